@@ -1,0 +1,75 @@
+"""The command line. A command's module is imported only when that command is used."""
+
+import importlib
+import io
+import signal
+import sys
+from typing import NoReturn
+
+import click
+
+from git_evidence import __version__
+from git_evidence.render.terminal import Marked, error_lines, hint, say
+
+# In the order of the help text. The values are modules that have a function of the key's name.
+COMMANDS = {
+    "init": "init",
+    "install": "install",
+    "uninstall": "install",
+    "run": "run",
+    "status": "look",
+    "verify": "look",
+    "waive": "waive",
+    "show": "look",
+    "cat": "cat",
+    "completion": "completion",
+}
+
+
+class LazyGroup(click.Group):
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        return list(COMMANDS)
+
+    def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
+        if cmd_name not in COMMANDS:
+            return None
+        module = importlib.import_module(f"{__name__}.{COMMANDS[cmd_name]}")
+        command: click.Command = getattr(module, cmd_name)
+        return command
+
+
+@click.group(cls=LazyGroup, context_settings={"help_option_names": ["-h", "--help"]})
+@click.version_option(__version__, message="git-evidence %(version)s")
+def evidence() -> None:
+    """Run a check, keep its receipt as a git note, and refuse a push that has none.
+
+    Exit 0 means yes, 1 that the evidence says no, and 2 wrong usage or that it cannot tell.
+    """
+
+
+def main() -> NoReturn:
+    if sys.argv[1:2] == ["hook"]:  # from a shim whose own installation has gone
+        from git_evidence import hook
+
+        sys.exit(hook.main(sys.argv[2:]))
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")
+    sys.exit(_exit_code())
+
+
+def _exit_code() -> int:
+    try:
+        code = evidence.main(
+            prog_name="git evidence", complete_var="_GIT_EVIDENCE_COMPLETE", standalone_mode=False
+        )
+        return code if isinstance(code, int) else 0
+    except click.exceptions.NoArgsIsHelpError as error:
+        click.echo(error.format_message(), err=True)
+    except click.UsageError as error:
+        command = error.ctx.command_path if error.ctx else "git evidence"
+        say([Marked("", "error:", f" {error.format_message()}"), hint(f"{command} -h")])
+    except (click.Abort, KeyboardInterrupt):
+        return 128 + signal.SIGINT
+    except Exception as error:
+        say(error_lines(error))
+    return 2

@@ -1,0 +1,30 @@
+import sys
+from shlex import join
+
+import click
+
+from git_evidence.cli.install import install_and_say
+from git_evidence.git.repository import Repository
+from git_evidence.model.policy import POLICY_FILE
+from git_evidence.operations.init import write_policy
+from git_evidence.render.terminal import hint, say
+
+
+@click.command(short_help="Write a policy for this project, and install the hook.")
+def init() -> None:
+    """Write .evidence.toml for the test runners found here, and install the hook.
+
+    It knows pytest, npm, cargo, go and make. A policy that is already there is kept.
+    """
+    with Repository() as repo:
+        checks, written = write_policy(repo)
+        lines = [f"{'wrote' if written else 'kept'} {POLICY_FILE}"]
+        for check in checks:
+            command = check.run if isinstance(check.run, str) else join(check.run)
+            lines.append(f"  {check.name}: {command}")
+        say(lines, sys.stdout)
+        install_and_say(repo)
+    if not checks:
+        say([hint(f"no test runner was found; name a check in {POLICY_FILE}")])
+    elif written:
+        say([hint(f"commit {POLICY_FILE}, then: git evidence run")])

@@ -1,0 +1,35 @@
+import sys
+
+import click
+
+from git_evidence.cli.options import complete_check, complete_revision, json_option
+from git_evidence.git.repository import Repository
+from git_evidence.operations import waive as operation
+from git_evidence.render import documents
+from git_evidence.render.receipt import short_id
+from git_evidence.render.terminal import Marked, say
+
+
+@click.command(short_help="Admit a commit without a pass, on the record.")
+@click.argument("names", nargs=-1, metavar="[CHECK...]", shell_complete=complete_check)
+@click.option("--reason", required=True, help="Why. It is shown wherever the waiver counts.")
+@click.option(
+    "--commit",
+    "rev",
+    default="HEAD",
+    metavar="REV",
+    shell_complete=complete_revision,
+    help="The commit whose tree the waiver is for. Default: HEAD.",
+)
+@json_option
+def waive(names: tuple[str, ...], reason: str, rev: str, as_json: bool) -> None:
+    """Admit one commit's tree although CHECK has no pass on it. With no policy, name no check."""
+    with Repository() as repo:
+        commit = repo.commit(rev)
+        waivers = operation.waive(repo, commit, names, reason)
+    if as_json:
+        documents.emit({"waivers": [documents.record(waiver) for waiver in waivers]})
+        return
+    for waiver in waivers:
+        where = f" for the tree of {commit.id[:7]} ({short_id(waiver)})"
+        say([Marked(f"{waiver.check or 'the gate'} is ", "waived", where)], sys.stdout)

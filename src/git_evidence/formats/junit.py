@@ -1,0 +1,111 @@
+"""Counts the test cases of a JUnit report, whatever its headers claim."""
+
+import re
+from collections import Counter
+from collections.abc import Iterator
+from typing import BinaryIO
+from xml.parsers import expat
+
+from git_evidence.model.outcome import NAMES_KEPT, Tests
+
+CHUNK = 1 << 20
+MAX_DEPTH = 200
+
+RANK = {"passed": 0, "skipped": 1, "failure": 2, "error": 3}
+STATUSES = {
+    **dict.fromkeys(("notrun", "disabled", "skipped"), "skipped"),
+    **dict.fromkeys(("fail", "failed"), "failure"),
+    **dict.fromkeys(("error", "errored"), "error"),
+}
+SUITES = ("testsuites", "testsuite")
+
+# Runners copy terminal escapes into failure text, raw or as references. XML forbids both.
+RAW_CONTROLS = bytes(63 if 0 < byte < 32 and byte not in b"\t\n\r" else byte for byte in range(256))
+CONTROL_REFERENCE = re.compile(rb"&#(?:[xX]0{0,3}1?[0-9A-Fa-f]|0{0,3}(?:[12]?\d|3[01]));")
+
+#: A `property` element, which may hold any variable of the environment.
+PROPERTY = re.compile(
+    rb"""(?s)<property\s(?:"[^"<]*+"|'[^'<]*+'|[^"'<>/])*+(?:/>|>.*?(?:</property>|\Z))"""
+)
+
+
+class ReportError(Exception):
+    """Says what is wrong, in words that follow the report's name."""
+
+
+def looks_like_report(start: bytes) -> bool:
+    return b"<testsuite" in start[:4096]
+
+
+def read_report(file: BinaryIO) -> Tests:
+    counter = _Counter()
+    parser = expat.ParserCreate()
+    parser.StartElementHandler = counter.open
+    parser.EndElementHandler = counter.close
+    parser.EntityDeclHandler = _refuse_entities
+    try:
+        for chunk in _chunks(file):
+            parser.Parse(CONTROL_REFERENCE.sub(b" ", chunk.translate(RAW_CONTROLS)), False)
+        parser.Parse(b"", True)
+    except (expat.ExpatError, LookupError, ValueError) as error:
+        raise ReportError(f"is truncated or not XML ({error})") from None
+    seen = counter.outcomes
+    return Tests(
+        tests=seen.total(),
+        failed=seen["failure"],
+        errored=seen["error"],
+        skipped=seen["skipped"],
+        failing=tuple(counter.failing),
+        suite_errors=counter.suite_errors,
+    )
+
+
+def _chunks(file: BinaryIO) -> Iterator[bytes]:
+    """The file in pieces that do not end inside a character reference."""
+    held = file.read(CHUNK).lstrip()
+    while more := file.read(CHUNK):
+        cut = held.rfind(b"&", -12)
+        yield held if cut < 0 else held[:cut]
+        held = more if cut < 0 else held[cut:] + more
+    yield held
+
+
+def _refuse_entities(*declaration: object) -> None:
+    raise ReportError("declares XML entities, which no test runner does")
+
+
+class _Counter:
+    def __init__(self) -> None:
+        self.outcomes: Counter[str] = Counter()
+        self.failing: list[str] = []
+        self.suite_errors = 0
+        self._path: list[tuple[str, str]] = []  # the open elements, with their names
+        self._cases: list[str] = []  # the outcome so far of each open test case
+
+    def open(self, tag: str, attributes: dict[str, str]) -> None:
+        if not self._path and tag not in SUITES:
+            raise ReportError(f"is not a JUnit report: its root is <{tag[:40]}>")
+        if len(self._path) > MAX_DEPTH:
+            raise ReportError(f"nests deeper than {MAX_DEPTH} elements")
+        parent, parent_name = self._path[-1] if self._path else ("", "")
+        if tag == "testcase":
+            self._cases.append(STATUSES.get(attributes.get("status", "").lower(), "passed"))
+        elif tag in RANK and parent == "testcase":
+            self._cases[-1] = max(self._cases[-1], tag, key=RANK.__getitem__)
+        elif tag in ("error", "failure") and parent in SUITES:
+            self.suite_errors += 1
+            self._name_failure(parent_name)
+        name = ".".join(filter(None, (attributes.get("classname"), attributes.get("name"))))
+        self._path.append((tag, name))
+
+    def close(self, tag: str) -> None:
+        _, name = self._path.pop()
+        if tag == "testcase":
+            outcome = self._cases.pop()
+            self.outcomes[outcome] += 1
+            if outcome in ("failure", "error"):
+                self._name_failure(name)
+
+    def _name_failure(self, name: str) -> None:
+        if len(self.failing) < NAMES_KEPT:
+            self.failing.append(name or "(unnamed)")

@@ -1,0 +1,35 @@
+"""Objects through pygit2: slow to import, then much faster per object."""
+
+import pygit2
+from pygit2.enums import ObjectType
+
+from git_evidence.git.objects import Object
+from git_evidence.model.errors import EvidenceError
+
+
+class LibgitObjects:
+    def __init__(self, repository: pygit2.Repository) -> None:
+        self._repository = repository
+
+    @classmethod
+    def open(cls, git_dir: str) -> "LibgitObjects | None":
+        """None for a repository that libgit2 cannot open, such as one with reftable."""
+        try:
+            return cls(pygit2.Repository(git_dir))
+        except (pygit2.GitError, UnicodeError):
+            return None
+
+    def read(self, name: str) -> Object | None:
+        try:
+            found = self._repository.revparse_single(name)
+            return Object(str(found.id), found.type_str, found.read_raw())
+        except KeyError:
+            return None
+        except pygit2.GitError as error:
+            raise EvidenceError(f"cannot read {name}: {error}", "git fsck") from None
+
+    def write(self, kind: str, data: bytes) -> str:
+        try:
+            return str(self._repository.odb.write(ObjectType[kind.upper()], data))
+        except pygit2.GitError as error:
+            raise EvidenceError(f"cannot write to the repository: {error}") from None

@@ -1,0 +1,72 @@
+"""The narrow interface to git's objects, and the two formats that we read and write."""
+
+import re
+from typing import NamedTuple, Protocol
+
+from git_evidence.model.errors import EvidenceError
+
+TREE = b"40000"
+FILE = b"100644"
+
+Entries = dict[bytes, tuple[bytes, bytes]]  # name: (mode, binary id)
+
+
+class Object(NamedTuple):
+    id: str
+    kind: str
+    data: bytes
+
+
+class Commit(NamedTuple):
+    id: str
+    tree: str
+    parents: tuple[str, ...]
+    title: str
+
+
+class Objects(Protocol):
+    def read(self, name: str) -> Object | None:
+        """The object with this full id, or that this full ref name points to."""
+
+    def write(self, kind: str, data: bytes) -> str:
+        """Stores an object and gives its id."""
+
+
+def require(objects: Objects, object_id: str) -> Object:
+    found = objects.read(object_id)
+    if found is None:
+        raise EvidenceError(f"object {object_id} is missing from this repository", "git fsck")
+    return found
+
+
+def read_commit(objects: Objects, name: str) -> Commit | None:
+    """The commit that `name` peels to, if it is here and is one."""
+    found = objects.read(name)
+    while found and found.kind == "tag":
+        found = objects.read(found.data.split(None, 2)[1].decode())
+    if not found or found.kind != "commit":
+        return None
+    header, _, message = found.data.decode(errors="replace").partition("\n\n")
+    lines = header.split("\n")
+    parents = tuple(line[7:] for line in lines if line.startswith("parent "))
+    return Commit(found.id, lines[0][5:], parents, message.lstrip().partition("\n")[0])
+
+
+def read_tree(objects: Objects, tree_id: str) -> Entries:
+    entry = rb"(?s)(\d+) ([^\0]+)\0(.{%d})" % (len(tree_id) // 2)
+    found = re.findall(entry, require(objects, tree_id).data)
+    return {name: (mode.lstrip(b"0"), raw_id) for mode, name, raw_id in found}
+
+
+def write_tree(objects: Objects, entries: Entries) -> str:
+    names = sorted(entries, key=lambda name: name + b"/" if entries[name][0] == TREE else name)
+    data = b"".join(b"%s %s\0%s" % (entries[name][0], name, entries[name][1]) for name in names)
+    return objects.write("tree", data)
+
+
+def write_commit(objects: Objects, tree: str, parent: str | None, message: str, at: int) -> str:
+    """A commit under the product's own name, so that no git identity is needed."""
+    who = f"git-evidence <git-evidence@localhost> {at} +0000"
+    parents = f"parent {parent}\n" if parent else ""
+    text = f"tree {tree}\n{parents}author {who}\ncommitter {who}\n\n{message}\n"
+    return objects.write("commit", text.encode())

@@ -1,0 +1,121 @@
+"""A repository: where its parts are, its settings, and its history."""
+
+import os
+from collections.abc import Iterable
+from functools import cached_property
+from typing import NamedTuple
+
+from git_evidence.git.command import Git, GitError, split_z
+from git_evidence.git.objects import Commit, Objects, read_commit
+from git_evidence.git.plumbing import PlumbingObjects
+from git_evidence.model.errors import EvidenceError
+
+
+class Change(NamedTuple):
+    """A path in which two trees differ, with its id on each side that has it."""
+
+    path: str
+    old: str | None
+    new: str | None
+    submodule: bool
+
+
+class Repository:
+    """The repository that git finds from `cwd` with `env`; by default, from here."""
+
+    def __init__(self, cwd: str | None = None, env: dict[str, str] | None = None) -> None:
+        found_with = Git(cwd, dict(os.environ) if env is None else env)
+        try:
+            answer = found_with.text(
+                *("rev-parse", "--is-inside-work-tree", "--path-format=absolute", "--git-dir"),
+                *("--git-common-dir", "--git-path", "index", "--git-path", "hooks"),
+                *("--local-env-vars", "--show-cdup"),
+            ).split("\n")
+        except GitError as error:
+            if "not a git repository" in error.message:
+                raise EvidenceError("not in a git repository", "git init") from None
+            raise
+        inside, self.git_dir, self.common_dir, self.index, self.hooks_dir, *rest = answer
+        self._root = (
+            os.path.realpath(os.path.join(cwd or ".", rest[-1])) if inside == "true" else ""
+        )
+        self.state_dir = os.path.join(self.common_dir, "evidence")
+        #: The environment less all that would point another git at this repository.
+        self.outside_env = {k: v for k, v in found_with.env.items() if k not in rest}
+        pinned = {"GIT_DIR": self.git_dir, "GIT_WORK_TREE": self._root} if self._root else {}
+        self.git = Git(self._root or cwd, {**found_with.env, **pinned})
+        self.objects = PlumbingObjects(self.git)
+
+    def __enter__(self) -> "Repository":
+        return self
+
+    def __exit__(self, *exception: object) -> None:
+        self.objects.close()
+
+    def reopen(self) -> "Repository":
+        """The same repository, with its settings read anew."""
+        return Repository(self.git.cwd, dict(self.git.env))
+
+    @property
+    def has_worktree(self) -> bool:
+        return bool(self._root)
+
+    @property
+    def root(self) -> str:
+        if not self._root:
+            raise EvidenceError("this needs a worktree, and there is none here", "cd into one")
+        return self._root
+
+    @cached_property
+    def config(self) -> dict[str, str]:
+        """The settings in force, by their names as git prints them: mostly in lower case."""
+        entries = (item.partition("\n") for item in split_z(self.git.run("config", "-z", "-l")))
+        return {key: value for key, _, value in entries}
+
+    @cached_property
+    def bulk_objects(self) -> Objects:
+        """For jobs of many objects, which repay the cost of importing pygit2."""
+        # libgit2 would not fetch what a partial clone lacks, set a shared repository's
+        # permissions, or look where the environment says that objects are.
+        needs_git = (".promisor", "extensions.partialclone", "core.sharedrepository")
+        moved = {"GIT_OBJECT_DIRECTORY", "GIT_ALTERNATE_OBJECT_DIRECTORIES"} & set(self.git.env)
+        if moved or any(key.endswith(needs_git) for key in self.config):
+            return self.objects
+        from git_evidence.git.libgit import LibgitObjects
+
+        return LibgitObjects.open(self.git_dir) or self.objects
+
+    def head(self) -> Commit | None:
+        return read_commit(self.objects, "HEAD")
+
+    def commit(self, revision: str) -> Commit:
+        """The commit that a user named."""
+        found = self.git.ask("rev-parse", "--verify", "--quiet", "--end-of-options", revision)
+        if found and (commit := read_commit(self.objects, found)):
+            return commit
+        if revision == "HEAD":
+            raise EvidenceError("there is no commit yet", "git evidence status")
+        raise EvidenceError(f"'{revision}' does not name a commit", "git log --oneline")
+
+    def history(self, tip: str, without: Iterable[str]) -> list[str]:
+        """The commits that `tip` reaches and `without` do not, newest first."""
+        return self.git.text("rev-list", tip, *(f"^{known}" for known in without), "--").split()
+
+    def is_ancestor(self, commit: str, of: str) -> bool:
+        return commit == of or self.git.ask("merge-base", "--is-ancestor", commit, of) is not None
+
+    def diff(self, old_tree: str, new_tree: str) -> list[Change]:
+        if old_tree == new_tree:
+            return []
+        options = ("-r", "-z", "--no-renames", "--ignore-submodules=none")
+        words = split_z(self.git.run("diff-tree", *options, old_tree, new_tree, "--"))
+        changes = []
+        for summary, path in zip(words[::2], words[1::2], strict=True):
+            *modes, old, new, status = summary[1:].split()
+            sides = (None if status == "A" else old, None if status == "D" else new)
+            changes.append(Change(path, *sides, "160000" in modes))
+        return changes
+
+    def id_on_disk(self, path: str) -> str | None:
+        """The id that `git add` would give a file of the worktree."""
+        return self.git.ask("hash-object", "--", path)

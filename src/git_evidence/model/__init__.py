@@ -1,0 +1,1 @@
+"""Records, the policy and the verdict: pure functions on the standard library."""

@@ -1,0 +1,63 @@
+"""What a run amounts to: from how it ended and what it left, to a result and a reason."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from git_evidence.model.phrases import count, some
+
+NAMES_KEPT = 10
+
+
+class Ending(NamedTuple):
+    """How a process ended. At most one of the two causes is set."""
+
+    exit_code: int | None
+    unfinished: str | None = None  # why it did not start, or was stopped from outside
+    failure: str | None = None  # a timeout or a crash
+
+
+class Tests(NamedTuple):
+    """The counts of one or more reports."""
+
+    tests: int = 0
+    failed: int = 0
+    errored: int = 0
+    skipped: int = 0
+    failing: tuple[str, ...] = ()
+    suite_errors: int = 0  # errors outside any test case
+
+    def plus(self, other: "Tests") -> "Tests":
+        return Tests(
+            self.tests + other.tests,
+            self.failed + other.failed,
+            self.errored + other.errored,
+            self.skipped + other.skipped,
+            (self.failing + other.failing)[:NAMES_KEPT],
+            self.suite_errors + other.suite_errors,
+        )
+
+
+def decide(
+    ending: Ending,
+    changed: Sequence[str],
+    problems: Sequence[str],
+    tests: Tests | None,
+    min_tests: int,
+) -> tuple[str, str | None]:
+    """`changed` are files of the snapshot; `problems` are missing or unreadable products."""
+    if ending.unfinished:
+        return "unfinished", ending.unfinished
+    if changed:
+        return "void", f"the tree changed during the run: {some(changed)}"
+    if ending.failure:
+        return "fail", ending.failure
+    if ending.exit_code != 0:
+        return "fail", f"exit code {ending.exit_code}"
+    if problems:
+        return "fail", some(problems, separator="; ")
+    if tests and (bad := tests.failed + tests.errored + tests.suite_errors):
+        return "fail", f"the report holds {count(bad, 'failure')}"
+    if tests and (executed := tests.tests - tests.skipped) < min_tests:
+        ran = count(executed, "executed test")
+        return "fail", f"the report holds {ran}, and min_tests is {min_tests}"
+    return "pass", None

@@ -1,0 +1,97 @@
+"""Checks, the gate's settings, and what makes two checks the same."""
+
+import hashlib
+import json
+import posixpath
+from collections.abc import Mapping, Sequence
+from fnmatch import fnmatchcase
+from typing import Any, NamedTuple
+
+from git_evidence.model.errors import EvidenceError, nearest
+
+POLICY_FILE = ".evidence.toml"
+SPEC_KEYS = ("run", "dir", "env", "junit", "min_tests", "outputs")
+
+
+class Check(NamedTuple):
+    """A command and what it must produce. An ad-hoc command has no name."""
+
+    name: str | None
+    run: str | tuple[str, ...]
+    dir: str = "."
+    env: Mapping[str, str] = {}
+    junit: tuple[str, ...] = ()
+    min_tests: int = 1
+    outputs: tuple[str, ...] = ()
+    timeout: float | None = None
+    required: bool = True
+
+    @property
+    def spec(self) -> dict[str, Any]:
+        """All that decides the outcome. Defaults are left out, so a new key stales nothing."""
+        values = {key: getattr(self, key) for key in SPEC_KEYS}
+        return {
+            key: list(value) if isinstance(value, tuple) else value
+            for key, value in values.items()
+            if value != self._field_defaults.get(key)
+        }
+
+    @property
+    def definition(self) -> str:
+        text = json.dumps(self.spec, sort_keys=True, separators=(",", ":"))
+        return hashlib.sha256(text.encode("ascii")).hexdigest()
+
+    def from_root(self, patterns: Sequence[str]) -> list[str]:
+        """Paths that are relative to `dir`, as seen from the repository's root."""
+        return [posixpath.normpath(posixpath.join(self.dir, pattern)) for pattern in patterns]
+
+    @property
+    def products(self) -> list[str]:
+        """The patterns of the reports and outputs, from the root."""
+        return self.from_root(self.junit + self.outputs)
+
+
+class Gate(NamedTuple):
+    refs: tuple[str, ...] = ("refs/heads/*", "refs/tags/*")
+    skip: tuple[str, ...] = ()
+    commits: str = "tip"
+    mode: str = "refuse"
+    flaky: str = "warn"
+
+    def covers(self, ref: str) -> bool:
+        gated = any(fnmatchcase(ref, pattern) for pattern in self.refs)
+        return gated and not any(fnmatchcase(ref, pattern) for pattern in self.skip)
+
+
+class Policy(NamedTuple):
+    """With no checks, as when there is no file, ad-hoc commands decide."""
+
+    checks: tuple[Check, ...] = ()
+    gate: Gate = Gate()
+
+    @property
+    def products(self) -> list[str]:
+        return [pattern for check in self.checks for pattern in check.products]
+
+    def named(self, names: Sequence[str]) -> list[Check]:
+        by_name = {check.name: check for check in self.checks if check.name}
+        for name in names:
+            if name not in by_name:
+                raise EvidenceError(
+                    f"{POLICY_FILE} has no check '{name}'; it has {', '.join(by_name)}",
+                    f"did you mean '{nearest(name, by_name)}'?",
+                )
+        return [by_name[name] for name in dict.fromkeys(names)]
+
+
+def product_problem(directory: str, pattern: str) -> str | None:
+    """Why `pattern` cannot name a report or an output, if it cannot."""
+    path = posixpath.normpath(posixpath.join(directory, pattern))
+    parts = path.split("/")
+    if not pattern.strip() or path in (".", directory) or set(parts) <= {"*", "**", ""}:
+        return "names no file in particular, and would hide new files from the snapshot"
+    if any("**" in part and part != "**" for part in parts):
+        return "uses ** as part of a name; it must stand alone, as in reports/**/*.xml"
+    if parts[0] == ".git":
+        return "lies in .git"
+    return None

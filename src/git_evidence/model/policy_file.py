@@ -1,0 +1,198 @@
+"""Reads `.evidence.toml`, and says where and how to mend one that is wrong."""
+
+import posixpath
+from collections.abc import Callable, Collection
+from typing import Any
+
+from git_evidence.model.errors import EvidenceError, nearest
+from git_evidence.model.policy import POLICY_FILE, Check, Gate, Policy, product_problem
+
+MAX_BYTES = 1 << 20
+MAX_TIMEOUT = 365 * 24 * 3600
+
+Reader = Callable[[str, Any], Any]
+
+
+class PolicyError(EvidenceError):
+    def __init__(self, problem: str, hint: str) -> None:
+        super().__init__(f"{POLICY_FILE}: {problem}", hint)
+
+
+def parse_policy(data: bytes) -> Policy:
+    document = _load(data)
+    _known_keys("", document, ("checks", "gate"))
+    checks = _table("checks", document.get("checks", {}), "[checks.tests]")
+    gate = _table("gate", document.get("gate", {}), "[gate]")
+    return Policy(
+        tuple(_check(name, table) for name, table in checks.items()),
+        Gate(**_read("gate", gate, _GATE_KEYS)),
+    )
+
+
+def _load(data: bytes) -> dict[str, Any]:
+    import tomllib
+
+    if len(data) > MAX_BYTES:
+        raise PolicyError("is larger than 1 MiB", "move long commands into scripts")
+    try:
+        text = data.decode("utf-8-sig")
+    except UnicodeDecodeError as error:
+        line = data.count(b"\n", 0, error.start) + 1
+        raise PolicyError(f"line {line} is not UTF-8", "save the file as UTF-8") from None
+    try:
+        return tomllib.loads(text)
+    except (ValueError, RecursionError) as error:
+        last_line = f"line {len(text.splitlines())}, the end"
+        raise PolicyError(
+            f"not valid TOML: {error}".replace("end of document", last_line),
+            'mend that line; text needs straight quotes, as in run = "make test"',
+        ) from None
+
+
+def _check(name: str, value: Any) -> Check:
+    key = f"checks.{name}"
+    if not name.strip() or name.startswith("-") or not name.isprintable():
+        raise PolicyError(f"'{name}' cannot be a check's name", "name it like [checks.tests]")
+    fields = _read(key, _table(key, value, "[checks.tests]"), _CHECK_KEYS)
+    if "run" not in fields:
+        raise PolicyError(f"{key} has no run", f'add run = ["make", "test"] under [{key}]')
+    if "min_tests" in fields and not fields.get("junit"):
+        raise PolicyError(
+            f"{key}.min_tests needs a report to count in", f'add junit = "junit.xml" under [{key}]'
+        )
+    check = Check(name, **fields)
+    for field in ("junit", "outputs"):
+        for pattern in fields.get(field, ()):
+            _inside(f"{key}.{field}", check.from_root([pattern])[0])
+            if problem := product_problem(check.dir, pattern):
+                raise PolicyError(
+                    f"{key}.{field}: '{pattern}' {problem}", "name the file that the check writes"
+                )
+    return check
+
+
+def _read(where: str, table: dict[str, Any], readers: dict[str, Reader]) -> dict[str, Any]:
+    _known_keys(f"{where}.", table, readers)
+    return {key: readers[key](f"{where}.{key}", value) for key, value in table.items()}
+
+
+def _known_keys(prefix: str, table: dict[str, Any], known: Collection[str]) -> None:
+    for key in table:
+        if key not in known:
+            raise PolicyError(
+                f"unknown key {prefix}{key}",
+                f"did you mean '{nearest(key, known)}'? The keys here are {', '.join(known)}",
+            )
+
+
+def _wrong(key: str, wanted: str, example: str) -> PolicyError:
+    return PolicyError(f"{key} must be {wanted}", f"write it as {key.split('.')[-1]} = {example}")
+
+
+def _table(key: str, value: Any, example: str) -> dict[str, Any]:
+    if not isinstance(value, dict):
+        raise PolicyError(f"{key} must be a table", f"put its keys under a heading: {example}")
+    return value
+
+
+def _is_text(value: Any) -> bool:
+    return isinstance(value, str) and "\0" not in value
+
+
+def _texts(key: str, value: Any, example: str) -> tuple[str, ...]:
+    items = value if isinstance(value, list) else [value]
+    if not all(map(_is_text, items)):
+        raise _wrong(key, "a string or a list of strings", example)
+    return tuple(items)
+
+
+def _command(key: str, value: Any) -> str | tuple[str, ...]:
+    words = _texts(key, value, '["make", "test"]')
+    if not words or not words[0].strip():
+        raise _wrong(key, "a command", '["make", "test"]')
+    return value if isinstance(value, str) else words
+
+
+def _inside(key: str, path: str) -> None:
+    if posixpath.isabs(path) or path.split("/")[0] == "..":
+        raise PolicyError(
+            f"{key} leads outside the repository: {path}", "use a relative path inside it"
+        )
+
+
+def _directory(key: str, value: Any) -> str:
+    if not _is_text(value):
+        raise _wrong(key, "a path from the repository's root", '"backend"')
+    path: str = posixpath.normpath(value)
+    _inside(key, path)
+    return path
+
+
+def _paths(key: str, value: Any) -> tuple[str, ...]:
+    return tuple(posixpath.normpath(path) for path in _texts(key, value, '"build/report.xml"'))
+
+
+def _variables(key: str, value: Any) -> dict[str, str]:
+    if not isinstance(value, dict):
+        raise _wrong(key, "a table", '{ TZ = "UTC" }')
+    for name, text in value.items():
+        if not name or "=" in name or not _is_text(name) or not _is_text(text):
+            raise _wrong(f"{key}.{name}", "a variable with a string in quotes", '"1"')
+    return value
+
+
+def _seconds(key: str, value: Any) -> float:
+    if type(value) not in (int, float) or not 0 < value <= MAX_TIMEOUT:
+        raise _wrong(key, "a number of seconds, above 0 and at most a year", "600")
+    return float(value)
+
+
+def _count(key: str, value: Any) -> int:
+    if type(value) is not int or not 0 <= value < 1 << 63:
+        raise _wrong(key, "a whole number, 0 or more", "1")
+    return value
+
+
+def _flag(key: str, value: Any) -> bool:
+    if not isinstance(value, bool):
+        raise _wrong(key, "true or false, without quotes", "false")
+    return value
+
+
+def _refs(key: str, value: Any) -> tuple[str, ...]:
+    patterns = _texts(key, value, '["refs/heads/main"]')
+    for pattern in patterns:
+        if not pattern.startswith(("refs/", "*")) or pattern.split() != [pattern]:
+            branch = pattern.strip().removeprefix("refs/heads/")
+            raise _wrong(key, "full ref names, without spaces", f'["refs/heads/{branch}"]')
+    return patterns
+
+
+def _one_of(*choices: str) -> Reader:
+    def read(key: str, value: Any) -> str:
+        word = str(value).strip().lower()
+        if word not in choices:
+            wanted = " or ".join(f'"{choice}"' for choice in choices)
+            raise _wrong(key, wanted, f'"{nearest(word, choices)}"')
+        return word
+
+    return read
+
+
+_CHECK_KEYS: dict[str, Reader] = {
+    "run": _command,
+    "dir": _directory,
+    "env": _variables,
+    "timeout": _seconds,
+    "junit": _paths,
+    "min_tests": _count,
+    "outputs": _paths,
+    "required": _flag,
+}
+_GATE_KEYS: dict[str, Reader] = {
+    "refs": _refs,
+    "skip": _refs,
+    "commits": _one_of("tip", "all"),
+    "mode": _one_of("refuse", "warn"),
+    "flaky": _one_of("warn", "refuse"),
+}

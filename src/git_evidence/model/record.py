@@ -1,0 +1,148 @@
+"""A record is one line of JSON, and a note is a set of such lines."""
+
+import hashlib
+import json
+import os
+import time
+from collections.abc import Iterable, Mapping
+from typing import Any, NamedTuple
+
+VERSION = 1
+SHORT_ID = 8  # digits of an id that are shown
+RESULTS = ("pass", "fail", "void", "unfinished")
+HOST_CLASSES = ("laptop", "ci", "free-server")
+MODEL_CHANNELS = ("none", "local", "free-model")
+
+
+class Record:
+    """A readable line. Only the fields that decide a verdict are sure to have their type."""
+
+    def __init__(self, line: bytes, fields: dict[str, Any]) -> None:
+        self.line = line
+        self.fields = fields
+        self.id = hashlib.sha256(line).hexdigest()
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, Record) and other.id == self.id
+
+    def __hash__(self) -> int:
+        return hash(self.id)
+
+    def get(self, *path: str) -> object:
+        value: object = self.fields
+        for key in path:
+            value = value.get(key) if isinstance(value, dict) else None
+        return value
+
+    def text(self, *path: str) -> str:
+        value = self.get(*path)
+        return value if isinstance(value, str) else ""
+
+    def number(self, *path: str) -> float | None:
+        value = self.get(*path)
+        return value if isinstance(value, int | float) and abs(value) < 1e15 else None
+
+    def strings(self, *path: str) -> list[str]:
+        value = self.get(*path)
+        return [item for item in value if isinstance(item, str)] if isinstance(value, list) else []
+
+    def tables(self, field: str, *keys: str) -> list[dict[str, Any]]:
+        """The objects in a list that have text under each of `keys`."""
+        value = self.get(field)
+        tables = (
+            (item for item in value if isinstance(item, dict)) if isinstance(value, list) else ()
+        )
+        return [table for table in tables if all(isinstance(table.get(key), str) for key in keys)]
+
+    @property
+    def kind(self) -> str:
+        return self.text("kind")
+
+    @property
+    def subject(self) -> str:
+        return self.text("subject")
+
+    @property
+    def definition(self) -> str:
+        return self.text("definition")
+
+    @property
+    def check(self) -> str | None:
+        return self.text("check") or None
+
+    @property
+    def time(self) -> str:
+        """For ordering what people see, never for a decision."""
+        return self.text("started_at") or self.text("at")
+
+    @property
+    def result(self) -> str:
+        return self.text("result")
+
+
+class Note(NamedTuple):
+    """What some lines hold: the records, oldest first, and how many lines are not records."""
+
+    records: tuple[Record, ...]
+    unreadable: int
+
+    @property
+    def receipts(self) -> list[Record]:
+        return [record for record in self.records if record.kind == "run"]
+
+
+def new_record(kind: str, fields: Mapping[str, Any]) -> Record:
+    whole = {"v": VERSION, "kind": kind, "nonce": os.urandom(8).hex(), **fields}
+    return Record(json.dumps(whole, separators=(",", ":")).encode("ascii"), whole)
+
+
+def parse_record(line: bytes) -> Record | None:
+    try:
+        fields = json.loads(line.decode("utf-8-sig"), parse_float=_finite, parse_constant=_finite)
+    except (ValueError, RecursionError):
+        return None
+    if not isinstance(fields, dict) or fields.get("v") != VERSION:
+        return None
+    record = Record(line, fields)
+    return record if _is_whole(record) else None
+
+
+def split_lines(data: bytes) -> list[bytes]:
+    """The lines of a note, less the blank ones that `git notes append` leaves."""
+    return [line for raw in data.split(b"\n") if (line := raw.strip())]
+
+
+def parse_note(lines: Iterable[bytes]) -> Note:
+    parsed = [parse_record(line) for line in dict.fromkeys(lines)]
+    records = sorted(filter(None, parsed), key=lambda record: record.time)
+    return Note(tuple(records), len(parsed) - len(records))
+
+
+def is_object_id(text: str) -> bool:
+    return len(text) in (40, 64) and not text.strip("0123456789abcdef")
+
+
+def timestamp(seconds: float) -> str:
+    return time.strftime("%Y-%m-%dT%H:%M:%SZ", time.gmtime(seconds))
+
+
+def _finite(text: str) -> float:
+    number = float(text)
+    if not abs(number) < float("inf"):
+        raise ValueError(text)
+    return number
+
+
+def _is_whole(record: Record) -> bool:
+    """Whether the fields that the gate needs are there. Unknown kinds need none."""
+    names_its_check = "check" in record.fields and record.get("check") == record.check
+    if record.kind == "run":
+        return (
+            names_its_check
+            and bool(record.subject and record.definition)
+            and record.result in RESULTS
+            and (record.result != "pass" or record.get("exit_code") == 0)
+        )
+    if record.kind == "waiver":
+        return names_its_check and bool(record.subject and record.text("reason").strip())
+    return bool(record.kind)

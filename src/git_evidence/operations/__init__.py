@@ -1,0 +1,1 @@
+"""What the commands and the hook do, without parsing or printing."""

@@ -1,0 +1,52 @@
+"""Finds a receipt by its id, and reads one of its artifacts."""
+
+import posixpath
+import re
+from shlex import join
+
+from git_evidence.git.repository import Repository
+from git_evidence.model.errors import EvidenceError
+from git_evidence.model.phrases import some
+from git_evidence.model.record import SHORT_ID, Record
+from git_evidence.operations.gate import current_notes
+from git_evidence.store.artifacts import read_artifact
+from git_evidence.store.notes import Notes
+from git_evidence.store.recent import recent_receipts
+
+
+def find_record(repo: Repository, given: str) -> Record:
+    prefix = given.strip().lower()
+    if not re.fullmatch(r"[0-9a-f]{4,64}", prefix):
+        raise EvidenceError(
+            f"'{given}' is not an id, which is 4 to 64 hexadecimal digits", "git evidence show"
+        )
+    notes = current_notes(repo)
+    near = recent_receipts(repo, notes) if len(prefix) >= SHORT_ID else []
+    found = {record for record in near if record.id.startswith(prefix)}
+    found = found or set(Notes(repo.bulk_objects).search(prefix))
+    if not found:
+        raise EvidenceError(f"no receipt's id starts with {prefix}", "git evidence show")
+    if len(found) > 1:
+        ids = sorted(record.id[: len(prefix) + SHORT_ID] for record in found)
+        raise EvidenceError(f"the id {prefix} is ambiguous: {some(ids)}", "give more of it")
+    return found.pop()
+
+
+def artifact_of(repo: Repository, record: Record, name: str) -> tuple[bytes, list[str]]:
+    """The stored bytes, and the ways in which they differ from what was written."""
+    stored = {entry["name"]: entry for entry in record.tables("artifacts", "name", "sha256")}
+    in_its_directory = posixpath.normpath(posixpath.join(record.text("spec", "dir"), name))
+    short = record.id[:SHORT_ID]
+    entry = stored.get(name) or stored.get(posixpath.normpath(name)) or stored.get(in_its_directory)
+    if entry is None:
+        raise EvidenceError(
+            f"{short} stored no '{name}'; it has {some(list(stored), 10) or 'no artifacts'}",
+            join(["git", "evidence", "cat", short, *list(stored)[:1]]) if stored else None,
+        )
+    data = read_artifact(repo, entry["sha256"])
+    if data is None:
+        raise EvidenceError(
+            f"{name} of {short} is not in this repository; artifacts stay where the check ran",
+            "git evidence run --force",
+        )
+    return data, [flag for flag in ("redacted", "capped") if entry.get(flag)]

@@ -1,0 +1,21 @@
+"""Runs the pre-push hook whose place ours took."""
+
+import os
+import subprocess
+from collections.abc import Sequence
+
+from git_evidence.git.lfs import upload_large_files
+from git_evidence.git.repository import Repository
+
+EARLIER_HOOK = "pre-push.before-evidence"
+
+
+def run_earlier_hook(repo: Repository, shim: str, arguments: Sequence[str], stdin: bytes) -> int:
+    """`shim` is the path by which our hook was called."""
+    earlier = os.path.join(os.path.dirname(shim), EARLIER_HOOK)
+    if os.access(earlier, os.X_OK):
+        # Through the shell, which runs a script with no #! line, as git does.
+        argv = ["/bin/sh", "-c", 'exec "$0" "$@"', earlier, *arguments]
+        return subprocess.run(argv, input=stdin).returncode
+    # Git LFS cannot add its hook once ours is there, and pushes would lack their large files.
+    return upload_large_files(repo, arguments, stdin)

@@ -1,0 +1,94 @@
+"""Additions to files and to git's config, noted down so that they can be undone exactly."""
+
+import json
+import os
+from contextlib import suppress
+from pathlib import Path
+
+from git_evidence.git.repository import Repository
+from git_evidence.model.errors import EvidenceError
+from git_evidence.operations.install.wiring import MANIFEST, is_ours
+
+
+class Edits:
+    """Paths are noted relative to the git directory, so a repository may move."""
+
+    def __init__(self, repo: Repository) -> None:
+        self._repo = repo
+        self._manifest = Path(repo.state_dir, MANIFEST)
+        self._noted: list[list[str]] = []
+
+    def begin(self) -> None:
+        self._manifest.parent.mkdir(exist_ok=True)
+        self._manifest.write_text(json.dumps(self._noted), "ascii")
+
+    def folder(self, path: Path) -> None:
+        if not path.is_dir():
+            self.folder(path.parent)
+            self._note("folder", self._relative(path))
+            path.mkdir()
+
+    def script(self, path: Path, content: bytes) -> None:
+        self.folder(path.parent)
+        self._note("script", self._relative(path))
+        write_script(path, content)
+
+    def append(self, path: Path, text: str) -> None:
+        self.folder(path.parent)
+        if not path.exists():
+            self._note("file", self._relative(path))
+        elif path.read_bytes()[-1:] not in (b"", b"\n"):
+            text = f"\n{text}"
+        self._note("text", self._relative(path), text)
+        with path.open("ab") as file:
+            file.write(os.fsencode(text))
+
+    def config(self, key: str, value: str) -> None:
+        self._note("config", key, value)
+        self._repo.git.run("config", "--local", "--add", key, value)
+
+    def undo_all(self) -> bool:
+        """Undoes what an earlier installation noted. False if there was none."""
+        if not self._manifest.exists():
+            return False
+        try:
+            for kind, *details in reversed(json.loads(self._manifest.read_bytes())):
+                self._undo(kind, *details)
+        except (ValueError, TypeError):
+            raise EvidenceError(
+                f"{self._manifest} is damaged", f"rm {self._manifest}, and try again"
+            ) from None
+        self._manifest.unlink()
+        with suppress(OSError):
+            self._manifest.parent.rmdir()
+        return True
+
+    def _undo(self, kind: str, name: str, value: str = "") -> None:
+        """Whatever someone has changed or added since stays."""
+        path = Path(self._repo.common_dir, name)
+        if kind == "config":
+            self._repo.git.ask("config", "--local", "--unset-all", "--fixed-value", name, value)
+        elif kind == "folder" and path.is_dir() and not any(path.iterdir()):
+            path.rmdir()
+        elif kind == "text" and path.is_file():
+            before, _, after = path.read_bytes().rpartition(os.fsencode(value))
+            joint = b"\n" if before and after and value.startswith("\n") else b""
+            path.write_bytes(before + joint + after)
+        elif (kind == "script" and is_ours(path)) or (
+            kind == "file" and path.is_file() and not path.stat().st_size
+        ):
+            path.unlink()
+
+    def _note(self, *entry: str) -> None:
+        self._noted.append(list(entry))
+        self.begin()
+
+    def _relative(self, path: Path) -> str:
+        return os.path.relpath(path, self._repo.common_dir)
+
+
+def write_script(path: Path, content: bytes) -> None:
+    draft = path.with_name(f"{path.name}.new-evidence")
+    draft.write_bytes(content)
+    draft.chmod(0o755)
+    draft.replace(path)

@@ -1,0 +1,72 @@
+"""Chooses how to install the hook. Installing starts by undoing any earlier installation."""
+
+from pathlib import Path
+from typing import NamedTuple
+
+from git_evidence.git.repository import Repository
+from git_evidence.model.errors import EvidenceError
+from git_evidence.operations.install import lefthook, redirect, shims, slot
+from git_evidence.operations.install.edits import Edits, write_script
+from git_evidence.operations.install.wiring import LEGACY, is_wired
+
+
+class Report(NamedTuple):
+    done: list[str]
+    warnings: list[str]
+
+
+def install(repo: Repository) -> Report:
+    _, warnings = _undo(repo)
+    try:
+        with repo.reopen() as undone:
+            report = _install(undone)
+        with repo.reopen() as installed:
+            if not is_wired(installed):
+                raise EvidenceError(
+                    f"git would still look for hooks in {installed.hooks_dir}: a setting of"
+                    " core.hooksPath outranks the repository's config, or the hook cannot be run",
+                    "git config --show-origin --get-all core.hooksPath",
+                )
+    except BaseException:
+        _undo(repo)
+        raise
+    return Report(report.done, warnings + report.warnings)
+
+
+def uninstall(repo: Repository) -> Report:
+    found, warnings = _undo(repo)
+    return Report(["took the hook out" if found else "the hook was not installed"], warnings)
+
+
+def _install(repo: Repository) -> Report:
+    edits, folder = Edits(repo), Path(repo.hooks_dir)
+    edits.begin()
+    place = slot.choose(folder) if _is_own(repo, folder) else None
+    with_lefthook = lefthook.manages_pre_push(repo)
+    if place is None:
+        hook = redirect.install(repo, edits)
+        beside = [f"core.hooksPath now leads there, and on to the hooks in {folder}"]
+    else:
+        edits.folder(folder)
+        hook, earlier = place, slot.clear(place)
+        write_script(place, shims.pre_push(lefthook.NOTE if with_lefthook else ""))
+        beside = [f"the hook that was there runs after it, as {earlier.name}"] if earlier else []
+        beside += ["pre-commit or prek runs it first"] if place.name == LEGACY else []
+    warnings = []
+    if with_lefthook:
+        warnings = lefthook.add_standby(repo, edits)
+        beside.append("a script in .lefthook-local takes over if lefthook replaces it")
+    return Report([f"installed the hook as {hook}", *(f"  {line}" for line in beside)], warnings)
+
+
+def _undo(repo: Repository) -> tuple[bool, list[str]]:
+    # The slot first, so that a hooks folder of our making is empty when its turn comes.
+    folders = {Path(repo.common_dir, "hooks").resolve(), Path(repo.hooks_dir)}
+    restored = [slot.restore(folder) for folder in folders if _is_own(repo, folder)]
+    found = Edits(repo).undo_all() or any(was_there for was_there, _ in restored)
+    return found, [warning for _, warnings in restored for warning in warnings]
+
+
+def _is_own(repo: Repository, folder: Path) -> bool:
+    """Whether a hooks folder belongs to this repository alone, and is not the one we made."""
+    return folder.is_relative_to(repo.common_dir) and not folder.is_relative_to(repo.state_dir)

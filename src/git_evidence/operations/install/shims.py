@@ -1,0 +1,26 @@
+"""The shell scripts in `hooks/`, filled in for this installation."""
+
+import os
+import re
+import sys
+from pathlib import Path
+from shlex import quote
+
+import git_evidence
+
+PACKAGE = Path(git_evidence.__file__).parent
+
+
+def script(name: str) -> bytes:
+    # A wheel has them inside the package; a checkout has them at its top level.
+    folder = PACKAGE / "hooks" if (PACKAGE / "hooks").is_dir() else PACKAGE.parents[1] / "hooks"
+    return (folder / name).read_bytes()
+
+
+def pre_push(note: str = "") -> bytes:
+    values = {
+        b"PYTHON": quote(sys.executable),
+        b"PACKAGES": quote(str(PACKAGE.parent)),
+        b"NOTE": f"\n# {note}" if note else "",
+    }
+    return re.sub(rb"@([A-Z_]+)@", lambda name: os.fsencode(values[name[1]]), script("pre-push"))

@@ -1,0 +1,62 @@
+"""Takes the pre-push place in the repository's own hooks folder, ahead of the hook found there."""
+
+import os
+import re
+from itertools import count
+from pathlib import Path
+
+from git_evidence.operations.chain import EARLIER_HOOK
+from git_evidence.operations.install.wiring import (
+    LEGACY,
+    head_of,
+    is_lefthooks,
+    is_ours,
+    runs_legacy,
+)
+
+# A binary, a script that mentions its own name, or one that reads in another which might.
+KNOWS_ITS_NAME = re.compile(
+    rb"(?m)\0|\$\{?0|BASH_SOURCE|argv\[|__file|__FILE|PROGRAM_NAME|(?:^|[;&|])\s*(?:\.|source)\s"
+)
+
+
+def choose(folder: Path) -> Path | None:
+    """Where our hook can go. None if the hook there might not work under another name."""
+    hook = folder / "pre-push"
+    if runs_legacy(hook):
+        return folder / LEGACY
+    if os.access(hook, os.X_OK) and not is_lefthooks(hook) and KNOWS_ITS_NAME.search(head_of(hook)):
+        return None
+    return hook
+
+
+def clear(slot: Path) -> Path | None:
+    """Moves the hook in the slot aside, if there is one, and gives its new path."""
+    return slot.rename(slot.with_name(EARLIER_HOOK)) if os.path.lexists(slot) else None
+
+
+def restore(folder: Path) -> tuple[bool, list[str]]:
+    """Puts the earlier hook where ours now is. Gives whether ours was there, and warnings."""
+    earlier = folder / EARLIER_HOOK
+    # pre-commit and prek rename our hook to the second of these, and lefthook to the third.
+    ours = [path for name in ("pre-push", LEGACY, "pre-push.old") if is_ours(path := folder / name)]
+    for path in ours:
+        path.unlink()
+    if not os.path.lexists(earlier):
+        return bool(ours), []
+    place, current = (ours[0] if ours else folder / "pre-push"), folder / "pre-push"
+    if not os.path.lexists(place):
+        earlier.rename(place)
+    elif is_lefthooks(earlier) or (current.is_file() and _same(earlier, current)):
+        earlier.unlink()  # its owner has written it anew
+    else:
+        spare = next(
+            p for n in count(1) if not os.path.lexists(p := folder / f"pre-push.saved-{n}")
+        )
+        earlier.rename(spare)
+        return False, [f"another hook had replaced ours; the one from before both is now {spare}"]
+    return bool(ours), []
+
+
+def _same(one: Path, other: Path) -> bool:
+    return one.is_file() and one.read_bytes() == other.read_bytes()

@@ -1,0 +1,50 @@
+"""Records that someone lets a commit through without a pass, and why."""
+
+import time
+from collections.abc import Sequence
+from shlex import join
+
+from git_evidence.git.objects import Commit
+from git_evidence.git.repository import Repository
+from git_evidence.model.errors import EvidenceError
+from git_evidence.model.policy import POLICY_FILE
+from git_evidence.model.record import Record, new_record, timestamp
+from git_evidence.operations.explain import REASON
+from git_evidence.operations.gate import current_notes, judge_commit
+from git_evidence.runner.environment import user_name
+from git_evidence.runner.redact import Redactor
+from git_evidence.store.notes import file_on
+
+
+def waive(repo: Repository, commit: Commit, names: Sequence[str], reason: str) -> list[Record]:
+    if not reason.strip():
+        raise EvidenceError("a waiver needs a reason", f"add {REASON}")
+    verdict = judge_commit(repo, current_notes(repo), commit)
+    policy = verdict.policy
+    if names and not policy.checks:
+        raise EvidenceError(
+            f"there is no check '{names[0]}': no {POLICY_FILE} in this commit names a check",
+            f"git evidence waive {REASON}",
+        )
+    if policy.checks and not names:
+        refusing = [check for check in verdict.checks if check.refuses] or verdict.checks
+        command = ["git", "evidence", "waive", *(str(check.name) for check in refusing)]
+        raise EvidenceError("with a policy, a waiver names its check", f"{join(command)} {REASON}")
+    common = {
+        "subject": commit.tree,
+        "commit": commit.id,
+        "reason": Redactor(repo.outside_env.items()).text(reason.strip()),
+        "author": _author(repo),
+        "at": timestamp(time.time()),
+    }
+    waivers = [
+        new_record("waiver", {"check": check.name, "definition": check.definition, **common})
+        for check in policy.named(names)
+    ] or [new_record("waiver", {"check": None, "definition": None, **common})]
+    file_on(repo, waivers, [commit.tree, commit.id])
+    return waivers
+
+
+def _author(repo: Repository) -> str:
+    identity = repo.git.ask("var", "GIT_AUTHOR_IDENT")
+    return identity.rsplit(" ", 2)[0] if identity else user_name()

@@ -1,0 +1,54 @@
+"""The worktree as it is now: its snapshot, and the policy in that snapshot."""
+
+import os
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from functools import partial
+from typing import NamedTuple
+
+from git_evidence.git.objects import Commit
+from git_evidence.git.repository import Repository
+from git_evidence.git.snapshot import Snapshot, take_snapshot
+from git_evidence.model.policy import POLICY_FILE, Policy
+from git_evidence.model.policy_file import MAX_BYTES, PolicyError, parse_policy
+from git_evidence.operations.policies import policy_of
+from git_evidence.runner.products import find_files
+
+
+class Worktree(NamedTuple):
+    head: Commit | None
+    snapshot: Snapshot
+    policy: Policy
+
+    @property
+    def dirty(self) -> bool:
+        return self.head is None or self.head.tree != self.snapshot.tree
+
+
+@contextmanager
+def open_worktree(repo: Repository, products: Sequence[str] = ()) -> Iterator[Worktree]:
+    """`products` stay out of the snapshot, as those of the policy's checks do."""
+    on_disk = policy_on_disk(repo)
+    expected = on_disk or Policy()
+    # The policy says what the snapshot leaves out, and the snapshot says what the policy is.
+    # They differ, and a second round is needed, only if a sparse checkout omits the file.
+    while True:
+        find = partial(find_files, repo.root, [*products, *expected.products])
+        with take_snapshot(repo, find) as snapshot:
+            policy = policy_of(repo, snapshot.tree)
+            if on_disk and not policy:
+                raise PolicyError(
+                    "is ignored, so no commit would hold it", f"git add --force :/{POLICY_FILE}"
+                )
+            if policy is None or policy.products == expected.products:
+                yield Worktree(repo.head(), snapshot, policy or Policy())
+                return
+            expected = policy
+
+
+def policy_on_disk(repo: Repository) -> Policy | None:
+    path = os.path.join(repo.root, POLICY_FILE)
+    if not os.path.isfile(path):
+        return None
+    with open(path, "rb") as file:
+        return parse_policy(file.read(MAX_BYTES + 1))

@@ -1,0 +1,72 @@
+"""The words for one record."""
+
+import calendar
+import re
+import time
+from shlex import join
+
+from git_evidence.model.phrases import count, some
+from git_evidence.model.record import SHORT_ID, Record
+
+AGES = (("day", 86400), ("hour", 3600), ("minute", 60))
+
+
+def short_id(record: Record) -> str:
+    return record.id[:SHORT_ID]
+
+
+def shorten(text: str, limit: int) -> str:
+    return text if len(text) <= limit else f"{text[: limit - 3]}..."
+
+
+def label(record: Record) -> str:
+    """The check's name, or the ad-hoc command."""
+    return shorten(record.check or join(record.strings("command")) or "(any command)", 40)
+
+
+def columns(receipt: Record) -> list[str]:
+    """Exit code, duration, host, id and counts."""
+    code, host = receipt.number("exit_code"), receipt.text("host", "name")
+    host_class = receipt.text("host", "class")
+    claimed = f"{host_class}, self-reported" if host_class == "ci" else host_class
+    where = shorten(f"{receipt.text('host', 'user')}@{host} ({claimed})", 80) if host else ""
+    exit_code = "" if code is None else f"exit {code:.0f}"
+    return [exit_code, duration(receipt), where, short_id(receipt), counts(receipt)]
+
+
+def duration(receipt: Record) -> str:
+    seconds = receipt.number("seconds")
+    if seconds is None:
+        return ""
+    if seconds < 120:
+        return f"{seconds:.1f} s" if seconds < 10 else f"{seconds:.0f} s"
+    return f"{seconds / 60:.0f} min"
+
+
+def counts(receipt: Record) -> str:
+    total = receipt.number("tests", "tests")
+    if total is None:
+        return ""
+    others = {key: receipt.number("tests", key) or 0 for key in ("failed", "errored", "skipped")}
+    parts = [f"{number:.0f} {key}" for key, number in others.items() if number]
+    return ", ".join([f"{total - sum(others.values()):.0f} passed", *parts])
+
+
+def cause(receipt: Record) -> str:
+    """Why it is not a pass: the reason, and the failing tests."""
+    names = some([shorten(name, 100) for name in receipt.strings("tests", "failing")], 3)
+    return ": ".join(filter(None, (shorten(receipt.text("reason"), 500), names)))
+
+
+def partial_checkout(receipt: Record) -> list[str]:
+    absent = receipt.number("not_checked_out")
+    return [f"ran without {count(absent, 'path')} that the checkout leaves out"] if absent else []
+
+
+def age(record: Record) -> str:
+    stamp = re.fullmatch(r"([12]\d{3})-(0[1-9]|1[012])-(\d\d)T(\d\d):(\d\d):(\d\d)Z", record.time)
+    if not stamp:
+        return "earlier"
+    seconds = time.time() - calendar.timegm(tuple(map(int, stamp.groups())))
+    unit = next(((name, length) for name, length in AGES if seconds >= length), None)
+    return f"{count(seconds // unit[1], unit[0])} ago" if unit else "just now"

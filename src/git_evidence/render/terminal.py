@@ -1,0 +1,70 @@
+"""Lines for a terminal. All that is printed passes through here, and stays text."""
+
+import os
+import sys
+from collections.abc import Iterable
+from typing import NamedTuple, TextIO
+
+from git_evidence.model.errors import EvidenceError
+
+GREEN, YELLOW, RED = "32", "33", "31"
+COLOURS = {
+    **dict.fromkeys(("pass", "admitted", "admitting"), GREEN),
+    **dict.fromkeys(("flaky", "waived", "warning:", "hint:"), YELLOW),
+}
+
+
+class Marked(NamedTuple):
+    """A line with one word that gets its colour."""
+
+    before: str
+    word: str
+    after: str = ""
+
+
+Line = str | Marked
+
+
+def say(lines: Iterable[Line], stream: TextIO | None = None) -> None:
+    """To standard error, unless the lines are a command's result."""
+    stream = stream or sys.stderr
+    coloured = stream.isatty() and not os.environ.get("NO_COLOR")
+    coloured = coloured and os.environ.get("TERM") != "dumb"
+    for line in lines:
+        before, word, after = map(plain, line if isinstance(line, Marked) else (line, "", ""))
+        if coloured and word:
+            word = f"\x1b[{COLOURS.get(word, RED)}m{word}\x1b[m"
+        stream.write(f"{before}{word}{after}".rstrip() + "\n")
+    stream.flush()
+
+
+def plain(text: str, keep: str = "") -> str:
+    """Writes out the characters that would steer a terminal, or cannot be seen."""
+    if text.isprintable():
+        return text
+    return "".join(c if c.isprintable() or c in keep else ascii(c)[1:-1] for c in text)
+
+
+def hint(text: str) -> Line:
+    return Marked("", "hint:", f" {text}")
+
+
+def warning(text: str) -> Line:
+    return Marked("", "warning:", f" {text}")
+
+
+def error_lines(error: Exception) -> list[Line]:
+    fix = None
+    if isinstance(error, EvidenceError):
+        message, fix = error.message, error.hint
+    elif isinstance(error, OSError):
+        where = (
+            f"{os.fsdecode(error.filename)}: " if isinstance(error.filename, str | bytes) else ""
+        )
+        message = f"{where}{error.strerror or error}"
+    elif os.environ.get("GIT_EVIDENCE_DEBUG"):
+        raise error
+    else:
+        message = f"a fault in git-evidence: {type(error).__name__}: {error}"
+        fix = "please report it, with the traceback that GIT_EVIDENCE_DEBUG=1 prints"
+    return [Marked("", "error:", f" {message}"), *([hint(fix)] if fix else [])]

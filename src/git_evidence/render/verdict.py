@@ -1,0 +1,163 @@
+"""A verdict as text: a row for each check, with its causes below it."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from git_evidence.git.repository import Change
+from git_evidence.model.phrases import count, some
+from git_evidence.model.record import Note, Record
+from git_evidence.model.verdict import CheckVerdict
+from git_evidence.operations.explain import Explained
+from git_evidence.operations.stale import Stale
+from git_evidence.render import receipt as words
+from git_evidence.render.terminal import Line, Marked, hint, warning
+
+FILES_SHOWN = 10
+OTHERS_SHOWN = 10
+
+
+class Row(NamedTuple):
+    label: str
+    state: str
+    cells: list[str]  # aligned with those of the other rows
+    causes: list[str]
+
+
+def full(explained: Explained) -> list[Line]:
+    """For `show` and `status`."""
+    verdict = explained.verdict
+    rows = [_row(c, explained.stale.get(c.name), explained.of_worktree) for c in verdict.checks]
+    lines = [heading(explained), "", *_table(rows)]
+    shown = {record for check in verdict.checks for record in (check.record, *check.failures)}
+    if others := [receipt for receipt in verdict.note.receipts if receipt not in shown]:
+        latest = others[-OTHERS_SHOWN:]
+        capped = f" (the last {len(latest)} of {len(others)})" if latest != others else ""
+        rows = [_other_row(receipt, explained) for receipt in latest]
+        lines += ["", f"other receipts{capped}:", *_table(rows)]
+    return lines
+
+
+def summary(explained: Explained) -> list[Line]:
+    """For `verify`: one line if all passed."""
+    checks = [check for check in explained.verdict.checks if check.required]
+    plain_pass = all(check.state == "pass" for check in checks)
+    return [heading(explained), *([] if plain_pass else brief(checks, explained))]
+
+
+def brief(checks: Sequence[CheckVerdict], explained: Explained | None = None) -> list[Line]:
+    """States and causes only."""
+    stale = explained.stale if explained else {}
+    return _table([_row(c, stale.get(c.name), False)._replace(cells=[]) for c in checks])
+
+
+def heading(explained: Explained) -> Line:
+    commit, tree = explained.verdict.commit, explained.verdict.tree
+    if commit is None:
+        what = "worktree, no commit yet"
+    elif not explained.of_worktree:
+        what = f"{commit.id[:7]} {commit.title[:72]}"
+    else:
+        what = f"worktree, {'same as' if commit.tree == tree else 'changed since'} {commit.id[:7]}"
+    return Marked(
+        f"{what}   tree {tree[:7]}   ", "admitted" if explained.verdict.admitted else "refused"
+    )
+
+
+def advice(explained: Explained) -> list[Line]:
+    return [*unreadable(explained.verdict.note), *map(hint, explained.hints)]
+
+
+def unreadable(note: Note) -> list[Line]:
+    if not note.unreadable:
+        return []
+    lines = count(note.unreadable, "unreadable line")
+    return [warning(f"{lines} in the notes on this commit and its tree: kept, and not counted")]
+
+
+def _row(check: CheckVerdict, stale: Stale | None, of_worktree: bool) -> Row:
+    record = check.record or (stale.receipt if stale else None)
+    label = check.name or (words.label(record) if record else "(any command)")
+    cells, causes = [], []
+    if stale:
+        causes = _why_stale(stale, "here" if of_worktree else "in the commit")
+    elif record is None:
+        causes = ["no receipt for this tree"]
+    elif check.state == "waived":
+        author, reason = record.text("author") or "someone", record.text("reason")
+        causes = [words.shorten(f"by {author} {words.age(record)}: {reason}", 500)]
+    else:
+        cells = words.columns(record)
+        causes = _failures(check) or list(filter(None, [words.cause(record)]))
+        causes += words.partial_checkout(record)
+    return Row(label if check.required else f"{label} (optional)", check.state, cells, causes)
+
+
+def _failures(check: CheckVerdict) -> list[str]:
+    if not check.failures:
+        return []
+    last, number = check.failures[-1], len(check.failures)
+    if check.state == "flaky":
+        times = "once" if number == 1 else f"{number} times"
+        banned = '; the policy has flaky = "refuse"' if check.refuses else ""
+        return [
+            f"failed {times} on this tree: {words.cause(last)} ({words.short_id(last)}){banned}"
+        ]
+    lines = [f"{words.cause(last)} ({words.short_id(last)})"]
+    classes = sorted({failure.text("host", "class") for failure in check.failures})
+    if classes != ["laptop"]:
+        lines.append(f"a failure stands until a pass from its own host class: {some(classes)}")
+    return lines
+
+
+def _why_stale(stale: Stale, here: str) -> list[str]:
+    receipt = stale.receipt
+    ran = f"{'passed' if receipt.result == 'pass' else 'failed'} {words.age(receipt)}"
+    if stale.changes == []:
+        return [f"{ran} under another definition of the check"]
+    where = f"{ran} on another tree" + (", and the check has changed" if stale.redefined else "")
+    if stale.changes is None:
+        return [f"{where}; that tree is not in this repository"]
+    files = [f"  {_describe(change, receipt, here)}" for change in stale.changes[:FILES_SHOWN]]
+    if rest := len(stale.changes[FILES_SHOWN:]):
+        files.append(f"  and {rest} more")
+    return [f"{where}; it differs in", *files]
+
+
+def _describe(change: Change, receipt: Record, here: str) -> str:
+    if change.new is None:
+        return f"{change.path} (was there for the run, is not {here})"
+    if change.old is None:
+        return f"{change.path} (is {here}, was not part of the run)"
+    if change.submodule:
+        return f"{change.path} (submodule)"
+    if change.path in receipt.strings("hidden_paths"):
+        return f"{change.path} (assume-unchanged or skip-worktree hid an edit)"
+    return f"{change.path} (file mode)" if change.old == change.new else change.path
+
+
+def _other_row(receipt: Record, explained: Explained) -> Row:
+    verdict = explained.verdict
+    remarks = []
+    if receipt.subject != verdict.tree:
+        paths = some(receipt.strings("dirty_paths"), 3)
+        remarks.append(f"on another tree, with changes to {paths}" if paths else "on another tree")
+    elif verdict.policy.checks and receipt.check is None:
+        remarks.append("an ad-hoc command; only the policy's checks count")
+    remarks += filter(None, [words.cause(receipt)])
+    return Row(words.label(receipt), receipt.result, words.columns(receipt), remarks)
+
+
+def _table(rows: Sequence[Row]) -> list[Line]:
+    label_width = max((len(row.label) for row in rows), default=0)
+    state_width = max((len(row.state) for row in rows), default=0)
+    widths = [
+        max(map(len, cells)) for cells in zip(*(r.cells for r in rows if r.cells), strict=True)
+    ]
+    lines: list[Line] = []
+    for row in rows:
+        cells = [cell.ljust(width) for cell, width in zip(row.cells, widths, strict=False) if width]
+        first, *below = [*(["   ".join(cells)] if cells else []), *row.causes] or [""]
+        gap = " " * (state_width - len(row.state) + 2)
+        lines.append(Marked(f"  {row.label:<{label_width}}  ", row.state, gap + first))
+        lines += [" " * (label_width + state_width + 6) + text for text in below]
+    return lines

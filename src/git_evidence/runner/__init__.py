@@ -1,0 +1,1 @@
+"""Processes, their output and their environment."""

@@ -1,0 +1,53 @@
+"""Hashes a stream of any length, and keeps its start and its end."""
+
+import hashlib
+from typing import NamedTuple
+
+from git_evidence.formats.junit import PROPERTY, looks_like_report
+from git_evidence.runner.redact import Redactor
+
+
+class Kept(NamedTuple):
+    data: bytes
+    redacted: bool
+    capped: bool
+
+
+class Capture:
+    def __init__(self, limit: int, redactor: Redactor) -> None:
+        self._half = limit // 2
+        self._window = self._half + redactor.reach
+        self._redactor = redactor
+        self._hash = hashlib.sha256()
+        self._head = bytearray()
+        self._tail = bytearray()
+        self.size = 0
+
+    def feed(self, chunk: bytes) -> None:
+        self._hash.update(chunk)
+        self.size += len(chunk)
+        room = self._window - len(self._head)
+        self._head += chunk[:room]
+        self._tail += chunk[room:]
+        del self._tail[: -self._window]
+
+    @property
+    def sha256(self) -> str:
+        """Of all that was fed, as it was fed."""
+        return self._hash.hexdigest()
+
+    def ending(self, length: int) -> bytes:
+        return bytes(self._head[-length:] + self._tail[-length:])[-length:]
+
+    def kept(self) -> Kept:
+        """What may be stored."""
+        data, half = b"".join((self._head, self._tail)), self._half
+        also = [PROPERTY] if looks_like_report(data) else []
+        if self.size <= 2 * half:
+            whole = self._redactor.window(data, 0, len(data), also)
+            return Kept(whole, whole != data, capped=False)
+        start, end = data[: self._window], data[-self._window :]
+        head = self._redactor.window(start, 0, half, also)
+        tail = self._redactor.window(end, len(end) - half, len(end), also)
+        gap = b"\n[%d bytes left out]\n" % (self.size - 2 * half)
+        return Kept(head + gap + tail, (head, tail) != (data[:half], data[-half:]), capped=True)

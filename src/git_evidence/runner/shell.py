@@ -1,0 +1,54 @@
+"""Turns a check's `run` into an argument vector in which no pipeline hides a failure."""
+
+import os
+import re
+import shutil
+import subprocess
+from collections.abc import Mapping, Sequence
+
+PIPE = re.compile(r"(?<![|>])\|(?!\|)")
+SHELLS = ("sh", "bash", "dash", "ksh", "zsh")
+HIDES = "a pipeline reports only its last command, and may hide a failure"
+# What sh prints before it exits with 127, as opposed to a script that the command ran.
+NOT_FOUND = re.compile(rb"(?m)^(?:ba)?sh: (?:(?:line )?\d+: )?(.+): (?:command )?not found$")
+
+
+def command_line(run: str | Sequence[str], env: Mapping[str, str]) -> tuple[list[str], str | None]:
+    """The arguments, and what the user should know about them."""
+    if not isinstance(run, str):
+        script = " ".join(run[1:]) if os.path.basename(run[0]) in SHELLS else ""
+        if PIPE.search(script) and "pipefail" not in script:
+            return list(run), f"{HIDES}; run it with bash -o pipefail -c"
+        return list(run), None
+    if not PIPE.search(run):
+        return ["sh", "-c", run], None
+    if _has_pipefail("sh", env):
+        return ["sh", "-o", "pipefail", "-c", run], None
+    if _has_pipefail("bash", env):
+        argv = ["bash", "--posix", "-o", "pipefail", "-c", run]
+        return argv, "sh has no pipefail here, so bash runs this pipeline"
+    return ["sh", "-c", run], f"sh has no pipefail here: {HIDES}"
+
+
+def missing_command(exit_code: int | None, end_of_stderr: bytes) -> str | None:
+    """The command that the shell could not find, if that is why it ended."""
+    found = NOT_FOUND.findall(end_of_stderr) if exit_code == 127 else []
+    return os.fsdecode(found[-1]) if found else None
+
+
+def resolve(program: str, cwd: str, env: Mapping[str, str]) -> str | None:
+    """The file that runs as `program` in `cwd`."""
+    if "/" in program:
+        found = shutil.which(os.path.join(cwd, program))
+    else:
+        folders = (os.path.join(cwd, folder) for folder in os.get_exec_path(env))
+        found = shutil.which(program, path=os.pathsep.join(folders))
+    return os.path.normpath(found) if found else None
+
+
+def _has_pipefail(shell: str, env: Mapping[str, str]) -> bool:
+    try:
+        probe = subprocess.run([shell, "-o", "pipefail", "-c", ":"], env=env, capture_output=True)
+    except OSError:
+        return False
+    return probe.returncode == 0

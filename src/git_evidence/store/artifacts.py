@@ -1,0 +1,47 @@
+"""Logs, reports and outputs, as blobs addressed by their SHA-256."""
+
+import hashlib
+
+from git_evidence.git.objects import FILE, require
+from git_evidence.git.repository import Repository
+from git_evidence.model.errors import EvidenceError
+from git_evidence.model.push import OWN_REFS
+from git_evidence.store.fanout import Changes, Fanout, commit_changes
+
+ARTIFACTS_REF = f"{OWN_REFS}artifacts"
+FEW = 8  # up to this many, starting git for each object is quicker than importing pygit2
+
+
+class ArtifactWriter:
+    """Takes artifacts one at a time, so that only one is in memory, and commits them together."""
+
+    def __init__(self, repo: Repository, expected: int) -> None:
+        self._repo = repo
+        self._objects = repo.bulk_objects if expected > FEW else repo.objects
+        self._blobs: Changes = {}
+
+    def add(self, data: bytes) -> str:
+        digest = hashlib.sha256(data).hexdigest()
+        if digest not in self._blobs:
+            self._blobs[digest] = (FILE, self._objects.write("blob", data))
+        return digest
+
+    def commit(self) -> None:
+        def new_ones(fanout: Fanout) -> Changes:
+            return {key: blob for key, blob in self._blobs.items() if fanout.get(key) != [blob[1]]}
+
+        commit_changes(self._repo, self._objects, ARTIFACTS_REF, "Add artifacts", new_ones)
+
+
+def read_artifact(repo: Repository, digest: str) -> bytes | None:
+    objects = repo.objects
+    blobs = Fanout.at(objects, ARTIFACTS_REF, objects.read(ARTIFACTS_REF)).get(digest)
+    if not blobs:
+        return None
+    data = require(objects, blobs[0]).data
+    if hashlib.sha256(data).hexdigest() != digest:
+        raise EvidenceError(
+            f"the artifact stored as {digest[:12]} does not match its hash",
+            "git evidence run --force",
+        )
+    return data

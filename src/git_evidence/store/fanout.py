@@ -1,0 +1,106 @@
+"""A map from hexadecimal keys to objects, laid out as git lays out notes."""
+
+import time
+from collections.abc import Callable, Iterator
+
+from git_evidence.git.objects import (
+    TREE,
+    Entries,
+    Object,
+    Objects,
+    read_commit,
+    read_tree,
+    write_commit,
+    write_tree,
+)
+from git_evidence.git.refs import advance
+from git_evidence.git.repository import Repository
+from git_evidence.model.errors import EvidenceError
+
+DEPTH = 2  # what we write: ab/cd/ef01…; plain git writes other depths, and all are read
+
+Changes = dict[str, tuple[bytes, str]]  # key: (mode, id)
+
+
+class Fanout:
+    def __init__(self, objects: Objects, root: str | None) -> None:
+        self._objects = objects
+        self._root = root
+        self._trees: dict[str | None, Entries] = {None: {}}
+
+    @classmethod
+    def at(cls, objects: Objects, ref: str, target: Object | None) -> "Fanout":
+        """The map in the commit `target`, which `ref` points to."""
+        if target is None:
+            return cls(objects, None)
+        if commit := read_commit(objects, target.id):
+            return cls(objects, commit.tree)
+        raise EvidenceError(f"{ref} points to a {target.kind}, not a commit", f"git reflog {ref}")
+
+    def get(self, key: str) -> list[str]:
+        """The files under `key`. A merge can leave one at more than one depth."""
+        found, tree, rest = [], self._root, key.encode()
+        while tree:
+            entries = self._entries(tree)
+            if rest in entries and entries[rest][0].startswith(b"100"):
+                found.append(entries[rest][1].hex())
+            tree, rest = _subtree(entries, rest[:2]), rest[2:]
+        return found
+
+    def files(self) -> Iterator[str]:
+        """The id of every file, once."""
+        pending, seen = [self._root] if self._root else [], set()
+        while pending:
+            for mode, raw_id in read_tree(self._objects, pending.pop()).values():
+                if raw_id not in seen:
+                    seen.add(raw_id)
+                    if mode == TREE:
+                        pending.append(raw_id.hex())
+                    elif mode.startswith(b"100"):
+                        yield raw_id.hex()
+
+    def write(self, changes: Changes) -> str:
+        """The id of the root tree with these keys set, each at one depth only."""
+        encoded = {key.encode(): (mode, bytes.fromhex(oid)) for key, (mode, oid) in changes.items()}
+        return write_tree(self._objects, self._change(self._root, encoded, 0))
+
+    def _change(self, tree: str | None, changes: Entries, depth: int) -> Entries:
+        entries = dict(self._entries(tree))
+        below: dict[bytes, Entries] = {}
+        for rest, entry in changes.items():
+            entries.pop(rest, None)
+            if depth == DEPTH:
+                entries[rest] = entry
+            if depth < DEPTH or _subtree(entries, rest[:2]):
+                below.setdefault(rest[:2], {})[rest[2:]] = entry
+        for name, inner_changes in below.items():
+            if inner := self._change(_subtree(entries, name), inner_changes, depth + 1):
+                entries[name] = (TREE, bytes.fromhex(write_tree(self._objects, inner)))
+            else:
+                del entries[name]
+        return entries
+
+    def _entries(self, tree: str | None) -> Entries:
+        if tree and tree not in self._trees:
+            self._trees[tree] = read_tree(self._objects, tree)
+        return self._trees[tree]
+
+
+def commit_changes(
+    repo: Repository, objects: Objects, ref: str, message: str, make: Callable[[Fanout], Changes]
+) -> None:
+    """Commits what `make` gives for the newest map, again if another writer came first."""
+
+    def successor(old: Object | None) -> str | None:
+        fanout = Fanout.at(objects, ref, old)
+        if not (changes := make(fanout)):
+            return None
+        parent = old.id if old else None
+        return write_commit(objects, fanout.write(changes), parent, message, int(time.time()))
+
+    advance(repo, ref, successor)
+
+
+def _subtree(entries: Entries, name: bytes) -> str | None:
+    mode, raw_id = entries.get(name, (b"", b""))
+    return raw_id.hex() if mode == TREE else None

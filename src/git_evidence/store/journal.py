@@ -1,0 +1,64 @@
+"""Receipts that are not in the notes yet, so that no way of dying loses a run.
+
+A run holds a lock on a file of its own, whose last whole line is its receipt so far: at first
+one that says `unfinished`. The system drops the lock when the process dies, and whoever comes
+next files that line.
+"""
+
+import fcntl
+import os
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
+from typing import BinaryIO
+
+from git_evidence.git.repository import Repository
+from git_evidence.model.errors import EvidenceError
+from git_evidence.model.record import Record, parse_record
+from git_evidence.store.notes import file_record
+from git_evidence.store.recent import remember
+
+
+@contextmanager
+def journal(repo: Repository, unfinished: Record) -> Iterator[Callable[[Record], None]]:
+    """Gives a function that replaces the receipt, and files the last one on leaving."""
+    os.makedirs(_folder(repo), exist_ok=True)
+    path = os.path.join(_folder(repo), unfinished.id)
+    with open(path, "x+b") as file:
+        fcntl.flock(file, fcntl.LOCK_EX)
+
+        def replace(receipt: Record) -> None:
+            file.write(receipt.line + b"\n")
+            file.flush()
+
+        replace(unfinished)
+        yield replace
+        try:
+            _settle(repo, path, file)
+        except EvidenceError as error:
+            kept = "the receipt is kept, and the next command will file it"
+            raise EvidenceError(f"{error.message} ({kept})", error.hint) from None
+
+
+def recover(repo: Repository) -> None:
+    """Files what dead runs left."""
+    with suppress(FileNotFoundError):
+        for entry in list(os.scandir(_folder(repo))):
+            with suppress(FileNotFoundError, BlockingIOError), open(entry.path, "rb") as file:
+                # An empty file's run may be about to lock it. Readers share the lock, so that
+                # none of them judges before the receipt is filed.
+                if entry.stat().st_size:
+                    fcntl.flock(file, fcntl.LOCK_SH | fcntl.LOCK_NB)
+                    _settle(repo, entry.path, file)
+
+
+def _settle(repo: Repository, path: str, file: BinaryIO) -> None:
+    file.seek(0)
+    if receipts := [record for line in file if (record := parse_record(line.strip()))]:
+        file_record(repo, receipts[-1])
+        remember(repo, receipts[-1])
+    with suppress(FileNotFoundError):
+        os.unlink(path)
+
+
+def _folder(repo: Repository) -> str:
+    return os.path.join(repo.state_dir, "running")
