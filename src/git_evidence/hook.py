@@ -20,11 +20,12 @@ EXPLAINED = 5  # refused commits that get a full explanation; the rest are count
 def main(arguments: Sequence[str]) -> int:
     """Takes `pre-push`, the path of the shim, and git's two arguments. Shims rely on this."""
     try:
-        if len(arguments) != 4 or arguments[0] != "pre-push":
+        if len(arguments) < 4 or arguments[0] != "pre-push":
             raise EvidenceError(
                 "the hook got other arguments than git gives", "git evidence install"
             )
-        _, shim, remote, url = arguments
+        shim, remote = arguments[1:3]
+        url = " ".join(arguments[3:])  # lefthook splits it at spaces
         stdin = sys.stdin.buffer.read()
         with Repository() as repo:
             if not _admits(repo, remote, url, os.fsdecode(stdin)):

@@ -1,5 +1,6 @@
 """Counts the test cases of a JUnit report, whatever its headers claim."""
 
+import codecs
 import re
 from collections import Counter
 from collections.abc import Iterator
@@ -20,7 +21,7 @@ STATUSES = {
 SUITES = ("testsuites", "testsuite")
 
 # Runners copy terminal escapes into failure text, raw or as references. XML forbids both.
-RAW_CONTROLS = bytes(63 if 0 < byte < 32 and byte not in b"\t\n\r" else byte for byte in range(256))
+RAW_CONTROLS = bytes(byte for byte in range(32) if byte not in b"\t\n\r")
 CONTROL_REFERENCE = re.compile(rb"&#(?:[xX]0{0,3}1?[0-9A-Fa-f]|0{0,3}(?:[12]?\d|3[01]));")
 
 #: A `property` element, which may hold any variable of the environment.
@@ -45,7 +46,7 @@ def read_report(file: BinaryIO) -> Tests:
     parser.EntityDeclHandler = _refuse_entities
     try:
         for chunk in _chunks(file):
-            parser.Parse(CONTROL_REFERENCE.sub(b" ", chunk.translate(RAW_CONTROLS)), False)
+            parser.Parse(chunk, False)
         parser.Parse(b"", True)
     except (expat.ExpatError, LookupError, ValueError) as error:
         raise ReportError(f"is truncated or not XML ({error})") from None
@@ -61,13 +62,15 @@ def read_report(file: BinaryIO) -> Tests:
 
 
 def _chunks(file: BinaryIO) -> Iterator[bytes]:
-    """The file in pieces that do not end inside a character reference."""
+    """The file in pieces, without the characters that XML forbids."""
     held = file.read(CHUNK).lstrip()
-    while more := file.read(CHUNK):
-        cut = held.rfind(b"&", -12)
-        yield held if cut < 0 else held[:cut]
-        held = more if cut < 0 else held[cut:] + more
-    yield held
+    wide = held.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
+    while held:
+        more = file.read(CHUNK)
+        cut = held.rfind(b"&", -12) if more else -1  # never inside a character reference
+        chunk, held = (held, more) if cut < 0 else (held[:cut], held[cut:] + more)
+        # In UTF-16 those bytes are halves of ordinary characters.
+        yield chunk if wide else CONTROL_REFERENCE.sub(b" ", chunk.translate(None, RAW_CONTROLS))
 
 
 def _refuse_entities(*declaration: object) -> None:

@@ -118,7 +118,7 @@ def _mend_the_commit(
             unmark = "".join(f"git update-index --no-{mark} -- {hidden} && " for mark in marks)
         few = len(changes) <= PATHS_IN_A_HINT
         add = f"git add -- {_paths(repo, [c.path for c in changes])}" if few else "git add --all"
-        alone = f"test the commit alone: {unmark}git stash -u && {{ {run}; git stash pop; }}"
+        alone = f"stash the rest, and test the commit alone: {unmark}git stash -u && {run}"
         if receipt.result != "pass":
             return [alone]
         return [f"commit what was tested: {unmark}{add} && git commit", f"or {alone}"]

@@ -1,0 +1,146 @@
+"""Measures the tool as a user installs it, and prints ratios from this one run.
+
+Usage: python3 tests/benchmark.py [ROUNDS]
+"""
+
+import hashlib
+import json
+import os
+import statistics
+import subprocess
+import sys
+import tempfile
+import time
+from pathlib import Path
+
+PROJECT = Path(__file__).resolve().parent.parent
+POLICY = '[checks.tests]\nrun = ["true"]\n'
+WHO = "committer Benchmark <benchmark@example.com> 0 +0000"
+RECEIPTS = 50_000
+
+
+def call(folder, *argv, stdin=b"", expect=0):
+    done = subprocess.run(argv, cwd=folder, input=stdin, capture_output=True)
+    assert done.returncode == expect, (argv, done.stderr)
+    return done.stdout.decode().strip()
+
+
+def import_commit(repo, ref, files, parent=""):
+    changes = "".join(f"M 644 inline {path}\ndata {len(text)}\n{text}\n" for path, text in files)
+    stream = f"commit {ref}\n{WHO}\ndata 0\n{parent and f'from {parent}{chr(10)}'}{changes}"
+    call(repo, "git", "fast-import", "--quiet", stdin=stream.encode())
+
+
+def make_repository(folder, files, receipts):
+    """`main` has a pass and is checked out; `untested` is one commit on; the remote is behind."""
+    repo = folder / f"repo-{files}"
+    call(folder, "git", "init", "-qb", "main", repo)
+    call(folder, "git", "init", "-qb", "main", "--bare", f"{repo}.git")
+    call(repo, "git", "remote", "add", "origin", f"{repo}.git")
+    paths = (f"d{n // 2500}/e{n // 50 % 50}/f{n}.txt" for n in range(files))
+    import_commit(repo, "refs/heads/main", ((path, path) for path in paths))
+    call(repo, "git", "push", "-q", "origin", "main")
+    call(repo, "git", "remote", "set-head", "origin", "main")
+    import_commit(repo, "refs/heads/main", [(".evidence.toml", POLICY)], "main^0")
+    import_commit(repo, "refs/heads/untested", [("d0/e0/f0.txt", "changed")], "main^0")
+    call(repo, "git", "reset", "-q", "--hard")
+    call(repo, "git", "evidence", "install")
+    call(repo, "git", "evidence", "run")
+
+    receipt = json.loads(call(repo, "git", "notes", "--ref=evidence", "show"))
+    keys = (hashlib.sha1(b"%d" % number).hexdigest() for number in range(receipts))
+    notes = ((f"{k[:2]}/{k[2:4]}/{k[4:]}", json.dumps(receipt | {"subject": k})) for k in keys)
+    import_commit(repo, "refs/notes/evidence", notes, "refs/notes/evidence^0")
+    call(repo, "git", "gc", "-q")
+    time.sleep(1.1)  # so that no file is as new as the index, which would make git reread it
+    call(repo, "git", "status")
+    return repo
+
+
+def hook(repo, branch, expect):
+    new, old = call(repo, "git", "rev-parse", branch, "origin/main").split()
+    line = f"refs/heads/{branch} {new} refs/heads/main {old}\n".encode()
+    argv = (".git/hooks/pre-push", "origin", f"{repo}.git")
+    return lambda: call(repo, *argv, stdin=line, expect=expect)
+
+
+def medians(jobs, rounds):
+    """Milliseconds. The jobs take turns, so that a busy moment slows them all alike."""
+    times = {name: [] for name in jobs}
+    for _ in range(1 + rounds):
+        for name, job in jobs.items():
+            start = time.perf_counter()
+            job()
+            times[name].append(1000 * (time.perf_counter() - start))
+    return {name: statistics.median(taken[1:]) for name, taken in times.items()}
+
+
+def time_the_hook(python, tiny, large, rounds):
+    jobs = {"python": python}
+    for outcome, branch, code in (("admits", "main", 0), ("refuses", "untested", 1)):
+        jobs |= {(outcome, repo): hook(repo, branch, code) for repo in (tiny, large)}
+    ms = medians(jobs, rounds)
+    print(f"python -c pass: {ms['python']:.1f} ms")
+    for outcome in ("admits", "refuses"):
+        small, big = ms[outcome, tiny], ms[outcome, large]
+        print(
+            f"the hook {outcome}: {small / ms['python']:.1f} x python ({small:.0f} ms);"
+            f" at 100,000 files and {RECEIPTS:,} receipts, {big / small:.2f} x that"
+        )
+
+
+def time_a_run(python, repo, files, rounds):
+    jobs = {
+        "python": python,
+        "status": lambda: call(repo, "git", "status"),
+        "run": lambda: call(repo, "git", "evidence", "run", "--", "true"),
+    }
+    ms = medians(jobs, rounds)
+    budget = 15 * ms["python"] + 3 * ms["status"]
+    print(
+        f"run -- true at {files:,} files: {ms['run'] / budget:.2f} x (15 x python + 3 x git status)"
+        f" ({ms['run']:.0f} ms; git status {ms['status']:.0f} ms)"
+    )
+
+
+def weigh_a_run(repo):
+    """In a fresh process, since a child's peak counts the memory of whoever started it."""
+    program = (
+        "import resource, subprocess, sys;"
+        "subprocess.run(sys.argv[1:], stdout=subprocess.DEVNULL, check=True);"
+        "print(resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss)"
+    )
+    command = (
+        "git-evidence",
+        "run",
+        "--",
+        "sh",
+        "-c",
+        "yes 'a line of a log' | head -c 1000000000",
+    )
+    kilobytes = int(call(repo, sys.executable, "-c", program, *command))
+    print(f"a check that prints 1 GB: {kilobytes / 1000:.0f} MB at the peak")
+
+
+def main(rounds):
+    with tempfile.TemporaryDirectory() as name:
+        folder = Path(name)
+        call(folder, sys.executable, "-m", "venv", "venv")
+        call(folder, "venv/bin/pip", "install", PROJECT)
+        os.environ["PATH"] = f"{folder}/venv/bin:{os.environ['PATH']}"
+        os.environ |= {"GIT_CONFIG_GLOBAL": os.devnull, "GIT_CONFIG_NOSYSTEM": "1"}
+        print(call(folder, "git", "--version"), call(folder, "python", "--version"), sep=", ")
+
+        def python():
+            call(folder, "python", "-c", "pass")
+
+        tiny, medium = make_repository(folder, 3, 0), make_repository(folder, 10_000, 0)
+        large = make_repository(folder, 100_000, RECEIPTS)
+        time_the_hook(python, tiny, large, rounds)
+        time_a_run(python, medium, 10_000, rounds)
+        time_a_run(python, large, 100_000, rounds)
+        weigh_a_run(tiny)
+
+
+if __name__ == "__main__":
+    main(int(sys.argv[1]) if sys.argv[1:] else 40)

@@ -1,0 +1,81 @@
+import os
+import shutil
+import subprocess
+
+import pytest
+from harness import BIN, TOOLS, Repo, need
+from hypothesis import HealthCheck, settings
+
+settings.register_profile(
+    "seeded",
+    derandomize=True,
+    deadline=None,
+    database=None,
+    suppress_health_check=list(HealthCheck),
+)
+settings.load_profile("seeded")
+
+OUTSIDE = dict(os.environ)
+
+
+@pytest.fixture(autouse=True)
+def sealed(tmp_path, monkeypatch):
+    """No test sees the settings of whoever runs it, nor the repository that it is run from."""
+    for name in os.environ:
+        if name.startswith(("GIT_", "XDG_", "PYTHON", "PYTEST_A")) or name in ("CI", "NO_COLOR"):
+            monkeypatch.delenv(name)
+    home = tmp_path / "home"
+    home.mkdir()
+    (home / ".gitconfig").write_text(
+        "[user]\nname = Tester\nemail = tester@example.com\n"
+        '[protocol "file"]\nallow = always\n[maintenance]\nauto = false\n'
+    )
+    monkeypatch.setenv("HOME", str(home))
+    monkeypatch.setenv("GIT_CONFIG_NOSYSTEM", "1")
+    monkeypatch.setenv("GIT_CEILING_DIRECTORIES", str(tmp_path))
+    monkeypatch.setenv("SWITCH", str(tmp_path / "switch"))
+    monkeypatch.setenv("PATH", str(BIN), prepend=os.pathsep)
+
+
+@pytest.fixture
+def outside_env():
+    """The environment of whoever runs the tests, for installers and toolchains that need it."""
+    return {name: value for name, value in OUTSIDE.items() if not name.startswith("GIT_")}
+
+
+@pytest.fixture
+def switch(tmp_path):
+    """While this file exists, the command SWITCHED fails."""
+    return tmp_path / "switch"
+
+
+@pytest.fixture
+def plain(tmp_path):
+    """One commit, an empty remote, and no hook. The path is as awkward as real ones."""
+    repo = Repo.create(tmp_path / "my café")
+    repo.commit("First", {"app.txt": "one\n"})
+    return repo
+
+
+@pytest.fixture
+def repo(plain):
+    plain.must("git-evidence", "install")
+    return plain
+
+
+@pytest.fixture
+def new_git(monkeypatch):
+    """Puts git 2.54 or later first on PATH."""
+    git = shutil.which("git", path=f"{TOOLS / 'git/bin'}{os.pathsep}{os.environ['PATH']}")
+    version = subprocess.check_output([git, "--version"], text=True).split()[2]
+    need(tuple(map(int, version.split(".")[:2])) >= (2, 54), "git 2.54 or later")
+    folder = os.path.join(os.environ["HOME"], "bin")
+    os.mkdir(folder)
+    os.symlink(git, os.path.join(folder, "git"))
+    monkeypatch.setenv("PATH", folder, prepend=os.pathsep)
+
+
+@pytest.fixture(params=["system git", "new git"])
+def each_git(request):
+    if request.param == "new git":
+        request.getfixturevalue("new_git")

@@ -1,0 +1,220 @@
+"""Real repositories, remotes and processes for the tests to tell their stories with."""
+
+import json
+import os
+import shutil
+import subprocess
+import sys
+import time
+from pathlib import Path
+
+import pytest
+
+PROJECT = Path(__file__).parent.parent
+BIN = Path(sys.executable).parent
+TOOLS = PROJECT / ".tools"
+
+# Passes while the file named by $SWITCH is absent. That file is outside the tree.
+SWITCHED = ["sh", "-c", 'test ! -e "$SWITCH"']
+
+
+def need(available, what):
+    """Skips for want of an outside program, except under .ci/run, which installs them all."""
+    if not available:
+        (pytest.fail if os.environ.get("EVIDENCE_TESTS_NEED_ALL") else pytest.skip)(f"needs {what}")
+    return available
+
+
+def need_program(name):
+    return need(shutil.which(name), name)
+
+
+def wait_for(condition):
+    deadline = time.monotonic() + 60
+    while not (value := condition()):
+        assert time.monotonic() < deadline, "it never happened"
+        time.sleep(0.02)
+    return value
+
+
+def report(*cases):
+    """A JUnit report. Each case is "" for a pass, or its child: skipped, failure or error."""
+    body = "".join(
+        f'<testcase classname="suite" name="case{number}">{f"<{case}/>" if case else ""}</testcase>'
+        for number, case in enumerate(cases)
+    )
+    return f'<?xml version="1.0"?><testsuites><testsuite name="s">{body}</testsuite></testsuites>'
+
+
+def writes(path, text):
+    """A command that writes a file."""
+    return ["sh", "-c", 'mkdir -p "$(dirname "$1")" && printf %s "$2" > "$1"', "-", path, text]
+
+
+class Result:
+    def __init__(self, done):
+        self.code = done.returncode
+        self.bytes = done.stdout
+        self.stdout = done.stdout.decode(errors="replace")
+        self.stderr = done.stderr.decode(errors="replace")
+        self.output = self.stdout + self.stderr
+        assert "Traceback" not in self.stderr and "a fault in git-evidence" not in self.stderr, self
+
+    def __repr__(self):
+        return f"<exit {self.code}\n{self.output[-3000:]}>"
+
+    @property
+    def json(self):
+        return json.loads(self.stdout)
+
+    @property
+    def admitted(self):
+        return self.code == 0
+
+    @property
+    def refused(self):
+        return self.code != 0 and "evidence: refusing" in self.output
+
+    def hint(self, number=0):
+        """The command in a hint, less the words that lead up to it."""
+        hints = [line[6:] for line in self.stderr.splitlines() if line.startswith("hint: ")]
+        return hints[number].rpartition(": ")[2]
+
+
+class Repo:
+    def __init__(self, path, remote=None):
+        self.path = Path(path)
+        self.remote = remote
+
+    @classmethod
+    def create(cls, path, *options):
+        """An empty repository with an empty bare remote."""
+        remote = Path(f"{path}.git")
+        for where, bare in ((path, []), (remote, ["--bare"])):
+            subprocess.run(["git", "init", "-qb", "main", *bare, *options, where], check=True)
+        repo = cls(path, remote)
+        repo.git("remote", "add", "origin", remote)
+        return repo
+
+    def clone(self, *options, name="clone"):
+        self.git("clone", "-q", *options, self.remote.as_uri(), self.path.parent / name)
+        return Repo(self.path.parent / name, self.remote)
+
+    def at(self, folder):
+        return Repo(self.path / folder, self.remote)
+
+    def call(self, *argv, env=None, stdin=b""):
+        return Result(
+            subprocess.run(
+                [str(word) for word in argv],
+                cwd=self.path,
+                env={**os.environ, **(env or {})},
+                input=stdin,
+                capture_output=True,
+                timeout=300,
+            )
+        )
+
+    def must(self, *argv, **options):
+        result = self.call(*argv, **options)
+        assert result.code == 0, result
+        return result
+
+    def git(self, *args, **options):
+        return self.must("git", *args, **options).stdout.strip()
+
+    def evidence(self, *args, **options):
+        return self.call("git", "evidence", *args, **options)
+
+    def start(self, *args, **options):
+        """The tool itself, not under git, so that a signal reaches it."""
+        quiet = {"stdin": subprocess.DEVNULL, "stdout": subprocess.PIPE, "stderr": subprocess.PIPE}
+        return subprocess.Popen(["git-evidence", *args], cwd=self.path, **{**quiet, **options})
+
+    def passes(self, *args, **options):
+        return self.must("git", "evidence", "run", *args, **options)
+
+    def receipt(self, *args, **options):
+        """Runs, and gives the last receipt."""
+        return self.evidence("run", "--json", *args, **options).json["receipts"][-1]
+
+    def push(self, *args, **options):
+        return self.call("git", "push", "origin", *(args or ["HEAD"]), **options)
+
+    def push_ungated(self, *refs):
+        self.git("push", "--no-verify", "origin", *(refs or ["HEAD"]))
+
+    def follow(self, result, number=0):
+        """Types what a hint says."""
+        self.must("sh", "-c", result.hint(number), env={"GIT_EDITOR": "echo as hinted >"})
+
+    def write(self, name, content, executable=False):
+        path = self.path / name
+        path.parent.mkdir(parents=True, exist_ok=True)
+        path.write_bytes(content if isinstance(content, bytes) else content.encode())
+        if executable:
+            path.chmod(0o755)
+        return path
+
+    def commit(self, message="A change", files=None):
+        for name, content in (files or {}).items():
+            self.write(name, content)
+        self.git("add", "-A")
+        self.git("commit", "-q", "--allow-empty", "-m", message)
+        return self.git("rev-parse", "HEAD")
+
+    def policy(self, gate=None, **checks):
+        """Commits a policy. A check is its `run`, or a table of keys."""
+        tables = {
+            f"checks.{n}": c if isinstance(c, dict) else {"run": c} for n, c in checks.items()
+        }
+        lines = []
+        for heading, table in {**tables, **({"gate": gate} if gate else {})}.items():
+            lines += [f"[{heading}]", *(f"{key} = {json.dumps(v)}" for key, v in table.items())]
+        return self.commit("Set the policy", {".evidence.toml": "\n".join(lines) + "\n"})
+
+    def show(self, *args):
+        return self.must("git", "evidence", "show", "--json", *args).json
+
+    def states(self, *args):
+        return {check["name"]: check["state"] for check in self.show(*args)["checks"]}
+
+    def add_note(self, text, on="HEAD^{tree}"):
+        self.git("notes", "--ref=evidence", "append", "-F", "-", on, stdin=os.fsencode(text))
+
+    def note(self, on="HEAD"):
+        return self.git("notes", "--ref=evidence", "show", on)
+
+
+def files_in(folder, skip=None):
+    """Every file, link and folder below, with its mode and content."""
+
+    def content(path):
+        return path.readlink() if path.is_symlink() else path.is_file() and path.read_bytes()
+
+    paths = (path for path in folder.rglob("*") if skip not in path.parts)
+    return {path: (path.lstat().st_mode, content(path)) for path in paths}
+
+
+def recorder(record):
+    """A pre-push hook that writes down its first argument and its input."""
+    loop = 'while read -r line; do echo "$line"; done'
+    return f'#!/bin/sh\n{{ echo "$1"; {loop}; }} > "{record}"\n'
+
+
+def gates(repo, record=None):
+    """Asserts that the second of two refs is judged, and that a recorder then sees both."""
+    tag = os.urandom(4).hex()
+    first = repo.commit(files={"app.txt": f"{tag} first\n"})
+    repo.passes("--", "true")
+    repo.commit(files={"app.txt": f"{tag} second\n"})
+    refs = [f"{first}:refs/heads/{tag}-first", f"HEAD:refs/heads/{tag}-second"]
+    push = repo.push(*refs)
+    assert push.refused and push.output.count("evidence: refusing") == 1, push
+    repo.passes("--", "true")
+    push = repo.push(*refs)
+    assert push.admitted, push
+    if record:
+        remote, *lines = record.read_text().splitlines()
+        assert remote == "origin"
+        assert [line.split()[2] for line in lines] == [ref.split(":")[1] for ref in refs]

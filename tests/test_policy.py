@@ -1,0 +1,89 @@
+import hashlib
+
+import pytest
+
+from git_evidence.model.policy_file import PolicyError, parse_policy
+
+CHECK = '[checks.tests]\nrun = "true"\n'
+
+
+def definition(text):
+    return parse_policy(text.encode()).checks[0].definition
+
+
+@pytest.mark.parametrize(
+    ("text", "where", "fix"),
+    [
+        ("[checks.tests]\nrun = pytest\n", "line 2", "quotes"),
+        ('[checks.tests]\nrun = ["a",\n', "line 2", "mend that line"),
+        ("[checks.tests]\nrun = \u201cpytest\u201d\n", "line 2", "straight quotes"),
+        ('[check.tests]\nrun = "x"', "unknown key check", "'checks'"),
+        ('[checks.tests]\nRun = "x"', "checks.tests.Run", "'run'"),
+        ('[checks]\ntests = "x"', "checks.tests must be a table", "[checks.tests]"),
+        ('[[checks]]\nrun = "x"', "checks must be a table", "[checks.tests]"),
+        ("[checks.tests]\ntimeout = 5", "checks.tests has no run", "run = ["),
+        ('[checks."-x"]\nrun = "x"', "cannot be a check's name", "[checks.tests]"),
+        ("[checks.tests]\nrun = []", "checks.tests.run", "run = ["),
+        ('[checks.tests]\nrun = ["sleep", 1]', "checks.tests.run", "run = ["),
+        ('[checks.tests]\nrun = "a\\u0000"', "checks.tests.run", "run = ["),
+        (CHECK + 'timeout = "10m"', "checks.tests.timeout", "timeout = 600"),
+        (CHECK + "timeout = true", "checks.tests.timeout", "timeout = 600"),
+        (CHECK + "timeout = inf", "checks.tests.timeout", "timeout = 600"),
+        (CHECK + 'required = "no"', "checks.tests.required", "required = false"),
+        (CHECK + "env = { N = 1 }", "checks.tests.env.N", 'N = "1"'),
+        (CHECK + 'dir = "../other"', "checks.tests.dir leads outside", "relative"),
+        (CHECK + 'junit = "/tmp/r.xml"', "checks.tests.junit leads outside", "relative"),
+        (CHECK + 'junit = "**.xml"', "checks.tests.junit", "name the file"),
+        (CHECK + 'outputs = ["**/*"]', "would hide new files", "name the file"),
+        (CHECK + 'outputs = [""]', "would hide new files", "name the file"),
+        (CHECK + "min_tests = 5", "checks.tests.min_tests", "junit ="),
+        ('[gate]\nrefs = ["main"]', "gate.refs", "refs/heads/main"),
+        ('[gate]\nmode = "warning"', "gate.mode", 'mode = "warn"'),
+        ('[gate]\nsigners = "keys"', "unknown key gate.signers", "The keys here are"),
+        ("#" * 2**21, "larger than 1 MiB", "scripts"),
+        ("a = " + "[" * 5000, "not valid TOML", "mend"),
+    ],
+    ids=lambda value: value[-30:],
+)
+def test_a_broken_policy_says_where_and_how_to_mend_it(text, where, fix):
+    with pytest.raises(PolicyError) as caught:
+        parse_policy(text.encode())
+    assert caught.value.message.startswith(".evidence.toml: ") and where in caught.value.message
+    assert fix in caught.value.hint
+
+
+@pytest.mark.parametrize("encoding", ["utf-16", "latin-1"])
+def test_a_policy_in_another_encoding_is_named_as_such(encoding):
+    with pytest.raises(PolicyError, match="is not UTF-8"):
+        parse_policy(f"{CHECK}# café".encode(encoding))
+
+
+def test_a_policy_reads_the_same_however_it_was_saved():
+    text = '[checks.tests]\nrun = """\nmake\ncafé"""\n[gate]\nmode = "warn"\n'
+    saved = "\n\n" + text.replace("warn", "Warn")
+    assert parse_policy(saved.replace("\n", "\r\n").encode("utf-8-sig")) == parse_policy(
+        text.encode()
+    )
+
+
+def test_the_definition_is_the_hash_of_the_sorted_compact_spec():
+    spec = b'{"env":{"A":"1","B":"\\u00e9"},"junit":["r.xml"],"run":"true"}'
+    text = CHECK + 'junit = "./r.xml"\nenv = { B = "é", A = "1" }'
+    assert definition(text) == hashlib.sha256(spec).hexdigest()
+
+
+def test_defaults_and_keys_that_decide_nothing_leave_the_definition_alone():
+    same = 'dir = "."\nenv = {}\noutputs = []\ntimeout = 5\nrequired = false'
+    assert definition(CHECK + same) == definition(CHECK)
+
+
+def test_each_key_that_decides_the_outcome_changes_the_definition():
+    keys = [
+        "",
+        'dir = "a"',
+        'env.A = "1"',
+        'junit = "r"',
+        'junit = "r"\nmin_tests = 2',
+        'outputs = "r"',
+    ]
+    assert len({definition(CHECK + key) for key in keys}) == len(keys)
