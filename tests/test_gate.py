@@ -73,6 +73,27 @@ def test_an_edit_that_git_is_told_to_ignore_refuses(repo, mark, hint):
     assert repo.push().admitted
 
 
+def test_files_left_out_of_an_amended_commit_are_named_although_its_parent_is_closer(repo):
+    repo.policy(tests=["true"])
+    repo.passes()
+    repo.commit(files={"app.txt": "two\n"})
+    for name in ("left", "right"):
+        repo.write(name, "")
+    repo.passes()
+    repo.git("commit", "--amend", "-m", "Reworded")
+    assert repo.show()["checks"][0]["differs"] == ["left", "right"]
+
+
+def test_a_hint_repeats_only_a_command_that_ran_here(repo):
+    receipt = repo.receipt("--", "echo", "mine")
+    repo.commit(files={"app.txt": "two\n"})
+    assert repo.push().hint() == "git evidence run -- echo mine"
+    planted = {"subject": repo.show()["tree"], "result": "fail", "spec": {"run": ["planted"]}}
+    repo.add_note(json.dumps(receipt | planted))
+    push = repo.push()
+    assert push.refused and "planted" not in push.hint()
+
+
 def test_a_changed_mode_refuses(repo):
     repo.passes("--", "true")
     (repo.path / "app.txt").chmod(0o755)

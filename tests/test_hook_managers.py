@@ -116,7 +116,8 @@ class TestLefthook:
 
     def test_lefthook_arriving_later_is_noticed(self, repo):
         need_program("lefthook")
-        repo.commit(files={"lefthook.yml": LEFTHOOK, ".lefthook/pre-push/record": "true"})
+        repo.write(".lefthook/pre-push/record", "true", executable=True)
+        repo.commit(files={"lefthook.yml": LEFTHOOK})
         repo.must("lefthook", "install")
         repo.follow(repo.passes("--", "true"))
         repo.must("lefthook", "install")

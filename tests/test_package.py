@@ -36,8 +36,11 @@ def test_the_installed_package_gates_a_push(
 ):
     home = tmp_path / "installed"
     places = {
-        "PIPX_HOME": home, "PIPX_BIN_DIR": home / "bin", "PIPX_MAN_DIR": home / "share/man",
-        "UV_TOOL_DIR": home, "UV_TOOL_BIN_DIR": home / "bin",
+        "PIPX_HOME": home,
+        "PIPX_BIN_DIR": home / "bin",
+        "PIPX_MAN_DIR": home / "share/man",
+        "UV_TOOL_DIR": home,
+        "UV_TOOL_BIN_DIR": home / "bin",
     }
 
     def do(*argv):

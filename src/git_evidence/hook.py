@@ -58,11 +58,11 @@ def _admits(repo: Repository, remote: str, url: str, stdin: str) -> bool:
 
 
 def _explain(repo: Repository, notes: Notes, wanting: list[Judged]) -> None:
-    from git_evidence.operations.explain import explain_commit
+    from git_evidence.operations.explain import explain
 
     for one in wanting[:EXPLAINED]:
         if isinstance(one.outcome, EvidenceError):
             say(render.broken_policy(one, one.outcome))
         else:
-            say(render.refusal(one, explain_commit(repo, notes, one.outcome, one.update.source)))
+            say(render.refusal(one, explain(repo, notes, one.outcome, one.update.source)))
     say(render.the_rest(wanting[EXPLAINED:]))

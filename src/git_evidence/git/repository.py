@@ -108,7 +108,9 @@ class Repository:
         if old_tree == new_tree:
             return []
         options = ("-r", "-z", "--no-renames", "--ignore-submodules=none")
-        words = split_z(self.git.run("diff-tree", *options, old_tree, new_tree, "--"))
+        # Git would read the whole index first, and has no use for it.
+        git = self.git._replace(env={**self.git.env, "GIT_INDEX_FILE": f"{self.index}.none"})
+        words = split_z(git.run("diff-tree", *options, old_tree, new_tree, "--"))
         changes = []
         for summary, path in zip(words[::2], words[1::2], strict=True):
             *modes, old, new, status = summary[1:].split()

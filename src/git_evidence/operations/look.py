@@ -2,7 +2,7 @@
 
 from git_evidence.git.repository import Repository
 from git_evidence.model.policy import Check
-from git_evidence.operations.explain import Explained, explain_commit, explain_worktree
+from git_evidence.operations.explain import Explained, explain
 from git_evidence.operations.gate import current_notes, judge_commit, judge_tree
 from git_evidence.store.notes import Notes
 from git_evidence.store.recent import recent_receipts
@@ -10,7 +10,7 @@ from git_evidence.store.recent import recent_receipts
 
 def look_at_commit(repo: Repository, revision: str) -> Explained:
     commit, notes = repo.commit(revision), current_notes(repo)
-    return explain_commit(repo, notes, judge_commit(repo, notes, commit), revision)
+    return explain(repo, notes, judge_commit(repo, notes, commit), revision)
 
 
 def look_at_worktree(repo: Repository) -> Explained:
@@ -20,7 +20,7 @@ def look_at_worktree(repo: Repository) -> Explained:
     products = [] if policy and policy.checks else _left_by_last_run(repo, notes)
     with open_worktree(repo, products) as worktree:
         verdict = judge_tree(notes, worktree.head, worktree.snapshot.tree, worktree.policy)
-    return explain_worktree(repo, notes, verdict)
+    return explain(repo, notes, verdict, None)
 
 
 def _left_by_last_run(repo: Repository, notes: Notes) -> list[str]:

@@ -61,7 +61,7 @@ def run_check(
     redactor = Redactor([*repo.outside_env.items(), *check.env.items()], argv)
     opening = {
         **_what_runs(repo, check, argv, cwd, env, circumstances),
-        **_what_it_runs_on(repo, worktree),
+        **_what_it_runs_on(worktree),
         "started_at": timestamp(time.time()),
     }
 
@@ -119,9 +119,8 @@ def _what_runs(
     }
 
 
-def _what_it_runs_on(repo: Repository, worktree: Worktree) -> dict[str, Any]:
-    head, snapshot = worktree.head, worktree.snapshot
-    paths = [change.path for change in repo.diff(head.tree, snapshot.tree)] if head else []
+def _what_it_runs_on(worktree: Worktree) -> dict[str, Any]:
+    head, snapshot, paths = worktree.head, worktree.snapshot, worktree.uncommitted
     return {
         "commit": head.id if head else None,
         "tree": snapshot.tree,

@@ -1,6 +1,6 @@
 """For a check with no receipt here, finds the closest one elsewhere. It decides nothing."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 from git_evidence.git.command import GitError
@@ -9,7 +9,6 @@ from git_evidence.git.repository import Change, Repository
 from git_evidence.model.record import Record, is_object_id
 from git_evidence.operations.gate import Verdict
 from git_evidence.store.notes import Notes
-from git_evidence.store.recent import recent_receipts
 
 ANCESTORS = 20
 
@@ -20,13 +19,12 @@ class Stale(NamedTuple):
     redefined: bool
 
 
-def find_stale(repo: Repository, notes: Notes, verdict: Verdict) -> dict[str | None, Stale]:
+def find_stale(
+    repo: Repository, notes: Notes, verdict: Verdict, recent: Sequence[Record]
+) -> dict[str | None, Stale]:
     """By check: the newest local run or the nearest ancestor's, whichever differs less."""
     missing = [check.name for check in verdict.checks if check.state == "missing"]
-    if not missing:
-        return {}
     definitions = {check.name: check.definition for check in verdict.policy.checks}
-    recent = recent_receipts(repo, notes)
     changes: dict[str, list[Change] | None] = {}
     found = {}
     for name in missing:
@@ -39,8 +37,15 @@ def find_stale(repo: Repository, notes: Notes, verdict: Verdict) -> dict[str | N
                 redefined = definitions.get(name, receipt.definition) != receipt.definition
                 candidates.append(Stale(receipt, changes[receipt.subject], redefined))
         if candidates:
-            found[name] = min(candidates, key=lambda s: (s.changes is None, len(s.changes or ())))
+            found[name] = min(candidates, key=_distance)
     return found
+
+
+def _distance(stale: Stale) -> float:
+    """A run's own uncommitted changes do not count against it: they are the likely cause."""
+    if stale.changes is None:
+        return float("inf")
+    return max(0, len(stale.changes) - (stale.receipt.number("dirty_count") or 0))
 
 
 def _in_history(repo: Repository, notes: Notes, commit: Commit | None) -> Iterator[Record]:

@@ -9,8 +9,8 @@ from git_evidence.git.repository import Repository
 from git_evidence.model.errors import EvidenceError
 from git_evidence.model.policy import POLICY_FILE
 from git_evidence.model.record import Record, new_record, timestamp
-from git_evidence.operations.explain import REASON
 from git_evidence.operations.gate import current_notes, judge_commit
+from git_evidence.operations.hints import REASON
 from git_evidence.runner.environment import user_name
 from git_evidence.runner.redact import Redactor
 from git_evidence.store.notes import file_on

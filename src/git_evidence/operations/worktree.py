@@ -19,6 +19,7 @@ class Worktree(NamedTuple):
     head: Commit | None
     snapshot: Snapshot
     policy: Policy
+    uncommitted: list[str]  # the paths in which the snapshot differs from HEAD
 
     @property
     def dirty(self) -> bool:
@@ -41,7 +42,9 @@ def open_worktree(repo: Repository, products: Sequence[str] = ()) -> Iterator[Wo
                     "is ignored, so no commit would hold it", f"git add --force :/{POLICY_FILE}"
                 )
             if policy is None or policy.products == expected.products:
-                yield Worktree(repo.head(), snapshot, policy or Policy())
+                head = repo.head()
+                changes = repo.diff(head.tree, snapshot.tree) if head else []
+                yield Worktree(head, snapshot, policy or Policy(), [c.path for c in changes])
                 return
             expected = policy
 

@@ -43,9 +43,8 @@ def closing_lines(steps: Sequence[Step]) -> list[Line]:
         )
     if last.check.name is None and last.worktree.policy.checks:
         lines.append(hint("only the policy's checks count for the gate: git evidence run"))
-    elif last.receipt.result == "pass" and last.worktree.dirty and last.worktree.head:
-        paths = some(last.receipt.strings("dirty_paths")) if last.ran else ""
-        changes = f"uncommitted changes to {paths}" if paths else "uncommitted changes"
+    elif last.receipt.result == "pass" and last.worktree.uncommitted:
+        changes = f"uncommitted changes to {some(last.worktree.uncommitted)}"
         lines.append(hint(f"this tree has {changes}; it counts once you commit exactly that"))
     return lines
 
