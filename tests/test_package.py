@@ -77,7 +77,7 @@ def test_the_manual_names_every_command_and_option_and_no_other(page):
     text = (PROJECT / "docs" / page).read_text().replace("\\-", "-")
     commands = [evidence.get_command(click.Context(evidence), name) for name in COMMANDS]
     options = {opt for c in commands for p in c.params for opt in p.opts if opt.startswith("--")}
-    of_others = {"--no-verify", "--junitxml", "--help", "--version"}
+    of_others = {"--no-verify", "--junitxml", "--test", "--help", "--version"}
     assert set(re.findall(r"--[a-z][a-z-]+", text)) - of_others == options
     assert [name for name in COMMANDS if not re.search(rf"(\.B |## `){name}\b", text)] == []
 
