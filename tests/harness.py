@@ -166,7 +166,7 @@ class Repo:
     def policy(self, gate=None, **checks):
         """Commits a policy. A check is its `run`, or a table of keys."""
         tables = {
-            f"checks.{n}": c if isinstance(c, dict) else {"run": c} for n, c in checks.items()
+            f'checks."{n}"': c if isinstance(c, dict) else {"run": c} for n, c in checks.items()
         }
         lines = []
         for heading, table in {**tables, **({"gate": gate} if gate else {})}.items():

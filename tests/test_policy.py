@@ -16,7 +16,11 @@ def definition(text):
     [
         ("[checks.tests]\nrun = pytest\n", "line 2", "quotes"),
         ('[checks.tests]\nrun = ["a",\n', "line 2", "mend that line"),
-        ("[checks.tests]\nrun = \u201cpytest\u201d\n", "line 2", "straight quotes"),
+        (
+            "[checks.tests]\nrun = \u201cpytest\u201d\n",
+            "line 2 is: run = \u201c",
+            "straight quotes",
+        ),
         ('[check.tests]\nrun = "x"', "unknown key check", "'checks'"),
         ('[checks.tests]\nRun = "x"', "checks.tests.Run", "'run'"),
         ('[checks]\ntests = "x"', "checks.tests must be a table", "[checks.tests]"),

@@ -159,6 +159,14 @@ def test_a_check_runs_in_its_dir_with_its_env_from_anywhere(plain):
     assert plain.show()["receipts"][0]["outputs"][0]["path"] == "api/log"
 
 
+def test_a_locale_without_utf_8_changes_nothing(repo):
+    repo.commit(files={"né/keep": ""})
+    repo.policy(café={"run": ["echo", "déjà"], "dir": "né"})
+    only_ascii = {"LC_ALL": "C", "PYTHONUTF8": "0", "PYTHONCOERCECLOCALE": "0"}
+    assert repo.passes("café", env=only_ascii).stdout == "déjà\n"
+    assert repo.push(env=only_ascii).admitted
+
+
 def test_with_json_the_commands_output_goes_to_stderr(plain):
     run = plain.passes("--json", "--", "echo", "hello")
     assert run.json["passed"] is True and "hello\n" in run.stderr

@@ -2,6 +2,7 @@
 
 import importlib
 import io
+import os
 import signal
 import sys
 from typing import NoReturn
@@ -48,6 +49,8 @@ def evidence() -> None:
 
 
 def main() -> NoReturn:
+    if sys.getfilesystemencoding() != "utf-8":  # the policy is UTF-8, and names files and programs
+        os.execv(sys.executable, [sys.executable, "-X", "utf8", *sys.orig_argv[1:]])
     if sys.argv[1:2] == ["hook"]:  # from a shim whose own installation has gone
         from git_evidence import hook
 

@@ -35,6 +35,8 @@ class Repository:
             if "not a git repository" in error.message:
                 raise EvidenceError("not in a git repository", "git init") from None
             raise
+        if answer[1].startswith("--"):  # git repeats an option that it does not know
+            raise EvidenceError("this git is too old", "install git 2.39 or later")
         inside, self.git_dir, self.common_dir, self.index, self.hooks_dir, *rest = answer
         self._root = (
             os.path.realpath(os.path.join(cwd or ".", rest[-1])) if inside == "true" else ""

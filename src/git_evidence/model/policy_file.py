@@ -1,6 +1,7 @@
 """Reads `.evidence.toml`, and says where and how to mend one that is wrong."""
 
 import posixpath
+import re
 from collections.abc import Callable, Collection
 from typing import Any
 
@@ -42,11 +43,17 @@ def _load(data: bytes) -> dict[str, Any]:
     try:
         return tomllib.loads(text)
     except (ValueError, RecursionError) as error:
-        last_line = f"line {len(text.splitlines())}, the end"
-        raise PolicyError(
-            f"not valid TOML: {error}".replace("end of document", last_line),
-            'mend that line; text needs straight quotes, as in run = "make test"',
-        ) from None
+        raise _syntax_error(str(error), text.rstrip().split("\n")) from None
+
+
+def _syntax_error(problem: str, lines: list[str]) -> PolicyError:
+    """Quotes the line, in which a character that cannot be seen is then written out."""
+    place = re.search(r"at line (\d+)", problem)
+    number = min(int(place[1]), len(lines)) if place else len(lines)
+    return PolicyError(
+        f"not valid TOML: {problem}; line {number} is: {lines[number - 1].rstrip()[:100]}",
+        'mend that line; text needs straight quotes, as in run = "make test"',
+    )
 
 
 def _check(name: str, value: Any) -> Check:
