@@ -136,11 +136,21 @@ def test_well_known_token_shapes_are_redacted(token):
         ("Authorization: Bearer abc.def", "Authorization: Bearer [redacted]"),
         ("API_TOKEN=abcdefgh make", "API_TOKEN=[redacted] make"),
         ("login --password 'two words' now", "login --password '[redacted]' now"),
+        ("postgres://u:p@ss/w0rd@db/x", "postgres://[redacted]@db/x"),
+        ("https://x/y?a=1&access_token=abcdefgh&b", "https://x/y?a=1&access_token=[redacted]&b"),
+        ("curl -u me:abcdefgh x", "curl -u me:[redacted] x"),
         ("--opts=--secret=abcdefgh", "--opts=--secret=[redacted]"),
     ],
 )
 def test_credentials_in_urls_and_commands_are_redacted(text, stored):
-    assert Redactor([], [text]).text(text) == stored
+    assert Redactor([], ["sh", "-c", text]).text(text) == stored
+
+
+@pytest.mark.parametrize("value", ["ab&cdefgh", "two words; more", "$ecret123", "-abcdefgh"])
+def test_a_secret_argument_is_redacted_whole(value):
+    for command in ([f"--password={value}"], ["--api-key", value], ["env", f"TOKEN={value}"]):
+        stored = Redactor([], command).value(command)
+        assert stored == [word.replace(value, "[redacted]") for word in command]
 
 
 def test_what_only_resembles_a_secret_stays():

@@ -160,6 +160,8 @@ def test_a_laptop_does_not_supersede_a_failure_in_ci(repo, switch):
     push = repo.push()
     assert push.refused and "its own host class: ci" in push.stderr
     assert "the gate still refuses" in repo.passes().stderr
+    repo.follow(push)
+    assert repo.push().admitted
 
 
 def test_a_pass_does_not_supersede_a_failure_that_came_while_it_ran(repo):
@@ -180,6 +182,12 @@ def test_with_no_policy_a_failed_command_refuses_beside_a_passed_one(repo, switc
     switch.unlink()
     repo.follow(push)
     assert repo.push().admitted
+
+
+def test_with_no_policy_a_left_over_report_does_not_hide_the_next_failure(repo):
+    repo.passes("--junit", "r.xml", "--", *writes("r.xml", report("")))
+    repo.evidence("run", "--", "false")
+    assert repo.push().refused
 
 
 def test_with_no_policy_a_mistyped_program_does_not_refuse(repo):

@@ -29,19 +29,19 @@ def large_files_on_the_remote(repo):
     return sum(path.is_file() for path in (repo.remote / "lfs/objects").rglob("*"))
 
 
-@pytest.mark.parametrize("lfs_first", [True, False])
-def test_git_lfs_still_uploads(plain, lfs_first):
+@pytest.mark.parametrize("before", ["git lfs install", "true", "git config core.hooksPath mine"])
+def test_git_lfs_still_uploads(plain, before):
     need_program("git-lfs")
     plain.git("lfs", "install", "--skip-repo")
-    if lfs_first:
-        plain.git("lfs", "install")
-        is_undone_exactly(plain)
+    plain.must("sh", "-c", before)
+    is_undone_exactly(plain)
     plain.evidence("install")
     plain.git("lfs", "track", "*.bin")
     plain.commit(files={"big.bin": "large"})
     assert plain.push().refused and large_files_on_the_remote(plain) == 0
     gates(plain)
     assert large_files_on_the_remote(plain) == 1
+    assert ("git lfs install" in plain.evidence("uninstall").stderr) == ("lfs" not in before)
 
 
 @pytest.mark.parametrize("manager", ["pre-commit", "prek"])

@@ -6,12 +6,12 @@ from harness import need_program
 
 NODE_TEST = "require('node:test')('works', () => {});\n"
 PROJECTS = {
-    "pytest": {"tests/test_a.py": "def test_a(): pass\n", ".gitignore": "__pycache__/\n"},
+    "pytest": {"tests/test_a.py": "def test_a(): pass\n"},
     "npm": {"package.json": '{"scripts": {"test": "node --test a.js"}}', "a.js": NODE_TEST},
     "cargo": {
         "Cargo.toml": '[package]\nname = "a"\nversion = "0.1.0"\nedition = "2021"\n',
         "src/lib.rs": "#[test]\nfn works() {}\n",
-        ".gitignore": "target/\nCargo.lock\n",
+        ".gitignore": "Cargo.lock\n",
     },
     "make": {"Makefile": "TEST := x\nall test: \n\ttrue\n"},
 }

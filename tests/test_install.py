@@ -37,6 +37,12 @@ def hook_that_goes_by_its_name(repo, record):
     repo.write(".git/hooks/pre-push.d/run", recorder(record), executable=True)
 
 
+def hook_that_asks_git_for_its_folder(repo, record):
+    script = '#!/bin/sh\nexec "$(git rev-parse --git-path hooks)/${0##*/}.d/run" "$@"\n'
+    repo.write(".git/hooks/pre-push", script, executable=True)
+    repo.write(".git/hooks/pre-push.d/run", recorder(record), executable=True)
+
+
 def tracked_folder(repo, record):
     repo.write(".githooks/pre-push", recorder(record), executable=True)
     repo.git("config", "core.hooksPath", ".githooks")
@@ -61,6 +67,7 @@ def folder_in_the_git_directory(repo, record):
 SETUPS = [
     *(own_hook, hook_without_a_first_line, linked_hook, hook_that_goes_by_its_name),
     *(tracked_folder, linked_folder, global_folder, folder_in_the_git_directory),
+    hook_that_asks_git_for_its_folder,
 ]
 
 
@@ -144,7 +151,7 @@ def test_a_hook_written_over_ours_is_noticed_and_no_hook_is_lost(plain, tmp_path
     assert "no longer in place" in run.stderr
     plain.follow(run)
     gates(plain, tmp_path / "second")
-    assert "first" in (plain.path / ".git/hooks/pre-push.saved-1").read_text()
+    assert "first" in (plain.path / ".git/hooks/pre-push.before-evidence.saved-1").read_text()
     assert "no longer in place" not in plain.passes("--", "true").stderr
 
 
@@ -158,6 +165,36 @@ def test_the_hook_needs_nothing_from_path_or_the_environment(plain, tmp_path, se
     assert plain.call(*push, env=bare).refused
     plain.passes("--", "true")
     assert plain.call(*push, env=bare).admitted
+
+
+@pytest.mark.parametrize(
+    ("setup", "hook"),
+    [
+        (own_hook, "hooks/pre-push"),
+        *((tracked_folder, f"evidence/hooks/{name}") for name in ("pre-push", "pre-commit")),
+    ],
+)
+def test_what_someone_adds_to_our_hooks_is_saved_with_a_warning(plain, tmp_path, setup, hook):
+    setup(plain, tmp_path / "record")
+    plain.evidence("install")
+    plain.write(f".git/{hook}", (plain.path / ".git" / hook).read_text() + "./my-scan\n")
+    assert ".saved-1" in plain.evidence("install").stderr
+    assert plain.must("grep", "-rl", "my-scan", ".git").stdout.count(".saved-1") == 1
+    gates(plain, tmp_path / "record")
+
+
+def test_after_a_move_a_linked_worktree_keeps_its_own_hooks_and_is_told_to_install(plain, tmp_path):
+    tracked_folder(plain, tmp_path / "record")
+    plain.commit()
+    plain.evidence("install")
+    assert plain.at(".git").push().refused
+    plain.git("worktree", "add", "-q", "../linked")
+    Repo(plain.path.rename(tmp_path / "moved [1]")).git("worktree", "repair")
+    linked = Repo(tmp_path / "linked")
+    run = linked.passes("--", "true")
+    assert linked.push().admitted and (tmp_path / "record").exists()
+    linked.follow(run)
+    gates(linked, tmp_path / "record")
 
 
 class TestTheToolIsRemoved:

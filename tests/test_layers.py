@@ -53,13 +53,11 @@ def test_each_library_stays_in_its_layer():
     assert used == set(LIBRARIES.items())
 
 
-def test_only_the_git_layer_starts_git():
-    starters = {layer_of(p) for p in MODULES if any(n[0] == "subprocess" for n in imports(p))}
-    assert starters == {"git", "runner", "operations"}
-    for path in MODULES:
-        for call in (node for node in nodes(path) if isinstance(node, ast.Call)):
-            if ast.unparse(call.func).startswith("subprocess.") and layer_of(path) != "git":
-                assert "'git'" not in ast.unparse(call), path
+def test_processes_are_started_only_by_git_the_runner_and_the_hook_chain():
+    starters = [path for path in MODULES if any(n[0] == "subprocess" for n in imports(path))]
+    outside_git = [path for path in starters if layer_of(path) != "git"]
+    assert {path.name for path in outside_git if layer_of(path) != "runner"} == {"chain.py"}
+    assert [path for path in outside_git if '"git"' in path.read_text()] == []
 
 
 @pytest.mark.parametrize("tested", [True, False])

@@ -42,6 +42,7 @@ def definition(text):
         (CHECK + 'outputs = [""]', "would hide new files", "name the file"),
         (CHECK + "min_tests = 5", "checks.tests.min_tests", "junit ="),
         ('[gate]\nrefs = ["main"]', "gate.refs", "refs/heads/main"),
+        ('[gate]\nrefs = ["refs/head/*"]', "gate.refs", "refs/heads/*"),
         ('[gate]\nmode = "warning"', "gate.mode", 'mode = "warn"'),
         ('[gate]\nsigners = "keys"', "unknown key gate.signers", "The keys here are"),
         ("#" * 2**21, "larger than 1 MiB", "scripts"),

@@ -1,6 +1,7 @@
 """Timeouts, signals and streams."""
 
 import hashlib
+import os
 import signal
 import subprocess
 import sys
@@ -57,11 +58,12 @@ def test_the_timeout_flag_outranks_the_policy_and_keeps_the_definition(plain):
 
 
 @pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM, signal.SIGHUP])
-def test_an_interrupt_ends_the_whole_tree_and_is_unfinished(plain, pids, number):
+@pytest.mark.parametrize("send", [os.kill, os.killpg], ids=["to the tool", "as a terminal does"])
+def test_an_interrupt_ends_the_whole_tree_and_is_unfinished(plain, pids, number, send):
     plain.policy(tests=FAMILY, later=["true"])
-    with plain.start("run", preexec_fn=with_default_signals) as tool:
+    with plain.start("run", preexec_fn=with_default_signals, process_group=0) as tool:
         family = pids()
-        tool.send_signal(number)
+        send(tool.pid, number)
         assert tool.wait(60) == 128 + number
     assert wait_for(lambda: all(map(gone, family)))
     shown = plain.show()
@@ -131,3 +133,9 @@ def test_binary_output_passes_through_unchanged(plain):
 def test_a_check_may_run_the_tool_itself(plain):
     plain.passes("--", "git", "evidence", "run", "--", "true")
     assert len(plain.show()["receipts"]) == 2
+
+
+def test_a_reader_that_never_reads_does_not_defeat_the_timeout(plain):
+    with plain.start("run", "--timeout", "0.5", "--", "yes") as tool:
+        assert tool.wait(60) == 1
+    assert plain.states() == {None: "fail"}

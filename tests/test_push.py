@@ -96,12 +96,39 @@ def test_what_only_another_branch_of_the_remote_holds_is_judged(untested):
     assert untested.push("untested:main").refused
 
 
-def test_a_tracking_ref_does_not_vouch_for_a_remote_that_was_replaced(repo, tmp_path):
-    repo.push_ungated("main")
+@pytest.mark.parametrize("which_url", [[], ["--push"]])
+@pytest.mark.parametrize("ref", ["main", "main:refs/heads/release", "v1"])
+def test_a_tracking_ref_does_not_vouch_for_another_remote(repo, tmp_path, which_url, ref):
+    repo.push_ungated()
     repo.git("remote", "set-head", "origin", "main")
+    repo.git("tag", "-am", "Release", "v1")
     repo.git("init", "-q", "--bare", tmp_path / "empty.git")
-    repo.git("remote", "set-url", "origin", tmp_path / "empty.git")
-    assert repo.push().refused
+    repo.git("remote", "set-url", *which_url, "origin", tmp_path / "empty.git")
+    assert repo.push(ref).refused
+
+
+def test_a_tracking_ref_does_not_vouch_for_what_the_remote_has_dropped(repo):
+    repo.commit(files={"app.txt": "two\n"})
+    repo.push_ungated()
+    repo.git("remote", "set-head", "origin", "main")
+    repo.git("-C", repo.remote, "update-ref", "refs/heads/main", "main~")
+    assert repo.push("main:refs/heads/release").refused
+
+
+def test_the_tracking_refs_stand_in_for_a_remote_that_takes_pushes_but_no_questions(repo):
+    repo.push_ungated()
+    ssh = "#!/bin/sh\nfor last; do :; done\n"
+    ssh += 'case $last in *receive-pack*) eval "$last";; *) exit 1;; esac'
+    repo.git("config", "core.sshCommand", f"'{repo.write('../ssh', ssh, executable=True)}'")
+    repo.git("remote", "set-url", "origin", f"localhost:{repo.remote}")
+    assert repo.push("main:refs/heads/release").admitted
+
+
+def test_a_push_that_sends_dirty_snapshots_gets_a_warning(repo):
+    repo.passes("--", "true")
+    repo.write("notes to self", "")
+    repo.passes("--", "true")
+    assert "files that you never committed" in repo.push("--mirror").stderr
 
 
 def test_a_remote_that_has_moved_on_does_not_confuse_the_gate(repo):

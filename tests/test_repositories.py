@@ -65,6 +65,14 @@ def test_files_outside_a_sparse_cone_count_if_they_are_on_disk(published):
     assert published.receipt("--", "true")["dirty_paths"] == ["out/a", "out/new"]
 
 
+@pytest.mark.parametrize(("content", "result"), [("a", "pass"), ("edited", "void")])
+def test_a_check_that_writes_outside_the_sparse_cone_is_held_to_the_tree(
+    published, content, result
+):
+    published.git("sparse-checkout", "set", "--cone", "in")
+    assert published.receipt("--", *writes("out/a", content))["result"] == result
+
+
 def test_a_policy_that_a_sparse_checkout_leaves_out_still_rules(repo):
     repo.policy(tests={"run": writes("r.xml", report("")), "junit": "r.xml"})
     repo.git("sparse-checkout", "set", "--no-cone", "/app.txt")

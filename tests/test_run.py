@@ -208,7 +208,7 @@ def test_exit_127_from_the_checks_own_code_is_a_failure(plain):
 def test_new_files_do_not_void_a_run_and_get_one_hint(plain):
     run = plain.passes("--", "sh", "-c", "mkdir __pycache__; touch __pycache__/a __pycache__/b log")
     hints = [line for line in run.stderr.splitlines() if line.startswith("hint:")]
-    assert len(hints) == 1 and ".gitignore" in hints[0] and "__pycache__/, log" in hints[0]
+    assert len(hints) == 1 and ".gitignore" in hints[0] and "__pycache__/, /log" in hints[0]
     assert plain.evidence("verify").code == 0
 
 
@@ -219,13 +219,13 @@ def test_a_check_does_not_inherit_the_way_to_this_repository(plain, tmp_path):
     assert plain.git("config", "core.bare") == "false"
 
 
-def test_only_known_tools_are_asked_for_their_version_and_only_once(plain, tmp_path):
-    log = tmp_path / "calls"
-    for name in ("deploy", "make"):
-        plain.write(f"bin/{name}", f'#!/bin/sh\necho {name} "$@" >> "{log}"; echo 4.4\n', True)
-    tools = [plain.receipt("--", f"bin/{n}")["environment"]["tool"] for n in ("deploy", "make") * 2]
-    assert tools == [None, "4.4"] * 2
-    assert log.read_text().splitlines() == ["deploy", "make --version", "make", "deploy", "make"]
+def test_only_installed_known_tools_are_asked_for_their_version_and_only_once(plain, tmp_path):
+    log, programs = tmp_path / "calls", ("../deploy", "./make", "../make")
+    for program in programs:
+        plain.write(program, f'#!/bin/sh\necho {program} "$@" >> "{log}"; echo 4.4\n', True)
+    tools = [plain.receipt("--", program)["environment"]["tool"] for program in programs * 2]
+    assert tools == [None, None, "4.4"] * 2
+    assert [line for line in log.read_text().splitlines() if " " in line] == ["../make --version"]
 
 
 class TestProducts:
@@ -309,3 +309,9 @@ class TestProducts:
     def test_a_tracked_output_stays_in_the_snapshot(self, plain):
         run = plain.evidence("run", "--output", "app.txt", "--", *writes("app.txt", "two"))
         assert run.code == 1 and "void" in run.stderr and "git rm --cached" in run.stderr
+
+    def test_a_directory_may_look_like_a_glob(self, plain):
+        plain.commit(files={"app/[id]/page": ""})
+        for _ in range(2):
+            receipt = plain.at("app/[id]").receipt("--output", "*.out", "--", "touch", "x.out")
+            assert (receipt["result"], receipt["dirty"]) == ("pass", False)

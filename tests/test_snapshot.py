@@ -18,7 +18,7 @@ ACTIONS = ["write", "write", "remove", "link", "chmod", "add", "intend", "uncach
 
 
 def snapshot(repo):
-    with Repository(str(repo.path)) as opened, take_snapshot(opened, set) as taken:
+    with Repository(str(repo.path)) as opened, take_snapshot(opened, lambda untracked: ()) as taken:
         return taken.tree
 
 
@@ -204,6 +204,17 @@ class TestSubmodules:
         outer.git("submodule", "deinit", "-f", "vendor/lib")
         receipt = outer.receipt()
         assert (receipt["dirty"], receipt["not_checked_out"]) == (False, 1)
+
+    def test_loose_files_in_the_place_of_a_submodule_match_no_commit(self, outer):
+        outer.git("submodule", "deinit", "-f", "vendor/lib")
+        outer.write("vendor/lib/lib.txt", "put here by hand\n")
+        assert outer.receipt()["dirty_paths"] == ["vendor/lib"]
+
+    @pytest.mark.parametrize(("then", "result"), [("built", "pass"), ("lib.txt", "void")])
+    def test_a_check_may_check_a_submodule_out_but_not_edit_it(self, outer, then, result):
+        outer.git("submodule", "deinit", "-f", "vendor/lib")
+        script = f"git submodule update --init --checkout && echo x > vendor/lib/{then}"
+        assert outer.receipt("--", "sh", "-c", script)["result"] == result
 
     def test_a_stray_repository_with_no_commit_is_named(self, repo):
         repo.git("init", "-q", "stray")

@@ -158,3 +158,21 @@ def test_the_frozen_store_of_format_1_opens_whole(tmp_path):
     assert repo.git("show", f"{shown['receipts'][-1]['tree']}:app.txt") == "two"
     assert repo.evidence("cat", ids[1]).stdout == "testing\n"
     assert "<testcase" in repo.evidence("cat", ids[1], "report.xml").stdout
+
+
+def test_a_failure_whose_log_cannot_be_stored_still_refuses(repo, switch):
+    repo.policy(tests='test ! -e "$SWITCH" || { echo broken; exit 1; }')
+    repo.passes()
+    switch.touch()
+    repo.write(".git/refs/evidence/artifacts.lock", "")
+    run = repo.evidence("run", "--force")
+    assert run.code == 1 and "were not stored" in run.stderr and "artifacts.lock" in run.hint()
+    assert repo.push().refused
+
+
+def test_a_failure_outlives_an_error_in_the_second_snapshot(repo, switch):
+    repo.policy(tests='test ! -e "$SWITCH" || { echo x | tee .git/evidence/tmp/*/index; exit 1; }')
+    repo.passes()
+    switch.touch()
+    assert repo.evidence("run", "--force").code == 2
+    assert repo.push().refused and repo.states() == {"tests": "fail"}

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 
 from git_evidence.git.repository import Repository
 from git_evidence.model.errors import EvidenceError
-from git_evidence.model.push import parse_updates
+from git_evidence.model.push import SNAPSHOTS_REF, parse_updates
 from git_evidence.operations.chain import run_earlier_hook
 from git_evidence.operations.gate import current_notes
 from git_evidence.operations.push import Judged, Push
@@ -40,6 +40,8 @@ def main(arguments: Sequence[str]) -> int:
 
 def _admits(repo: Repository, remote: str, url: str, stdin: str) -> bool:
     updates = parse_updates(stdin)
+    if any(update.new and update.source == SNAPSHOTS_REF for update in updates):
+        say(render.snapshots_leave())
     if not any(update.new and not update.is_ours for update in updates):
         return True
     notes = current_notes(repo)

@@ -53,9 +53,22 @@ def read_commit(objects: Objects, name: str) -> Commit | None:
 
 
 def read_tree(objects: Objects, tree_id: str) -> Entries:
-    entry = rb"(?s)(\d+) ([^\0]+)\0(.{%d})" % (len(tree_id) // 2)
-    found = re.findall(entry, require(objects, tree_id).data)
+    found = _entry_pattern(tree_id).findall(require(objects, tree_id).data)
     return {name: (mode.lstrip(b"0"), raw_id) for mode, name, raw_id in found}
+
+
+def find_entry(objects: Objects, tree_id: str, name: bytes) -> tuple[bytes, bytes] | None:
+    """Stops early, which matters in a root of very many files: names with a dot sort first."""
+    for entry in _entry_pattern(tree_id).finditer(require(objects, tree_id).data):
+        if entry[2] == name:
+            return entry[1], entry[3]
+        if entry[2][0] > name[0]:
+            break
+    return None
+
+
+def _entry_pattern(tree_id: str) -> re.Pattern[bytes]:
+    return re.compile(rb"(?s)(\d+) ([^\0]+)\0(.{%d})" % (len(tree_id) // 2))
 
 
 def write_tree(objects: Objects, entries: Entries) -> str:

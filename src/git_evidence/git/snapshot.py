@@ -4,8 +4,10 @@ import os
 import re
 import shutil
 import time
-from collections.abc import Callable, Collection, Iterator
+from collections.abc import Callable, Collection, Iterable, Iterator
 from contextlib import ExitStack, contextmanager, suppress
+from functools import cache
+from typing import NamedTuple
 
 from git_evidence.git.command import GitError, finish, join_z, split_z
 from git_evidence.git.repository import Repository
@@ -26,19 +28,27 @@ SETTINGS = (
 )
 # The entries of `ls-files -vsz` that are marked to be passed over, or are submodules.
 UNUSUAL = re.compile(rb"\0([a-zS]|.(?= 160000)) (\d+) (\w+) \d\t([^\0]+)")
+GITLINK = "160000"
 LEFTOVER_AGE = 7 * 24 * 3600  # seconds after which a killed run's index is removed
 
-Products = Callable[[], Collection[str]]
+Products = Callable[[list[str]], Collection[str]]
+
+
+class Entry(NamedTuple):
+    mode: str
+    id: str
+    path: str
 
 
 @contextmanager
 def take_snapshot(repo: Repository, products: Products) -> Iterator["Snapshot"]:
-    """`products` lists the files on disk that stay out unless they are tracked."""
+    """`products` says which of some untracked files stay out."""
     with ExitStack() as stack:
         try:
             snapshot = Snapshot(repo, products, stack)
         except GitError as error:
-            hint = "make that file readable, or ignore it in .gitignore"
+            unreadable = "Permission denied" in error.message
+            hint = "make that file readable, or ignore it" if unreadable else "git status"
             raise EvidenceError(f"cannot take a snapshot: {error.message}", hint) from None
         yield snapshot
 
@@ -59,30 +69,36 @@ class Snapshot:
             env={**repo.git.env, "GIT_INDEX_FILE": self._index},
             options=tuple(word for setting in SETTINGS for word in ("-c", setting)),
         )
+        self._stack = stack
         self._submodules: dict[str, Snapshot] = {}
+        self._absent: list[Entry] = []
         #: Files that assume-unchanged or skip-worktree hides from git.
         self.marked: list[str] = []
-        #: How many files and submodules of the tree are not checked out.
-        self.absent = 0
 
         _copy_index(repo.index, self._index)
         listing = self._git.start("ls-files", "-vsz")
         untracked = self._update()
         gitlinks, marked = self._sort_out(finish(listing, "ls-files"))
         if marked:
-            # Entering a file anew drops its marks and its cached times, so git must read it.
-            self._git.run("update-index", "-z", "--index-info", stdin=join_z(marked))
+            self._enter(marked)
             untracked = self._update()
         if files := [path for path in untracked if not path.endswith("/")]:
             add = ("update-index", "--add", "--remove", "--replace", "-z", "--stdin")
             self._git.run(*add, stdin=join_z(files))
         nested = [path[:-1] for path in untracked if path.endswith("/")]
-        self._links = [self._link(path, stack) for path in dict.fromkeys(gitlinks + nested)]
+        self._links = [self._link(path) for path in dict.fromkeys(gitlinks + nested)]
         self.tree = self._write()
         self._written = self._index_identity()
 
+    @property
+    def absent(self) -> int:
+        """How many files and submodules of the tree are not checked out."""
+        return len(self._absent) + sum(inner.absent for inner in self._submodules.values())
+
     def since(self) -> tuple[list[str], list[str]]:
         """The files of the snapshot that have changed or vanished, and the new files."""
+        appeared = list(filter(_presence(self._repo.root), self._absent))
+        self._enter(entry for entry in appeared if entry.mode != GITLINK)
         created = self._update()
         changed = []
         if self._index_identity() != self._written:
@@ -94,57 +110,89 @@ class Snapshot:
             inner_changed, inner_created = inner.since()
             changed += [f"{path}/{name}" for name in inner_changed]
             created += [f"{path}/{name}" for name in inner_created]
-        return changed, created
+        changed += [e.path for e in appeared if e.mode == GITLINK and not self._is_as_recorded(e)]
+        return list(dict.fromkeys(changed)), created
+
+    def _enter(self, entries: Iterable[Entry]) -> None:
+        """Entering a file anew drops its marks and its cached times, so git must read it."""
+        if lines := [f"{mode} {object_id}\t{path}" for mode, object_id, path in entries]:
+            self._git.run("update-index", "-z", "--index-info", stdin=join_z(lines))
 
     def _update(self) -> list[str]:
         """Brings tracked files up to date, and lists the untracked ones that count."""
         others = self._git.start("ls-files", "-z", "--others", "--exclude-standard")
         self._git.run("add", "--update", "--sparse")
         untracked = split_z(finish(others, "ls-files"))
-        products = self._products() if untracked else ()
+        products = self._products(untracked)
         return [path for path in untracked if path not in products]
 
-    def _sort_out(self, listing: bytes) -> tuple[list[str], list[str]]:
-        """The checked-out submodules, and index entries for the marked files to read."""
-        gitlinks, entries = [], []
+    def _sort_out(self, listing: bytes) -> tuple[list[str], list[Entry]]:
+        """The submodules that hold anything, and the marked files that must be read."""
+        gitlinks, marked, is_there = [], [], _presence(self._repo.root)
         for match in UNUSUAL.findall(b"\0" + listing):
-            tag, mode, object_id, path = map(os.fsdecode, match)
-            on_disk = os.path.lexists(os.path.join(self._repo.root, path))
-            if mode == "160000" and self._is_repository(path):
-                gitlinks.append(path)
-            elif (mode == "160000" and on_disk) or (tag in "Ss" and not on_disk):
-                self.absent += 1
+            tag, *fields = map(os.fsdecode, match)
+            entry = Entry(*fields)
+            folder = entry.mode == GITLINK and os.path.isdir(f"{self._repo.root}/{entry.path}")
+            if (folder or tag in "Ss") and not is_there(entry):
+                self._absent.append(entry)
+            elif folder:
+                gitlinks.append(entry.path)
             elif tag not in "HM":
-                self.marked.append(path)
-                entries.append(f"{mode} {object_id}\t{path}")
-        return gitlinks, entries
+                self.marked.append(entry.path)
+                marked.append(entry)
+        return gitlinks, marked
 
     def _is_repository(self, path: str) -> bool:
         return os.path.exists(os.path.join(self._repo.root, path, ".git"))
 
-    def _link(self, path: str, stack: ExitStack) -> str:
-        """Takes a submodule's own snapshot, and gives its index entry."""
-        prefix = f"{path}/"
+    def _link(self, path: str) -> Entry:
+        if not self._is_repository(path):  # loose files where a submodule belongs
+            return Entry(GITLINK, self._repo.objects.write("tree", b""), path)
+        inner = self._submodules[path] = self._inside(path)
+        head = inner._repo.head()
+        return Entry(GITLINK, head.id if head and head.tree == inner.tree else inner.tree, path)
 
-        def products() -> set[str]:
-            return {name[len(prefix) :] for name in self._products() if name.startswith(prefix)}
+    def _is_as_recorded(self, submodule: Entry) -> bool:
+        """Whether the run checked out the right commit, and at most added files to it."""
+        if not self._is_repository(submodule.path):
+            return False
+        inner = self._inside(submodule.path)
+        head = inner._repo.head()
+        if head is None or head.id != submodule.id:
+            return False
+        return not any(change.old for change in inner._repo.diff(head.tree, inner.tree))
 
-        folder = os.path.join(self._repo.root, path)
+    def _inside(self, path: str) -> "Snapshot":
+        def products(untracked: list[str]) -> set[str]:
+            found = self._products([f"{path}/{name}" for name in untracked])
+            return {name for name in untracked if f"{path}/{name}" in found}
+
         env = {**self._repo.outside_env, "GIT_DIR": ".git", "GIT_WORK_TREE": "."}
-        repo = stack.enter_context(Repository(folder, env))
-        inner = self._submodules[path] = Snapshot(repo, products, stack)
-        self.absent += inner.absent
-        head = repo.head()
-        return f"160000 {head.id if head and head.tree == inner.tree else inner.tree}\t{path}"
+        repo = self._stack.enter_context(Repository(os.path.join(self._repo.root, path), env))
+        return Snapshot(repo, products, self._stack)
 
     def _write(self) -> str:
-        if self._links:
-            self._git.run("update-index", "-z", "--index-info", stdin=join_z(self._links))
+        self._enter(self._links)
         return self._git.text("write-tree")
 
     def _index_identity(self) -> tuple[int, int]:
         status = os.stat(self._index)
         return status.st_ino, status.st_mtime_ns
+
+
+def _presence(root: str) -> Callable[[Entry], bool]:
+    """Tells whether an entry is on disk. A sparse checkout lacks whole folders, so those are
+    looked for once. An empty folder is no submodule.
+    """
+    is_folder = cache(os.path.isdir)
+
+    def is_there(entry: Entry) -> bool:
+        path = f"{root}/{entry.path}"
+        if entry.mode == GITLINK and is_folder(path):
+            return bool(os.listdir(path))
+        return is_folder(os.path.dirname(path)) and os.path.lexists(path)
+
+    return is_there
 
 
 def _copy_index(source: str, target: str) -> None:

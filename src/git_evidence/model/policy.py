@@ -3,6 +3,7 @@
 import hashlib
 import json
 import posixpath
+import re
 from collections.abc import Mapping, Sequence
 from fnmatch import fnmatchcase
 from typing import Any, NamedTuple
@@ -43,7 +44,11 @@ class Check(NamedTuple):
 
     def from_root(self, patterns: Sequence[str]) -> list[str]:
         """Paths that are relative to `dir`, as seen from the repository's root."""
-        return [posixpath.normpath(posixpath.join(self.dir, pattern)) for pattern in patterns]
+        in_a_glob = re.sub(r"[*?[]", r"[\g<0>]", self.dir)
+        return [
+            posixpath.normpath(posixpath.join(in_a_glob if "*" in p or "?" in p else self.dir, p))
+            for p in patterns
+        ]
 
     @property
     def products(self) -> list[str]:

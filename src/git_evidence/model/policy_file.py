@@ -169,8 +169,8 @@ def _flag(key: str, value: Any) -> bool:
 def _refs(key: str, value: Any) -> tuple[str, ...]:
     patterns = _texts(key, value, '["refs/heads/main"]')
     for pattern in patterns:
-        if not pattern.startswith(("refs/", "*")) or pattern.split() != [pattern]:
-            branch = pattern.strip().removeprefix("refs/heads/")
+        if not re.fullmatch(r"(?:refs/(?!head/|tag/)|\*)\S*", pattern):
+            branch = re.sub(r"^refs/\w+/", "", pattern.strip())
             raise _wrong(key, "full ref names, without spaces", f'["refs/heads/{branch}"]')
     return patterns
 

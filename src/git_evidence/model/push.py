@@ -7,6 +7,7 @@ from git_evidence.model.record import is_object_id
 
 NOTES_REF = "refs/notes/evidence"
 OWN_REFS = "refs/evidence/"
+SNAPSHOTS_REF = f"{OWN_REFS}snapshots"
 
 
 class Update(NamedTuple):

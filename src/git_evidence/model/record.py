@@ -46,14 +46,6 @@ class Record:
         value = self.get(*path)
         return [item for item in value if isinstance(item, str)] if isinstance(value, list) else []
 
-    def tables(self, field: str, *keys: str) -> list[dict[str, Any]]:
-        """The objects in a list that have text under each of `keys`."""
-        value = self.get(field)
-        tables = (
-            (item for item in value if isinstance(item, dict)) if isinstance(value, list) else ()
-        )
-        return [table for table in tables if all(isinstance(table.get(key), str) for key in keys)]
-
     @property
     def kind(self) -> str:
         return self.text("kind")
@@ -74,6 +66,17 @@ class Record:
     def time(self) -> str:
         """For ordering what people see, never for a decision."""
         return self.text("started_at") or self.text("at")
+
+    @property
+    def artifacts(self) -> dict[str, dict[str, Any]]:
+        """By name."""
+        listed = self.get("artifacts")
+        return {
+            entry["name"]: entry
+            for entry in (listed if isinstance(listed, list) else [])
+            if isinstance(entry, dict)
+            and all(isinstance(entry.get(key), str) for key in ("name", "sha256"))
+        }
 
     @property
     def result(self) -> str:

@@ -34,7 +34,7 @@ def find_record(repo: Repository, given: str) -> Record:
 
 def artifact_of(repo: Repository, record: Record, name: str) -> tuple[bytes, list[str]]:
     """The stored bytes, and the ways in which they differ from what was written."""
-    stored = {entry["name"]: entry for entry in record.tables("artifacts", "name", "sha256")}
+    stored = record.artifacts
     in_its_directory = posixpath.normpath(posixpath.join(record.text("spec", "dir"), name))
     short = record.id[:SHORT_ID]
     entry = stored.get(name) or stored.get(posixpath.normpath(name)) or stored.get(in_its_directory)

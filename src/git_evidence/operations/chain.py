@@ -16,6 +16,9 @@ def run_earlier_hook(repo: Repository, shim: str, arguments: Sequence[str], stdi
     if os.access(earlier, os.X_OK):
         # Through the shell, which runs a script with no #! line, as git does.
         argv = ["/bin/sh", "-c", 'exec "$0" "$@"', earlier, *arguments]
-        return subprocess.run(argv, input=stdin).returncode
+        with open(earlier, "rb") as file:
+            calls_lfs = b"lfs pre-push" in file.read(1 << 16)
+        if (code := subprocess.run(argv, input=stdin).returncode) or calls_lfs:
+            return code
     # Git LFS cannot add its hook once ours is there, and pushes would lack their large files.
     return upload_large_files(repo, arguments, stdin)

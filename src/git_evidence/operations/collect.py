@@ -5,6 +5,7 @@ from typing import Any, NamedTuple
 
 from git_evidence.formats.junit import ReportError, read_report
 from git_evidence.git.repository import Repository
+from git_evidence.model.errors import EvidenceError
 from git_evidence.model.outcome import Tests
 from git_evidence.model.policy import Check
 from git_evidence.runner.capture import Capture
@@ -38,6 +39,7 @@ class Collector:
         self._outputs = Watch(repo.root, check.from_root(check.outputs), any_change=True)
         self.stdout = Capture(LOG_LIMIT, redactor)
         self.stderr = Capture(LOG_LIMIT, redactor)
+        self.not_stored: EvidenceError | None = None
 
     def collect(self) -> Collected:
         reports, no_reports = self._reports.written()
@@ -92,5 +94,9 @@ class Collector:
             hashes[path] = capture.sha256
             if number < FILES_STORED and stored < RUN_LIMIT:
                 stored += store(f"./{path}" if path in STREAMS else path, capture)
-        writer.commit()
+        try:
+            writer.commit()
+        except EvidenceError as error:  # a receipt is whole without its artifacts
+            self.not_stored = error
+            return hashes, []
         return hashes, artifacts

@@ -1,11 +1,13 @@
 """The commands that lead from a refusal to an admission."""
 
 import os
-from collections.abc import Collection, Mapping
+from collections.abc import Mapping, Sequence
 from shlex import join, quote
 
 from git_evidence.git.objects import Commit, read_commit
-from git_evidence.git.repository import Repository
+from git_evidence.git.repository import Change, Repository
+from git_evidence.model.leftovers import TOOL_FOLDER, ignore_rules
+from git_evidence.model.policy import POLICY_FILE
 from git_evidence.model.record import Record
 from git_evidence.model.verdict import CheckVerdict
 from git_evidence.operations.gate import Verdict
@@ -26,10 +28,11 @@ class Hints:
         repo: Repository,
         verdict: Verdict,
         stale: Mapping[str | None, Stale],
-        own: Collection[Record],
+        own: Sequence[Record],
     ) -> None:
         self._repo = repo
         self._refusing = [check for check in verdict.checks if check.refuses]
+        self._has_checks = bool(verdict.policy.checks)
         self._stale = stale
         self._own = own
 
@@ -40,6 +43,10 @@ class Hints:
         head = self._repo.head()
         if head is None or head.tree != commit.tree:
             return self._run_or_waive(self._switch(commit, source), ["--commit", commit.id[:12]])
+        ran_a_check = any(receipt.check for receipt in self._own[:1])
+        if ran_a_check and not self._has_checks and self._repo.id_on_disk(POLICY_FILE):
+            add = f"git add -- {self._paths([POLICY_FILE])} && git commit"
+            return [f"the policy is not in this commit: {add}"]
         for check in self._refusing:
             if check.name in self._stale and (hints := self._mend(self._stale[check.name])):
                 return hints
@@ -51,47 +58,70 @@ class Hints:
             first = f"commit what the check changed, or untrack and ignore it, then: {first}"
         if any(check.state != "flaky" for check in self._refusing):
             hints.append(first + self._run())
-        # No run clears a flaky check, and a mistyped ad-hoc command will never pass.
-        stuck = [c for c in self._refusing if c.state == "flaky" or (c.failures and not c.name)]
-        if stuck:
+        if stuck := [check for check in self._refusing if self._may_need_a_waiver(check)]:
             names = [check.name for check in stuck if check.name]
             waive = f"{join(['git', 'evidence', 'waive', *names, *waive_options])} {REASON}"
             hints.append(f"or, on the record: {waive}" if hints else waive)
         return hints
 
+    def _may_need_a_waiver(self, check: CheckVerdict) -> bool:
+        """No run clears a flaky check; a mistyped ad-hoc command will never pass; and a run
+        here may be of the wrong host class for a failure from elsewhere.
+        """
+        from_elsewhere = any(failure not in self._own for failure in check.failures)
+        return check.state == "flaky" or from_elsewhere or bool(check.failures and not check.name)
+
     def _mend(self, stale: Stale) -> list[str]:
         """For when the commit and the worktree differ, so that running again would not help."""
         receipt, changes, run = stale.receipt, stale.changes or [], self._run()
-        products = {entry["name"] for entry in receipt.tables("artifacts", "name")}
-        if committed := [c.path for c in changes if c.old is None and c.path in products]:
+        if committed := [c.path for c in changes if c.old is None and c.path in receipt.artifacts]:
             untrack = f"git rm --cached -- {self._paths(committed)} && git commit"
             return [
                 f"take the check's own output out of the tree: {untrack}",
                 f"or, if it belongs there and comes out the same each time: {run}",
             ]
-        if not (receipt.get("dirty") and self._repo.has_worktree):
+        if not (self._repo.has_worktree and (suspects := _uncommitted(receipt, changes))):
             return []
-        if submodules := [change.path for change in changes if change.submodule]:
-            return [f"commit or undo any changes to {self._paths(submodules)}, then: {run}"]
-        uncommitted = set(receipt.strings("dirty_paths"))
-        suspects = sorted(changes, key=lambda change: change.path not in uncommitted)
-        if not any(self._repo.id_on_disk(c.path) == c.old for c in suspects[:PATHS_IN_A_HINT]):
+        if rules := ignore_rules(c.path for c in suspects if self._is_clutter(c)):
+            exclude = self._paths([os.path.join(self._repo.common_dir, "info", "exclude")])
+            ignore = f"printf '%s\\n' {join(rules)} >> {exclude}"
+            return [f"ignore what belongs in no commit, here or in .gitignore: {ignore} && {run}"]
+        if submodules := [change.path for change in suspects if change.submodule]:
+            return [f"commit or undo the changes to {self._paths(submodules)}, then: {run}"]
+        on_disk = {change: self._repo.id_on_disk(change.path) for change in suspects}
+        if all(found == c.new != c.old for c, found in on_disk.items()):
             return []
         hidden = self._paths(receipt.strings("hidden_paths"))
         unmark = "".join(f"git update-index --no-{m} -- {hidden} && " for m in MARKS if hidden)
         alone = f"stash the rest, and test the commit alone: {unmark}git stash -u && {run}"
-        if receipt.result != "pass":
+        if receipt.result != "pass" or any(found != c.old for c, found in on_disk.items()):
             return [alone]
-        few = len(changes) <= PATHS_IN_A_HINT
-        add = f"git add -- {self._paths([c.path for c in changes])}" if few else "git add --all"
+        nameable = changes == suspects and all(c.old and c.path.isprintable() for c in changes)
+        add = (
+            f"git add -- {self._paths([c.path for c in changes])}" if nameable else "git add --all"
+        )
         return [f"commit what was tested: {unmark}{add} && git commit", f"or {alone}"]
+
+    def _is_clutter(self, change: Change) -> bool:
+        """Whether it is a stray repository, or a file that some run left, and is still there."""
+        if change.new or not os.path.lexists(os.path.join(self._repo.root, change.path)):
+            return False
+        left = any(change.path in receipt.strings("created_paths") for receipt in self._own)
+        stray = change.submodule and not self._repo.git.ask("ls-files", "--", change.path)
+        return left or stray or bool(TOOL_FOLDER.search(change.path))
 
     def _run(self) -> str:
         runnable = [check for check in self._refusing if check.state != "flaky"]
         if names := [check.name for check in runnable if check.name]:
-            return join(["git", "evidence", "run", *names])
+            return join(["git", "evidence", "run", *self._host_class(runnable), *names])
         failed = [check for check in runnable if check.failures]
         return " && ".join(map(self._run_again, failed[:3] or runnable[-1:]))
+
+    def _host_class(self, checks: list[CheckVerdict]) -> list[str]:
+        """The option that repeats the class under which a check failed here."""
+        own = (f for check in checks for f in check.failures if f in self._own)
+        other = next((c for f in own if (c := f.text("host", "class")) != "laptop"), None)
+        return ["--host-class", other] if other else []
 
     def _run_again(self, check: CheckVerdict) -> str:
         """The command line that has the same definition as an ad-hoc receipt."""
@@ -100,6 +130,7 @@ class Hints:
             return "git evidence run -- <your test command>"
         there = self._from_here(receipt.text("spec", "dir") or ".")
         words = ["git", *(["-C", there] if there != "." else []), "evidence", "run"]
+        words += self._host_class([check])
         for key, option in (("junit", "--junit"), ("outputs", "--output")):
             words += [word for path in receipt.strings("spec", key) for word in (option, path)]
         return join([*words, "--", *receipt.strings("spec", "run")])
@@ -110,7 +141,9 @@ class Hints:
             branch.isprintable()
             and read_commit(self._repo.objects, f"refs/heads/{branch}") == commit
         ):
-            return f"git switch {quote(branch)} && "
+            where = "--format=%(worktreepath)"
+            worktree = self._repo.git.ask("for-each-ref", where, f"refs/heads/{branch}")
+            return f"cd {quote(worktree)} && " if worktree else f"git switch {quote(branch)} && "
         return f"git switch --detach {commit.id[:12]} && "
 
     def _paths(self, paths: list[str]) -> str:
@@ -122,3 +155,11 @@ class Hints:
             return path
         here = os.path.join(os.getcwd(), os.environ.get("GIT_PREFIX", ""))
         return os.path.relpath(os.path.join(self._repo.root, path), here)
+
+
+def _uncommitted(receipt: Record, changes: list[Change]) -> list[Change]:
+    """A few of the differences that were not committed when the check ran."""
+    listed = receipt.strings("dirty_paths")
+    all_listed = len(listed) == receipt.number("dirty_count") and receipt.get("commit")
+    found = [change for change in changes if change.path in listed]
+    return (found or ([] if all_listed else changes))[:PATHS_IN_A_HINT]

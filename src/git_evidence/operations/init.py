@@ -2,6 +2,7 @@
 
 import json
 import re
+import tomllib
 from collections.abc import Iterator
 from pathlib import Path
 from typing import NamedTuple
@@ -22,6 +23,7 @@ EXAMPLE = """
 """
 PYTEST_SETTINGS = ("pyproject.toml", "setup.cfg", "tox.ini")
 PYTEST_FILE = re.compile(r"(?:^|/)(?:test_[^/]*|[^/]*_test|conftest)\.py$|^pytest\.(?:ini|toml)$")
+CACHES = {"pytest": "__pycache__/", "npm": "node_modules/", "cargo": "/target/"}
 NODE_JUNIT = (
     "--test-reporter=spec --test-reporter-destination=stdout"
     " --test-reporter=junit --test-reporter-destination={}"
@@ -39,7 +41,8 @@ def write_policy(repo: Repository) -> Initialised:
     checks = find_checks(repo)
     with open(Path(repo.root, POLICY_FILE), "x", encoding="utf-8") as file:
         file.write(HEADER + ("".join(map(_as_toml, checks)) or EXAMPLE))
-    _exclude(repo, [report for check in checks for report in check.junit])
+    reports = [f"/{report}" for check in checks for report in check.junit]
+    _exclude(repo, reports + [CACHES[word] for c in checks for word in c.run if word in CACHES])
     return Initialised(checks, written=True)
 
 
@@ -94,12 +97,13 @@ class _Project:
     def cargo(self) -> Iterator[Check]:
         if "Cargo.toml" not in self._files:
             return
-        report = re.search(
-            r"""\[profile\.default\.junit\][^\[]*?\bpath\s*=\s*["']([\w.-]+)["']""",
-            self._text(".config/nextest.toml"),
-        )
+        try:
+            settings = tomllib.loads(self._text(".config/nextest.toml"))
+            report = settings["profile"]["default"]["junit"]["path"]
+        except (ValueError, LookupError, TypeError):
+            report = None
         if report and self._has("cargo-nextest"):
-            junit = (f"target/nextest/default/{report[1]}",)
+            junit = (f"target/nextest/default/{report}",)
             yield Check("cargo", ("cargo", "nextest", "run"), junit=junit)
         else:
             yield Check("cargo", ("cargo", "test"))
@@ -133,11 +137,11 @@ def _as_toml(check: Check) -> str:
     return "\n" + "\n".join(lines) + "\n"
 
 
-def _exclude(repo: Repository, reports: list[str]) -> None:
-    """Keeps `git add -A` from committing a report, without changing a file of the project."""
-    exposed = [path for path in reports if repo.git.ask("check-ignore", "--", path) is None]
-    if exposed:
+def _exclude(repo: Repository, rules: list[str]) -> None:
+    """Keeps what the checks leave out of snapshots and commits, with no change to the project."""
+    needed = [rule for rule in rules if not repo.git.ask("check-ignore", "--", rule.lstrip("/"))]
+    if needed:
         exclude = Path(repo.common_dir, "info", "exclude")
         exclude.parent.mkdir(exist_ok=True)
         with exclude.open("a", encoding="utf-8") as file:
-            file.write("\n" + "".join(f"/{path}\n" for path in exposed))
+            file.write("\n" + "".join(f"{rule}\n" for rule in needed))

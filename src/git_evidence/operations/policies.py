@@ -2,14 +2,14 @@
 
 from functools import lru_cache
 
-from git_evidence.git.objects import Objects, read_tree, require
+from git_evidence.git.objects import Objects, find_entry, require
 from git_evidence.git.repository import Repository
 from git_evidence.model.policy import POLICY_FILE, Policy
 from git_evidence.model.policy_file import PolicyError, parse_policy
 
 
 def policy_of(repo: Repository, tree: str) -> Policy | None:
-    entry = read_tree(repo.objects, tree).get(POLICY_FILE.encode())
+    entry = find_entry(repo.objects, tree, POLICY_FILE.encode())
     if entry is None:
         return None
     if not entry[0].startswith(b"100"):

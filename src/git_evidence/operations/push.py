@@ -15,7 +15,7 @@ from git_evidence.operations.policies import policy_of
 from git_evidence.store.notes import Notes
 
 if TYPE_CHECKING:
-    from git_evidence.git.remote import DefaultBranch
+    from git_evidence.git.remote import DefaultBranch, Remote
 
 
 class Judged(NamedTuple):
@@ -37,19 +37,15 @@ class Push:
     ) -> None:
         self._repo = repo
         self._notes = notes
-        self._remote = remote
-        self._url = url
+        self._destination = (remote, url)
         self._updates = updates
+        #: Whether the remote's default branch may hold commits that we could not see it hold.
+        self.needs_fetch = False
 
     def judge(self) -> Iterator[Judged]:
         for update in self._updates:
             if update.new and not update.is_ours and (tip := self._commit(update.new)):
                 yield from self._judge_ref(update, tip)
-
-    @property
-    def needs_fetch(self) -> bool:
-        """Whether the remote's default branch may hold commits that we could not see it hold."""
-        return self._default is not None and self._default.tip is None
 
     def _judge_ref(self, update: Update, tip: Commit) -> Iterator[Judged]:
         policy = self._policy(tip) or Policy()
@@ -85,30 +81,38 @@ class Push:
 
     def _new_commits(self, update: Update, tip: Commit) -> Iterator[Commit]:
         old = read_commit(self._repo.objects, update.old) if update.old else None
-        known = filter(None, (self._default_tip, old.id if old else None))
+        held, _ = self._tip_of(self._remote.remembered or self._remote.asked)
+        known = filter(None, (held, old.id if old else None))
         for commit_id in self._repo.history(tip.id, known):
             if commit_id != tip.id and (commit := self._commit(commit_id)):
                 yield commit
 
     def _remote_holds(self, commit: Commit) -> bool:
-        tip = self._default_tip
+        """Tracking refs can be out of date, so they may say no, but only the remote says yes."""
+        if remembered := self._remote.remembered:
+            tip, certain = self._tip_of(remembered)
+            if not (held := self._reaches(tip, commit)) or certain:
+                return held
+        return self._reaches(self._tip_of(self._remote.asked)[0], commit)
+
+    def _reaches(self, tip: str | None, commit: Commit) -> bool:
         return tip is not None and self._repo.is_ancestor(commit.id, tip)
 
-    @cached_property
-    def _default(self) -> "DefaultBranch | None":
-        from git_evidence.git.remote import default_branch
-
-        return default_branch(self._repo, self._remote, self._url)
-
-    @cached_property
-    def _default_tip(self) -> str | None:
-        if self._default is None:
-            return None
+    def _tip_of(self, branch: "DefaultBranch | None") -> tuple[str | None, bool]:
+        """Its tip, and whether git has just heard that from the remote, for this very push."""
+        if branch is None:
+            return None, False
         for update in self._updates:
-            # Git has just heard this from the remote, so it outranks the remote-tracking ref.
-            if update.ref == self._default.ref:
+            if update.ref == branch.ref:
                 if update.old is None:
-                    return None
+                    return None, True
                 if old := read_commit(self._repo.objects, update.old):
-                    return old.id
-        return self._default.tip
+                    return old.id, True
+        self.needs_fetch = branch.tip is None
+        return branch.tip, False
+
+    @cached_property
+    def _remote(self) -> "Remote":
+        from git_evidence.git.remote import Remote
+
+        return Remote(self._repo, *self._destination)

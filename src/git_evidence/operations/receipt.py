@@ -6,11 +6,12 @@ from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 from git_evidence.git.repository import Repository
+from git_evidence.model.errors import EvidenceError
 from git_evidence.model.outcome import Ending, decide
 from git_evidence.model.policy import Check
 from git_evidence.model.record import Record, new_record, timestamp
 from git_evidence.model.verdict import may_supersede
-from git_evidence.operations.collect import Collector
+from git_evidence.operations.collect import Collected, Collector
 from git_evidence.operations.worktree import Worktree
 from git_evidence.runner.environment import describe_environment, describe_host
 from git_evidence.runner.process import Sink, run_process
@@ -29,6 +30,7 @@ UNFINISHED: dict[str, Any] = {
     **dict.fromkeys(("exit_code", "finished_at", "seconds", "stdout_sha256", "stderr_sha256")),
     "tests": None,
     "changed_paths": [],
+    "created_paths": [],
     "outputs": [],
     "artifacts": [],
     "supersedes": [],
@@ -45,6 +47,7 @@ class Ran(NamedTuple):
     receipt: Record
     created: list[str]  # new files that are not ignored
     stopped_by: int | None  # the signal that told us to stop
+    not_stored: EvidenceError | None  # why the receipt has no artifacts
 
 
 def run_check(
@@ -85,16 +88,19 @@ def run_check(
             program := missing_command(ending.exit_code, collector.stderr.ending(1000))
         ):
             ending = Ending(ending.exit_code, f"could not start: command not found: {program}")
+        early = _how_it_went(check, ending, collector, [], Collected([], None, [], []))
+        if early["result"] == "fail":  # nothing that goes wrong from here on may erase that
+            replace(receipt(UNFINISHED | timing | early))
+
         changed, created = worktree.snapshot.since()
-        closing: dict[str, Any] = {**timing, **_how_it_went(check, ending, changed, collector)}
-        closing["supersedes"] = [
-            failure.id
-            for failure in standing
-            if closing["result"] == "pass"
-            and may_supersede(failure, circumstances.host_class, clean_copy=False)
-        ]
-        replace(final := receipt(closing))
-    return Ran(final, created, stopped_by)
+        outcome = _how_it_went(check, ending, collector, changed, collector.collect())
+        replaced = [f.id for f in standing if may_supersede(f, circumstances.host_class, False)]
+        aftermath = {
+            "created_paths": created[:PATHS_KEPT],
+            "supersedes": replaced if outcome["result"] == "pass" else [],
+        }
+        replace(final := receipt(timing | outcome | aftermath))
+    return Ran(final, created, stopped_by, collector.not_stored)
 
 
 def _what_runs(
@@ -135,9 +141,9 @@ def _what_it_runs_on(worktree: Worktree) -> dict[str, Any]:
 
 
 def _how_it_went(
-    check: Check, ending: Ending, changed: list[str], collector: Collector
+    check: Check, ending: Ending, collector: Collector, changed: list[str], collected: Collected
 ) -> dict[str, Any]:
-    problems, tests, outputs, artifacts = collector.collect()
+    problems, tests, outputs, artifacts = collected
     result, reason = decide(ending, changed, problems, tests, check.min_tests)
     return {
         "result": result,

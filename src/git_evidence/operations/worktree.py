@@ -9,10 +9,13 @@ from typing import NamedTuple
 from git_evidence.git.objects import Commit
 from git_evidence.git.repository import Repository
 from git_evidence.git.snapshot import Snapshot, take_snapshot
-from git_evidence.model.policy import POLICY_FILE, Policy
+from git_evidence.model.policy import POLICY_FILE, Check, Policy
 from git_evidence.model.policy_file import MAX_BYTES, PolicyError, parse_policy
+from git_evidence.model.record import Record
+from git_evidence.operations.gate import current_notes
 from git_evidence.operations.policies import policy_of
-from git_evidence.runner.products import find_files
+from git_evidence.runner.products import products_among
+from git_evidence.store.recent import recent_receipts
 
 
 class Worktree(NamedTuple):
@@ -31,10 +34,12 @@ def open_worktree(repo: Repository, products: Sequence[str] = ()) -> Iterator[Wo
     """`products` stay out of the snapshot, as those of the policy's checks do."""
     on_disk = policy_on_disk(repo)
     expected = on_disk or Policy()
+    if not expected.checks:
+        products = [*products, *_earlier_reports(repo)]
     # The policy says what the snapshot leaves out, and the snapshot says what the policy is.
     # They differ, and a second round is needed, only if a sparse checkout omits the file.
     while True:
-        find = partial(find_files, repo.root, [*products, *expected.products])
+        find = partial(products_among, repo.root, [*products, *expected.products])
         with take_snapshot(repo, find) as snapshot:
             policy = policy_of(repo, snapshot.tree)
             if on_disk and not policy:
@@ -47,6 +52,20 @@ def open_worktree(repo: Repository, products: Sequence[str] = ()) -> Iterator[Wo
                 yield Worktree(head, snapshot, policy or Policy(), [c.path for c in changes])
                 return
             expected = policy
+
+
+def _earlier_reports(repo: Repository) -> list[str]:
+    """Where no policy names the reports, the latest runs do. Otherwise the next command would
+    run on another tree than theirs, and its failure would go unnoticed.
+    """
+    receipts = recent_receipts(repo, current_notes(repo))
+    return list({p for r in receipts if r.get("tests") for p in declared_by(r, "junit")})
+
+
+def declared_by(receipt: Record, key: str) -> list[str]:
+    """The `junit` or `outputs` of a receipt's spec, from the root."""
+    check = Check(None, (), receipt.text("spec", "dir") or ".")
+    return check.from_root(receipt.strings("spec", key))
 
 
 def policy_on_disk(repo: Repository) -> Policy | None:

@@ -5,9 +5,10 @@ from typing import TYPE_CHECKING
 
 from git_evidence.model.errors import EvidenceError
 from git_evidence.model.phrases import count, some
+from git_evidence.model.push import SNAPSHOTS_REF
 from git_evidence.operations.gate import Verdict
 from git_evidence.operations.push import Judged
-from git_evidence.render.terminal import Line, Marked, error_lines, hint
+from git_evidence.render.terminal import Line, Marked, error_lines, hint, warning
 
 if TYPE_CHECKING:
     from git_evidence.operations.explain import Explained
@@ -57,6 +58,13 @@ def fetch_hint(remote: str, url: str) -> Line:
     # A URL may hold credentials, so only a remote's name is repeated.
     command = f"git fetch {remote}" if remote != url else "fetch from it"
     return hint(f"if the remote's default branch already holds these commits: {command}")
+
+
+def snapshots_leave() -> list[Line]:
+    return [
+        warning(f"this push sends {SNAPSHOTS_REF}, which holds files that you never committed"),
+        hint(f"to take it off the remote again: git push REMOTE --delete {SNAPSHOTS_REF}"),
+    ]
 
 
 def _refusing(one: Judged) -> Line:

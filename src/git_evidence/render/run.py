@@ -1,16 +1,13 @@
 """What `run` says about each check, and once at the end."""
 
-import re
 from collections.abc import Sequence
 from shlex import join
 
+from git_evidence.model.leftovers import ignore_rules
 from git_evidence.model.phrases import count, some
 from git_evidence.operations.run import Step
 from git_evidence.render import receipt as words
 from git_evidence.render.terminal import Line, Marked, hint, warning
-
-# A new file under one of these is best ignored by the folder's name.
-TOOL_FOLDER = re.compile(r"(?:^|/)(__pycache__|node_modules|\.[\w-]+_cache|\.hypothesis)/")
 
 
 def step_lines(step: Step) -> list[Line]:
@@ -30,16 +27,21 @@ def step_lines(step: Step) -> list[Line]:
         lines += [warning(f"the gate still refuses this check: {_why(step)}")]
     if receipt.result == "void":
         lines.append(hint(_void_hint(step)))
+    if error := step.ran.not_stored:
+        lines.append(warning(f"the logs and outputs were not stored: {error.message}"))
+        lines += [hint(error.hint)] if error.hint else []
     return lines
 
 
 def closing_lines(steps: Sequence[Step]) -> list[Line]:
     lines = []
     last = steps[-1]
+    if len({step.receipt.subject for step in steps}) > 1:
+        lines.append(warning("the tree changed between checks, so no commit has all of these"))
     if created := [path for step in steps if step.ran for path in step.ran.created]:
-        patterns = some(list(dict.fromkeys(map(_ignore_pattern, created))))
+        patterns = some(ignore_rules(created))
         lines.append(
-            hint(f"add to .gitignore what the run left, or the next counts it: {patterns}")
+            hint(f"add to .gitignore what the run left, or the next run will test it: {patterns}")
         )
     if last.check.name is None and last.worktree.policy.checks:
         lines.append(hint("only the policy's checks count for the gate: git evidence run"))
@@ -57,12 +59,7 @@ def _why(step: Step) -> str:
 
 
 def _void_hint(step: Step) -> str:
-    products = {entry["name"] for entry in step.receipt.tables("artifacts", "name")}
+    products = step.receipt.artifacts
     if tracked := [path for path in step.receipt.strings("changed_paths") if path in products]:
         return f"a check's own output must not be tracked: git rm --cached -- {join(tracked)}"
     return "run it again on the tree as it is now; untrack and ignore files that it always changes"
-
-
-def _ignore_pattern(path: str) -> str:
-    folder = TOOL_FOLDER.search(path)
-    return f"{folder[1]}/" if folder else path

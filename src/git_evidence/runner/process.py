@@ -52,14 +52,16 @@ def run_process(
             )
         except OSError as error:
             return Ending(None, unfinished=_why_not_started(argv[0], cwd, error)), None
-        with process, _watchdog(process.pid), _flowing(process, sinks):
+        with process, _watchdog(process.pid), _flowing(process, sinks) as hurry:
             _in_background(lambda: _report_end(process, events))
             try:
                 stopped_by = events.get(timeout=timeout)
             except queue.Empty:
+                hurry()
                 _end_tree(process, marker, signal.SIGTERM)
                 return Ending(None, failure=f"timed out after {timeout:g} s"), None
             if stopped_by:
+                hurry()
                 _end_tree(process, marker, stopped_by)
                 return Ending(None, unfinished=f"interrupted by {_name(stopped_by)}"), stopped_by
             return _ending(process.returncode), None
@@ -93,7 +95,7 @@ def _why_not_started(program: str, cwd: str, error: OSError) -> str:
     if not os.path.isdir(cwd):
         return f"could not start: there is no directory {cwd}"
     if isinstance(error, FileNotFoundError):
-        advice = "; in a list, each argument is an item of its own" if " " in program else ""
+        advice = "; the program and each argument must be separate words" if " " in program else ""
         return f"could not start: command not found: {program}{advice}"
     return f"could not start: {program}: {error.strerror}"
 
@@ -132,40 +134,46 @@ def _watchdog(group: int) -> Iterator[None]:
 
 
 @contextmanager
-def _flowing(process: "subprocess.Popen[bytes]", sinks: tuple[Sink, Sink]) -> Iterator[None]:
-    """Copies both streams. A leftover process that holds one open is ended, not waited for."""
+def _flowing(
+    process: "subprocess.Popen[bytes]", sinks: tuple[Sink, Sink]
+) -> Iterator[Callable[[], None]]:
+    """Copies both streams. A leftover process that holds one open is ended, not waited for.
+
+    A slow reader of our own output is waited for, unless the function that this gives is called.
+    """
     assert process.stdout and process.stderr
-    last_call = threading.Event()
-    pumps = [_Pump(process.stdout, sinks[0], last_call), _Pump(process.stderr, sinks[1], last_call)]
+    pumps = [_Pump(process.stdout, sinks[0]), _Pump(process.stderr, sinks[1])]
     threads = [_in_background(pump.run) for pump in pumps]
-    yield
+    in_a_hurry = threading.Event()
+    yield in_a_hurry.set
     deadline = time.monotonic() + GRACE
     for thread in threads:
         thread.join(max(0, deadline - time.monotonic()))
     if any(thread.is_alive() for thread in threads):
         with suppress(ProcessLookupError, PermissionError):
             os.killpg(process.pid, signal.SIGKILL)
-        last_call.set()
-        for thread in threads:
-            thread.join()
+        for pump, thread in zip(pumps, threads, strict=True):
+            pump.reads_left = 1
+            thread.join(GRACE if in_a_hurry.is_set() else None)
+            pump.reads_left = 0
 
 
 class _Pump:
-    def __init__(self, pipe: IO[bytes], sink: Sink, last_call: threading.Event) -> None:
+    def __init__(self, pipe: IO[bytes], sink: Sink) -> None:
         self._pipe = pipe.fileno()
         self._sink = sink
-        self._last_call = last_call
         self._echo = True
+        self.reads_left: int | None = None  # one read takes all that the pipe holds
 
     def run(self) -> None:
-        last = False
-        while not last:
-            last = self._last_call.is_set()
-            if select.select([self._pipe], [], [], 0 if last else 0.1)[0]:
+        while (left := self.reads_left) != 0:
+            if select.select([self._pipe], [], [], 0 if left else 0.1)[0]:
                 if not (chunk := os.read(self._pipe, PIPE_SIZE)):
                     return
                 self._sink.feed(chunk)
                 self._show(memoryview(chunk))
+            if left:
+                return
 
     def _show(self, rest: memoryview) -> None:
         while self._echo and rest:

@@ -1,6 +1,7 @@
 """A check's products are its reports and outputs. This finds the ones that a run wrote."""
 
 import os
+import re
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from pathlib import Path
@@ -13,6 +14,13 @@ def find_files(root: str, patterns: Iterable[str]) -> set[str]:
         for pattern in patterns
         for file in _expand(Path(root), pattern)
     }
+
+
+def products_among(root: str, patterns: Iterable[str], untracked: list[str]) -> set[str]:
+    """Searches the disk only for the patterns that could name one of these files."""
+    starts = {pattern: re.split(r"[*?[]", pattern)[0] for pattern in patterns}
+    likely = [p for p, start in starts.items() if any(name.startswith(start) for name in untracked)]
+    return find_files(root, likely)
 
 
 def _expand(root: Path, pattern: str) -> Iterator[Path]:

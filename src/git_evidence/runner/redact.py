@@ -19,8 +19,9 @@ NAMES_A_PLACE = re.compile(r"(?i)[_-](?:FILE|PATH|DIR|SOCK)$|^GIT_CONFIG_KEY_")
 ASSIGNMENT = re.compile(
     r"""(?<![\w-])(?=(--[\w-]++\s++|[\w-]++=)(?:"([^"]*+)"|'([^']*+)'|([^\s;&|"']{1,4096})))"""
 )
+USER_AND_PASSWORD = re.compile(r"""\s(?:-u|--user)[\s=]["']?[^\s:]++:([^\s"'$][^\s"']*)""")
 
-# Where a shape has a group, only that is the secret. Each starts with literal text, which
+# Where a shape has a group, only that is the secret. Most start with literal text, which
 # keeps the search fast.
 SHAPES = [
     re.compile(shape)
@@ -36,11 +37,12 @@ SHAPES = [
         rb"npm_[A-Za-z0-9]{36}",
         rb"pypi-Ag[\w-]{30,}",
         rb"hf_[A-Za-z0-9]{30,}",
-        rb"eyJ[\w-]{8,2000}+\.eyJ[\w-]{8,}+\.[\w-]*",
-        rb"(?s)-----BEGIN [A-Z ]{0,20}PRIVATE KEY[A-Z ]{0,6}-----"
-        rb"(?:.{0,16000}?-----END [A-Z ]{0,40}-----|[\w+/=\s\\]*)",
+        rb"eyJ(?<![A-Za-ln-z0-9_-]eyJ)[\w-]{8,2000}+\.eyJ[\w-]{8,}+\.[\w-]*",
+        rb"-----BEGIN [A-Z ]{0,20}PRIVATE KEY[A-Z ]{0,6}-----"
+        rb"(?:(?:[^-]|-(?!----)){0,16000}+-----END [A-Z ]{0,40}-----|[\w+/=\s\\]*)",
         rb"""(?:uthorization|UTHORIZATION)["']?[:=] ?["']?(?i:bearer|basic|token) ([\w.~+/=-]+)""",
-        rb"""://([^\s/:@"<>]{0,500}+:[^\s/"<>]{1,2000})@""",
+        rb"""://([^\s/:@"<>[]{0,500}+:(?!\d+[/?#])[^\s"<>]{1,500})@""",
+        rb"""[?&](?i:[\w-]{0,30}(?:token|secret|password|key|sig|signature))=([^\s&#"'<>]{6,})""",
         rb"""://(?<!ssh://)([^\s/:@"<>]{1,2000}+)@""",
     )
 ]
@@ -96,13 +98,18 @@ class Redactor:
 
 
 def _assignments(command: Sequence[str]) -> Iterator[tuple[str, str]]:
-    for option, following in pairwise(command):
-        if re.fullmatch(r"--[\w-]+", option) and not following.startswith("-"):
-            yield option, following
-    for argument in command:
-        for name, *values in ASSIGNMENT.findall(argument):
-            if not (value := "".join(values)).startswith(("$", "-")):
+    """Names with the values that a command gives them."""
+    for before, argument in pairwise(["", *command]):
+        found = [(name, "".join(values)) for name, *values in ASSIGNMENT.findall(argument)]
+        if re.fullmatch(r"--[\w-]+", before):
+            found.append((before, argument))
+        if not re.fullmatch(r"-\w*c", before):  # not a script, so the value is all the rest
+            found += re.findall(r"(?s)^([\w-]+)=(.*)", argument)
+        for name, value in found:
+            if not re.match(r"--|\$[{(A-Z]", value):
                 yield name.strip().removesuffix("="), value
+    for password in USER_AND_PASSWORD.findall(" ".join(command)):
+        yield "password", password
 
 
 def _forms(value: str) -> set[str]:

@@ -27,6 +27,7 @@ TIMEOUT = 10
 class Versions:
     def __init__(self, cache: str, root: str, cwd: str, env: Mapping[str, str]) -> None:
         self._cache = Path(cache)
+        self._root = root
         self._cwd = cwd
         self._env = env
         files = [os.path.join(folder, name) for folder in (root, cwd) for name in SELECTOR_FILES]
@@ -35,7 +36,7 @@ class Versions:
     def of(self, program: str) -> str | None:
         name = os.path.basename(program)
         path = resolve(program, self._cwd, self._env) if KNOWN.fullmatch(name) else None
-        if path is None:
+        if path is None or self._is_the_projects_own(Path(path)):
             return None
         key = ascii([path, _identity(path), self._selectors])
         entry = self._cache / hashlib.sha256(key.encode()).hexdigest()[:16]
@@ -47,6 +48,11 @@ class Versions:
         self._cache.mkdir(parents=True, exist_ok=True)
         entry.write_text(f"{version}\n", "utf-8")
         return version or None
+
+    def _is_the_projects_own(self, path: Path) -> bool:
+        """A script such as ./make only shares a tool's name."""
+        installed = (path.parent.parent / "pyvenv.cfg").exists() or "node_modules" in path.parts
+        return path.is_relative_to(self._root) and not installed
 
     def _ask(self, argv: list[str]) -> str:
         try:

@@ -3,14 +3,13 @@
 from git_evidence.git.objects import TREE, Object
 from git_evidence.git.refs import advance
 from git_evidence.git.repository import Repository
-from git_evidence.model.push import OWN_REFS
+from git_evidence.model.push import SNAPSHOTS_REF
 from git_evidence.store.fanout import Fanout
-
-# One ref however many runs there are, and to a tree, which `git log --all` passes over.
-SNAPSHOTS_REF = f"{OWN_REFS}snapshots"
 
 
 def keep_snapshot(repo: Repository, tree: str) -> None:
+    """One ref however many runs there are, and to a tree, which `git log --all` passes over."""
+
     def successor(old: Object | None) -> str | None:
         root = old.id if old else None
         new = Fanout(repo.objects, root).write({tree: (TREE, tree)})

@@ -3,10 +3,12 @@
 import json
 import os
 from contextlib import suppress
+from itertools import count
 from pathlib import Path
 
 from git_evidence.git.repository import Repository
 from git_evidence.model.errors import EvidenceError
+from git_evidence.operations.install.shims import is_unedited, sealed
 from git_evidence.operations.install.wiring import MANIFEST, is_ours
 
 
@@ -32,6 +34,10 @@ class Edits:
         self.folder(path.parent)
         self._note("script", self._relative(path))
         write_script(path, content)
+
+    def link(self, path: Path, target: str) -> None:
+        self._note("link", self._relative(path))
+        path.symlink_to(target)
 
     def append(self, path: Path, text: str) -> None:
         self.folder(path.parent)
@@ -74,8 +80,10 @@ class Edits:
             before, _, after = path.read_bytes().rpartition(os.fsencode(value))
             joint = b"\n" if before and after and value.startswith("\n") else b""
             path.write_bytes(before + joint + after)
-        elif (kind == "script" and is_ours(path)) or (
-            kind == "file" and path.is_file() and not path.stat().st_size
+        elif (
+            (kind == "script" and is_ours(path) and is_unedited(path))
+            or (kind == "link" and path.is_symlink())
+            or (kind == "file" and path.is_file() and not path.stat().st_size)
         ):
             path.unlink()
 
@@ -89,6 +97,12 @@ class Edits:
 
 def write_script(path: Path, content: bytes) -> None:
     draft = path.with_name(f"{path.name}.new-evidence")
-    draft.write_bytes(content)
+    draft.write_bytes(sealed(content))
     draft.chmod(0o755)
     draft.replace(path)
+
+
+def set_aside(path: Path) -> Path:
+    """Renames what is not ours to delete, and gives its new path."""
+    spares = (path.with_name(f"{path.name}.saved-{number}") for number in count(1))
+    return path.rename(next(spare for spare in spares if not os.path.lexists(spare)))

@@ -6,6 +6,7 @@ file, which outranks the repository's own `core.hooksPath` and leaves it as it i
 """
 
 import os
+import re
 from pathlib import Path
 
 from git_evidence.git.repository import Repository
@@ -35,19 +36,32 @@ def install(repo: Repository, edits: Edits) -> Path:
     for name in (*ALWAYS, *present, EARLIER_HOOK):
         edits.script(folder / name, forward)
     edits.script(folder / "pre-push", shims.pre_push())
+    _link_the_rest(repo, edits, folder)
 
-    absolute = _setting(str(folder))
-    if os.path.basename(repo.common_dir) == ".git":
-        # A relative path survives a move of the repository; linked worktrees need the full one.
-        linked = '[includeIf "gitdir:**/.git/worktrees/*"]\n\tpath = worktrees.config\n'
-        edits.append(state / "worktrees.config", absolute)
-        edits.append(state / "hooks.config", _setting(".git/evidence/hooks") + linked)
-    else:
-        edits.append(state / "hooks.config", absolute)
+    # The full path holds while the repository stays put. If it moves, its main worktree goes on
+    # with the relative one, and linked worktrees get the user's own hooks back.
+    here = re.sub(r"[*?[\\]", r"\\\g<0>", repo.common_dir)
+    places = {"**/.git": "moved", here: "here", f"{here}/worktrees/": "here"}
+    for name, path in (("moved", ".git/evidence/hooks"), ("here", str(folder))):
+        edits.append(state / f"hooks-{name}.config", f"[core]\n\thooksPath = {_quoted(path)}\n")
+    includes = (
+        f"[includeIf {_quoted(f'gitdir:{place}')}]\n\tpath = hooks-{name}.config\n"
+        for place, name in places.items()
+    )
+    edits.append(state / "hooks.config", "".join(includes))
     edits.config("include.path", INCLUDE)
     return folder / "pre-push"
 
 
-def _setting(folder: str) -> str:
-    escaped = folder.replace("\\", "\\\\").replace('"', '\\"')
-    return f'[core]\n\thooksPath = "{escaped}"\n'
+def _link_the_rest(repo: Repository, edits: Edits, folder: Path) -> None:
+    """A hook may ask git for the hooks folder, and look for its helpers there."""
+    original = Path(repo.hooks_dir)
+    moves_with_us = original.is_relative_to(Path(repo.common_dir).parent)
+    for path in sorted(original.iterdir()) if original.is_dir() else []:
+        if not (folder / path.name).exists() and path.suffix != ".sample":
+            target = os.path.relpath(path, folder) if moves_with_us else str(path)
+            edits.link(folder / path.name, target)
+
+
+def _quoted(text: str) -> str:
+    return '"' + text.replace("\\", "\\\\").replace('"', '\\"') + '"'

@@ -3,11 +3,12 @@
 from pathlib import Path
 from typing import NamedTuple
 
+from git_evidence.git.lfs import has_large_files
 from git_evidence.git.repository import Repository
 from git_evidence.model.errors import EvidenceError
 from git_evidence.operations.install import lefthook, redirect, shims, slot
-from git_evidence.operations.install.edits import Edits, write_script
-from git_evidence.operations.install.wiring import LEGACY, is_wired
+from git_evidence.operations.install.edits import Edits, set_aside, write_script
+from git_evidence.operations.install.wiring import LEGACY, head_of, is_wired
 
 
 class Report(NamedTuple):
@@ -35,6 +36,10 @@ def install(repo: Repository) -> Report:
 
 def uninstall(repo: Repository) -> Report:
     found, warnings = _undo(repo)
+    with repo.reopen() as undone:
+        hook = head_of(Path(undone.hooks_dir, "pre-push"))
+    if found and has_large_files(repo) and b"lfs" not in hook:
+        warnings.append("pushes may now lack their large files; to be sure: git lfs install")
     return Report(["took the hook out" if found else "the hook was not installed"], warnings)
 
 
@@ -64,7 +69,11 @@ def _undo(repo: Repository) -> tuple[bool, list[str]]:
     folders = {Path(repo.common_dir, "hooks").resolve(), Path(repo.hooks_dir)}
     restored = [slot.restore(folder) for folder in folders if _is_own(repo, folder)]
     found = Edits(repo).undo_all() or any(was_there for was_there, _ in restored)
-    return found, [warning for _, warnings in restored for warning in warnings]
+    warnings = [warning for _, more in restored for warning in more]
+    if (redirected := Path(repo.state_dir, "hooks")).exists():
+        spare = set_aside(redirected)
+        warnings.append(f"hooks that were added to our folder no longer run; they are in {spare}")
+    return found, warnings
 
 
 def _is_own(repo: Repository, folder: Path) -> bool:

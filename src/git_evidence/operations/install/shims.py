@@ -3,6 +3,7 @@
 import os
 import re
 import sys
+import zlib
 from pathlib import Path
 from shlex import quote
 
@@ -24,3 +25,12 @@ def pre_push(note: str = "") -> bytes:
         b"NOTE": f"\n# {note}" if note else "",
     }
     return re.sub(rb"@([A-Z_]+)@", lambda name: os.fsencode(values[name[1]]), script("pre-push"))
+
+
+def is_unedited(hook: Path) -> bool:
+    """By the checksum in its last line, which holds whichever release wrote it."""
+    return (content := hook.read_bytes()) == sealed(content.rpartition(b"# checksum ")[0])
+
+
+def sealed(content: bytes) -> bytes:
+    return b"%s# checksum %08x\n" % (content, zlib.crc32(content))

@@ -2,10 +2,11 @@
 
 import os
 import re
-from itertools import count
 from pathlib import Path
 
 from git_evidence.operations.chain import EARLIER_HOOK
+from git_evidence.operations.install.edits import set_aside
+from git_evidence.operations.install.shims import is_unedited
 from git_evidence.operations.install.wiring import (
     LEGACY,
     head_of,
@@ -40,22 +41,23 @@ def restore(folder: Path) -> tuple[bool, list[str]]:
     earlier = folder / EARLIER_HOOK
     # pre-commit and prek rename our hook to the second of these, and lefthook to the third.
     ours = [path for name in ("pre-push", LEGACY, "pre-push.old") if is_ours(path := folder / name)]
+    warnings = []
     for path in ours:
-        path.unlink()
-    if not os.path.lexists(earlier):
-        return bool(ours), []
+        if is_unedited(path):
+            path.unlink()
+        else:
+            warnings.append(f"our hook had been edited; that version is now {set_aside(path)}")
     place, current = (ours[0] if ours else folder / "pre-push"), folder / "pre-push"
+    if not os.path.lexists(earlier):
+        return bool(ours), warnings
     if not os.path.lexists(place):
         earlier.rename(place)
     elif is_lefthooks(earlier) or (current.is_file() and _same(earlier, current)):
         earlier.unlink()  # its owner has written it anew
     else:
-        spare = next(
-            p for n in count(1) if not os.path.lexists(p := folder / f"pre-push.saved-{n}")
-        )
-        earlier.rename(spare)
-        return False, [f"another hook had replaced ours; the one from before both is now {spare}"]
-    return bool(ours), []
+        spare = set_aside(earlier)
+        warnings.append(f"another hook had replaced ours; the one from before both is now {spare}")
+    return bool(ours), warnings
 
 
 def _same(one: Path, other: Path) -> bool:
