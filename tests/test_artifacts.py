@@ -157,7 +157,7 @@ def test_what_only_resembles_a_secret_stays():
     variables = {
         "TOKENIZERS_PARALLELISM": "enabled",
         "SSH_AUTH_SOCK": "/tmp/agent",
-        "PWD": "/work/app",
+        "PWD": "/srv/app",
         "TOKEN_FILE": "/run/token",
         "GIT_AUTHOR_NAME": "Tester",
         "DB_PASSWORD": "test",
