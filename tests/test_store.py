@@ -20,12 +20,10 @@ def tree_paths(repo):
     return repo.git("ls-tree", "-r", "--name-only", "refs/notes/evidence").split()
 
 
-def import_notes(repo, notes):
-    """Writes notes at exactly these paths."""
-    files = "".join(
-        f"M 644 inline {path}\ndata {len(text)}\n{text}\n" for path, text in notes.items()
-    )
-    stream = f"commit refs/notes/evidence\ncommitter A <a@example.com> 0 +0000\ndata 0\n{files}"
+def import_files(repo, ref, texts):
+    """Points `ref` at a commit with exactly these paths."""
+    files = "".join(f"M 644 inline {path}\ndata {len(t)}\n{t}\n" for path, t in texts.items())
+    stream = f"commit {ref}\ncommitter A <a@example.com> 0 +0000\ndata 0\n{files}"
     repo.git("fast-import", "--force", "--quiet", stdin=stream.encode())
 
 
@@ -108,7 +106,7 @@ def test_a_note_at_any_depth_is_read_and_joined_by_the_next(plain, depths):
     records = [new_record("later", {"depth": depth}) for depth in depths]
     paths = ["/".join([*(key[n * 2 : n * 2 + 2] for n in range(d)), key[d * 2 :]]) for d in depths]
     notes = {path: record.line.decode() for path, record in zip(paths, records, strict=True)}
-    import_notes(plain, {**notes, "README": "not a note"})
+    import_files(plain, "refs/notes/evidence", {**notes, "README": "not a note"})
     added = new_record("later", {})
     with Repository(str(plain.path)) as repo:
         assert list(Notes(repo.objects).on(key).records) == records
@@ -138,9 +136,7 @@ def test_lines_that_we_do_not_understand_survive_byte_for_byte(plain):
 
 def test_an_artifact_that_does_not_match_its_hash_is_refused(plain):
     receipt = plain.receipt("--", "echo", "true words")
-    files = f"M 644 inline {receipt['stdout_sha256']}\ndata 5\nlies\n"
-    stream = f"commit refs/evidence/artifacts\ncommitter A <a@example.com> 0 +0000\ndata 0\n{files}"
-    plain.git("fast-import", "--force", stdin=stream.encode())
+    import_files(plain, "refs/evidence/artifacts", {receipt["stdout_sha256"]: "lies\n"})
     result = plain.evidence("cat", receipt["id"])
     assert (result.code, result.stdout) == (2, "") and "does not match" in result.stderr
 

@@ -12,7 +12,5 @@ def has_large_files(repo: Repository) -> bool:
     return os.path.isdir(store) and bool(os.listdir(store)) and "filter.lfs.clean" in repo.config
 
 
-def upload_large_files(repo: Repository, arguments: Sequence[str], stdin: bytes) -> int:
-    if not has_large_files(repo):
-        return 0
+def upload_large_files(arguments: Sequence[str], stdin: bytes) -> int:
     return subprocess.run(["git", "lfs", "pre-push", *arguments], input=stdin).returncode

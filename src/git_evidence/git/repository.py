@@ -10,6 +10,8 @@ from git_evidence.git.objects import Commit, Objects, read_commit
 from git_evidence.git.plumbing import PlumbingObjects
 from git_evidence.model.errors import EvidenceError
 
+GITLINK = "160000"  # the mode of a submodule's entry
+
 
 class Change(NamedTuple):
     """A path in which two trees differ, with its id on each side that has it."""
@@ -117,7 +119,7 @@ class Repository:
         for summary, path in zip(words[::2], words[1::2], strict=True):
             *modes, old, new, status = summary[1:].split()
             sides = (None if status == "A" else old, None if status == "D" else new)
-            changes.append(Change(path, *sides, "160000" in modes))
+            changes.append(Change(path, *sides, GITLINK in modes))
         return changes
 
     def id_on_disk(self, path: str) -> str | None:

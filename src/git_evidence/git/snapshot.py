@@ -10,7 +10,7 @@ from functools import cache
 from typing import NamedTuple
 
 from git_evidence.git.command import GitError, finish, join_z, split_z
-from git_evidence.git.repository import Repository
+from git_evidence.git.repository import GITLINK, Repository
 from git_evidence.model.errors import EvidenceError
 
 # Each of these, as a user may have set it, would hide an edit or touch the real repository.
@@ -28,7 +28,6 @@ SETTINGS = (
 )
 # The entries of `ls-files -vsz` that are marked to be passed over, or are submodules.
 UNUSUAL = re.compile(rb"\0([a-zS]|.(?= 160000)) (\d+) (\w+) \d\t([^\0]+)")
-GITLINK = "160000"
 LEFTOVER_AGE = 7 * 24 * 3600  # seconds after which a killed run's index is removed
 
 Products = Callable[[list[str]], Collection[str]]

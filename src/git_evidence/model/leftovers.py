@@ -11,6 +11,11 @@ def ignore_rules(paths: Iterable[str]) -> list[str]:
     return list(dict.fromkeys(map(_rule, paths)))
 
 
+def literally(path: str) -> str:
+    """A pattern, in the syntax of .gitignore, that matches just this path."""
+    return re.sub(r"[*?[\\]", r"\\\g<0>", path)
+
+
 def _rule(path: str) -> str:
     folder = TOOL_FOLDER.search(path)
-    return f"{folder[1]}/" if folder else "/" + re.sub(r"[*?[\\]", r"\\\g<0>", path)
+    return f"{folder[1]}/" if folder else f"/{literally(path)}"

@@ -3,7 +3,6 @@
 from git_evidence.git.repository import Repository
 from git_evidence.operations.explain import Explained, explain
 from git_evidence.operations.gate import current_notes, judge_commit, judge_tree
-from git_evidence.store.recent import recent_receipts
 
 
 def look_at_commit(repo: Repository, revision: str) -> Explained:
@@ -12,11 +11,9 @@ def look_at_commit(repo: Repository, revision: str) -> Explained:
 
 
 def look_at_worktree(repo: Repository) -> Explained:
-    from git_evidence.operations.worktree import declared_by, open_worktree, policy_on_disk
+    from git_evidence.operations.worktree import open_worktree
 
-    notes, policy = current_notes(repo), policy_on_disk(repo)
-    # With no policy, the question is whether the last command's receipt still holds.
-    last = [] if policy and policy.checks else recent_receipts(repo, notes)[:1]
-    with open_worktree(repo, [p for r in last for p in declared_by(r, "outputs")]) as worktree:
+    notes = current_notes(repo)
+    with open_worktree(repo, as_last_run=True) as worktree:
         verdict = judge_tree(notes, worktree.head, worktree.snapshot.tree, worktree.policy)
     return explain(repo, notes, verdict, None)

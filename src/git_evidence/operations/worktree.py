@@ -30,12 +30,18 @@ class Worktree(NamedTuple):
 
 
 @contextmanager
-def open_worktree(repo: Repository, products: Sequence[str] = ()) -> Iterator[Worktree]:
-    """`products` stay out of the snapshot, as those of the policy's checks do."""
+def open_worktree(
+    repo: Repository, products: Sequence[str] = (), as_last_run: bool = False
+) -> Iterator[Worktree]:
+    """`products` stay out of the snapshot, as those of the policy's checks do.
+
+    With no policy, `as_last_run` also leaves out what the last command declared as outputs, so
+    that the snapshot tells whether its receipt still holds.
+    """
     on_disk = policy_on_disk(repo)
     expected = on_disk or Policy()
     if not expected.checks:
-        products = [*products, *_earlier_reports(repo)]
+        products = [*products, *_earlier_products(repo, as_last_run)]
     # The policy says what the snapshot leaves out, and the snapshot says what the policy is.
     # They differ, and a second round is needed, only if a sparse checkout omits the file.
     while True:
@@ -54,15 +60,17 @@ def open_worktree(repo: Repository, products: Sequence[str] = ()) -> Iterator[Wo
             expected = policy
 
 
-def _earlier_reports(repo: Repository) -> list[str]:
+def _earlier_products(repo: Repository, with_last_outputs: bool) -> list[str]:
     """Where no policy names the reports, the latest runs do. Otherwise the next command would
     run on another tree than theirs, and its failure would go unnoticed.
     """
     receipts = recent_receipts(repo, current_notes(repo))
-    return list({p for r in receipts if r.get("tests") for p in declared_by(r, "junit")})
+    reports = {p for r in receipts if r.get("tests") for p in _declared_by(r, "junit")}
+    outputs = _declared_by(receipts[0], "outputs") if receipts and with_last_outputs else []
+    return [*reports, *outputs]
 
 
-def declared_by(receipt: Record, key: str) -> list[str]:
+def _declared_by(receipt: Record, key: str) -> list[str]:
     """The `junit` or `outputs` of a receipt's spec, from the root."""
     check = Check(None, (), receipt.text("spec", "dir") or ".")
     return check.from_root(receipt.strings("spec", key))

@@ -6,10 +6,10 @@ file, which outranks the repository's own `core.hooksPath` and leaves it as it i
 """
 
 import os
-import re
 from pathlib import Path
 
 from git_evidence.git.repository import Repository
+from git_evidence.model.leftovers import literally
 from git_evidence.operations.chain import EARLIER_HOOK
 from git_evidence.operations.install import shims
 from git_evidence.operations.install.edits import Edits
@@ -40,7 +40,7 @@ def install(repo: Repository, edits: Edits) -> Path:
 
     # The full path holds while the repository stays put. If it moves, its main worktree goes on
     # with the relative one, and linked worktrees get the user's own hooks back.
-    here = re.sub(r"[*?[\\]", r"\\\g<0>", repo.common_dir)
+    here = literally(repo.common_dir)
     places = {"**/.git": "moved", here: "here", f"{here}/worktrees/": "here"}
     for name, path in (("moved", ".git/evidence/hooks"), ("here", str(folder))):
         edits.append(state / f"hooks-{name}.config", f"[core]\n\thooksPath = {_quoted(path)}\n")
