@@ -1,9 +1,10 @@
 import os
 import shutil
 import subprocess
+from types import SimpleNamespace
 
 import pytest
-from harness import BIN, TOOLS, Repo, need
+from harness import BIN, SIGNERS, SWITCHED, TOOLS, Key, Repo, need
 from hypothesis import HealthCheck, settings
 
 settings.register_profile(
@@ -22,7 +23,10 @@ OUTSIDE = dict(os.environ)
 def sealed(tmp_path, monkeypatch):
     """No test sees the settings of whoever runs it, nor the repository that it is run from."""
     for name in os.environ:
-        if name.startswith(("GIT_", "XDG_", "PYTHON", "PYTEST_A")) or name in ("CI", "NO_COLOR"):
+        if name.startswith(("GIT_", "GITHUB_", "SSH_", "XDG_", "PYTHON", "PYTEST_A")) or name in (
+            "CI",
+            "NO_COLOR",
+        ):
             monkeypatch.delenv(name)
     home = tmp_path / "home"
     home.mkdir()
@@ -61,6 +65,41 @@ def plain(tmp_path):
 def repo(plain):
     plain.must("git-evidence", "install")
     return plain
+
+
+@pytest.fixture(scope="session")
+def keys(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("keys")
+    return SimpleNamespace(
+        **{name: Key(folder, name) for name in ("lead", "dev", "ci", "stranger")}
+    )
+
+
+@pytest.fixture
+def signed(repo, keys):
+    """The developer's clone. The remote's main has a policy with signers, and a signed pass."""
+    repo.write(SIGNERS, f"{keys.lead}{keys.dev}{keys.ci}")
+    gate = {"signers": SIGNERS, "approvers": [keys.lead.name], "ci_signers": [keys.ci.name]}
+    repo.policy(gate, tests=SWITCHED)
+    repo.signs_with(keys.dev)
+    repo.passes()
+    assert repo.push().admitted
+    return repo
+
+
+@pytest.fixture(params=["hook", "server"])
+def enforcer(request, plain):
+    """Gives a function that pushes past one gate only: the hook's, or the server's."""
+    if request.param == "hook":
+        return lambda repo, *refs: repo.push(*refs)
+
+    def push(repo, *refs):
+        if not (plain.remote / "hooks/pre-receive").exists():
+            plain.server.must("git-evidence", "install", "--server")
+        repo.sync("--all")
+        return repo.push("--no-verify", *(refs or ["HEAD"]))
+
+    return push
 
 
 @pytest.fixture

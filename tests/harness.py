@@ -13,6 +13,8 @@ import pytest
 PROJECT = Path(__file__).parent.parent
 BIN = Path(sys.executable).parent
 TOOLS = PROJECT / ".tools"
+NOTES = "refs/notes/evidence"
+SIGNERS = ".evidence-signers"
 
 # Passes while the file named by $SWITCH is absent. That file is outside the tree.
 SWITCHED = ["sh", "-c", 'test ! -e "$SWITCH"']
@@ -182,8 +184,51 @@ class Repo:
     def add_note(self, text, on="HEAD^{tree}"):
         self.git("notes", "--ref=evidence", "append", "-F", "-", on, stdin=os.fsencode(text))
 
+    def sync(self, *args, **options):
+        return self.must("git", "evidence", "sync", *args, **options)
+
+    def verify(self, *args):
+        return self.evidence("verify", *args).code
+
+    def lines(self, ref=NOTES):
+        """Every line of every note, in any commit that the ref has ever been at."""
+        if not self.git("for-each-ref", ref):
+            return set()
+        commits = self.git("rev-list", ref).split()
+        return set(self.call("git", "grep", "-ah", "-e", "", *commits).stdout.split("\n")) - {""}
+
+    @property
+    def server(self):
+        return Repo(self.remote)
+
+    def teammate(self, name, *options, key=None):
+        """Another clone, with the hook, and signing if it is given a key."""
+        clone = self.clone(*options, name=name)
+        clone.must("git-evidence", "install")
+        if key:
+            clone.signs_with(key)
+        return clone
+
+    def signs_with(self, key, always=True):
+        self.git("config", "user.signingKey", key.path)
+        self.git("config", "evidence.sign", str(always))
+
     def note(self, on="HEAD"):
         return self.git("notes", "--ref=evidence", "show", on)
+
+
+class Key:
+    def __init__(self, folder, name, kind="ed25519"):
+        self.name = f"{name}@example.com"
+        self.path = folder / f"{name}'s key"
+        subprocess.run(
+            ["ssh-keygen", "-qt", kind, "-N", "", "-C", name, "-f", self.path], check=True
+        )
+        self.public = Path(f"{self.path}.pub").read_text().strip()
+
+    def __str__(self):
+        """Its line in a signers file."""
+        return f"{self.name} {self.public}\n"
 
 
 def files_in(folder, skip=None):

@@ -1,70 +1,116 @@
-"""The pre-push hook. Every push pays for its imports, so click and pygit2 are not among them."""
+"""The hooks. Every push pays for their imports, so click and pygit2 are not among them."""
 
 import os
 import sys
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from typing import TYPE_CHECKING
 
+from git_evidence.git.remote import name_for
 from git_evidence.git.repository import Repository
-from git_evidence.model.errors import EvidenceError
-from git_evidence.model.push import SNAPSHOTS_REF, parse_updates
-from git_evidence.operations.chain import run_earlier_hook
-from git_evidence.operations.gate import current_notes
+from git_evidence.model.errors import EvidenceError, Rejected
+from git_evidence.model.push import NOTES_REF, parse_received, parse_updates
+from git_evidence.operations.chain import run_earlier_hook, run_earlier_server_hook
+from git_evidence.operations.destination import Away, Here
+from git_evidence.operations.gate import Verdict, current_notes
 from git_evidence.operations.push import Judged, Push
+from git_evidence.operations.settings import publishes
 from git_evidence.render import push as render
 from git_evidence.render.terminal import error_lines, say
 from git_evidence.store.notes import Notes
+
+if TYPE_CHECKING:
+    from git_evidence.operations.explain import Explained
 
 EXPLAINED = 5  # refused commits that get a full explanation; the rest are counted
 
 
 def main(arguments: Sequence[str]) -> int:
-    """Takes `pre-push`, the path of the shim, and git's two arguments. Shims rely on this."""
+    """Takes the hook's name, the path of the shim, and git's arguments. Shims rely on this."""
     try:
-        if len(arguments) < 4 or arguments[0] != "pre-push":
+        name, shim, remote, *url = [*arguments, *[""] * (3 - len(arguments))]
+        if name != "pre-receive" and (name != "pre-push" or not url):
             raise EvidenceError(
                 "the hook got other arguments than git gives", "git evidence install"
             )
-        shim, remote = arguments[1:3]
-        url = " ".join(arguments[3:])  # lefthook splits it at spaces
         stdin = sys.stdin.buffer.read()
         with Repository() as repo:
-            if not _admits(repo, remote, url, os.fsdecode(stdin)):
-                return 1
-            return 1 if run_earlier_hook(repo, shim, (remote, url), stdin) else 0
+            if name == "pre-receive":
+                return _pre_receive(repo, shim, stdin)
+            return _pre_push(repo, shim, remote, " ".join(url), stdin)  # lefthook splits the URL
     except KeyboardInterrupt:
         return 130
+    except Rejected as error:
+        say(render.rejection(error))
+        return 1
     except Exception as error:  # whatever went wrong, the gate cannot tell
         say(["evidence: refusing the push: the gate could not judge it", *error_lines(error)])
         return 2
 
 
-def _admits(repo: Repository, remote: str, url: str, stdin: str) -> bool:
-    updates = parse_updates(stdin)
-    if any(update.new and update.source == SNAPSHOTS_REF for update in updates):
-        say(render.snapshots_leave())
-    if not any(update.new and not update.is_ours for update in updates):
-        return True
+def _pre_push(repo: Repository, shim: str, remote: str, url: str, stdin: bytes) -> int:
+    updates, name = parse_updates(os.fsdecode(stdin)), name_for(repo, remote)
+    if ours := [update for update in updates if update.is_ours]:
+        from git_evidence.operations.publish import keep_their_records
+
+        keep_their_records(repo, name, url, ours)
     notes = current_notes(repo)
-    push = Push(repo, notes, remote, url, updates)
-    judged = list(push.judge())
+    push = Push(repo, notes, Away(repo, name, url, updates), updates)
+
+    def explain(one: Judged, verdict: Verdict) -> "Explained":
+        from git_evidence.operations.explain import explain
+
+        return explain(repo, notes, verdict, one.update.source, remote=name)
+
+    if not _admits(judged := list(push.judge()), explain):
+        return 1
+    if run_earlier_hook(repo, shim, (remote, url), stdin):
+        return 1
+    say(render.own_refs_leave(ours))
+    # Moving the remote's notes now would make git's own push of them fail.
+    if push.tips and notes.fanout.root and not any(update.ref == NOTES_REF for update in ours):
+        _publish(repo, name, url, notes, push, judged)
+    return 0
+
+
+def _publish(
+    repo: Repository, remote: str, url: str, notes: Notes, push: Push, judged: list[Judged]
+) -> None:
+    try:
+        if publishes(repo):
+            from git_evidence.operations.publish import publish_push
+
+            publish_push(repo, remote, url, notes, push, judged)
+    except Exception as error:  # the push was admitted, and no local record is at stake
+        say(render.not_published(error))
+
+
+def _pre_receive(repo: Repository, shim: str, stdin: bytes) -> int:
+    from git_evidence.operations.server import keep_default_branch, notes_after
+
+    updates = parse_received(os.fsdecode(stdin))
+    notes = notes_after(repo, updates)
+    push = Push(repo, notes, Here(repo), updates)
+    keep_default_branch(push.authority, updates)
+
+    def explain(one: Judged, verdict: Verdict) -> "Explained":
+        from git_evidence.operations.explain import explain_to_a_client
+
+        return explain_to_a_client(repo, notes, verdict)
+
+    admitted = _admits(list(push.judge()), explain)
+    return 0 if admitted and not run_earlier_server_hook(shim, stdin) else 1
+
+
+def _admits(judged: list[Judged], explain: Callable[[Judged, Verdict], "Explained"]) -> bool:
     wanting = sorted((one for one in judged if not one.admitted), key=lambda one: one.only_warn)
-    if wanting:
-        _explain(repo, notes, wanting)
-        if push.needs_fetch:
-            say([render.fetch_hint(remote, url)])
+    for one in wanting[:EXPLAINED]:
+        if isinstance(one.outcome, EvidenceError):
+            say(render.broken_policy(one, one.outcome))
+        else:
+            say(render.refusal(one, explain(one, one.outcome)))
+    say(render.the_rest(wanting[EXPLAINED:]))
     if any(not one.only_warn for one in wanting):
         return False
     warned = {one.update for one in wanting}
     say(render.admission([one for one in judged if one.update not in warned]))
     return True
-
-
-def _explain(repo: Repository, notes: Notes, wanting: list[Judged]) -> None:
-    from git_evidence.operations.explain import explain
-
-    for one in wanting[:EXPLAINED]:
-        if isinstance(one.outcome, EvidenceError):
-            say(render.broken_policy(one, one.outcome))
-        else:
-            say(render.refusal(one, explain(repo, notes, one.outcome, one.update.source)))
-    say(render.the_rest(wanting[EXPLAINED:]))

@@ -19,10 +19,13 @@ COMMANDS = {
     "uninstall": "install",
     "run": "run",
     "status": "look",
-    "verify": "look",
+    "verify": "verify",
     "waive": "waive",
     "show": "look",
     "cat": "cat",
+    "sync": "sync",
+    "sign": "sign",
+    "approve": "approve",
     "completion": "completion",
 }
 
@@ -51,7 +54,7 @@ def evidence() -> None:
 def main() -> NoReturn:
     if sys.getfilesystemencoding() != "utf-8":  # the policy is UTF-8, and names files and programs
         os.execv(sys.executable, [sys.executable, "-X", "utf8", *sys.orig_argv[1:]])
-    if sys.argv[1:2] == ["hook"]:  # from a shim whose own installation has gone
+    if sys.argv[1:2] == ["hook"]:  # from a user's hook, or a shim whose installation has gone
         from git_evidence import hook
 
         sys.exit(hook.main(sys.argv[2:]))

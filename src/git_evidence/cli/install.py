@@ -3,18 +3,25 @@ import sys
 import click
 
 from git_evidence.git.repository import Repository
-from git_evidence.operations.install import setup
+from git_evidence.operations.install import server, setup
+from git_evidence.operations.install.wiring import Report
 from git_evidence.render.terminal import say, warning
 
 
-@click.command(short_help="Install the pre-push hook.")
-def install() -> None:
+@click.command(short_help="Install the pre-push hook, or a server's hook.")
+@click.option(
+    "--server", "on_server", is_flag=True, help="Guard this bare repository against pushes."
+)
+def install(on_server: bool) -> None:
     """Install the pre-push hook. Other hooks and hook managers keep working."""
     with Repository() as repo:
-        install_and_say(repo)
+        _say(server.install(repo) if on_server else setup.install(repo))
 
 
-@click.command(short_help="Take the pre-push hook out.")
+@click.command(short_help="Take the hook out.")
+@click.option(
+    "--server", is_flag=True, expose_value=False, help="Allowed; a server's hook goes too."
+)
 def uninstall() -> None:
     """Undo what install did. Receipts and the policy stay."""
     with Repository() as repo:
@@ -25,6 +32,6 @@ def install_and_say(repo: Repository) -> None:
     _say(setup.install(repo))
 
 
-def _say(report: setup.Report) -> None:
+def _say(report: Report) -> None:
     say(report.done, sys.stdout)
     say(map(warning, report.warnings))

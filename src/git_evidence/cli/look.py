@@ -2,15 +2,13 @@ import sys
 
 import click
 
-from git_evidence.cli.options import complete_revision, json_option
+from git_evidence.cli.options import json_option, revision_argument
 from git_evidence.git.repository import Repository
 from git_evidence.operations.explain import Explained
 from git_evidence.operations.look import look_at_commit, look_at_worktree
 from git_evidence.render import documents
 from git_evidence.render import verdict as render
-from git_evidence.render.terminal import Line, say
-
-revision_argument = click.argument("rev", default="HEAD", shell_complete=complete_revision)
+from git_evidence.render.terminal import say
 
 
 @click.command(short_help="Show a commit's receipts and verdict.")
@@ -21,7 +19,7 @@ def show(rev: str, as_json: bool) -> None:
     with Repository() as repo:
         no_commit_yet = rev == "HEAD" and repo.head() is None
         explained = look_at_worktree(repo) if no_commit_yet else look_at_commit(repo, rev)
-    _report(explained, render.full(explained), as_json)
+    _report(explained, as_json)
 
 
 @click.command(short_help="Show the receipts and verdict for the worktree.")
@@ -30,23 +28,13 @@ def status(as_json: bool) -> int:
     """Show the receipts and the verdict for the worktree as it is now. Exits 1 if refused."""
     with Repository() as repo:
         explained = look_at_worktree(repo)
-    return _report(explained, render.full(explained), as_json)
+    return _report(explained, as_json)
 
 
-@click.command(short_help="Give a commit's verdict as an exit code.")
-@revision_argument
-@json_option
-def verify(rev: str, as_json: bool) -> int:
-    """Exit 0 if the gate admits REV, by default HEAD, and 1 if it refuses."""
-    with Repository() as repo:
-        explained = look_at_commit(repo, rev)
-    return _report(explained, render.summary(explained), as_json)
-
-
-def _report(explained: Explained, lines: list[Line], as_json: bool) -> int:
+def _report(explained: Explained, as_json: bool) -> int:
     if as_json:
         documents.emit(documents.verdict(explained))
     else:
-        say(lines, sys.stdout)
+        say(render.full(explained), sys.stdout)
     say(render.advice(explained))
     return 0 if explained.verdict.admitted else 1

@@ -25,3 +25,12 @@ def complete_revision(ctx: click.Context, param: click.Parameter, typed: str) ->
         refs = repo.git.text("rev-parse", "--symbolic", "--branches", "--tags", "--remotes")
         return [name for name in ["HEAD", *refs.split()] if name.startswith(typed)]
     return []
+
+
+def complete_remote(ctx: click.Context, param: click.Parameter, typed: str) -> list[str]:
+    with suppress(EvidenceError), Repository() as repo:
+        return [name for name in repo.git.text("remote").split() if name.startswith(typed)]
+    return []
+
+
+revision_argument = click.argument("rev", default="HEAD", shell_complete=complete_revision)

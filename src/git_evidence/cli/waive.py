@@ -3,11 +3,14 @@ import sys
 import click
 
 from git_evidence.cli.options import complete_check, complete_revision, json_option
+from git_evidence.cli.sign import sign_if_asked
 from git_evidence.git.repository import Repository
 from git_evidence.operations import waive as operation
+from git_evidence.operations.look import judge_here
 from git_evidence.render import documents
 from git_evidence.render.receipt import short_id
 from git_evidence.render.terminal import Marked, say
+from git_evidence.render.trust import does_not_count
 
 
 @click.command(short_help="Admit a commit without a pass, on the record.")
@@ -27,9 +30,11 @@ def waive(names: tuple[str, ...], reason: str, rev: str, as_json: bool) -> None:
     with Repository() as repo:
         commit = repo.commit(rev)
         waivers = operation.waive(repo, commit, names, reason)
+        sign_if_asked(repo, waivers)
+        objection = judge_here(repo, commit).trust.objection(waivers[0])
     if as_json:
         documents.emit({"waivers": [documents.record(waiver) for waiver in waivers]})
-        return
-    for waiver in waivers:
+    for waiver in [] if as_json else waivers:
         where = f" for the tree of {commit.id[:7]} ({short_id(waiver)})"
         say([Marked(f"{waiver.check or 'the gate'} is ", "waived", where)], sys.stdout)
+    say(does_not_count(objection, commit))

@@ -44,6 +44,16 @@ class Git(NamedTuple):
     def text(self, *args: str, stdin: bytes = b"") -> str:
         return os.fsdecode(self.run(*args, stdin=stdin)).removesuffix("\n")
 
+    def attempt(self, *args: str, timeout: float | None) -> tuple[int, str, bytes]:
+        """For a command that talks to a remote: its exit code, output and complaints."""
+        with self.start(*args) as process:
+            try:
+                stdout, stderr = process.communicate(timeout=timeout)
+            except subprocess.TimeoutExpired:
+                process.terminate()
+                stdout, stderr = b"", b"no answer within %d seconds" % (timeout or 0)
+        return process.returncode, os.fsdecode(stdout), stderr
+
     def ask(self, *args: str) -> str | None:
         """The output of a command whose failure is an answer: none."""
         try:

@@ -32,6 +32,10 @@ class Objects(Protocol):
         """Stores an object and gives its id."""
 
 
+def is_file(mode: bytes) -> bool:
+    return mode.startswith(b"100")
+
+
 def require(objects: Objects, object_id: str) -> Object:
     found = objects.read(object_id)
     if found is None:
@@ -77,9 +81,16 @@ def write_tree(objects: Objects, entries: Entries) -> str:
     return objects.write("tree", data)
 
 
-def write_commit(objects: Objects, tree: str, parent: str | None, message: str, at: int) -> str:
+def write_commit(
+    objects: Objects,
+    tree: str,
+    parent: str | None,
+    message: str,
+    at: int,
+    merged: str | None = None,
+) -> str:
     """A commit under the product's own name, so that no git identity is needed."""
     who = f"git-evidence <git-evidence@localhost> {at} +0000"
-    parents = f"parent {parent}\n" if parent else ""
+    parents = "".join(f"parent {one}\n" for one in (parent, merged) if one)
     text = f"tree {tree}\n{parents}author {who}\ncommitter {who}\n\n{message}\n"
     return objects.write("commit", text.encode())

@@ -1,7 +1,6 @@
 """A repository: where its parts are, its settings, and its history."""
 
 import os
-from collections.abc import Iterable
 from functools import cached_property
 from typing import NamedTuple
 
@@ -76,6 +75,18 @@ class Repository:
         entries = (item.partition("\n") for item in split_z(self.git.run("config", "-z", "-l")))
         return {key: value for key, _, value in entries}
 
+    def flag(self, name: str, default: bool) -> bool:
+        """A setting that is true or false, in any of git's spellings."""
+        if name.lower() not in self.config:
+            return default
+        answer = self.git.ask("config", "--type=bool", name)
+        if answer is None:
+            raise EvidenceError(
+                f"{name} is '{self.config[name.lower()]}', and must be true or false",
+                f"git config {name} {str(not default).lower()}",
+            )
+        return answer == "true"
+
     @cached_property
     def bulk_objects(self) -> Objects:
         """For jobs of many objects, which repay the cost of importing pygit2."""
@@ -92,18 +103,22 @@ class Repository:
     def head(self) -> Commit | None:
         return read_commit(self.objects, "HEAD")
 
+    def find_commit(self, revision: str) -> Commit | None:
+        found = self.git.ask("rev-parse", "--verify", "--quiet", "--end-of-options", revision)
+        return read_commit(self.objects, found) if found else None
+
     def commit(self, revision: str) -> Commit:
         """The commit that a user named."""
-        found = self.git.ask("rev-parse", "--verify", "--quiet", "--end-of-options", revision)
-        if found and (commit := read_commit(self.objects, found)):
+        if commit := self.find_commit(revision):
             return commit
         if revision == "HEAD":
             raise EvidenceError("there is no commit yet", "git evidence status")
         raise EvidenceError(f"'{revision}' does not name a commit", "git log --oneline")
 
-    def history(self, tip: str, without: Iterable[str]) -> list[str]:
-        """The commits that `tip` reaches and `without` do not, newest first."""
-        return self.git.text("rev-list", tip, *(f"^{known}" for known in without), "--").split()
+    def ref_named(self, revision: str) -> str:
+        """The full name of the ref that a revision is, if it is one."""
+        options = ("--verify", "--quiet", "--symbolic-full-name", "--end-of-options")
+        return self.git.ask("rev-parse", *options, revision) or ""
 
     def is_ancestor(self, commit: str, of: str) -> bool:
         return commit == of or self.git.ask("merge-base", "--is-ancestor", commit, of) is not None

@@ -12,6 +12,10 @@ class EvidenceError(Exception):
         self.hint = hint
 
 
+class Rejected(EvidenceError):
+    """A push is refused for what it does, whatever the verdicts on its commits."""
+
+
 def nearest(word: str, known: Iterable[str]) -> str:
     """The known word that a mistyped one is most like."""
     import difflib

@@ -26,6 +26,8 @@ class Check(NamedTuple):
     outputs: tuple[str, ...] = ()
     timeout: float | None = None
     required: bool = True
+    witnesses: int = 1
+    host_classes: tuple[str, ...] = ()
 
     @property
     def spec(self) -> dict[str, Any]:
@@ -39,8 +41,7 @@ class Check(NamedTuple):
 
     @property
     def definition(self) -> str:
-        text = json.dumps(self.spec, sort_keys=True, separators=(",", ":"))
-        return hashlib.sha256(text.encode("ascii")).hexdigest()
+        return digest_of(self.spec)
 
     def from_root(self, patterns: Sequence[str]) -> list[str]:
         """Paths that are relative to `dir`, as seen from the repository's root."""
@@ -62,6 +63,9 @@ class Gate(NamedTuple):
     commits: str = "tip"
     mode: str = "refuse"
     flaky: str = "warn"
+    signers: str | None = None  # the path of an allowed-signers file
+    approvers: tuple[str, ...] = ()
+    ci_signers: tuple[str, ...] = ()
 
     def covers(self, ref: str) -> bool:
         gated = any(fnmatchcase(ref, pattern) for pattern in self.refs)
@@ -73,6 +77,11 @@ class Policy(NamedTuple):
 
     checks: tuple[Check, ...] = ()
     gate: Gate = Gate()
+    signers: tuple[str, ...] = ()  # the lines of the file that the gate names
+
+    def under(self, other: "Policy | None") -> "Policy":
+        """These checks, with the other's gate and signers."""
+        return self._replace(gate=other.gate, signers=other.signers) if other else self
 
     @property
     def products(self) -> list[str]:
@@ -87,6 +96,11 @@ class Policy(NamedTuple):
                     f"did you mean '{nearest(name, by_name)}'?",
                 )
         return [by_name[name] for name in dict.fromkeys(names)]
+
+
+def digest_of(value: object) -> str:
+    text = json.dumps(value, sort_keys=True, separators=(",", ":"))
+    return hashlib.sha256(text.encode("ascii")).hexdigest()
 
 
 def product_problem(directory: str, pattern: str) -> str | None:

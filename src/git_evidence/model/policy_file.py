@@ -7,6 +7,7 @@ from typing import Any
 
 from git_evidence.model.errors import EvidenceError, nearest
 from git_evidence.model.policy import POLICY_FILE, Check, Gate, Policy, product_problem
+from git_evidence.model.record import HOST_CLASSES
 
 MAX_BYTES = 1 << 20
 MAX_TIMEOUT = 365 * 24 * 3600
@@ -15,8 +16,8 @@ Reader = Callable[[str, Any], Any]
 
 
 class PolicyError(EvidenceError):
-    def __init__(self, problem: str, hint: str) -> None:
-        super().__init__(f"{POLICY_FILE}: {problem}", hint)
+    def __init__(self, problem: str, hint: str, path: str = POLICY_FILE) -> None:
+        super().__init__(f"{path}: {problem}", hint)
 
 
 def parse_policy(data: bytes) -> Policy:
@@ -24,22 +25,24 @@ def parse_policy(data: bytes) -> Policy:
     _known_keys("", document, ("checks", "gate"))
     checks = _table("checks", document.get("checks", {}), "[checks.tests]")
     gate = _table("gate", document.get("gate", {}), "[gate]")
-    return Policy(
-        tuple(_check(name, table) for name, table in checks.items()),
-        Gate(**_read("gate", gate, _GATE_KEYS)),
-    )
+    return Policy(tuple(_check(name, table) for name, table in checks.items()), _gate(gate))
+
+
+def text_of(data: bytes, path: str) -> str:
+    if len(data) > MAX_BYTES:
+        fix = "move long commands into scripts" if path == POLICY_FILE else "list fewer keys"
+        raise PolicyError("is larger than 1 MiB", fix, path)
+    try:
+        return data.decode("utf-8-sig")
+    except UnicodeDecodeError as error:
+        line = data.count(b"\n", 0, error.start) + 1
+        raise PolicyError(f"line {line} is not UTF-8", "save the file as UTF-8", path) from None
 
 
 def _load(data: bytes) -> dict[str, Any]:
     import tomllib
 
-    if len(data) > MAX_BYTES:
-        raise PolicyError("is larger than 1 MiB", "move long commands into scripts")
-    try:
-        text = data.decode("utf-8-sig")
-    except UnicodeDecodeError as error:
-        line = data.count(b"\n", 0, error.start) + 1
-        raise PolicyError(f"line {line} is not UTF-8", "save the file as UTF-8") from None
+    text = text_of(data, POLICY_FILE)
     try:
         return tomllib.loads(text)
     except (ValueError, RecursionError) as error:
@@ -76,6 +79,17 @@ def _check(name: str, value: Any) -> Check:
                     f"{key}.{field}: '{pattern}' {problem}", "name the file that the check writes"
                 )
     return check
+
+
+def _gate(table: dict[str, Any]) -> Gate:
+    gate = Gate(**_read("gate", table, _GATE_KEYS))
+    for key in ("approvers", "ci_signers"):
+        if getattr(gate, key) and not gate.signers:
+            raise PolicyError(
+                f"gate.{key} needs a file that says which keys are theirs",
+                'add signers = ".evidence-signers" under [gate]',
+            )
+    return gate
 
 
 def _read(where: str, table: dict[str, Any], readers: dict[str, Reader]) -> dict[str, Any]:
@@ -135,6 +149,25 @@ def _directory(key: str, value: Any) -> str:
     return path
 
 
+def _file(key: str, value: Any) -> str:
+    if not _is_text(value) or not value.strip():
+        raise _wrong(key, "a file's path from the repository's root", '".evidence-signers"')
+    return _directory(key, value)
+
+
+def _names(key: str, value: Any) -> tuple[str, ...]:
+    example = '["lead@example.com"]'
+    names = {name.strip() for name in _texts(key, value, example)}
+    if not all(re.fullmatch(r"[^,*?]+", name) for name in names):
+        raise _wrong(key, "names from the signers file, each whole and in its own quotes", example)
+    return tuple(sorted(names))
+
+
+def _host_classes(key: str, value: Any) -> tuple[str, ...]:
+    read = _one_of(*HOST_CLASSES)
+    return tuple(sorted({read(key, name) for name in _texts(key, value, '["ci"]')}))
+
+
 def _paths(key: str, value: Any) -> tuple[str, ...]:
     return tuple(posixpath.normpath(path) for path in _texts(key, value, '"build/report.xml"'))
 
@@ -154,10 +187,13 @@ def _seconds(key: str, value: Any) -> float:
     return float(value)
 
 
-def _count(key: str, value: Any) -> int:
-    if type(value) is not int or not 0 <= value < 1 << 63:
-        raise _wrong(key, "a whole number, 0 or more", "1")
-    return value
+def _at_least(least: int) -> Reader:
+    def read(key: str, value: Any) -> int:
+        if type(value) is not int or not least <= value < 1 << 63:
+            raise _wrong(key, f"a whole number, {least} or more", str(least + 1))
+        return value
+
+    return read
 
 
 def _flag(key: str, value: Any) -> bool:
@@ -172,7 +208,7 @@ def _refs(key: str, value: Any) -> tuple[str, ...]:
         if not re.fullmatch(r"(?:refs/(?!head/|tag/)|\*)\S*", pattern):
             branch = re.sub(r"^refs/\w+/", "", pattern.strip())
             raise _wrong(key, "full ref names, without spaces", f'["refs/heads/{branch}"]')
-    return patterns
+    return tuple(sorted(set(patterns)))
 
 
 def _one_of(*choices: str) -> Reader:
@@ -192,9 +228,11 @@ _CHECK_KEYS: dict[str, Reader] = {
     "env": _variables,
     "timeout": _seconds,
     "junit": _paths,
-    "min_tests": _count,
+    "min_tests": _at_least(0),
     "outputs": _paths,
     "required": _flag,
+    "witnesses": _at_least(1),
+    "host_classes": _host_classes,
 }
 _GATE_KEYS: dict[str, Reader] = {
     "refs": _refs,
@@ -202,4 +240,7 @@ _GATE_KEYS: dict[str, Reader] = {
     "commits": _one_of("tip", "all"),
     "mode": _one_of("refuse", "warn"),
     "flaky": _one_of("warn", "refuse"),
+    "signers": _file,
+    "approvers": _names,
+    "ci_signers": _names,
 }

@@ -1,5 +1,6 @@
-"""What git tells a pre-push hook."""
+"""What git tells a hook about a push."""
 
+from collections.abc import Iterator
 from typing import NamedTuple
 
 from git_evidence.model.errors import EvidenceError
@@ -8,6 +9,10 @@ from git_evidence.model.record import is_object_id
 NOTES_REF = "refs/notes/evidence"
 OWN_REFS = "refs/evidence/"
 SNAPSHOTS_REF = f"{OWN_REFS}snapshots"
+TRACKING_REFS = f"{OWN_REFS}remotes/"
+ARTIFACTS_REF = f"{OWN_REFS}artifacts"
+#: These stand in for a default branch where HEAD names none that exists.
+USUAL_DEFAULTS = ("refs/heads/main", "refs/heads/master")
 
 
 class Update(NamedTuple):
@@ -24,16 +29,27 @@ class Update(NamedTuple):
 
 
 def parse_updates(text: str) -> list[Update]:
-    return [_parse(line) for line in text.split("\n") if line.strip()]
+    """A pre-push hook's input."""
+    lines = _lines(text, length=4, ids=(1, 3))
+    return [Update(source, _id(new), ref, _id(old)) for source, new, ref, old in lines]
 
 
-def _parse(line: str) -> Update:
-    # From the right, since the source may be an expression with spaces.
-    words = line.strip().rsplit(" ", 3)
-    if len(words) != 4 or not (is_object_id(words[1]) and is_object_id(words[3])):
-        raise EvidenceError(
-            f"cannot read this line of the hook's input: {line[:200]}",
-            "pass git's input to the hook unchanged",
-        )
-    source, new, ref, old = words
-    return Update(source, new if new.strip("0") else None, ref, old if old.strip("0") else None)
+def parse_received(text: str) -> list[Update]:
+    """A pre-receive hook's input."""
+    lines = _lines(text, length=3, ids=(0, 1))
+    return [Update(ref, _id(new), ref, _id(old)) for old, new, ref in lines]
+
+
+def _lines(text: str, length: int, ids: tuple[int, int]) -> Iterator[list[str]]:
+    for line in filter(None, (raw.strip(" \t\r") for raw in text.split("\n"))):
+        words = line.rsplit(" ", length - 1)  # from the right, since a source may hold spaces
+        if len(words) != length or not all(is_object_id(words[place]) for place in ids):
+            raise EvidenceError(
+                f"cannot read this line of the hook's input: {line[:200]}",
+                "pass git's input to the hook unchanged",
+            )
+        yield words
+
+
+def _id(word: str) -> str | None:
+    return word if word.strip("0") else None

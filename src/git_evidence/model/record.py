@@ -82,6 +82,19 @@ class Record:
     def result(self) -> str:
         return self.text("result")
 
+    @property
+    def places(self) -> list[str]:
+        """Where it is filed: on the commit that it names, and on its subject. An approval has
+        the policy that it leads to instead, by a digest cut to the length of an object id.
+        """
+        commit = self.text("commit")
+        return [self.text("to")[: len(commit)] if self.kind == "approval" else self.subject, commit]
+
+    @property
+    def signs(self) -> str | None:
+        """The id of the record that this is a signature on."""
+        return self.text("record") if self.kind == "signature" else None
+
 
 class Note(NamedTuple):
     """What some lines hold: the records, oldest first, and how many lines are not records."""
@@ -148,4 +161,6 @@ def _is_whole(record: Record) -> bool:
         )
     if record.kind == "waiver":
         return names_its_check and bool(record.subject and record.text("reason").strip())
+    if record.kind == "approval":
+        return bool(record.text("from") and record.text("to"))
     return bool(record.kind)

@@ -5,6 +5,8 @@ from typing import NamedTuple
 
 from git_evidence.model.policy import Check, Gate, Policy
 from git_evidence.model.record import Record
+from git_evidence.model.trust import ANYONE, Seals, Trust, unsigned
+from git_evidence.model.witnesses import shortfall
 
 PASSING = ("pass", "flaky")
 
@@ -18,21 +20,47 @@ class CheckVerdict(NamedTuple):
     required: bool = True
     record: Record | None = None  # the receipt or waiver that the state rests on
     failures: tuple[Record, ...] = ()  # the standing ones, or for `flaky` the superseded ones
+    wants: tuple[str, ...] = ()  # the witnesses that a pass still lacks
+    untrusted: tuple[Record, ...] = ()  # those that would count, had the right person signed
 
 
-def judge(policy: Policy, subject: str, records: Iterable[Record]) -> list[CheckVerdict]:
-    """The subject is admitted if none of these refuses."""
+def judge(
+    policy: Policy,
+    subject: str,
+    records: Iterable[Record],
+    seal: Seals = unsigned,
+    witnessed: bool = False,
+) -> list[CheckVerdict]:
+    """The subject is admitted if none of these refuses. `witnessed` is for where a check's
+    `witnesses` and `host_classes` apply.
+    """
     own = [record for record in records if record.subject == subject]
     if not policy.checks:
-        return _judge_ad_hoc(policy.gate, [record for record in own if record.check is None])
-    return [judge_check(check, policy.gate, subject, own) for check in policy.checks]
+        ad_hoc = [record for record in own if record.check is None]
+        return _judge_ad_hoc(Trust(policy.gate, seal), ad_hoc)
+    return [
+        judge_check(check, policy.gate, subject, own, seal, witnessed) for check in policy.checks
+    ]
 
 
-def judge_check(check: Check, gate: Gate, subject: str, records: Iterable[Record]) -> CheckVerdict:
-    own = records_of(check, subject, records)
-    verdict = _judge_receipts(check.name, gate, _of_kind("run", own))
-    if verdict.refuses and (waivers := _of_kind("waiver", own)):
-        verdict = verdict._replace(state="waived", refuses=False, record=waivers[-1])
+def judge_check(
+    check: Check,
+    gate: Gate,
+    subject: str,
+    records: Iterable[Record],
+    seal: Seals = unsigned,
+    witnessed: bool = False,
+) -> CheckVerdict:
+    trust = Trust(gate, seal)
+    receipts, waivers, untrusted = _sort(trust, records_of(check, subject, records))
+    verdict = _judge_receipts(check.name, trust, receipts)
+    if not verdict.refuses and (wants := shortfall(check, trust, _with("pass", receipts))):
+        verdict = verdict._replace(wants=wants)
+        if witnessed:
+            verdict = verdict._replace(state="missing", refuses=True, failures=())
+    if verdict.refuses and waivers:
+        verdict = verdict._replace(state="waived", refuses=False, record=waivers[-1], wants=())
+    verdict = _note_untrusted(verdict, untrusted)
     return verdict._replace(required=check.required, refuses=verdict.refuses and check.required)
 
 
@@ -48,32 +76,64 @@ def records_of(check: Check, subject: str, records: Iterable[Record]) -> list[Re
     ]
 
 
-def standing_failures(receipts: Sequence[Record]) -> list[Record]:
+def standing_failures(receipts: Sequence[Record], trust: Trust = ANYONE) -> list[Record]:
     """The failures, among receipts of one definition, that no pass has replaced."""
-    failures = {receipt.id: receipt for receipt in receipts if receipt.result == "fail"}
-    for passed in (receipt for receipt in receipts if receipt.result == "pass"):
-        host_class, clean = passed.text("host", "class"), passed.get("clean_copy") is True
-        for failure_id in passed.strings("supersedes"):
-            if failure_id in failures and may_supersede(failures[failure_id], host_class, clean):
-                del failures[failure_id]
+    failures = {failure.id: failure for failure in _with("fail", receipts)}
+    for passed in _with("pass", receipts):
+        host_class, clean = trust.host_class(passed), passed.get("clean_copy") is True
+        for failure in filter(None, map(failures.get, passed.strings("supersedes"))):
+            if may_supersede(failure, host_class, clean, trust):
+                del failures[failure.id]
     return list(failures.values())
 
 
-def may_supersede(failure: Record, host_class: str, clean_copy: bool) -> bool:
-    same_class = failure.text("host", "class") == host_class
+def may_supersede(
+    failure: Record, host_class: str, clean_copy: bool, trust: Trust = ANYONE
+) -> bool:
+    same_class = trust.host_class(failure) == host_class
     return same_class and (clean_copy or not failure.get("clean_copy"))
 
 
-def _of_kind(kind: str, records: Iterable[Record]) -> list[Record]:
-    return [record for record in records if record.kind == kind]
+def to_supersede(receipts: Sequence[Record], host_class: str, trust: Trust) -> list[Record]:
+    """The failures that a new pass in the worktree lists. Where there are signers, that includes
+    those which another pass lists already, since its key may be revoked.
+    """
+    failures = _with("fail", receipts) if trust.gate.signers else standing_failures(receipts)
+    return [
+        failure
+        for failure in failures
+        if any(may_supersede(failure, host_class, False, view) for view in (ANYONE, trust))
+    ]
 
 
-def _judge_receipts(name: str | None, gate: Gate, receipts: list[Record]) -> CheckVerdict:
-    if standing := standing_failures(receipts):
+def _with(result: str, receipts: Iterable[Record]) -> list[Record]:
+    return [receipt for receipt in receipts if receipt.result == result]
+
+
+def _sort(trust: Trust, records: list[Record]) -> tuple[list[Record], list[Record], list[Record]]:
+    """The receipts and the waivers that count, and those of either kind that do not."""
+    piles: dict[str, list[Record]] = {"run": [], "waiver": []}
+    untrusted: list[Record] = []
+    for record in records:
+        if record.kind in piles:
+            (untrusted if trust.objection(record) else piles[record.kind]).append(record)
+    return piles["run"], piles["waiver"], untrusted
+
+
+def _note_untrusted(verdict: CheckVerdict, untrusted: list[Record]) -> CheckVerdict:
+    if not untrusted:
+        return verdict
+    if verdict.refuses and not verdict.failures and not verdict.wants:
+        verdict = verdict._replace(state="untrusted", record=untrusted[-1])
+    return verdict._replace(untrusted=tuple(untrusted))
+
+
+def _judge_receipts(name: str | None, trust: Trust, receipts: list[Record]) -> CheckVerdict:
+    passes, failures = _with("pass", receipts), tuple(_with("fail", receipts))
+    if failures and (standing := standing_failures(receipts, trust)):
         return CheckVerdict(name, "fail", True, record=standing[-1], failures=tuple(standing))
-    passes = [receipt for receipt in receipts if receipt.result == "pass"]
-    if failures := tuple(receipt for receipt in receipts if receipt.result == "fail"):
-        refuses = gate.flaky == "refuse"
+    if failures:
+        refuses = trust.gate.flaky == "refuse"
         return CheckVerdict(name, "flaky", refuses, record=passes[-1], failures=failures)
     if passes:
         return CheckVerdict(name, "pass", False, record=passes[-1])
@@ -82,15 +142,16 @@ def _judge_receipts(name: str | None, gate: Gate, receipts: list[Record]) -> Che
     return CheckVerdict(name, "missing", True)
 
 
-def _judge_ad_hoc(gate: Gate, records: list[Record]) -> list[CheckVerdict]:
+def _judge_ad_hoc(trust: Trust, records: list[Record]) -> list[CheckVerdict]:
     """One pass admits, unless any command has a standing failure. A waiver lifts both demands."""
+    receipts, waivers, untrusted = _sort(trust, records)
     by_definition: dict[str, list[Record]] = {}
-    for receipt in _of_kind("run", records):
+    for receipt in receipts:
         by_definition.setdefault(receipt.definition, []).append(receipt)
-    verdicts = [_judge_receipts(None, gate, own) for own in by_definition.values() or [[]]]
+    verdicts = [_judge_receipts(None, trust, own) for own in by_definition.values() or [[]]]
     if any(verdict.state in PASSING for verdict in verdicts):
         verdicts = [v._replace(refuses=v.refuses and bool(v.failures)) for v in verdicts]
-    if any(v.refuses for v in verdicts) and (waivers := _of_kind("waiver", records)):
+    if any(v.refuses for v in verdicts) and waivers:
         lifted = [v._replace(refuses=False) for v in verdicts if v.record]
         return [CheckVerdict(None, "waived", False, record=waivers[-1]), *lifted]
-    return verdicts
+    return [*verdicts[:-1], _note_untrusted(verdicts[-1], untrusted)]

@@ -47,6 +47,6 @@ def artifact_of(repo: Repository, record: Record, name: str) -> tuple[bytes, lis
     if data is None:
         raise EvidenceError(
             f"{name} of {short} is not in this repository; artifacts stay where the check ran",
-            "git evidence run --force",
+            "where it ran, and then here: git evidence sync --artifacts",
         )
     return data, [flag for flag in ("redacted", "capped") if entry.get(flag)]

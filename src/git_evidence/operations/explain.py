@@ -1,13 +1,17 @@
 """Adds to a verdict why it refuses, and what to type."""
 
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 from git_evidence.git.repository import Repository
 from git_evidence.operations.gate import Verdict
 from git_evidence.operations.hints import Hints
 from git_evidence.operations.stale import Stale, find_stale
+from git_evidence.operations.team_hints import TeamHints, from_the_server
 from git_evidence.store.notes import Notes
 from git_evidence.store.recent import recent_receipts
+
+if TYPE_CHECKING:
+    from git_evidence.model.policy_change import PolicyChange
 
 
 class Explained(NamedTuple):
@@ -15,20 +19,41 @@ class Explained(NamedTuple):
     stale: dict[str | None, Stale]
     hints: list[str]
     of_worktree: bool
+    pending: "PolicyChange | None" = None  # no part of this verdict, but a push would be refused
 
 
-def explain(repo: Repository, notes: Notes, verdict: Verdict, source: str | None) -> Explained:
+def explain(
+    repo: Repository,
+    notes: Notes,
+    verdict: Verdict,
+    source: str | None,
+    pending: "PolicyChange | None" = None,
+    remote: str | None = None,
+) -> Explained:
     """`source` is how the user named the commit, or None if the verdict is on the worktree."""
     wanting = not verdict.admitted or any(check.state == "missing" for check in verdict.checks)
     recent = recent_receipts(repo, notes) if wanting else []
     stale = find_stale(repo, notes, verdict, recent)
-    checks = [c._replace(state="stale") if c.name in stale else c for c in verdict.checks]
-    verdict = verdict._replace(checks=checks)
-    advice = Hints(repo, verdict, stale, recent)
-    if verdict.admitted:
+    verdict = _with_stale(verdict, stale)
+    team = TeamHints(repo, notes, verdict, remote)
+    to_run = [check for check in verdict.checks if check.refuses and not team.mends(check)]
+    advice = Hints(repo, verdict._replace(checks=to_run), stale, recent, team.after_a_run())
+    if not to_run:
         hints = []
     elif source is None or verdict.commit is None:
         hints = advice.for_worktree()
     else:
         hints = advice.for_commit(verdict.commit, source)
-    return Explained(verdict, stale, hints, of_worktree=source is None)
+    hints = team.around(hints, verdict.unapproved or pending)
+    return Explained(verdict, stale, hints, source is None, pending)
+
+
+def explain_to_a_client(repo: Repository, notes: Notes, verdict: Verdict) -> Explained:
+    """A server knows nothing of the worktree where its hints will be typed."""
+    stale = find_stale(repo, notes, verdict, [])
+    return Explained(_with_stale(verdict, stale), stale, from_the_server(verdict), False)
+
+
+def _with_stale(verdict: Verdict, stale: dict[str | None, Stale]) -> Verdict:
+    checks = [c._replace(state="stale") if c.name in stale else c for c in verdict.checks]
+    return verdict._replace(checks=checks)

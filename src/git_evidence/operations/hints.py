@@ -7,7 +7,7 @@ from shlex import join, quote
 from git_evidence.git.objects import Commit, read_commit
 from git_evidence.git.repository import Change, Repository
 from git_evidence.model.leftovers import TOOL_FOLDER, ignore_rules
-from git_evidence.model.policy import POLICY_FILE
+from git_evidence.model.policy import POLICY_FILE, digest_of
 from git_evidence.model.record import Record
 from git_evidence.model.verdict import CheckVerdict
 from git_evidence.operations.gate import Verdict
@@ -29,12 +29,15 @@ class Hints:
         verdict: Verdict,
         stale: Mapping[str | None, Stale],
         own: Sequence[Record],
+        then: str = "",
     ) -> None:
+        """`then` is a command that must follow a run."""
         self._repo = repo
         self._refusing = [check for check in verdict.checks if check.refuses]
         self._has_checks = bool(verdict.policy.checks)
         self._stale = stale
         self._own = own
+        self._then = f" && {then}" if then else ""
 
     def for_worktree(self) -> list[str]:
         return self._run_or_waive("", [])
@@ -113,9 +116,11 @@ class Hints:
     def _run(self) -> str:
         runnable = [check for check in self._refusing if check.state != "flaky"]
         if names := [check.name for check in runnable if check.name]:
-            return join(["git", "evidence", "run", *self._host_class(runnable), *names])
+            force = ["--force"] if any(check.untrusted for check in runnable) else []
+            options = [*force, *self._host_class(runnable)]
+            return join(["git", "evidence", "run", *options, *names]) + self._then
         failed = [check for check in runnable if check.failures]
-        return " && ".join(map(self._run_again, failed[:3] or runnable[-1:]))
+        return " && ".join(map(self._run_again, failed[:3] or runnable[-1:])) + self._then
 
     def _host_class(self, checks: list[CheckVerdict]) -> list[str]:
         """The option that repeats the class under which a check failed here."""
@@ -126,7 +131,7 @@ class Hints:
     def _run_again(self, check: CheckVerdict) -> str:
         """The command line that has the same definition as an ad-hoc receipt."""
         receipt = self._stale[None].receipt if None in self._stale else check.record
-        if receipt is None or receipt not in self._own or receipt.result == "unfinished":
+        if receipt is None or receipt not in self._own or not _can_be_repeated(receipt):
             return "git evidence run -- <your test command>"
         there = self._from_here(receipt.text("spec", "dir") or ".")
         words = ["git", *(["-C", there] if there != "." else []), "evidence", "run"]
@@ -155,6 +160,12 @@ class Hints:
             return path
         here = os.path.join(os.getcwd(), os.environ.get("GIT_PREFIX", ""))
         return os.path.relpath(os.path.join(self._repo.root, path), here)
+
+
+def _can_be_repeated(receipt: Record) -> bool:
+    """Not if it never started, or if a secret or a path was taken out of its command."""
+    as_typed = digest_of(receipt.get("spec")) == receipt.definition
+    return as_typed and receipt.result != "unfinished"
 
 
 def _uncommitted(receipt: Record, changes: list[Change]) -> list[Change]:

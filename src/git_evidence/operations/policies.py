@@ -1,22 +1,46 @@
-"""Finds the policy of a tree."""
+"""Finds the policy of a tree, with the signers that it names."""
 
 from functools import lru_cache
 
-from git_evidence.git.objects import Objects, find_entry, require
+from git_evidence.git.objects import TREE, Objects, find_entry, is_file, require
 from git_evidence.git.repository import Repository
 from git_evidence.model.policy import POLICY_FILE, Policy
 from git_evidence.model.policy_file import PolicyError, parse_policy
 
 
 def policy_of(repo: Repository, tree: str) -> Policy | None:
-    entry = find_entry(repo.objects, tree, POLICY_FILE.encode())
-    if entry is None:
-        return None
-    if not entry[0].startswith(b"100"):
-        raise PolicyError("is a link or a folder", "put the policy itself in its place")
-    return _parse(repo.objects, entry[1].hex())
+    blob = _file(repo.objects, tree, POLICY_FILE)
+    policy = _parse(repo.objects, blob) if blob else None
+    if policy is None or not (path := policy.gate.signers):
+        return policy
+    if blob := _file(repo.objects, tree, path):
+        return policy._replace(signers=_signers(repo.objects, blob, path))
+    from shlex import quote
+
+    raise PolicyError(
+        f"gate.signers names {path}, which is not in the tree",
+        f"write it, then: git add --force {quote(f':/{path}')}",
+    )
+
+
+def _file(objects: Objects, tree: str, path: str) -> str | None:
+    mode, found = TREE, tree
+    for name in path.split("/"):
+        if mode != TREE or not (entry := find_entry(objects, found, name.encode())):
+            return None
+        mode, found = entry[0].lstrip(b"0"), entry[1].hex()
+    if not is_file(mode):
+        raise PolicyError("is a link or a folder", "put the file itself in its place", path)
+    return found
 
 
 @lru_cache(maxsize=32)
 def _parse(objects: Objects, blob: str) -> Policy:
     return parse_policy(require(objects, blob).data)
+
+
+@lru_cache(maxsize=32)
+def _signers(objects: Objects, blob: str, path: str) -> tuple[str, ...]:
+    from git_evidence.model.signers import parse_signers
+
+    return parse_signers(path, require(objects, blob).data)

@@ -1,8 +1,8 @@
-"""Chooses which commits of a push the gate judges, and judges them."""
+"""Chooses which commits of a push the gate judges, and judges them. Both hooks do this."""
 
 from collections.abc import Iterator, Sequence
 from functools import cached_property
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple
 
 from git_evidence.git.objects import Commit, read_commit
 from git_evidence.git.repository import Repository
@@ -10,12 +10,11 @@ from git_evidence.model.errors import EvidenceError
 from git_evidence.model.policy import Policy
 from git_evidence.model.policy_file import PolicyError
 from git_evidence.model.push import Update
-from git_evidence.operations.gate import Verdict, judge_tree
+from git_evidence.operations.authority import Authority
+from git_evidence.operations.destination import Destination
+from git_evidence.operations.gate import Verdict
 from git_evidence.operations.policies import policy_of
 from git_evidence.store.notes import Notes
-
-if TYPE_CHECKING:
-    from git_evidence.git.remote import DefaultBranch, Remote
 
 
 class Judged(NamedTuple):
@@ -33,33 +32,62 @@ class Judged(NamedTuple):
 
 class Push:
     def __init__(
-        self, repo: Repository, notes: Notes, remote: str, url: str, updates: Sequence[Update]
+        self, repo: Repository, notes: Notes, destination: Destination, updates: Sequence[Update]
     ) -> None:
         self._repo = repo
         self._notes = notes
-        self._destination = (remote, url)
+        self._destination = destination
         self._updates = updates
-        #: Whether the remote's default branch may hold commits that we could not see it hold.
-        self.needs_fetch = False
+
+    @cached_property
+    def tips(self) -> list[tuple[Update, Commit]]:
+        theirs = (update for update in self._updates if not update.is_ours)
+        return [(u, tip) for u in theirs if u.new and (tip := self._commit(u.new))]
+
+    @cached_property
+    def authority(self) -> Authority:
+        default = self._destination.default
+        return Authority(self._repo, self._notes, default.tip, default.refs)
 
     def judge(self) -> Iterator[Judged]:
-        for update in self._updates:
-            if update.new and not update.is_ours and (tip := self._commit(update.new)):
-                yield from self._judge_ref(update, tip)
+        for update, tip in self.tips:
+            yield from self._judge_ref(update, tip)
+
+    def known_before(self, update: Update) -> list[str]:
+        """The commits whose history is not new with this update."""
+        tip = self.authority.tip
+        return list(filter(None, (update.old, tip.id if tip else None)))
 
     def _judge_ref(self, update: Update, tip: Commit) -> Iterator[Judged]:
-        policy = self._policy(tip) or Policy()
-        gate = (policy if isinstance(policy, Policy) else Policy()).gate
-        if isinstance(policy, Policy) and not gate.covers(update.ref):
+        own = self._policy(tip)
+        ruling = self.authority.policy or own or Policy()
+        gate = (ruling if isinstance(ruling, Policy) else Policy()).gate
+        if isinstance(ruling, Policy) and not gate.covers(update.ref):
             return
-        judged = Judged(update, tip, self._outcome(tip, policy), gate.mode == "warn")
+        witnessed = self.authority.wants_witnesses(update.ref)
+        replaces_tip = update.ref in self.authority.refs
+
+        def judged(commit: Commit, policy: Policy | PolicyError | None, is_tip: bool) -> Judged:
+            if isinstance(policy, PolicyError):
+                return Judged(update, commit, policy, gate.mode == "warn")
+            verdict = self.authority.judge(commit, policy, witnessed, replaces_tip and is_tip)
+            return Judged(update, commit, verdict, gate.mode == "warn")
+
+        first = judged(tip, own, True)
         # Asking what the remote holds is slow, and cannot turn an admission into a refusal.
-        if judged.admitted or not self._remote_holds(tip):
-            yield judged
+        if first.admitted or not self._destination.holds(tip):
+            yield first
+        elif replaces_tip and tip != self.authority.tip:
+            yield from _rewound(first)
         if gate.commits == "all":
-            for commit in self._new_commits(update, tip):
-                if own := self._policy(commit):
-                    yield Judged(update, commit, self._outcome(commit, own), judged.only_warn)
+            for commit in self._new_commits(tip, update):
+                if commit.id != tip.id and (policy := self._policy(commit)):
+                    yield judged(commit, policy, False)
+
+    def _new_commits(self, tip: Commit, update: Update) -> Iterator[Commit]:
+        from git_evidence.git.history import walk
+
+        return walk(self._repo, [tip.id], self.known_before(update))
 
     def _commit(self, object_id: str) -> Commit | None:
         """None for a tag of a tree or a blob."""
@@ -74,45 +102,10 @@ class Push:
         except PolicyError as error:
             return error
 
-    def _outcome(self, commit: Commit, policy: Policy | PolicyError) -> Verdict | PolicyError:
-        if isinstance(policy, PolicyError):
-            return policy
-        return judge_tree(self._notes, commit, commit.tree, policy)
 
-    def _new_commits(self, update: Update, tip: Commit) -> Iterator[Commit]:
-        old = read_commit(self._repo.objects, update.old) if update.old else None
-        held, _ = self._tip_of(self._remote.remembered or self._remote.asked)
-        known = filter(None, (held, old.id if old else None))
-        for commit_id in self._repo.history(tip.id, known):
-            if commit_id != tip.id and (commit := self._commit(commit_id)):
-                yield commit
-
-    def _remote_holds(self, commit: Commit) -> bool:
-        """Tracking refs can be out of date, so they may say no, but only the remote says yes."""
-        if remembered := self._remote.remembered:
-            tip, certain = self._tip_of(remembered)
-            if not (held := self._reaches(tip, commit)) or certain:
-                return held
-        return self._reaches(self._tip_of(self._remote.asked)[0], commit)
-
-    def _reaches(self, tip: str | None, commit: Commit) -> bool:
-        return tip is not None and self._repo.is_ancestor(commit.id, tip)
-
-    def _tip_of(self, branch: "DefaultBranch | None") -> tuple[str | None, bool]:
-        """Its tip, and whether git has just heard that from the remote, for this very push."""
-        if branch is None:
-            return None, False
-        for update in self._updates:
-            if update.ref == branch.ref:
-                if update.old is None:
-                    return None, True
-                if old := read_commit(self._repo.objects, update.old):
-                    return old.id, True
-        self.needs_fetch = branch.tip is None
-        return branch.tip, False
-
-    @cached_property
-    def _remote(self) -> "Remote":
-        from git_evidence.git.remote import Remote
-
-        return Remote(self._repo, *self._destination)
+def _rewound(held: Judged) -> Iterator[Judged]:
+    """The default branch may go back to a commit that it holds, but not to an older policy."""
+    if isinstance(held.outcome, PolicyError):
+        yield held
+    elif held.outcome.unapproved:
+        yield held._replace(outcome=held.outcome._replace(checks=[]))

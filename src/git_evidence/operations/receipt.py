@@ -10,10 +10,10 @@ from git_evidence.model.errors import EvidenceError
 from git_evidence.model.outcome import Ending, decide
 from git_evidence.model.policy import Check
 from git_evidence.model.record import Record, new_record, timestamp
-from git_evidence.model.verdict import may_supersede
 from git_evidence.operations.collect import Collected, Collector
 from git_evidence.operations.worktree import Worktree
 from git_evidence.runner.environment import describe_environment, describe_host
+from git_evidence.runner.identity import anonymous
 from git_evidence.runner.process import Sink, run_process
 from git_evidence.runner.redact import Redactor
 from git_evidence.runner.shell import missing_command, resolve
@@ -41,6 +41,7 @@ class Circumstances(NamedTuple):
     host_class: str
     model_channel: str
     keep_stdout_free: bool  # then the command's standard output is shown on standard error
+    hidden: bool = False  # whether the receipt keeps out the host's name, the user and full paths
 
 
 class Ran(NamedTuple):
@@ -55,10 +56,10 @@ def run_check(
     worktree: Worktree,
     check: Check,
     argv: Sequence[str],
-    standing: Sequence[Record],
+    to_supersede: Sequence[Record],
     circumstances: Circumstances,
 ) -> Ran:
-    """`standing` are the failures known at the start. A pass replaces no later one."""
+    """`to_supersede` are failures known at the start. A pass replaces no later one."""
     cwd = os.path.realpath(os.path.join(repo.root, check.dir))
     env = {**repo.outside_env, **check.env}
     redactor = Redactor([*repo.outside_env.items(), *check.env.items()], argv)
@@ -70,7 +71,8 @@ def run_check(
 
     def receipt(closing: dict[str, Any]) -> Record:
         fields = {**opening, **closing}
-        return new_record("run", fields | {k: redactor.value(fields[k]) for k in MAY_HOLD_SECRETS})
+        fields |= {key: redactor.value(fields[key]) for key in MAY_HOLD_SECRETS}
+        return new_record("run", anonymous(fields, repo.root) if circumstances.hidden else fields)
 
     if worktree.dirty:
         keep_snapshot(repo, worktree.snapshot.tree)
@@ -94,10 +96,9 @@ def run_check(
 
         changed, created = worktree.snapshot.since()
         outcome = _how_it_went(check, ending, collector, changed, collector.collect())
-        replaced = [f.id for f in standing if may_supersede(f, circumstances.host_class, False)]
         aftermath = {
             "created_paths": created[:PATHS_KEPT],
-            "supersedes": replaced if outcome["result"] == "pass" else [],
+            "supersedes": [f.id for f in to_supersede] if outcome["result"] == "pass" else [],
         }
         replace(final := receipt(timing | outcome | aftermath))
     return Ran(final, created, stopped_by, collector.not_stored)

@@ -10,13 +10,19 @@ from git_evidence.git.repository import Repository
 from git_evidence.model.errors import EvidenceError
 from git_evidence.model.policy import POLICY_FILE, Check, Policy, product_problem
 from git_evidence.model.record import HOST_CLASSES, Record
-from git_evidence.model.verdict import PASSING, CheckVerdict, judge_check, records_of
+from git_evidence.model.trust import ANYONE, Trust
+from git_evidence.model.verdict import PASSING, CheckVerdict, judge_check, records_of, to_supersede
+from git_evidence.operations.authority import Authority
 from git_evidence.operations.gate import current_notes
 from git_evidence.operations.receipt import Circumstances, Ran, run_check
+from git_evidence.operations.seals import seals_among
+from git_evidence.operations.settings import one_of, signs
 from git_evidence.operations.worktree import Worktree, open_worktree
 from git_evidence.runner.environment import default_host_class
+from git_evidence.runner.identity import host_id
 from git_evidence.runner.shell import command_line
 from git_evidence.store.notes import file_on
+from git_evidence.store.recent import made_here
 
 
 class Step(NamedTuple):
@@ -27,18 +33,15 @@ class Step(NamedTuple):
     receipt: Record
     verdict: CheckVerdict  # on this check alone, afterwards
     ran: Ran | None  # None if it was skipped
+    trust: Trust = ANYONE
+    not_signed: EvidenceError | None = None
 
 
 Event = Step | str  # a string is a warning about the command that is about to run
 
 
 def choose_host_class(repo: Repository, given: str | None) -> str:
-    chosen = given or repo.config.get("evidence.hostclass", "").lower()
-    if chosen and chosen not in HOST_CLASSES:
-        raise EvidenceError(
-            f"evidence.hostClass is '{chosen}', and must be one of {', '.join(HOST_CLASSES)}",
-            "git config evidence.hostClass laptop",
-        )
+    chosen = given or one_of(repo, "evidence.hostClass", HOST_CLASSES)
     return chosen or default_host_class(repo.outside_env)
 
 
@@ -85,7 +88,7 @@ def run_named(
             if disturbed:
                 stack.close()
                 worktree = stack.enter_context(open_worktree(repo))
-            if not force and (skipped := _skip(repo, worktree, check)):
+            if not force and (skipped := _skip(repo, worktree, check, circumstances)):
                 disturbed = False
                 yield skipped
                 continue
@@ -114,21 +117,37 @@ def _choose(policy: Policy, names: Sequence[str]) -> list[Check]:
 
 def _look_up(
     repo: Repository, worktree: Worktree, check: Check
-) -> tuple[CheckVerdict, list[Record]]:
-    """The check's state by its receipts alone, as if it were required, and those receipts."""
-    tree, head = worktree.snapshot.tree, worktree.head
-    filed = current_notes(repo).on(tree, head.id if head else None).receipts
-    verdict = judge_check(check._replace(required=True), worktree.policy.gate, tree, filed)
-    return verdict, records_of(check, tree, filed)
+) -> tuple[CheckVerdict, list[Record], Trust]:
+    """The check's state by its receipts alone, as if it were required; those receipts with their
+    signatures; and whose count.
+    """
+    tree, head, notes = worktree.snapshot.tree, worktree.head, current_notes(repo)
+    policy = Authority.as_fetched(repo, notes).once_merged(head, worktree.policy)
+    filed = notes.on(tree, head.id if head else None)
+    trust = Trust(policy.gate, seals_among(repo, policy, filed.records))
+    receipts = records_of(check, tree, filed.receipts)
+    verdict = judge_check(check._replace(required=True), trust.gate, tree, receipts, trust.seal)
+    ids = {receipt.id for receipt in receipts}
+    return verdict, [*receipts, *(r for r in filed.records if r.signs in ids)], trust
 
 
-def _skip(repo: Repository, worktree: Worktree, check: Check) -> Step | None:
-    verdict, receipts = _look_up(repo, worktree, check)
+def _skip(
+    repo: Repository, worktree: Worktree, check: Check, circumstances: Circumstances
+) -> Step | None:
+    verdict, records, trust = _look_up(repo, worktree, check)
     if verdict.state not in PASSING or verdict.refuses or verdict.record is None:
         return None
+    if verdict.wants and not any(
+        record.result == "pass"
+        and record not in verdict.untrusted
+        and record.text("host", "id") == host_id()
+        and record.text("host", "class") == circumstances.host_class
+        for record in made_here(repo, records)
+    ):
+        return None  # this run may be a witness that it lacks
     if worktree.head and not worktree.dirty:
-        file_on(repo, receipts, [worktree.head.id])
-    return Step(check, worktree, verdict.record, verdict, None)
+        file_on(repo, records, [worktree.head.id])
+    return Step(check, worktree, verdict.record, verdict, None, trust)
 
 
 def _run(
@@ -137,7 +156,13 @@ def _run(
     argv, warning = command_line(check.run, {**repo.outside_env, **check.env})
     if warning:
         yield warning
-    before, _ = _look_up(repo, worktree, check)
-    standing = before.failures if before.state == "fail" else ()
-    ran = run_check(repo, worktree, check, argv, standing, circumstances)
-    yield Step(check, worktree, ran.receipt, _look_up(repo, worktree, check)[0], ran)
+    signing, not_signed = signs(repo), None
+    _, records, trust = _look_up(repo, worktree, check)
+    failures = to_supersede(records, circumstances.host_class, trust)
+    ran = run_check(repo, worktree, check, argv, failures, circumstances)
+    if signing and not ran.stopped_by:
+        from git_evidence.operations.sign import sign_new
+
+        not_signed = sign_new(repo, [ran.receipt])
+    verdict, _, trust = _look_up(repo, worktree, check)
+    yield Step(check, worktree, ran.receipt, verdict, ran, trust, not_signed)

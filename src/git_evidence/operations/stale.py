@@ -23,7 +23,9 @@ def find_stale(
     repo: Repository, notes: Notes, verdict: Verdict, recent: Sequence[Record]
 ) -> dict[str | None, Stale]:
     """By check: the newest local run or the nearest ancestor's, whichever differs less."""
-    missing = [check.name for check in verdict.checks if check.state == "missing"]
+    missing = [
+        check.name for check in verdict.checks if check.state == "missing" and not check.wants
+    ]
     definitions = {check.name: check.definition for check in verdict.policy.checks}
     changes: dict[str, list[Change] | None] = {}
     found = {}

@@ -9,17 +9,18 @@ from git_evidence.git.repository import Repository
 from git_evidence.model.errors import EvidenceError
 from git_evidence.model.policy import POLICY_FILE
 from git_evidence.model.record import Record, new_record, timestamp
-from git_evidence.operations.gate import current_notes, judge_commit
 from git_evidence.operations.hints import REASON
-from git_evidence.runner.environment import user_name
+from git_evidence.operations.look import judge_here
+from git_evidence.operations.settings import author
 from git_evidence.runner.redact import Redactor
 from git_evidence.store.notes import file_on
+from git_evidence.store.recent import remember
 
 
 def waive(repo: Repository, commit: Commit, names: Sequence[str], reason: str) -> list[Record]:
     if not reason.strip():
         raise EvidenceError("a waiver needs a reason", f"add {REASON}")
-    verdict = judge_commit(repo, current_notes(repo), commit)
+    verdict = judge_here(repo, commit)
     policy = verdict.policy
     if names and not policy.checks:
         raise EvidenceError(
@@ -34,7 +35,7 @@ def waive(repo: Repository, commit: Commit, names: Sequence[str], reason: str) -
         "subject": commit.tree,
         "commit": commit.id,
         "reason": Redactor(repo.outside_env.items()).text(reason.strip()),
-        "author": _author(repo),
+        "author": author(repo),
         "at": timestamp(time.time()),
     }
     waivers = [
@@ -42,9 +43,6 @@ def waive(repo: Repository, commit: Commit, names: Sequence[str], reason: str) -
         for check in policy.named(names)
     ] or [new_record("waiver", {"check": None, "definition": None, **common})]
     file_on(repo, waivers, [commit.tree, commit.id])
+    for waiver in waivers:
+        remember(repo, waiver)
     return waivers
-
-
-def _author(repo: Repository) -> str:
-    identity = repo.git.ask("var", "GIT_AUTHOR_IDENT")
-    return identity.rsplit(" ", 2)[0] if identity else user_name()

@@ -5,7 +5,9 @@ import sys
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any
 
+from git_evidence.model.policy_change import PolicyChange, differences, digest
 from git_evidence.model.record import Record
+from git_evidence.model.trust import Trust
 from git_evidence.model.verdict import CheckVerdict
 from git_evidence.operations.explain import Explained
 from git_evidence.operations.stale import Stale
@@ -28,10 +30,27 @@ def verdict(explained: Explained) -> dict[str, Any]:
         "commit": of.commit.id if of.commit else None,
         "tree": of.tree,
         "admitted": of.admitted,
-        "checks": [_check(check, explained.stale.get(check.name)) for check in of.checks],
+        "checks": [_check(c, of.trust, explained.stale.get(c.name)) for c in of.checks],
         "receipts": [record(receipt) for receipt in of.note.receipts],
+        "policy_change": policy_change(of.change or explained.pending),
         "unreadable_lines": of.note.unreadable,
         "hints": explained.hints,
+    }
+
+
+def verdicts(results: Sequence[Explained]) -> dict[str, Any]:
+    """The newest commit's document, with the verdict on all of them."""
+    commits = [verdict(one) for one in results]
+    return commits[0] | {"admitted": all(one["admitted"] for one in commits), "commits": commits}
+
+
+def policy_change(change: PolicyChange | None) -> dict[str, Any] | None:
+    return change and {
+        "base": change.base,
+        "from": digest(change.old),
+        "to": digest(change.new),
+        "differences": differences(change.old, change.new),
+        "approval": change.approval and record(change.approval),
     }
 
 
@@ -55,7 +74,7 @@ def run(steps: "Sequence[Step]") -> dict[str, Any]:
     }
 
 
-def _check(check: CheckVerdict, stale: Stale | None) -> dict[str, Any]:
+def _check(check: CheckVerdict, trust: Trust, stale: Stale | None) -> dict[str, Any]:
     basis = check.record or (stale.receipt if stale else None)
     changes = stale.changes if stale else None
     return {
@@ -67,4 +86,7 @@ def _check(check: CheckVerdict, stale: Stale | None) -> dict[str, Any]:
         "failures": [failure.id for failure in check.failures],
         "waiver": record(basis) if basis and basis.kind == "waiver" else None,
         "differs": None if changes is None else [change.path for change in changes],
+        "signed_by": trust.seal(check.record).names if check.record and trust.gate.signers else [],
+        "untrusted": [{"id": one.id, "why": trust.objection(one)} for one in check.untrusted],
+        "wants": list(check.wants),
     }

@@ -1,11 +1,11 @@
-"""What the pre-push hook says. The table is imported late, since a plain pass needs none."""
+"""What the hooks say. The table is imported late, since a plain pass needs none."""
 
 from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
-from git_evidence.model.errors import EvidenceError
+from git_evidence.model.errors import EvidenceError, Rejected
 from git_evidence.model.phrases import count, some
-from git_evidence.model.push import SNAPSHOTS_REF
+from git_evidence.model.push import ARTIFACTS_REF, SNAPSHOTS_REF, Update
 from git_evidence.operations.gate import Verdict
 from git_evidence.operations.push import Judged
 from git_evidence.render.terminal import Line, Marked, error_lines, hint, warning
@@ -22,10 +22,10 @@ def admission(judged: Sequence[Judged]) -> list[Line]:
         assert isinstance(one.outcome, Verdict)
         checks, note = one.outcome.checks, one.outcome.note
         remarkable = [c for c in checks if c.required and c.state in ("flaky", "waived")]
-        if remarkable or note.unreadable:
+        if remarkable or note.unreadable or one.outcome.change:
             from git_evidence.render import verdict
 
-            lines += [_heading("admitting", one), *verdict.brief(remarkable)]
+            lines += [_heading("admitting", one), *verdict.brief(one.outcome, remarkable)]
             lines += verdict.unreadable(note)
         else:
             plain.setdefault(_name(one), one)
@@ -40,7 +40,11 @@ def refusal(one: Judged, explained: "Explained") -> list[Line]:
     from git_evidence.render import verdict
 
     checks = [check for check in explained.verdict.checks if check.required]
-    return [_refusing(one), *verdict.brief(checks, explained), *verdict.advice(explained)]
+    return [
+        _refusing(one),
+        *verdict.brief(explained.verdict, checks, explained.stale),
+        *verdict.advice(explained),
+    ]
 
 
 def broken_policy(one: Judged, error: EvidenceError) -> list[Line]:
@@ -54,16 +58,37 @@ def the_rest(unexplained: Sequence[Judged]) -> list[Line]:
     return [f"evidence: no pass for {count(len(unexplained), 'more commit')} either: {names}"]
 
 
-def fetch_hint(remote: str, url: str) -> Line:
-    # A URL may hold credentials, so only a remote's name is repeated.
-    command = f"git fetch {remote}" if remote != url else "fetch from it"
-    return hint(f"if the remote's default branch already holds these commits: {command}")
-
-
-def snapshots_leave() -> list[Line]:
+def rejection(error: Rejected) -> list[Line]:
     return [
-        warning(f"this push sends {SNAPSHOTS_REF}, which holds files that you never committed"),
-        hint(f"to take it off the remote again: git push REMOTE --delete {SNAPSHOTS_REF}"),
+        Marked("evidence: ", "refusing", f" the push: {error.message}"),
+        *error_lines(error)[1:],
+    ]
+
+
+def own_refs_leave(updates: Sequence[Update]) -> list[Line]:
+    """For a push that names our refs, as --mirror does."""
+    sent = [update.ref for update in updates if update.new]
+    lines = []
+    if sent:
+        what = "with any work in progress that they hold"
+        if SNAPSHOTS_REF in sent:
+            what = "with files that you never committed"
+        lines.append(warning(f"local-only refs go too, {what}: {some(sent)}"))
+    if SNAPSHOTS_REF in sent:
+        lines.append(
+            hint(f"to take those files off again: git push REMOTE --delete {SNAPSHOTS_REF}")
+        )
+    if any(update.ref == ARTIFACTS_REF and not update.new for update in updates):
+        lines.append(warning(f"this push deletes the remote's logs and outputs, {ARTIFACTS_REF}"))
+    return lines
+
+
+def not_published(error: Exception) -> list[Line]:
+    cause = error_lines(error)[0]
+    assert isinstance(cause, Marked)
+    return [
+        warning(f"the evidence was not published:{cause.after}"),
+        hint("to try again: git evidence sync; to stop trying: git config evidence.publish false"),
     ]
 
 

@@ -7,6 +7,7 @@ from shlex import join
 
 from git_evidence.model.phrases import count, some
 from git_evidence.model.record import SHORT_ID, Record
+from git_evidence.model.trust import ANYONE, Trust
 
 AGES = (("day", 86400), ("hour", 3600), ("minute", 60))
 
@@ -24,12 +25,20 @@ def label(record: Record) -> str:
     return shorten(record.check or join(record.strings("command")) or "(any command)", 40)
 
 
-def columns(receipt: Record) -> list[str]:
+def gist(record: Record) -> str:
+    if record.kind == "run":
+        return f"{label(record)}: {record.result}"
+    return f"{label(record)}: waiver" if record.kind == "waiver" else shorten(record.kind, 40)
+
+
+def columns(receipt: Record, trust: Trust = ANYONE) -> list[str]:
     """Exit code, duration, host, id and counts."""
     code, host = receipt.number("exit_code"), receipt.text("host", "name")
     host_class = receipt.text("host", "class")
-    claimed = f"{host_class}, self-reported" if host_class == "ci" else host_class
-    where = shorten(f"{receipt.text('host', 'user')}@{host} ({claimed})", 80) if host else ""
+    if host_class == "ci" and not trust.is_from_ci(receipt):
+        host_class = "ci, self-reported"
+    who = "@".join(filter(None, (receipt.text("host", "user"), host)))
+    where = shorten(f"{who} ({host_class})", 80) if host else ""
     exit_code = "" if code is None else f"exit {code:.0f}"
     return [exit_code, duration(receipt), where, short_id(receipt), counts(receipt)]
 

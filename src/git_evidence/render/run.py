@@ -8,6 +8,7 @@ from git_evidence.model.phrases import count, some
 from git_evidence.operations.run import Step
 from git_evidence.render import receipt as words
 from git_evidence.render.terminal import Line, Marked, hint, warning
+from git_evidence.render.trust import does_not_count, not_signed
 
 
 def step_lines(step: Step) -> list[Line]:
@@ -23,7 +24,11 @@ def step_lines(step: Step) -> list[Line]:
         facts.append(f"passed, after {count(len(verdict.failures), 'failure')} on this tree")
     facts += words.partial_checkout(receipt)
     lines: list[Line] = [Marked(start, state, "  " + "  ".join(filter(None, facts)))]
-    if passed and verdict.refuses:
+    if step.not_signed:
+        lines += not_signed(step.not_signed)
+    elif passed and receipt in verdict.untrusted:
+        lines += does_not_count(step.trust.objection(receipt))
+    elif passed and verdict.refuses:
         lines += [warning(f"the gate still refuses this check: {_why(step)}")]
     if receipt.result == "void":
         lines.append(hint(_void_hint(step)))
@@ -55,7 +60,7 @@ def _why(step: Step) -> str:
     if step.verdict.state == "flaky":
         return 'the policy has flaky = "refuse"'
     failure = step.verdict.failures[-1]
-    return f"the failure {words.short_id(failure)} (class {failure.text('host', 'class')}) stands"
+    return f"the failure {words.short_id(failure)} (class {step.trust.host_class(failure)}) stands"
 
 
 def _void_hint(step: Step) -> str:

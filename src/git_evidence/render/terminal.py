@@ -9,7 +9,7 @@ from git_evidence.model.errors import EvidenceError
 
 GREEN, YELLOW, RED = "32", "33", "31"
 COLOURS = {
-    **dict.fromkeys(("pass", "admitted", "admitting"), GREEN),
+    **dict.fromkeys(("pass", "admitted", "admitting", "approved"), GREEN),
     **dict.fromkeys(("flaky", "waived", "warning:", "hint:"), YELLOW),
 }
 
@@ -34,7 +34,7 @@ def say(lines: Iterable[Line], stream: TextIO | None = None) -> None:
         before, word, after = map(plain, line if isinstance(line, Marked) else (line, "", ""))
         if coloured and word:
             word = f"\x1b[{COLOURS.get(word, RED)}m{word}\x1b[m"
-        stream.write(f"{before}{word}{after}".rstrip() + "\n")
+        stream.write(_no_command(f"{before}{word}{after}".rstrip()) + "\n")
     stream.flush()
 
 
@@ -43,6 +43,12 @@ def plain(text: str, keep: str = "") -> str:
     if text.isprintable():
         return text
     return "".join(c if c.isprintable() or c in keep else ascii(c)[1:-1] for c in text)
+
+
+def _no_command(line: str) -> str:
+    """CI runners take a line that starts with `::`, or holds `##[`, as an order."""
+    line = line.replace("##[", "##\\[")
+    return line.replace("::", "\\::", 1) if line.lstrip().startswith("::") else line
 
 
 def hint(text: str) -> Line:

@@ -1,16 +1,22 @@
 """A verdict as text: a row for each check, with its causes below it."""
 
-from collections.abc import Sequence
-from typing import NamedTuple
+from collections.abc import Mapping, Sequence
+from typing import TYPE_CHECKING, NamedTuple
 
 from git_evidence.git.repository import Change
 from git_evidence.model.phrases import count, some
 from git_evidence.model.record import Note, Record
+from git_evidence.model.trust import Trust
 from git_evidence.model.verdict import CheckVerdict
 from git_evidence.operations.explain import Explained
+from git_evidence.operations.gate import Verdict
 from git_evidence.operations.stale import Stale
 from git_evidence.render import receipt as words
 from git_evidence.render.terminal import Line, Marked, hint, warning
+from git_evidence.render.trust import signed_by
+
+if TYPE_CHECKING:
+    from git_evidence.model.policy_change import PolicyChange
 
 FILES_SHOWN = 10
 OTHERS_SHOWN = 10
@@ -26,8 +32,11 @@ class Row(NamedTuple):
 def full(explained: Explained) -> list[Line]:
     """For `show` and `status`."""
     verdict = explained.verdict
-    rows = [_row(c, explained.stale.get(c.name), explained.of_worktree) for c in verdict.checks]
-    lines = [heading(explained), "", *_table(rows)]
+    rows = [
+        _row(check, verdict.trust, explained.stale.get(check.name), explained.of_worktree)
+        for check in verdict.checks
+    ]
+    lines = [heading(explained), "", *_table(rows), *_change(verdict.change)]
     shown = {record for check in verdict.checks for record in (check.record, *check.failures)}
     if others := [receipt for receipt in verdict.note.receipts if receipt not in shown]:
         latest = others[-OTHERS_SHOWN:]
@@ -40,14 +49,17 @@ def full(explained: Explained) -> list[Line]:
 def summary(explained: Explained) -> list[Line]:
     """For `verify`: one line if all passed."""
     checks = [check for check in explained.verdict.checks if check.required]
-    plain_pass = all(check.state == "pass" for check in checks)
-    return [heading(explained), *([] if plain_pass else brief(checks, explained))]
+    if all(check.state == "pass" for check in checks):
+        checks = []
+    return [heading(explained), *brief(explained.verdict, checks, explained.stale)]
 
 
-def brief(checks: Sequence[CheckVerdict], explained: Explained | None = None) -> list[Line]:
+def brief(
+    verdict: Verdict, checks: Sequence[CheckVerdict], stale: Mapping[str | None, Stale] = {}
+) -> list[Line]:
     """States and causes only."""
-    stale = explained.stale if explained else {}
-    return _table([_row(c, stale.get(c.name), False)._replace(cells=[]) for c in checks])
+    rows = [_row(c, verdict.trust, stale.get(c.name), False, with_cells=False) for c in checks]
+    return [*_table(rows), *_change(verdict.change)]
 
 
 def heading(explained: Explained) -> Line:
@@ -64,7 +76,10 @@ def heading(explained: Explained) -> Line:
 
 
 def advice(explained: Explained) -> list[Line]:
-    return [*unreadable(explained.verdict.note), *map(hint, explained.hints)]
+    lines = unreadable(explained.verdict.note)
+    if explained.pending:
+        lines += [warning("a push of this needs an approval"), *_change(explained.pending)]
+    return [*lines, *map(hint, explained.hints)]
 
 
 def unreadable(note: Note) -> list[Line]:
@@ -74,7 +89,21 @@ def unreadable(note: Note) -> list[Line]:
     return [warning(f"{lines} in the notes on this commit and its tree: kept, and not counted")]
 
 
-def _row(check: CheckVerdict, stale: Stale | None, of_worktree: bool) -> Row:
+def _change(change: "PolicyChange | None") -> list[Line]:
+    if change is None:
+        return []
+    from git_evidence.render.change import in_a_verdict
+
+    return in_a_verdict(change)
+
+
+def _row(
+    check: CheckVerdict,
+    trust: Trust,
+    stale: Stale | None,
+    of_worktree: bool,
+    with_cells: bool = True,
+) -> Row:
     record = check.record or (stale.receipt if stale else None)
     label = check.name or (words.label(record) if record else "(any command)")
     cells, causes = [], []
@@ -82,17 +111,28 @@ def _row(check: CheckVerdict, stale: Stale | None, of_worktree: bool) -> Row:
         causes = _why_stale(stale, "here" if of_worktree else "in the commit")
     elif record is None:
         causes = ["no receipt for this tree"]
-    elif check.state == "waived":
-        author, reason = record.text("author") or "someone", record.text("reason")
-        causes = [words.shorten(f"by {author} {words.age(record)}: {reason}", 500)]
+    elif record.kind == "waiver":
+        by = f"by {record.text('author') or 'someone'} {words.age(record)}: {record.text('reason')}"
+        causes = [words.shorten(by if check.state == "waived" else f"a waiver {by}", 500)]
     else:
-        cells = words.columns(record)
-        causes = _failures(check) or list(filter(None, [words.cause(record)]))
+        cells = words.columns(record, trust) if with_cells else []
+        causes = _failures(check, trust) or list(filter(None, [words.cause(record)]))
         causes += words.partial_checkout(record)
+    if record and not stale and (with_cells or check.state in ("untrusted", "waived")):
+        causes += filter(None, [signed_by(record, trust)])
+    need = (
+        "it passed, and still needs"
+        if check.state == "missing"
+        else "the default branch and tags need"
+    )
+    causes += [f"{need} {wanted}" for wanted in check.wants]
+    if check.refuses and (doubted := [r for r in check.untrusted if r != record][-1:]):
+        what = f"{words.short_id(doubted[0])} ({words.gist(doubted[0])})"
+        causes.append(f"{what} does not count: {trust.objection(doubted[0])}")
     return Row(label if check.required else f"{label} (optional)", check.state, cells, causes)
 
 
-def _failures(check: CheckVerdict) -> list[str]:
+def _failures(check: CheckVerdict, trust: Trust) -> list[str]:
     if not check.failures:
         return []
     last, number = check.failures[-1], len(check.failures)
@@ -103,7 +143,7 @@ def _failures(check: CheckVerdict) -> list[str]:
             f"failed {times} on this tree: {words.cause(last)} ({words.short_id(last)}){banned}"
         ]
     lines = [f"{words.cause(last)} ({words.short_id(last)})"]
-    classes = sorted({failure.text("host", "class") for failure in check.failures})
+    classes = sorted({trust.host_class(failure) for failure in check.failures})
     if classes != ["laptop"]:
         lines.append(f"a failure stands until a pass from its own host class: {some(classes)}")
     return lines
@@ -143,8 +183,8 @@ def _other_row(receipt: Record, explained: Explained) -> Row:
         remarks.append(f"on another tree, with changes to {paths}" if paths else "on another tree")
     elif verdict.policy.checks and receipt.check is None:
         remarks.append("an ad-hoc command; only the policy's checks count")
-    remarks += filter(None, [words.cause(receipt)])
-    return Row(words.label(receipt), receipt.result, words.columns(receipt), remarks)
+    remarks += filter(None, [words.cause(receipt), signed_by(receipt, verdict.trust)])
+    return Row(words.label(receipt), receipt.result, words.columns(receipt, verdict.trust), remarks)
 
 
 def _table(rows: Sequence[Row]) -> list[Line]:

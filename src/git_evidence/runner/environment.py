@@ -7,6 +7,7 @@ import re
 from collections.abc import Mapping
 from typing import Any
 
+from git_evidence.runner.identity import host_id
 from git_evidence.runner.versions import Versions
 
 VARIABLES = (
@@ -38,6 +39,7 @@ def describe_host(host_class: str, executable: str | None) -> dict[str, Any]:
     system = os.uname()
     return {
         "name": system.nodename,
+        "id": host_id(),
         "user": user_name(),
         "class": host_class,
         "os": f"{system.sysname} {system.release} {system.machine}",

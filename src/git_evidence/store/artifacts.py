@@ -5,10 +5,9 @@ import hashlib
 from git_evidence.git.objects import FILE, require
 from git_evidence.git.repository import Repository
 from git_evidence.model.errors import EvidenceError
-from git_evidence.model.push import OWN_REFS
+from git_evidence.model.push import ARTIFACTS_REF
 from git_evidence.store.fanout import Changes, Fanout, commit_changes
 
-ARTIFACTS_REF = f"{OWN_REFS}artifacts"
 FEW = 8  # up to this many, starting git for each object is quicker than importing pygit2
 
 
@@ -35,7 +34,7 @@ class ArtifactWriter:
 
 def read_artifact(repo: Repository, digest: str) -> bytes | None:
     objects = repo.objects
-    blobs = Fanout.at(objects, ARTIFACTS_REF, objects.read(ARTIFACTS_REF)).get(digest)
+    blobs = Fanout.of(objects, ARTIFACTS_REF).get(digest)
     if not blobs:
         return None
     data = require(objects, blobs[0]).data

@@ -8,6 +8,7 @@ from git_evidence.git.objects import (
     Entries,
     Object,
     Objects,
+    is_file,
     read_commit,
     read_tree,
     write_commit,
@@ -16,16 +17,18 @@ from git_evidence.git.objects import (
 from git_evidence.git.refs import advance
 from git_evidence.git.repository import Repository
 from git_evidence.model.errors import EvidenceError
+from git_evidence.model.record import is_object_id
 
 DEPTH = 2  # what we write: ab/cd/ef01…; plain git writes other depths, and all are read
+LONGEST_KEY = 64
 
 Changes = dict[str, tuple[bytes, str]]  # key: (mode, id)
 
 
 class Fanout:
     def __init__(self, objects: Objects, root: str | None) -> None:
-        self._objects = objects
-        self._root = root
+        self.objects = objects
+        self.root = root
         self._trees: dict[str | None, Entries] = {None: {}}
 
     @classmethod
@@ -37,32 +40,51 @@ class Fanout:
             return cls(objects, commit.tree)
         raise EvidenceError(f"{ref} points to a {target.kind}, not a commit", f"git reflog {ref}")
 
+    @classmethod
+    def of(cls, objects: Objects, name: str | None) -> "Fanout":
+        """The map at a ref, or in the commit with this id."""
+        return cls.at(objects, name or "", objects.read(name) if name else None)
+
     def get(self, key: str) -> list[str]:
         """The files under `key`. A merge can leave one at more than one depth."""
-        found, tree, rest = [], self._root, key.encode()
+        found, tree, rest = [], self.root, key.encode()
         while tree:
             entries = self._entries(tree)
-            if rest in entries and entries[rest][0].startswith(b"100"):
+            if rest in entries and is_file(entries[rest][0]):
                 found.append(entries[rest][1].hex())
             tree, rest = _subtree(entries, rest[:2]), rest[2:]
         return found
 
     def files(self) -> Iterator[str]:
         """The id of every file, once."""
-        pending, seen = [self._root] if self._root else [], set()
+        pending, seen = [self.root] if self.root else [], set()
         while pending:
-            for mode, raw_id in read_tree(self._objects, pending.pop()).values():
+            for mode, raw_id in read_tree(self.objects, pending.pop()).values():
                 if raw_id not in seen:
                     seen.add(raw_id)
                     if mode == TREE:
                         pending.append(raw_id.hex())
-                    elif mode.startswith(b"100"):
+                    elif is_file(mode):
                         yield raw_id.hex()
+
+    def keys_unlike(self, other: "Fanout") -> Iterator[str]:
+        """The keys whose file the other map lacks, or has otherwise or at another depth."""
+        pending = [(b"", self.root, other.root)]
+        while pending:
+            prefix, own, theirs = pending.pop()
+            if own == theirs or len(prefix) >= LONGEST_KEY:
+                continue
+            beside = other._entries(theirs)
+            for name, (mode, raw_id) in self._entries(own).items() - beside.items():
+                if mode == TREE and len(name) == 2:
+                    pending.append((prefix + name, raw_id.hex(), _subtree(beside, name)))
+                elif is_file(mode) and is_object_id(key := (prefix + name).decode("latin-1")):
+                    yield key
 
     def write(self, changes: Changes) -> str:
         """The id of the root tree with these keys set, each at one depth only."""
         encoded = {key.encode(): (mode, bytes.fromhex(oid)) for key, (mode, oid) in changes.items()}
-        return write_tree(self._objects, self._change(self._root, encoded, 0))
+        return write_tree(self.objects, self._change(self.root, encoded, 0))
 
     def _change(self, tree: str | None, changes: Entries, depth: int) -> Entries:
         entries = dict(self._entries(tree))
@@ -75,14 +97,14 @@ class Fanout:
                 below.setdefault(rest[:2], {})[rest[2:]] = entry
         for name, inner_changes in below.items():
             if inner := self._change(_subtree(entries, name), inner_changes, depth + 1):
-                entries[name] = (TREE, bytes.fromhex(write_tree(self._objects, inner)))
+                entries[name] = (TREE, bytes.fromhex(write_tree(self.objects, inner)))
             else:
                 del entries[name]
         return entries
 
     def _entries(self, tree: str | None) -> Entries:
         if tree and tree not in self._trees:
-            self._trees[tree] = read_tree(self._objects, tree)
+            self._trees[tree] = read_tree(self.objects, tree)
         return self._trees[tree]
 
 

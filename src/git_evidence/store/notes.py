@@ -1,7 +1,7 @@
 """Records, as lines of the notes in refs/notes/evidence."""
 
 import hashlib
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator, Mapping
 
 from git_evidence.git.objects import FILE, Objects, require
 from git_evidence.git.repository import Repository
@@ -9,48 +9,76 @@ from git_evidence.model.push import NOTES_REF
 from git_evidence.model.record import Note, Record, is_object_id, parse_note, split_lines
 from git_evidence.store.fanout import Changes, Fanout, commit_changes
 
+MESSAGE = "Add evidence"
+
 
 class Notes:
-    """The notes as they are at this moment."""
+    """The notes as they are at this moment: ours, or those in another commit."""
 
-    def __init__(self, objects: Objects) -> None:
+    def __init__(self, objects: Objects, at: str | None = NOTES_REF) -> None:
         self._objects = objects
-        self._fanout = Fanout.at(objects, NOTES_REF, objects.read(NOTES_REF))
+        self.fanout = Fanout.of(objects, at)
 
     def on(self, *keys: str | None) -> Note:
         """What is filed on any of these commits or subjects."""
-        blobs = (blob for key in keys if key for blob in self._fanout.get(key))
-        return parse_note(_lines(self._objects, blobs))
+        return parse_note(self.lines(*keys))
+
+    def lines(self, *keys: str | None) -> list[bytes]:
+        return lines_on(self.fanout, filter(None, keys))
+
+    def all_lines(self) -> Iterator[bytes]:
+        """This reads every note."""
+        return (line for blob in self.fanout.files() for line in _lines(self._objects, [blob]))
 
     def search(self, id_prefix: str) -> tuple[Record, ...]:
-        """The records whose id starts so. This reads every note."""
+        """The records whose id starts so."""
         return parse_note(
             line
-            for blob in self._fanout.files()
-            for line in _lines(self._objects, [blob])
+            for line in self.all_lines()
             if hashlib.sha256(line).hexdigest().startswith(id_prefix)
         ).records
 
+    def dropped_by(self, later: "Notes") -> Iterator[str]:
+        """The keys that have a line here, and lack it there."""
+        for key in self.fanout.keys_unlike(later.fanout):
+            if not set(self.lines(key)) <= set(later.lines(key)):
+                yield key
+
 
 def file_record(repo: Repository, record: Record) -> None:
-    """Files a record on its subject and on the commit that it names."""
-    file_on(repo, [record], [record.subject, record.text("commit")])
+    file_on(repo, [record], record.places)
 
 
 def file_on(repo: Repository, records: Iterable[Record], keys: Iterable[str]) -> None:
-    objects, lines = repo.objects, [record.line for record in records]
-    places = [key for key in keys if is_object_id(key)]
+    lines = [record.line for record in records]
+    places = {key: lines for key in keys if is_object_id(key)}
+    commit_changes(repo, repo.objects, NOTES_REF, MESSAGE, lambda at: with_lines(at, places))
 
-    def add_lines(fanout: Fanout) -> Changes:
-        changes: Changes = {}
-        for key in places:
-            present = dict.fromkeys(_lines(objects, fanout.get(key)))
-            if missing := [line for line in lines if line not in present]:
-                note = b"".join(line + b"\n" for line in [*present, *missing])
-                changes[key] = (FILE, objects.write("blob", note))
-        return changes
 
-    commit_changes(repo, objects, NOTES_REF, "Add evidence", add_lines)
+def lines_on(fanout: Fanout, keys: Iterable[str]) -> list[bytes]:
+    return _lines(fanout.objects, dict.fromkeys(blob for key in keys for blob in fanout.get(key)))
+
+
+def with_lines(fanout: Fanout, additions: Mapping[str, Iterable[bytes]]) -> Changes:
+    """The notes that would gain a line, with it."""
+    changes: Changes = {}
+    for key, lines in additions.items():
+        present = dict.fromkeys(lines_on(fanout, [key]))
+        if len(note := present | dict.fromkeys(lines)) > len(present):
+            changes[key] = (FILE, _write(fanout.objects, note))
+    return changes
+
+
+def join_notes(objects: Objects, ours: str, theirs: str) -> str:
+    """The blob with the lines of both. Theirs, where that will do, so that both end as one."""
+    own, other = (dict.fromkeys(_lines(objects, [blob])) for blob in (ours, theirs))
+    if own.keys() <= other.keys():
+        return theirs
+    return ours if other.keys() <= own.keys() else _write(objects, other | own)
+
+
+def _write(objects: Objects, lines: Iterable[bytes]) -> str:
+    return objects.write("blob", b"".join(line + b"\n" for line in lines))
 
 
 def _lines(objects: Objects, blobs: Iterable[str]) -> list[bytes]:

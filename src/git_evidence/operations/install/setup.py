@@ -1,22 +1,18 @@
 """Chooses how to install the hook. Installing starts by undoing any earlier installation."""
 
 from pathlib import Path
-from typing import NamedTuple
 
 from git_evidence.git.lfs import has_large_files
 from git_evidence.git.repository import Repository
 from git_evidence.model.errors import EvidenceError
-from git_evidence.operations.install import lefthook, redirect, shims, slot
+from git_evidence.operations.install import lefthook, redirect, server, shims, slot
 from git_evidence.operations.install.edits import Edits, set_aside, write_script
-from git_evidence.operations.install.wiring import LEGACY, head_of, is_wired
-
-
-class Report(NamedTuple):
-    done: list[str]
-    warnings: list[str]
+from git_evidence.operations.install.wiring import LEGACY, Report, head_of, is_wired
+from git_evidence.operations.settings import hides_identity, publishes
 
 
 def install(repo: Repository) -> Report:
+    published = _what_is_published(repo)
     _, warnings = _undo(repo)
     try:
         with repo.reopen() as undone:
@@ -31,16 +27,37 @@ def install(repo: Repository) -> Report:
     except BaseException:
         _undo(repo)
         raise
-    return Report(report.done, warnings + report.warnings)
+    return Report(report.done + published, warnings + report.warnings)
 
 
 def uninstall(repo: Repository) -> Report:
     found, warnings = _undo(repo)
     with repo.reopen() as undone:
         hook = head_of(Path(undone.hooks_dir, "pre-push"))
+        on_server, more = server.uninstall(undone)
     if found and has_large_files(repo) and b"lfs" not in hook:
         warnings.append("pushes may now lack their large files; to be sure: git lfs install")
-    return Report(["took the hook out" if found else "the hook was not installed"], warnings)
+    done = "took the hook out" if found or on_server else "the hook was not installed"
+    return Report([done], warnings + more)
+
+
+def _what_is_published(repo: Repository) -> list[str]:
+    if not publishes(repo):
+        return ["a push publishes no evidence, since evidence.publish is false"]
+    lines = [
+        "a push now publishes the receipts for its commits, failures included, but not their logs",
+        "  to publish none: git config evidence.publish false",
+    ]
+    if hides_identity(repo):
+        return [
+            *lines,
+            "  they hold commands and failing tests' names, and hide host, user and paths",
+        ]
+    return [
+        *lines,
+        "  they hold commands, failing tests' names, and your host name, user name and paths",
+        "  to hide those three: git config evidence.identity hidden",
+    ]
 
 
 def _install(repo: Repository) -> Report:

@@ -19,12 +19,16 @@ def script(name: str) -> bytes:
 
 
 def pre_push(note: str = "") -> bytes:
+    return filled_in("pre-push", note)
+
+
+def filled_in(hook: str, note: str = "") -> bytes:
     values = {
         b"PYTHON": quote(sys.executable),
         b"PACKAGES": quote(str(PACKAGE.parent)),
         b"NOTE": f"\n# {note}" if note else "",
     }
-    return re.sub(rb"@([A-Z_]+)@", lambda name: os.fsencode(values[name[1]]), script("pre-push"))
+    return re.sub(rb"@([A-Z_]+)@", lambda name: os.fsencode(values[name[1]]), script(hook))
 
 
 def is_unedited(hook: Path) -> bool:

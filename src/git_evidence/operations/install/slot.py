@@ -1,10 +1,10 @@
-"""Takes the pre-push place in the repository's own hooks folder, ahead of the hook found there."""
+"""Takes a place in the repository's own hooks folder, ahead of the hook found there."""
 
 import os
 import re
 from pathlib import Path
 
-from git_evidence.operations.chain import EARLIER_HOOK
+from git_evidence.operations.chain import EARLIER
 from git_evidence.operations.install.edits import set_aside
 from git_evidence.operations.install.shims import is_unedited
 from git_evidence.operations.install.wiring import (
@@ -31,23 +31,25 @@ def choose(folder: Path) -> Path | None:
     return hook
 
 
-def clear(slot: Path) -> Path | None:
+def clear(slot: Path, hook: str = "pre-push") -> Path | None:
     """Moves the hook in the slot aside, if there is one, and gives its new path."""
-    return slot.rename(slot.with_name(EARLIER_HOOK)) if os.path.lexists(slot) else None
+    return slot.rename(slot.with_name(hook + EARLIER)) if os.path.lexists(slot) else None
 
 
-def restore(folder: Path) -> tuple[bool, list[str]]:
+def restore(folder: Path, hook: str = "pre-push") -> tuple[bool, list[str]]:
     """Puts the earlier hook where ours now is. Gives whether ours was there, and warnings."""
-    earlier = folder / EARLIER_HOOK
+    earlier = folder / (hook + EARLIER)
     # pre-commit and prek rename our hook to the second of these, and lefthook to the third.
-    ours = [path for name in ("pre-push", LEGACY, "pre-push.old") if is_ours(path := folder / name)]
+    ours = [
+        path for name in (hook, f"{hook}.legacy", f"{hook}.old") if is_ours(path := folder / name)
+    ]
     warnings = []
     for path in ours:
         if is_unedited(path):
             path.unlink()
         else:
             warnings.append(f"our hook had been edited; that version is now {set_aside(path)}")
-    place, current = (ours[0] if ours else folder / "pre-push"), folder / "pre-push"
+    place, current = (ours[0] if ours else folder / hook), folder / hook
     if not os.path.lexists(earlier):
         return bool(ours), warnings
     if not os.path.lexists(place):

@@ -3,6 +3,7 @@
 import os
 import re
 from pathlib import Path
+from typing import NamedTuple
 
 from git_evidence.git.repository import Repository
 
@@ -10,6 +11,11 @@ MANIFEST = "installed.json"
 LEFTHOOK_SCRIPT = ".lefthook-local/pre-push/git-evidence"
 #: pre-commit and prek move any other hook here, and run it with git's whole input.
 LEGACY = "pre-push.legacy"
+
+
+class Report(NamedTuple):
+    done: list[str]
+    warnings: list[str]
 
 
 def head_of(hook: Path) -> bytes:

@@ -1,0 +1,62 @@
+import sys
+
+import click
+
+from git_evidence.cli.options import complete_revision, json_option, revision_argument
+from git_evidence.cli.sign import sign_if_asked
+from git_evidence.git.repository import Repository
+from git_evidence.model.errors import EvidenceError
+from git_evidence.operations import approve as operation
+from git_evidence.render import change as render
+from git_evidence.render import documents
+from git_evidence.render.receipt import short_id
+from git_evidence.render.terminal import Marked, say
+from git_evidence.render.trust import does_not_count
+
+
+@click.command(short_help="Approve a commit's change to the policy.")
+@revision_argument
+@click.option(
+    "--base",
+    metavar="REV",
+    shell_complete=complete_revision,
+    help="The commit to compare with. Default: where REV left the remote's default branch.",
+)
+@click.option("--yes", is_flag=True, help="Do not ask. Needed without a terminal.")
+@json_option
+def approve(rev: str, base: str | None, yes: bool, as_json: bool) -> int:
+    """Show what REV changes in the policy and its signers, and record an approval of just that."""
+    results = sys.stderr if as_json else sys.stdout
+    with Repository() as repo:
+        proposal = operation.propose(repo, rev, base)
+        approval = proposal.change.approval if proposal.change else None
+        if proposal.change is None:
+            say([f"{proposal.commit.id[:7]} changes nothing that needs an approval"], results)
+        elif approval:
+            say(render.in_a_verdict(proposal.change), results)
+        else:
+            say(render.in_full(proposal.change), results)
+            if not yes and not _agrees():
+                say(["nothing was approved"])
+                return 1
+            approval = operation.approve(repo, proposal)
+            say([Marked("", "approved", f" ({short_id(approval)})")], results)
+            sign_if_asked(repo, [approval])
+            proposal = operation.propose(repo, proposal.commit.id, base)
+            assert proposal.change
+            say(does_not_count(dict(proposal.change.objections).get(approval), proposal.commit))
+    if as_json:
+        change = documents.policy_change(proposal.change)
+        documents.emit(
+            {"approval": approval and documents.record(approval), "policy_change": change}
+        )
+    return 0
+
+
+def _agrees() -> bool:
+    if not sys.stdin.isatty():
+        raise EvidenceError(
+            "there is no terminal to ask on, so nothing was approved",
+            "read the change, and add --yes",
+        )
+    return click.confirm("approve this change?", err=True)

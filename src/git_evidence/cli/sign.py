@@ -1,0 +1,41 @@
+import sys
+from collections.abc import Sequence
+
+import click
+
+from git_evidence.cli.options import json_option, revision_argument
+from git_evidence.git.repository import Repository
+from git_evidence.model.phrases import count
+from git_evidence.model.record import Record
+from git_evidence.operations.settings import signs
+from git_evidence.operations.sign import sign_commit, sign_new
+from git_evidence.render import documents
+from git_evidence.render import receipt as words
+from git_evidence.render.terminal import say
+from git_evidence.render.trust import not_signed
+
+
+@click.command(short_help="Sign your own records for a commit.")
+@revision_argument
+@json_option
+def sign(rev: str, as_json: bool) -> None:
+    """Sign the receipts, waivers and approvals for REV that were made in this repository.
+
+    It uses the SSH key that git signs with, user.signingKey. Failures are signed too.
+    """
+    with Repository() as repo:
+        commit = repo.commit(rev)
+        signatures, already, foreign = sign_commit(repo, commit)
+    if as_json:
+        documents.emit({"signatures": [documents.record(one) for one in signatures.values()]})
+        return
+    lines = [f"signed {words.short_id(record)}  {words.gist(record)}" for record in signatures]
+    why = [f"{count(already, 'record')} signed already"] if already else []
+    why += [f"{count(foreign, 'record')} made elsewhere"] if foreign else []
+    nothing = f"nothing to sign for {commit.id[:7]}: {', '.join(why) or 'it has no records'}"
+    say(lines or [nothing], sys.stdout)
+
+
+def sign_if_asked(repo: Repository, records: Sequence[Record]) -> None:
+    if signs(repo) and (error := sign_new(repo, records)):
+        say(not_signed(error))

@@ -1,0 +1,38 @@
+import sys
+
+import click
+
+from git_evidence.cli.options import complete_remote, json_option
+from git_evidence.git.repository import Repository
+from git_evidence.model.phrases import count
+from git_evidence.operations import sync as operation
+from git_evidence.render.terminal import say
+
+
+@click.command(short_help="Exchange evidence with a remote.")
+@click.argument("remote", required=False, shell_complete=complete_remote)
+@click.option("--all", "everything", is_flag=True, help="Publish work in progress too.")
+@click.option("--fetch-only", is_flag=True, help="Publish nothing.")
+@click.option("--artifacts", is_flag=True, help="Move logs, reports and outputs too.")
+@json_option
+def sync(
+    remote: str | None, everything: bool, fetch_only: bool, artifacts: bool, as_json: bool
+) -> None:
+    """Fetch the evidence of REMOTE, merge it, and publish ours for the commits that it has.
+
+    REMOTE is a name or a URL, by default the one that `git push` would use. Nothing is forced.
+    """
+    if everything and fetch_only:
+        raise click.UsageError("--all publishes everything and --fetch-only nothing; give one")
+    with Repository() as repo:
+        done = operation.sync(repo, remote, operation.Scope(not fetch_only, everything, artifacts))
+    if as_json:
+        from git_evidence.render import documents
+
+        documents.emit(done._asdict())
+        return
+    parts = ["fetched new evidence" if done.fetched else "nothing new to fetch"]
+    if not fetch_only:
+        stored = f" and {count(done.published_artifacts, 'artifact')}" if artifacts else ""
+        parts.append(f"published {count(done.published, 'record')}{stored}")
+    say([f"{done.remote}: {'; '.join(parts)}"], sys.stdout)

@@ -1,0 +1,58 @@
+import os
+import sys
+
+import click
+
+from git_evidence.cli.options import (
+    complete_check,
+    complete_revision,
+    json_option,
+    revision_argument,
+)
+from git_evidence.git.repository import Repository
+from git_evidence.operations import verify as operation
+from git_evidence.render import documents, markdown
+from git_evidence.render import verdict as render
+from git_evidence.render.terminal import say, warning
+
+
+@click.command(short_help="Give the verdict on a commit or a range as an exit code.")
+@revision_argument
+@click.option(
+    "--base",
+    metavar="REV",
+    shell_complete=complete_revision,
+    help="The default branch's tip: its gate and signers rule, and a change needs an approval.",
+)
+@click.option(
+    "--fetch", is_flag=True, help="First fetch the evidence, and commits that are missing."
+)
+@click.option(
+    "--check",
+    "checks",
+    multiple=True,
+    metavar="NAME",
+    shell_complete=complete_check,
+    help="Judge only this check.",
+)
+@json_option
+def verify(rev: str, base: str | None, fetch: bool, checks: tuple[str, ...], as_json: bool) -> int:
+    """Exit 0 if the gate admits REV, by default HEAD, and 1 if it refuses.
+
+    For a range A..B, it must admit every commit.
+    """
+    with Repository() as repo:
+        results = operation.verify(repo, operation.Question(rev, base, checks), fetch)
+    if as_json:
+        documents.emit(documents.verdicts(results))
+    for one in results:
+        if not as_json:
+            say(render.summary(one), sys.stdout)
+        say(render.advice(one))
+    if path := os.environ.get("GITHUB_STEP_SUMMARY"):
+        try:
+            with open(path, "a", encoding="utf-8") as file:
+                file.write(markdown.summary(results))
+        except OSError as error:
+            say([warning(f"the step summary was not written: {error.strerror}")])
+    return 0 if all(one.verdict.admitted for one in results) else 1

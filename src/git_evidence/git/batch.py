@@ -1,0 +1,37 @@
+"""Writes many objects through one git for each kind, where importing pygit2 would cost more."""
+
+import os
+import subprocess
+import tempfile
+from contextlib import ExitStack, suppress
+
+from git_evidence.git.command import GitError
+from git_evidence.git.objects import Object
+from git_evidence.git.repository import Repository
+
+
+class BatchObjects(ExitStack):
+    def __init__(self, repo: Repository) -> None:
+        super().__init__()
+        self._repo = repo
+        self._git = repo.git._replace(env={**repo.git.env, "GIT_FLUSH": "1"})
+        self._writers: dict[str, subprocess.Popen[bytes]] = {}
+        self._file = self.enter_context(tempfile.NamedTemporaryFile())  # noqa: SIM115
+
+    def read(self, name: str) -> Object | None:
+        return self._repo.objects.read(name)
+
+    def write(self, kind: str, data: bytes) -> str:
+        if kind not in self._writers:
+            started = self._git.start("hash-object", "-wt", kind, "--no-filters", "--stdin-paths")
+            self._writers[kind] = self.enter_context(started)
+        writer = self._writers[kind]
+        assert writer.stdin and writer.stdout
+        self._file.seek(0)
+        self._file.write(data)
+        self._file.truncate()
+        with suppress(BrokenPipeError):
+            os.write(writer.stdin.fileno(), os.fsencode(self._file.name) + b"\n")
+        if answer := writer.stdout.readline().strip():
+            return answer.decode()
+        raise GitError("hash-object", self._writers.pop(kind).communicate()[1])

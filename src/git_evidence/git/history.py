@@ -1,0 +1,65 @@
+"""Walks commits, and tells where a shallow clone cuts the walk short."""
+
+import os
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import suppress
+
+from git_evidence.git.command import GitError
+from git_evidence.git.objects import Commit, read_commit
+from git_evidence.git.repository import Repository
+from git_evidence.model.errors import EvidenceError
+
+
+class HistoryCut(EvidenceError):
+    def __init__(self, need: str) -> None:
+        super().__init__(f"this clone is too shallow to tell {need}", "git fetch --unshallow")
+
+
+def walk(
+    repo: Repository, tips: Iterable[str], without: Iterable[str] = (), paths: Sequence[str] = ()
+) -> Iterator[Commit]:
+    """The commits that `tips` reach and `without` do not, newest first, as git finds them.
+
+    An id that is not here is passed over, and a partial clone does not fetch it.
+    """
+    options = ("--no-commit-header", "--format=%H %T %P:%s", "--encoding=UTF-8")
+    lenient = ("--missing=allow-any", "--ignore-missing")
+    only = (f":(top,literal){path}" for path in paths)
+    names = [*tips, *(f"^{known}" for known in without)]
+    with repo.git.start("rev-list", *options, *lenient, "--stdin", "--", *only) as process:
+        assert process.stdin and process.stdout and process.stderr
+        with suppress(BrokenPipeError), process.stdin:
+            process.stdin.write(os.fsencode("".join(f"{name}\n" for name in names)))
+        for line in process.stdout:
+            ids, _, title = line.decode(errors="replace").rstrip("\n").partition(":")
+            commit, tree, *parents = ids.split()
+            yield Commit(commit, tree, tuple(parents), title)
+        complaint = process.stderr.read()
+    if process.returncode:
+        raise GitError("rev-list", complaint)
+
+
+def whole(repo: Repository, commits: Iterable[Commit], need: str) -> list[Commit]:
+    """These commits, unless the walk that found them ran into the edge of a shallow clone."""
+    found = list(commits)
+    if any(_is_cut(repo, commit) for commit in found if not commit.parents):
+        raise HistoryCut(need)
+    return found
+
+
+def _is_cut(repo: Repository, commit: Commit) -> bool:
+    """For a commit that a walk gave no parents: whether it really has some."""
+    stored = read_commit(repo.objects, commit.id)
+    return bool(stored and stored.parents)
+
+
+def is_shallow(repo: Repository) -> bool:
+    return os.path.exists(os.path.join(repo.common_dir, "shallow"))
+
+
+def merge_base(repo: Repository, one: str, other: str) -> Commit | None:
+    if found := repo.git.ask("merge-base", one, other):
+        return read_commit(repo.objects, found)
+    if is_shallow(repo):
+        raise HistoryCut(f"where {one[:7]} left the default branch")
+    return None

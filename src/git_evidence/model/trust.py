@@ -1,0 +1,63 @@
+"""Whose records count."""
+
+from collections.abc import Callable
+from typing import NamedTuple
+
+from git_evidence.model.phrases import some
+from git_evidence.model.policy import Gate
+from git_evidence.model.record import Record
+
+UNSIGNED = "not signed, or altered since it was"
+
+
+class Seal(NamedTuple):
+    """What the signatures on a record show."""
+
+    signers: tuple[tuple[str, ...], ...] = ()  # the names of each listed key that signed it
+    strangers: tuple[str, ...] = ()  # the fingerprints of other keys that did
+    broken: bool = False  # whether a signature does not fit the record
+
+    @property
+    def names(self) -> list[str]:
+        return sorted({name for names in self.signers for name in names})
+
+    def includes(self, people: tuple[str, ...]) -> bool:
+        return not {n.casefold() for n in self.names}.isdisjoint(p.casefold() for p in people)
+
+
+Seals = Callable[[Record], Seal]
+
+
+def unsigned(record: Record) -> Seal:
+    return Seal()
+
+
+class Trust(NamedTuple):
+    gate: Gate = Gate()
+    seal: Seals = unsigned
+
+    def objection(self, record: Record) -> str | None:
+        """Why the record does not count, if it does not."""
+        gate = self.gate
+        if not gate.signers:
+            return None
+        seal = self.seal(record)
+        if seal.signers:
+            if record.kind == "run" or not gate.approvers or seal.includes(gate.approvers):
+                return None
+            return f"signed by {some(seal.names)}, and the approvers are {some(gate.approvers)}"
+        if seal.strangers:
+            return f"signed with a key that {gate.signers} does not allow: {some(seal.strangers)}"
+        return "its signature does not fit it" if seal.broken else UNSIGNED
+
+    def host_class(self, receipt: Record) -> str:
+        claimed = receipt.text("host", "class")
+        unproven = claimed == "ci" and self.gate.ci_signers and not self.is_from_ci(receipt)
+        return "laptop" if unproven else claimed
+
+    def is_from_ci(self, receipt: Record) -> bool:
+        """By more than its own word."""
+        return bool(self.gate.ci_signers) and self.seal(receipt).includes(self.gate.ci_signers)
+
+
+ANYONE = Trust()

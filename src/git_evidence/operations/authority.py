@@ -1,0 +1,105 @@
+"""A commit cannot authorise itself: what the default branch has to say about it."""
+
+from collections.abc import Sequence
+from contextlib import suppress
+from functools import cached_property
+from typing import TYPE_CHECKING
+
+from git_evidence.git.objects import Commit, read_commit
+from git_evidence.git.remote import Remote, usual_remote
+from git_evidence.git.repository import Repository
+from git_evidence.model.policy import Policy
+from git_evidence.model.policy_file import PolicyError
+from git_evidence.model.push import USUAL_DEFAULTS
+from git_evidence.operations.gate import Verdict, judge_tree
+from git_evidence.operations.policies import policy_of
+from git_evidence.store.notes import Notes
+
+if TYPE_CHECKING:
+    from git_evidence.model.policy_change import PolicyChange
+
+
+class Authority:
+    """`tip` is None if there is no default branch. `refs` are the names that it has, or may get."""
+
+    def __init__(
+        self,
+        repo: Repository,
+        notes: Notes,
+        tip: Commit | None,
+        refs: Sequence[str] = USUAL_DEFAULTS,
+    ) -> None:
+        self._repo = repo
+        self._notes = notes
+        self.tip = tip
+        self.refs = refs
+
+    @classmethod
+    def as_fetched(cls, repo: Repository, notes: Notes) -> "Authority":
+        """By the usual remote's tracking refs, without asking it."""
+        name = usual_remote(repo)
+        if name and (branch := Remote(repo, name).guessed).tip:
+            return cls(repo, notes, read_commit(repo.objects, branch.tip), [branch.ref])
+        return cls(repo, notes, None)
+
+    def wants_witnesses(self, ref: str) -> bool:
+        """Other branches are free of that, so that CI and other people can get the commit."""
+        return ref in self.refs or ref.startswith("refs/tags/")
+
+    @cached_property
+    def policy(self) -> Policy | None:
+        return readable_policy(self._repo, self.tip)
+
+    def judge(
+        self, commit: Commit, own: Policy | None, witnessed: bool, replaces_tip: bool = False
+    ) -> Verdict:
+        """`own` is the commit's policy."""
+        own = own or Policy()
+        in_force = own.under(self.policy)
+        verdict = judge_tree(self._repo, self._notes, commit, commit.tree, in_force, witnessed)
+        return verdict._replace(change=self.change(commit, own, replaces_tip))
+
+    def change(self, commit: Commit, own: Policy, replaces_tip: bool) -> "PolicyChange | None":
+        """A commit that asks no less than the tip does needs no approval, wherever it began."""
+        if not (self.tip and self.policy) or own == self.policy:
+            return None
+        from git_evidence.git.history import merge_base
+        from git_evidence.model.policy_change import PolicyChange, needs_approval
+        from git_evidence.operations.approvals import with_approval
+
+        if not needs_approval(self.policy, own):
+            return None
+        base = self.tip if replaces_tip else merge_base(self._repo, commit.id, self.tip.id)
+        old = readable_policy(self._repo, base)
+        if base is None or old is None or not needs_approval(old, own):
+            return None
+        diverged = replaces_tip and not self._repo.is_ancestor(base.id, commit.id)
+        change = PolicyChange(base.id, old, own, diverged, self.policy.gate.approvers)
+        return with_approval(self._repo, self._notes, change, self.tip, self.policy)
+
+    def once_merged(self, commit: Commit | None, own: Policy) -> Policy:
+        """The policy with the default branch's gate and signers, unless it changes them itself."""
+        if not (self.tip and commit and self.policy) or (theirs := own.under(self.policy)) == own:
+            return own
+        from git_evidence.git.history import HistoryCut, merge_base
+
+        with suppress(HistoryCut):
+            old = readable_policy(self._repo, merge_base(self._repo, commit.id, self.tip.id))
+            if own.under(old or Policy()) != own:
+                return own
+        return theirs
+
+
+def readable_policy(repo: Repository, commit: Commit | None) -> Policy | None:
+    """A broken policy gives way to the one before it, so that its repair can be pushed."""
+    while commit:
+        with suppress(PolicyError):
+            return policy_of(repo, commit.tree)
+        if not commit.parents:
+            break
+        if not (parent := read_commit(repo.objects, commit.parents[0])):
+            from git_evidence.git.history import HistoryCut
+
+            raise HistoryCut(f"which policy came before the broken one of {commit.id[:7]}")
+        commit = parent
+    return None

@@ -1,0 +1,44 @@
+"""Fetches what a CI job's checkout leaves out, and `verify` needs."""
+
+import re
+
+from git_evidence.git.history import is_shallow
+from git_evidence.git.remote import remote_names
+from git_evidence.git.repository import Repository
+from git_evidence.model.record import is_object_id
+from git_evidence.operations.sync import Scope, choose_remote, sync, transport_to
+
+
+class Fetcher:
+    def __init__(self, repo: Repository) -> None:
+        self._repo = repo
+        self._remote = choose_remote(repo, None)
+
+    def evidence(self) -> None:
+        sync(self._repo, self._remote, Scope(publish=False))
+
+    def revision(self, name: str) -> str:
+        """Gets a commit that is not here, and brings a remote's branch up to date.
+
+        Gives the name that it has here: a branch that only the remote has keeps the remote's.
+        """
+        short, here = name.removeprefix("refs/remotes/"), self._repo.find_commit(name)
+        if not re.fullmatch(r"[^\s~^:?*\[\\]+(?<!HEAD)", name) or "@{" in name:
+            return name
+        remote = next((r for r in remote_names(self._repo) if short.startswith(f"{r}/")), None)
+        if remote is None and here:
+            return name
+        # An existing history is never cut shorter, and a new one is no longer than is needed.
+        depth = ("--depth=1",) if is_shallow(self._repo) and not here else ()
+        transport = transport_to(self._repo, remote or self._remote)
+        if is_object_id(name):
+            transport.fetch(name, options=depth)
+            return name
+        branch = short.removeprefix(f"{remote}/") if remote else name.removeprefix("refs/heads/")
+        tracking = f"refs/remotes/{transport.name}/{branch}"
+        transport.fetch(f"+refs/heads/{branch}:{tracking}", options=depth)
+        return tracking
+
+    def history(self) -> None:
+        options = ("--quiet", "--unshallow", "--no-tags", "--no-recurse-submodules")
+        self._repo.git.run("fetch", *options, "--no-write-fetch-head", "--", self._remote)

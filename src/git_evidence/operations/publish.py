@@ -1,0 +1,81 @@
+"""Publishes the evidence for the commits of a push, or keeps the push from losing any."""
+
+from collections.abc import Iterable, Mapping
+from shlex import join
+
+from git_evidence.git.batch import BatchObjects
+from git_evidence.git.history import walk
+from git_evidence.git.objects import Commit
+from git_evidence.git.repository import Repository
+from git_evidence.git.transport import Transport
+from git_evidence.model import sharing
+from git_evidence.model.errors import Rejected
+from git_evidence.model.push import NOTES_REF, Update
+from git_evidence.operations.exchange import Exchange
+from git_evidence.operations.gate import Verdict
+from git_evidence.operations.push import Judged, Push
+from git_evidence.store.fanout import Changes, Fanout
+from git_evidence.store.notes import Notes, join_notes, lines_on, with_lines
+
+#: Git holds the push's own connection open meanwhile, and servers drop one that idles.
+HOOK_TIMEOUT = 60  # seconds
+
+Lines = dict[str, list[bytes]]  # by the key to file them on
+
+
+def publish_push(
+    repo: Repository, remote: str, url: str, notes: Notes, push: Push, judged: Iterable[Judged]
+) -> None:
+    transport = Transport(repo, remote, url, HOOK_TIMEOUT)
+    tips = {tip.id: tip for _, tip in push.tips}
+    known = {commit for update, _ in push.tips for commit in push.known_before(update)}
+    lines = evidence_for(notes, [*tips.values(), *walk(repo, tips, known)])
+    for one in judged:
+        if isinstance(one.outcome, Verdict) and (change := one.outcome.change):
+            from git_evidence.operations.approvals import approval_key
+
+            key = approval_key(change.new, one.commit.id)
+            lines[key] = sharing.approvals(key, notes.lines(key))
+    with BatchObjects(repo) as objects:
+        publish_lines(Exchange(transport, objects, NOTES_REF, join_notes), lines)
+
+
+def evidence_for(notes: Notes, commits: Iterable[Commit]) -> Lines:
+    lines: Lines = {}
+    for commit, tree, *_ in commits:
+        for key, own in sharing.of_commit(
+            commit, tree, notes.lines(commit), notes.lines(tree)
+        ).items():
+            if own:
+                lines.setdefault(key, []).extend(own)
+    return lines
+
+
+def publish_lines(exchange: Exchange, lines: Mapping[str, list[bytes]]) -> int:
+    """Gives the number of them that the remote did not have."""
+    news: set[bytes] = set()
+
+    def additions(theirs: Fanout) -> Changes:
+        nonlocal news
+        changes = with_lines(theirs, lines)
+        news = {line for key in changes for line in lines[key]} - set(lines_on(theirs, lines))
+        return changes
+
+    exchange.publish(additions)
+    return len(news)
+
+
+def keep_their_records(repo: Repository, remote: str, url: str, updates: Iterable[Update]) -> None:
+    """Refuses a push of the notes ref itself that would take a line from the remote."""
+    objects, transport = repo.objects, Transport(repo, remote, url, HOOK_TIMEOUT)
+    for _, new, ref, old in updates:
+        if ref != NOTES_REF or old is None:
+            continue
+        if not objects.read(old):
+            Exchange(transport, objects, NOTES_REF, join_notes).fetch()
+        if not objects.read(old) or any(Notes(objects, old).dropped_by(Notes(objects, new))):
+            how = "replace" if new else "delete"
+            raise Rejected(
+                f"it would {how} the remote's {NOTES_REF}, and drop records that are there",
+                join(["git", "evidence", "sync", transport.label]),
+            )

@@ -1,0 +1,39 @@
+"""Personal choices, which are git settings under `evidence.*`."""
+
+from collections.abc import Sequence
+
+from git_evidence.git.repository import Repository
+from git_evidence.model.errors import EvidenceError, nearest
+
+
+def publishes(repo: Repository) -> bool:
+    return repo.flag("evidence.publish", True)
+
+
+def signs(repo: Repository) -> bool:
+    return repo.flag("evidence.sign", False)
+
+
+def hides_identity(repo: Repository) -> bool:
+    return one_of(repo, "evidence.identity", ("hidden", "shown")) == "hidden"
+
+
+def author(repo: Repository) -> str:
+    """Of a waiver or an approval."""
+    from git_evidence.runner.environment import user_name
+    from git_evidence.runner.identity import host_id
+
+    if hides_identity(repo):
+        return host_id()
+    identity = repo.git.ask("var", "GIT_AUTHOR_IDENT")
+    return identity.rsplit(" ", 2)[0] if identity else user_name()
+
+
+def one_of(repo: Repository, name: str, choices: Sequence[str]) -> str | None:
+    chosen = repo.config.get(name.lower(), "").strip().lower()
+    if chosen and chosen not in choices:
+        raise EvidenceError(
+            f"{name} is '{chosen}', and must be one of {', '.join(choices)}",
+            f"git config {name} {nearest(chosen, choices)}",
+        )
+    return chosen or None

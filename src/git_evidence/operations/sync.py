@@ -1,0 +1,126 @@
+"""Fetches a remote's evidence, merges it with ours, and publishes what the remote should have."""
+
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from git_evidence.git.batch import BatchObjects
+from git_evidence.git.history import walk
+from git_evidence.git.objects import FILE, Commit, Objects
+from git_evidence.git.remote import Remote, name_for, remote_names, usual_remote
+from git_evidence.git.repository import Repository
+from git_evidence.git.transport import Transport
+from git_evidence.model import sharing
+from git_evidence.model.errors import EvidenceError
+from git_evidence.model.push import ARTIFACTS_REF, NOTES_REF, OWN_REFS
+from git_evidence.model.record import parse_note
+from git_evidence.operations.exchange import Exchange
+from git_evidence.operations.gate import current_notes
+from git_evidence.operations.publish import Lines, evidence_for, publish_lines
+from git_evidence.store.fanout import Changes, Fanout
+from git_evidence.store.notes import Notes, join_notes
+
+
+class Scope(NamedTuple):
+    publish: bool = True
+    everything: bool = False
+    artifacts: bool = False
+
+
+class Synced(NamedTuple):
+    remote: str
+    fetched: bool  # whether anything new came in
+    published: int = 0  # records
+    published_artifacts: int = 0
+
+
+def choose_remote(repo: Repository, given: str | None) -> str:
+    if name := name_for(repo, given) if given else usual_remote(repo):
+        return name
+    if names := remote_names(repo):
+        raise EvidenceError("there is more than one remote", f"git evidence sync {names[0]}")
+    raise EvidenceError("this repository has no remote", "git remote add origin URL")
+
+
+def transport_to(repo: Repository, name: str) -> Transport:
+    """The one to fetch by."""
+    return Transport(repo, name, repo.git.ask("remote", "get-url", "--", name) or name)
+
+
+def sync(repo: Repository, given: str | None, scope: Scope) -> Synced:
+    name = choose_remote(repo, given)
+    source = transport_to(repo, name)
+    pushed_to = repo.git.ask("remote", "get-url", "--push", "--all", "--", name) or name
+    targets = pushed_to.split("\n") if scope.publish else []
+    with BatchObjects(repo) as objects:
+        each = [
+            _sync_url(Transport(repo, name, url), objects, scope._replace(publish=url in targets))
+            for url in dict.fromkeys([source.url, *targets])
+        ]
+    fetched, published, artifacts = list(zip(*each, strict=True))[1:]
+    return Synced(source.label, any(fetched), max(published), max(artifacts))
+
+
+def _sync_url(transport: Transport, objects: Objects, scope: Scope) -> Synced:
+    tips = transport.refs().tips if scope.publish else None
+    notes = Exchange(transport, objects, NOTES_REF, join_notes)
+    artifacts = Exchange(transport, objects, ARTIFACTS_REF, lambda _, ours, theirs: ours)
+    for ref, exchange in [(NOTES_REF, notes), (ARTIFACTS_REF, artifacts)][: 1 + scope.artifacts]:
+        if tips is None or tips.get(ref) != exchange.tip:
+            exchange.fetch()
+        exchange.merge()
+    records = stored = 0
+    if tips is not None:
+        records = publish_lines(notes, _choose(transport, notes.tip, tips, scope.everything))
+        if scope.artifacts:
+            stored = _publish_artifacts(objects, artifacts, notes.tip, scope.everything)
+    return Synced(transport.label, notes.gained or artifacts.gained, records, stored)
+
+
+def _choose(transport: Transport, at: str | None, tips: dict[str, str], everything: bool) -> Lines:
+    """It looks only where our notes differ from the remote's, whose tip is `at`."""
+    ours = current_notes(transport.repo)
+    keys = set(ours.fanout.keys_unlike(Fanout.of(transport.repo.objects, at)))
+    if everything:
+        return {key: ours.lines(key) for key in keys}
+    lines = evidence_for(ours, _commits_there(transport, tips, keys))
+    for key in keys - lines.keys():
+        lines[key] = sharing.approvals(key, ours.lines(key))
+    return lines
+
+
+def _commits_there(transport: Transport, tips: dict[str, str], keys: set[str]) -> Iterator[Commit]:
+    """The remote's commits that are one of these keys, or have one as their tree."""
+    remote = Remote(transport.repo, transport.name, transport.url)
+    branches = (ref for ref in tips if ref.startswith("refs/heads/"))
+    # A branch that has moved on is not here, but what it held when it was last fetched is.
+    earlier = map(remote.fetched, branches) if remote.fetches_from_url() else ()
+    now = (tip for ref, tip in tips.items() if not ref.startswith(("refs/notes/", OWN_REFS)))
+    left = set(keys)
+    for commit in walk(transport.repo, {*now, *filter(None, earlier)}) if left else ():
+        if commit.id in keys or commit.tree in keys:
+            yield commit
+            left -= {commit.id, commit.tree}
+            if not left:
+                return
+
+
+def _publish_artifacts(
+    objects: Objects, exchange: Exchange, notes_tip: str | None, everything: bool
+) -> int:
+    """Those that the remote's receipts name."""
+    ours = Fanout.of(objects, ARTIFACTS_REF)
+    digests = set(ours.keys_unlike(Fanout.of(objects, exchange.tip)))
+    if digests and not everything:
+        receipts = (
+            r for line in Notes(objects, notes_tip).all_lines() for r in parse_note([line]).receipts
+        )
+        digests &= {entry["sha256"] for receipt in receipts for entry in receipt.artifacts.values()}
+    sent: Changes = {}
+
+    def additions(theirs: Fanout) -> Changes:
+        nonlocal sent
+        sent = {digest: (FILE, ours.get(digest)[0]) for digest in digests if not theirs.get(digest)}
+        return sent
+
+    exchange.publish(additions)
+    return len(sent)

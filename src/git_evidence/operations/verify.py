@@ -1,0 +1,117 @@
+"""The verdict on a commit or a range, as a CI job needs it."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from git_evidence.git.history import HistoryCut, walk, whole
+from git_evidence.git.objects import Commit
+from git_evidence.git.repository import Repository
+from git_evidence.model.errors import EvidenceError
+from git_evidence.model.policy import POLICY_FILE, Policy
+from git_evidence.operations.authority import Authority
+from git_evidence.operations.explain import Explained, explain
+from git_evidence.operations.gate import current_notes, judge_tree
+from git_evidence.operations.look import pending_change
+from git_evidence.operations.policies import policy_of
+
+EXPLAINED = 20  # refused commits whose stale receipts and hints are looked for
+
+
+class Question(NamedTuple):
+    revision: str  # or a range
+    base: str | None = None
+    checks: Sequence[str] = ()
+
+
+def verify(repo: Repository, question: Question, fetch: bool) -> list[Explained]:
+    """Newest first."""
+    if not fetch:
+        return _verify(repo, question)
+    from git_evidence.operations.fetch import Fetcher
+
+    fetcher = Fetcher(repo)
+    fetcher.evidence()
+    for revision in _ends(repo, question.revision):
+        fetcher.revision(revision)
+    if question.base:
+        question = question._replace(base=fetcher.revision(question.base))
+    try:
+        return _verify(repo, question)
+    except HistoryCut:
+        fetcher.history()
+        return _verify(repo, question)
+
+
+def _verify(repo: Repository, question: Question) -> list[Explained]:
+    notes, named = current_notes(repo), _commits(repo, question.revision)
+    if question.base is None:
+        authority, others = Authority.as_fetched(repo, notes), []
+    else:
+        authority = Authority(repo, notes, repo.commit(question.base))
+        others = _also_judged(repo, authority, named)
+    results: list[Explained] = []
+    refused = 0
+    for commit in named + others:
+        own = policy_of(repo, commit.tree) or Policy()
+        if question.base is None:
+            policy, change = authority.once_merged(commit, own), None
+        else:
+            policy, change = own.under(authority.policy), authority.change(commit, own, False)
+        verdict = judge_tree(repo, notes, commit, commit.tree, _only(policy, question.checks), True)
+        verdict = verdict._replace(change=change)
+        refused += not verdict.admitted
+        if results and (verdict.admitted or refused > EXPLAINED):
+            results.append(Explained(verdict, {}, [], False))
+            continue
+        pending = None if question.base else pending_change(authority, commit, own)
+        results.append(explain(repo, notes, verdict, question.revision, pending))
+    return results
+
+
+def _ends(repo: Repository, revision: str) -> list[str]:
+    """One for a revision, and two for a range."""
+    if ".." not in revision or (
+        (revision.startswith(":/") or "^{/" in revision) and repo.find_commit(revision)
+    ):
+        return [revision]
+    start, _, end = revision.replace("...", "..").partition("..")
+    return [start or "HEAD", end or "HEAD"]
+
+
+def _commits(repo: Repository, revision: str) -> list[Commit]:
+    *start, end = map(repo.commit, _ends(repo, revision))
+    if not start:
+        return [end]
+    if "..." in revision:
+        raise EvidenceError(
+            "a range has two dots: the commits that its end has and its start lacks",
+            f"git evidence verify {start[0].id[:12]}..{end.id[:12]}",
+        )
+    if commits := whole(repo, walk(repo, [end.id], [start[0].id]), f"what is in {revision}"):
+        return commits
+    raise EvidenceError(
+        f"'{revision}' does not name a commit: the range is empty",
+        f"git evidence verify {end.id[:12]}",
+    )
+
+
+def _also_judged(repo: Repository, authority: Authority, named: list[Commit]) -> list[Commit]:
+    """What the hooks would judge beside the tip."""
+    assert authority.tip
+    ruling = authority.policy or policy_of(repo, named[0].tree)
+    if not ruling or ruling.gate.commits != "all":
+        return []
+    new = whole(repo, walk(repo, [named[0].id], [authority.tip.id]), "which commits are new")
+    judged = {commit.id for commit in named}
+    return [commit for commit in new if commit.id not in judged and policy_of(repo, commit.tree)]
+
+
+def _only(policy: Policy, names: Sequence[str]) -> Policy:
+    if not names:
+        return policy
+    if not policy.checks:
+        raise EvidenceError(
+            f"there is no check '{names[0]}': no {POLICY_FILE} in this commit names a check",
+            "git evidence verify",
+        )
+    return policy._replace(checks=tuple(c._replace(required=True) for c in policy.named(names)))

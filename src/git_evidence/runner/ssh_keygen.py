@@ -1,0 +1,77 @@
+"""Makes and checks SSH signatures, by calling the program that git calls for them."""
+
+import os
+import re
+import subprocess
+import tempfile
+from functools import lru_cache
+
+from git_evidence.model.errors import EvidenceError
+from git_evidence.model.trust import Seal
+
+NAMESPACE = "git-evidence"  # so that a signature on a commit or a file never passes for one of ours
+LITERAL = re.compile(r"key::|(?=ssh-\S+ )")
+
+
+def is_literal(key: str) -> bool:
+    return bool(LITERAL.match(key))
+
+
+def sign(program: str, key: str, data: bytes) -> str:
+    """`key` is a path, or a public key itself whose private half is in the agent."""
+    with tempfile.TemporaryDirectory() as folder:
+        message = _put(folder, "record", data)
+        chosen = ["-f", key]
+        if literal := LITERAL.match(key):
+            chosen = ["-f", _put(folder, "key.pub", os.fsencode(key[literal.end() :])), "-U"]
+        done = _call([program, "-Y", "sign", "-n", NAMESPACE, *chosen, message], None)
+        if done.returncode or not os.path.exists(f"{message}.sig"):
+            said = os.fsdecode(done.stderr).strip().rpartition("\n")[2].strip()
+            raise EvidenceError(f"{program}: {said or 'made no signature'}")
+        with open(f"{message}.sig", encoding="ascii", errors="replace") as file:
+            return file.read()
+
+
+@lru_cache(maxsize=256)
+def verify(program: str, signers: tuple[str, ...], signature: str, data: bytes) -> Seal:
+    """`signers` are the lines of an allowed-signers file."""
+    with tempfile.TemporaryDirectory() as folder:
+        allowed = ["-f", _put(folder, "signers", "".join(f"{s}\n" for s in signers).encode())]
+        signed = ["-s", _put(folder, "signature", signature.encode(errors="replace"))]
+
+        def ask(operation: str, *options: str) -> str | None:
+            done = _call([program, "-Y", operation, *signed, *options], data)
+            return None if done.returncode else done.stdout.decode(errors="replace")
+
+        listed = (signers and ask("find-principals", *allowed)) or ""
+        names = tuple(
+            name
+            for name in filter(None, listed.splitlines())
+            if ask("verify", "-n", NAMESPACE, *allowed, "-I", name) is not None
+        )
+        if names:
+            return Seal(signers=(names,))
+        key = re.search(r"SHA256:\S+", ask("check-novalidate", "-n", NAMESPACE) or "")
+        return Seal(strangers=(key[0],)) if key else Seal(broken=True)
+
+
+def default_key(command: str) -> str | None:
+    """The first key that `gpg.ssh.defaultKeyCommand` prints."""
+    first = os.fsdecode(_call(["sh", "-c", command], b"").stdout).partition("\n")[0].strip()
+    return (first if is_literal(first) else f"key::{first}") if " AAAA" in first else None
+
+
+def _put(folder: str, name: str, data: bytes) -> str:
+    with open(path := os.path.join(folder, name), "wb") as file:
+        file.write(data)
+    return path
+
+
+def _call(argv: list[str], stdin: bytes | None) -> "subprocess.CompletedProcess[bytes]":
+    try:
+        return subprocess.run(argv, input=stdin, capture_output=True)
+    except (FileNotFoundError, PermissionError) as error:
+        raise EvidenceError(
+            f"cannot run {argv[0]}: {error.strerror}",
+            "install OpenSSH 8.9 or later, or: git config gpg.ssh.program /path/to/ssh-keygen",
+        ) from None

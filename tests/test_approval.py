@@ -1,0 +1,269 @@
+"""A commit cannot authorise itself."""
+
+import os
+import pty
+
+import pytest
+from harness import SIGNERS, SWITCHED
+
+POLICY = ".evidence.toml"
+
+
+@pytest.fixture
+def team(repo):
+    """The remote's main has a policy without signers, and the branch `topic` is checked out."""
+    repo.policy(tests=SWITCHED)
+    repo.passes()
+    assert repo.push().admitted
+    repo.git("switch", "-qc", "topic")
+    return repo
+
+
+def edit(repo, old, new, path=POLICY):
+    text = (repo.path / path).read_text()
+    assert old in text
+    return repo.commit("Change the rules", {path: text.replace(old, new)})
+
+
+def forge_merges(repo, branch):
+    """As a merge button does: on the server, with no hook and no run."""
+    server = repo.server
+    tree = server.git("merge-tree", "--write-tree", "main", branch)
+    merge = server.git("commit-tree", tree, "-p", "main", "-p", branch, "-m", "Merge")
+    server.git("update-ref", "refs/heads/main", merge)
+    repo.git("fetch", "-q")
+
+
+@pytest.mark.parametrize("change", ["command", "deletion", "key"])
+def test_a_weaker_policy_is_refused_until_approved_and_that_survives_rebase_and_merge(
+    signed, keys, enforcer, change
+):
+    signed.git("switch", "-qc", "topic")
+    if change == "command":
+        edit(signed, '["sh", "-c", "test ! -e \\"$SWITCH\\""]', '["true"]')
+    elif change == "key":
+        edit(signed, str(keys.ci), f"{keys.ci}{keys.stranger}", SIGNERS)
+    else:
+        signed.git("rm", "-q", POLICY)
+        signed.commit()
+    run = ["--", "true"] if change == "deletion" else []
+    signed.passes(*run)
+    push = enforcer(signed)
+    shown = {"command": '+ checks.tests.run = ["true"]', "deletion": "- checks.tests.run"}
+    assert push.refused and shown.get(change, f"+ signer {keys.stranger.name}") in push.stderr
+    assert signed.verify("--base", "origin/main") == 1
+
+    assert "the approvers are lead@" in signed.evidence("approve", "--yes").stderr
+    assert enforcer(signed).refused
+    lead = signed.teammate("lead", key=keys.lead)
+    lead.git("fetch", signed.path, "topic")
+    lead.must("git", "evidence", "approve", "FETCH_HEAD", "--yes")
+    lead.commit(files={"other.txt": ""})
+    lead.passes()
+    assert lead.push().admitted
+    lead.sync()
+
+    signed.git("pull", "-q", "--rebase", "origin", "main")
+    signed.sync()
+    signed.passes(*run)
+    push = enforcer(signed)
+    assert push.admitted and f"approved by {keys.lead.name}" in push.stderr
+    signed.git("switch", "-qC", "main", "origin/main")
+    signed.git("merge", "-q", "--no-ff", "-m", "Merge", "topic")
+    assert enforcer(signed).admitted
+
+
+@pytest.mark.parametrize(
+    "addition",
+    [
+        '\n[checks.lint]\nrun = "true"\n',
+        "\ntimeout = 60\n",
+        "\n\n# Why\r\nrequired = true\n[gate]\n",
+    ],
+)
+@pytest.mark.parametrize("ref", ["topic", "topic:main"])
+def test_an_added_check_a_timeout_and_formatting_need_no_approval(team, enforcer, addition, ref):
+    team.commit(files={POLICY: "\ufeff" + (team.path / POLICY).read_text() + addition})
+    team.passes()
+    assert enforcer(team, ref).admitted
+    assert "nothing that needs an approval" in team.must("git-evidence", "approve").stdout
+
+
+@pytest.mark.parametrize(
+    "addition",
+    [
+        "required = false",
+        'env = { SWITCH = "" }',
+        '[gate]\nmode = "warn"',
+        '[gate]\nskip = "refs/heads/*"',
+        "[gate]\nrefs = []",
+    ],
+)
+def test_a_commit_cannot_turn_its_own_gate_off(team, enforcer, addition):
+    team.commit(files={POLICY: (team.path / POLICY).read_text() + addition})
+    team.passes("tests")
+    assert enforcer(team).refused
+
+
+def test_the_hook_publishes_the_approval_that_its_hint_makes(team):
+    team.server.must("git-evidence", "install", "--server")
+    team.policy(tests=["true"])
+    team.passes()
+    team.must("sh", "-c", team.push().hint() + " --yes")
+    team.git("commit", "--amend", "-m", "Reworded")
+    assert team.push().admitted
+
+
+def test_an_approval_is_of_exactly_one_change(team):
+    team.policy(tests=["true"])
+    team.must("git-evidence", "approve", "--yes")
+    team.policy(tests=["true", "more"])
+    team.passes()
+    assert team.push().refused
+    team.must("git-evidence", "approve", "--yes")
+    assert team.push("topic:main").admitted
+    team.policy(tests=["true"])
+    team.passes()
+    assert team.push().refused
+
+
+def test_approve_asks_on_a_terminal_and_needs_yes_without_one(team):
+    team.policy(tests=["true"])
+    team.passes()
+    unasked = team.evidence("approve", stdin=b"y\n")
+    assert unasked.code == 2 and "--yes" in unasked.stderr and '= ["true"]' in unasked.stdout
+    for answer, code in ((b"\n", 1), (b"y\n", 0)):
+        assert team.push().refused
+        ours, theirs = pty.openpty()
+        os.write(ours, answer)
+        with team.start("approve", stdin=theirs) as process:
+            assert process.wait() == code
+    assert team.push().admitted
+    again = team.evidence("approve", "--json").json
+    assert again["approval"]["to"] == again["policy_change"]["to"]
+
+
+def test_show_warns_of_a_change_that_only_a_push_and_verify_with_a_base_refuse(team):
+    team.policy(tests=["true"])
+    team.passes()
+    shown = team.evidence("show")
+    assert "admitted" in shown.stdout and "needs an approval" in shown.stderr
+    assert [team.verify(), team.verify("--base", "origin/main")] == [0, 1]
+    assert '+ checks.tests.run = ["true"]' in team.show()["policy_change"]["differences"]
+
+
+class TestRevocation:
+    @pytest.fixture
+    def lead(self, signed, keys):
+        """The developer's key is revoked on main, and the developer has a branch from before."""
+        signed.git("switch", "-qc", "old")
+        lead = signed.teammate("lead", key=keys.lead)
+        self.set_signers(lead, f"{keys.lead}{keys.ci}")
+        signed.git("fetch", "-q")
+        return lead
+
+    def set_signers(self, lead, text):
+        lead.commit(files={SIGNERS: text})
+        lead.passes()
+        lead.must("git-evidence", "approve", "--yes")
+        assert lead.push().admitted
+
+    def test_reaches_a_branch_from_before_it(self, signed, lead, enforcer):
+        signed.commit(files={"app.txt": "two\n"})
+        assert "does not count" in signed.passes().stderr
+        push = enforcer(signed)
+        assert push.refused and "untrusted" in push.stderr and "does not allow" in push.stderr
+        assert signed.verify("--base", "origin/main") == signed.verify() == 1
+
+    def test_is_not_undone_by_rewinding_the_default_branch(self, signed, lead, enforcer):
+        push = enforcer(signed, "+old:main")
+        assert push.refused and "+ signer dev@" in push.stderr
+
+    def test_is_not_undone_by_the_approval_that_first_let_the_key_in(self, lead, keys, enforcer):
+        self.set_signers(lead, f"{keys.lead}{keys.ci}{keys.stranger}")
+        self.set_signers(lead, f"{keys.lead}{keys.ci}")
+        lead.git("revert", "--no-edit", "HEAD")
+        push = enforcer(lead)
+        assert push.refused and "has changed it again" in push.stderr
+        lead.must("git-evidence", "approve", "--yes")
+        assert enforcer(lead).admitted
+
+
+def test_tagging_and_branching_from_a_merge_that_the_forge_made(team, enforcer):
+    for branch in ("topic", "second"):
+        team.git("switch", "-qC", branch, "main")
+        team.commit(files={f"{branch}.txt": ""})
+        team.passes()
+        assert team.push().admitted
+        forge_merges(team, branch)
+    team.git("tag", "-am", "Release", "v1", "origin/main")
+    team.git("switch", "-qc", "next", "origin/main")
+    assert team.verify() == 1 and enforcer(team, "v1", "next").admitted
+    team.commit(files={"app.txt": "two\n"})
+    team.passes()
+    assert enforcer(team, "next").admitted
+
+
+def test_a_branch_from_before_a_check_was_added_needs_no_approval(repo, enforcer):
+    repo.policy({"commits": "all"}, tests=["true"])
+    repo.passes()
+    repo.git("branch", "old")
+    repo.policy({"commits": "all"}, tests=["true"], lint=["true", "lint"])
+    repo.passes()
+    assert enforcer(repo).admitted
+    repo.git("switch", "-q", "old")
+    repo.commit(files={"old.txt": ""})
+    repo.passes()
+    assert enforcer(repo).admitted
+    push = enforcer(repo, "+old:main")
+    assert push.refused and "- checks.lint.run" in push.stderr and "--base" in push.stderr
+    repo.git("switch", "-q", "main")
+    repo.git("merge", "-q", "-m", "Merge", "old")
+    repo.passes()
+    assert enforcer(repo).admitted
+
+
+def test_the_first_policy_needs_no_approval(repo, enforcer):
+    repo.passes("--", "true")
+    assert enforcer(repo).admitted
+    repo.policy(tests=["true"])
+    repo.passes()
+    assert enforcer(repo).admitted
+
+
+def test_a_broken_policy_on_the_default_branch_gives_way_to_the_one_before(team, enforcer):
+    good = (team.path / POLICY).read_text()
+    team.commit(files={POLICY: good + "oops"})
+    team.push_ungated("topic:main")
+    team.policy(tests=["true"])
+    team.passes()
+    assert enforcer(team, "topic:main").refused
+    team.commit(files={POLICY: good})
+    assert enforcer(team, "topic:main").admitted
+
+
+def test_a_forced_push_is_held_to_the_tip_that_it_has_not_fetched(team):
+    other = team.teammate("other")
+    other.policy(tests=SWITCHED, lint=["true"])
+    other.passes()
+    assert other.push().admitted
+    tracking = team.git("rev-parse", "origin/main")
+    team.commit(files={"app.txt": "two\n"})
+    team.passes()
+    push = team.push("+topic:main")
+    assert push.refused and team.git("rev-parse", "origin/main") == tracking
+    team.must("sh", "-c", push.hint() + " --yes")
+    assert team.push("+topic:main").admitted
+
+
+def test_a_clone_that_lacks_the_default_branch_is_told_to_fetch_it(team):
+    assert team.push().admitted
+    team.commit(files={"app.txt": "two\n"})
+    team.push_ungated("topic:main")
+    narrow = team.teammate("narrow", "--single-branch", "--branch=topic")
+    narrow.commit(files={"new.txt": ""})
+    narrow.passes()
+    push = narrow.push()
+    assert push.refused and "git fetch" in push.hint()
+    narrow.follow(push)
+    assert narrow.push().admitted

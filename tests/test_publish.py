@@ -1,0 +1,279 @@
+"""What the hook publishes with a push, and what it keeps from being lost."""
+
+import json
+import os
+import pwd
+import socket
+import subprocess
+from concurrent.futures import ThreadPoolExecutor
+
+import pytest
+from harness import NOTES, SWITCHED, need, report, wait_for, writes
+
+
+def nonces(repo):
+    return {json.loads(line)["nonce"] for line in repo.lines()}
+
+
+def connections(repo, *refs):
+    """Pushes, and gives the programs that it had the remote run."""
+    trace = repo.path.parent / f"trace-{os.urandom(4).hex()}"
+    assert repo.push(*refs, env={"GIT_TRACE": str(trace)}).admitted
+    started = [line for line in trace.read_text().splitlines() if "built-in: git " in line]
+    return [word for line in started for word in ("receive-pack", "upload-pack") if word in line]
+
+
+def test_a_push_publishes_its_commits_evidence_and_no_other(each_git, repo, switch):
+    repo.policy(tests=SWITCHED)
+    switch.touch()
+    failed = repo.receipt()
+    switch.unlink()
+    passed = repo.receipt()
+    repo.write("app.txt", "work in progress\n")
+    repo.passes()
+    repo.git("switch", "-qc", "private")
+    repo.commit(files={"app.txt": "not pushed\n"})
+    repo.passes()
+    repo.git("switch", "-q", "main")
+    repo.commit(files={"app.txt": "two\n"})
+    waiver = repo.evidence("waive", "tests", "--reason", "outage", "--json").json["waivers"][0]
+    before = repo.lines()
+    push = repo.push()
+    assert push.admitted and "warning" not in push.stderr
+    assert nonces(repo.server) == {record["nonce"] for record in (failed, passed, waiver)}
+    assert repo.server.git("for-each-ref", "--format=%(refname)").split() == [
+        "refs/heads/main",
+        NOTES,
+    ]
+    assert repo.lines() == before
+    repo.server.git("fsck", "--strict")
+
+
+def test_a_receipt_from_before_the_commit_is_published_on_the_commit(repo):
+    repo.write("app.txt", "two\n")
+    receipt = repo.receipt("--", "true")
+    repo.commit()
+    assert repo.push().admitted
+    assert receipt["nonce"] in repo.server.git("log", "-1", "--notes=evidence")
+
+
+def test_a_refused_push_publishes_nothing(plain):
+    plain.write(".git/hooks/pre-push", "#!/bin/sh\nexit 1\n", executable=True)
+    plain.must("git-evidence", "install")
+    plain.passes("--", "true")
+    assert plain.push().code != 0 and plain.git("ls-remote", "origin") == ""
+
+
+def test_the_usual_push_takes_one_more_round_trip_and_a_race_three(repo):
+    repo.passes("--", "true")
+    repo.push()
+    repo.push("main:refs/heads/copy")  # learns which branch is the default
+    other = repo.teammate("other")
+
+    def change(clone):
+        clone.commit(files={"app.txt": os.urandom(4).hex()})
+        clone.passes("--", "true")
+
+    change(repo)
+    assert connections(repo, "main:refs/heads/copy") == ["receive-pack"] * 2
+    assert connections(repo, "main") == ["receive-pack"]
+    change(other)
+    assert connections(other, "main:refs/heads/other").count("upload-pack") == 1
+    assert other.lines() == repo.server.lines() > repo.lines()
+
+
+def test_eight_clones_push_at_once(repo):
+    repo.policy(tests=["true"])
+    repo.passes()
+    repo.push()
+    repo.server.must("git-evidence", "install", "--server")
+    clones = [repo.teammate(f"clone{number}") for number in range(8)]
+    for number, clone in enumerate(clones):
+        clone.git("switch", "-qc", f"topic{number}")
+        clone.commit(files={"app.txt": f"{number}\n"})
+        clone.passes()
+    with ThreadPoolExecutor(8) as pool:
+        pushes = list(pool.map(lambda clone: clone.push(), clones))
+    assert [push for push in pushes if not push.admitted or "warning" in push.stderr] == []
+    fresh = repo.clone()
+    fresh.sync()
+    assert [fresh.verify(f"origin/topic{number}") for number in range(8)] == [0] * 8
+
+
+def test_many_commits_are_published_together(repo):
+    receipt = repo.receipt("--", "true")
+    for number in range(30):
+        repo.commit(files={"app.txt": f"{number}\n"})
+        tree = repo.git("rev-parse", "HEAD^{tree}")
+        repo.add_note(json.dumps(receipt | {"subject": tree, "tree": tree}))
+    assert repo.push().admitted
+    assert (
+        repo.server.lines() == repo.lines() and repo.server.git("rev-list", "--count", NOTES) == "1"
+    )
+
+
+@pytest.mark.parametrize("how", ["hook", "hidden ref", "stuck lock"])
+def test_a_remote_that_refuses_notes_gets_the_push_and_one_warning(repo, how):
+    calls = repo.remote / "calls"
+    if how == "hook":
+        script = f"#!/bin/sh\n! grep refs/notes >> '{calls}' || {{ echo no notes here; exit 1; }}\n"
+        repo.server.write("hooks/pre-receive", script, executable=True)
+    elif how == "hidden ref":
+        repo.server.git("config", "transfer.hideRefs", "refs/notes")
+    else:
+        repo.server.write(f"{NOTES}.lock", "")
+    repo.passes("--", "true")
+    before = repo.lines()
+    push = repo.push()
+    assert push.admitted and push.stderr.count("warning:") == 1 and "not published" in push.stderr
+    assert repo.lines() == before and repo.server.git("rev-parse", "main")
+    if how == "hook":
+        assert "no notes here" in push.stderr and len(calls.read_text().splitlines()) == 1
+    assert repo.evidence("sync").code == 2 and repo.lines() == before
+
+
+@pytest.mark.parametrize(("value", "warned"), [("false", False), ("No", False), ("never", True)])
+def test_publishing_can_be_turned_off(repo, value, warned):
+    repo.git("config", "evidence.publish", value)
+    repo.passes("--", "true")
+    push = repo.push()
+    assert push.admitted and repo.server.lines() == set()
+    assert ("must be true or false" in push.stderr) == warned
+
+
+def test_install_says_what_will_be_published(plain):
+    said = plain.must("git-evidence", "install").stdout
+    assert "host name" in said and "evidence.publish false" in said and "identity hidden" in said
+    plain.git("config", "evidence.publish", "false")
+    assert "publishes no evidence" in plain.must("git-evidence", "install").stdout
+
+
+def test_settings_for_pushes_send_nothing_more_with_the_evidence(repo):
+    repo.git("config", "push.followTags", "true")
+    repo.git("tag", "-am", "Private", "private")
+    repo.passes("--", "true")
+    assert repo.push("--no-follow-tags", "main").admitted and repo.server.lines()
+    assert repo.server.git("tag") == ""
+
+
+def test_a_url_for_a_remote_and_each_of_two_push_urls_get_the_evidence(repo):
+    servers = [repo.at(f"../{name} é.git") for name in ("url", "one", "two")]
+    for server in servers:
+        repo.git("init", "-qb", "main", "--bare", server.path)
+    repo.passes("--", "true")
+    assert repo.call("git", "push", servers[0].path.as_uri(), "main").admitted
+    for server in servers[1:]:
+        repo.git("remote", "set-url", "--add", "--push", "origin", server.path)
+    assert repo.push().admitted
+    assert [server.lines() for server in servers] == [repo.lines()] * 3
+
+
+@pytest.fixture
+def sshd(tmp_path, keys, monkeypatch):
+    """A real sshd on loopback, which git reaches as the host `loopback`."""
+    need(os.path.exists("/usr/sbin/sshd"), "sshd")
+    if os.getuid() == 0:
+        os.makedirs("/run/sshd", exist_ok=True)
+    with socket.create_server(("127.0.0.1", 0)) as probe:
+        port = probe.getsockname()[1]
+    (tmp_path / "authorized").write_text(keys.dev.public)
+    (tmp_path / "known").write_text(f"[127.0.0.1]:{port} {keys.stranger.public}")
+    (tmp_path / "sshd_config").write_text(
+        f'ListenAddress 127.0.0.1:{port}\nHostKey "{keys.stranger.path}"\nStrictModes no\n'
+        f"AuthorizedKeysFile {tmp_path}/authorized\nPidFile {tmp_path}/pid\nUsePAM no\n"
+    )
+    (tmp_path / "ssh_config").write_text(
+        f'HostName 127.0.0.1\nPort {port}\nIdentityFile "{keys.dev.path}"\nBatchMode yes\n'
+        f"UserKnownHostsFile {tmp_path}/known\n"
+    )
+    monkeypatch.setenv("GIT_SSH_COMMAND", f"ssh -F {tmp_path}/ssh_config")
+    with subprocess.Popen(["/usr/sbin/sshd", "-Df", tmp_path / "sshd_config"]) as server:
+        try:
+            wait_for((tmp_path / "pid").exists)
+            yield
+        finally:
+            server.terminate()
+
+
+def test_over_ssh_to_a_guarded_server(repo, sshd):
+    repo.server.must("git-evidence", "install", "--server")
+    repo.git("remote", "set-url", "origin", f"loopback:{repo.remote}")
+    assert repo.push("--no-verify", "main").refused
+    repo.passes("--", "true")
+    push = repo.push()
+    assert push.admitted and "warning" not in push.stderr
+    repo.git("clone", "-q", f"loopback:{repo.remote}", "../fresh")
+    repo.at("../fresh").sync()
+    assert repo.at("../fresh").lines() == repo.lines() != set()
+
+
+class TestPushingTheNotesThemselves:
+    @pytest.fixture
+    def behind(self, repo):
+        """A clone with records of its own, which lacks some of the remote's."""
+        repo.passes("--", "true")
+        repo.push()
+        other = repo.teammate("other")
+        other.passes("--", "echo")
+        return other
+
+    @pytest.mark.parametrize("how", [["--mirror"], ["--force", NOTES], [f":{NOTES}"]])
+    def test_is_refused_if_it_would_drop_records(self, behind, how):
+        before = behind.server.git("for-each-ref")
+        push = behind.push(*how)
+        assert push.refused and push.hint() == "git evidence sync origin"
+        assert behind.server.git("for-each-ref") == before
+
+    def test_a_mirror_push_from_a_fresh_clone_would_drop_them_all(self, behind):
+        assert behind.teammate("fresh").push("--mirror").refused
+
+    @pytest.mark.parametrize("how", [["--mirror"], ["--force", NOTES], ["main", NOTES]])
+    def test_works_after_sync_with_a_warning(self, behind, how):
+        behind.server.must("git-evidence", "install", "--server")
+        behind.sync()
+        behind.commit(files={"app.txt": "two\n"})
+        behind.passes("--", "true")
+        push = behind.push(*how)
+        assert push.admitted and "local-only refs go too" in push.stderr
+        assert behind.server.lines() == behind.lines()
+
+
+class TestAHiddenIdentity:
+    def test_keeps_host_user_and_paths_out_of_every_kind_of_record(self, repo, tmp_path):
+        repo.git("config", "evidence.identity", "Hidden")
+        repo.git("config", "--global", "--remove-section", "user")
+        outside = tmp_path / "elsewhere/report.xml"
+        failing = report("failure").replace("case0", f"{repo.path}/test_a.py")
+        _, *arguments = writes(str(outside), failing)
+        flags = {"CFLAGS": f"-I{tmp_path}/include --sysroot={tmp_path}/sys file://{tmp_path}/x"}
+        receipt = repo.receipt("--junit", outside, "--", "/bin/sh", *arguments, env=flags)
+        repo.evidence("run", "--", tmp_path / "no/such/program")
+        repo.evidence("waive", "--reason", "to see its author")
+        stored = "\n".join(repo.lines())
+        private = (str(tmp_path), os.uname().nodename, "café", "caf\\u00e9", '"/')
+        assert [word for word in private if word in stored] == []
+        assert f'"{pwd.getpwuid(os.getuid()).pw_name}' not in stored
+        assert receipt["cwd"] == "." and receipt["tests"]["failing"] == ["suite../test_a.py"]
+        assert receipt["host"]["name"] in repo.evidence("show").stdout
+
+    def test_is_one_witness_however_it_shows_itself_and_another_host_is_a_second(self, repo):
+        repo.policy(tests={"run": ["true"], "witnesses": 2})
+        repo.passes()
+        repo.git("config", "evidence.identity", "hidden")
+        names = {repo.receipt("--force")["host"]["name"] for _ in range(2)}
+        assert len(names) == 1 and repo.verify() == 1
+        if repo.call("unshare", "-ru", "hostname", "second").code:
+            pytest.skip("needs a namespace for host names")
+        repo.must("unshare", "-ru", "sh", "-c", "hostname second && git evidence run")
+        assert repo.verify() == 0 and '"second"' not in "".join(repo.lines())
+
+    def test_that_is_misspelt_stops_the_run(self, repo):
+        repo.git("config", "evidence.identity", "hiden")
+        run = repo.evidence("run", "--", "true")
+        assert run.code == 2 and run.hint().endswith("hidden") and not repo.lines()
+
+    def test_gets_no_hint_to_run_a_path_that_was_taken_out(self, repo):
+        repo.git("config", "evidence.identity", "hidden")
+        repo.passes("--", "/bin/true")
+        repo.commit(files={"app.txt": "two\n"})
+        assert repo.push().hint() == "git evidence run -- <your test command>"
