@@ -224,8 +224,24 @@ class TestPushingTheNotesThemselves:
         assert push.refused and push.hint() == "git evidence sync origin"
         assert behind.server.git("for-each-ref") == before
 
-    def test_a_mirror_push_from_a_fresh_clone_would_drop_them_all(self, behind):
-        assert behind.teammate("fresh").push("--mirror").refused
+    @pytest.mark.parametrize(
+        ("kind", "command"),
+        [
+            ("--no-bare", ["push", "--mirror"]),
+            ("--bare", ["push", "origin", "--mir"]),
+            ("--bare", ["-c", "alias.copy=push --mirror origin", "copy"]),
+            ("--bare", ["-c", "remote.origin.mirror=true", "push", "origin"]),
+        ],
+    )
+    def test_a_mirror_push_from_a_fresh_clone_would_drop_them_all(
+        self, each_git, behind, kind, command
+    ):
+        fresh, before = behind.teammate("fresh", kind), behind.server.lines()
+        push = fresh.call("git", *command)
+        assert push.refused
+        fresh.follow(push)
+        push = fresh.call("git", *command)
+        assert push.admitted and "local-only" in push.stderr and behind.server.lines() == before
 
     @pytest.mark.parametrize("how", [["--mirror"], ["--force", NOTES], ["main", NOTES]])
     def test_works_after_sync_with_a_warning(self, behind, how):

@@ -5,6 +5,7 @@ import sys
 from collections.abc import Callable, Sequence
 from typing import TYPE_CHECKING
 
+from git_evidence.git.mirror import is_mirror_push
 from git_evidence.git.remote import name_for
 from git_evidence.git.repository import Repository
 from git_evidence.model.errors import EvidenceError, Rejected
@@ -49,10 +50,14 @@ def main(arguments: Sequence[str]) -> int:
 
 def _pre_push(repo: Repository, shim: str, remote: str, url: str, stdin: bytes) -> int:
     updates, name = parse_updates(os.fsdecode(stdin)), name_for(repo, remote)
-    if ours := [update for update in updates if update.is_ours]:
-        from git_evidence.operations.publish import keep_their_records
+    ours = [update for update in updates if update.is_ours]
+    if (mirror := is_mirror_push(repo, remote, updates)) or ours:
+        from git_evidence.git.transport import HOOK_TIMEOUT, Transport
+        from git_evidence.operations.own_refs import deleted_by_mirroring, keep_their_records
 
-        keep_their_records(repo, name, url, ours)
+        transport = Transport(repo, name, url, HOOK_TIMEOUT)
+        ours += deleted_by_mirroring(transport) if mirror else []
+        keep_their_records(transport, ours)
     notes = current_notes(repo)
     push = Push(repo, notes, Away(repo, name, url, updates), updates)
 
@@ -65,9 +70,10 @@ def _pre_push(repo: Repository, shim: str, remote: str, url: str, stdin: bytes) 
         return 1
     if run_earlier_hook(repo, shim, (remote, url), stdin):
         return 1
-    say(render.own_refs_leave(ours))
+    say(render.own_refs_leave(ours, mirror))
     # Moving the remote's notes now would make git's own push of them fail.
-    if push.tips and notes.fanout.root and not any(update.ref == NOTES_REF for update in ours):
+    sends_notes = mirror or any(update.ref == NOTES_REF for update in ours)
+    if push.tips and notes.fanout.root and not sends_notes:
         _publish(repo, name, url, notes, push, judged)
     return 0
 

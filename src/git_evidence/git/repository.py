@@ -77,12 +77,13 @@ class Repository:
 
     def flag(self, name: str, default: bool) -> bool:
         """A setting that is true or false, in any of git's spellings."""
-        if name.lower() not in self.config:
+        start, _, last = name.rpartition(".")
+        if (key := f"{start}.{last.lower()}") not in self.config:
             return default
         answer = self.git.ask("config", "--type=bool", name)
         if answer is None:
             raise EvidenceError(
-                f"{name} is '{self.config[name.lower()]}', and must be true or false",
+                f"{name} is '{self.config[key]}', and must be true or false",
                 f"git config {name} {str(not default).lower()}",
             )
         return answer == "true"

@@ -12,6 +12,8 @@ FETCH = (
     *("--no-auto-gc", "--no-write-commit-graph", "--quiet"),
 )
 PUSH = ("--no-verify", "--no-follow-tags", "--recurse-submodules=no", "--porcelain")
+#: Seconds. Git holds the push's own connection open meanwhile, and servers drop one that idles.
+HOOK_TIMEOUT = 60
 
 
 class Listing(NamedTuple):

@@ -1,24 +1,19 @@
 """Publishes the evidence for the commits of a push, or keeps the push from losing any."""
 
 from collections.abc import Iterable, Mapping
-from shlex import join
 
 from git_evidence.git.batch import BatchObjects
 from git_evidence.git.history import walk
 from git_evidence.git.objects import Commit
 from git_evidence.git.repository import Repository
-from git_evidence.git.transport import Transport
+from git_evidence.git.transport import HOOK_TIMEOUT, Transport
 from git_evidence.model import sharing
-from git_evidence.model.errors import Rejected
-from git_evidence.model.push import NOTES_REF, Update
+from git_evidence.model.push import NOTES_REF
 from git_evidence.operations.exchange import Exchange
 from git_evidence.operations.gate import Verdict
 from git_evidence.operations.push import Judged, Push
 from git_evidence.store.fanout import Changes, Fanout
 from git_evidence.store.notes import Notes, join_notes, lines_on, with_lines
-
-#: Git holds the push's own connection open meanwhile, and servers drop one that idles.
-HOOK_TIMEOUT = 60  # seconds
 
 Lines = dict[str, list[bytes]]  # by the key to file them on
 
@@ -63,19 +58,3 @@ def publish_lines(exchange: Exchange, lines: Mapping[str, list[bytes]]) -> int:
 
     exchange.publish(additions)
     return len(news)
-
-
-def keep_their_records(repo: Repository, remote: str, url: str, updates: Iterable[Update]) -> None:
-    """Refuses a push of the notes ref itself that would take a line from the remote."""
-    objects, transport = repo.objects, Transport(repo, remote, url, HOOK_TIMEOUT)
-    for _, new, ref, old in updates:
-        if ref != NOTES_REF or old is None:
-            continue
-        if not objects.read(old):
-            Exchange(transport, objects, NOTES_REF, join_notes).fetch()
-        if not objects.read(old) or any(Notes(objects, old).dropped_by(Notes(objects, new))):
-            how = "replace" if new else "delete"
-            raise Rejected(
-                f"it would {how} the remote's {NOTES_REF}, and drop records that are there",
-                join(["git", "evidence", "sync", transport.label]),
-            )

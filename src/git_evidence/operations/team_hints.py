@@ -92,8 +92,11 @@ class TeamHints:
             return made_here(self._repo, failures) != failures
         from git_evidence.git.history import is_shallow
 
-        unpushed = self._repo.git.ask("rev-list", "-1", commit.id, "--not", "--remotes", "--")
-        return not unpushed or (self._notes.fanout.root is None and is_shallow(self._repo))
+        # These two kinds of clone have commits from the remote that no tracking ref reaches.
+        repo = self._repo
+        if self._notes.fanout.root is None and (is_shallow(repo) or not repo.has_worktree):
+            return True
+        return not repo.git.ask("rev-list", "-1", commit.id, "--not", "--remotes", "--")
 
     def _sync(self) -> str:
         other = self._remote in remote_names(self._repo) and self._remote != usual_remote(

@@ -65,15 +65,15 @@ def rejection(error: Rejected) -> list[Line]:
     ]
 
 
-def own_refs_leave(updates: Sequence[Update]) -> list[Line]:
+def own_refs_leave(updates: Sequence[Update], mirror: bool) -> list[Line]:
     """For a push that names our refs, as --mirror does."""
     sent = [update.ref for update in updates if update.new]
     lines = []
-    if sent:
+    if sent or mirror:
         what = "with any work in progress that they hold"
         if SNAPSHOTS_REF in sent:
             what = "with files that you never committed"
-        lines.append(warning(f"local-only refs go too, {what}: {some(sent)}"))
+        lines.append(warning(f"local-only refs go too, {what}: {some(sent) or 'every ref'}"))
     if SNAPSHOTS_REF in sent:
         lines.append(
             hint(f"to take those files off again: git push REMOTE --delete {SNAPSHOTS_REF}")
