@@ -11,12 +11,14 @@ import subprocess
 import sys
 import tempfile
 import time
+from functools import partial
 from pathlib import Path
 
 PROJECT = Path(__file__).resolve().parent.parent
 POLICY = '[checks.tests]\nrun = ["true"]\n'
 WHO = "committer Benchmark <benchmark@example.com> 0 +0000"
 RECEIPTS = 50_000
+COMMITS = 1000
 
 
 def call(folder, *argv, stdin=b"", expect=0):
@@ -31,9 +33,13 @@ def import_commit(repo, ref, files, parent=""):
     call(repo, "git", "fast-import", "--quiet", stdin=stream.encode())
 
 
+def note_path(key):
+    return f"{key[:2]}/{key[2:4]}/{key[4:]}"
+
+
 def make_repository(folder, files, receipts):
     """`main` has a pass and is checked out; `untested` is one commit on; the remote is behind."""
-    repo = folder / f"repo-{files}"
+    repo = folder / f"repo-{files}-{receipts}"
     call(folder, "git", "init", "-qb", "main", repo)
     call(folder, "git", "init", "-qb", "main", "--bare", f"{repo}.git")
     call(repo, "git", "remote", "add", "origin", f"{repo}.git")
@@ -44,12 +50,13 @@ def make_repository(folder, files, receipts):
     import_commit(repo, "refs/heads/main", [(".evidence.toml", POLICY)], "main^0")
     import_commit(repo, "refs/heads/untested", [("d0/e0/f0.txt", "changed")], "main^0")
     call(repo, "git", "reset", "-q", "--hard")
+    call(repo, "git", "config", "evidence.publish", "false")
     call(repo, "git", "evidence", "install")
     call(repo, "git", "evidence", "run")
 
     receipt = json.loads(call(repo, "git", "notes", "--ref=evidence", "show"))
     keys = (hashlib.sha1(b"%d" % number).hexdigest() for number in range(receipts))
-    notes = ((f"{k[:2]}/{k[2:4]}/{k[4:]}", json.dumps(receipt | {"subject": k})) for k in keys)
+    notes = ((note_path(k), json.dumps(receipt | {"subject": k})) for k in keys)
     import_commit(repo, "refs/notes/evidence", notes, "refs/notes/evidence^0")
     call(repo, "git", "gc", "-q")
     time.sleep(1.1)  # so that no file is as new as the index, which would make git reread it
@@ -64,11 +71,12 @@ def hook(repo, branch, expect):
     return lambda: call(repo, *argv, stdin=line, expect=expect)
 
 
-def medians(jobs, rounds):
+def medians(jobs, rounds, prepare=lambda name: None):
     """Milliseconds. The jobs take turns, so that a busy moment slows them all alike."""
     times = {name: [] for name in jobs}
     for _ in range(1 + rounds):
         for name, job in jobs.items():
+            prepare(name)
             start = time.perf_counter()
             job()
             times[name].append(1000 * (time.perf_counter() - start))
@@ -87,6 +95,97 @@ def time_the_hook(python, tiny, large, rounds):
             f"the hook {outcome}: {small / ms['python']:.1f} x python ({small:.0f} ms);"
             f" at 100,000 files and {RECEIPTS:,} receipts, {big / small:.2f} x that"
         )
+
+
+def guarded(repo, policy, more_files=()):
+    """Gives the remote, with the server's hook, and this policy on its main."""
+    import_commit(repo, "refs/heads/main", [(".evidence.toml", policy), *more_files], "main^0")
+    call(repo, "git", "reset", "-q", "--hard")
+    call(repo, "git", "push", "-q", "--no-verify", "origin", "main")
+    call(f"{repo}.git", "git", "evidence", "install", "--server")
+    return f"{repo}.git"
+
+
+def server_hook(repo, server):
+    """The verdict on moving the server's main to ours, once it has the objects and the notes."""
+    call(repo, "git", "push", "-q", "--no-verify", "origin", "main:refs/incoming/main")
+    call(repo, "git", "evidence", "sync", "--all")
+    old, new = call(repo, "git", "rev-parse", "origin/main", "main").split()
+    line = f"{old} {new} refs/heads/main\n".encode()
+    return lambda: call(server, "hooks/pre-receive", stdin=line)
+
+
+def one_signed_tip(folder):
+    repo = make_repository(folder, 4, 0)
+    call(folder, "ssh-keygen", "-qt", "ed25519", "-N", "", "-f", "key")
+    signers = ("signers", f"benchmark@example.com {(folder / 'key.pub').read_text()}")
+    server = guarded(repo, f'{POLICY}[gate]\nsigners = "signers"\n', [signers])
+    import_commit(repo, "refs/heads/main", [("d0/e0/f0.txt", "changed")], "main^0")
+    call(repo, "git", "reset", "-q", "--hard")
+    call(
+        repo, "git", "-c", f"user.signingKey={folder}/key", "-c", "evidence.sign", "evidence", "run"
+    )
+    return server_hook(repo, server)
+
+
+def many_commits(folder):
+    """Each has a receipt on itself and on its tree, as publishing leaves them."""
+    repo = make_repository(folder, 5, 0)
+    receipt = json.loads(call(repo, "git", "notes", "--ref=evidence", "show"))
+    server = guarded(repo, f'{POLICY}[gate]\ncommits = "all"\n')
+    for number in range(COMMITS):
+        import_commit(repo, "refs/heads/main", [("d0/e0/f0.txt", str(number))], "main^0")
+    notes = []
+    for line in call(repo, "git", "log", "--format=%H %T", "origin/main..").split("\n"):
+        commit, tree = line.split()
+        own = json.dumps(receipt | {"commit": commit, "tree": tree, "subject": tree})
+        notes += [(note_path(key), own) for key in (commit, tree)]
+    import_commit(repo, "refs/notes/evidence", notes, "refs/notes/evidence^0")
+    log = ("git", "log", "--notes=evidence", "main..refs/incoming/main")
+    return server_hook(repo, server), lambda: call(server, *log)
+
+
+def time_the_server(python, folder, rounds):
+    jobs = {"python": python, "signed": one_signed_tip(folder)}
+    jobs["all"], jobs["log"] = many_commits(folder)
+    ms = medians(jobs, rounds)
+    print(
+        f"the server, one signed tip: {ms['signed'] / ms['python']:.1f} x python ({ms['signed']:.0f} ms)"
+    )
+    print(
+        f"the server, {COMMITS:,} commits: {ms['all'] / (8 * ms['python'] + 10 * ms['log']):.2f}"
+        f" x (8 x python + 10 x git log) ({ms['all']:.0f} ms; git log {ms['log']:.0f} ms)"
+    )
+
+
+def time_sharing(folder, rounds):
+    """One new receipt at a time goes from a clone to its remote, and on to a second clone."""
+    jobs, ways = {}, ("the hook publishes", "sync fetches", "sync publishes")
+    for receipts in (50, RECEIPTS):
+        repo = make_repository(folder, 6, receipts)
+        call(repo, "git", "config", "evidence.publish", "true")
+        call(repo, "git", "push", "-q", "origin", "main")
+        call(repo, "git", "evidence", "sync", "--all")
+        call(folder, "git", "clone", "-q", "--no-local", f"{repo}.git", f"{repo}-second")
+        sync = partial(call, f"{repo}-second", "git", "evidence", "sync", "--fetch-only")
+        sync()
+        steps = (hook(repo, "main", 0), sync, partial(call, repo, "git", "evidence", "sync"))
+        jobs |= {(way, receipts, repo): step for way, step in zip(ways, steps, strict=True)}
+
+    def prepare(name):
+        way, _, repo = name
+        if "publishes" in way:
+            call(repo, "git", "evidence", "run", "--force")
+        if way == ways[0]:  # so that it has one receipt to fetch, not two
+            call(f"{repo}-second", "git", "evidence", "sync", "--fetch-only")
+
+    ms = {name[:2]: median for name, median in medians(jobs, rounds, prepare).items()}
+    for *_, repo in jobs:
+        notes = ("git", "notes", "--ref=evidence", "show", "main")
+        assert call(repo, *notes) == call(f"{repo}.git", *notes)
+    for way in ways:
+        few, many = ms[way, 50], ms[way, RECEIPTS]
+        print(f"{way} one receipt among {RECEIPTS:,}: {many / few:.2f} x among 50 ({few:.0f} ms)")
 
 
 def time_a_run(python, repo, files, rounds):
@@ -137,6 +236,8 @@ def main(rounds):
         tiny, medium = make_repository(folder, 3, 0), make_repository(folder, 10_000, 0)
         large = make_repository(folder, 100_000, RECEIPTS)
         time_the_hook(python, tiny, large, rounds)
+        time_the_server(python, folder, rounds)
+        time_sharing(folder, rounds)
         time_a_run(python, medium, 10_000, rounds)
         time_a_run(python, large, 100_000, rounds)
         weigh_a_run(tiny)
