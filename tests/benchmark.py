@@ -150,7 +150,8 @@ def time_the_server(python, folder, rounds):
     jobs["all"], jobs["log"] = many_commits(folder)
     ms = medians(jobs, rounds)
     print(
-        f"the server, one signed tip: {ms['signed'] / ms['python']:.1f} x python ({ms['signed']:.0f} ms)"
+        f"the server, one signed tip: {ms['signed'] / ms['python']:.1f} x python"
+        f" ({ms['signed']:.0f} ms; python {ms['python']:.1f} ms)"
     )
     print(
         f"the server, {COMMITS:,} commits: {ms['all'] / (8 * ms['python'] + 10 * ms['log']):.2f}"

@@ -179,6 +179,7 @@ class TestTheSignersFile:
             ('{name} namespaces="git" {key}', False),
             ('{name} valid-before="20200101" {key}', False),
             ("*@example.com {key}", False),
+            ('{name} namespaces="git" {key}\n* {key}', False),
             ("# {name} {key}", False),
         ],
     )

@@ -1,6 +1,7 @@
 """The narrow interface to git's objects, and the two formats that we read and write."""
 
 import re
+from functools import cache
 from typing import NamedTuple, Protocol
 
 from git_evidence.model.errors import EvidenceError
@@ -57,13 +58,13 @@ def read_commit(objects: Objects, name: str) -> Commit | None:
 
 
 def read_tree(objects: Objects, tree_id: str) -> Entries:
-    found = _entry_pattern(tree_id).findall(require(objects, tree_id).data)
+    found = _entry_pattern(len(tree_id)).findall(require(objects, tree_id).data)
     return {name: (mode.lstrip(b"0"), raw_id) for mode, name, raw_id in found}
 
 
 def find_entry(objects: Objects, tree_id: str, name: bytes) -> tuple[bytes, bytes] | None:
     """Stops early, which matters in a root of very many files: names with a dot sort first."""
-    for entry in _entry_pattern(tree_id).finditer(require(objects, tree_id).data):
+    for entry in _entry_pattern(len(tree_id)).finditer(require(objects, tree_id).data):
         if entry[2] == name:
             return entry[1], entry[3]
         if entry[2][0] > name[0]:
@@ -71,8 +72,9 @@ def find_entry(objects: Objects, tree_id: str, name: bytes) -> tuple[bytes, byte
     return None
 
 
-def _entry_pattern(tree_id: str) -> re.Pattern[bytes]:
-    return re.compile(rb"(?s)(\d+) ([^\0]+)\0(.{%d})" % (len(tree_id) // 2))
+@cache
+def _entry_pattern(digits: int) -> re.Pattern[bytes]:
+    return re.compile(rb"(?s)(\d+) ([^\0]+)\0(.{%d})" % (digits // 2))
 
 
 def write_tree(objects: Objects, entries: Entries) -> str:

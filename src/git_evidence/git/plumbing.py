@@ -2,6 +2,7 @@
 
 import os
 import signal
+from collections.abc import Iterable
 from contextlib import suppress
 
 from git_evidence.git.command import Git, GitError
@@ -9,30 +10,55 @@ from git_evidence.git.objects import Object
 
 # Ctrl-C goes to the whole process group, and we may live on to record an interrupted run.
 KILLED_WITH_US = (-signal.SIGINT, -signal.SIGTERM, -signal.SIGHUP, -signal.SIGQUIT)
+AT_ONCE = 60  # ids; they fit the smallest pipe, so that asking never waits for an answer to be read
 
 
 class PlumbingObjects:
     def __init__(self, git: Git) -> None:
         self._git = git
         self._reader = git.start("cat-file", "--batch")
+        self._ahead: dict[str, Object | None] = {}
+
+    def read_ahead(self, ids: Iterable[str]) -> None:
+        """Asks for objects that are about to be read, without waiting for each in turn."""
+        wanted = [one for one in dict.fromkeys(ids) if one not in self._ahead]
+        for start in range(0, len(wanted), AT_ONCE):
+            self._ask(batch := wanted[start : start + AT_ONCE])
+            for one in batch:
+                if not (answer := self._answer()):
+                    return  # git has died, and the next read finds out why
+                self._ahead[one] = answer[0]
 
     def read(self, name: str) -> Object | None:
+        if found := self._ahead.pop(name, None):
+            return found
+        self._ask([name])
+        if answer := self._answer():
+            return answer[0]
         reader = self._reader
-        assert reader.stdin and reader.stdout
-        with suppress(BrokenPipeError):
-            os.write(reader.stdin.fileno(), os.fsencode(name) + b"\n")
-        header = reader.stdout.readline().split()
-        if header[-1:] == [b"missing"]:
-            return None
-        if len(header) == 3:
-            data = reader.stdout.read(int(header[2]))
-            if reader.stdout.read(1):
-                return Object(header[0].decode(), header[1].decode(), data)
         _, complaint = reader.communicate()
         self._reader = self._git.start("cat-file", "--batch")
         if reader.returncode in KILLED_WITH_US:
             return self.read(name)
         raise GitError("cat-file", complaint, "git fsck")
+
+    def _ask(self, names: list[str]) -> None:
+        assert self._reader.stdin
+        with suppress(BrokenPipeError):
+            os.write(self._reader.stdin.fileno(), os.fsencode("\n".join(names)) + b"\n")
+
+    def _answer(self) -> tuple[Object | None] | None:
+        """None if git gave none."""
+        answers = self._reader.stdout
+        assert answers
+        header = answers.readline().split()
+        if header[-1:] == [b"missing"]:
+            return (None,)
+        if len(header) == 3:
+            data = answers.read(int(header[2]))
+            if answers.read(1):
+                return (Object(header[0].decode(), header[1].decode(), data),)
+        return None
 
     def write(self, kind: str, data: bytes) -> str:
         return self._git.text("hash-object", "-w", "-t", kind, "--stdin", stdin=data)

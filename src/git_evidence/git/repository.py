@@ -4,12 +4,13 @@ import os
 from functools import cached_property
 from typing import NamedTuple
 
-from git_evidence.git.command import Git, GitError, split_z
+from git_evidence.git.command import Git, GitError, finish, split_z
 from git_evidence.git.objects import Commit, Objects, read_commit
 from git_evidence.git.plumbing import PlumbingObjects
 from git_evidence.model.errors import EvidenceError
 
 GITLINK = "160000"  # the mode of a submodule's entry
+TRUE, FALSE = ("true", "yes", "on", "1"), ("false", "no", "off", "0", "")
 
 
 class Change(NamedTuple):
@@ -48,12 +49,14 @@ class Repository:
         pinned = {"GIT_DIR": self.git_dir, "GIT_WORK_TREE": self._root} if self._root else {}
         self.git = Git(self._root or cwd, {**found_with.env, **pinned})
         self.objects = PlumbingObjects(self.git)
+        self._reading_config = self.git.start("config", "-z", "-l")  # while we do other things
 
     def __enter__(self) -> "Repository":
         return self
 
     def __exit__(self, *exception: object) -> None:
-        self.objects.close()
+        with self._reading_config:
+            self.objects.close()
 
     def reopen(self) -> "Repository":
         """The same repository, with its settings read anew."""
@@ -72,21 +75,19 @@ class Repository:
     @cached_property
     def config(self) -> dict[str, str]:
         """The settings in force, by their names as git prints them: mostly in lower case."""
-        entries = (item.partition("\n") for item in split_z(self.git.run("config", "-z", "-l")))
-        return {key: value for key, _, value in entries}
+        listed = split_z(finish(self._reading_config, "config"))
+        entries = (item.partition("\n") for item in listed)
+        return {key: value if has_value else "true" for key, has_value, value in entries}
 
     def flag(self, name: str, default: bool) -> bool:
         """A setting that is true or false, in any of git's spellings."""
-        start, _, last = name.rpartition(".")
-        if (key := f"{start}.{last.lower()}") not in self.config:
-            return default
-        answer = self.git.ask("config", "--type=bool", name)
-        if answer is None:
+        word = self.config.get(name, str(default)).lower()
+        if word not in (*TRUE, *FALSE):
             raise EvidenceError(
-                f"{name} is '{self.config[key]}', and must be true or false",
+                f"{name} is '{word}', and must be true or false",
                 f"git config {name} {str(not default).lower()}",
             )
-        return answer == "true"
+        return word in TRUE
 
     @cached_property
     def bulk_objects(self) -> Objects:

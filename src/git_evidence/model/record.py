@@ -114,7 +114,7 @@ def new_record(kind: str, fields: Mapping[str, Any]) -> Record:
 
 def parse_record(line: bytes) -> Record | None:
     try:
-        fields = json.loads(line.decode("utf-8-sig"), parse_float=_finite, parse_constant=_finite)
+        fields = _DECODER.decode(line.decode("utf-8-sig"))
     except (ValueError, RecursionError):
         return None
     if not isinstance(fields, dict) or fields.get("v") != VERSION:
@@ -147,6 +147,9 @@ def _finite(text: str) -> float:
     if not abs(number) < float("inf"):
         raise ValueError(text)
     return number
+
+
+_DECODER = json.JSONDecoder(parse_float=_finite, parse_constant=_finite)
 
 
 def _is_whole(record: Record) -> bool:

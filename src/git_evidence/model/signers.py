@@ -1,6 +1,8 @@
 """Reads an allowed-signers file into the one spelling that is compared, and given to ssh-keygen."""
 
+import binascii
 import re
+from collections.abc import Iterable
 
 from git_evidence.model.policy_file import PolicyError, text_of
 
@@ -10,7 +12,7 @@ LINE = re.compile(rf"({_WORD})\s++(?:({_WORD})\s++)??{_KEY}")
 
 
 def parse_signers(path: str, data: bytes) -> tuple[str, ...]:
-    """A line for each key, with all of its names: ssh-keygen reports only a key's first line."""
+    """A line for each key, with all of its names, and without comments."""
     names_of: dict[str, set[str]] = {}
     for number, line in enumerate(map(str.strip, text_of(data, path).split("\n")), 1):
         if not line or line.startswith("#"):
@@ -25,6 +27,27 @@ def parse_signers(path: str, data: bytes) -> tuple[str, ...]:
         key = " ".join(filter(None, found.groups()[1:]))
         names_of.setdefault(key, set()).update(filter(None, names))
     return tuple(sorted(f'"{",".join(sorted(names))}" {key}' for key, names in names_of.items()))
+
+
+def lines_for(signers: Iterable[str], signature: str) -> list[str]:
+    """Those whose key the signature mentions. It only spares ssh-keygen the others."""
+    body = _decoded("".join(part for part in signature.split("\n") if "-" not in part))
+    return [line for line in signers if (key := _decoded(line.rpartition(" ")[2])) and key in body]
+
+
+def names_in(line: str) -> list[str]:
+    """None for a certificate authority, whose certificates hold the names."""
+    _, names, rest = line.split('"', 2)
+    if "cert-authority" in rest.lower():
+        return []
+    return [name for name in names.split(",") if not name.startswith("!")]
+
+
+def _decoded(text: str) -> bytes:
+    try:
+        return binascii.a2b_base64(text)
+    except ValueError:
+        return b""
 
 
 def in_short(line: str) -> str:

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from functools import cached_property
+from itertools import islice
 from typing import NamedTuple
 
 from git_evidence.git.objects import Commit, read_commit
@@ -15,6 +16,8 @@ from git_evidence.operations.destination import Destination
 from git_evidence.operations.gate import Verdict
 from git_evidence.operations.policies import policy_of
 from git_evidence.store.notes import Notes
+
+READ_AHEAD = 60  # commits
 
 
 class Judged(NamedTuple):
@@ -87,7 +90,14 @@ class Push:
     def _new_commits(self, tip: Commit, update: Update) -> Iterator[Commit]:
         from git_evidence.git.history import walk
 
-        return walk(self._repo, [tip.id], self.known_before(update))
+        commits, announce = (
+            walk(self._repo, [tip.id], self.known_before(update)),
+            self._repo.objects.read_ahead,
+        )
+        while batch := list(islice(commits, READ_AHEAD)):
+            announce(commit.tree for commit in batch)
+            self._notes.fanout.read_ahead((key for c in batch for key in (c.id, c.tree)), announce)
+            yield from batch
 
     def _commit(self, object_id: str) -> Commit | None:
         """None for a tag of a tree or a blob."""

@@ -7,6 +7,7 @@ import tempfile
 from functools import lru_cache
 
 from git_evidence.model.errors import EvidenceError
+from git_evidence.model.signers import lines_for, names_in
 from git_evidence.model.trust import Seal
 
 NAMESPACE = "git-evidence"  # so that a signature on a commit or a file never passes for one of ours
@@ -36,21 +37,21 @@ def sign(program: str, key: str, data: bytes) -> str:
 def verify(program: str, signers: tuple[str, ...], signature: str, data: bytes) -> Seal:
     """`signers` are the lines of an allowed-signers file."""
     with tempfile.TemporaryDirectory() as folder:
-        allowed = ["-f", _put(folder, "signers", "".join(f"{s}\n" for s in signers).encode())]
         signed = ["-s", _put(folder, "signature", signature.encode(errors="replace"))]
 
         def ask(operation: str, *options: str) -> str | None:
             done = _call([program, "-Y", operation, *signed, *options], data)
             return None if done.returncode else done.stdout.decode(errors="replace")
 
-        listed = (signers and ask("find-principals", *allowed)) or ""
-        names = tuple(
-            name
-            for name in filter(None, listed.splitlines())
-            if ask("verify", "-n", NAMESPACE, *allowed, "-I", name) is not None
-        )
+        names: list[str] = []
+        # One line at a time, so that a key gets no name from another line's pattern.
+        for line in lines_for(signers, signature):
+            allowed = ["-f", _put(folder, "signers", f"{line}\n".encode())]
+            claimed = names_in(line) or (ask("find-principals", *allowed) or "").splitlines()
+            if claimed and ask("verify", "-n", NAMESPACE, *allowed, "-I", claimed[0]) is not None:
+                names += claimed
         if names:
-            return Seal(signers=(names,))
+            return Seal(signers=(tuple(names),))
         key = re.search(r"SHA256:\S+", ask("check-novalidate", "-n", NAMESPACE) or "")
         return Seal(strangers=(key[0],)) if key else Seal(broken=True)
 

@@ -1,7 +1,7 @@
 """A map from hexadecimal keys to objects, laid out as git lays out notes."""
 
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 
 from git_evidence.git.objects import (
     TREE,
@@ -54,6 +54,16 @@ class Fanout:
                 found.append(entries[rest][1].hex())
             tree, rest = _subtree(entries, rest[:2]), rest[2:]
         return found
+
+    def read_ahead(self, keys: Iterable[str], announce: Callable[[Iterable[str]], None]) -> None:
+        """Announces, level by level, the objects that a look-up of these keys will read."""
+        places, files = [(self.root, key.encode()) for key in keys], []
+        while places := [(tree, rest) for tree, rest in places if tree]:
+            announce(tree for tree, _ in places if tree and tree not in self._trees)
+            levels = [(self._entries(tree), rest) for tree, rest in places]
+            files += [entries[rest][1].hex() for entries, rest in levels if rest in entries]
+            places = [(_subtree(entries, rest[:2]), rest[2:]) for entries, rest in levels]
+        announce(files)
 
     def files(self) -> Iterator[str]:
         """The id of every file, once."""
