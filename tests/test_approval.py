@@ -223,6 +223,18 @@ def test_a_branch_from_before_a_check_was_added_needs_no_approval(repo, enforcer
     assert enforcer(repo).admitted
 
 
+def test_an_unrelated_history_may_have_no_policy_but_not_a_weaker_one(team, enforcer):
+    team.git("switch", "-q", "--orphan", "pages")
+    team.commit(files={"index.html": ""})
+    team.passes("--", "true")
+    assert enforcer(team).admitted
+    team.policy(tests=["true"])
+    team.passes()
+    assert enforcer(team).refused
+    team.must("git-evidence", "approve", "--yes")
+    assert enforcer(team).admitted
+
+
 def test_the_first_policy_needs_no_approval(repo, enforcer):
     repo.passes("--", "true")
     assert enforcer(repo).admitted

@@ -72,13 +72,14 @@ def test_a_changed_policy_is_refused_in_a_shallow_checkout_until_it_is_approved(
     assert checkout(topic, "topic", "again").verify("--base", "origin/main", "--fetch") == 0
 
 
-def test_fetch_brings_the_base_up_to_date(topic, keys):
+@pytest.mark.parametrize("base", ["origin/main", "origin/HEAD"])
+def test_fetch_brings_the_base_up_to_date(topic, keys, base):
     ci = topic.clone("--branch=topic")
     topic.git("switch", "-q", "main")
     topic.commit(files={".evidence-signers": str(keys.lead)})
     topic.push_ungated()
     ci.sync()
-    assert [ci.verify("--base", "origin/main", *more) for more in ([], ["--fetch"])] == [0, 1]
+    assert [ci.verify("--base", base, *more) for more in ([], ["--fetch"])] == [0, 1]
 
 
 def test_a_fetch_that_fails_is_exit_2(topic):

@@ -176,6 +176,7 @@ class TestTheSignersFile:
             ('other@example.com,{name} namespaces="git,git-evidence" {key}', True),
             ("other@example.com {key}\n{name} {key}", True),
             ("DEV@example.com {key}", True),
+            ("# a comment\r{name} {key}\r", True),
             ('{name} namespaces="git" {key}', False),
             ('{name} valid-before="20200101" {key}', False),
             ("*@example.com {key}", False),
@@ -211,6 +212,10 @@ class TestTheSignersFile:
     def test_a_line_that_is_none_is_named(self, keys, encoding):
         with pytest.raises(PolicyError, match=r"^keys: line [12] is not"):
             parse_signers("keys", f"{keys.dev}{keys.lead.public}\n".encode(encoding))
+
+    def test_two_keys_on_one_line_are_named(self, keys):
+        with pytest.raises(PolicyError, match="line 1 is not"):
+            parse_signers("keys", f"{str(keys.dev).strip()}{keys.lead}".encode())
 
     def test_that_is_missing_is_exit_2(self, plain):
         plain.policy({"signers": SIGNERS}, tests=["true"])

@@ -156,6 +156,15 @@ def test_the_frozen_store_of_format_1_opens_whole(tmp_path):
     assert "<testcase" in repo.evidence("cat", ids[1], "report.xml").stdout
 
 
+def test_the_frozen_signatures_and_approval_of_format_1_still_count(tmp_path):
+    repo = Repo.create(tmp_path / "repo")
+    repo.git("fetch", "--update-head-ok", FIXTURES / "team-v1.bundle", "+refs/*:refs/*")
+    verdict = repo.must("git-evidence", "verify", "topic", "--base", "main", "--json").json
+    assert [check["state"] for check in verdict["checks"]] == ["pass", "waived"]
+    assert verdict["checks"][1]["signed_by"] == ["lead@example.com"]
+    assert verdict["policy_change"]["approval"]["kind"] == "approval"
+
+
 def test_a_failure_whose_log_cannot_be_stored_still_refuses(repo, switch):
     repo.policy(tests='test ! -e "$SWITCH" || { echo broken; exit 1; }')
     repo.passes()

@@ -14,12 +14,13 @@ LINE = re.compile(rf"({_WORD})\s++(?:({_WORD})\s++)??{_KEY}")
 def parse_signers(path: str, data: bytes) -> tuple[str, ...]:
     """A line for each key, with all of its names, and without comments."""
     names_of: dict[str, set[str]] = {}
-    for number, line in enumerate(map(str.strip, text_of(data, path).split("\n")), 1):
+    for number, line in enumerate(map(str.strip, text_of(data, path).splitlines()), 1):
         if not line or line.startswith("#"):
             continue
-        if not (found := LINE.match(line)):
+        # A second key is what `>>` leaves where the file had no final newline.
+        if not (found := LINE.match(line)) or " AAAA" in line[found.end() :]:
             raise PolicyError(
-                f"line {number} is not a name followed by a public key",
+                f"line {number} is not a name followed by one public key",
                 "write it as: you@example.com ssh-ed25519 AAAA...",
                 path,
             )

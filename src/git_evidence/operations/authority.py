@@ -70,10 +70,12 @@ class Authority:
         if not needs_approval(self.policy, own):
             return None
         base = self.tip if replaces_tip else merge_base(self._repo, commit.id, self.tip.id)
+        if base is None and own != Policy():  # another history may have no policy, but not its own
+            base = self.tip
         old = readable_policy(self._repo, base)
         if base is None or old is None or not needs_approval(old, own):
             return None
-        diverged = replaces_tip and not self._repo.is_ancestor(base.id, commit.id)
+        diverged = base == self.tip and not self._repo.is_ancestor(base.id, commit.id)
         change = PolicyChange(base.id, old, own, diverged, self.policy.gate.approvers)
         return with_approval(self._repo, self._notes, change, self.tip, self.policy)
 

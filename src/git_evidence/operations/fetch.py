@@ -22,6 +22,8 @@ class Fetcher:
 
         Gives the name that it has here: a branch that only the remote has keeps the remote's.
         """
+        if name.endswith("/HEAD"):
+            name = self._repo.ref_named(name) or name
         short, here = name.removeprefix("refs/remotes/"), self._repo.find_commit(name)
         if not re.fullmatch(r"[^\s~^:?*\[\\]+(?<!HEAD)", name) or "@{" in name:
             return name
