@@ -179,10 +179,39 @@ class TestRevocation:
         push = enforcer(signed, "+old:main")
         assert push.refused and "+ signer dev@" in push.stderr
 
-    def test_is_not_undone_by_the_approval_that_first_let_the_key_in(self, lead, keys, enforcer):
+    @pytest.mark.parametrize("trick", ["moved line", "two merge bases"])
+    def test_is_not_undone_by_what_a_forges_merge_would_do(self, signed, lead, keys, trick):
+        lead.git("switch", "-qc", "topic", "main~")
+        if trick == "moved line":
+            lead.commit(files={SIGNERS: f"{keys.dev}{keys.lead}{keys.ci}"})
+        else:
+            lead.git(
+                "commit",
+                "--allow-empty",
+                "-m",
+                "Newer",
+                env={"GIT_COMMITTER_DATE": "2099-01-01T00:00"},
+            )
+            lead.push_ungated()
+            forge_merges(lead, "topic")
+            lead.git("merge", "-q", "-s", "ours", "-m", "Merge", "main")
+        lead.passes()
+        result = lead.evidence("verify", "--base", "origin/main")
+        assert result.code == 1 and "+ signer dev@" in result.stdout
+
+    @pytest.mark.parametrize("behind_a_merge", [False, True])
+    def test_is_not_undone_by_the_approval_that_first_let_the_key_in(
+        self, lead, keys, enforcer, behind_a_merge
+    ):
         self.set_signers(lead, f"{keys.lead}{keys.ci}{keys.stranger}")
         self.set_signers(lead, f"{keys.lead}{keys.ci}")
-        lead.git("revert", "--no-edit", "HEAD")
+        if behind_a_merge:
+            lead.git("reset", "-q", "--hard", "main~2")
+            lead.commit()
+            lead.git("merge", "-q", "-m", "Merge", "origin/main")
+            assert lead.push().admitted
+        lead.commit(files={SIGNERS: f"{keys.lead}{keys.ci}{keys.stranger}"})
+        lead.passes()
         push = enforcer(lead)
         assert push.refused and "has changed it again" in push.stderr
         lead.must("git-evidence", "approve", "--yes")
@@ -233,6 +262,25 @@ def test_an_unrelated_history_may_have_no_policy_but_not_a_weaker_one(team, enfo
     assert enforcer(team).refused
     team.must("git-evidence", "approve", "--yes")
     assert enforcer(team).admitted
+
+
+def test_a_branch_from_a_commit_with_no_policy_cannot_edit_the_signers(signed, keys):
+    signed.git("rm", "-q", POLICY)
+    without = signed.commit()
+    signed.git("revert", "--no-edit", "HEAD")
+    assert signed.push().admitted
+    signed.git("switch", "-qc", "topic", without)
+    for files, code in (({"app.txt": "two"}, 0), ({SIGNERS: str(keys.stranger)}, 1)):
+        signed.commit(files=files)
+        signed.passes("--", "true")
+        assert signed.verify("--base", "origin/main") == code
+
+
+def test_an_optional_check_does_not_lift_the_demand_for_some_pass(repo, enforcer):
+    repo.policy({"flaky": "refuse"})
+    repo.push_ungated()
+    repo.policy({"flaky": "refuse"}, optional={"run": "false", "required": False})
+    assert enforcer(repo).refused
 
 
 def test_the_first_policy_needs_no_approval(repo, enforcer):

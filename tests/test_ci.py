@@ -82,6 +82,10 @@ def test_fetch_brings_the_base_up_to_date(topic, keys, base):
     assert [ci.verify("--base", base, *more) for more in ([], ["--fetch"])] == [0, 1]
 
 
+def test_fetch_gets_the_branches_that_are_named(topic):
+    assert checkout(topic, "main").verify("main..topic", "--fetch") == 0
+
+
 def test_a_fetch_that_fails_is_exit_2(topic):
     assert topic.verify("--base", "origin/nowhere", "--fetch") == 2
     topic.git("remote", "set-url", "origin", "../gone.git")

@@ -224,6 +224,15 @@ class TestPushingTheNotesThemselves:
         assert push.refused and push.hint() == "git evidence sync origin"
         assert behind.server.git("for-each-ref") == before
 
+    def test_and_the_next_push_merges_what_that_refusal_fetched(self, behind):
+        assert behind.push("--force", NOTES).refused
+        behind.commit(files={"app.txt": "two\n"})
+        behind.passes("--", "true")
+        assert behind.push().admitted
+        assert set(behind.server.note("main~").splitlines()) < set(
+            behind.note("main~").splitlines()
+        )
+
     @pytest.mark.parametrize(
         ("kind", "command"),
         [

@@ -82,6 +82,34 @@ def test_the_default_branch_cannot_be_deleted_or_replaced_to_be_rid_of_the_polic
     assert guarded.push("--no-verify", "master", NOTES).refused
 
 
+@pytest.mark.parametrize(("head", "made"), [("master", "master"), ("trunk", "main")])
+def test_a_branch_that_would_become_the_default_is_judged_so_even_if_ungated(plain, head, made):
+    used = "main" if made == "master" else "master"
+    plain.server.git("symbolic-ref", "HEAD", f"refs/heads/{head}")
+    plain.policy({"refs": [f"refs/heads/{used}"]}, tests=["true"])
+    plain.push(f"HEAD:refs/heads/{used}")
+    plain.server.must("git-evidence", "install", "--server")
+    push = plain.push(f"HEAD~:refs/heads/{made}")
+    assert push.refused and "- checks.tests.run" in push.stderr
+
+
+def test_a_symbolic_ref_is_judged_as_the_ref_that_it_moves(guarded):
+    for alias, ref in (("refs/heads/old", "refs/heads/main"), ("refs/notes/old", NOTES)):
+        guarded.server.git("symbolic-ref", alias, ref)
+        assert guarded.push("--no-verify", f"+main~:{alias}").refused
+
+
+def test_no_ref_may_block_the_notes_and_no_tree_may_be_endless(plain):
+    plain.server.must("git-evidence", "install", "--server")
+    assert plain.push(f"HEAD:{NOTES}/x").refused
+    tree = plain.git("rev-parse", "HEAD^{tree}")
+    for _ in range(6):
+        entries = "".join(f"040000 tree {tree}\t{number:02x}\n" for number in range(256))
+        tree = plain.git("mktree", stdin=entries.encode())
+    push = plain.push(f"{plain.git('commit-tree', tree, '-m', 'Endless')}:{NOTES}")
+    assert push.refused and "repeats its folders" in push.stderr
+
+
 def test_nothing_from_the_pushed_tree_is_run(guarded, tmp_path):
     ran = tmp_path / "ran"
     program = f"open({str(ran)!r}, 'w')"
@@ -102,6 +130,16 @@ def test_the_gates_keys_come_from_the_default_branch(repo):
     repo.passes()
     push = repo.push("--no-verify", "main", NOTES)
     assert push.refused and "In the middle" in push.stderr
+
+
+def test_the_hook_publishes_for_each_commit_that_the_server_will_judge(repo):
+    repo.server.must("git-evidence", "install", "--server")
+    repo.policy({"skip": "refs/heads/wip/*", "commits": "all"}, tests=["true"])
+    repo.push_ungated("main:refs/heads/wip/idea")
+    repo.passes()
+    repo.commit(files={"app.txt": "two\n"})
+    repo.passes()
+    assert repo.push("main:wip/idea", "main").admitted
 
 
 class TestInstalling:

@@ -93,9 +93,10 @@ def _publish(
 def _pre_receive(repo: Repository, shim: str, stdin: bytes) -> int:
     from git_evidence.operations.server import keep_default_branch, notes_after
 
-    updates = parse_received(os.fsdecode(stdin))
+    here = Here(repo)
+    updates = here.without_aliases(parse_received(os.fsdecode(stdin)))
     notes = notes_after(repo, updates)
-    push = Push(repo, notes, Here(repo), updates)
+    push = Push(repo, notes, here, updates)
     keep_default_branch(push.authority, updates)
 
     def explain(one: Judged, verdict: Verdict) -> "Explained":

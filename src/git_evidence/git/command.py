@@ -51,7 +51,7 @@ class Git(NamedTuple):
                 stdout, stderr = process.communicate(timeout=timeout)
             except subprocess.TimeoutExpired:
                 process.terminate()
-                stdout, stderr = b"", b"no answer within %d seconds" % (timeout or 0)
+                stdout, stderr = b"", b"the remote did not answer in time"
         return process.returncode, os.fsdecode(stdout), stderr
 
     def ask(self, *args: str) -> str | None:

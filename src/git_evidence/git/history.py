@@ -22,8 +22,9 @@ def walk(
 
     An id that is not here is passed over, and a partial clone does not fetch it.
     """
-    options = ("--no-commit-header", "--format=%H %T %P:%s", "--encoding=UTF-8")
+    options: tuple[str, ...] = ("--no-commit-header", "--format=%H %T %P:%s", "--encoding=UTF-8")
     lenient = ("--missing=allow-any", "--ignore-missing")
+    options += ("--full-history",) if paths else ()  # or a merge hides what was done and undone
     only = (f":(top,literal){path}" for path in paths)
     names = [*tips, *(f"^{known}" for known in without)]
     with repo.git.start("rev-list", *options, *lenient, "--stdin", "--", *only) as process:
@@ -57,9 +58,8 @@ def is_shallow(repo: Repository) -> bool:
     return os.path.exists(os.path.join(repo.common_dir, "shallow"))
 
 
-def merge_base(repo: Repository, one: str, other: str) -> Commit | None:
-    if found := repo.git.ask("merge-base", one, other):
-        return read_commit(repo.objects, found)
-    if is_shallow(repo):
+def merge_bases(repo: Repository, one: str, other: str) -> list[Commit]:
+    found = (repo.git.ask("merge-base", "--all", one, other) or "").split()
+    if not found and is_shallow(repo):
         raise HistoryCut(f"where {one[:7]} left the default branch")
-    return None
+    return [commit for name in found if (commit := read_commit(repo.objects, name))]

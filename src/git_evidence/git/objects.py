@@ -72,6 +72,16 @@ def find_entry(objects: Objects, tree_id: str, name: bytes) -> tuple[bytes, byte
     return None
 
 
+def entry_at(objects: Objects, tree_id: str, path: str) -> tuple[bytes, str] | None:
+    """The mode and the id of what a tree has at this path."""
+    mode, found = TREE, tree_id
+    for name in path.split("/"):
+        if mode != TREE or not (entry := find_entry(objects, found, name.encode())):
+            return None
+        mode, found = entry[0].lstrip(b"0"), entry[1].hex()
+    return mode, found
+
+
 @cache
 def _entry_pattern(digits: int) -> re.Pattern[bytes]:
     return re.compile(rb"(?s)(\d+) ([^\0]+)\0(.{%d})" % (digits // 2))

@@ -1,6 +1,7 @@
 """Asks, fetches from and pushes to one URL, and changes nothing that was not named."""
 
 import re
+import time
 from typing import NamedTuple
 
 from git_evidence.git.command import GitError
@@ -22,13 +23,15 @@ class Listing(NamedTuple):
 
 
 class Transport:
-    """`name` is the remote whose settings apply, or else the URL again."""
+    """`name` is the remote whose settings apply, or else the URL again. `timeout` is for all
+    of its calls together.
+    """
 
     def __init__(self, repo: Repository, name: str, url: str, timeout: float | None = None) -> None:
         self.repo = repo
         self.name = name
         self.url = url
-        self._timeout = timeout
+        self._deadline = timeout and time.monotonic() + timeout
 
     @property
     def label(self) -> str:
@@ -74,7 +77,8 @@ class Transport:
             git = git._replace(env={**git.env, "GIT_TERMINAL_PROMPT": "0"})
         if proxy := self.repo.config.get(f"remote.{self.name}.proxy"):
             git = git._replace(options=(*git.options, "-c", f"http.proxy={proxy}"))
-        return git.attempt(command, *options, "--", self.url, *names, timeout=self._timeout)
+        left = self._deadline and self._deadline - time.monotonic()
+        return git.attempt(command, *options, "--", self.url, *names, timeout=left)
 
     def _program(self, setting: str, option: str) -> list[str]:
         program = self.repo.config.get(f"remote.{self.name}.{setting}")

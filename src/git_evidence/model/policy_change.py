@@ -30,6 +30,8 @@ def digest(policy: Policy) -> str:
 def needs_approval(old: Policy, new: Policy) -> bool:
     if old == new:
         return False
+    if new.checks and not old.checks and not any(check.required for check in new.checks):
+        return True  # the old one asked for some pass, and the new one asks for none
     known = {check.name for check in old.checks}
     less_added = new._replace(checks=tuple(c for c in new.checks if c.name in known))
     return _substance(less_added) != _substance(old)

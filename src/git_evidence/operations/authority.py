@@ -5,7 +5,7 @@ from contextlib import suppress
 from functools import cached_property
 from typing import TYPE_CHECKING
 
-from git_evidence.git.objects import Commit, read_commit
+from git_evidence.git.objects import Commit, entry_at, read_commit
 from git_evidence.git.remote import Remote, usual_remote
 from git_evidence.git.repository import Repository
 from git_evidence.model.policy import Policy
@@ -42,6 +42,10 @@ class Authority:
             return cls(repo, notes, read_commit(repo.objects, branch.tip), [branch.ref])
         return cls(repo, notes, None)
 
+    def would_take_over(self, ref: str) -> bool:
+        """Whether making this ref would make it the default branch, in place of a stand-in."""
+        return ref in self.refs[1:] and self.policy is not None
+
     def wants_witnesses(self, ref: str) -> bool:
         """Other branches are free of that, so that CI and other people can get the commit."""
         return ref in self.refs or ref.startswith("refs/tags/")
@@ -63,30 +67,46 @@ class Authority:
         """A commit that asks no less than the tip does needs no approval, wherever it began."""
         if not (self.tip and self.policy) or own == self.policy:
             return None
-        from git_evidence.git.history import merge_base
+        from git_evidence.git.history import merge_bases
         from git_evidence.model.policy_change import PolicyChange, needs_approval
         from git_evidence.operations.approvals import with_approval
 
         if not needs_approval(self.policy, own):
             return None
-        base = self.tip if replaces_tip else merge_base(self._repo, commit.id, self.tip.id)
-        if base is None and own != Policy():  # another history may have no policy, but not its own
-            base = self.tip
-        old = readable_policy(self._repo, base)
-        if base is None or old is None or not needs_approval(old, own):
-            return None
-        diverged = base == self.tip and not self._repo.is_ancestor(base.id, commit.id)
-        change = PolicyChange(base.id, old, own, diverged, self.policy.gate.approvers)
-        return with_approval(self._repo, self._notes, change, self.tip, self.policy)
+        bases = [self.tip] if replaces_tip else merge_bases(self._repo, commit.id, self.tip.id)
+        unrelated = not bases and own != Policy()  # another history may have no policy of its own
+        if unrelated or any(self._could_add_a_key(base, commit) for base in bases):
+            bases = [self.tip]
+        changes = []
+        for base in bases:
+            if (old := readable_policy(self._repo, base)) and needs_approval(old, own):
+                diverged = base == self.tip and not self._repo.is_ancestor(base.id, commit.id)
+                change = PolicyChange(base.id, old, own, diverged, self.policy.gate.approvers)
+                changes.append(
+                    with_approval(self._repo, self._notes, change, self.tip, self.policy)
+                )
+        return min(changes, key=lambda change: bool(change.approval), default=None)
+
+    def _could_add_a_key(self, base: Commit, commit: Commit) -> bool:
+        """Git merges text. So an edit to the signers file can put a key on the default branch
+        unseen, if the base's policy does not read that file, or has a key that was revoked since.
+        """
+        assert self.policy
+        path, old = self.policy.gate.signers, readable_policy(self._repo, base) or Policy()
+        if not path or (old.gate.signers == path and set(old.signers) <= set(self.policy.signers)):
+            return False
+        before, after = (entry_at(self._repo.objects, one.tree, path) for one in (base, commit))
+        return before != after
 
     def once_merged(self, commit: Commit | None, own: Policy) -> Policy:
         """The policy with the default branch's gate and signers, unless it changes them itself."""
         if not (self.tip and commit and self.policy) or (theirs := own.under(self.policy)) == own:
             return own
-        from git_evidence.git.history import HistoryCut, merge_base
+        from git_evidence.git.history import HistoryCut, merge_bases
 
         with suppress(HistoryCut):
-            old = readable_policy(self._repo, merge_base(self._repo, commit.id, self.tip.id))
+            base = next(iter(merge_bases(self._repo, commit.id, self.tip.id)), None)
+            old = readable_policy(self._repo, base)
             if own.under(old or Policy()) != own:
                 return own
         return theirs

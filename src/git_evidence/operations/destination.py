@@ -10,11 +10,13 @@ from git_evidence.git.objects import Commit, read_commit
 from git_evidence.git.remote import ASK_TIMEOUT, DefaultBranch, Remote
 from git_evidence.git.repository import Repository
 from git_evidence.model.errors import EvidenceError
-from git_evidence.model.push import USUAL_DEFAULTS, Update
+from git_evidence.model.push import NOTES_REF, USUAL_DEFAULTS, Update
 
 
 class Default(NamedTuple):
-    """The default branch: the names that it has or may get, and its tip if it exists."""
+    """The default branch: its name, then those of branches that would take its place if they
+    were made; and its tip, if it exists.
+    """
 
     refs: tuple[str, ...]
     tip: Commit | None
@@ -35,15 +37,28 @@ class Here:
     def __init__(self, repo: Repository) -> None:
         self._repo = repo
         head = repo.git.ask("symbolic-ref", "--quiet", "HEAD") or USUAL_DEFAULTS[0]
-        self.default = Default((head, *USUAL_DEFAULTS), None)
-        for ref in self.default.refs:
+        ranked = tuple(dict.fromkeys((head, *USUAL_DEFAULTS)))
+        self.default = Default(ranked, None)
+        for rank, ref in enumerate(ranked):
             if tip := read_commit(repo.objects, ref):
-                # Whoever makes the branch that HEAD names replaces its stand-in.
-                self.default = Default((ref, head), tip)
+                self.default = Default((ref, *ranked[:rank]), tip)
                 break
 
     def holds(self, commit: Commit) -> bool:
         return _reaches(self._repo, self.default, commit)
+
+    def without_aliases(self, updates: Sequence[Update]) -> list[Update]:
+        """A push to a symbolic ref moves the ref that it names, and is judged as that."""
+        folders = {
+            "/".join(update.ref.split("/")[:2])
+            for update in updates
+            if update.old and update.ref not in (self.default.refs[0], NOTES_REF)
+        }
+        listing = ("for-each-ref", "--format=%(if)%(symref)%(then)%(refname) %(symref)%(end)")
+        listed = self._repo.git.text(*listing, *folders).replace("\n", " ") if folders else ""
+        pairs = list(filter(None, listed.split(" ")))
+        targets = dict(zip(pairs[::2], pairs[1::2], strict=True))
+        return [update._replace(ref=targets.get(update.ref, update.ref)) for update in updates]
 
 
 class Away:

@@ -2,7 +2,7 @@
 
 from functools import lru_cache
 
-from git_evidence.git.objects import TREE, Objects, find_entry, is_file, require
+from git_evidence.git.objects import Objects, entry_at, is_file, require
 from git_evidence.git.repository import Repository
 from git_evidence.model.policy import POLICY_FILE, Policy
 from git_evidence.model.policy_file import PolicyError, parse_policy
@@ -24,14 +24,11 @@ def policy_of(repo: Repository, tree: str) -> Policy | None:
 
 
 def _file(objects: Objects, tree: str, path: str) -> str | None:
-    mode, found = TREE, tree
-    for name in path.split("/"):
-        if mode != TREE or not (entry := find_entry(objects, found, name.encode())):
-            return None
-        mode, found = entry[0].lstrip(b"0"), entry[1].hex()
-    if not is_file(mode):
+    if not (entry := entry_at(objects, tree, path)):
+        return None
+    if not is_file(entry[0]):
         raise PolicyError("is a link or a folder", "put the file itself in its place", path)
-    return found
+    return entry[1]
 
 
 @lru_cache(maxsize=32)

@@ -1,6 +1,6 @@
 """Publishes the evidence for the commits of a push, or keeps the push from losing any."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 
 from git_evidence.git.batch import BatchObjects
 from git_evidence.git.history import walk
@@ -19,12 +19,13 @@ Lines = dict[str, list[bytes]]  # by the key to file them on
 
 
 def publish_push(
-    repo: Repository, remote: str, url: str, notes: Notes, push: Push, judged: Iterable[Judged]
+    repo: Repository, remote: str, url: str, notes: Notes, push: Push, judged: Sequence[Judged]
 ) -> None:
     transport = Transport(repo, remote, url, HOOK_TIMEOUT)
     tips = {tip.id: tip for _, tip in push.tips}
     known = {commit for update, _ in push.tips for commit in push.known_before(update)}
-    lines = evidence_for(notes, [*tips.values(), *walk(repo, tips, known)])
+    commits = [*tips.values(), *(one.commit for one in judged), *walk(repo, tips, known)]
+    lines = evidence_for(notes, {commit.id: commit for commit in commits}.values())
     for one in judged:
         if isinstance(one.outcome, Verdict) and (change := one.outcome.change):
             from git_evidence.operations.approvals import approval_key

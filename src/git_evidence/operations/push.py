@@ -65,7 +65,8 @@ class Push:
         own = self._policy(tip)
         ruling = self.authority.policy or own or Policy()
         gate = (ruling if isinstance(ruling, Policy) else Policy()).gate
-        if isinstance(ruling, Policy) and not gate.covers(update.ref):
+        gated = gate.covers(update.ref) or self.authority.would_take_over(update.ref)
+        if isinstance(ruling, Policy) and not gated:
             return
         witnessed = self.authority.wants_witnesses(update.ref)
         replaces_tip = update.ref in self.authority.refs

@@ -1,5 +1,6 @@
 """What a server refuses before it asks the gate: a push that would take evidence or rules away."""
 
+from collections import deque
 from collections.abc import Sequence
 
 from git_evidence.git.objects import read_commit
@@ -14,6 +15,9 @@ def notes_after(repo: Repository, updates: Sequence[Update]) -> Notes:
     """The notes as the push leaves them, if it only adds to them."""
     stored = repo.objects.read(NOTES_REF)
     current, at = stored.id if stored else None, NOTES_REF
+    for _, new, ref, _ in updates:
+        if new and (ref.startswith(f"{NOTES_REF}/") or NOTES_REF.startswith(f"{ref}/")):
+            raise Rejected(f"{ref} would stand in the way of {NOTES_REF}", "push to another name")
     for update in (update for update in updates if update.ref == NOTES_REF):
         if problem := _problem(repo, current, update):
             raise Rejected(
@@ -44,5 +48,7 @@ def _problem(repo: Repository, current: str | None, update: Update) -> str | Non
         return "points it at something that is not a commit"
     if current and not repo.is_ancestor(current, update.new):
         return "rewinds or rewrites its history"
-    dropped = Notes(repo.objects, current).dropped_by(Notes(repo.objects, update.new))
+    before, after = Notes(repo.objects, current), Notes(repo.objects, update.new)
+    deque(after.fanout.keys_unlike(before.fanout), 0)  # what cannot be walked must not come in
+    dropped = before.dropped_by(after)
     return next((f"drops a line from the note on {key[:12]}" for key in dropped), None)

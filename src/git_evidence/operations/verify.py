@@ -31,8 +31,9 @@ def verify(repo: Repository, question: Question, fetch: bool) -> list[Explained]
 
     fetcher = Fetcher(repo)
     fetcher.evidence()
-    for revision in _ends(repo, question.revision):
-        fetcher.revision(revision)
+    dots = "..." if "..." in question.revision else ".."
+    ends = [fetcher.revision(end) for end in _ends(repo, question.revision)]
+    question = question._replace(revision=dots.join(ends))
     if question.base:
         question = question._replace(base=fetcher.revision(question.base))
     try:

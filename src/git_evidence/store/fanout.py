@@ -21,6 +21,7 @@ from git_evidence.model.record import is_object_id
 
 DEPTH = 2  # what we write: ab/cd/ef01…; plain git writes other depths, and all are read
 LONGEST_KEY = 64
+MOST_REPEATED = 100_000  # entries
 
 Changes = dict[str, tuple[bytes, str]]  # key: (mode, id)
 
@@ -52,7 +53,7 @@ class Fanout:
             entries = self._entries(tree)
             if rest in entries and is_file(entries[rest][0]):
                 found.append(entries[rest][1].hex())
-            tree, rest = _subtree(entries, rest[:2]), rest[2:]
+            tree, rest = subtree(entries, rest[:2]), rest[2:]
         return found
 
     def read_ahead(self, keys: Iterable[str], announce: Callable[[Iterable[str]], None]) -> None:
@@ -62,7 +63,7 @@ class Fanout:
             announce(tree for tree, _ in places if tree and tree not in self._trees)
             levels = [(self._entries(tree), rest) for tree, rest in places]
             files += [entries[rest][1].hex() for entries, rest in levels if rest in entries]
-            places = [(_subtree(entries, rest[:2]), rest[2:]) for entries, rest in levels]
+            places = [(subtree(entries, rest[:2]), rest[2:]) for entries, rest in levels]
         announce(files)
 
     def files(self) -> Iterator[str]:
@@ -80,14 +81,20 @@ class Fanout:
     def keys_unlike(self, other: "Fanout") -> Iterator[str]:
         """The keys whose file the other map lacks, or has otherwise or at another depth."""
         pending = [(b"", self.root, other.root)]
+        seen, repeated = set(), 0
         while pending:
             prefix, own, theirs = pending.pop()
             if own == theirs or len(prefix) >= LONGEST_KEY:
                 continue
+            # A few trees that name each other many times over can spell out endless keys.
+            repeated += len(self._entries(own)) if own in seen else 0
+            if repeated > MOST_REPEATED:
+                raise EvidenceError(f"the notes tree {self.root} repeats its folders endlessly")
+            seen.add(own)
             beside = other._entries(theirs)
             for name, (mode, raw_id) in self._entries(own).items() - beside.items():
                 if mode == TREE and len(name) == 2:
-                    pending.append((prefix + name, raw_id.hex(), _subtree(beside, name)))
+                    pending.append((prefix + name, raw_id.hex(), subtree(beside, name)))
                 elif is_file(mode) and is_object_id(key := (prefix + name).decode("latin-1")):
                     yield key
 
@@ -103,10 +110,10 @@ class Fanout:
             entries.pop(rest, None)
             if depth == DEPTH:
                 entries[rest] = entry
-            if depth < DEPTH or _subtree(entries, rest[:2]):
+            if depth < DEPTH or subtree(entries, rest[:2]):
                 below.setdefault(rest[:2], {})[rest[2:]] = entry
         for name, inner_changes in below.items():
-            if inner := self._change(_subtree(entries, name), inner_changes, depth + 1):
+            if inner := self._change(subtree(entries, name), inner_changes, depth + 1):
                 entries[name] = (TREE, bytes.fromhex(write_tree(self.objects, inner)))
             else:
                 del entries[name]
@@ -133,6 +140,6 @@ def commit_changes(
     advance(repo, ref, successor)
 
 
-def _subtree(entries: Entries, name: bytes) -> str | None:
+def subtree(entries: Entries, name: bytes) -> str | None:
     mode, raw_id = entries.get(name, (b"", b""))
     return raw_id.hex() if mode == TREE else None

@@ -2,6 +2,7 @@
 
 import time
 from collections.abc import Callable
+from functools import cache
 
 from git_evidence.git.objects import (
     TREE,
@@ -14,7 +15,7 @@ from git_evidence.git.objects import (
 )
 from git_evidence.git.refs import advance
 from git_evidence.git.repository import Repository
-from git_evidence.store.fanout import LONGEST_KEY, Fanout
+from git_evidence.store.fanout import LONGEST_KEY, Fanout, subtree
 
 Join = Callable[[Objects, str, str], str]  # from our file and theirs to the one that is kept
 
@@ -24,16 +25,17 @@ def absorb(
 ) -> bool:
     """Leaves `ref` a descendant of the commit `theirs`, and says whether it gained anything.
 
-    What the commit `since` had already is taken to be here.
+    If `ref` descends from the commit `since`, what that had already is taken to be here.
     """
-    other, known = Fanout.of(objects, theirs).root, Fanout.of(objects, since).root
-    gained = False
+    other, gained = Fanout.of(objects, theirs).root, False
 
     def successor(old: Object | None) -> str | None:
         nonlocal gained
         own = Fanout.at(objects, ref, old).root
+        merged_before = since if old and since and repo.is_ancestor(since, old.id) else None
         assert other
-        tree = _union(objects, join, own, other, known, 0) if own else other
+        known = Fanout.of(objects, merged_before).root
+        tree = _Union(objects, join).of(own, other, known, 0) if own else other
         gained = tree != own
         if old is None or (gained and tree == other and repo.is_ancestor(old.id, theirs)):
             return theirs
@@ -45,24 +47,33 @@ def absorb(
     return gained
 
 
-def _union(objects: Objects, join: Join, own: str, other: str, known: str | None, at: int) -> str:
-    """It reads only the folders that both sides have, and that differ."""
-    if other in (own, known) or at >= LONGEST_KEY:
-        return own
-    ours, theirs = read_tree(objects, own), read_tree(objects, other)
-    earlier = read_tree(objects, known) if known else {}
-    merged = theirs | ours
-    for name, (mode, raw_id) in theirs.items() - ours.items():
-        own_mode, own_id = merged[name]
-        if own_id == raw_id:
-            continue
-        if mode == own_mode == TREE:
-            was_mode, was_id = earlier.get(name, (None, b""))
-            was = was_id.hex() if was_mode == TREE else None
-            joined = _union(objects, join, own_id.hex(), raw_id.hex(), was, at + 2)
-            merged[name] = (TREE, bytes.fromhex(joined))
-        elif is_file(mode) and is_file(own_mode):
-            merged[name] = (mode, bytes.fromhex(join(objects, own_id.hex(), raw_id.hex())))
-        elif mode == TREE if len(name) == 2 else is_file(mode):  # what a look-up expects there
-            merged[name] = (mode, raw_id)
-    return own if merged == ours else other if merged == theirs else write_tree(objects, merged)
+class _Union:
+    """It reads only the folders that both sides have, and that differ; and each pair once."""
+
+    def __init__(self, objects: Objects, join: Join) -> None:
+        self._objects = objects
+        self._join = join
+        self.of = cache(self._of)
+
+    def _of(self, own: str, other: str, known: str | None, digits: int) -> str:
+        if other in (own, known) or digits >= LONGEST_KEY:
+            return own
+        ours, theirs = read_tree(self._objects, own), read_tree(self._objects, other)
+        earlier = read_tree(self._objects, known) if known else {}
+        merged = theirs | ours
+        for name, (mode, raw_id) in theirs.items() - ours.items():
+            own_mode, own_id = merged[name]
+            if own_id == raw_id:
+                continue
+            if mode == own_mode == TREE:
+                joined = self.of(own_id.hex(), raw_id.hex(), subtree(earlier, name), digits + 2)
+            elif is_file(mode) and is_file(own_mode):
+                joined = self._join(self._objects, own_id.hex(), raw_id.hex())
+            elif mode == TREE if len(name) == 2 else is_file(mode):  # what a look-up expects there
+                joined = raw_id.hex()
+            else:
+                continue
+            merged[name] = (mode, bytes.fromhex(joined))
+        if merged in (ours, theirs):
+            return own if merged == ours else other
+        return write_tree(self._objects, merged)
