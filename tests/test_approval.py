@@ -168,12 +168,15 @@ class TestRevocation:
         lead.must("git-evidence", "approve", "--yes")
         assert lead.push().admitted
 
-    def test_reaches_a_branch_from_before_it(self, signed, lead, enforcer):
+    def test_reaches_a_branch_from_before_it(self, signed, lead, keys, enforcer):
         signed.commit(files={"app.txt": "two\n"})
         assert "does not count" in signed.passes().stderr
         push = enforcer(signed)
         assert push.refused and "untrusted" in push.stderr and "does not allow" in push.stderr
         assert signed.verify("--base", "origin/main") == signed.verify() == 1
+        signed.commit(files={SIGNERS: f"{keys.lead}{keys.dev}{keys.ci}{keys.stranger}"})
+        signed.passes()
+        assert signed.verify() == 1
 
     def test_is_not_undone_by_rewinding_the_default_branch(self, signed, lead, enforcer):
         push = enforcer(signed, "+old:main")
@@ -281,6 +284,59 @@ def test_an_optional_check_does_not_lift_the_demand_for_some_pass(repo, enforcer
     repo.push_ungated()
     repo.policy({"flaky": "refuse"}, optional={"run": "false", "required": False})
     assert enforcer(repo).refused
+
+
+@pytest.mark.parametrize("added_on", ["main", "topic"])
+def test_an_approval_survives_a_check_that_is_added_later_and_is_still_used_up(
+    team, enforcer, added_on
+):
+    lint, original = '[checks.lint]\nrun = "true"\n', (team.path / POLICY).read_text()
+    team.policy(tests=["true"])
+    team.must("git-evidence", "approve", "--yes")
+    weaker = (team.path / POLICY).read_text()
+
+    def lands(text):
+        team.commit(files={POLICY: text})
+        team.passes()
+        return enforcer(team, "HEAD:main").admitted
+
+    if added_on == "main":
+        team.git("reset", "-q", "--hard", "main")
+        assert lands(original + lint)
+    assert lands(weaker + lint)
+    team.commit(files={POLICY: original + lint})
+    team.must("git-evidence", "approve", "--yes")
+    assert lands(original + lint) and not lands(weaker + lint)
+
+
+def test_with_no_default_branch_a_ref_is_held_to_its_old_tip(repo, enforcer):
+    repo.policy(tests=SWITCHED)
+    repo.passes()
+    assert enforcer(repo, "HEAD:refs/heads/trunk").admitted
+    repo.policy(tests=["true"])
+    repo.passes()
+    assert enforcer(repo, "HEAD:trunk").refused
+    repo.must("sh", "-c", repo.push("HEAD:trunk").hint() + " --yes")
+    assert enforcer(repo, "HEAD:trunk").admitted
+
+
+def test_a_fork_that_lags_behind_is_named_as_the_cause(team):
+    team.git("clone", "-q", "--bare", team.remote, "../fork.git")
+    team.git("remote", "add", "-f", "fork", "../fork.git")
+    team.policy(tests=["true"])
+    team.push_ungated("HEAD:main")
+    team.passes()
+    push = team.call("git", "push", "fork", "topic")
+    assert push.refused and "fork's default branch is behind origin's" in push.stderr
+    team.at("../fork.git").git("fetch", team.remote, "main:main")
+    team.follow(push)
+    assert team.call("git", "push", "fork", "topic").admitted
+
+
+def test_a_mistyped_approver_is_warned_of_before_it_locks_everyone_out(signed, keys):
+    edit(signed, keys.lead.name, "laed@example.com")
+    for result in (signed.passes(), signed.evidence("approve")):
+        assert "names none of the approvers" in result.output
 
 
 def test_the_first_policy_needs_no_approval(repo, enforcer):

@@ -86,6 +86,18 @@ def test_fetch_gets_the_branches_that_are_named(topic):
     assert checkout(topic, "main").verify("main..topic", "--fetch") == 0
 
 
+def test_fetch_deepens_the_clone_for_a_commit_that_is_named_from_another(topic):
+    assert checkout(topic, "topic").verify("HEAD~2..", "--base", "HEAD~2", "--fetch") == 0
+
+
+def test_a_job_publishes_for_its_commit_although_the_branch_has_moved_on(topic):
+    ci = checkout(topic, topic.git("rev-parse", "topic"))
+    prove(topic, "third")
+    topic.push()
+    ci.passes()
+    assert ci.sync("--json").json["published"] == 1
+
+
 def test_a_fetch_that_fails_is_exit_2(topic):
     assert topic.verify("--base", "origin/nowhere", "--fetch") == 2
     topic.git("remote", "set-url", "origin", "../gone.git")

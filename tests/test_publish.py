@@ -82,6 +82,17 @@ def test_the_usual_push_takes_one_more_round_trip_and_a_race_three(repo):
     assert other.lines() == repo.server.lines() > repo.lines()
 
 
+def test_a_failure_that_publishing_brings_in_refuses_the_push(repo):
+    repo.passes("--", "true")
+    assert repo.push("main:refs/heads/topic").admitted
+    other = repo.clone("--branch=topic")
+    other.evidence("run", "--", "false")
+    other.sync()
+    repo.passes("--", "true")
+    push = repo.push("main")
+    assert push.refused and "admitting" not in push.stderr
+
+
 def test_eight_clones_push_at_once(repo):
     repo.policy(tests=["true"])
     repo.passes()
@@ -224,6 +235,13 @@ class TestPushingTheNotesThemselves:
         assert push.refused and push.hint() == "git evidence sync origin"
         assert behind.server.git("for-each-ref") == before
 
+    def test_warns_if_it_drops_logs(self, repo, behind):
+        repo.sync("--artifacts")
+        behind.sync()
+        assert "drops logs" in behind.push("--mirror", "--dry-run").stderr
+        behind.sync("--artifacts")
+        assert "drops logs" not in behind.push("--mirror").stderr
+
     def test_and_the_next_push_merges_what_that_refusal_fetched(self, behind):
         assert behind.push("--force", NOTES).refused
         behind.commit(files={"app.txt": "two\n"})
@@ -296,6 +314,10 @@ class TestAHiddenIdentity:
         repo.git("config", "evidence.identity", "hiden")
         run = repo.evidence("run", "--", "true")
         assert run.code == 2 and run.hint().endswith("hidden") and not repo.lines()
+
+    def test_under_a_misspelt_name_is_warned_of(self, repo):
+        repo.git("config", "evidence.identiy", "hidden")
+        assert "did you mean evidence.identity" in repo.passes("--", "true").stderr
 
     def test_gets_no_hint_to_run_a_path_that_was_taken_out(self, repo):
         repo.git("config", "evidence.identity", "hidden")

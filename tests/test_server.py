@@ -21,9 +21,9 @@ def test_no_verify_with_an_untested_commit_is_rejected_with_the_cause(guarded):
     push = guarded.push("--no-verify", "main")
     assert push.refused and "stale" in push.stderr and "app.txt" in push.stderr
     assert guarded.server.git("log", "-1", "--format=%s") != "Untested"
-    (hint,) = (line for line in push.stderr.splitlines() if "hint: " in line)
+    hint = next(line for line in push.stderr.splitlines() if "hint: " in line)
     guarded.must("sh", "-c", hint.rpartition(": ")[2])
-    assert guarded.push().admitted
+    assert guarded.push("--no-verify", "main").admitted
 
 
 def test_evidence_that_arrives_in_the_same_push_counts(guarded):
@@ -43,6 +43,9 @@ def test_a_failure_that_only_the_server_knows_refuses(guarded, switch):
     ci.sync()
     push = guarded.push("main")
     assert push.refused and "its own host class: ci" in push.stderr
+    guarded.sync()
+    for push in (guarded.push("main"), guarded.push("--no-verify", "main")):
+        assert "run its job again" in push.stderr and "evidence run" not in push.stderr
 
 
 @pytest.mark.parametrize("how", ["delete", "rewind", "remove", "edit", "hide", "tree", "squash"])

@@ -80,6 +80,15 @@ def test_a_commit_is_known_to_be_there_although_its_branch_has_moved_on(author):
     assert author.sync("--json").json["published"] == 1
 
 
+def test_a_waiver_for_a_commit_that_the_remote_lacks_travels_as_its_hint_says(author):
+    lead = author.clone()
+    author.commit(files={"app.txt": "two\n"})
+    lead.git("fetch", author.path, "main")
+    lead.follow(lead.evidence("waive", "tests", "--reason", "outage", "--commit", "FETCH_HEAD"))
+    author.sync()
+    assert author.push().admitted
+
+
 def test_tracking_refs_of_another_repository_publish_nothing_to_this_one(author):
     author.git("init", "-q", "--bare", "../empty.git")
     author.git("remote", "set-url", "origin", "../empty.git")

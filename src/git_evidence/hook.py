@@ -2,8 +2,7 @@
 
 import os
 import sys
-from collections.abc import Callable, Sequence
-from typing import TYPE_CHECKING
+from collections.abc import Sequence
 
 from git_evidence.git.mirror import is_mirror_push
 from git_evidence.git.remote import name_for
@@ -12,15 +11,11 @@ from git_evidence.model.errors import EvidenceError, Rejected
 from git_evidence.model.push import NOTES_REF, parse_received, parse_updates
 from git_evidence.operations.chain import run_earlier_hook, run_earlier_server_hook
 from git_evidence.operations.destination import Away, Here
-from git_evidence.operations.gate import Verdict, current_notes
-from git_evidence.operations.push import Judged, Push
+from git_evidence.operations.gate import current_notes
+from git_evidence.operations.push import Push
 from git_evidence.operations.settings import publishes
 from git_evidence.render import push as render
 from git_evidence.render.terminal import error_lines, say
-from git_evidence.store.notes import Notes
-
-if TYPE_CHECKING:
-    from git_evidence.operations.explain import Explained
 
 EXPLAINED = 5  # refused commits that get a full explanation; the rest are counted
 
@@ -51,43 +46,39 @@ def main(arguments: Sequence[str]) -> int:
 def _pre_push(repo: Repository, shim: str, remote: str, url: str, stdin: bytes) -> int:
     updates, name = parse_updates(os.fsdecode(stdin)), name_for(repo, remote)
     ours = [update for update in updates if update.is_ours]
-    if (mirror := is_mirror_push(repo, remote, updates)) or ours:
+    mirror, drops_logs = is_mirror_push(repo, remote, updates), False
+    if mirror or ours:
         from git_evidence.git.transport import HOOK_TIMEOUT, Transport
-        from git_evidence.operations.own_refs import deleted_by_mirroring, keep_their_records
+        from git_evidence.operations import own_refs
 
         transport = Transport(repo, name, url, HOOK_TIMEOUT)
-        ours += deleted_by_mirroring(transport) if mirror else []
-        keep_their_records(transport, ours)
-    notes = current_notes(repo)
-    push = Push(repo, notes, Away(repo, name, url, updates), updates)
-
-    def explain(one: Judged, verdict: Verdict) -> "Explained":
-        from git_evidence.operations.explain import explain
-
-        return explain(repo, notes, verdict, one.update.source, remote=name)
-
-    if not _admits(judged := list(push.judge()), explain):
+        ours += own_refs.deleted_by_mirroring(transport) if mirror else []
+        own_refs.keep_their_records(transport, ours)
+        drops_logs = own_refs.drops_artifacts(repo, ours)
+    destination = Away(repo, name, url, updates)
+    push = Push(repo, current_notes(repo), destination, updates)
+    if _refuses(repo, push, name) or run_earlier_hook(repo, shim, (remote, url), stdin):
         return 1
-    if run_earlier_hook(repo, shim, (remote, url), stdin):
-        return 1
-    say(render.own_refs_leave(ours, mirror))
     # Moving the remote's notes now would make git's own push of them fail.
     sends_notes = mirror or any(update.ref == NOTES_REF for update in ours)
-    if push.tips and notes.fanout.root and not sends_notes:
-        _publish(repo, name, url, notes, push, judged)
+    if not sends_notes and _publish(repo, name, url, push):  # what came in may be a failure
+        push = Push(repo, current_notes(repo), destination, updates)
+        if _refuses(repo, push, name):
+            return 1
+    say([*render.admission(push.judged), *render.own_refs_leave(ours, mirror, drops_logs)])
     return 0
 
 
-def _publish(
-    repo: Repository, remote: str, url: str, notes: Notes, push: Push, judged: list[Judged]
-) -> None:
+def _publish(repo: Repository, remote: str, url: str, push: Push) -> bool:
+    """Gives whether evidence came in meanwhile."""
     try:
-        if publishes(repo):
+        if push.tips and push.notes.fanout.root and publishes(repo):
             from git_evidence.operations.publish import publish_push
 
-            publish_push(repo, remote, url, notes, push, judged)
+            return publish_push(repo, remote, url, push)
     except Exception as error:  # the push was admitted, and no local record is at stake
         say(render.not_published(error))
+    return False
 
 
 def _pre_receive(repo: Repository, shim: str, stdin: bytes) -> int:
@@ -95,29 +86,30 @@ def _pre_receive(repo: Repository, shim: str, stdin: bytes) -> int:
 
     here = Here(repo)
     updates = here.without_aliases(parse_received(os.fsdecode(stdin)))
-    notes = notes_after(repo, updates)
-    push = Push(repo, notes, here, updates)
+    push = Push(repo, notes_after(repo, updates), here, updates)
     keep_default_branch(push.authority, updates)
-
-    def explain(one: Judged, verdict: Verdict) -> "Explained":
-        from git_evidence.operations.explain import explain_to_a_client
-
-        return explain_to_a_client(repo, notes, verdict)
-
-    admitted = _admits(list(push.judge()), explain)
-    return 0 if admitted and not run_earlier_server_hook(shim, stdin) else 1
+    if _refuses(repo, push, None) or run_earlier_server_hook(shim, stdin):
+        return 1
+    say(render.admission(push.judged))
+    if not here.default.tip and any(update.ref not in here.default.refs for update, _ in push.tips):
+        say(render.no_default_branch())
+    return 0
 
 
-def _admits(judged: list[Judged], explain: Callable[[Judged, Verdict], "Explained"]) -> bool:
-    wanting = sorted((one for one in judged if not one.admitted), key=lambda one: one.only_warn)
+def _refuses(repo: Repository, push: Push, remote: str | None) -> bool:
+    """Says what is wanting. `remote` is None on the server."""
+    wanting = sorted(
+        (one for one in push.judged if not one.admitted), key=lambda one: one.only_warn
+    )
     for one in wanting[:EXPLAINED]:
-        if isinstance(one.outcome, EvidenceError):
-            say(render.broken_policy(one, one.outcome))
+        from git_evidence.operations.explain import explain, explain_to_a_client
+
+        if isinstance(verdict := one.outcome, EvidenceError):
+            say(render.broken_policy(one, verdict))
+        elif remote is None:
+            say(render.refusal(one, explain_to_a_client(repo, push.notes, verdict)))
         else:
-            say(render.refusal(one, explain(one, one.outcome)))
+            source = one.update.source
+            say(render.refusal(one, explain(repo, push.notes, verdict, source, remote=remote)))
     say(render.the_rest(wanting[EXPLAINED:]))
-    if any(not one.only_warn for one in wanting):
-        return False
-    warned = {one.update for one in wanting}
-    say(render.admission([one for one in judged if one.update not in warned]))
-    return True
+    return any(not one.only_warn for one in wanting)

@@ -10,7 +10,7 @@ from git_evidence.operations import approve as operation
 from git_evidence.render import change as render
 from git_evidence.render import documents
 from git_evidence.render.receipt import short_id
-from git_evidence.render.terminal import Marked, say
+from git_evidence.render.terminal import hint, say
 from git_evidence.render.trust import does_not_count
 
 
@@ -40,11 +40,13 @@ def approve(rev: str, base: str | None, yes: bool, as_json: bool) -> int:
                 say(["nothing was approved"])
                 return 1
             approval = operation.approve(repo, proposal)
-            say([Marked("", "approved", f" ({short_id(approval)})")], results)
+            say([f"recorded the approval {short_id(approval)}"], results)
             sign_if_asked(repo, [approval])
             proposal = operation.propose(repo, proposal.commit.id, base)
             assert proposal.change
-            say(does_not_count(dict(proposal.change.objections).get(approval), proposal.commit))
+            objection = dict(proposal.change.objections).get(approval)
+            share = hint("if someone else will push it: git evidence sync")
+            say(does_not_count(objection, proposal.commit) or [share])
     if as_json:
         change = documents.policy_change(proposal.change)
         documents.emit(

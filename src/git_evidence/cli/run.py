@@ -12,7 +12,7 @@ from git_evidence.model.record import HOST_CLASSES, MODEL_CHANNELS
 from git_evidence.operations.install.wiring import is_displaced
 from git_evidence.operations.receipt import Circumstances
 from git_evidence.operations.run import Step, ad_hoc_check, choose_host_class, run_ad_hoc, run_named
-from git_evidence.operations.settings import hides_identity
+from git_evidence.operations.settings import hides_identity, unknown_settings
 from git_evidence.render import run as render
 from git_evidence.render.terminal import hint, say, warning
 
@@ -73,6 +73,7 @@ def run(
     """
     _check_usage(names, command, bool(outputs or junit), timeout)
     with Repository() as repo:
+        say(map(warning, unknown_settings(repo)))
         host_class = choose_host_class(repo, host_class)
         circumstances = Circumstances(host_class, model_channel, as_json, hides_identity(repo))
         if command:

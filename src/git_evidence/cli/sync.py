@@ -2,7 +2,7 @@ import sys
 
 import click
 
-from git_evidence.cli.options import complete_remote, json_option
+from git_evidence.cli.options import complete_remote, complete_revision, json_option
 from git_evidence.git.repository import Repository
 from git_evidence.model.phrases import count
 from git_evidence.operations import sync as operation
@@ -12,20 +12,36 @@ from git_evidence.render.terminal import say
 @click.command(short_help="Exchange evidence with a remote.")
 @click.argument("remote", required=False, shell_complete=complete_remote)
 @click.option("--all", "everything", is_flag=True, help="Publish work in progress too.")
+@click.option(
+    "--commit",
+    "revs",
+    multiple=True,
+    metavar="REV",
+    shell_complete=complete_revision,
+    help="Publish for this commit too, although the remote may lack it.",
+)
 @click.option("--fetch-only", is_flag=True, help="Publish nothing.")
 @click.option("--artifacts", is_flag=True, help="Move logs, reports and outputs too.")
 @json_option
 def sync(
-    remote: str | None, everything: bool, fetch_only: bool, artifacts: bool, as_json: bool
+    remote: str | None,
+    everything: bool,
+    revs: tuple[str, ...],
+    fetch_only: bool,
+    artifacts: bool,
+    as_json: bool,
 ) -> None:
     """Fetch the evidence of REMOTE, merge it, and publish ours for the commits that it has.
 
     REMOTE is a name or a URL, by default the one that `git push` would use. Nothing is forced.
     """
-    if everything and fetch_only:
-        raise click.UsageError("--all publishes everything and --fetch-only nothing; give one")
+    if (everything or revs) and fetch_only:
+        raise click.UsageError(
+            "--fetch-only publishes nothing, so it goes with neither --all nor --commit"
+        )
     with Repository() as repo:
-        done = operation.sync(repo, remote, operation.Scope(not fetch_only, everything, artifacts))
+        scope = operation.Scope(not fetch_only, everything, artifacts, list(map(repo.commit, revs)))
+        done = operation.sync(repo, remote, scope)
     if as_json:
         from git_evidence.render import documents
 

@@ -4,12 +4,14 @@ import click
 
 from git_evidence.cli.options import complete_check, complete_revision, json_option
 from git_evidence.cli.sign import sign_if_asked
+from git_evidence.git.history import is_pushed
+from git_evidence.git.remote import remote_names
 from git_evidence.git.repository import Repository
 from git_evidence.operations import waive as operation
 from git_evidence.operations.look import judge_here
 from git_evidence.render import documents
 from git_evidence.render.receipt import short_id
-from git_evidence.render.terminal import Marked, say
+from git_evidence.render.terminal import Marked, hint, say
 from git_evidence.render.trust import does_not_count
 
 
@@ -32,9 +34,12 @@ def waive(names: tuple[str, ...], reason: str, rev: str, as_json: bool) -> None:
         waivers = operation.waive(repo, commit, names, reason)
         sign_if_asked(repo, waivers)
         objection = judge_here(repo, commit).trust.objection(waivers[0])
+        for_others = rev != "HEAD" and remote_names(repo) and not is_pushed(repo, commit)
     if as_json:
         documents.emit({"waivers": [documents.record(waiver) for waiver in waivers]})
     for waiver in [] if as_json else waivers:
         where = f" for the tree of {commit.id[:7]} ({short_id(waiver)})"
         say([Marked(f"{waiver.check or 'the gate'} is ", "waived", where)], sys.stdout)
     say(does_not_count(objection, commit))
+    if for_others and not objection:
+        say([hint(f"if someone else will push it: git evidence sync --commit {commit.id[:12]}")])

@@ -54,8 +54,21 @@ def _is_cut(repo: Repository, commit: Commit) -> bool:
     return bool(stored and stored.parents)
 
 
+def shallow_roots(repo: Repository) -> list[str]:
+    try:
+        with open(os.path.join(repo.common_dir, "shallow"), encoding="ascii") as file:
+            return file.read().split()
+    except FileNotFoundError:
+        return []
+
+
 def is_shallow(repo: Repository) -> bool:
-    return os.path.exists(os.path.join(repo.common_dir, "shallow"))
+    return bool(shallow_roots(repo))
+
+
+def is_pushed(repo: Repository, commit: Commit) -> bool:
+    """To any remote, as far as the tracking refs know."""
+    return not repo.git.ask("rev-list", "-1", commit.id, "--not", "--remotes", "--")
 
 
 def merge_bases(repo: Repository, one: str, other: str) -> list[Commit]:

@@ -1,12 +1,17 @@
 """How two policies differ, and whether that takes an approval."""
 
 import json
-from collections.abc import Sequence
+from collections.abc import Collection, Iterator, Sequence
+from itertools import combinations, islice
 from typing import Any, NamedTuple
 
 from git_evidence.model.policy import Check, Gate, Policy, digest_of
 from git_evidence.model.record import Record
 from git_evidence.model.signers import in_short
+
+STEPS_TRIED = 256
+
+Step = tuple[Policy, Policy]  # from, to
 
 
 class PolicyChange(NamedTuple):
@@ -15,7 +20,7 @@ class PolicyChange(NamedTuple):
     base: str  # the commit whose policy is `old`
     old: Policy
     new: Policy
-    replaces_base: bool = False  # the base is the default branch's tip, and the commit lacks it
+    name_base: bool = False  # `approve` would not find this base by itself
     approvers: Sequence[str] = ()
     approval: Record | None = None
     signers: Sequence[str] = ()  # of the approval
@@ -32,9 +37,38 @@ def needs_approval(old: Policy, new: Policy) -> bool:
         return False
     if new.checks and not old.checks and not any(check.required for check in new.checks):
         return True  # the old one asked for some pass, and the new one asks for none
-    known = {check.name for check in old.checks}
-    less_added = new._replace(checks=tuple(c for c in new.checks if c.name in known))
-    return _substance(less_added) != _substance(old)
+    added = {check.name for check in new.checks} - {check.name for check in old.checks}
+    return _substance(_less(new, added)) != _substance(old)
+
+
+def same_steps(starts: Sequence[Policy], new: Policy) -> Iterator[Step]:
+    """The step from each start, and then what it was before some checks were added to both of its
+    sides, or to its end. Those additions needed no approval, so they take none away.
+    """
+    return islice(
+        (
+            (_less(old, added), _less(new, added))
+            for size in range(len(new.checks) + 1)
+            for old in starts
+            for added in combinations(_not_changed(old, new), size)
+        ),
+        STEPS_TRIED,
+    )
+
+
+def has_taken(policy: Policy, step: Step) -> bool:
+    """Whether the policy is the step's end, with or without more checks."""
+    return not needs_approval(step[1], policy) and needs_approval(step[0], policy)
+
+
+def _not_changed(old: Policy, new: Policy) -> list[str | None]:
+    """The last first, since that is where checks are mostly added."""
+    before, after = _substance(old)["checks"], _substance(new)["checks"]
+    return [name for name in reversed(after) if before.get(name, after[name]) == after[name]]
+
+
+def _less(policy: Policy, names: Collection[str | None]) -> Policy:
+    return policy._replace(checks=tuple(c for c in policy.checks if c.name not in names))
 
 
 def differences(old: Policy, new: Policy) -> list[str]:

@@ -4,6 +4,7 @@ import binascii
 import re
 from collections.abc import Iterable
 
+from git_evidence.model.policy import Policy
 from git_evidence.model.policy_file import PolicyError, text_of
 
 _WORD = r'(?:[^\s"]|"[^"]*+")++'
@@ -42,6 +43,17 @@ def names_in(line: str) -> list[str]:
     if "cert-authority" in rest.lower():
         return []
     return [name for name in names.split(",") if not name.startswith("!")]
+
+
+def lock_out(policy: Policy) -> str | None:
+    """Why nobody could ever change this policy again, if that is so."""
+    gate, names = policy.gate, [names_in(line) for line in policy.signers]
+    listed = {name.casefold() for line in names for name in line}
+    needed = {name.casefold() for name in gate.approvers} or listed
+    if not gate.signers or not all(names) or listed & needed:
+        return None
+    who = "none of the approvers" if gate.approvers else "nobody"
+    return f"{gate.signers} names {who}, so no later change to the policy could be approved"
 
 
 def _decoded(text: str) -> bytes:

@@ -1,10 +1,12 @@
 """Looks for an approval of a change to the policy."""
 
+from contextlib import suppress
+
 from git_evidence.git.history import HistoryCut, is_shallow, walk, whole
 from git_evidence.git.objects import Commit, read_commit
 from git_evidence.git.repository import Repository
 from git_evidence.model.policy import POLICY_FILE, Policy
-from git_evidence.model.policy_change import PolicyChange, digest
+from git_evidence.model.policy_change import PolicyChange, Step, digest, has_taken, same_steps
 from git_evidence.model.policy_file import PolicyError
 from git_evidence.model.record import Record, is_object_id
 from git_evidence.model.trust import Trust
@@ -13,6 +15,7 @@ from git_evidence.operations.seals import seals_among
 from git_evidence.store.notes import Notes
 
 SPENT = "the default branch had this policy since, and has changed it again"
+OTHER_START = "it is of a change from another policy"
 
 
 def approval_key(policy: Policy, like: str) -> str:
@@ -24,20 +27,25 @@ def with_approval(
     repo: Repository, notes: Notes, change: PolicyChange, tip: Commit, at_tip: Policy
 ) -> PolicyChange:
     """An approval of the step from the tip's policy serves too, since a merge takes that step."""
-    starts, end = {digest(change.old), digest(at_tip)}, digest(change.new)
-    records = notes.on(approval_key(change.new, tip.id)).records
-    trust = Trust(at_tip.gate, seals_among(repo, at_tip, records))
-    objections = []
-    for record in reversed(records):
-        if record.kind == "approval" and record.text("from") in starts and record.text("to") == end:
-            objection = trust.objection(record)
-            if not objection and not _is_spent(repo, record, change.new, tip):
+    objections: dict[Record, str] = {}
+    for old, new in same_steps([change.old, at_tip], change.new):
+        records = notes.on(approval_key(new, tip.id)).records
+        trust = Trust(at_tip.gate, seals_among(repo, at_tip, records))
+        for record in reversed(records):
+            if record.kind != "approval" or record.text("to") != digest(new):
+                continue
+            if record.text("from") != digest(old):
+                objections.setdefault(record, OTHER_START)
+            elif objection := trust.objection(record):
+                objections[record] = objection
+            elif _is_spent(repo, record, (old, new), tip):
+                objections[record] = SPENT
+            else:
                 return change._replace(approval=record, signers=trust.seal(record).names)
-            objections.append((record, objection or SPENT))
-    return change._replace(objections=tuple(objections))
+    return change._replace(objections=tuple(objections.items()))
 
 
-def _is_spent(repo: Repository, approval: Record, approved: Policy, tip: Commit) -> bool:
+def _is_spent(repo: Repository, approval: Record, step: Step, tip: Commit) -> bool:
     """Otherwise the approval that once let a key in would let it in again after its revocation."""
     after, need = approval.text("after"), "whether the approval was used already"
     if after == tip.id or not is_object_id(after):
@@ -46,13 +54,9 @@ def _is_spent(repo: Repository, approval: Record, approved: Policy, tip: Commit)
         if is_shallow(repo):
             raise HistoryCut(need)
         return False
-    paths = list(filter(None, (POLICY_FILE, approved.gate.signers)))
-    since = whole(repo, walk(repo, [tip.id], [after], paths), need)
-    return any(_digest_at(repo, commit) == approval.text("to") for commit in since)
-
-
-def _digest_at(repo: Repository, commit: Commit) -> str | None:
-    try:
-        return digest(policy_of(repo, commit.tree) or Policy())
-    except PolicyError:
-        return None
+    paths = list(filter(None, (POLICY_FILE, step[1].gate.signers)))
+    for commit in whole(repo, walk(repo, [tip.id], [after], paths), need):
+        with suppress(PolicyError):
+            if has_taken(policy_of(repo, commit.tree) or Policy(), step):
+                return True
+    return False

@@ -27,7 +27,12 @@ class Proposal(NamedTuple):
 
 def propose(repo: Repository, revision: str, base: str | None) -> Proposal:
     """Against `base` if one is given, and otherwise where it left the default branch."""
-    commit, notes = repo.commit(revision), current_notes(repo)
+    commit, notes = repo.find_commit(revision), current_notes(repo)
+    if commit is None:
+        raise EvidenceError(
+            f"'{revision}' does not name a commit that is here",
+            "get it from its author's clone or fork: git fetch URL BRANCH",
+        )
     if base:
         authority = Authority(repo, notes, repo.commit(base))
     else:

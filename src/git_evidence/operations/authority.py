@@ -68,7 +68,7 @@ class Authority:
         if not (self.tip and self.policy) or own == self.policy:
             return None
         from git_evidence.git.history import merge_bases
-        from git_evidence.model.policy_change import PolicyChange, needs_approval
+        from git_evidence.model.policy_change import needs_approval
         from git_evidence.operations.approvals import with_approval
 
         if not needs_approval(self.policy, own):
@@ -77,15 +77,23 @@ class Authority:
         unrelated = not bases and own != Policy()  # another history may have no policy of its own
         if unrelated or any(self._could_add_a_key(base, commit) for base in bases):
             bases = [self.tip]
-        changes = []
-        for base in bases:
-            if (old := readable_policy(self._repo, base)) and needs_approval(old, own):
-                diverged = base == self.tip and not self._repo.is_ancestor(base.id, commit.id)
-                change = PolicyChange(base.id, old, own, diverged, self.policy.gate.approvers)
-                changes.append(
-                    with_approval(self._repo, self._notes, change, self.tip, self.policy)
-                )
+        changes = [
+            with_approval(self._repo, self._notes, change, self.tip, self.policy)
+            for base in bases
+            if (change := self._change_from(base, commit, own))
+        ]
         return min(changes, key=lambda change: bool(change.approval), default=None)
+
+    def _change_from(self, base: Commit, commit: Commit, own: Policy) -> "PolicyChange | None":
+        from git_evidence.model.policy_change import PolicyChange, needs_approval
+
+        old = readable_policy(self._repo, base)
+        if not (old and self.policy and needs_approval(old, own)):
+            return None
+        diverged = base == self.tip and not self._repo.is_ancestor(base.id, commit.id)
+        return PolicyChange(
+            base.id, old, own, diverged or not self.refs, self.policy.gate.approvers
+        )
 
     def _could_add_a_key(self, base: Commit, commit: Commit) -> bool:
         """Git merges text. So an edit to the signers file can put a key on the default branch
@@ -99,16 +107,18 @@ class Authority:
         return before != after
 
     def once_merged(self, commit: Commit | None, own: Policy) -> Policy:
-        """The policy with the default branch's gate and signers, unless it changes them itself."""
+        """The policy with the default branch's gate and signers, unless it changes them itself.
+        A key that was revoked there stays so.
+        """
         if not (self.tip and commit and self.policy) or (theirs := own.under(self.policy)) == own:
             return own
         from git_evidence.git.history import HistoryCut, merge_bases
 
         with suppress(HistoryCut):
             base = next(iter(merge_bases(self._repo, commit.id, self.tip.id)), None)
-            old = readable_policy(self._repo, base)
-            if own.under(old or Policy()) != own:
-                return own
+            if own.under(old := readable_policy(self._repo, base) or Policy()) != own:
+                revoked = set(old.signers) - set(self.policy.signers)
+                return own._replace(signers=tuple(s for s in own.signers if s not in revoked))
         return theirs
 
 

@@ -5,8 +5,9 @@ from typing import TYPE_CHECKING, NamedTuple
 from git_evidence.git.repository import Repository
 from git_evidence.operations.gate import Verdict
 from git_evidence.operations.hints import Hints
+from git_evidence.operations.server_hints import from_the_server
 from git_evidence.operations.stale import Stale, find_stale
-from git_evidence.operations.team_hints import TeamHints, from_the_server
+from git_evidence.operations.team_hints import TeamHints
 from git_evidence.store.notes import Notes
 from git_evidence.store.recent import recent_receipts
 
@@ -49,7 +50,6 @@ def explain(
 
 
 def explain_to_a_client(repo: Repository, notes: Notes, verdict: Verdict) -> Explained:
-    """A server knows nothing of the worktree where its hints will be typed."""
     stale = find_stale(repo, notes, verdict, [])
     return Explained(_with_stale(verdict, stale), stale, from_the_server(verdict), False)
 

@@ -26,6 +26,8 @@ class Fetcher:
             name = self._repo.ref_named(name) or name
         short, here = name.removeprefix("refs/remotes/"), self._repo.find_commit(name)
         if not re.fullmatch(r"[^\s~^:?*\[\\]+(?<!HEAD)", name) or "@{" in name:
+            if not here and is_shallow(self._repo):  # such as HEAD~2
+                self.history()
             return name
         remote = next((r for r in remote_names(self._repo) if short.startswith(f"{r}/")), None)
         if remote is None and here:

@@ -3,6 +3,7 @@
 from collections.abc import Iterable
 from shlex import join
 
+from git_evidence.git.repository import Repository
 from git_evidence.git.transport import Transport
 from git_evidence.model.errors import Rejected
 from git_evidence.model.push import ARTIFACTS_REF, NOTES_REF, Update
@@ -29,3 +30,10 @@ def keep_their_records(transport: Transport, updates: Iterable[Update]) -> None:
                 f"it would {how} the remote's {NOTES_REF}, and drop records that are there",
                 join(["git", "evidence", "sync", transport.label]),
             )
+
+
+def drops_artifacts(repo: Repository, updates: Iterable[Update]) -> bool:
+    return any(
+        ref == ARTIFACTS_REF and old and not (new and repo.is_ancestor(old, new))
+        for _, new, ref, old in updates
+    )

@@ -1,6 +1,6 @@
 """Publishes the evidence for the commits of a push, or keeps the push from losing any."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Mapping
 
 from git_evidence.git.batch import BatchObjects
 from git_evidence.git.history import walk
@@ -11,29 +11,28 @@ from git_evidence.model import sharing
 from git_evidence.model.push import NOTES_REF
 from git_evidence.operations.exchange import Exchange
 from git_evidence.operations.gate import Verdict
-from git_evidence.operations.push import Judged, Push
+from git_evidence.operations.push import Push
 from git_evidence.store.fanout import Changes, Fanout
 from git_evidence.store.notes import Notes, join_notes, lines_on, with_lines
 
 Lines = dict[str, list[bytes]]  # by the key to file them on
 
 
-def publish_push(
-    repo: Repository, remote: str, url: str, notes: Notes, push: Push, judged: Sequence[Judged]
-) -> None:
-    transport = Transport(repo, remote, url, HOOK_TIMEOUT)
+def publish_push(repo: Repository, remote: str, url: str, push: Push) -> bool:
+    """Gives whether the remote had evidence that was new here."""
     tips = {tip.id: tip for _, tip in push.tips}
     known = {commit for update, _ in push.tips for commit in push.known_before(update)}
-    commits = [*tips.values(), *(one.commit for one in judged), *walk(repo, tips, known)]
-    lines = evidence_for(notes, {commit.id: commit for commit in commits}.values())
-    for one in judged:
-        if isinstance(one.outcome, Verdict) and (change := one.outcome.change):
-            from git_evidence.operations.approvals import approval_key
-
-            key = approval_key(change.new, one.commit.id)
-            lines[key] = sharing.approvals(key, notes.lines(key))
+    commits = [*tips.values(), *(one.commit for one in push.judged), *walk(repo, tips, known)]
+    lines = evidence_for(push.notes, {commit.id: commit for commit in commits}.values())
+    for one in push.judged:
+        change = one.outcome.change if isinstance(one.outcome, Verdict) else None
+        if change and change.approval:
+            key = change.approval.text("to")[: len(one.commit.id)]
+            lines[key] = sharing.approvals(key, push.notes.lines(key))
     with BatchObjects(repo) as objects:
-        publish_lines(Exchange(transport, objects, NOTES_REF, join_notes), lines)
+        transport = Transport(repo, remote, url, HOOK_TIMEOUT)
+        publish_lines(exchange := Exchange(transport, objects, NOTES_REF, join_notes), lines)
+    return exchange.gained
 
 
 def evidence_for(notes: Notes, commits: Iterable[Commit]) -> Lines:

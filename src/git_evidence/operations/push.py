@@ -38,7 +38,7 @@ class Push:
         self, repo: Repository, notes: Notes, destination: Destination, updates: Sequence[Update]
     ) -> None:
         self._repo = repo
-        self._notes = notes
+        self.notes = notes
         self._destination = destination
         self._updates = updates
 
@@ -50,11 +50,11 @@ class Push:
     @cached_property
     def authority(self) -> Authority:
         default = self._destination.default
-        return Authority(self._repo, self._notes, default.tip, default.refs)
+        return Authority(self._repo, self.notes, default.tip, default.refs)
 
-    def judge(self) -> Iterator[Judged]:
-        for update, tip in self.tips:
-            yield from self._judge_ref(update, tip)
+    @cached_property
+    def judged(self) -> list[Judged]:
+        return [one for update, tip in self.tips for one in self._judge_ref(update, tip)]
 
     def known_before(self, update: Update) -> list[str]:
         """The commits whose history is not new with this update."""
@@ -62,19 +62,26 @@ class Push:
         return list(filter(None, (update.old, tip.id if tip else None)))
 
     def _judge_ref(self, update: Update, tip: Commit) -> Iterator[Judged]:
-        own = self._policy(tip)
-        ruling = self.authority.policy or own or Policy()
+        own, authority = self._policy(tip), self.authority
+        replaces_tip = update.ref in authority.refs
+        if (
+            not authority.tip
+            and update.old
+            and (old := read_commit(self._repo.objects, update.old))
+        ):
+            # With no default branch, a ref at least cannot shed its own rules.
+            authority, replaces_tip = Authority(self._repo, self.notes, old, ()), True
+        ruling = authority.policy or own or Policy()
         gate = (ruling if isinstance(ruling, Policy) else Policy()).gate
         gated = gate.covers(update.ref) or self.authority.would_take_over(update.ref)
         if isinstance(ruling, Policy) and not gated:
             return
         witnessed = self.authority.wants_witnesses(update.ref)
-        replaces_tip = update.ref in self.authority.refs
 
         def judged(commit: Commit, policy: Policy | PolicyError | None, is_tip: bool) -> Judged:
             if isinstance(policy, PolicyError):
                 return Judged(update, commit, policy, gate.mode == "warn")
-            verdict = self.authority.judge(commit, policy, witnessed, replaces_tip and is_tip)
+            verdict = authority.judge(commit, policy, witnessed, replaces_tip and is_tip)
             return Judged(update, commit, verdict, gate.mode == "warn")
 
         first = judged(tip, own, True)
@@ -97,7 +104,7 @@ class Push:
         )
         while batch := list(islice(commits, READ_AHEAD)):
             announce(commit.tree for commit in batch)
-            self._notes.fanout.read_ahead((key for c in batch for key in (c.id, c.tree)), announce)
+            self.notes.fanout.read_ahead((key for c in batch for key in (c.id, c.tree)), announce)
             yield from batch
 
     def _commit(self, object_id: str) -> Commit | None:

@@ -5,6 +5,18 @@ from collections.abc import Sequence
 from git_evidence.git.repository import Repository
 from git_evidence.model.errors import EvidenceError, nearest
 
+NAMES = ("evidence.hostClass", "evidence.publish", "evidence.identity", "evidence.sign")
+
+
+def unknown_settings(repo: Repository) -> list[str]:
+    """A mistyped one would publish what its user meant to hide."""
+    known = {name.lower() for name in NAMES}
+    return [
+        f"the git setting {key} means nothing; did you mean {nearest(key, NAMES)}?"
+        for key in repo.config
+        if key.startswith("evidence.") and key not in known
+    ]
+
 
 def publishes(repo: Repository) -> bool:
     return repo.flag("evidence.publish", True)

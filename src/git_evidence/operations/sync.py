@@ -1,10 +1,10 @@
 """Fetches a remote's evidence, merges it with ours, and publishes what the remote should have."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 from git_evidence.git.batch import BatchObjects
-from git_evidence.git.history import walk
+from git_evidence.git.history import shallow_roots, walk
 from git_evidence.git.objects import FILE, Commit, Objects
 from git_evidence.git.remote import Remote, name_for, remote_names, usual_remote
 from git_evidence.git.repository import Repository
@@ -24,6 +24,7 @@ class Scope(NamedTuple):
     publish: bool = True
     everything: bool = False
     artifacts: bool = False
+    commits: Sequence[Commit] = ()  # to publish for, although the remote may lack them
 
 
 class Synced(NamedTuple):
@@ -70,19 +71,19 @@ def _sync_url(transport: Transport, objects: Objects, scope: Scope) -> Synced:
         exchange.merge()
     records = stored = 0
     if tips is not None:
-        records = publish_lines(notes, _choose(transport, notes.tip, tips, scope.everything))
+        records = publish_lines(notes, _choose(transport, notes.tip, tips, scope))
         if scope.artifacts:
             stored = _publish_artifacts(objects, artifacts, notes.tip, scope.everything)
     return Synced(transport.label, notes.gained or artifacts.gained, records, stored)
 
 
-def _choose(transport: Transport, at: str | None, tips: dict[str, str], everything: bool) -> Lines:
+def _choose(transport: Transport, at: str | None, tips: dict[str, str], scope: Scope) -> Lines:
     """It looks only where our notes differ from the remote's, whose tip is `at`."""
     ours = current_notes(transport.repo)
     keys = set(ours.fanout.keys_unlike(Fanout.of(transport.repo.objects, at)))
-    if everything:
+    if scope.everything:
         return {key: ours.lines(key) for key in keys}
-    lines = evidence_for(ours, _commits_there(transport, tips, keys))
+    lines = evidence_for(ours, [*scope.commits, *_commits_there(transport, tips, keys)])
     for key in keys - lines.keys():
         lines[key] = sharing.approvals(key, ours.lines(key))
     return lines
@@ -93,7 +94,10 @@ def _commits_there(transport: Transport, tips: dict[str, str], keys: set[str]) -
     remote = Remote(transport.repo, transport.name, transport.url)
     branches = (ref for ref in tips if ref.startswith("refs/heads/"))
     # A branch that has moved on is not here, but what it held when it was last fetched is.
-    earlier = map(remote.fetched, branches) if remote.fetches_from_url() else ()
+    earlier = list(map(remote.fetched, branches))
+    if remote_names(transport.repo) == [transport.name]:
+        earlier += shallow_roots(transport.repo)  # CI fetches a commit by its id, into no ref
+    earlier = earlier if remote.fetches_from_url() else []
     now = (tip for ref, tip in tips.items() if not ref.startswith(("refs/notes/", OWN_REFS)))
     left = set(keys)
     for commit in walk(transport.repo, {*now, *filter(None, earlier)}) if left else ():

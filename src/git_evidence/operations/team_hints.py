@@ -3,13 +3,16 @@
 from shlex import join
 from typing import TYPE_CHECKING
 
-from git_evidence.git.remote import remote_names, usual_remote
+from git_evidence.git.objects import read_commit
+from git_evidence.git.remote import Remote, remote_names, usual_remote
 from git_evidence.git.repository import Repository
 from git_evidence.model.phrases import some
 from git_evidence.model.record import Record
 from git_evidence.model.trust import UNSIGNED
 from git_evidence.model.verdict import CheckVerdict
+from git_evidence.operations.authority import readable_policy
 from git_evidence.operations.gate import Verdict
+from git_evidence.operations.hints import REASON
 from git_evidence.operations.settings import signs
 from git_evidence.store.notes import Notes
 from git_evidence.store.recent import made_here
@@ -18,7 +21,9 @@ if TYPE_CHECKING:
     from git_evidence.model.policy_change import PolicyChange
 
 SIGN, SYNC = "git evidence sign", "git evidence sync"
-WITNESSES = "push it to another branch, and have it run and published from there; then"
+WITNESSES = "have it run and published elsewhere (any other branch can take the commit there); then"
+IN_CI = "only CI can undo a failure in CI, so run its job again; then"
+NEW_KEY = "have your key added to {} on the default branch, and fetch that"
 
 
 class TeamHints:
@@ -34,7 +39,7 @@ class TeamHints:
         self._refusing = [check for check in verdict.checks if check.refuses]
 
     def mends(self, check: CheckVerdict) -> bool:
-        return bool(check.wants or self._own_doubted(check))
+        return bool(check.wants or self._own_doubted(check) or self._needs_ci(check))
 
     def after_a_run(self) -> str:
         return SIGN if self._verdict.policy.gate.signers and not signs(self._repo) else ""
@@ -43,13 +48,26 @@ class TeamHints:
         """All the hints, given those that say what to run."""
         doubted = [record for check in self._refusing if (record := self._own_doubted(check))]
         hints = [*dict.fromkeys(map(self._sign, doubted)), *runs]
-        if any(check.wants for check in self._refusing):
+        if names := [check.name for check in self._refusing if self._needs_ci(check)]:
+            hints += [f"{IN_CI}: {self._sync()}", waive_hint(self._verdict, names)]
+        elif any(check.wants for check in self._refusing):
             hints.append(f"{WITNESSES}: {self._sync()}")
         elif runs and self._remote_may_know_more():
             fresh = self._notes.fanout.root is None
             fetch = f"if it ran elsewhere, get the evidence: {self._sync()}"
             hints = [fetch, *hints] if fresh else [*hints, f"or, {fetch}"]
         return hints + (self._approve(change) if change else [])
+
+    def _needs_ci(self, check: CheckVerdict) -> bool:
+        failures = failures_in_ci(self._verdict, check)
+        if not failures or made_here(self._repo, failures):
+            return False
+        from git_evidence.runner.environment import default_host_class
+
+        own = self._repo.config.get("evidence.hostclass") or default_host_class(
+            self._repo.outside_env
+        )
+        return own.lower() != "ci"
 
     def _own_doubted(self, check: CheckVerdict) -> Record | None:
         """Our own pass or waiver, where all that it lacks is a signature by a listed key."""
@@ -64,11 +82,8 @@ class TeamHints:
         sign = f"{SIGN} {commit.id[:12]}" if commit and commit != self._repo.head() else SIGN
         if not self._verdict.trust.seal(record).strangers:
             return sign
-        signers = self._verdict.policy.gate.signers
-        return (
-            f"have your key added to {signers} on the default branch, and fetch that;"
-            f" or set user.signingKey to a key that is in it, then: {sign}"
-        )
+        new_key = NEW_KEY.format(self._verdict.policy.gate.signers)
+        return f"{new_key}; or set user.signingKey to a key that is in it, then: {sign}"
 
     def _approve(self, change: "PolicyChange") -> list[str]:
         commit = self._verdict.commit
@@ -77,11 +92,27 @@ class TeamHints:
         unsigned = [record for record, why in change.objections if why == UNSIGNED]
         if made_here(self._repo, unsigned):
             return [f"{SIGN} {commit.id[:12]}"]
+        if ahead := self._remote_ahead(change):
+            update = f"{self._remote}'s default branch is behind {ahead}'s, which has this policy"
+            return [f"{update}; update it there, then: {join(['git', 'fetch', str(self._remote)])}"]
         then = f" && {SIGN} {commit.id[:12]}" if self.after_a_run() else ""
-        hints = [_approval(change, commit.id) + then]
+        hints = [approval_hint(change, commit.id) + then]
         if remote_names(self._repo):
             hints.append(f"or, if it was approved elsewhere: {self._sync()}")
         return hints
+
+    def _remote_ahead(self, change: "PolicyChange") -> str | None:
+        """The upstream, where a push goes to a fork that lags behind it."""
+        from git_evidence.model.policy_change import needs_approval
+
+        names = remote_names(self._repo)
+        for name in (name for name in names if name != self._remote and self._remote in names):
+            tip = Remote(self._repo, name).guessed.tip
+            if tip and self._repo.is_ancestor(change.base, tip):
+                theirs = readable_policy(self._repo, read_commit(self._repo.objects, tip))
+                if theirs and not needs_approval(theirs, change.new):
+                    return name
+        return None
 
     def _remote_may_know_more(self) -> bool:
         commit = self._verdict.commit
@@ -90,13 +121,13 @@ class TeamHints:
         failures = [failure for check in self._refusing for failure in check.failures]
         if failures:
             return made_here(self._repo, failures) != failures
-        from git_evidence.git.history import is_shallow
+        from git_evidence.git.history import is_pushed, is_shallow
 
         # These two kinds of clone have commits from the remote that no tracking ref reaches.
         repo = self._repo
         if self._notes.fanout.root is None and (is_shallow(repo) or not repo.has_worktree):
             return True
-        return not repo.git.ask("rev-list", "-1", commit.id, "--not", "--remotes", "--")
+        return is_pushed(repo, commit)
 
     def _sync(self) -> str:
         other = self._remote in remote_names(self._repo) and self._remote != usual_remote(
@@ -105,30 +136,19 @@ class TeamHints:
         return join([*SYNC.split(), str(self._remote)]) if other else SYNC
 
 
-def from_the_server(verdict: Verdict) -> list[str]:
-    assert verdict.commit
-    hints = []
-    refusing = [check for check in verdict.checks if check.refuses]
-    then = f" && {SIGN}" if verdict.policy.gate.signers else ""
-    if lacking := [check for check in refusing if not check.wants]:
-        names = [check.name for check in lacking if check.name]
-        run = join(["git", "evidence", "run", *names]) + (
-            "" if names else " -- <your test command>"
-        )
-        hints += [
-            "push through the hook, which publishes your evidence; on that commit:"
-            f" git evidence install && {SYNC} && {run}{then}"
-        ]
-    if lacking != refusing:
-        hints.append(f"{WITNESSES}: {SYNC}")
-    if change := verdict.unapproved:
-        signed = f"{then} {verdict.commit.id[:12]}" if then else ""
-        hints.append(f"{_approval(change, verdict.commit.id)}{signed} && {SYNC}")
-    return hints
+def failures_in_ci(verdict: Verdict, check: CheckVerdict) -> list[Record]:
+    standing = check.failures if check.state == "fail" else ()
+    return [failure for failure in standing if verdict.trust.host_class(failure) == "ci"]
 
 
-def _approval(change: "PolicyChange", commit: str) -> str:
+def waive_hint(verdict: Verdict, names: list[str | None]) -> str:
+    commit = ["--commit", verdict.commit.id[:12]] if verdict.commit else []
+    command = join(["git", "evidence", "waive", *filter(None, names), *commit])
+    return f"or, on the record: {command} {REASON}"
+
+
+def approval_hint(change: "PolicyChange", commit: str) -> str:
     approvers = change.approvers
     who = f"{some(approvers, separator=' or ')} can approve it" if approvers else "if that is meant"
-    base = f" --base {change.base[:12]}" if change.replaces_base else ""
+    base = f" --base {change.base[:12]}" if change.name_base else ""
     return f"{who}: git evidence approve {commit[:12]}{base}"

@@ -4,6 +4,7 @@ from git_evidence.model.phrases import some
 from git_evidence.model.policy_change import PolicyChange, differences
 from git_evidence.render import receipt as words
 from git_evidence.render.terminal import Line, Marked
+from git_evidence.render.trust import locks_out
 
 LINES_SHOWN = 20
 
@@ -11,7 +12,8 @@ LINES_SHOWN = 20
 def in_full(change: PolicyChange) -> list[Line]:
     """Nothing is left out, since an approval covers all of it."""
     lines = differences(change.old, change.new)
-    return [f"the policy differs from that of {change.base[:7]}:", *(f"  {line}" for line in lines)]
+    heading = f"the policy differs from that of {change.base[:7]}:"
+    return [heading, *(f"  {line}" for line in lines), *locks_out(change.new)]
 
 
 def in_a_verdict(change: PolicyChange) -> list[Line]:

@@ -18,7 +18,8 @@ def admission(judged: Sequence[Judged]) -> list[Line]:
     """One line, and more only for what was admitted without a plain pass."""
     lines: list[Line] = []
     plain: dict[str, Judged] = {}
-    for one in judged:
+    warned = {one.update for one in judged if not one.admitted}
+    for one in (one for one in judged if one.update not in warned):
         assert isinstance(one.outcome, Verdict)
         checks, note = one.outcome.checks, one.outcome.note
         remarkable = [c for c in checks if c.required and c.state in ("flaky", "waived")]
@@ -65,7 +66,7 @@ def rejection(error: Rejected) -> list[Line]:
     ]
 
 
-def own_refs_leave(updates: Sequence[Update], mirror: bool) -> list[Line]:
+def own_refs_leave(updates: Sequence[Update], mirror: bool, drops_logs: bool) -> list[Line]:
     """For a push that names our refs, as --mirror does."""
     sent = [update.ref for update in updates if update.new]
     lines = []
@@ -78,9 +79,19 @@ def own_refs_leave(updates: Sequence[Update], mirror: bool) -> list[Line]:
         lines.append(
             hint(f"to take those files off again: git push REMOTE --delete {SNAPSHOTS_REF}")
         )
-    if any(update.ref == ARTIFACTS_REF and not update.new for update in updates):
-        lines.append(warning(f"this push deletes the remote's logs and outputs, {ARTIFACTS_REF}"))
+    if drops_logs:
+        lines.append(
+            warning(f"this push drops logs and outputs that the remote has in {ARTIFACTS_REF}")
+        )
+        lines.append(hint("in a clone that has them: git evidence sync --artifacts"))
     return lines
+
+
+def no_default_branch() -> list[Line]:
+    return [
+        warning("this server has no default branch, so a new branch sets its own rules"),
+        hint("on the server: git symbolic-ref HEAD refs/heads/NAME"),
+    ]
 
 
 def not_published(error: Exception) -> list[Line]:

@@ -8,7 +8,7 @@ from git_evidence.model.phrases import count, some
 from git_evidence.operations.run import Step
 from git_evidence.render import receipt as words
 from git_evidence.render.terminal import Line, Marked, hint, warning
-from git_evidence.render.trust import does_not_count, not_signed
+from git_evidence.render.trust import does_not_count, locks_out, not_signed
 
 
 def step_lines(step: Step) -> list[Line]:
@@ -39,8 +39,8 @@ def step_lines(step: Step) -> list[Line]:
 
 
 def closing_lines(steps: Sequence[Step]) -> list[Line]:
-    lines = []
     last = steps[-1]
+    lines = locks_out(last.worktree.policy)
     if len({step.receipt.subject for step in steps}) > 1:
         lines.append(warning("the tree changed between checks, so no commit has all of these"))
     if created := [path for step in steps if step.ran for path in step.ran.created]:

@@ -3,6 +3,7 @@
 from git_evidence.git.objects import Commit
 from git_evidence.model.errors import EvidenceError
 from git_evidence.model.phrases import some
+from git_evidence.model.policy import Policy
 from git_evidence.model.record import Record
 from git_evidence.model.trust import UNSIGNED, Trust
 from git_evidence.render.terminal import Line, hint, warning
@@ -29,3 +30,9 @@ def does_not_count(objection: str | None, commit: Commit | None = None) -> list[
         warning(f"it does not count: {objection}"),
         *([hint(sign)] if objection == UNSIGNED else []),
     ]
+
+
+def locks_out(policy: Policy) -> list[Line]:
+    from git_evidence.model.signers import lock_out
+
+    return [warning(problem)] if (problem := lock_out(policy)) else []

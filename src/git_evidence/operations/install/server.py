@@ -58,6 +58,6 @@ def _about_the_default_branch(repo: Repository) -> list[str]:
     if not branch or Here(repo).default.tip:
         return []
     return [
-        "HEAD names no branch, so each commit sets its own rules;"
+        "HEAD names no branch, so a new branch sets its own rules;"
         f" name the default branch, as in: git symbolic-ref HEAD {branch}"
     ]
