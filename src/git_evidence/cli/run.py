@@ -11,8 +11,8 @@ from git_evidence.model.policy_file import MAX_TIMEOUT
 from git_evidence.model.record import HOST_CLASSES, MODEL_CHANNELS
 from git_evidence.operations.install.wiring import is_displaced
 from git_evidence.operations.receipt import Circumstances
-from git_evidence.operations.run import Step, ad_hoc_check, choose_host_class, run_ad_hoc, run_named
-from git_evidence.operations.settings import hides_identity, unknown_settings
+from git_evidence.operations.run import Step, ad_hoc_check, run_ad_hoc, run_named
+from git_evidence.operations.settings import choose_host_class, hides_identity, unknown_settings
 from git_evidence.render import run as render
 from git_evidence.render.terminal import hint, say, warning
 

@@ -35,9 +35,8 @@ class PlumbingObjects:
         self._ask([name])
         if answer := self._answer():
             return answer[0]
-        reader = self._reader
+        reader, self._reader = self._reader, self._git.start("cat-file", "--batch")
         _, complaint = reader.communicate()
-        self._reader = self._git.start("cat-file", "--batch")
         if reader.returncode in KILLED_WITH_US:
             return self.read(name)
         raise GitError("cat-file", complaint, "git fsck")

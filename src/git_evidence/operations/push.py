@@ -62,15 +62,8 @@ class Push:
         return list(filter(None, (update.old, tip.id if tip else None)))
 
     def _judge_ref(self, update: Update, tip: Commit) -> Iterator[Judged]:
-        own, authority = self._policy(tip), self.authority
-        replaces_tip = update.ref in authority.refs
-        if (
-            not authority.tip
-            and update.old
-            and (old := read_commit(self._repo.objects, update.old))
-        ):
-            # With no default branch, a ref at least cannot shed its own rules.
-            authority, replaces_tip = Authority(self._repo, self.notes, old, ()), True
+        own = self._policy(tip)
+        authority, replaces_tip = self._authority_over(update)
         ruling = authority.policy or own or Policy()
         gate = (ruling if isinstance(ruling, Policy) else Policy()).gate
         gated = gate.covers(update.ref) or self.authority.would_take_over(update.ref)
@@ -95,13 +88,20 @@ class Push:
                 if commit.id != tip.id and (policy := self._policy(commit)):
                     yield judged(commit, policy, False)
 
+    def _authority_over(self, update: Update) -> tuple[Authority, bool]:
+        """And whether the update replaces its tip. With no default branch, a ref at least cannot
+        shed its own rules.
+        """
+        old = None if self.authority.tip else update.old
+        if old and (commit := read_commit(self._repo.objects, old)):
+            return Authority(self._repo, self.notes, commit, ()), True
+        return self.authority, update.ref in self.authority.refs
+
     def _new_commits(self, tip: Commit, update: Update) -> Iterator[Commit]:
         from git_evidence.git.history import walk
 
-        commits, announce = (
-            walk(self._repo, [tip.id], self.known_before(update)),
-            self._repo.objects.read_ahead,
-        )
+        commits = walk(self._repo, [tip.id], self.known_before(update))
+        announce = self._repo.objects.read_ahead
         while batch := list(islice(commits, READ_AHEAD)):
             announce(commit.tree for commit in batch)
             self.notes.fanout.read_ahead((key for c in batch for key in (c.id, c.tree)), announce)

@@ -9,16 +9,15 @@ from typing import NamedTuple
 from git_evidence.git.repository import Repository
 from git_evidence.model.errors import EvidenceError
 from git_evidence.model.policy import POLICY_FILE, Check, Policy, product_problem
-from git_evidence.model.record import HOST_CLASSES, Record
+from git_evidence.model.record import Record
 from git_evidence.model.trust import ANYONE, Trust
 from git_evidence.model.verdict import PASSING, CheckVerdict, judge_check, records_of, to_supersede
 from git_evidence.operations.authority import Authority
 from git_evidence.operations.gate import current_notes
 from git_evidence.operations.receipt import Circumstances, Ran, run_check
 from git_evidence.operations.seals import seals_among
-from git_evidence.operations.settings import one_of, signs
+from git_evidence.operations.settings import signs
 from git_evidence.operations.worktree import Worktree, open_worktree
-from git_evidence.runner.environment import default_host_class
 from git_evidence.runner.identity import host_id
 from git_evidence.runner.shell import command_line
 from git_evidence.store.notes import file_on
@@ -38,11 +37,6 @@ class Step(NamedTuple):
 
 
 Event = Step | str  # a string is a warning about the command that is about to run
-
-
-def choose_host_class(repo: Repository, given: str | None) -> str:
-    chosen = given or one_of(repo, "evidence.hostClass", HOST_CLASSES)
-    return chosen or default_host_class(repo.outside_env)
 
 
 def ad_hoc_check(

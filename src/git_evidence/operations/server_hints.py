@@ -27,9 +27,7 @@ def from_the_server(verdict: Verdict) -> list[str]:
         hints.append(f"if that key is yours, {NEW_KEY.format(signers)}")
     if lacking:
         names = [check.name for check in lacking if check.name]
-        run = join(["git", "evidence", "run", *names]) + (
-            "" if names else " -- <your test command>"
-        )
+        run = f"git evidence run {join(names) or '-- <your test command>'}"
         steps = [SYNC, run, *([SIGN] if signers else []), f"{SYNC} --commit HEAD"]
         hints.append(f"with {commit} checked out: {' && '.join(steps)}")
         hints.append(

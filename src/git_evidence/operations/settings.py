@@ -4,6 +4,7 @@ from collections.abc import Sequence
 
 from git_evidence.git.repository import Repository
 from git_evidence.model.errors import EvidenceError, nearest
+from git_evidence.model.record import HOST_CLASSES
 
 NAMES = ("evidence.hostClass", "evidence.publish", "evidence.identity", "evidence.sign")
 
@@ -27,7 +28,14 @@ def signs(repo: Repository) -> bool:
 
 
 def hides_identity(repo: Repository) -> bool:
-    return one_of(repo, "evidence.identity", ("hidden", "shown")) == "hidden"
+    return _one_of(repo, "evidence.identity", ("hidden", "shown")) == "hidden"
+
+
+def choose_host_class(repo: Repository, given: str | None = None) -> str:
+    from git_evidence.runner.environment import default_host_class
+
+    chosen = given or _one_of(repo, "evidence.hostClass", HOST_CLASSES)
+    return chosen or default_host_class(repo.outside_env)
 
 
 def author(repo: Repository) -> str:
@@ -41,7 +49,7 @@ def author(repo: Repository) -> str:
     return identity.rsplit(" ", 2)[0] if identity else user_name()
 
 
-def one_of(repo: Repository, name: str, choices: Sequence[str]) -> str | None:
+def _one_of(repo: Repository, name: str, choices: Sequence[str]) -> str | None:
     chosen = repo.config.get(name.lower(), "").strip().lower()
     if chosen and chosen not in choices:
         raise EvidenceError(

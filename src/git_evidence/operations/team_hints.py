@@ -1,6 +1,6 @@
 """The hints for what no run here would mend: signatures, witnesses, approvals and sync."""
 
-from shlex import join
+from shlex import join, quote
 from typing import TYPE_CHECKING
 
 from git_evidence.git.objects import read_commit
@@ -13,7 +13,7 @@ from git_evidence.model.verdict import CheckVerdict
 from git_evidence.operations.authority import readable_policy
 from git_evidence.operations.gate import Verdict
 from git_evidence.operations.hints import REASON
-from git_evidence.operations.settings import signs
+from git_evidence.operations.settings import choose_host_class, signs
 from git_evidence.store.notes import Notes
 from git_evidence.store.recent import made_here
 
@@ -60,14 +60,8 @@ class TeamHints:
 
     def _needs_ci(self, check: CheckVerdict) -> bool:
         failures = failures_in_ci(self._verdict, check)
-        if not failures or made_here(self._repo, failures):
-            return False
-        from git_evidence.runner.environment import default_host_class
-
-        own = self._repo.config.get("evidence.hostclass") or default_host_class(
-            self._repo.outside_env
-        )
-        return own.lower() != "ci"
+        foreign = bool(failures) and not made_here(self._repo, failures)
+        return foreign and choose_host_class(self._repo) != "ci"
 
     def _own_doubted(self, check: CheckVerdict) -> Record | None:
         """Our own pass or waiver, where all that it lacks is a signature by a listed key."""
@@ -94,7 +88,7 @@ class TeamHints:
             return [f"{SIGN} {commit.id[:12]}"]
         if ahead := self._remote_ahead(change):
             update = f"{self._remote}'s default branch is behind {ahead}'s, which has this policy"
-            return [f"{update}; update it there, then: {join(['git', 'fetch', str(self._remote)])}"]
+            return [f"{update}; update it there, then: git fetch {quote(str(self._remote))}"]
         then = f" && {SIGN} {commit.id[:12]}" if self.after_a_run() else ""
         hints = [approval_hint(change, commit.id) + then]
         if remote_names(self._repo):
@@ -130,10 +124,9 @@ class TeamHints:
         return is_pushed(repo, commit)
 
     def _sync(self) -> str:
-        other = self._remote in remote_names(self._repo) and self._remote != usual_remote(
-            self._repo
-        )
-        return join([*SYNC.split(), str(self._remote)]) if other else SYNC
+        if self._remote in remote_names(self._repo) and self._remote != usual_remote(self._repo):
+            return f"{SYNC} {quote(str(self._remote))}"
+        return SYNC
 
 
 def failures_in_ci(verdict: Verdict, check: CheckVerdict) -> list[Record]:
