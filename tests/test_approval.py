@@ -220,6 +220,37 @@ class TestRevocation:
         lead.must("git-evidence", "approve", "--yes")
         assert enforcer(lead).admitted
 
+    @pytest.mark.parametrize("base", ["origin/main", "a commit that is never pushed"])
+    def test_is_not_undone_by_an_approval_that_was_itself_never_used(self, lead, keys, base):
+        usual = f"{keys.lead}{keys.ci}"
+        lead.git("switch", "-qc", "unused")
+        base = base if "/" in base else lead.commit()
+        lead.commit(files={SIGNERS: f"{usual}{keys.stranger}"})
+        lead.must("git-evidence", "approve", "--yes", "--base", base)
+        lead.git("switch", "-q", "main")
+        self.set_signers(lead, f"{usual}{keys.stranger}{keys.dev}")
+        self.set_signers(lead, usual)
+        lead.sync()
+        other = lead.teammate("other", key=keys.ci)
+        other.sync()
+        other.commit(files={SIGNERS: f"{usual}{keys.stranger}"})
+        other.passes()
+        push = other.push()
+        assert push.refused and "has changed it again" in push.stderr
+
+
+def test_a_branch_goes_on_after_its_approved_change_was_squashed_and_a_check_added(team):
+    team.policy(tests=["true"])
+    team.must("git-evidence", "approve", "--yes")
+    team.git("switch", "-q", "main")
+    for checks in ({}, {"lint": ["echo"]}):
+        team.policy(tests=["true"], **checks)
+        team.push_ungated()
+    team.git("switch", "-q", "topic")
+    team.commit(files={"app.txt": "two\n"})
+    team.passes()
+    assert team.push().admitted
+
 
 def test_tagging_and_branching_from_a_merge_that_the_forge_made(team, enforcer):
     for branch in ("topic", "second"):
@@ -329,7 +360,8 @@ def test_a_fork_that_lags_behind_is_named_as_the_cause(team):
     push = team.call("git", "push", "fork", "topic")
     assert push.refused and "fork's default branch is behind origin's" in push.stderr
     team.at("../fork.git").git("fetch", team.remote, "main:main")
-    team.follow(push)
+    assert "git evidence approve" in push.hint() and "--base" in push.hint()
+    team.follow(push, 1)
     assert team.call("git", "push", "fork", "topic").admitted
 
 

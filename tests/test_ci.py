@@ -98,6 +98,17 @@ def test_a_job_publishes_for_its_commit_although_the_branch_has_moved_on(topic):
     assert ci.sync("--json").json["published"] == 1
 
 
+def test_fetch_gets_tags_and_other_refs_and_takes_no_tag_for_a_branch(topic):
+    for ref, commit in (("tags/v1", "topic~2"), ("pull/1/head", "topic"), ("tags/main", "topic")):
+        topic.server.git("update-ref", f"refs/{ref}", commit)
+    result = checkout(topic, "topic").evidence(
+        "verify", "v1..refs/pull/1/head", "--fetch", "--json"
+    )
+    assert result.code == 0 and len(result.json["commits"]) == 2
+    shown = checkout(topic, "topic", "again").evidence("verify", "main", "--fetch", "--json")
+    assert shown.json["commit"] == topic.git("rev-parse", "main")
+
+
 def test_a_fetch_that_fails_is_exit_2(topic):
     assert topic.verify("--base", "origin/nowhere", "--fetch") == 2
     topic.git("remote", "set-url", "origin", "../gone.git")

@@ -299,6 +299,14 @@ class TestAHiddenIdentity:
         assert receipt["cwd"] == "." and receipt["tests"]["failing"] == ["suite../test_a.py"]
         assert receipt["host"]["name"] in repo.evidence("show").stdout
 
+    def test_hides_a_folder_with_a_space_and_leaves_relative_paths_whole(self, repo):
+        repo.git("config", "evidence.identity", "hidden")
+        program = repo.write("../my name/bin/tool", "#!/bin/sh\n", executable=True)
+        words = [f"src{repo.path}/x", "at /mnt/c/Users/First Last/x.py", "https://example.com/a/b"]
+        receipt = repo.receipt("--", program.resolve(), *words, env={"HOME": "/nowhere"})
+        assert receipt["command"] == [".../tool", words[0], "at .../x.py", words[2]]
+        assert receipt["host"]["executable"] == ".../tool"
+
     def test_is_one_witness_however_it_shows_itself_and_another_host_is_a_second(self, repo):
         repo.policy(tests={"run": ["true"], "witnesses": 2})
         repo.passes()

@@ -111,6 +111,7 @@ def test_a_waiver_needs_an_approver(changed, keys, enforcer):
     waived = changed.evidence("waive", "tests", "--reason", "outage")
     assert "does not count" in waived.stderr and changed.states() == {"tests": "untrusted"}
     assert "the approvers are" in enforcer(changed).stderr
+    assert "git evidence waive tests" in changed.evidence("show").stderr
     changed.signs_with(keys.lead)
     changed.must("git-evidence", "sign")
     push = enforcer(changed)

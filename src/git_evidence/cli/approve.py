@@ -29,7 +29,7 @@ def approve(rev: str, base: str | None, yes: bool, as_json: bool) -> int:
     results = sys.stderr if as_json else sys.stdout
     with Repository() as repo:
         proposal = operation.propose(repo, rev, base)
-        approval = proposal.change.approval if proposal.change else None
+        approval = proposal.approval
         if proposal.change is None:
             say([f"{proposal.commit.id[:7]} changes nothing that needs an approval"], results)
         elif approval:

@@ -56,9 +56,10 @@ def same_steps(starts: Sequence[Policy], new: Policy) -> Iterator[Step]:
     )
 
 
-def has_taken(policy: Policy, step: Step) -> bool:
-    """Whether the policy is the step's end, with or without more checks."""
-    return not needs_approval(step[1], policy) and needs_approval(step[0], policy)
+def was_undone(step: Step, then: Policy, now: Policy) -> bool:
+    """Whether some part of the step had been taken then, and is not in force now."""
+    asked, taken, kept = (set(differences(step[0], end)) for end in (step[1], then, now))
+    return bool((asked & taken) - kept)
 
 
 def _not_changed(old: Policy, new: Policy) -> list[str | None]:

@@ -2,11 +2,11 @@
 
 from contextlib import suppress
 
-from git_evidence.git.history import HistoryCut, is_shallow, walk, whole
+from git_evidence.git.history import walk, whole
 from git_evidence.git.objects import Commit, read_commit
 from git_evidence.git.repository import Repository
 from git_evidence.model.policy import POLICY_FILE, Policy
-from git_evidence.model.policy_change import PolicyChange, Step, digest, has_taken, same_steps
+from git_evidence.model.policy_change import PolicyChange, Step, digest, same_steps, was_undone
 from git_evidence.model.policy_file import PolicyError
 from git_evidence.model.record import Record, is_object_id
 from git_evidence.model.trust import Trust
@@ -14,7 +14,7 @@ from git_evidence.operations.policies import policy_of
 from git_evidence.operations.seals import seals_among
 from git_evidence.store.notes import Notes
 
-SPENT = "the default branch had this policy since, and has changed it again"
+SPENT = "the default branch has made this change since, and has changed it again"
 OTHER_START = "it is of a change from another policy"
 
 
@@ -38,25 +38,28 @@ def with_approval(
                 objections.setdefault(record, OTHER_START)
             elif objection := trust.objection(record):
                 objections[record] = objection
-            elif _is_spent(repo, record, (old, new), tip):
+            elif _is_spent(repo, record, (old, new), tip, at_tip):
                 objections[record] = SPENT
             else:
                 return change._replace(approval=record, signers=trust.seal(record).names)
     return change._replace(objections=tuple(objections.items()))
 
 
-def _is_spent(repo: Repository, approval: Record, step: Step, tip: Commit) -> bool:
-    """Otherwise the approval that once let a key in would let it in again after its revocation."""
-    after, need = approval.text("after"), "whether the approval was used already"
-    if after == tip.id or not is_object_id(after):
+def _is_spent(repo: Repository, approval: Record, step: Step, tip: Commit, at_tip: Policy) -> bool:
+    """Otherwise the approval that once let a key in would let it in again after its revocation.
+
+    If the commit after which it was given is not here, the whole history counts against it.
+    """
+    after = (
+        read_commit(repo.objects, name) if is_object_id(name := approval.text("after")) else None
+    )
+    if after == tip:
         return False
-    if not read_commit(repo.objects, after):
-        if is_shallow(repo):
-            raise HistoryCut(need)
-        return False
-    paths = list(filter(None, (POLICY_FILE, step[1].gate.signers)))
-    for commit in whole(repo, walk(repo, [tip.id], [after], paths), need):
+    known = [after] if after else []
+    paths = list(filter(None, {POLICY_FILE, *(policy.gate.signers for policy in (*step, at_tip))}))
+    since = walk(repo, [tip.id], [commit.id for commit in known], paths)
+    for commit in known + whole(repo, since, "whether the approval was used already"):
         with suppress(PolicyError):
-            if has_taken(policy_of(repo, commit.tree) or Policy(), step):
+            if was_undone(step, policy_of(repo, commit.tree) or Policy(), at_tip):
                 return True
     return False

@@ -24,6 +24,12 @@ class Proposal(NamedTuple):
     tip: Commit | None  # of the default branch
     change: PolicyChange | None
 
+    @property
+    def approval(self) -> Record | None:
+        """One that a new one would only repeat. An older one may be used up elsewhere."""
+        found = self.change.approval if self.change else None
+        return found if found and self.tip and found.text("after") == self.tip.id else None
+
 
 def propose(repo: Repository, revision: str, base: str | None) -> Proposal:
     """Against `base` if one is given, and otherwise where it left the default branch."""

@@ -3,7 +3,7 @@
 import re
 
 from git_evidence.git.history import is_shallow
-from git_evidence.git.remote import remote_names
+from git_evidence.git.remote import Remote, remote_names
 from git_evidence.git.repository import Repository
 from git_evidence.model.record import is_object_id
 from git_evidence.operations.sync import Scope, choose_remote, sync, transport_to
@@ -20,7 +20,7 @@ class Fetcher:
     def revision(self, name: str) -> str:
         """Gets a commit that is not here, and brings a remote's branch up to date.
 
-        Gives the name that it has here: a branch that only the remote has keeps the remote's.
+        Gives the name that it has here: for what only the remote had, a tracking ref or an id.
         """
         if name.endswith("/HEAD"):
             name = self._repo.ref_named(name) or name
@@ -38,9 +38,18 @@ class Fetcher:
         if is_object_id(name):
             transport.fetch(name, options=depth)
             return name
-        branch = short.removeprefix(f"{remote}/") if remote else name.removeprefix("refs/heads/")
-        tracking = f"refs/remotes/{transport.name}/{branch}"
-        transport.fetch(f"+refs/heads/{branch}:{tracking}", options=depth)
+        if remote:
+            ref = f"refs/heads/{short.removeprefix(f'{remote}/')}"
+        else:  # a branch first, so that no tag can pass for the default branch
+            meanings = (name, f"refs/heads/{name}", f"refs/tags/{name}")
+            tips = transport.refs(*meanings).tips
+            if not (ref := next((one for one in meanings if one in tips), "")):
+                return name
+            if not ref.startswith("refs/heads/"):
+                transport.fetch(ref, options=depth)
+                return tips[ref]
+        tracking = Remote(self._repo, transport.name).tracking_ref(ref)
+        transport.fetch(f"+{ref}:{tracking}", options=depth)
         return tracking
 
     def history(self) -> None:

@@ -69,9 +69,12 @@ class Hints:
 
     def _may_need_a_waiver(self, check: CheckVerdict) -> bool:
         """No run clears a flaky check; a mistyped ad-hoc command will never pass; and a run
-        here may be of the wrong host class for a failure from elsewhere.
+        here may be of the wrong host class for a failure from elsewhere. And someone has already
+        seen cause for a waiver, where one is there and does not count.
         """
         from_elsewhere = any(failure not in self._own for failure in check.failures)
+        if any(record.kind == "waiver" for record in check.untrusted):
+            return True
         return check.state == "flaky" or from_elsewhere or bool(check.failures and not check.name)
 
     def _mend(self, stale: Stale) -> list[str]:

@@ -86,11 +86,14 @@ class TeamHints:
         unsigned = [record for record, why in change.objections if why == UNSIGNED]
         if made_here(self._repo, unsigned):
             return [f"{SIGN} {commit.id[:12]}"]
-        if ahead := self._remote_ahead(change):
-            update = f"{self._remote}'s default branch is behind {ahead}'s, which has this policy"
-            return [f"{update}; update it there, then: git fetch {quote(str(self._remote))}"]
+        if self._remote not in (None, usual_remote(self._repo)):
+            change = change._replace(name_base=True)
         then = f" && {SIGN} {commit.id[:12]}" if self.after_a_run() else ""
         hints = [approval_hint(change, commit.id) + then]
+        if ahead := self._remote_ahead(change):
+            behind = f"{self._remote}'s default branch is behind {ahead}'s, which has this policy"
+            fetch = f"git fetch {quote(str(self._remote))}"
+            hints.append(f"or, if it is a fork: {behind}; update it on the forge, then: {fetch}")
         if remote_names(self._repo):
             hints.append(f"or, if it was approved elsewhere: {self._sync()}")
         return hints

@@ -7,10 +7,10 @@ from pathlib import Path
 from typing import Any
 
 MACHINE_IDS = ("/etc/machine-id", "/var/lib/dbus/machine-id")
-# The folders of a path that starts at a slash. One in a URL, or after a word, is not such a path.
-FOLDERS = re.compile(
-    r"""(?:(?<![\w.~/*?)}\]-])|(?<=\B-[A-Za-z])|(?<=file://))(?:/[^\s/:"'=,;]+)+/"""
-)
+# Where an absolute path can start: not in a URL, nor after a word, unless that is an option.
+START = r"(?:(?<![\w.~/*?)}\]-])|(?<=\B-[A-Za-z])|(?<=\w\.)|(?<=file://))"
+# Its folders. In running text, a space belongs to one only as it does in "Program Files (x86)".
+FOLDERS = re.compile(rf"""{START}(?:/(?:[^\s/:"'=,;]| (?=[A-Z(]))++)+/""")
 
 
 def host_id() -> str:
@@ -23,7 +23,11 @@ def host_id() -> str:
 
 def anonymous(receipt: dict[str, Any], root: str) -> dict[str, Any]:
     places = {root: ".", os.path.expanduser("~"): "~"}
-    known = [(re.compile(rf"{re.escape(p)}(?![\w-])"), s) for p, s in places.items() if p != "/"]
+    known = [
+        (re.compile(rf"{START}{re.escape(p)}(?![\w-]|\.\w)"), s)
+        for p, s in places.items()
+        if p != "/"
+    ]
 
     def hide(value: Any) -> Any:
         if isinstance(value, dict):
@@ -34,6 +38,8 @@ def anonymous(receipt: dict[str, Any], root: str) -> dict[str, Any]:
             return value
         for place, short in known:
             value = place.sub(short, value)
+        if value.startswith("/") and os.path.isdir(folder := os.path.dirname(value)):
+            value = f"...{value.removeprefix(folder.rstrip('/'))}"
         return FOLDERS.sub(".../", value)
 
     hidden: dict[str, Any] = hide(receipt)
