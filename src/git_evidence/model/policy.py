@@ -87,7 +87,13 @@ class Policy(NamedTuple):
     def products(self) -> list[str]:
         return [pattern for check in self.checks for pattern in check.products]
 
-    def named(self, names: Sequence[str]) -> list[Check]:
+    def named(self, names: Sequence[str], if_it_has_none: str | None = None) -> list[Check]:
+        """`if_it_has_none` is the hint for a policy without checks."""
+        if names and not self.checks:
+            raise EvidenceError(
+                f"there is no check '{names[0]}': no {POLICY_FILE} in this commit names a check",
+                if_it_has_none,
+            )
         by_name = {check.name: check for check in self.checks if check.name}
         for name in names:
             if name not in by_name:

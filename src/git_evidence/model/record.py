@@ -4,7 +4,7 @@ import hashlib
 import json
 import os
 import time
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from typing import Any, NamedTuple
 
 VERSION = 1
@@ -84,11 +84,9 @@ class Record:
 
     @property
     def places(self) -> list[str]:
-        """Where it is filed: on the commit that it names, and on its subject. An approval has
-        the policy that it leads to instead, by a digest cut to the length of an object id.
-        """
-        commit = self.text("commit")
-        return [self.text("to")[: len(commit)] if self.kind == "approval" else self.subject, commit]
+        """Where it is filed: on its subject or the policy that it approves, and on its commit."""
+        commit, approves = self.text("commit"), self.kind == "approval"
+        return [approval_place(self.text("to"), commit) if approves else self.subject, commit]
 
     @property
     def signs(self) -> str | None:
@@ -132,6 +130,20 @@ def parse_note(lines: Iterable[bytes]) -> Note:
     parsed = [parse_record(line) for line in dict.fromkeys(lines)]
     records = sorted(filter(None, parsed), key=lambda record: record.time)
     return Note(tuple(records), len(parsed) - len(records))
+
+
+def map_strings(change: Callable[[str], str], value: Any) -> Any:
+    """A JSON value with each of its strings changed."""
+    if isinstance(value, dict):
+        return {key: map_strings(change, item) for key, item in value.items()}
+    if isinstance(value, list | tuple):
+        return [map_strings(change, item) for item in value]
+    return change(value) if isinstance(value, str) else value
+
+
+def approval_place(to: str, like: str) -> str:
+    """Where approvals of a policy are filed: its digest, as long as the object id `like`."""
+    return to[: len(like)]
 
 
 def is_object_id(text: str) -> bool:

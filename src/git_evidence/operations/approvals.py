@@ -8,7 +8,7 @@ from git_evidence.git.repository import Repository
 from git_evidence.model.policy import POLICY_FILE, Policy
 from git_evidence.model.policy_change import PolicyChange, Step, digest, same_steps, was_undone
 from git_evidence.model.policy_file import PolicyError
-from git_evidence.model.record import Record, is_object_id
+from git_evidence.model.record import Record, approval_place, is_object_id
 from git_evidence.model.trust import Trust
 from git_evidence.operations.policies import policy_of
 from git_evidence.operations.seals import seals_among
@@ -18,21 +18,17 @@ SPENT = "the default branch has made this change since, and has changed it again
 OTHER_START = "it is of a change from another policy"
 
 
-def approval_key(policy: Policy, like: str) -> str:
-    """Where approvals of this policy are filed: its digest, as long as the object id `like`."""
-    return digest(policy)[: len(like)]
-
-
 def with_approval(
     repo: Repository, notes: Notes, change: PolicyChange, tip: Commit, at_tip: Policy
 ) -> PolicyChange:
     """An approval of the step from the tip's policy serves too, since a merge takes that step."""
     objections: dict[Record, str] = {}
     for old, new in same_steps([change.old, at_tip], change.new):
-        records = notes.on(approval_key(new, tip.id)).records
+        to = digest(new)
+        records = notes.on(approval_place(to, tip.id)).records
         trust = Trust(at_tip.gate, seals_among(repo, at_tip, records))
         for record in reversed(records):
-            if record.kind != "approval" or record.text("to") != digest(new):
+            if record.kind != "approval" or record.text("to") != to:
                 continue
             if record.text("from") != digest(old):
                 objections.setdefault(record, OTHER_START)

@@ -51,19 +51,22 @@ class Exchange:
         if tip := self.tip:
             self.gained |= absorb(self._repo, self._objects, self._ref, tip, self._join)
 
-    def publish(self, additions: Callable[[Fanout], Changes]) -> None:
-        """Commits on the remote's tip, so that none of our own history goes with it."""
+    def publish(self, additions: Callable[[Fanout], Changes]) -> tuple[Fanout, Changes]:
+        """Commits on the remote's tip, so that none of our own history goes with it.
+
+        Gives what the remote had just before, and what was changed in that.
+        """
         locks = 0
         for races in range(RACES):
             theirs = Fanout.of(self._objects, tip := self.tip)
             if not (changes := additions(theirs)):
-                return
+                return theirs, changes
             tree = theirs.write(changes)
             commit = write_commit(self._objects, tree, tip, "Publish evidence", int(time.time()))
             if not (reason := self._transport.push(commit, self._ref)):
                 self._repo.git.ask("update-ref", self._tracking, commit)
                 absorb(self._repo, self._objects, self._ref, commit, self._join, since=tip)
-                return
+                return theirs, changes
             _pause(races)
             self.fetch()
             if self.tip != tip:

@@ -1,6 +1,6 @@
-"""Publishes the evidence for the commits of a push, or keeps the push from losing any."""
+"""Publishes the evidence for the commits of a push."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable
 
 from git_evidence.git.batch import BatchObjects
 from git_evidence.git.history import walk
@@ -9,11 +9,11 @@ from git_evidence.git.repository import Repository
 from git_evidence.git.transport import HOOK_TIMEOUT, Transport
 from git_evidence.model import sharing
 from git_evidence.model.push import NOTES_REF
+from git_evidence.model.record import approval_place
 from git_evidence.operations.exchange import Exchange
 from git_evidence.operations.gate import Verdict
 from git_evidence.operations.push import Push
-from git_evidence.store.fanout import Changes, Fanout
-from git_evidence.store.notes import Notes, join_notes, lines_on, with_lines
+from git_evidence.store.notes import Notes, join_notes, with_lines
 
 Lines = dict[str, list[bytes]]  # by the key to file them on
 
@@ -27,11 +27,12 @@ def publish_push(repo: Repository, remote: str, url: str, push: Push) -> bool:
     for one in push.judged:
         change = one.outcome.change if isinstance(one.outcome, Verdict) else None
         if change and change.approval:
-            key = change.approval.text("to")[: len(one.commit.id)]
+            key = approval_place(change.approval.text("to"), one.commit.id)
             lines[key] = sharing.approvals(key, push.notes.lines(key))
     with BatchObjects(repo) as objects:
         transport = Transport(repo, remote, url, HOOK_TIMEOUT)
-        publish_lines(exchange := Exchange(transport, objects, NOTES_REF, join_notes), lines)
+        exchange = Exchange(transport, objects, NOTES_REF, join_notes)
+        exchange.publish(lambda theirs: with_lines(theirs, lines))
     return exchange.gained
 
 
@@ -44,17 +45,3 @@ def evidence_for(notes: Notes, commits: Iterable[Commit]) -> Lines:
             if own:
                 lines.setdefault(key, []).extend(own)
     return lines
-
-
-def publish_lines(exchange: Exchange, lines: Mapping[str, list[bytes]]) -> int:
-    """Gives the number of them that the remote did not have."""
-    news: set[bytes] = set()
-
-    def additions(theirs: Fanout) -> Changes:
-        nonlocal news
-        changes = with_lines(theirs, lines)
-        news = {line for key in changes for line in lines[key]} - set(lines_on(theirs, lines))
-        return changes
-
-    exchange.publish(additions)
-    return len(news)

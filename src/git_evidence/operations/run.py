@@ -64,7 +64,7 @@ def ad_hoc_check(
 
 def run_ad_hoc(repo: Repository, check: Check, circumstances: Circumstances) -> Iterator[Event]:
     with open_worktree(repo, check.products) as worktree:
-        yield from _run(repo, worktree, check, circumstances)
+        yield from _run(repo, worktree, _in_force(repo, worktree), check, circumstances)
 
 
 def run_named(
@@ -82,13 +82,14 @@ def run_named(
             if disturbed:
                 stack.close()
                 worktree = stack.enter_context(open_worktree(repo))
-            if not force and (skipped := _skip(repo, worktree, check, circumstances)):
+            policy = _in_force(repo, worktree)
+            if not force and (skipped := _skip(repo, worktree, policy, check, circumstances)):
                 disturbed = False
                 yield skipped
                 continue
             disturbed = True
             timed = check._replace(timeout=timeout or check.timeout)
-            for event in _run(repo, worktree, timed, circumstances):
+            for event in _run(repo, worktree, policy, timed, circumstances):
                 yield event
                 if isinstance(event, Step) and event.ran and event.ran.stopped_by:
                     return
@@ -109,14 +110,18 @@ def _choose(policy: Policy, names: Sequence[str]) -> list[Check]:
     )
 
 
+def _in_force(repo: Repository, worktree: Worktree) -> Policy:
+    authority = Authority.as_fetched(repo, current_notes(repo))
+    return authority.once_merged(worktree.head, worktree.policy)
+
+
 def _look_up(
-    repo: Repository, worktree: Worktree, check: Check
+    repo: Repository, worktree: Worktree, policy: Policy, check: Check
 ) -> tuple[CheckVerdict, list[Record], Trust]:
     """The check's state by its receipts alone, as if it were required; those receipts with their
     signatures; and whose count.
     """
     tree, head, notes = worktree.snapshot.tree, worktree.head, current_notes(repo)
-    policy = Authority.as_fetched(repo, notes).once_merged(head, worktree.policy)
     filed = notes.on(tree, head.id if head else None)
     trust = Trust(policy.gate, seals_among(repo, policy, filed.records))
     receipts = records_of(check, tree, filed.receipts)
@@ -126,9 +131,9 @@ def _look_up(
 
 
 def _skip(
-    repo: Repository, worktree: Worktree, check: Check, circumstances: Circumstances
+    repo: Repository, worktree: Worktree, policy: Policy, check: Check, circumstances: Circumstances
 ) -> Step | None:
-    verdict, records, trust = _look_up(repo, worktree, check)
+    verdict, records, trust = _look_up(repo, worktree, policy, check)
     if verdict.state not in PASSING or verdict.refuses or verdict.record is None:
         return None
     if verdict.wants and not any(
@@ -145,18 +150,18 @@ def _skip(
 
 
 def _run(
-    repo: Repository, worktree: Worktree, check: Check, circumstances: Circumstances
+    repo: Repository, worktree: Worktree, policy: Policy, check: Check, circumstances: Circumstances
 ) -> Iterator[Event]:
     argv, warning = command_line(check.run, {**repo.outside_env, **check.env})
     if warning:
         yield warning
     signing, not_signed = signs(repo), None
-    _, records, trust = _look_up(repo, worktree, check)
+    _, records, trust = _look_up(repo, worktree, policy, check)
     failures = to_supersede(records, circumstances.host_class, trust)
     ran = run_check(repo, worktree, check, argv, failures, circumstances)
     if signing and not ran.stopped_by:
         from git_evidence.operations.sign import sign_new
 
         not_signed = sign_new(repo, [ran.receipt])
-    verdict, _, trust = _look_up(repo, worktree, check)
+    verdict, _, trust = _look_up(repo, worktree, policy, check)
     yield Step(check, worktree, ran.receipt, verdict, ran, trust, not_signed)

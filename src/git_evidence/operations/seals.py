@@ -1,5 +1,6 @@
 """Finds out who signed a record, and only when the rules ask."""
 
+import os
 from collections.abc import Iterable
 from functools import cache
 
@@ -34,6 +35,4 @@ def seals_among(repo: Repository, policy: Policy, records: Iterable[Record]) -> 
 
 
 def signing_program(repo: Repository) -> str:
-    from os.path import expanduser
-
-    return expanduser(repo.config.get("gpg.ssh.program") or "ssh-keygen")
+    return os.path.expanduser(repo.config.get("gpg.ssh.program") or "ssh-keygen")

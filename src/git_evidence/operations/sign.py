@@ -9,8 +9,8 @@ from git_evidence.git.objects import Commit
 from git_evidence.git.repository import Repository
 from git_evidence.model.errors import EvidenceError
 from git_evidence.model.policy import Policy
-from git_evidence.model.record import Record, new_record, timestamp
-from git_evidence.operations.approvals import approval_key
+from git_evidence.model.policy_change import digest
+from git_evidence.model.record import Record, approval_place, new_record, timestamp
 from git_evidence.operations.gate import current_notes
 from git_evidence.operations.policies import policy_of
 from git_evidence.operations.seals import seals_among, signing_program
@@ -28,8 +28,8 @@ class Signed(NamedTuple):
 
 
 def sign_commit(repo: Repository, commit: Commit) -> Signed:
-    policy = policy_of(repo, commit.tree) or Policy()
-    filed = current_notes(repo).on(commit.tree, commit.id, approval_key(policy, commit.id)).records
+    approvals = approval_place(digest(policy_of(repo, commit.tree) or Policy()), commit.id)
+    filed = current_notes(repo).on(commit.tree, commit.id, approvals).records
     signable = [record for record in filed if not record.signs]
     own = made_here(repo, signable)
     by_any_key = seals_among(repo, Policy(), filed)

@@ -15,9 +15,9 @@ from git_evidence.model.push import ARTIFACTS_REF, NOTES_REF, OWN_REFS
 from git_evidence.model.record import parse_note
 from git_evidence.operations.exchange import Exchange
 from git_evidence.operations.gate import current_notes
-from git_evidence.operations.publish import Lines, evidence_for, publish_lines
+from git_evidence.operations.publish import Lines, evidence_for
 from git_evidence.store.fanout import Changes, Fanout
-from git_evidence.store.notes import Notes, join_notes
+from git_evidence.store.notes import Notes, join_notes, lines_on, with_lines
 
 
 class Scope(NamedTuple):
@@ -50,8 +50,10 @@ def transport_to(repo: Repository, name: str) -> Transport:
 def sync(repo: Repository, given: str | None, scope: Scope) -> Synced:
     name = choose_remote(repo, given)
     source = transport_to(repo, name)
-    pushed_to = repo.git.ask("remote", "get-url", "--push", "--all", "--", name) or name
-    targets = pushed_to.split("\n") if scope.publish else []
+    targets = []
+    if scope.publish:
+        pushed_to = repo.git.ask("remote", "get-url", "--push", "--all", "--", name) or name
+        targets = pushed_to.split("\n")
     with BatchObjects(repo) as objects:
         each = [
             _sync_url(Transport(repo, name, url), objects, scope._replace(publish=url in targets))
@@ -71,7 +73,7 @@ def _sync_url(transport: Transport, objects: Objects, scope: Scope) -> Synced:
         exchange.merge()
     records = stored = 0
     if tips is not None:
-        records = publish_lines(notes, _choose(transport, notes.tip, tips, scope))
+        records = _publish_lines(notes, _choose(transport, notes.tip, tips, scope))
         if scope.artifacts:
             stored = _publish_artifacts(objects, artifacts, notes.tip, scope.everything)
     return Synced(transport.label, notes.gained or artifacts.gained, records, stored)
@@ -91,21 +93,32 @@ def _choose(transport: Transport, at: str | None, tips: dict[str, str], scope: S
 
 def _commits_there(transport: Transport, tips: dict[str, str], keys: set[str]) -> Iterator[Commit]:
     """The remote's commits that are one of these keys, or have one as their tree."""
-    remote = Remote(transport.repo, transport.name, transport.url)
-    branches = (ref for ref in tips if ref.startswith("refs/heads/"))
-    # A branch that has moved on is not here, but what it held when it was last fetched is.
-    earlier = list(map(remote.fetched, branches))
-    if remote_names(transport.repo) == [transport.name]:
-        earlier += shallow_roots(transport.repo)  # CI fetches a commit by its id, into no ref
-    earlier = earlier if remote.fetches_from_url() else []
-    now = (tip for ref, tip in tips.items() if not ref.startswith(("refs/notes/", OWN_REFS)))
     left = set(keys)
-    for commit in walk(transport.repo, {*now, *filter(None, earlier)}) if left else ():
+    for commit in walk(transport.repo, _starts(transport, tips)) if left else ():
         if commit.id in keys or commit.tree in keys:
             yield commit
             left -= {commit.id, commit.tree}
             if not left:
                 return
+
+
+def _starts(transport: Transport, tips: dict[str, str]) -> set[str]:
+    """Commits that the remote has, with all of their history."""
+    found = {tip for ref, tip in tips.items() if not ref.startswith(("refs/notes/", OWN_REFS))}
+    remote = Remote(transport.repo, transport.name, transport.url)
+    if remote.fetches_from_url():
+        # A branch that has moved on is not here, but what it held when it was last fetched is.
+        branches = (ref for ref in tips if ref.startswith("refs/heads/"))
+        found.update(filter(None, map(remote.fetched, branches)))
+        if remote_names(transport.repo) == [transport.name]:
+            found.update(shallow_roots(transport.repo))  # CI fetches a commit by id, into no ref
+    return found
+
+
+def _publish_lines(exchange: Exchange, lines: Lines) -> int:
+    """Gives the number of them that the remote did not have."""
+    before, changes = exchange.publish(lambda theirs: with_lines(theirs, lines))
+    return len({line for key in changes for line in lines[key]} - set(lines_on(before, lines)))
 
 
 def _publish_artifacts(
@@ -119,12 +132,8 @@ def _publish_artifacts(
             r for line in Notes(objects, notes_tip).all_lines() for r in parse_note([line]).receipts
         )
         digests &= {entry["sha256"] for receipt in receipts for entry in receipt.artifacts.values()}
-    sent: Changes = {}
 
     def additions(theirs: Fanout) -> Changes:
-        nonlocal sent
-        sent = {digest: (FILE, ours.get(digest)[0]) for digest in digests if not theirs.get(digest)}
-        return sent
+        return {digest: (FILE, ours.get(digest)[0]) for digest in digests if not theirs.get(digest)}
 
-    exchange.publish(additions)
-    return len(sent)
+    return len(exchange.publish(additions)[1])

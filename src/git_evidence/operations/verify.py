@@ -7,7 +7,7 @@ from git_evidence.git.history import HistoryCut, walk, whole
 from git_evidence.git.objects import Commit
 from git_evidence.git.repository import Repository
 from git_evidence.model.errors import EvidenceError
-from git_evidence.model.policy import POLICY_FILE, Policy
+from git_evidence.model.policy import Policy
 from git_evidence.operations.authority import Authority
 from git_evidence.operations.explain import Explained, explain
 from git_evidence.operations.gate import current_notes, judge_tree
@@ -110,9 +110,5 @@ def _also_judged(repo: Repository, authority: Authority, named: list[Commit]) ->
 def _only(policy: Policy, names: Sequence[str]) -> Policy:
     if not names:
         return policy
-    if not policy.checks:
-        raise EvidenceError(
-            f"there is no check '{names[0]}': no {POLICY_FILE} in this commit names a check",
-            "git evidence verify",
-        )
-    return policy._replace(checks=tuple(c._replace(required=True) for c in policy.named(names)))
+    checks = policy.named(names, "git evidence verify")
+    return policy._replace(checks=tuple(check._replace(required=True) for check in checks))

@@ -7,7 +7,6 @@ from shlex import join
 from git_evidence.git.objects import Commit
 from git_evidence.git.repository import Repository
 from git_evidence.model.errors import EvidenceError
-from git_evidence.model.policy import POLICY_FILE
 from git_evidence.model.record import Record, new_record, timestamp
 from git_evidence.operations.hints import REASON
 from git_evidence.operations.look import judge_here
@@ -22,11 +21,7 @@ def waive(repo: Repository, commit: Commit, names: Sequence[str], reason: str) -
         raise EvidenceError("a waiver needs a reason", f"add {REASON}")
     verdict = judge_here(repo, commit)
     policy = verdict.policy
-    if names and not policy.checks:
-        raise EvidenceError(
-            f"there is no check '{names[0]}': no {POLICY_FILE} in this commit names a check",
-            f"git evidence waive {REASON}",
-        )
+    checks = policy.named(names, f"git evidence waive {REASON}")
     if policy.checks and not names:
         refusing = [check for check in verdict.checks if check.refuses] or verdict.checks
         command = ["git", "evidence", "waive", *(str(check.name) for check in refusing)]
@@ -40,7 +35,7 @@ def waive(repo: Repository, commit: Commit, names: Sequence[str], reason: str) -
     }
     waivers = [
         new_record("waiver", {"check": check.name, "definition": check.definition, **common})
-        for check in policy.named(names)
+        for check in checks
     ] or [new_record("waiver", {"check": None, "definition": None, **common})]
     file_on(repo, waivers, [commit.tree, commit.id])
     for waiver in waivers:

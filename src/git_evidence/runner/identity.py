@@ -6,6 +6,8 @@ import re
 from pathlib import Path
 from typing import Any
 
+from git_evidence.model.record import map_strings
+
 MACHINE_IDS = ("/etc/machine-id", "/var/lib/dbus/machine-id")
 # Where an absolute path can start: not in a URL, nor after a word, unless that is an option.
 START = r"(?:(?<![\w.~/*?)}\]-])|(?<=\B-[A-Za-z])|(?<=\w\.)|(?<=file://))"
@@ -29,20 +31,14 @@ def anonymous(receipt: dict[str, Any], root: str) -> dict[str, Any]:
         if p != "/"
     ]
 
-    def hide(value: Any) -> Any:
-        if isinstance(value, dict):
-            return {key: hide(item) for key, item in value.items()}
-        if isinstance(value, list | tuple):
-            return [hide(item) for item in value]
-        if not isinstance(value, str):
-            return value
+    def hide(value: str) -> str:
         for place, short in known:
             value = place.sub(short, value)
         if value.startswith("/") and os.path.isdir(folder := os.path.dirname(value)):
             value = f"...{value.removeprefix(folder.rstrip('/'))}"
         return FOLDERS.sub(".../", value)
 
-    hidden: dict[str, Any] = hide(receipt)
+    hidden: dict[str, Any] = map_strings(hide, receipt)
     system, host = os.uname(), hidden["host"]
     hidden["environment"]["uname"] = " ".join((system.sysname, host["id"], *system[2:]))
     return hidden | {"host": host | {"name": host["id"], "user": None}}

@@ -7,6 +7,8 @@ from collections.abc import Iterable, Iterator, Sequence
 from itertools import pairwise
 from typing import Any
 
+from git_evidence.model.record import map_strings
+
 MARK = b"[redacted]"
 SHORTEST = 6  # a shorter value would match ordinary words and numbers
 
@@ -80,11 +82,7 @@ class Redactor:
 
     def value(self, value: Any) -> Any:
         """A JSON value with each of its strings redacted."""
-        if isinstance(value, dict):
-            return {key: self.value(item) for key, item in value.items()}
-        if isinstance(value, list | tuple):
-            return [self.value(item) for item in value]
-        return self.text(value) if isinstance(value, str) else value
+        return map_strings(self.text, value)
 
     def _spans(self, data: bytes, shapes: list[re.Pattern[bytes]]) -> Iterator[tuple[int, int]]:
         for value in self._values:
