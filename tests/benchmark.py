@@ -203,6 +203,66 @@ def time_a_run(python, repo, files, rounds):
     )
 
 
+def with_history(folder, files, commits, policy=POLICY):
+    """Each commit of `start..main` changes one file."""
+    repo = make_repository(folder, files, 0)
+    import_commit(repo, "refs/heads/main", [(".evidence.toml", policy)], "main^0")
+    call(repo, "git", "tag", "start")
+    for number in range(commits):
+        import_commit(repo, "refs/heads/main", [("d0/e0/f0.txt", str(number))], "main^0")
+    call(repo, "git", "reset", "-q", "--hard")
+    time.sleep(1.1)
+    call(repo, "git", "status")
+    return repo
+
+
+def time_new_commits(folder, rounds):
+    """The making of the copy is counted, and so is the check, which prints a new log each time."""
+    policy = '[checks.tests]\nrun = ["cat", "d0/e0/f0.txt"]\n'
+    repo = with_history(folder, 10_001, 100, policy)
+    jobs = {
+        "status": lambda: [call(repo, "git", "status") for _ in range(100)],
+        "range": lambda: call(repo, "git", "evidence", "run", "--range", "start..main"),
+    }
+
+    def forget(name):
+        for ref in ("refs/notes/evidence", "refs/evidence/artifacts"):
+            call(repo, "git", "update-ref", "-d", ref)
+
+    ms = medians(jobs, rounds, forget)
+    print(
+        f"a new commit in a range of 100, at 10,000 files: {ms['range'] / ms['status']:.1f} x git"
+        f" status ({ms['range'] / 100:.0f} ms; git status {ms['status'] / 100:.0f} ms)"
+    )
+
+
+def time_proven_commits(folder, rounds):
+    for files, keys, what in ((7, "", ""), (8, 'inputs = ["d0"]\n', " with inputs")):
+        repo = with_history(folder, files, COMMITS, POLICY + keys)
+        over = partial(call, repo, "git", "evidence", "run", "--range")
+        over("start..main", "-j2")
+        call(repo, "git", "gc", "-q")
+        jobs = {
+            "start-up": partial(over, "main~..main"),
+            "range": partial(over, "start..main"),
+            "log": partial(call, repo, "git", "log", "--notes=evidence", "start..main"),
+        }
+        ms = medians(jobs, rounds)
+        print(
+            f"{COMMITS:,} proven commits{what}: {(ms['range'] - ms['start-up']) / ms['log']:.1f} x"
+            f" git log, plus start-up ({ms['range']:.0f} ms; start-up {ms['start-up']:.0f} ms;"
+            f" git log {ms['log']:.0f} ms)"
+        )
+
+
+def time_two_at_once(folder, rounds):
+    busy = '[checks.tests]\nrun = ["python", "-c", "for _ in range(40_000_000): pass"]\n'
+    repo = with_history(folder, 9, 6, busy)
+    over = partial(call, repo, "git", "evidence", "run", "--range", "start..main", "--force", "-j")
+    ms = medians({count: partial(over, count) for count in "12"}, rounds)
+    print(f"-j 2 on six busy checks: {ms['1'] / ms['2']:.2f} x as fast ({ms['2']:.0f} ms)")
+
+
 def weigh_a_run(repo):
     """In a fresh process, since a child's peak counts the memory of whoever started it."""
     program = (
@@ -241,6 +301,9 @@ def main(rounds):
         time_sharing(folder, rounds)
         time_a_run(python, medium, 10_000, rounds)
         time_a_run(python, large, 100_000, rounds)
+        time_new_commits(folder, -(-rounds // 8))
+        time_proven_commits(folder, rounds)
+        time_two_at_once(folder, -(-rounds // 8))
         weigh_a_run(tiny)
 
 

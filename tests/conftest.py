@@ -1,10 +1,11 @@
 import os
 import shutil
+import socket
 import subprocess
 from types import SimpleNamespace
 
 import pytest
-from harness import BIN, SIGNERS, SWITCHED, TOOLS, Key, Repo, need
+from harness import BIN, SIGNERS, SWITCHED, TOOLS, Key, Repo, need, need_program, wait_for
 from hypothesis import HealthCheck, settings
 
 settings.register_profile(
@@ -118,3 +119,73 @@ def new_git(monkeypatch):
 def each_git(request):
     if request.param == "new git":
         request.getfixturevalue("new_git")
+
+
+@pytest.fixture
+def sshd(tmp_path, keys, monkeypatch):
+    """A real sshd on loopback, which ssh reaches as the host `loopback`.
+
+    Its sessions read `profile` first, and keep their temporary files in `tmp`.
+    """
+    need(os.path.exists("/usr/sbin/sshd"), "sshd")
+    if os.getuid() == 0:
+        os.makedirs("/run/sshd", exist_ok=True)
+    with socket.create_server(("127.0.0.1", 0)) as probe:
+        port = probe.getsockname()[1]
+    host = Repo(tmp_path / "host")
+    (host.path / "tmp").mkdir(parents=True)
+    profile = host.write("profile", "")
+    host.write("authorized", keys.dev.public)
+    host.write("known", f"[127.0.0.1]:{port} {keys.stranger.public}")
+    host.write(
+        "sshd_config",
+        f'ListenAddress 127.0.0.1:{port}\nHostKey "{keys.stranger.path}"\nStrictModes no\n'
+        f"AuthorizedKeysFile {host.path}/authorized\nPidFile {host.path}/pid\nUsePAM no\n"
+        f"SetEnv TMPDIR={host.path}/tmp HOME={host.path}\n"
+        f'ForceCommand . {profile}; eval "$SSH_ORIGINAL_COMMAND"\n',
+    )
+    config = host.write(
+        "ssh_config",
+        f'HostName 127.0.0.1\nPort {port}\nIdentityFile "{keys.dev.path}"\nBatchMode yes\n'
+        f"UserKnownHostsFile {host.path}/known\n",
+    )
+    # ssh finds its settings by the user's entry in passwd, not by HOME.
+    host.write("bin/ssh", f'#!/bin/sh\nexec {shutil.which("ssh")} -F {config} "$@"\n', True)
+    monkeypatch.setenv("PATH", str(host.path / "bin"), prepend=os.pathsep)
+    with subprocess.Popen(["/usr/sbin/sshd", "-Df", host.path / "sshd_config"]) as server:
+        try:
+            wait_for((host.path / "pid").exists)
+            yield SimpleNamespace(server=server, profile=profile, tmp=host.path / "tmp")
+        finally:
+            server.terminate()
+
+
+@pytest.fixture
+def scratch(tmp_path, monkeypatch):
+    """Where clean copies are made."""
+    (folder := tmp_path / "scratch").mkdir()
+    monkeypatch.setenv("TMPDIR", str(folder))
+    return folder
+
+
+@pytest.fixture
+def nested(plain, tmp_path):
+    """`plain`, with the submodule `lib`, which has the submodule `deep`."""
+    lib, deep = (Repo.create(tmp_path / name) for name in ("lib", "deep"))
+    deep.commit(files={"deep.txt": "deep\n"})
+    lib.git("submodule", "add", "-q", deep.path, "deep")
+    lib.commit(files={"lib.txt": "lib\n"})
+    plain.git("submodule", "add", "-q", lib.path, "lib")
+    plain.git("submodule", "update", "-q", "--init", "--recursive")
+    plain.commit()
+    return plain
+
+
+@pytest.fixture
+def large(plain):
+    """`plain`, with big.bin in Git LFS."""
+    need_program("git-lfs")
+    plain.git("lfs", "install", "--local")
+    plain.git("lfs", "track", "*.bin")
+    plain.commit(files={"big.bin": "the real content\n"})
+    return plain

@@ -1,11 +1,14 @@
 """Real repositories, remotes and processes for the tests to tell their stories with."""
 
+import hashlib
 import json
 import os
+import pty
 import shutil
 import subprocess
 import sys
 import time
+from contextlib import suppress
 from pathlib import Path
 
 import pytest
@@ -140,6 +143,10 @@ class Repo:
         """Runs, and gives the last receipt."""
         return self.evidence("run", "--json", *args, **options).json["receipts"][-1]
 
+    def export(self, *args, **options):
+        """Gives the path that it wrote."""
+        return self.path / self.must("git", "evidence", "export", *args, **options).stdout.strip()
+
     def push(self, *args, **options):
         return self.call("git", "push", "origin", *(args or ["HEAD"]), **options)
 
@@ -231,6 +238,21 @@ class Key:
         return f"{self.name} {self.public}\n"
 
 
+def on_a_terminal(repo, *args, typed=b"", **env):
+    """All that appears there."""
+    ours, theirs = pty.openpty()
+    environment = {**os.environ, "TERM": "xterm", **env}
+    os.write(ours, typed)
+    with repo.start(*args, stdin=theirs, stdout=theirs, stderr=theirs, env=environment):
+        os.close(theirs)
+        shown = b""
+        with suppress(OSError):
+            while chunk := os.read(ours, 4096):
+                shown += chunk
+    os.close(ours)
+    return shown.decode()
+
+
 def files_in(folder, skip=None):
     """Every file, link and folder below, with its mode and content."""
 
@@ -239,6 +261,15 @@ def files_in(folder, skip=None):
 
     paths = (path for path in folder.rglob("*") if skip not in path.parts)
     return {path: (path.lstat().st_mode, content(path)) for path in paths}
+
+
+def sha256(data):
+    return hashlib.sha256(data if isinstance(data, bytes) else data.encode()).hexdigest()
+
+
+def forged(receipt, **changes):
+    """A line that anyone could have written: this receipt, with other fields."""
+    return json.dumps({key: value for key, value in (receipt | changes).items() if key != "id"})
 
 
 def recorder(record):

@@ -2,11 +2,9 @@
 
 import json
 import os
-import pty
-from contextlib import suppress
 
 import pytest
-from harness import report, writes
+from harness import on_a_terminal, report, writes
 from hypothesis import given
 from hypothesis import strategies as st
 
@@ -15,19 +13,6 @@ from git_evidence.operations.look import look_at_commit
 from git_evidence.render import documents, verdict
 
 ESCAPE = "\x1b]0;title\x07"
-
-
-def on_a_terminal(repo, *args, **env):
-    ours, theirs = pty.openpty()
-    environment = {**os.environ, "TERM": "xterm", **env}
-    with repo.start(*args, stdout=theirs, stderr=theirs, env=environment):
-        os.close(theirs)
-        shown = b""
-        with suppress(OSError):
-            while chunk := os.read(ours, 4096):
-                shown += chunk
-    os.close(ours)
-    return shown.decode()
 
 
 def test_show_and_verify_judge_a_commit_and_status_the_worktree(plain):

@@ -3,12 +3,10 @@
 import json
 import os
 import pwd
-import socket
-import subprocess
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
-from harness import NOTES, SWITCHED, need, report, wait_for, writes
+from harness import NOTES, SWITCHED, report, writes
 
 
 def nonces(repo):
@@ -177,33 +175,6 @@ def test_a_url_for_a_remote_and_each_of_two_push_urls_get_the_evidence(repo):
         repo.git("remote", "set-url", "--add", "--push", "origin", server.path)
     assert repo.push().admitted
     assert [server.lines() for server in servers] == [repo.lines()] * 3
-
-
-@pytest.fixture
-def sshd(tmp_path, keys, monkeypatch):
-    """A real sshd on loopback, which git reaches as the host `loopback`."""
-    need(os.path.exists("/usr/sbin/sshd"), "sshd")
-    if os.getuid() == 0:
-        os.makedirs("/run/sshd", exist_ok=True)
-    with socket.create_server(("127.0.0.1", 0)) as probe:
-        port = probe.getsockname()[1]
-    (tmp_path / "authorized").write_text(keys.dev.public)
-    (tmp_path / "known").write_text(f"[127.0.0.1]:{port} {keys.stranger.public}")
-    (tmp_path / "sshd_config").write_text(
-        f'ListenAddress 127.0.0.1:{port}\nHostKey "{keys.stranger.path}"\nStrictModes no\n'
-        f"AuthorizedKeysFile {tmp_path}/authorized\nPidFile {tmp_path}/pid\nUsePAM no\n"
-    )
-    (tmp_path / "ssh_config").write_text(
-        f'HostName 127.0.0.1\nPort {port}\nIdentityFile "{keys.dev.path}"\nBatchMode yes\n'
-        f"UserKnownHostsFile {tmp_path}/known\n"
-    )
-    monkeypatch.setenv("GIT_SSH_COMMAND", f"ssh -F {tmp_path}/ssh_config")
-    with subprocess.Popen(["/usr/sbin/sshd", "-Df", tmp_path / "sshd_config"]) as server:
-        try:
-            wait_for((tmp_path / "pid").exists)
-            yield
-        finally:
-            server.terminate()
 
 
 def test_over_ssh_to_a_guarded_server(repo, sshd):

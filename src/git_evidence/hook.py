@@ -112,4 +112,6 @@ def _refuses(repo: Repository, push: Push, remote: str | None) -> bool:
             source = one.update.source
             say(render.refusal(one, explain(repo, push.notes, verdict, source, remote=remote)))
     say(render.the_rest(wanting[EXPLAINED:]))
+    for one in wanting[:1]:
+        say(render.all_at_once(wanting, next(iter(push.known_before(one.update)), None)))
     return any(not one.only_warn for one in wanting)

@@ -5,6 +5,7 @@ import io
 import os
 import signal
 import sys
+from keyword import iskeyword
 from typing import NoReturn
 
 import click
@@ -26,6 +27,11 @@ COMMANDS = {
     "sync": "sync",
     "sign": "sign",
     "approve": "approve",
+    "replay": "replay",
+    "restore": "restore",
+    "export": "export",
+    "inspect": "inspect",
+    "import": "inspect",
     "completion": "completion",
 }
 
@@ -38,7 +44,9 @@ class LazyGroup(click.Group):
         if cmd_name not in COMMANDS:
             return None
         module = importlib.import_module(f"{__name__}.{COMMANDS[cmd_name]}")
-        command: click.Command = getattr(module, cmd_name)
+        command: click.Command = getattr(
+            module, f"{cmd_name}_" if iskeyword(cmd_name) else cmd_name
+        )
         return command
 
 

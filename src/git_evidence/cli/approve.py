@@ -2,10 +2,9 @@ import sys
 
 import click
 
-from git_evidence.cli.options import complete_revision, json_option, revision_argument
+from git_evidence.cli.options import agrees, complete_revision, json_option, revision_argument
 from git_evidence.cli.sign import sign_if_asked
 from git_evidence.git.repository import Repository
-from git_evidence.model.errors import EvidenceError
 from git_evidence.operations import approve as operation
 from git_evidence.render import change as render
 from git_evidence.render import documents
@@ -36,7 +35,9 @@ def approve(rev: str, base: str | None, yes: bool, as_json: bool) -> int:
             say(render.in_a_verdict(proposal.change), results)
         else:
             say(render.in_full(proposal.change), results)
-            if not yes and not _agrees():
+            if not yes and not agrees(
+                "approve this change?", "nothing was approved", "read the change, and add --yes"
+            ):
                 say(["nothing was approved"])
                 return 1
             approval = operation.approve(repo, proposal)
@@ -53,12 +54,3 @@ def approve(rev: str, base: str | None, yes: bool, as_json: bool) -> int:
             {"approval": approval and documents.record(approval), "policy_change": change}
         )
     return 0
-
-
-def _agrees() -> bool:
-    if not sys.stdin.isatty():
-        raise EvidenceError(
-            "there is no terminal to ask on, so nothing was approved",
-            "read the change, and add --yes",
-        )
-    return click.confirm("approve this change?", err=True)

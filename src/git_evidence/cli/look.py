@@ -4,6 +4,7 @@ import click
 
 from git_evidence.cli.options import json_option, revision_argument
 from git_evidence.git.repository import Repository
+from git_evidence.operations.claims import claims_for
 from git_evidence.operations.explain import Explained
 from git_evidence.operations.look import look_at_commit, look_at_worktree
 from git_evidence.render import documents
@@ -19,7 +20,7 @@ def show(rev: str, as_json: bool) -> None:
     with Repository() as repo:
         no_commit_yet = rev == "HEAD" and repo.head() is None
         explained = look_at_worktree(repo) if no_commit_yet else look_at_commit(repo, rev)
-    _report(explained, as_json)
+        _report(repo, explained, as_json)
 
 
 @click.command(short_help="Show the receipts and verdict for the worktree.")
@@ -27,14 +28,14 @@ def show(rev: str, as_json: bool) -> None:
 def status(as_json: bool) -> int:
     """Show the receipts and the verdict for the worktree as it is now. Exits 1 if refused."""
     with Repository() as repo:
-        explained = look_at_worktree(repo)
-    return _report(explained, as_json)
+        return _report(repo, look_at_worktree(repo), as_json)
 
 
-def _report(explained: Explained, as_json: bool) -> int:
+def _report(repo: Repository, explained: Explained, as_json: bool) -> int:
+    claims = claims_for(repo, explained.verdict)
     if as_json:
-        documents.emit(documents.verdict(explained))
+        documents.emit(documents.with_claims(documents.verdict(explained), claims))
     else:
-        say(render.full(explained), sys.stdout)
+        say(render.full(explained, claims), sys.stdout)
     say(render.advice(explained))
     return 0 if explained.verdict.admitted else 1

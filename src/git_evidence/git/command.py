@@ -3,7 +3,7 @@
 import os
 import subprocess
 from collections.abc import Mapping
-from typing import NamedTuple
+from typing import BinaryIO, NamedTuple
 
 from git_evidence.model.errors import EvidenceError
 
@@ -22,7 +22,7 @@ class Git(NamedTuple):
     env: Mapping[str, str]
     options: tuple[str, ...] = ()
 
-    def start(self, *args: str) -> "subprocess.Popen[bytes]":
+    def start(self, *args: str, stdout: BinaryIO | None = None) -> "subprocess.Popen[bytes]":
         try:
             return subprocess.Popen(
                 # A push sends the real objects, so no replacement may stand in for them.
@@ -30,7 +30,7 @@ class Git(NamedTuple):
                 cwd=self.cwd,
                 env=self.env,
                 stdin=subprocess.PIPE,
-                stdout=subprocess.PIPE,
+                stdout=stdout or subprocess.PIPE,
                 stderr=subprocess.PIPE,
             )
         except FileNotFoundError as error:

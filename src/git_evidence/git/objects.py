@@ -1,5 +1,7 @@
 """The narrow interface to git's objects, and the two formats that we read and write."""
 
+import hashlib
+import os
 import re
 from functools import cache
 from typing import NamedTuple, Protocol
@@ -8,6 +10,7 @@ from git_evidence.model.errors import EvidenceError
 
 TREE = b"40000"
 FILE = b"100644"
+SUBMODULE = b"160000"
 
 Entries = dict[bytes, tuple[bytes, bytes]]  # name: (mode, binary id)
 
@@ -76,7 +79,7 @@ def entry_at(objects: Objects, tree_id: str, path: str) -> tuple[bytes, str] | N
     """The mode and the id of what a tree has at this path."""
     mode, found = TREE, tree_id
     for name in path.split("/"):
-        if mode != TREE or not (entry := find_entry(objects, found, name.encode())):
+        if mode != TREE or not (entry := find_entry(objects, found, os.fsencode(name))):
             return None
         mode, found = entry[0].lstrip(b"0"), entry[1].hex()
     return mode, found
@@ -88,9 +91,27 @@ def _entry_pattern(digits: int) -> re.Pattern[bytes]:
 
 
 def write_tree(objects: Objects, entries: Entries) -> str:
+    return objects.write("tree", format_tree(entries))
+
+
+def format_tree(entries: Entries) -> bytes:
     names = sorted(entries, key=lambda name: name + b"/" if entries[name][0] == TREE else name)
-    data = b"".join(b"%s %s\0%s" % (entries[name][0], name, entries[name][1]) for name in names)
-    return objects.write("tree", data)
+    return b"".join(b"%s %s\0%s" % (entries[name][0], name, entries[name][1]) for name in names)
+
+
+def object_format(like: str) -> str:
+    """Of the repository that has this id."""
+    return "sha1" if len(like) == 40 else "sha256"
+
+
+def object_id(kind: str, data: bytes, like: str) -> str:
+    header = f"{kind} {len(data)}\0".encode()
+    return hashlib.new(object_format(like), header + data).hexdigest()
+
+
+def empty_tree(like: str) -> str:
+    """Git knows it without storing it."""
+    return object_id("tree", b"", like)
 
 
 def write_commit(

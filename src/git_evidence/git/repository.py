@@ -1,6 +1,7 @@
 """A repository: where its parts are, its settings, and its history."""
 
 import os
+from collections.abc import Sequence
 from functools import cached_property
 from typing import NamedTuple
 
@@ -8,6 +9,7 @@ from git_evidence.git.command import Git, GitError, finish, split_z
 from git_evidence.git.objects import Commit, Objects, read_commit
 from git_evidence.git.plumbing import PlumbingObjects
 from git_evidence.model.errors import EvidenceError
+from git_evidence.model.record import is_object_id
 
 GITLINK = "160000"  # the mode of a submodule's entry
 TRUE, FALSE = ("true", "yes", "on", "1"), ("false", "no", "off", "0", "")
@@ -102,6 +104,13 @@ class Repository:
 
         return LibgitObjects.open(self.git_dir) or self.objects
 
+    @property
+    def id_length(self) -> int:
+        return 64 if self.config.get("extensions.objectformat") == "sha256" else 40
+
+    def can_hold(self, object_id: str) -> bool:
+        return is_object_id(object_id) and len(object_id) == self.id_length
+
     def head(self) -> Commit | None:
         return read_commit(self.objects, "HEAD")
 
@@ -138,6 +147,12 @@ class Repository:
             sides = (None if status == "A" else old, None if status == "D" else new)
             changes.append(Change(path, *sides, GITLINK in modes))
         return changes
+
+    def status(self, paths: Sequence[str] = ()) -> list[str]:
+        """The entries of `git status --porcelain`, for these paths or for all."""
+        git = self.git._replace(options=("--no-optional-locks", "--literal-pathspecs"))
+        options = ("--porcelain", "-z", "--untracked-files=all", "--no-renames")
+        return (git.ask("status", *options, "--", *paths) or "").split("\0")[:-1]
 
     def id_on_disk(self, path: str) -> str | None:
         """The id that `git add` would give a file of the worktree."""

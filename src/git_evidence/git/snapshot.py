@@ -26,6 +26,7 @@ SETTINGS = (
     "core.untrackedCache=false",
     "index.sparse=false",
 )
+OPTIONS = tuple(word for setting in SETTINGS for word in ("-c", setting))
 # The entries of `ls-files -vsz` that are marked to be passed over, or are submodules.
 UNUSUAL = re.compile(rb"\0([a-zS]|.(?= 160000)) (\d+) (\w+) \d\t([^\0]+)")
 LEFTOVER_AGE = 7 * 24 * 3600  # seconds after which a killed run's index is removed
@@ -66,7 +67,7 @@ class Snapshot:
         self._git = repo.git._replace(
             cwd=repo.root,
             env={**repo.git.env, "GIT_INDEX_FILE": self._index},
-            options=tuple(word for setting in SETTINGS for word in ("-c", setting)),
+            options=OPTIONS,
         )
         self._stack = stack
         self._submodules: dict[str, Snapshot] = {}

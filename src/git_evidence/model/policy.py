@@ -6,12 +6,15 @@ import posixpath
 import re
 from collections.abc import Mapping, Sequence
 from fnmatch import fnmatchcase
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 from git_evidence.model.errors import EvidenceError, nearest
 
+if TYPE_CHECKING:
+    from git_evidence.model.pathspec import Pathspec
+
 POLICY_FILE = ".evidence.toml"
-SPEC_KEYS = ("run", "dir", "env", "junit", "min_tests", "outputs")
+SPEC_KEYS = ("run", "dir", "env", "junit", "min_tests", "outputs", "setup", "inputs")
 
 
 class Check(NamedTuple):
@@ -28,6 +31,8 @@ class Check(NamedTuple):
     required: bool = True
     witnesses: int = 1
     host_classes: tuple[str, ...] = ()
+    setup: str | tuple[str, ...] = ()
+    inputs: tuple[str, ...] = ()
 
     @property
     def spec(self) -> dict[str, Any]:
@@ -42,6 +47,16 @@ class Check(NamedTuple):
     @property
     def definition(self) -> str:
         return digest_of(self.spec)
+
+    @property
+    def program(self) -> str:
+        return self.run.split()[0] if isinstance(self.run, str) else self.run[0]
+
+    @property
+    def pathspecs(self) -> "tuple[Pathspec, ...]":
+        from git_evidence.model.pathspec import parse_pathspec
+
+        return tuple(parse_pathspec(text, self.dir) for text in self.inputs)
 
     def from_root(self, patterns: Sequence[str]) -> list[str]:
         """Paths that are relative to `dir`, as seen from the repository's root."""

@@ -6,7 +6,7 @@ from collections.abc import Callable, Collection
 from typing import Any
 
 from git_evidence.model.errors import EvidenceError, nearest
-from git_evidence.model.policy import POLICY_FILE, Check, Gate, Policy, product_problem
+from git_evidence.model.policy import POLICY_FILE, SPEC_KEYS, Check, Gate, Policy, product_problem
 from git_evidence.model.record import HOST_CLASSES
 
 MAX_BYTES = 1 << 20
@@ -78,7 +78,31 @@ def _check(name: str, value: Any) -> Check:
                 raise PolicyError(
                     f"{key}.{field}: '{pattern}' {problem}", "name the file that the check writes"
                 )
+    _check_pathspecs(f"{key}.inputs", check)
     return check
+
+
+def check_from_spec(name: str | None, spec: object) -> Check:
+    """What a receipt says that it ran, held to the same forms as a policy."""
+    readers = {key: _CHECK_KEYS[key] for key in SPEC_KEYS}
+    fields = _read("spec", _table("spec", spec, ""), readers)
+    if "run" not in fields:
+        raise _wrong("spec.run", "a command", '["make", "test"]')
+    check = Check(name, **fields)
+    _check_pathspecs("spec.inputs", check)
+    return check
+
+
+def _check_pathspecs(key: str, check: Check) -> None:
+    for text in check.inputs:
+        from git_evidence.model.pathspec import parse_pathspec
+
+        try:
+            parse_pathspec(text, check.dir)
+        except ValueError as error:
+            raise PolicyError(
+                f"{key}: '{text}' {error}", 'write them as inputs = ["src", ":!src/*.md"]'
+            ) from None
 
 
 def _gate(table: dict[str, Any]) -> Gate:
@@ -172,6 +196,12 @@ def _paths(key: str, value: Any) -> tuple[str, ...]:
     return tuple(posixpath.normpath(path) for path in _texts(key, value, '"build/report.xml"'))
 
 
+def _inputs(key: str, value: Any) -> tuple[str, ...]:
+    if not (pathspecs := _texts(key, value, '["src", "tests"]')):
+        raise _wrong(key, "at least one pathspec, or left out", '["src", "tests"]')
+    return pathspecs
+
+
 def _variables(key: str, value: Any) -> dict[str, str]:
     if not isinstance(value, dict):
         raise _wrong(key, "a table", '{ TZ = "UTC" }')
@@ -233,6 +263,8 @@ _CHECK_KEYS: dict[str, Reader] = {
     "required": _flag,
     "witnesses": _at_least(1),
     "host_classes": _host_classes,
+    "setup": _command,
+    "inputs": _inputs,
 }
 _GATE_KEYS: dict[str, Reader] = {
     "refs": _refs,

@@ -5,13 +5,16 @@ import json
 import os
 import time
 from collections.abc import Callable, Iterable, Mapping
+from functools import cached_property
 from typing import Any, NamedTuple
 
 VERSION = 1
+PATHS_KEPT = 20  # in each of a receipt's lists
 SHORT_ID = 8  # digits of an id that are shown
 RESULTS = ("pass", "fail", "void", "unfinished")
 HOST_CLASSES = ("laptop", "ci", "free-server")
 MODEL_CHANNELS = ("none", "local", "free-model")
+UNSET = "UNSET"  # in place of an id or a hash that is not known
 
 
 class Record:
@@ -67,20 +70,42 @@ class Record:
         """For ordering what people see, never for a decision."""
         return self.text("started_at") or self.text("at")
 
-    @property
+    @cached_property
     def artifacts(self) -> dict[str, dict[str, Any]]:
         """By name."""
-        listed = self.get("artifacts")
-        return {
-            entry["name"]: entry
-            for entry in (listed if isinstance(listed, list) else [])
-            if isinstance(entry, dict)
-            and all(isinstance(entry.get(key), str) for key in ("name", "sha256"))
-        }
+        return self._hashed("artifacts", "name")
 
     @property
     def result(self) -> str:
         return self.text("result")
+
+    @property
+    def tree(self) -> str | None:
+        """The whole tree that a receipt ran on. An imported RECEIPT.json names none."""
+        named = self.text("tree") or self.subject
+        return named if is_object_id(named) else None
+
+    @property
+    def is_finished(self) -> bool:
+        return self.kind == "run" and self.result in ("pass", "fail")
+
+    @property
+    def is_clean(self) -> bool:
+        return self.get("clean_copy") is True
+
+    @cached_property
+    def outputs(self) -> dict[str, str]:
+        """Their hashes, by path."""
+        return {path: entry["sha256"] for path, entry in self._hashed("outputs", "path").items()}
+
+    def _hashed(self, field: str, key: str) -> dict[str, dict[str, Any]]:
+        listed = self.get(field)
+        return {
+            entry[key]: entry
+            for entry in (listed if isinstance(listed, list) else [])
+            if isinstance(entry, dict)
+            and all(isinstance(entry.get(name), str) for name in (key, "sha256"))
+        }
 
     @property
     def places(self) -> list[str]:

@@ -1,22 +1,26 @@
 """Which lines of a note may leave this repository, and under which keys."""
 
 import json
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
+from itertools import chain
 
 from git_evidence.model.record import is_object_id, parse_note
 
 
 def of_commit(
-    commit: str, tree: str, on_commit: Sequence[bytes], on_tree: Sequence[bytes]
+    commit: str, on_commit: Sequence[bytes], on_subjects: Mapping[str, Sequence[bytes]]
 ) -> dict[str, list[bytes]]:
     """A commit's note also holds the runs on uncommitted changes to it, and those stay.
 
     What is not known to be about another tree goes, so that a later release's records travel.
     """
-    subjects = {line: _subjects(line) for line in (*on_tree, *on_commit)}
-    going = [line for line, named in subjects.items() if not named or tree in named]
-    filed = set(on_tree)
-    return {commit: going, tree: [line for line in going if subjects[line] or line in filed]}
+    named = {line: _subjects(line) for line in chain(*on_subjects.values(), on_commit)}
+    going = [line for line, ids in named.items() if not ids or on_subjects.keys() & ids]
+    places = {commit: going}
+    for subject, lines in on_subjects.items():
+        filed = set(lines)
+        places[subject] = [line for line in going if line in filed or named[line][:1] == [subject]]
+    return places
 
 
 def approvals(key: str, lines: Iterable[bytes]) -> list[bytes]:

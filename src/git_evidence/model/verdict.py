@@ -1,6 +1,6 @@
 """The gate's rules: from a policy and some records to a verdict on one subject."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from typing import NamedTuple
 
 from git_evidence.model.policy import Check, Gate, Policy
@@ -30,16 +30,18 @@ def judge(
     records: Iterable[Record],
     seal: Seals = unsigned,
     witnessed: bool = False,
+    narrowed: Mapping[str | None, str] = {},
 ) -> list[CheckVerdict]:
     """The subject is admitted if none of these refuses. `witnessed` is for where a check's
-    `witnesses` and `host_classes` apply.
+    `witnesses` and `host_classes` apply. `narrowed` has the subjects of checks with `inputs`.
     """
-    own = [record for record in records if record.subject == subject]
+    known = list(records)
     if not policy.checks:
-        ad_hoc = [record for record in own if record.check is None]
+        ad_hoc = [record for record in known if record.subject == subject and record.check is None]
         return _judge_ad_hoc(Trust(policy.gate, seal), ad_hoc)
     return [
-        judge_check(check, policy.gate, subject, own, seal, witnessed) for check in policy.checks
+        judge_check(check, policy.gate, narrowed.get(check.name, subject), known, seal, witnessed)
+        for check in policy.checks
     ]
 
 
@@ -80,7 +82,7 @@ def standing_failures(receipts: Sequence[Record], trust: Trust = ANYONE) -> list
     """The failures, among receipts of one definition, that no pass has replaced."""
     failures = {failure.id: failure for failure in _with("fail", receipts)}
     for passed in _with("pass", receipts):
-        host_class, clean = trust.host_class(passed), passed.get("clean_copy") is True
+        host_class, clean = trust.host_class(passed), passed.is_clean
         for failure in filter(None, map(failures.get, passed.strings("supersedes"))):
             if may_supersede(failure, host_class, clean, trust):
                 del failures[failure.id]
@@ -94,15 +96,17 @@ def may_supersede(
     return same_class and (clean_copy or not failure.get("clean_copy"))
 
 
-def to_supersede(receipts: Sequence[Record], host_class: str, trust: Trust) -> list[Record]:
-    """The failures that a new pass in the worktree lists. Where there are signers, that includes
-    those which another pass lists already, since its key may be revoked.
+def to_supersede(
+    receipts: Sequence[Record], host_class: str, trust: Trust, clean_copy: bool = False
+) -> list[Record]:
+    """The failures that a new pass lists. Where there are signers, that includes those which
+    another pass lists already, since its key may be revoked.
     """
     failures = _with("fail", receipts) if trust.gate.signers else standing_failures(receipts)
     return [
         failure
         for failure in failures
-        if any(may_supersede(failure, host_class, False, view) for view in (ANYONE, trust))
+        if any(may_supersede(failure, host_class, clean_copy, view) for view in (ANYONE, trust))
     ]
 
 

@@ -20,16 +20,26 @@ def find_record(repo: Repository, given: str) -> Record:
         raise EvidenceError(
             f"'{given}' is not an id, which is 4 to 64 hexadecimal digits", "git evidence show"
         )
-    notes = current_notes(repo)
-    near = recent_receipts(repo, notes) if len(prefix) >= SHORT_ID else []
-    found = {record for record in near if record.id.startswith(prefix)}
-    found = found or set(Notes(repo.bulk_objects).search(prefix))
+    found = records_starting(repo, prefix)
     if not found:
         raise EvidenceError(f"no receipt's id starts with {prefix}", "git evidence show")
     if len(found) > 1:
         ids = sorted(record.id[: len(prefix) + SHORT_ID] for record in found)
         raise EvidenceError(f"the id {prefix} is ambiguous: {some(ids)}", "give more of it")
     return found.pop()
+
+
+def find_receipt(repo: Repository, given: str) -> Record:
+    if (record := find_record(repo, given)).kind != "run":
+        raise EvidenceError(f"{given} is a {record.kind[:40]}, not a receipt", "git evidence show")
+    return record
+
+
+def records_starting(repo: Repository, prefix: str) -> set[Record]:
+    notes = current_notes(repo)
+    near = recent_receipts(repo, notes) if len(prefix) >= SHORT_ID else []
+    found = {record for record in near if record.id.startswith(prefix)}
+    return found or set(Notes(repo.bulk_objects).search(prefix))
 
 
 def artifact_of(repo: Repository, record: Record, name: str) -> tuple[bytes, list[str]]:

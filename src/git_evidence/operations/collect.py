@@ -8,6 +8,7 @@ from git_evidence.git.repository import Repository
 from git_evidence.model.errors import EvidenceError
 from git_evidence.model.outcome import Tests
 from git_evidence.model.policy import Check
+from git_evidence.operations.sites.site import Site
 from git_evidence.runner.capture import Capture
 from git_evidence.runner.products import Watch
 from git_evidence.runner.redact import Redactor
@@ -19,7 +20,6 @@ FILE_LIMIT = 8 * MIB
 RUN_LIMIT = 64 * MIB  # once a run has stored this much, further files are only hashed
 FILES_STORED = 200
 MAX_FILES = 10_000
-STREAMS = ("stdout", "stderr")
 
 
 class Collected(NamedTuple):
@@ -29,17 +29,26 @@ class Collected(NamedTuple):
     artifacts: list[dict[str, Any]]
 
 
-class Collector:
-    """Made before the run, so that it can tell which files the run wrote."""
+NOTHING = Collected([], None, [], [])
 
-    def __init__(self, repo: Repository, check: Check, redactor: Redactor) -> None:
+
+class Collector:
+    def __init__(self, repo: Repository, redactor: Redactor) -> None:
         self._repo = repo
         self._redactor = redactor
-        self._reports = Watch(repo.root, check.from_root(check.junit), any_change=False)
-        self._outputs = Watch(repo.root, check.from_root(check.outputs), any_change=True)
+        self._reports = self._outputs = Watch("", [], any_change=False)
         self.stdout = Capture(LOG_LIMIT, redactor)
         self.stderr = Capture(LOG_LIMIT, redactor)
+        self._logs = {"stdout": self.stdout, "stderr": self.stderr}
         self.not_stored: EvidenceError | None = None
+
+    def setup_log(self) -> Capture:
+        return self._logs.setdefault("setup", Capture(LOG_LIMIT, self._redactor))
+
+    def watch(self, site: Site, check: Check) -> None:
+        """Just before the command, so that it can tell which files the command wrote."""
+        self._reports = site.watch(check.from_root(check.junit), any_change=False)
+        self._outputs = site.watch(check.from_root(check.outputs), any_change=True)
 
     def collect(self) -> Collected:
         reports, no_reports = self._reports.written()
@@ -60,7 +69,7 @@ class Collector:
         total = None
         for path in reports:
             try:
-                with open(os.path.join(self._repo.root, path), "rb") as file:
+                with open(os.path.join(self._reports.root, path), "rb") as file:
                     total = (total or Tests()).plus(read_report(file))
             except ReportError as error:
                 problems.append(f"the report {path} {error}")
@@ -74,18 +83,21 @@ class Collector:
         writer = ArtifactWriter(self._repo, len(files))
         artifacts: list[dict[str, Any]] = []
 
-        def store(name: str, capture: Capture) -> int:
+        def store(name: str, capture: Capture, executable: bool = False) -> int:
             data, redacted, capped = capture.kept()
             entry = {"sha256": writer.add(data), "redacted": redacted, "capped": capped}
-            artifacts.append({"name": name, **entry})
+            artifacts.append(
+                {"name": name, **entry, **({"executable": True} if executable else {})}
+            )
             return len(data)
 
-        stored = store("stdout", self.stdout) + store("stderr", self.stderr)
+        stored = sum(store(name, capture) for name, capture in self._logs.items())
         hashes = {}
         for number, path in enumerate(files):
             capture = Capture(FILE_LIMIT, self._redactor)
             try:
-                with open(os.path.join(self._repo.root, path), "rb") as file:
+                with open(os.path.join(self._reports.root, path), "rb") as file:
+                    executable = bool(os.fstat(file.fileno()).st_mode & 0o100)
                     while chunk := file.read(MIB):
                         capture.feed(chunk)
             except OSError as error:
@@ -93,7 +105,7 @@ class Collector:
                 continue
             hashes[path] = capture.sha256
             if number < FILES_STORED and stored < RUN_LIMIT:
-                stored += store(f"./{path}" if path in STREAMS else path, capture)
+                stored += store(f"./{path}" if path in self._logs else path, capture, executable)
         try:
             writer.commit()
         except EvidenceError as error:  # a receipt is whole without its artifacts

@@ -44,7 +44,7 @@ def explain(
     elif source is None or verdict.commit is None:
         hints = advice.for_worktree()
     else:
-        hints = advice.for_commit(verdict.commit, source)
+        hints = advice.for_commit(verdict.commit)
     hints = team.around(hints, verdict.unapproved or pending)
     return Explained(verdict, stale, hints, source is None, pending)
 

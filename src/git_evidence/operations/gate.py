@@ -1,14 +1,16 @@
 """Looks up the evidence for a tree, and asks the rules for a verdict."""
 
+from collections.abc import Mapping
 from typing import TYPE_CHECKING, NamedTuple
 
 from git_evidence.git.objects import Commit
 from git_evidence.git.repository import Repository
 from git_evidence.model.policy import Policy
-from git_evidence.model.record import Note
+from git_evidence.model.record import Note, Record
 from git_evidence.model.trust import Trust
-from git_evidence.model.verdict import CheckVerdict, judge
+from git_evidence.model.verdict import CheckVerdict, judge, records_of
 from git_evidence.operations.seals import seals_among
+from git_evidence.operations.subjects import narrowed_subjects
 from git_evidence.store.journal import recover
 from git_evidence.store.notes import Notes
 
@@ -24,6 +26,18 @@ class Verdict(NamedTuple):
     note: Note
     trust: Trust
     change: "PolicyChange | None" = None
+    narrowed: Mapping[str | None, str] = {}  # the subjects of the checks that have `inputs`
+
+    def subject_of(self, name: str | None) -> str:
+        return self.narrowed.get(name, self.tree)
+
+    def receipts_of(self, judged: CheckVerdict) -> list[Record]:
+        """All that the check, or the ad-hoc command, has on its subject."""
+        subject, receipts = self.subject_of(judged.name), self.note.receipts
+        if check := next((c for c in self.policy.checks if c.name == judged.name), None):
+            return records_of(check, subject, receipts)
+        own = (subject, None, judged.record and judged.record.definition)
+        return [r for r in receipts if (r.subject, r.check, r.definition) == own]
 
     @property
     def unapproved(self) -> "PolicyChange | None":
@@ -48,7 +62,8 @@ def judge_tree(
     policy: Policy,
     witnessed: bool = False,
 ) -> Verdict:
-    note = notes.on(tree, commit.id if commit else None)
+    narrowed = narrowed_subjects(repo, policy, tree)
+    note = notes.on(tree, *narrowed.values(), commit.id if commit else None)
     seal = seals_among(repo, policy, note.records)
-    checks = judge(policy, tree, note.records, seal, witnessed)
-    return Verdict(commit, tree, policy, checks, note, Trust(policy.gate, seal))
+    checks = judge(policy, tree, note.records, seal, witnessed, narrowed)
+    return Verdict(commit, tree, policy, checks, note, Trust(policy.gate, seal), None, narrowed)

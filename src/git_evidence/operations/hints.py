@@ -2,15 +2,16 @@
 
 import os
 from collections.abc import Mapping, Sequence
-from shlex import join, quote
+from shlex import join
 
-from git_evidence.git.objects import Commit, read_commit
+from git_evidence.git.objects import Commit
 from git_evidence.git.repository import Change, Repository
 from git_evidence.model.leftovers import TOOL_FOLDER, ignore_rules
 from git_evidence.model.policy import POLICY_FILE, digest_of
-from git_evidence.model.record import Record
+from git_evidence.model.record import SHORT_ID, Record
 from git_evidence.model.verdict import CheckVerdict
 from git_evidence.operations.gate import Verdict
+from git_evidence.operations.on_disk import is_on_disk
 from git_evidence.operations.stale import Stale
 
 PATHS_IN_A_HINT = 8
@@ -31,36 +32,53 @@ class Hints:
         own: Sequence[Record],
         then: str = "",
     ) -> None:
-        """`then` is a command that must follow a run."""
+        """`then` is a command that must follow a run, and can be given a commit."""
         self._repo = repo
         self._refusing = [check for check in verdict.checks if check.refuses]
-        self._has_checks = bool(verdict.policy.checks)
+        self._verdict = verdict
         self._stale = stale
         self._own = own
         self._then = f" && {then}" if then else ""
 
     def for_worktree(self) -> list[str]:
-        return self._run_or_waive("", [])
+        commit = self._verdict.commit
+        if not (failure := self._clean_failure()):
+            return self._run_or_waive(self._run())
+        if commit and commit.tree == self._verdict.tree:
+            return self._run_or_waive(self._run(commit))
+        replay = ["git", "evidence", "replay", failure.id[:SHORT_ID], *self._place(self._refusing)]
+        return self._run_or_waive(join(replay) + self._then)
 
-    def for_commit(self, commit: Commit, source: str) -> list[str]:
+    def for_commit(self, commit: Commit) -> list[str]:
         head = self._repo.head()
         if head is None or head.tree != commit.tree:
-            return self._run_or_waive(self._switch(commit, source), ["--commit", commit.id[:12]])
+            return self._run_or_waive(self._run(commit), ["--commit", commit.id[:12]])
         ran_a_check = any(receipt.check for receipt in self._own[:1])
-        if ran_a_check and not self._has_checks and self._repo.id_on_disk(POLICY_FILE):
+        if ran_a_check and not self._verdict.policy.checks and self._repo.id_on_disk(POLICY_FILE):
             add = f"git add -- {self._paths([POLICY_FILE])} && git commit"
             return [f"the policy is not in this commit: {add}"]
+        if self._clean_failure():
+            return self._run_or_waive(self._run(commit))
         for check in self._refusing:
-            if check.name in self._stale and (hints := self._mend(self._stale[check.name])):
+            if check.name in self._stale and (hints := self._mend(self._stale[check.name], commit)):
                 return hints
-        return self.for_worktree()
+        on_disk = is_on_disk(self._repo, commit, self._verdict.policy, self._own)
+        hints = self._run_or_waive(self._run(commit if on_disk is False else None))
+        return hints + (
+            [f"or, if the worktree has changes: {self._run(commit)}"] * (on_disk is None)
+        )
 
-    def _run_or_waive(self, first: str, waive_options: list[str]) -> list[str]:
+    def _clean_failure(self) -> Record | None:
+        """No run in the worktree undoes one."""
+        standing = (f for check in self._refusing if check.state == "fail" for f in check.failures)
+        return next((failure for failure in standing if failure.is_clean), None)
+
+    def _run_or_waive(self, run: str, waive_options: Sequence[str] = ()) -> list[str]:
         hints = []
         if any(check.state == "void" for check in self._refusing):
-            first = f"commit what the check changed, or untrack and ignore it, then: {first}"
+            run = f"commit what the check changed, or untrack and ignore it, then: {run}"
         if any(check.state != "flaky" for check in self._refusing):
-            hints.append(first + self._run())
+            hints.append(run)
         if stuck := [check for check in self._refusing if self._may_need_a_waiver(check)]:
             names = [check.name for check in stuck if check.name]
             waive = f"{join(['git', 'evidence', 'waive', *names, *waive_options])} {REASON}"
@@ -77,7 +95,7 @@ class Hints:
             return True
         return check.state == "flaky" or from_elsewhere or bool(check.failures and not check.name)
 
-    def _mend(self, stale: Stale) -> list[str]:
+    def _mend(self, stale: Stale, commit: Commit) -> list[str]:
         """For when the commit and the worktree differ, so that running again would not help."""
         receipt, changes, run = stale.receipt, stale.changes or [], self._run()
         if committed := [c.path for c in changes if c.old is None and c.path in receipt.artifacts]:
@@ -92,14 +110,17 @@ class Hints:
             exclude = self._paths([os.path.join(self._repo.common_dir, "info", "exclude")])
             ignore = f"printf '%s\\n' {join(rules)} >> {exclude}"
             return [f"ignore what belongs in no commit, here or in .gitignore: {ignore} && {run}"]
+        alone = f"test the commit alone, in a clean copy: {self._run(commit)}"
         if submodules := [change.path for change in suspects if change.submodule]:
-            return [f"commit or undo the changes to {self._paths(submodules)}, then: {run}"]
+            return [
+                f"commit or undo the changes to {self._paths(submodules)}, then: {run}",
+                f"or {alone}",
+            ]
         on_disk = {change: self._repo.id_on_disk(change.path) for change in suspects}
         if all(found == c.new != c.old for c, found in on_disk.items()):
             return []
         hidden = self._paths(receipt.strings("hidden_paths"))
         unmark = "".join(f"git update-index --no-{m} -- {hidden} && " for m in MARKS if hidden)
-        alone = f"stash the rest, and test the commit alone: {unmark}git stash -u && {run}"
         if receipt.result != "pass" or any(found != c.old for c, found in on_disk.items()):
             return [alone]
         nameable = changes == suspects and all(c.old and c.path.isprintable() for c in changes)
@@ -116,43 +137,38 @@ class Hints:
         stray = change.submodule and not self._repo.git.ask("ls-files", "--", change.path)
         return left or stray or bool(TOOL_FOLDER.search(change.path))
 
-    def _run(self) -> str:
+    def _run(self, commit: Commit | None = None) -> str:
+        """In the worktree, or in a clean copy of this commit."""
         runnable = [check for check in self._refusing if check.state != "flaky"]
+        at = ["--commit", commit.id[:12]] if commit else []
+        then = " ".join([self._then, *at[1:]]) if self._then else ""
         if names := [check.name for check in runnable if check.name]:
             force = ["--force"] if any(check.untrusted for check in runnable) else []
-            options = [*force, *self._host_class(runnable)]
-            return join(["git", "evidence", "run", *options, *names]) + self._then
+            return (
+                join(["git", "evidence", "run", *at, *force, *self._place(runnable), *names]) + then
+            )
         failed = [check for check in runnable if check.failures]
-        return " && ".join(map(self._run_again, failed[:3] or runnable[-1:])) + self._then
+        return " && ".join(self._run_again(c, at) for c in failed[:3] or runnable[-1:]) + then
 
-    def _host_class(self, checks: list[CheckVerdict]) -> list[str]:
-        """The option that repeats the class under which a check failed here."""
-        own = (f for check in checks for f in check.failures if f in self._own)
-        other = next((c for f in own if (c := f.text("host", "class")) != "laptop"), None)
-        return ["--host-class", other] if other else []
+    def _place(self, checks: list[CheckVerdict]) -> list[str]:
+        """The options that repeat the host and the class under which a check failed for us."""
+        for failure in (f for check in checks for f in check.failures if f in self._own):
+            alias, host_class = failure.text("host", "alias"), failure.text("host", "class")
+            if alias or host_class != "laptop":
+                return [*(["--host", alias] if alias else []), "--host-class", host_class]
+        return []
 
-    def _run_again(self, check: CheckVerdict) -> str:
+    def _run_again(self, check: CheckVerdict, at: list[str]) -> str:
         """The command line that has the same definition as an ad-hoc receipt."""
         receipt = self._stale[None].receipt if None in self._stale else check.record
         if receipt is None or receipt not in self._own or not _can_be_repeated(receipt):
-            return "git evidence run -- <your test command>"
+            return f"{join(['git', 'evidence', 'run', *at])} -- <your test command>"
         there = self._from_here(receipt.text("spec", "dir") or ".")
         words = ["git", *(["-C", there] if there != "." else []), "evidence", "run"]
-        words += self._host_class([check])
+        words += [*at, *self._place([check])]
         for key, option in (("junit", "--junit"), ("outputs", "--output")):
             words += [word for path in receipt.strings("spec", key) for word in (option, path)]
         return join([*words, "--", *receipt.strings("spec", "run")])
-
-    def _switch(self, commit: Commit, source: str) -> str:
-        branch = source.removeprefix("refs/heads/")
-        if (
-            branch.isprintable()
-            and read_commit(self._repo.objects, f"refs/heads/{branch}") == commit
-        ):
-            where = "--format=%(worktreepath)"
-            worktree = self._repo.git.ask("for-each-ref", where, f"refs/heads/{branch}")
-            return f"cd {quote(worktree)} && " if worktree else f"git switch {quote(branch)} && "
-        return f"git switch --detach {commit.id[:12]} && "
 
     def _paths(self, paths: list[str]) -> str:
         return join(map(self._from_here, paths[:PATHS_IN_A_HINT]))

@@ -13,6 +13,7 @@ from git_evidence.model.record import approval_place
 from git_evidence.operations.exchange import Exchange
 from git_evidence.operations.gate import Verdict
 from git_evidence.operations.push import Push
+from git_evidence.operations.subjects import subjects_in
 from git_evidence.store.notes import Notes, join_notes, with_lines
 
 Lines = dict[str, list[bytes]]  # by the key to file them on
@@ -23,7 +24,7 @@ def publish_push(repo: Repository, remote: str, url: str, push: Push) -> bool:
     tips = {tip.id: tip for _, tip in push.tips}
     known = {commit for update, _ in push.tips for commit in push.known_before(update)}
     commits = [*tips.values(), *(one.commit for one in push.judged), *walk(repo, tips, known)]
-    lines = evidence_for(push.notes, {commit.id: commit for commit in commits}.values())
+    lines = evidence_for(repo, push.notes, {commit.id: commit for commit in commits}.values())
     for one in push.judged:
         change = one.outcome.change if isinstance(one.outcome, Verdict) else None
         if change and change.approval:
@@ -36,12 +37,11 @@ def publish_push(repo: Repository, remote: str, url: str, push: Push) -> bool:
     return exchange.gained
 
 
-def evidence_for(notes: Notes, commits: Iterable[Commit]) -> Lines:
+def evidence_for(repo: Repository, notes: Notes, commits: Iterable[Commit]) -> Lines:
     lines: Lines = {}
     for commit, tree, *_ in commits:
-        for key, own in sharing.of_commit(
-            commit, tree, notes.lines(commit), notes.lines(tree)
-        ).items():
+        on_subjects = {subject: notes.lines(subject) for subject in subjects_in(repo, tree)}
+        for key, own in sharing.of_commit(commit, notes.lines(commit), on_subjects).items():
             if own:
                 lines.setdefault(key, []).extend(own)
     return lines

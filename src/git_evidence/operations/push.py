@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator, Sequence
 from functools import cached_property
-from itertools import islice
 from typing import NamedTuple
 
 from git_evidence.git.objects import Commit, read_commit
@@ -15,9 +14,7 @@ from git_evidence.operations.authority import Authority
 from git_evidence.operations.destination import Destination
 from git_evidence.operations.gate import Verdict
 from git_evidence.operations.policies import policy_of
-from git_evidence.store.notes import Notes
-
-READ_AHEAD = 60  # commits
+from git_evidence.store.notes import Notes, reading_ahead
 
 
 class Judged(NamedTuple):
@@ -74,7 +71,10 @@ class Push:
         def judged(commit: Commit, policy: Policy | PolicyError | None, is_tip: bool) -> Judged:
             if isinstance(policy, PolicyError):
                 return Judged(update, commit, policy, gate.mode == "warn")
-            verdict = authority.judge(commit, policy, witnessed, replaces_tip and is_tip)
+            try:
+                verdict = authority.judge(commit, policy, witnessed, replaces_tip and is_tip)
+            except PolicyError as error:  # its inputs match nothing
+                return judged(commit, error, is_tip)
             return Judged(update, commit, verdict, gate.mode == "warn")
 
         first = judged(tip, own, True)
@@ -101,11 +101,7 @@ class Push:
         from git_evidence.git.history import walk
 
         commits = walk(self._repo, [tip.id], self.known_before(update))
-        announce = self._repo.objects.read_ahead
-        while batch := list(islice(commits, READ_AHEAD)):
-            announce(commit.tree for commit in batch)
-            self.notes.fanout.read_ahead((key for c in batch for key in (c.id, c.tree)), announce)
-            yield from batch
+        return reading_ahead(self._repo, self.notes, commits)
 
     def _commit(self, object_id: str) -> Commit | None:
         """None for a tag of a tree or a blob."""

@@ -1,6 +1,5 @@
-"""Runs one check on a snapshot, and files its receipt whatever happens."""
+"""Runs one check at a site, and files its receipt whatever happens."""
 
-import os
 import time
 from collections.abc import Sequence
 from typing import Any, NamedTuple
@@ -8,20 +7,19 @@ from typing import Any, NamedTuple
 from git_evidence.git.repository import Repository
 from git_evidence.model.errors import EvidenceError
 from git_evidence.model.outcome import Ending, decide
-from git_evidence.model.policy import Check
-from git_evidence.model.record import Record, new_record, timestamp
-from git_evidence.operations.collect import Collected, Collector
-from git_evidence.operations.worktree import Worktree
-from git_evidence.runner.environment import describe_environment, describe_host
+from git_evidence.model.phrases import some
+from git_evidence.model.record import PATHS_KEPT, Record, new_record, timestamp
+from git_evidence.operations.collect import NOTHING, Collected, Collector
+from git_evidence.operations.job import Circumstances, Job
+from git_evidence.operations.sites.site import Console, Site
+from git_evidence.operations.subjects import store_subject
 from git_evidence.runner.identity import anonymous
-from git_evidence.runner.process import Sink, run_process
+from git_evidence.runner.process import Sink, not_found
 from git_evidence.runner.redact import Redactor
-from git_evidence.runner.shell import missing_command, resolve
+from git_evidence.runner.shell import command_line, missing_command
 from git_evidence.store.journal import journal
 from git_evidence.store.snapshots import keep_snapshot
 
-PATHS_KEPT = 20
-STDOUT, STDERR = 1, 2
 MAY_HOLD_SECRETS = ("spec", "command", "reason", "tests", "environment")
 #: What the receipt says if the run gets no further.
 UNFINISHED: dict[str, Any] = {
@@ -37,123 +35,143 @@ UNFINISHED: dict[str, Any] = {
 }
 
 
-class Circumstances(NamedTuple):
-    host_class: str
-    model_channel: str
-    keep_stdout_free: bool  # then the command's standard output is shown on standard error
-    hidden: bool = False  # whether the receipt keeps out the host's name, the user and full paths
-
-
 class Ran(NamedTuple):
     receipt: Record
     created: list[str]  # new files that are not ignored
-    stopped_by: int | None  # the signal that told us to stop
     not_stored: EvidenceError | None  # why the receipt has no artifacts
 
 
-def run_check(
-    repo: Repository,
-    worktree: Worktree,
-    check: Check,
-    argv: Sequence[str],
-    to_supersede: Sequence[Record],
-    circumstances: Circumstances,
-) -> Ran:
-    """`to_supersede` are failures known at the start. A pass replaces no later one."""
-    cwd = os.path.realpath(os.path.join(repo.root, check.dir))
-    env = {**repo.outside_env, **check.env}
-    redactor = Redactor([*repo.outside_env.items(), *check.env.items()], argv)
-    opening = {
-        **_what_runs(repo, check, argv, cwd, env, circumstances),
-        **_what_it_runs_on(worktree),
-        "started_at": timestamp(time.time()),
-    }
+class Run:
+    def __init__(
+        self, repo: Repository, site: Site, job: Job, circumstances: Circumstances, console: Console
+    ) -> None:
+        self._repo = repo
+        self._site = site
+        self._job = job
+        self._check = check = job.check
+        self._circumstances = circumstances
+        self._console = console
+        self._argv = self._command_line(check.run)
+        self._setup = self._command_line(check.setup) if check.setup and site.is_clean else []
+        variables = [*repo.outside_env.items(), *site.variables.items(), *check.env.items()]
+        self._redactor = Redactor(variables, [*self._argv, *self._setup])
+        self._collector = Collector(repo, self._redactor)
+        self._opening = {
+            "check": check.name,
+            "spec": check.spec,
+            "definition": check.definition,
+            "command": self._argv,
+            **self._describe(),
+            "model_channel": circumstances.model_channel,
+            **circumstances.fields,
+            **_what_it_runs_on(job, site.is_clean),
+            "started_at": timestamp(time.time()),
+        }
 
-    def receipt(closing: dict[str, Any]) -> Record:
-        fields = {**opening, **closing}
-        fields |= {key: redactor.value(fields[key]) for key in MAY_HOLD_SECRETS}
-        return new_record("run", anonymous(fields, repo.root) if circumstances.hidden else fields)
+    def record(self, to_supersede: Sequence[Record]) -> Ran:
+        """`to_supersede` are failures known at the start. A pass replaces no later one."""
+        if self._job.target.dirty:
+            keep_snapshot(self._repo, self._job.target.tree)
+        store_subject(self._repo, self._check, self._job.subject)
+        with journal(self._repo, self._receipt(UNFINISHED)) as replace:
+            unprepared = self._prepare()
+            started = time.monotonic()
+            ending = unprepared or self._execute()
+            seconds = round(time.monotonic() - started, 3)
+            timing = {"finished_at": timestamp(time.time()), "seconds": seconds}
+            early = self._how_it_went(ending, [], NOTHING)
+            if failed := early["result"] == "fail":  # nothing from here on may erase that
+                replace(self._receipt(UNFINISHED | timing | early))
 
-    if worktree.dirty:
-        keep_snapshot(repo, worktree.snapshot.tree)
-    collector = Collector(repo, check, redactor)
-    sinks = (
-        Sink(STDERR if circumstances.keep_stdout_free else STDOUT, collector.stdout.feed),
-        Sink(STDERR, collector.stderr.feed),
-    )
-    with journal(repo, receipt(UNFINISHED)) as replace:
-        started = time.monotonic()
-        ending, stopped_by = run_process(argv, cwd, env, sinks, check.timeout, check.name is None)
-        seconds = round(time.monotonic() - started, 3)
-        timing = {"finished_at": timestamp(time.time()), "seconds": seconds}
-        if isinstance(check.run, str) and (
+            changed, created = self._site.since()
+            collected = self._collector.collect()
+            if self._site.lost and not (failed or ending.unfinished):
+                ending = Ending(None, self._site.lost)
+            outcome = self._how_it_went(ending, changed, collected)
+            aftermath = {
+                "created_paths": created[:PATHS_KEPT],
+                "supersedes": [f.id for f in to_supersede] if outcome["result"] == "pass" else [],
+            }
+            replace(final := self._receipt(timing | outcome | aftermath))
+        return Ran(final, created, self._collector.not_stored)
+
+    def _command_line(self, command: str | Sequence[str]) -> list[str]:
+        argv, warning = command_line(command, lambda probe: self._site.succeeds(self._check, probe))
+        if warning and not self._site.lost:
+            self._console.warn(warning)
+        return argv
+
+    def _describe(self) -> dict[str, Any]:
+        return self._site.describe(self._check, self._argv[0], self._circumstances.host_class)
+
+    def _prepare(self) -> Ending | None:
+        """Gives an ending if the check must not start."""
+        if self._setup:
+            feed = self._collector.setup_log().feed
+            sinks = Sink(self._console.stderr, feed), Sink(self._console.stderr, feed)
+            ending = self._site.execute(self._check, self._setup, sinks, is_setup=True)
+            if ending.exit_code != 0:
+                why = ending.unfinished or ending.failure or f"exit code {ending.exit_code}"
+                return Ending(None, self._site.lost or f"setup failed: {why}")
+            self._opening |= self._describe()  # it may have installed the check's tools
+        if folders := self._site.imports_from_worktree(self._check):
+            self._opening["editable"] = folders[:PATHS_KEPT]
+            self._console.warn(
+                f"an editable install or PYTHONPATH points back to the worktree ({some(folders)}),"
+                " so Python may test that instead of the copy; let `setup` install the copy into"
+                " an environment of its own"
+            )
+        return None
+
+    def _execute(self) -> Ending:
+        collector = self._collector
+        collector.watch(self._site, self._check)
+        sinks = (
+            Sink(self._console.stdout, collector.stdout.feed),
+            Sink(self._console.stderr, collector.stderr.feed),
+        )
+        ending = self._site.execute(self._check, self._argv, sinks, is_setup=False)
+        if isinstance(self._check.run, str) and (
             program := missing_command(ending.exit_code, collector.stderr.ending(1000))
         ):
-            ending = Ending(ending.exit_code, f"could not start: command not found: {program}")
-        early = _how_it_went(check, ending, collector, [], Collected([], None, [], []))
-        if early["result"] == "fail":  # nothing that goes wrong from here on may erase that
-            replace(receipt(UNFINISHED | timing | early))
+            return Ending(ending.exit_code, not_found(program))
+        return ending
 
-        changed, created = worktree.snapshot.since()
-        outcome = _how_it_went(check, ending, collector, changed, collector.collect())
-        aftermath = {
-            "created_paths": created[:PATHS_KEPT],
-            "supersedes": [f.id for f in to_supersede] if outcome["result"] == "pass" else [],
+    def _how_it_went(
+        self, ending: Ending, changed: list[str], collected: Collected
+    ) -> dict[str, Any]:
+        problems, tests, outputs, artifacts = collected
+        result, reason = decide(ending, changed, problems, tests, self._check.min_tests)
+        return {
+            "result": result,
+            "reason": reason,
+            "exit_code": ending.exit_code,
+            "stdout_sha256": self._collector.stdout.sha256,
+            "stderr_sha256": self._collector.stderr.sha256,
+            "tests": tests._asdict() if tests else None,
+            "changed_paths": changed[:PATHS_KEPT],
+            "outputs": outputs,
+            "artifacts": artifacts,
         }
-        replace(final := receipt(timing | outcome | aftermath))
-    return Ran(final, created, stopped_by, collector.not_stored)
+
+    def _receipt(self, closing: dict[str, Any]) -> Record:
+        fields = {**self._opening, **closing}
+        fields |= {key: self._redactor.value(fields[key]) for key in MAY_HOLD_SECRETS}
+        hidden = self._circumstances.hidden
+        return new_record("run", anonymous(fields, self._site.root) if hidden else fields)
 
 
-def _what_runs(
-    repo: Repository,
-    check: Check,
-    argv: Sequence[str],
-    cwd: str,
-    env: dict[str, str],
-    circumstances: Circumstances,
-) -> dict[str, Any]:
-    tool = check.run.split()[0] if isinstance(check.run, str) else argv[0]
-    cache = os.path.join(repo.state_dir, "versions")
+def _what_it_runs_on(job: Job, is_clean: bool) -> dict[str, Any]:
+    target, paths = job.target, job.target.uncommitted
     return {
-        "check": check.name,
-        "spec": check.spec,
-        "definition": check.definition,
-        "command": argv,
-        "cwd": cwd,
-        "host": describe_host(circumstances.host_class, resolve(argv[0], cwd, env)),
-        "model_channel": circumstances.model_channel,
-        "environment": describe_environment(repo.root, check.dir, tool, env, cache),
-    }
-
-
-def _what_it_runs_on(worktree: Worktree) -> dict[str, Any]:
-    head, snapshot, paths = worktree.head, worktree.snapshot, worktree.uncommitted
-    return {
-        "commit": head.id if head else None,
-        "tree": snapshot.tree,
-        "subject": snapshot.tree,
-        "dirty": worktree.dirty,
+        "commit": target.commit.id if target.commit else None,
+        "tree": target.tree,
+        "subject": job.subject,
+        "dirty": target.dirty,
         "dirty_paths": paths[:PATHS_KEPT],
         "dirty_count": len(paths),
-        "hidden_paths": sorted(set(paths) & set(snapshot.marked))[:PATHS_KEPT],
-        "not_checked_out": snapshot.absent,
-        "clean_copy": False,
-    }
-
-
-def _how_it_went(
-    check: Check, ending: Ending, collector: Collector, changed: list[str], collected: Collected
-) -> dict[str, Any]:
-    problems, tests, outputs, artifacts = collected
-    result, reason = decide(ending, changed, problems, tests, check.min_tests)
-    return {
-        "result": result,
-        "reason": reason,
-        "exit_code": ending.exit_code,
-        "stdout_sha256": collector.stdout.sha256,
-        "stderr_sha256": collector.stderr.sha256,
-        "tests": tests._asdict() if tests else None,
-        "changed_paths": changed[:PATHS_KEPT],
-        "outputs": outputs,
-        "artifacts": artifacts,
+        **({"dirty_status": target.status} if target.status else {}),
+        "hidden_paths": sorted(set(paths) & set(target.marked))[:PATHS_KEPT],
+        "not_checked_out": 0 if is_clean else target.absent,
+        "clean_copy": is_clean,
     }

@@ -1,167 +1,109 @@
-"""Chooses the checks to run, and skips those that already pass."""
+"""Runs checks on the worktree as it is."""
 
-import os
+import re
 from collections.abc import Iterator, Sequence
-from contextlib import ExitStack
-from shlex import join
-from typing import NamedTuple
+from contextlib import ExitStack, nullcontext
+from functools import partial
+from itertools import combinations
 
 from git_evidence.git.repository import Repository
 from git_evidence.model.errors import EvidenceError
-from git_evidence.model.policy import POLICY_FILE, Check, Policy, product_problem
-from git_evidence.model.record import Record
-from git_evidence.model.trust import ANYONE, Trust
-from git_evidence.model.verdict import PASSING, CheckVerdict, judge_check, records_of, to_supersede
-from git_evidence.operations.authority import Authority
+from git_evidence.operations.audience import Audience, Outcome
 from git_evidence.operations.gate import current_notes
-from git_evidence.operations.receipt import Circumstances, Ran, run_check
-from git_evidence.operations.seals import seals_among
-from git_evidence.operations.settings import signs
-from git_evidence.operations.worktree import Worktree, open_worktree
-from git_evidence.runner.identity import host_id
-from git_evidence.runner.shell import command_line
-from git_evidence.store.notes import file_on
-from git_evidence.store.recent import made_here
+from git_evidence.operations.job import Circumstances, Job, Target
+from git_evidence.operations.plan import Planner, Request
+from git_evidence.operations.sites.local import InWorktree
+from git_evidence.operations.step import Step, file_on_their_commits, run_job, skip
+from git_evidence.operations.worktree import as_target, open_worktree
+from git_evidence.runner.signals import stop_signal
 
 
-class Step(NamedTuple):
-    """What became of one check."""
+class WorktreeRuns(ExitStack):
+    """A failure does not stop the rest; a signal does."""
 
-    check: Check
-    worktree: Worktree
-    receipt: Record
-    verdict: CheckVerdict  # on this check alone, afterwards
-    ran: Ran | None  # None if it was skipped
-    trust: Trust = ANYONE
-    not_signed: EvidenceError | None = None
+    def __init__(
+        self, repo: Repository, request: Request, circumstances: Circumstances, audience: Audience
+    ) -> None:
+        super().__init__()
+        self._repo = repo
+        self._request = request
+        self._circumstances = circumstances
+        self._audience = audience
+        self._planner = Planner(repo, current_notes(repo), request)
 
+    def run(self) -> Outcome:
+        jobs = self._planner.jobs(self._snapshot())
+        if self._circumstances.host:
+            from git_evidence.operations.copies import run_in_copies
 
-Event = Step | str  # a string is a warning about the command that is about to run
+            return run_in_copies(
+                self._repo, jobs, self._request.at_once, self._circumstances, self._audience
+            )
+        side_by_side = self._request.at_once > 1 and len(jobs) > 1
+        if side_by_side and (clash := _clash(jobs)):
+            self._audience.warn(f"{clash} may write the same file, so the checks take turns")
+            side_by_side = False
+        steps = list(self._together(jobs) if side_by_side else self._in_turn(jobs))
+        return Outcome(jobs[0].target, steps, is_whole=len(steps) == len(jobs))
 
+    def _snapshot(self) -> Target:
+        self.close()
+        products = self._request.ad_hoc.products if self._request.ad_hoc else ()
+        worktree = self.enter_context(open_worktree(self._repo, products))
+        self._site = InWorktree(self._repo, worktree.snapshot)
+        return as_target(self._repo, worktree)
 
-def ad_hoc_check(
-    repo: Repository,
-    command: Sequence[str],
-    junit: Sequence[str],
-    outputs: Sequence[str],
-    timeout: float | None,
-) -> Check:
-    """A command that was typed in the current directory."""
-    directory = os.path.relpath(os.getcwd(), repo.root)
+    def _in_turn(self, jobs: Sequence[Job]) -> Iterator[Step]:
+        """Each check gets the tree as the one before it left it."""
+        target, disturbed = jobs[0].target, False
+        for planned in jobs:
+            if stop_signal():
+                return
+            target = self._snapshot() if disturbed else target
+            job = self._planner.job(target, planned.check)
+            yield (step := self._skip(job) or self._run(self._repo, job))
+            disturbed = step.ran is not None
 
-    def product(path: str) -> str:
-        # A path inside the worktree has one spelling, however it was typed.
-        folder, name = os.path.split(os.path.abspath(path))
-        whole = os.path.join(os.path.realpath(folder) if os.path.isabs(path) else folder, name)
-        spelled = os.path.relpath(whole) if f"{whole}/".startswith(f"{repo.root}/") else whole
-        if problem := product_problem(directory, spelled):
-            raise EvidenceError(f"'{path}' {problem}", "name the file that the command writes")
-        return spelled
+    def _together(self, jobs: Sequence[Job]) -> Iterator[Step]:
+        from git_evidence.operations.pool import work_through
 
-    reports, files = tuple(map(product, junit)), tuple(map(product, outputs))
-    return Check(None, tuple(command), directory, junit=reports, outputs=files, timeout=timeout)
-
-
-def run_ad_hoc(repo: Repository, check: Check, circumstances: Circumstances) -> Iterator[Event]:
-    with open_worktree(repo, check.products) as worktree:
-        yield from _run(repo, worktree, _in_force(repo, worktree), check, circumstances)
-
-
-def run_named(
-    repo: Repository,
-    names: Sequence[str],
-    timeout: float | None,
-    force: bool,
-    circumstances: Circumstances,
-) -> Iterator[Event]:
-    """With no names, every required check. A failure does not stop the rest; a signal does."""
-    with ExitStack() as stack:
-        worktree = stack.enter_context(open_worktree(repo))
-        disturbed = False
-        for check in _choose(worktree.policy, names):
-            if disturbed:
-                stack.close()
-                worktree = stack.enter_context(open_worktree(repo))
-            policy = _in_force(repo, worktree)
-            if not force and (skipped := _skip(repo, worktree, policy, check, circumstances)):
-                disturbed = False
-                yield skipped
-                continue
-            disturbed = True
-            timed = check._replace(timeout=timeout or check.timeout)
-            for event in _run(repo, worktree, policy, timed, circumstances):
-                yield event
-                if isinstance(event, Step) and event.ran and event.ran.stopped_by:
-                    return
-
-
-def _choose(policy: Policy, names: Sequence[str]) -> list[Check]:
-    if not policy.checks:
-        unknown = f"there is no check '{names[0]}': " if names else ""
-        raise EvidenceError(
-            f"{unknown}no {POLICY_FILE} here names a check",
-            f"git evidence run -- {join(names) or '<your test command>'}, or git evidence init",
+        skipped = [self._skip(job) for job in jobs]
+        to_run = [job for job, step in zip(jobs, skipped, strict=True) if not step]
+        results = work_through(
+            self._repo,
+            to_run,
+            self._request.at_once,
+            lambda own: nullcontext(partial(self._run, own)),
         )
-    if chosen := policy.named(names) or [check for check in policy.checks if check.required]:
-        return chosen
-    raise EvidenceError(
-        f"no check in {POLICY_FILE} is required",
-        f"name one: {join(['git', 'evidence', 'run', str(policy.checks[0].name)])}",
-    )
+        for step in skipped:
+            if isinstance(result := step or results.pop(0), EvidenceError):
+                raise result
+            if result:
+                yield result
+
+    def _skip(self, job: Job) -> Step | None:
+        if self._request.force or self._request.ad_hoc:
+            return None
+        repo = self._repo
+        if step := skip(repo, current_notes(repo), job, self._circumstances.host_class, False):
+            file_on_their_commits(repo, [step])
+            self._audience.skipped(step)
+        return step
+
+    def _run(self, repo: Repository, job: Job) -> Step:
+        return self._audience.attend(partial(run_job, repo, self._site, job, self._circumstances))
 
 
-def _in_force(repo: Repository, worktree: Worktree) -> Policy:
-    authority = Authority.as_fetched(repo, current_notes(repo))
-    return authority.once_merged(worktree.head, worktree.policy)
+def _clash(jobs: Sequence[Job]) -> str | None:
+    """Two checks of which one could take the other's report or output for its own."""
+    for one, other in combinations((job.check for job in jobs), 2):
+        if any(
+            _may_overlap(a, b) or _may_overlap(b, a) for a in one.products for b in other.products
+        ):
+            return f"{one.name} and {other.name}"
+    return None
 
 
-def _look_up(
-    repo: Repository, worktree: Worktree, policy: Policy, check: Check
-) -> tuple[CheckVerdict, list[Record], Trust]:
-    """The check's state by its receipts alone, as if it were required; those receipts with their
-    signatures; and whose count.
-    """
-    tree, head, notes = worktree.snapshot.tree, worktree.head, current_notes(repo)
-    filed = notes.on(tree, head.id if head else None)
-    trust = Trust(policy.gate, seals_among(repo, policy, filed.records))
-    receipts = records_of(check, tree, filed.receipts)
-    verdict = judge_check(check._replace(required=True), trust.gate, tree, receipts, trust.seal)
-    ids = {receipt.id for receipt in receipts}
-    return verdict, [*receipts, *(r for r in filed.records if r.signs in ids)], trust
-
-
-def _skip(
-    repo: Repository, worktree: Worktree, policy: Policy, check: Check, circumstances: Circumstances
-) -> Step | None:
-    verdict, records, trust = _look_up(repo, worktree, policy, check)
-    if verdict.state not in PASSING or verdict.refuses or verdict.record is None:
-        return None
-    if verdict.wants and not any(
-        record.result == "pass"
-        and record not in verdict.untrusted
-        and record.text("host", "id") == host_id()
-        and record.text("host", "class") == circumstances.host_class
-        for record in made_here(repo, records)
-    ):
-        return None  # this run may be a witness that it lacks
-    if worktree.head and not worktree.dirty:
-        file_on(repo, records, [worktree.head.id])
-    return Step(check, worktree, verdict.record, verdict, None, trust)
-
-
-def _run(
-    repo: Repository, worktree: Worktree, policy: Policy, check: Check, circumstances: Circumstances
-) -> Iterator[Event]:
-    argv, warning = command_line(check.run, {**repo.outside_env, **check.env})
-    if warning:
-        yield warning
-    signing, not_signed = signs(repo), None
-    _, records, trust = _look_up(repo, worktree, policy, check)
-    failures = to_supersede(records, circumstances.host_class, trust)
-    ran = run_check(repo, worktree, check, argv, failures, circumstances)
-    if signing and not ran.stopped_by:
-        from git_evidence.operations.sign import sign_new
-
-        not_signed = sign_new(repo, [ran.receipt])
-    verdict, _, trust = _look_up(repo, worktree, policy, check)
-    yield Step(check, worktree, ran.receipt, verdict, ran, trust, not_signed)
+def _may_overlap(pattern: str, other: str) -> bool:
+    start, *wildcards = re.split(r"[*?[]", pattern)
+    return f"{other}/".startswith(start if wildcards else f"{start}/")

@@ -27,9 +27,9 @@ def from_the_server(verdict: Verdict) -> list[str]:
         hints.append(f"if that key is yours, {NEW_KEY.format(signers)}")
     if lacking:
         names = [check.name for check in lacking if check.name]
-        run = f"git evidence run {join(names) or '-- <your test command>'}"
-        steps = [SYNC, run, *([SIGN] if signers else []), f"{SYNC} --commit HEAD"]
-        hints.append(f"with {commit} checked out: {' && '.join(steps)}")
+        run = f"git evidence run --commit {commit} {join(names) or '-- <your test command>'}"
+        steps = [SYNC, run, *([f"{SIGN} {commit}"] if signers else []), f"{SYNC} --commit {commit}"]
+        hints.append(" && ".join(steps))
         hints.append(
             "the hook publishes for you, unless evidence.publish is off: git evidence install"
         )

@@ -1,10 +1,14 @@
 """Personal choices, which are git settings under `evidence.*`."""
 
 from collections.abc import Sequence
+from typing import TYPE_CHECKING
 
 from git_evidence.git.repository import Repository
 from git_evidence.model.errors import EvidenceError, nearest
 from git_evidence.model.record import HOST_CLASSES
+
+if TYPE_CHECKING:
+    from git_evidence.operations.job import Circumstances
 
 NAMES = ("evidence.hostClass", "evidence.publish", "evidence.identity", "evidence.sign")
 
@@ -36,6 +40,18 @@ def choose_host_class(repo: Repository, given: str | None = None) -> str:
 
     chosen = given or _one_of(repo, "evidence.hostClass", HOST_CLASSES)
     return chosen or default_host_class(repo.outside_env)
+
+
+def circumstances_of(repo: Repository, host: str | None, host_class: str | None) -> "Circumstances":
+    """This machine's settings say nothing of another host's class."""
+    from git_evidence.operations.job import Circumstances
+
+    if host is not None:
+        from git_evidence.runner.ssh import check_alias
+
+        check_alias(host)
+    chosen = choose_host_class(repo, host_class or (host and "free-server"))
+    return Circumstances(chosen, hidden=hides_identity(repo), host=host)
 
 
 def author(repo: Repository) -> str:

@@ -14,6 +14,7 @@ from git_evidence.model.record import Record, approval_place, new_record, timest
 from git_evidence.operations.gate import current_notes
 from git_evidence.operations.policies import policy_of
 from git_evidence.operations.seals import seals_among, signing_program
+from git_evidence.operations.subjects import subjects_in
 from git_evidence.runner import ssh_keygen
 from git_evidence.store.notes import file_on
 from git_evidence.store.recent import made_here
@@ -29,7 +30,7 @@ class Signed(NamedTuple):
 
 def sign_commit(repo: Repository, commit: Commit) -> Signed:
     approvals = approval_place(digest(policy_of(repo, commit.tree) or Policy()), commit.id)
-    filed = current_notes(repo).on(commit.tree, commit.id, approvals).records
+    filed = current_notes(repo).on(*subjects_in(repo, commit.tree), commit.id, approvals).records
     signable = [record for record in filed if not record.signs]
     own = made_here(repo, signable)
     by_any_key = seals_among(repo, Policy(), filed)

@@ -1,12 +1,14 @@
 """For a check with no receipt here, finds the closest one elsewhere. It decides nothing."""
 
+import os
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 from git_evidence.git.command import GitError
 from git_evidence.git.objects import Commit, read_commit
 from git_evidence.git.repository import Change, Repository
-from git_evidence.model.record import Record, is_object_id
+from git_evidence.model.policy import Check
+from git_evidence.model.record import Record
 from git_evidence.operations.gate import Verdict
 from git_evidence.store.notes import Notes
 
@@ -26,21 +28,31 @@ def find_stale(
     missing = [
         check.name for check in verdict.checks if check.state == "missing" and not check.wants
     ]
-    definitions = {check.name: check.definition for check in verdict.policy.checks}
-    changes: dict[str, list[Change] | None] = {}
+    checks = {check.name: check for check in verdict.policy.checks}
+    changes: dict[str | None, list[Change] | None] = {}
     found = {}
     for name in missing:
-        candidates = []
+        candidates, check = [], checks.get(name)
         for source in (iter(recent), _in_history(repo, notes, verdict.commit)):
-            finished = (r for r in source if r.check == name and r.result in ("pass", "fail"))
+            finished = (r for r in source if r.check == name and r.is_finished and r.tree)
             if receipt := next(finished, None):
-                if receipt.subject not in changes:
-                    changes[receipt.subject] = _diff(repo, receipt.subject, verdict.tree)
-                redefined = definitions.get(name, receipt.definition) != receipt.definition
-                candidates.append(Stale(receipt, changes[receipt.subject], redefined))
+                if receipt.tree not in changes:
+                    changes[receipt.tree] = _diff(repo, receipt.tree, verdict.tree)
+                redefined = bool(check and check.definition != receipt.definition)
+                candidates.append(Stale(receipt, _among(check, changes[receipt.tree]), redefined))
         if candidates:
             found[name] = min(candidates, key=_distance)
     return found
+
+
+def _among(check: Check | None, changes: list[Change] | None) -> list[Change] | None:
+    """Those that are in its inputs."""
+    if not (check and check.inputs and changes):
+        return changes
+    from git_evidence.model.pathspec import selects
+
+    pathspecs = check.pathspecs
+    return [change for change in changes if selects(pathspecs, os.fsencode(change.path))]
 
 
 def _distance(stale: Stale) -> float:
@@ -58,8 +70,8 @@ def _in_history(repo: Repository, notes: Notes, commit: Commit | None) -> Iterat
         commit = read_commit(repo.objects, commit.parents[0]) if commit.parents else None
 
 
-def _diff(repo: Repository, tested: str, tree: str) -> list[Change] | None:
+def _diff(repo: Repository, tested: str | None, tree: str) -> list[Change] | None:
     try:
-        return repo.diff(tested, tree) if is_object_id(tested) else None
+        return repo.diff(tested, tree) if tested else None
     except GitError:
         return None

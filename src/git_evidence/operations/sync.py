@@ -16,8 +16,13 @@ from git_evidence.model.record import parse_note
 from git_evidence.operations.exchange import Exchange
 from git_evidence.operations.gate import current_notes
 from git_evidence.operations.publish import Lines, evidence_for
+from git_evidence.operations.subjects import subjects_in
 from git_evidence.store.fanout import Changes, Fanout
 from git_evidence.store.notes import Notes, join_notes, lines_on, with_lines
+
+#: So many of the newest commits are searched for the subjects of checks with `inputs`. An older
+#: one is found by its id or its tree.
+NARROWED = 200
 
 
 class Scope(NamedTuple):
@@ -85,19 +90,23 @@ def _choose(transport: Transport, at: str | None, tips: dict[str, str], scope: S
     keys = set(ours.fanout.keys_unlike(Fanout.of(transport.repo.objects, at)))
     if scope.everything:
         return {key: ours.lines(key) for key in keys}
-    lines = evidence_for(ours, [*scope.commits, *_commits_there(transport, tips, keys)])
+    commits = [*scope.commits, *_commits_there(transport, tips, keys)]
+    lines = evidence_for(transport.repo, ours, commits)
     for key in keys - lines.keys():
         lines[key] = sharing.approvals(key, ours.lines(key))
     return lines
 
 
 def _commits_there(transport: Transport, tips: dict[str, str], keys: set[str]) -> Iterator[Commit]:
-    """The remote's commits that are one of these keys, or have one as their tree."""
-    left = set(keys)
-    for commit in walk(transport.repo, _starts(transport, tips)) if left else ():
-        if commit.id in keys or commit.tree in keys:
+    """The remote's commits that are one of these keys, or have one as a subject."""
+    repo, left = transport.repo, set(keys)
+    for age, commit in enumerate(walk(repo, _starts(transport, tips)) if left else ()):
+        own = {commit.id, commit.tree}
+        if age < NARROWED or own & keys:
+            own.update(subjects_in(repo, commit.tree))
+        if own & keys:
             yield commit
-            left -= {commit.id, commit.tree}
+            left -= own
             if not left:
                 return
 

@@ -6,13 +6,13 @@ from typing import NamedTuple
 from git_evidence.git.history import HistoryCut, walk, whole
 from git_evidence.git.objects import Commit
 from git_evidence.git.repository import Repository
-from git_evidence.model.errors import EvidenceError
 from git_evidence.model.policy import Policy
 from git_evidence.operations.authority import Authority
 from git_evidence.operations.explain import Explained, explain
 from git_evidence.operations.gate import current_notes, judge_tree
 from git_evidence.operations.look import pending_change
 from git_evidence.operations.policies import policy_of
+from git_evidence.operations.revisions import commits_of, ends_of
 
 EXPLAINED = 20  # refused commits whose stale receipts and hints are looked for
 
@@ -32,7 +32,7 @@ def verify(repo: Repository, question: Question, fetch: bool) -> list[Explained]
     fetcher = Fetcher(repo)
     fetcher.evidence()
     dots = "..." if "..." in question.revision else ".."
-    ends = [fetcher.revision(end) for end in _ends(repo, question.revision)]
+    ends = [fetcher.revision(end) for end in ends_of(repo, question.revision)]
     question = question._replace(revision=dots.join(ends))
     if question.base:
         question = question._replace(base=fetcher.revision(question.base))
@@ -44,7 +44,7 @@ def verify(repo: Repository, question: Question, fetch: bool) -> list[Explained]
 
 
 def _verify(repo: Repository, question: Question) -> list[Explained]:
-    notes, named = current_notes(repo), _commits(repo, question.revision)
+    notes, named = current_notes(repo), commits_of(repo, question.revision, "verify", "verify")
     if question.base is None:
         authority, others = Authority.as_fetched(repo, notes), []
     else:
@@ -67,33 +67,6 @@ def _verify(repo: Repository, question: Question) -> list[Explained]:
         pending = None if question.base else pending_change(authority, commit, own)
         results.append(explain(repo, notes, verdict, question.revision, pending))
     return results
-
-
-def _ends(repo: Repository, revision: str) -> list[str]:
-    """One for a revision, and two for a range."""
-    if ".." not in revision or (
-        (revision.startswith(":/") or "^{/" in revision) and repo.find_commit(revision)
-    ):
-        return [revision]
-    start, _, end = revision.replace("...", "..").partition("..")
-    return [start or "HEAD", end or "HEAD"]
-
-
-def _commits(repo: Repository, revision: str) -> list[Commit]:
-    *start, end = map(repo.commit, _ends(repo, revision))
-    if not start:
-        return [end]
-    if "..." in revision:
-        raise EvidenceError(
-            "a range has two dots: the commits that its end has and its start lacks",
-            f"git evidence verify {start[0].id[:12]}..{end.id[:12]}",
-        )
-    if commits := whole(repo, walk(repo, [end.id], [start[0].id]), f"what is in {revision}"):
-        return commits
-    raise EvidenceError(
-        f"'{revision}' does not name a commit: the range is empty",
-        f"git evidence verify {end.id[:12]}",
-    )
 
 
 def _also_judged(repo: Repository, authority: Authority, named: list[Commit]) -> list[Commit]:

@@ -12,7 +12,7 @@ from git_evidence.operations.hints import REASON
 from git_evidence.operations.look import judge_here
 from git_evidence.operations.settings import author
 from git_evidence.runner.redact import Redactor
-from git_evidence.store.notes import file_on
+from git_evidence.store.notes import file_record
 from git_evidence.store.recent import remember
 
 
@@ -27,17 +27,17 @@ def waive(repo: Repository, commit: Commit, names: Sequence[str], reason: str) -
         command = ["git", "evidence", "waive", *(str(check.name) for check in refusing)]
         raise EvidenceError("with a policy, a waiver names its check", f"{join(command)} {REASON}")
     common = {
-        "subject": commit.tree,
         "commit": commit.id,
         "reason": Redactor(repo.outside_env.items()).text(reason.strip()),
         "author": author(repo),
         "at": timestamp(time.time()),
     }
+    named = [{"check": check.name, "definition": check.definition} for check in checks]
     waivers = [
-        new_record("waiver", {"check": check.name, "definition": check.definition, **common})
-        for check in checks
-    ] or [new_record("waiver", {"check": None, "definition": None, **common})]
-    file_on(repo, waivers, [commit.tree, commit.id])
+        new_record("waiver", {**which, "subject": verdict.subject_of(which["check"]), **common})
+        for which in named or [{"check": None, "definition": None}]
+    ]
     for waiver in waivers:
+        file_record(repo, waiver)
         remember(repo, waiver)
     return waivers

@@ -11,8 +11,9 @@ from git_evidence.git.repository import Repository
 from git_evidence.git.snapshot import Snapshot, take_snapshot
 from git_evidence.model.policy import POLICY_FILE, Check, Policy
 from git_evidence.model.policy_file import MAX_BYTES, PolicyError, parse_policy
-from git_evidence.model.record import Record
+from git_evidence.model.record import PATHS_KEPT, Record
 from git_evidence.operations.gate import current_notes
+from git_evidence.operations.job import Target
 from git_evidence.operations.policies import policy_of
 from git_evidence.runner.products import products_among
 from git_evidence.store.recent import recent_receipts
@@ -24,9 +25,11 @@ class Worktree(NamedTuple):
     policy: Policy
     uncommitted: list[str]  # the paths in which the snapshot differs from HEAD
 
-    @property
-    def dirty(self) -> bool:
-        return self.head is None or self.head.tree != self.snapshot.tree
+
+def as_target(repo: Repository, worktree: Worktree) -> Target:
+    head, snapshot, policy, paths = worktree
+    status = repo.status(paths[:PATHS_KEPT]) if paths else []
+    return Target(head, snapshot.tree, policy, paths, status, snapshot.marked, snapshot.absent)
 
 
 @contextmanager

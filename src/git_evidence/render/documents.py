@@ -13,7 +13,9 @@ from git_evidence.operations.explain import Explained
 from git_evidence.operations.stale import Stale
 
 if TYPE_CHECKING:
-    from git_evidence.operations.run import Step
+    from git_evidence.model.claims import Claims
+    from git_evidence.model.comparison import Aspect
+    from git_evidence.operations.audience import Outcome
 
 
 def emit(document: dict[str, Any]) -> None:
@@ -38,6 +40,16 @@ def verdict(explained: Explained) -> dict[str, Any]:
     }
 
 
+def with_claims(document: dict[str, Any], claims: "Sequence[Claims]") -> dict[str, Any]:
+    """For each check, and for all of the required ones together."""
+    for check, own in zip(document["checks"], claims, strict=True):
+        check["claims"] = {name: claim.earned for name, claim in own._asdict().items()}
+        check["claim_details"] = {name: claim.detail for name, claim in own._asdict().items()}
+    each = [check["claims"] for check in document["checks"] if check["required"]]
+    together = {name: bool(each) and all(own[name] for own in each) for name in claims[0]._fields}
+    return document | {"claims": together}
+
+
 def verdicts(results: Sequence[Explained]) -> dict[str, Any]:
     """The newest commit's document, with the verdict on all of them."""
     commits = [verdict(one) for one in results]
@@ -54,23 +66,37 @@ def policy_change(change: PolicyChange | None) -> dict[str, Any] | None:
     }
 
 
-def run(steps: "Sequence[Step]") -> dict[str, Any]:
-    first = steps[0].worktree
+def run(outcome: "Outcome") -> dict[str, Any]:
+    target, steps = outcome.target, outcome.steps
     return {
-        "commit": first.head.id if first.head else None,
-        "tree": first.snapshot.tree,
-        "passed": all(step.receipt.result == "pass" for step in steps),
+        "commit": target.commit and target.commit.id,
+        "tree": target.tree,
+        "passed": outcome.passed,
         "checks": [
             {
-                "name": step.check.name,
+                "name": step.job.check.name,
+                "commit": step.job.target.commit and step.job.target.commit.id,
                 "result": step.receipt.result,
-                "state": step.verdict.state,
+                "state": step.known.verdict.state,
                 "skipped": step.ran is None,
                 "receipt": step.receipt.id,
             }
             for step in steps
         ],
-        "receipts": [record(step.receipt) for step in steps],
+        "receipts": [record(receipt) for receipt in dict.fromkeys(s.receipt for s in steps)],
+        "not_run": [{"commit": c and c.id, "why": why.message} for c, why in outcome.not_run],
+    }
+
+
+def replay(
+    original: Record, again: Record, aspects: "dict[str, Aspect]", agree: bool | None
+) -> dict[str, Any]:
+    return {
+        "agrees": agree,
+        "original": original.id,
+        "receipt": again.id,
+        "comparison": {k: {"same": not a.differences, **a._asdict()} for k, a in aspects.items()},
+        "receipts": [record(original), record(again)],
     }
 
 

@@ -59,6 +59,14 @@ def the_rest(unexplained: Sequence[Judged]) -> list[Line]:
     return [f"evidence: no pass for {count(len(unexplained), 'more commit')} either: {names}"]
 
 
+def all_at_once(wanting: Sequence[Judged], known: str | None) -> list[Line]:
+    """For several commits of one ref. `known` is a commit from which on they are new."""
+    if len(wanting) < 2 or not known or len({one.update for one in wanting}) > 1:
+        return []
+    span = f"{known[:12]}..{wanting[0].commit.id[:12]}"
+    return [hint(f"or, for all of these commits: git evidence run --range {span}")]
+
+
 def rejection(error: Rejected) -> list[Line]:
     return [
         Marked("evidence: ", "refusing", f" the push: {error.message}"),

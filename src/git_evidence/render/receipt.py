@@ -38,7 +38,8 @@ def columns(receipt: Record, trust: Trust = ANYONE) -> list[str]:
     if host_class == "ci" and not trust.is_from_ci(receipt):
         host_class = "ci, self-reported"
     who = "@".join(filter(None, (receipt.text("host", "user"), host)))
-    where = shorten(f"{who} ({host_class})", 80) if host else ""
+    clean = ", clean copy" if receipt.is_clean else ""
+    where = shorten(f"{who} ({host_class}{clean})".strip(), 80) if host or host_class else ""
     exit_code = "" if code is None else f"exit {code:.0f}"
     return [exit_code, duration(receipt), where, short_id(receipt), counts(receipt)]
 
@@ -70,6 +71,12 @@ def cause(receipt: Record) -> str:
 def partial_checkout(receipt: Record) -> list[str]:
     absent = receipt.number("not_checked_out")
     return [f"ran without {count(absent, 'path')} that the checkout leaves out"] if absent else []
+
+
+def caveats(receipt: Record) -> list[str]:
+    folders = some(receipt.strings("editable"), 3)
+    editable = [f"ran beside an editable install of the worktree ({folders})"] if folders else []
+    return [*partial_checkout(receipt), *editable]
 
 
 def age(record: Record) -> str:

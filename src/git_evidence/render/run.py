@@ -1,21 +1,28 @@
 """What `run` says about each check, and once at the end."""
 
-from collections.abc import Sequence
 from shlex import join
 
+from git_evidence.git.objects import Commit
+from git_evidence.model.claims import disagreement
 from git_evidence.model.leftovers import ignore_rules
 from git_evidence.model.phrases import count, some
-from git_evidence.operations.run import Step
+from git_evidence.operations.audience import Outcome
+from git_evidence.operations.step import Step
 from git_evidence.render import receipt as words
-from git_evidence.render.terminal import Line, Marked, hint, warning
+from git_evidence.render.terminal import Line, Marked, error_lines, hint, warning
 from git_evidence.render.trust import does_not_count, locks_out, not_signed
 
+ERRORS_SHOWN = 5
 
-def step_lines(step: Step) -> list[Line]:
-    receipt, verdict = step.receipt, step.verdict
-    start, short = f"evidence: {step.check.name or words.label(receipt)}  ", words.short_id(receipt)
+
+def step_lines(step: Step, with_commit: bool = False) -> list[Line]:
+    receipt, verdict, target = step.receipt, step.known.verdict, step.job.target
+    commit = f"{_short(target.commit)} " if with_commit else ""
+    start = f"evidence: {commit}{step.job.check.name or words.label(receipt)}  "
+    short = words.short_id(receipt)
     if step.ran is None:
-        already = f"  skipped: it passed on this tree {words.age(receipt)} ({short})"
+        where = "this tree" if receipt.tree == target.tree else "the same inputs"
+        already = f"  skipped: it passed on {where} {words.age(receipt)} ({short})"
         return [Marked(start, verdict.state, f"{already}; --force runs it again")]
     passed = receipt.result == "pass"
     state = "flaky" if passed and verdict.state == "flaky" else receipt.result
@@ -24,10 +31,13 @@ def step_lines(step: Step) -> list[Line]:
         facts.append(f"passed, after {count(len(verdict.failures), 'failure')} on this tree")
     facts += words.partial_checkout(receipt)
     lines: list[Line] = [Marked(start, state, "  " + "  ".join(filter(None, facts)))]
+    if receipt.is_finished and (split := disagreement(step.known.receipts, step.known.trust)):
+        lines.append(warning(split))
     if step.not_signed:
         lines += not_signed(step.not_signed)
     elif passed and receipt in verdict.untrusted:
-        lines += does_not_count(step.trust.objection(receipt))
+        committed = target.commit if receipt.is_clean else None
+        lines += does_not_count(step.known.trust.objection(receipt), committed)
     elif passed and verdict.refuses:
         lines += [warning(f"the gate still refuses this check: {_why(step)}")]
     if receipt.result == "void":
@@ -38,33 +48,85 @@ def step_lines(step: Step) -> list[Line]:
     return lines
 
 
-def closing_lines(steps: Sequence[Step]) -> list[Line]:
-    last = steps[-1]
-    lines = locks_out(last.worktree.policy)
-    if len({step.receipt.subject for step in steps}) > 1:
+def closing_lines(outcome: Outcome) -> list[Line]:
+    """For the runs on one tree."""
+    lines, steps = errors(outcome), outcome.steps
+    if not steps:
+        return lines
+    last, target = steps[-1], steps[-1].job.target
+    lines += locks_out(target.policy)
+    if len({step.job.target.tree for step in steps}) > 1:
         lines.append(warning("the tree changed between checks, so no commit has all of these"))
     if created := [path for step in steps if step.ran for path in step.ran.created]:
         patterns = some(ignore_rules(created))
         lines.append(
             hint(f"add to .gitignore what the run left, or the next run will test it: {patterns}")
         )
-    if last.check.name is None and last.worktree.policy.checks:
+    if any(_may_lack_setup(step) for step in steps):
+        lines.append(hint("a clean copy has no ignored files; a check's `setup` can make them"))
+    narrowed = all(step.job.check.inputs for step in steps)
+    if last.job.check.name is None and target.policy.checks:
         lines.append(hint("only the policy's checks count for the gate: git evidence run"))
-    elif last.receipt.result == "pass" and last.worktree.uncommitted:
-        changes = f"uncommitted changes to {some(last.worktree.uncommitted)}"
-        lines.append(hint(f"this tree has {changes}; it counts once you commit exactly that"))
+    elif last.receipt.result == "pass" and target.uncommitted:
+        changes = f"uncommitted changes to {some(target.uncommitted)}"
+        what = "those that are in its inputs" if narrowed else "exactly that"
+        lines.append(hint(f"this tree has {changes}; it counts once you commit {what}"))
     return lines
 
 
+def range_lines(outcome: Outcome) -> list[Line]:
+    steps = outcome.steps
+    commits = {step.job.target.commit for step in steps}
+    wanting = [s.job.target.commit for s in steps if s.receipt.result != "pass"]
+    ran = sum(step.ran is not None for step in steps)
+    tally = f"{count(len(commits), 'commit')}: {count(ran, 'run')}, {len(steps) - ran} skipped"
+    lines = errors(outcome, with_commit=True)
+    if wanting:
+        names = some(list(dict.fromkeys(map(_short, wanting))), 10)
+        lines.append(Marked(f"evidence: {tally}; ", "no pass", f" for {names}"))
+    elif outcome.passed:
+        lines.append(Marked(f"evidence: {tally}; all ", "pass"))
+    if not (outcome.is_whole or outcome.not_run):
+        lines.append(hint(f"stopped after {tally}; the same command goes on from there"))
+    return lines
+
+
+def errors(outcome: Outcome, with_commit: bool = False) -> list[Line]:
+    lines: list[Line] = []
+    for commit, error in outcome.not_run[:ERRORS_SHOWN]:
+        lines += [f"evidence: {_short(commit)} was not run"] if with_commit else []
+        lines += error_lines(error)
+    if rest := [_short(commit) for commit, _ in outcome.not_run[ERRORS_SHOWN:]]:
+        lines.append(f"evidence: nor could these run: {some(rest)}")
+    return lines
+
+
+def _short(commit: Commit | None) -> str:
+    return commit.id[:7] if commit else "no commit"
+
+
+def _may_lack_setup(step: Step) -> bool:
+    """It did not pass in a clean copy, although it did in a worktree or was never started."""
+    receipt, check = step.receipt, step.job.check
+    if not (check.name and receipt.is_clean) or check.setup or receipt.result == "pass":
+        return False
+    in_a_worktree = any(r.result == "pass" and not r.is_clean for r in step.known.receipts)
+    return in_a_worktree or "command not found" in receipt.text("reason")
+
+
 def _why(step: Step) -> str:
-    if step.verdict.state == "flaky":
+    if step.known.verdict.state == "flaky":
         return 'the policy has flaky = "refuse"'
-    failure = step.verdict.failures[-1]
-    return f"the failure {words.short_id(failure)} (class {step.trust.host_class(failure)}) stands"
+    failure = step.known.verdict.failures[-1]
+    where = f"class {step.known.trust.host_class(failure)}"
+    clean = ", in a clean copy" if failure.is_clean else ""
+    return f"the failure {words.short_id(failure)} ({where}{clean}) stands"
 
 
 def _void_hint(step: Step) -> str:
     products = step.receipt.artifacts
     if tracked := [path for path in step.receipt.strings("changed_paths") if path in products]:
         return f"a check's own output must not be tracked: git rm --cached -- {join(tracked)}"
+    if step.receipt.is_clean:
+        return "commit what the check or its setup changes, or untrack and ignore it"
     return "run it again on the tree as it is now; untrack and ignore files that it always changes"

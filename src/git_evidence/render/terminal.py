@@ -10,6 +10,7 @@ from git_evidence.model.errors import EvidenceError
 GREEN, YELLOW, RED = "32", "33", "31"
 COLOURS = {
     **dict.fromkeys(("pass", "admitted", "admitting", "approved"), GREEN),
+    **dict.fromkeys(("agrees", "same", "yes", "ok", "comparable"), GREEN),
     **dict.fromkeys(("flaky", "waived", "warning:", "hint:"), YELLOW),
 }
 
@@ -33,7 +34,7 @@ def say(lines: Iterable[Line], stream: TextIO | None = None) -> None:
     for line in lines:
         before, word, after = map(plain, line if isinstance(line, Marked) else (line, "", ""))
         if coloured and word:
-            word = f"\x1b[{COLOURS.get(word, RED)}m{word}\x1b[m"
+            word = f"\x1b[{COLOURS.get(word.strip(), RED)}m{word}\x1b[m"
         stream.write(_no_command(f"{before}{word}{after}".rstrip()) + "\n")
     stream.flush()
 

@@ -16,10 +16,12 @@ from git_evidence.render.terminal import Line, Marked, hint, warning
 from git_evidence.render.trust import signed_by
 
 if TYPE_CHECKING:
+    from git_evidence.model.claims import Claims
     from git_evidence.model.policy_change import PolicyChange
 
 FILES_SHOWN = 10
 OTHERS_SHOWN = 10
+CLAIMS = ("it ran once", "it ran the same", "merge it", "roll it back")
 
 
 class Row(NamedTuple):
@@ -29,13 +31,14 @@ class Row(NamedTuple):
     causes: list[str]
 
 
-def full(explained: Explained) -> list[Line]:
+def full(explained: Explained, claims: "Sequence[Claims]" = ()) -> list[Line]:
     """For `show` and `status`."""
     verdict = explained.verdict
     rows = [
-        _row(check, verdict.trust, explained.stale.get(check.name), explained.of_worktree)
+        _row(check, verdict, explained.stale.get(check.name), explained.of_worktree)
         for check in verdict.checks
     ]
+    labels = [row.label for row in rows]
     lines = [heading(explained), "", *_table(rows), *_change(verdict.change)]
     shown = {record for check in verdict.checks for record in (check.record, *check.failures)}
     if others := [receipt for receipt in verdict.note.receipts if receipt not in shown]:
@@ -43,7 +46,16 @@ def full(explained: Explained) -> list[Line]:
         capped = f" (the last {len(latest)} of {len(others)})" if latest != others else ""
         rows = [_other_row(receipt, explained) for receipt in latest]
         lines += ["", f"other receipts{capped}:", *_table(rows)]
+    for label, own in zip(labels, claims, strict=False):
+        lines += ["", f"what may be claimed for {label}:", *_claims(own)]
     return lines
+
+
+def _claims(claims: "Claims") -> list[Line]:
+    return [
+        Marked(f"  {words:<16} ", "yes" if claim.earned else "no ", f"  {claim.detail}")
+        for words, claim in zip(CLAIMS, claims, strict=True)
+    ]
 
 
 def summary(explained: Explained) -> list[Line]:
@@ -58,7 +70,7 @@ def brief(
     verdict: Verdict, checks: Sequence[CheckVerdict], stale: Mapping[str | None, Stale] = {}
 ) -> list[Line]:
     """States and causes only."""
-    rows = [_row(c, verdict.trust, stale.get(c.name), False, with_cells=False) for c in checks]
+    rows = [_row(c, verdict, stale.get(c.name), False, with_cells=False) for c in checks]
     return [*_table(rows), *_change(verdict.change)]
 
 
@@ -99,12 +111,12 @@ def _change(change: "PolicyChange | None") -> list[Line]:
 
 def _row(
     check: CheckVerdict,
-    trust: Trust,
+    verdict: Verdict,
     stale: Stale | None,
     of_worktree: bool,
     with_cells: bool = True,
 ) -> Row:
-    record = check.record or (stale.receipt if stale else None)
+    trust, record = verdict.trust, check.record or (stale.receipt if stale else None)
     label = check.name or (words.label(record) if record else "(any command)")
     cells, causes = [], []
     if stale:
@@ -117,7 +129,11 @@ def _row(
     else:
         cells = words.columns(record, trust) if with_cells else []
         causes = _failures(check, trust) or list(filter(None, [words.cause(record)]))
-        causes += words.partial_checkout(record)
+        causes += words.caveats(record)
+        if len(receipts := verdict.receipts_of(check)) > 1:
+            from git_evidence.model.claims import disagreement
+
+            causes += filter(None, [disagreement(receipts, trust)])
     if record and not stale and (with_cells or check.state in ("untrusted", "waived")):
         causes += filter(None, [signed_by(record, trust)])
     need = (
@@ -146,6 +162,8 @@ def _failures(check: CheckVerdict, trust: Trust) -> list[str]:
     classes = sorted({trust.host_class(failure) for failure in check.failures})
     if classes != ["laptop"]:
         lines.append(f"a failure stands until a pass from its own host class: {some(classes)}")
+    if any(failure.is_clean for failure in check.failures):
+        lines.append("it failed in a clean copy, so only a pass in a clean copy undoes that")
     return lines
 
 
@@ -178,7 +196,9 @@ def _describe(change: Change, receipt: Record, here: str) -> str:
 def _other_row(receipt: Record, explained: Explained) -> Row:
     verdict = explained.verdict
     remarks = []
-    if receipt.subject != verdict.tree:
+    if not receipt.tree:
+        remarks.append("imported from a RECEIPT.json, which names no tree; it admits nothing")
+    elif receipt.subject != verdict.subject_of(receipt.check):
         paths = some(receipt.strings("dirty_paths"), 3)
         remarks.append(f"on another tree, with changes to {paths}" if paths else "on another tree")
     elif verdict.policy.checks and receipt.check is None:

@@ -1,6 +1,7 @@
 """Hashes a stream of any length, and keeps its start and its end."""
 
 import hashlib
+import threading
 from typing import NamedTuple
 
 from git_evidence.formats.junit import PROPERTY, looks_like_report
@@ -21,15 +22,17 @@ class Capture:
         self._hash = hashlib.sha256()
         self._head = bytearray()
         self._tail = bytearray()
+        self._lock = threading.Lock()
         self.size = 0
 
     def feed(self, chunk: bytes) -> None:
-        self._hash.update(chunk)
-        self.size += len(chunk)
-        room = self._window - len(self._head)
-        self._head += chunk[:room]
-        self._tail += chunk[room:]
-        del self._tail[: -self._window]
+        with self._lock:  # two streams may go into one log
+            self._hash.update(chunk)
+            self.size += len(chunk)
+            room = self._window - len(self._head)
+            self._head += chunk[:room]
+            self._tail += chunk[room:]
+            del self._tail[: -self._window]
 
     @property
     def sha256(self) -> str:

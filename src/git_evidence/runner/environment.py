@@ -4,11 +4,11 @@ import hashlib
 import os
 import pwd
 import re
-from collections.abc import Mapping
-from typing import Any
+from collections.abc import Callable, Mapping
+from typing import Any, NamedTuple
 
+from git_evidence.model.policy import Check
 from git_evidence.runner.identity import host_id
-from git_evidence.runner.versions import Versions
 
 VARIABLES = (
     *("CI", "GITHUB_REPOSITORY", "GITHUB_RUN_ID", "CI_JOB_ID", "CI_PROJECT_PATH"),
@@ -35,29 +35,43 @@ def user_name() -> str:
         return str(os.getuid())
 
 
-def describe_host(host_class: str, executable: str | None) -> dict[str, Any]:
-    system = os.uname()
+class Machine(NamedTuple):
+    uname: tuple[str, ...]  # system, name, release, version, processor
+    id: str
+    user: str
+
+
+def this_machine() -> Machine:
+    return Machine(tuple(os.uname()), host_id(), user_name())
+
+
+def describe_host(machine: Machine, host_class: str, executable: str | None) -> dict[str, Any]:
+    system, name, release, _, processor = machine.uname
     return {
-        "name": system.nodename,
-        "id": host_id(),
-        "user": user_name(),
+        "name": name,
+        "id": machine.id,
+        "user": machine.user,
         "class": host_class,
-        "os": f"{system.sysname} {system.release} {system.machine}",
+        "os": f"{system} {release} {processor}",
         "executable": executable,
     }
 
 
 def describe_environment(
-    root: str, directory: str, program: str, env: Mapping[str, str], cache: str
+    machine: Machine,
+    root: str,
+    check: Check,
+    env: Mapping[str, str],
+    version_of: Callable[[str], str | None],
 ) -> dict[str, Any]:
-    versions = Versions(cache, root, os.path.join(root, directory), env)
+    """`root` is a folder here with the files of the tree."""
     image = re.search(r"sha256:[0-9a-f]{64}", " ".join(env.get(n, "") for n in IMAGE_VARIABLES))
     return {
-        "uname": " ".join(os.uname()),
-        "python": versions.of("python3"),
-        "cc": versions.of("cc"),
-        "tool": versions.of(program),
-        "lock_files": _lock_files(root, directory),
+        "uname": " ".join(machine.uname),
+        "python": version_of("python3"),
+        "cc": version_of("cc"),
+        "tool": version_of(check.program),
+        "lock_files": _lock_files(root, check.dir),
         "image": image[0] if image else None,
         "variables": {name: env[name] for name in VARIABLES if name in env},
     }

@@ -16,10 +16,14 @@ FOLDERS = re.compile(rf"""{START}(?:/(?:[^\s/:"'=,;]| (?=[A-Z(]))++)+/""")
 
 
 def host_id() -> str:
-    """The machine's own random id keeps anyone from trying names until one fits."""
     secret = next((path.read_bytes() for path in map(Path, MACHINE_IDS) if path.is_file()), b"")
-    name = os.fsencode(os.uname().nodename)
-    digest = hashlib.blake2s(name, key=secret[:32], person=b"evidence", digest_size=6)
+    return id_of_host(os.uname().nodename, secret)
+
+
+def id_of_host(name: str, machine_id: bytes) -> str:
+    """The machine's own random id keeps anyone from trying names until one fits."""
+    key = machine_id[:32]
+    digest = hashlib.blake2s(os.fsencode(name), key=key, person=b"evidence", digest_size=6)
     return f"host-{digest.hexdigest()}"
 
 
@@ -28,7 +32,7 @@ def anonymous(receipt: dict[str, Any], root: str) -> dict[str, Any]:
     known = [
         (re.compile(rf"{START}{re.escape(p)}(?![\w-]|\.\w)"), s)
         for p, s in places.items()
-        if p != "/"
+        if p.strip("/")
     ]
 
     def hide(value: str) -> str:
@@ -39,6 +43,7 @@ def anonymous(receipt: dict[str, Any], root: str) -> dict[str, Any]:
         return FOLDERS.sub(".../", value)
 
     hidden: dict[str, Any] = map_strings(hide, receipt)
-    system, host = os.uname(), hidden["host"]
-    hidden["environment"]["uname"] = " ".join((system.sysname, host["id"], *system[2:]))
+    host = {key: value for key, value in hidden["host"].items() if key != "alias"}
+    uname = hidden["environment"]["uname"]
+    hidden["environment"]["uname"] = uname.replace(f" {host['name']} ", f" {host['id']} ", 1)
     return hidden | {"host": host | {"name": host["id"], "user": None}}

@@ -12,14 +12,11 @@ from contextlib import contextmanager, suppress
 from typing import IO, NamedTuple
 
 from git_evidence.model.outcome import Ending
+from git_evidence.runner.signals import Events, ending_of, interrupted, listening, timed_out
 
 GRACE = 1.0  # seconds for which output is still read after the command has ended
-STOP_SIGNALS = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP, signal.SIGQUIT)
-KILLED_FROM_OUTSIDE = (*STOP_SIGNALS, signal.SIGKILL)
 MARKER = "GIT_EVIDENCE_RUN"  # by which a run's processes are known, wherever they move
 PIPE_SIZE = 1 << 20
-
-Events = queue.SimpleQueue[int]  # a signal that we got, or 0 once the command has ended
 
 
 class Sink(NamedTuple):
@@ -27,6 +24,31 @@ class Sink(NamedTuple):
 
     descriptor: int
     feed: Callable[[bytes], None]
+
+    def with_echo(self) -> Callable[[bytes], None]:
+        echo = Echo(self.descriptor)
+
+        def both(chunk: bytes) -> None:
+            self.feed(chunk)
+            echo.show(chunk)
+
+        return both
+
+
+class Echo:
+    def __init__(self, descriptor: int) -> None:
+        self._descriptor = descriptor
+        self._has_a_reader = True
+
+    def show(self, chunk: bytes) -> None:
+        rest = memoryview(chunk)
+        while self._has_a_reader and rest:
+            try:
+                rest = rest[os.write(self._descriptor, rest) :]
+            except BlockingIOError:
+                select.select([], [self._descriptor], [])
+            except OSError:  # our reader has gone, as `head` does; the run goes on
+                self._has_a_reader = False
 
 
 def run_process(
@@ -36,10 +58,9 @@ def run_process(
     sinks: tuple[Sink, Sink],
     timeout: float | None,
     read_stdin: bool,
-) -> tuple[Ending, int | None]:
-    """How the command ended, and the signal that told us to stop, if one did."""
+) -> Ending:
     marker = os.urandom(8).hex()
-    with _caught_signals() as events:
+    with listening() as events:
         try:
             process = subprocess.Popen(
                 argv,
@@ -51,7 +72,7 @@ def run_process(
                 start_new_session=True,
             )
         except OSError as error:
-            return Ending(None, unfinished=_why_not_started(argv[0], cwd, error)), None
+            return Ending(None, unfinished=_why_not_started(argv[0], cwd, error))
         with process, _watchdog(process.pid), _flowing(process, sinks) as hurry:
             _in_background(lambda: _report_end(process, events))
             try:
@@ -59,12 +80,12 @@ def run_process(
             except queue.Empty:
                 hurry()
                 _end_tree(process, marker, signal.SIGTERM)
-                return Ending(None, failure=f"timed out after {timeout:g} s"), None
+                return timed_out(timeout)
             if stopped_by:
                 hurry()
                 _end_tree(process, marker, stopped_by)
-                return Ending(None, unfinished=f"interrupted by {_name(stopped_by)}"), stopped_by
-            return _ending(process.returncode), None
+                return interrupted(stopped_by)
+            return ending_of(process.returncode)
 
 
 def _report_end(process: "subprocess.Popen[bytes]", events: Events) -> None:
@@ -79,44 +100,27 @@ def _end_tree(process: "subprocess.Popen[bytes]", marker: str, first_signal: int
     process.wait()
 
 
-def _ending(status: int) -> Ending:
-    if status >= 0:
-        return Ending(status)
-    if -status in KILLED_FROM_OUTSIDE:
-        return Ending(128 - status, unfinished=f"killed by {_name(-status)}")
-    return Ending(128 - status, failure=f"crashed with {_name(-status)}")
-
-
-def _name(number: int) -> str:
-    return {known.value: known.name for known in signal.Signals}.get(number, f"signal {number}")
-
-
 def _why_not_started(program: str, cwd: str, error: OSError) -> str:
     if not os.path.isdir(cwd):
-        return f"could not start: there is no directory {cwd}"
+        return no_directory(cwd)
     if isinstance(error, FileNotFoundError):
-        advice = "; the program and each argument must be separate words" if " " in program else ""
-        return f"could not start: command not found: {program}{advice}"
+        return not_found(program)
     return f"could not start: {program}: {error.strerror}"
+
+
+def no_directory(cwd: str) -> str:
+    return f"could not start: there is no directory {cwd}"
+
+
+def not_found(program: str) -> str:
+    advice = "; the program and each argument must be separate words" if " " in program else ""
+    return f"could not start: command not found: {program}{advice}"
 
 
 def _in_background(work: Callable[[], None]) -> threading.Thread:
     thread = threading.Thread(target=work, daemon=True)
     thread.start()
     return thread
-
-
-@contextmanager
-def _caught_signals() -> Iterator[Events]:
-    events = Events()
-    # Under nohup, or in the background of a script, some are ignored and must stay so.
-    caught = [number for number in STOP_SIGNALS if signal.getsignal(number) != signal.SIG_IGN]
-    before = {number: signal.signal(number, lambda got, _: events.put(got)) for number in caught}
-    try:
-        yield events
-    finally:
-        for number, handler in before.items():
-            signal.signal(number, handler)
 
 
 @contextmanager
@@ -161,8 +165,7 @@ def _flowing(
 class _Pump:
     def __init__(self, pipe: IO[bytes], sink: Sink) -> None:
         self._pipe = pipe.fileno()
-        self._sink = sink
-        self._echo = True
+        self._pass_on = sink.with_echo()
         self.reads_left: int | None = None  # one read takes all that the pipe holds
 
     def run(self) -> None:
@@ -170,16 +173,6 @@ class _Pump:
             if select.select([self._pipe], [], [], 0 if left else 0.1)[0]:
                 if not (chunk := os.read(self._pipe, PIPE_SIZE)):
                     return
-                self._sink.feed(chunk)
-                self._show(memoryview(chunk))
+                self._pass_on(chunk)
             if left:
                 return
-
-    def _show(self, rest: memoryview) -> None:
-        while self._echo and rest:
-            try:
-                rest = rest[os.write(self._sink.descriptor, rest) :]
-            except BlockingIOError:
-                select.select([], [self._sink.descriptor], [])
-            except OSError:  # our reader has gone, as `head` does; the run goes on
-                self._echo = False

@@ -40,27 +40,27 @@ class Watch:
     """
 
     def __init__(self, root: str, patterns: list[str], any_change: bool) -> None:
-        self._root = root
+        self.root = root
         self._patterns = patterns
         self._any_change = any_change
-        self._before = {path: self._state(path) for path in find_files(root, patterns)}
+        self._before = self._states() if patterns else {}
 
     def written(self) -> tuple[list[str], list[str]]:
         """The files written since, and the patterns that match none of them."""
-        files: set[str] = set()
-        unmet = []
-        for pattern in self._patterns:
-            found = find_files(self._root, [pattern])
-            fresh = {path for path in found if self._state(path) != self._before.get(path)}
-            files |= fresh
-            if not fresh:
-                unmet.append(pattern)
-        return sorted(files), unmet
+        states = self._states() if self._patterns else {}
+        fresh = {path for path, state in states.items() if state != self._before.get(path)}
+        self._bring(sorted(fresh))
+        found = {pattern: find_files(self.root, [pattern]) & fresh for pattern in self._patterns}
+        return sorted(set().union(*found.values())), [p for p, files in found.items() if not files]
 
-    def _state(self, path: str) -> tuple[int, ...] | None:
-        try:
-            status = os.stat(os.path.join(self._root, path))
-        except OSError:
-            return None
-        changed = status.st_ctime_ns if self._any_change else 0
-        return status.st_ino, status.st_size, status.st_mtime_ns, changed
+    def _bring(self, paths: list[str]) -> None:
+        """Makes them readable under `root`."""
+
+    def _states(self) -> dict[str, object]:
+        states: dict[str, object] = {}
+        for path in find_files(self.root, self._patterns):
+            with suppress(OSError):
+                status = os.stat(os.path.join(self.root, path))
+                changed = status.st_ctime_ns if self._any_change else 0
+                states[path] = status.st_ino, status.st_size, status.st_mtime_ns, changed
+        return states

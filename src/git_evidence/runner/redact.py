@@ -11,6 +11,8 @@ from git_evidence.model.record import map_strings
 
 MARK = b"[redacted]"
 SHORTEST = 6  # a shorter value would match ordinary words and numbers
+SURE = 10  # a shorter one is often a word, such as the password of a test database
+TEMPLATE = re.compile(rb"(?:^|:)(?:\$\{?\w+\}?|\{[^}]*\}|%\w)\Z")  # stands in for a password
 
 SECRET_NAME = re.compile(
     r"(?i)SECRET|PASSW(?:OR)?D|PASSPHRASE|CREDENTIAL|TOKEN(?!IZ|S)|APIKEY|WEBHOOK"
@@ -25,7 +27,7 @@ USER_AND_PASSWORD = re.compile(r"""\s(?:-u|--user)[\s=]["']?[^\s:]++:([^\s"'$][^
 
 # Where a shape has a group, only that is the secret. Most start with literal text, which
 # keeps the search fast.
-SHAPES = [
+TOKENS = [
     re.compile(shape)
     for shape in (
         rb"gh[pousr]_[A-Za-z0-9]{20,}",
@@ -42,8 +44,15 @@ SHAPES = [
         rb"eyJ(?<![A-Za-ln-z0-9_-]eyJ)[\w-]{8,2000}+\.eyJ[\w-]{8,}+\.[\w-]*",
         rb"-----BEGIN [A-Z ]{0,20}PRIVATE KEY[A-Z ]{0,6}-----"
         rb"(?:(?:[^-]|-(?!----)){0,16000}+-----END [A-Z ]{0,40}-----|[\w+/=\s\\]*)",
+    )
+]
+PASSWORD_IN_URL = re.compile(
+    rb"""://([^\s/:@"<>[]{0,500}+:(?!\d+[/?#])(?:(?!://)[^\s"<>]){1,500})@"""
+)
+SHAPES = [*TOKENS, PASSWORD_IN_URL] + [
+    re.compile(shape)
+    for shape in (
         rb"""(?:uthorization|UTHORIZATION)["']?[:=] ?["']?(?i:bearer|basic|token) ([\w.~+/=-]+)""",
-        rb"""://([^\s/:@"<>[]{0,500}+:(?!\d+[/?#])(?:(?!://)[^\s"<>]){1,500})@""",
         rb"""[?&](?i:[\w-]{0,30}(?:token|secret|password|key|sig|signature))=([^\s&#"'<>]{6,})""",
         rb"""://(?<!ssh://)([^\s/:@"<>]{1,2000}+)@""",
     )
@@ -83,6 +92,12 @@ class Redactor:
     def value(self, value: Any) -> Any:
         """A JSON value with each of its strings redacted."""
         return map_strings(self.text, value)
+
+    def secrets_in(self, file: bytes) -> set[bytes]:
+        """Those that are sure enough to keep a whole file back for."""
+        shapes = TOKENS if b"\0" in file else [*TOKENS, PASSWORD_IN_URL]
+        found = {file[first:last] for first, last in self._spans(file, shapes)}
+        return {one for one in found - {MARK} if len(one) >= SURE and not TEMPLATE.search(one)}
 
     def _spans(self, data: bytes, shapes: list[re.Pattern[bytes]]) -> Iterator[tuple[int, int]]:
         for value in self._values:

@@ -4,7 +4,7 @@ import os
 import re
 import shutil
 import subprocess
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 
 PIPE = re.compile(r"(?<![|>])\|(?!\|)")
 SHELLS = ("sh", "bash", "dash", "ksh", "zsh")
@@ -13,8 +13,10 @@ HIDES = "a pipeline reports only its last command, and may hide a failure"
 NOT_FOUND = re.compile(rb"(?m)^(?:ba)?sh: (?:(?:line )?\d+: )?(.+): (?:command )?not found$")
 
 
-def command_line(run: str | Sequence[str], env: Mapping[str, str]) -> tuple[list[str], str | None]:
-    """The arguments, and what the user should know about them."""
+def command_line(
+    run: str | Sequence[str], succeeds: Callable[[list[str]], bool]
+) -> tuple[list[str], str | None]:
+    """The arguments, and what the user should know about them. `succeeds` tries a command."""
     if not isinstance(run, str):
         script = " ".join(run[1:]) if os.path.basename(run[0]) in SHELLS else ""
         if PIPE.search(script) and "pipefail" not in script:
@@ -22,9 +24,9 @@ def command_line(run: str | Sequence[str], env: Mapping[str, str]) -> tuple[list
         return list(run), None
     if not PIPE.search(run):
         return ["sh", "-c", run], None
-    if _has_pipefail("sh", env):
+    if succeeds(["sh", "-o", "pipefail", "-c", ":"]):
         return ["sh", "-o", "pipefail", "-c", run], None
-    if _has_pipefail("bash", env):
+    if succeeds(["bash", "-o", "pipefail", "-c", ":"]):
         argv = ["bash", "--posix", "-o", "pipefail", "-c", run]
         return argv, "sh has no pipefail here, so bash runs this pipeline"
     return ["sh", "-c", run], f"sh has no pipefail here: {HIDES}"
@@ -46,9 +48,8 @@ def resolve(program: str, cwd: str, env: Mapping[str, str]) -> str | None:
     return os.path.normpath(found) if found else None
 
 
-def _has_pipefail(shell: str, env: Mapping[str, str]) -> bool:
+def succeeds_here(argv: list[str], env: Mapping[str, str]) -> bool:
     try:
-        probe = subprocess.run([shell, "-o", "pipefail", "-c", ":"], env=env, capture_output=True)
+        return subprocess.run(argv, env=env, capture_output=True).returncode == 0
     except OSError:
         return False
-    return probe.returncode == 0

@@ -34,8 +34,8 @@ class Versions:
         self._selectors = [*map(_identity, files), *map(env.get, SELECTOR_VARIABLES)]
 
     def of(self, program: str) -> str | None:
-        name = os.path.basename(program)
-        path = resolve(program, self._cwd, self._env) if KNOWN.fullmatch(name) else None
+        arguments = question_for(program)
+        path = resolve(program, self._cwd, self._env) if arguments else None
         if path is None or self._is_the_projects_own(Path(path)):
             return None
         key = ascii([path, _identity(path), self._selectors])
@@ -44,7 +44,7 @@ class Versions:
             fresh = entry.stat().st_mtime > time.time() - MAX_AGE
             if fresh and (line := entry.read_text("utf-8", "replace")).endswith("\n"):
                 return line.strip() or None
-        version = self._ask([path, *QUESTIONS.get(name, ["--version"])])
+        version = self._ask([path, *arguments])
         self._cache.mkdir(parents=True, exist_ok=True)
         entry.write_text(f"{version}\n", "utf-8")
         return version or None
@@ -67,8 +67,17 @@ class Versions:
             )
         except (OSError, subprocess.SubprocessError):
             return ""
-        text = (answer.stdout or answer.stderr).decode(errors="replace")
-        return text.strip().partition("\n")[0][:200]
+        return first_line(answer.stdout or answer.stderr)
+
+
+def question_for(program: str) -> list[str]:
+    """The arguments that ask for its version; none if it may not be asked."""
+    name = os.path.basename(program)
+    return QUESTIONS.get(name, ["--version"]) if KNOWN.fullmatch(name) else []
+
+
+def first_line(answer: bytes) -> str:
+    return answer.decode(errors="replace").strip().partition("\n")[0][:200]
 
 
 def _identity(path: str) -> tuple[int, int, int] | None:

@@ -2,14 +2,16 @@
 
 import hashlib
 from collections.abc import Iterable, Iterator, Mapping
+from itertools import islice
 
-from git_evidence.git.objects import FILE, Objects, require
+from git_evidence.git.objects import FILE, Commit, Objects, require
 from git_evidence.git.repository import Repository
 from git_evidence.model.push import NOTES_REF
 from git_evidence.model.record import Note, Record, is_object_id, parse_note, split_lines
 from git_evidence.store.fanout import Changes, Fanout, commit_changes
 
 MESSAGE = "Add evidence"
+READ_AHEAD = 60  # commits
 
 
 class Notes:
@@ -45,14 +47,31 @@ class Notes:
                 yield key
 
 
+def reading_ahead(repo: Repository, notes: Notes, commits: Iterator[Commit]) -> Iterator[Commit]:
+    """The commits, with their trees and notes asked for in batches."""
+    announce = repo.objects.read_ahead
+    while batch := list(islice(commits, READ_AHEAD)):
+        announce(commit.tree for commit in batch)
+        notes.fanout.read_ahead((key for c in batch for key in (c.id, c.tree)), announce)
+        yield from batch
+
+
 def file_record(repo: Repository, record: Record) -> None:
     file_on(repo, [record], record.places)
 
 
 def file_on(repo: Repository, records: Iterable[Record], keys: Iterable[str]) -> None:
     lines = [record.line for record in records]
-    places = {key: lines for key in keys if is_object_id(key)}
-    commit_changes(repo, repo.objects, NOTES_REF, MESSAGE, lambda at: with_lines(at, places))
+    file_lines(repo, dict.fromkeys(keys, lines))
+
+
+def file_lines(repo: Repository, by_key: Mapping[str, list[bytes]]) -> None:
+    places = {key: lines for key, lines in by_key.items() if lines and is_object_id(key)}
+    if places:
+        from git_evidence.git.batch import BatchObjects
+
+        with BatchObjects(repo) as objects:
+            commit_changes(repo, objects, NOTES_REF, MESSAGE, lambda at: with_lines(at, places))
 
 
 def lines_on(fanout: Fanout, keys: Iterable[str]) -> list[bytes]:

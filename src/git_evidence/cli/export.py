@@ -1,0 +1,77 @@
+import os
+import sys
+from pathlib import Path
+from typing import Any
+
+import click
+
+from git_evidence.cli.options import complete_revision, json_option
+from git_evidence.formats import portable
+from git_evidence.formats.bundle import as_json as encoded
+from git_evidence.git.repository import Repository
+from git_evidence.operations import export as operation
+from git_evidence.operations.bundling import gather
+from git_evidence.render import bundle as render
+from git_evidence.render import documents
+from git_evidence.render.receipt import gist, short_id
+from git_evidence.render.terminal import say, warning
+
+STATEMENT = "statement.intoto.json"
+
+
+@click.command(short_help="Write a run as a bundle, a RECEIPT.json or an in-toto statement.")
+@click.argument("what", metavar="[REV|ID]", required=False, shell_complete=complete_revision)
+@click.option(
+    "--format",
+    "form",
+    type=click.Choice(("receipt", "bundle", "in-toto"), case_sensitive=False),
+    default="bundle",
+    help="Default: bundle.",
+)
+@click.option(
+    "-o",
+    "--output",
+    "path",
+    type=click.Path(),
+    metavar="PATH",
+    help="Where to write it; - is standard output. Default: artifacts/run-STAMP for a bundle,"
+    " RECEIPT.json for a receipt, and standard output for a statement.",
+)
+@json_option
+def export(what: str | None, form: str, path: str | None, as_json: bool) -> None:
+    """Write out the receipt ID, the last run on the tree of REV, or this repository's last run."""
+    if path == "" or (form == "bundle" and path == "-"):
+        raise click.UsageError("-o takes the path of a file, or for a bundle of a folder")
+    more: dict[str, Any] = {}
+    with Repository() as repo:
+        chosen = operation.choose_run(repo, what)
+        receipt = chosen.receipt
+        if form == "bundle":
+            gathered = gather(repo, receipt)
+            operation.write_folder(
+                folder := Path(path or operation.usual_folder(repo)), gathered.files
+            )
+            say(render.export_lines(gathered))
+            written: str | None = path or os.path.relpath(folder)
+            more["left_out"] = gathered.left_out._asdict()
+        elif form == "receipt":
+            fields = portable.portable(receipt)
+            written = _write(fields, path or portable.FILE, portable.FILE)
+            say(map(warning, portable.doubts(receipt, fields)))
+        else:
+            written = _write(operation.as_statement(repo, chosen), path or "-", STATEMENT)
+    if written and as_json:
+        documents.emit({"path": written, "format": form, "receipt": receipt.id, **more})
+    elif written:
+        say([f"exported {short_id(receipt)} ({gist(receipt)})"])
+        say([written], sys.stdout)
+
+
+def _write(document: object, path: str, usual_name: str) -> str | None:
+    if path == "-":
+        click.echo(encoded(document), nl=False)
+        return None
+    file = Path(path, usual_name) if os.path.isdir(path) or path.endswith("/") else Path(path)
+    file.parent.mkdir(parents=True, exist_ok=True)
+    file.write_bytes(encoded(document))
+    return str(file)

@@ -1,0 +1,72 @@
+import sys
+from contextlib import ExitStack, suppress
+
+import click
+
+from git_evidence.cli.options import json_option
+from git_evidence.git.repository import Repository
+from git_evidence.model.errors import EvidenceError
+from git_evidence.model.provenance import incomparable
+from git_evidence.operations.importing import import_bundle, import_receipt
+from git_evidence.operations.inspect_bundle import inspect_path
+from git_evidence.render import bundle as render
+from git_evidence.render import documents
+from git_evidence.render.terminal import hint, say
+
+EXIT_CODES = {"rejected": 1, "incomplete": 2, "ok": 0}  # the first that applies
+
+
+@click.command(short_help="Check a RECEIPT.json or a bundle, or compare two bundles.")
+@click.argument("path", type=click.Path())
+@click.argument("other", type=click.Path(), required=False)
+@json_option
+def inspect(path: str, other: str | None, as_json: bool) -> int:
+    """Check the RECEIPT.json or the bundle at PATH, and recompute its hashes. No repository is
+    needed. Exits 1 if it is rejected, and 2 if it is incomplete.
+
+    With the bundle OTHER too, it also exits 1 unless the two are comparable as model evaluations.
+    """
+    with ExitStack() as stack:
+        repo = None
+        with suppress(EvidenceError):
+            repo = stack.enter_context(Repository())
+        each = [inspect_path(repo, one) for one in (path, other) if one is not None]
+    code = next(code for state, code in EXIT_CODES.items() if any(e.state == state for e in each))
+    reports = list(map(render.inspection_document, each))
+    document, lines = reports[0], [line for one in each for line in render.inspection_lines(one)]
+    if other is not None:
+        reasons = [f"{e.path} is no sound bundle" for e in each if e.kind != "bundle" or e.problems]
+        reasons = reasons or incomparable(each[0].fields, each[1].fields)
+        document = {"comparable": not reasons, "reasons": reasons, "bundles": reports}
+        lines += render.comparison_lines(reasons)
+        code = code or int(bool(reasons))
+    if as_json:
+        documents.emit(document)
+    else:
+        say(lines, sys.stdout)
+    say(line for one in each for line in render.cause_lines(one))
+    return code
+
+
+@click.command("import", short_help="Add a bundle or a RECEIPT.json to this repository.")
+@click.argument("path", type=click.Path())
+@json_option
+def import_(path: str, as_json: bool) -> int:
+    """Add the records, the artifacts and the tree of the bundle at PATH, ready for `replay`.
+
+    A RECEIPT.json is added too, but admits no push. Exits 1 if PATH is altered or malformed.
+    """
+    with Repository() as repo:
+        found = inspect_path(repo, path)
+        if found.problems or found.lacks:
+            say([*render.cause_lines(found), hint("nothing was imported; export or copy it anew")])
+            return 1
+        done = (import_bundle if found.kind == "bundle" else import_receipt)(repo, found)
+    if as_json:
+        receipts = [documents.record(one) for one in done.records if one.kind == "run"]
+        facts = {"receipt": done.receipt.id, "new": done.new, "can_replay": done.can_replay}
+        documents.emit({**facts, "receipts": receipts})
+    else:
+        say([render.import_line(done)], sys.stdout)
+    say(render.import_advice(done, found))
+    return 0

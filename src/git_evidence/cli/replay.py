@@ -1,0 +1,67 @@
+import sys
+
+import click
+
+from git_evidence.cli.options import (
+    agrees,
+    host_class_option,
+    host_option,
+    json_option,
+    timeout_option,
+)
+from git_evidence.git.repository import Repository
+from git_evidence.model.comparison import agree, compare
+from git_evidence.operations.cat import find_receipt
+from git_evidence.operations.copies import run_in_copies
+from git_evidence.operations.replay import plan_replay
+from git_evidence.operations.settings import circumstances_of
+from git_evidence.render import documents
+from git_evidence.render import replay as render
+from git_evidence.render.live import Live
+from git_evidence.render.receipt import short_id
+from git_evidence.render.terminal import say
+from git_evidence.runner.signals import stop_signal
+
+
+@click.command(short_help="Run a receipt again in a clean copy, and compare.")
+@click.argument("receipt_id", metavar="ID")
+@host_option
+@host_class_option
+@timeout_option
+@click.option("--yes", is_flag=True, help="Run a command that your own policy does not define.")
+@json_option
+def replay(
+    receipt_id: str,
+    host: str | None,
+    host_class: str | None,
+    timeout: float | None,
+    yes: bool,
+    as_json: bool,
+) -> int:
+    """Rebuild the tree of the receipt ID, run its check again, and record and compare the result.
+
+    Exits 0 if the exit codes agree, and 1 if they do not.
+    """
+    with Repository() as repo:
+        original = find_receipt(repo, receipt_id)
+        circumstances = circumstances_of(repo, host, host_class)
+        job, needs_consent = plan_replay(repo, original, timeout)
+        if needs_consent:
+            say(render.command_lines(original, job))
+            fix = f"if you trust it, add --yes: git evidence replay {short_id(original)} --yes"
+            if not (yes or agrees("run it?", "nothing was run", fix)):
+                say(["nothing was run"])
+                return 1
+        circumstances = circumstances._replace(fields={"replays": original.id})
+        outcome = run_in_copies(repo, [job], 1, circumstances, Live(as_json))
+    for _, error in outcome.not_run:
+        raise error
+    if stopped_by := stop_signal():
+        return 128 + stopped_by
+    again = outcome.steps[0].receipt
+    aspects, same = compare(original, again), agree(original, again)
+    if as_json:
+        documents.emit(documents.replay(original, again, aspects, same))
+    else:
+        say(render.comparison_lines(original, again, aspects, same), sys.stdout)
+    return {True: 0, False: 1, None: 2}[same]

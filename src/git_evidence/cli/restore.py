@@ -1,0 +1,44 @@
+import sys
+
+import click
+
+from git_evidence.cli.options import json_option
+from git_evidence.git.repository import Repository
+from git_evidence.operations import restore as operation
+from git_evidence.operations.cat import find_receipt
+from git_evidence.render import documents
+from git_evidence.render.receipt import short_id
+from git_evidence.render.terminal import Marked, hint, say
+
+
+@click.command(short_help="Write a receipt's stored outputs back.")
+@click.argument("receipt_id", metavar="ID")
+@click.option(
+    "--to",
+    type=click.Path(file_okay=False),
+    metavar="DIR",
+    help="The folder to write them below. Default: the worktree's root.",
+)
+@click.option("--force", is_flag=True, help="Overwrite files that differ.")
+@json_option
+def restore(receipt_id: str, to: str | None, force: bool, as_json: bool) -> int:
+    """Write the outputs that the receipt ID stored, each checked against its hash.
+
+    Exits 1 if there are none, or if any is not restorable.
+    """
+    with Repository() as repo:
+        receipt = find_receipt(repo, receipt_id)
+        done = operation.restore(repo, receipt, to, force)
+    if as_json:
+        documents.emit({"receipt": receipt.id, **done._asdict()})
+    else:
+        say((f"restored {path}" for path in done.written), sys.stdout)
+        say((f"{path} is there already" for path in done.unchanged), sys.stdout)
+    say(
+        Marked("", "not restorable:", f" {path} {why}") for path, why in done.not_restorable.items()
+    )
+    if not receipt.outputs:
+        say(
+            [f"{short_id(receipt)} has no outputs", hint("declare them with `outputs` or --output")]
+        )
+    return 0 if receipt.outputs and not done.not_restorable else 1

@@ -1,0 +1,106 @@
+"""Git's pathspecs, as a check's `inputs`.
+
+Git matches them only against an index or by listing every file. The gate has no index, must not
+cost more in a large tree, and must get the same subject under every git and environment.
+"""
+
+import posixpath
+import re
+from fnmatch import fnmatchcase
+from typing import NamedTuple
+
+MAGIC = ("top", "exclude", "literal", "glob", "icase")
+SHORT_MAGIC = {"/": "top", "!": "exclude", "^": "exclude"}
+PARTS = re.compile(r"(?s)(?::\(([^)]*)\)|:([/!^]*):?)?(.*)")
+WILDCARD = re.compile(rb"[*?[\\]")
+#: Where git's wildcards are spelt otherwise than fnmatch's: an escape, and a negated set.
+DIALECT = re.compile(rb"(?s)\\(.)|\[[!^](\]?[^]]*\])|\[\]?[^]]*\]")
+
+
+class Pathspec(NamedTuple):
+    text: str  # as it was written
+    path: bytes  # from the root, which is empty; in lower case if `folds`
+    fixed: int  # the length of the part before any wildcard
+    excludes: bool
+    folds: bool
+    by_folder: bool  # whether only ** matches a slash
+
+    def holds(self, path: bytes) -> bool:
+        """Whether it names this file or folder, or a folder above, and so all that is in it."""
+        own = self.path
+        return not own or self._fold(path + b"/").startswith(own.removesuffix(b"/") + b"/")
+
+    def reaches_into(self, folder: bytes) -> bool:
+        start, inside = self.path[: self.fixed], self._fold(folder + b"/")
+        has_wildcard = self.fixed < len(self.path)
+        return start.startswith(inside) or (has_wildcard and inside.startswith(start))
+
+    def matches(self, file: bytes, is_submodule: bool = False) -> bool:
+        name = self._fold(file)
+        if self.holds(file):
+            return is_submodule or self.path != name + b"/"
+        if self.fixed == len(self.path) or not name.startswith(self.path[: self.fixed]):
+            return False
+        start = self.path.rfind(b"/", 0, self.fixed) + 1
+        name, pattern = name[start:], DIALECT.sub(_for_fnmatch, self.path[start:])
+        if self.by_folder:
+            return _matches_by_folder(name.split(b"/"), pattern.split(b"/"))
+        return fnmatchcase(name, pattern)
+
+    def _fold(self, path: bytes) -> bytes:
+        return path.lower() if self.folds else path
+
+
+def parse_pathspec(text: str, directory: str = ".") -> Pathspec:
+    """As git reads it in `directory`. A ValueError says what is wrong with it."""
+    parts = PARTS.fullmatch(text)
+    assert parts
+    long, short, rest = parts.groups("")
+    magic = {*filter(None, long.split(",")), *(SHORT_MAGIC[sign] for sign in short)}
+    if unknown := sorted(magic - set(MAGIC)):
+        raise ValueError(f"has the magic '{unknown[0]}', which is not one of {', '.join(MAGIC)}")
+    if not text.strip():
+        raise ValueError("is empty")
+    if "literal" not in magic and re.search(r"\[:\w+:\]|\[[^]]*\\", rest):
+        raise ValueError("has a class or an escape inside [ ]; list the characters instead")
+    base = "." if "top" in magic else directory
+    whole = posixpath.normpath(posixpath.join(base, rest))
+    if posixpath.isabs(whole) or whole.split("/")[0] == "..":
+        raise ValueError("leads outside the repository")
+    path = b"" if whole == "." else (whole + "/" * rest.endswith("/")).encode()
+    own_start = len(posixpath.commonpath([base, whole]).encode())  # `dir` is never a pattern
+    wildcard = None if "literal" in magic else WILDCARD.search(path, own_start)
+    return Pathspec(
+        text,
+        path.lower() if "icase" in magic else path,
+        wildcard.start() if wildcard else len(path),
+        "exclude" in magic,
+        "icase" in magic,
+        "glob" in magic,
+    )
+
+
+def selects(pathspecs: tuple[Pathspec, ...], file: bytes) -> bool:
+    """With no pathspec that includes, all that is not excluded."""
+    hits = [one for one in pathspecs if one.matches(file, is_submodule=True)]
+    included = bool(hits) or all(one.excludes for one in pathspecs)
+    return included and not any(one.excludes for one in hits)
+
+
+def _for_fnmatch(found: re.Match[bytes]) -> bytes:
+    if found[1]:
+        return b"[%s]" % found[1] if found[1] in b"*?[" else found[1]
+    return b"[!" + found[2] if found[2] else found[0]
+
+
+def _matches_by_folder(names: list[bytes], patterns: list[bytes]) -> bool:
+    reached = {0}  # how many names the patterns so far can stand for
+    for number, pattern in enumerate(patterns, 1):
+        if len(pattern) > 1 and not pattern.strip(b"*"):
+            least = min(reached) + (number == len(patterns))
+            reached = set(range(least, len(names) + 1))
+        else:
+            reached = {n + 1 for n in reached if n < len(names) and fnmatchcase(names[n], pattern)}
+        if not reached:
+            return False
+    return len(names) in reached

@@ -1,0 +1,124 @@
+"""Gathers the files of a run's bundle, and keeps secrets out of them."""
+
+from typing import NamedTuple
+
+from git_evidence.formats import bundle
+from git_evidence.git.history import is_pushed
+from git_evidence.git.objects import empty_tree
+from git_evidence.git.patch import diff_stat, kept_by_lfs, make_patch
+from git_evidence.git.repository import Change, Repository
+from git_evidence.model.errors import EvidenceError
+from git_evidence.model.record import Record
+from git_evidence.operations.export import kin_of
+from git_evidence.operations.replay import target_of
+from git_evidence.operations.secrets import secrets_in_blob
+from git_evidence.runner.redact import Redactor
+from git_evidence.runner.secret_files import is_secret_file
+from git_evidence.store.artifacts import read_artifact
+
+BY_NAME, BY_CONTENT = "its name is that of a secret file", "it holds a key or a token"
+
+
+class LeftOut(NamedTuple):
+    """Why, by name."""
+
+    tree: dict[str, str]  # changes that the patch lacks, or only points to
+    artifacts: dict[str, str]
+    in_part: dict[str, str]  # artifacts that were redacted or capped
+
+
+class Gathered(NamedTuple):
+    files: dict[str, bytes]
+    left_out: LeftOut
+    unpushed: str | None  # the commit that the patch starts from, if no remote is known to have it
+
+
+def gather(repo: Repository, receipt: Record) -> Gathered:
+    target, redactor = target_of(repo, receipt), Redactor(repo.outside_env.items())
+    if (named := receipt.text("commit")) and not target.commit:
+        raise EvidenceError(f"it ran on {named[:12]}, which is not here", "git fetch --all")
+    trees = target.commit.tree if target.commit else empty_tree(target.tree), target.tree
+    changes = repo.diff(*trees)
+    secret = {c.path: why for c in changes if (why := _secret(repo, redactor, trees, c))}
+    patch = make_patch(repo, *trees, without=list(secret))
+    artifacts, absent = _artifacts(repo, redactor, receipt)
+    left_out = LeftOut(_only_named(repo, changes) | secret, absent, _in_part(receipt, artifacts))
+    junit = bundle.junit_of(receipt, artifacts)
+    files = {
+        bundle.IGNORE: b"*\n",
+        bundle.ENV: bundle.env_text(receipt, _status(receipt, changes), diff_stat(repo, *trees)),
+        bundle.PATCH: patch,
+        bundle.PROVENANCE: bundle.as_json(
+            bundle.provenance(receipt, bundle.sha256(patch), junit is not None)
+        ),
+        bundle.RECORDS: b"".join(record.line + b"\n" for record in kin_of(repo, receipt)),
+        **({} if junit is None else {bundle.JUNIT: junit}),
+        **({bundle.LEFT_OUT: bundle.as_json(left_out._asdict())} if any(left_out) else {}),
+        **{bundle.place_of(receipt, name): data for name, data in artifacts.items()},
+    }
+    unpushed = target.commit.id if target.commit and not is_pushed(repo, target.commit) else None
+    return Gathered(files | {bundle.SUMS: bundle.sums_text(files)}, left_out, unpushed)
+
+
+def _secret(
+    repo: Repository, redactor: Redactor, trees: tuple[str, str], change: Change
+) -> str | None:
+    """A patch shows what a file was, too; but of a text, only the lines near a change."""
+    if change.submodule:
+        return None
+    if is_secret_file(change.path):
+        return BY_NAME
+    secrets = [
+        s for blob in (change.old, change.new) for s in secrets_in_blob(repo, redactor, blob)
+    ]
+    if not secrets:
+        return None
+    patch = make_patch(repo, *trees, only=[change.path])
+    lines = (line.strip() for secret in secrets for line in secret.splitlines())
+    shown = b"\nGIT binary patch\n" in patch or any(line and line in patch for line in lines)
+    return BY_CONTENT if shown else None
+
+
+def _only_named(repo: Repository, changes: list[Change]) -> dict[str, str]:
+    """The patch has their ids, and another machine may have no way to their content."""
+    present = [change for change in changes if change.new]
+    large = kept_by_lfs(repo, [change.path for change in present])
+    return {
+        **dict.fromkeys(large, "Git LFS keeps its content; the patch has its pointer"),
+        **{c.path: "it is a submodule; the patch has its id" for c in present if c.submodule},
+    }
+
+
+def _artifacts(
+    repo: Repository, redactor: Redactor, receipt: Record
+) -> tuple[dict[str, bytes], dict[str, str]]:
+    found = {}
+    absent = {
+        path: "it was not stored" for path in receipt.outputs if path not in receipt.artifacts
+    }
+    for name, entry in receipt.artifacts.items():
+        data = read_artifact(repo, entry["sha256"])
+        if data is None:
+            absent[name] = "it is not in this repository"
+        elif is_secret_file(name) or redactor.secrets_in(data):
+            absent[name] = BY_NAME if is_secret_file(name) else BY_CONTENT
+        else:
+            found[name] = data
+    return found, absent
+
+
+def _in_part(receipt: Record, artifacts: dict[str, bytes]) -> dict[str, str]:
+    words = {"redacted": "secrets were redacted", "capped": "it was capped"}
+    whys = {n: [words[f] for f in words if receipt.artifacts[n].get(f)] for n in artifacts}
+    return {name: ", and ".join(why) for name, why in whys.items() if why}
+
+
+def _status(receipt: Record, changes: list[Change]) -> list[str]:
+    """A receipt has git's own words for its first paths. The rest are shown as not staged."""
+    recorded = receipt.strings("dirty_status")
+    known = {entry[3:] for entry in recorded}
+    return recorded + [
+        f"{'??' if not change.old else ' M' if change.new else ' D'} {change.path}"
+        for change in changes
+        if change.path not in known
+    ]

@@ -1,0 +1,97 @@
+"""Runs the checks of a commit, or of each commit of a range, in clean copies."""
+
+from collections.abc import Sequence
+
+from git_evidence.git.objects import Commit
+from git_evidence.git.repository import Repository
+from git_evidence.model.phrases import count, some
+from git_evidence.model.policy import Policy
+from git_evidence.model.policy_file import PolicyError
+from git_evidence.operations.audience import Audience, Outcome
+from git_evidence.operations.gate import current_notes
+from git_evidence.operations.job import Circumstances, Job, Target
+from git_evidence.operations.plan import Planner, Request
+from git_evidence.operations.step import Step, file_on_their_commits, look_up, skip
+from git_evidence.store.notes import reading_ahead
+
+
+class CommitRuns:
+    def __init__(
+        self, repo: Repository, request: Request, circumstances: Circumstances, audience: Audience
+    ) -> None:
+        self._repo = repo
+        self._request = request
+        self._circumstances = circumstances
+        self._audience = audience
+        self._notes = current_notes(repo)
+        self._planner = Planner(repo, self._notes, request)
+
+    def of_commit(self, commit: Commit) -> Outcome:
+        jobs = self._planner.jobs(self._planner.target(commit))
+        return self._run(jobs, [None if self._request.ad_hoc else self._skip(job) for job in jobs])
+
+    def of_range(self, newest_first: Sequence[Commit]) -> Outcome:
+        """Oldest first. What has a clean pass is skipped, and that is how a range resumes."""
+        jobs: list[Job] = []
+        skipped: list[Step | None] = []
+        broken, unchecked = [], []
+        for commit in reading_ahead(self._repo, self._notes, reversed(newest_first)):
+            try:
+                own = list(self._planner.jobs_in_a_range(commit))
+            except PolicyError as error:
+                broken.append((commit, error))
+                continue
+            jobs += own
+            skipped += map(self._skip, own)
+            unchecked += [] if own else [commit.id[:7]]
+        tip = newest_first[0]
+        if not broken and not (
+            {job.check.name for job in jobs} >= set(self._request.names) and jobs
+        ):
+            self._planner.jobs(self._planner.target(tip))  # which says what the newest one lacks
+        if unchecked:
+            commits = f"{count(len(unchecked), 'commit')} with no such check"
+            self._audience.warn(f"passing over {commits}: {some(unchecked)}")
+        outcome = self._run(jobs, skipped) if jobs else Outcome(Target(tip, tip.tree, Policy()), [])
+        return outcome._replace(
+            target=outcome.target._replace(commit=tip, tree=tip.tree),
+            not_run=[*broken, *outcome.not_run],
+        )
+
+    def _skip(self, job: Job) -> Step | None:
+        if self._request.force or self._circumstances.host:
+            return None
+        return skip(self._repo, self._notes, job, self._circumstances.host_class, clean=True)
+
+    def _run(self, jobs: list[Job], skipped: list[Step | None]) -> Outcome:
+        """Once for each distinct subject; the other jobs of that subject share its receipt."""
+        first: dict[tuple[str, ...], Job] = {}
+        for job, step in zip(jobs, skipped, strict=True):
+            if step:
+                self._audience.skipped(step)
+            else:
+                first.setdefault(_identity(job), job)
+        file_on_their_commits(self._repo, [step for step in skipped if step])
+        if not first:
+            return Outcome(jobs[-1].target, [step for step in skipped if step])
+        from git_evidence.operations.copies import run_in_copies
+
+        ran = run_in_copies(
+            self._repo,
+            [*first.values()],
+            self._request.at_once,
+            self._circumstances,
+            self._audience,
+        )
+        done, notes = {_identity(step.job): step for step in ran.steps}, current_notes(self._repo)
+        steps, sharing = [], []
+        for job, step in zip(jobs, skipped, strict=True):
+            if not step and (step := done.get(_identity(job))) and step.job is not job:
+                sharing.append(step := Step(job, step.receipt, look_up(self._repo, notes, job)))
+            steps += [step] if step else []
+        file_on_their_commits(self._repo, sharing)
+        return ran._replace(target=jobs[-1].target, steps=steps)
+
+
+def _identity(job: Job) -> tuple[str, ...]:
+    return job.subject, job.check.definition, job.check.name or ""

@@ -1,0 +1,89 @@
+"""Runs jobs in clean copies, here or on another host."""
+
+import os
+from collections.abc import Iterator, Sequence
+from contextlib import AbstractContextManager, contextmanager, nullcontext
+from functools import partial
+from pathlib import Path
+
+from git_evidence.git.checkout import Checkout
+from git_evidence.git.repository import Repository
+from git_evidence.model.errors import EvidenceError
+from git_evidence.operations.audience import Audience, Outcome
+from git_evidence.operations.job import Circumstances, Job
+from git_evidence.operations.pool import Worker, work_through
+from git_evidence.operations.sites.local import InCopy
+from git_evidence.operations.sites.site import Console, Site
+from git_evidence.operations.step import Step, run_job
+from git_evidence.runner.scratch import scratch_folder
+
+
+def run_in_copies(
+    repo: Repository,
+    jobs: Sequence[Job],
+    at_once: int,
+    circumstances: Circumstances,
+    audience: Audience,
+) -> Outcome:
+    """Each worker has one copy, which is swept and filled anew for each job."""
+    audience.expect(len(jobs))
+    hire = partial(_worker, circumstances, audience, at_once == len(jobs) == 1)
+    results = work_through(repo, jobs, at_once, hire)
+    steps = [result for result in results if isinstance(result, Step)]
+    errors = {
+        (job.target.commit, result.message): (job.target.commit, result)
+        for job, result in zip(jobs, results, strict=True)
+        if isinstance(result, EvidenceError)
+    }
+    return Outcome(jobs[-1].target, steps, list(errors.values()), len(steps) == len(jobs))
+
+
+@contextmanager
+def _worker(
+    circumstances: Circumstances, audience: Audience, is_alone: bool, repo: Repository
+) -> Iterator[Worker]:
+    root = repo.root if repo.has_worktree else None
+    with scratch_folder() as state:
+        if root and Path(state).is_relative_to(root):
+            raise EvidenceError(
+                "temporary files go inside the worktree, where a copy would see the files above it",
+                "set TMPDIR to a folder outside it",
+            )
+        # Some tools take a project's name from its folder.
+        folder = os.path.join(state, "copy", os.path.basename(root or "") or "repository")
+        with Checkout(repo, folder, state, root) as checkout:
+            here = InCopy(checkout, state, reads_stdin=is_alone)
+
+            def work(job: Job, console: Console) -> Step:
+                checkout.fill(job.target.tree, job.target.commit)
+                _stay_inside(folder, job)
+                with _site(here, checkout, state, job, circumstances.host, console) as site:
+                    return run_job(repo, site, job, circumstances, console)
+
+            yield lambda job: audience.attend(partial(work, job))
+
+
+def _site(
+    here: Site, checkout: Checkout, state: str, job: Job, host: str | None, console: Console
+) -> AbstractContextManager[Site]:
+    if host is None:
+        return nullcontext(here)
+    from git_evidence.operations.secrets import refuse_to_send_secrets
+    from git_evidence.operations.sites.host import on_host
+
+    if outside := [path for path in job.check.products if os.path.isabs(path)]:
+        raise EvidenceError(
+            f"{outside[0]} lies outside the repository, so it cannot come back from {host}",
+            "have the command write it inside",
+        )
+    refuse_to_send_secrets(checkout, host)
+    return on_host(host, checkout, state, console)
+
+
+def _stay_inside(folder: str, job: Job) -> None:
+    """A link in the tree must not take the check, or its products, out of the copy."""
+    for path in (job.check.dir, *job.check.products):
+        if not os.path.isabs(path) and not Path(folder, path).resolve().is_relative_to(folder):
+            raise EvidenceError(
+                f"{path} leads outside the clean copy", "use a path inside it that crosses no link"
+            )

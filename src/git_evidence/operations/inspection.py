@@ -1,0 +1,102 @@
+"""What a RECEIPT.json or a bundle turns out to be. Nothing in one is run, or believed."""
+
+import hashlib
+import json
+import os
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+from git_evidence.formats import portable
+from git_evidence.model.outcome import Tests
+from git_evidence.model.record import UNSET, Record
+
+MAX_TEXT = 64 << 20  # bytes of a file that is parsed
+
+
+@dataclass
+class Inspection:
+    path: Path
+    kind: str  # "receipt" or "bundle"
+    fields: dict[str, Any] = field(default_factory=dict)  # the nine, or the provenance
+    problems: list[str] = field(default_factory=list)  # it is malformed, altered or unsafe
+    unproven: list[str] = field(default_factory=list)  # it is whole, and records no success
+    missing: list[str] = field(default_factory=list)  # it is incomplete
+    remarks: list[str] = field(default_factory=list)
+    verified: list[str] = field(default_factory=list)  # the hashes that were recomputed, and fit
+    records: list[Record] = field(default_factory=list)  # a bundle's own receipt is the first
+    files: dict[str, str] = field(default_factory=dict)  # their hashes, by their paths in a bundle
+    lacks: list[str] = field(default_factory=list)  # files that its SHA256SUMS lists
+    tests: Tests | None = None
+    patch: str | None = None  # its path in a bundle
+    is_exact: bool = True  # whether the bundle claims that its patch gives the tested tree
+
+    @property
+    def state(self) -> str:
+        return (
+            "rejected" if self.problems or self.unproven else "incomplete" if self.missing else "ok"
+        )
+
+    def read(self, file: Path) -> bytes:
+        if file.stat().st_size > MAX_TEXT:
+            self.problems.append(f"{file.name} is larger than {MAX_TEXT >> 20} MiB")
+            return b""
+        return file.read_bytes()
+
+    def read_json(self, file: Path) -> dict[str, Any] | None:
+        try:
+            document = json.loads(self.read(file), parse_constant=_no_number)
+        except (ValueError, RecursionError) as error:
+            self.problems.append(f"{file.name} is not JSON: {error}")
+            return None
+        if not isinstance(document, dict):
+            self.problems.append(f"{file.name} is not a JSON object")
+            return None
+        return document
+
+
+def _no_number(word: str) -> None:
+    raise ValueError(f"{word} is no number")
+
+
+def hash_file(path: Path) -> str:
+    with open(path, "rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()
+
+
+def inspect_receipt(path: Path) -> Inspection:
+    found = Inspection(path, "receipt")
+    if not path.is_file():
+        found.problems.append(f"the file {path} is missing")
+    elif (document := found.read_json(path)) is not None:
+        found.fields = portable.tidy(document)
+        found.problems += portable.malformed(found.fields)
+        found.unproven += portable.unproven(found.fields)
+        if not found.problems and found.fields["output_sha256"] != UNSET:
+            _recompute(found)
+    return found
+
+
+def _recompute(found: Inspection) -> None:
+    """The receipt's paths lead only to files below it, or below the current directory."""
+    names, beside = portable.output_files(found.fields), found.path.parent.resolve()
+    allowed = (beside, Path.cwd())
+    for start in (beside, found.fields["cwd"]):
+        files = {name: _file_in(allowed, os.path.join(start, name)) for name in names}
+        if names and all(files.values()):
+            digest = portable.hash_of_outputs({n: hash_file(f) for n, f in files.items() if f})
+            if digest == found.fields["output_sha256"]:
+                found.verified.append("output_sha256")
+            else:
+                found.problems.append(
+                    f"output_sha256 does not match the hash of {', '.join(names)}"
+                )
+            return
+    found.remarks.append("the output is not at hand, so its hash was not recomputed")
+
+
+def _file_in(folders: tuple[Path, ...], path: str) -> Path | None:
+    if not os.path.isfile(path):
+        return None
+    real = Path(os.path.realpath(path))
+    return real if any(map(real.is_relative_to, folders)) else None

@@ -1,0 +1,34 @@
+"""The commits of a revision or of a range, as a user typed it."""
+
+from git_evidence.git.history import walk, whole
+from git_evidence.git.objects import Commit
+from git_evidence.git.repository import Repository
+from git_evidence.model.errors import EvidenceError
+
+
+def ends_of(repo: Repository, revision: str) -> list[str]:
+    """One for a revision, and two for a range."""
+    if ".." not in revision or (
+        (revision.startswith(":/") or "^{/" in revision) and repo.find_commit(revision)
+    ):
+        return [revision]
+    start, _, end = revision.replace("...", "..").partition("..")
+    return [start or "HEAD", end or "HEAD"]
+
+
+def commits_of(repo: Repository, revision: str, for_one: str, for_a_range: str) -> list[Commit]:
+    """Newest first. The last two are the commands to hint at."""
+    *start, end = map(repo.commit, ends_of(repo, revision))
+    if not start:
+        return [end]
+    if "..." in revision:
+        raise EvidenceError(
+            "a range has two dots: the commits that its end has and its start lacks",
+            f"git evidence {for_a_range} {start[0].id[:12]}..{end.id[:12]}",
+        )
+    if commits := whole(repo, walk(repo, [end.id], [start[0].id]), f"what is in {revision}"):
+        return commits
+    raise EvidenceError(
+        f"'{revision}' does not name a commit: the range is empty",
+        f"git evidence {for_one} {end.id[:12]}",
+    )

@@ -1,0 +1,57 @@
+"""What `replay` is about to run, and what came of it."""
+
+from shlex import join
+
+from git_evidence.model.comparison import Aspect
+from git_evidence.model.phrases import some
+from git_evidence.model.record import Record
+from git_evidence.operations.job import Job
+from git_evidence.render.receipt import short_id, shorten
+from git_evidence.render.terminal import Line, Marked
+
+DIFFERENCES_SHOWN = 10
+
+
+def command_lines(receipt: Record, job: Job) -> list[Line]:
+    """All that decides what runs, and none of it cut short."""
+    check, target = job.check, job.target
+    commit = f"{target.commit.id[:7]} {target.commit.title[:72]}" if target.commit else "no commit"
+    changes = f", with changes to {some(target.uncommitted, 10)}" if target.uncommitted else ""
+    facts = {
+        "setup": check.setup if isinstance(check.setup, str) else join(check.setup),
+        "run": check.run if isinstance(check.run, str) else join(check.run),
+        "dir": "" if check.dir == "." else check.dir,
+        "env": join(f"{name}={value}" for name, value in check.env.items()),
+        "reads": join(check.products),
+        "tree": commit + changes,
+    }
+    return [
+        f"the command of {short_id(receipt)} is from a note; your policy does not define it:",
+        *(f"  {name:<6} {text}" for name, text in facts.items() if text),
+    ]
+
+
+def comparison_lines(
+    original: Record, replay: Record, aspects: dict[str, Aspect], agree: bool | None
+) -> list[Line]:
+    word = {True: "agrees", False: "disagrees", None: "cannot be compared"}[agree]
+    lines: list[Line] = [Marked(f"{short_id(replay)} ", word, f" with {short_id(original)}")]
+    for key, aspect in aspects.items():
+        differences = [
+            f"{'' if name == key else f'{name}: '}{_value(then)} then, {_value(now)} now"
+            for name, (then, now) in aspect.differences.items()
+        ]
+        same = f"{_value(aspect.replay[key])} both times" if key in aspect.replay else ""
+        first, *rest = differences[:DIFFERENCES_SHOWN] or [
+            same or ("" if aspect.replay else "none")
+        ]
+        rest += [f"and {more} more"] if (more := len(differences[DIFFERENCES_SHOWN:])) else []
+        label = f"  {key.replace('_', ' '):<14} "
+        lines.append(Marked(label, "differs" if differences else "same   ", f"  {first}"))
+        lines += [" " * (len(label) + 9) + text for text in rest]
+    return lines
+
+
+def _value(value: object) -> str:
+    text = "none" if value is None else str(value)
+    return text[:12] if len(text) == 64 and text.isalnum() else shorten(text, 80)

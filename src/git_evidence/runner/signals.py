@@ -1,0 +1,65 @@
+"""Tells every run in this process of a signal to stop, whichever thread it is in."""
+
+import queue
+import signal
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+from git_evidence.model.outcome import Ending
+
+STOP_SIGNALS = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP, signal.SIGQUIT)
+KILLED_FROM_OUTSIDE = (*STOP_SIGNALS, signal.SIGKILL)
+
+Events = queue.SimpleQueue[int]  # the signals that we got; a listener may add its own 0
+
+_listeners: list[Events] = []
+_received: list[int] = []
+
+
+@contextmanager
+def listening() -> Iterator[Events]:
+    """The outermost one must be in the main thread. An inner one hears of earlier signals too."""
+    # Under nohup, or in the background of a script, some are ignored and must stay so.
+    caught = [n for n in STOP_SIGNALS if not _listeners and signal.getsignal(n) != signal.SIG_IGN]
+    _listeners.append(events := Events())
+    before = {number: signal.signal(number, _tell_all) for number in caught}
+    if number := stop_signal():
+        events.put(number)
+    try:
+        yield events
+    finally:
+        _listeners.remove(events)
+        for number, handler in before.items():
+            signal.signal(number, handler)
+
+
+def stop_signal() -> int | None:
+    """The first one that came while anyone listened."""
+    return _received[0] if _received else None
+
+
+def _tell_all(number: int, frame: object) -> None:
+    _received.append(number)
+    for events in list(_listeners):
+        events.put(number)
+
+
+def interrupted(number: int) -> Ending:
+    return Ending(None, unfinished=f"interrupted by {_name(number)}")
+
+
+def timed_out(seconds: float | None) -> Ending:
+    return Ending(None, failure=f"timed out after {seconds:g} s")
+
+
+def ending_of(status: int) -> Ending:
+    """A negative status is the signal that ended the command."""
+    if status >= 0:
+        return Ending(status)
+    if -status in KILLED_FROM_OUTSIDE:
+        return Ending(128 - status, unfinished=f"killed by {_name(-status)}")
+    return Ending(128 - status, failure=f"crashed with {_name(-status)}")
+
+
+def _name(number: int) -> str:
+    return {known.value: known.name for known in signal.Signals}.get(number, f"signal {number}")

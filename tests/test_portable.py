@@ -1,0 +1,159 @@
+"""RECEIPT.json, and the in-toto statement."""
+
+import json
+
+import pytest
+from google.protobuf.json_format import ParseDict
+from harness import SWITCHED, Repo, report, sha256, writes
+from in_toto_attestation.predicates.test_result.v0 import test_result_pb2
+from in_toto_attestation.v1 import resource_descriptor, statement, statement_pb2
+
+GOOD = {
+    "started_at": "2026-01-02T03:04:05Z",
+    "cwd": "/gone/café",
+    "git_head": "UNSET",
+    "command": ["pytest", "-q"],
+    "exit_code": 0,
+    "output_file": "junit.xml",
+    "output_sha256": sha256("report"),
+    "host_class": "free-server",
+    "model_channel": "free-model",
+}
+
+
+@pytest.fixture
+def inspect(tmp_path):
+    """Outside any repository."""
+
+    def call(content):
+        data = content if isinstance(content, bytes) else json.dumps(content).encode()
+        return Repo(tmp_path).evidence("inspect", Repo(tmp_path).write("RECEIPT.json", data))
+
+    return call
+
+
+def test_it_has_the_nine_fields_and_its_hash_is_recomputed(plain):
+    plain.commit(files={"web/x": ""})
+    command = writes("out/a", "one")
+    receipt = plain.at("web").receipt(
+        "--output", "out/a", "--model-channel", "local", "--", *command
+    )
+    path = plain.export("--format", "receipt")
+    assert path.name == "RECEIPT.json" and json.loads(path.read_text()) == {
+        **{key: receipt[key] for key in ("started_at", "cwd", "command", "exit_code")},
+        "git_head": receipt["commit"],
+        "host_class": "laptop",
+        "model_channel": "local",
+        "output_file": "out/a",
+        "output_sha256": sha256("one"),
+    }
+    assert plain.evidence("inspect", path, "--json").json["verified"] == ["output_sha256"]
+    plain.write("web/out/a", "two")
+    assert plain.evidence("inspect", path).code == 1
+
+
+def test_several_outputs_are_hashed_as_a_manifest(plain):
+    plain.passes("--output", "?.o", "--", "sh", "-c", "printf b > b.o; printf a > a.o")
+    fields = plain.evidence("export", "--format", "receipt", "-o", "-").json
+    assert fields["output_sha256"] == sha256(f"{sha256('a')}  a.o\n{sha256('b')}  b.o")
+    assert plain.evidence("inspect", plain.export("--format=receipt"), "--json").json["verified"]
+
+
+@pytest.mark.parametrize("script", ["touch out; exit 3", "true", "touch out; echo >> app.txt"])
+def test_what_did_not_pass_does_not_read_as_a_pass(plain, script):
+    plain.evidence("run", "--output", "out", "--", "sh", "-c", script)
+    assert "will reject it" in plain.evidence("export", "--format", "receipt").stderr
+    assert plain.evidence("inspect", "RECEIPT.json").code == 1
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "utf-16-be"])
+def test_it_is_read_as_any_editor_or_powershell_saves_it(inspect, tmp_path, encoding):
+    (tmp_path / "junit.xml").write_text("report")
+    shouted = {key: GOOD[key].upper() for key in ("output_sha256", "host_class")}
+    text = json.dumps(GOOD | shouted, indent=4, ensure_ascii=False).replace("\n", "\r\n")
+    saved = inspect(f"\r\n{text}\r\n".encode(encoding))
+    assert (
+        saved.code == 0 and saved.output == inspect(GOOD).output and "recomputed: 1" in saved.stdout
+    )
+
+
+@pytest.mark.parametrize(
+    "change",
+    [
+        *({"host_class": "cloud"}, {"model_channel": None}, {"exit_code": 1}, {"exit_code": False}),
+        *({"exit_code": "0"}, {"output_sha256": "UNSET"}, {"output_sha256": "abc"}),
+        *({"command": []}, {"command": "pytest -q"}, {"command": [1]}, {"cwd": {}}),
+    ],
+    ids=str,
+)
+def test_a_wrong_field_is_rejected_by_name(inspect, change):
+    found = inspect(GOOD | change)
+    assert found.code == 1 and next(iter(change)) in found.stderr
+
+
+def test_what_is_missing_or_no_receipt_is_rejected(inspect, plain):
+    for field in GOOD:
+        found = inspect({key: value for key, value in GOOD.items() if key != field})
+        assert found.code == 1 and f"{field} is missing" in found.stderr
+    for data in (b"", b"[]", b"{", b"\xff\xfe\0", b"[" * 100_000, b'{"a": NaN}'):
+        assert inspect(data).code == 1
+    assert plain.evidence("inspect", "gone.json").code == 1
+
+
+def test_it_cannot_choose_a_file_outside_its_folder(plain, tmp_path):
+    (tmp_path / "private").write_text("report")
+    for fields in ({"output_file": "../private"}, {"output_file": "private", "cwd": str(tmp_path)}):
+        path = plain.write("RECEIPT.json", json.dumps(GOOD | fields))
+        assert "not recomputed" in plain.evidence("inspect", path).stdout
+
+
+@pytest.mark.parametrize("head", ["HEAD", "short", "UNSET", "f" * 40])
+def test_it_can_be_imported_and_shown_and_never_admits_a_push(repo, head):
+    commit = repo.git("rev-parse", "HEAD")
+    fields = GOOD | {"git_head": {"HEAD": commit, "short": commit[:9]}.get(head, head)}
+    path = repo.write("../RECEIPT.json", json.dumps(fields))
+    first, second = (repo.evidence("import", path, "--json").json for _ in range(2))
+    assert (first["new"], second["new"]) == (1, 0)
+    shown = repo.show()
+    assert [r["id"] for r in shown["receipts"]] == [first["receipt"]] and not shown[
+        "unreadable_lines"
+    ]
+    assert "names no tree" in repo.evidence("show").stdout and not any(shown["claims"].values())
+    assert repo.push().refused and repo.evidence("replay", first["receipt"], "--yes").code == 2
+    assert repo.evidence("export", first["receipt"], "--format=receipt", "-o-").json == fields
+
+
+class TestInToto:
+    def exported(self, repo, *args):
+        document = repo.evidence("export", "--format", "in-toto", *args).json
+        parsed = ParseDict(document, statement_pb2.Statement())
+        statement.Statement.copy_from_pb(parsed).validate()
+        predicate = ParseDict(document["predicate"], test_result_pb2.TestResult())
+        resource_descriptor.ResourceDescriptor.copy_from_pb(predicate.configuration[0]).validate()
+        assert parsed.predicate_type == "https://in-toto.io/attestation/test-result/v0.1"
+        return predicate, dict(parsed.subject[0].digest)
+
+    def test_a_failure_names_its_tests(self, plain):
+        plain.evidence("run", "--junit", "r.xml", "--", *writes("r.xml", report("", "failure")))
+        predicate, digest = self.exported(plain)
+        assert (predicate.result, predicate.failed_tests) == ("FAILED", ["suite.case1"])
+        assert [digest["gitCommit"], digest["gitTree"]] == plain.git(
+            "rev-parse", "@", "@^{tree}"
+        ).split()
+
+    def test_a_commit_is_named_only_if_it_has_the_tested_tree(self, plain):
+        plain.write("app.txt", "two\n")
+        tree = plain.receipt("--", "true")["tree"]
+        predicate, digest = self.exported(plain)
+        assert (predicate.result, digest) == ("PASSED", {"gitTree": tree})
+        commit = plain.commit()
+        assert self.exported(plain, "HEAD")[1] == {"gitCommit": commit, "gitTree": tree}
+
+    def test_a_retry_is_warned_of_and_an_unfinished_run_is_no_result(self, plain, switch):
+        switch.touch()
+        plain.evidence("run", "--", *SWITCHED)
+        switch.unlink()
+        plain.passes("--", *SWITCHED)
+        assert self.exported(plain)[0].result == "WARNED"
+        plain.evidence("run", "--", "no-such-program")
+        assert plain.evidence("export", "--format", "in-toto").code == 2
