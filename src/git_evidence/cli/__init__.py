@@ -1,5 +1,6 @@
 """The command line. A command's module is imported only when that command is used."""
 
+import gc
 import importlib
 import io
 import os
@@ -66,6 +67,7 @@ def main() -> NoReturn:
         from git_evidence import hook
 
         sys.exit(hook.main(sys.argv[2:]))
+    gc.set_threshold(100_000)  # records hold no cycles, and a long range makes many of them
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")
     sys.exit(_exit_code())

@@ -2,8 +2,10 @@
 
 import os
 import signal
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from contextlib import suppress
+from itertools import islice
+from typing import TypeVar
 
 from git_evidence.git.command import Git, GitError
 from git_evidence.git.objects import Object
@@ -12,24 +14,39 @@ from git_evidence.git.objects import Object
 KILLED_WITH_US = (-signal.SIGINT, -signal.SIGTERM, -signal.SIGHUP, -signal.SIGQUIT)
 AT_ONCE = 60  # ids; they fit the smallest pipe, so that asking never waits for an answer to be read
 
+Item = TypeVar("Item")
+
+
+def in_batches(items: Iterable[Item]) -> Iterator[list[Item]]:
+    """Of a size that is worth reading ahead for."""
+    rest = iter(items)
+    while batch := list(islice(rest, AT_ONCE)):
+        yield batch
+
 
 class PlumbingObjects:
     def __init__(self, git: Git) -> None:
         self._git = git
         self._reader = git.start("cat-file", "--batch")
         self._ahead: dict[str, Object | None] = {}
+        self._last: Object | None = None
 
     def read_ahead(self, ids: Iterable[str]) -> None:
         """Asks for objects that are about to be read, without waiting for each in turn."""
-        wanted = [one for one in dict.fromkeys(ids) if one not in self._ahead]
-        for start in range(0, len(wanted), AT_ONCE):
-            self._ask(batch := wanted[start : start + AT_ONCE])
+        for batch in in_batches(one for one in dict.fromkeys(ids) if one not in self._ahead):
+            self._ask(batch)
             for one in batch:
                 if not (answer := self._answer()):
                     return  # git has died, and the next read finds out why
                 self._ahead[one] = answer[0]
 
     def read(self, name: str) -> Object | None:
+        """A commit's note is mostly its tree's too, so the last answer is often the next."""
+        if not (self._last and self._last.id == name):
+            self._last = self._read(name)
+        return self._last
+
+    def _read(self, name: str) -> Object | None:
         if found := self._ahead.pop(name, None):
             return found
         self._ask([name])
@@ -38,7 +55,7 @@ class PlumbingObjects:
         reader, self._reader = self._reader, self._git.start("cat-file", "--batch")
         _, complaint = reader.communicate()
         if reader.returncode in KILLED_WITH_US:
-            return self.read(name)
+            return self._read(name)
         raise GitError("cat-file", complaint, "git fsck")
 
     def _ask(self, names: list[str]) -> None:

@@ -15,6 +15,7 @@ if TYPE_CHECKING:
 
 POLICY_FILE = ".evidence.toml"
 SPEC_KEYS = ("run", "dir", "env", "junit", "min_tests", "outputs", "setup", "inputs")
+_SORTED = json.JSONEncoder(sort_keys=True, separators=(",", ":"))
 
 
 class Check(NamedTuple):
@@ -120,8 +121,7 @@ class Policy(NamedTuple):
 
 
 def digest_of(value: object) -> str:
-    text = json.dumps(value, sort_keys=True, separators=(",", ":"))
-    return hashlib.sha256(text.encode("ascii")).hexdigest()
+    return hashlib.sha256(_SORTED.encode(value).encode("ascii")).hexdigest()
 
 
 def product_problem(directory: str, pattern: str) -> str | None:

@@ -24,6 +24,11 @@ class Record:
         self.line = line
         self.fields = fields
         self.id = hashlib.sha256(line).hexdigest()
+        self.kind = self.text("kind")
+        self.subject = self.text("subject")
+        self.definition = self.text("definition")
+        self.check = self.text("check") or None
+        self.result = self.text("result")
 
     def __eq__(self, other: object) -> bool:
         return isinstance(other, Record) and other.id == self.id
@@ -50,22 +55,6 @@ class Record:
         return [item for item in value if isinstance(item, str)] if isinstance(value, list) else []
 
     @property
-    def kind(self) -> str:
-        return self.text("kind")
-
-    @property
-    def subject(self) -> str:
-        return self.text("subject")
-
-    @property
-    def definition(self) -> str:
-        return self.text("definition")
-
-    @property
-    def check(self) -> str | None:
-        return self.text("check") or None
-
-    @property
     def time(self) -> str:
         """For ordering what people see, never for a decision."""
         return self.text("started_at") or self.text("at")
@@ -74,10 +63,6 @@ class Record:
     def artifacts(self) -> dict[str, dict[str, Any]]:
         """By name."""
         return self._hashed("artifacts", "name")
-
-    @property
-    def result(self) -> str:
-        return self.text("result")
 
     @property
     def tree(self) -> str | None:

@@ -53,8 +53,14 @@ def judge_check(
     seal: Seals = unsigned,
     witnessed: bool = False,
 ) -> CheckVerdict:
-    trust = Trust(gate, seal)
-    receipts, waivers, untrusted = _sort(trust, records_of(check, subject, records))
+    return judge_own(check, Trust(gate, seal), records_of(check, subject, records), witnessed)
+
+
+def judge_own(
+    check: Check, trust: Trust, records: list[Record], witnessed: bool = False
+) -> CheckVerdict:
+    """By records that are known to be the check's, on one subject."""
+    receipts, waivers, untrusted = _sort(trust, records)
     verdict = _judge_receipts(check.name, trust, receipts)
     if not verdict.refuses and (wants := shortfall(check, trust, _with("pass", receipts))):
         verdict = verdict._replace(wants=wants)
@@ -63,7 +69,7 @@ def judge_check(
     if verdict.refuses and waivers:
         verdict = verdict._replace(state="waived", refuses=False, record=waivers[-1], wants=())
     verdict = _note_untrusted(verdict, untrusted)
-    return verdict._replace(required=check.required, refuses=verdict.refuses and check.required)
+    return verdict if check.required else verdict._replace(required=False, refuses=False)
 
 
 def records_of(check: Check, subject: str, records: Iterable[Record]) -> list[Record]:

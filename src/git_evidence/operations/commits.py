@@ -1,8 +1,9 @@
 """Runs the checks of a commit, or of each commit of a range, in clean copies."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 
 from git_evidence.git.objects import Commit
+from git_evidence.git.plumbing import in_batches
 from git_evidence.git.repository import Repository
 from git_evidence.model.phrases import count, some
 from git_evidence.model.policy import Policy
@@ -12,7 +13,6 @@ from git_evidence.operations.gate import current_notes
 from git_evidence.operations.job import Circumstances, Job, Target
 from git_evidence.operations.plan import Planner, Request
 from git_evidence.operations.step import Step, file_on_their_commits, look_up, skip
-from git_evidence.store.notes import reading_ahead
 
 
 class CommitRuns:
@@ -28,22 +28,20 @@ class CommitRuns:
 
     def of_commit(self, commit: Commit) -> Outcome:
         jobs = self._planner.jobs(self._planner.target(commit))
-        return self._run(jobs, [None if self._request.ad_hoc else self._skip(job) for job in jobs])
+        return self._run(jobs, may_skip=not self._request.ad_hoc)
 
     def of_range(self, newest_first: Sequence[Commit]) -> Outcome:
         """Oldest first. What has a clean pass is skipped, and that is how a range resumes."""
         jobs: list[Job] = []
-        skipped: list[Step | None] = []
         broken, unchecked = [], []
-        for commit in reading_ahead(self._repo, self._notes, reversed(newest_first)):
-            try:
-                own = list(self._planner.jobs_in_a_range(commit))
-            except PolicyError as error:
-                broken.append((commit, error))
-                continue
-            jobs += own
-            skipped += map(self._skip, own)
-            unchecked += [] if own else [commit.id[:7]]
+        for batch in in_batches(reversed(newest_first)):
+            self._repo.objects.read_ahead(commit.tree for commit in batch)
+            for commit in batch:
+                try:
+                    jobs += (own := list(self._planner.jobs_in_a_range(commit)))
+                    unchecked += [] if own else [commit.id[:7]]
+                except PolicyError as error:
+                    broken.append((commit, error))
         tip = newest_first[0]
         if not broken and not (
             {job.check.name for job in jobs} >= set(self._request.names) and jobs
@@ -52,19 +50,28 @@ class CommitRuns:
         if unchecked:
             commits = f"{count(len(unchecked), 'commit')} with no such check"
             self._audience.warn(f"passing over {commits}: {some(unchecked)}")
-        outcome = self._run(jobs, skipped) if jobs else Outcome(Target(tip, tip.tree, Policy()), [])
+        outcome = (
+            self._run(jobs, may_skip=True) if jobs else Outcome(Target(tip, tip.tree, Policy()), [])
+        )
         return outcome._replace(
             target=outcome.target._replace(commit=tip, tree=tip.tree),
             not_run=[*broken, *outcome.not_run],
         )
 
-    def _skip(self, job: Job) -> Step | None:
-        if self._request.force or self._circumstances.host:
-            return None
-        return skip(self._repo, self._notes, job, self._circumstances.host_class, clean=True)
+    def _skips(self, jobs: list[Job], may_skip: bool) -> Iterator[Step | None]:
+        if not may_skip or self._request.force or self._circumstances.host:
+            yield from (None for _ in jobs)
+            return
+        repo, host_class = self._repo, self._circumstances.host_class
+        for batch in in_batches(jobs):
+            commits = (job.target.commit.id for job in batch if job.target.commit)
+            keys = {*commits, *(job.subject for job in batch)}
+            self._notes.fanout.read_ahead(keys, repo.objects.read_ahead)
+            yield from (skip(repo, self._notes, job, host_class, clean=True) for job in batch)
 
-    def _run(self, jobs: list[Job], skipped: list[Step | None]) -> Outcome:
+    def _run(self, jobs: list[Job], may_skip: bool) -> Outcome:
         """Once for each distinct subject; the other jobs of that subject share its receipt."""
+        skipped = list(self._skips(jobs, may_skip))
         first: dict[tuple[str, ...], Job] = {}
         for job, step in zip(jobs, skipped, strict=True):
             if step:

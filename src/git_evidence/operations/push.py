@@ -5,6 +5,7 @@ from functools import cached_property
 from typing import NamedTuple
 
 from git_evidence.git.objects import Commit, read_commit
+from git_evidence.git.plumbing import in_batches
 from git_evidence.git.repository import Repository
 from git_evidence.model.errors import EvidenceError
 from git_evidence.model.policy import Policy
@@ -14,7 +15,7 @@ from git_evidence.operations.authority import Authority
 from git_evidence.operations.destination import Destination
 from git_evidence.operations.gate import Verdict
 from git_evidence.operations.policies import policy_of
-from git_evidence.store.notes import Notes, reading_ahead
+from git_evidence.store.notes import Notes
 
 
 class Judged(NamedTuple):
@@ -100,8 +101,11 @@ class Push:
     def _new_commits(self, tip: Commit, update: Update) -> Iterator[Commit]:
         from git_evidence.git.history import walk
 
-        commits = walk(self._repo, [tip.id], self.known_before(update))
-        return reading_ahead(self._repo, self.notes, commits)
+        announce = self._repo.objects.read_ahead
+        for batch in in_batches(walk(self._repo, [tip.id], self.known_before(update))):
+            announce(commit.tree for commit in batch)
+            self.notes.fanout.read_ahead((key for c in batch for key in (c.id, c.tree)), announce)
+            yield from batch
 
     def _commit(self, object_id: str) -> Commit | None:
         """None for a tag of a tree or a blob."""

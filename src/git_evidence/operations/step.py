@@ -5,9 +5,9 @@ from typing import NamedTuple
 
 from git_evidence.git.repository import Repository
 from git_evidence.model.errors import EvidenceError
-from git_evidence.model.record import Note, Record, parse_note
+from git_evidence.model.record import Record, parse_note
 from git_evidence.model.trust import Trust
-from git_evidence.model.verdict import PASSING, CheckVerdict, judge_check, records_of, to_supersede
+from git_evidence.model.verdict import PASSING, CheckVerdict, judge_own, records_of, to_supersede
 from git_evidence.operations.gate import current_notes
 from git_evidence.operations.job import Circumstances, Job
 from git_evidence.operations.receipt import Ran, Run
@@ -44,11 +44,11 @@ class Step(NamedTuple):
 def look_up(repo: Repository, notes: Notes, job: Job) -> Known:
     commit = job.target.commit
     on_commit = notes.lines(commit.id if commit else None)
-    filed: Note = parse_note([*notes.lines(job.subject), *on_commit])
+    filed = parse_note([*notes.lines(job.subject), *on_commit])
     trust = Trust(job.in_force.gate, seals_among(repo, job.in_force, filed.records))
     receipts = records_of(job.check, job.subject, filed.receipts)
-    required = job.check._replace(required=True)
-    verdict = judge_check(required, trust.gate, job.subject, receipts, trust.seal)
+    required = job.check if job.check.required else job.check._replace(required=True)
+    verdict = judge_own(required, trust, receipts)
     ids, there = {receipt.id for receipt in receipts}, set(on_commit)
     lines = (r.line for r in filed.records if r.id in ids or r.signs in ids)
     return Known(verdict, receipts, trust, [line for line in lines if line not in there])

@@ -2,16 +2,14 @@
 
 import hashlib
 from collections.abc import Iterable, Iterator, Mapping
-from itertools import islice
 
-from git_evidence.git.objects import FILE, Commit, Objects, require
+from git_evidence.git.objects import FILE, Objects, require
 from git_evidence.git.repository import Repository
 from git_evidence.model.push import NOTES_REF
 from git_evidence.model.record import Note, Record, is_object_id, parse_note, split_lines
 from git_evidence.store.fanout import Changes, Fanout, commit_changes
 
 MESSAGE = "Add evidence"
-READ_AHEAD = 60  # commits
 
 
 class Notes:
@@ -45,15 +43,6 @@ class Notes:
         for key in self.fanout.keys_unlike(later.fanout):
             if not set(self.lines(key)) <= set(later.lines(key)):
                 yield key
-
-
-def reading_ahead(repo: Repository, notes: Notes, commits: Iterator[Commit]) -> Iterator[Commit]:
-    """The commits, with their trees and notes asked for in batches."""
-    announce = repo.objects.read_ahead
-    while batch := list(islice(commits, READ_AHEAD)):
-        announce(commit.tree for commit in batch)
-        notes.fanout.read_ahead((key for c in batch for key in (c.id, c.tree)), announce)
-        yield from batch
 
 
 def file_record(repo: Repository, record: Record) -> None:
