@@ -7,7 +7,7 @@ import re
 import shutil
 
 import pytest
-from harness import SWITCHED, Repo, files_in, forged, report, sha256, writes
+from harness import PROJECT, SWITCHED, Repo, files_in, forged, report, sha256, writes
 
 from git_evidence.operations.inspect_bundle import inspect_path
 
@@ -78,6 +78,16 @@ def test_a_dirty_run_outlives_its_repository(project, tmp_path, each_git):
     clone.commit()
     assert clone.git("rev-parse", "HEAD^{tree}") == receipt["tree"]
     assert clone.show()["claims"]["ran_same"]
+
+
+def test_a_bundle_of_format_1_still_opens(tmp_path):
+    frozen, repo = PROJECT / "tests/fixtures/run-v1", Repo.create(tmp_path / "new")
+    assert outside(tmp_path, frozen).code == 0
+    receipt = repo.must("git", "evidence", "import", frozen, "--json").json["receipt"]
+    repo.git("apply", frozen / "agent.patch")
+    repo.commit(files={"README": "not an input"})
+    assert repo.verify() == 0 and repo.evidence("restore", receipt).code == 0
+    assert repo.evidence("replay", receipt, "--json").json["comparison"]["outputs"]["same"]
 
 
 def test_a_run_before_the_first_commit(tmp_path):
@@ -184,10 +194,13 @@ def test_new_sums_do_not_hide_a_change(project, bundle, what):
     assert clone.evidence("inspect", bundle).code == clone.evidence("import", bundle).code == 1
 
 
-@pytest.mark.parametrize("change", ["rm SHA256SUMS", "touch extra", "touch .DS_Store"])
-def test_the_sums_cover_every_file_but_a_file_managers(bundle, tmp_path, change):
+@pytest.mark.parametrize(
+    ("change", "code"),
+    [("rm SHA256SUMS", 1), ("touch extra", 1), ("touch .DS_Store", 0), ("rm .gitignore", 0)],
+)
+def test_the_sums_cover_every_file_that_matters(bundle, tmp_path, change, code):
     Repo(bundle).must("sh", "-c", change)
-    assert outside(tmp_path, bundle).code == ("DS_Store" not in change)
+    assert outside(tmp_path, bundle).code == code
 
 
 @pytest.mark.parametrize("way", ["sums", "link", "folder", "pipe", "field", "record", "patch"])
@@ -246,6 +259,43 @@ def test_secrets_stay_out_and_it_says_what_was_left_out(project, keys, tmp_path)
         names = (".env (", "deploy", "blob", "was.txt", "out.env", "stdout", "rebuilt exactly")
         assert all(name in said.output for name in names), said
     assert clone.evidence("replay", receipt["id"], "--yes").code == 2
+
+
+SECRET = "zq81mdk20dkw9xjq77"
+LEAKS = {
+    "read from .env": f"echo API_TOKEN={SECRET} > .env;"
+    "git evidence run -- sh -c '. ./.env; echo $API_TOKEN'",
+    "from an ignored .env": f"echo .env > .gitignore; echo 'export MY_KEY=\"{SECRET}\"' > .env;"
+    "git evidence run -- cat .env",
+    "all of .env": f"echo PLAIN={SECRET} > .env; git evidence run -- cat .env",
+    "a backup": f"echo A={SECRET} | tee .env~ '.env copy' > x.pem.bak; git evidence run",
+    "known only then": f"echo {SECRET} > conf; MY_TOKEN={SECRET} git evidence run",
+    "in the command": f"echo {SECRET} > conf; git evidence run -- true --password={SECRET}",
+    "in UTF-16": f"echo ghp_{SECRET}{SECRET} | iconv -t utf-16 > t.txt; git evidence run",
+    "mispasted": f"git evidence run --model ghp_{SECRET}{SECRET}",
+}
+
+
+@pytest.mark.parametrize("story", LEAKS)
+def test_a_secret_does_not_get_in_another_way(project, story):
+    project.must("sh", "-ec", LEAKS[story])
+    everything = b"".join(data or b"" for _, data in files_in(project.export()).values())
+    assert SECRET.encode() not in everything and b"GIT binary" not in everything
+
+
+def test_a_patch_that_only_looks_as_if_it_led_outside(project, tmp_path):
+    project.commit(files={"a.sql": "-- see ../x\n"})
+    project.write("a.sql", "++ i\n")
+    project.write("about .git", "x")
+    project.passes()
+    assert outside(tmp_path, project.export()).code == 0
+
+
+def test_the_hint_names_the_run_that_has_the_report(project):
+    project.policy(tests=REPORTS, lint=["true"])
+    project.passes()
+    project.follow(project.evidence("export", "-o", "../lint"))
+    assert list(project.path.glob("artifacts/*/junit.xml"))
 
 
 def test_it_says_what_the_patch_only_points_to(nested, large):
@@ -326,8 +376,10 @@ class TestFromAnotherScript:
     def test_is_checked_as_far_as_it_can_be(self, theirs, tmp_path, plain):
         assert outside(tmp_path, theirs, "--json").json["verified"] == ["patch_sha256"]
         assert "nothing to import" in plain.evidence("import", theirs).stderr
-        Repo(theirs).must("sh", "-c", "touch SHA256SUMS; sha256sum -b ./* > SHA256SUMS")
-        assert outside(tmp_path, theirs).code == 0
+        for names in ("-b ./*", "--tag *", '"$PWD"/*'):
+            Repo(theirs).must("sh", "-c", f"touch SHA256SUMS; sha256sum {names} > SHA256SUMS")
+            assert "agent.patch" in outside(tmp_path, theirs, "--json").json["verified"]
+            assert outside(tmp_path, theirs).code == 0
         (theirs / "SHA256SUMS").unlink()
         (theirs / "agent.patch").write_text("")
         assert outside(tmp_path, theirs).code == 1

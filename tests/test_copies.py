@@ -65,6 +65,13 @@ class TestSetup:
         assert run.code == 2 and "setup failed" in run.stderr and not (tmp_path / "ran").exists()
         assert plain.states() == {"tests": "unfinished"}
 
+    def test_may_start_a_server_that_ends_with_the_check(self, plain, tmp_path):
+        setup = f"sleep 100 & echo $! > {tmp_path}/pid"
+        plain.policy(tests={"setup": setup, "run": f"sleep 1.5; kill -0 $(cat {tmp_path}/pid)"})
+        plain.passes("--commit", "HEAD")
+        state = plain.call("cat", f"/proc/{(tmp_path / 'pid').read_text().strip()}/stat")
+        assert state.code or ") Z " in state.stdout
+
     def test_cannot_write_the_report_for_the_check(self, plain):
         plain.policy(tests={"setup": writes("r.xml", report("")), "run": "true", "junit": "r.xml"})
         assert "not written by this run" in plain.receipt("--commit", "HEAD")["reason"]
@@ -188,6 +195,29 @@ def test_an_editable_install_that_points_back_is_warned_of(plain, how):
     assert ("editable install" in plain.evidence("show").stdout) == (how != "none")
 
 
+def test_a_pass_that_may_have_used_the_worktree_neither_undoes_nor_skips(plain):
+    plain.commit(files={".gitignore": ".venv\n__pycache__\n", "src/mine.py": "raise SystemExit(1)"})
+    plain.must(sys.executable, "-m", "venv", "--without-pip", ".venv")
+    plain.policy(tests=f"X=1 '{plain.path}/.venv/bin/python' -c 'import mine' 2>/dev/null")
+    assert plain.evidence("run", "--commit", "HEAD").code == 1
+    plain.write("src/mine.py", "")
+    plain.write(
+        next(plain.path.glob(".venv/lib/*/site-packages")) / "mine.pth", f"{plain.path}/src"
+    )
+    for _ in range(2):
+        run = plain.passes("--commit", "HEAD")
+        assert "points back" in run.stderr and plain.states() == {"tests": "fail"}
+
+
+def test_the_projects_own_programs_are_the_copys(plain):
+    script = plain.write("bin/check", "#!/bin/sh\nexit 3", executable=True)
+    plain.commit()
+    script.write_text("#!/bin/sh\n")
+    path = {"PATH": f"{script.parent}:{os.environ['PATH']}"}
+    assert plain.evidence("run", "--commit", "HEAD", "--", "check", env=path).code == 3
+    assert "points back" in plain.passes("--commit", "HEAD", "--", script).stderr
+
+
 class TestNothingIsLeft:
     @pytest.fixture
     def running(self, plain, tmp_path):
@@ -228,6 +258,15 @@ class TestTheHint:
         assert "git evidence run --commit" in push.hint()
         signed.follow(push)
         assert signed.push("main").admitted and files_in(signed.path, skip=".git") == before
+
+    def test_has_a_way_for_a_check_that_needs_ignored_files(self, repo):
+        repo.commit(files=NEEDS_IGNORED)
+        repo.policy(tests="test -e local.cfg")
+        repo.write("todo", "")
+        repo.follow(repo.push(), 1)
+        assert repo.verify() == 0
+        assert "`setup`" in repo.evidence("run", "--commit", "HEAD").stderr
+        assert all(word in repo.push().stderr for word in ("`setup`", "waive"))
 
     def test_is_the_worktree_if_it_only_has_a_report_more(self, repo):
         repo.policy(tests={"run": ["true"], "junit": "junit.xml"})

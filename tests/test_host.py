@@ -79,6 +79,24 @@ def test_submodules_and_large_files_go_too(nested, large, sshd):
         assert nested.receipt(*THERE, "--", "cp", "app.txt", path)["changed_paths"] == [path]
 
 
+def test_files_are_there_as_they_are_in_a_copy_here(plain):
+    plain.commit(files={"old.bat": b"a\r\n", "new.bat": "b\n", "id": "$Id$"})
+    plain.write(".gitattributes", "*.bat text eol=crlf\nid ident\n")
+    plain.git("add", ".gitattributes")
+    plain.git("commit", "-qm", "Attributes")
+    command = ("--commit", "HEAD", "--", "sh", "-c", "cat *.bat id && git diff --quiet HEAD -- id")
+    assert plain.passes(*THERE, *command).bytes == plain.passes(*command).bytes != b""
+
+
+def test_a_stray_repository_and_an_edit_do_not_take_secrets_along(plain):
+    plain.commit(files={".env": "A=1\n"})
+    plain.git("init", "-q", "stray")
+    plain.at("stray").commit(files={"x.key": "k"})
+    assert "secret: stray/x.key" in plain.evidence("run", *THERE, "--", "true").stderr
+    plain.write(".env", "A=2\n")
+    assert "secret: .env" in plain.evidence("run", *THERE, "--", "true").stderr
+
+
 def test_with_sha256(tmp_path):
     repo = Repo.create(tmp_path / "new", "--object-format=sha256")
     repo.write("file", "no commit yet")
@@ -90,7 +108,7 @@ def test_nothing_runs_unless_the_tree_matches_there(plain, sshd, tmp_path):
     plain.write(tmp_path / "faulty/git", f'#!/bin/sh\n{shutil.which("git")} "$@" && {rots}', True)
     sshd.profile.write_text(f"PATH={tmp_path}/faulty:$PATH\n")
     run = plain.evidence("run", *THERE, "--", "touch", tmp_path / "ran")
-    assert run.code == 2 and "on the host, not" in run.stderr and not (tmp_path / "ran").exists()
+    assert run.code == 2 and ": app.txt" in run.stderr and not (tmp_path / "ran").exists()
     assert not os.listdir(sshd.tmp)
 
 

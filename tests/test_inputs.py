@@ -56,7 +56,7 @@ def test_the_subject_is_the_tree_that_git_would_make(tmp_path, kind):
 def test_a_change_to_the_docs_keeps_the_receipt_across_commits_and_rebases(project):
     project.git("switch", "-qc", "topic")
     project.commit(files={"src/a.py": "new\n"})
-    receipt = project.receipt()
+    receipt = project.receipt("--commit", "HEAD")
     assert project.git("ls-tree", "-r", "--name-only", receipt["subject"]) == "src/a.py"
     assert receipt["subject"] == as_git_narrows(project, ["src", ":!*.md"])[0] != receipt["tree"]
     project.git("switch", "-q", "main")

@@ -52,6 +52,13 @@ def test_it_has_the_nine_fields_and_its_hash_is_recomputed(plain):
     assert plain.evidence("inspect", path).code == 1
 
 
+def test_a_report_stands_in_for_outputs_and_a_link_is_not_written_through(plain):
+    plain.passes("--junit", "r.xml", "--", *writes("r.xml", report("")))
+    (plain.path / "RECEIPT.json").symlink_to("app.txt")
+    assert plain.evidence("inspect", plain.export("--format=receipt")).code == 0
+    assert (plain.path / "app.txt").read_text() == "one\n"
+
+
 def test_several_outputs_are_hashed_as_a_manifest(plain):
     plain.passes("--output", "?.o", "--", "sh", "-c", "printf b > b.o; printf a > a.o")
     fields = plain.evidence("export", "--format", "receipt", "-o", "-").json
@@ -82,7 +89,7 @@ def test_it_is_read_as_any_editor_or_powershell_saves_it(inspect, tmp_path, enco
     [
         *({"host_class": "cloud"}, {"model_channel": None}, {"exit_code": 1}, {"exit_code": False}),
         *({"exit_code": "0"}, {"output_sha256": "UNSET"}, {"output_sha256": "abc"}),
-        *({"command": []}, {"command": "pytest -q"}, {"command": [1]}, {"cwd": {}}),
+        *({"command": []}, {"command": "pytest -q"}, {"command": ["\ud800"]}, {"cwd": {}}),
     ],
     ids=str,
 )

@@ -31,9 +31,10 @@ def test_an_untested_branch_is_refused_although_head_is_tested(untested, refs):
     assert untested.git("ls-remote", "origin") == ""
 
 
-def test_the_hint_for_another_branch_leads_there(untested):
-    untested.follow(untested.push("untested"))
-    assert untested.git("branch", "--show-current") == "untested"
+@pytest.mark.parametrize(("hint", "branch"), [(0, "main"), (1, "")])
+def test_the_hints_for_another_branch_test_it_in_a_copy_or_here(untested, hint, branch):
+    untested.follow(untested.push("untested"), hint)
+    assert untested.git("branch", "--show-current") == branch
     assert untested.push("untested").admitted
 
 

@@ -29,7 +29,7 @@ def test_each_distinct_subject_runs_once_and_every_commit_is_proven(repo, log, s
     push = repo.push()
     assert push.refused and "run --range" in push.hint(-1)
     run = repo.passes("--range", "start..", "-j", jobs, "--json")
-    assert sorted(log()) == ["a", "b", "c"] and "5 commits: 3 runs, 2 skipped" in run.stderr
+    assert sorted(log()) == ["a", "b", "c"] and "5 commits: 3 runs, 2 reused" in run.stderr
     assert [check["commit"] for check in run.json["checks"]] == commits
     assert all(repo.note(commit) for commit in commits) and repo.push().admitted
     notes = repo.git("rev-parse", "refs/notes/evidence")
@@ -73,6 +73,39 @@ def test_nothing_of_one_commit_reaches_the_next(plain):
     plain.commit(files={"old": "now a file", "expect": "test -f old"})
     plain.commit(files={".gitattributes": "app.txt eol=crlf", "expect": "! grep -x one app.txt"})
     plain.passes("--range", "start..")
+
+
+@pytest.mark.parametrize(
+    "litter",
+    [
+        *("mkdir ../build", "touch ../../file", "git init -q src", "mkfifo src/pipe"),
+        *("chmod 700 src", "chmod 600 src/a", "ln src/a ../a"),
+        "(sleep 0.5; touch late) >/dev/null 2>&1 &",
+        "setsid sh -c 'sleep 0.5; touch late' >/dev/null 2>&1 &",
+    ],
+)
+def test_each_run_finds_what_a_fresh_copy_would_give_it(plain, litter):
+    plain.commit(
+        files={"src/a": "", "look": "ls -A . .. ../.. src; stat -c %A%h src/a; stat -c %A src"}
+    )
+    plain.policy(tests=f"test -e first || sleep 1; sh look; {litter}")
+    plain.git("tag", "start")
+    plain.commit(files={"first": ""})
+    plain.git("rm", "-q", "first")
+    plain.commit()
+    reused = plain.receipt("--range", "start..")
+    fresh = plain.receipt("--commit", "HEAD", "--force")
+    assert (reused["result"], reused["stdout_sha256"]) == ("pass", fresh["stdout_sha256"])
+
+
+def test_with_signers_the_hint_for_the_range_signs(signed):
+    signed.write(".evidence.toml", (signed.path / ".evidence.toml").read_text() + 'commits = "all"')
+    signed.commit()
+    signed.push_ungated()
+    signed.git("config", "evidence.sign", "false")
+    history(signed, "a", "b")
+    signed.follow(signed.push(), -1)
+    assert signed.push().admitted
 
 
 def test_submodules_follow_each_commit(nested):
@@ -134,3 +167,16 @@ def test_checks_that_could_take_each_others_report_take_turns(plain):
     plain.policy(idle={"run": "sleep 1", "junit": "out/*.xml"}, honest=honest)
     run = plain.evidence("run", "-j2")
     assert "take turns" in run.stderr and plain.states() == {"idle": "fail", "honest": "pass"}
+
+
+def test_commits_that_write_one_report_outside_their_copies_take_turns(plain, tmp_path):
+    history(plain, "sleep 1", f"echo '{report('')}' > {tmp_path}/r.xml")
+    options = ("--range", "start..", "-j2", "--junit", tmp_path / "r.xml", "--", "sh", "app.txt")
+    assert plain.evidence("run", *options).code == 1 and plain.verify("HEAD~") == 1
+
+
+def test_a_check_that_starts_later_names_the_tree_that_it_found(plain, tmp_path):
+    waits = f"until test -e {tmp_path}/done; do sleep 0.05; done"
+    plain.policy(makes="touch new", waits=waits, needs=f"touch {tmp_path}/done; test -e new")
+    assert "the tree changed between checks" in plain.passes("-j2").stderr
+    assert plain.states() == {"makes": "pass", "waits": "pass", "needs": "stale"}

@@ -77,6 +77,10 @@ class TestReplay:
         switch.unlink()
         assert [plain.evidence("replay", one).code for one in (failure, unfinished)] == [1, 2]
 
+    def test_keeps_the_timeout(self, plain):
+        failure = plain.receipt("--timeout", "0.2", "--", "sleep", "2")["id"]
+        assert "timed out" in plain.evidence("replay", failure, "--yes").stderr
+
     def test_a_command_from_a_note_runs_only_once_it_was_seen_and_agreed_to(self, plain, tmp_path):
         plain.policy(tests=["true"])
         spec = {"run": f"touch {tmp_path}/ran # \x1b[2K", "setup": "echo hi", "env": {"A": "b"}}
@@ -113,7 +117,13 @@ class TestReplay:
                 {"outputs": ["/etc/hostname"]},
                 {"junit": ["../x"]},
             ),
-            *({"outputs": ["link/x"]}, {"run": []}, {"run": 1}, {"env": []}, {"later": "key"}),
+            *(
+                {"outputs": ["link/x"]},
+                {"run": []},
+                {"run": "\ud800"},
+                {"env": []},
+                {"later": "key"},
+            ),
         ],
         ids=str,
     )
@@ -158,6 +168,12 @@ class TestClaims:
         switch.touch()
         plain.evidence("run", "--", *SWITCHED)
         assert self.earned(plain) == ["ran_once"]
+
+    def test_a_pass_and_a_failure_did_not_run_the_same(self, plain, switch):
+        plain.policy(tests={"run": "test -e $SWITCH || touch out", "outputs": "out"})
+        plain.passes()
+        switch.touch()
+        assert plain.receipt("--force")["exit_code"] == 0 and "ran_same" not in self.earned(plain)
 
     def test_a_void_run_and_a_waiver_earn_nothing(self, plain):
         plain.policy(tests="echo two >> app.txt")
@@ -212,6 +228,11 @@ class TestRestore:
             "not restorable: big was capped" in done.stderr and "leak was redacted" in done.stderr
         )
         assert not plain.show()["claims"]["rollback"]
+
+    def test_replaces_a_link_and_not_what_it_names(self, plain, built):
+        plain.must("ln", "-sf", "app.txt", "stdout")
+        plain.must("git", "evidence", "restore", built["id"], "--force")
+        assert [(plain.path / n).read_text() for n in ("app.txt", "stdout")] == ["one\n", "s\n"]
 
     def test_checks_the_hash(self, plain, built, tmp_path):
         theirs = planted(plain, built, outputs=[{"path": "dist/tool", "sha256": sha256("else")}])

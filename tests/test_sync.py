@@ -34,7 +34,8 @@ def test_a_fresh_clone_is_told_to_sync_and_then_has_the_authors_verdict(each_git
     before, settings_before = fresh.evidence("show"), fresh.git("config", "--local", "-l")
     assert "refused" in before.stdout and before.hint() == "git evidence sync"
     fresh.follow(before)
-    assert fresh.show() == author.show() and fresh.show()["admitted"]
+    assert fresh.evidence("verify", "--json").json == author.evidence("verify", "--json").json
+    assert fresh.show()["admitted"]
     assert fresh.git("config", "--local", "-l") == settings_before
 
 

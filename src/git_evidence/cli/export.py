@@ -11,6 +11,7 @@ from git_evidence.formats.bundle import as_json as encoded
 from git_evidence.git.repository import Repository
 from git_evidence.operations import export as operation
 from git_evidence.operations.bundling import gather
+from git_evidence.operations.inspection import inspect_receipt
 from git_evidence.render import bundle as render
 from git_evidence.render import documents
 from git_evidence.render.receipt import gist, short_id
@@ -51,13 +52,15 @@ def export(what: str | None, form: str, path: str | None, as_json: bool) -> None
             operation.write_folder(
                 folder := Path(path or operation.usual_folder(repo)), gathered.files
             )
-            say(render.export_lines(gathered))
+            say(render.export_lines(receipt, gathered))
             written: str | None = path or os.path.relpath(folder)
             more["left_out"] = gathered.left_out._asdict()
         elif form == "receipt":
             fields = portable.portable(receipt)
-            written = _write(fields, path or portable.FILE, portable.FILE)
-            say(map(warning, portable.doubts(receipt, fields)))
+            written = _write(fields, path or ".", portable.FILE)
+            found = inspect_receipt(Path(written)) if written and os.path.isfile(written) else None
+            causes = found.problems if found else portable.malformed(fields)
+            say(map(warning, portable.doubts(receipt, [*causes, *portable.unproven(fields)])))
         else:
             written = _write(operation.as_statement(repo, chosen), path or "-", STATEMENT)
     if written and as_json:
@@ -71,7 +74,9 @@ def _write(document: object, path: str, usual_name: str) -> str | None:
     if path == "-":
         click.echo(encoded(document), nl=False)
         return None
-    file = Path(path, usual_name) if os.path.isdir(path) or path.endswith("/") else Path(path)
+    file = Path(path)
+    if file.is_dir() or path.endswith("/"):
+        (file := file / usual_name).unlink(missing_ok=True)  # it may be a link to anywhere
     file.parent.mkdir(parents=True, exist_ok=True)
     file.write_bytes(encoded(document))
     return str(file)

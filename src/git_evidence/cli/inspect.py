@@ -11,7 +11,7 @@ from git_evidence.operations.importing import import_bundle, import_receipt
 from git_evidence.operations.inspect_bundle import inspect_path
 from git_evidence.render import bundle as render
 from git_evidence.render import documents
-from git_evidence.render.terminal import hint, say
+from git_evidence.render.terminal import say
 
 EXIT_CODES = {"rejected": 1, "incomplete": 2, "ok": 0}  # the first that applies
 
@@ -59,7 +59,7 @@ def import_(path: str, as_json: bool) -> int:
     with Repository() as repo:
         found = inspect_path(repo, path)
         if found.problems or found.lacks:
-            say([*render.cause_lines(found), hint("nothing was imported; export or copy it anew")])
+            say([*render.cause_lines(found), "nothing was imported"])
             return 1
         done = (import_bundle if found.kind == "bundle" else import_receipt)(repo, found)
     if as_json:

@@ -1,5 +1,6 @@
 from collections.abc import Sequence
 from contextlib import closing
+from shlex import quote
 from typing import Any
 
 import click
@@ -118,7 +119,8 @@ def run(
         request = Request(names, ad_hoc, timeout, force or bool(circumstances.fields), jobs)
         with closing(Live(as_json, jobs, of_range=span is not None)) as live:
             outcome = _run(repo, request, circumstances, live, rev, span)
-        say(render.closing_lines(outcome) if span is None else render.range_lines(outcome))
+        resumes = not (request.force or host)
+        say(render.closing_lines(outcome) if span is None else render.range_lines(outcome, resumes))
         if repo.has_worktree and is_displaced(repo):
             say([warning("the hook is no longer in place here"), hint("git evidence install")])
     if as_json:
@@ -171,6 +173,8 @@ def _check_usage(
         raise click.UsageError("no command follows --")
     if rev is not None and span is not None:
         raise click.UsageError("give --commit or --range, not both")
+    if rev is not None and ".." in rev and not rev.startswith(":/") and "^{/" not in rev:
+        raise EvidenceError("--commit takes one commit", f"git evidence run --range {quote(rev)}")
     if span is not None and ".." not in span:
         raise click.UsageError("--range takes A..B, such as origin/main..HEAD")
     if has_products and not command:

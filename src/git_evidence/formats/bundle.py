@@ -4,6 +4,7 @@ import hashlib
 import json
 import re
 from collections.abc import Mapping, Sequence
+from itertools import chain
 from typing import Any
 
 from git_evidence.formats.junit import looks_like_report
@@ -14,14 +15,12 @@ from git_evidence.model.record import UNSET, Record
 
 ENV, PATCH, JUNIT, PROVENANCE = "env.txt", "agent.patch", "junit.xml", "provenance.json"
 RECORDS, LEFT_OUT, SUMS, IGNORE = "records.jsonl", "left-out.json", "SHA256SUMS", ".gitignore"
-SUM = re.compile(r"([0-9a-fA-F]{64}) [ *](?:\./)?(.+)")
-#: The lines of a patch that name a path.
-NAMING = re.compile(
-    rb"(?m)^(?:diff --git|rename from|rename to|copy from|copy to) .*|^--- .*\n\+\+\+ .*"
-)
-LEADS_OUT = re.compile(
-    rb"""(?im)[/ "](?:\.\.|\.git)(?:[/"\t\r]|$)|^(?:\+\+\+|---|\w+ \w+) "?/(?!dev/null)"""
-)
+SUM = re.compile(r"(?P<hash>[0-9a-fA-F]{64}) [ *](?:\./)?(?P<name>.+)")
+TAGGED_SUM = re.compile(r"SHA256 \((?:\./)?(?P<name>.+)\) = (?P<hash>[0-9a-fA-F]{64})")
+#: The lines that name a path, in git's patches and in others. A hunk's lines can look like those.
+GIT_NAMING = re.compile(rb"(?m)^(?:diff --git|(?:rename|copy) (?:from|to)) (.*)")
+PLAIN_NAMING = re.compile(rb"(?m)^--- (.*)\n\+\+\+ (.*)\n@@")
+LEADS_OUT = re.compile(rb"""(?i)(?:^"?|/)(?:\.\.|\.git)(?:[/"\t\r]|$)|^"?/(?!dev/null)""")
 
 
 def sha256(data: bytes) -> str:
@@ -122,8 +121,9 @@ def sums_text(files: Mapping[str, bytes]) -> bytes:
 def parse_sums(text: str) -> tuple[list[tuple[str, str]], list[int]]:
     """The names with their hashes, and the numbers of the lines that are neither."""
     lines = [line.removesuffix("\r") for line in text.split("\n")]
-    found = {number: SUM.fullmatch(line) for number, line in enumerate(lines, 1) if line.strip()}
-    sums = [(match[2], match[1].lower()) for match in found.values() if match]
+    filled = {number: line for number, line in enumerate(lines, 1) if line.strip()}
+    found = {n: SUM.fullmatch(line) or TAGGED_SUM.fullmatch(line) for n, line in filled.items()}
+    sums = [(match["name"], match["hash"].lower()) for match in found.values() if match]
     return sums, [number for number, match in found.items() if not match]
 
 
@@ -139,5 +139,6 @@ def left_out_lines(left_out: Mapping[str, Mapping[str, object]]) -> list[str]:
 
 
 def leads_outside(patch: bytes) -> bytes | None:
-    """The first line of a patch whose path does."""
-    return next((line for line in NAMING.findall(patch) if LEADS_OUT.search(line)), None)
+    """The first of a patch's paths that does."""
+    names = GIT_NAMING.findall(patch) or chain.from_iterable(PLAIN_NAMING.findall(patch))
+    return next((name for name in names if LEADS_OUT.search(name)), None)

@@ -7,6 +7,8 @@ import re
 from collections.abc import Mapping
 from typing import Any
 
+from git_evidence.formats.bundle import is_log
+from git_evidence.model.paths import is_text
 from git_evidence.model.record import HOST_CLASSES, MODEL_CHANNELS, UNSET, Record
 
 FILE = "RECEIPT.json"
@@ -24,7 +26,7 @@ def portable(receipt: Record) -> dict[str, Any]:
     start = f"/{receipt.text('spec', 'dir')}"
     hashes = {
         path if posixpath.isabs(path) else posixpath.relpath(f"/{path}", start): digest
-        for path, digest in receipt.outputs.items()
+        for path, digest in _hashes(receipt).items()
     }
     # Nine fields have no other way to keep a void run, or an empty report, from reading as a pass.
     only_seems_to_pass = receipt.result != "pass" and receipt.number("exit_code") == 0
@@ -39,6 +41,14 @@ def portable(receipt: Record) -> dict[str, Any]:
         "host_class": receipt.text("host", "class"),
         "model_channel": receipt.text("model_channel"),
     }
+
+
+def _hashes(receipt: Record) -> dict[str, str]:
+    """Where it has no outputs, its reports stand in, if they were stored as they were written."""
+    reports = {name: one for name, one in receipt.artifacts.items() if not is_log(receipt, name)}
+    if receipt.outputs or any(one.get("redacted") or one.get("capped") for one in reports.values()):
+        return receipt.outputs
+    return {name: one["sha256"] for name, one in reports.items()}
 
 
 def hash_of_outputs(hashes: Mapping[str, str]) -> str:
@@ -69,13 +79,14 @@ def malformed(fields: Mapping[str, Any]) -> list[str]:
     if missing := [field for field in FIELDS if field not in fields]:
         return [f"the field {field} is missing" for field in missing]
     command, digest = fields["command"], fields["output_sha256"]
-    is_command = isinstance(command, list) and command and all(isinstance(w, str) for w in command)
+    is_command = isinstance(command, list) and all(map(is_text, command)) and any(command)
+    named = fields["output_file"]
     demands = [
-        *((f, isinstance(fields[f], str), "text") for f in ("started_at", "cwd", "git_head")),
+        *((f, is_text(fields[f]), "text") for f in ("started_at", "cwd", "git_head")),
         *((f, fields[f] in known, f"one of {', '.join(known)}") for f, known in CHOICES.items()),
         ("command", is_command, "a non-empty list of words"),
         ("exit_code", type(fields["exit_code"]) is int, "a whole number"),
-        ("output_file", isinstance(fields["output_file"], str | list), "a path"),
+        ("output_file", all(map(is_text, named if isinstance(named, list) else [named])), "a path"),
         ("output_sha256", digest == UNSET or SHA256.fullmatch(str(digest)), "a SHA-256"),
     ]
     return [
@@ -98,10 +109,11 @@ def unproven(fields: Mapping[str, Any]) -> list[str]:
     ]
 
 
-def doubts(receipt: Record, fields: Mapping[str, Any]) -> list[str]:
+def doubts(receipt: Record, causes: list[str]) -> list[str]:
     """What a reader of the nine fields should know, or will say."""
-    causes = [*malformed(fields), *unproven(fields)]
     lines = [f"`inspect` will reject it: {cause}" for cause in causes]
+    if receipt.result == "pass" and not _hashes(receipt):
+        lines.append("it has no output to hash; declare one with `outputs`, or with --output")
     if receipt.get("dirty"):
         lines.append("it cannot say that the tree had uncommitted changes; a bundle holds them")
     return lines

@@ -1,10 +1,18 @@
-"""Does what the pre-push hook of Git LFS does."""
+"""Git LFS: which files it keeps, and what its pre-push hook does."""
 
 import os
 import subprocess
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 
+from git_evidence.git.command import Git, join_z, split_z
 from git_evidence.git.repository import Repository
+
+
+def filters_of(git: Git, paths: Iterable[str]) -> dict[str, str | None]:
+    """The name of each file's filter, which is `lfs` for those."""
+    words = split_z(git.run("check-attr", "-z", "--stdin", "filter", stdin=join_z(list(paths))))
+    names = (None if name in ("unspecified", "unset") else name for name in words[2::3])
+    return dict(zip(words[::3], names, strict=True))
 
 
 def has_large_files(repo: Repository) -> bool:

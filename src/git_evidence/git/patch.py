@@ -5,7 +5,6 @@ import re
 import tempfile
 from collections.abc import Sequence
 
-from git_evidence.git.checkout import large_among
 from git_evidence.git.command import Git
 from git_evidence.git.repository import Repository
 from git_evidence.git.snapshot import OPTIONS
@@ -28,10 +27,6 @@ def make_patch(
 
 def diff_stat(repo: Repository, old: str, new: str) -> str:
     return _plain(repo).text(*DIFF, "--stat=100", old, new, "--")
-
-
-def kept_by_lfs(repo: Repository, paths: list[str]) -> list[str]:
-    return large_among(repo.git, paths) if paths else []
 
 
 def apply_patch(repo: Repository, tree: str, patch: bytes, keep: bool) -> str:

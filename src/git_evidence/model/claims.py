@@ -64,17 +64,17 @@ def _ending(receipt: Record) -> str:
 
 
 def _ran_same(finished: list[Record]) -> Claim:
-    by_code: dict[float, Record] = {}
+    by_code: dict[tuple[float, str], Record] = {}
     for earlier in reversed(finished):
         if (code := earlier.number("exit_code")) is None:
             continue
-        if later := by_code.get(code):
+        if later := by_code.get((code, earlier.result)):
             same = "agree" if later.outputs == earlier.outputs else "differ"
             hashes = f"; the output hashes {same}" if later.outputs or earlier.outputs else ""
             return Claim(True, f"exit code {code:.0f} twice{hashes}")
-        by_code[code] = earlier
+        by_code[code, earlier.result] = earlier
     replay = f"git evidence replay {finished[-1].id[:SHORT_ID]}"
-    return Claim(False, f"needs a second run with the same exit code: {replay}")
+    return Claim(False, f"needs a second run with the same exit code and result: {replay}")
 
 
 def _merge(finished: list[Record], trust: Trust) -> Claim:
@@ -93,7 +93,8 @@ def _rollback(finished: list[Record], not_restorable: Callable[[Record], list[st
     problems: list[str] = []
     for receipt in reversed([r for r in candidates if r.outputs]):
         if not (own := not_restorable(receipt)):
-            return Claim(True, f"git evidence restore {receipt.id[:SHORT_ID]}")
+            what = "" if receipt.result == "pass" else "to the outputs of a failure: "
+            return Claim(True, f"{what}git evidence restore {receipt.id[:SHORT_ID]}")
         problems = problems or own
     missing = some(problems, 3, "; ") or "it has none; declare them with `outputs` or --output"
     return Claim(False, f"needs its outputs stored whole: {missing}")

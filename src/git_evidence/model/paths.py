@@ -3,7 +3,16 @@
 import re
 
 
+def is_text(value: object) -> bool:
+    """Whether a path or an argument can be this: not with a NUL, or half of a character."""
+    try:
+        return isinstance(value, str) and b"\0" not in value.encode(errors="surrogateescape")
+    except UnicodeEncodeError:
+        return False
+
+
 def escapes(path: str) -> bool:
     """Whether it names anything but a place below its folder, outside every `.git`."""
     parts = re.split(r"[/\\]", path)
-    return not parts[0] or "\0" in path or any(p.lower() in ("..", ".git") for p in parts)
+    climbs = any(part.lower() in ("..", ".git") for part in parts)
+    return climbs or not parts[0] or not is_text(path)

@@ -6,6 +6,7 @@ from collections.abc import Callable, Collection
 from typing import Any
 
 from git_evidence.model.errors import EvidenceError, nearest
+from git_evidence.model.paths import is_text
 from git_evidence.model.policy import POLICY_FILE, SPEC_KEYS, Check, Gate, Policy, product_problem
 from git_evidence.model.record import HOST_CLASSES
 
@@ -140,13 +141,9 @@ def _table(key: str, value: Any, example: str) -> dict[str, Any]:
     return value
 
 
-def _is_text(value: Any) -> bool:
-    return isinstance(value, str) and "\0" not in value
-
-
 def _texts(key: str, value: Any, example: str) -> tuple[str, ...]:
     items = value if isinstance(value, list) else [value]
-    if not all(map(_is_text, items)):
+    if not all(map(is_text, items)):
         raise _wrong(key, "a string or a list of strings", example)
     return tuple(items)
 
@@ -166,7 +163,7 @@ def _inside(key: str, path: str) -> None:
 
 
 def _directory(key: str, value: Any) -> str:
-    if not _is_text(value):
+    if not is_text(value):
         raise _wrong(key, "a path from the repository's root", '"backend"')
     path: str = posixpath.normpath(value)
     _inside(key, path)
@@ -174,7 +171,7 @@ def _directory(key: str, value: Any) -> str:
 
 
 def _file(key: str, value: Any) -> str:
-    if not _is_text(value) or not value.strip():
+    if not is_text(value) or not value.strip():
         raise _wrong(key, "a file's path from the repository's root", '".evidence-signers"')
     return _directory(key, value)
 
@@ -206,7 +203,7 @@ def _variables(key: str, value: Any) -> dict[str, str]:
     if not isinstance(value, dict):
         raise _wrong(key, "a table", '{ TZ = "UTC" }')
     for name, text in value.items():
-        if not name or "=" in name or not _is_text(name) or not _is_text(text):
+        if not name or "=" in name or not is_text(name) or not is_text(text):
             raise _wrong(f"{key}.{name}", "a variable with a string in quotes", '"1"')
     return value
 

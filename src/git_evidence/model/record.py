@@ -78,6 +78,11 @@ class Record:
     def is_clean(self) -> bool:
         return self.get("clean_copy") is True
 
+    @property
+    def proves_a_copy(self) -> bool:
+        """Whether it ran in a clean copy, with no known way back to the worktree."""
+        return self.is_clean and not self.get("editable")
+
     @cached_property
     def outputs(self) -> dict[str, str]:
         """Their hashes, by path."""

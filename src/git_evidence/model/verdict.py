@@ -88,7 +88,7 @@ def standing_failures(receipts: Sequence[Record], trust: Trust = ANYONE) -> list
     """The failures, among receipts of one definition, that no pass has replaced."""
     failures = {failure.id: failure for failure in _with("fail", receipts)}
     for passed in _with("pass", receipts):
-        host_class, clean = trust.host_class(passed), passed.is_clean
+        host_class, clean = trust.host_class(passed), passed.proves_a_copy
         for failure in filter(None, map(failures.get, passed.strings("supersedes"))):
             if may_supersede(failure, host_class, clean, trust):
                 del failures[failure.id]

@@ -4,17 +4,20 @@ from typing import NamedTuple
 
 from git_evidence.formats import bundle
 from git_evidence.git.history import is_pushed
-from git_evidence.git.objects import empty_tree
-from git_evidence.git.patch import diff_stat, kept_by_lfs, make_patch
+from git_evidence.git.lfs import filters_of
+from git_evidence.git.objects import empty_tree, require
+from git_evidence.git.patch import diff_stat, make_patch
 from git_evidence.git.repository import Change, Repository
 from git_evidence.model.errors import EvidenceError
 from git_evidence.model.record import Record
 from git_evidence.operations.export import kin_of
+from git_evidence.operations.gate import current_notes
 from git_evidence.operations.replay import target_of
-from git_evidence.operations.secrets import secrets_in_blob
+from git_evidence.operations.secrets import known_variables, secrets_in_blob
 from git_evidence.runner.redact import Redactor
-from git_evidence.runner.secret_files import is_secret_file
+from git_evidence.runner.secret_files import is_secret_file, settings_in
 from git_evidence.store.artifacts import read_artifact
+from git_evidence.store.recent import recent_receipts
 
 BY_NAME, BY_CONTENT = "its name is that of a secret file", "it holds a key or a token"
 
@@ -30,18 +33,28 @@ class LeftOut(NamedTuple):
 class Gathered(NamedTuple):
     files: dict[str, bytes]
     left_out: LeftOut
+    instead: Record | None  # another run on this tree, which has the report that this one lacks
     unpushed: str | None  # the commit that the patch starts from, if no remote is known to have it
 
 
 def gather(repo: Repository, receipt: Record) -> Gathered:
-    target, redactor = target_of(repo, receipt), Redactor(repo.outside_env.items())
+    target = target_of(repo, receipt)
     if (named := receipt.text("commit")) and not target.commit:
         raise EvidenceError(f"it ran on {named[:12]}, which is not here", "git fetch --all")
     trees = target.commit.tree if target.commit else empty_tree(target.tree), target.tree
     changes = repo.diff(*trees)
-    secret = {c.path: why for c in changes if (why := _secret(repo, redactor, trees, c))}
-    patch = make_patch(repo, *trees, without=list(secret))
-    artifacts, absent = _artifacts(repo, redactor, receipt)
+    files_named = [c.new for c in changes if c.new and not c.submodule and is_secret_file(c.path)]
+    withheld = [
+        one for blob in files_named for one in settings_in(require(repo.objects, blob).data)
+    ]
+    variables = [*known_variables(repo), *withheld]
+    redactor = Redactor(variables)
+    secret = dict.fromkeys(receipt.strings("secret_paths"), BY_CONTENT)
+    secret |= {c.path: why for c in changes if (why := _secret(repo, redactor, trees, c))}
+    patch = make_patch(repo, *trees, without=[c.path for c in changes if c.path in secret])
+    # A log that quotes such a file gives away its other settings too.
+    quoted = [("secret", f"{name}={q}{value}") for name, value in withheld for q in ("", '"', "'")]
+    artifacts, absent = _artifacts(repo, Redactor([*variables, *quoted]), receipt)
     left_out = LeftOut(_only_named(repo, changes) | secret, absent, _in_part(receipt, artifacts))
     junit = bundle.junit_of(receipt, artifacts)
     files = {
@@ -57,7 +70,9 @@ def gather(repo: Repository, receipt: Record) -> Gathered:
         **{bundle.place_of(receipt, name): data for name, data in artifacts.items()},
     }
     unpushed = target.commit.id if target.commit and not is_pushed(repo, target.commit) else None
-    return Gathered(files | {bundle.SUMS: bundle.sums_text(files)}, left_out, unpushed)
+    recent = [] if junit or receipt.get("tests") else recent_receipts(repo, current_notes(repo))
+    instead = next((r for r in recent if r.tree == receipt.tree and r.get("tests")), None)
+    return Gathered(files | {bundle.SUMS: bundle.sums_text(files)}, left_out, instead, unpushed)
 
 
 def _secret(
@@ -82,7 +97,8 @@ def _secret(
 def _only_named(repo: Repository, changes: list[Change]) -> dict[str, str]:
     """The patch has their ids, and another machine may have no way to their content."""
     present = [change for change in changes if change.new]
-    large = kept_by_lfs(repo, [change.path for change in present])
+    filters = filters_of(repo.git, (change.path for change in present))
+    large = [path for path, name in filters.items() if name == "lfs"]
     return {
         **dict.fromkeys(large, "Git LFS keeps its content; the patch has its pointer"),
         **{c.path: "it is a submodule; the patch has its id" for c in present if c.submodule},

@@ -5,8 +5,9 @@ from collections.abc import Iterator, Sequence
 from git_evidence.git.objects import Commit
 from git_evidence.git.plumbing import in_batches
 from git_evidence.git.repository import Repository
+from git_evidence.model.errors import EvidenceError
 from git_evidence.model.phrases import count, some
-from git_evidence.model.policy import Policy
+from git_evidence.model.policy import POLICY_FILE, Policy
 from git_evidence.model.policy_file import PolicyError
 from git_evidence.operations.audience import Audience, Outcome
 from git_evidence.operations.gate import current_notes
@@ -27,8 +28,7 @@ class CommitRuns:
         self._planner = Planner(repo, self._notes, request)
 
     def of_commit(self, commit: Commit) -> Outcome:
-        jobs = self._planner.jobs(self._planner.target(commit))
-        return self._run(jobs, may_skip=not self._request.ad_hoc)
+        return self._run(self._jobs(commit), may_skip=not self._request.ad_hoc)
 
     def of_range(self, newest_first: Sequence[Commit]) -> Outcome:
         """Oldest first. What has a clean pass is skipped, and that is how a range resumes."""
@@ -46,7 +46,7 @@ class CommitRuns:
         if not broken and not (
             {job.check.name for job in jobs} >= set(self._request.names) and jobs
         ):
-            self._planner.jobs(self._planner.target(tip))  # which says what the newest one lacks
+            self._jobs(tip)  # which says what the newest one lacks
         if unchecked:
             commits = f"{count(len(unchecked), 'commit')} with no such check"
             self._audience.warn(f"passing over {commits}: {some(unchecked)}")
@@ -57,6 +57,15 @@ class CommitRuns:
             target=outcome.target._replace(commit=tip, tree=tip.tree),
             not_run=[*broken, *outcome.not_run],
         )
+
+    def _jobs(self, commit: Commit) -> list[Job]:
+        target = self._planner.target(commit)
+        if not (target.policy.checks or self._request.ad_hoc):
+            raise EvidenceError(
+                f"{commit.id[:7]} has no {POLICY_FILE} that names a check",
+                f"commit one, or: git evidence run --commit {commit.id[:12]} -- <your command>",
+            )
+        return self._planner.jobs(target)
 
     def _skips(self, jobs: list[Job], may_skip: bool) -> Iterator[Step | None]:
         if not may_skip or self._request.force or self._circumstances.host:

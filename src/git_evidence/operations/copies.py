@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Iterator, Sequence
-from contextlib import AbstractContextManager, contextmanager, nullcontext
+from contextlib import contextmanager
 from functools import partial
 from pathlib import Path
 
@@ -13,7 +13,7 @@ from git_evidence.operations.audience import Audience, Outcome
 from git_evidence.operations.job import Circumstances, Job
 from git_evidence.operations.pool import Worker, work_through
 from git_evidence.operations.sites.local import InCopy
-from git_evidence.operations.sites.site import Console, Site
+from git_evidence.operations.sites.site import Console
 from git_evidence.operations.step import Step, run_job
 from git_evidence.runner.scratch import scratch_folder
 
@@ -26,6 +26,10 @@ def run_in_copies(
     audience: Audience,
 ) -> Outcome:
     """Each worker has one copy, which is swept and filled anew for each job."""
+    shared = [path for job in jobs for path in job.check.products if os.path.isabs(path)]
+    if shared and at_once > 1:
+        audience.warn(f"every run writes {shared[0]}, so they take turns")
+        at_once = 1
     audience.expect(len(jobs))
     hire = partial(_worker, circumstances, audience, at_once == len(jobs) == 1)
     results = work_through(repo, jobs, at_once, hire)
@@ -43,41 +47,38 @@ def _worker(
     circumstances: Circumstances, audience: Audience, is_alone: bool, repo: Repository
 ) -> Iterator[Worker]:
     root = repo.root if repo.has_worktree else None
-    with scratch_folder() as state:
-        if root and Path(state).is_relative_to(root):
+    with scratch_folder() as scratch:
+        if root and Path(scratch).is_relative_to(root):
             raise EvidenceError(
                 "temporary files go inside the worktree, where a copy would see the files above it",
                 "set TMPDIR to a folder outside it",
             )
         # Some tools take a project's name from its folder.
-        folder = os.path.join(state, "copy", os.path.basename(root or "") or "repository")
+        folder = os.path.join(scratch, "copy", os.path.basename(root or "") or "repository")
+        os.makedirs(folder)
+        os.mkdir(state := os.path.join(scratch, "state"))
+        ours = _around(folder)
         with Checkout(repo, folder, state, root) as checkout:
             here = InCopy(checkout, state, reads_stdin=is_alone)
 
             def work(job: Job, console: Console) -> Step:
+                for path in _around(folder) - ours:  # such as ../build
+                    checkout.discard(str(path))
                 checkout.fill(job.target.tree, job.target.commit)
                 _stay_inside(folder, job)
-                with _site(here, checkout, state, job, circumstances.host, console) as site:
-                    return run_job(repo, site, job, circumstances, console)
+                if host := circumstances.host:
+                    from git_evidence.operations.sites.host import on_host
+
+                    with on_host(host, checkout, job.check, state, console) as there:
+                        return run_job(repo, there, job, circumstances, console)
+                with here.processes:
+                    return run_job(repo, here, job, circumstances, console)
 
             yield lambda job: audience.attend(partial(work, job))
 
 
-def _site(
-    here: Site, checkout: Checkout, state: str, job: Job, host: str | None, console: Console
-) -> AbstractContextManager[Site]:
-    if host is None:
-        return nullcontext(here)
-    from git_evidence.operations.secrets import refuse_to_send_secrets
-    from git_evidence.operations.sites.host import on_host
-
-    if outside := [path for path in job.check.products if os.path.isabs(path)]:
-        raise EvidenceError(
-            f"{outside[0]} lies outside the repository, so it cannot come back from {host}",
-            "have the command write it inside",
-        )
-    refuse_to_send_secrets(checkout, host)
-    return on_host(host, checkout, state, console)
+def _around(folder: str) -> set[Path]:
+    return {path for above in Path(folder).parents[:2] for path in above.iterdir()}
 
 
 def _stay_inside(folder: str, job: Job) -> None:

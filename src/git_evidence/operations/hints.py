@@ -52,21 +52,31 @@ class Hints:
     def for_commit(self, commit: Commit) -> list[str]:
         head = self._repo.head()
         if head is None or head.tree != commit.tree:
-            return self._run_or_waive(self._run(commit), ["--commit", commit.id[:12]])
+            hints = self._run_or_waive(self._run(commit), ["--commit", commit.id[:12]])
+            return hints + self._without_a_copy(f"git switch --detach {commit.id[:12]}")
         ran_a_check = any(receipt.check for receipt in self._own[:1])
         if ran_a_check and not self._verdict.policy.checks and self._repo.id_on_disk(POLICY_FILE):
             add = f"git add -- {self._paths([POLICY_FILE])} && git commit"
             return [f"the policy is not in this commit: {add}"]
         if self._clean_failure():
-            return self._run_or_waive(self._run(commit))
+            return self._run_or_waive(self._run(commit)) + self._without_a_copy("")
         for check in self._refusing:
             if check.name in self._stale and (hints := self._mend(self._stale[check.name], commit)):
                 return hints
         on_disk = is_on_disk(self._repo, commit, self._verdict.policy, self._own)
-        hints = self._run_or_waive(self._run(commit if on_disk is False else None))
-        return hints + (
-            [f"or, if the worktree has changes: {self._run(commit)}"] * (on_disk is None)
-        )
+        if on_disk is False:
+            return self._run_or_waive(self._run(commit)) + self._without_a_copy("git stash -u")
+        unsure = [] if on_disk else [f"or, if the worktree has changes: {self._run(commit)}"]
+        return self._run_or_waive(self._run()) + unsure
+
+    def _without_a_copy(self, first: str) -> list[str]:
+        """A check with no `setup` may fail in a clean copy, and that failure would stand."""
+        prepared = {check.name for check in self._verdict.policy.checks if check.setup}
+        if all(check.name in prepared or check.state == "flaky" for check in self._refusing):
+            return []
+        if not self._clean_failure():
+            return [f"or, if it needs ignored files: {first} && {self._run()}"]
+        return [f"if it failed for want of ignored files, give it a `setup` in {POLICY_FILE}"]
 
     def _clean_failure(self) -> Record | None:
         """No run in the worktree undoes one."""
@@ -86,11 +96,13 @@ class Hints:
         return hints
 
     def _may_need_a_waiver(self, check: CheckVerdict) -> bool:
-        """No run clears a flaky check; a mistyped ad-hoc command will never pass; and a run
-        here may be of the wrong host class for a failure from elsewhere. And someone has already
-        seen cause for a waiver, where one is there and does not count.
+        """No run clears a flaky check; a mistyped ad-hoc command will never pass; a run here may
+        be of the wrong host class for a failure from elsewhere; and a check may be unfit for a
+        clean copy. And someone has seen cause for a waiver, where one is there and does not count.
         """
-        from_elsewhere = any(failure not in self._own for failure in check.failures)
+        from_elsewhere = any(
+            failure not in self._own or failure.is_clean for failure in check.failures
+        )
         if any(record.kind == "waiver" for record in check.untrusted):
             return True
         return check.state == "flaky" or from_elsewhere or bool(check.failures and not check.name)
@@ -122,7 +134,7 @@ class Hints:
         hidden = self._paths(receipt.strings("hidden_paths"))
         unmark = "".join(f"git update-index --no-{m} -- {hidden} && " for m in MARKS if hidden)
         if receipt.result != "pass" or any(found != c.old for c, found in on_disk.items()):
-            return [alone]
+            return [alone, *self._without_a_copy(f"{unmark}git stash -u")]
         nameable = changes == suspects and all(c.old and c.path.isprintable() for c in changes)
         add = (
             f"git add -- {self._paths([c.path for c in changes])}" if nameable else "git add --all"

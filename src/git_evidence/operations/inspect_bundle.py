@@ -93,12 +93,16 @@ def _check_sums(found: Inspection) -> list[str]:
         return []
     sums, unreadable = bundle.parse_sums(bundle.text_of(found.read(found.path / bundle.SUMS)))
     found.problems += [f"line {n} of {bundle.SUMS} is no hash and name" for n in unreadable[:5]]
+    if bundle.RECORDS not in found.files and sums:  # a script may have run in a folder above
+        start = min((name.rpartition("/")[0] for name, _ in sums), key=len)
+        if ".." not in start and sums[0][0] not in found.files:
+            sums = [(name.removeprefix(start and f"{start}/"), digest) for name, digest in sums]
     absent = []
     for name, digest in sums:
         if escapes(name):
             found.problems.append(f"{bundle.SUMS} names {name}, which leads outside the bundle")
         elif name not in found.files:
-            absent.append(name)
+            absent += [] if name == bundle.IGNORE else [name]  # `cp *` leaves that behind
         elif found.files[name] == digest:
             found.verified.append(name)
         elif name != bundle.SUMS:  # `sha256sum * > SHA256SUMS` may list its own empty self

@@ -9,6 +9,7 @@ from typing import Any
 
 from git_evidence.formats import portable
 from git_evidence.model.outcome import Tests
+from git_evidence.model.phrases import some
 from git_evidence.model.record import UNSET, Record
 
 MAX_TEXT = 64 << 20  # bytes of a file that is parsed
@@ -68,6 +69,8 @@ def inspect_receipt(path: Path) -> Inspection:
     found = Inspection(path, "receipt")
     if not path.is_file():
         found.problems.append(f"the file {path} is missing")
+    elif path.name.lower().endswith((".zip", ".tar", ".tgz", ".gz", ".xz", ".zst", ".bz2")):
+        found.problems.append("it is an archive; unpack it, and name the bundle's folder")
     elif (document := found.read_json(path)) is not None:
         found.fields = portable.tidy(document)
         found.problems += portable.malformed(found.fields)
@@ -88,9 +91,7 @@ def _recompute(found: Inspection) -> None:
             if digest == found.fields["output_sha256"]:
                 found.verified.append("output_sha256")
             else:
-                found.problems.append(
-                    f"output_sha256 does not match the hash of {', '.join(names)}"
-                )
+                found.problems.append(f"output_sha256 does not match {some(names)} as it is now")
             return
     found.remarks.append("the output is not at hand, so its hash was not recomputed")
 

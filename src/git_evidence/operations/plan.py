@@ -57,6 +57,7 @@ class Planner:
         return [self.job(target, check) for check in checks]
 
     def job(self, target: Target, check: Check) -> Job:
+        # Asked once for a stretch of one policy: it decides what is skipped, and no verdict.
         if self._in_force is None or self._in_force[0] != target.policy:
             merged = self._authority.once_merged(target.commit, target.policy)
             self._in_force = target.policy, merged

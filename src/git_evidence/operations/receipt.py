@@ -11,6 +11,7 @@ from git_evidence.model.phrases import some
 from git_evidence.model.record import PATHS_KEPT, Record, new_record, timestamp
 from git_evidence.operations.collect import NOTHING, Collected, Collector
 from git_evidence.operations.job import Circumstances, Job
+from git_evidence.operations.secrets import bringing_secrets, changes_since, known_variables
 from git_evidence.operations.sites.site import Console, Site
 from git_evidence.operations.subjects import store_subject
 from git_evidence.runner.identity import anonymous
@@ -20,7 +21,7 @@ from git_evidence.runner.shell import command_line, missing_command
 from git_evidence.store.journal import journal
 from git_evidence.store.snapshots import keep_snapshot
 
-MAY_HOLD_SECRETS = ("spec", "command", "reason", "tests", "environment")
+MAY_HOLD_SECRETS = ("spec", "command", "reason", "tests", "environment", "provenance")
 #: What the receipt says if the run gets no further.
 UNFINISHED: dict[str, Any] = {
     "result": "unfinished",
@@ -53,7 +54,8 @@ class Run:
         self._console = console
         self._argv = self._command_line(check.run)
         self._setup = self._command_line(check.setup) if check.setup and site.is_clean else []
-        variables = [*repo.outside_env.items(), *site.variables.items(), *check.env.items()]
+        known = known_variables(repo, check.dir, job.target.uncommitted)
+        variables = [*known, *site.variables.items(), *check.env.items()]
         self._redactor = Redactor(variables, [*self._argv, *self._setup])
         self._collector = Collector(repo, self._redactor)
         self._opening = {
@@ -65,6 +67,8 @@ class Run:
             "model_channel": circumstances.model_channel,
             **circumstances.fields,
             **_what_it_runs_on(job, site.is_clean),
+            **({"timeout": check.timeout} if check.timeout else {}),
+            **({"secret_paths": paths} if (paths := self._secret_paths()) else {}),
             "started_at": timestamp(time.time()),
         }
 
@@ -72,7 +76,7 @@ class Run:
         """`to_supersede` are failures known at the start. A pass replaces no later one."""
         if self._job.target.dirty:
             keep_snapshot(self._repo, self._job.target.tree)
-        store_subject(self._repo, self._check, self._job.subject)
+        store_subject(self._repo, self._check, self._job.target.tree)
         with journal(self._repo, self._receipt(UNFINISHED)) as replace:
             unprepared = self._prepare()
             started = time.monotonic()
@@ -101,6 +105,14 @@ class Run:
             self._console.warn(warning)
         return argv
 
+    def _secret_paths(self) -> list[str]:
+        """By the time of an export, the secrets of this run are no longer known."""
+        target = self._job.target
+        if not (target.dirty and self._redactor.knows_values):
+            return []
+        changes = changes_since(self._repo, target.commit, target.tree)
+        return bringing_secrets(self._repo, self._redactor, changes)
+
     def _describe(self) -> dict[str, Any]:
         return self._site.describe(self._check, self._argv[0], self._circumstances.host_class)
 
@@ -114,12 +126,12 @@ class Run:
                 why = ending.unfinished or ending.failure or f"exit code {ending.exit_code}"
                 return Ending(None, self._site.lost or f"setup failed: {why}")
             self._opening |= self._describe()  # it may have installed the check's tools
-        if folders := self._site.imports_from_worktree(self._check):
-            self._opening["editable"] = folders[:PATHS_KEPT]
+        if paths := self._site.uses_of_the_worktree(self._check):
+            self._opening["editable"] = paths[:PATHS_KEPT]
             self._console.warn(
-                f"an editable install or PYTHONPATH points back to the worktree ({some(folders)}),"
-                " so Python may test that instead of the copy; let `setup` install the copy into"
-                " an environment of its own"
+                "an editable install, PYTHONPATH or the command points back to the worktree"
+                f" ({some(paths)}), so that may be tested instead of the copy; let `setup` install"
+                " the copy into an environment of its own"
             )
         return None
 
@@ -156,7 +168,9 @@ class Run:
 
     def _receipt(self, closing: dict[str, Any]) -> Record:
         fields = {**self._opening, **closing}
-        fields |= {key: self._redactor.value(fields[key]) for key in MAY_HOLD_SECRETS}
+        fields |= {
+            key: self._redactor.value(fields[key]) for key in MAY_HOLD_SECRETS if key in fields
+        }
         hidden = self._circumstances.hidden
         return new_record("run", anonymous(fields, self._site.root) if hidden else fields)
 

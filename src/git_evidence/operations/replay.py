@@ -9,7 +9,7 @@ from git_evidence.git.repository import Repository
 from git_evidence.model.errors import EvidenceError
 from git_evidence.model.paths import escapes
 from git_evidence.model.policy import POLICY_FILE, Check, Policy, digest_of
-from git_evidence.model.policy_file import PolicyError, check_from_spec
+from git_evidence.model.policy_file import MAX_TIMEOUT, PolicyError, check_from_spec
 from git_evidence.model.record import SHORT_ID, Record, is_object_id
 from git_evidence.operations.gate import current_notes
 from git_evidence.operations.job import Job, Target
@@ -29,6 +29,8 @@ def plan_replay(repo: Repository, receipt: Record, timeout: float | None) -> Rep
     target = target_of(repo, receipt)
     own = _own_check(repo, receipt)
     check = own or _recorded_check(repo, receipt)
+    recorded = receipt.number("timeout") or 0
+    timeout = timeout or check.timeout or (recorded if 0 < recorded <= MAX_TIMEOUT else None)
     planner = Planner(repo, current_notes(repo), Request(timeout=timeout))
     return Replay(planner.job(target, check), needs_consent=own is None)
 
@@ -40,7 +42,7 @@ def target_of(repo: Repository, receipt: Record) -> Target:
         raise EvidenceError(f"{short} came from a RECEIPT.json, which names no tree")
     found = repo.objects.read(receipt.tree)
     if found is None or found.kind != "tree":
-        bundle = "where it ran: git evidence export; then here: git evidence import"
+        bundle = "only a bundle that left no file out of its patch has it: git evidence import"
         raise EvidenceError(
             f"the tree that {short} ran on, {receipt.tree[:12]}, is not in this repository",
             bundle if receipt.get("dirty") else "git fetch --all",

@@ -40,8 +40,11 @@ def restore(repo: Repository, receipt: Record, to: str | None, force: bool) -> R
 
 
 def _place(folder: Path, path: str) -> Path:
-    place = folder if escapes(path) else Path(os.path.realpath(folder / path))
-    if place == folder or escapes(os.path.relpath(place, folder)):
+    """A link in its place is replaced, not written through."""
+    named = folder / ("." if escapes(path) else path)
+    place = Path(os.path.realpath(named.parent), named.name)
+    ends = (place, Path(os.path.realpath(place)))
+    if any(end == folder or escapes(os.path.relpath(end, folder)) for end in ends):
         raise EvidenceError(
             f"nothing was restored: {path} leads outside {folder}, or into .git",
             "git evidence cat prints a stored file",

@@ -61,7 +61,7 @@ class WorktreeRuns(ExitStack):
                 return
             target = self._snapshot() if disturbed else target
             job = self._planner.job(target, planned.check)
-            yield (step := self._skip(job) or self._run(self._repo, job))
+            yield (step := self._skip(job) or self._run(self._repo, self._site, job))
             disturbed = step.ran is not None
 
     def _together(self, jobs: Sequence[Job]) -> Iterator[Step]:
@@ -69,11 +69,19 @@ class WorktreeRuns(ExitStack):
 
         skipped = [self._skip(job) for job in jobs]
         to_run = [job for job, step in zip(jobs, skipped, strict=True) if not step]
+        first_wave = to_run[: self._request.at_once]
+
+        def work(own: Repository, job: Job) -> Step:
+            """One that starts later finds what the earlier ones left, and must name that tree."""
+            if job in first_wave:
+                return self._run(own, self._site, job)
+            with open_worktree(own) as worktree:
+                planner = Planner(own, current_notes(own), self._request)
+                later = planner.job(as_target(own, worktree), job.check)
+                return self._run(own, InWorktree(own, worktree.snapshot), later)
+
         results = work_through(
-            self._repo,
-            to_run,
-            self._request.at_once,
-            lambda own: nullcontext(partial(self._run, own)),
+            self._repo, to_run, self._request.at_once, lambda own: nullcontext(partial(work, own))
         )
         for step in skipped:
             if isinstance(result := step or results.pop(0), EvidenceError):
@@ -90,8 +98,8 @@ class WorktreeRuns(ExitStack):
             self._audience.skipped(step)
         return step
 
-    def _run(self, repo: Repository, job: Job) -> Step:
-        return self._audience.attend(partial(run_job, repo, self._site, job, self._circumstances))
+    def _run(self, repo: Repository, site: InWorktree, job: Job) -> Step:
+        return self._audience.attend(partial(run_job, repo, site, job, self._circumstances))
 
 
 def _clash(jobs: Sequence[Job]) -> str | None:

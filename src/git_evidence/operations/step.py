@@ -57,7 +57,7 @@ def look_up(repo: Repository, notes: Notes, job: Job) -> Known:
 def skip(repo: Repository, notes: Notes, job: Job, host_class: str, clean: bool) -> Step | None:
     """With `clean`, only for a pass in a clean copy."""
     known = look_up(repo, notes, job)
-    passes = [r for r in known.counting if r.result == "pass" and (r.is_clean or not clean)]
+    passes = [r for r in known.counting if r.result == "pass" and (r.proves_a_copy or not clean)]
     if known.verdict.state not in PASSING or known.verdict.refuses or not passes:
         return None
     if known.verdict.wants and not any(

@@ -23,16 +23,17 @@ def subject_of(repo: Repository, check: Check, tree: str) -> str:
     start = f"; they start in {check.dir}, or at the root after :/" if check.dir != "." else ""
     raise PolicyError(
         f"checks.{check.name}.inputs: '{what}' matches no file in the tree",
-        f"correct that pathspec, or remove it{start}",
+        f"correct that pathspec, or remove it, in each commit that has it{start}",
     )
 
 
-def store_subject(repo: Repository, check: Check, subject: str) -> None:
+def store_subject(repo: Repository, check: Check, tree: str) -> None:
     if check.inputs:
         from git_evidence.git.batch import BatchObjects
 
         with BatchObjects(repo) as objects:
-            _narrower(repo.objects, check.dir, check.inputs).store(objects, subject)
+            narrower = _narrower(repo.objects, check.dir, check.inputs)
+            narrower.store(objects, narrower.narrow(tree)[0])
 
 
 def narrowed_subjects(repo: Repository, policy: Policy, tree: str) -> dict[str | None, str]:

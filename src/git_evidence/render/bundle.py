@@ -5,6 +5,7 @@ from typing import Any
 
 from git_evidence.formats import bundle
 from git_evidence.model.phrases import count
+from git_evidence.model.record import Record
 from git_evidence.operations.bundling import Gathered
 from git_evidence.operations.importing import Imported
 from git_evidence.operations.inspection import Inspection
@@ -15,11 +16,15 @@ from git_evidence.render.terminal import Line, Marked, hint, warning
 SHOWN = 20
 
 
-def export_lines(gathered: Gathered) -> list[Line]:
+def export_lines(receipt: Record, gathered: Gathered) -> list[Line]:
     lines = list(map(warning, bundle.left_out_lines(gathered.left_out._asdict())))
     if bundle.JUNIT not in gathered.files:
         lines.append(warning("the run left no whole JUnit report, so the bundle is incomplete"))
-        lines.append(hint("declare one with `junit` in the policy, or with --junit"))
+        if other := gathered.instead:
+            export = f"git evidence export {words.short_id(other)}"
+            lines.append(hint(f"{words.label(other)} has one on this tree: {export}"))
+        elif not receipt.get("spec", "junit"):
+            lines.append(hint("declare one with `junit` in the policy, or with --junit"))
     if commit := gathered.unpushed:
         lines.append(
             warning(f"the patch starts from {commit[:7]}, which no remote is known to have")

@@ -61,10 +61,17 @@ def the_rest(unexplained: Sequence[Judged]) -> list[Line]:
 
 def all_at_once(wanting: Sequence[Judged], known: str | None) -> list[Line]:
     """For several commits of one ref. `known` is a commit from which on they are new."""
-    if len(wanting) < 2 or not known or len({one.update for one in wanting}) > 1:
+    unproven = [
+        one
+        for one in wanting
+        if isinstance(one.outcome, Verdict) and any(c.refuses for c in one.outcome.checks)
+    ]
+    if len(unproven) < 2 or not known or len({one.update for one in wanting}) > 1:
         return []
     span = f"{known[:12]}..{wanting[0].commit.id[:12]}"
-    return [hint(f"or, for all of these commits: git evidence run --range {span}")]
+    signed = isinstance(newest := wanting[0].outcome, Verdict) and newest.policy.gate.signers
+    git = "git -c evidence.sign=true" if signed else "git"
+    return [hint(f"or, for all of these commits: {git} evidence run --range {span}")]
 
 
 def rejection(error: Rejected) -> list[Line]:

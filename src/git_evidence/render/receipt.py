@@ -75,7 +75,9 @@ def partial_checkout(receipt: Record) -> list[str]:
 
 def caveats(receipt: Record) -> list[str]:
     folders = some(receipt.strings("editable"), 3)
-    editable = [f"ran beside an editable install of the worktree ({folders})"] if folders else []
+    editable = (
+        [f"may have used the worktree, as by an editable install ({folders})"] if folders else []
+    )
     return [*partial_checkout(receipt), *editable]
 
 

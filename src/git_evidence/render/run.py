@@ -11,6 +11,7 @@ from git_evidence.operations.step import Step
 from git_evidence.render import receipt as words
 from git_evidence.render.terminal import Line, Marked, error_lines, hint, warning
 from git_evidence.render.trust import does_not_count, locks_out, not_signed
+from git_evidence.runner.secret_files import is_secret_file
 
 ERRORS_SHOWN = 5
 
@@ -62,11 +63,14 @@ def closing_lines(outcome: Outcome) -> list[Line]:
         lines.append(
             hint(f"add to .gitignore what the run left, or the next run will test it: {patterns}")
         )
-    if any(_may_lack_setup(step) for step in steps):
-        lines.append(hint("a clean copy has no ignored files; a check's `setup` can make them"))
+    lines += map(hint, dict.fromkeys(filter(None, map(_in_a_copy_hint, steps))))
     narrowed = all(step.job.check.inputs for step in steps)
     if last.job.check.name is None and target.policy.checks:
         lines.append(hint("only the policy's checks count for the gate: git evidence run"))
+    elif secret := [path for path in target.uncommitted if is_secret_file(path)]:
+        lines.append(
+            hint(f"this tree holds what looks secret, and is best ignored: {some(secret)}")
+        )
     elif last.receipt.result == "pass" and target.uncommitted:
         changes = f"uncommitted changes to {some(target.uncommitted)}"
         what = "those that are in its inputs" if narrowed else "exactly that"
@@ -74,12 +78,12 @@ def closing_lines(outcome: Outcome) -> list[Line]:
     return lines
 
 
-def range_lines(outcome: Outcome) -> list[Line]:
+def range_lines(outcome: Outcome, resumes: bool) -> list[Line]:
     steps = outcome.steps
     commits = {step.job.target.commit for step in steps}
     wanting = [s.job.target.commit for s in steps if s.receipt.result != "pass"]
     ran = sum(step.ran is not None for step in steps)
-    tally = f"{count(len(commits), 'commit')}: {count(ran, 'run')}, {len(steps) - ran} skipped"
+    tally = f"{count(len(commits), 'commit')}: {count(ran, 'run')}, {len(steps) - ran} reused"
     lines = errors(outcome, with_commit=True)
     if wanting:
         names = some(list(dict.fromkeys(map(_short, wanting))), 10)
@@ -87,7 +91,9 @@ def range_lines(outcome: Outcome) -> list[Line]:
     elif outcome.passed:
         lines.append(Marked(f"evidence: {tally}; all ", "pass"))
     if not (outcome.is_whole or outcome.not_run):
-        lines.append(hint(f"stopped after {tally}; the same command goes on from there"))
+        lines.append(f"evidence: stopped after {tally}")
+        lines += [hint("the same command goes on from there")] if resumes else []
+    lines += map(hint, list(dict.fromkeys(filter(None, map(_in_a_copy_hint, steps))))[:1])
     return lines
 
 
@@ -105,13 +111,18 @@ def _short(commit: Commit | None) -> str:
     return commit.id[:7] if commit else "no commit"
 
 
-def _may_lack_setup(step: Step) -> bool:
-    """It did not pass in a clean copy, although it did in a worktree or was never started."""
-    receipt, check = step.receipt, step.job.check
-    if not (check.name and receipt.is_clean) or check.setup or receipt.result == "pass":
-        return False
-    in_a_worktree = any(r.result == "pass" and not r.is_clean for r in step.known.receipts)
-    return in_a_worktree or "command not found" in receipt.text("reason")
+def _in_a_copy_hint(step: Step) -> str | None:
+    receipt, check, reason = step.receipt, step.job.check, step.receipt.text("reason")
+    if not receipt.is_clean or receipt.result in ("pass", "void"):
+        return None
+    if reason.startswith("setup failed"):
+        return f"its log: git evidence cat {words.short_id(receipt)} setup"
+    if "command not found" in reason and receipt.text("host", "alias"):
+        return "it must be on the PATH of a non-interactive login there, or installed by `setup`"
+    never_started = receipt.result == "unfinished" and "command not found" not in reason
+    if check.setup or never_started or not check.name:
+        return None
+    return "if it needs ignored files, which a clean copy lacks, let its `setup` make them"
 
 
 def _why(step: Step) -> str:

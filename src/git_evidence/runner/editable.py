@@ -2,13 +2,15 @@
 
 import json
 import os
+import re
 import subprocess
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 from git_evidence.runner.shell import resolve
 from git_evidence.runner.versions import TIMEOUT
 
+WORD = re.compile(r""""[^"]*"|'[^']*'|[^\s"'=;&|]+""")
 # An editable install either adds to sys.path, or has an import hook and says so in its metadata.
 PROBE = """
 import sys
@@ -24,13 +26,14 @@ print(json.dumps([os.path.realpath(place) for place in places]))
 """
 
 
-def python_for(program: str, cwd: str, env: Mapping[str, str]) -> str | None:
-    """That of the program's virtual environment, or else the one that a script would get."""
-    if (path := resolve(program, cwd, env)) and Path(path).name.startswith("python"):
-        return path
-    if path and (Path(path).parent.parent / "pyvenv.cfg").exists():
-        return os.path.join(os.path.dirname(path), "python")
-    return resolve("python3", cwd, env)
+def pythons_for(run: str | Sequence[str], cwd: str, env: Mapping[str, str]) -> set[str]:
+    """Those of the virtual environments that a command names, or else the one on PATH."""
+    words = [w.strip("\"'") for w in WORD.findall(run)] or [run] if isinstance(run, str) else run
+    paths = [resolve(words[0], cwd, env), *(os.path.join(cwd, w) for w in words if "/" in w)]
+    folders = {os.path.dirname(path) for path in paths if path}
+    named = {f"{folder}/python" for folder in folders if os.path.exists(f"{folder}/../pyvenv.cfg")}
+    is_python = os.path.basename(paths[0] or "").startswith("python")
+    return named or set(filter(None, [paths[0] if is_python else resolve("python3", cwd, env)]))
 
 
 def imports_from(root: str, python: str, cwd: str, env: Mapping[str, str]) -> list[str]:

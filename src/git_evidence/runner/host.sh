@@ -9,7 +9,7 @@ ev_git() {
         git -c core.safecrlf=false "$@"
 }
 
-# NAME FOLDER: makes a private folder, and prints where the copy will be.
+# NAME FOLDER ATTRIBUTES: makes a private folder, and prints where the copy will be.
 ev_open() {
     ev_name=$1
     ev_parent=$(cd "${TMPDIR:-/tmp}" && pwd -P) || return
@@ -20,6 +20,8 @@ ev_open() {
     trap exit HUP INT PIPE
     trap : TERM
     (umask 077 && ev_git init -q --template= "$ev_top") || return
+    ev_git init -q --template= "$ev_top/template/info" || return # as good as mkdir
+    echo "$3" >"$ev_top/template/info/attributes" || return
     # shellcheck disable=SC2046 # one word for each name
     unset $(git rev-parse --local-env-vars)
     printf %s "$ev_root"
@@ -41,7 +43,7 @@ ev_leave() {
 # PATH FORMAT: makes a repository, and reads a pack into it.
 ev_receive() {
     if [ "$2" = sha1 ]; then ev_format=; else ev_format=--object-format=$2; fi
-    ev_git init -q --template= ${ev_format:+"$ev_format"} "$ev_root/$1" &&
+    ev_git init -q --template="$ev_top/template" ${ev_format:+"$ev_format"} "$ev_root/$1" &&
         ev_git -C "$ev_root/$1" index-pack --stdin >/dev/null
 }
 
@@ -51,24 +53,22 @@ ev_part() (
     cd "$ev_root/$2" && shift 2 && ev_git "$@"
 )
 
-# NUMBER PATH TREE [COMMIT]: checks the tree out, hashes every file anew, and prints that tree.
+# NUMBER PATH TREE: checks the tree out, hashes every file anew, and prints the tree that gives.
 ev_check_out() {
-    if [ -n "$4" ]; then
-        echo "$4" >"$ev_root/$2/.git/shallow" && echo "$4" >"$ev_root/$2/.git/HEAD" || return
-    fi
     ev_git -C "$ev_root/$2" read-tree --reset -u "$3" &&
         ev_part "$1" "$2" read-tree "$3" &&
         ev_part "$1" "$2" add --all --force &&
         ev_part "$1" "$2" write-tree
 }
 
-# NUMBER PATH FILE BLOB: puts a large file in place of its pointer, and prints its id.
-ev_overlay() {
-    ev_part "$1" "$2" cat-file blob "$4" >"$ev_root/$2/$3" &&
-        ev_part "$1" "$2" update-index -- "$3" &&
-        ev_git -C "$ev_root/$2" update-index --assume-unchanged -- "$3" &&
-        ev_part "$1" "$2" hash-object --no-filters -- "$3"
-}
+# PATH TREE ON-DISK [COMMIT]: makes the repository look as it would here, to the check's own git.
+ev_settle() (
+    cd "$ev_root/$1" || return
+    [ -z "$4" ] || { echo "$4" >.git/shallow && echo "$4" >.git/HEAD; } || return
+    ev_git read-tree --reset "$2" &&
+        ev_git diff-tree -r -z --name-only "$2" "$3" |
+        ev_git update-index --assume-unchanged -z --stdin
+)
 
 # Git on the whole copy, as if it held no repository.
 ev_flat() {

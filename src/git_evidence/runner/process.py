@@ -8,7 +8,7 @@ import subprocess
 import threading
 import time
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from contextlib import contextmanager, suppress
+from contextlib import ExitStack, contextmanager, suppress
 from typing import IO, NamedTuple
 
 from git_evidence.model.outcome import Ending
@@ -58,9 +58,11 @@ def run_process(
     sinks: tuple[Sink, Sink],
     timeout: float | None,
     read_stdin: bool,
+    lifetime: ExitStack | None = None,
 ) -> Ending:
+    """With a `lifetime`, what the command leaves running is ended when that closes."""
     marker = os.urandom(8).hex()
-    with listening() as events:
+    with listening() as events, ExitStack() as own:
         try:
             process = subprocess.Popen(
                 argv,
@@ -73,19 +75,24 @@ def run_process(
             )
         except OSError as error:
             return Ending(None, unfinished=_why_not_started(argv[0], cwd, error))
-        with process, _watchdog(process.pid), _flowing(process, sinks) as hurry:
-            _in_background(lambda: _report_end(process, events))
-            try:
-                stopped_by = events.get(timeout=timeout)
-            except queue.Empty:
-                hurry()
-                _end_tree(process, marker, signal.SIGTERM)
-                return timed_out(timeout)
-            if stopped_by:
-                hurry()
-                _end_tree(process, marker, stopped_by)
-                return interrupted(stopped_by)
-            return ending_of(process.returncode)
+        stack = own if lifetime is None else lifetime
+        stack.enter_context(process)
+        stack.enter_context(_watchdog(process.pid))
+        if lifetime is not None:
+            stack.callback(_end_tree, process, marker, signal.SIGTERM)
+        hurry = stack.enter_context(_flowing(process, sinks))
+        _in_background(lambda: _report_end(process, events))
+        try:
+            stopped_by = events.get(timeout=timeout)
+        except queue.Empty:
+            hurry()
+            _end_tree(process, marker, signal.SIGTERM)
+            return timed_out(timeout)
+        if stopped_by:
+            hurry()
+            _end_tree(process, marker, stopped_by)
+            return interrupted(stopped_by)
+        return ending_of(process.returncode)
 
 
 def _report_end(process: "subprocess.Popen[bytes]", events: Events) -> None:

@@ -12,7 +12,8 @@ GRACE = 2.0  # seconds to clean up between the first signal and SIGKILL
 
 def end_tree(leader: int, marker: tuple[str, str], first_signal: int) -> None:
     """`leader` leads a process group, and its environment holds the variable `marker`."""
-    members = _members(leader, marker)
+    if not (members := _members(leader, marker)):
+        return
     _send(leader, members, first_signal)
     deadline = time.monotonic() + GRACE
     while time.monotonic() < deadline and any(map(_is_alive, members)):

@@ -1,5 +1,6 @@
 """Finds secrets, and replaces them before anything is stored."""
 
+import codecs
 import json
 import os
 import re
@@ -68,6 +69,7 @@ class Redactor:
         named = [*variables, *_assignments(command)]
         values = {value.strip() for name, value in named if is_secret_name(name)}
         self._values = {os.fsencode(form) for value in values for form in _forms(value)}
+        self.knows_values = any(len(value) >= SURE for value in self._values)
         #: How far a secret can reach past a cut.
         self.reach = max([1 << 16, *map(len, self._values)])
 
@@ -95,6 +97,8 @@ class Redactor:
 
     def secrets_in(self, file: bytes) -> set[bytes]:
         """Those that are sure enough to keep a whole file back for."""
+        if file.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
+            file = file.replace(b"\0", b"")
         shapes = TOKENS if b"\0" in file else [*TOKENS, PASSWORD_IN_URL]
         found = {file[first:last] for first, last in self._spans(file, shapes)}
         return {one for one in found - {MARK} if len(one) >= SURE and not TEMPLATE.search(one)}

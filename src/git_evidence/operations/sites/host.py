@@ -13,8 +13,12 @@ from typing import Any
 from git_evidence.git.checkout import Checkout
 from git_evidence.git.command import split_z
 from git_evidence.git.objects import object_format
+from git_evidence.git.pack import AS_IT_IS, write_pack
+from git_evidence.model.errors import EvidenceError
 from git_evidence.model.outcome import Ending
+from git_evidence.model.phrases import some
 from git_evidence.model.policy import Check
+from git_evidence.operations.secrets import refuse_to_send_secrets
 from git_evidence.operations.sites.host_files import HostWatch
 from git_evidence.operations.sites.site import Console, Site
 from git_evidence.runner.environment import (
@@ -36,7 +40,15 @@ EXPORTED = re.compile(r"(?m)^(?:export|declare -\w+) ([A-Za-z_]\w*)=", re.ASCII)
 
 
 @contextmanager
-def on_host(alias: str, checkout: Checkout, state: str, console: Console) -> Iterator[Site]:
+def on_host(
+    alias: str, checkout: Checkout, check: Check, state: str, console: Console
+) -> Iterator[Site]:
+    if outside := [path for path in check.products if os.path.isabs(path)]:
+        raise EvidenceError(
+            f"{outside[0]} lies outside the repository, so it cannot come back from {alias}",
+            "have the command write it inside",
+        )
+    refuse_to_send_secrets(checkout, alias)
     with (
         Connection(alias, checkout.source.outside_env, console.stderr) as connection,
         tempfile.TemporaryDirectory(dir=state) as inbox,
@@ -62,7 +74,8 @@ class OnHost(Site):
         self._machine = self._identify()
         self.variables = self._read_variables()
         self._need("command -v git", "could not start: the host has no git")
-        opening = quote("ev_open", PREFIX + os.urandom(8).hex(), os.path.basename(checkout.folder))
+        folders = PREFIX + os.urandom(8).hex(), os.path.basename(checkout.folder)
+        opening = quote("ev_open", *folders, AS_IT_IS)
         self.root = os.fsdecode(self._need(opening, "could not start: no folder on the host"))
         for number, prefix, part in self._parts:
             self._send(number, prefix, part)
@@ -109,7 +122,7 @@ class OnHost(Site):
         changed = []
         for number, prefix, part in self._parts:
             listed = self._need(quote("ev_part", number, prefix, "ls-files", "-z", "--modified"))
-            changed += [prefix + path for path in part.files_among(split_z(listed))]
+            changed += [prefix + path for path in split_z(listed) if path in part.files]
         return changed, []
 
     def _need(self, line: str, problem: str = "a step on the host failed") -> bytes:
@@ -118,25 +131,31 @@ class OnHost(Site):
             self._problem = self.lost or problem
         return answer or b""
 
-    def _expect(self, line: str, wanted: str, what: str) -> None:
-        got = os.fsdecode(self._need(line, f"could not start: the host cannot check {what} out"))
-        if got.strip() != wanted and not self.lost:
-            self._problem = f"could not start: {what} is {got[:12]} on the host, not {wanted[:12]}"
-
     def _send(self, number: str, prefix: str, part: Checkout) -> None:
         if self.lost:
             return
-        commit = part.commit.id if part.commit else ""
         with tempfile.TemporaryFile(dir=self._inbox) as pack:
-            large = part.write_pack(pack)
+            on_disk = write_pack(part, pack)
             pack.seek(0)
             receive = quote("ev_receive", prefix, object_format(part.tree))
             # After a failure, the rest of the pack must not be read as requests.
             self._connection.ask(f"{receive} || exit", pack)
-        line = quote("ev_check_out", number, prefix, part.tree, commit)
-        self._expect(line, part.tree, f"the tree of {prefix}" if prefix else "the tree")
-        for path, blob in large.items():
-            self._expect(quote("ev_overlay", number, prefix, path, blob), blob, prefix + path)
+        for tree in dict.fromkeys((part.tree, on_disk)):
+            self._check_out(number, prefix, tree)
+        commit = part.commit.id if part.commit else ""
+        self._need(quote("ev_settle", prefix, part.tree, on_disk, commit))
+
+    def _check_out(self, number: str, prefix: str, tree: str) -> None:
+        line = quote("ev_check_out", number, prefix, tree)
+        got = os.fsdecode(self._need(line, "could not start: no checkout on the host")).strip()
+        if got != tree and not self.lost:
+            diff = quote(
+                "ev_part", number, prefix, "diff-tree", "-r", "-z", "--name-only", tree, got
+            )
+            paths = some([prefix + path for path in split_z(self._need(diff))])
+            self._problem = (
+                f"could not start: the tree is {got[:12]} on the host, not {tree[:12]}: {paths}"
+            )
 
     def _identify(self) -> Machine:
         lines = os.fsdecode(self._need(quote("ev_identity", *MACHINE_IDS))).split("\n")

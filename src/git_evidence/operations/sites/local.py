@@ -3,8 +3,11 @@
 import os
 import threading
 from collections.abc import Sequence
+from contextlib import ExitStack
+from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from git_evidence.git.objects import entry_at
 from git_evidence.git.repository import Repository
 from git_evidence.git.snapshot import Snapshot
 from git_evidence.model.outcome import Ending
@@ -44,11 +47,20 @@ class Local(Site):
     def execute(
         self, check: Check, argv: Sequence[str], sinks: tuple[Sink, Sink], is_setup: bool
     ) -> Ending:
-        stdin = self._reads_stdin and check.name is None
-        return run_process(argv, self._cwd(check), self._env(check), sinks, check.timeout, stdin)
+        return self._run(check, argv, sinks)
 
     def watch(self, patterns: list[str], any_change: bool) -> Watch:
         return Watch(self.root, patterns, any_change)
+
+    def _run(
+        self,
+        check: Check,
+        argv: Sequence[str],
+        sinks: tuple[Sink, Sink],
+        lifetime: ExitStack | None = None,
+    ) -> Ending:
+        cwd, env, stdin = self._cwd(check), self._env(check), self._reads_stdin and not check.name
+        return run_process(argv, cwd, env, sinks, check.timeout, stdin, lifetime)
 
     def _cwd(self, check: Check) -> str:
         return os.path.realpath(os.path.join(self.root, check.dir))
@@ -78,17 +90,47 @@ class InCopy(Local):
     def __init__(self, checkout: "Checkout", state: str, reads_stdin: bool) -> None:
         super().__init__(checkout.source, checkout.folder, state, reads_stdin)
         self._checkout = checkout
+        self._worktree = checkout.source.root if checkout.source.has_worktree else None
         self._imports: dict[str, list[str]] = {}
+        #: What `setup` starts serves the check. Nothing may reach the next run in this copy.
+        self.processes = ExitStack()
+
+    def execute(
+        self, check: Check, argv: Sequence[str], sinks: tuple[Sink, Sink], is_setup: bool
+    ) -> Ending:
+        ending = self._run(check, argv, sinks, self.processes)
+        if not is_setup or ending.exit_code != 0:
+            self.processes.close()
+        return ending
 
     def since(self) -> tuple[list[str], list[str]]:
         return self._checkout.changed(), []
 
-    def imports_from_worktree(self, check: Check) -> list[str]:
-        from git_evidence.runner.editable import imports_from, python_for
+    def uses_of_the_worktree(self, check: Check) -> list[str]:
+        from git_evidence.runner.editable import imports_from, pythons_for
 
-        repo, cwd, env = self._checkout.source, self._cwd(check), self._env(check)
-        if not (repo.has_worktree and (python := python_for(check.program, cwd, env))):
+        if not (root := self._worktree):
             return []
+        cwd, env = self._cwd(check), self._env(check)
         if check.setup or check.definition not in self._imports:
-            self._imports[check.definition] = imports_from(repo.root, python, cwd, env)
-        return self._imports[check.definition]
+            each = (imports_from(root, one, cwd, env) for one in pythons_for(check.run, cwd, env))
+            self._imports[check.definition] = sorted({path for paths in each for path in paths})
+        program = self._tracked(resolve(check.program, cwd, env) or "")
+        return [*self._imports[check.definition], *([program] if program else [])]
+
+    def _env(self, check: Check) -> dict[str, str]:
+        """A folder of the project that is on PATH, as with direnv, is the copy's."""
+        env = super()._env(check)
+        if "PATH" in env:
+            folders = ((one, self._tracked(one)) for one in env["PATH"].split(os.pathsep))
+            moved = (os.path.join(self.root, own) if own else one for one, own in folders)
+            env["PATH"] = os.pathsep.join(moved)
+        return env
+
+    def _tracked(self, path: str) -> str | None:
+        """From the root, if it lies in the worktree and the copy has it too."""
+        if not (self._worktree and Path(path).is_relative_to(self._worktree)):
+            return None
+        own = os.path.relpath(path, self._worktree)
+        in_the_tree = entry_at(self._checkout.source.objects, self._checkout.tree, own)
+        return own if in_the_tree or own == "." else None

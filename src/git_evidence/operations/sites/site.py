@@ -47,5 +47,6 @@ class Site(ABC):
     def since(self) -> tuple[list[str], list[str]]:
         """The files of the tree that have changed or vanished, and new ones that will stay."""
 
-    def imports_from_worktree(self, check: Check) -> list[str]:
+    def uses_of_the_worktree(self, check: Check) -> list[str]:
+        """The paths there that the check may run in place of the copy's."""
         return []
