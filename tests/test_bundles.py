@@ -268,6 +268,9 @@ LEAKS = {
     "from an ignored .env": f"echo .env > .gitignore; echo 'export MY_KEY=\"{SECRET}\"' > .env;"
     "git evidence run -- cat .env",
     "all of .env": f"echo PLAIN={SECRET} > .env; git evidence run -- cat .env",
+    "in other spellings": "echo .env > .gitignore;"
+    f"printf 'export  A_KEY=so {SECRET} # note\\n' > .env;"
+    "git evidence run -- cat .env",
     "a backup": f"echo A={SECRET} | tee .env~ '.env copy' > x.pem.bak; git evidence run",
     "known only then": f"echo {SECRET} > conf; MY_TOKEN={SECRET} git evidence run",
     "in the command": f"echo {SECRET} > conf; git evidence run -- true --password={SECRET}",
@@ -281,6 +284,14 @@ def test_a_secret_does_not_get_in_another_way(project, story):
     project.must("sh", "-ec", LEAKS[story])
     everything = b"".join(data or b"" for _, data in files_in(project.export()).values())
     assert SECRET.encode() not in everything and b"GIT binary" not in everything
+
+
+def test_a_committed_env_file_and_plain_settings_hold_nothing_back(project):
+    project.commit(files={".env.test": "STORAGE_KEY=app_settings_2\n", ".gitignore": ".env\n"})
+    project.write(".env", "SECRET_KEY=development\nDB_PASSWORD=my_app\n")
+    project.write("app.txt", "app_settings_2, my_app, development\n")
+    project.passes("--", "cat", "app.txt")
+    assert not any(project.evidence("export", "--json").json["left_out"].values())
 
 
 def test_a_patch_that_only_looks_as_if_it_led_outside(project, tmp_path):

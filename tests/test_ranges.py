@@ -175,8 +175,8 @@ def test_commits_that_write_one_report_outside_their_copies_take_turns(plain, tm
     assert plain.evidence("run", *options).code == 1 and plain.verify("HEAD~") == 1
 
 
-def test_a_check_that_starts_later_names_the_tree_that_it_found(plain, tmp_path):
-    waits = f"until test -e {tmp_path}/done; do sleep 0.05; done"
-    plain.policy(makes="touch new", waits=waits, needs=f"touch {tmp_path}/done; test -e new")
-    assert "the tree changed between checks" in plain.passes("-j2").stderr
-    assert plain.states() == {"makes": "pass", "waits": "pass", "needs": "stale"}
+@pytest.mark.parametrize(("then", "state"), [("true", "stale"), ("rm new", "pass")])
+def test_a_check_that_starts_later_names_the_tree_that_the_others_left(plain, then, state):
+    plain.policy(quick=["true"], makes=f"touch new; sleep 1; {then}", later=["echo"])
+    plain.passes("-j2")
+    assert plain.states() == {"quick": "pass", "makes": "pass", "later": state}

@@ -77,6 +77,11 @@ class TestReplay:
         switch.unlink()
         assert [plain.evidence("replay", one).code for one in (failure, unfinished)] == [1, 2]
 
+    def test_an_ad_hoc_command_needs_consent_unless_the_policy_has_it_too(self, plain):
+        plain.policy(tests=["true"])
+        receipts = [plain.receipt("--", command)["id"] for command in ("true", "echo")]
+        assert [plain.evidence("replay", one).code for one in receipts] == [0, 2]
+
     def test_keeps_the_timeout(self, plain):
         failure = plain.receipt("--timeout", "0.2", "--", "sleep", "2")["id"]
         assert "timed out" in plain.evidence("replay", failure, "--yes").stderr

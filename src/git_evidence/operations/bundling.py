@@ -19,7 +19,8 @@ from git_evidence.runner.secret_files import is_secret_file, settings_in
 from git_evidence.store.artifacts import read_artifact
 from git_evidence.store.recent import recent_receipts
 
-BY_NAME, BY_CONTENT = "its name is that of a secret file", "it holds a key or a token"
+BY_NAME = "its name is that of a secret file"
+BY_CONTENT = "it holds a key, a token, or a value from the environment or a .env file"
 
 
 class LeftOut(NamedTuple):
@@ -84,7 +85,9 @@ def _secret(
     if is_secret_file(change.path):
         return BY_NAME
     secrets = [
-        s for blob in (change.old, change.new) for s in secrets_in_blob(repo, redactor, blob)
+        s
+        for blob in (change.old, change.new)
+        for s in secrets_in_blob(repo, redactor.secrets_in, blob)
     ]
     if not secrets:
         return None

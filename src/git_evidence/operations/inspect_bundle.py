@@ -68,7 +68,9 @@ def _hash_files(found: Inspection) -> None:
 def _check_contents(found: Inspection) -> None:
     absent = _check_sums(found)
     if bundle.PROVENANCE in found.files:
-        found.fields = found.read_json(found.path / bundle.PROVENANCE) or {}
+        if (fields := found.read_json(found.path / bundle.PROVENANCE)) is None:
+            return
+        found.fields = fields
     else:
         found.missing.append(bundle.PROVENANCE)
     _check_sha_line(found)

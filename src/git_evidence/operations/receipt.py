@@ -11,7 +11,7 @@ from git_evidence.model.phrases import some
 from git_evidence.model.record import PATHS_KEPT, Record, new_record, timestamp
 from git_evidence.operations.collect import NOTHING, Collected, Collector
 from git_evidence.operations.job import Circumstances, Job
-from git_evidence.operations.secrets import bringing_secrets, changes_since, known_variables
+from git_evidence.operations.secrets import holding_known_values, known_variables
 from git_evidence.operations.sites.site import Console, Site
 from git_evidence.operations.subjects import store_subject
 from git_evidence.runner.identity import anonymous
@@ -58,6 +58,8 @@ class Run:
         variables = [*known, *site.variables.items(), *check.env.items()]
         self._redactor = Redactor(variables, [*self._argv, *self._setup])
         self._collector = Collector(repo, self._redactor)
+        # By the time of an export, the secrets of this run are no longer known.
+        secret = holding_known_values(repo, self._redactor, job.target)
         self._opening = {
             "check": check.name,
             "spec": check.spec,
@@ -68,7 +70,7 @@ class Run:
             **circumstances.fields,
             **_what_it_runs_on(job, site.is_clean),
             **({"timeout": check.timeout} if check.timeout else {}),
-            **({"secret_paths": paths} if (paths := self._secret_paths()) else {}),
+            **({"secret_paths": secret} if secret else {}),
             "started_at": timestamp(time.time()),
         }
 
@@ -104,14 +106,6 @@ class Run:
         if warning and not self._site.lost:
             self._console.warn(warning)
         return argv
-
-    def _secret_paths(self) -> list[str]:
-        """By the time of an export, the secrets of this run are no longer known."""
-        target = self._job.target
-        if not (target.dirty and self._redactor.knows_values):
-            return []
-        changes = changes_since(self._repo, target.commit, target.tree)
-        return bringing_secrets(self._repo, self._redactor, changes)
 
     def _describe(self) -> dict[str, Any]:
         return self._site.describe(self._check, self._argv[0], self._circumstances.host_class)

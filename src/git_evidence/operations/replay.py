@@ -60,9 +60,10 @@ def _own_check(repo: Repository, receipt: Record) -> Check | None:
     head = None if repo.has_worktree else repo.head()
     policy = policy_on_disk(repo) if repo.has_worktree else head and policy_of(repo, head.tree)
     alike = [c for c in (policy or Policy()).checks if c.definition == receipt.definition]
-    if not receipt.check or not (_is_as_it_ran(receipt) or _was_censored(receipt)):
+    if not alike or not (_is_as_it_ran(receipt) or _was_censored(receipt)):
         return None
-    return min(alike, key=lambda check: check.name != receipt.check, default=None)
+    own = min(alike, key=lambda check: check.name != receipt.check)
+    return own if receipt.check else own._replace(name=None)
 
 
 def _recorded_check(repo: Repository, receipt: Record) -> Check:

@@ -39,11 +39,11 @@ class WorktreeRuns(ExitStack):
             return run_in_copies(
                 self._repo, jobs, self._request.at_once, self._circumstances, self._audience
             )
-        side_by_side = self._request.at_once > 1 and len(jobs) > 1
-        if side_by_side and (clash := _clash(jobs)):
+        at_once = self._request.at_once
+        if at_once > 1 and (clash := _clash(jobs)):
             self._audience.warn(f"{clash} may write the same file, so the checks take turns")
-            side_by_side = False
-        steps = list(self._together(jobs) if side_by_side else self._in_turn(jobs))
+            at_once = 1
+        steps = list(self._in_groups(jobs, at_once))
         return Outcome(jobs[0].target, steps, is_whole=len(steps) == len(jobs))
 
     def _snapshot(self) -> Target:
@@ -53,38 +53,31 @@ class WorktreeRuns(ExitStack):
         self._site = InWorktree(self._repo, worktree.snapshot)
         return as_target(self._repo, worktree)
 
-    def _in_turn(self, jobs: Sequence[Job]) -> Iterator[Step]:
-        """Each check gets the tree as the one before it left it."""
-        target, disturbed = jobs[0].target, False
-        for planned in jobs:
-            if stop_signal():
-                return
-            target = self._snapshot() if disturbed else target
-            job = self._planner.job(target, planned.check)
-            yield (step := self._skip(job) or self._run(self._repo, self._site, job))
-            disturbed = step.ran is not None
+    def _in_groups(self, jobs: Sequence[Job], at_once: int) -> Iterator[Step]:
+        """Each group gets the tree as the one before it left it, once that has ended."""
+        target, waiting = jobs[0].target, [job.check for job in jobs]
+        while waiting and not stop_signal():
+            group: list[Job] = []
+            while waiting and len(group) < at_once:
+                job = self._planner.job(target, waiting.pop(0))
+                if step := self._skip(job):
+                    yield step
+                else:
+                    group.append(job)
+            if len(group) > 1:
+                yield from self._together(group)
+            elif group:
+                yield self._run(self._repo, group[0])
+            if waiting and not stop_signal():
+                target = self._snapshot()
 
-    def _together(self, jobs: Sequence[Job]) -> Iterator[Step]:
+    def _together(self, group: Sequence[Job]) -> Iterator[Step]:
         from git_evidence.operations.pool import work_through
 
-        skipped = [self._skip(job) for job in jobs]
-        to_run = [job for job, step in zip(jobs, skipped, strict=True) if not step]
-        first_wave = to_run[: self._request.at_once]
-
-        def work(own: Repository, job: Job) -> Step:
-            """One that starts later finds what the earlier ones left, and must name that tree."""
-            if job in first_wave:
-                return self._run(own, self._site, job)
-            with open_worktree(own) as worktree:
-                planner = Planner(own, current_notes(own), self._request)
-                later = planner.job(as_target(own, worktree), job.check)
-                return self._run(own, InWorktree(own, worktree.snapshot), later)
-
-        results = work_through(
-            self._repo, to_run, self._request.at_once, lambda own: nullcontext(partial(work, own))
-        )
-        for step in skipped:
-            if isinstance(result := step or results.pop(0), EvidenceError):
+        for result in work_through(
+            self._repo, group, len(group), lambda own: nullcontext(partial(self._run, own))
+        ):
+            if isinstance(result, EvidenceError):
                 raise result
             if result:
                 yield result
@@ -98,8 +91,8 @@ class WorktreeRuns(ExitStack):
             self._audience.skipped(step)
         return step
 
-    def _run(self, repo: Repository, site: InWorktree, job: Job) -> Step:
-        return self._audience.attend(partial(run_job, repo, site, job, self._circumstances))
+    def _run(self, repo: Repository, job: Job) -> Step:
+        return self._audience.attend(partial(run_job, repo, self._site, job, self._circumstances))
 
 
 def _clash(jobs: Sequence[Job]) -> str | None:

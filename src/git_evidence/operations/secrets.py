@@ -1,7 +1,10 @@
 """Which uncommitted files may not leave this machine."""
 
 import os
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
+from contextlib import suppress
+from itertools import filterfalse
+from pathlib import Path
 from shlex import join, quote
 from typing import TYPE_CHECKING
 
@@ -10,38 +13,68 @@ from git_evidence.git.repository import Change, Repository
 from git_evidence.model.errors import EvidenceError
 from git_evidence.model.leftovers import literally
 from git_evidence.model.phrases import some
+from git_evidence.operations.job import Target
 from git_evidence.runner.redact import Redactor
-from git_evidence.runner.secret_files import is_secret_file, settings_on_disk
+from git_evidence.runner.secret_files import LARGEST, is_secret_file, settings_in
 
 if TYPE_CHECKING:
     from git_evidence.git.checkout import Checkout
 
+SEARCHED = 8 << 20  # bytes
+
+Finder = Callable[[bytes], set[bytes]]
+
 
 def known_variables(
-    repo: Repository, directory: str = ".", paths: Sequence[str] = ()
+    repo: Repository, directory: str = ".", uncommitted: Sequence[str] = ()
 ) -> list[tuple[str, str]]:
-    """Those of the environment, and those that a check may read from a .env file."""
-    from_files = settings_on_disk(repo.root, directory, paths) if repo.has_worktree else ()
-    return [*repo.outside_env.items(), *from_files]
+    """Those of the environment, and those that a check may read from an uncommitted .env file."""
+    variables = list(repo.outside_env.items())
+    if not repo.has_worktree:
+        return variables
+    root, head = Path(repo.root), repo.head()
+    beside = (file for folder in {".", directory} for file in (root / folder).glob(".env*"))
+    paths = (os.path.relpath(file, root) for file in beside)
+    ignored = (p for p in paths if not (head and entry_at(repo.objects, head.tree, p)))
+    for path in filter(is_secret_file, {*ignored, *uncommitted}):
+        if os.path.isfile(root / path):
+            with suppress(OSError), open(root / path, "rb") as file:
+                variables += settings_in(file.read(LARGEST))
+    return variables
 
 
 def changes_since(repo: Repository, commit: Commit | None, tree: str) -> list[Change]:
     return repo.diff(commit.tree if commit else empty_tree(tree), tree)
 
 
-def secrets_in_blob(repo: Repository, redactor: Redactor, blob: str | None) -> set[bytes]:
-    return redactor.secrets_in(require(repo.objects, blob).data) if blob else set()
+def secrets_in_blob(repo: Repository, find: Finder, blob: str | None) -> set[bytes]:
+    return find(require(repo.objects, blob).data) if blob else set()
 
 
-def bringing_secrets(repo: Repository, redactor: Redactor, changes: Iterable[Change]) -> list[str]:
+def bringing_secrets(repo: Repository, find: Finder, changes: Iterable[Change]) -> list[str]:
     """The files that gain one by these changes."""
     return [
         change.path
         for change in changes
         if not change.submodule
-        and (secrets := secrets_in_blob(repo, redactor, change.new))
-        and secrets - secrets_in_blob(repo, redactor, change.old)
+        and (secrets := secrets_in_blob(repo, find, change.new))
+        and secrets - secrets_in_blob(repo, find, change.old)
     ]
+
+
+def holding_known_values(repo: Repository, redactor: Redactor, target: Target) -> list[str]:
+    """Every run pays for this, so it looks only for values, and not into large files."""
+    if not (target.dirty and redactor.sure_values):
+        return []
+
+    def is_large(change: Change) -> bool:
+        file = os.path.join(repo.git.cwd or ".", change.path)
+        return os.path.isfile(file) and os.path.getsize(file) > SEARCHED
+
+    changes = filterfalse(is_large, changes_since(repo, target.commit, target.tree))
+    return bringing_secrets(
+        repo, lambda data: {v for v in redactor.sure_values if v in data}, changes
+    )
 
 
 def refuse_to_send_secrets(checkout: "Checkout", host: str) -> None:
@@ -58,7 +91,7 @@ def refuse_to_send_secrets(checkout: "Checkout", host: str) -> None:
         committed[prefix] = commit
         changes = changes_since(part.source, commit, part.tree)
         named = [change.path for change in changes if change.new and is_secret_file(change.path)]
-        if paths := sorted({*named, *bringing_secrets(part.source, redactor, changes)}):
+        if paths := sorted({*named, *bringing_secrets(part.source, redactor.secrets_in, changes)}):
             raise _refusal(host, part.source, prefix, paths)
 
 
@@ -68,6 +101,6 @@ def _refusal(host: str, repo: Repository, prefix: str, paths: list[str]) -> Evid
     names = some([prefix + path for path in paths], 20)
     return EvidenceError(
         f"nothing was sent to {host}: uncommitted files look secret: {names}",
-        "commit what is no secret, and keep the rest untracked and ignored:"
+        "commit what is no secret; take it out of a tracked file; and ignore an untracked one:"
         f" printf '%s\\n' {rules} >> {exclude}",
     )

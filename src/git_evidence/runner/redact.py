@@ -69,7 +69,7 @@ class Redactor:
         named = [*variables, *_assignments(command)]
         values = {value.strip() for name, value in named if is_secret_name(name)}
         self._values = {os.fsencode(form) for value in values for form in _forms(value)}
-        self.knows_values = any(len(value) >= SURE for value in self._values)
+        self.sure_values = {value for value in self._values if len(value) >= SURE}
         #: How far a secret can reach past a cut.
         self.reach = max([1 << 16, *map(len, self._values)])
 
