@@ -98,6 +98,13 @@ def test_each_run_finds_what_a_fresh_copy_would_give_it(plain, litter):
     assert (reused["result"], reused["stdout_sha256"]) == ("pass", fresh["stdout_sha256"])
 
 
+def test_a_file_that_is_touched_seconds_after_it_was_written_is_written_anew(plain):
+    plain.policy(tests=["sh", "app.txt"])
+    history(plain, "sleep 1.1", "chmod 600 .evidence.toml", "stat -c %a .evidence.toml app.txt")
+    modes = plain.passes("--range", "start..").stdout.split()
+    assert len(modes) == 2 and modes[0] == modes[1]
+
+
 def test_with_signers_the_hint_for_the_range_signs(signed):
     signed.write(".evidence.toml", (signed.path / ".evidence.toml").read_text() + 'commits = "all"')
     signed.commit()

@@ -17,6 +17,7 @@ from git_evidence.git.objects import Commit, empty_tree, entry_at, read_commit
 from git_evidence.git.repository import Repository
 from git_evidence.git.snapshot import SETTINGS
 from git_evidence.git.submodules import open_submodule
+from git_evidence.git.sweep import Sweep, Touches
 from git_evidence.model.errors import EvidenceError
 
 EXACT = ("core.autocrlf=false", "core.eol=lf", "core.fileMode=true", "core.symlinks=true")
@@ -50,7 +51,8 @@ class Checkout(ExitStack):
         )
         self._submodules: dict[str, tuple[Checkout, str]] = {}
         self._reusable = False
-        self._filled_at = self._folder_mode = 0
+        self._touches = Touches()
+        self._folder_mode = 0
         self.files: set[str] = set()  # of the tree, less its submodules
         self.tree = ""
         self.commit: Commit | None = None
@@ -60,17 +62,17 @@ class Checkout(ExitStack):
         changes = self.source.diff(self.tree, tree) if self._reusable else []
         # Attributes decide how the files that stay were written.
         anew = any(c.submodule or os.path.basename(c.path) == ".gitattributes" for c in changes)
-        if anew or not (self._reusable and self._sweep()):
+        trees = self._sweep(tree) if self._reusable and not anew else []
+        if not trees:
             self._empty()
-            changes = self.source.diff(empty_tree(tree), tree)
+            trees, changes = [tree], self.source.diff(empty_tree(tree), tree)
         self._reusable, self.tree, self.commit = False, tree, commit
         try:
-            self.git.run("read-tree", "--reset", "-u", "--no-recurse-submodules", tree)
+            self.git.run("read-tree", "--reset", "-u", "--no-recurse-submodules", *trees)
         except GitError as error:
             hint = "install Git LFS, then: git lfs fetch --all" if "lfs" in error.message else None
             raise EvidenceError(f"cannot make a clean copy: {error.message}", hint) from None
         self._give_it_a_repository()
-        self._filled_at = (self._own / "index").stat().st_mtime_ns
         for change in changes:
             if not change.new:
                 self.files.remove(change.path)
@@ -78,6 +80,8 @@ class Checkout(ExitStack):
                 self._submodules[change.path] = self._open(change.path, change.new), change.new
             else:
                 self.files.add(change.path)
+        written = self.files if trees == [tree] else (change.path for change in changes)
+        self._touches.written(written, self._own / "index")
         for inner, recorded in self._submodules.values():
             if found := read_commit(inner.source.objects, recorded):
                 inner.fill(found.tree, found)
@@ -91,6 +95,10 @@ class Checkout(ExitStack):
         for path, (inner, _) in self._submodules.items():
             yield from inner.parts(f"{prefix}{path}/")
 
+    def hand_over(self) -> None:
+        """To a command. The copy is used again only if `changed` then finds nothing."""
+        self._reusable = False
+
     def changed(self) -> list[str]:
         """The files of the tree that differ or are gone."""
         found = []
@@ -98,6 +106,9 @@ class Checkout(ExitStack):
             if not os.path.isdir(part.folder):
                 found.append(prefix or ".")
                 continue
+            if part.git.ask("diff-files", "--quiet", "--ignore-submodules") is not None:
+                continue  # that is quick, since it takes a new time for a change
+            part._touches.doubt(part.files)
             listed = split_z(part.git.run("ls-files", "-z", "--modified"))
             paths = [path for path in listed if path in part.files]
             if not all(map(part._is_as_checked_out, paths)):
@@ -123,35 +134,16 @@ class Checkout(ExitStack):
             return False
         return file.read_bytes() == self.git.run("cat-file", "--filters", f":0:{path}")
 
-    def _sweep(self) -> bool:
-        """Removes all that the last run made or touched. `git clean` would leave a pipe, a nested
-        `.git` and a changed mode.
+    def _sweep(self, tree: str) -> list[str]:
+        """The trees for git to read then: given the old one too, it looks only at what differs.
+        There are none if the copy must be made anew.
         """
-        if os.path.islink(self.folder):
-            return False
+        sweep = Sweep(self.files, self._submodules, self._touches, self._folder_mode)
         try:
-            self._sweep_folder(self.folder, "")
+            stay = sweep.folder(self.folder)
         except (OSError, RecursionError):
-            return False
-        return True
-
-    def _sweep_folder(self, folder: str, prefix: str) -> int:
-        """Gives how many entries stay."""
-        if os.lstat(folder).st_mode != self._folder_mode:
-            os.chmod(folder, self._folder_mode)
-        entries = list(os.scandir(folder))
-        left = len(entries)
-        for entry in entries:
-            path = prefix + entry.name
-            if not entry.is_dir(follow_symlinks=False):
-                touched_at = entry.stat(follow_symlinks=False).st_ctime_ns
-                if touched_at >= self._filled_at or path not in self.files:
-                    os.unlink(entry)
-                    left -= 1
-            elif path not in self._submodules and not self._sweep_folder(entry.path, f"{path}/"):
-                os.rmdir(entry)
-                left -= 1
-        return left
+            return []
+        return [self.tree, tree] if stay == len(self.files) + len(self._submodules) else [tree]
 
     def _empty(self) -> None:
         self.close()

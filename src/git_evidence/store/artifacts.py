@@ -2,6 +2,7 @@
 
 import hashlib
 
+from git_evidence.git.batch import BatchObjects
 from git_evidence.git.objects import FILE, require
 from git_evidence.git.repository import Repository
 from git_evidence.model.errors import EvidenceError
@@ -29,7 +30,9 @@ class ArtifactWriter:
         def new_ones(fanout: Fanout) -> Changes:
             return {key: blob for key, blob in self._blobs.items() if fanout.get(key) != [blob[1]]}
 
-        commit_changes(self._repo, self._objects, ARTIFACTS_REF, "Add artifacts", new_ones)
+        with BatchObjects(self._repo) as few:
+            objects = few if self._objects is self._repo.objects else self._objects
+            commit_changes(self._repo, objects, ARTIFACTS_REF, "Add artifacts", new_ones)
 
 
 def read_artifact(repo: Repository, digest: str) -> bytes | None:

@@ -98,6 +98,7 @@ class InCopy(Local):
     def execute(
         self, check: Check, argv: Sequence[str], sinks: tuple[Sink, Sink], is_setup: bool
     ) -> Ending:
+        self._checkout.hand_over()
         ending = self._run(check, argv, sinks, self.processes)
         if not is_setup or ending.exit_code != 0:
             self.processes.close()
