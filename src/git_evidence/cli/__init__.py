@@ -70,7 +70,9 @@ def main() -> NoReturn:
     gc.set_threshold(100_000)  # records hold no cycles, and a long range makes many of them
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")
-    sys.exit(_exit_code())
+    code = _exit_code()
+    gc.freeze()  # or Python looks through them all again on its way out
+    sys.exit(code)
 
 
 def _exit_code() -> int:

@@ -1,8 +1,7 @@
 """The words for one record."""
 
-import calendar
-import re
 import time
+from datetime import datetime
 from shlex import join
 
 from git_evidence.model.phrases import count, some
@@ -82,9 +81,9 @@ def caveats(receipt: Record) -> list[str]:
 
 
 def age(record: Record) -> str:
-    stamp = re.fullmatch(r"([12]\d{3})-(0[1-9]|1[012])-(\d\d)T(\d\d):(\d\d):(\d\d)Z", record.time)
-    if not stamp:
+    try:
+        seconds = time.time() - datetime.fromisoformat(record.time).timestamp()
+    except (ValueError, OverflowError):
         return "earlier"
-    seconds = time.time() - calendar.timegm(tuple(map(int, stamp.groups())))
     unit = next(((name, length) for name, length in AGES if seconds >= length), None)
     return f"{count(seconds // unit[1], unit[0])} ago" if unit else "just now"

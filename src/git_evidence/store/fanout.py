@@ -24,6 +24,7 @@ LONGEST_KEY = 64
 MOST_REPEATED = 100_000  # entries
 
 Changes = dict[str, tuple[bytes, str]]  # key: (mode, id)
+Announce = Callable[[Iterable[str]], None]
 
 
 class Fanout:
@@ -31,6 +32,7 @@ class Fanout:
         self.objects = objects
         self.root = root
         self._trees: dict[str | None, Entries] = {None: {}}
+        self._ahead: dict[str, list[str]] = {}
 
     @classmethod
     def at(cls, objects: Objects, ref: str, target: Object | None) -> "Fanout":
@@ -48,23 +50,27 @@ class Fanout:
 
     def get(self, key: str) -> list[str]:
         """The files under `key`. A merge can leave one at more than one depth."""
-        found, tree, rest = [], self.root, key.encode()
-        while tree:
-            entries = self._entries(tree)
-            if rest in entries and is_file(entries[rest][0]):
-                found.append(entries[rest][1].hex())
-            tree, rest = subtree(entries, rest[:2]), rest[2:]
-        return found
+        return self._ahead.pop(key, None) or self._find([key], lambda trees: None)[key]
 
-    def read_ahead(self, keys: Iterable[str], announce: Callable[[Iterable[str]], None]) -> None:
+    def read_ahead(self, keys: Iterable[str], announce: Announce) -> None:
         """Announces, level by level, the objects that a look-up of these keys will read."""
-        places, files = [(self.root, key.encode()) for key in keys], []
-        while places := [(tree, rest) for tree, rest in places if tree]:
-            announce(tree for tree, _ in places if tree and tree not in self._trees)
-            levels = [(self._entries(tree), rest) for tree, rest in places]
-            files += [entries[rest][1].hex() for entries, rest in levels if rest in entries]
-            places = [(subtree(entries, rest[:2]), rest[2:]) for entries, rest in levels]
-        announce(files)
+        self._ahead = self._find(keys, announce)
+        announce(file for files in self._ahead.values() for file in files)
+
+    def _find(self, keys: Iterable[str], announce: Announce) -> dict[str, list[str]]:
+        found: dict[str, list[str]] = {key: [] for key in keys}
+        places = [(self.root, key.encode(), files) for key, files in found.items() if self.root]
+        while places:
+            announce(tree for tree, _, _ in places if tree not in self._trees)
+            below = []
+            for tree, rest, files in places:
+                entries = self._entries(tree)
+                if rest in entries and is_file(entries[rest][0]):
+                    files.append(entries[rest][1].hex())
+                if inner := subtree(entries, rest[:2]):
+                    below.append((inner, rest[2:], files))
+            places = below
+        return found
 
     def files(self) -> Iterator[str]:
         """The id of every file, once."""
