@@ -20,4 +20,4 @@ def cat(receipt_id: str, name: str) -> None:
         data, differences = artifact_of(repo, find_record(repo, receipt_id), name)
     click.echo(for_terminal(data) if sys.stdout.isatty() else data, nl=False)
     if differences:
-        say([warning(f"{name} was {' and '.join(differences)} before it was stored")])
+        say([warning(f"{name} was {differences} before it was stored")])

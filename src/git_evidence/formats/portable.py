@@ -9,7 +9,7 @@ from typing import Any
 
 from git_evidence.formats.bundle import is_log
 from git_evidence.model.paths import is_text
-from git_evidence.model.record import HOST_CLASSES, MODEL_CHANNELS, UNSET, Record
+from git_evidence.model.record import HOST_CLASSES, MODEL_CHANNELS, UNSET, Record, alterations
 
 FILE = "RECEIPT.json"
 FIELDS = (
@@ -46,7 +46,7 @@ def portable(receipt: Record) -> dict[str, Any]:
 def _hashes(receipt: Record) -> dict[str, str]:
     """Where it has no outputs, its reports stand in, if they were stored as they were written."""
     reports = {name: one for name, one in receipt.artifacts.items() if not is_log(receipt, name)}
-    if receipt.outputs or any(one.get("redacted") or one.get("capped") for one in reports.values()):
+    if receipt.outputs or any(map(alterations, reports.values())):
         return receipt.outputs
     return {name: one["sha256"] for name, one in reports.items()}
 

@@ -114,6 +114,11 @@ def empty_tree(like: str) -> str:
     return object_id("tree", b"", like)
 
 
+def tree_of(commit: Commit | None, like: str) -> str:
+    """Before the first commit, the empty one."""
+    return commit.tree if commit else empty_tree(like)
+
+
 def write_commit(
     objects: Objects,
     tree: str,

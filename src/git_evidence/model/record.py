@@ -156,6 +156,11 @@ def map_strings(change: Callable[[str], str], value: Any) -> Any:
     return change(value) if isinstance(value, str) else value
 
 
+def alterations(artifact: Mapping[str, Any]) -> str:
+    """How what was stored differs from what was written, if it does."""
+    return " and ".join(flag for flag in ("redacted", "capped") if artifact.get(flag))
+
+
 def approval_place(to: str, like: str) -> str:
     """Where approvals of a policy are filed: its digest, as long as the object id `like`."""
     return to[: len(like)]

@@ -5,11 +5,11 @@ from typing import NamedTuple
 from git_evidence.formats import bundle
 from git_evidence.git.history import is_pushed
 from git_evidence.git.lfs import filters_of
-from git_evidence.git.objects import empty_tree, require
+from git_evidence.git.objects import require, tree_of
 from git_evidence.git.patch import diff_stat, make_patch
 from git_evidence.git.repository import Change, Repository
 from git_evidence.model.errors import EvidenceError
-from git_evidence.model.record import Record
+from git_evidence.model.record import Record, alterations
 from git_evidence.operations.export import kin_of
 from git_evidence.operations.gate import current_notes
 from git_evidence.operations.replay import target_of
@@ -42,7 +42,7 @@ def gather(repo: Repository, receipt: Record) -> Gathered:
     target = target_of(repo, receipt)
     if (named := receipt.text("commit")) and not target.commit:
         raise EvidenceError(f"it ran on {named[:12]}, which is not here", "git fetch --all")
-    trees = target.commit.tree if target.commit else empty_tree(target.tree), target.tree
+    trees = tree_of(target.commit, target.tree), target.tree
     changes = repo.diff(*trees)
     files_named = [c.new for c in changes if c.new and not c.submodule and is_secret_file(c.path)]
     withheld = [
@@ -127,9 +127,8 @@ def _artifacts(
 
 
 def _in_part(receipt: Record, artifacts: dict[str, bytes]) -> dict[str, str]:
-    words = {"redacted": "secrets were redacted", "capped": "it was capped"}
-    whys = {n: [words[f] for f in words if receipt.artifacts[n].get(f)] for n in artifacts}
-    return {name: ", and ".join(why) for name, why in whys.items() if why}
+    altered = {name: alterations(receipt.artifacts[name]) for name in artifacts}
+    return {name: f"it was {how}" for name, how in altered.items() if how}
 
 
 def _status(receipt: Record, changes: list[Change]) -> list[str]:

@@ -7,7 +7,7 @@ from shlex import join
 from git_evidence.git.repository import Repository
 from git_evidence.model.errors import EvidenceError
 from git_evidence.model.phrases import some
-from git_evidence.model.record import SHORT_ID, Record
+from git_evidence.model.record import SHORT_ID, Record, alterations
 from git_evidence.operations.gate import current_notes
 from git_evidence.store.artifacts import read_artifact
 from git_evidence.store.notes import Notes
@@ -42,7 +42,7 @@ def records_starting(repo: Repository, prefix: str) -> set[Record]:
     return found or set(Notes(repo.bulk_objects).search(prefix))
 
 
-def artifact_of(repo: Repository, record: Record, name: str) -> tuple[bytes, list[str]]:
+def artifact_of(repo: Repository, record: Record, name: str) -> tuple[bytes, str]:
     """The stored bytes, and the ways in which they differ from what was written."""
     stored = record.artifacts
     in_its_directory = posixpath.normpath(posixpath.join(record.text("spec", "dir"), name))
@@ -59,4 +59,4 @@ def artifact_of(repo: Repository, record: Record, name: str) -> tuple[bytes, lis
             f"{name} of {short} is not in this repository; artifacts stay where the check ran",
             "where it ran, and then here: git evidence sync --artifacts",
         )
-    return data, [flag for flag in ("redacted", "capped") if entry.get(flag)]
+    return data, alterations(entry)

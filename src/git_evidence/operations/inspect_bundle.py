@@ -8,7 +8,7 @@ from pathlib import Path, PurePosixPath
 from git_evidence.formats import bundle, portable
 from git_evidence.formats.junit import ReportError, read_report
 from git_evidence.git.command import GitError
-from git_evidence.git.objects import empty_tree, read_commit
+from git_evidence.git.objects import read_commit, tree_of
 from git_evidence.git.patch import apply_patch
 from git_evidence.git.repository import Repository
 from git_evidence.model.paths import escapes
@@ -49,7 +49,7 @@ def rebuild(repo: Repository, found: Inspection, keep: bool) -> str | None:
     commit = read_commit(repo.objects, named) if is_object_id(named) else None
     if not (found.patch and receipt.tree and (commit or not named)):
         return None
-    start = commit.tree if commit else empty_tree(receipt.tree)
+    start = tree_of(commit, receipt.tree)
     return apply_patch(repo, start, (found.path / found.patch).read_bytes(), keep)
 
 

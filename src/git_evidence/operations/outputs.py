@@ -5,7 +5,7 @@ from typing import NamedTuple
 from git_evidence.git.repository import Repository
 from git_evidence.model.errors import EvidenceError
 from git_evidence.model.paths import escapes
-from git_evidence.model.record import Record
+from git_evidence.model.record import Record, alterations
 from git_evidence.store.artifacts import read_artifact
 
 
@@ -22,8 +22,8 @@ def stored_output(repo: Repository, receipt: Record, path: str) -> Output | str:
         return "lies outside the repository"
     if entry is None:
         return "was hashed, and not stored"
-    if altered := [flag for flag in ("redacted", "capped") if entry.get(flag)]:
-        return f"was {' and '.join(altered)} before it was stored"
+    if altered := alterations(entry):
+        return f"was {altered} before it was stored"
     try:
         data = read_artifact(repo, entry["sha256"])
     except EvidenceError:

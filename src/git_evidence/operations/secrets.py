@@ -8,7 +8,7 @@ from pathlib import Path
 from shlex import join, quote
 from typing import TYPE_CHECKING
 
-from git_evidence.git.objects import Commit, empty_tree, entry_at, require
+from git_evidence.git.objects import Commit, entry_at, require, tree_of
 from git_evidence.git.repository import Change, Repository
 from git_evidence.model.errors import EvidenceError
 from git_evidence.model.leftovers import literally
@@ -43,10 +43,6 @@ def known_variables(
     return variables
 
 
-def changes_since(repo: Repository, commit: Commit | None, tree: str) -> list[Change]:
-    return repo.diff(commit.tree if commit else empty_tree(tree), tree)
-
-
 def secrets_in_blob(repo: Repository, find: Finder, blob: str | None) -> set[bytes]:
     return find(require(repo.objects, blob).data) if blob else set()
 
@@ -71,7 +67,7 @@ def holding_known_values(repo: Repository, redactor: Redactor, target: Target) -
         file = os.path.join(repo.git.cwd or ".", change.path)
         return os.path.isfile(file) and os.path.getsize(file) > SEARCHED
 
-    changes = filterfalse(is_large, changes_since(repo, target.commit, target.tree))
+    changes = filterfalse(is_large, repo.diff(tree_of(target.commit, target.tree), target.tree))
     return bringing_secrets(
         repo, lambda data: {v for v in redactor.sure_values if v in data}, changes
     )
@@ -89,7 +85,7 @@ def refuse_to_send_secrets(checkout: "Checkout", host: str) -> None:
             is_known = parent and entry_at(objects, parent.tree, prefix[len(above) : -1])
             commit = commit if is_known else None
         committed[prefix] = commit
-        changes = changes_since(part.source, commit, part.tree)
+        changes = part.source.diff(tree_of(commit, part.tree), part.tree)
         named = [change.path for change in changes if change.new and is_secret_file(change.path)]
         if paths := sorted({*named, *bringing_secrets(part.source, redactor.secrets_in, changes)}):
             raise _refusal(host, part.source, prefix, paths)
