@@ -3,6 +3,7 @@
 import os
 import shutil
 import signal
+from contextlib import suppress
 
 import psutil
 import pytest
@@ -149,15 +150,16 @@ def test_a_dropped_connection_is_unfinished_and_the_host_cleans_up(plain, sshd, 
         child = psutil.Process(int((tmp_path / "child").read_text()))
         if victim in ("us", "ctrl-c"):
             os.killpg(process.pid, signal.SIGKILL if victim == "us" else signal.SIGINT)
-        for one in psutil.Process((sshd.server if victim == "sshd" else process).pid).children(
-            True
-        ):
-            if one.name().startswith(victim):
-                one.kill()
+        else:
+            parent = psutil.Process((sshd.server if victim == "sshd" else process).pid)
+            for one in [p for p in parent.children(True) if p.name().startswith(victim)]:
+                with suppress(psutil.NoSuchProcess):  # it may have ended with the one before
+                    one.kill()
         assert process.wait() == {"us": -9, "ctrl-c": 130}.get(victim, 2)
     assert plain.states() == {"tests": "unfinished"}
     wait_for(lambda: not os.listdir(sshd.tmp))
-    wait_for(lambda: not child.is_running() or child.status() == psutil.STATUS_ZOMBIE)
+    with suppress(psutil.NoSuchProcess):
+        wait_for(lambda: child.status() == psutil.STATUS_ZOMBIE)
 
 
 def test_a_host_that_is_down_is_unfinished(plain, sshd):
