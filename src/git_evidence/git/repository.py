@@ -6,12 +6,12 @@ from functools import cached_property
 from typing import NamedTuple
 
 from git_evidence.git.command import Git, GitError, finish, split_z
-from git_evidence.git.objects import Commit, Objects, read_commit
+from git_evidence.git.objects import SUBMODULE, Commit, Objects, read_commit
 from git_evidence.git.plumbing import PlumbingObjects
 from git_evidence.model.errors import EvidenceError
 from git_evidence.model.record import is_object_id
 
-GITLINK = "160000"  # the mode of a submodule's entry
+GITLINK = SUBMODULE.decode()  # the mode of a submodule's entry
 TRUE, FALSE = ("true", "yes", "on", "1"), ("false", "no", "off", "0", "")
 
 

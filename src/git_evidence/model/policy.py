@@ -9,6 +9,7 @@ from fnmatch import fnmatchcase
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from git_evidence.model.errors import EvidenceError, nearest
+from git_evidence.model.record import Record
 
 if TYPE_CHECKING:
     from git_evidence.model.pathspec import Pathspec
@@ -122,6 +123,11 @@ class Policy(NamedTuple):
 
 def digest_of(value: object) -> str:
     return hashlib.sha256(_SORTED.encode(value).encode("ascii")).hexdigest()
+
+
+def has_its_own_spec(receipt: Record) -> bool:
+    """Not once a secret or a path was taken out of it, or it was altered."""
+    return digest_of(receipt.get("spec")) == receipt.definition
 
 
 def product_problem(directory: str, pattern: str) -> str | None:

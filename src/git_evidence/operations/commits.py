@@ -50,13 +50,9 @@ class CommitRuns:
         if unchecked:
             commits = f"{count(len(unchecked), 'commit')} with no such check"
             self._audience.warn(f"passing over {commits}: {some(unchecked)}")
-        outcome = (
-            self._run(jobs, may_skip=True) if jobs else Outcome(Target(tip, tip.tree, Policy()), [])
-        )
-        return outcome._replace(
-            target=outcome.target._replace(commit=tip, tree=tip.tree),
-            not_run=[*broken, *outcome.not_run],
-        )
+        newest = Target(tip, tip.tree, Policy())
+        outcome = self._run(jobs, may_skip=True) if jobs else Outcome(newest, [])
+        return outcome._replace(target=newest, not_run=[*broken, *outcome.not_run])
 
     def _jobs(self, commit: Commit) -> list[Job]:
         target = self._planner.target(commit)
@@ -106,7 +102,7 @@ class CommitRuns:
                 sharing.append(step := Step(job, step.receipt, look_up(self._repo, notes, job)))
             steps += [step] if step else []
         file_on_their_commits(self._repo, sharing)
-        return ran._replace(target=jobs[-1].target, steps=steps)
+        return ran._replace(steps=steps)
 
 
 def _identity(job: Job) -> tuple[str, ...]:

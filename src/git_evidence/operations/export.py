@@ -25,9 +25,8 @@ class Chosen(NamedTuple):
 
 
 def choose_run(repo: Repository, given: str | None) -> Chosen:
-    notes = current_notes(repo)
     if given is None:
-        if recent := recent_receipts(repo, notes):
+        if recent := recent_receipts(repo, current_notes(repo)):
             return Chosen(recent[0])
         raise EvidenceError(
             "nothing has run in this repository", "git evidence run, or name a commit or an id"

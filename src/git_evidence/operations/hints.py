@@ -7,7 +7,7 @@ from shlex import join
 from git_evidence.git.objects import Commit
 from git_evidence.git.repository import Change, Repository
 from git_evidence.model.leftovers import TOOL_FOLDER, ignore_rules
-from git_evidence.model.policy import POLICY_FILE, digest_of
+from git_evidence.model.policy import POLICY_FILE, has_its_own_spec
 from git_evidence.model.record import SHORT_ID, Record
 from git_evidence.model.verdict import CheckVerdict
 from git_evidence.operations.gate import Verdict
@@ -100,12 +100,12 @@ class Hints:
         be of the wrong host class for a failure from elsewhere; and a check may be unfit for a
         clean copy. And someone has seen cause for a waiver, where one is there and does not count.
         """
-        from_elsewhere = any(
+        out_of_reach = any(
             failure not in self._own or failure.is_clean for failure in check.failures
         )
         if any(record.kind == "waiver" for record in check.untrusted):
             return True
-        return check.state == "flaky" or from_elsewhere or bool(check.failures and not check.name)
+        return check.state == "flaky" or out_of_reach or bool(check.failures and not check.name)
 
     def _mend(self, stale: Stale, commit: Commit) -> list[str]:
         """For when the commit and the worktree differ, so that running again would not help."""
@@ -195,8 +195,7 @@ class Hints:
 
 def _can_be_repeated(receipt: Record) -> bool:
     """Not if it never started, or if a secret or a path was taken out of its command."""
-    as_typed = digest_of(receipt.get("spec")) == receipt.definition
-    return as_typed and receipt.result != "unfinished"
+    return has_its_own_spec(receipt) and receipt.result != "unfinished"
 
 
 def _uncommitted(receipt: Record, changes: list[Change]) -> list[Change]:

@@ -73,9 +73,8 @@ def import_bundle(repo: Repository, found: Inspection) -> Imported:
     if not (receipt.tree and repo.can_hold(receipt.tree)):
         raise EvidenceError("the bundle is from a repository with another kind of object id")
     writer = ArtifactWriter(repo, len(receipt.artifacts))
-    for name, entry in receipt.artifacts.items():
-        if found.files.get(place := bundle.place_of(receipt, name)) == entry["sha256"]:
-            writer.add(found.read(found.path / place))
+    for data in found.artifacts.values():
+        writer.add(data)
     writer.commit()
     if "tree" in found.verified and rebuild(repo, found, keep=True) and receipt.get("dirty"):
         keep_snapshot(repo, receipt.tree)

@@ -14,7 +14,8 @@ from git_evidence.git.repository import Repository
 from git_evidence.model.paths import escapes
 from git_evidence.model.phrases import some
 from git_evidence.model.record import Record, is_object_id, parse_record, split_lines
-from git_evidence.operations.inspection import Inspection, hash_file, inspect_receipt
+from git_evidence.operations.inspection import Inspection, inspect_receipt
+from git_evidence.runner.capture import hash_file
 
 MAX_FILES = 20_000
 MAX_PATCH = 1 << 30  # bytes; git applies none that is larger
@@ -66,7 +67,7 @@ def _hash_files(found: Inspection) -> None:
 
 
 def _check_contents(found: Inspection) -> None:
-    absent = _check_sums(found)
+    found.lacks = absent = _check_sums(found)
     if bundle.PROVENANCE in found.files:
         if (fields := found.read_json(found.path / bundle.PROVENANCE)) is None:
             return
@@ -76,7 +77,6 @@ def _check_contents(found: Inspection) -> None:
     _check_sha_line(found)
     _check_patch(found)
     _check_junit(found, _named_file(found, "junit_path", bundle.JUNIT))
-    found.lacks = absent
     if gone := [
         name for name in absent if name not in (bundle.JUNIT, bundle.PATCH, bundle.PROVENANCE)
     ]:
@@ -190,13 +190,12 @@ def _check_against(found: Inspection, receipt: Record) -> None:
     left_out = {key: names for key, names in listed.items() if isinstance(names, dict)}
     found.remarks += bundle.left_out_lines(left_out)
     found.is_exact = not left_out.get("tree")
-    artifacts = {}
     for name, entry in receipt.artifacts.items():
         if found.files.get(place := bundle.place_of(receipt, name)) == entry["sha256"]:
-            artifacts[name] = found.read(found.path / place)
+            found.artifacts[name] = found.read(found.path / place)
         elif place in found.files or name not in left_out.get("artifacts", ()):
             found.problems.append(f"{place} is not what the receipt stored")
-    junit = bundle.junit_of(receipt, artifacts)
+    junit = bundle.junit_of(receipt, found.artifacts)
     if found.files.get(bundle.JUNIT) not in (None, junit and bundle.sha256(junit)):
         found.problems.append(f"{bundle.JUNIT} is not the report that the receipt stored")
     expected = bundle.provenance(receipt, _text(found, "patch_sha256"), junit is not None)

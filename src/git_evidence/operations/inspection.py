@@ -1,6 +1,5 @@
 """What a RECEIPT.json or a bundle turns out to be. Nothing in one is run, or believed."""
 
-import hashlib
 import json
 import os
 from dataclasses import dataclass, field
@@ -11,6 +10,7 @@ from git_evidence.formats import portable
 from git_evidence.model.outcome import Tests
 from git_evidence.model.phrases import some
 from git_evidence.model.record import UNSET, Record
+from git_evidence.runner.capture import hash_file
 
 MAX_TEXT = 64 << 20  # bytes of a file that is parsed
 
@@ -28,6 +28,7 @@ class Inspection:
     records: list[Record] = field(default_factory=list)  # a bundle's own receipt is the first
     files: dict[str, str] = field(default_factory=dict)  # their hashes, by their paths in a bundle
     lacks: list[str] = field(default_factory=list)  # files that its SHA256SUMS lists
+    artifacts: dict[str, bytes] = field(default_factory=dict)  # those that fit the receipt
     tests: Tests | None = None
     patch: str | None = None  # its path in a bundle
     is_exact: bool = True  # whether the bundle claims that its patch gives the tested tree
@@ -58,11 +59,6 @@ class Inspection:
 
 def _no_number(word: str) -> None:
     raise ValueError(f"{word} is no number")
-
-
-def hash_file(path: Path) -> str:
-    with open(path, "rb") as file:
-        return hashlib.file_digest(file, "sha256").hexdigest()
 
 
 def inspect_receipt(path: Path) -> Inspection:

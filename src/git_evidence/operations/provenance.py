@@ -1,32 +1,25 @@
 """From the options of `run` to a receipt's `provenance`."""
 
-import hashlib
 import re
 from collections.abc import Mapping
 from typing import Any
 from urllib.parse import urlsplit
 
 from git_evidence.model.errors import EvidenceError
+from git_evidence.runner.capture import hash_file
 
 
 def provenance_of(options: Mapping[str, Any]) -> dict[str, Any]:
     """Only what was given. Of a file, just its hash; of the endpoint, just its host."""
     fields = {
-        "prompt_sha256": _hash(options["prompt"]),
-        "tool_schema_sha256": _hash(options["tool_schema"]),
+        "prompt_sha256": options["prompt"] and hash_file(options["prompt"]),
+        "tool_schema_sha256": options["tool_schema"] and hash_file(options["tool_schema"]),
         "model_id_reported": (options["model"] or "").strip() or None,
         "endpoint_host": _host((options["endpoint"] or "").strip()),
         "temperature": options["temperature"],
         "max_tokens": options["max_tokens"],
     }
     return {key: value for key, value in fields.items() if value is not None}
-
-
-def _hash(path: str | None) -> str | None:
-    if path is None:
-        return None
-    with open(path, "rb") as file:
-        return hashlib.file_digest(file, "sha256").hexdigest()
 
 
 def _host(endpoint: str) -> str | None:

@@ -8,7 +8,7 @@ from git_evidence.git.objects import read_commit
 from git_evidence.git.repository import Repository
 from git_evidence.model.errors import EvidenceError
 from git_evidence.model.paths import escapes
-from git_evidence.model.policy import POLICY_FILE, Check, Policy, digest_of
+from git_evidence.model.policy import POLICY_FILE, Check, Policy, has_its_own_spec
 from git_evidence.model.policy_file import MAX_TIMEOUT, PolicyError, check_from_spec
 from git_evidence.model.record import SHORT_ID, Record, is_object_id
 from git_evidence.operations.gate import current_notes
@@ -60,7 +60,7 @@ def _own_check(repo: Repository, receipt: Record) -> Check | None:
     head = None if repo.has_worktree else repo.head()
     policy = policy_on_disk(repo) if repo.has_worktree else head and policy_of(repo, head.tree)
     alike = [c for c in (policy or Policy()).checks if c.definition == receipt.definition]
-    if not alike or not (_is_as_it_ran(receipt) or _was_censored(receipt)):
+    if not alike or not (has_its_own_spec(receipt) or _was_censored(receipt)):
         return None
     own = min(alike, key=lambda check: check.name != receipt.check)
     return own if receipt.check else own._replace(name=None)
@@ -68,7 +68,7 @@ def _own_check(repo: Repository, receipt: Record) -> Check | None:
 
 def _recorded_check(repo: Repository, receipt: Record) -> Check:
     short = receipt.id[:SHORT_ID]
-    if not _is_as_it_ran(receipt) and _was_censored(receipt):
+    if not has_its_own_spec(receipt) and _was_censored(receipt):
         raise EvidenceError(
             f"a secret or a path was taken out of the command of {short}, so it cannot be repeated",
             "type it yourself, after: git evidence run --commit REV --",
@@ -82,10 +82,6 @@ def _recorded_check(repo: Repository, receipt: Record) -> Check:
     if outside and not made_here(repo, [receipt]):
         raise EvidenceError(f"{short} cannot be replayed: {outside[0]} leads outside the tree")
     return check
-
-
-def _is_as_it_ran(receipt: Record) -> bool:
-    return digest_of(receipt.get("spec")) == receipt.definition
 
 
 def _was_censored(receipt: Record) -> bool:

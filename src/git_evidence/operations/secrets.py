@@ -77,11 +77,12 @@ def refuse_to_send_secrets(checkout: "Checkout", host: str) -> None:
     """What the commit holds has left the machine before, or is meant to."""
     redactor = Redactor(known_variables(checkout.source))
     committed: dict[str, Commit | None] = {}
-    for prefix, part in checkout.parts():
+    parts = dict(checkout.parts())
+    for prefix, part in parts.items():
         commit = part.commit
         if prefix:  # a repository that merely lies in the worktree is untracked as a whole
             above = max((start for start in committed if prefix.startswith(start)), key=len)
-            parent, objects = committed[above], dict(checkout.parts())[above].source.objects
+            parent, objects = committed[above], parts[above].source.objects
             is_known = parent and entry_at(objects, parent.tree, prefix[len(above) : -1])
             commit = commit if is_known else None
         committed[prefix] = commit

@@ -1,11 +1,17 @@
 """Hashes a stream of any length, and keeps its start and its end."""
 
 import hashlib
+import os
 import threading
 from typing import NamedTuple
 
 from git_evidence.formats.junit import PROPERTY, looks_like_report
 from git_evidence.runner.redact import Redactor
+
+
+def hash_file(path: str | os.PathLike[str]) -> str:
+    with open(path, "rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()
 
 
 class Kept(NamedTuple):

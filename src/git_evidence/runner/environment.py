@@ -1,6 +1,5 @@
 """Describes the host and the surroundings of a run."""
 
-import hashlib
 import os
 import pwd
 import re
@@ -8,6 +7,7 @@ from collections.abc import Callable, Mapping
 from typing import Any, NamedTuple
 
 from git_evidence.model.policy import Check
+from git_evidence.runner.capture import hash_file
 from git_evidence.runner.identity import host_id
 
 VARIABLES = (
@@ -82,6 +82,5 @@ def _lock_files(root: str, directory: str) -> dict[str, str]:
     paths = {os.path.normpath(f"{at}/{name}") for at in (".", directory) for name in LOCK_FILES}
     for path in sorted(paths):
         if os.path.isfile(os.path.join(root, path)):
-            with open(os.path.join(root, path), "rb") as file:
-                hashes[path] = hashlib.file_digest(file, "sha256").hexdigest()
+            hashes[path] = hash_file(os.path.join(root, path))
     return hashes
