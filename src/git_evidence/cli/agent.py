@@ -1,0 +1,52 @@
+import sys
+
+import click
+
+from git_evidence.git.repository import Repository
+from git_evidence.operations.install import agents
+from git_evidence.operations.worktree import policy_on_disk
+from git_evidence.render.terminal import hint, say, warning
+
+
+class AgentName(click.Choice[str]):
+    def get_missing_message(self, param: click.Parameter, ctx: click.Context | None) -> str:
+        return ""  # click would list the choices again, on lines that an error prints escaped
+
+
+which_agent = click.argument("name", type=AgentName(list(agents.AGENTS), case_sensitive=False))
+
+
+@click.group(short_help="Hold a coding agent's turns to the evidence.")
+def agent() -> None:
+    """Hooks for Claude Code, Codex, Gemini CLI and Cursor."""
+
+
+@agent.command(short_help="Add the hooks to an agent's project settings.")
+@which_agent
+def install(name: str) -> None:
+    """Add the hooks to an agent's project settings. All else in them stays as it is."""
+    with Repository() as repo:
+        policy = policy_on_disk(repo)
+        say(agents.install(repo, name).done, sys.stdout)
+    if not (policy and any(check.required for check in policy.checks)):
+        cause = "no policy names a required check, so the hook has nothing to hold a turn to"
+        say([warning(cause), hint("git evidence init")])
+
+
+@agent.command(short_help="Take the hooks out again.")
+@which_agent
+def uninstall(name: str) -> None:
+    """Take the hooks out of an agent's project settings. All else in them stays as it is."""
+    with Repository() as repo:
+        report = agents.uninstall(repo, name)
+    say(report.done, sys.stdout)
+    say(map(warning, report.warnings))
+
+
+@agent.command("hook", short_help="What the agent calls.")
+@click.argument("agent")
+def hook_(agent: str) -> int:
+    """Read one of AGENT's events on standard input, and answer it."""
+    from git_evidence.agents import hook
+
+    return hook.main([agent])

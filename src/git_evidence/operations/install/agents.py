@@ -1,0 +1,266 @@
+"""Registers the hook in a coding agent's project settings, by splicing their text."""
+
+import json
+import os
+import re
+import shutil
+from collections import Counter
+from contextlib import suppress
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from git_evidence.git.repository import Repository
+from git_evidence.model.errors import EvidenceError
+from git_evidence.operations.install.wiring import Report
+
+
+class Agent(NamedTuple):
+    file: str
+    events: dict[str, str | None]  # each with its matcher
+    next_step: str
+    timeout: int = 60
+    allows_comments: bool = False
+    is_flat: bool = False  # no groups between an event and its entries, and a "version"
+
+
+CLAUDES_EVENTS = {"UserPromptSubmit": None, "PreToolUse": "Bash", "Stop": None}
+AGENTS = {
+    "claude": Agent(
+        ".claude/settings.json",
+        CLAUDES_EVENTS,
+        "Claude Code runs them once you trust this folder; if /hooks lacks them, restart it",
+    ),
+    "codex": Agent(
+        ".codex/hooks.json",
+        CLAUDES_EVENTS,
+        "Codex skips them until you start it anew, trust this project, and trust each in /hooks",
+    ),
+    "gemini": Agent(
+        ".gemini/settings.json",
+        {"BeforeAgent": None, "BeforeTool": "run_shell_command", "AfterAgent": None},
+        "Gemini CLI runs them once you start it anew at the repository's root and trust the folder",
+        timeout=60_000,  # milliseconds
+        allows_comments=True,
+    ),
+    "cursor": Agent(
+        ".cursor/hooks.json",
+        dict.fromkeys(("beforeSubmitPrompt", "beforeShellExecution", "afterAgentResponse", "stop")),
+        "Cursor runs them once you trust this workspace",
+        allows_comments=True,
+        is_flat=True,
+    ),
+}
+STRING_OR_COMMENT = re.compile(r'("(?:[^"\\]|\\.)*")|//[^\r\n]*|/\*.*?\*/', re.DOTALL)
+BETWEEN_VALUES = re.compile(r"[\s,:]*")
+
+#: The keys and indexes that lead to a value.
+Route = tuple[str | int, ...]
+
+
+def install(repo: Repository, name: str) -> Report:
+    agent, path = AGENTS[name], Path(repo.root, AGENTS[name].file)
+    settings = _read(path, agent)
+    before = settings.text
+    registered = {route[1] for route in _calls(settings, name)}
+    if agent.is_flat:
+        settings.ensure((), "version", 1)
+    settings.ensure((), "hooks", {})
+    entry = {"command": f"git evidence agent hook {name}", "timeout": agent.timeout}
+    for event, matcher in agent.events.items():
+        if event not in registered:
+            group = {"matcher": matcher} if matcher else {}
+            item = entry if agent.is_flat else {**group, "hooks": [{"type": "command", **entry}]}
+            settings.ensure(("hooks",), event, [])
+            settings.append(("hooks", event), item)
+    if settings.text == before:
+        return Report([f"the hooks are already in {agent.file}", f"  {agent.next_step}"], [])
+    _write(path, settings.text)
+    return Report([f"added the hooks to {agent.file}", f"  {agent.next_step}"], [])
+
+
+def uninstall(repo: Repository, name: str) -> Report:
+    agent, path = AGENTS[name], Path(repo.root, AGENTS[name].file)
+    settings = _read(path, agent)
+    before, warnings = settings.text, []
+    # From the end, so that no removal shifts an index that is still to come.
+    for route, command in reversed(_calls(settings, name).items()):
+        if re.search(r"[;|\n]|&&", command):
+            warnings.append(f"left a {route[1]} hook that runs more than ours: {command}")
+            continue
+        settings.remove(route)
+        while (route := route[:-1]) and settings.is_empty(route):
+            if len(route) == 4:  # a group's "hooks", without which its matcher means nothing
+                route = route[:-1]
+            settings.remove(route)
+    if settings.text == before:
+        return Report([f"found no hooks to take out of {agent.file}"], warnings)
+    bare = ("{}", '{"version":1}') if agent.is_flat else ("{}",)
+    is_bare = re.sub(r"[\s\ufeff]", "", settings.text) in bare
+    if not is_bare or path.is_symlink():
+        _write(path, re.sub(r"{\s+}", "{}", settings.text) if is_bare else settings.text)
+        return Report([f"took the hooks out of {agent.file}"], warnings)
+    path.unlink()
+    with suppress(OSError):
+        path.parent.rmdir()
+    return Report([f"removed {agent.file}, which held only the hooks"], warnings)
+
+
+class Member(NamedTuple):
+    start: int  # of its key, if it has one
+    value: int
+    end: int
+
+
+class Settings:
+    """JSON that is edited as text, since to parse and print it would respell the user's part."""
+
+    def __init__(self, text: str) -> None:
+        self.text = text
+        self.newline = "\r\n" if "\r\n" in text else "\n"
+        indented = re.search(r'(?m)^([ \t]+)"', text)
+        self._step = indented[1] if indented else "  "
+
+    @property
+    def code(self) -> str:
+        """The text with blanks for its comments and its BOM, so that offsets hold for both."""
+        code = STRING_OR_COMMENT.sub(lambda m: m[1] or re.sub(".", " ", m[0]), self.text)
+        return re.sub("^\ufeff", " ", code)
+
+    def ensure(self, route: Route, key: str, value: object) -> None:
+        if key not in self._find(route)[1]:
+            self.append(route, value, f'"{key}": ')
+
+    def append(self, route: Route, value: object, label: str = "") -> None:
+        (_, start, end), members = self._find(route)
+        text, inside = self.text, self.text[start + 1 : end - 1]
+        last = max((member.end for member in members.values()), default=start + 1)
+        spot = start + 1 + len(inside.rstrip())  # past any comment on the last member
+        if "\n" not in inside and (members or (route and "\n" not in text.strip())):
+            added = (" " if members else "") + label + json.dumps(value)
+        else:
+            margin = self.newline + self._indent_at(start)
+            lines = f"\n{label}{json.dumps(value, indent=self._step)}"
+            added = lines.replace("\n", margin + self._step) + ("" if "\n" in inside else margin)
+        self.text = text[:last] + ("," if members else "") + text[last:spot] + added + text[spot:]
+
+    def remove(self, route: Route) -> None:
+        (start, _, end), code = self._find(route)[0], self.code
+        before, after = self.text[:start], self.text[end:]
+        previous, following = len(code[:start].rstrip()) - 1, len(code) - len(code[end:].lstrip())
+        if code[following] == ",":
+            after = self.text[end:following] + self.text[following + 1 :]
+        elif code[previous] == ",":
+            before = self.text[:previous] + self.text[previous + 1 : start]
+        # The space before it goes too, unless a // comment would then swallow what follows.
+        if after.startswith(("\r", "\n")) or Settings(before.rstrip() + "]").code.endswith("]"):
+            before = before.rstrip()
+        self.text = before + after
+
+    def is_empty(self, route: Route) -> bool:
+        """Of comments, too."""
+        _, start, end = self._find(route)[0]
+        return not self.text[start + 1 : end - 1].strip()
+
+    def _indent_at(self, offset: int) -> str:
+        line = self.text[:offset].rpartition("\n")[2]
+        return line.removesuffix(line.lstrip(" \t"))
+
+    def _find(self, route: Route) -> tuple[Member, dict[str | int, Member]]:
+        """Where an object or a list is, and its members."""
+        code = self.code
+        found = Member(start := code.index("{"), start, code.rindex("}") + 1)
+        for step in route:
+            found = _members(code, found.value)[step]
+        return found, _members(code, found.value)
+
+
+def _members(code: str, opening: int) -> dict[str | int, Member]:
+    def after(offset: int) -> int:
+        gap = BETWEEN_VALUES.match(code, offset)
+        return gap.end() if gap else offset
+
+    decode, end = json.JSONDecoder().raw_decode, opening + 1
+    members: dict[str | int, Member] = {}
+    while code[start := after(end)] not in "]}":
+        key, end = decode(code, start) if code[opening] == "{" else (len(members), start)
+        end = decode(code, value := after(end))[1]
+        members[key] = Member(start, value, end)
+    return members
+
+
+def _calls(settings: Settings, name: str) -> dict[Route, str]:
+    """The entries that call our hook, however the user has adjusted them, with their commands."""
+    ours = re.compile(rf"""\bgit[ -]evidence["']? +agent +hook +(?i:{name})(?![\w-])""")
+    entries: dict[Route, Any] = {}
+    for event, items in json.loads(settings.code).get("hooks", {}).items():
+        for number, item in enumerate(items if isinstance(items, list) else []):
+            if AGENTS[name].is_flat:
+                entries["hooks", event, number] = item
+            elif _is_group(item):
+                inner = enumerate(item["hooks"])
+                entries |= {("hooks", event, number, "hooks", n): entry for n, entry in inner}
+    commands = {route: str(e.get("command")) for route, e in entries.items() if isinstance(e, dict)}
+    return {route: command for route, command in commands.items() if ours.search(command)}
+
+
+def _is_group(item: object) -> bool:
+    return isinstance(item, dict) and isinstance(item.get("hooks"), list)
+
+
+def _read(path: Path, agent: Agent) -> Settings:
+    def refusal(cause: str, fix: str) -> EvidenceError:
+        return EvidenceError(f"{agent.file} {cause}; left it as it is", f"{fix}, and try again")
+
+    def unique(pairs: list[tuple[str, object]]) -> dict[str, object]:
+        for key, count in Counter(key for key, _ in pairs).items():
+            if count > 1:
+                raise refusal(f'has the key "{key}" twice', "merge the two")
+        return dict(pairs)
+
+    def no_constant(word: str) -> None:
+        raise ValueError(f"it has {word}")
+
+    if os.path.lexists(path) and not path.is_file():
+        raise refusal("is not a file, nor a link to one", "move it away")
+    try:
+        settings = Settings(path.read_bytes().decode() if path.exists() else "")
+        if not settings.text.lstrip("\ufeff").strip():
+            settings.text = settings.text.rstrip() + "{}" + settings.newline
+        top = json.loads(settings.code, object_pairs_hook=unique, parse_constant=no_constant)
+    except UnicodeDecodeError:
+        raise refusal("is not UTF-8", "save it as UTF-8") from None
+    except (ValueError, RecursionError) as error:
+        raise refusal(f"is not JSON ({error})", "correct it") from None
+    if (
+        not agent.allows_comments
+        and settings.code.strip() != settings.text.lstrip("\ufeff").strip()
+    ):
+        raise refusal("has comments, which the agent does not allow", "take them out")
+    if not isinstance(top, dict):
+        raise refusal("is not a JSON object", "write it as {...}")
+    if agent.is_flat and top.get("version", 1) != 1:
+        raise refusal('has a "version" other than 1', "set it to 1 or upgrade git-evidence")
+    if not isinstance(hooks := top.get("hooks", {}), dict):
+        raise refusal('has "hooks" that are not an object', 'write them as {"EVENT": [...]}')
+    for event in agent.events:
+        items = hooks.get(event, [])
+        if not isinstance(items, list) or not all(
+            isinstance(item, dict) if agent.is_flat else _is_group(item) for item in items
+        ):
+            shape = '[{"command": ...}]' if agent.is_flat else '[{"hooks": [...]}]'
+            raise refusal(f'has "{event}" hooks of the wrong shape', f"write them as {shape}")
+    return settings
+
+
+def _write(path: Path, text: str) -> None:
+    path = path.resolve()
+    path.parent.mkdir(exist_ok=True)
+    draft = path.with_name(f"{path.name}.{os.getpid()}.new-evidence")
+    try:
+        with draft.open("xb") as file:
+            if path.exists():
+                shutil.copymode(path, draft)  # first, since settings can hold secrets
+            file.write(text.encode())
+        draft.replace(path)
+    finally:
+        draft.unlink(missing_ok=True)
