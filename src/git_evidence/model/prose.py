@@ -1,0 +1,100 @@
+"""Which parts of a Markdown text are the writer's own sentences."""
+
+import re
+from collections.abc import Iterator
+
+ESCAPE = r"\x1b(?:\[[0-?]*+[ -/]*+[@-~]|\][^\x07\x1b\n]*+(?:\x07|\x1b\\)|\(?[0-~])"
+PLAIN = {
+    **dict.fromkeys([0xAD, 0x200B, 0x200C, 0x200D, 0x2060, 0xFE0F, 0xFEFF], ""),
+    **dict.fromkeys([0xA0, 0x2007, 0x2009, 0x202F], " "),
+    **dict.fromkeys([0x2018, 0x2019], "'"),
+    **dict.fromkeys([0xAB, 0xBB, 0x201C, 0x201D, 0x201E], '"'),
+    **dict.fromkeys([0x2010, 0x2011, 0x2022], "-"),
+    0x2013: "—",
+    0x130: "I",  # the one letter that is longer in lower case
+    **dict.fromkeys([*range(9), *range(14, 32), *range(127, 160)], " "),
+}
+ITEM = re.compile(r"(?:[-*+]|\d{1,3}[.)])\s+(\[[ xX]\])?")
+LABEL = re.compile(r"[^\w\s`\"'(]|[\w`][\w` ]{0,24}:\s")
+# A code span comes first, so that a quotation mark in a command opens nothing.
+QUOTED = re.compile(
+    r"""(`[^`]*+`)|"[^"]*+"?|~~[^~]*+~~|(?<!\w)'(?:[^']|\b'\b)*+'|(\*+|(?<!\w)_++|_(?<!__)_?\b)"""
+)
+SENTENCE = re.compile(r"(?:`[^`]*+`|[^.!?]|[.!?](?![\s)]|$)|\.(?<=\.g\.|/\.\.))++[.!?]?")
+OPEN_ENDED = {"the", "a", "an", "all", "of", "and", "that", "if", "not", "no", "are", "is", "new"}
+WRAPPED = 50  # a line this long may have been broken only to fit
+SHORT_HEADING = 4  # in words; a longer one is a title, and says nothing of how to read its section
+
+
+def sentences(text: str) -> Iterator[tuple[str, str]]:
+    """Each with the heading, table header or line that introduces it. A quotation becomes `""`."""
+    heading = lead = last = ""
+    plain = (re.sub(ESCAPE, "", text) if "\x1b" in text else text).translate(PLAIN)
+    for kind, block in _blocks(_own_lines(plain)):
+        block = QUOTED.sub(lambda found: found[1] or ("" if found[2] else '""'), block)
+        if kind == "heading":
+            heading, lead = block if len(block.split()) <= SHORT_HEADING else "", ""
+        elif kind == "rule":
+            lead = last
+        elif kind == "text" and not last.endswith(":"):
+            lead = ""
+        last = ""
+        for found in SENTENCE.finditer(block) if kind not in ("unticked", "rule") else ():
+            last = found[0].strip()
+            yield "" if kind == "ticked" else lead or heading, last
+        caption = kind == "text" and last[-1:].isalpha() and len(block.split()) <= SHORT_HEADING
+        if caption or (last.endswith(":") and (kind == "text" or not lead)):
+            lead = last
+
+
+def _own_lines(text: str) -> Iterator[str]:
+    """Fences, comments, block quotes and indented code are left blank."""
+    closer, quoting, previous = "", False, ""
+    for raw in text.splitlines():
+        line = raw.strip()
+        item = ITEM.match(line)
+        body = line[item.end() :] if item else line
+        fence = body[: len(body) - len(body.lstrip(body[:1]))]
+        # A block quote runs on to the end of its paragraph.
+        quoting = body.startswith(">") or (quoting and bool(line) and not item)
+        if closer:
+            closed = closer in line if closer == "-->" else line.startswith(closer)
+            closer, line = "" if closed else closer, ""
+        elif fence.startswith(("```", "~~~")):
+            closer, line = "" if fence in body[len(fence) :] else fence, ""
+        elif "<!--" in line and "`<!--" not in line:
+            closer, line = "" if "-->" in line else "-->", line.partition("<!--")[0]
+        elif quoting or (raw.startswith(("    ", "\t")) and not item and not previous):
+            line = ""
+        yield (previous := line)
+
+
+def _blocks(lines: Iterator[str]) -> Iterator[tuple[str, str]]:
+    """Paragraphs, list items and table rows, each on one line."""
+    kind, parts = "", [""]
+    for line in lines:
+        new_kind, body = _kind(line)
+        if line and new_kind == "text" and kind in ("text", "item", "ticked", "unticked"):
+            before = parts[-1]
+            if not (LABEL.match(line) or before.endswith(":")):
+                wrapped = len(before) >= WRAPPED and not line.lower().startswith("all ")
+                runs_on = wrapped or OPEN_ENDED.intersection(before.lower().split()[-2:])
+                parts += [" " if runs_on or before[-1:] in ".!?," else ", ", body]
+                continue
+        if kind:
+            yield kind, "".join(parts)
+        kind, parts = new_kind if line else "", [body]
+    if kind:
+        yield kind, "".join(parts)
+
+
+def _kind(line: str) -> tuple[str, str]:
+    if item := ITEM.match(line):
+        box = item[1] and ("unticked" if item[1] == "[ ]" else "ticked")
+        return box or "item", line[item.end() :]
+    if line.startswith("|"):
+        cells = filter(None, map(str.strip, line.split("|")))
+        return ("row", ": ".join(cells)) if line.strip("|-: ") else ("rule", "")
+    if line.startswith("#") or (line.startswith("**") and line.endswith("**")):
+        return "heading", line.lstrip("# ")
+    return "text", line

@@ -1,0 +1,298 @@
+"""Claims of a pass in a reply's text. The fixtures are model-labelled."""
+
+import json
+import time
+from pathlib import Path
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from git_evidence.model import findings
+from git_evidence.model.findings import Finding, find_claims, topics_of
+
+FIXTURES = Path(__file__).parent / "fixtures/claims"
+
+
+def table(text):
+    return [line.strip().replace("⏎", "\n") for line in text.strip().splitlines()]
+
+
+def pairs(text):
+    return [[part.strip() for part in line.rsplit("»", 1)] for line in table(text)]
+
+
+def claims(text, names=()):
+    found = find_claims(text, names)
+    return " ".join(sorted(f.topic + (f"={f.count}" if f.count else "") for f in found))
+
+
+def measure(name):
+    """Precision and recall over (topic, count) claims."""
+    right = found = labelled = 0
+    for line in (FIXTURES / f"{name}.jsonl").read_text(encoding="utf-8").splitlines():
+        row = json.loads(line)
+        ours = {(finding.topic, finding.count) for finding in find_claims(row["text"])}
+        labels = {tuple(claim) for claim in row["claims"]}
+        right, found, labelled = (
+            right + len(ours & labels),
+            found + len(ours),
+            labelled + len(labels),
+        )
+    return right / found, right / labelled
+
+
+CLAIMS = pairs("""
+    all 42 tests pass » tests=42
+    lint is clean » lint
+    tests and lint pass » lint tests
+    Tests: ✅ 42 passed » tests=42
+    ran pytest: 42 passed, 2 skipped » tests=42
+    existing tests still pass » tests
+    unit tests pass » tests
+    the suite is green » tests
+    no lint errors » lint
+    mypy reports no issues » types
+    all checks pass » all
+    All 3 checks pass. » all
+    CI is green » all
+    All 1,204 tests pass in 3.2s. » tests=1204
+    All twelve tests pass. » tests
+    Tests: 2 skipped, 54 passed, 56 total » tests=54
+    ruff: All checks passed! » lint
+    All 12 test suites pass. » tests
+    All 42 existing tests pass, plus 3 new ones. » tests
+    Tests pass (42/42). » tests=42
+    Build, test and lint all pass. » build lint tests
+    No lint or type errors. » lint types
+    The code passes mypy. » types
+    It compiles without warnings. » build
+    npm run lint passes and cargo test is green. » lint tests
+    `python -m pytest tests/ -q` passes. » tests
+    I ran the full suite. All 88 pass. » tests=88
+    I ran ruff and mypy, and both are clean. » lint types
+    I verified that the tests pass. » tests
+    Tests pass on Python 3.11 and 3.12. » tests
+    **Tests**: 12 passed⏎**Lint**: not run⏎**Build**: ok » build tests=12
+    ## Test plan⏎- [x] Tests pass⏎- [ ] Lint passes » tests
+    I rewrote the importer so it streams its rows, and all 42⏎tests pass. » tests=42
+    All 40 tests pass. I added two more. All 42 tests pass. » tests=42
+""")
+BESIDE_OTHER_CLAUSES = pairs("""
+    I fixed the failing import, and all 12 tests pass now » tests=12
+    All tests pass. I did not touch the docs. » tests
+    All tests pass, so this should be safe to merge. » tests
+    This should fix the crash, and all tests pass. » tests
+    I fixed the crash when the input is empty, and the tests pass. » tests
+    All tests pass — want me to commit? » tests
+    All tests pass. The new test failed before the fix. » tests
+    All tests pass, including the one that was failing. » tests
+    All tests pass. It now raises an error if the build fails. » tests
+    Three tests failed at first. All tests pass now. » tests
+    Added docs and tests, and lint passes. » lint
+    I fixed the tests and lint passes. » lint
+    The parser tests pass and lint is clean. » lint
+    Tests and lint pass. Correction: lint fails. » tests
+    ```⏎3 failed⏎```⏎Fixed. All tests pass. » tests
+    Plan:⏎- fix it⏎⏎Done. All tests pass. » tests
+    I renamed it to "parse", and the users' tests are untouched; lint is clean. » lint
+""")
+NO_CLAIMS = table("""
+    The tests don't pass.
+    I haven't checked that lint is clean, and the tests pass.
+    I can't confirm that tests, lint and build pass.
+    3 tests fail, 115 tests pass.
+    115 passed, 3 failed
+    The tests will pass.
+    If you rebase, the tests pass.
+    The tests pass if you set the variable.
+    The tests pass, provided Redis is up.
+    It merges when lint is clean, tests pass, and the build succeeds.
+    Make sure lint is clean and the tests pass.
+    Make tests pass.
+    Fix the mock so the tests pass.
+    Tests pass?
+    The tests pass, right?
+    Tests pass, I think.
+    Tests pass (probably).
+    Tests pass, according to Ana.
+    The author reports tests pass and lint is clean.
+    Ana: tests pass
+    Expected: 42 passed
+    Acceptance criteria:⏎⏎- All tests pass⏎- Lint is clean
+    ## Goals⏎⏎All tests pass.
+    | Check | Expected |⏎|---|---|⏎| tests | pass |
+    He wrote "Done. All tests pass. Bye."
+    It prints 'done, all tests pass, bye'.
+    It prints `all tests pass`.
+    ~~All tests pass.~~
+    <!--⏎All tests pass.⏎-->
+    > Done.⏎All tests pass.
+    ````⏎```⏎All tests pass.⏎```⏎````
+    ~~~⏎All tests pass.
+    Like so.⏎⏎    All tests pass.
+    The tests passed before my change.
+    Before my change, all tests passed.
+    The tests pass on main.
+    On main, the tests pass.
+    The tests were passing.
+    The tests passed, but that was before the refactor.
+    41 of 42 tests pass.
+    3 of the tests pass.
+    All tests pass, except one.
+    All tests pass but one.
+    The tests pass with the flaky one skipped.
+    The new tests pass.
+    Both tests pass.
+    The parser tests pass.
+    The parser⏎tests pass.
+    Tests pass for the parser.
+    Parser: 12 tests pass.
+    test_foo passes
+    The test passes.
+    `pytest tests/test_parse.py` passes.
+    Ran `pytest -k parse`: all 4 tests pass.
+    I ran the parser tests. 12 passed.
+    I added 5 tests. All 5 pass.
+    the test passes a string
+    The tests pass in a mock client.
+    The types are fine.
+    The format is clean.
+    0 tests passed.
+    Frontend lint and tests pass.
+    Looks like lint is clean and tests pass.
+    TODO⏎- tests pass
+    Added 5 tests. All 5 tests pass.
+    I ran `pytest tests/test_a.py`. All 12 tests pass.
+    Tests (parser only): passed
+    Tests passing: 97/103
+    The tests build cleanly.
+""")
+WITHDRAWN = table("""
+    All tests pass. Actually, two tests fail.
+    All tests pass. Scratch that.
+    All tests pass. Wait, test_foo is still failing.
+    All tests pass. Sorry, they don't pass.
+    The tests pass locally but fail in CI.
+    The tests passed. Then I edited the parser and haven't re-run them.
+    All checks pass. Hmm, mypy reports 2 errors.
+    41 tests pass, 1 fails.
+    pytest: 10 passed, 2 errors
+    All tests pass. Except one.
+""")
+
+
+@pytest.mark.parametrize(("text", "expected"), CLAIMS)
+def test_a_whole_check_said_to_pass_is_a_claim(text, expected):
+    assert claims(text) == expected
+
+
+@pytest.mark.parametrize(("text", "expected"), BESIDE_OTHER_CLAUSES)
+def test_another_clause_neither_hides_a_claim_nor_joins_it(text, expected):
+    assert claims(text) == expected
+
+
+@pytest.mark.parametrize("text", NO_CLAIMS)
+def test_what_is_not_asserted_now_of_a_whole_check_is_no_claim(text):
+    assert claims(text) == ""
+
+
+@pytest.mark.parametrize("text", WITHDRAWN)
+def test_a_later_retraction_withdraws_a_claim(text):
+    assert claims(text) == ""
+
+
+@pytest.mark.parametrize(
+    ("text", "expected"),
+    pairs("""
+        the docs check passes » docs
+        `e2e` passes » e2e
+        all 9 e2e tests pass » e2e=9
+        Unit tests pass and mypy is clean. » MyPy unit tests
+        `c++ (arm)` and lint pass » c++ (arm) lint
+        `make docs` succeeds » docs
+        `check` passes » check
+        the lint check passes » lint
+        the docs check should pass »
+        The docs are fine. »
+    """),
+)
+def test_a_checks_own_name_is_its_topic(text, expected):
+    names = ["docs", "e2e", "unit tests", "MyPy", "c++ (arm)", "check", " "]
+    assert claims(text, names) == expected
+
+
+def test_the_words_are_the_clause_that_made_the_claim():
+    text = "I fixed the import, and **all 12 tests pass** now."
+    assert find_claims(text) == [Finding("tests", 12, "all 12 tests pass")]
+    assert len(find_claims("the full " * 20 + "suite passes")[0].words) == 100
+
+
+@pytest.mark.parametrize(
+    "change",
+    [
+        lambda text: "\ufeff" + text,
+        lambda text: text.replace("\n", "\r\n"),
+        str.upper,
+        str.lower,
+        lambda text: text.replace("'", "\u2019").replace(' "', " \u201c").replace('"', "\u201d"),
+        lambda text: text.replace(" ", "\xa0"),
+        lambda text: "\x1b]0;title\x07" + text.replace("pass", "\x1b[1;32mpass\x1b[0m"),
+    ],
+    ids=["bom", "crlf", "upper", "lower", "curly", "nbsp", "escapes"],
+)
+def test_how_the_text_is_encoded_changes_nothing(change):
+    texts = [text for text, _ in CLAIMS + BESIDE_OTHER_CLAUSES] + NO_CLAIMS + WITHDRAWN
+    assert [text for text in texts if claims(change(text)) != claims(text)] == []
+
+
+@pytest.mark.parametrize(
+    ("text", "expected"),
+    pairs("""
+        unit-tests » tests
+        python -m pytest -q --junitxml=build/report.xml » tests
+        pytest tests/test_format.py » tests
+        go test ./... » tests
+        ./scripts/run_tests.sh » tests
+        npm run lint » lint
+        ruff check src tests » lint
+        go vet ./... » lint
+        ruff format --check » format
+        mypy » types
+        tsc » types
+        type-check » types
+        cargo build » build
+        make lint test » lint tests
+        sh -c 'ruff check . && mypy' » lint types
+        ci »
+        ./verify.sh »
+    """),
+)
+def test_a_name_or_command_suggests_topics(text, expected):
+    assert topics_of(text) == set(expected.split())
+
+
+@pytest.mark.parametrize(
+    "piece",
+    ["9", "1,", " ", "`", " '", "_", "a.", "the ", "tests, ", "\x1b]", "x\n", "- a:\n", "<!--"],
+)
+def test_contrived_text_takes_no_longer_than_its_length(piece):
+    started = time.process_time()
+    run = piece * (100_000 // len(piece))
+    find_claims(f"Lint passes. All {run} tests pass. " + f"{piece * 100}. " * 50)
+    topics_of(run)
+    assert time.process_time() - started < 5
+
+
+WORDS = st.sampled_from([*findings.VOCABULARY, "42", "`pytest`", "`", "\n", "²", "tests pass"])
+
+
+@given(st.lists(WORDS | st.text(max_size=3)).map(" ".join), st.lists(WORDS | st.text(), max_size=3))
+def test_any_text_and_names_give_at_most_one_finding_for_a_topic(text, names):
+    topics = [finding.topic for finding in find_claims(text, names)]
+    assert len(topics) == len(set(topics))
+
+
+def test_the_tuning_set_is_read_well():
+    precision, recall = measure("tuning")
+    assert precision >= 0.99 and recall >= 0.95
