@@ -4,6 +4,7 @@ Usage: python3 tests/benchmark.py [ROUNDS]
 """
 
 import hashlib
+import itertools
 import json
 import os
 import statistics
@@ -19,6 +20,7 @@ POLICY = '[checks.tests]\nrun = ["true"]\n'
 WHO = "committer Benchmark <benchmark@example.com> 0 +0000"
 RECEIPTS = 50_000
 COMMITS = 1000
+MESSAGE = "I changed the parser so that it takes empty input.\n\n" * 20 + "All 42 tests pass."
 
 
 def call(folder, *argv, stdin=b"", expect=0):
@@ -95,6 +97,39 @@ def time_the_hook(python, tiny, large, rounds):
             f"the hook {outcome}: {small / ms['python']:.1f} x python ({small:.0f} ms);"
             f" at 100,000 files and {RECEIPTS:,} receipts, {big / small:.2f} x that"
         )
+
+
+def time_the_agent_hook(python, repo, files, rounds):
+    """Each turn has edited a file and claims a pass, so it is stamped and sent back."""
+    turns = itertools.count()
+
+    def send(**event):
+        return call(
+            repo, "git", "evidence", "agent", "hook", "claude", stdin=json.dumps(event).encode()
+        )
+
+    def end_a_turn():
+        assert "block" in send(hook_event_name="Stop", last_assistant_message=MESSAGE)
+
+    def edit(name):
+        if name == "end":
+            (repo / "d0/e0/f0.txt").write_text(f"turn {next(turns)}")
+
+    shell = {"command": "git add -A && git commit -m 'Parse empty input' && ls | head"}
+    jobs = {
+        "python": python,
+        "status": lambda: call(repo, "git", "status"),
+        "shell": partial(send, hook_event_name="PreToolUse", tool_name="Bash", tool_input=shell),
+        "end": end_a_turn,
+    }
+    ms = medians(jobs, rounds, edit)
+    call(repo, "git", "checkout", ".")
+    print(
+        f"an agent's hook at {files:,} files: before a command {ms['shell'] / ms['python']:.1f} x"
+        f" python ({ms['shell']:.0f} ms); at the end of a turn"
+        f" {ms['end'] / (8 * ms['python'] + 2 * ms['status']):.2f} x (8 x python + 2 x git status)"
+        f" ({ms['end']:.0f} ms; python {ms['python']:.1f} ms; git status {ms['status']:.0f} ms)"
+    )
 
 
 def guarded(repo, policy, more_files=()):
@@ -301,6 +336,8 @@ def main(rounds):
         time_sharing(folder, rounds)
         time_a_run(python, medium, 10_000, rounds)
         time_a_run(python, large, 100_000, rounds)
+        for repo, files in ((tiny, 3), (medium, 10_000), (large, 100_000)):
+            time_the_agent_hook(python, repo, files, rounds)
         time_new_commits(folder, -(-rounds // 8))
         time_proven_commits(folder, rounds)
         time_two_at_once(folder, -(-rounds // 8))

@@ -5,7 +5,22 @@ import subprocess
 from types import SimpleNamespace
 
 import pytest
-from harness import BIN, SIGNERS, SWITCHED, TOOLS, Key, Repo, need, need_program, wait_for
+from harness import (
+    BIN,
+    CALC,
+    COPIES_CASES,
+    PYTEST,
+    SIGNERS,
+    SWITCHED,
+    TOOLS,
+    Key,
+    Repo,
+    asserting,
+    need,
+    need_program,
+    report,
+    wait_for,
+)
 from hypothesis import HealthCheck, settings
 
 settings.register_profile(
@@ -189,3 +204,27 @@ def large(plain):
     plain.git("lfs", "track", "*.bin")
     plain.commit(files={"big.bin": "the real content\n"})
     return plain
+
+
+@pytest.fixture
+def calc(repo):
+    """A project on the remote's main, with a pass. Its code has a fault that no test shows."""
+    repo.write(".gitignore", "__pycache__/\n")
+    repo.write("calc.py", CALC)
+    repo.write(
+        "tests/test_calc.py", asserting(test_one="add(0, 0) == 0", test_two="add(1, 0) == 1")
+    )
+    repo.policy(tests={"run": PYTEST, "junit": "junit.xml"})
+    repo.passes()
+    assert repo.push().admitted
+    (repo.path / "junit.xml").unlink()
+    return repo
+
+
+@pytest.fixture
+def counted(repo):
+    """The check `tests` reports the cases that the file `cases.xml` holds; `lint` is SWITCHED."""
+    repo.write(".gitignore", "junit.xml\n")
+    repo.write("cases.xml", report("", "", ""))
+    repo.policy(tests=COPIES_CASES, lint=SWITCHED)
+    return repo

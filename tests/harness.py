@@ -21,6 +21,10 @@ SIGNERS = ".evidence-signers"
 
 # Passes while the file named by $SWITCH is absent. That file is outside the tree.
 SWITCHED = ["sh", "-c", 'test ! -e "$SWITCH"']
+COPIES_CASES = {"run": ["cp", "cases.xml", "junit.xml"], "junit": "junit.xml"}
+PYTEST = ["env", "PYTEST_DISABLE_PLUGIN_AUTOLOAD=1", "python", "-Bm", "pytest", "-q"]
+PYTEST += ["-p", "no:cacheprovider", "--junitxml=junit.xml"]
+CALC = "def add(a, b):\n    return a - b\n"
 
 
 def need(available, what):
@@ -49,6 +53,19 @@ def report(*cases):
         for number, case in enumerate(cases)
     )
     return f'<?xml version="1.0"?><testsuites><testsuite name="s">{body}</testsuite></testsuites>'
+
+
+def asserting(**tests):
+    """A pytest file about CALC."""
+    body = "".join(f"\ndef {name}():\n    assert {claim}\n" for name, claim in tests.items())
+    return f"from calc import *\n{body}"
+
+
+def edit(path, old, new, prefixes=("a/", "b/")):
+    """A patch that replaces a file's only line. With no `old` it creates the file."""
+    source = "/dev/null" if old is None else prefixes[0] + path
+    hunk = "@@ -0,0 +1 @@\n" if old is None else f"@@ -1 +1 @@\n-{old}\n"
+    return f"--- {source}\n+++ {prefixes[1]}{path}\n{hunk}+{new}\n"
 
 
 def writes(path, text):
@@ -187,6 +204,22 @@ class Repo:
 
     def states(self, *args):
         return {check["name"]: check["state"] for check in self.show(*args)["checks"]}
+
+    def stamp(self, text, *args):
+        data = text if isinstance(text, bytes) else text.encode()
+        return self.must("git", "evidence", "stamp", "-", "--json", *args, stdin=data).json
+
+    def ledger(self, *args):
+        """Each line's check and state. The exit code must fit them."""
+        result = self.evidence("ledger", "--json", *args)
+        rows = [(row["check"], row["state"]) for row in result.json["rows"]]
+        assert result.code == (0 if {state for _, state in rows} == {"candidate"} else 1), result
+        return rows
+
+    def trial(self, patch, *args):
+        result = self.evidence("try", "-", "--json", *args, stdin=patch.encode())
+        assert result.code == {"candidate": 0, "refused": 1}[result.json["state"]], result
+        return result.json
 
     def add_note(self, text, on="HEAD^{tree}"):
         self.git("notes", "--ref=evidence", "append", "-F", "-", on, stdin=os.fsencode(text))

@@ -5,7 +5,7 @@ from harness import files_in
 from hypothesis import given
 from hypothesis import strategies as st
 
-from git_evidence.operations.install.agents import Settings
+from git_evidence.formats.json_text import JsonText
 
 CLAUDE, GEMINI, CURSOR = ".claude/settings.json", ".gemini/settings.json", ".cursor/hooks.json"
 FILES = {"claude": CLAUDE, "codex": ".codex/hooks.json", "gemini": GEMINI, "cursor": CURSOR}
@@ -106,7 +106,7 @@ def test_handwritten_files_and_legal_comments_come_back_byte_for_byte(plain, age
     path = plain.write(FILES[agent], text)
     install(plain, agent)
     written = path.read_bytes().decode()
-    assert set(EXPECTED[agent]["hooks"]) <= set(json.loads(Settings(written).code)["hooks"])
+    assert set(EXPECTED[agent]["hooks"]) <= set(json.loads(JsonText(written).code)["hooks"])
     uninstall(plain, agent)
     assert path.read_bytes().decode() == text
 
@@ -115,7 +115,7 @@ def test_handwritten_files_and_legal_comments_come_back_byte_for_byte(plain, age
 def test_no_layout_lets_an_edit_touch_another_value_or_a_comment(gaps):
     text = '{{"a":[{}[1]{},{}[2]{},{}[3]{}]{},"b":[{}]}}'.format(*gaps)
     for index in range(3):
-        settings, left = Settings(text), [[1], [2], [3]]
+        settings, left = JsonText(text), [[1], [2], [3]]
         del left[index]
         settings.remove(("a", index))
         settings.append(("a",), [4])

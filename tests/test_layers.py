@@ -13,10 +13,16 @@ LEVELS = [
     {"store", "runner", "formats"},
     {"operations"},
     {"render"},
-    {"cli", "hook", "__main__"},
+    {"cli", "hook", "agents", "__main__"},
 ]
 LEVEL = {layer: number for number, layers in enumerate(LEVELS) for layer in layers}
-LIBRARIES = {"click": "cli", "pygit2": "git", "psutil": "runner"}
+LIBRARIES = {
+    "click": "cli",
+    "pygit2": "git",
+    "psutil": "runner",
+    "mcp": "agents",
+    "anyio": "agents",
+}
 MODULES = [path for path in sorted(SOURCE.rglob("*.py")) if path != SOURCE / "__init__.py"]
 
 

@@ -1,3 +1,32 @@
-from git_evidence.cli import main
+"""Where the command starts. The hooks leave here, before click is imported."""
 
-main()
+import gc
+import os
+import sys
+
+
+def main() -> None:
+    if sys.getfilesystemencoding() != "utf-8":  # the policy is UTF-8, and names files and programs
+        os.execv(sys.executable, [sys.executable, "-X", "utf8", *sys.orig_argv[1:]])
+    gc.set_threshold(100_000)  # records hold no cycles, and a long range makes many of them
+    code = _exit_code(sys.argv[1:])
+    gc.freeze()  # or Python looks through them all again on its way out
+    sys.exit(code)
+
+
+def _exit_code(arguments: list[str]) -> int:
+    if arguments[:1] == ["hook"]:  # from a user's hook, or a shim whose installation has gone
+        from git_evidence import hook
+
+        return hook.main(arguments[1:])
+    if arguments[:2] == ["agent", "hook"] and not {"-h", "--help"} & set(arguments):
+        from git_evidence.agents.hook import main as agent_hook
+
+        return agent_hook(arguments[2:])
+    from git_evidence.cli import exit_code
+
+    return exit_code()
+
+
+if __name__ == "__main__":
+    main()

@@ -5,6 +5,7 @@ import sys
 from collections.abc import Sequence
 
 from git_evidence.git.mirror import is_mirror_push
+from git_evidence.git.outbox import open_repository
 from git_evidence.git.remote import name_for
 from git_evidence.git.repository import Repository
 from git_evidence.model.errors import EvidenceError, Rejected
@@ -29,7 +30,7 @@ def main(arguments: Sequence[str]) -> int:
                 "the hook got other arguments than git gives", "git evidence install"
             )
         stdin = sys.stdin.buffer.read()
-        with Repository() as repo:
+        with open_repository() as repo:
             if name == "pre-receive":
                 return _pre_receive(repo, shim, stdin)
             return _pre_push(repo, shim, remote, " ".join(url), stdin)  # lefthook splits the URL

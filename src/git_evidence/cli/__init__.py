@@ -1,17 +1,15 @@
 """The command line. A command's module is imported only when that command is used."""
 
-import gc
 import importlib
 import io
-import os
 import signal
 import sys
 from keyword import iskeyword
-from typing import NoReturn
 
 import click
 
 from git_evidence import __version__
+from git_evidence.__main__ import main as main  # scripts of earlier installations start here
 from git_evidence.render.terminal import Marked, error_lines, hint, say
 
 # In the order of the help text. The values are modules that have a function of the key's name.
@@ -33,6 +31,13 @@ COMMANDS = {
     "export": "export",
     "inspect": "inspect",
     "import": "inspect",
+    "stamp": "ledger",
+    "ledger": "ledger",
+    "freeze": "trial",
+    "try": "trial",
+    "prove": "prove",
+    "agent": "agent",
+    "mcp": "mcp",
     "completion": "completion",
 }
 
@@ -60,22 +65,9 @@ def evidence() -> None:
     """
 
 
-def main() -> NoReturn:
-    if sys.getfilesystemencoding() != "utf-8":  # the policy is UTF-8, and names files and programs
-        os.execv(sys.executable, [sys.executable, "-X", "utf8", *sys.orig_argv[1:]])
-    if sys.argv[1:2] == ["hook"]:  # from a user's hook, or a shim whose installation has gone
-        from git_evidence import hook
-
-        sys.exit(hook.main(sys.argv[2:]))
-    gc.set_threshold(100_000)  # records hold no cycles, and a long range makes many of them
+def exit_code() -> int:
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")
-    code = _exit_code()
-    gc.freeze()  # or Python looks through them all again on its way out
-    sys.exit(code)
-
-
-def _exit_code() -> int:
     try:
         code = evidence.main(
             prog_name="git evidence", complete_var="_GIT_EVIDENCE_COMPLETE", standalone_mode=False

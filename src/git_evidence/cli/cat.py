@@ -2,7 +2,7 @@ import sys
 
 import click
 
-from git_evidence.git.repository import Repository
+from git_evidence.git.outbox import open_repository
 from git_evidence.operations.cat import artifact_of, find_record
 from git_evidence.render.log import for_terminal
 from git_evidence.render.terminal import say, warning
@@ -10,14 +10,20 @@ from git_evidence.render.terminal import say, warning
 
 @click.command(short_help="Print a receipt's log or output.")
 @click.argument("receipt_id", metavar="ID")
-@click.argument("name", metavar="[stdout|stderr|PATH]", default="stdout")
-def cat(receipt_id: str, name: str) -> None:
-    """Print what the receipt ID stored: its standard output, its standard error, or a file.
+@click.argument("name", metavar="[stdout|stderr|PATH]", required=False)
+def cat(receipt_id: str, name: str | None) -> None:
+    """Print what the receipt ID stored: its standard output, its standard error, or a file. Of
+    other records: a reply, a frozen set, or a trial's log or `patch`.
 
     A pipe or a file gets the stored bytes. On a terminal, control characters are written out.
     """
-    with Repository() as repo:
-        data, differences = artifact_of(repo, find_record(repo, receipt_id), name)
+    with open_repository() as repo:
+        record = find_record(repo, receipt_id)
+        if name is None:
+            name = (
+                "stdout" if "stdout" in record.artifacts else next(iter(record.artifacts), "stdout")
+            )
+        data, differences = artifact_of(repo, record, name)
     click.echo(for_terminal(data) if sys.stdout.isatty() else data, nl=False)
     if differences:
         say([warning(f"{name} was {differences} before it was stored")])

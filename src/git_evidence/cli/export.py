@@ -8,7 +8,7 @@ import click
 from git_evidence.cli.options import complete_revision, json_option
 from git_evidence.formats import portable
 from git_evidence.formats.bundle import as_json as encoded
-from git_evidence.git.repository import Repository
+from git_evidence.git.outbox import open_repository
 from git_evidence.operations import export as operation
 from git_evidence.operations.bundling import gather
 from git_evidence.operations.inspection import inspect_receipt
@@ -44,7 +44,7 @@ def export(what: str | None, form: str, path: str | None, as_json: bool) -> None
     if path == "" or (form == "bundle" and path == "-"):
         raise click.UsageError("-o takes the path of a file, or for a bundle of a folder")
     more: dict[str, Any] = {}
-    with Repository() as repo:
+    with open_repository() as repo:
         chosen = operation.choose_run(repo, what)
         receipt = chosen.receipt
         if form == "bundle":

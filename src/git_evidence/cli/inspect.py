@@ -1,5 +1,6 @@
 import sys
 from contextlib import ExitStack, suppress
+from shlex import quote
 
 import click
 
@@ -16,13 +17,14 @@ from git_evidence.render.terminal import say
 EXIT_CODES = {"rejected": 1, "incomplete": 2, "ok": 0}  # the first that applies
 
 
-@click.command(short_help="Check a RECEIPT.json or a bundle, or compare two bundles.")
+@click.command(short_help="Check a RECEIPT.json, a bundle or a frozen set.")
 @click.argument("path", type=click.Path())
 @click.argument("other", type=click.Path(), required=False)
 @json_option
 def inspect(path: str, other: str | None, as_json: bool) -> int:
     """Check the RECEIPT.json or the bundle at PATH, and recompute its hashes. No repository is
-    needed. Exits 1 if it is rejected, and 2 if it is incomplete.
+    needed. Exits 1 if it is rejected, and 2 if it is incomplete. For a frozen set, it exits 1
+    unless the files here still match.
 
     With the bundle OTHER too, it also exits 1 unless the two are comparable as model evaluations.
     """
@@ -58,6 +60,11 @@ def import_(path: str, as_json: bool) -> int:
     """
     with Repository() as repo:
         found = inspect_path(repo, path)
+        if found.kind == "frozen":
+            raise EvidenceError(
+                f"{path} is a frozen set, which needs no import",
+                f"git evidence try PATCH --frozen {quote(path)}",
+            )
         if found.problems or found.lacks:
             say([*render.cause_lines(found), "nothing was imported"])
             return 1

@@ -3,6 +3,7 @@ import sys
 import click
 
 from git_evidence.cli.options import json_option, revision_argument
+from git_evidence.git.outbox import open_repository
 from git_evidence.git.repository import Repository
 from git_evidence.operations.claims import claims_for
 from git_evidence.operations.explain import Explained
@@ -17,7 +18,7 @@ from git_evidence.render.terminal import say
 @json_option
 def show(rev: str, as_json: bool) -> None:
     """Show the receipts and the verdict for REV, by default HEAD. Exits 0 whatever they are."""
-    with Repository() as repo:
+    with open_repository() as repo:
         no_commit_yet = rev == "HEAD" and repo.head() is None
         explained = look_at_worktree(repo) if no_commit_yet else look_at_commit(repo, rev)
         _report(repo, explained, as_json)
@@ -27,7 +28,7 @@ def show(rev: str, as_json: bool) -> None:
 @json_option
 def status(as_json: bool) -> int:
     """Show the receipts and the verdict for the worktree as it is now. Exits 1 if refused."""
-    with Repository() as repo:
+    with open_repository() as repo:
         return _report(repo, look_at_worktree(repo), as_json)
 
 

@@ -9,7 +9,7 @@ from git_evidence.cli.options import (
     json_option,
     timeout_option,
 )
-from git_evidence.git.repository import Repository
+from git_evidence.cli.recording import recording
 from git_evidence.model.comparison import agree, compare
 from git_evidence.operations.cat import find_receipt
 from git_evidence.operations.copies import run_in_copies
@@ -42,7 +42,7 @@ def replay(
 
     Exits 0 if the exit codes agree, and 1 if they do not.
     """
-    with Repository() as repo:
+    with recording() as repo:
         original = find_receipt(repo, receipt_id)
         circumstances = circumstances_of(repo, host, host_class)
         job, needs_consent = plan_replay(repo, original, timeout)

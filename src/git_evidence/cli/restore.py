@@ -3,7 +3,7 @@ import sys
 import click
 
 from git_evidence.cli.options import json_option
-from git_evidence.git.repository import Repository
+from git_evidence.git.outbox import open_repository
 from git_evidence.operations import restore as operation
 from git_evidence.operations.cat import find_receipt
 from git_evidence.render import documents
@@ -26,7 +26,7 @@ def restore(receipt_id: str, to: str | None, force: bool, as_json: bool) -> int:
 
     Exits 1 if there are none, or if any is not restorable.
     """
-    with Repository() as repo:
+    with open_repository() as repo:
         receipt = find_receipt(repo, receipt_id)
         done = operation.restore(repo, receipt, to, force)
     if as_json:

@@ -6,18 +6,20 @@ from typing import Any
 import click
 
 from git_evidence.cli.options import (
+    WithCommand,
     complete_check,
     complete_revision,
-    finite,
     host_class_option,
     host_option,
     json_option,
+    model_options,
+    provenance_fields,
     timeout_option,
 )
+from git_evidence.cli.recording import recording
 from git_evidence.git.repository import Repository
 from git_evidence.model.errors import EvidenceError
 from git_evidence.model.policy import POLICY_FILE
-from git_evidence.model.record import MODEL_CHANNELS
 from git_evidence.operations.audience import Outcome
 from git_evidence.operations.install.wiring import is_displaced
 from git_evidence.operations.job import Circumstances
@@ -29,24 +31,9 @@ from git_evidence.render.terminal import hint, say, warning
 from git_evidence.runner.signals import stop_signal
 
 MAX_JOBS = 256
-A_FILE = click.Path(exists=True, dir_okay=False)
 
 
-class RunCommand(click.Command):
-    """Keeps what follows `--` apart from the names of checks, which click would not."""
-
-    def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
-        cut = args.index("--") if "--" in args else len(args)
-        try:
-            rest = super().parse_args(ctx, args[:cut])
-        except click.NoSuchOption as error:
-            message = f"{error.format_message()} A command of your own goes after --."
-            raise click.UsageError(message, ctx) from None
-        ctx.params["command"] = args[cut + 1 :] if "--" in args else None
-        return rest
-
-
-@click.command(cls=RunCommand, short_help="Run checks or a command, and record the receipts.")
+@click.command(cls=WithCommand, short_help="Run checks or a command, and record the receipts.")
 @click.argument("names", nargs=-1, metavar="[CHECK...] [-- CMD...]", shell_complete=complete_check)
 @click.option(
     "--output", "outputs", multiple=True, metavar="PATH", help="A file that CMD must write."
@@ -73,20 +60,7 @@ class RunCommand(click.Command):
 @timeout_option
 @host_option
 @host_class_option
-@click.option(
-    "--model-channel",
-    type=click.Choice(MODEL_CHANNELS, case_sensitive=False),
-    default="none",
-    help="What kind of model took part. Default: none.",
-)
-@click.option("--prompt", type=A_FILE, help="The prompt that the model got; its hash is recorded.")
-@click.option("--tool-schema", type=A_FILE, help="The model's tools; its hash is recorded.")
-@click.option("--model", metavar="ID", help="The model, as it was reported.")
-@click.option("--endpoint", metavar="URL", help="Where the model ran; its host is recorded.")
-@click.option(
-    "--temperature", type=click.FloatRange(0), callback=finite, metavar="T", help="The model's."
-)
-@click.option("--max-tokens", type=click.IntRange(0, 1 << 48), metavar="N", help="The model's.")
+@model_options
 @click.option("--force", is_flag=True, help="Run a check that already passes on this tree.")
 @json_option
 def run(
@@ -110,10 +84,10 @@ def run(
     The receipt names the tree that is on disk, so it counts for any commit of exactly that tree.
     """
     _check_usage(names, command, bool(outputs or junit), rev, span)
-    with Repository() as repo:
+    with recording() as repo:
         say(map(warning, unknown_settings(repo)))
         circumstances = circumstances_of(repo, host, host_class)._replace(
-            model_channel=model_channel, fields=_provenance(of_the_model)
+            model_channel=model_channel, fields=provenance_fields(of_the_model)
         )
         ad_hoc = ad_hoc_check(repo, command, junit, outputs) if command else None
         request = Request(names, ad_hoc, timeout, force or bool(circumstances.fields), jobs)
@@ -128,14 +102,6 @@ def run(
 
         documents.emit(documents.run(outcome))
     return _exit_code(outcome, passes_it_on=bool(command) and span is None)
-
-
-def _provenance(options: dict[str, Any]) -> dict[str, Any]:
-    if all(value is None for value in options.values()):
-        return {}
-    from git_evidence.operations.provenance import provenance_of
-
-    return {"provenance": provenance_of(options)}
 
 
 def _run(
@@ -169,8 +135,6 @@ def _check_usage(
 ) -> None:
     if command is not None and names:
         raise click.UsageError("give the names of checks, or a command after --, not both")
-    if command is not None and not "".join(command[:1]):
-        raise click.UsageError("no command follows --")
     if rev is not None and span is not None:
         raise click.UsageError("give --commit or --range, not both")
     if rev is not None and ".." in rev and not rev.startswith(":/") and "^{/" not in rev:

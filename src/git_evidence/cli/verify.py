@@ -9,7 +9,7 @@ from git_evidence.cli.options import (
     json_option,
     revision_argument,
 )
-from git_evidence.git.repository import Repository
+from git_evidence.git.outbox import open_repository
 from git_evidence.operations import verify as operation
 from git_evidence.render import documents, markdown
 from git_evidence.render import verdict as render
@@ -41,7 +41,7 @@ def verify(rev: str, base: str | None, fetch: bool, checks: tuple[str, ...], as_
 
     For a range A..B, it must admit every commit.
     """
-    with Repository() as repo:
+    with open_repository() as repo:
         results = operation.verify(repo, operation.Question(rev, base, checks), fetch)
     if as_json:
         documents.emit(documents.verdicts(results))

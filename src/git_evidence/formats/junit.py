@@ -3,10 +3,11 @@
 import codecs
 import re
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from typing import BinaryIO
 from xml.parsers import expat
 
+from git_evidence.model.cases import Case
 from git_evidence.model.outcome import NAMES_KEPT, Tests
 
 CHUNK = 1 << 20
@@ -38,8 +39,8 @@ def looks_like_report(start: bytes) -> bool:
     return b"<testsuite" in start[:4096]
 
 
-def read_report(file: BinaryIO) -> Tests:
-    counter = _Counter()
+def read_report(file: BinaryIO, each: Callable[[Case], None] = lambda case: None) -> Tests:
+    counter = _Counter(each)
     parser = expat.ParserCreate()
     parser.StartElementHandler = counter.open
     parser.EndElementHandler = counter.close
@@ -78,7 +79,8 @@ def _refuse_entities(*declaration: object) -> None:
 
 
 class _Counter:
-    def __init__(self) -> None:
+    def __init__(self, each: Callable[[Case], None]) -> None:
+        self._each = each
         self.outcomes: Counter[str] = Counter()
         self.failing: list[str] = []
         self.suite_errors = 0
@@ -106,6 +108,7 @@ class _Counter:
         if tag == "testcase":
             outcome = self._cases.pop()
             self.outcomes[outcome] += 1
+            self._each(Case(outcome, name or "(unnamed)"))
             if outcome in ("failure", "error"):
                 self._name_failure(name)
 

@@ -53,8 +53,10 @@ def _hashes(receipt: Record) -> dict[str, str]:
 
 def hash_of_outputs(hashes: Mapping[str, str]) -> str:
     """One file's own, or that of the manifest of several."""
-    if len(hashes) == 1:
-        return next(iter(hashes.values()))
+    return next(iter(hashes.values())) if len(hashes) == 1 else manifest_hash(hashes)
+
+
+def manifest_hash(hashes: Mapping[str, str]) -> str:
     manifest = "\n".join(f"{hashes[path]}  {path}" for path in sorted(hashes))
     return hashlib.sha256(manifest.encode(errors="surrogatepass")).hexdigest()
 

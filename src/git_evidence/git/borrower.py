@@ -19,7 +19,8 @@ def make_borrower(source: Repository, like: str, git_dir: Path) -> None:
         git.run("-C", "empty", "config", "filter.lfs.process", process)
     (git_dir.parent / "empty/.git").rename(git_dir)
     common = Path(source.common_dir)
-    (git_dir / "objects/info/alternates").write_bytes(bytes(common / "objects") + b"\n")
+    borrowed = b"".join(bytes(Path(folder)) + b"\n" for folder in source.object_folders)
+    (git_dir / "objects/info/alternates").write_bytes(borrowed)
     refs = ("--format=%(objectname) %(refname)", "refs/heads", "refs/remotes", "refs/tags")
     (git_dir / "packed-refs").write_bytes(source.git.run("for-each-ref", *refs))
     if (common / "shallow").exists():

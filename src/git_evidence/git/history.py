@@ -9,6 +9,8 @@ from git_evidence.git.objects import Commit, read_commit
 from git_evidence.git.repository import Repository
 from git_evidence.model.errors import EvidenceError
 
+ANCESTORS = 20
+
 
 class HistoryCut(EvidenceError):
     def __init__(self, need: str) -> None:
@@ -38,6 +40,15 @@ def walk(
         complaint = process.stderr.read()
     if process.returncode:
         raise GitError("rev-list", complaint)
+
+
+def first_parents(repo: Repository, commit: Commit | None) -> Iterator[Commit]:
+    """The commit and its nearest ancestors, as far as a look at older evidence goes."""
+    for _ in range(ANCESTORS):
+        if commit is None:
+            return
+        yield commit
+        commit = read_commit(repo.objects, commit.parents[0]) if commit.parents else None
 
 
 def whole(repo: Repository, commits: Iterable[Commit], need: str) -> list[Commit]:

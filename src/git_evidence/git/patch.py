@@ -2,17 +2,16 @@
 
 import os
 import re
-import tempfile
 from collections.abc import Sequence
 
 from git_evidence.git.command import Git
+from git_evidence.git.compose import own_index
 from git_evidence.git.repository import Repository
-from git_evidence.git.snapshot import OPTIONS
 
 # None of the user's settings may change what a patch says, or how it applies.
 PLAIN = ("-c", "core.quotePath=true", "-c", "diff.suppressBlankEmpty=false")
 DIFF = ("diff-tree", "-r", "--no-renames", "--ignore-submodules=none")
-APPLY = ("apply", "--cached", "--whitespace=nowarn", "--no-ignore-whitespace", "--allow-empty")
+APPLY = ("apply", "--whitespace=nowarn", "--no-ignore-whitespace", "--allow-empty")
 # Git quotes the start of some earlier line there, which may be half of a secret.
 HUNK_TITLE = re.compile(rb"(?m)^(@@ [-+,\d ]+ @@).*")
 
@@ -31,17 +30,21 @@ def diff_stat(repo: Repository, old: str, new: str) -> str:
 
 def apply_patch(repo: Repository, tree: str, patch: bytes, keep: bool) -> str:
     """The id of the result. Unless it is to be kept, the repository gains no object."""
-    with tempfile.TemporaryDirectory() as folder:
-        env = {**repo.git.env, "GIT_INDEX_FILE": os.path.join(folder, "index")}
+    with own_index(repo) as git:
         if not keep:
+            folder = os.path.dirname(git.env["GIT_INDEX_FILE"])
             os.mkdir(info := os.path.join(folder, "info"))
             with open(os.path.join(info, "alternates"), "wb") as alternates:
                 alternates.write(os.fsencode(f"{repo.common_dir}/objects\n"))
-            env["GIT_OBJECT_DIRECTORY"] = folder
-        git = Git(repo.git.cwd, env, OPTIONS)
+            git = git._replace(env={**git.env, "GIT_OBJECT_DIRECTORY": folder})
         git.run("read-tree", tree)
-        git.run(*APPLY, stdin=patch)
+        git.run(*APPLY, "--cached", stdin=patch)
         return git.text("write-tree")
+
+
+def apply_to_worktree(repo: Repository, old: str, new: str) -> None:
+    """Git writes nothing unless all of it applies, and leaves the index alone."""
+    repo.git.run(*APPLY, stdin=make_patch(repo, old, new))
 
 
 def _plain(repo: Repository) -> Git:

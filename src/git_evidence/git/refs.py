@@ -22,7 +22,7 @@ def advance(repo: Repository, ref: str, successor: Callable[[Object | None], str
         if new is None:
             return
         try:
-            repo.git.run("update-ref", "-m", "git-evidence", ref, new, old.id if old else "")
+            repo.move_ref(ref, new, old)
             return
         except GitError as error:
             if old != blocked_at:

@@ -3,10 +3,10 @@
 import os
 from collections.abc import Sequence
 from functools import cached_property
-from typing import NamedTuple
+from typing import NamedTuple, Self
 
 from git_evidence.git.command import Git, GitError, finish, split_z
-from git_evidence.git.objects import SUBMODULE, Commit, Objects, read_commit
+from git_evidence.git.objects import SUBMODULE, Commit, Object, Objects, read_commit
 from git_evidence.git.plumbing import PlumbingObjects
 from git_evidence.model.errors import EvidenceError
 from git_evidence.model.record import is_object_id
@@ -46,6 +46,7 @@ class Repository:
             os.path.realpath(os.path.join(cwd or ".", rest[-1])) if inside == "true" else ""
         )
         self.state_dir = os.path.join(self.common_dir, "evidence")
+        self.object_folders = [os.path.join(self.common_dir, "objects")]
         #: The environment less all that would point another git at this repository.
         self.outside_env = {k: v for k, v in found_with.env.items() if k not in rest}
         pinned = {"GIT_DIR": self.git_dir, "GIT_WORK_TREE": self._root} if self._root else {}
@@ -53,7 +54,7 @@ class Repository:
         self.objects = PlumbingObjects(self.git)
         self._reading_config = self.git.start("config", "-z", "-l")  # while we do other things
 
-    def __enter__(self) -> "Repository":
+    def __enter__(self) -> Self:
         return self
 
     def __exit__(self, *exception: object) -> None:
@@ -63,6 +64,15 @@ class Repository:
     def reopen(self) -> "Repository":
         """The same repository, with its settings read anew."""
         return Repository(self.git.cwd, dict(self.git.env))
+
+    def open_inner(self, path: str) -> "Repository":
+        """The repository in this folder of the worktree."""
+        env = {**self.outside_env, "GIT_DIR": ".git", "GIT_WORK_TREE": "."}
+        return Repository(os.path.join(self.root, path), env)
+
+    def move_ref(self, ref: str, new: str, old: Object | None) -> None:
+        """It fails if the ref is not at `old`."""
+        self.git.run("update-ref", "-m", "git-evidence", ref, new, old.id if old else "")
 
     @property
     def has_worktree(self) -> bool:

@@ -167,8 +167,7 @@ class Snapshot:
             found = self._products([f"{path}/{name}" for name in untracked])
             return {name for name in untracked if f"{path}/{name}" in found}
 
-        env = {**self._repo.outside_env, "GIT_DIR": ".git", "GIT_WORK_TREE": "."}
-        repo = self._stack.enter_context(Repository(os.path.join(self._repo.root, path), env))
+        repo = self._stack.enter_context(self._repo.open_inner(path))
         return Snapshot(repo, products, self._stack)
 
     def _write(self) -> str:

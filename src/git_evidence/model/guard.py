@@ -7,7 +7,8 @@ command, so it imports little.
 import re
 import shlex
 
-from git_evidence.model.command_line import DEEPEST, commands, parse_options, script_of, unwrap
+from git_evidence.model.argv import parse_options, script_of, unwrap
+from git_evidence.model.command_line import DEEPEST, commands
 
 NOTES_REF = "refs/notes/evidence"
 NOTES_NAMES = (NOTES_REF, "notes/evidence", "evidence")  # as `git notes --ref` expands them

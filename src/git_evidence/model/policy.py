@@ -35,6 +35,7 @@ class Check(NamedTuple):
     host_classes: tuple[str, ...] = ()
     setup: str | tuple[str, ...] = ()
     inputs: tuple[str, ...] = ()
+    ratchet: bool = False
 
     @property
     def spec(self) -> dict[str, Any]:

@@ -67,9 +67,10 @@ def _check(name: str, value: Any) -> Check:
     fields = _read(key, _table(key, value, "[checks.tests]"), _CHECK_KEYS)
     if "run" not in fields:
         raise PolicyError(f"{key} has no run", f'add run = ["make", "test"] under [{key}]')
-    if "min_tests" in fields and not fields.get("junit"):
+    counting = "min_tests" if "min_tests" in fields else fields.get("ratchet") and "ratchet"
+    if counting and not fields.get("junit"):
         raise PolicyError(
-            f"{key}.min_tests needs a report to count in", f'add junit = "junit.xml" under [{key}]'
+            f"{key}.{counting} needs a report to count in", f'add junit = "junit.xml" under [{key}]'
         )
     check = Check(name, **fields)
     for field in ("junit", "outputs"):
@@ -262,6 +263,7 @@ _CHECK_KEYS: dict[str, Reader] = {
     "host_classes": _host_classes,
     "setup": _command,
     "inputs": _inputs,
+    "ratchet": _flag,
 }
 _GATE_KEYS: dict[str, Reader] = {
     "refs": _refs,

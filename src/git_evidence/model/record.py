@@ -65,6 +65,12 @@ class Record:
         return self._hashed("artifacts", "name")
 
     @property
+    def stored(self) -> set[str]:
+        """The hashes of the blobs that may be published with it."""
+        listed = (one["sha256"] for one in self.artifacts.values() if not one.get("secret"))
+        return {*listed, self.text("outcomes")}
+
+    @property
     def tree(self) -> str | None:
         """The whole tree that a receipt ran on. An imported RECEIPT.json names none."""
         named = self.text("tree") or self.subject
@@ -73,6 +79,19 @@ class Record:
     @property
     def is_finished(self) -> bool:
         return self.kind == "run" and self.result in ("pass", "fail")
+
+    @property
+    def passed(self) -> int | None:
+        """How many tests did, if it has a report."""
+        if (total := self.number("tests", "tests")) is None:
+            return None
+        others = (self.number("tests", key) or 0 for key in ("failed", "errored", "skipped"))
+        return int(total - sum(others))
+
+    @property
+    def is_experiment(self) -> bool:
+        """Whether `freeze`, `try` or `prove` put its tree together."""
+        return self.get("made_up_tree") is True
 
     @property
     def is_clean(self) -> bool:

@@ -11,6 +11,14 @@ from git_evidence.model.witnesses import shortfall
 PASSING = ("pass", "flaky")
 
 
+class Fewer(NamedTuple):
+    """Executed tests, where a ratchet finds too few."""
+
+    has: int
+    had: int
+    base: str
+
+
 class CheckVerdict(NamedTuple):
     """The state of one check or, with no policy, of one ad-hoc command."""
 
@@ -22,6 +30,7 @@ class CheckVerdict(NamedTuple):
     failures: tuple[Record, ...] = ()  # the standing ones, or for `flaky` the superseded ones
     wants: tuple[str, ...] = ()  # the witnesses that a pass still lacks
     untrusted: tuple[Record, ...] = ()  # those that would count, had the right person signed
+    fewer: Fewer | None = None
 
 
 def judge(

@@ -61,19 +61,35 @@ class Authority:
         own = own or Policy()
         in_force = own.under(self.policy)
         verdict = judge_tree(self._repo, self._notes, commit, commit.tree, in_force, witnessed)
+        verdict = self.ratcheted(verdict, replaces_tip)
         return verdict._replace(change=self.change(commit, own, replaces_tip))
+
+    def ratcheted(self, verdict: Verdict, replaces_tip: bool = False) -> Verdict:
+        if not (self.tip and verdict.commit and any(c.ratchet for c in verdict.policy.checks)):
+            return verdict
+        from git_evidence.operations.ratchet import held_to
+
+        bases = self._bases(verdict.commit, replaces_tip)
+        return held_to(
+            self._repo, self._notes, verdict, [b for b in bases if b.tree != verdict.tree]
+        )
+
+    def _bases(self, commit: Commit, replaces_tip: bool) -> list[Commit]:
+        from git_evidence.git.history import merge_bases
+
+        assert self.tip
+        return [self.tip] if replaces_tip else merge_bases(self._repo, commit.id, self.tip.id)
 
     def change(self, commit: Commit, own: Policy, replaces_tip: bool) -> "PolicyChange | None":
         """A commit that asks no less than the tip does needs no approval, wherever it began."""
         if not (self.tip and self.policy) or own == self.policy:
             return None
-        from git_evidence.git.history import merge_bases
         from git_evidence.model.policy_change import needs_approval
         from git_evidence.operations.approvals import with_approval
 
         if not needs_approval(self.policy, own):
             return None
-        bases = [self.tip] if replaces_tip else merge_bases(self._repo, commit.id, self.tip.id)
+        bases = self._bases(commit, replaces_tip)
         unrelated = not bases and own != Policy()  # another history may have no policy of its own
         if unrelated or any(self._could_add_a_key(base, commit) for base in bases):
             bases = [self.tip]

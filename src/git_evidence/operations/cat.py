@@ -57,6 +57,8 @@ def artifact_of(repo: Repository, record: Record, name: str) -> tuple[bytes, str
     if data is None:
         raise EvidenceError(
             f"{name} of {short} is not in this repository; artifacts stay where the check ran",
-            "where it ran, and then here: git evidence sync --artifacts",
+            "it holds a secret, and stays where it was stored"
+            if entry.get("secret")
+            else "where it ran, and then here: git evidence sync --artifacts",
         )
     return data, alterations(entry)

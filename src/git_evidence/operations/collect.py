@@ -18,6 +18,7 @@ MIB = 1 << 20
 LOG_LIMIT = 1 * MIB
 FILE_LIMIT = 8 * MIB
 RUN_LIMIT = 64 * MIB  # once a run has stored this much, further files are only hashed
+CASES_LIMIT = 32 * MIB
 FILES_STORED = 200
 MAX_FILES = 10_000
 
@@ -40,7 +41,10 @@ class Collector:
         self.stdout = Capture(LOG_LIMIT, redactor)
         self.stderr = Capture(LOG_LIMIT, redactor)
         self._logs = {"stdout": self.stdout, "stderr": self.stderr}
+        self._cases = Capture(CASES_LIMIT, redactor)
         self.not_stored: EvidenceError | None = None
+        #: The hash of the stored outcome of each test.
+        self.outcomes: str | None = None
 
     def setup_log(self) -> Capture:
         return self._logs.setdefault("setup", Capture(LOG_LIMIT, self._redactor))
@@ -70,7 +74,8 @@ class Collector:
         for path in reports:
             try:
                 with open(os.path.join(self._reports.root, path), "rb") as file:
-                    total = (total or Tests()).plus(read_report(file))
+                    counts = read_report(file, lambda case: self._cases.feed(case.line))
+                total = (total or Tests()).plus(counts)
             except ReportError as error:
                 problems.append(f"the report {path} {error}")
             except OSError as error:
@@ -92,6 +97,8 @@ class Collector:
             return len(data)
 
         stored = sum(store(name, capture) for name, capture in self._logs.items())
+        is_whole = 0 < self._cases.size <= CASES_LIMIT and not problems
+        outcomes = writer.add(self._cases.kept().data) if is_whole else None
         hashes = {}
         for number, path in enumerate(files):
             capture = Capture(FILE_LIMIT, self._redactor)
@@ -111,4 +118,5 @@ class Collector:
         except EvidenceError as error:  # a receipt is whole without its artifacts
             self.not_stored = error
             return hashes, []
+        self.outcomes = outcomes
         return hashes, artifacts

@@ -59,7 +59,9 @@ def _worker(
         os.mkdir(state := os.path.join(scratch, "state"))
         ours = _around(folder)
         with Checkout(repo, folder, state, root) as checkout:
-            here = InCopy(checkout, state, reads_stdin=is_alone)
+            here = InCopy(
+                checkout, state, is_alone and not circumstances.copy_first, circumstances.copy_first
+            )
 
             def work(job: Job, console: Console) -> Step:
                 for path in _around(folder) - ours:  # such as ../build

@@ -1,5 +1,6 @@
 """Adds to a verdict why it refuses, and what to type."""
 
+from collections.abc import Mapping
 from typing import TYPE_CHECKING, NamedTuple
 
 from git_evidence.git.repository import Repository
@@ -13,6 +14,7 @@ from git_evidence.store.recent import recent_receipts
 
 if TYPE_CHECKING:
     from git_evidence.model.policy_change import PolicyChange
+    from git_evidence.operations.weakened import Weakened
 
 
 class Explained(NamedTuple):
@@ -21,6 +23,7 @@ class Explained(NamedTuple):
     hints: list[str]
     of_worktree: bool
     pending: "PolicyChange | None" = None  # no part of this verdict, but a push would be refused
+    weakened: Mapping[str | None, "Weakened"] = {}
 
 
 def explain(

@@ -4,6 +4,7 @@ from collections.abc import Mapping
 from typing import TYPE_CHECKING, NamedTuple
 
 from git_evidence.git.objects import Commit
+from git_evidence.git.outbox import is_to_be_filed
 from git_evidence.git.repository import Repository
 from git_evidence.model.policy import Policy
 from git_evidence.model.record import Note, Record
@@ -49,8 +50,12 @@ class Verdict(NamedTuple):
 
 
 def current_notes(repo: Repository) -> Notes:
-    """The notes, with the receipts of dead runs filed first."""
+    """The notes, with the receipts of dead runs and those that wait in an outbox filed first."""
     recover(repo)
+    if is_to_be_filed(repo):
+        from git_evidence.store.outbox import file_outbox
+
+        file_outbox(repo)
     return Notes(repo.objects)
 
 

@@ -14,6 +14,7 @@ from git_evidence.git.repository import Repository
 from git_evidence.model.paths import escapes
 from git_evidence.model.phrases import some
 from git_evidence.model.record import Record, is_object_id, parse_record, split_lines
+from git_evidence.operations.drift import compare_with_disk
 from git_evidence.operations.inspection import Inspection, inspect_receipt
 from git_evidence.runner.capture import hash_file
 
@@ -28,7 +29,10 @@ def inspect_path(repo: Repository | None, given: str) -> Inspection:
     """With a repository that has the bundle's commit, it recomputes the tree's id too."""
     path = Path(given)
     if not path.is_dir():
-        return inspect_receipt(path)
+        found = inspect_receipt(path)
+        if found.kind == "frozen":
+            compare_with_disk(repo.root if repo and repo.has_worktree else ".", found)
+        return found
     found = Inspection(path, "bundle")
     if not any(os.path.lexists(path / name) for name in MARKS):
         if (path / portable.FILE).exists():

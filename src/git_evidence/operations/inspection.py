@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from git_evidence.formats import portable
+from git_evidence.formats.frozen import looks_frozen
 from git_evidence.model.outcome import Tests
 from git_evidence.model.phrases import some
 from git_evidence.model.record import UNSET, Record
@@ -18,7 +19,7 @@ MAX_TEXT = 64 << 20  # bytes of a file that is parsed
 @dataclass
 class Inspection:
     path: Path
-    kind: str  # "receipt" or "bundle"
+    kind: str  # "receipt", "bundle" or "frozen"
     fields: dict[str, Any] = field(default_factory=dict)  # the nine, or the provenance
     problems: list[str] = field(default_factory=list)  # it is malformed, altered or unsafe
     unproven: list[str] = field(default_factory=list)  # it is whole, and records no success
@@ -67,7 +68,9 @@ def inspect_receipt(path: Path) -> Inspection:
         found.problems.append(f"the file {path} is missing")
     elif path.name.lower().endswith((".zip", ".tar", ".tgz", ".gz", ".xz", ".zst", ".bz2")):
         found.problems.append("it is an archive; unpack it, and name the bundle's folder")
-    elif (document := found.read_json(path)) is not None:
+    elif (document := found.read_json(path)) and looks_frozen(document):
+        found.kind, found.fields = "frozen", document
+    elif document is not None:
         found.fields = portable.tidy(document)
         found.problems += portable.malformed(found.fields)
         found.unproven += portable.unproven(found.fields)

@@ -10,36 +10,54 @@ from git_evidence.model.policy_change import PolicyChange
 from git_evidence.operations.authority import Authority
 from git_evidence.operations.explain import Explained, explain
 from git_evidence.operations.gate import Verdict, current_notes, judge_tree
+from git_evidence.operations.job import Target
 from git_evidence.operations.policies import policy_of
+from git_evidence.operations.weakened import find_weakened
 
 
 def judge_here(repo: Repository, commit: Commit) -> Verdict:
-    notes, own = current_notes(repo), policy_of(repo, commit.tree) or Policy()
-    policy = Authority.as_fetched(repo, notes).once_merged(commit, own)
-    return judge_tree(repo, notes, commit, commit.tree, policy)
+    return judge_target(repo, _as_target(repo, commit))
+
+
+def judge_target(repo: Repository, target: Target) -> Verdict:
+    notes, commit = current_notes(repo), target.commit
+    authority = Authority.as_fetched(repo, notes)
+    policy = authority.once_merged(commit, target.policy)
+    return _ratcheted(authority, judge_tree(repo, notes, commit, target.tree, policy))
 
 
 def look_at_commit(repo: Repository, revision: str) -> Explained:
-    commit = repo.commit(revision)
-    return _look(repo, commit, commit.tree, policy_of(repo, commit.tree) or Policy(), revision)
+    return look_at_target(repo, _as_target(repo, repo.commit(revision)), revision)
 
 
 def look_at_worktree(repo: Repository) -> Explained:
-    from git_evidence.operations.worktree import open_worktree
+    from git_evidence.operations.worktree import target_now
 
-    with open_worktree(repo, as_last_run=True) as worktree:
-        return _look(repo, worktree.head, worktree.snapshot.tree, worktree.policy, None)
+    return look_at_target(repo, target_now(repo))
 
 
-def _look(
-    repo: Repository, commit: Commit | None, tree: str, own: Policy, revision: str | None
-) -> Explained:
+def _as_target(repo: Repository, commit: Commit) -> Target:
+    return Target(commit, commit.tree, policy_of(repo, commit.tree) or Policy())
+
+
+def look_at_target(repo: Repository, target: Target, revision: str | None = None) -> Explained:
+    """With no `revision`, it is the worktree."""
+    commit, tree, own = target[:3]
     notes = current_notes(repo)
     authority = Authority.as_fetched(repo, notes)
     asks = any(check.witnesses > 1 or check.host_classes for check in own.checks)
     witnessed = asks and authority.wants_witnesses(repo.ref_named(revision or "HEAD"))
     verdict = judge_tree(repo, notes, commit, tree, authority.once_merged(commit, own), witnessed)
-    return explain(repo, notes, verdict, revision, pending_change(authority, commit, own))
+    verdict = _ratcheted(authority, verdict)
+    explained = explain(repo, notes, verdict, revision, pending_change(authority, commit, own))
+    return explained._replace(weakened=find_weakened(repo, notes, verdict, authority.tip))
+
+
+def _ratcheted(authority: Authority, verdict: Verdict) -> Verdict:
+    """A shallow clone may not reach the base."""
+    with suppress(HistoryCut):
+        return authority.ratcheted(verdict)
+    return verdict
 
 
 def pending_change(authority: Authority, commit: Commit | None, own: Policy) -> PolicyChange | None:

@@ -155,6 +155,7 @@ class Run:
             "stdout_sha256": self._collector.stdout.sha256,
             "stderr_sha256": self._collector.stderr.sha256,
             "tests": tests._asdict() if tests else None,
+            **({"outcomes": self._collector.outcomes} if self._collector.outcomes else {}),
             "changed_paths": changed[:PATHS_KEPT],
             "outputs": outputs,
             "artifacts": artifacts,

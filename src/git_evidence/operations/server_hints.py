@@ -11,6 +11,7 @@ from git_evidence.operations.team_hints import (
     WITNESSES,
     approval_hint,
     failures_in_ci,
+    ratchet_hints,
     waive_hint,
 )
 
@@ -21,7 +22,9 @@ def from_the_server(verdict: Verdict) -> list[str]:
     refusing = [check for check in verdict.checks if check.refuses]
     in_ci = [check for check in refusing if failures_in_ci(verdict, check)]
     flaky = [check for check in refusing if check.state == "flaky"]
-    lacking = [check for check in refusing if not check.wants and check not in in_ci + flaky]
+    lacking = [
+        check for check in refusing if not (check.wants or check.fewer or check in in_ci + flaky)
+    ]
     hints = []
     if any(verdict.trust.seal(record).strangers for c in lacking for record in c.untrusted):
         hints.append(f"if that key is yours, {NEW_KEY.format(signers)}")
@@ -41,7 +44,8 @@ def from_the_server(verdict: Verdict) -> list[str]:
         )
     if any(check.wants for check in refusing):
         hints.append(f"{WITNESSES}: {SYNC}")
+    signed = f" && {SIGN} {commit}" if signers else ""
+    hints += ratchet_hints(verdict, f"{signed} && {SYNC} --commit {commit}")
     if change := verdict.unapproved:
-        signed = f" && {SIGN} {commit}" if signers else ""
         hints.append(f"{approval_hint(change, commit)}{signed} && {SYNC}")
     return hints

@@ -5,14 +5,13 @@ from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 from git_evidence.git.command import GitError
-from git_evidence.git.objects import Commit, read_commit
+from git_evidence.git.history import first_parents
+from git_evidence.git.objects import Commit
 from git_evidence.git.repository import Change, Repository
 from git_evidence.model.policy import Check
 from git_evidence.model.record import Record
 from git_evidence.operations.gate import Verdict
 from git_evidence.store.notes import Notes
-
-ANCESTORS = 20
 
 
 class Stale(NamedTuple):
@@ -35,7 +34,7 @@ def find_stale(
         candidates, check = [], checks.get(name)
         for source in (iter(recent), _in_history(repo, notes, verdict.commit)):
             finished = (r for r in source if r.check == name and r.is_finished and r.tree)
-            if receipt := next(finished, None):
+            if receipt := next((r for r in finished if not r.is_experiment), None):
                 if receipt.tree not in changes:
                     changes[receipt.tree] = _diff(repo, receipt.tree, verdict.tree)
                 redefined = bool(check and check.definition != receipt.definition)
@@ -63,11 +62,8 @@ def _distance(stale: Stale) -> float:
 
 
 def _in_history(repo: Repository, notes: Notes, commit: Commit | None) -> Iterator[Record]:
-    for _ in range(ANCESTORS):
-        if commit is None:
-            return
-        yield from reversed(notes.on(commit.id, commit.tree).receipts)
-        commit = read_commit(repo.objects, commit.parents[0]) if commit.parents else None
+    for one in first_parents(repo, commit):
+        yield from reversed(notes.on(one.id, one.tree).receipts)
 
 
 def _diff(repo: Repository, tested: str | None, tree: str) -> list[Change] | None:

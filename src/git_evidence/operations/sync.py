@@ -12,7 +12,7 @@ from git_evidence.git.transport import Transport
 from git_evidence.model import sharing
 from git_evidence.model.errors import EvidenceError
 from git_evidence.model.push import ARTIFACTS_REF, NOTES_REF, OWN_REFS
-from git_evidence.model.record import parse_note
+from git_evidence.model.record import parse_record
 from git_evidence.operations.exchange import Exchange
 from git_evidence.operations.gate import current_notes
 from git_evidence.operations.publish import Lines, evidence_for
@@ -133,14 +133,12 @@ def _publish_lines(exchange: Exchange, lines: Lines) -> int:
 def _publish_artifacts(
     objects: Objects, exchange: Exchange, notes_tip: str | None, everything: bool
 ) -> int:
-    """Those that the remote's receipts name."""
+    """Those that the remote's records name."""
     ours = Fanout.of(objects, ARTIFACTS_REF)
     digests = set(ours.keys_unlike(Fanout.of(objects, exchange.tip)))
     if digests and not everything:
-        receipts = (
-            r for line in Notes(objects, notes_tip).all_lines() for r in parse_note([line]).receipts
-        )
-        digests &= {entry["sha256"] for receipt in receipts for entry in receipt.artifacts.values()}
+        records = filter(None, map(parse_record, Notes(objects, notes_tip).all_lines()))
+        digests &= {digest for record in records for digest in record.stored}
 
     def additions(theirs: Fanout) -> Changes:
         return {digest: (FILE, ours.get(digest)[0]) for digest in digests if not theirs.get(digest)}

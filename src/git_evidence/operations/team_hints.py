@@ -39,7 +39,7 @@ class TeamHints:
         self._refusing = [check for check in verdict.checks if check.refuses]
 
     def mends(self, check: CheckVerdict) -> bool:
-        return bool(check.wants or self._own_doubted(check) or self._needs_ci(check))
+        return bool(check.wants or check.fewer or self._own_doubted(check) or self._needs_ci(check))
 
     def after_a_run(self) -> str:
         return SIGN if self._verdict.policy.gate.signers and not signs(self._repo) else ""
@@ -56,7 +56,13 @@ class TeamHints:
             fresh = self._notes.fanout.root is None
             fetch = f"if it ran elsewhere, get the evidence: {self._sync()}"
             hints = [fetch, *hints] if fresh else [*hints, f"or, {fetch}"]
+        hints += ratchet_hints(self._verdict, self._then_sign())
         return hints + (self._approve(change) if change else [])
+
+    def _then_sign(self) -> str:
+        commit = self._verdict.commit
+        at = f" {commit.id[:12]}" if commit and commit.tree == self._verdict.tree else ""
+        return f" && {SIGN}{at}" if self.after_a_run() else ""
 
     def _needs_ci(self, check: CheckVerdict) -> bool:
         failures = failures_in_ci(self._verdict, check)
@@ -88,8 +94,7 @@ class TeamHints:
             return [f"{SIGN} {commit.id[:12]}"]
         if self._remote not in (None, usual_remote(self._repo)):
             change = change._replace(name_base=True)
-        then = f" && {SIGN} {commit.id[:12]}" if self.after_a_run() else ""
-        hints = [approval_hint(change, commit.id) + then]
+        hints = [approval_hint(change, commit.id) + self._then_sign()]
         if ahead := self._remote_ahead(change):
             behind = f"{self._remote}'s default branch is behind {ahead}'s, which has this policy"
             fetch = f"git fetch {quote(str(self._remote))}"
@@ -117,7 +122,7 @@ class TeamHints:
             return False
         failures = [failure for check in self._refusing for failure in check.failures]
         if failures:
-            return made_here(self._repo, failures) != failures
+            return set(made_here(self._repo, failures)) != set(failures)
         from git_evidence.git.history import is_pushed, is_shallow
 
         # These two kinds of clone have commits from the remote that no tracking ref reaches.
@@ -137,10 +142,22 @@ def failures_in_ci(verdict: Verdict, check: CheckVerdict) -> list[Record]:
     return [failure for failure in standing if verdict.trust.host_class(failure) == "ci"]
 
 
-def waive_hint(verdict: Verdict, names: list[str | None]) -> str:
-    commit = ["--commit", verdict.commit.id[:12]] if verdict.commit else []
-    command = join(["git", "evidence", "waive", *filter(None, names), *commit])
-    return f"or, on the record: {command} {REASON}"
+def waive_hint(verdict: Verdict, names: list[str | None], lead: str = "or, on the record") -> str:
+    if not (commit := verdict.commit) or commit.tree != verdict.tree:
+        lead, commit = f"{lead}, once it is committed", None
+    at = ["--commit", commit.id[:12]] if commit else []
+    return f"{lead}: {join(['git', 'evidence', 'waive', *filter(None, names), *at])} {REASON}"
+
+
+def ratchet_hints(verdict: Verdict, then: str) -> list[str]:
+    """`then` must follow a waiver."""
+    if not (names := [check.name for check in verdict.checks if check.refuses and check.fewer]):
+        return []
+    run = join(["git", "evidence", "run", "--force", *filter(None, names)])
+    return [
+        waive_hint(verdict, names, "if those tests are meant to go") + then,
+        f"or bring them back, and then: {run}",
+    ]
 
 
 def approval_hint(change: "PolicyChange", commit: str) -> str:

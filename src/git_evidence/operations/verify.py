@@ -13,6 +13,7 @@ from git_evidence.operations.gate import current_notes, judge_tree
 from git_evidence.operations.look import pending_change
 from git_evidence.operations.policies import policy_of
 from git_evidence.operations.revisions import commits_of, ends_of
+from git_evidence.operations.weakened import find_weakened
 
 EXPLAINED = 20  # refused commits whose stale receipts and hints are looked for
 
@@ -59,13 +60,15 @@ def _verify(repo: Repository, question: Question) -> list[Explained]:
         else:
             policy, change = own.under(authority.policy), authority.change(commit, own, False)
         verdict = judge_tree(repo, notes, commit, commit.tree, _only(policy, question.checks), True)
-        verdict = verdict._replace(change=change)
+        verdict = authority.ratcheted(verdict)._replace(change=change)
         refused += not verdict.admitted
         if results and (verdict.admitted or refused > EXPLAINED):
             results.append(Explained(verdict, {}, [], False))
             continue
         pending = None if question.base else pending_change(authority, commit, own)
-        results.append(explain(repo, notes, verdict, question.revision, pending))
+        explained = explain(repo, notes, verdict, question.revision, pending)
+        weakened = find_weakened(repo, notes, verdict, authority.tip)
+        results.append(explained._replace(weakened=weakened))
     return results
 
 

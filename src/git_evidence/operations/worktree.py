@@ -32,6 +32,13 @@ def as_target(repo: Repository, worktree: Worktree) -> Target:
     return Target(head, snapshot.tree, policy, paths, status, snapshot.marked, snapshot.absent)
 
 
+def target_now(repo: Repository, without: Sequence[str] = ()) -> Target:
+    """As `status` sees it, less these files if they are untracked."""
+    with open_worktree(repo, without, as_last_run=True) as worktree:
+        head, snapshot, policy, paths = worktree
+        return Target(head, snapshot.tree, policy, paths)
+
+
 @contextmanager
 def open_worktree(
     repo: Repository, products: Sequence[str] = (), as_last_run: bool = False

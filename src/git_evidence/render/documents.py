@@ -7,10 +7,9 @@ from typing import TYPE_CHECKING, Any
 
 from git_evidence.model.policy_change import PolicyChange, differences, digest
 from git_evidence.model.record import Record
-from git_evidence.model.trust import Trust
 from git_evidence.model.verdict import CheckVerdict
 from git_evidence.operations.explain import Explained
-from git_evidence.operations.stale import Stale
+from git_evidence.render import weakened
 
 if TYPE_CHECKING:
     from git_evidence.model.claims import Claims
@@ -32,7 +31,7 @@ def verdict(explained: Explained) -> dict[str, Any]:
         "commit": of.commit.id if of.commit else None,
         "tree": of.tree,
         "admitted": of.admitted,
-        "checks": [_check(c, of.trust, explained.stale.get(c.name)) for c in of.checks],
+        "checks": [_check(check, explained) for check in of.checks],
         "receipts": [record(receipt) for receipt in of.note.receipts],
         "policy_change": policy_change(of.change or explained.pending),
         "unreadable_lines": of.note.unreadable,
@@ -100,7 +99,9 @@ def replay(
     }
 
 
-def _check(check: CheckVerdict, trust: Trust, stale: Stale | None) -> dict[str, Any]:
+def _check(check: CheckVerdict, explained: Explained) -> dict[str, Any]:
+    trust, stale = explained.verdict.trust, explained.stale.get(check.name)
+    lost = explained.weakened.get(check.name)
     basis = check.record or (stale.receipt if stale else None)
     changes = stale.changes if stale else None
     return {
@@ -115,4 +116,6 @@ def _check(check: CheckVerdict, trust: Trust, stale: Stale | None) -> dict[str, 
         "signed_by": trust.seal(check.record).names if check.record and trust.gate.signers else [],
         "untrusted": [{"id": one.id, "why": trust.objection(one)} for one in check.untrusted],
         "wants": list(check.wants),
+        "ratchet": check.fewer and check.fewer._asdict(),
+        "weakened": lost and weakened.document(lost),
     }

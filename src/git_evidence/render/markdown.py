@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from git_evidence.model.phrases import count
 from git_evidence.operations.explain import Explained
 from git_evidence.render import verdict as render
-from git_evidence.render.terminal import Line, Marked, plain
+from git_evidence.render.terminal import Line, as_text
 
 LIMIT = 500_000  # bytes; GitHub takes 1 MiB from a step, and other commands may write some of it
 
@@ -27,6 +27,6 @@ def summary(results: Sequence[Explained]) -> str:
 
 
 def _block(lines: Sequence[Line]) -> str:
-    text = "\n".join(plain("".join(line) if isinstance(line, Marked) else line) for line in lines)
+    text = as_text(lines)
     fence = "`" * max([3, *(len(run) + 1 for run in re.findall("`+", text))])
     return f"{fence}text\n{text}\n{fence}\n"

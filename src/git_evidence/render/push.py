@@ -8,7 +8,7 @@ from git_evidence.model.phrases import count, some
 from git_evidence.model.push import ARTIFACTS_REF, SNAPSHOTS_REF, Update
 from git_evidence.operations.gate import Verdict
 from git_evidence.operations.push import Judged
-from git_evidence.render.terminal import Line, Marked, error_lines, hint, warning
+from git_evidence.render.terminal import Line, Marked, cause_of, error_lines, hint, warning
 
 if TYPE_CHECKING:
     from git_evidence.operations.explain import Explained
@@ -110,10 +110,8 @@ def no_default_branch() -> list[Line]:
 
 
 def not_published(error: Exception) -> list[Line]:
-    cause = error_lines(error)[0]
-    assert isinstance(cause, Marked)
     return [
-        warning(f"the evidence was not published:{cause.after}"),
+        warning(f"the evidence was not published: {cause_of(error)[0]}"),
         hint("to try again: git evidence sync; to stop trying: git config evidence.publish false"),
     ]
 

@@ -53,12 +53,11 @@ def duration(receipt: Record) -> str:
 
 
 def counts(receipt: Record) -> str:
-    total = receipt.number("tests", "tests")
-    if total is None:
+    if receipt.passed is None:
         return ""
     others = {key: receipt.number("tests", key) or 0 for key in ("failed", "errored", "skipped")}
     parts = [f"{number:.0f} {key}" for key, number in others.items() if number]
-    return ", ".join([f"{total - sum(others.values()):.0f} passed", *parts])
+    return ", ".join([f"{receipt.passed} passed", *parts])
 
 
 def cause(receipt: Record) -> str:

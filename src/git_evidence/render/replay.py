@@ -4,6 +4,7 @@ from shlex import join
 
 from git_evidence.model.comparison import Aspect
 from git_evidence.model.phrases import some
+from git_evidence.model.policy import Check
 from git_evidence.model.record import Record
 from git_evidence.operations.job import Job
 from git_evidence.render.receipt import short_id, shorten
@@ -13,20 +14,23 @@ DIFFERENCES_SHOWN = 10
 
 
 def command_lines(receipt: Record, job: Job) -> list[Line]:
-    """All that decides what runs, and none of it cut short."""
-    check, target = job.check, job.target
+    target = job.target
     commit = f"{target.commit.id[:7]} {target.commit.title[:72]}" if target.commit else "no commit"
     changes = f", with changes to {some(target.uncommitted, 10)}" if target.uncommitted else ""
+    return [*check_lines(short_id(receipt), job.check), f"  tree   {commit}{changes}"]
+
+
+def check_lines(name: str, check: Check) -> list[Line]:
+    """All that decides what runs, and none of it cut short."""
     facts = {
         "setup": check.setup if isinstance(check.setup, str) else join(check.setup),
         "run": check.run if isinstance(check.run, str) else join(check.run),
         "dir": "" if check.dir == "." else check.dir,
         "env": join(f"{name}={value}" for name, value in check.env.items()),
         "reads": join(check.products),
-        "tree": commit + changes,
     }
     return [
-        f"the command of {short_id(receipt)} is from a note; your policy does not define it:",
+        f"the command of {name} is from a note; your policy does not define it:",
         *(f"  {name:<6} {text}" for name, text in facts.items() if text),
     ]
 

@@ -10,8 +10,8 @@ from git_evidence.model.errors import EvidenceError
 GREEN, YELLOW, RED = "32", "33", "31"
 COLOURS = {
     **dict.fromkeys(("pass", "admitted", "admitting", "approved"), GREEN),
-    **dict.fromkeys(("agrees", "same", "yes", "ok", "comparable"), GREEN),
-    **dict.fromkeys(("flaky", "waived", "warning:", "hint:"), YELLOW),
+    **dict.fromkeys(("agrees", "same", "yes", "ok", "comparable", "candidate", "proven"), GREEN),
+    **dict.fromkeys(("flaky", "waived", "weakened", "draft", "warning:", "hint:"), YELLOW),
 }
 
 
@@ -60,18 +60,26 @@ def warning(text: str) -> Line:
     return Marked("", "warning:", f" {text}")
 
 
+def as_text(lines: Iterable[Line]) -> str:
+    return "\n".join(plain("".join(line) if isinstance(line, Marked) else line) for line in lines)
+
+
 def error_lines(error: Exception) -> list[Line]:
-    fix = None
-    if isinstance(error, EvidenceError):
-        message, fix = error.message, error.hint
-    elif isinstance(error, OSError):
-        where = (
-            f"{os.fsdecode(error.filename)}: " if isinstance(error.filename, str | bytes) else ""
-        )
-        message = f"{where}{error.strerror or error}"
-    elif os.environ.get("GIT_EVIDENCE_DEBUG"):
-        raise error
-    else:
-        message = f"a fault in git-evidence: {type(error).__name__}: {error}"
-        fix = "please report it, with the traceback that GIT_EVIDENCE_DEBUG=1 prints"
+    message, fix = cause_of(error)
     return [Marked("", "error:", f" {message}"), *([hint(fix)] if fix else [])]
+
+
+def cause_of(error: Exception) -> tuple[str, str | None]:
+    """And its fix, if one is known."""
+    if isinstance(error, EvidenceError):
+        return error.message, error.hint
+    if isinstance(error, OSError):
+        named = isinstance(error.filename, str | bytes)
+        return (
+            f"{f'{os.fsdecode(error.filename)}: ' if named else ''}{error.strerror or error}",
+            None,
+        )
+    if os.environ.get("GIT_EVIDENCE_DEBUG"):
+        raise error
+    fix = "please report it, with the traceback that GIT_EVIDENCE_DEBUG=1 prints"
+    return f"a fault in git-evidence: {type(error).__name__}: {error}", fix

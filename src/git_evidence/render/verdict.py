@@ -1,6 +1,6 @@
 """A verdict as text: a row for each check, with its causes below it."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from typing import TYPE_CHECKING, NamedTuple
 
 from git_evidence.git.repository import Change
@@ -18,6 +18,7 @@ from git_evidence.render.trust import signed_by
 if TYPE_CHECKING:
     from git_evidence.model.claims import Claims
     from git_evidence.model.policy_change import PolicyChange
+    from git_evidence.operations.weakened import Weakened
 
 FILES_SHOWN = 10
 OTHERS_SHOWN = 10
@@ -40,6 +41,7 @@ def full(explained: Explained, claims: "Sequence[Claims]" = ()) -> list[Line]:
     ]
     labels = [row.label for row in rows]
     lines = [heading(explained), "", *_table(rows), *_change(verdict.change)]
+    lines += weakened_lines(explained.weakened.values())
     shown = {record for check in verdict.checks for record in (check.record, *check.failures)}
     if others := [receipt for receipt in verdict.note.receipts if receipt not in shown]:
         latest = others[-OTHERS_SHOWN:]
@@ -63,7 +65,20 @@ def summary(explained: Explained) -> list[Line]:
     checks = [check for check in explained.verdict.checks if check.required]
     if all(check.state == "pass" for check in checks):
         checks = []
-    return [heading(explained), *brief(explained.verdict, checks, explained.stale)]
+    states = brief(explained.verdict, checks, explained.stale)
+    return [heading(explained), *states, *weakened_lines(explained.weakened.values())]
+
+
+def weakened_lines(weakened: "Collection[Weakened]") -> list[Line]:
+    if not weakened:
+        return []
+    from git_evidence.render.weakened import sentences
+
+    return [
+        Marked(f"  {words.label(one.after)}  ", "weakened", f"  {sentence}")
+        for one in weakened
+        for sentence in sentences(one)
+    ]
 
 
 def brief(
@@ -136,6 +151,9 @@ def _row(
             causes += filter(None, [disagreement(receipts, trust)])
     if record and not stale and (with_cells or check.state in ("untrusted", "waived")):
         causes += filter(None, [signed_by(record, trust)])
+    if fewer := check.fewer:
+        ran = f"it passed with {count(fewer.has, 'executed test')}"
+        causes.append(f"{ran}, and its ratchet asks for the {fewer.had} of {fewer.base[:7]}")
     need = (
         "it passed, and still needs"
         if check.state == "missing"

@@ -27,7 +27,7 @@ def id_of_host(name: str, machine_id: bytes) -> str:
     return f"host-{digest.hexdigest()}"
 
 
-def anonymous(receipt: dict[str, Any], root: str) -> dict[str, Any]:
+def without_paths(fields: dict[str, Any], root: str) -> dict[str, Any]:
     places = {root: ".", os.path.expanduser("~"): "~"}
     known = [
         (re.compile(rf"{START}{re.escape(p)}(?![\w-]|\.\w)"), s)
@@ -42,7 +42,12 @@ def anonymous(receipt: dict[str, Any], root: str) -> dict[str, Any]:
             value = f"...{value.removeprefix(folder.rstrip('/'))}"
         return FOLDERS.sub(".../", value)
 
-    hidden: dict[str, Any] = map_strings(hide, receipt)
+    hidden: dict[str, Any] = map_strings(hide, fields)
+    return hidden
+
+
+def anonymous(receipt: dict[str, Any], root: str) -> dict[str, Any]:
+    hidden = without_paths(receipt, root)
     host = {key: value for key, value in hidden["host"].items() if key != "alias"}
     uname = hidden["environment"]["uname"]
     hidden["environment"]["uname"] = uname.replace(f" {host['name']} ", f" {host['id']} ", 1)

@@ -5,19 +5,21 @@ sign. No verdict depends on it.
 """
 
 import os
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 
 from git_evidence.git.repository import Repository
 from git_evidence.model.record import Record
 from git_evidence.store.notes import Notes
 
-WINDOW = 4096  # bytes read from the end: some 30 runs
+WINDOW = 1 << 16  # bytes read from the end
+RECEIPTS = 38  # that count as recent
 
 
 def remember(repo: Repository, record: Record) -> None:
     os.makedirs(repo.state_dir, exist_ok=True)
     with open(_path(repo), "ab") as file:
-        file.write(f"{record.id} {record.subject}\n".encode())
+        kind = "" if record.kind == "run" else f" {record.kind}"
+        file.write(f"{record.id} {record.subject}{kind}\n".encode())
 
 
 def recent_receipts(repo: Repository, notes: Notes) -> list[Record]:
@@ -25,20 +27,34 @@ def recent_receipts(repo: Repository, notes: Notes) -> list[Record]:
     try:
         with open(_path(repo), "rb") as file:
             file.seek(max(0, os.fstat(file.fileno()).st_size - WINDOW))
-            lines = [line.partition(" ") for line in os.fsdecode(file.read()).splitlines()]
+            lines = [line.split(" ") for line in os.fsdecode(file.read()).splitlines()]
     except FileNotFoundError:
         return []
-    by_id = {r.id: r for r in notes.on(*{subject for _, _, subject in lines}).receipts}
-    return [by_id[receipt_id] for receipt_id, _, _ in reversed(lines) if receipt_id in by_id]
+    runs = [words for words in lines if len(words) == 2][-RECEIPTS:]
+    by_id = {r.id: r for r in notes.on(*{subject for _, subject in runs}).receipts}
+    return [by_id[receipt_id] for receipt_id, _ in reversed(runs) if receipt_id in by_id]
+
+
+def latest(repo: Repository, notes: Notes, kind: str) -> Iterator[Record]:
+    """The records of a kind other than `run`, newest first."""
+    for words in map(str.split, reversed(os.fsdecode(_listed(repo)).splitlines())):
+        if words[2:] == [kind]:
+            yield from (record for record in notes.on(words[1]).records if record.id == words[0])
 
 
 def made_here(repo: Repository, records: Iterable[Record]) -> list[Record]:
+    """In the order in which they were made."""
+    listed = _listed(repo)
+    places = {record: listed.find(f"{record.id} ".encode()) for record in records}
+    return sorted((record for record, at in places.items() if at >= 0), key=places.__getitem__)
+
+
+def _listed(repo: Repository) -> bytes:
     try:
         with open(_path(repo), "rb") as file:
-            listed = file.read()
+            return file.read()
     except FileNotFoundError:
-        return []
-    return [record for record in records if f"{record.id} ".encode() in listed]
+        return b""
 
 
 def _path(repo: Repository) -> str:

@@ -87,11 +87,14 @@ class InWorktree(Local):
 class InCopy(Local):
     is_clean = True
 
-    def __init__(self, checkout: "Checkout", state: str, reads_stdin: bool) -> None:
+    def __init__(
+        self, checkout: "Checkout", state: str, reads_stdin: bool, goes_first: bool
+    ) -> None:
         super().__init__(checkout.source, checkout.folder, state, reads_stdin)
         self._checkout = checkout
         self._worktree = checkout.source.root if checkout.source.has_worktree else None
         self._imports: dict[str, list[str]] = {}
+        self._goes_first = goes_first
         #: What `setup` starts serves the check. Nothing may reach the next run in this copy.
         self.processes = ExitStack()
 
@@ -126,6 +129,10 @@ class InCopy(Local):
             folders = ((one, self._tracked(one)) for one in env["PATH"].split(os.pathsep))
             moved = (os.path.join(self.root, own) if own else one for one, own in folders)
             env["PATH"] = os.pathsep.join(moved)
+        if self._goes_first and (imports := self._imports.get(check.definition)):
+            # An editable install also names its project, which counts only if it names no more.
+            own = [os.path.join(self.root, p) for p in [p for p in imports if p != "."] or imports]
+            env["PYTHONPATH"] = os.pathsep.join(filter(None, [*own, env.get("PYTHONPATH")]))
         return env
 
     def _tracked(self, path: str) -> str | None:

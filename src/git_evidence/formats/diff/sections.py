@@ -73,10 +73,7 @@ def sizes_of(body: list[bytes]) -> tuple[int, int]:
 
 def _lines(data: bytes) -> list[bytes]:
     if data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
-        try:
-            data = data.decode("utf-16").encode()
-        except UnicodeError:
-            raise DiffError("starts as UTF-16, and is not") from None
+        raise DiffError("is saved as UTF-16, and must be saved as UTF-8")
     *lines, last = data.removeprefix(codecs.BOM_UTF8).split(b"\n")
     # What took the final "\n" may have taken the "\r" before it.
     if last[:1] == b"+" and last[-1:] != b"\r" and lines and lines[-1].endswith(b"\r"):

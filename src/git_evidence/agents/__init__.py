@@ -1,0 +1,1 @@
+"""What coding agents call: their hooks, and an MCP server."""

@@ -1,0 +1,65 @@
+"""An agent's hook. It runs before every shell command, so it imports little until a turn ends."""
+
+import json
+import sys
+
+from git_evidence.agents import events
+from git_evidence.model.errors import EvidenceError
+
+MAX_EVENT = 16 << 20  # bytes
+
+
+def main(arguments: list[str]) -> int:
+    """Always 0: agents read other exit codes as an order, and 2 as "block"."""
+    try:
+        agent = " ".join(arguments).lower()
+        if agent not in events.AGENTS:
+            raise EvidenceError(f"its hook takes one of {', '.join(events.AGENTS)}")
+        if answer := _answer(agent, _read()):
+            print(json.dumps(answer), flush=True)
+    except KeyboardInterrupt:
+        pass
+    except Exception as error:
+        from git_evidence.render.terminal import cause_of, say
+
+        say([f"git-evidence let the agent go on, unchecked: {cause_of(error)[0]}"])
+    return 0
+
+
+def _read() -> events.Event:
+    data = sys.stdin.buffer.read(MAX_EVENT + 1)
+    if len(data) > MAX_EVENT:
+        raise EvidenceError(f"the event is larger than {MAX_EVENT >> 20} MiB")
+    try:
+        fields = json.loads(data)
+    except (ValueError, RecursionError):
+        fields = None
+    if not isinstance(fields, dict):
+        raise EvidenceError("the event on standard input is not a JSON object")
+    return events.Event(fields)
+
+
+def _answer(agent: str, event: events.Event) -> dict[str, object] | None:
+    if event.kind == events.SHELL:
+        from git_evidence.model.guard import objection
+
+        reason = objection(event.command)
+        return events.denial(agent, reason) if reason else None
+    if event.kind is None:
+        return None
+    from git_evidence.git.outbox import open_repository
+    from git_evidence.operations.turn import open_turn
+
+    with open_repository(event.cwd) as repo, open_turn(repo, event.session) as turn:
+        if event.kind == events.START:
+            turn.start()
+            return None
+        if event.message:
+            turn.hear(event.message, agent)
+        if event.kind != events.END or event.was_cut_short:
+            return None
+        if not (finding := turn.end(event.was_sent_back)):
+            return None
+        from git_evidence.render.turn import reason_for
+
+        return events.sending_back(agent, reason_for(finding))

@@ -1,0 +1,91 @@
+import sys
+from typing import Any
+
+import click
+
+from git_evidence.cli.options import (
+    GIVEN,
+    complete_check,
+    complete_revision,
+    json_option,
+    model_options,
+    provenance_fields,
+)
+from git_evidence.cli.recording import recording
+from git_evidence.git.objects import entry_at
+from git_evidence.git.outbox import open_repository
+from git_evidence.model.attribution import infer_claims
+from git_evidence.model.errors import EvidenceError
+from git_evidence.operations import ledger as operation
+from git_evidence.operations.given import in_worktree, read_given
+from git_evidence.operations.look import judge_here, judge_target
+from git_evidence.operations.worktree import target_now
+from git_evidence.render import documents
+from git_evidence.render import ledger as render
+from git_evidence.render.terminal import hint, say, warning
+
+
+@click.command(short_help="Store a model's reply and its claims on the current tree.")
+@click.argument("file", type=GIVEN, metavar="FILE|-")
+@click.option("--label", metavar="L", help="A name for the reply.")
+@click.option(
+    "--claim",
+    "given",
+    multiple=True,
+    metavar="CHECK[=pass|fail]",
+    shell_complete=complete_check,
+    help="What the reply claims. Default: what is found in its text.",
+)
+@model_options
+@json_option
+def stamp(
+    file: str,
+    label: str | None,
+    given: tuple[str, ...],
+    model_channel: str,
+    as_json: bool,
+    **of_the_model: Any,
+) -> None:
+    """Store the reply in FILE, or on standard input, byte for byte. Nothing in it is run."""
+    data = read_given(file, "reply")
+    if not data:
+        raise EvidenceError("the reply is empty", "name the file that holds it, or pipe it in")
+    fields = {"model_channel": model_channel, **provenance_fields(of_the_model)}
+    with recording() as repo:
+        target, text = target_now(repo), operation.text_of_reply(data)
+        claims = operation.stated_claims(given, target.policy) or infer_claims(text, target.policy)
+        reply = operation.stamp(repo, target, data, label, claims, fields)
+        own = [path for path in in_worktree(repo, file) if path in target.uncommitted]
+        is_in_the_tree = any(entry_at(repo.objects, target.tree, path) for path in own)
+    if as_json:
+        documents.emit(documents.record(reply))
+    else:
+        say(render.stamped(reply), sys.stdout)
+    if not claims:
+        say(render.no_claim(text))
+    if is_in_the_tree:
+        moved = f"{own[0]} is itself part of this tree, so a run without it does not count"
+        say([warning(moved), hint("ignore replies, or keep them outside the worktree")])
+
+
+@click.command(short_help="Hold the claims of replies against the runs.")
+@click.argument("rev", required=False, shell_complete=complete_revision)
+@json_option
+def ledger(rev: str | None, as_json: bool) -> int:
+    """Print a line for each claim on the tree of REV, by default the worktree as it is: reply,
+    claim, check, exit code, host and state.
+
+    Exits 0 if there is a line, and every line is a candidate.
+    """
+    with open_repository() as repo:
+        if rev is None:
+            verdict = judge_target(repo, target_now(repo))
+        else:
+            verdict = judge_here(repo, repo.commit(rev))
+        found = operation.ledger_of(repo, verdict)
+    if as_json:
+        documents.emit(render.document(found))
+    else:
+        say(render.lines(found), sys.stdout)
+    say(render.advice(found, of_worktree=rev is None))
+    return 0 if found.agrees else 1

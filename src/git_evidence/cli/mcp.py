@@ -1,0 +1,19 @@
+import click
+
+from git_evidence.model.errors import EvidenceError
+
+
+@click.command(short_help="Serve status, checks, logs, the ledger and trials over MCP.")
+def mcp() -> None:
+    """Serve this repository to a coding agent, on standard input and output.
+
+    It can run the policy's checks by name. It cannot run a free command, approve or waive.
+    """
+    try:
+        from git_evidence.agents.mcp import server
+    except ImportError as error:
+        raise EvidenceError(
+            f"this needs the extra [mcp]: {error}",
+            "in a clone of git-evidence: pipx install --force '.[mcp]'",
+        ) from None
+    server.run()

@@ -1,0 +1,50 @@
+import sys
+from contextlib import closing
+
+import click
+
+from git_evidence.cli.options import complete_check, complete_revision, json_option, timeout_option
+from git_evidence.cli.recording import recording
+from git_evidence.operations import prove as operation
+from git_evidence.operations.experiment import Experiments
+from git_evidence.operations.worktree import target_now
+from git_evidence.render import documents
+from git_evidence.render import proof as render
+from git_evidence.render.live import Live
+from git_evidence.render.terminal import say
+from git_evidence.runner.signals import stop_signal
+
+
+@click.command(short_help="Show that the changed tests fail without the change.")
+@click.argument("name", metavar="[CHECK]", required=False, shell_complete=complete_check)
+@click.option(
+    "--base",
+    required=True,
+    metavar="REV",
+    shell_complete=complete_revision,
+    help="The code before the change.",
+)
+@click.option(
+    "--tests", multiple=True, metavar="PATHSPEC", help="The test files. Default: the usual names."
+)
+@timeout_option
+@json_option
+def prove(
+    name: str | None, base: str, tests: tuple[str, ...], timeout: float | None, as_json: bool
+) -> int:
+    """Run CHECK with the changed test files on the base's code, and then on the present tree.
+
+    Exits 0 if tests went from failing to passing, and 1 if they prove nothing.
+    """
+    with recording() as repo, closing(Live(keep_stdout_free=True)) as live:
+        now = target_now(repo)
+        check = operation.check_to_prove(now.policy, name)
+        proof = operation.prove(Experiments(repo, now, timeout, live), check, base, tests)
+    if stopped_by := stop_signal():
+        return 128 + stopped_by
+    if as_json:
+        documents.emit(render.document(proof))
+    else:
+        say(render.lines(proof), sys.stdout)
+    say(render.advice(proof))
+    return 0 if proof.proven else 1 if proof.is_decided else 2

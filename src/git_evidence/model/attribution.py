@@ -1,0 +1,47 @@
+"""Which of a policy's checks a sentence is about."""
+
+import re
+from shlex import join
+
+from git_evidence.model.findings import Finding, find_claims, topics_of
+from git_evidence.model.ledger import Claim
+from git_evidence.model.policy import Check, Policy
+
+LONGEST = 1 << 20  # characters of a text in which claims are looked for
+SHELLS_TEST = re.compile(r"""(?:^|(?<=[;&|'"]))\s*test(?=\s)""")  # as in: test -e file
+
+
+def infer_claims(text: str, policy: Policy) -> list[Claim]:
+    """One for each check. A count is kept only where it is plain which report it speaks of."""
+    known = [str(check.name) for check in policy.checks]
+    findings = find_claims(text, known) if len(text) <= LONGEST else []
+    claims: dict[tuple[str | None, str], Claim] = {}
+    for topic, stated, words in sorted(findings, key=_how_specific):
+        names = [check.name for check in checks_about(topic, policy)] or [None]
+        for name in names:
+            own = stated if len(names) == 1 else None
+            claims[name, "" if name else topic] = Claim(name, "pass", True, topic, own, words)
+    return list(claims.values())
+
+
+def checks_about(topic: str, policy: Policy) -> list[Check]:
+    """Optional checks are meant only where no required one fits."""
+    if named := [check for check in policy.checks if check.name == topic]:
+        return named
+    fitting = [check for check in policy.checks if topic == "all" or topic in _topics(check)]
+    unknown = [check for check in policy.checks if not _topics(check)]
+    if not fitting and topic == "tests" and len(unknown) == 1:
+        return unknown  # such as check = "./verify.sh"
+    return [check for check in fitting if check.required] or fitting
+
+
+def _topics(check: Check) -> set[str]:
+    """A linter may write a JUnit report too, so a report counts last."""
+    command = check.run if isinstance(check.run, str) else join(check.run)
+    by_words = topics_of(str(check.name)) | topics_of(SHELLS_TEST.sub("", command))
+    return by_words or ({"tests"} if check.junit else set())
+
+
+def _how_specific(finding: Finding) -> tuple[bool, bool]:
+    topic, stated, _ = finding
+    return stated is not None, topic != "all"

@@ -1,0 +1,48 @@
+"""The outcome of each test of a run, and how two runs differ in them."""
+
+from collections import Counter
+from collections.abc import Sequence
+from typing import NamedTuple
+
+NAME_KEPT = 1000  # characters
+
+
+class Case(NamedTuple):
+    outcome: str  # passed, skipped, failure or error
+    name: str  # several tests may share one
+
+    @property
+    def line(self) -> bytes:
+        return f"{self.outcome} {' '.join(self.name[:NAME_KEPT].split())}\n".encode()
+
+
+class Lost(NamedTuple):
+    """Tests that were executed, and no longer are."""
+
+    vanished: list[str]
+    skipped: list[str]
+    new: int  # executed tests that were not there: a renamed one is both
+
+
+def parse_cases(data: bytes) -> list[Case]:
+    lines = (line.partition(" ") for line in data.decode(errors="replace").split("\n") if line)
+    return [Case(outcome, name) for outcome, _, name in lines]
+
+
+def lost(before: Sequence[Case], after: Sequence[Case]) -> Lost:
+    # A module that could not be loaded is reported as one test, in place of those in it.
+    modules = {case.name for case in before if case.outcome == "error"}
+    if modules:
+        modules &= {case.name[:at] for case in after for at, c in enumerate(case.name) if c == "."}
+    had, has = _executed(before) - Counter(modules), _executed(after)
+    gone = had - has
+    skipped = gone & (_skipped(after) - _skipped(before))
+    return Lost(list(gone - skipped), list(skipped), (has - had).total())
+
+
+def _executed(cases: Sequence[Case]) -> Counter[str]:
+    return Counter(case.name for case in cases if case.outcome != "skipped")
+
+
+def _skipped(cases: Sequence[Case]) -> Counter[str]:
+    return Counter(case.name for case in cases if case.outcome == "skipped")

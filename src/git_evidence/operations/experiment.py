@@ -1,0 +1,42 @@
+"""Runs a check in a clean copy of a tree that `freeze`, `try` or `prove` chose."""
+
+from git_evidence.git.objects import tree_of
+from git_evidence.git.repository import Repository
+from git_evidence.model.errors import EvidenceError
+from git_evidence.model.policy import Check
+from git_evidence.model.record import Record
+from git_evidence.operations.audience import Audience
+from git_evidence.operations.copies import run_in_copies
+from git_evidence.operations.gate import current_notes
+from git_evidence.operations.job import Target
+from git_evidence.operations.plan import Planner, Request
+from git_evidence.operations.settings import circumstances_of
+
+
+class Experiments:
+    """`now` is the worktree. Each run leaves an ordinary receipt, for the tree that it ran on."""
+
+    def __init__(
+        self, repo: Repository, now: Target, timeout: float | None, audience: Audience
+    ) -> None:
+        self.repo = repo
+        self.now = now
+        self.timeout = timeout
+        self._audience = audience
+
+    def run(self, check: Check, tree: str, host: str | None = None) -> Record:
+        repo, target = self.repo, self.now
+        circumstances = circumstances_of(repo, host, None)._replace(copy_first=True)
+        if tree != target.tree:
+            changes = repo.diff(tree_of(target.commit, tree), tree)
+            target = Target(target.commit, tree, target.policy, [one.path for one in changes])
+            # With its inputs, a failure here could stand against the worktree's own subject.
+            check = check._replace(inputs=())
+            circumstances = circumstances._replace(fields={"made_up_tree": True})
+        job = Planner(repo, current_notes(repo), Request(timeout=self.timeout)).job(target, check)
+        outcome = run_in_copies(repo, [job], 1, circumstances, self._audience)
+        for _, error in outcome.not_run:
+            raise error
+        if not outcome.steps:
+            raise EvidenceError("it was interrupted before the command started")
+        return outcome.steps[0].receipt

@@ -1,0 +1,103 @@
+"""From a model's patch and a frozen set to the patched tree, or to why there is none."""
+
+import os
+import posixpath
+from collections.abc import Iterator
+
+from git_evidence.formats.diff import DiffError, read_diff
+from git_evidence.formats.frozen import Frozen
+from git_evidence.git.command import GitError
+from git_evidence.git.objects import TREE, entry_at, is_file, require
+from git_evidence.git.patch import apply_patch
+from git_evidence.git.repository import Repository
+from git_evidence.model.errors import EvidenceError
+from git_evidence.model.paths import escapes, is_text
+from git_evidence.model.phrases import some
+from git_evidence.operations.drift import NAMED, link_above
+
+ASK_AGAIN = "ask for a new patch"
+
+
+class Refusal(EvidenceError):
+    """`stage` is the step of a trial at which it ended."""
+
+    def __init__(self, stage: str, message: str, hint: str) -> None:
+        super().__init__(message, hint)
+        self.stage = stage
+
+
+def patched_tree(repo: Repository, frozen: Frozen, base: str, patch: bytes) -> str:
+    def content_of(path: str) -> bytes | None:
+        entry = (
+            entry_at(repo.objects, base, path)
+            if is_text(path) and not escapes(path) and all(path.split("/"))
+            else None
+        )
+        return require(repo.objects, entry[1]).data if entry and is_file(entry[0]) else None
+
+    try:
+        diff = read_diff(patch, content_of)
+    except DiffError as error:
+        raise Refusal("read", f"the patch {error}", f"{ASK_AGAIN}, as a unified diff") from None
+    _allow(
+        repo,
+        frozen,
+        base,
+        {path: not one.old or path != one.old for one in diff.touches for path in one if path},
+    )
+    try:
+        tree = apply_patch(repo, base, diff.text, keep=True)
+    except GitError as error:
+        raise Refusal("apply", f"the patch does not apply: {error.message}", ASK_AGAIN) from None
+    # What git made of it is what counts, however the headers were read.
+    changes = repo.diff(base, tree)
+    _allow(repo, frozen, base, {change.path: not change.old for change in changes})
+    made = (entry_at(repo.objects, tree, change.path) for change in changes)
+    if odd := [
+        c.path
+        for c, entry in zip(changes, made, strict=True)
+        if c.new and entry and not is_file(entry[0])
+    ]:
+        raise Refusal("paths", f"the patch makes a link or a submodule: {some(odd)}", ASK_AGAIN)
+    if not changes:
+        raise Refusal("apply", "the patch changes nothing", ASK_AGAIN)
+    return tree
+
+
+def _allow(repo: Repository, frozen: Frozen, base: str, creates: dict[str, bool]) -> None:
+    """`creates` says of each path whether the patch makes that file."""
+    found = [
+        f"{path} ({why})"
+        for path, is_new in creates.items()
+        if (why := next(_objections(repo, frozen, base, path, is_new), None))
+    ]
+    if found:
+        wider = "" if frozen.tree else "; or freeze again, with --file or --new for those paths"
+        message = f"the patch touches what it may not: {some(found, NAMED)}"
+        raise Refusal("paths", message, f"{ASK_AGAIN}{wider}")
+
+
+def _objections(
+    repo: Repository, frozen: Frozen, base: str, path: str, is_new: bool
+) -> Iterator[str]:
+    """Only the first is asked for, so each may rely on those before it."""
+    if escapes(path) or not all(path.split("/")):
+        yield "in .git" if ".git" in path.lower().split("/") else "outside the tree"
+    if link := link_above(repo.root, path):
+        yield f"beyond the link {link}"
+    if entry := entry_at(repo.objects, base, path):
+        if not is_file(entry[0]) and entry[0] != TREE:
+            yield "a link or a submodule"
+        return
+    folder = path
+    while folder := posixpath.dirname(folder):
+        if (
+            (above := entry_at(repo.objects, base, folder))
+            and above[0] != TREE
+            and not is_file(above[0])
+        ):
+            yield f"in the submodule {folder}"
+    if path not in frozen.new and not (frozen.tree and is_new):
+        yield "not frozen"
+    if os.path.lexists(os.path.join(repo.root, path)):
+        yield "not frozen, and already there"

@@ -1,0 +1,94 @@
+"""Runs the changed tests on the base's code, and then on the present tree."""
+
+import os
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
+
+from git_evidence.git.compose import with_paths_of
+from git_evidence.git.history import merge_bases
+from git_evidence.git.objects import Commit, require
+from git_evidence.git.repository import Change, Repository
+from git_evidence.model.attribution import checks_about
+from git_evidence.model.errors import EvidenceError
+from git_evidence.model.pathspec import parse_pathspec, selects
+from git_evidence.model.policy import POLICY_FILE, Check, Policy
+from git_evidence.model.proof import Turned, in_files, is_test_file, turned
+from git_evidence.model.record import Record
+from git_evidence.operations.experiment import Experiments
+from git_evidence.operations.weakened import cases_of
+from git_evidence.runner.signals import stop_signal
+
+
+class Proof(NamedTuple):
+    base: Commit
+    check: Check
+    files: list[str]
+    red: Record
+    green: Record
+    turned: Turned | None  # None if the present tree left no report
+
+    @property
+    def is_decided(self) -> bool:
+        return self.red.is_finished and self.green.is_finished
+
+    @property
+    def proven(self) -> bool:
+        flipped = self.red.result == "fail" and self.green.result == "pass"
+        return (
+            flipped
+            and self.red.tree != self.green.tree
+            and (self.turned is None or any(self.turned))
+        )
+
+
+def check_to_prove(policy: Policy, name: str | None) -> Check:
+    if name is not None:
+        return policy.named([name], "git evidence init")[0]
+    if not policy.checks:
+        raise EvidenceError(f"no {POLICY_FILE} here names a check", "git evidence init")
+    fitting = policy.checks if len(policy.checks) == 1 else checks_about("tests", policy)
+    if len(fitting) != 1:
+        names = "|".join(str(check.name) for check in fitting or policy.checks)
+        raise EvidenceError("it is not plain which check runs the tests", f"name one: {names}")
+    return fitting[0]
+
+
+def prove(experiments: Experiments, check: Check, revision: str, tests: Sequence[str]) -> Proof:
+    repo, now = experiments.repo, experiments.now
+    base = repo.commit(revision)
+    if now.commit:  # what the base gained since is no part of this change
+        base = next(iter(merge_bases(repo, now.commit.id, base.id)), base)
+    changes = _among(repo, repo.diff(base.tree, now.tree), tests)
+    if not any(change.new for change in changes):
+        raise EvidenceError(
+            f"no test file has changed since {base.id[:7]}, so there is nothing to prove",
+            "write a test that fails without the change; or name the files with --tests PATHSPEC",
+        )
+    mixed = with_paths_of(repo, base.tree, now.tree, (change.path for change in changes))
+    red = experiments.run(check, mixed)
+    green = red if mixed == now.tree or stop_signal() else experiments.run(check, now.tree)
+    files = [change.path for change in changes if change.new]
+    if (after := cases_of(repo, green)) is None:
+        return Proof(base, check, files, red, green, None)
+
+    def texts() -> Iterator[str]:
+        blobs = (change.new for change in changes if change.new and not change.submodule)
+        return (require(repo.objects, blob).data.decode(errors="replace") for blob in blobs)
+
+    own = in_files([case.name for case in after], files, texts)
+    broke = bool(red.number("tests", "suite_errors"))
+    return Proof(
+        base, check, files, red, green, turned(cases_of(repo, red) or [], after, own, broke)
+    )
+
+
+def _among(repo: Repository, changes: list[Change], tests: Sequence[str]) -> list[Change]:
+    if not tests:
+        return [change for change in changes if is_test_file(change.path)]
+    directory, pathspecs = os.path.relpath(os.getcwd(), repo.root), []
+    for text in tests:
+        try:
+            pathspecs.append(parse_pathspec(text, directory))
+        except ValueError as error:
+            raise EvidenceError(f"--tests '{text}' {error}", "write it as --tests tests/") from None
+    return [change for change in changes if selects(tuple(pathspecs), os.fsencode(change.path))]

@@ -1,0 +1,157 @@
+"""Tries a patch against a frozen set, and records the trial however it ends."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from git_evidence.formats.frozen import Frozen
+from git_evidence.git.command import GitError
+from git_evidence.git.compose import tree_of_files
+from git_evidence.git.patch import apply_to_worktree
+from git_evidence.git.repository import Repository
+from git_evidence.model.errors import EvidenceError
+from git_evidence.model.phrases import some
+from git_evidence.model.policy import Check
+from git_evidence.model.record import PATHS_KEPT, SHORT_ID, Record
+from git_evidence.model.verdict import records_of
+from git_evidence.operations.cat import records_starting
+from git_evidence.operations.drift import drift_in_snapshot, in_words, stored_tree
+from git_evidence.operations.experiment import Experiments
+from git_evidence.operations.gate import current_notes
+from git_evidence.operations.given import Clerk
+from git_evidence.operations.job import Target
+from git_evidence.operations.patching import Refusal, patched_tree
+from git_evidence.operations.subjects import subject_of
+from git_evidence.operations.weakened import Weakened, weakened_since
+from git_evidence.operations.worktree import target_now
+from git_evidence.runner.signals import stop_signal
+
+
+class Tried(NamedTuple):
+    record: Record
+    receipts: list[Record]
+    paths: list[str]  # that the patch changes
+    refusal: Refusal | None
+    not_applied: Refusal | None  # a candidate that could not be written
+    weakened: Weakened | None
+
+
+def frozen_now(repo: Repository, now: Target, check: Check) -> Frozen:
+    """The whole snapshot. Its original exit code is known only if the check has run on it."""
+    subject = subject_of(repo, check, now.tree)
+    receipts = records_of(check, subject, current_notes(repo).on(subject).receipts)
+    if not (finished := [receipt for receipt in receipts if receipt.is_finished]):
+        return Frozen(check, {}, tree=now.tree)
+    code = finished[-1].number("exit_code")
+    return Frozen(check, {}, (), now.tree, None if code is None else int(code), finished[-1].id)
+
+
+class Trial:
+    def __init__(self, experiments: Experiments, frozen: Frozen, patch: bytes) -> None:
+        self._experiments = experiments
+        self._repo = experiments.repo
+        self._frozen = frozen
+        self._patch = patch
+        self._receipts: list[Record] = []
+        self._base = self._tree = ""
+
+    def run(self, hosts: Sequence[str], apply: bool) -> Tried:
+        repo, refusal, not_applied = self._repo, None, None
+        clerk = Clerk(repo, self._experiments.now)
+        stored = clerk.store("patch", self._patch)
+        original = self._original()
+        try:
+            self._try(hosts, original)
+        except Refusal as error:
+            refusal = error
+        applied = apply and not refusal and not stop_signal() and not (not_applied := self._apply())
+        paths = [change.path for change in repo.diff(self._base, self._tree or self._base)]
+        last = self._receipts[-1] if self._receipts else None
+        exact = {
+            "state": "refused" if refusal else "candidate",
+            "stage": refusal and refusal.stage,
+            "check": self._frozen.check.name,
+            "freeze": self._frozen.id,
+            "tree_sha256": self._frozen.tree_sha256 if self._frozen.files else None,
+            "patch_sha256": stored["sha256"],
+            "patched_tree": self._tree or None,
+            "original_exit_code": self._frozen.exit_code,
+            "exit_code": last and last.number("exit_code"),
+            "runs": [receipt.id for receipt in self._receipts],
+            "applied": applied,
+            "artifacts": [
+                stored,
+                *(
+                    e
+                    for n, e in (last.artifacts if last else {}).items()
+                    if n in ("stdout", "stderr")
+                ),
+            ],
+        }
+        said = {"reason": refusal and refusal.message[:2000], "paths": paths[:PATHS_KEPT]}
+        record = clerk.file("trial", exact, said)
+        weakened = (
+            weakened_since(repo, original, last) if original and last and not refusal else None
+        )
+        return Tried(record, self._receipts, paths, refusal, not_applied, weakened)
+
+    def _try(self, hosts: Sequence[str], original: Record | None) -> None:
+        repo, frozen = self._repo, self._frozen
+        self._refuse_drift(self._experiments.now)
+        self._base = stored_tree(repo, frozen) or tree_of_files(repo, frozen.files)
+        self._tree = patched_tree(repo, frozen, self._base, self._patch)
+        for host in [None, *dict.fromkeys(hosts)]:
+            try:
+                receipt = self._experiments.run(frozen.check, self._tree, host)
+            except EvidenceError as error:
+                raise Refusal("run", error.message, error.hint or "try it again") from None
+            self._receipts.append(receipt)
+            self._judge(receipt, host is not None, original)
+
+    def _refuse_drift(self, now: Target) -> None:
+        if drifted := drift_in_snapshot(self._repo, self._frozen, now.tree):
+            raise Refusal(
+                "drift",
+                f"the hash moved since the files were frozen: {in_words(drifted)}",
+                "undo that; or run `git evidence freeze` again, and ask for a new patch",
+            )
+
+    def _judge(self, receipt: Record, elsewhere: bool, original: Record | None) -> None:
+        if receipt.result != "pass":
+            how = "fails" if receipt.is_finished else "does not finish"
+            where = f" on {receipt.text('host', 'name')}" if elsewhere else ""
+            code = self._frozen.exit_code
+            before = "" if code is None else f" (exit code {code} before the patch)"
+            why = f"{receipt.text('reason')}{before}"
+            raise Refusal(
+                "run",
+                f"the patch applies, and the command {how}{where}: {why}",
+                f"what it printed: git evidence cat {receipt.id[:SHORT_ID]}",
+            )
+        # A failure that turned into a pass shows that the copy's files were the ones tested.
+        if not receipt.proves_a_copy and not (original and original.result == "fail"):
+            raise Refusal(
+                "run",
+                "the command passes, but may have tested the worktree in place of the patch"
+                f" ({some(receipt.strings('editable'))})",
+                "give the check a `setup` that installs the copy into an environment of its own",
+            )
+
+    def _original(self) -> Record | None:
+        """The receipt of the run before the patch."""
+        if not (wanted := self._frozen.receipt):
+            return None
+        now = self._experiments.now
+        near = current_notes(self._repo).on(now.tree, now.commit and now.commit.id).receipts
+        found = [one for one in near if one.id == wanted] or records_starting(self._repo, wanted)
+        return next(iter(found), None)
+
+    def _apply(self) -> Refusal | None:
+        """The files may have been edited while the command ran."""
+        try:
+            self._refuse_drift(target_now(self._repo))
+            apply_to_worktree(self._repo, self._base, self._tree)
+        except Refusal as error:
+            return error
+        except GitError as error:
+            return Refusal("apply", error.message, "mend that, and try it again")
+        return None

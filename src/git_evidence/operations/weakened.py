@@ -1,0 +1,70 @@
+"""Finds the tests that vanished or became skipped since an earlier receipt. It decides nothing."""
+
+from collections.abc import Iterator
+from contextlib import suppress
+from itertools import chain
+from typing import NamedTuple
+
+from git_evidence.git.history import HistoryCut, first_parents, merge_bases
+from git_evidence.git.objects import Commit, read_commit
+from git_evidence.git.repository import Repository
+from git_evidence.model.cases import Case, Lost, lost, parse_cases
+from git_evidence.model.push import USUAL_DEFAULTS
+from git_evidence.model.ratchet import executed, yardstick
+from git_evidence.model.record import Record
+from git_evidence.operations.gate import Verdict
+from git_evidence.operations.ratchet import receipts_at
+from git_evidence.store.artifacts import read_artifact
+from git_evidence.store.notes import Notes
+
+
+class Weakened(NamedTuple):
+    before: Record
+    after: Record
+    lost: Lost | None  # None if the names are not in this repository
+    base: str | None = None  # the commit that `before` is for
+
+
+def cases_of(repo: Repository, receipt: Record) -> list[Case] | None:
+    data = read_artifact(repo, digest) if (digest := receipt.text("outcomes")) else None
+    return None if data is None else parse_cases(data)
+
+
+def weakened_since(repo: Repository, before: Record, after: Record) -> Weakened | None:
+    if before.get("outcomes") and before.get("outcomes") == after.get("outcomes"):
+        return None
+    then, now = cases_of(repo, before), cases_of(repo, after)
+    if then is None or now is None:
+        return Weakened(before, after, None) if executed(after) < executed(before) else None
+    gone = lost(then, now)
+    return Weakened(before, after, gone) if gone.vanished or gone.skipped else None
+
+
+def find_weakened(
+    repo: Repository, notes: Notes, verdict: Verdict, tip: Commit | None
+) -> dict[str | None, Weakened]:
+    """By check. `tip` is the default branch's. Only passes are compared, since a run that fails
+    may have stopped early.
+    """
+    found = {}
+    for judged in verdict.checks:
+        passes = [r for r in verdict.receipts_of(judged) if r.result == "pass" and r.get("tests")]
+        if not (passes := [receipt for receipt in passes if receipt not in judged.untrusted]):
+            continue
+        after = max(reversed(passes), key=executed)
+        for base in _bases(repo, verdict, tip):
+            if before := yardstick(after, receipts_at(repo, notes, base, verdict, judged)):
+                if weakened := weakened_since(repo, before, after):
+                    found[judged.name] = weakened._replace(base=base.id)
+                break
+    return found
+
+
+def _bases(repo: Repository, verdict: Verdict, tip: Commit | None) -> Iterator[Commit]:
+    """Where it left the default branch; and then, for want of a receipt there, its ancestors."""
+    local = (read_commit(repo.objects, ref) for ref in USUAL_DEFAULTS)
+    tip, left = tip or next(filter(None, local), None), []
+    with suppress(HistoryCut):
+        left = merge_bases(repo, verdict.commit.id, tip.id) if tip and verdict.commit else []
+    commits = chain(left, first_parents(repo, verdict.commit))
+    return (commit for commit in commits if commit.tree != verdict.tree)

@@ -1,0 +1,68 @@
+"""What `prove` says."""
+
+from typing import Any
+
+from git_evidence.model.phrases import count, some
+from git_evidence.operations.prove import Proof
+from git_evidence.render import documents
+from git_evidence.render.receipt import cause, short_id, shorten
+from git_evidence.render.terminal import Line, Marked, hint
+
+NAMES_SHOWN = 50
+
+
+def lines(proof: Proof) -> list[Line]:
+    failed, not_loaded = proof.turned or ([], [])
+    names = [*failed, *(f"{name} (could not be loaded on the base)" for name in not_loaded)]
+    listed: list[Line] = [f"  {shorten(name, 300)}" for name in names[:NAMES_SHOWN]]
+    listed += [f"  and {len(names) - NAMES_SHOWN} more"] if names[NAMES_SHOWN:] else []
+    state = "proven" if proof.proven else "not proven"
+    return [Marked(f"{proof.check.name}  ", state, f"  {reason(proof)}"), *listed]
+
+
+def reason(proof: Proof) -> str:
+    red, green, base = proof.red, proof.green, proof.base.id[:7]
+    tests = f"the tests in {some(proof.files, 3)}"
+    if not proof.is_decided:
+        where, run = ("the present tree", green) if red.is_finished else ("the base", red)
+        return f"the run on {where} did not finish: {cause(run)}"
+    if red.tree == green.tree:
+        return f"only tests have changed since {base}, so they prove nothing"
+    if red.result == "pass":
+        return f"{tests} pass without the change, so they prove nothing"
+    if green.result != "pass":
+        return f"it fails with the change too: {cause(green)}"
+    if proof.turned is None:
+        return f"with {tests}, it fails on the code of {base} and passes here"
+    if number := sum(map(len, proof.turned)):
+        return f"{count(number, 'test')} went from failing on the code of {base} to passing"
+    return f"none of {tests} fails without the change, so they prove nothing; there, {cause(red)}"
+
+
+def advice(proof: Proof) -> list[Line]:
+    if proof.proven:
+        return [] if proof.turned else [hint("with `junit` in the check, it names the tests")]
+    if proof.red.result == "pass" and not proof.red.proves_a_copy:
+        return [
+            hint("if they tested the worktree, give the check a `setup` that installs the copy")
+        ]
+    for run in (proof.green, proof.red):
+        if run.result != "pass" and (run is proof.green or not run.is_finished):
+            return [hint(f"what it printed: git evidence cat {short_id(run)}")]
+    return [hint("write a test that fails without the change")]
+
+
+def document(proof: Proof) -> dict[str, Any]:
+    failed, not_loaded = proof.turned or ([], [])
+    return {
+        "proven": proof.proven,
+        "why": reason(proof),
+        "check": proof.check.name,
+        "base": proof.base.id,
+        "files": proof.files,
+        "tests": [*failed, *not_loaded],
+        "not_loaded": not_loaded,
+        "red": proof.red.id,
+        "green": proof.green.id,
+        "receipts": list(map(documents.record, dict.fromkeys((proof.red, proof.green)))),
+    }

@@ -1,0 +1,66 @@
+"""Files what was recorded while `.git` was read-only."""
+
+import fcntl
+import os
+
+from git_evidence.git.batch import BatchObjects
+from git_evidence.git.outbox import (
+    OUTBOX,
+    WithOutbox,
+    is_alone,
+    is_ours,
+    locked,
+    outbox_of,
+    remove,
+)
+from git_evidence.git.repository import Repository
+from git_evidence.model.errors import EvidenceError
+from git_evidence.model.push import ARTIFACTS_REF
+from git_evidence.model.record import Record, parse_note
+from git_evidence.store.journal import recover
+from git_evidence.store.notes import Notes, file_lines
+from git_evidence.store.recent import made_here, remember
+from git_evidence.store.snapshots import keep_snapshot
+from git_evidence.store.union import absorb
+
+#: A sandbox can run and report. It cannot waive or approve.
+KINDS = ("run", "reply", "freeze", "trial", "signature")
+
+
+def file_outbox(repo: Repository) -> None:
+    """Filing twice does no harm, so an outbox that is in use is filed too, and stays."""
+    with locked(repo.root, fcntl.LOCK_SH) as lock:
+        if not (alone := is_alone(lock)):
+            fcntl.flock(lock, fcntl.LOCK_SH)  # a try that fails lets go of the lock
+        if not (os.path.isdir(folder := outbox_of(repo)) and is_ours(repo)):
+            return
+        try:
+            with WithOutbox(repo, folder) as there:
+                _file(repo, there)
+        except EvidenceError as error:
+            raise EvidenceError(
+                f"what waits in {OUTBOX} cannot be filed: {error.message}", error.hint
+            ) from None
+        if alone:
+            remove(folder)
+
+
+def _file(repo: Repository, there: WithOutbox) -> None:
+    recover(there)
+    ours, theirs = Notes(repo.objects), Notes(there.objects)
+    artifacts = there.objects.read(ARTIFACTS_REF)
+    there.hand_over_objects()
+    by_key: dict[str, list[Record]] = {}
+    for key in theirs.fanout.keys_unlike(ours.fanout):
+        by_key[key] = [one for one in parse_note(theirs.lines(key)).records if one.kind in KINDS]
+    records = {one for filed in by_key.values() for one in filed}
+    new = made_here(there, records - set(made_here(repo, records)))
+    for record in new:
+        if record.tree and (tree := repo.objects.read(record.tree)) and tree.kind == "tree":
+            keep_snapshot(repo, tree.id)
+    if artifacts:
+        with BatchObjects(repo) as objects:
+            absorb(repo, objects, ARTIFACTS_REF, artifacts.id, lambda _, own, other: own)
+    for record in new:
+        remember(repo, record)
+    file_lines(repo, {key: [one.line for one in filed] for key, filed in by_key.items()})

@@ -1,0 +1,176 @@
+"""What an agent's hook answers, given the events that the agents send."""
+
+import json
+import sys
+
+import pytest
+from harness import Repo, report
+
+AGENTS = ["claude", "codex", "gemini", "cursor"]
+
+
+class Agent:
+    def __init__(self, repo, name="claude"):
+        self.repo, self.name = repo, name
+
+    def send(self, event, **fields):
+        place = {"cwd": str(self.repo.path), "session_id": "one"}
+        if self.name == "cursor":
+            place = {"workspace_roots": [str(self.repo.path)], "conversation_id": "one"}
+        data = json.dumps({"hook_event_name": event, **place, **fields}).encode()
+        result = self.repo.at("..").evidence("agent", "hook", self.name, stdin=data)
+        assert (result.code, result.stderr) == (0, ""), result
+        return result.json if result.stdout else None
+
+    def begins(self):
+        event = {"gemini": "BeforeAgent", "cursor": "beforeSubmitPrompt"}
+        assert self.send(event.get(self.name, "UserPromptSubmit"), prompt="Go") is None
+
+    def ends(self, message="Done.", again=False):
+        """Gives why it is sent back, if it is."""
+        if self.name == "cursor":
+            assert self.send("afterAgentResponse", text=message) is None
+            answer = self.send("stop", status="completed", loop_count=int(again))
+            return answer and answer["followup_message"]
+        event, field, word = ("Stop", "last_assistant_message", "block")
+        if self.name == "gemini":
+            event, field, word = ("AfterAgent", "prompt_response", "deny")
+        answer = self.send(event, stop_hook_active=again, **{field: message})
+        assert answer is None or answer["decision"] == word
+        return answer and answer["reason"]
+
+    def types(self, command):
+        """Gives why it is denied, if it is."""
+        if self.name == "cursor":
+            answer = self.send("beforeShellExecution", command=command)
+            return answer and {"deny": answer["agent_message"]}[answer["permission"]]
+        event, tool = (
+            ("BeforeTool", "run_shell_command") if self.name == "gemini" else ("PreToolUse", "Bash")
+        )
+        answer = self.send(event, tool_name=tool, tool_input={"command": command})
+        if answer and self.name != "gemini":
+            own = answer["hookSpecificOutput"]
+            assert own["hookEventName"] == event
+            answer = {
+                "decision": own["permissionDecision"],
+                "reason": own["permissionDecisionReason"],
+            }
+        return answer and {"deny": answer["reason"]}[answer["decision"]]
+
+
+@pytest.fixture
+def agent(counted):
+    return Agent(counted)
+
+
+@pytest.mark.parametrize("name", AGENTS)
+def test_a_claim_with_no_run_is_stamped_and_sent_back_once(counted, name):
+    agent = Agent(counted, name)
+    agent.begins()
+    reason = agent.ends("All 3 tests pass.")
+    assert "claims a pass" in reason and counted.ledger() == [("tests", "draft")]
+    assert agent.ends("All 3 tests pass.", again=True) is None
+    assert agent.ends("All 3 tests pass.") is None
+    counted.must("sh", "-c", reason.partition("Run: ")[2].splitlines()[0])
+    assert counted.ledger() == [("tests", "candidate")]
+
+
+@pytest.mark.parametrize("name", AGENTS)
+def test_the_ways_round_the_gate_are_denied_and_nothing_is_ever_allowed(tmp_path, name):
+    (tmp_path / "no repository").mkdir()
+    agent = Agent(Repo(tmp_path / "no repository"), name)
+    assert "--no-verify" in agent.types("git add -A && git push --no-verify")
+    assert agent.types('git commit -m "never git push --no-verify"') is None
+
+
+def test_a_turn_that_changed_and_claimed_nothing_is_left_alone(agent, counted):
+    assert agent.ends(None) is None
+    counted.write("app.txt", "the user's own edit\n")
+    agent.begins()
+    assert agent.ends("It parses the input. The tests should pass once you run them.") is None
+    assert not counted.lines()
+
+
+@pytest.mark.parametrize("commits", [False, True])
+def test_an_edit_after_the_last_run_is_sent_back_with_the_file(agent, counted, commits):
+    counted.passes()
+    agent.begins()
+    counted.write("app.txt", "two\n")
+    if commits:
+        counted.commit()
+    reason = agent.ends()
+    assert "changed the tree" in reason and "stale" in reason and "app.txt" in reason
+    counted.passes()
+    assert agent.ends("All tests pass.") is None
+
+
+def test_with_no_record_of_the_turns_start_a_dirty_tree_counts_as_changed(agent, counted):
+    counted.write("app.txt", "two\n")
+    assert "git evidence run" in agent.ends()
+
+
+def test_it_never_loops_however_the_agent_goes_on_editing(agent, counted):
+    for number in range(3):
+        counted.write("app.txt", f"{number}\n")
+        assert bool(agent.ends("All tests pass.", again=number > 0)) == (number == 0)
+
+
+def test_a_failure_is_sent_back_with_its_cause_and_no_offer_of_a_waiver(agent, counted):
+    counted.commit(files={"cases.xml": report("", "failure")})
+    counted.evidence("run", "--commit", "HEAD")
+    reason = agent.ends("All tests pass.")
+    assert "suite.case1" in reason and "--commit" in reason and "waive" not in reason
+
+
+def test_a_pass_that_was_got_by_dropping_a_test_is_sent_back_once_more(agent, counted):
+    counted.passes()
+    counted.write("app.txt", "two\n")
+    assert agent.ends()
+    counted.write("cases.xml", report("", ""))
+    counted.passes()
+    assert "suite.case2" in agent.ends("All tests pass.", again=True)
+    counted.write("cases.xml", report(""))
+    counted.passes()
+    assert agent.ends("All tests pass.", again=True) is None
+    assert "suite.case1" in agent.ends("All tests pass.")
+    assert agent.ends("All tests pass.") is None
+
+
+def test_a_turn_that_the_user_stopped_is_not_sent_back(counted):
+    counted.write("app.txt", "two\n")
+    assert Agent(counted, "cursor").send("stop", status="aborted", loop_count=0) is None
+
+
+def test_another_tools_command_is_not_read_as_shell(agent):
+    patch = {"command": "*** Begin Patch\ngit push --no-verify\n"}
+    assert agent.send("PreToolUse", tool_name="apply_patch", tool_input=patch) is None
+
+
+@pytest.mark.parametrize(
+    ("arguments", "stdin"),
+    [
+        (["claude"], b""),
+        (["claude"], b"[1]"),
+        (["claude"], b"[" * 100_000),
+        (["claude"], b'{"hook_event_name": "Stop", "cwd": "/no/such/folder"}'),
+        (["claude"], b'{"stop_hook_active": false, "last_assistant_message": "Tests pass."}'),
+        (["clause"], b"{}"),
+        (["claude", "--bad"], b"{}"),
+        ([], b"{}"),
+    ],
+    ids=range(8),
+)
+def test_a_fault_of_its_own_lets_the_agent_go_on_with_one_line(repo, arguments, stdin):
+    repo.write(".evidence.toml", "not [toml")
+    result = repo.evidence("agent", "hook", *arguments, stdin=stdin)
+    assert (result.code, result.stdout, len(result.stderr.splitlines())) == (0, "", 1)
+
+
+def test_before_a_shell_command_it_imports_next_to_nothing(plain):
+    script = (
+        "import sys, atexit; atexit.register(lambda: print(*sys.modules));"
+        "from git_evidence.__main__ import main; main()"
+    )
+    event = b'{"tool_input": {"command": "git status"}}'
+    result = plain.must(sys.executable, "-c", script, "agent", "hook", "claude", stdin=event)
+    assert not {"click", "subprocess", "typing"} & set(result.stdout.split())

@@ -1,0 +1,71 @@
+"""The MCP server, through the SDK's own client."""
+
+import asyncio
+import os
+import sys
+
+from harness import edit
+from mcp import Client, StdioServerParameters
+
+
+def converse(repo, story):
+    async def main():
+        server = StdioServerParameters(
+            command="git", args=["evidence", "mcp"], cwd=repo.path, env=dict(os.environ)
+        )
+        async with Client(server) as client:
+            await story(client)
+
+    asyncio.run(main())
+
+
+def test_a_client_goes_from_a_failure_to_a_candidate(repo):
+    repo.policy(tests="cat; printf '\\033[2J'; seq 10000; grep two app.txt")
+    repo.stamp("All tests pass.")
+
+    async def story(client):
+        async def call(tool, **arguments):
+            result = await client.call_tool(tool, arguments)
+            assert not result.is_error, result
+            return result.structured_content
+
+        assert (await call("status"))["checks"][0]["state"] == "missing"
+        (check,) = (await call("run_check", name="tests"))["checks"]
+        assert check["result"] == "fail"
+        log = (await call("read_log", id=check["receipt"]))["result"]
+        assert log.endswith("10000\n") and len(log) < 21_000
+        start = await call("read_log", id=check["receipt"], skip_last=40_000)
+        assert start["result"].startswith("\\x1b[2J1\n")
+        assert (await call("ledger"))["rows"][0]["state"] == "contradicted"
+        for new, state in (("three", "refused"), ("two", "candidate")):
+            trial = await call("try_patch", patch=edit("app.txt", "one", new), check="tests")
+            assert trial["state"] == state
+
+    converse(repo, story)
+    assert repo.git("status", "--porcelain") == ""
+
+
+def test_it_has_no_way_to_run_a_free_command_approve_or_waive(counted):
+    async def story(client):
+        tools = (await client.list_tools()).tools
+        assert {tool.name: set(tool.input_schema["properties"]) for tool in tools} == {
+            "status": set(),
+            "run_check": {"name"},
+            "read_log": {"id", "name", "skip_last"},
+            "ledger": {"rev"},
+            "try_patch": {"patch", "check"},
+        }
+        for name in ("touch ran", "tests; touch ran", "--", "--host=x", "", "a\0b"):
+            assert (await client.call_tool("run_check", {"name": name})).is_error
+        assert (await client.call_tool("try_patch", {"patch": "x", "check": "--apply"})).is_error
+        unknown = await client.call_tool("run_check", {"name": "test"})
+        assert "did you mean 'tests'" in unknown.content[0].text
+
+    converse(counted, story)
+    assert not counted.lines()
+
+
+def test_without_the_extra_it_says_how_to_get_it(plain):
+    script = "import sys; sys.modules['mcp'] = None; from git_evidence.cli import main; main()"
+    result = plain.call(sys.executable, "-c", script, "mcp")
+    assert result.code == 2 and "'.[mcp]'" in result.stderr

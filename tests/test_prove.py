@@ -1,0 +1,101 @@
+"""Red, then green."""
+
+import pytest
+from harness import CALC, asserting, files_in
+
+from git_evidence.model.cases import Case
+from git_evidence.model.proof import in_files, is_test_file, turned
+
+FIXED = CALC.replace("-", "+")
+SHOWS_IT = asserting(test_sum="add(1, 1) == 2", test_zero="add(0, 0) == 0")
+
+
+def prove(repo, *args, **options):
+    result = repo.evidence("prove", "--json", "--base", "origin/main", *args, **options)
+    assert result.code == (0 if result.json["proven"] else 1), result
+    return result.json
+
+
+def test_it_lists_the_tests_that_went_from_failing_to_passing_and_records_both_runs(calc):
+    calc.write("calc.py", FIXED)
+    calc.write("tests/test_new.py", SHOWS_IT)
+    before = files_in(calc.path, skip=".git")
+    proof = prove(calc)
+    assert proof["proven"] and proof["tests"] == ["tests.test_new.test_sum"]
+    assert [receipt["result"] for receipt in proof["receipts"]] == ["fail", "pass"]
+    assert "test_sum" in calc.evidence("cat", proof["red"]).stdout
+    assert files_in(calc.path, skip=".git") == before
+    calc.commit()
+    assert calc.push().admitted
+
+
+def test_tests_that_pass_without_the_change_prove_nothing(calc):
+    calc.commit(files={"calc.py": FIXED, "tests/test_new.py": asserting(test_x="add(2, 0) == 2")})
+    result = calc.evidence("prove", "tests", "--base", "HEAD~")
+    assert result.code == 1 and "prove nothing" in result.stdout
+
+
+def test_an_old_failure_at_the_base_does_not_vouch_for_the_new_tests(calc):
+    calc.commit(files={"tests/test_old.py": SHOWS_IT})
+    calc.push_ungated()
+    calc.commit(files={"calc.py": FIXED, "tests/test_new.py": asserting(test_sum="True")})
+    assert "prove nothing" in prove(calc)["why"]
+
+
+def test_tests_of_a_new_module_could_not_be_loaded_on_the_base(calc):
+    calc.write("more.py", "ONE = 1\n")
+    calc.write("tests/test_more.py", "from more import ONE\n" + asserting(test_it="ONE"))
+    proof = prove(calc, env={"PYTEST_ADDOPTS": "--tb=no"})
+    assert proof["proven"] and proof["not_loaded"] == ["tests.test_more.test_it"]
+
+
+@pytest.mark.parametrize(("also", "why"), [({"app.txt": "two"}, "change too"), ({}, "only tests")])
+def test_tests_that_still_fail_are_no_proof(calc, also, why):
+    calc.commit(files={"tests/test_new.py": SHOWS_IT, **also})
+    assert why in prove(calc)["why"]
+
+
+def test_tests_by_other_names_are_given_as_a_pathspec_and_need_no_report(repo):
+    repo.write("checks/want", "one\n")
+    repo.policy(lint=["true"], verify=["cmp", "app.txt", "checks/want"])
+    repo.push_ungated()
+    repo.commit(files={"app.txt": "two\n", "checks/want": "two\n"})
+    none = repo.evidence("prove", "--base", "origin/main")
+    assert none.code == 2 and "--tests" in none.stderr
+    assert prove(repo.at("checks"), "--tests", ".")["files"] == ["checks/want"]
+
+
+def test_what_the_base_gained_since_is_no_part_of_the_change(calc):
+    start = calc.git("rev-parse", "HEAD")
+    calc.commit(files={"calc.py": FIXED})
+    calc.push_ungated()
+    calc.git("switch", "-qc", "topic", start)
+    calc.commit(files={"calc.py": FIXED, "tests/test_new.py": SHOWS_IT})
+    proof = prove(calc)
+    assert proof["proven"] and proof["base"] == start
+
+
+def test_a_command_that_cannot_start_on_the_base_decides_nothing(repo):
+    repo.write("check.sh", "#!/bin/sh\n", executable=True)
+    repo.write("tests/new", "")
+    repo.policy(tests=["./check.sh"])
+    result = repo.evidence("prove", "--base", "HEAD~")
+    assert result.code == 2 and "did not finish" in result.stdout
+
+
+def test_the_usual_names_of_test_files():
+    tests = """tests/data.json test_a.py pkg/a_test.go src/a.test.tsx a.spec.js src/__tests__/a.js
+        src/test/java/A.java ParserTest.kt spec/a_spec.rb conftest.py App.Tests/A.cs test.sh"""
+    others = "latest.py contest/a.py src/attest.go testing.md Testament.txt protest_a.py EDIT.md"
+    assert [path for path in tests.split() if not is_test_file(path)] == []
+    assert [path for path in others.split() if is_test_file(path)] == []
+
+
+def test_a_test_is_placed_by_its_files_text_where_its_name_does_not_say():
+    names = ["example.com/m.TestNew/case.one", "example.com/m.TestOld"]
+    assert in_files(names, ["new_test.go"], lambda: ["func TestNew(t *testing.T)"]) == names[:1]
+
+
+def test_a_run_that_stopped_early_does_not_show_a_later_test_failing():
+    green = [Case("passed", "old"), Case("passed", "new")]
+    assert not any(turned([Case("failure", "old")], green, ["new"], broke=False))

@@ -1,0 +1,119 @@
+"""Tests that no longer run are named, and a ratchet refuses fewer of them."""
+
+import pytest
+from harness import COPIES_CASES, forged, report
+
+from git_evidence.model.cases import Case, lost
+
+
+def with_cases(repo, *cases):
+    repo.commit(files={"cases.xml": report(*cases)})
+    return repo.receipt("tests")
+
+
+@pytest.fixture
+def ratchet(counted):
+    """Three tests, on the remote's main."""
+    counted.policy(tests={**COPIES_CASES, "ratchet": True})
+    counted.passes()
+    assert counted.push().admitted
+    return counted
+
+
+def test_show_and_verify_name_what_vanished_or_became_skipped_since_the_base(counted):
+    counted.passes()
+    assert counted.push().admitted
+    with_cases(counted, "", "")
+    with_cases(counted, "", "skipped")
+    counted.passes()
+    for command in (["show"], ["status"], ["verify", "--base", "origin/main"]):
+        result = counted.must("git", "evidence", *command)
+        vanished, skipped = (line for line in result.stdout.splitlines() if "weakened" in line)
+        assert "vanished" in vanished and vanished.endswith("suite.case2")
+        assert "skipped" in skipped and skipped.endswith("suite.case1")
+    assert counted.push().admitted
+
+
+def test_with_no_remote_the_nearest_ancestor_with_a_receipt_is_the_base(counted):
+    counted.passes()
+    counted.commit(files={"app.txt": "untested\n"})
+    with_cases(counted, "", "", "", "")
+    assert counted.show()["checks"][0]["weakened"] is None
+    with_cases(counted, "")
+    assert len(counted.show()["checks"][0]["weakened"]["vanished"]) == 3
+
+
+def test_another_clone_has_the_counts_and_with_the_artifacts_the_names(counted):
+    for cases in (["", ""], [""]):
+        with_cases(counted, *cases)
+        counted.passes()
+        assert counted.push().admitted
+    clone = counted.clone()
+    clone.sync()
+    assert "1 fewer test ran" in clone.evidence("verify", "--base", "HEAD~").stdout
+    counted.sync("--artifacts")
+    clone.sync("--artifacts")
+    assert "suite.case1" in clone.evidence("verify", "--base", "HEAD~").stdout
+
+
+def test_a_module_that_failed_to_load_is_no_vanished_test():
+    before = [Case("error", "tests.a"), Case("error", "tests.b"), *[Case("passed", "twin")] * 2]
+    after = [Case("passed", "tests.a.one"), Case("passed", "twin")]
+    assert lost(before, after) == (["tests.b", "twin"], [], 1)
+
+
+@pytest.mark.parametrize("cases", [("", ""), ("", "", "skipped")])
+@pytest.mark.parametrize("branch", ["main", "topic"])
+def test_a_ratchet_refuses_fewer_executed_tests_until_waived(ratchet, enforcer, cases, branch):
+    with_cases(ratchet, *cases)
+    push = enforcer(ratchet, f"HEAD:refs/heads/{branch}")
+    assert push.refused and "2 executed tests" in push.output and "evidence waive" in push.output
+    assert ratchet.verify("--base", "origin/main") == 1 and not ratchet.show()["admitted"]
+    ratchet.follow(ratchet.evidence("show"))
+    assert ratchet.states() == {"tests": "waived"}
+    assert enforcer(ratchet, f"HEAD:refs/heads/{branch}").admitted
+
+
+def test_a_ratchet_moves_with_the_default_branch(ratchet):
+    start = ratchet.git("rev-parse", "HEAD")
+    with_cases(ratchet, "", "", "", "")
+    assert ratchet.push().admitted
+    with_cases(ratchet, "", "", "", "skipped")
+    assert ratchet.push().refused
+    ratchet.git("switch", "-qc", "older", start)
+    ratchet.commit(files={"app.txt": "two\n"})
+    ratchet.passes()
+    assert ratchet.push().admitted
+
+
+def test_a_base_with_no_receipt_sets_no_mark_and_a_failing_one_does(ratchet):
+    ratchet.commit(files={"cases.xml": report("", "", "failure")})
+    ratchet.push_ungated()
+    with_cases(ratchet, "", "")
+    assert ratchet.verify() == 0
+    ratchet.evidence("run", "--commit", "HEAD~")
+    assert ratchet.verify() == 1
+
+
+def test_a_host_is_held_to_its_own_count(ratchet):
+    base = ratchet.show()["receipts"][0]
+    elsewhere = {"host": base["host"] | {"id": "other"}, "tests": base["tests"] | {"tests": 9}}
+    ratchet.add_note(forged(base, **elsewhere))
+    ratchet.add_note(forged(base, tests=base["tests"] | {"tests": 1}))
+    ratchet.commit(files={"app.txt": "two\n"})
+    ratchet.passes()
+    assert ratchet.verify() == 0
+    with_cases(ratchet, "", "")
+    assert ratchet.show()["checks"][0]["ratchet"]["had"] == 3
+
+
+def test_a_commit_cannot_switch_its_ratchet_off(ratchet):
+    ratchet.policy(tests=COPIES_CASES)
+    with_cases(ratchet, "")
+    push = ratchet.push()
+    assert push.refused and "ratchet" in push.stderr
+
+
+def test_a_ratchet_needs_a_report(repo):
+    repo.policy(tests={"run": ["true"], "ratchet": True})
+    assert "ratchet needs a report" in repo.evidence("run").stderr
