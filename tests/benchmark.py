@@ -109,7 +109,8 @@ def time_the_agent_hook(python, repo, files, rounds):
         )
 
     def end_a_turn():
-        assert "block" in send(hook_event_name="Stop", last_assistant_message=MESSAGE)
+        message = f"Turn {next(turns)}. {MESSAGE}"
+        assert "block" in send(hook_event_name="Stop", last_assistant_message=message)
 
     def edit(name):
         if name == "end":

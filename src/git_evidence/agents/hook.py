@@ -48,18 +48,19 @@ def _answer(agent: str, event: events.Event) -> dict[str, object] | None:
     if event.kind is None:
         return None
     from git_evidence.git.outbox import open_repository
-    from git_evidence.operations.turn import open_turn
 
-    with open_repository(event.cwd) as repo, open_turn(repo, event.session) as turn:
-        if event.kind == events.START:
-            turn.start()
-            return None
-        if event.message:
-            turn.hear(event.message, agent)
-        if event.kind != events.END or event.was_cut_short:
-            return None
-        if not (finding := turn.end(event.was_sent_back)):
-            return None
-        from git_evidence.render.turn import reason_for
+    with open_repository(event.cwd) as repo:  # git starts up during the next import
+        from git_evidence.operations.turn import open_turn
 
-        return events.sending_back(agent, reason_for(finding))
+        with open_turn(repo, event.session) as turn:
+            if event.kind == events.START:
+                turn.start()
+            elif event.message:
+                turn.hear(event.message, agent)
+            is_over = event.kind == events.END and not event.was_cut_short
+            finding = turn.end(event.was_sent_back) if is_over else None
+    if not finding:
+        return None
+    from git_evidence.render.turn import reason_for
+
+    return events.sending_back(agent, reason_for(finding))

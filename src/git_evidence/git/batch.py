@@ -2,7 +2,6 @@
 
 import os
 import subprocess
-import tempfile
 from contextlib import ExitStack, suppress
 
 from git_evidence.git.command import GitError
@@ -16,7 +15,10 @@ class BatchObjects(ExitStack):
         self._repo = repo
         self._git = repo.git._replace(env={**repo.git.env, "GIT_FLUSH": "1"})
         self._writers: dict[str, subprocess.Popen[bytes]] = {}
-        self._file = self.enter_context(tempfile.NamedTemporaryFile())  # noqa: SIM115
+        # Where git keeps its own drafts, so `git gc` removes one that a killed process left.
+        draft = os.path.join(repo.object_folders[-1], f"tmp_evidence_{os.urandom(8).hex()}")
+        self._file = self.enter_context(open(draft, "xb"))  # noqa: SIM115
+        self.callback(os.unlink, draft)
 
     def read(self, name: str) -> Object | None:
         return self._repo.objects.read(name)

@@ -2,7 +2,6 @@
 
 import os
 import re
-import shutil
 import time
 from collections.abc import Callable, Collection, Iterable, Iterator
 from contextlib import ExitStack, contextmanager, suppress
@@ -198,7 +197,7 @@ def _copy_index(source: str, target: str) -> None:
     """Keeps the time: git rereads only the files that are not older than their index."""
     with suppress(FileNotFoundError), open(source, "rb") as original:
         with open(target, "wb") as copy:
-            shutil.copyfileobj(original, copy)
+            copy.write(original.read())
         status = os.fstat(original.fileno())
         os.utime(target, ns=(status.st_atime_ns, status.st_mtime_ns))
 
@@ -212,8 +211,16 @@ def _scratch(repo: Repository) -> Iterator[str]:
     for other in os.scandir(parent):
         with suppress(OSError):
             if other.stat().st_mtime < time.time() - LEFTOVER_AGE:
-                shutil.rmtree(other.path)
+                _remove(other.path)
     try:
         yield folder
     finally:
-        shutil.rmtree(folder, ignore_errors=True)
+        with suppress(OSError):
+            _remove(folder)
+
+
+def _remove(folder: str) -> None:
+    """It holds only files, and shutil would cost an agent's hook a thirtieth of its time."""
+    for name in os.listdir(folder):
+        os.unlink(os.path.join(folder, name))
+    os.rmdir(folder)

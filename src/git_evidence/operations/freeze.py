@@ -18,7 +18,7 @@ from git_evidence.operations.cat import artifact_of, find_record
 from git_evidence.operations.drift import hash_on_disk, link_above
 from git_evidence.operations.experiment import Experiments
 from git_evidence.operations.gate import current_notes
-from git_evidence.operations.given import Clerk
+from git_evidence.operations.given import Given, file_with_artifact
 from git_evidence.operations.inspection import Inspection
 from git_evidence.operations.job import Target
 from git_evidence.store.recent import latest, made_here
@@ -81,7 +81,7 @@ def freeze(experiments: Experiments, frozen: Frozen) -> Frozen:
     frozen = frozen._replace(
         check=check, exit_code=None if code is None else int(code), receipt=receipt.id
     )
-    clerk, document = Clerk(repo, experiments.now), document_of(frozen)
+    document = document_of(frozen)
     exact = {
         "check": check.name,
         "command": receipt.get("command"),
@@ -89,9 +89,10 @@ def freeze(experiments: Experiments, frozen: Frozen) -> Frozen:
         "whole": bool(frozen.tree),
         "file_count": len(frozen.files),
         **{key: document[key][:PATHS_KEPT] for key in ("files", "new")},
-        "artifacts": [clerk.store(NAME, encode(frozen), is_secret=not has_its_own_spec(receipt))],
     }
-    return frozen._replace(id=clerk.file("freeze", exact, {}).id)
+    given = Given(NAME, encode(frozen), is_secret=not has_its_own_spec(receipt))
+    record = file_with_artifact(repo, experiments.now, "freeze", given, exact, {})
+    return frozen._replace(id=record.id)
 
 
 def find_frozen(repo: Repository, given: str | None) -> tuple[Frozen, bool]:

@@ -3,9 +3,9 @@
 import os
 import sys
 import time
-from collections.abc import Mapping
-from typing import Any
+from typing import Any, NamedTuple
 
+from git_evidence.git.batch import BatchObjects
 from git_evidence.git.repository import Repository
 from git_evidence.model.errors import EvidenceError
 from git_evidence.model.record import Record, new_record, timestamp
@@ -13,11 +13,19 @@ from git_evidence.operations.job import Target
 from git_evidence.operations.secrets import known_variables
 from git_evidence.operations.settings import hides_identity
 from git_evidence.runner.redact import Redactor
-from git_evidence.store.artifacts import ArtifactWriter
-from git_evidence.store.notes import file_record
+from git_evidence.store.artifacts import store_artifact
+from git_evidence.store.notes import commit_lines
 from git_evidence.store.recent import remember
 
 MAX_BYTES = 16 << 20
+
+Fields = dict[str, Any]
+
+
+class Given(NamedTuple):
+    name: str  # of the artifact
+    data: bytes
+    is_secret: bool = False
 
 
 def read_given(path: str, what: str) -> bytes:
@@ -35,30 +43,27 @@ def in_worktree(repo: Repository, path: str | None) -> list[str]:
     return [] if own.split("/")[0] == ".." else [own]
 
 
-class Clerk:
-    """Files a record that is not a receipt, on the tree that it was made on."""
+def file_with_artifact(
+    repo: Repository, target: Target, kind: str, given: Given, exact: Fields, said: Fields
+) -> Record:
+    """A record that is not a receipt, on the tree that it was made on.
 
-    def __init__(self, repo: Repository, target: Target) -> None:
-        self._repo = repo
-        self._target = target
-        self._redactor = Redactor(known_variables(repo, ".", target.uncommitted))
+    `said` are the fields that may hold a secret or a path. Nothing is taken out of the artifact,
+    so one that holds a secret is marked.
+    """
+    redactor = Redactor(known_variables(repo, ".", target.uncommitted))
+    told, commit = redactor.value(said), target.commit and target.commit.id
+    if hides_identity(repo):
+        from git_evidence.runner.identity import without_paths
 
-    def store(self, name: str, data: bytes, is_secret: bool = False) -> dict[str, Any]:
-        """Gives its entry. Nothing is taken out, so one that holds a secret is marked."""
-        writer = ArtifactWriter(self._repo, 1)
-        entry = {"name": name, "sha256": writer.add(data), "redacted": False, "capped": False}
-        writer.commit()
-        return entry | ({"secret": True} if is_secret or self._redactor.secrets_in(data) else {})
-
-    def file(self, kind: str, exact: Mapping[str, Any], said: Mapping[str, Any]) -> Record:
-        """`said` are the fields that may hold a secret or a path."""
-        told, commit = self._redactor.value(dict(said)), self._target.commit
-        if hides_identity(self._repo):
-            from git_evidence.runner.identity import without_paths
-
-            told = without_paths(told, self._repo.root)
-        where = {"subject": self._target.tree, "commit": commit and commit.id}
-        record = new_record(kind, {**told, **exact, **where, "at": timestamp(time.time())})
-        file_record(self._repo, record)
-        remember(self._repo, record)
-        return record
+        told = without_paths(told, repo.root)
+    secret = {"secret": True} if given.is_secret or redactor.secrets_in(given.data) else {}
+    with BatchObjects(repo) as objects:
+        digest = store_artifact(repo, objects, given.data)
+        entry = {"name": given.name, "sha256": digest, "redacted": False, "capped": False, **secret}
+        fields = told | exact | {"artifacts": [entry, *exact.get("artifacts", ())]}
+        where = {"subject": target.tree, "commit": commit, "at": timestamp(time.time())}
+        record = new_record(kind, fields | where)
+        commit_lines(repo, objects, {key: [record.line] for key in record.places if key})
+    remember(repo, record)
+    return record

@@ -1,5 +1,6 @@
 """Stamps a reply on a tree, and lists a tree's claims beside its runs."""
 
+import hashlib
 from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
 
@@ -10,7 +11,7 @@ from git_evidence.model.policy import Policy
 from git_evidence.model.record import Record
 from git_evidence.model.verdict import judge
 from git_evidence.operations.gate import Verdict, current_notes
-from git_evidence.operations.given import Clerk
+from git_evidence.operations.given import Given, file_with_artifact
 from git_evidence.operations.job import Target
 from git_evidence.store.recent import latest
 
@@ -54,11 +55,11 @@ def stamp(
     claims: Sequence[Claim],
     of_the_model: Mapping[str, Any],
 ) -> Record:
-    clerk = Clerk(repo, target)
-    stored = clerk.store("reply", data)
-    exact = {"sha256": stored["sha256"], "chars": len(text_of_reply(data)), "artifacts": [stored]}
+    exact = {"sha256": hashlib.sha256(data).hexdigest(), "chars": len(text_of_reply(data))}
     said = {"label": label and label[:LABEL_KEPT], "claims": [claim._asdict() for claim in claims]}
-    return clerk.file("reply", exact, {**said, **of_the_model})
+    return file_with_artifact(
+        repo, target, "reply", Given("reply", data), exact, {**said, **of_the_model}
+    )
 
 
 def ledger_of(repo: Repository, verdict: Verdict) -> Ledger:

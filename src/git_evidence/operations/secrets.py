@@ -3,8 +3,8 @@
 import os
 from collections.abc import Callable, Iterable, Sequence
 from contextlib import suppress
+from glob import escape, iglob
 from itertools import filterfalse
-from pathlib import Path
 from shlex import join, quote
 from typing import TYPE_CHECKING
 
@@ -32,13 +32,15 @@ def known_variables(
     variables = list(repo.outside_env.items())
     if not repo.has_worktree:
         return variables
-    root, head = Path(repo.root), repo.head()
-    beside = (file for folder in {".", directory} for file in (root / folder).glob(".env*"))
-    paths = (os.path.relpath(file, root) for file in beside)
+    root, head = repo.root, repo.head()
+    beside = (
+        iglob(os.path.join(escape(folder), ".env*"), root_dir=root) for folder in {".", directory}
+    )
+    paths = (os.path.normpath(path) for found in beside for path in found)
     ignored = (p for p in paths if not (head and entry_at(repo.objects, head.tree, p)))
     for path in filter(is_secret_file, {*ignored, *uncommitted}):
-        if os.path.isfile(root / path):
-            with suppress(OSError), open(root / path, "rb") as file:
+        if os.path.isfile(file_path := os.path.join(root, path)):
+            with suppress(OSError), open(file_path, "rb") as file:
                 variables += settings_in(file.read(LARGEST))
     return variables
 

@@ -1,5 +1,6 @@
 """Tries a patch against a frozen set, and records the trial however it ends."""
 
+import hashlib
 from collections.abc import Sequence
 from typing import NamedTuple
 
@@ -17,13 +18,15 @@ from git_evidence.operations.cat import records_starting
 from git_evidence.operations.drift import drift_in_snapshot, in_words, stored_tree
 from git_evidence.operations.experiment import Experiments
 from git_evidence.operations.gate import current_notes
-from git_evidence.operations.given import Clerk
+from git_evidence.operations.given import Given, file_with_artifact
 from git_evidence.operations.job import Target
 from git_evidence.operations.patching import Refusal, patched_tree
 from git_evidence.operations.subjects import subject_of
 from git_evidence.operations.weakened import Weakened, weakened_since
 from git_evidence.operations.worktree import target_now
 from git_evidence.runner.signals import stop_signal
+
+REASON_KEPT = 2000  # characters
 
 
 class Tried(NamedTuple):
@@ -55,44 +58,40 @@ class Trial:
         self._base = self._tree = ""
 
     def run(self, hosts: Sequence[str], apply: bool) -> Tried:
-        repo, refusal, not_applied = self._repo, None, None
-        clerk = Clerk(repo, self._experiments.now)
-        stored = clerk.store("patch", self._patch)
-        original = self._original()
+        repo, original = self._repo, self._original()
+        refusal = not_applied = weakened = None
         try:
             self._try(hosts, original)
         except Refusal as error:
             refusal = error
-        applied = apply and not refusal and not stop_signal() and not (not_applied := self._apply())
+        if applied := apply and not refusal and not stop_signal():
+            not_applied = self._apply()
         paths = [change.path for change in repo.diff(self._base, self._tree or self._base)]
-        last = self._receipts[-1] if self._receipts else None
+        record = self._record(refusal, paths, applied and not not_applied)
+        if original and not refusal:
+            weakened = weakened_since(repo, original, self._receipts[0])
+        return Tried(record, self._receipts, paths, refusal, not_applied, weakened)
+
+    def _record(self, refusal: Refusal | None, paths: list[str], applied: bool) -> Record:
+        frozen, last = self._frozen, self._receipts[-1] if self._receipts else None
+        logs = last.artifacts if last else {}
         exact = {
             "state": "refused" if refusal else "candidate",
             "stage": refusal and refusal.stage,
-            "check": self._frozen.check.name,
-            "freeze": self._frozen.id,
-            "tree_sha256": self._frozen.tree_sha256 if self._frozen.files else None,
-            "patch_sha256": stored["sha256"],
+            "check": frozen.check.name,
+            "freeze": frozen.id,
+            "tree_sha256": frozen.tree_sha256 if frozen.files else None,
+            "patch_sha256": hashlib.sha256(self._patch).hexdigest(),
             "patched_tree": self._tree or None,
-            "original_exit_code": self._frozen.exit_code,
+            "original_exit_code": frozen.exit_code,
             "exit_code": last and last.number("exit_code"),
             "runs": [receipt.id for receipt in self._receipts],
             "applied": applied,
-            "artifacts": [
-                stored,
-                *(
-                    e
-                    for n, e in (last.artifacts if last else {}).items()
-                    if n in ("stdout", "stderr")
-                ),
-            ],
+            "artifacts": [logs[name] for name in ("stdout", "stderr") if name in logs],
         }
-        said = {"reason": refusal and refusal.message[:2000], "paths": paths[:PATHS_KEPT]}
-        record = clerk.file("trial", exact, said)
-        weakened = (
-            weakened_since(repo, original, last) if original and last and not refusal else None
-        )
-        return Tried(record, self._receipts, paths, refusal, not_applied, weakened)
+        said = {"reason": refusal and refusal.message[:REASON_KEPT], "paths": paths[:PATHS_KEPT]}
+        given = Given("patch", self._patch)
+        return file_with_artifact(self._repo, self._experiments.now, "trial", given, exact, said)
 
     def _try(self, hosts: Sequence[str], original: Record | None) -> None:
         repo, frozen = self._repo, self._frozen

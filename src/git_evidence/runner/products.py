@@ -4,7 +4,6 @@ import os
 import re
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
-from pathlib import Path
 
 
 def find_files(root: str, patterns: Iterable[str]) -> set[str]:
@@ -12,7 +11,7 @@ def find_files(root: str, patterns: Iterable[str]) -> set[str]:
     return {
         os.path.normpath(file if os.path.isabs(pattern) else os.path.relpath(file, root))
         for pattern in patterns
-        for file in _expand(Path(root), pattern)
+        for file in _expand(root, pattern)
     }
 
 
@@ -23,9 +22,11 @@ def products_among(root: str, patterns: Iterable[str], untracked: list[str]) -> 
     return find_files(root, likely)
 
 
-def _expand(root: Path, pattern: str) -> Iterator[Path]:
-    literal = root / pattern
-    base = Path(literal.anchor) if os.path.isabs(pattern) else root
+def _expand(root: str, pattern: str) -> Iterator[os.PathLike[str]]:
+    from pathlib import Path  # most snapshots expand nothing, and an agent's hook takes many
+
+    literal = Path(root, pattern)
+    base = Path(literal.anchor if os.path.isabs(pattern) else root)
     with suppress(OSError):  # a name that is too long, or a folder that may not be entered
         for match in [literal] if literal.exists() else base.glob(pattern.lstrip("/")):
             yield from filter(Path.is_file, match.rglob("*") if match.is_dir() else [match])

@@ -3,7 +3,7 @@
 import hashlib
 
 from git_evidence.git.batch import BatchObjects
-from git_evidence.git.objects import FILE, require
+from git_evidence.git.objects import FILE, Objects, require
 from git_evidence.git.repository import Repository
 from git_evidence.model.errors import EvidenceError
 from git_evidence.model.push import ARTIFACTS_REF
@@ -27,12 +27,23 @@ class ArtifactWriter:
         return digest
 
     def commit(self) -> None:
-        def new_ones(fanout: Fanout) -> Changes:
-            return {key: blob for key, blob in self._blobs.items() if fanout.get(key) != [blob[1]]}
-
         with BatchObjects(self._repo) as few:
             objects = few if self._objects is self._repo.objects else self._objects
-            commit_changes(self._repo, objects, ARTIFACTS_REF, "Add artifacts", new_ones)
+            _commit(self._repo, objects, self._blobs)
+
+
+def store_artifact(repo: Repository, objects: Objects, data: bytes) -> str:
+    """Gives its hash."""
+    digest = hashlib.sha256(data).hexdigest()
+    _commit(repo, objects, {digest: (FILE, objects.write("blob", data))})
+    return digest
+
+
+def _commit(repo: Repository, objects: Objects, blobs: Changes) -> None:
+    def new_ones(fanout: Fanout) -> Changes:
+        return {key: blob for key, blob in blobs.items() if fanout.get(key) != [blob[1]]}
+
+    commit_changes(repo, objects, ARTIFACTS_REF, "Add artifacts", new_ones)
 
 
 def read_artifact(repo: Repository, digest: str) -> bytes | None:

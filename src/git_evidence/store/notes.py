@@ -60,7 +60,11 @@ def file_lines(repo: Repository, by_key: Mapping[str, list[bytes]]) -> None:
         from git_evidence.git.batch import BatchObjects
 
         with BatchObjects(repo) as objects:
-            commit_changes(repo, objects, NOTES_REF, MESSAGE, lambda at: with_lines(at, places))
+            commit_lines(repo, objects, places)
+
+
+def commit_lines(repo: Repository, objects: Objects, places: Mapping[str, list[bytes]]) -> None:
+    commit_changes(repo, objects, NOTES_REF, MESSAGE, lambda at: with_lines(at, places))
 
 
 def lines_on(fanout: Fanout, keys: Iterable[str]) -> list[bytes]:
