@@ -22,9 +22,9 @@ class Agent:
         assert (result.code, result.stderr) == (0, ""), result
         return result.json if result.stdout else None
 
-    def begins(self):
+    def begins(self, prompt="Go"):
         event = {"gemini": "BeforeAgent", "cursor": "beforeSubmitPrompt"}
-        assert self.send(event.get(self.name, "UserPromptSubmit"), prompt="Go") is None
+        assert self.send(event.get(self.name, "UserPromptSubmit"), prompt=prompt) is None
 
     def ends(self, message="Done.", again=False):
         """Gives why it is sent back, if it is."""
@@ -115,6 +115,32 @@ def test_it_never_loops_however_the_agent_goes_on_editing(agent, counted):
         assert bool(agent.ends("All tests pass.", again=number > 0)) == (number == 0)
 
 
+@pytest.mark.parametrize("name", ["gemini", "cursor"])
+def test_it_does_not_loop_where_its_own_words_come_back_as_a_prompt(counted, name):
+    agent, prompt = Agent(counted, name), "Go"
+    for number, is_sent_back in enumerate([True, False, True]):
+        agent.begins(prompt)
+        counted.write("app.txt", f"{number}\n")
+        reason = agent.ends("All tests pass.")
+        assert bool(reason) == is_sent_back
+        prompt = reason or "Go on"
+
+
+def test_in_a_shell_with_no_hooks_a_run_works_and_says_that_a_push_is_not_gated(counted):
+    shell = {
+        "GIT_CONFIG_COUNT": "1",
+        "GIT_CONFIG_KEY_0": "core.hooksPath",
+        "GIT_CONFIG_VALUE_0": "",
+    }
+    run = counted.passes(env=shell)
+    assert "skips the gate" in run.stderr and "git evidence verify &&" in run.hint()
+    assert counted.evidence("status", env=shell).code == 0
+    hook = (counted.path / ".git/hooks/pre-push").read_bytes()
+    for command in ("install", "uninstall"):
+        assert "runs no hooks" in counted.evidence(command, env=shell).stderr
+    assert (counted.path / ".git/hooks/pre-push").read_bytes() == hook
+
+
 def test_a_failure_is_sent_back_with_its_cause_and_no_offer_of_a_waiver(agent, counted):
     counted.commit(files={"cases.xml": report("", "failure")})
     counted.evidence("run", "--commit", "HEAD")
@@ -174,3 +200,32 @@ def test_before_a_shell_command_it_imports_next_to_nothing(plain):
     event = b'{"tool_input": {"command": "git status"}}'
     result = plain.must(sys.executable, "-c", script, "agent", "hook", "claude", stdin=event)
     assert not {"click", "subprocess", "typing"} & set(result.stdout.split())
+
+
+def test_an_agent_that_does_not_say_it_was_sent_back_does_not_loop(counted):
+    agent = Agent(counted, "gemini")
+    for number in range(2):
+        counted.write("app.txt", f"{number}\n")
+        assert bool(agent.send("AfterAgent", prompt_response="Edited.")) == (number == 0)
+
+
+def test_a_new_prompt_is_a_new_turn_whatever_cursor_has_counted(counted):
+    agent = Agent(counted, "cursor")
+    for number in range(2):
+        agent.begins()
+        counted.write("app.txt", f"{number}\n")
+        assert agent.ends(again=number > 0)
+
+
+def test_a_first_claim_of_a_pass_is_a_new_finding(agent, counted):
+    counted.write("app.txt", "two\n")
+    assert agent.ends("I could not run the tests.")
+    assert agent.ends("All tests pass.") and not agent.ends("All tests pass.")
+
+
+@pytest.mark.parametrize("policy", ["", '[checks.tests]\nrun = "true"\nrequired = false\n'])
+def test_a_turn_that_drops_a_required_check_is_sent_back_once(agent, counted, policy):
+    agent.begins()
+    counted.write(".evidence.toml", policy)
+    assert "dropped a required check: tests, lint" in agent.ends()
+    assert agent.ends("All tests pass.") is None

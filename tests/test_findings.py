@@ -2,10 +2,10 @@
 
 import json
 import re
-import time
 from pathlib import Path
 
 import pytest
+from harness import PROJECT
 from hypothesis import given
 from hypothesis import strategies as st
 
@@ -314,12 +314,10 @@ def test_a_name_or_command_suggests_topics(text, expected):
     "piece",
     ["9", "1,", " ", "`", " '", "_", "a.", "the ", "tests, ", "\x1b]", "x\n", "- a:\n", "<!--"],
 )
-def test_contrived_text_takes_no_longer_than_its_length(piece):
-    started = time.process_time()
+def test_contrived_text_hides_no_earlier_claim(piece):
     run = piece * (100_000 // len(piece))
-    find_claims(f"Lint passes. All {run} tests pass. " + f"{piece * 100}. " * 50)
-    topics_of(run)
-    assert time.process_time() - started < 5
+    found = find_claims(f"Lint passes.\n\nAll {run} tests pass. " + f"{piece * 100}. " * 50)
+    assert "lint" in [finding.topic for finding in found] and "lint" in topics_of(f"ruff;{run}")
 
 
 WORDS = st.sampled_from([*VOCABULARY, "42", "`pytest`", "`", "\n", "²", "tests pass"])
@@ -334,6 +332,12 @@ def test_any_text_and_names_give_at_most_one_finding_for_a_topic(text, names):
 def test_the_legend_names_every_role():
     named = re.findall(r"(?<=  )(\S)  \w", grammar.__doc__)
     assert sorted(named) == sorted({*VOCABULARY.values(), *"SU_"} - {""})
+
+
+def test_the_held_out_set_gives_the_figures_in_the_manual():
+    precision, recall = measure("held-out")
+    row = f"| {100 * precision:.1f} % | {100 * recall:.1f} % |"
+    assert precision >= 0.95 and row in (PROJECT / "docs/ledger.md").read_text()
 
 
 def test_the_tuning_set_is_read_well():

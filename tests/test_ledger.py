@@ -180,6 +180,7 @@ def test_a_reply_travels_when_asked_for_unless_it_holds_a_secret(counted):
     open_one = counted.stamp("All tests pass.")
     secret = counted.stamp(f"All tests pass. I used {token}.", "--label", token)
     counted.passes()
+    counted.add_note(forged(secret, kind="bait", outcomes=secret["sha256"], artifacts=[]))
     assert counted.push().admitted
     counted.sync("--artifacts")
     clone = counted.clone()

@@ -1,7 +1,7 @@
 """Red, then green."""
 
 import pytest
-from harness import CALC, asserting, files_in
+from harness import CALC, COPIES_CASES, asserting, files_in
 
 from git_evidence.model.cases import Case
 from git_evidence.model.proof import in_files, is_test_file, turned
@@ -75,12 +75,11 @@ def test_what_the_base_gained_since_is_no_part_of_the_change(calc):
     assert proof["proven"] and proof["base"] == start
 
 
-def test_a_command_that_cannot_start_on_the_base_decides_nothing(repo):
-    repo.write("check.sh", "#!/bin/sh\n", executable=True)
+def test_a_command_that_cannot_start_in_a_copy_decides_nothing(repo):
     repo.write("tests/new", "")
-    repo.policy(tests=["./check.sh"])
+    repo.policy(tests=[".venv/bin/pytest"])
     result = repo.evidence("prove", "--base", "HEAD~")
-    assert result.code == 2 and "did not finish" in result.stdout
+    assert result.code == 2 and "did not finish" in result.stdout and "`setup`" in result.stderr
 
 
 def test_the_usual_names_of_test_files():
@@ -98,4 +97,39 @@ def test_a_test_is_placed_by_its_files_text_where_its_name_does_not_say():
 
 def test_a_run_that_stopped_early_does_not_show_a_later_test_failing():
     green = [Case("passed", "old"), Case("passed", "new")]
-    assert not any(turned([Case("failure", "old")], green, ["new"], broke=False))
+    assert turned([Case("failure", "old")], green, ["new"], unbuilt=False) == ([], [], ["new"])
+
+
+def test_a_test_that_the_base_never_reached_decides_nothing(calc):
+    calc.commit(files={"tests/test_old.py": "import more\n" + asserting(test_old="True")})
+    calc.commit(files={"more.py": "", "tests/test_new.py": asserting(test_new="True")})
+    result = calc.evidence("prove", "--base", "HEAD~", env={"PYTEST_ADDOPTS": "--tb=no"})
+    assert result.code == 2 and "cannot tell" in result.stdout
+
+
+def test_a_timeout_on_the_base_shows_no_test_failing(counted):
+    counted.policy(
+        tests={**COPIES_CASES, "run": "test -e fast || sleep 60; cp cases.xml junit.xml"}
+    )
+    counted.commit(files={"fast/x": "", "tests/suite.txt": ""})
+    assert counted.evidence("prove", "--base", "HEAD~", "--timeout", "1").code == 2
+
+
+def test_a_new_script_that_the_check_names_runs_on_the_base_too(repo):
+    repo.write("ci.sh", "true\n")
+    repo.write("tests/new", "")
+    repo.policy(tests="sh ci.sh")
+    result = repo.evidence("prove", "--base", "HEAD~")
+    assert result.code == 1 and "prove nothing" in result.stdout
+
+
+def test_files_of_one_name_are_told_apart_by_their_folders():
+    names = ["t.unit.test_a.test_x", "t.slow.test_a.test_x", "test_a.test_x"]
+    assert in_files(names[:2], ["t/slow/test_a.py"], list) == names[1:2]
+    assert in_files(names, ["test_a.py"], list) == names[2:]
+
+
+def test_where_no_test_can_be_placed_only_one_that_was_seen_to_fail_counts():
+    green = [Case("passed", "a.old")]
+    assert not any(turned([], green, [], unbuilt=True))
+    assert turned([Case("failure", "a.old")], green, [], unbuilt=False).failed == ["a.old"]

@@ -4,7 +4,7 @@ import json
 import os
 
 import pytest
-from harness import edit, files_in, need_program
+from harness import edit, files_in, forged, need_program
 
 OUTBOX = ".evidence-outbox"
 
@@ -98,3 +98,34 @@ def test_a_damaged_outbox_refuses_and_says_what_to_do(counted, damage):
     counted.at(OUTBOX).must("sh", "-c", damage)
     push = counted.push()
     assert push.refused and f"rm -r {OUTBOX}" in push.stderr
+
+
+def test_an_outbox_that_a_patch_brings_is_refused_and_never_filed(counted):
+    line = forged(counted.receipt("lint"), nonce="forged")
+    patch = edit(f"{OUTBOX}/running/x", None, line)
+    assert "where receipts wait" in counted.trial(patch, "--check", "lint")["reason"]
+    counted.git("apply", stdin=patch.encode())
+    assert len(counted.show()["receipts"]) == 1
+
+
+def test_a_link_in_an_outbox_is_not_followed(counted):
+    sandboxed(counted, "run")
+    kept = counted.write("../elsewhere/kept.txt", "mine\n")
+    (running := counted.path / OUTBOX / "running").rmdir()
+    running.symlink_to(kept.parent)
+    assert not counted.show()["receipts"] and sandboxed(counted, "status").code == 2
+    assert kept.exists()
+
+
+def test_any_worktree_files_it(counted, switch):
+    counted.git("worktree", "add", "-q", "../linked")
+    counted.passes()
+    switch.touch()
+    sandboxed(counted, "run", "--force")
+    assert counted.at("../linked").push().refused and not (counted.path / OUTBOX).exists()
+
+
+def test_the_sandbox_sees_what_plain_git_filed_meanwhile(counted):
+    receipt = sandboxed(counted, "run", "--json").json["receipts"][0]
+    counted.add_note(forged(receipt, result="fail", exit_code=1))
+    assert sandboxed(counted, "verify").code == 1

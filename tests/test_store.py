@@ -181,3 +181,16 @@ def test_a_failure_outlives_an_error_in_the_second_snapshot(repo, switch):
     switch.touch()
     assert repo.evidence("run", "--force").code == 2
     assert repo.push().refused and repo.states() == {"tests": "fail"}
+
+
+def test_the_frozen_reply_freeze_trial_and_outcomes_of_format_1_still_open(tmp_path):
+    repo = Repo.create(tmp_path / "repo")
+    repo.git("fetch", "--update-head-ok", FIXTURES / "agents-v1.bundle", "+refs/*:refs/*")
+    repo.git("reset", "-q", "--hard")
+    assert repo.ledger() == [("tests", "contradicted")]
+    assert repo.show()["checks"][0]["weakened"]["vanished"] == ["dropped"]
+    lines = repo.note().splitlines()
+    ids = {json.loads(line)["kind"]: hashlib.sha256(line.encode()).hexdigest() for line in lines}
+    assert repo.evidence("cat", ids["reply"]).stdout == "All 2 tests pass.\n"
+    patch = repo.evidence("cat", ids["trial"], "patch").stdout
+    assert repo.trial(patch, "--frozen", ids["freeze"], "--yes")["original_exit_code"] == 1

@@ -306,3 +306,67 @@ def test_a_hidden_identity_stays_out_of_freezes_and_trials(project):
     freeze(project, "--", "test", "-e", project.path / "app.txt")
     project.trial(edit(f"{project.path}/x", None, "x", ("", "")))
     assert project.path.parent.name not in str(project.lines())
+
+
+@pytest.mark.parametrize("setup", [{}, {"setup": ["true"]}])
+def test_a_failure_in_the_copy_stands_only_where_the_check_has_a_setup(project, setup):
+    project.write(".gitignore", "deps\n")
+    project.write("deps", "")
+    project.policy(tests={"run": ["cat", "deps"], **setup})
+    project.passes()
+    assert freeze(project)["exit_code"] == 1
+    assert project.push().admitted == (not setup)
+    assert len(project.show()["receipts"]) == 2
+
+
+def test_with_no_policy_a_frozen_failure_does_not_refuse_the_push(repo):
+    repo.passes("--", "true")
+    freeze(repo, "--", "false")
+    assert repo.push().admitted
+
+
+def test_a_pass_that_may_be_another_worktrees_is_no_candidate_and_admits_nothing(calc, monkeypatch):
+    calc.git("worktree", "add", "-q", "../linked")
+    linked = calc.at("../linked")
+    monkeypatch.setenv("PYTHONPATH", str(calc.path))
+    removal = "--- a/calc.py\n+++ /dev/null\n"
+    assert "may have tested the worktree" in linked.trial(removal, "--check", "tests")["reason"]
+    linked.git("rm", "-q", "calc.py")
+    linked.commit()
+    assert linked.push().refused
+
+
+def test_the_newest_freeze_is_this_worktrees(project):
+    own = freeze(project)
+    project.git("worktree", "add", "-q", "../linked")
+    freeze(project.at("../linked"), "--", "true")
+    assert project.trial(FIX)["freeze"] == own["id"]
+
+
+def test_a_candidate_names_the_files_that_came_after_the_freeze(project):
+    freeze(project)
+    project.write("fix.patch", FIX)
+    project.write("test_new.py", "")
+    assert "after the freeze: test_new.py\n" in project.evidence("try", "fix.patch").stderr
+
+
+def test_the_command_runs_in_its_folder_although_no_frozen_file_is_there(project):
+    project.write("sub/x", "")
+    freeze(project.at("sub"), "--file", "../app.txt", "--", "grep", "two", "../app.txt")
+    assert project.trial(FIX)["candidate"]
+
+
+@pytest.mark.parametrize(
+    ("hunk", "result"), [("-a\n+z\n b\n", "z\nb\n"), ("+z\n a\n", "z\na\nb\n"), ("-a\n", "b\n")]
+)
+def test_a_file_keeps_the_bom_that_the_model_did_not_see(project, hunk, result):
+    file = project.write("app.txt", "\ufeffa\nb\n")
+    freeze(project, "--", "true")
+    reply = f"```sh\ngit apply <<'EOF'\n--- app.txt\n+++ app.txt\n@@ -1,4 +1,9 @@\n{hunk}EOF\n```"
+    assert project.trial(reply, "--apply")["applied"] and file.read_text() == f"\ufeff{result}"
+
+
+def test_export_passes_over_a_tree_that_was_made_up(project):
+    receipt = project.receipt()
+    only_app(project)
+    assert project.evidence("export", "--json").json["receipt"] == receipt["id"]

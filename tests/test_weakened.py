@@ -66,6 +66,7 @@ def test_a_module_that_failed_to_load_is_no_vanished_test():
 @pytest.mark.parametrize("branch", ["main", "topic"])
 def test_a_ratchet_refuses_fewer_executed_tests_until_waived(ratchet, enforcer, cases, branch):
     with_cases(ratchet, *cases)
+    assert "ratchet asks for the 3" in ratchet.passes().stderr
     push = enforcer(ratchet, f"HEAD:refs/heads/{branch}")
     assert push.refused and "2 executed tests" in push.output and "evidence waive" in push.output
     assert ratchet.verify("--base", "origin/main") == 1 and not ratchet.show()["admitted"]
@@ -90,7 +91,7 @@ def test_a_base_with_no_receipt_sets_no_mark_and_a_failing_one_does(ratchet):
     ratchet.commit(files={"cases.xml": report("", "", "failure")})
     ratchet.push_ungated()
     with_cases(ratchet, "", "")
-    assert ratchet.verify() == 0
+    assert "has no mark" in ratchet.must("git", "evidence", "verify").stdout
     ratchet.evidence("run", "--commit", "HEAD~")
     assert ratchet.verify() == 1
 
@@ -117,3 +118,14 @@ def test_a_commit_cannot_switch_its_ratchet_off(ratchet):
 def test_a_ratchet_needs_a_report(repo):
     repo.policy(tests={"run": ["true"], "ratchet": True})
     assert "ratchet needs a report" in repo.evidence("run").stderr
+
+
+def test_a_shallow_clone_says_that_it_cannot_find_the_mark(ratchet):
+    ratchet.git("switch", "-qc", "topic")
+    with_cases(ratchet, "")
+    ratchet.push_ungated()
+    ratchet.sync()
+    clone = ratchet.clone("--depth=1", "--no-single-branch", "--branch=topic")
+    clone.sync()
+    assert "too shallow" in clone.evidence("status").stdout
+    assert [clone.verify("--base", "origin/main", *more) for more in ([], ["--fetch"])] == [2, 1]

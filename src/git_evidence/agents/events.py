@@ -28,8 +28,13 @@ class Event:
         )
         self.session = self._text("conversation_id", "session_id")
         self.message = self._text("last_assistant_message", "prompt_response", "text")
-        #: Whether the turn goes on only because a hook sent the agent back.
-        self.was_sent_back = bool(fields.get("stop_hook_active") or fields.get("loop_count"))
+        self.prompt = self._text("prompt")
+        #: Whether the turn goes on only because a hook sent the agent back; None if it is not said.
+        self.was_sent_back = (
+            flag if isinstance(flag := fields.get("stop_hook_active"), bool) else None
+        )
+        #: Cursor counts its follow-ups, but perhaps those of earlier turns too.
+        self.follow_ups = number if isinstance(number := fields.get("loop_count"), int) else None
         self.was_cut_short = self._text("status") in ("aborted", "error")
 
     @property

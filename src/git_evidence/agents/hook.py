@@ -54,11 +54,14 @@ def _answer(agent: str, event: events.Event) -> dict[str, object] | None:
 
         with open_turn(repo, event.session) as turn:
             if event.kind == events.START:
-                turn.start()
+                turn.start(event.prompt)
             elif event.message:
                 turn.hear(event.message, agent)
-            is_over = event.kind == events.END and not event.was_cut_short
-            finding = turn.end(event.was_sent_back) if is_over else None
+            finding = None
+            if event.kind == events.END and event.was_cut_short:
+                turn.start("")
+            elif event.kind == events.END:
+                finding = turn.end(event.was_sent_back, event.follow_ups)
     if not finding:
         return None
     from git_evidence.render.turn import reason_for

@@ -1,7 +1,6 @@
-import sys
-
 import click
 
+from git_evidence.cli.install import say_report
 from git_evidence.git.repository import Repository
 from git_evidence.operations.install import agents
 from git_evidence.operations.worktree import policy_on_disk
@@ -27,7 +26,7 @@ def install(name: str) -> None:
     """Add the hooks to an agent's project settings. All else in them stays as it is."""
     with Repository() as repo:
         policy = policy_on_disk(repo)
-        say(agents.install(repo, name).done, sys.stdout)
+        say_report(agents.install(repo, name))
     if not (policy and any(check.required for check in policy.checks)):
         cause = "no policy names a required check, so the hook has nothing to hold a turn to"
         say([warning(cause), hint("git evidence init")])
@@ -38,9 +37,7 @@ def install(name: str) -> None:
 def uninstall(name: str) -> None:
     """Take the hooks out of an agent's project settings. All else in them stays as it is."""
     with Repository() as repo:
-        report = agents.uninstall(repo, name)
-    say(report.done, sys.stdout)
-    say(map(warning, report.warnings))
+        say_report(agents.uninstall(repo, name))
 
 
 @agent.command("hook", short_help="What the agent calls.")

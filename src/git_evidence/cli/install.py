@@ -15,7 +15,7 @@ from git_evidence.render.terminal import say, warning
 def install(on_server: bool) -> None:
     """Install the pre-push hook. Other hooks and hook managers keep working."""
     with Repository() as repo:
-        _say(server.install(repo) if on_server else setup.install(repo))
+        say_report(server.install(repo) if on_server else setup.install(repo))
 
 
 @click.command(short_help="Take the hook out.")
@@ -25,13 +25,13 @@ def install(on_server: bool) -> None:
 def uninstall() -> None:
     """Undo what install did. Receipts and the policy stay."""
     with Repository() as repo:
-        _say(setup.uninstall(repo))
+        say_report(setup.uninstall(repo))
 
 
 def install_and_say(repo: Repository) -> None:
-    _say(setup.install(repo))
+    say_report(setup.install(repo))
 
 
-def _say(report: Report) -> None:
+def say_report(report: Report) -> None:
     say(report.done, sys.stdout)
     say(map(warning, report.warnings))

@@ -95,7 +95,14 @@ def run(
             outcome = _run(repo, request, circumstances, live, rev, span)
         resumes = not (request.force or host)
         say(render.closing_lines(outcome) if span is None else render.range_lines(outcome, resumes))
-        if repo.has_worktree and is_displaced(repo):
+        if span is None and any(step.job.check.ratchet for step in outcome.steps):
+            from git_evidence.operations.look import judge_target
+
+            say(render.ratchet_lines(judge_target(repo, outcome.steps[-1].job.target)))
+        if repo.runs_no_hooks:
+            ungated = "core.hooksPath is empty here, so a push from this shell skips the gate"
+            say([warning(ungated), hint("git evidence verify && git push && git evidence sync")])
+        elif repo.has_worktree and is_displaced(repo):
             say([warning("the hook is no longer in place here"), hint("git evidence install")])
     if as_json:
         from git_evidence.render import documents

@@ -30,8 +30,6 @@ from git_evidence.render.terminal import say
 from git_evidence.runner.signals import stop_signal
 from git_evidence.runner.ssh import check_alias
 
-INIT = "git evidence init"
-
 
 @click.command(
     cls=WithCommand,
@@ -68,11 +66,7 @@ def freeze(
         raise click.UsageError(f"the folder of {out} does not exist")
     with recording() as repo, closing(Live(keep_stdout_free=True)) as live:
         now = target_now(repo, without=(own := in_worktree(repo, out)))
-        chosen = (
-            ad_hoc_check(repo, command, (), ())
-            if command
-            else now.policy.named([check or ""], INIT)[0]
-        )
+        chosen = ad_hoc_check(repo, command, (), ()) if command else now.policy.one(check or "")
         frozen = freezing.select(repo, now, chosen, files, new)
         if frozen.files.keys() & own:
             raise EvidenceError(f"{out} is one of the files to freeze", "give -o another name")
@@ -120,14 +114,12 @@ def try_(
         check_alias(host)
     data = read_given(patch, "patch")
     with recording() as repo, closing(Live(keep_stdout_free=True)) as live:
+        now = target_now(repo, without=[*in_worktree(repo, patch), *in_worktree(repo, given)])
         if check is not None:
-            now = target_now(repo, without=in_worktree(repo, patch))
-            frozen = frozen_now(repo, now, now.policy.named([check], INIT)[0])
+            frozen = frozen_now(repo, now, now.policy.one(check))
         else:
-            now, (frozen, is_foreign) = target_now(repo), freezing.find_frozen(repo, given)
-            if is_foreign and frozen.check.definition not in (
-                c.definition for c in now.policy.checks
-            ):
+            frozen, needs_consent = freezing.find_frozen(repo, given, now.policy)
+            if needs_consent:
                 say(check_lines(given or "", frozen.check))
                 if not (yes or agrees("run it?", "nothing was run", "if you trust it, add --yes")):
                     raise EvidenceError("nothing was run")

@@ -61,13 +61,13 @@ def frozen_from(document: Mapping[str, Any]) -> Frozen:
     """Only `command`, `files` and `tree_sha256` are needed. An error's words follow its name."""
     fields = Record(b"", dict(document))
     new = [_path(path) for path in fields.strings("new")]
-    code, tree = fields.number("exit_code"), fields.text("tree")
+    tree = fields.text("tree")
     frozen = Frozen(
         _check(fields),
         _files(document.get("files")),
         new,
         tree if is_object_id(tree) else None,
-        None if code is None else int(code),
+        fields.integer("exit_code"),
         *(
             fields.text(key) if SHA256.fullmatch(fields.text(key)) else None
             for key in ("receipt", "id")

@@ -9,7 +9,7 @@ import os
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 
-from git_evidence.git.command import Git, GitError, finish
+from git_evidence.git.command import Git, GitError
 from git_evidence.git.objects import Object
 from git_evidence.git.plumbing import PlumbingObjects
 from git_evidence.git.repository import Repository
@@ -17,6 +17,7 @@ from git_evidence.model.errors import EvidenceError
 from git_evidence.model.record import is_object_id
 
 OUTBOX = ".evidence-outbox"
+MARK = "made-here"
 WORTH_KEEPING = ("refs", "running", "turns")
 
 
@@ -29,10 +30,10 @@ def open_repository(cwd: str | None = None) -> Iterator[Repository]:
             return
         folder = outbox_of(repo)
         with locked(repo.root, fcntl.LOCK_SH) as lock:
-            if not os.path.lexists(folder):
-                _start(repo, folder)
-            elif not is_ours(repo):
-                raise EvidenceError(f"{OUTBOX} is a link or is tracked", f"git rm -r {OUTBOX}")
+            with locked(repo.common_dir, fcntl.LOCK_EX):  # or another sees it half made
+                if os.path.lexists(folder) and not is_ours(repo):
+                    raise EvidenceError(f"{OUTBOX} is not as we left it", f"rm -r {OUTBOX}")
+                _prepare(repo, folder)
             try:
                 with WithOutbox(repo, folder) as own:
                     yield own
@@ -45,9 +46,12 @@ def is_read_only(repo: Repository) -> bool:
     return not all(os.access(p, os.W_OK) for p in (repo.common_dir, *repo.object_folders))
 
 
-def is_to_be_filed(repo: Repository) -> bool:
-    waits = repo.has_worktree and os.path.isdir(outbox_of(repo))
-    return waits and not isinstance(repo, WithOutbox) and not is_read_only(repo)
+def with_an_outbox(repo: Repository) -> list[str]:
+    """The roots of the repository's worktrees that have one."""
+    has_others = os.path.isdir(os.path.join(repo.common_dir, "worktrees"))
+    roots = repo.worktrees() if has_others else []
+    own = [repo.root] if repo.has_worktree else []
+    return [root for root in {*own, *roots} if os.path.isdir(os.path.join(root, OUTBOX))]
 
 
 def outbox_of(repo: Repository) -> str:
@@ -55,8 +59,24 @@ def outbox_of(repo: Repository) -> str:
 
 
 def is_ours(repo: Repository) -> bool:
-    """What came with a commit is someone else's word, not a run that was made here."""
-    return not os.path.islink(outbox_of(repo)) and not repo.git.text("ls-files", "--", OUTBOX)
+    """What came with a commit or a patch is someone else's word, and a link could lead anywhere.
+    Neither of those can bring an empty folder, so that is our mark.
+    """
+    folder = outbox_of(repo)
+    is_marked = os.path.isdir(mark := os.path.join(folder, MARK)) and not os.listdir(mark)
+    is_plain = not os.path.islink(folder) and _holds_only_files(folder)
+    return is_marked and is_plain and not repo.git.text("ls-files", "--", OUTBOX)
+
+
+def _holds_only_files(folder: str) -> bool:
+    with suppress(FileNotFoundError), os.scandir(folder) as entries:  # others may be at work in it
+        return all(
+            _holds_only_files(entry.path)
+            if entry.is_dir(follow_symlinks=False)
+            else entry.is_file(follow_symlinks=False)
+            for entry in entries
+        )
+    return True
 
 
 @contextmanager
@@ -88,7 +108,7 @@ class WithOutbox(Repository):
     """Reads the real repository, and writes only to `folder`."""
 
     def __init__(self, real: Repository, folder: str) -> None:
-        self._real = real
+        self.real = real
         self.outbox = folder
         own = os.path.join(folder, "objects")
         os.makedirs(own, exist_ok=True)
@@ -101,7 +121,7 @@ class WithOutbox(Repository):
         self.objects = _Objects(self.git, self._file_of)
 
     def reopen(self) -> Repository:
-        return WithOutbox(self._real, self.outbox)
+        return WithOutbox(self.real, self.outbox)
 
     def open_inner(self, path: str) -> Repository:
         with super().open_inner(path) as inner:
@@ -118,14 +138,10 @@ class WithOutbox(Repository):
 
     def hand_over_objects(self) -> None:
         """Through a pack, so that git checks each of them."""
-        from tempfile import TemporaryFile
-
         only_own = self.git._replace(env={**self.git.env, "GIT_ALTERNATE_OBJECT_DIRECTORIES": ""})
         ids = only_own.run("cat-file", "--batch-all-objects", "--batch-check=%(objectname)")
-        with TemporaryFile() as pack:
-            finish(only_own.start("pack-objects", "-q", "--stdout", stdout=pack), "pack", ids)
-            pack.seek(0)
-            self._real.git.run("unpack-objects", "-q", stdin=pack.read())
+        pack = only_own.run("pack-objects", "-q", "--stdout", stdin=ids)
+        self.real.git.run("unpack-objects", "-q", stdin=pack)
 
     def _file_of(self, ref: str) -> str:
         return os.path.join(self.outbox, ref)
@@ -141,19 +157,21 @@ class _Objects(PlumbingObjects):
             with open(path, encoding="latin-1") as file:
                 target = file.read(100)
             if not (is_object_id(target) and (found := super().read(target))):
-                raise EvidenceError(f"{path} is damaged", f"rm -r {OUTBOX}, and run again")
+                raise EvidenceError(f"{path} is damaged", f"in that worktree: rm -r {OUTBOX}")
             return found
         return super().read(name)
 
 
-def _start(repo: Repository, folder: str) -> None:
+def _prepare(repo: Repository, folder: str) -> None:
     import shutil
 
-    os.makedirs(folder, exist_ok=True)
-    with open(os.path.join(folder, ".gitignore"), "a", encoding="ascii") as file:
-        file.write("*\n")
-    with suppress(FileNotFoundError):
-        shutil.copyfile(os.path.join(repo.state_dir, "recent"), os.path.join(folder, "recent"))
+    os.makedirs(os.path.join(folder, MARK), exist_ok=True)
+    if not os.path.exists(ignore := os.path.join(folder, ".gitignore")):
+        with open(ignore, "w", encoding="ascii") as file:
+            file.write("*\n")
+    if not os.path.exists(recent := os.path.join(folder, "recent")):
+        with suppress(FileNotFoundError):
+            shutil.copyfile(os.path.join(repo.state_dir, "recent"), recent)
 
 
 def _holds(folder: str, name: str) -> bool:

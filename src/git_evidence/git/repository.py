@@ -32,7 +32,7 @@ class Repository:
         try:
             answer = found_with.text(
                 *("rev-parse", "--is-inside-work-tree", "--path-format=absolute", "--git-dir"),
-                *("--git-common-dir", "--git-path", "index", "--git-path", "hooks"),
+                *("--git-common-dir", "--git-path", "index"),
                 *("--local-env-vars", "--show-cdup"),
             ).split("\n")
         except GitError as error:
@@ -41,7 +41,7 @@ class Repository:
             raise
         if answer[1].startswith("--"):  # git repeats an option that it does not know
             raise EvidenceError("this git is too old", "install git 2.39 or later")
-        inside, self.git_dir, self.common_dir, self.index, self.hooks_dir, *rest = answer
+        inside, self.git_dir, self.common_dir, self.index, *rest = answer
         self._root = (
             os.path.realpath(os.path.join(cwd or ".", rest[-1])) if inside == "true" else ""
         )
@@ -91,6 +91,20 @@ class Repository:
         entries = (item.partition("\n") for item in listed)
         return {key: value if has_value else "true" for key, has_value, value in entries}
 
+    @property
+    def runs_no_hooks(self) -> bool:
+        """As in Gemini CLI's shell."""
+        return self.config.get("core.hookspath") == ""
+
+    @cached_property
+    def hooks_dir(self) -> str:
+        if self.runs_no_hooks:
+            raise EvidenceError(
+                "core.hooksPath is empty here, so git runs no hooks",
+                "use a shell in which it is not; see: git config --show-origin core.hooksPath",
+            )
+        return self.git.text("rev-parse", "--path-format=absolute", "--git-path", "hooks")
+
     def flag(self, name: str, default: bool) -> bool:
         """A setting that is true or false, in any of git's spellings."""
         word = self.config.get(name, str(default)).lower()
@@ -120,6 +134,10 @@ class Repository:
 
     def can_hold(self, object_id: str) -> bool:
         return is_object_id(object_id) and len(object_id) == self.id_length
+
+    def worktrees(self) -> list[str]:
+        lines = split_z(self.git.run("worktree", "list", "--porcelain", "-z"))
+        return [line.removeprefix("worktree ") for line in lines if line.startswith("worktree ")]
 
     def head(self) -> Commit | None:
         return read_commit(self.objects, "HEAD")

@@ -1,6 +1,5 @@
 """Which of a policy's checks a sentence is about."""
 
-import re
 from shlex import join
 
 from git_evidence.model.findings import Finding, find_claims, topics_of
@@ -8,7 +7,6 @@ from git_evidence.model.ledger import Claim
 from git_evidence.model.policy import Check, Policy
 
 LONGEST = 1 << 20  # characters of a text in which claims are looked for
-SHELLS_TEST = re.compile(r"""(?:^|(?<=[;&|'"]))\s*test(?=\s)""")  # as in: test -e file
 
 
 def infer_claims(text: str, policy: Policy) -> list[Claim]:
@@ -38,7 +36,7 @@ def checks_about(topic: str, policy: Policy) -> list[Check]:
 def _topics(check: Check) -> set[str]:
     """A linter may write a JUnit report too, so a report counts last."""
     command = check.run if isinstance(check.run, str) else join(check.run)
-    by_words = topics_of(str(check.name)) | topics_of(SHELLS_TEST.sub("", command))
+    by_words = topics_of(str(check.name)) | topics_of(command)
     return by_words or ({"tests"} if check.junit else set())
 
 

@@ -29,11 +29,16 @@ def parse_cases(data: bytes) -> list[Case]:
     return [Case(outcome, name) for outcome, _, name in lines]
 
 
+def modules_of(name: str) -> list[str]:
+    """What a test's name starts with, up to each of its dots."""
+    return [name[:at] for at, character in enumerate(name) if character == "."]
+
+
 def lost(before: Sequence[Case], after: Sequence[Case]) -> Lost:
     # A module that could not be loaded is reported as one test, in place of those in it.
     modules = {case.name for case in before if case.outcome == "error"}
     if modules:
-        modules &= {case.name[:at] for case in after for at, c in enumerate(case.name) if c == "."}
+        modules &= {module for case in after for module in modules_of(case.name)}
     had, has = _executed(before) - Counter(modules), _executed(after)
     gone = had - has
     skipped = gone & (_skipped(after) - _skipped(before))

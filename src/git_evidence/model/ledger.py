@@ -46,7 +46,7 @@ def claims_in(reply: Record) -> list[Claim]:
             one.text("claim"),
             one.get("inferred") is True,
             one.text("topic") or None,
-            None if (stated := one.number("stated")) is None else int(stated),
+            one.integer("stated"),
             one.text("words") or None,
         )
         for one in parts

@@ -1,6 +1,6 @@
 """What a run amounts to: from how it ended and what it left, to a result and a reason."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
 from git_evidence.model.phrases import count, some
@@ -61,3 +61,14 @@ def decide(
         ran = count(executed, "executed test")
         return "fail", f"the report holds {ran}, and min_tests is {min_tests}"
     return "pass", None
+
+
+def is_aside(receipt: Mapping[str, object], has_setup: bool) -> bool:
+    """Whether the gate should pass over a run that `freeze`, `try` or `prove` made on the way.
+
+    Nobody asked for a verdict on a clean copy there, and a check with no `setup` may fail in one
+    just for want of ignored files. A pass may be the worktree's, which is another tree.
+    """
+    if receipt["result"] == "pass":
+        return bool(receipt.get("editable") and receipt.get("made_up_tree"))
+    return not has_setup

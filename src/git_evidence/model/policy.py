@@ -105,6 +105,9 @@ class Policy(NamedTuple):
     def products(self) -> list[str]:
         return [pattern for check in self.checks for pattern in check.products]
 
+    def one(self, name: str) -> Check:
+        return self.named([name], "git evidence init")[0]
+
     def named(self, names: Sequence[str], if_it_has_none: str | None = None) -> list[Check]:
         """`if_it_has_none` is the hint for a policy without checks."""
         if names and not self.checks:

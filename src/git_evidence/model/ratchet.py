@@ -14,7 +14,7 @@ def yardstick(receipt: Record, earlier: Sequence[Record]) -> Record | None:
     """The base's receipt to compare this one with.
 
     Hosts skip different tests, so it is the same host's, or else that of the host which executed
-    fewest. Of one host's runs it is the fullest, so that a thinner run at the base lowers nothing.
+    fewest. Of one host's runs it is the fullest, so that a later, thinner one lowers nothing.
     """
     counted = [one for one in earlier if one.is_finished and one.get("tests")]
     passes = [one for one in counted if one.result == "pass"]
@@ -34,7 +34,9 @@ def hold(
     )
     for passed in passes:
         before = yardstick(passed, earlier)
-        if before is None or executed(passed) >= executed(before):
+        if before is None:
+            return verdict._replace(no_mark=f"no receipt for {base[:7]} is in this repository")
+        if executed(passed) >= executed(before):
             return verdict
         fewer = Fewer(executed(passed), executed(before), base)
     verdict = verdict._replace(fewer=fewer, failures=(), wants=())

@@ -29,6 +29,7 @@ class Record:
         self.definition = self.text("definition")
         self.check = self.text("check") or None
         self.result = self.text("result")
+        self.is_aside = fields.get("aside") is True
 
     def __eq__(self, other: object) -> bool:
         return isinstance(other, Record) and other.id == self.id
@@ -50,6 +51,9 @@ class Record:
         value = self.get(*path)
         return value if isinstance(value, int | float) and abs(value) < 1e15 else None
 
+    def integer(self, *path: str) -> int | None:
+        return None if (value := self.number(*path)) is None else int(value)
+
     def strings(self, *path: str) -> list[str]:
         value = self.get(*path)
         return [item for item in value if isinstance(item, str)] if isinstance(value, list) else []
@@ -66,9 +70,8 @@ class Record:
 
     @property
     def stored(self) -> set[str]:
-        """The hashes of the blobs that may be published with it."""
-        listed = (one["sha256"] for one in self.artifacts.values() if not one.get("secret"))
-        return {*listed, self.text("outcomes")}
+        """The hashes of all the blobs that it names."""
+        return {*(one["sha256"] for one in self.artifacts.values()), self.text("outcomes")}
 
     @property
     def tree(self) -> str | None:
@@ -89,9 +92,9 @@ class Record:
         return int(total - sum(others))
 
     @property
-    def is_experiment(self) -> bool:
-        """Whether `freeze`, `try` or `prove` put its tree together."""
-        return self.get("made_up_tree") is True
+    def is_on_the_side(self) -> bool:
+        """Whether it is a run that says nothing of a tree which its user had."""
+        return self.is_aside or self.get("made_up_tree") is True
 
     @property
     def is_clean(self) -> bool:

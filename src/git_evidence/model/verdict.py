@@ -31,6 +31,7 @@ class CheckVerdict(NamedTuple):
     wants: tuple[str, ...] = ()  # the witnesses that a pass still lacks
     untrusted: tuple[Record, ...] = ()  # those that would count, had the right person signed
     fewer: Fewer | None = None
+    no_mark: str | None = None  # why its ratchet has nothing to hold it to
 
 
 def judge(
@@ -44,7 +45,7 @@ def judge(
     """The subject is admitted if none of these refuses. `witnessed` is for where a check's
     `witnesses` and `host_classes` apply. `narrowed` has the subjects of checks with `inputs`.
     """
-    known = list(records)
+    known = [record for record in records if not record.is_aside]
     if not policy.checks:
         ad_hoc = [record for record in known if record.subject == subject and record.check is None]
         return _judge_ad_hoc(Trust(policy.gate, seal), ad_hoc)
@@ -90,6 +91,7 @@ def records_of(check: Check, subject: str, records: Iterable[Record]) -> list[Re
         if record.subject == subject
         and record.definition == definition
         and (record.check is None) == (check.name is None)
+        and not record.is_aside
     ]
 
 

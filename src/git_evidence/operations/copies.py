@@ -59,15 +59,16 @@ def _worker(
         os.mkdir(state := os.path.join(scratch, "state"))
         ours = _around(folder)
         with Checkout(repo, folder, state, root) as checkout:
-            here = InCopy(
-                checkout, state, is_alone and not circumstances.copy_first, circumstances.copy_first
-            )
+            reads_stdin = is_alone and not circumstances.is_experiment
+            here = InCopy(checkout, state, reads_stdin, goes_first=circumstances.is_experiment)
 
             def work(job: Job, console: Console) -> Step:
                 for path in _around(folder) - ours:  # such as ../build
                     checkout.discard(str(path))
                 checkout.fill(job.target.tree, job.target.commit)
                 _stay_inside(folder, job)
+                if circumstances.is_experiment:  # no frozen file may lie in it
+                    os.makedirs(os.path.join(folder, job.check.dir), exist_ok=True)
                 if host := circumstances.host:
                     from git_evidence.operations.sites.host import on_host
 

@@ -4,7 +4,7 @@ from git_evidence.git.objects import tree_of
 from git_evidence.git.repository import Repository
 from git_evidence.model.errors import EvidenceError
 from git_evidence.model.policy import Check
-from git_evidence.model.record import Record
+from git_evidence.model.record import SHORT_ID, Record
 from git_evidence.operations.audience import Audience
 from git_evidence.operations.copies import run_in_copies
 from git_evidence.operations.gate import current_notes
@@ -26,7 +26,7 @@ class Experiments:
 
     def run(self, check: Check, tree: str, host: str | None = None) -> Record:
         repo, target = self.repo, self.now
-        circumstances = circumstances_of(repo, host, None)._replace(copy_first=True)
+        circumstances = circumstances_of(repo, host, None)._replace(is_experiment=True)
         if tree != target.tree:
             changes = repo.diff(tree_of(target.commit, tree), tree)
             target = Target(target.commit, tree, target.policy, [one.path for one in changes])
@@ -40,3 +40,17 @@ class Experiments:
         if not outcome.steps:
             raise EvidenceError("it was interrupted before the command started")
         return outcome.steps[0].receipt
+
+
+def next_step(receipt: Record) -> str:
+    """The hint for a run that did not pass."""
+    reason, cat = receipt.text("reason"), f"git evidence cat {receipt.id[:SHORT_ID]}"
+    if reason.startswith("setup failed"):
+        return f"what its setup printed: {cat} setup"
+    if receipt.result == "unfinished":
+        if reason.startswith("could not start") and not receipt.text("host", "alias"):
+            return (
+                "the copy lacks ignored and unfrozen files; freeze them, or let `setup` make them"
+            )
+        return "mend that, and run it again"
+    return f"what it printed: {cat}"

@@ -27,7 +27,7 @@ class Chosen(NamedTuple):
 def choose_run(repo: Repository, given: str | None) -> Chosen:
     if given is None:
         if recent := recent_receipts(repo, current_notes(repo)):
-            return Chosen(recent[0])
+            return Chosen(min(recent, key=lambda receipt: receipt.is_on_the_side))
         raise EvidenceError(
             "nothing has run in this repository", "git evidence run, or name a commit or an id"
         )

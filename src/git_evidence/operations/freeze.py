@@ -12,11 +12,11 @@ from git_evidence.git.objects import empty_tree
 from git_evidence.git.repository import Repository
 from git_evidence.model.errors import EvidenceError
 from git_evidence.model.paths import escapes
-from git_evidence.model.policy import Check, has_its_own_spec
+from git_evidence.model.policy import Check, Policy, has_its_own_spec
 from git_evidence.model.record import PATHS_KEPT, Record
 from git_evidence.operations.cat import artifact_of, find_record
 from git_evidence.operations.drift import hash_on_disk, link_above
-from git_evidence.operations.experiment import Experiments
+from git_evidence.operations.experiment import Experiments, next_step
 from git_evidence.operations.gate import current_notes
 from git_evidence.operations.given import Given, file_with_artifact
 from git_evidence.operations.inspection import Inspection
@@ -72,14 +72,14 @@ def freeze(experiments: Experiments, frozen: Frozen) -> Frozen:
     repo, check = experiments.repo, frozen.check
     check = check._replace(timeout=experiments.timeout or check.timeout)
     receipt = experiments.run(check, frozen.tree or tree_of_files(repo, frozen.files))
-    if receipt.result == "unfinished" and not frozen.new:  # or the patch may bring the program
+    may_come_with_the_patch = frozen.new and receipt.text("reason").startswith("could not start")
+    if receipt.result == "unfinished" and not may_come_with_the_patch:
         raise EvidenceError(
             f"nothing was frozen, since the command did not finish: {receipt.text('reason')}",
-            "the copy holds only the frozen files; name all that it needs, or let `setup` make it",
+            next_step(receipt),
         )
-    code = receipt.number("exit_code")
     frozen = frozen._replace(
-        check=check, exit_code=None if code is None else int(code), receipt=receipt.id
+        check=check, exit_code=receipt.integer("exit_code"), receipt=receipt.id
     )
     document = document_of(frozen)
     exact = {
@@ -95,8 +95,10 @@ def freeze(experiments: Experiments, frozen: Frozen) -> Frozen:
     return frozen._replace(id=record.id)
 
 
-def find_frozen(repo: Repository, given: str | None) -> tuple[Frozen, bool]:
-    """By default the newest that was made here. It also gives whether its command is a note's."""
+def find_frozen(repo: Repository, given: str | None, own: Policy) -> tuple[Frozen, bool]:
+    """By default this worktree's newest. It also gives whether its command needs consent: that is
+    if it comes from someone else's note, and is none of the user's `own`.
+    """
     if given and os.path.lexists(given):
         found = Inspection(Path(given), "frozen")
         if (document := found.read_json(found.path)) is None:
@@ -105,7 +107,8 @@ def find_frozen(repo: Repository, given: str | None) -> tuple[Frozen, bool]:
     record = _find_freeze(repo, given)
     document = json.loads(artifact_of(repo, record, NAME)[0])
     frozen = _checked(document if isinstance(document, dict) else {}, record.id[:8])
-    return frozen._replace(id=record.id), not made_here(repo, [record])
+    is_defined = any(check.definition == frozen.check.definition for check in own.checks)
+    return frozen._replace(id=record.id), not (is_defined or made_here(repo, [record]))
 
 
 def _checked(document: dict[str, object], name: str) -> Frozen:

@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from typing import TYPE_CHECKING, NamedTuple
 
 from git_evidence.git.objects import Commit
-from git_evidence.git.outbox import is_to_be_filed
+from git_evidence.git.outbox import with_an_outbox
 from git_evidence.git.repository import Repository
 from git_evidence.model.policy import Policy
 from git_evidence.model.record import Note, Record
@@ -38,7 +38,7 @@ class Verdict(NamedTuple):
         if check := next((c for c in self.policy.checks if c.name == judged.name), None):
             return records_of(check, subject, receipts)
         own = (subject, None, judged.record and judged.record.definition)
-        return [r for r in receipts if (r.subject, r.check, r.definition) == own]
+        return [r for r in receipts if (r.subject, r.check, r.definition) == own and not r.is_aside]
 
     @property
     def unapproved(self) -> "PolicyChange | None":
@@ -52,10 +52,10 @@ class Verdict(NamedTuple):
 def current_notes(repo: Repository) -> Notes:
     """The notes, with the receipts of dead runs and those that wait in an outbox filed first."""
     recover(repo)
-    if is_to_be_filed(repo):
-        from git_evidence.store.outbox import file_outbox
+    if roots := with_an_outbox(repo):
+        from git_evidence.store.outbox import settle_outboxes
 
-        file_outbox(repo)
+        settle_outboxes(repo, roots)
     return Notes(repo.objects)
 
 

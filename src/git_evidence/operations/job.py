@@ -36,4 +36,4 @@ class Circumstances(NamedTuple):
     hidden: bool = False  # whether the receipt keeps out the host's name, the user and full paths
     host: str | None = None  # to run on, as ssh knows it
     fields: Mapping[str, Any] = {}  # more for the receipt
-    copy_first: bool = False  # whether a copy goes before an editable install on PYTHONPATH
+    is_experiment: bool = False  # for `freeze`, `try` or `prove`

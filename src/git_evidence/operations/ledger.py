@@ -37,7 +37,7 @@ def stated_claims(given: Sequence[str], policy: Policy) -> list[Claim]:
             name, outcome = text.strip(), "pass"
         if (outcome := outcome.lower()) not in OUTCOMES:
             raise EvidenceError(f"'{text}' claims neither pass nor fail", f"--claim {name}=pass")
-        policy.named([name], "git evidence init")
+        policy.one(name)
         if claims.setdefault(name, Claim(name, outcome)).claim != outcome:
             raise EvidenceError(f"{name} is claimed both to pass and to fail", "give one of them")
     return list(claims.values())
@@ -68,6 +68,6 @@ def ledger_of(repo: Repository, verdict: Verdict) -> Ledger:
     policy = policy._replace(checks=tuple(c._replace(required=True) for c in policy.checks))
     verdicts = judge(policy, tree, receipts, verdict.trust.seal, narrowed=verdict.narrowed)
     replies = [r for r in verdict.note.records if r.kind == "reply" and r.subject == tree]
-    runs = [r for r in receipts if r.subject == verdict.subject_of(r.check)]
+    runs = [r for r in receipts if r.subject == verdict.subject_of(r.check) and not r.is_aside]
     elsewhere = None if replies else next(latest(repo, current_notes(repo), "reply"), None)
     return Ledger(verdict, rows_of(replies, verdicts, runs), elsewhere)

@@ -55,9 +55,15 @@ def look_at_target(repo: Repository, target: Target, revision: str | None = None
 
 def _ratcheted(authority: Authority, verdict: Verdict) -> Verdict:
     """A shallow clone may not reach the base."""
-    with suppress(HistoryCut):
+    try:
         return authority.ratcheted(verdict)
-    return verdict
+    except HistoryCut as cut:
+        why, names = (
+            f"{cut.message} ({cut.hint})",
+            {c.name for c in verdict.policy.checks if c.ratchet},
+        )
+        checks = [c._replace(no_mark=why) if c.name in names else c for c in verdict.checks]
+        return verdict._replace(checks=checks)
 
 
 def pending_change(authority: Authority, commit: Commit | None, own: Policy) -> PolicyChange | None:

@@ -8,6 +8,7 @@ from git_evidence.formats.diff import DiffError, read_diff
 from git_evidence.formats.frozen import Frozen
 from git_evidence.git.command import GitError
 from git_evidence.git.objects import TREE, entry_at, is_file, require
+from git_evidence.git.outbox import OUTBOX
 from git_evidence.git.patch import apply_patch
 from git_evidence.git.repository import Repository
 from git_evidence.model.errors import EvidenceError
@@ -83,6 +84,8 @@ def _objections(
     """Only the first is asked for, so each may rely on those before it."""
     if escapes(path) or not all(path.split("/")):
         yield "in .git" if ".git" in path.lower().split("/") else "outside the tree"
+    if path.split("/")[0].lower() == OUTBOX:
+        yield "where receipts wait"
     if link := link_above(repo.root, path):
         yield f"beyond the link {link}"
     if entry := entry_at(repo.objects, base, path):
@@ -98,6 +101,7 @@ def _objections(
         ):
             yield f"in the submodule {folder}"
     if path not in frozen.new and not (frozen.tree and is_new):
-        yield "not frozen"
+        is_there = is_new or os.path.lexists(os.path.join(repo.root, path))
+        yield "not frozen" if is_there else "not frozen: no such file, and paths start at the root"
     if os.path.lexists(os.path.join(repo.root, path)):
         yield "not frozen, and already there"

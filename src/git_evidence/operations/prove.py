@@ -28,22 +28,24 @@ class Proof(NamedTuple):
     turned: Turned | None  # None if the present tree left no report
 
     @property
+    def tests(self) -> list[str]:
+        return [*self.turned.failed, *self.turned.not_loaded] if self.turned else []
+
+    @property
     def is_decided(self) -> bool:
-        return self.red.is_finished and self.green.is_finished
+        unseen = self.turned and self.turned.not_reached and not self.tests
+        stopped_early = unseen and (self.red.result, self.green.result) == ("fail", "pass")
+        return self.red.is_finished and self.green.is_finished and not stopped_early
 
     @property
     def proven(self) -> bool:
-        flipped = self.red.result == "fail" and self.green.result == "pass"
-        return (
-            flipped
-            and self.red.tree != self.green.tree
-            and (self.turned is None or any(self.turned))
-        )
+        flipped = (self.red.result, self.green.result) == ("fail", "pass")
+        return flipped and (self.turned is None or bool(self.tests))
 
 
 def check_to_prove(policy: Policy, name: str | None) -> Check:
     if name is not None:
-        return policy.named([name], "git evidence init")[0]
+        return policy.one(name)
     if not policy.checks:
         raise EvidenceError(f"no {POLICY_FILE} here names a check", "git evidence init")
     fitting = policy.checks if len(policy.checks) == 1 else checks_about("tests", policy)
@@ -58,13 +60,16 @@ def prove(experiments: Experiments, check: Check, revision: str, tests: Sequence
     base = repo.commit(revision)
     if now.commit:  # what the base gained since is no part of this change
         base = next(iter(merge_bases(repo, now.commit.id, base.id)), base)
-    changes = _among(repo, repo.diff(base.tree, now.tree), tests)
+    changes = _among(repo, since := repo.diff(base.tree, now.tree), tests)
     if not any(change.new for change in changes):
         raise EvidenceError(
             f"no test file has changed since {base.id[:7]}, so there is nothing to prove",
             "write a test that fails without the change; or name the files with --tests PATHSPEC",
         )
-    mixed = with_paths_of(repo, base.tree, now.tree, (change.path for change in changes))
+    # Without a new script that the command names, it would fail before any test ran.
+    words = check.run.split() if isinstance(check.run, str) else " ".join(check.run).split()
+    scripts = {change.path for change in since if not change.old} & set(check.from_root(words))
+    mixed = with_paths_of(repo, base.tree, now.tree, {*scripts, *(one.path for one in changes)})
     red = experiments.run(check, mixed)
     green = red if mixed == now.tree or stop_signal() else experiments.run(check, now.tree)
     files = [change.path for change in changes if change.new]
@@ -76,10 +81,10 @@ def prove(experiments: Experiments, check: Check, revision: str, tests: Sequence
         return (require(repo.objects, blob).data.decode(errors="replace") for blob in blobs)
 
     own = in_files([case.name for case in after], files, texts)
-    broke = bool(red.number("tests", "suite_errors"))
-    return Proof(
-        base, check, files, red, green, turned(cases_of(repo, red) or [], after, own, broke)
-    )
+    before = cases_of(repo, red) or []
+    ended_itself = red.text("reason").startswith(("exit code", "the report"))
+    unbuilt = ended_itself and (not before or bool(red.number("tests", "suite_errors")))
+    return Proof(base, check, files, red, green, turned(before, after, own, unbuilt))
 
 
 def _among(repo: Repository, changes: list[Change], tests: Sequence[str]) -> list[Change]:

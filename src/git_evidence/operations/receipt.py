@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 
 from git_evidence.git.repository import Repository
 from git_evidence.model.errors import EvidenceError
-from git_evidence.model.outcome import Ending, decide
+from git_evidence.model.outcome import Ending, decide, is_aside
 from git_evidence.model.phrases import some
 from git_evidence.model.record import PATHS_KEPT, Record, new_record, timestamp
 from git_evidence.operations.collect import NOTHING, Collected, Collector
@@ -166,6 +166,8 @@ class Run:
         fields |= {
             key: self._redactor.value(fields[key]) for key in MAY_HOLD_SECRETS if key in fields
         }
+        if self._circumstances.is_experiment and is_aside(fields, bool(self._check.setup)):
+            fields["aside"] = True
         hidden = self._circumstances.hidden
         return new_record("run", anonymous(fields, self._site.root) if hidden else fields)
 

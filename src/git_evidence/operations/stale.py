@@ -34,7 +34,7 @@ def find_stale(
         candidates, check = [], checks.get(name)
         for source in (iter(recent), _in_history(repo, notes, verdict.commit)):
             finished = (r for r in source if r.check == name and r.is_finished and r.tree)
-            if receipt := next((r for r in finished if not r.is_experiment), None):
+            if receipt := next((r for r in finished if not r.is_on_the_side), None):
                 if receipt.tree not in changes:
                     changes[receipt.tree] = _diff(repo, receipt.tree, verdict.tree)
                 redefined = bool(check and check.definition != receipt.definition)

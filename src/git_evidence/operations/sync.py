@@ -12,13 +12,14 @@ from git_evidence.git.transport import Transport
 from git_evidence.model import sharing
 from git_evidence.model.errors import EvidenceError
 from git_evidence.model.push import ARTIFACTS_REF, NOTES_REF, OWN_REFS
-from git_evidence.model.record import parse_record
+from git_evidence.model.record import Record, parse_record
 from git_evidence.operations.exchange import Exchange
 from git_evidence.operations.gate import current_notes
 from git_evidence.operations.publish import Lines, evidence_for
 from git_evidence.operations.subjects import subjects_in
 from git_evidence.store.fanout import Changes, Fanout
 from git_evidence.store.notes import Notes, join_notes, lines_on, with_lines
+from git_evidence.store.union import keep_ours
 
 #: So many of the newest commits are searched for the subjects of checks with `inputs`. An older
 #: one is found by its id or its tree.
@@ -71,7 +72,7 @@ def sync(repo: Repository, given: str | None, scope: Scope) -> Synced:
 def _sync_url(transport: Transport, objects: Objects, scope: Scope) -> Synced:
     tips = transport.refs().tips if scope.publish else None
     notes = Exchange(transport, objects, NOTES_REF, join_notes)
-    artifacts = Exchange(transport, objects, ARTIFACTS_REF, lambda _, ours, theirs: ours)
+    artifacts = Exchange(transport, objects, ARTIFACTS_REF, keep_ours)
     for ref, exchange in [(NOTES_REF, notes), (ARTIFACTS_REF, artifacts)][: 1 + scope.artifacts]:
         if tips is None or tips.get(ref) != exchange.tip:
             exchange.fetch()
@@ -137,10 +138,16 @@ def _publish_artifacts(
     ours = Fanout.of(objects, ARTIFACTS_REF)
     digests = set(ours.keys_unlike(Fanout.of(objects, exchange.tip)))
     if digests and not everything:
-        records = filter(None, map(parse_record, Notes(objects, notes_tip).all_lines()))
-        digests &= {digest for record in records for digest in record.stored}
+        digests &= {digest for record in _records(objects, notes_tip) for digest in record.stored}
+        # Anyone can write a note that names one, so it takes only one mark to hold it back.
+        entries = (one for r in _records(objects, NOTES_REF) for one in r.artifacts.values())
+        digests -= {entry["sha256"] for entry in entries if entry.get("secret")}
 
     def additions(theirs: Fanout) -> Changes:
         return {digest: (FILE, ours.get(digest)[0]) for digest in digests if not theirs.get(digest)}
 
     return len(exchange.publish(additions)[1])
+
+
+def _records(objects: Objects, notes: str | None) -> Iterator[Record]:
+    return filter(None, map(parse_record, Notes(objects, notes).all_lines()))

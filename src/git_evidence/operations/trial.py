@@ -12,11 +12,11 @@ from git_evidence.git.repository import Repository
 from git_evidence.model.errors import EvidenceError
 from git_evidence.model.phrases import some
 from git_evidence.model.policy import Check
-from git_evidence.model.record import PATHS_KEPT, SHORT_ID, Record
+from git_evidence.model.record import PATHS_KEPT, Record
 from git_evidence.model.verdict import records_of
 from git_evidence.operations.cat import records_starting
 from git_evidence.operations.drift import drift_in_snapshot, in_words, stored_tree
-from git_evidence.operations.experiment import Experiments
+from git_evidence.operations.experiment import Experiments, next_step
 from git_evidence.operations.gate import current_notes
 from git_evidence.operations.given import Given, file_with_artifact
 from git_evidence.operations.job import Target
@@ -36,6 +36,7 @@ class Tried(NamedTuple):
     refusal: Refusal | None
     not_applied: Refusal | None  # a candidate that could not be written
     weakened: Weakened | None
+    left_out: list[str]  # files that came after the whole snapshot was frozen
 
 
 def frozen_now(repo: Repository, now: Target, check: Check) -> Frozen:
@@ -44,8 +45,7 @@ def frozen_now(repo: Repository, now: Target, check: Check) -> Frozen:
     receipts = records_of(check, subject, current_notes(repo).on(subject).receipts)
     if not (finished := [receipt for receipt in receipts if receipt.is_finished]):
         return Frozen(check, {}, tree=now.tree)
-    code = finished[-1].number("exit_code")
-    return Frozen(check, {}, (), now.tree, None if code is None else int(code), finished[-1].id)
+    return Frozen(check, {}, (), now.tree, finished[-1].integer("exit_code"), finished[-1].id)
 
 
 class Trial:
@@ -70,7 +70,10 @@ class Trial:
         record = self._record(refusal, paths, applied and not not_applied)
         if original and not refusal:
             weakened = weakened_since(repo, original, self._receipts[0])
-        return Tried(record, self._receipts, paths, refusal, not_applied, weakened)
+        whole = stored_tree(repo, self._frozen)
+        since = repo.diff(whole, self._experiments.now.tree) if whole else []
+        left_out = [change.path for change in since if not change.old]
+        return Tried(record, self._receipts, paths, refusal, not_applied, weakened, left_out)
 
     def _record(self, refusal: Refusal | None, paths: list[str], applied: bool) -> Record:
         frozen, last = self._frozen, self._receipts[-1] if self._receipts else None
@@ -124,7 +127,7 @@ class Trial:
             raise Refusal(
                 "run",
                 f"the patch applies, and the command {how}{where}: {why}",
-                f"what it printed: git evidence cat {receipt.id[:SHORT_ID]}",
+                next_step(receipt),
             )
         # A failure that turned into a pass shows that the copy's files were the ones tested.
         if not receipt.proves_a_copy and not (original and original.result == "fail"):

@@ -2,12 +2,14 @@
 
 import hashlib
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from git_evidence.git.repository import Repository
+from git_evidence.model.errors import EvidenceError
 from git_evidence.model.policy import digest_of
 from git_evidence.model.verdict import CheckVerdict
+from git_evidence.operations.policies import policy_of
 from git_evidence.operations.worktree import target_now
 from git_evidence.store.turns import memory_of
 
@@ -16,6 +18,7 @@ if TYPE_CHECKING:
     from git_evidence.operations.weakened import Weakened
 
 TOLD_KEPT = 200
+OPENING = "git-evidence: "  # of what an agent is sent back with
 
 
 class Finding(NamedTuple):
@@ -24,7 +27,17 @@ class Finding(NamedTuple):
     explained: "Explained"
     unproven: list[CheckVerdict]
     weakened: list["Weakened"]
+    loosened: list[str]
     claimed: bool
+
+
+def goes_on(flag: bool | None, follow_ups: int | None, resumed: bool | None, sent: bool) -> bool:
+    """Whether a turn ends for a second time. The first two are the agent's word, if it gives it.
+    `resumed` is whether the last prompt was ours, if one came since we `sent` it back or let it go.
+    """
+    if flag or resumed is not None:
+        return bool(flag or resumed)
+    return sent if flag is None and follow_ups is None else bool(follow_ups)
 
 
 @contextmanager
@@ -39,9 +52,13 @@ class Turn:
         self._memory = memory
         self._now = target_now(repo)
 
-    def start(self) -> None:
-        """What the user changed before this is not the agent's doing."""
-        self._memory.update(tree=self._now.tree, claimed=False)
+    def start(self, prompt: str) -> None:
+        """What the user changed before this is not the agent's doing.
+
+        Some agents get our own words as a new prompt, and then forget that they were sent back.
+        """
+        is_ours = bool(self._memory.get("sent")) and OPENING in prompt
+        self._memory.update(tree=self._now.tree, claimed=False, resumed=is_ours)
 
     def hear(self, message: str, agent: str) -> None:
         from git_evidence.model.attribution import infer_claims
@@ -54,34 +71,55 @@ class Turn:
 
             stamp(self._repo, self._now, data, agent, claims, {})
 
-    def end(self, was_sent_back: bool) -> Finding | None:
+    def end(self, flag: bool | None, follow_ups: int | None) -> Finding | None:
         """A turn is sent back at most twice: for a missing pass, and then if the agent got that
         pass by weakening the tests.
         """
         memory, now = self._memory, self._now
-        changed = memory["tree"] != now.tree if "tree" in memory else now.dirty
-        claimed, asked_for_a_pass = bool(memory.get("claimed")), bool(memory.get("asked"))
-        memory.update(tree=now.tree, claimed=False, asked=False)
-        is_due = asked_for_a_pass if was_sent_back else changed or claimed
-        if not (is_due and now.policy.checks):
+        before = memory.get("tree") or (now.commit and now.commit.tree)
+        claimed, sent = bool(memory.get("claimed")), memory.get("sent")
+        again = goes_on(flag, follow_ups, memory.pop("resumed", None), bool(sent))
+        is_due = sent == "for a pass" if again else before != now.tree or claimed
+        finding = self._find(before, claimed, wants_a_pass=not again) if is_due else None
+        sent = finding and ("for a pass" if finding.unproven else "for the rest")
+        memory.update(tree=now.tree, claimed=False, sent=sent)
+        return finding
+
+    def _find(self, before: str | None, claimed: bool, wants_a_pass: bool) -> Finding | None:
+        loosened = self._loosened(before)
+        if not (self._now.policy.checks or loosened):
             return None
         from git_evidence.operations.look import look_at_target
 
-        explained = look_at_target(self._repo, now)
+        explained = look_at_target(self._repo, self._now)
         subject_of = explained.verdict.subject_of
         unproven = [
             check
             for check in explained.verdict.checks
-            if check.refuses and not check.wants and not check.fewer and not was_sent_back
-            if self._is_news(check.name, subject_of(check.name), check.state == "fail")
+            if wants_a_pass and check.name and check.refuses and not (check.wants or check.fewer)
+            if self._is_news(check.name, subject_of(check.name), check.state == "fail", claimed)
         ]
         weakened = [
             one
             for name, one in explained.weakened.items()
             if self._is_news(name, one.lost[:2] if one.lost else one.after.passed)
         ]
-        memory["asked"] = bool(unproven)
-        return Finding(explained, unproven, weakened, claimed) if unproven or weakened else None
+        if unproven or weakened or loosened:
+            return Finding(explained, unproven, weakened, loosened, claimed)
+        return None
+
+    def _loosened(self, before: str | None) -> list[str]:
+        """The required checks that the turn dropped, made optional or redefined."""
+        old = None
+        with suppress(EvidenceError):  # that tree may be gone, or its policy broken
+            old = policy_of(self._repo, before) if before else None
+        kept = {(c.name, c.definition) for c in self._now.policy.checks if c.required}
+        gone = [
+            c
+            for c in (old.checks if old else ())
+            if c.required and (c.name, c.definition) not in kept
+        ]
+        return [str(check.name) for check in gone if self._is_news(check.name, check.definition)]
 
     def _is_news(self, *what: object) -> bool:
         """True once."""

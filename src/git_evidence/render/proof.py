@@ -3,16 +3,17 @@
 from typing import Any
 
 from git_evidence.model.phrases import count, some
+from git_evidence.operations.experiment import next_step
 from git_evidence.operations.prove import Proof
 from git_evidence.render import documents
-from git_evidence.render.receipt import cause, short_id, shorten
+from git_evidence.render.receipt import cause, shorten
 from git_evidence.render.terminal import Line, Marked, hint
 
 NAMES_SHOWN = 50
 
 
 def lines(proof: Proof) -> list[Line]:
-    failed, not_loaded = proof.turned or ([], [])
+    failed, not_loaded, _ = proof.turned or ([], [], [])
     names = [*failed, *(f"{name} (could not be loaded on the base)" for name in not_loaded)]
     listed: list[Line] = [f"  {shorten(name, 300)}" for name in names[:NAMES_SHOWN]]
     listed += [f"  and {len(names) - NAMES_SHOWN} more"] if names[NAMES_SHOWN:] else []
@@ -23,7 +24,7 @@ def lines(proof: Proof) -> list[Line]:
 def reason(proof: Proof) -> str:
     red, green, base = proof.red, proof.green, proof.base.id[:7]
     tests = f"the tests in {some(proof.files, 3)}"
-    if not proof.is_decided:
+    if not (red.is_finished and green.is_finished):
         where, run = ("the present tree", green) if red.is_finished else ("the base", red)
         return f"the run on {where} did not finish: {cause(run)}"
     if red.tree == green.tree:
@@ -34,7 +35,9 @@ def reason(proof: Proof) -> str:
         return f"it fails with the change too: {cause(green)}"
     if proof.turned is None:
         return f"with {tests}, it fails on the code of {base} and passes here"
-    if number := sum(map(len, proof.turned)):
+    if not proof.is_decided:
+        return f"it cannot tell: the run on the base stopped before {tests}: {cause(red)}"
+    if number := len(proof.tests):
         return f"{count(number, 'test')} went from failing on the code of {base} to passing"
     return f"none of {tests} fails without the change, so they prove nothing; there, {cause(red)}"
 
@@ -46,22 +49,20 @@ def advice(proof: Proof) -> list[Line]:
         return [
             hint("if they tested the worktree, give the check a `setup` that installs the copy")
         ]
-    for run in (proof.green, proof.red):
-        if run.result != "pass" and (run is proof.green or not run.is_finished):
-            return [hint(f"what it printed: git evidence cat {short_id(run)}")]
+    if proof.green.result != "pass" or not proof.is_decided:
+        return [hint(next_step(proof.red if proof.green.result == "pass" else proof.green))]
     return [hint("write a test that fails without the change")]
 
 
 def document(proof: Proof) -> dict[str, Any]:
-    failed, not_loaded = proof.turned or ([], [])
     return {
         "proven": proof.proven,
         "why": reason(proof),
         "check": proof.check.name,
         "base": proof.base.id,
         "files": proof.files,
-        "tests": [*failed, *not_loaded],
-        "not_loaded": not_loaded,
+        "tests": proof.tests,
+        "not_loaded": proof.turned.not_loaded if proof.turned else [],
         "red": proof.red.id,
         "green": proof.green.id,
         "receipts": list(map(documents.record, dict.fromkeys((proof.red, proof.green)))),

@@ -22,7 +22,9 @@ def admission(judged: Sequence[Judged]) -> list[Line]:
     for one in (one for one in judged if one.update not in warned):
         assert isinstance(one.outcome, Verdict)
         checks, note = one.outcome.checks, one.outcome.note
-        remarkable = [c for c in checks if c.required and c.state in ("flaky", "waived")]
+        remarkable = [
+            c for c in checks if c.required and (c.state in ("flaky", "waived") or c.no_mark)
+        ]
         if remarkable or note.unreadable or one.outcome.change:
             from git_evidence.render import verdict
 

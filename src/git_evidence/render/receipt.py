@@ -7,6 +7,7 @@ from shlex import join
 from git_evidence.model.phrases import count, some
 from git_evidence.model.record import SHORT_ID, Record
 from git_evidence.model.trust import ANYONE, Trust
+from git_evidence.model.verdict import Fewer
 
 AGES = (("day", 86400), ("hour", 3600), ("minute", 60))
 
@@ -64,6 +65,11 @@ def cause(receipt: Record) -> str:
     """Why it is not a pass: the reason, and the failing tests."""
     names = some([shorten(name, 100) for name in receipt.strings("tests", "failing")], 3)
     return ": ".join(filter(None, (shorten(receipt.text("reason"), 500), names)))
+
+
+def too_few(fewer: Fewer) -> str:
+    ran = f"it passed with {count(fewer.has, 'executed test')}"
+    return f"{ran}, and its ratchet asks for the {fewer.had} of {fewer.base[:7]}"
 
 
 def partial_checkout(receipt: Record) -> list[str]:

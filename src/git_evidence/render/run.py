@@ -7,6 +7,7 @@ from git_evidence.model.claims import disagreement
 from git_evidence.model.leftovers import ignore_rules
 from git_evidence.model.phrases import count, some
 from git_evidence.operations.audience import Outcome
+from git_evidence.operations.gate import Verdict
 from git_evidence.operations.step import Step
 from git_evidence.render import receipt as words
 from git_evidence.render.terminal import Line, Marked, error_lines, hint, warning
@@ -39,7 +40,7 @@ def step_lines(step: Step, with_commit: bool = False) -> list[Line]:
     elif passed and receipt in verdict.untrusted:
         committed = target.commit if receipt.is_clean else None
         lines += does_not_count(step.known.trust.objection(receipt), committed)
-    elif passed and verdict.refuses:
+    elif passed and verdict.refuses and not receipt.is_aside:
         lines += [warning(f"the gate still refuses this check: {_why(step)}")]
     if receipt.result == "void":
         lines.append(hint(_void_hint(step)))
@@ -76,6 +77,15 @@ def closing_lines(outcome: Outcome) -> list[Line]:
         what = "those that are in its inputs" if narrowed else "exactly that"
         lines.append(hint(f"this tree has {changes}; it counts once you commit {what}"))
     return lines
+
+
+def ratchet_lines(verdict: Verdict) -> list[Line]:
+    lines = [
+        warning(f"the gate still refuses {check.name}: {words.too_few(check.fewer)}")
+        for check in verdict.checks
+        if check.fewer and check.refuses
+    ]
+    return [*lines, hint("git evidence status")] if lines else []
 
 
 def range_lines(outcome: Outcome, resumes: bool) -> list[Line]:

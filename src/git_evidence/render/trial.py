@@ -36,6 +36,10 @@ def advice(tried: Tried, again: list[str] | None) -> list[Line]:
     if tried.refusal:
         return error_lines(tried.refusal)
     lines = list(map(warning, weakened.sentences(tried.weakened) if tried.weakened else []))
+    if tried.left_out:
+        lines.append(
+            warning(f"it ran without files that came after the freeze: {some(tried.left_out)}")
+        )
     if POLICY_FILE in tried.paths:
         lines.append(warning(f"it edits {POLICY_FILE}; the command that ran is from before that"))
     if tried.not_applied:

@@ -63,7 +63,7 @@ def _claims(claims: "Claims") -> list[Line]:
 def summary(explained: Explained) -> list[Line]:
     """For `verify`: one line if all passed."""
     checks = [check for check in explained.verdict.checks if check.required]
-    if all(check.state == "pass" for check in checks):
+    if all(check.state == "pass" and not check.no_mark for check in checks):
         checks = []
     states = brief(explained.verdict, checks, explained.stale)
     return [heading(explained), *states, *weakened_lines(explained.weakened.values())]
@@ -151,9 +151,9 @@ def _row(
             causes += filter(None, [disagreement(receipts, trust)])
     if record and not stale and (with_cells or check.state in ("untrusted", "waived")):
         causes += filter(None, [signed_by(record, trust)])
-    if fewer := check.fewer:
-        ran = f"it passed with {count(fewer.has, 'executed test')}"
-        causes.append(f"{ran}, and its ratchet asks for the {fewer.had} of {fewer.base[:7]}")
+    causes += [words.too_few(check.fewer)] if check.fewer else []
+    if check.no_mark:
+        causes.append(f"its ratchet has no mark: {check.no_mark}")
     need = (
         "it passed, and still needs"
         if check.state == "missing"
@@ -219,6 +219,8 @@ def _other_row(receipt: Record, explained: Explained) -> Row:
     elif receipt.subject != verdict.subject_of(receipt.check):
         paths = some(receipt.strings("dirty_paths"), 3)
         remarks.append(f"on another tree, with changes to {paths}" if paths else "on another tree")
+    elif receipt.is_aside:
+        remarks.append("run by freeze, try or prove; the gate passes over it")
     elif verdict.policy.checks and receipt.check is None:
         remarks.append("an ad-hoc command; only the policy's checks count")
     remarks += filter(None, [words.cause(receipt), signed_by(receipt, verdict.trust)])

@@ -36,8 +36,8 @@ def pythons_for(run: str | Sequence[str], cwd: str, env: Mapping[str, str]) -> s
     return named or set(filter(None, [paths[0] if is_python else resolve("python3", cwd, env)]))
 
 
-def imports_from(root: str, python: str, cwd: str, env: Mapping[str, str]) -> list[str]:
-    """The folders of `root` that this Python imports from, as paths from there."""
+def imports_from(roots: Sequence[str], python: str, cwd: str, env: Mapping[str, str]) -> list[str]:
+    """The folders of these worktrees that this Python imports from, each from its own root."""
     try:
         answer = subprocess.run(
             [python, "-B", "-c", PROBE],
@@ -50,4 +50,5 @@ def imports_from(root: str, python: str, cwd: str, env: Mapping[str, str]) -> li
         places = json.loads(answer.stdout)
     except (OSError, subprocess.SubprocessError, ValueError):
         return []
-    return sorted({os.path.relpath(p, root) for p in places if Path(p).is_relative_to(root)})
+    above = {p: [root for root in roots if Path(p).is_relative_to(root)] for p in places}
+    return sorted({os.path.relpath(p, max(own, key=len)) for p, own in above.items() if own})

@@ -9,25 +9,43 @@ from git_evidence.git.outbox import (
     WithOutbox,
     is_alone,
     is_ours,
+    is_read_only,
     locked,
     outbox_of,
     remove,
 )
 from git_evidence.git.repository import Repository
 from git_evidence.model.errors import EvidenceError
-from git_evidence.model.push import ARTIFACTS_REF
+from git_evidence.model.push import ARTIFACTS_REF, NOTES_REF
 from git_evidence.model.record import Record, parse_note
 from git_evidence.store.journal import recover
-from git_evidence.store.notes import Notes, file_lines
+from git_evidence.store.notes import Notes, file_lines, join_notes
 from git_evidence.store.recent import made_here, remember
 from git_evidence.store.snapshots import keep_snapshot
-from git_evidence.store.union import absorb
+from git_evidence.store.union import absorb, keep_ours
 
 #: A sandbox can run and report. It cannot waive or approve.
 KINDS = ("run", "reply", "freeze", "trial", "signature")
 
 
-def file_outbox(repo: Repository) -> None:
+def settle_outboxes(repo: Repository, roots: list[str]) -> None:
+    if isinstance(repo, WithOutbox):
+        _catch_up(repo)
+    elif not is_read_only(repo):
+        for root in roots:
+            is_here = repo.has_worktree and root == repo.root
+            with repo.reopen() if is_here else Repository(root, repo.outside_env) as own:
+                _file_outbox(own)
+
+
+def _catch_up(there: WithOutbox) -> None:
+    """Its refs hide the real ones, which another worktree may have moved."""
+    for ref, join in ((NOTES_REF, join_notes), (ARTIFACTS_REF, keep_ours)):
+        if (real := there.real.objects.read(ref)) and real != there.objects.read(ref):
+            absorb(there, there.objects, ref, real.id, join)
+
+
+def _file_outbox(repo: Repository) -> None:
     """Filing twice does no harm, so an outbox that is in use is filed too, and stays."""
     with locked(repo.root, fcntl.LOCK_SH) as lock:
         if not (alone := is_alone(lock)):
@@ -60,7 +78,7 @@ def _file(repo: Repository, there: WithOutbox) -> None:
             keep_snapshot(repo, tree.id)
     if artifacts:
         with BatchObjects(repo) as objects:
-            absorb(repo, objects, ARTIFACTS_REF, artifacts.id, lambda _, own, other: own)
+            absorb(repo, objects, ARTIFACTS_REF, artifacts.id, keep_ours)
     for record in new:
         remember(repo, record)
     file_lines(repo, {key: [one.line for one in filed] for key, filed in by_key.items()})

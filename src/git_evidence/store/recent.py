@@ -18,7 +18,7 @@ RECEIPTS = 38  # that count as recent
 def remember(repo: Repository, record: Record) -> None:
     os.makedirs(repo.state_dir, exist_ok=True)
     with open(_path(repo), "ab") as file:
-        kind = "" if record.kind == "run" else f" {record.kind}"
+        kind = "" if record.kind == "run" else f" {record.kind} {_worktree(repo)}"
         file.write(f"{record.id} {record.subject}{kind}\n".encode())
 
 
@@ -36,9 +36,10 @@ def recent_receipts(repo: Repository, notes: Notes) -> list[Record]:
 
 
 def latest(repo: Repository, notes: Notes, kind: str) -> Iterator[Record]:
-    """The records of a kind other than `run`, newest first."""
+    """This worktree's records of a kind other than `run`, newest first."""
+    own = _worktree(repo)
     for words in map(str.split, reversed(os.fsdecode(_listed(repo)).splitlines())):
-        if words[2:] == [kind]:
+        if words[2:] == [kind, own]:
             yield from (record for record in notes.on(words[1]).records if record.id == words[0])
 
 
@@ -55,6 +56,10 @@ def _listed(repo: Repository) -> bytes:
             return file.read()
     except FileNotFoundError:
         return b""
+
+
+def _worktree(repo: Repository) -> str:
+    return os.fsencode(os.path.relpath(repo.git_dir, repo.common_dir)).hex()
 
 
 def _path(repo: Repository) -> str:

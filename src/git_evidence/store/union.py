@@ -20,6 +20,11 @@ from git_evidence.store.fanout import LONGEST_KEY, Fanout, subtree
 Join = Callable[[Objects, str, str], str]  # from our file and theirs to the one that is kept
 
 
+def keep_ours(objects: Objects, ours: str, theirs: str) -> str:
+    """For artifacts, which are named by their content."""
+    return ours
+
+
 def absorb(
     repo: Repository, objects: Objects, ref: str, theirs: str, join: Join, since: str | None = None
 ) -> bool:

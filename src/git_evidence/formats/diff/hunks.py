@@ -1,6 +1,7 @@
 """Places hunks in their file by their exact old lines, and writes them as git wants them."""
 
 import io
+from codecs import BOM_UTF8
 from collections import defaultdict
 from collections.abc import Callable
 from typing import NamedTuple
@@ -30,7 +31,28 @@ def _bare(line: bytes) -> bytes:
 def fit(
     lines: list[bytes], hunks: list[Hunk], touch: Touch, spend: Callable[[int, int], None]
 ) -> tuple[bytes, bytes | None]:
-    """The hunks as one, with the file's own lines for context, and what the file becomes."""
+    """The hunks as one, with the file's own lines for context, and what the file becomes.
+
+    A model does not see a file's BOM, so that stays unless the patch speaks of it.
+    """
+    is_seen = any(line.startswith(BOM_UTF8, 1) for hunk in hunks for line in hunk.body)
+    if is_seen or not (hunks and lines and lines[0].startswith(BOM_UTF8)):
+        return _fit(lines, hunks, touch, spend)
+    text, after = _fit([lines[0].removeprefix(BOM_UTF8), *lines[1:]], hunks, touch, spend)
+    if after is None:
+        return text, None
+    after = BOM_UTF8 + after if touch.new else after
+    return _as_hunk(1, [*(b"-" + s for s in lines), *(b"+" + s for s in lines_of(after))]), after
+
+
+def _as_hunk(start: int, body: list[bytes]) -> bytes:
+    ended = (line if line[-1:] == b"\n" else line + b"\n" + NO_NEWLINE for line in body)
+    return _header(start, body) + b"".join(ended)
+
+
+def _fit(
+    lines: list[bytes], hunks: list[Hunk], touch: Touch, spend: Callable[[int, int], None]
+) -> tuple[bytes, bytes | None]:
     edits = [] if hunks or touch.new else [_Edit(0, len(lines), 0, [])]
     places = _Places(lines, spend)
     for hunk in hunks:
@@ -56,10 +78,7 @@ def fit(
         at = edit.end
     body += (b" " + line for line in lines[at : at + CONTEXT])
     kept = (line[1:] for line in body if line[:1] != b"-")
-    text = b"".join(line if line[-1:] == b"\n" else line + b"\n" + NO_NEWLINE for line in body)
-    return _header(first + 1, body) + text, b"".join(
-        [*lines[:first], *kept, *lines[at + CONTEXT :]]
-    )
+    return _as_hunk(first + 1, body), b"".join([*lines[:first], *kept, *lines[at + CONTEXT :]])
 
 
 def _without_context(hunk: Hunk, sign: bytes, size: int) -> Hunk:

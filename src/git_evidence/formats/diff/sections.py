@@ -19,7 +19,7 @@ SIGNATURE = re.compile(rb"--\n\d+\.\d")
 #: A line that is as good a part of Markdown as of a hunk.
 BULLET = re.compile(rb"[-+] \S|-{2,}\s*\Z")
 CHANGE = re.compile(rb"\+|-(?![->])")
-FILLER = re.compile(rb"\.\.\.|\xe2\x80\xa6|diff |Index: |={3}|Only in ")
+FILLER = re.compile(rb"\.\.\.|\xe2\x80\xa6|diff |Index: |={3}|Only in |(?:EOF|PATCH|DIFF)\Z")
 OTHER_FORMATS = {
     'the "*** Begin Patch" format': rb"\*\*\* (?:Begin Patch|(?:Add|Update|Delete) File:)",
     "the SEARCH/REPLACE format": rb"[<-]{3,} ?SEARCH\Z",

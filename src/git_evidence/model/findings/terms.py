@@ -42,9 +42,14 @@ TOKEN = re.compile(
 NOUN_PHRASE = r"[amcu]*+(?:n[amcu]*+)?[TtV][TtVhrl]*+"  # all | 42 unit | tests; the | test | run
 
 
+#: As in `test -e file`, which says nothing of tests.
+SHELLS_TEST = r"""(?:^|(?<=[;&|'"])) ?test(?= [-!"'$])"""
+
+
 def topics_of(text: str) -> set[str]:
     """Of a check's name or command line. A tool's arguments say nothing: `mypy src tests`."""
-    return {topic for part in re.split(r"&&|[;|\n]", text.lower()) for topic in _suggested(part)}
+    parts = re.split(r"&&|[;|\n]", re.sub(SHELLS_TEST, "", text.lower()))
+    return {topic for part in parts for topic in _suggested(part)}
 
 
 def _suggested(command: str) -> list[str]:

@@ -22,6 +22,7 @@ class Agent(NamedTuple):
     timeout: int = 60
     allows_comments: bool = False
     is_flat: bool = False  # no groups between an event and its entries, and a "version"
+    caveats: tuple[str, ...] = ()
 
 
 CLAUDES_EVENTS = {"UserPromptSubmit": None, "PreToolUse": "Bash", "Stop": None}
@@ -29,7 +30,7 @@ AGENTS = {
     "claude": Agent(
         ".claude/settings.json",
         CLAUDES_EVENTS,
-        "Claude Code runs them once you trust this folder; if /hooks lacks them, restart it",
+        "Claude Code runs them once you start it at the repository's root and trust the folder",
     ),
     "codex": Agent(
         ".codex/hooks.json",
@@ -42,6 +43,10 @@ AGENTS = {
         "Gemini CLI runs them once you start it anew at the repository's root and trust the folder",
         timeout=60_000,  # milliseconds
         allows_comments=True,
+        caveats=(
+            "Gemini CLI's shell switches git's hooks off, so only a server's hook or CI gates its"
+            " pushes",
+        ),
     ),
     "cursor": Agent(
         ".cursor/hooks.json",
@@ -68,10 +73,12 @@ def install(repo: Repository, name: str) -> Report:
             item = entry if agent.is_flat else {**group, "hooks": [{"type": "command", **entry}]}
             settings.ensure(("hooks",), event, [])
             settings.append(("hooks", event), item)
-    if settings.text == before:
-        return Report([f"the hooks are already in {agent.file}", f"  {agent.next_step}"], [])
-    _write(path, settings.text)
-    return Report([f"added the hooks to {agent.file}", f"  {agent.next_step}"], [])
+    if is_new := settings.text != before:
+        _write(path, settings.text)
+    done = "added the hooks to" if is_new else "the hooks are already in"
+    is_off = json.loads(settings.code).get("disableAllHooks")
+    warnings = [*agent.caveats, *([f'"disableAllHooks" in {agent.file} is on'] if is_off else [])]
+    return Report([f"{done} {agent.file}", f"  {agent.next_step}"], warnings)
 
 
 def uninstall(repo: Repository, name: str) -> Report:

@@ -113,11 +113,12 @@ class InCopy(Local):
     def uses_of_the_worktree(self, check: Check) -> list[str]:
         from git_evidence.runner.editable import imports_from, pythons_for
 
-        if not (root := self._worktree):
+        if not self._worktree:
             return []
         cwd, env = self._cwd(check), self._env(check)
         if check.setup or check.definition not in self._imports:
-            each = (imports_from(root, one, cwd, env) for one in pythons_for(check.run, cwd, env))
+            roots = [self._worktree, *self._checkout.source.worktrees()]
+            each = (imports_from(roots, one, cwd, env) for one in pythons_for(check.run, cwd, env))
             self._imports[check.definition] = sorted({path for paths in each for path in paths})
         program = self._tracked(resolve(check.program, cwd, env) or "")
         return [*self._imports[check.definition], *([program] if program else [])]
