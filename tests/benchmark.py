@@ -110,7 +110,10 @@ def time_the_agent_hook(python, repo, files, rounds):
 
     def end_a_turn():
         message = f"Turn {next(turns)}. {MESSAGE}"
-        assert "block" in send(hook_event_name="Stop", last_assistant_message=message)
+        answer = send(
+            hook_event_name="Stop", stop_hook_active=False, last_assistant_message=message
+        )
+        assert "block" in answer
 
     def edit(name):
         if name == "end":

@@ -217,6 +217,19 @@ def test_a_new_prompt_is_a_new_turn_whatever_cursor_has_counted(counted):
         assert agent.ends(again=number > 0)
 
 
+def test_a_policy_that_came_with_the_default_branch_is_not_the_agents_doing(agent, counted):
+    agent.begins()
+    counted.policy(lint=["true"])
+    counted.passes()
+    assert counted.push().admitted and agent.ends() is None
+
+
+def test_a_user_who_quotes_the_hook_starts_a_new_turn(agent, counted):
+    agent.begins(f"Why this? {agent.ends('All tests pass.')}")
+    counted.write("app.txt", "two\n")
+    assert agent.ends()
+
+
 def test_a_first_claim_of_a_pass_is_a_new_finding(agent, counted):
     counted.write("app.txt", "two\n")
     assert agent.ends("I could not run the tests.")

@@ -1,10 +1,9 @@
 """Red, then green."""
 
 import pytest
-from harness import CALC, COPIES_CASES, asserting, files_in
+from harness import CALC, COPIES_CASES, asserting, files_in, report
 
-from git_evidence.model.cases import Case
-from git_evidence.model.proof import in_files, is_test_file, turned
+from git_evidence.model.proof import in_files, is_test_file
 
 FIXED = CALC.replace("-", "+")
 SHOWS_IT = asserting(test_sum="add(1, 1) == 2", test_zero="add(0, 0) == 0")
@@ -90,16 +89,6 @@ def test_the_usual_names_of_test_files():
     assert [path for path in others.split() if is_test_file(path)] == []
 
 
-def test_a_test_is_placed_by_its_files_text_where_its_name_does_not_say():
-    names = ["example.com/m.TestNew/case.one", "example.com/m.TestOld"]
-    assert in_files(names, ["new_test.go"], lambda: ["func TestNew(t *testing.T)"]) == names[:1]
-
-
-def test_a_run_that_stopped_early_does_not_show_a_later_test_failing():
-    green = [Case("passed", "old"), Case("passed", "new")]
-    assert turned([Case("failure", "old")], green, ["new"], unbuilt=False) == ([], [], ["new"])
-
-
 def test_a_test_that_the_base_never_reached_decides_nothing(calc):
     calc.commit(files={"tests/test_old.py": "import more\n" + asserting(test_old="True")})
     calc.commit(files={"more.py": "", "tests/test_new.py": asserting(test_new="True")})
@@ -123,13 +112,34 @@ def test_a_new_script_that_the_check_names_runs_on_the_base_too(repo):
     assert result.code == 1 and "prove nothing" in result.stdout
 
 
-def test_files_of_one_name_are_told_apart_by_their_folders():
-    names = ["t.unit.test_a.test_x", "t.slow.test_a.test_x", "test_a.test_x"]
-    assert in_files(names[:2], ["t/slow/test_a.py"], list) == names[1:2]
-    assert in_files(names, ["test_a.py"], list) == names[2:]
+def test_a_test_is_placed_by_the_whole_of_the_path_that_its_name_gives():
+    own = {"a.tests.test_m.Case.test_x[1.5]", "com.x.FooTest.works", "src/a.test.js.adds"}
+    others = {"b.tests.test_m.test_x", "c.test_x", "test.adds"}
+    files = ["a/tests/test_m.py", "src/test/java/com/x/FooTest.java", "web/src/a.test.js"]
+    assert in_files(own | others, [*files, "test_m.py", "test_x.py"]) == own
 
 
-def test_where_no_test_can_be_placed_only_one_that_was_seen_to_fail_counts():
-    green = [Case("passed", "a.old")]
-    assert not any(turned([], green, [], unbuilt=True))
-    assert turned([Case("failure", "a.old")], green, [], unbuilt=False).failed == ["a.old"]
+@pytest.mark.parametrize(
+    ("base", "red", "tests"),
+    [
+        ([""], ["", "failure"], ["suite.case1"]),
+        (["failure"], ["failure", ""], []),
+        (["failure"], ["failure"], None),
+        ([""], None, ["suite.case1"]),
+        (None, None, None),
+    ],
+    ids=["turned", "failing anyway", "stopped early", "does not build", "never built"],
+)
+def test_where_names_do_not_tell_the_bases_own_tests_do(repo, base, red, tests):
+    """The check reports the file that is named after the code and the tests together."""
+    for name, cases in {"oneold": base, "onenew": red, "twonew": ["", ""]}.items():
+        if cases:
+            repo.write(f"{name}.xml", report(*cases))
+    repo.write("tests/which", "old")
+    repo.policy(
+        tests={**COPIES_CASES, "run": 'cp "$(cat app.txt)$(cat tests/which).xml" junit.xml'}
+    )
+    repo.commit(files={"app.txt": "two", "tests/which": "new"})
+    result = repo.evidence("prove", "--json", "--base", "HEAD~")
+    assert result.json["tests"] == (tests or [])
+    assert result.code == (2 if tests is None else 0 if tests else 1)

@@ -129,3 +129,11 @@ def test_the_sandbox_sees_what_plain_git_filed_meanwhile(counted):
     receipt = sandboxed(counted, "run", "--json").json["receipts"][0]
     counted.add_note(forged(receipt, result="fail", exit_code=1))
     assert sandboxed(counted, "verify").code == 1
+
+
+def test_an_outbox_in_a_broken_worktree_is_named_with_its_repair(counted):
+    counted.git("worktree", "add", "-q", "../linked")
+    counted.write(f"../linked/{OUTBOX}/recent", "")
+    (counted.path / "../linked/.git").unlink()
+    counted.follow(counted.evidence("status"))
+    assert counted.evidence("status").code == 1

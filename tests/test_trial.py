@@ -221,8 +221,7 @@ def test_the_copy_is_tested_where_the_environment_points_to_the_worktree(calc, m
     calc.write("tests/test_new.py", asserting(test_sum="add(1, 1) == 2"))
     monkeypatch.setenv("PYTHONPATH", str(calc.path / "src"))
     patch = "--- src/calc.py\n+++ src/calc.py\n@@\n-    return a - b\n+    return a + b\n"
-    freeze(calc, "--", *PYTEST)
-    assert calc.trial(patch, "--apply")["applied"]
+    assert calc.trial(patch, "--check", "tests", "--apply")["applied"]
     freeze(calc, "--", *PYTEST)
     harmless = calc.trial(edit("app.txt", "one", "two"))
     assert "may have tested the worktree" in harmless["reason"]
@@ -370,3 +369,19 @@ def test_export_passes_over_a_tree_that_was_made_up(project):
     receipt = project.receipt()
     only_app(project)
     assert project.evidence("export", "--json").json["receipt"] == receipt["id"]
+
+
+def test_a_second_trial_does_not_hide_that_the_first_failed(counted, switch):
+    switch.touch()
+    assert not counted.trial(FIX, "--check", "lint")["candidate"]
+    switch.unlink()
+    assert counted.trial(FIX, "--check", "lint", "--apply")["applied"]
+    counted.commit()
+    assert counted.states()["lint"] == "flaky"
+
+
+def test_a_claim_is_incomplete_beside_a_failure_that_was_set_aside(project):
+    freeze(project)
+    project.stamp("All tests pass.")
+    assert project.ledger() == [("tests", "incomplete")]
+    assert "exit 1" in project.evidence("ledger").stdout

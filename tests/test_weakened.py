@@ -129,3 +129,11 @@ def test_a_shallow_clone_says_that_it_cannot_find_the_mark(ratchet):
     clone.sync()
     assert "too shallow" in clone.evidence("status").stdout
     assert [clone.verify("--base", "origin/main", *more) for more in ([], ["--fetch"])] == [2, 1]
+
+
+def test_a_failing_freeze_at_the_base_sets_the_mark(ratchet):
+    ratchet.commit(files={"cases.xml": report("", "", "failure")})
+    ratchet.push_ungated()
+    ratchet.evidence("freeze", "--check", "tests")
+    with_cases(ratchet, "", "")
+    assert ratchet.push().refused

@@ -5,7 +5,7 @@ import sys
 from collections.abc import Sequence
 
 from git_evidence.git.mirror import is_mirror_push
-from git_evidence.git.outbox import open_repository
+from git_evidence.git.read_only import open_repository
 from git_evidence.git.remote import name_for
 from git_evidence.git.repository import Repository
 from git_evidence.model.errors import EvidenceError, Rejected

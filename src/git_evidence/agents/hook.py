@@ -47,7 +47,7 @@ def _answer(agent: str, event: events.Event) -> dict[str, object] | None:
         return events.denial(agent, reason) if reason else None
     if event.kind is None:
         return None
-    from git_evidence.git.outbox import open_repository
+    from git_evidence.git.read_only import open_repository
 
     with open_repository(event.cwd) as repo:  # git starts up during the next import
         from git_evidence.operations.turn import open_turn

@@ -2,7 +2,7 @@ import sys
 
 import click
 
-from git_evidence.git.outbox import open_repository
+from git_evidence.git.read_only import open_repository
 from git_evidence.operations.cat import artifact_of, find_record
 from git_evidence.render.log import for_terminal
 from git_evidence.render.terminal import say, warning

@@ -8,7 +8,7 @@ import click
 from git_evidence.cli.options import complete_revision, json_option
 from git_evidence.formats import portable
 from git_evidence.formats.bundle import as_json as encoded
-from git_evidence.git.outbox import open_repository
+from git_evidence.git.read_only import open_repository
 from git_evidence.operations import export as operation
 from git_evidence.operations.bundling import gather
 from git_evidence.operations.inspection import inspect_receipt

@@ -13,7 +13,7 @@ from git_evidence.cli.options import (
 )
 from git_evidence.cli.recording import recording
 from git_evidence.git.objects import entry_at
-from git_evidence.git.outbox import open_repository
+from git_evidence.git.read_only import open_repository
 from git_evidence.model.attribution import infer_claims
 from git_evidence.model.errors import EvidenceError
 from git_evidence.operations import ledger as operation

@@ -3,7 +3,7 @@ import sys
 import click
 
 from git_evidence.cli.options import json_option, revision_argument
-from git_evidence.git.outbox import open_repository
+from git_evidence.git.read_only import open_repository
 from git_evidence.git.repository import Repository
 from git_evidence.operations.claims import claims_for
 from git_evidence.operations.explain import Explained

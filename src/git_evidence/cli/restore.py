@@ -3,7 +3,7 @@ import sys
 import click
 
 from git_evidence.cli.options import json_option
-from git_evidence.git.outbox import open_repository
+from git_evidence.git.read_only import open_repository
 from git_evidence.operations import restore as operation
 from git_evidence.operations.cat import find_receipt
 from git_evidence.render import documents

@@ -9,7 +9,7 @@ from git_evidence.cli.options import (
     json_option,
     revision_argument,
 )
-from git_evidence.git.outbox import open_repository
+from git_evidence.git.read_only import open_repository
 from git_evidence.operations import verify as operation
 from git_evidence.render import documents, markdown
 from git_evidence.render import verdict as render

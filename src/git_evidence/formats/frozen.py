@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 
 from git_evidence.formats.portable import SHA256, manifest_hash
 from git_evidence.model.errors import EvidenceError
-from git_evidence.model.paths import escapes
+from git_evidence.model.paths import is_plain
 from git_evidence.model.policy import POLICY_FILE, Check
 from git_evidence.model.policy_file import MAX_TIMEOUT, PolicyError, check_from_spec
 from git_evidence.model.record import Record, is_object_id
@@ -64,7 +64,7 @@ def frozen_from(document: Mapping[str, Any]) -> Frozen:
     tree = fields.text("tree")
     frozen = Frozen(
         _check(fields),
-        _files(document.get("files")),
+        _files(fields),
         new,
         tree if is_object_id(tree) else None,
         fields.integer("exit_code"),
@@ -78,10 +78,10 @@ def frozen_from(document: Mapping[str, Any]) -> Frozen:
     return frozen
 
 
-def _files(listed: object) -> dict[str, str]:
-    if not isinstance(listed, list) or not all(isinstance(entry, dict) for entry in listed):
+def _files(fields: Record) -> dict[str, str]:
+    listed, entries = fields.get("files"), fields.entries("files")
+    if not isinstance(listed, list) or len(entries) < len(listed):
         raise EvidenceError("its files must be a list, of a path and a sha256 each")
-    entries = (Record(b"", entry) for entry in listed)
     files = {_path(one.text("path")): one.text("sha256").strip().lower() for one in entries}
     if odd := [path for path, digest in files.items() if not SHA256.fullmatch(digest)]:
         raise EvidenceError(f"its file {odd[0]} has no SHA-256")
@@ -89,7 +89,7 @@ def _files(listed: object) -> dict[str, str]:
 
 
 def _path(path: str) -> str:
-    if escapes(path) or {"", "."} & set(path.split("/")):
+    if not is_plain(path):
         raise EvidenceError(f"its path '{path[:200]}' is not a plain one inside the tree")
     return path
 

@@ -34,12 +34,6 @@ class Row(NamedTuple):
 
 
 def claims_in(reply: Record) -> list[Claim]:
-    listed = reply.get("claims")
-    parts = (
-        (Record(b"", one) for one in listed if isinstance(one, dict))
-        if isinstance(listed, list)
-        else ()
-    )
     return [
         Claim(
             one.check,
@@ -49,7 +43,7 @@ def claims_in(reply: Record) -> list[Claim]:
             one.integer("stated"),
             one.text("words") or None,
         )
-        for one in parts
+        for one in reply.entries("claims")
         if one.text("claim") in OUTCOMES
     ]
 
@@ -60,9 +54,7 @@ def rows_of(
     """All three are of one tree, and the verdicts rest on receipts alone."""
     claimed = [(reply, claim) for reply in replies for claim in claims_in(reply)]
     if claimed:
-        return [
-            _row(reply, claim, _witness(claim, verdicts), bool(runs)) for reply, claim in claimed
-        ]
+        return [_row(reply, claim, _witness(claim, verdicts), runs) for reply, claim in claimed]
     if not runs:
         return [Row("draft", "it claims nothing, and nothing ran", reply) for reply in replies]
     latest = {(run.check, run.definition): run for run in runs}
@@ -82,16 +74,18 @@ def _witness(claim: Claim, verdicts: Sequence[CheckVerdict]) -> CheckVerdict | N
 def _topics(receipt: Record) -> set[str]:
     from git_evidence.model.findings import topics_of
 
-    return topics_of(join(receipt.strings("command"))) | (
-        {"tests"} if receipt.get("tests") else set()
-    )
+    by_words = topics_of(join(receipt.strings("command")))
+    return by_words | {"tests"} if receipt.get("tests") else by_words
 
 
-def _row(reply: Record, claim: Claim, verdict: CheckVerdict | None, others_ran: bool) -> Row:
+def _row(reply: Record, claim: Claim, verdict: CheckVerdict | None, runs: Sequence[Record]) -> Row:
     if verdict and verdict.record:
         return Row(*_compare(claim, verdict, verdict.record), reply, claim, verdict.record)
+    if aside := [run for run in runs if claim.check and run.check == claim.check and run.is_aside]:
+        why = "it ran only in a copy, which may lack ignored files or use the worktree"
+        return Row("incomplete", why, reply, claim, aside[-1])
     why = "it never started on this tree" if claim.check else f"no check for {claim.topic} ran"
-    return Row("incomplete" if others_ran else "draft", why, reply, claim)
+    return Row("incomplete" if runs else "draft", why, reply, claim)
 
 
 def _compare(claim: Claim, verdict: CheckVerdict, receipt: Record) -> tuple[str, str]:
@@ -102,11 +96,8 @@ def _compare(claim: Claim, verdict: CheckVerdict, receipt: Record) -> tuple[str,
     if receipt.result != claim.claim:
         return "contradicted", receipt.text("reason") or "it passed"
     if claim.stated is not None and receipt.passed not in (None, claim.stated):
-        stated = count(claim.stated, "test")
-        return (
-            "contradicted",
-            f"the reply says that {stated} passed; the report has {receipt.passed}",
-        )
+        stated = f"the reply says that {count(claim.stated, 'test')} passed"
+        return "contradicted", f"{stated}; the report has {receipt.passed}"
     if verdict.state == "flaky":
         failed = f"it also failed on this tree ({verdict.failures[-1].id[:SHORT_ID]})"
         return "incomplete" if verdict.refuses else "candidate", failed

@@ -16,3 +16,8 @@ def escapes(path: str) -> bool:
     parts = re.split(r"[/\\]", path)
     climbs = any(part.lower() in ("..", ".git") for part in parts)
     return climbs or not parts[0] or not is_text(path)
+
+
+def is_plain(path: str) -> bool:
+    """Whether it names a place below its folder, and as a tree would spell that."""
+    return not escapes(path) and not {"", "."} & set(path.split("/"))

@@ -16,7 +16,6 @@ TEST_FILE = re.compile(
     | \.(?: bats | feature | t )$
     """
 )
-WORD = re.compile(r"\w+")
 FAILING = ("failure", "error")
 
 
@@ -25,55 +24,57 @@ class Turned(NamedTuple):
 
     failed: list[str]  # without it
     not_loaded: list[str]  # without it, since their own code could not be imported or built
-    not_reached: list[str]  # without it, since that run stopped for another cause
+    unseen: list[str]  # without it, so that it is not known how they do there
 
 
 def is_test_file(path: str) -> bool:
     return bool(TEST_FILE.search(path))
 
 
-def in_files(
-    names: Sequence[str], paths: Sequence[str], texts: Callable[[], Iterable[str]]
-) -> list[str]:
-    """The tests that these files hold. Reports rarely name a file, so it goes by the file's name
-    within a test's, or else by a test's last word within a file.
+def in_files(names: Iterable[str], paths: Iterable[str]) -> set[str]:
+    """The tests whose names start with one of these files, as a path or as a module. A runner may
+    leave out the first folders.
     """
-    in_name = re.compile(f"(?:{'|'.join(sorted(set(map(_as_in_a_name, paths))))})[./:$]")
-    if own := [name for name in names if in_name.search(name)]:
-        return own
-    words = {word for text in texts() for word in WORD.findall(text)}
-    return [name for name in names if words.issuperset(_own_words(name))]
+    files = (tuple(re.split(r"[./]+", posixpath.splitext(path)[0])) for path in paths)
+    starts = {file[at:] for file in files for at in range(len(file))}
+    starts.discard(("test",))  # Node's runner gives every test that class
+    split = {name: tuple(re.split(r"[./:$]+", name.removeprefix("./"))) for name in names}
+    return {
+        n for n, words in split.items() if any(words[:at] in starts for at in range(len(words)))
+    }
 
 
-def _as_in_a_name(path: str) -> str:
-    """A pattern: the file's stem, after nothing or after its own folder."""
-    folder, stem = posixpath.split(posixpath.splitext(path)[0])
-    parent = re.escape(posixpath.basename(folder))
-    after_it = rf"|(?<![\w-]){parent}[./]" if parent else ""
-    return rf"(?:^(?:\./)?{after_it}){re.escape(stem)}"
+def turned(
+    red: Sequence[Case],
+    green: Sequence[Case],
+    paths: Sequence[str],
+    unbuilt: bool,
+    base: Callable[[], Sequence[Case] | None],
+) -> Turned:
+    """`paths` are the changed test files. `unbuilt` is whether the red run ended of itself, with no
+    report or with errors outside its tests.
 
-
-def _own_words(name: str) -> list[str]:
-    """Less its class or package, its parameters and its subtests."""
-    plain = re.sub(r"[\[(].*|(\.Test\w*)/.*", r"\1", name)
-    return WORD.findall(plain.rpartition(".")[2])
-
-
-def turned(red: Sequence[Case], green: Sequence[Case], own: Sequence[str], unbuilt: bool) -> Turned:
-    """`own` are the tests of the changed files; where none could be placed, such as for changed
-    data, any test counts that was seen to fail. `unbuilt` is whether the red run ended of itself,
-    with no report or with errors outside its tests.
+    Where names do not show that a test is of those files, it asks how the `base` did with its own
+    tests, since a test may fail there anyway. That gives None if it left no whole report.
     """
-    ran, failed = {case.name for case in red}, {c.name for c in red if c.outcome in FAILING}
-    passed = dict.fromkeys(case.name for case in green if case.outcome == "passed")
+    ran, failed = {case.name for case in red}, _failing(red)
+    passed = list(dict.fromkeys(case.name for case in green if case.outcome == "passed"))
+    absent = [name for name in passed if name not in ran]
     # What cannot be loaded is reported as a test: under its module's name, or under none of them.
     no_tests = failed - {case.name for case in green}
-    modules = no_tests & {module for case in green for module in modules_of(case.name)}
-    unbuilt = unbuilt or bool(no_tests - modules)
-    absent = [name for name in dict.fromkeys(own) if name in passed and name not in ran]
-    not_loaded = {name for name in absent if unbuilt or modules.intersection(modules_of(name))}
-    return Turned(
-        [name for name in dict.fromkeys(own or passed) if name in passed and name in failed],
-        [name for name in absent if name in not_loaded],
-        [name for name in absent if name not in not_loaded],
-    )
+    own = in_files(passed, paths)
+    seen = [name for name in passed if name in failed and name in own]
+    not_loaded = [n for n in absent if n in own and no_tests.intersection(modules_of(n))]
+    if seen or not_loaded or not (failed or unbuilt):
+        return Turned(seen, not_loaded, absent)
+    if (before := base()) is None:
+        return Turned([], [], [name for name in passed if name in failed or name not in ran])
+    known, anyway = {case.name for case in before}, _failing(before)
+    seen = [name for name in passed if name in failed and name not in anyway]
+    if unbuilt or no_tests - known:
+        not_loaded = [name for name in absent if name in own or name not in known]
+    return Turned(seen, not_loaded, absent)
+
+
+def _failing(cases: Sequence[Case]) -> set[str]:
+    return {case.name for case in cases if case.outcome in FAILING}

@@ -58,6 +58,11 @@ class Record:
         value = self.get(*path)
         return [item for item in value if isinstance(item, str)] if isinstance(value, list) else []
 
+    def entries(self, *path: str) -> "list[Record]":
+        """The objects in a list, to be read with the same care."""
+        listed = value if isinstance(value := self.get(*path), list) else []
+        return [Record(b"", item) for item in listed if isinstance(item, dict)]
+
     @property
     def time(self) -> str:
         """For ordering what people see, never for a decision."""

@@ -45,7 +45,7 @@ def judge(
     """The subject is admitted if none of these refuses. `witnessed` is for where a check's
     `witnesses` and `host_classes` apply. `narrowed` has the subjects of checks with `inputs`.
     """
-    known = [record for record in records if not record.is_aside]
+    known = list(records)
     if not policy.checks:
         ad_hoc = [record for record in known if record.subject == subject and record.check is None]
         return _judge_ad_hoc(Trust(policy.gate, seal), ad_hoc)
@@ -91,8 +91,17 @@ def records_of(check: Check, subject: str, records: Iterable[Record]) -> list[Re
         if record.subject == subject
         and record.definition == definition
         and (record.check is None) == (check.name is None)
-        and not record.is_aside
     ]
+
+
+def less_aside(records: list[Record]) -> list[Record]:
+    """A failure was set aside since a copy may lack what the check needs. It counts after all once
+    a copy has passed.
+    """
+    if not any(record.is_aside for record in records):
+        return records
+    fit = {r.definition for r in _with("pass", records) if r.proves_a_copy}
+    return [r for r in records if not r.is_aside or (r.result == "fail" and r.definition in fit)]
 
 
 def standing_failures(receipts: Sequence[Record], trust: Trust = ANYONE) -> list[Record]:
@@ -135,7 +144,7 @@ def _sort(trust: Trust, records: list[Record]) -> tuple[list[Record], list[Recor
     """The receipts and the waivers that count, and those of either kind that do not."""
     piles: dict[str, list[Record]] = {"run": [], "waiver": []}
     untrusted: list[Record] = []
-    for record in records:
+    for record in less_aside(records):
         if record.kind in piles:
             (untrusted if trust.objection(record) else piles[record.kind]).append(record)
     return piles["run"], piles["waiver"], untrusted

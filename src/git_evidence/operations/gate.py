@@ -9,7 +9,7 @@ from git_evidence.git.repository import Repository
 from git_evidence.model.policy import Policy
 from git_evidence.model.record import Note, Record
 from git_evidence.model.trust import Trust
-from git_evidence.model.verdict import CheckVerdict, judge, records_of
+from git_evidence.model.verdict import CheckVerdict, judge, less_aside, records_of
 from git_evidence.operations.seals import seals_among
 from git_evidence.operations.subjects import narrowed_subjects
 from git_evidence.store.journal import recover
@@ -33,12 +33,15 @@ class Verdict(NamedTuple):
         return self.narrowed.get(name, self.tree)
 
     def receipts_of(self, judged: CheckVerdict) -> list[Record]:
-        """All that the check, or the ad-hoc command, has on its subject."""
+        """What the check, or the ad-hoc command, has on its subject."""
+        return less_aside(self.even_aside(judged))
+
+    def even_aside(self, judged: CheckVerdict) -> list[Record]:
         subject, receipts = self.subject_of(judged.name), self.note.receipts
         if check := next((c for c in self.policy.checks if c.name == judged.name), None):
             return records_of(check, subject, receipts)
         own = (subject, None, judged.record and judged.record.definition)
-        return [r for r in receipts if (r.subject, r.check, r.definition) == own and not r.is_aside]
+        return [r for r in receipts if (r.subject, r.check, r.definition) == own]
 
     @property
     def unapproved(self) -> "PolicyChange | None":

@@ -68,6 +68,6 @@ def ledger_of(repo: Repository, verdict: Verdict) -> Ledger:
     policy = policy._replace(checks=tuple(c._replace(required=True) for c in policy.checks))
     verdicts = judge(policy, tree, receipts, verdict.trust.seal, narrowed=verdict.narrowed)
     replies = [r for r in verdict.note.records if r.kind == "reply" and r.subject == tree]
-    runs = [r for r in receipts if r.subject == verdict.subject_of(r.check) and not r.is_aside]
+    runs = [r for r in receipts if r.subject == verdict.subject_of(r.check)]
     elsewhere = None if replies else next(latest(repo, current_notes(repo), "reply"), None)
     return Ledger(verdict, rows_of(replies, verdicts, runs), elsewhere)

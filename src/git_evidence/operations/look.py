@@ -1,18 +1,21 @@
 """The explained verdict on a commit, or on the worktree, by what this repository knows."""
 
 from contextlib import suppress
+from typing import TYPE_CHECKING
 
 from git_evidence.git.history import HistoryCut
 from git_evidence.git.objects import Commit
 from git_evidence.git.repository import Repository
 from git_evidence.model.policy import Policy
-from git_evidence.model.policy_change import PolicyChange
 from git_evidence.operations.authority import Authority
 from git_evidence.operations.explain import Explained, explain
 from git_evidence.operations.gate import Verdict, current_notes, judge_tree
 from git_evidence.operations.job import Target
 from git_evidence.operations.policies import policy_of
 from git_evidence.operations.weakened import find_weakened
+
+if TYPE_CHECKING:
+    from git_evidence.model.policy_change import PolicyChange
 
 
 def judge_here(repo: Repository, commit: Commit) -> Verdict:
@@ -66,7 +69,9 @@ def _ratcheted(authority: Authority, verdict: Verdict) -> Verdict:
         return verdict._replace(checks=checks)
 
 
-def pending_change(authority: Authority, commit: Commit | None, own: Policy) -> PolicyChange | None:
+def pending_change(
+    authority: Authority, commit: Commit | None, own: Policy
+) -> "PolicyChange | None":
     """What a push would need an approval for."""
     with suppress(HistoryCut):
         change = authority.change(commit, own, False) if commit else None

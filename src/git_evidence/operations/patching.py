@@ -1,8 +1,8 @@
 """From a model's patch and a frozen set to the patched tree, or to why there is none."""
 
 import os
-import posixpath
 from collections.abc import Iterator
+from pathlib import PurePosixPath
 
 from git_evidence.formats.diff import DiffError, read_diff
 from git_evidence.formats.frozen import Frozen
@@ -12,7 +12,7 @@ from git_evidence.git.outbox import OUTBOX
 from git_evidence.git.patch import apply_patch
 from git_evidence.git.repository import Repository
 from git_evidence.model.errors import EvidenceError
-from git_evidence.model.paths import escapes, is_text
+from git_evidence.model.paths import is_plain
 from git_evidence.model.phrases import some
 from git_evidence.operations.drift import NAMED, link_above
 
@@ -29,23 +29,15 @@ class Refusal(EvidenceError):
 
 def patched_tree(repo: Repository, frozen: Frozen, base: str, patch: bytes) -> str:
     def content_of(path: str) -> bytes | None:
-        entry = (
-            entry_at(repo.objects, base, path)
-            if is_text(path) and not escapes(path) and all(path.split("/"))
-            else None
-        )
+        entry = entry_at(repo.objects, base, path) if is_plain(path) else None
         return require(repo.objects, entry[1]).data if entry and is_file(entry[0]) else None
 
     try:
         diff = read_diff(patch, content_of)
     except DiffError as error:
         raise Refusal("read", f"the patch {error}", f"{ASK_AGAIN}, as a unified diff") from None
-    _allow(
-        repo,
-        frozen,
-        base,
-        {path: not one.old or path != one.old for one in diff.touches for path in one if path},
-    )
+    named = {path: path != one.old for one in diff.touches for path in one if path}
+    _allow(repo, frozen, base, named)
     try:
         tree = apply_patch(repo, base, diff.text, keep=True)
     except GitError as error:
@@ -53,12 +45,7 @@ def patched_tree(repo: Repository, frozen: Frozen, base: str, patch: bytes) -> s
     # What git made of it is what counts, however the headers were read.
     changes = repo.diff(base, tree)
     _allow(repo, frozen, base, {change.path: not change.old for change in changes})
-    made = (entry_at(repo.objects, tree, change.path) for change in changes)
-    if odd := [
-        c.path
-        for c, entry in zip(changes, made, strict=True)
-        if c.new and entry and not is_file(entry[0])
-    ]:
+    if odd := [change.path for change in changes if _is_link(repo, tree, change.path)]:
         raise Refusal("paths", f"the patch makes a link or a submodule: {some(odd)}", ASK_AGAIN)
     if not changes:
         raise Refusal("apply", "the patch changes nothing", ASK_AGAIN)
@@ -82,26 +69,27 @@ def _objections(
     repo: Repository, frozen: Frozen, base: str, path: str, is_new: bool
 ) -> Iterator[str]:
     """Only the first is asked for, so each may rely on those before it."""
-    if escapes(path) or not all(path.split("/")):
+    if not is_plain(path):
         yield "in .git" if ".git" in path.lower().split("/") else "outside the tree"
     if path.split("/")[0].lower() == OUTBOX:
         yield "where receipts wait"
     if link := link_above(repo.root, path):
         yield f"beyond the link {link}"
-    if entry := entry_at(repo.objects, base, path):
-        if not is_file(entry[0]) and entry[0] != TREE:
-            yield "a link or a submodule"
+    if _is_link(repo, base, path):
+        yield "a link or a submodule"
+    if entry_at(repo.objects, base, path):
         return
-    folder = path
-    while folder := posixpath.dirname(folder):
-        if (
-            (above := entry_at(repo.objects, base, folder))
-            and above[0] != TREE
-            and not is_file(above[0])
-        ):
+    for folder in map(str, PurePosixPath(path).parents[:-1]):
+        if _is_link(repo, base, folder):
             yield f"in the submodule {folder}"
     if path not in frozen.new and not (frozen.tree and is_new):
         is_there = is_new or os.path.lexists(os.path.join(repo.root, path))
         yield "not frozen" if is_there else "not frozen: no such file, and paths start at the root"
     if os.path.lexists(os.path.join(repo.root, path)):
         yield "not frozen, and already there"
+
+
+def _is_link(repo: Repository, tree: str, path: str) -> bool:
+    """To a file, or to a submodule's commit."""
+    entry = entry_at(repo.objects, tree, path)
+    return entry is not None and entry[0] != TREE and not is_file(entry[0])

@@ -1,18 +1,20 @@
 """Runs the changed tests on the base's code, and then on the present tree."""
 
 import os
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from typing import NamedTuple
 
+from git_evidence.formats.frozen import command_of
 from git_evidence.git.compose import with_paths_of
 from git_evidence.git.history import merge_bases
-from git_evidence.git.objects import Commit, require
+from git_evidence.git.objects import Commit
 from git_evidence.git.repository import Change, Repository
 from git_evidence.model.attribution import checks_about
+from git_evidence.model.cases import Case
 from git_evidence.model.errors import EvidenceError
 from git_evidence.model.pathspec import parse_pathspec, selects
 from git_evidence.model.policy import POLICY_FILE, Check, Policy
-from git_evidence.model.proof import Turned, in_files, is_test_file, turned
+from git_evidence.model.proof import Turned, is_test_file, turned
 from git_evidence.model.record import Record
 from git_evidence.operations.experiment import Experiments
 from git_evidence.operations.weakened import cases_of
@@ -33,7 +35,7 @@ class Proof(NamedTuple):
 
     @property
     def is_decided(self) -> bool:
-        unseen = self.turned and self.turned.not_reached and not self.tests
+        unseen = self.turned and self.turned.unseen and not self.tests
         stopped_early = unseen and (self.red.result, self.green.result) == ("fail", "pass")
         return self.red.is_finished and self.green.is_finished and not stopped_early
 
@@ -67,24 +69,25 @@ def prove(experiments: Experiments, check: Check, revision: str, tests: Sequence
             "write a test that fails without the change; or name the files with --tests PATHSPEC",
         )
     # Without a new script that the command names, it would fail before any test ran.
-    words = check.run.split() if isinstance(check.run, str) else " ".join(check.run).split()
+    words = " ".join(command_of(check)).split()
     scripts = {change.path for change in since if not change.old} & set(check.from_root(words))
     mixed = with_paths_of(repo, base.tree, now.tree, {*scripts, *(one.path for one in changes)})
     red = experiments.run(check, mixed)
     green = red if mixed == now.tree or stop_signal() else experiments.run(check, now.tree)
     files = [change.path for change in changes if change.new]
-    if (after := cases_of(repo, green)) is None:
+    if green is red or (after := cases_of(repo, green)) is None:
         return Proof(base, check, files, red, green, None)
 
-    def texts() -> Iterator[str]:
-        blobs = (change.new for change in changes if change.new and not change.submodule)
-        return (require(repo.objects, blob).data.decode(errors="replace") for blob in blobs)
+    def with_its_own_tests() -> list[Case] | None:
+        plain = experiments.run(check, with_paths_of(repo, base.tree, now.tree, scripts))
+        is_whole = plain.get("tests") and not plain.number("tests", "suite_errors")
+        return (cases_of(repo, plain) or []) if is_whole else None
 
-    own = in_files([case.name for case in after], files, texts)
     before = cases_of(repo, red) or []
     ended_itself = red.text("reason").startswith(("exit code", "the report"))
     unbuilt = ended_itself and (not before or bool(red.number("tests", "suite_errors")))
-    return Proof(base, check, files, red, green, turned(before, after, own, unbuilt))
+    found = turned(before, after, files, unbuilt, with_its_own_tests)
+    return Proof(base, check, files, red, green, found)
 
 
 def _among(repo: Repository, changes: list[Change], tests: Sequence[str]) -> list[Change]:

@@ -8,7 +8,7 @@ from git_evidence.model.policy import Policy
 from git_evidence.model.policy_file import PolicyError
 from git_evidence.model.ratchet import hold
 from git_evidence.model.record import Record
-from git_evidence.model.verdict import CheckVerdict, records_of
+from git_evidence.model.verdict import CheckVerdict, less_aside, records_of
 from git_evidence.operations.gate import Verdict, judge_tree
 from git_evidence.operations.policies import policy_of
 from git_evidence.store.notes import Notes
@@ -20,7 +20,7 @@ def held_to(repo: Repository, notes: Notes, verdict: Verdict, bases: Sequence[Co
     def held(judged: CheckVerdict) -> CheckVerdict:
         if check := ratchets.get(judged.name):
             filed = records_of(check, verdict.subject_of(check.name), verdict.note.records)
-            own = [record for record in filed if record not in judged.untrusted]
+            own = [record for record in less_aside(filed) if record not in judged.untrusted]
             for base in bases:
                 judged = hold(judged, own, receipts_at(repo, notes, base, verdict, judged), base.id)
         return judged
@@ -37,4 +37,4 @@ def receipts_at(
         then = judge_tree(repo, notes, base, base.tree, policy)
     except PolicyError:
         return []
-    return [receipt for receipt in then.receipts_of(judged) if not then.trust.objection(receipt)]
+    return [receipt for receipt in then.even_aside(judged) if not then.trust.objection(receipt)]

@@ -7,7 +7,14 @@ from git_evidence.git.repository import Repository
 from git_evidence.model.errors import EvidenceError
 from git_evidence.model.record import Record, parse_note
 from git_evidence.model.trust import Trust
-from git_evidence.model.verdict import PASSING, CheckVerdict, judge_own, records_of, to_supersede
+from git_evidence.model.verdict import (
+    PASSING,
+    CheckVerdict,
+    judge_own,
+    less_aside,
+    records_of,
+    to_supersede,
+)
 from git_evidence.operations.gate import current_notes
 from git_evidence.operations.job import Circumstances, Job
 from git_evidence.operations.receipt import Ran, Run
@@ -30,7 +37,11 @@ class Known(NamedTuple):
 
     @property
     def counting(self) -> list[Record]:
-        return [receipt for receipt in self.receipts if receipt not in self.verdict.untrusted]
+        return [
+            receipt
+            for receipt in less_aside(self.receipts)
+            if receipt not in self.verdict.untrusted
+        ]
 
 
 class Step(NamedTuple):

@@ -2,6 +2,7 @@
 
 import hashlib
 from collections.abc import Sequence
+from functools import cached_property
 from typing import NamedTuple
 
 from git_evidence.formats.frozen import Frozen
@@ -58,10 +59,10 @@ class Trial:
         self._base = self._tree = ""
 
     def run(self, hosts: Sequence[str], apply: bool) -> Tried:
-        repo, original = self._repo, self._original()
+        repo, original = self._repo, self._original
         refusal = not_applied = weakened = None
         try:
-            self._try(hosts, original)
+            self._try(hosts)
         except Refusal as error:
             refusal = error
         if applied := apply and not refusal and not stop_signal():
@@ -96,18 +97,20 @@ class Trial:
         given = Given("patch", self._patch)
         return file_with_artifact(self._repo, self._experiments.now, "trial", given, exact, said)
 
-    def _try(self, hosts: Sequence[str], original: Record | None) -> None:
+    def _try(self, hosts: Sequence[str]) -> None:
         repo, frozen = self._repo, self._frozen
         self._refuse_drift(self._experiments.now)
         self._base = stored_tree(repo, frozen) or tree_of_files(repo, frozen.files)
         self._tree = patched_tree(repo, frozen, self._base, self._patch)
         for host in [None, *dict.fromkeys(hosts)]:
-            try:
-                receipt = self._experiments.run(frozen.check, self._tree, host)
-            except EvidenceError as error:
-                raise Refusal("run", error.message, error.hint or "try it again") from None
-            self._receipts.append(receipt)
-            self._judge(receipt, host is not None, original)
+            self._receipts.append(receipt := self._run(self._tree, host))
+            self._judge(receipt, host is not None)
+
+    def _run(self, tree: str, host: str | None = None) -> Record:
+        try:
+            return self._experiments.run(self._frozen.check, tree, host)
+        except EvidenceError as error:
+            raise Refusal("run", error.message, error.hint or "try it again") from None
 
     def _refuse_drift(self, now: Target) -> None:
         if drifted := drift_in_snapshot(self._repo, self._frozen, now.tree):
@@ -117,7 +120,7 @@ class Trial:
                 "undo that; or run `git evidence freeze` again, and ask for a new patch",
             )
 
-    def _judge(self, receipt: Record, elsewhere: bool, original: Record | None) -> None:
+    def _judge(self, receipt: Record, elsewhere: bool) -> None:
         if receipt.result != "pass":
             how = "fails" if receipt.is_finished else "does not finish"
             where = f" on {receipt.text('host', 'name')}" if elsewhere else ""
@@ -130,7 +133,7 @@ class Trial:
                 next_step(receipt),
             )
         # A failure that turned into a pass shows that the copy's files were the ones tested.
-        if not receipt.proves_a_copy and not (original and original.result == "fail"):
+        if not receipt.proves_a_copy and self._original_in_a_copy().result != "fail":
             raise Refusal(
                 "run",
                 "the command passes, but may have tested the worktree in place of the patch"
@@ -138,6 +141,11 @@ class Trial:
                 "give the check a `setup` that installs the copy into an environment of its own",
             )
 
+    def _original_in_a_copy(self) -> Record:
+        original = self._original
+        return original if original and original.is_clean else self._run(self._base)
+
+    @cached_property
     def _original(self) -> Record | None:
         """The receipt of the run before the patch."""
         if not (wanted := self._frozen.receipt):

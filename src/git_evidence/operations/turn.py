@@ -9,6 +9,8 @@ from git_evidence.git.repository import Repository
 from git_evidence.model.errors import EvidenceError
 from git_evidence.model.policy import digest_of
 from git_evidence.model.verdict import CheckVerdict
+from git_evidence.operations.authority import Authority
+from git_evidence.operations.gate import current_notes
 from git_evidence.operations.policies import policy_of
 from git_evidence.operations.worktree import target_now
 from git_evidence.store.turns import memory_of
@@ -57,7 +59,9 @@ class Turn:
 
         Some agents get our own words as a new prompt, and then forget that they were sent back.
         """
-        is_ours = bool(self._memory.get("sent")) and OPENING in prompt
+        is_ours: bool | None = bool(self._memory.get("sent")) and OPENING in prompt
+        if is_ours and not prompt.startswith(OPENING):
+            is_ours = None  # the agent may have wrapped them, or the user quoted them
         self._memory.update(tree=self._now.tree, claimed=False, resumed=is_ours)
 
     def hear(self, message: str, agent: str) -> None:
@@ -110,15 +114,17 @@ class Turn:
 
     def _loosened(self, before: str | None) -> list[str]:
         """The required checks that the turn dropped, made optional or redefined."""
-        old = None
+        repo, old = self._repo, None
         with suppress(EvidenceError):  # that tree may be gone, or its policy broken
-            old = policy_of(self._repo, before) if before else None
+            old = policy_of(repo, before) if before else None
         kept = {(c.name, c.definition) for c in self._now.policy.checks if c.required}
         gone = [
             c
             for c in (old.checks if old else ())
             if c.required and (c.name, c.definition) not in kept
         ]
+        if gone and Authority.as_fetched(repo, current_notes(repo)).policy == self._now.policy:
+            return []  # it came with the default branch
         return [str(check.name) for check in gone if self._is_news(check.name, check.definition)]
 
     def _is_news(self, *what: object) -> bool:

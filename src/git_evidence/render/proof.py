@@ -36,7 +36,7 @@ def reason(proof: Proof) -> str:
     if proof.turned is None:
         return f"with {tests}, it fails on the code of {base} and passes here"
     if not proof.is_decided:
-        return f"it cannot tell: the run on the base stopped before {tests}: {cause(red)}"
+        return f"it cannot tell how {tests} do on the base, which fails first: {cause(red)}"
     if number := len(proof.tests):
         return f"{count(number, 'test')} went from failing on the code of {base} to passing"
     return f"none of {tests} fails without the change, so they prove nothing; there, {cause(red)}"

@@ -6,6 +6,7 @@ from git_evidence.git.objects import Commit
 from git_evidence.model.claims import disagreement
 from git_evidence.model.leftovers import ignore_rules
 from git_evidence.model.phrases import count, some
+from git_evidence.model.verdict import less_aside
 from git_evidence.operations.audience import Outcome
 from git_evidence.operations.gate import Verdict
 from git_evidence.operations.step import Step
@@ -33,7 +34,9 @@ def step_lines(step: Step, with_commit: bool = False) -> list[Line]:
         facts.append(f"passed, after {count(len(verdict.failures), 'failure')} on this tree")
     facts += words.partial_checkout(receipt)
     lines: list[Line] = [Marked(start, state, "  " + "  ".join(filter(None, facts)))]
-    if receipt.is_finished and (split := disagreement(step.known.receipts, step.known.trust)):
+    if receipt.is_finished and (
+        split := disagreement(less_aside(step.known.receipts), step.known.trust)
+    ):
         lines.append(warning(split))
     if step.not_signed:
         lines += not_signed(step.not_signed)

@@ -137,7 +137,7 @@ def _row(
     if stale:
         causes = _why_stale(stale, "here" if of_worktree else "in the commit")
     elif record is None:
-        causes = ["no receipt for this tree"]
+        causes = [f"no receipt {'that counts ' if verdict.even_aside(check) else ''}for this tree"]
     elif record.kind == "waiver":
         by = f"by {record.text('author') or 'someone'} {words.age(record)}: {record.text('reason')}"
         causes = [words.shorten(by if check.state == "waived" else f"a waiver {by}", 500)]
@@ -220,7 +220,7 @@ def _other_row(receipt: Record, explained: Explained) -> Row:
         paths = some(receipt.strings("dirty_paths"), 3)
         remarks.append(f"on another tree, with changes to {paths}" if paths else "on another tree")
     elif receipt.is_aside:
-        remarks.append("run by freeze, try or prove; the gate passes over it")
+        remarks.append("run by freeze, try or prove, and set aside")
     elif verdict.policy.checks and receipt.check is None:
         remarks.append("an ad-hoc command; only the policy's checks count")
     remarks += filter(None, [words.cause(receipt), signed_by(receipt, verdict.trust)])

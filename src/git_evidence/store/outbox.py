@@ -4,16 +4,8 @@ import fcntl
 import os
 
 from git_evidence.git.batch import BatchObjects
-from git_evidence.git.outbox import (
-    OUTBOX,
-    WithOutbox,
-    is_alone,
-    is_ours,
-    is_read_only,
-    locked,
-    outbox_of,
-    remove,
-)
+from git_evidence.git.outbox import OUTBOX, is_alone, is_ours, locked, outbox_of, remove
+from git_evidence.git.read_only import WithOutbox, is_read_only
 from git_evidence.git.repository import Repository
 from git_evidence.model.errors import EvidenceError
 from git_evidence.model.push import ARTIFACTS_REF, NOTES_REF
@@ -33,9 +25,20 @@ def settle_outboxes(repo: Repository, roots: list[str]) -> None:
         _catch_up(repo)
     elif not is_read_only(repo):
         for root in roots:
-            is_here = repo.has_worktree and root == repo.root
-            with repo.reopen() if is_here else Repository(root, repo.outside_env) as own:
+            with _worktree_at(repo, root) as own:
                 _file_outbox(own)
+
+
+def _worktree_at(repo: Repository, root: str) -> Repository:
+    if repo.has_worktree and root == repo.root:
+        return repo.reopen()
+    try:
+        return Repository(root, repo.outside_env)
+    except EvidenceError:
+        waiting = (
+            f"receipts wait in {os.path.join(root, OUTBOX)}, and git cannot open that worktree"
+        )
+        raise EvidenceError(waiting, "git worktree repair") from None
 
 
 def _catch_up(there: WithOutbox) -> None:

@@ -74,6 +74,8 @@ def sizes_of(body: list[bytes]) -> tuple[int, int]:
 def _lines(data: bytes) -> list[bytes]:
     if data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
         raise DiffError("is saved as UTF-16, and must be saved as UTF-8")
+    if b"\r" in data and b"\n" not in data:
+        raise DiffError("ends its lines with CR alone, and must use LF or CRLF")
     *lines, last = data.removeprefix(codecs.BOM_UTF8).split(b"\n")
     # What took the final "\n" may have taken the "\r" before it.
     if last[:1] == b"+" and last[-1:] != b"\r" and lines and lines[-1].endswith(b"\r"):
@@ -186,7 +188,8 @@ class _Reader:
             sizes = int(header[2] or 1), int(header[3] or 1)
         body, counted = self._run(sizes)
         stop = first + len(body)
-        while len(body) != counted and body and body[-1] in (b"", b"\r"):
+        blank = b" \t\r" if counted else b"\r"  # past the counts, a space is no line's sign
+        while len(body) != counted and body and not body[-1].strip(blank):
             body.pop()
         if len(body) != counted:
             after = self._text(stop)
