@@ -1,7 +1,6 @@
 """What an agent's hook answers, given the events that the agents send."""
 
 import json
-import sys
 
 import pytest
 from harness import Repo, report
@@ -193,13 +192,14 @@ def test_a_fault_of_its_own_lets_the_agent_go_on_with_one_line(repo, arguments, 
 
 
 def test_before_a_shell_command_it_imports_next_to_nothing(plain):
-    script = (
-        "import sys, atexit; atexit.register(lambda: print(*sys.modules));"
-        "from git_evidence.__main__ import main; main()"
-    )
     event = b'{"tool_input": {"command": "git status"}}'
-    result = plain.must(sys.executable, "-c", script, "agent", "hook", "claude", stdin=event)
-    assert not {"click", "subprocess", "typing"} & set(result.stdout.split())
+    hook = ("git-evidence", "agent", "hook", "claude")
+    imported = set(
+        plain.must(*hook, stdin=event, env={"PYTHONPROFILEIMPORTTIME": "1"}).stderr.split()
+    )
+    assert (
+        "git_evidence.model.guard" in imported and not {"click", "subprocess", "typing"} & imported
+    )
 
 
 def test_an_agent_that_does_not_say_it_was_sent_back_does_not_loop(counted):

@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Sequence
-from functools import cached_property
+from functools import cached_property, lru_cache
 from typing import NamedTuple, Self
 
 from git_evidence.git.command import Git, GitError, finish, split_z
@@ -52,6 +52,7 @@ class Repository:
         pinned = {"GIT_DIR": self.git_dir, "GIT_WORK_TREE": self._root} if self._root else {}
         self.git = Git(self._root or cwd, {**found_with.env, **pinned})
         self.objects = PlumbingObjects(self.git)
+        self._remembered_diff = lru_cache(maxsize=1)(self._diff)
         self._reading_config = self.git.start("config", "-z", "-l")  # while we do other things
 
     def __enter__(self) -> Self:
@@ -163,8 +164,10 @@ class Repository:
         return commit == of or self.git.ask("merge-base", "--is-ancestor", commit, of) is not None
 
     def diff(self, old_tree: str, new_tree: str) -> list[Change]:
-        if old_tree == new_tree:
-            return []
+        """A stale check's tree is mostly HEAD's, so the last answer is often the next."""
+        return list(self._remembered_diff(old_tree, new_tree)) if old_tree != new_tree else []
+
+    def _diff(self, old_tree: str, new_tree: str) -> list[Change]:
         options = ("-r", "-z", "--no-renames", "--ignore-submodules=none")
         # Git would read the whole index first, and has no use for it.
         git = self.git._replace(env={**self.git.env, "GIT_INDEX_FILE": f"{self.index}.none"})

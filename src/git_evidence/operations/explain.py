@@ -6,7 +6,6 @@ from typing import TYPE_CHECKING, NamedTuple
 from git_evidence.git.repository import Repository
 from git_evidence.operations.gate import Verdict
 from git_evidence.operations.hints import Hints
-from git_evidence.operations.server_hints import from_the_server
 from git_evidence.operations.stale import Stale, find_stale
 from git_evidence.operations.team_hints import TeamHints
 from git_evidence.store.notes import Notes
@@ -53,6 +52,8 @@ def explain(
 
 
 def explain_to_a_client(repo: Repository, notes: Notes, verdict: Verdict) -> Explained:
+    from git_evidence.operations.server_hints import from_the_server
+
     stale = find_stale(repo, notes, verdict, [])
     return Explained(_with_stale(verdict, stale), stale, from_the_server(verdict), False)
 
