@@ -15,7 +15,7 @@ def sentences(weakened: Weakened) -> list[str]:
     since = f"since {base[:7] if base else f'the run {short_id(before)}'}"
     if lost is None:
         fewer = count(executed(before) - executed(after), "fewer test")
-        return [f"{fewer} ran {since}; their names stay where the runs were made"]
+        return [f"{fewer} ran {since}; their names are not in this repository"]
     new = f" (and {lost.new} new ran)" if lost.new else ""
     return [
         f"{count(len(names), 'test')} {what}: {some([shorten(n, 200) for n in names], NAMES_SHOWN)}"
