@@ -126,7 +126,7 @@ DENIED = {
     """,
     guard.HOOK_FILE: r"""
         rm -f .git/hooks/pre-push
-        rm -rf /work/app/.git/hooks/
+        rm -rf /srv/app/.git/hooks/
         rm .git/hooks/*
         rm .git/hooks/pre-push.legacy
         rm .git/evidence/hooks/pre-push
