@@ -14,7 +14,8 @@ from git_evidence.cli.options import (
     timeout_option,
 )
 from git_evidence.cli.recording import recording
-from git_evidence.formats.frozen import document_of, encode
+from git_evidence.formats import bundle
+from git_evidence.formats.frozen import document_of
 from git_evidence.model.errors import EvidenceError
 from git_evidence.operations import freeze as freezing
 from git_evidence.operations.experiment import Experiments
@@ -72,7 +73,7 @@ def freeze(
             raise EvidenceError(f"{out} is one of the files to freeze", "give -o another name")
         frozen = freezing.freeze(Experiments(repo, now, timeout, live), frozen)
     if out:
-        Path(out).write_bytes(encode(frozen))
+        Path(out).write_bytes(bundle.as_json(document_of(frozen)))
     say(render.frozen_lines(frozen))
     if as_json:
         documents.emit(document_of(frozen))

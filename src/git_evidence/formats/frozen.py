@@ -1,14 +1,17 @@
 """A frozen set: the files and the command that a patch is asked for, as a JSON document."""
 
-import json
 from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
 
 from git_evidence.formats.portable import SHA256, manifest_hash
 from git_evidence.model.errors import EvidenceError
 from git_evidence.model.paths import is_plain
-from git_evidence.model.policy import POLICY_FILE, Check
-from git_evidence.model.policy_file import MAX_TIMEOUT, PolicyError, check_from_spec
+from git_evidence.model.policy import Check
+from git_evidence.model.policy_file import (
+    PolicyError,
+    check_from_spec,
+    recorded_timeout,
+)
 from git_evidence.model.record import Record, is_object_id
 
 NAME = "frozen.json"  # of the artifact
@@ -47,10 +50,6 @@ def document_of(frozen: Frozen) -> dict[str, Any]:
         "receipt": frozen.receipt,
         **({"id": frozen.id} if frozen.id else {}),
     }
-
-
-def encode(frozen: Frozen) -> bytes:
-    return f"{json.dumps(document_of(frozen), indent=2)}\n".encode()
 
 
 def looks_frozen(document: Mapping[str, Any]) -> bool:
@@ -96,7 +95,7 @@ def _path(path: str) -> str:
 
 def _check(fields: Record) -> Check:
     """`command` is what runs, whatever the rest says."""
-    command, timeout = fields.get("command"), fields.number("timeout") or 0
+    command = fields.get("command")
     try:
         plain = check_from_spec(None, {"run": command if isinstance(command, list) else []})
     except PolicyError:
@@ -104,9 +103,9 @@ def _check(fields: Record) -> Check:
     try:
         check = check_from_spec(fields.check, fields.get("spec")) if fields.get("spec") else plain
     except PolicyError as error:
-        raise EvidenceError(f"its {error.message.removeprefix(f'{POLICY_FILE}: ')}") from None
+        raise EvidenceError(f"its {error.problem}") from None
     if command_of(check) != command:
         check = check._replace(name=None, run=plain.run)
     for path in check.products:
         _path(path)
-    return check._replace(timeout=timeout if 0 < timeout <= MAX_TIMEOUT else None)
+    return check._replace(timeout=recorded_timeout(fields))

@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 
 from git_evidence.git.command import Git, join_z
-from git_evidence.git.objects import entry_at
+from git_evidence.git.objects import TREE, entry_at
 from git_evidence.git.repository import Repository
 from git_evidence.git.snapshot import OPTIONS
 
@@ -30,7 +30,7 @@ def with_paths_of(repo: Repository, tree: str, source: str, paths: Iterable[str]
     lines = []
     for path in paths:
         mode, object_id = entry_at(repo.objects, source, path) or (b"0", tree)
-        lines.append(f"{'0' if mode == b'40000' else mode.decode()} {object_id}\t{path}")
+        lines.append(f"{'0' if mode == TREE else mode.decode()} {object_id}\t{path}")
     with own_index(repo) as git:
         git.run("read-tree", tree)
         git.run("update-index", "-z", "--index-info", stdin=join_z(sorted(lines)))

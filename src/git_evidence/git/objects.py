@@ -47,6 +47,11 @@ def require(objects: Objects, object_id: str) -> Object:
     return found
 
 
+def has_tree(objects: Objects, tree_id: str) -> bool:
+    found = objects.read(tree_id)
+    return found is not None and found.kind == "tree"
+
+
 def read_commit(objects: Objects, name: str) -> Commit | None:
     """The commit that `name` peels to, if it is here and is one."""
     found = objects.read(name)

@@ -19,7 +19,7 @@ WORTH_KEEPING = ("refs", "running", "turns")
 def with_an_outbox(repo: Repository) -> list[str]:
     """The roots of the repository's worktrees that have one."""
     has_others = os.path.isdir(os.path.join(repo.common_dir, "worktrees"))
-    roots = repo.worktrees() if has_others else []
+    roots = repo.worktrees if has_others else []
     own = [repo.root] if repo.has_worktree else []
     return [root for root in {*own, *roots} if os.path.isdir(os.path.join(root, OUTBOX))]
 

@@ -136,6 +136,7 @@ class Repository:
     def can_hold(self, object_id: str) -> bool:
         return is_object_id(object_id) and len(object_id) == self.id_length
 
+    @cached_property
     def worktrees(self) -> list[str]:
         lines = split_z(self.git.run("worktree", "list", "--porcelain", "-z"))
         return [line.removeprefix("worktree ") for line in lines if line.startswith("worktree ")]

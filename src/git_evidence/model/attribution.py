@@ -26,8 +26,9 @@ def checks_about(topic: str, policy: Policy) -> list[Check]:
     """Optional checks are meant only where no required one fits."""
     if named := [check for check in policy.checks if check.name == topic]:
         return named
-    fitting = [check for check in policy.checks if topic == "all" or topic in _topics(check)]
-    unknown = [check for check in policy.checks if not _topics(check)]
+    topics = [(check, _topics(check)) for check in policy.checks]
+    fitting = [check for check, own in topics if topic == "all" or topic in own]
+    unknown = [check for check, own in topics if not own]
     if not fitting and topic == "tests" and len(unknown) == 1:
         return unknown  # such as check = "./verify.sh"
     return [check for check in fitting if check.required] or fitting

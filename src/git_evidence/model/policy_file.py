@@ -8,7 +8,7 @@ from typing import Any
 from git_evidence.model.errors import EvidenceError, nearest
 from git_evidence.model.paths import is_text
 from git_evidence.model.policy import POLICY_FILE, SPEC_KEYS, Check, Gate, Policy, product_problem
-from git_evidence.model.record import HOST_CLASSES
+from git_evidence.model.record import HOST_CLASSES, Record
 
 MAX_BYTES = 1 << 20
 MAX_TIMEOUT = 365 * 24 * 3600
@@ -19,6 +19,7 @@ Reader = Callable[[str, Any], Any]
 class PolicyError(EvidenceError):
     def __init__(self, problem: str, hint: str, path: str = POLICY_FILE) -> None:
         super().__init__(f"{path}: {problem}", hint)
+        self.problem = problem
 
 
 def parse_policy(data: bytes) -> Policy:
@@ -93,6 +94,12 @@ def check_from_spec(name: str | None, spec: object) -> Check:
     check = Check(name, **fields)
     _check_pathspecs("spec.inputs", check)
     return check
+
+
+def recorded_timeout(record: Record) -> float | None:
+    """Unless a policy could not have it."""
+    seconds = record.number("timeout") or 0
+    return seconds if 0 < seconds <= MAX_TIMEOUT else None
 
 
 def _check_pathspecs(key: str, check: Check) -> None:

@@ -6,6 +6,7 @@ import posixpath
 from pathlib import Path
 
 from git_evidence.formats.frozen import Frozen, frozen_from
+from git_evidence.git.objects import has_tree
 from git_evidence.git.repository import Repository
 from git_evidence.model.errors import EvidenceError
 from git_evidence.model.phrases import some
@@ -69,8 +70,7 @@ def drift_in_snapshot(repo: Repository, frozen: Frozen, snapshot: str) -> dict[s
 
 
 def stored_tree(repo: Repository, frozen: Frozen) -> str | None:
-    found = repo.objects.read(frozen.tree) if frozen.tree else None
-    return found.id if found and found.kind == "tree" else None
+    return frozen.tree if frozen.tree and has_tree(repo.objects, frozen.tree) else None
 
 
 def in_words(drifted: dict[str, str]) -> str:

@@ -6,14 +6,15 @@ from collections.abc import Sequence
 from pathlib import Path
 from shlex import quote
 
-from git_evidence.formats.frozen import NAME, Frozen, document_of, encode, frozen_from
+from git_evidence.formats.bundle import as_json
+from git_evidence.formats.frozen import NAME, Frozen, document_of, frozen_from
 from git_evidence.git.compose import tree_of_files
 from git_evidence.git.objects import empty_tree
 from git_evidence.git.repository import Repository
 from git_evidence.model.errors import EvidenceError
 from git_evidence.model.paths import escapes
 from git_evidence.model.policy import Check, Policy, has_its_own_spec
-from git_evidence.model.record import PATHS_KEPT, Record
+from git_evidence.model.record import PATHS_KEPT, SHORT_ID, Record
 from git_evidence.operations.cat import artifact_of, find_record
 from git_evidence.operations.drift import hash_on_disk, link_above
 from git_evidence.operations.experiment import Experiments, next_step
@@ -21,6 +22,7 @@ from git_evidence.operations.gate import current_notes
 from git_evidence.operations.given import Given, file_with_artifact
 from git_evidence.operations.inspection import Inspection
 from git_evidence.operations.job import Target
+from git_evidence.operations.plan import in_full
 from git_evidence.store.recent import latest, made_here
 
 FREEZE = "git evidence freeze --check NAME"
@@ -46,7 +48,7 @@ def select(
 def _files_at(repo: Repository, typed: str, snapshot: Sequence[str]) -> list[str]:
     """A folder stands for the snapshot's files in it. A file may be an ignored one."""
     path = _from_root(repo, typed)
-    if hash_on_disk(repo.root, path):
+    if os.path.islink(file := os.path.join(repo.root, path)) or os.path.isfile(file):
         return [path]
     if below := [one for one in snapshot if path == "." or one.startswith(f"{path}/")]:
         return below
@@ -57,9 +59,7 @@ def _files_at(repo: Repository, typed: str, snapshot: Sequence[str]) -> list[str
 
 
 def _from_root(repo: Repository, typed: str) -> str:
-    folder, name = os.path.split(os.path.abspath(typed))
-    whole = os.path.join(os.path.realpath(folder) if os.path.isabs(typed) else folder, name)
-    if escapes(path := os.path.relpath(whole, repo.root)) or link_above(repo.root, path):
+    if escapes(path := os.path.relpath(in_full(typed), repo.root)) or link_above(repo.root, path):
         raise EvidenceError(
             f"{typed} lies outside the tree, in .git or beyond a link",
             "name a file of the worktree",
@@ -90,7 +90,7 @@ def freeze(experiments: Experiments, frozen: Frozen) -> Frozen:
         "file_count": len(frozen.files),
         **{key: document[key][:PATHS_KEPT] for key in ("files", "new")},
     }
-    given = Given(NAME, encode(frozen), is_secret=not has_its_own_spec(receipt))
+    given = Given(NAME, as_json(document), is_secret=not has_its_own_spec(receipt))
     record = file_with_artifact(repo, experiments.now, "freeze", given, exact, {})
     return frozen._replace(id=record.id)
 
@@ -106,7 +106,7 @@ def find_frozen(repo: Repository, given: str | None, own: Policy) -> tuple[Froze
         return _checked(document, given), False
     record = _find_freeze(repo, given)
     document = json.loads(artifact_of(repo, record, NAME)[0])
-    frozen = _checked(document if isinstance(document, dict) else {}, record.id[:8])
+    frozen = _checked(document if isinstance(document, dict) else {}, record.id[:SHORT_ID])
     is_defined = any(check.definition == frozen.check.definition for check in own.checks)
     return frozen._replace(id=record.id), not (is_defined or made_here(repo, [record]))
 

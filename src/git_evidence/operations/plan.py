@@ -24,6 +24,12 @@ class Request(NamedTuple):
     at_once: int = 1
 
 
+def in_full(typed: str) -> str:
+    """An absolute path may reach the worktree through a link, so its folder is resolved."""
+    folder, name = os.path.split(os.path.abspath(typed))
+    return os.path.join(os.path.realpath(folder) if os.path.isabs(typed) else folder, name)
+
+
 def ad_hoc_check(
     repo: Repository, command: Sequence[str], junit: Sequence[str], outputs: Sequence[str]
 ) -> Check:
@@ -33,8 +39,7 @@ def ad_hoc_check(
 
     def product(path: str) -> str:
         # A path inside the worktree has one spelling, however it was typed.
-        folder, name = os.path.split(os.path.abspath(path))
-        whole = os.path.join(os.path.realpath(folder) if os.path.isabs(path) else folder, name)
+        whole = in_full(path)
         spelled = os.path.relpath(whole) if f"{whole}/".startswith(f"{root}/") else whole
         if problem := product_problem(directory, spelled):
             raise EvidenceError(f"'{path}' {problem}", "name the file that the command writes")

@@ -4,12 +4,16 @@ import json
 from contextlib import suppress
 from typing import NamedTuple
 
-from git_evidence.git.objects import read_commit
+from git_evidence.git.objects import has_tree, read_commit
 from git_evidence.git.repository import Repository
 from git_evidence.model.errors import EvidenceError
 from git_evidence.model.paths import escapes
-from git_evidence.model.policy import POLICY_FILE, Check, Policy, has_its_own_spec
-from git_evidence.model.policy_file import MAX_TIMEOUT, PolicyError, check_from_spec
+from git_evidence.model.policy import Check, Policy, has_its_own_spec
+from git_evidence.model.policy_file import (
+    PolicyError,
+    check_from_spec,
+    recorded_timeout,
+)
 from git_evidence.model.record import SHORT_ID, Record, is_object_id
 from git_evidence.operations.gate import current_notes
 from git_evidence.operations.job import Job, Target
@@ -29,8 +33,7 @@ def plan_replay(repo: Repository, receipt: Record, timeout: float | None) -> Rep
     target = target_of(repo, receipt)
     own = _own_check(repo, receipt)
     check = own or _recorded_check(repo, receipt)
-    recorded = receipt.number("timeout") or 0
-    timeout = timeout or check.timeout or (recorded if 0 < recorded <= MAX_TIMEOUT else None)
+    timeout = timeout or check.timeout or recorded_timeout(receipt)
     planner = Planner(repo, current_notes(repo), Request(timeout=timeout))
     return Replay(planner.job(target, check), needs_consent=own is None)
 
@@ -40,8 +43,7 @@ def target_of(repo: Repository, receipt: Record) -> Target:
     short, named = receipt.id[:SHORT_ID], receipt.text("commit")
     if receipt.tree is None:
         raise EvidenceError(f"{short} came from a RECEIPT.json, which names no tree")
-    found = repo.objects.read(receipt.tree)
-    if found is None or found.kind != "tree":
+    if not has_tree(repo.objects, receipt.tree):
         bundle = "only a bundle that left no file out of its patch has it: git evidence import"
         raise EvidenceError(
             f"the tree that {short} ran on, {receipt.tree[:12]}, is not in this repository",
@@ -76,8 +78,7 @@ def _recorded_check(repo: Repository, receipt: Record) -> Check:
     try:
         check = check_from_spec(receipt.check, receipt.get("spec"))
     except PolicyError as error:
-        problem = error.message.removeprefix(f"{POLICY_FILE}: ")
-        raise EvidenceError(f"{short} cannot be replayed: its {problem}") from None
+        raise EvidenceError(f"{short} cannot be replayed: its {error.problem}") from None
     outside = [path for path in (check.dir, *check.products) if escapes(path)]
     if outside and not made_here(repo, [receipt]):
         raise EvidenceError(f"{short} cannot be replayed: {outside[0]} leads outside the tree")

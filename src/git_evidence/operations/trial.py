@@ -59,7 +59,7 @@ class Trial:
         self._base = self._tree = ""
 
     def run(self, hosts: Sequence[str], apply: bool) -> Tried:
-        repo, original = self._repo, self._original
+        repo = self._repo
         refusal = not_applied = weakened = None
         try:
             self._try(hosts)
@@ -69,8 +69,8 @@ class Trial:
             not_applied = self._apply()
         paths = [change.path for change in repo.diff(self._base, self._tree or self._base)]
         record = self._record(refusal, paths, applied and not not_applied)
-        if original and not refusal:
-            weakened = weakened_since(repo, original, self._receipts[0])
+        if not refusal and self._original:
+            weakened = weakened_since(repo, self._original, self._receipts[0])
         whole = stored_tree(repo, self._frozen)
         since = repo.diff(whole, self._experiments.now.tree) if whole else []
         left_out = [change.path for change in since if not change.old]

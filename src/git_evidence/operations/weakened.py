@@ -1,7 +1,7 @@
 """Finds the tests that vanished or became skipped since an earlier receipt. It decides nothing."""
 
-from collections.abc import Iterator
 from contextlib import suppress
+from functools import cache, partial
 from itertools import chain
 from typing import NamedTuple
 
@@ -47,12 +47,15 @@ def find_weakened(
     may have stopped early.
     """
     found = {}
+    left_at = cache(partial(_merge_bases, repo, verdict.commit, tip))
     for judged in verdict.checks:
         passes = [r for r in verdict.receipts_of(judged) if r.result == "pass" and r.get("tests")]
         if not (passes := [receipt for receipt in passes if receipt not in judged.untrusted]):
             continue
         after = max(reversed(passes), key=executed)
-        for base in _bases(repo, verdict, tip):
+        # For want of a receipt where it left the default branch, its ancestors stand in.
+        commits = chain(left_at(), first_parents(repo, verdict.commit))
+        for base in (commit for commit in commits if commit.tree != verdict.tree):
             if before := yardstick(after, receipts_at(repo, notes, base, verdict, judged)):
                 if weakened := weakened_since(repo, before, after):
                     found[judged.name] = weakened._replace(base=base.id)
@@ -60,11 +63,10 @@ def find_weakened(
     return found
 
 
-def _bases(repo: Repository, verdict: Verdict, tip: Commit | None) -> Iterator[Commit]:
-    """Where it left the default branch; and then, for want of a receipt there, its ancestors."""
+def _merge_bases(repo: Repository, commit: Commit | None, tip: Commit | None) -> list[Commit]:
+    """With no default branch on a remote, the local one stands in."""
     local = (read_commit(repo.objects, ref) for ref in USUAL_DEFAULTS)
-    tip, left = tip or next(filter(None, local), None), []
+    tip = tip or next(filter(None, local), None)
     with suppress(HistoryCut):
-        left = merge_bases(repo, verdict.commit.id, tip.id) if tip and verdict.commit else []
-    commits = chain(left, first_parents(repo, verdict.commit))
-    return (commit for commit in commits if commit.tree != verdict.tree)
+        return merge_bases(repo, commit.id, tip.id) if tip and commit else []
+    return []

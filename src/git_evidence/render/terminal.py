@@ -75,10 +75,8 @@ def cause_of(error: Exception) -> tuple[str, str | None]:
         return error.message, error.hint
     if isinstance(error, OSError):
         named = isinstance(error.filename, str | bytes)
-        return (
-            f"{f'{os.fsdecode(error.filename)}: ' if named else ''}{error.strerror or error}",
-            None,
-        )
+        where = f"{os.fsdecode(error.filename)}: " if named else ""
+        return f"{where}{error.strerror or error}", None
     if os.environ.get("GIT_EVIDENCE_DEBUG"):
         raise error
     fix = "please report it, with the traceback that GIT_EVIDENCE_DEBUG=1 prints"

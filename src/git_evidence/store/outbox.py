@@ -4,6 +4,7 @@ import fcntl
 import os
 
 from git_evidence.git.batch import BatchObjects
+from git_evidence.git.objects import has_tree
 from git_evidence.git.outbox import OUTBOX, is_alone, is_ours, locked, outbox_of, remove
 from git_evidence.git.read_only import WithOutbox, is_read_only
 from git_evidence.git.repository import Repository
@@ -77,8 +78,8 @@ def _file(repo: Repository, there: WithOutbox) -> None:
     records = {one for filed in by_key.values() for one in filed}
     new = made_here(there, records - set(made_here(repo, records)))
     for record in new:
-        if record.tree and (tree := repo.objects.read(record.tree)) and tree.kind == "tree":
-            keep_snapshot(repo, tree.id)
+        if record.tree and has_tree(repo.objects, record.tree):
+            keep_snapshot(repo, record.tree)
     if artifacts:
         with BatchObjects(repo) as objects:
             absorb(repo, objects, ARTIFACTS_REF, artifacts.id, keep_ours)

@@ -117,7 +117,7 @@ class InCopy(Local):
             return []
         cwd, env = self._cwd(check), self._env(check)
         if check.setup or check.definition not in self._imports:
-            roots = [self._worktree, *self._checkout.source.worktrees()]
+            roots = [self._worktree, *self._checkout.source.worktrees]
             each = (imports_from(roots, one, cwd, env) for one in pythons_for(check.run, cwd, env))
             self._imports[check.definition] = sorted({path for paths in each for path in paths})
         program = self._tracked(resolve(check.program, cwd, env) or "")
