@@ -3,6 +3,7 @@
 import os
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
+from functools import cached_property
 
 from git_evidence.git.command import GitError
 from git_evidence.git.objects import Commit, read_commit
@@ -87,3 +88,30 @@ def merge_bases(repo: Repository, one: str, other: str) -> list[Commit]:
     if not found and is_shallow(repo):
         raise HistoryCut(f"where {one[:7]} left the default branch")
     return [commit for name in found if (commit := read_commit(repo.objects, name))]
+
+
+class Forks:
+    """Merge bases with one commit, for many in the history of `tips`, from one walk."""
+
+    def __init__(self, repo: Repository, other: str, tips: Sequence[str]) -> None:
+        self._repo = repo
+        self._other = other
+        self._tips = tips
+        self._known: dict[str, list[Commit]] = {}
+
+    @cached_property
+    def _ahead(self) -> dict[str, Commit]:
+        return {commit.id: commit for commit in walk(self._repo, self._tips, [self._other])}
+
+    def of(self, commit: Commit) -> list[Commit]:
+        """A commit that the other lacks has the bases of its only parent."""
+        if commit.id not in self._ahead:
+            return [commit]
+        line = [commit.id]
+        while line[-1] not in self._known:
+            if (ahead := self._ahead.get(line[-1])) and len(ahead.parents) == 1:
+                line.append(ahead.parents[0])
+            else:
+                self._known[line[-1]] = merge_bases(self._repo, line[-1], self._other)
+        self._known.update(dict.fromkeys(line, self._known[line[-1]]))
+        return self._known[commit.id]

@@ -13,7 +13,7 @@ class Case(NamedTuple):
 
     @property
     def line(self) -> bytes:
-        return f"{self.outcome} {' '.join(self.name[:NAME_KEPT].split())}\n".encode()
+        return f"{self.outcome} {name_of(self.name)}\n".encode()
 
 
 class Lost(NamedTuple):
@@ -22,6 +22,11 @@ class Lost(NamedTuple):
     vanished: list[str]
     skipped: list[str]
     new: int  # executed tests that were not there: a renamed one is both
+
+
+def name_of(reported: str) -> str:
+    """As it is stored: on one line, and cut short."""
+    return " ".join(reported[:NAME_KEPT].split())
 
 
 def parse_cases(data: bytes) -> list[Case]:

@@ -16,6 +16,7 @@ from git_evidence.operations.policies import policy_of
 from git_evidence.store.notes import Notes
 
 if TYPE_CHECKING:
+    from git_evidence.git.history import Forks
     from git_evidence.model.policy_change import PolicyChange
 
 
@@ -33,6 +34,8 @@ class Authority:
         self._notes = notes
         self.tip = tip
         self.refs = refs
+        #: For whoever asks about a whole history.
+        self.forks: Forks | None = None
 
     @classmethod
     def as_fetched(cls, repo: Repository, notes: Notes) -> "Authority":
@@ -78,7 +81,11 @@ class Authority:
         from git_evidence.git.history import merge_bases
 
         assert self.tip
-        return [self.tip] if replaces_tip else merge_bases(self._repo, commit.id, self.tip.id)
+        if replaces_tip:
+            return [self.tip]
+        return (
+            self.forks.of(commit) if self.forks else merge_bases(self._repo, commit.id, self.tip.id)
+        )
 
     def change(self, commit: Commit, own: Policy, replaces_tip: bool) -> "PolicyChange | None":
         """A commit that asks no less than the tip does needs no approval, wherever it began."""
@@ -128,10 +135,10 @@ class Authority:
         """
         if not (self.tip and commit and self.policy) or (theirs := own.under(self.policy)) == own:
             return own
-        from git_evidence.git.history import HistoryCut, merge_bases
+        from git_evidence.git.history import HistoryCut
 
         with suppress(HistoryCut):
-            base = next(iter(merge_bases(self._repo, commit.id, self.tip.id)), None)
+            base = next(iter(self._bases(commit, False)), None)
             if own.under(old := readable_policy(self._repo, base) or Policy()) != own:
                 revoked = set(old.signers) - set(self.policy.signers)
                 return own._replace(signers=tuple(s for s in own.signers if s not in revoked))

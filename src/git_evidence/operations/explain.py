@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, NamedTuple
 from git_evidence.git.repository import Repository
 from git_evidence.operations.gate import Verdict
 from git_evidence.operations.hints import Hints
-from git_evidence.operations.stale import Stale, find_stale
+from git_evidence.operations.stale import Stale, as_stale, find_stale
 from git_evidence.operations.team_hints import TeamHints
 from git_evidence.store.notes import Notes
 from git_evidence.store.recent import recent_receipts
@@ -37,7 +37,7 @@ def explain(
     wanting = not verdict.admitted or any(check.state == "missing" for check in verdict.checks)
     recent = recent_receipts(repo, notes) if wanting else []
     stale = find_stale(repo, notes, verdict, recent)
-    verdict = _with_stale(verdict, stale)
+    verdict = as_stale(verdict, stale)
     team = TeamHints(repo, notes, verdict, remote)
     to_run = [check for check in verdict.checks if check.refuses and not team.mends(check)]
     advice = Hints(repo, verdict._replace(checks=to_run), stale, recent, team.after_a_run())
@@ -55,9 +55,4 @@ def explain_to_a_client(repo: Repository, notes: Notes, verdict: Verdict) -> Exp
     from git_evidence.operations.server_hints import from_the_server
 
     stale = find_stale(repo, notes, verdict, [])
-    return Explained(_with_stale(verdict, stale), stale, from_the_server(verdict), False)
-
-
-def _with_stale(verdict: Verdict, stale: dict[str | None, Stale]) -> Verdict:
-    checks = [c._replace(state="stale") if c.name in stale else c for c in verdict.checks]
-    return verdict._replace(checks=checks)
+    return Explained(as_stale(verdict, stale), stale, from_the_server(verdict), False)

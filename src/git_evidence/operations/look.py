@@ -13,6 +13,7 @@ from git_evidence.operations.gate import Verdict, current_notes, judge_tree
 from git_evidence.operations.job import Target
 from git_evidence.operations.policies import policy_of
 from git_evidence.operations.weakened import find_weakened
+from git_evidence.store.notes import Notes
 
 if TYPE_CHECKING:
     from git_evidence.model.policy_change import PolicyChange
@@ -23,10 +24,8 @@ def judge_here(repo: Repository, commit: Commit) -> Verdict:
 
 
 def judge_target(repo: Repository, target: Target) -> Verdict:
-    notes, commit = current_notes(repo), target.commit
-    authority = Authority.as_fetched(repo, notes)
-    policy = authority.once_merged(commit, target.policy)
-    return _ratcheted(authority, judge_tree(repo, notes, commit, target.tree, policy))
+    notes = current_notes(repo)
+    return judge_as_known(repo, notes, Authority.as_fetched(repo, notes), *target[:3], None)
 
 
 def look_at_commit(repo: Repository, revision: str) -> Explained:
@@ -48,19 +47,27 @@ def look_at_target(repo: Repository, target: Target, revision: str | None = None
     commit, tree, own = target[:3]
     notes = current_notes(repo)
     authority = Authority.as_fetched(repo, notes)
-    asks = any(check.witnesses > 1 or check.host_classes for check in own.checks)
-    witnessed = asks and authority.wants_witnesses(repo.ref_named(revision or "HEAD"))
-    verdict = judge_tree(repo, notes, commit, tree, authority.once_merged(commit, own), witnessed)
-    verdict = _ratcheted(authority, verdict)
+    verdict = judge_as_known(repo, notes, authority, commit, tree, own, revision or "HEAD")
     explained = explain(repo, notes, verdict, revision, pending_change(authority, commit, own))
     return explained._replace(weakened=find_weakened(repo, notes, verdict, authority.tip))
 
 
-def _ratcheted(authority: Authority, verdict: Verdict) -> Verdict:
-    """A shallow clone may not reach the base."""
+def judge_as_known(
+    repo: Repository,
+    notes: Notes,
+    authority: Authority,
+    commit: Commit | None,
+    tree: str,
+    own: Policy,
+    named: str | None,
+) -> Verdict:
+    """Witnesses are wanted if the commit was `named` by the default branch or by a tag."""
+    asks = (check.witnesses > 1 or check.host_classes for check in own.checks)
+    witnessed = named is not None and any(asks) and authority.wants_witnesses(repo.ref_named(named))
+    verdict = judge_tree(repo, notes, commit, tree, authority.once_merged(commit, own), witnessed)
     try:
         return authority.ratcheted(verdict)
-    except HistoryCut as cut:
+    except HistoryCut as cut:  # a shallow clone may not reach the base
         why, names = (
             f"{cut.message} ({cut.hint})",
             {c.name for c in verdict.policy.checks if c.ratchet},

@@ -1,17 +1,19 @@
 """For a check with no receipt here, finds the closest one elsewhere. It decides nothing."""
 
 import os
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
+from functools import cached_property
 from typing import NamedTuple
 
 from git_evidence.git.command import GitError
-from git_evidence.git.history import first_parents
-from git_evidence.git.objects import Commit
+from git_evidence.git.history import ANCESTORS, first_parents
+from git_evidence.git.objects import Commit, read_commit
 from git_evidence.git.repository import Change, Repository
 from git_evidence.model.policy import Check
 from git_evidence.model.record import Record
 from git_evidence.operations.gate import Verdict
 from git_evidence.store.notes import Notes
+from git_evidence.store.recent import recent_receipts
 
 
 class Stale(NamedTuple):
@@ -24,17 +26,13 @@ def find_stale(
     repo: Repository, notes: Notes, verdict: Verdict, recent: Sequence[Record]
 ) -> dict[str | None, Stale]:
     """By check: the newest local run or the nearest ancestor's, whichever differs less."""
-    missing = [
-        check.name for check in verdict.checks if check.state == "missing" and not check.wants
-    ]
     checks = {check.name: check for check in verdict.policy.checks}
     changes: dict[str | None, list[Change] | None] = {}
     found = {}
-    for name in missing:
+    for name in _missing(verdict):
         candidates, check = [], checks.get(name)
         for source in (iter(recent), _in_history(repo, notes, verdict.commit)):
-            finished = (r for r in source if r.check == name and r.is_finished and r.tree)
-            if receipt := next((r for r in finished if not r.is_on_the_side), None):
+            if receipt := next((r for r in source if r.check == name and _tells(r)), None):
                 if receipt.tree not in changes:
                     changes[receipt.tree] = _diff(repo, receipt.tree, verdict.tree)
                 redefined = bool(check and check.definition != receipt.definition)
@@ -42,6 +40,55 @@ def find_stale(
         if candidates:
             found[name] = min(candidates, key=_distance)
     return found
+
+
+def as_stale(verdict: Verdict, names: Collection[str | None]) -> Verdict:
+    if not names:
+        return verdict
+    checks = [c._replace(state="stale") if c.name in names else c for c in verdict.checks]
+    return verdict._replace(checks=checks)
+
+
+class Nearby:
+    """Which checks `find_stale` would find a receipt for, at each of many commits."""
+
+    def __init__(self, repo: Repository, notes: Notes) -> None:
+        self._repo = repo
+        self._notes = notes
+        self._commits: dict[str, Commit] = {}
+        self._ran: dict[str, tuple[set[str | None], str | None]] = {}  # and the first parent
+
+    def expect(self, commits: Iterable[Commit]) -> None:
+        self._commits, self._ran = {commit.id: commit for commit in commits}, {}
+
+    def stale_in(self, verdict: Verdict) -> set[str | None]:
+        missing = set(_missing(verdict))
+        unseen, at = missing and missing - self._recent, verdict.commit and verdict.commit.id
+        for _ in range(ANCESTORS):
+            if not (unseen and at):
+                break
+            names, at = self._ran.get(at) or self._look_at(at)
+            unseen = unseen - names if names else unseen
+        return missing - unseen
+
+    @cached_property
+    def _recent(self) -> set[str | None]:
+        return {r.check for r in recent_receipts(self._repo, self._notes) if _tells(r)}
+
+    def _look_at(self, name: str) -> tuple[set[str | None], str | None]:
+        if not (commit := self._commits.get(name) or read_commit(self._repo.objects, name)):
+            return set(), None
+        names = {r.check for r in self._notes.on(commit.id, commit.tree).receipts if _tells(r)}
+        return self._ran.setdefault(name, (names, next(iter(commit.parents), None)))
+
+
+def _missing(verdict: Verdict) -> list[str | None]:
+    return [check.name for check in verdict.checks if check.state == "missing" and not check.wants]
+
+
+def _tells(receipt: Record) -> bool:
+    """Whether it says how a check ended on a tree that its user had."""
+    return receipt.is_finished and bool(receipt.tree) and not receipt.is_on_the_side
 
 
 def _among(check: Check | None, changes: list[Change] | None) -> list[Change] | None:

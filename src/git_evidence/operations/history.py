@@ -1,0 +1,86 @@
+"""The verdict on each commit of a history, as `show` would give it."""
+
+from collections.abc import Iterator, Sequence
+from itertools import islice
+from typing import NamedTuple
+
+from git_evidence.git.history import Forks, walk
+from git_evidence.git.objects import Commit
+from git_evidence.git.repository import Repository
+from git_evidence.model.errors import EvidenceError, nearest
+from git_evidence.model.phrases import some
+from git_evidence.model.policy import Policy
+from git_evidence.model.policy_file import PolicyError
+from git_evidence.operations.authority import Authority
+from git_evidence.operations.gate import Verdict, current_notes
+from git_evidence.operations.look import judge_as_known
+from git_evidence.operations.policies import policy_of
+from git_evidence.operations.revisions import ends_of
+from git_evidence.operations.stale import Nearby, as_stale
+
+FIRST_BATCH, LARGEST_BATCH = 64, 1024  # commits; a pager's first screen should not wait for many
+
+
+class Judged(NamedTuple):
+    commit: Commit
+    outcome: Verdict | EvidenceError  # an error if the commit's policy cannot be read
+
+
+def history(
+    repo: Repository, revision: str = "HEAD", checks: Sequence[str] = ()
+) -> Iterator[Judged]:
+    """Newest first. As for `git log`, a revision stands for all that leads up to it.
+
+    With `checks`, each verdict is on those alone, and a commit that has none of them is left out.
+    """
+    ends = ends_of(repo, revision)
+    if revision == "HEAD" and repo.head() is None:
+        return iter(())
+    *start, end = (repo.commit(name).id for name in ends)
+    tips, without = [end], start
+    if start and "..." in revision:
+        tips, without = (
+            [end, *start],
+            (repo.git.ask("merge-base", "--all", *start, end) or "").split(),
+        )
+    judged = _judge(repo, tips, without, ends[-1])
+    return _only(judged, checks) if checks else judged
+
+
+def _judge(repo: Repository, tips: list[str], without: list[str], named: str) -> Iterator[Judged]:
+    notes, announce = current_notes(repo), repo.objects.read_ahead
+    authority = Authority.as_fetched(repo, notes)
+    if authority.tip:
+        authority.forks = Forks(repo, authority.tip.id, tips)
+    nearby, commits, size = Nearby(repo, notes), walk(repo, tips, without), FIRST_BATCH
+    while batch := list(islice(commits, size)):
+        size = min(2 * size, LARGEST_BATCH)
+        announce(commit.tree for commit in batch)
+        notes.fanout.read_ahead((key for c in batch for key in (c.id, c.tree)), announce)
+        nearby.expect(batch)
+        for commit in batch:
+            try:
+                own = policy_of(repo, commit.tree) or Policy()
+                name = named if commit.id == tips[0] else None
+                verdict = judge_as_known(repo, notes, authority, commit, commit.tree, own, name)
+            except PolicyError as error:
+                yield Judged(commit, error)
+            else:
+                yield Judged(commit, as_stale(verdict, nearby.stale_in(verdict)))
+
+
+def _only(judged: Iterator[Judged], names: Sequence[str]) -> Iterator[Judged]:
+    known: dict[str, None] = {}
+    for one in judged:
+        if isinstance(verdict := one.outcome, Verdict):
+            known.update((check.name, None) for check in verdict.checks if check.name)
+            if not (checks := [check for check in verdict.checks if check.name in names]):
+                continue
+            one = one._replace(outcome=verdict._replace(checks=checks))
+        yield one
+    for name in (name for name in names if name not in known):
+        if known:
+            raise EvidenceError(
+                f"none of these commits has a check '{name}'; they have {some(list(known))}",
+                f"did you mean '{nearest(name, known)}'?",
+            )
