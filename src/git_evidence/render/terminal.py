@@ -35,7 +35,7 @@ def say(lines: Iterable[Line], stream: TextIO | None = None) -> None:
         before, word, after = map(plain, line if isinstance(line, Marked) else (line, "", ""))
         if coloured and word:
             word = f"\x1b[{COLOURS.get(word.strip(), RED)}m{word}\x1b[m"
-        stream.write(_no_command(f"{before}{word}{after}".rstrip()) + "\n")
+        stream.write(no_command(f"{before}{word}{after}".rstrip()) + "\n")
     stream.flush()
 
 
@@ -46,7 +46,7 @@ def plain(text: str, keep: str = "") -> str:
     return "".join(c if c.isprintable() or c in keep else ascii(c)[1:-1] for c in text)
 
 
-def _no_command(line: str) -> str:
+def no_command(line: str) -> str:
     """CI runners take a line that starts with `::`, or holds `##[`, as an order."""
     line = line.replace("##[", "##\\[")
     return line.replace("::", "\\::", 1) if line.lstrip().startswith("::") else line

@@ -1,6 +1,6 @@
 """A verdict as text: a row for each check, with its causes below it."""
 
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from typing import TYPE_CHECKING, NamedTuple
 
 from git_evidence.git.repository import Change
@@ -36,18 +36,18 @@ def full(explained: Explained, claims: "Sequence[Claims]" = ()) -> list[Line]:
     """For `show` and `status`."""
     verdict = explained.verdict
     rows = [
-        _row(check, verdict, explained.stale.get(check.name), explained.of_worktree)
+        row_of(check, verdict, explained.stale.get(check.name), explained.of_worktree)
         for check in verdict.checks
     ]
     labels = [row.label for row in rows]
-    lines = [heading(explained), "", *_table(rows), *_change(verdict.change)]
+    lines = [heading(explained), "", *table(rows), *_change(verdict.change)]
     lines += weakened_lines(explained.weakened.values())
     shown = {record for check in verdict.checks for record in (check.record, *check.failures)}
     if others := [receipt for receipt in verdict.note.receipts if receipt not in shown]:
         latest = others[-OTHERS_SHOWN:]
         capped = f" (the last {len(latest)} of {len(others)})" if latest != others else ""
         rows = [_other_row(receipt, explained) for receipt in latest]
-        lines += ["", f"other receipts{capped}:", *_table(rows)]
+        lines += ["", f"other receipts{capped}:", *table(rows)]
     for label, own in zip(labels, claims, strict=False):
         lines += ["", f"what may be claimed for {label}:", *_claims(own)]
     return lines
@@ -85,8 +85,8 @@ def brief(
     verdict: Verdict, checks: Sequence[CheckVerdict], stale: Mapping[str | None, Stale] = {}
 ) -> list[Line]:
     """States and causes only."""
-    rows = [_row(c, verdict, stale.get(c.name), False, with_cells=False) for c in checks]
-    return [*_table(rows), *_change(verdict.change)]
+    rows = [row_of(c, verdict, stale.get(c.name), False, with_cells=False) for c in checks]
+    return [*table(rows), *_change(verdict.change)]
 
 
 def heading(explained: Explained) -> Line:
@@ -124,12 +124,13 @@ def _change(change: "PolicyChange | None") -> list[Line]:
     return in_a_verdict(change)
 
 
-def _row(
+def row_of(
     check: CheckVerdict,
     verdict: Verdict,
     stale: Stale | None,
     of_worktree: bool,
     with_cells: bool = True,
+    when: Callable[[Record], str] = words.age,
 ) -> Row:
     trust, record = verdict.trust, check.record or (stale.receipt if stale else None)
     label = check.name or (words.label(record) if record else "(any command)")
@@ -139,7 +140,7 @@ def _row(
     elif record is None:
         causes = [f"no receipt {'that counts ' if verdict.even_aside(check) else ''}for this tree"]
     elif record.kind == "waiver":
-        by = f"by {record.text('author') or 'someone'} {words.age(record)}: {record.text('reason')}"
+        by = f"by {record.text('author') or 'someone'} {when(record)}: {record.text('reason')}"
         causes = [words.shorten(by if check.state == "waived" else f"a waiver {by}", 500)]
     else:
         cells = words.columns(record, trust) if with_cells else []
@@ -227,7 +228,7 @@ def _other_row(receipt: Record, explained: Explained) -> Row:
     return Row(words.label(receipt), receipt.result, words.columns(receipt, verdict.trust), remarks)
 
 
-def _table(rows: Sequence[Row]) -> list[Line]:
+def table(rows: Sequence[Row]) -> list[Line]:
     label_width = max((len(row.label) for row in rows), default=0)
     state_width = max((len(row.state) for row in rows), default=0)
     widths = [

@@ -3,7 +3,6 @@
 import json
 import os
 import re
-import shutil
 from collections import Counter
 from contextlib import suppress
 from pathlib import Path
@@ -13,6 +12,7 @@ from git_evidence.formats.json_text import JsonText, Route
 from git_evidence.git.repository import Repository
 from git_evidence.model.errors import EvidenceError
 from git_evidence.operations.install.wiring import Report
+from git_evidence.operations.whole_file import write_whole
 
 
 class Agent(NamedTuple):
@@ -74,7 +74,7 @@ def install(repo: Repository, name: str) -> Report:
             settings.ensure(("hooks",), event, [])
             settings.append(("hooks", event), item)
     if is_new := settings.text != before:
-        _write(path, settings.text)
+        write_whole(path, settings.text.encode())
     done = "added the hooks to" if is_new else "the hooks are already in"
     is_off = json.loads(settings.code).get("disableAllHooks")
     warnings = [*agent.caveats, *([f'"disableAllHooks" in {agent.file} is on'] if is_off else [])]
@@ -100,7 +100,8 @@ def uninstall(repo: Repository, name: str) -> Report:
     bare = ("{}", '{"version":1}') if agent.is_flat else ("{}",)
     is_bare = re.sub(r"[\s\ufeff]", "", settings.text) in bare
     if not is_bare or path.is_symlink():
-        _write(path, re.sub(r"{\s+}", "{}", settings.text) if is_bare else settings.text)
+        text = re.sub(r"{\s+}", "{}", settings.text) if is_bare else settings.text
+        write_whole(path, text.encode())
         return Report([f"took the hooks out of {agent.file}"], warnings)
     path.unlink()
     with suppress(OSError):
@@ -170,17 +171,3 @@ def _read(path: Path, agent: Agent) -> JsonText:
             shape = '[{"command": ...}]' if agent.is_flat else '[{"hooks": [...]}]'
             raise refusal(f'has "{event}" hooks of the wrong shape', f"write them as {shape}")
     return settings
-
-
-def _write(path: Path, text: str) -> None:
-    path = path.resolve()
-    path.parent.mkdir(exist_ok=True)
-    draft = path.with_name(f"{path.name}.{os.getpid()}.new-evidence")
-    try:
-        with draft.open("xb") as file:
-            if path.exists():
-                shutil.copymode(path, draft)  # first, since settings can hold secrets
-            file.write(text.encode())
-        draft.replace(path)
-    finally:
-        draft.unlink(missing_ok=True)
