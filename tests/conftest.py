@@ -184,7 +184,7 @@ def scratch(tmp_path, monkeypatch):
 
 
 @pytest.fixture
-def nested(plain, tmp_path):
+def nested(each_git, plain, tmp_path):
     """`plain`, with the submodule `lib`, which has the submodule `deep`."""
     lib, deep = (Repo.create(tmp_path / name) for name in ("lib", "deep"))
     deep.commit(files={"deep.txt": "deep\n"})

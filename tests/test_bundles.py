@@ -80,7 +80,7 @@ def test_a_dirty_run_outlives_its_repository(project, tmp_path, each_git):
     assert clone.show()["claims"]["ran_same"]
 
 
-def test_a_bundle_of_format_1_still_opens(tmp_path):
+def test_a_bundle_of_format_1_still_opens(each_git, tmp_path):
     frozen, repo = PROJECT / "tests/fixtures/run-v1", Repo.create(tmp_path / "new")
     assert outside(tmp_path, frozen).code == 0
     receipt = repo.must("git", "evidence", "import", frozen, "--json").json["receipt"]

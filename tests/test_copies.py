@@ -101,7 +101,7 @@ def test_a_check_has_a_repository_of_its_own(plain):
     plain.git("fsck")
 
 
-def test_the_users_checkout_settings_and_hooks_do_not_reach_the_copy(plain, tmp_path):
+def test_the_users_checkout_settings_and_hooks_do_not_reach_the_copy(each_git, plain, tmp_path):
     plain.commit(files={"far/away.txt": "x\n"})
     plain.policy(tests="grep -x x far/away.txt")
     plain.git("sparse-checkout", "set", "near")
@@ -123,7 +123,7 @@ def test_a_file_committed_against_its_attributes_does_not_void_it(plain):
 @pytest.mark.parametrize(
     "clone", [["--depth=1"], ["--filter=blob:none", "-n"], ["--bare"]], ids=str
 )
-def test_in_any_kind_of_clone(plain, clone):
+def test_in_any_kind_of_clone(each_git, plain, clone):
     plain.policy(tests="grep one app.txt && git log -1")
     plain.push_ungated()
     plain.server.git("config", "uploadpack.allowFilter", "true")

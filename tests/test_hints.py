@@ -37,7 +37,7 @@ def test_what_one_check_left_for_the_next_is_ignored_not_committed(repo):
     assert repo.push().admitted and repo.git("rev-parse", "HEAD") == commit
 
 
-def test_a_branch_in_another_worktree_is_tested_in_a_clean_copy(repo):
+def test_a_branch_in_another_worktree_is_tested_in_a_clean_copy(each_git, repo):
     repo.policy(tests=["true"])
     repo.git("worktree", "add", "-q", "../other")
     repo.at("../other").commit(files={"app.txt": "two\n"})

@@ -98,7 +98,7 @@ def test_a_stray_repository_and_an_edit_do_not_take_secrets_along(plain):
     assert "secret: .env" in plain.evidence("run", *THERE, "--", "true").stderr
 
 
-def test_with_sha256(tmp_path):
+def test_with_sha256(each_git, tmp_path):
     repo = Repo.create(tmp_path / "new", "--object-format=sha256")
     repo.write("file", "no commit yet")
     repo.passes(*THERE, "--output", "copy", "--", "cp", "file", "copy")

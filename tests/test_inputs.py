@@ -27,7 +27,7 @@ def as_git_narrows(repo, pathspecs, folder="."):
 
 
 @pytest.mark.parametrize("kind", ["sha1", "sha256"])
-def test_the_subject_is_the_tree_that_git_would_make(tmp_path, kind):
+def test_the_subject_is_the_tree_that_git_would_make(each_git, tmp_path, kind):
     repo, chance = Repo.create(tmp_path / "r", f"--object-format={kind}"), random.Random(4)
     folders = ["", "src/", "src/in ner/", "src.d/", "Docs/", "[x]/", "src/in ner/é/"]
     files = [f + n for f in folders for n in ("a.py", "b.MD", "src.c", "x*y", ".hid")]

@@ -72,7 +72,7 @@ SETUPS = [
 
 
 @pytest.mark.parametrize("setup", SETUPS)
-def test_an_existing_hook_keeps_working_with_its_full_input(plain, tmp_path, setup):
+def test_an_existing_hook_keeps_working_with_its_full_input(each_git, plain, tmp_path, setup):
     setup(plain, tmp_path / "record")
     plain.commit()
     before, outside = files_in(tmp_path), files_in(tmp_path, skip=".git")
@@ -183,7 +183,9 @@ def test_what_someone_adds_to_our_hooks_is_saved_with_a_warning(plain, tmp_path,
     gates(plain, tmp_path / "record")
 
 
-def test_after_a_move_a_linked_worktree_keeps_its_own_hooks_and_is_told_to_install(plain, tmp_path):
+def test_after_a_move_a_linked_worktree_keeps_its_own_hooks_and_is_told_to_install(
+    each_git, plain, tmp_path
+):
     tracked_folder(plain, tmp_path / "record")
     plain.commit()
     plain.evidence("install")

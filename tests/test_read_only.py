@@ -117,7 +117,7 @@ def test_a_link_in_an_outbox_is_not_followed(counted):
     assert kept.exists()
 
 
-def test_any_worktree_files_it(counted, switch):
+def test_any_worktree_files_it(each_git, counted, switch):
     counted.git("worktree", "add", "-q", "../linked")
     counted.passes()
     switch.touch()
@@ -131,7 +131,7 @@ def test_the_sandbox_sees_what_plain_git_filed_meanwhile(counted):
     assert sandboxed(counted, "verify").code == 1
 
 
-def test_an_outbox_in_a_broken_worktree_is_named_with_its_repair(counted):
+def test_an_outbox_in_a_broken_worktree_is_named_with_its_repair(each_git, counted):
     counted.git("worktree", "add", "-q", "../linked")
     counted.write(f"../linked/{OUTBOX}/recent", "")
     (counted.path / "../linked/.git").unlink()

@@ -73,7 +73,7 @@ def test_a_check_that_writes_outside_the_sparse_cone_is_held_to_the_tree(
     assert published.receipt("--", *writes("out/a", content))["result"] == result
 
 
-def test_a_policy_that_a_sparse_checkout_leaves_out_still_rules(repo):
+def test_a_policy_that_a_sparse_checkout_leaves_out_still_rules(each_git, repo):
     repo.policy(tests={"run": writes("r.xml", report("")), "junit": "r.xml"})
     repo.git("sparse-checkout", "set", "--no-cone", "/app.txt")
     assert [repo.receipt("--force")["dirty"] for _ in range(2)] == [False, False]

@@ -141,7 +141,7 @@ def test_an_artifact_that_does_not_match_its_hash_is_refused(plain):
     assert (result.code, result.stdout) == (2, "") and "does not match" in result.stderr
 
 
-def test_the_frozen_store_of_format_1_opens_whole(tmp_path):
+def test_the_frozen_store_of_format_1_opens_whole(each_git, tmp_path):
     repo = Repo.create(tmp_path / "repo")
     repo.git("fetch", "--update-head-ok", FIXTURES / "store-v1.bundle", "+refs/*:refs/*")
     assert repo.states("main") == {"tests": "flaky", "lint": "waived", "docs": "void"}
@@ -156,7 +156,7 @@ def test_the_frozen_store_of_format_1_opens_whole(tmp_path):
     assert "<testcase" in repo.evidence("cat", ids[1], "report.xml").stdout
 
 
-def test_the_frozen_signatures_and_approval_of_format_1_still_count(tmp_path):
+def test_the_frozen_signatures_and_approval_of_format_1_still_count(each_git, tmp_path):
     repo = Repo.create(tmp_path / "repo")
     repo.git("fetch", "--update-head-ok", FIXTURES / "team-v1.bundle", "+refs/*:refs/*")
     verdict = repo.must("git-evidence", "verify", "topic", "--base", "main", "--json").json
@@ -183,7 +183,7 @@ def test_a_failure_outlives_an_error_in_the_second_snapshot(repo, switch):
     assert repo.push().refused and repo.states() == {"tests": "fail"}
 
 
-def test_the_frozen_reply_freeze_trial_and_outcomes_of_format_1_still_open(tmp_path):
+def test_the_frozen_reply_freeze_trial_and_outcomes_of_format_1_still_open(each_git, tmp_path):
     repo = Repo.create(tmp_path / "repo")
     repo.git("fetch", "--update-head-ok", FIXTURES / "agents-v1.bundle", "+refs/*:refs/*")
     repo.git("reset", "-q", "--hard")

@@ -39,7 +39,7 @@ def test_a_fresh_clone_is_told_to_sync_and_then_has_the_authors_verdict(each_git
     assert fresh.git("config", "--local", "-l") == settings_before
 
 
-def test_a_shallow_clone_without_an_identity_publishes_its_own_run(author):
+def test_a_shallow_clone_without_an_identity_publishes_its_own_run(each_git, author):
     author.commit(files={"app.txt": "two\n"})
     author.push_ungated()
     ci = author.clone("--depth=1")

@@ -324,7 +324,9 @@ def test_with_no_policy_a_frozen_failure_does_not_refuse_the_push(repo):
     assert repo.push().admitted
 
 
-def test_a_pass_that_may_be_another_worktrees_is_no_candidate_and_admits_nothing(calc, monkeypatch):
+def test_a_pass_that_may_be_another_worktrees_is_no_candidate_and_admits_nothing(
+    each_git, calc, monkeypatch
+):
     calc.git("worktree", "add", "-q", "../linked")
     linked = calc.at("../linked")
     monkeypatch.setenv("PYTHONPATH", str(calc.path))
@@ -335,7 +337,7 @@ def test_a_pass_that_may_be_another_worktrees_is_no_candidate_and_admits_nothing
     assert linked.push().refused
 
 
-def test_the_newest_freeze_is_this_worktrees(project):
+def test_the_newest_freeze_is_this_worktrees(each_git, project):
     own = freeze(project)
     project.git("worktree", "add", "-q", "../linked")
     freeze(project.at("../linked"), "--", "true")

@@ -120,7 +120,7 @@ def test_a_ratchet_needs_a_report(repo):
     assert "ratchet needs a report" in repo.evidence("run").stderr
 
 
-def test_a_shallow_clone_says_that_it_cannot_find_the_mark(ratchet):
+def test_a_shallow_clone_says_that_it_cannot_find_the_mark(each_git, ratchet):
     ratchet.git("switch", "-qc", "topic")
     with_cases(ratchet, "")
     ratchet.push_ungated()
