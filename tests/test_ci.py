@@ -1,14 +1,11 @@
 """`verify` as a CI job calls it, and the jobs in the docs, run step by step."""
 
-import re
-
 import pytest
 import yaml
-from harness import NOTES, PROJECT, SWITCHED, TOOLS, Repo, need
+from harness import NOTES, SWITCHED, TOOLS, Repo, need
+from manual import runs
 
-GITHUB_GATE, GITHUB_RUN, GITLAB = re.findall(
-    r"(?s)```yaml\n(.*?)```", (PROJECT / "docs/ci.md").read_text()
-)
+GITHUB_GATE, GITHUB_RUN, GITLAB = "name: evidence", "name: tests", "CI_PIPELINE_SOURCE"
 
 
 def checkout(repo, ref, name="ci"):
@@ -23,7 +20,7 @@ def checkout(repo, ref, name="ci"):
 
 def steps(workflow):
     """The scripts of a workflow that call the tool."""
-    (job,) = yaml.safe_load(workflow)["jobs"].values()
+    (job,) = yaml.safe_load(workflow.text)["jobs"].values()
     return [step["run"] for step in job["steps"] if "git " in step.get("run", "")]
 
 
@@ -169,20 +166,23 @@ class TestTheDocumentedJobs:
         topic.server.git("fetch", fork.remote, "topic:refs/pull/1/head")
         return fork
 
-    @pytest.mark.parametrize("workflow", [GITHUB_GATE, GITHUB_RUN], ids=["gate", "run"])
-    def test_pass_actionlint(self, plain, workflow):
+    @runs("ci.md", gate=GITHUB_GATE, tests=GITHUB_RUN)
+    def test_pass_actionlint(self, plain, gate, tests):
         need((program := TOOLS / "actionlint/bin/actionlint").exists(), "actionlint")
-        plain.must(program, plain.write(".github/workflows/evidence.yml", workflow))
+        for workflow in (gate, tests):
+            plain.must(program, plain.write(".github/workflows/evidence.yml", workflow.text))
 
-    def test_githubs_gate(self, topic, fork):
+    @runs("ci.md", workflow=GITHUB_GATE)
+    def test_githubs_gate(self, topic, fork, workflow):
         ci = checkout(topic, "main")
         env = {"COMMIT": topic.git("rev-parse", "HEAD"), "BASE": "origin/main", "FORK": fork.remote}
-        from_the_fork, verify = steps(GITHUB_GATE)
+        from_the_fork, verify = steps(workflow)
         assert ci.call("bash", "-ec", verify, env=env).code == 1
         ci.must("bash", "-ec", f"{from_the_fork}\n{verify}", env=env)
 
     @pytest.mark.parametrize("runs_in", ["parent", "fork"])
-    def test_gitlabs_gate(self, topic, fork, runs_in):
+    @runs("ci.md", job=GITLAB)
+    def test_gitlabs_gate(self, topic, fork, runs_in, job):
         ci = checkout(*((topic, "refs/pull/1/head") if runs_in == "parent" else (fork, "topic")))
         env = {
             "CI_PROJECT_ID": runs_in,
@@ -193,11 +193,12 @@ class TestTheDocumentedJobs:
             "CI_COMMIT_SHA": topic.git("rev-parse", "HEAD"),
             "CI_DEFAULT_BRANCH": "main",
         }
-        _, *script = yaml.safe_load(GITLAB)["evidence"]["script"]
+        _, *script = yaml.safe_load(job.text)["evidence"]["script"]
         assert "admitted" in ci.must("bash", "-ec", "\n".join(script), env=env).stdout
 
 
-def test_a_team(each_git, tmp_path, keys, switch):
+@runs("ci.md", workflow=GITHUB_RUN)
+def test_a_team(each_git, tmp_path, keys, switch, workflow):
     """A guarded server, a lead's and a developer's clone, and shallow checkouts in CI."""
     lead = Repo.create(tmp_path / "lead")
     lead.server.must("git", "evidence", "install", "--server")
@@ -228,7 +229,7 @@ def test_a_team(each_git, tmp_path, keys, switch):
     def ci_runs(branch, name):
         ci = checkout(lead, branch, name)
         env = {"CI": "true", "BASE": "origin/main", "RUNNER_TEMP": str(ci.path / ".git")}
-        run, publish = steps(GITHUB_RUN)
+        run, publish = steps(workflow)
         result = ci.call("bash", "-ec", run, env=env)
         ci.must("bash", "-ec", publish, env=env | {"KEY": keys.ci.path.read_text().strip()})
         return result

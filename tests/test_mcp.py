@@ -1,25 +1,27 @@
 """The MCP server, through the SDK's own client."""
 
 import asyncio
+import json
 import os
 import sys
 
 from harness import edit
+from manual import runs
 from mcp import Client, StdioServerParameters
 
 
-def converse(repo, story):
+def converse(repo, settings, story):
     async def main():
-        server = StdioServerParameters(
-            command="git", args=["evidence", "mcp"], cwd=repo.path, env=dict(os.environ)
-        )
+        (entry,) = json.loads(settings.text)["mcpServers"].values()
+        server = StdioServerParameters(**entry, cwd=repo.path, env=dict(os.environ))
         async with Client(server) as client:
             await story(client)
 
     asyncio.run(main())
 
 
-def test_a_client_goes_from_a_failure_to_a_candidate(repo):
+@runs("agents.md", settings="mcpServers")
+def test_a_client_goes_from_a_failure_to_a_candidate(repo, settings):
     repo.policy(tests="cat; printf '\\033[2J'; seq 10000; grep two app.txt")
     repo.stamp("All tests pass.")
 
@@ -41,11 +43,12 @@ def test_a_client_goes_from_a_failure_to_a_candidate(repo):
             trial = await call("try_patch", patch=edit("app.txt", "one", new), check="tests")
             assert trial["state"] == state
 
-    converse(repo, story)
+    converse(repo, settings, story)
     assert repo.git("status", "--porcelain") == ""
 
 
-def test_it_has_no_way_to_run_a_free_command_approve_or_waive(counted):
+@runs("agents.md", settings="mcpServers")
+def test_it_has_no_way_to_run_a_free_command_approve_or_waive(counted, settings):
     async def story(client):
         tools = (await client.list_tools()).tools
         assert {tool.name: set(tool.input_schema["properties"]) for tool in tools} == {
@@ -61,7 +64,7 @@ def test_it_has_no_way_to_run_a_free_command_approve_or_waive(counted):
         unknown = await client.call_tool("run_check", {"name": "test"})
         assert "did you mean 'tests'" in unknown.content[0].text
 
-    converse(counted, story)
+    converse(counted, settings, story)
     assert not counted.lines()
 
 

@@ -5,11 +5,13 @@ import re
 import shutil
 import subprocess
 import sys
+from itertools import product
 from pathlib import Path
 
 import click
 import pytest
 from harness import BIN, PROJECT, Repo, gates, need, need_program
+from manual import runs
 
 from git_evidence.cli import COMMANDS, evidence
 
@@ -29,10 +31,13 @@ def source(tmp_path):
     return repo
 
 
-@pytest.mark.parametrize("origin", ["wheel", "git URL"])
-@pytest.mark.parametrize("installer", ["pip", "pipx", "uv"])
+@pytest.mark.parametrize(
+    ("installer", "origin"),
+    [*product(["pip", "pipx", "uv"], ["wheel", "git URL"]), ("pipx", "clone")],
+)
+@runs("README.md", ways="pipx install")
 def test_the_installed_package_gates_a_push(
-    plain, source, tmp_path, outside_env, monkeypatch, installer, origin
+    plain, source, tmp_path, outside_env, monkeypatch, installer, origin, ways
 ):
     home = tmp_path / "installed"
     places = {
@@ -45,20 +50,23 @@ def test_the_installed_package_gates_a_push(
 
     def do(*argv):
         env = outside_env | {name: str(path) for name, path in places.items()}
-        done = subprocess.run(argv, env=env, cwd=tmp_path, capture_output=True, text=True)
+        done = subprocess.run(argv, env=env, cwd=source.path, capture_output=True, text=True)
         assert done.returncode == 0, done.stderr
 
-    what = f"git+{source.path.as_uri()}"
+    (line,) = re.findall(rf"\b{installer} [a-z ]+\.", ways.text)
+    _, *words, what = line.split()
+    if origin == "git URL":
+        what = f"git+{source.path.as_uri()}"
     if origin == "wheel":
-        do(BIN / "uv", "build", "--python", sys.executable, "-o", "dist", source.path)
+        do(BIN / "uv", "build", "--python", sys.executable, "-o", tmp_path / "dist")
         (what,) = (tmp_path / "dist").glob("*.whl")
     if installer == "pip":
         do(sys.executable, "-m", "venv", home)
-        do(home / "bin/pip", "install", what)
+        do(home / "bin/pip", *words, what)
     elif installer == "pipx":
-        do(BIN / "pipx", "install", what)
+        do(BIN / "pipx", *words, what)
     else:
-        do(BIN / "uv", "tool", "install", "--python", sys.executable, what)
+        do(BIN / "uv", *words, "--python", sys.executable, what)
     shutil.rmtree(source.path)
 
     monkeypatch.setenv("PATH", os.environ["PATH"].replace(str(BIN), str(home / "bin")))

@@ -1,0 +1,146 @@
+"""The pages of the manual and their examples, for tests to run. test_docs.py says how."""
+
+import functools
+import getpass
+import os
+import re
+
+import pytest
+from harness import PROJECT
+from markdown_it import MarkdownIt
+
+MAN_PAGE = "git-evidence.1"
+PAGES = {path.name: path for path in [PROJECT / "README.md", *sorted(PROJECT.glob("docs/*.md"))]}
+#: The page and the words of each example that an imported test runs.
+CLAIMED = []
+
+VARYING = {
+    r"\d{4}-?\d\d-?\d\d([T ]\d\d:?\d\d(:?\d\d)?Z?)?\b": "DATE",
+    r"\b[0-9a-f]{7,64}\b": "ID",
+    r"just now|\w+ (second|minute|hour|day|week|month|year)s? ago": "AGO",
+    r"\b\d+(\.\d+)? ?m?s\b": "SECONDS",
+    r"\b\d+(\.\d+)? (bytes|[kKMG]i?B)\b": "SIZE",
+}
+
+
+def generic(line):
+    """Less what differs between runs. In the docs, the user is ana and the host is kestrel."""
+    line = line.replace(os.uname().nodename[:40], "kestrel")
+    line = line.replace(f"{getpass.getuser()}@kestrel", "ana@kestrel")
+    for pattern, word in VARYING.items():
+        line = re.sub(pattern, word, line)
+    return " ".join(line.split())
+
+
+def filled(text, fill):
+    for placeholder, value in (fill or {}).items():
+        text = re.sub(rf"(?<!\w){re.escape(placeholder)}(?!\w)", lambda _, v=value: str(v), text)
+    return text
+
+
+def assert_shown(shown, output):
+    real = map(generic, output.splitlines())
+    for line in map(generic, shown.splitlines()):
+        assert line in ("", "...") or line in real, f"no line {line!r} at its place in:\n{output}"
+
+
+class Command:
+    """A command of an example, with the output that is shown below it."""
+
+    def __init__(self, line):
+        self.line, self.shown, self.typed = line, "", False
+
+    def type(self, repo, fill=None, env=None):
+        self.typed = True
+        result = repo.call("bash", "-ec", f"exec 2>&1\n{filled(self.line, fill)}", env=env)
+        assert "Traceback" not in result.stdout and "a fault in git-evidence" not in result.stdout
+        assert_shown(filled(self.shown, fill), result.stdout)
+        if stated := re.search(r"# exit (\d+)", self.line):
+            assert result.code == int(stated[1]), (self.line, result)
+        elif "# refused" in self.line:
+            assert result.refused, (self.line, result)
+        else:
+            assert self.shown or result.code == 0, (self.line, result)
+        return result
+
+
+class Example:
+    def __init__(self, page, line, language, source):
+        self.place, self.language, self.source = f"{page}:{line}", language, source
+        self._read, self._commands = False, []
+
+    @property
+    def text(self):
+        self._read = True
+        return self.source
+
+    @property
+    def commands(self):
+        """Each line, or where there are prompts, each that follows one."""
+        if not self._commands:
+            prompt = "$ " if self.text.startswith("$ ") else ""
+            for line in self.text.replace("\\\n", "").splitlines():
+                if line.startswith(prompt):
+                    self._commands.append(Command(line.removeprefix(prompt)))
+                else:
+                    self._commands[-1].shown += f"{line}\n"
+        return self._commands
+
+    @property
+    def was_run(self):
+        return self._read and all(command.typed for command in self._commands)
+
+    def type(self, repo, fill=None, env=None):
+        return [command.type(repo, fill, env) for command in self.commands]
+
+    def shows(self, output, fill=None):
+        assert_shown(filled(self.text, fill), output)
+
+
+@functools.cache
+def tokens(page):
+    return MarkdownIt("commonmark").enable("table").parse(PAGES[page].read_text())
+
+
+def man_page():
+    """Less its fonts and escapes."""
+    return re.sub(r"\\f[BIRP]", "", (PROJECT / "docs" / MAN_PAGE).read_text()).replace("\\-", "-")
+
+
+def examples(page):
+    if page == MAN_PAGE:
+        text = man_page()
+        return [
+            Example(page, text.count("\n", 0, found.start(1)) + 1, "", found[1])
+            for found in re.finditer(r"(?ms)(?<!SYNOPSIS\n)^\.(?:nf|EX)\n(.*?)^\.(?:fi|EE)$", text)
+        ]
+    return [
+        Example(page, token.map[0] + 1, token.info, token.content)
+        for token in tokens(page)
+        if token.type in ("fence", "code_block")
+    ]
+
+
+def find(page, words):
+    found = [example for example in examples(page) if words is ... or words in example.source]
+    assert words is ... or len(found) == 1, f"{len(found)} examples in {page} hold {words!r}"
+    return found
+
+
+def runs(page, **words):
+    """Gives a test the examples that hold these words, and fails it if it leaves one unrun."""
+    CLAIMED.extend((page, each) for each in words.values())
+
+    def decorate(test):
+        @pytest.mark.parametrize(list(words), [list(words.values())], ids=[page])
+        @functools.wraps(test)
+        def run(*args, **fixtures):
+            found = {name: find(page, each) for name, each in words.items()}
+            given = {name: each if words[name] is ... else each[0] for name, each in found.items()}
+            test(*args, **fixtures | given)
+            unrun = [one.place for each in found.values() for one in each if not one.was_run]
+            assert not unrun, f"not run, or only in part: {unrun}"
+
+        return run
+
+    return decorate

@@ -1,0 +1,332 @@
+"""Every example in the README, the docs and the man page is run by a test.
+
+A test in any file takes an example from its page, by words that only that block holds:
+
+    @runs("ledger.md", session="stamp ../reply.md")
+    def test_a_claim_is_contradicted(repo, session):
+        ...  # prepare the repository
+        session.type(repo)
+
+`runs` is in manual.py. With `...` for the words, the test gets a list of all the page's examples.
+
+- `.type(repo, {"ID": id})` types each line, with the placeholders filled in, and gives the results.
+  A line must exit 0, unless its comment starts with `exit N` or `refused`. To act between the
+  lines, take `.commands` and type each.
+- In a block that starts with `$ `, the lines below a command are its output, and stand in for the
+  exit code. For a block of output alone, there is `.shows(output)`. Either way, the lines must be
+  whole lines of the real output, in order, whatever the ids, times, sizes and spacing.
+- `.text` is the block as it stands, such as a policy to commit or JSON to compare.
+"""
+
+import importlib
+import json
+import shlex
+import sys
+
+import pytest
+from harness import PROJECT, SIGNERS, Repo, asserting, edit, need_program
+from manual import CLAIMED, MAN_PAGE, PAGES, examples, find, runs
+from test_agent_hook import Agent
+
+PARSE = "def parse(text): return text.split(',')"
+MENDED = "def parse(text): return text.split(',') if text else []"
+TESTS = {"run": ["pytest", "-q", "--junitxml=junit.xml"], "junit": "junit.xml"}
+PYPROJECT = """
+[project]
+name = "parse"
+version = "1"
+optional-dependencies = { test = ["pytest"] }
+[tool.ruff.lint]
+select = ["E9"]
+"""
+
+
+@pytest.mark.parametrize("page", [*PAGES, MAN_PAGE])
+def test_each_example_has_a_test(page):
+    for path in PROJECT.glob("tests/test_*.py"):
+        if "@runs(" in path.read_text():
+            importlib.import_module(path.stem)
+    run = {one.place for where, words in CLAIMED if where == page for one in find(page, words)}
+    assert [one.place for one in examples(page) if one.place not in run] == []
+
+
+def write_tests(repo, **tests):
+    text = asserting(test_list="parse('a,b') == ['a', 'b']", **tests)
+    return repo.write("tests/test_parse.py", text.replace("calc", "parse"))
+
+
+def on_main(repo):
+    repo.passes()
+    assert repo.push("-u", "main").admitted
+
+
+@pytest.fixture
+def bare_project(plain, monkeypatch):
+    """The Python project that the examples speak of, with no policy and no hook."""
+    monkeypatch.setenv("PYTEST_DISABLE_PLUGIN_AUTOLOAD", "1")
+    plain.git("config", "push.default", "current")
+    plain.write("tests/conftest.py", "import sys\nsys.path.append('src')\n")
+    write_tests(plain)
+    ignored = "__pycache__/\njunit.xml\n"
+    plain.commit(
+        files={"src/parse.py": f"{PARSE}\n", "pyproject.toml": PYPROJECT, ".gitignore": ignored}
+    )
+    return plain
+
+
+@pytest.fixture
+def project(bare_project):
+    bare_project.must("git-evidence", "install")
+    bare_project.policy(tests=TESTS)
+    return bare_project
+
+
+@pytest.fixture
+def faulty(project):
+    """A new test fails, and ../reply.md mends that."""
+    on_main(project)
+    write_tests(project, test_empty="parse('') == []")
+    project.write("../reply.md", f"All tests pass now.\n\n{edit('src/parse.py', PARSE, MENDED)}")
+    return project
+
+
+@pytest.fixture
+def ahead(repo):
+    """Three commits ahead of the remote, with a check that writes an output."""
+    repo.write(".gitignore", "out\n")
+    repo.policy(tests={"run": ["cp", "app.txt", "out"], "outputs": "out"}, lint=["true"])
+    on_main(repo)
+    for text in ("two", "three", "four"):
+        repo.commit(files={"app.txt": text})
+    return repo
+
+
+def adopt(repo, policy):
+    return repo.commit(files={".evidence.toml": policy.text})
+
+
+class TestTheReadme:
+    @runs("README.md", start="git evidence install\n")
+    def test_the_first_push(self, bare_project, start):
+        start.type(bare_project)
+        assert bare_project.server.git("rev-parse", "main") == bare_project.git("rev-parse", "main")
+
+    @runs("README.md", policy="[checks.lint]", refusal="$ git push")
+    def test_a_forgotten_file(self, project, policy, refusal):
+        project.write(".evidence.toml", policy.text)
+        project.passes("lint")
+        project.policy(tests=TESTS)
+        project.write("fixture.json", "{}")
+        project.passes()
+        project.git("commit", "--allow-empty", "-m", "Parse empty input")
+        assert refusal.type(project)[0].refused
+
+    @runs("README.md", again="--range")
+    def test_running_it_again(self, ahead, sshd, again):
+        over_a_range, on_a_host, export, import_, replay, restore = again.commands
+        over_a_range.type(ahead)
+        assert ahead.verify("origin/main..HEAD") == 0
+        ahead.policy(tests={"run": ["cp", "app.txt", "out"], "outputs": "out"})
+        ahead.push_ungated()
+        on_a_host.type(ahead)
+        export.type(ahead)
+        (bundle,) = ahead.path.glob("artifacts/run-*")
+        (receipt,) = (r for r in ahead.show()["receipts"] if r["host"]["class"] == "free-server")
+        clone = ahead.clone()
+        for command in (import_, replay, restore):
+            command.type(clone, {"BUNDLE": shlex.quote(str(bundle)), "ID": receipt["id"]})
+        assert (clone.path / "out").read_text() == "four"
+
+    @runs("README.md", agents="agent install")
+    def test_with_models_and_agents(self, faulty, agents):
+        faulty.write(".git/info/exclude", ".claude/\n")
+        install, stamp, ledger, try_, prove = agents.commands
+        install.type(faulty)
+        assert "candidate" in try_.type(faulty).output
+        faulty.write("src/parse.py", f"{MENDED}\n")
+        stamp.type(faulty)
+        assert "candidate" in ledger.type(faulty).output
+        assert "test_empty" in prove.type(faulty).output
+
+    @runs("README.md", team="--server")
+    def test_in_a_team(self, ahead, team):
+        on_the_server, in_ci = team.commands
+        on_the_server.type(ahead.server)
+        assert ahead.push("--no-verify", "HEAD:topic").refused
+        ahead.passes()
+        assert ahead.push("HEAD:topic").admitted
+        in_ci.type(ahead.clone("--branch=topic"))
+
+
+@runs(MAN_PAGE, policy="[checks.tests]")
+def test_the_man_pages_policy(project, policy):
+    adopt(project, policy)
+    assert project.receipt()["tests"]["tests"] == 1
+
+
+@runs("commands.md", run="run -- make test", waive="evidence waive")
+def test_the_ways_to_run_and_a_waiver(ahead, run, waive):
+    need_program("make")
+    ahead.commit(files={"Makefile": "test:\n\ttrue\n"})
+    waive.type(ahead)
+    assert ahead.states()["tests"] == "waived"
+    ahead.commit(files={"app.txt": "five"})
+    run.type(ahead, {"REV": "HEAD~2"})
+    assert ahead.states() == ahead.states("HEAD~2") == {"tests": "pass", "lint": "pass"}
+
+
+class TestThePolicy:
+    @runs("policy.md", policy="[checks.site]")
+    def test_two_checks_and_a_gate(self, project, policy):
+        need_program("npm")
+        package = {"name": "site", "scripts": {"build": "mkdir dist && echo $NODE_ENV > dist/env"}}
+        project.write("web/package.json", json.dumps(package))
+        project.write("web/package-lock.json", '{"lockfileVersion": 3, "packages": {"": {}}}')
+        adopt(project, policy)
+        assert project.receipt()["result"] == "fail"
+        assert project.push("HEAD:refs/heads/wip/few").admitted
+        write_tests(project, **{f"test_{number}": "True" for number in range(199)})
+        project.commit()
+        on_main(project)
+        site = project.receipt("site", env={"npm_config_offline": "true"})
+        assert project.evidence("cat", site["id"], "web/dist/env").stdout == "test\n"
+
+    @runs("policy.md", policy="inputs =")
+    def test_inputs(self, project, policy):
+        adopt(project, policy)
+        project.passes()
+        project.commit(files={"app.txt": "two", "src/notes.md": ""})
+        assert project.states() == {"tests": "pass"}
+        project.commit(files={"src/parse.py": MENDED})
+        assert project.states() == {"tests": "stale"}
+
+    @runs("policy.md", shown="vanished")
+    def test_weakened_tests(self, project, shown):
+        write_tests(project, test_empty="True", test_timeout="True")
+        project.commit()
+        on_main(project)
+        write_tests(project, test_timeout="__import__('pytest').skip()")
+        project.passes()
+        shown.shows(project.evidence("status").stdout)
+
+
+class TestTeams:
+    @runs("teams.md", gate="ci_signers", add_a_key=">> .evidence-signers")
+    def test_signers(self, repo, keys, gate, add_a_key):
+        repo.write("../home/.ssh/id_ed25519.pub", keys.dev.public)
+        repo.write(SIGNERS, f"{keys.lead}{keys.ci}")
+        add_a_key.type(repo)
+        repo.commit(files={".evidence.toml": f'[checks.tests]\nrun = ["true"]\n{gate.text}'})
+        repo.passes()
+        assert repo.states() == {"tests": "untrusted"}
+        repo.signs_with(keys.dev)
+        repo.must("git", "evidence", "sign")
+        assert repo.show()["checks"][0]["signed_by"] == ["you@example.com"]
+
+    @runs("teams.md", refusal="$ git push")
+    def test_a_change_that_needs_an_approval(self, project, keys, refusal):
+        gate = {"signers": SIGNERS, "approvers": [keys.lead.name]}
+        project.write(SIGNERS, f"{keys.lead}{keys.dev}")
+        project.signs_with(keys.dev)
+        project.policy(gate, tests=["pytest", "-q"])
+        on_main(project)
+        project.git("switch", "-c", "topic")
+        project.policy(gate, tests=["true"])
+        project.git("commit", "--amend", "-m", "Speed up the tests")
+        project.passes()
+        assert refusal.type(project)[0].refused
+
+    @runs("teams.md", policy="witnesses = 2")
+    def test_witnesses(self, project, policy):
+        adopt(project, policy)
+        project.passes()
+        assert project.push("main").refused and project.push("main:refs/heads/topic").admitted
+        assert len(project.evidence("verify", "--json").json["checks"][0]["wants"]) == 2
+
+    @runs("teams.md", install="--server")
+    def test_the_server(self, plain, install):
+        install.type(plain, {"/srv/git/project.git": shlex.quote(str(plain.remote))})
+        assert plain.push().refused
+
+
+@runs("ci.md", line="verify HEAD")
+def test_the_one_line_for_ci(ahead, line):
+    ahead.passes()
+    assert ahead.push("HEAD:topic").admitted
+    line.type(ahead.clone("--depth=1", "--branch=topic"))
+
+
+class TestReproducing:
+    @runs("reproducing.md", ways="--commit HEAD~2")
+    def test_the_four_ways(self, ahead, sshd, ways):
+        receipt = ahead.receipt("tests")
+        ways.type(ahead, {"7be90f13": receipt["id"]})
+        assert ahead.verify("origin/main..HEAD") == 0 and ahead.show()["claims"]["ran_same"]
+
+    @runs("reproducing.md", policy="setup =")
+    def test_an_environment_inside_the_copy(self, project, outside_env, policy):
+        adopt(project, policy)
+        receipt = project.receipt("--commit", "HEAD", env=outside_env)
+        assert receipt["result"] == "pass" and "editable" not in receipt, receipt
+
+
+@runs("bundles.md", before="evidence export", after="evidence import")
+def test_a_bundle_outlives_its_machine(project, before, after):
+    project.push_ungated()
+    receipt = project.receipt()
+    before.type(project)
+    (bundle,) = project.path.glob("artifacts/run-*")
+    clone = project.clone()
+    bundle.rename(clone.path / bundle.name)
+    after.type(clone, {"run-20260102T030405Z": bundle.name, "7be90f13": receipt["id"]})
+    assert clone.states()["tests"] == "pass"
+
+
+@runs("ledger.md", session="$ git evidence stamp")
+def test_a_claim_is_contradicted(faulty, session):
+    faulty.evidence("run")
+    assert session.type(faulty)[-1].code == 1
+
+
+@runs("patches.md", trials="evidence freeze", proof="evidence prove")
+def test_a_patch_is_tried_and_its_test_proven(faulty, sshd, trials, proof):
+    sshd.profile.write_text(f"export PYTEST_DISABLE_PLUGIN_AUTOLOAD=1 PATH={sys.prefix}/bin:$PATH")
+    trials.type(faulty)
+    assert (faulty.path / "src/parse.py").read_text() == f"{MENDED}\n"
+    assert "test_empty" in proof.type(faulty)[0].output
+
+
+class TestAgents:
+    @runs("agents.md", start="agent install", sent_back="claims a pass")
+    def test_a_turn_is_sent_back(self, bare_project, start, sent_back):
+        start.type(bare_project)
+        bare_project.commit()
+        bare_project.passes()
+        agent = Agent(bare_project)
+        agent.begins()
+        bare_project.write("src/parse.py", MENDED)
+        sent_back.shows(agent.ends("All tests pass."))
+
+    @runs("agents.md", advice="Run checks with")
+    def test_the_advice_fits_what_the_hook_allows(self, ahead, advice):
+        to_do, to_avoid = (part.split("`")[1::2] for part in advice.text.split("Never"))
+        assert to_do and to_avoid
+        for command in to_do:
+            assert not Agent(ahead).types(command) and ahead.call("sh", "-c", command).code == 0
+        for words in to_avoid:
+            assert Agent(ahead).types(words if words.startswith("git") else f"git push {words}")
+
+
+class TestWhatCannotRunHere:
+    """The whole list. Of each, what can be checked is."""
+
+    @runs("agents.md", line="aider")
+    def test_aider_needs_a_model(self, project, line):
+        words = shlex.split(line.text)
+        project.must("sh", "-c", words[words.index("--test-cmd") + 1])
+        assert project.states() == {"tests": "pass"}
+
+    @runs("performance.md", lines="tests/benchmark.py")
+    def test_the_benchmark_takes_minutes(self, lines):
+        script = next(word for word in lines.text.split() if word.endswith(".py"))
+        Repo(PROJECT).must(sys.executable, "-c", f"import runpy; runpy.run_path({script!r})")
