@@ -11,7 +11,7 @@ from git_evidence.model.policy import POLICY_FILE, Policy
 from git_evidence.model.policy_file import PolicyError
 from git_evidence.operations.audience import Audience, Outcome
 from git_evidence.operations.gate import current_notes
-from git_evidence.operations.job import Circumstances, Job, Target
+from git_evidence.operations.job import Circumstances, Job, Target, target_at
 from git_evidence.operations.plan import Planner, Request
 from git_evidence.operations.step import Step, file_on_their_commits, look_up, skip
 
@@ -55,7 +55,7 @@ class CommitRuns:
         return outcome._replace(target=newest, not_run=[*broken, *outcome.not_run])
 
     def _jobs(self, commit: Commit) -> list[Job]:
-        target = self._planner.target(commit)
+        target = target_at(self._repo, commit)
         if not (target.policy.checks or self._request.ad_hoc):
             raise EvidenceError(
                 f"{commit.id[:7]} has no {POLICY_FILE} that names a check",

@@ -4,7 +4,9 @@ from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
 
 from git_evidence.git.objects import Commit
+from git_evidence.git.repository import Repository
 from git_evidence.model.policy import Check, Policy
+from git_evidence.operations.policies import policy_of
 
 
 class Target(NamedTuple):
@@ -21,6 +23,10 @@ class Target(NamedTuple):
     @property
     def dirty(self) -> bool:
         return self.commit is None or self.commit.tree != self.tree
+
+
+def target_at(repo: Repository, commit: Commit) -> Target:
+    return Target(commit, commit.tree, policy_of(repo, commit.tree) or Policy())
 
 
 class Job(NamedTuple):

@@ -10,8 +10,7 @@ from git_evidence.model.policy import Policy
 from git_evidence.operations.authority import Authority
 from git_evidence.operations.explain import Explained, explain
 from git_evidence.operations.gate import Verdict, current_notes, judge_tree
-from git_evidence.operations.job import Target
-from git_evidence.operations.policies import policy_of
+from git_evidence.operations.job import Target, target_at
 from git_evidence.operations.weakened import find_weakened
 from git_evidence.store.notes import Notes
 
@@ -20,7 +19,7 @@ if TYPE_CHECKING:
 
 
 def judge_here(repo: Repository, commit: Commit) -> Verdict:
-    return judge_target(repo, _as_target(repo, commit))
+    return judge_target(repo, target_at(repo, commit))
 
 
 def judge_target(repo: Repository, target: Target) -> Verdict:
@@ -29,17 +28,13 @@ def judge_target(repo: Repository, target: Target) -> Verdict:
 
 
 def look_at_commit(repo: Repository, revision: str) -> Explained:
-    return look_at_target(repo, _as_target(repo, repo.commit(revision)), revision)
+    return look_at_target(repo, target_at(repo, repo.commit(revision)), revision)
 
 
 def look_at_worktree(repo: Repository) -> Explained:
     from git_evidence.operations.worktree import target_now
 
     return look_at_target(repo, target_now(repo))
-
-
-def _as_target(repo: Repository, commit: Commit) -> Target:
-    return Target(commit, commit.tree, policy_of(repo, commit.tree) or Policy())
 
 
 def look_at_target(repo: Repository, target: Target, revision: str | None = None) -> Explained:

@@ -10,8 +10,7 @@ from git_evidence.git.repository import Repository
 from git_evidence.model.errors import EvidenceError
 from git_evidence.model.policy import POLICY_FILE, Check, Policy, product_problem
 from git_evidence.operations.authority import Authority
-from git_evidence.operations.job import Job, Target
-from git_evidence.operations.policies import policy_of
+from git_evidence.operations.job import Job, Target, target_at
 from git_evidence.operations.subjects import subject_of
 from git_evidence.store.notes import Notes
 
@@ -70,12 +69,9 @@ class Planner:
             check = check._replace(timeout=self._request.timeout)
         return Job(target, check, subject_of(self._repo, check, target.tree), self._in_force[1])
 
-    def target(self, commit: Commit) -> Target:
-        return Target(commit, commit.tree, policy_of(self._repo, commit.tree) or Policy())
-
     def jobs_in_a_range(self, commit: Commit) -> Iterator[Job]:
         """A commit may be older than some of the checks, or than the policy."""
-        request, target = self._request, self.target(commit)
+        request, target = self._request, target_at(self._repo, commit)
         for check in [request.ad_hoc] if request.ad_hoc else target.policy.checks:
             if check.name in request.names or (check.required and not request.names):
                 yield self.job(target, check)
