@@ -93,6 +93,14 @@ def test_an_unsigned_pass_makes_no_candidate_where_there_are_signers(signed):
     assert signed.ledger() == [("tests", "candidate")]
 
 
+def test_an_unsigned_waiver_does_not_turn_the_hint_from_running_to_signing(signed):
+    signed.commit(files={"app.txt": "two\n"})
+    signed.must("git", "-c", "evidence.sign=false", "evidence", "waive", "tests", "--reason", "x")
+    signed.stamp(*CLAIM)
+    signed.follow(signed.evidence("ledger"))
+    assert signed.ledger() == [("tests", "candidate")]
+
+
 def test_the_reply_is_kept_byte_for_byte_with_its_provenance(counted):
     data = "\ufeffAll tests pass, déjà.\r\n".encode() + b"\xff"
     prompt = counted.write("../prompt.txt", "Fix it")

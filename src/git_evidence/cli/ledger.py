@@ -18,7 +18,7 @@ from git_evidence.model.attribution import infer_claims
 from git_evidence.model.errors import EvidenceError
 from git_evidence.operations import ledger as operation
 from git_evidence.operations.given import in_worktree, read_given
-from git_evidence.operations.look import judge_here, judge_target
+from git_evidence.operations.job import target_at
 from git_evidence.operations.worktree import target_now
 from git_evidence.render import documents
 from git_evidence.render import ledger as render
@@ -78,11 +78,8 @@ def ledger(rev: str | None, as_json: bool) -> int:
     Exits 0 if there is a line, and every line is a candidate.
     """
     with open_repository() as repo:
-        if rev is None:
-            verdict = judge_target(repo, target_now(repo))
-        else:
-            verdict = judge_here(repo, repo.commit(rev))
-        found = operation.ledger_of(repo, verdict)
+        target = target_now(repo) if rev is None else target_at(repo, repo.commit(rev))
+        found = operation.ledger_at(repo, target)
     if as_json:
         documents.emit(render.document(found))
     else:

@@ -10,7 +10,8 @@ from git_evidence.model.ledger import OUTCOMES, Claim, Row, rows_of
 from git_evidence.model.policy import Policy
 from git_evidence.model.record import Record
 from git_evidence.model.verdict import judge
-from git_evidence.operations.gate import Verdict, current_notes
+from git_evidence.operations.authority import Authority
+from git_evidence.operations.gate import Verdict, current_notes, judge_tree
 from git_evidence.operations.given import Given, file_with_artifact
 from git_evidence.operations.job import Target
 from git_evidence.store.recent import latest
@@ -19,7 +20,7 @@ LABEL_KEPT = 200  # characters
 
 
 class Ledger(NamedTuple):
-    verdict: Verdict
+    verdict: Verdict  # by the receipts alone
     rows: list[Row]
     elsewhere: Record | None  # the newest reply, where this tree has none
 
@@ -62,6 +63,12 @@ def stamp(
     )
 
 
+def ledger_at(repo: Repository, target: Target) -> Ledger:
+    notes = current_notes(repo)
+    in_force = Authority.as_fetched(repo, notes).once_merged(target.commit, target.policy)
+    return ledger_of(repo, judge_tree(repo, notes, target.commit, target.tree, in_force))
+
+
 def ledger_of(repo: Repository, verdict: Verdict) -> Ledger:
     """A waiver or a ratchet decides a push, and says nothing of how a run ended."""
     policy, tree, receipts = verdict.policy, verdict.tree, verdict.note.receipts
@@ -70,4 +77,4 @@ def ledger_of(repo: Repository, verdict: Verdict) -> Ledger:
     replies = [r for r in verdict.note.records if r.kind == "reply" and r.subject == tree]
     runs = [r for r in receipts if r.subject == verdict.subject_of(r.check)]
     elsewhere = None if replies else next(latest(repo, current_notes(repo), "reply"), None)
-    return Ledger(verdict, rows_of(replies, verdicts, runs), elsewhere)
+    return Ledger(verdict._replace(checks=verdicts), rows_of(replies, verdicts, runs), elsewhere)
