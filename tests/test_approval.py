@@ -317,6 +317,16 @@ def test_an_optional_check_does_not_lift_the_demand_for_some_pass(repo, enforcer
     assert enforcer(repo).refused
 
 
+def test_an_approval_survives_eight_added_checks(repo):
+    repo.policy(tests=SWITCHED)
+    repo.push_ungated()
+    repo.policy(tests=["true"])
+    repo.must("git", "evidence", "approve", "--yes")
+    repo.policy(tests=["true"], **{f"c{n}": {"run": "true", "required": False} for n in range(8)})
+    repo.passes()
+    assert repo.push().admitted
+
+
 @pytest.mark.parametrize("added_on", ["main", "topic"])
 def test_an_approval_survives_a_check_that_is_added_later_and_is_still_used_up(
     team, enforcer, added_on

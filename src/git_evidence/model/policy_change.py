@@ -45,11 +45,12 @@ def same_steps(starts: Sequence[Policy], new: Policy) -> Iterator[Step]:
     """The step from each start, and then what it was before some checks were added to both of its
     sides, or to its end. Those additions needed no approval, so they take none away.
     """
+    distinct = {digest(start): start for start in starts}.values()
     return islice(
         (
             (_less(old, added), _less(new, added))
             for size in range(len(new.checks) + 1)
-            for old in starts
+            for old in distinct
             for added in combinations(_not_changed(old, new), size)
         ),
         STEPS_TRIED,
