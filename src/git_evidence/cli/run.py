@@ -125,12 +125,14 @@ def _run(
         with WorktreeRuns(repo, request, circumstances, live) as in_the_worktree:
             return in_the_worktree.run()
     from git_evidence.operations.commits import CommitRuns
-    from git_evidence.operations.revisions import commits_of
+    from git_evidence.operations.revisions import commits_of, ends_of
 
     runs = CommitRuns(repo, request, circumstances, live)
-    if span is None:
-        return runs.of_commit(repo.commit(rev or ""))
-    return runs.of_range(commits_of(repo, span, "run --commit", "run --range"))
+    if rev is None:
+        return runs.of_range(commits_of(repo, span or "", "run --commit", "run --range"))
+    if len(ends_of(repo, rev)) > 1:
+        raise EvidenceError("--commit takes one commit", f"git evidence run --range {quote(rev)}")
+    return runs.of_commit(repo.commit(rev))
 
 
 def _check_usage(
@@ -144,8 +146,6 @@ def _check_usage(
         raise click.UsageError("give the names of checks, or a command after --, not both")
     if rev is not None and span is not None:
         raise click.UsageError("give --commit or --range, not both")
-    if rev is not None and ".." in rev and not rev.startswith(":/") and "^{/" not in rev:
-        raise EvidenceError("--commit takes one commit", f"git evidence run --range {quote(rev)}")
     if span is not None and ".." not in span:
         raise click.UsageError("--range takes A..B, such as origin/main..HEAD")
     if has_products and not command:
