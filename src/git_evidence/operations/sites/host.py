@@ -18,8 +18,8 @@ from git_evidence.model.errors import EvidenceError
 from git_evidence.model.outcome import Ending
 from git_evidence.model.phrases import some
 from git_evidence.model.policy import Check
-from git_evidence.operations.secrets import refuse_to_send_secrets
 from git_evidence.operations.sites.host_files import HostWatch
+from git_evidence.operations.sites.host_secrets import refuse_to_send_secrets
 from git_evidence.operations.sites.site import Console, Site
 from git_evidence.runner.environment import (
     IMAGE_VARIABLES,
