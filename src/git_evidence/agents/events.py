@@ -1,14 +1,12 @@
 """What each agent tells its hooks, and how it wants to be answered."""
 
-AGENTS = ("claude", "codex", "gemini", "cursor")
-START, SHELL, MESSAGE, END = "start", "shell", "message", "end"
+from git_evidence.model import agents
+from git_evidence.model.agents import END, MESSAGE, SHELL
+
+AGENTS = tuple(agents.AGENTS)
+
 #: In lower case, since Cursor also runs Claude Code's hooks, with names of its own spelling.
-KINDS = {
-    **dict.fromkeys(("userpromptsubmit", "beforeagent", "beforesubmitprompt"), START),
-    **dict.fromkeys(("pretooluse", "beforetool", "beforeshellexecution"), SHELL),
-    "afteragentresponse": MESSAGE,
-    **dict.fromkeys(("stop", "afteragent"), END),
-}
+KINDS = {name.lower(): kind for one in agents.AGENTS.values() for name, kind in one.events.items()}
 #: For an event that does not say its name: the first of these fields that it has.
 TELLING = {
     **dict.fromkeys(("tool_input", "command"), SHELL),

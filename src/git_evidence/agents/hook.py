@@ -4,6 +4,7 @@ import json
 import sys
 
 from git_evidence.agents import events
+from git_evidence.model.agents import END, SHELL, START
 from git_evidence.model.errors import EvidenceError
 
 MAX_EVENT = 16 << 20  # bytes
@@ -40,7 +41,7 @@ def _read() -> events.Event:
 
 
 def _answer(agent: str, event: events.Event) -> dict[str, object] | None:
-    if event.kind == events.SHELL:
+    if event.kind == SHELL:
         from git_evidence.model.guard import objection
 
         reason = objection(event.command)
@@ -53,14 +54,14 @@ def _answer(agent: str, event: events.Event) -> dict[str, object] | None:
         from git_evidence.operations.turn import open_turn
 
         with open_turn(repo, event.session) as turn:
-            if event.kind == events.START:
+            if event.kind == START:
                 turn.start(event.prompt)
             elif event.message:
                 turn.hear(event.message, agent)
             finding = None
-            if event.kind == events.END and event.was_cut_short:
+            if event.kind == END and event.was_cut_short:
                 turn.start("")
-            elif event.kind == events.END:
+            elif event.kind == END:
                 finding = turn.end(event.was_sent_back, event.follow_ups)
     if not finding:
         return None

@@ -2,6 +2,7 @@ import click
 
 from git_evidence.cli.install import say_report
 from git_evidence.git.repository import Repository
+from git_evidence.model.agents import AGENTS
 from git_evidence.operations.install import agents
 from git_evidence.operations.worktree import policy_on_disk
 from git_evidence.render.terminal import hint, say, warning
@@ -12,7 +13,7 @@ class AgentName(click.Choice[str]):
         return ""  # click would list the choices again, on lines that an error prints escaped
 
 
-which_agent = click.argument("name", type=AgentName(list(agents.AGENTS), case_sensitive=False))
+which_agent = click.argument("name", type=AgentName(list(AGENTS), case_sensitive=False))
 
 
 @click.group(short_help="Hold a coding agent's turns to the evidence.")

@@ -6,56 +6,14 @@ import re
 from collections import Counter
 from contextlib import suppress
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
 
 from git_evidence.formats.json_text import JsonText, Route
 from git_evidence.git.repository import Repository
+from git_evidence.model.agents import AGENTS, SHELL, Agent
 from git_evidence.model.errors import EvidenceError
 from git_evidence.operations.install.wiring import Report
 from git_evidence.operations.whole_file import write_whole
-
-
-class Agent(NamedTuple):
-    file: str
-    events: dict[str, str | None]  # each with its matcher
-    next_step: str
-    timeout: int = 60
-    allows_comments: bool = False
-    is_flat: bool = False  # no groups between an event and its entries, and a "version"
-    caveats: tuple[str, ...] = ()
-
-
-CLAUDES_EVENTS = {"UserPromptSubmit": None, "PreToolUse": "Bash", "Stop": None}
-AGENTS = {
-    "claude": Agent(
-        ".claude/settings.json",
-        CLAUDES_EVENTS,
-        "Claude Code runs them once you start it at the repository's root and trust the folder",
-    ),
-    "codex": Agent(
-        ".codex/hooks.json",
-        CLAUDES_EVENTS,
-        "Codex skips them until you start it anew, trust this project, and trust each in /hooks",
-    ),
-    "gemini": Agent(
-        ".gemini/settings.json",
-        {"BeforeAgent": None, "BeforeTool": "run_shell_command", "AfterAgent": None},
-        "Gemini CLI runs them once you start it anew at the repository's root and trust the folder",
-        timeout=60_000,  # milliseconds
-        allows_comments=True,
-        caveats=(
-            "Gemini CLI's shell switches git's hooks off, so only a server's hook or CI gates its"
-            " pushes",
-        ),
-    ),
-    "cursor": Agent(
-        ".cursor/hooks.json",
-        dict.fromkeys(("beforeSubmitPrompt", "beforeShellExecution", "afterAgentResponse", "stop")),
-        "Cursor runs them once you trust this workspace",
-        allows_comments=True,
-        is_flat=True,
-    ),
-}
 
 
 def install(repo: Repository, name: str) -> Report:
@@ -67,9 +25,9 @@ def install(repo: Repository, name: str) -> Report:
         settings.ensure((), "version", 1)
     settings.ensure((), "hooks", {})
     entry = {"command": f"git evidence agent hook {name}", "timeout": agent.timeout}
-    for event, matcher in agent.events.items():
+    for event, kind in agent.events.items():
         if event not in registered:
-            group = {"matcher": matcher} if matcher else {}
+            group = {"matcher": agent.shell_tool} if kind == SHELL else {}
             item = entry if agent.is_flat else {**group, "hooks": [{"type": "command", **entry}]}
             settings.ensure(("hooks",), event, [])
             settings.append(("hooks", event), item)
