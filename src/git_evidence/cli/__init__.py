@@ -26,6 +26,7 @@ COMMANDS = {
     "sync": "sync",
     "sign": "sign",
     "approve": "approve",
+    "prune": "prune",
     "replay": "replay",
     "restore": "restore",
     "export": "export",

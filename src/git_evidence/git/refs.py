@@ -1,11 +1,14 @@
 """Moves a ref that other processes move too."""
 
+import fcntl
 import os
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import AbstractContextManager, contextmanager
 
 from git_evidence.git.command import GitError
 from git_evidence.git.objects import Object
+from git_evidence.git.outbox import is_alone, locked
 from git_evidence.git.repository import Repository
 from git_evidence.model.errors import EvidenceError
 
@@ -33,10 +36,57 @@ def advance(repo: Repository, ref: str, successor: Callable[[Object | None], str
         time.sleep(pause * os.urandom(1)[0] / 255)
 
 
+def replace_ref(repo: Repository, ref: str, new: str | None, old: str) -> bool:
+    """False if it is no longer at `old`. None deletes it."""
+    give_up = time.monotonic() + PATIENCE
+    while True:
+        try:
+            repo.git.run(
+                "update-ref", "-m", "git-evidence", *([ref, new] if new else ["-d", ref]), old
+            )
+            return True
+        except GitError as error:
+            if repo.git.ask("rev-parse", "--verify", "--quiet", ref) != old:
+                return False
+            _wait_for_its_lock(repo, ref, error, give_up)
+
+
+def forget_log(repo: Repository, ref: str) -> None:
+    """Empties its reflog, which keeps all that the ref ever held."""
+    give_up = time.monotonic() + PATIENCE
+    while repo.git.ask("reflog", "exists", ref) is not None:
+        try:
+            repo.git.run("reflog", "expire", "--expire=all", "--expire-unreachable=all", ref)
+            return
+        except GitError as error:
+            _wait_for_its_lock(repo, ref, error, give_up)
+
+
+def beside_others(repo: Repository) -> AbstractContextManager[int]:
+    """Holds `prune` off, for a writer that stores something before it files what names it."""
+    return locked(repo.object_folders[0], fcntl.LOCK_SH)
+
+
+@contextmanager
+def alone(repo: Repository, on_waiting: Callable[[], None]) -> Iterator[None]:
+    """Waits until nobody is inside `beside_others`, and keeps them out."""
+    with locked(repo.object_folders[0], fcntl.LOCK_UN) as lock:
+        if not is_alone(lock):
+            on_waiting()
+            fcntl.flock(lock, fcntl.LOCK_EX)
+        yield
+
+
+def _wait_for_its_lock(repo: Repository, ref: str, error: GitError, give_up: float) -> None:
+    if time.monotonic() > give_up:
+        raise EvidenceError(error.message, _way_out(repo, ref)) from None
+    time.sleep(0.05)
+
+
 def _way_out(repo: Repository, ref: str) -> str | None:
     from shlex import quote
 
-    for name in (ref, "reftable/tables.list"):
+    for name in (ref, f"logs/{ref}", "packed-refs", "reftable/tables.list"):
         if os.path.exists(lock := os.path.join(repo.common_dir, f"{name}.lock")):
             return f"if no other git is running: rm {quote(lock)}"
     return None

@@ -11,7 +11,7 @@ from git_evidence.model.record import SHORT_ID, Record, alterations
 from git_evidence.operations.gate import current_notes
 from git_evidence.store.artifacts import read_artifact
 from git_evidence.store.notes import Notes
-from git_evidence.store.recent import recent_receipts
+from git_evidence.store.recent import made_here, recent_receipts
 
 
 def find_record(repo: Repository, given: str) -> Record:
@@ -55,10 +55,22 @@ def artifact_of(repo: Repository, record: Record, name: str) -> tuple[bytes, str
         )
     data = read_artifact(repo, entry["sha256"])
     if data is None:
-        raise EvidenceError(
-            f"{name} of {short} is not in this repository; artifacts stay where the check ran",
-            "it holds a secret, and stays where it was stored"
-            if entry.get("secret")
-            else "where it ran, and then here: git evidence sync --artifacts",
-        )
+        raise _absent(repo, record, name, bool(entry.get("secret")))
     return data, alterations(entry)
+
+
+def _absent(repo: Repository, record: Record, name: str, is_secret: bool) -> EvidenceError:
+    short = record.id[:SHORT_ID]
+    absent = f"{name} of {short} is not in this repository"
+    if made_here(repo, [record]):
+        anew = {"run": f"git evidence replay {short}", "freeze": "git evidence freeze --check NAME"}
+        return EvidenceError(
+            f"{absent} any more; prune drops old and damaged artifacts",
+            anew.get(record.kind, "if it was published: git evidence sync --artifacts"),
+        )
+    return EvidenceError(
+        f"{absent}; artifacts stay where the check ran, until they are pruned",
+        "it holds a secret, and stays where it was stored"
+        if is_secret
+        else "where it ran, and then here: git evidence sync --artifacts",
+    )

@@ -12,7 +12,7 @@ from git_evidence.git.transport import Transport, public
 from git_evidence.model.errors import EvidenceError
 from git_evidence.model.push import TRACKING_REFS
 from git_evidence.store.fanout import Changes, Fanout
-from git_evidence.store.union import Join, absorb
+from git_evidence.store.union import PUBLISHED, Join, absorb
 
 RACES = 60  # each one lost means that someone else got through
 LOCKS = 5
@@ -62,7 +62,7 @@ class Exchange:
             if not (changes := additions(theirs)):
                 return theirs, changes
             tree = theirs.write(changes)
-            commit = write_commit(self._objects, tree, tip, "Publish evidence", int(time.time()))
+            commit = write_commit(self._objects, tree, tip, PUBLISHED, int(time.time()))
             if not (reason := self._transport.push(commit, self._ref)):
                 self._repo.git.ask("update-ref", self._tracking, commit)
                 absorb(self._repo, self._objects, self._ref, commit, self._join, since=tip)

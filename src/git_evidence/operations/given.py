@@ -6,6 +6,7 @@ import time
 from typing import Any, NamedTuple
 
 from git_evidence.git.batch import BatchObjects
+from git_evidence.git.refs import beside_others
 from git_evidence.git.repository import Repository
 from git_evidence.model.errors import EvidenceError
 from git_evidence.model.record import Record, new_record, timestamp
@@ -58,7 +59,7 @@ def file_with_artifact(
 
         told = without_paths(told, repo.root)
     secret = {"secret": True} if given.is_secret or redactor.secrets_in(given.data) else {}
-    with BatchObjects(repo) as objects:
+    with beside_others(repo), BatchObjects(repo) as objects:
         digest = store_artifact(repo, objects, given.data)
         entry = {"name": given.name, "sha256": digest, "redacted": False, "capped": False, **secret}
         fields = told | exact | {"artifacts": [entry, *exact.get("artifacts", ())]}

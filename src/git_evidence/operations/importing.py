@@ -6,6 +6,7 @@ They do not join the list of what was made here, so `sign` passes over them.
 from typing import NamedTuple
 
 from git_evidence.formats import bundle, portable
+from git_evidence.git.refs import beside_others
 from git_evidence.git.repository import Repository
 from git_evidence.model.errors import EvidenceError
 from git_evidence.model.policy import digest_of
@@ -72,13 +73,14 @@ def import_bundle(repo: Repository, found: Inspection) -> Imported:
     receipt = found.records[0]
     if not (receipt.tree and repo.can_hold(receipt.tree)):
         raise EvidenceError("the bundle is from a repository with another kind of object id")
-    writer = ArtifactWriter(repo, len(receipt.artifacts))
-    for data in found.artifacts.values():
-        writer.add(data)
-    writer.commit()
-    if "tree" in found.verified and rebuild(repo, found, keep=True) and receipt.get("dirty"):
-        keep_snapshot(repo, receipt.tree)
-    new = _file(repo, {record: record.places for record in found.records})
+    with beside_others(repo):
+        writer = ArtifactWriter(repo, len(receipt.artifacts))
+        for data in found.artifacts.values():
+            writer.add(data)
+        writer.commit()
+        if "tree" in found.verified and rebuild(repo, found, keep=True) and receipt.get("dirty"):
+            keep_snapshot(repo, receipt.tree)
+        new = _file(repo, {record: record.places for record in found.records})
     is_here = repo.objects.read(receipt.tree) is not None
     return Imported(receipt, found.records, new, receipt.text("commit") or None, is_here)
 

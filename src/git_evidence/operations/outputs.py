@@ -31,7 +31,10 @@ def stored_output(repo: Repository, receipt: Record, path: str) -> Output | str:
     if entry["sha256"] != digest:
         return "is not the file that was stored"
     if data is None:
-        return "is not in this repository; git evidence sync --artifacts, or import, may bring it"
+        return (
+            "is not in this repository (never fetched, or pruned);"
+            " git evidence sync --artifacts, or import, may bring it"
+        )
     return Output(data, entry.get("executable") is True)
 
 

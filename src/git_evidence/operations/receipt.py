@@ -2,8 +2,10 @@
 
 import time
 from collections.abc import Sequence
+from contextlib import ExitStack
 from typing import Any, NamedTuple
 
+from git_evidence.git.refs import beside_others
 from git_evidence.git.repository import Repository
 from git_evidence.model.errors import EvidenceError
 from git_evidence.model.outcome import Ending, decide, is_aside
@@ -76,10 +78,12 @@ class Run:
 
     def record(self, to_supersede: Sequence[Record]) -> Ran:
         """`to_supersede` are failures known at the start. A pass replaces no later one."""
-        if self._job.target.dirty:
-            keep_snapshot(self._repo, self._job.target.tree)
-        store_subject(self._repo, self._check, self._job.target.tree)
-        with journal(self._repo, self._receipt(UNFINISHED)) as replace:
+        with ExitStack() as stack:
+            with beside_others(self._repo):  # `prune` keeps what the journal names
+                if self._job.target.dirty:
+                    keep_snapshot(self._repo, self._job.target.tree)
+                store_subject(self._repo, self._check, self._job.target.tree)
+                replace = stack.enter_context(journal(self._repo, self._receipt(UNFINISHED)))
             unprepared = self._prepare()
             started = time.monotonic()
             ending = unprepared or self._execute()
@@ -90,15 +94,18 @@ class Run:
                 replace(self._receipt(UNFINISHED | timing | early))
 
             changed, created = self._site.since()
-            collected = self._collector.collect()
-            if self._site.lost and not (failed or ending.unfinished):
-                ending = Ending(None, self._site.lost)
-            outcome = self._how_it_went(ending, changed, collected)
-            aftermath = {
-                "created_paths": created[:PATHS_KEPT],
-                "supersedes": [f.id for f in to_supersede] if outcome["result"] == "pass" else [],
-            }
-            replace(final := self._receipt(timing | outcome | aftermath))
+            with beside_others(self._repo):
+                collected = self._collector.collect()
+                if self._site.lost and not (failed or ending.unfinished):
+                    ending = Ending(None, self._site.lost)
+                outcome = self._how_it_went(ending, changed, collected)
+                aftermath = {
+                    "created_paths": created[:PATHS_KEPT],
+                    "supersedes": [f.id for f in to_supersede]
+                    if outcome["result"] == "pass"
+                    else [],
+                }
+                replace(final := self._receipt(timing | outcome | aftermath))
         return Ran(final, created, self._collector.not_stored)
 
     def _command_line(self, command: str | Sequence[str]) -> list[str]:

@@ -6,6 +6,7 @@ from typing import NamedTuple
 from git_evidence.git.batch import BatchObjects
 from git_evidence.git.history import shallow_roots, walk
 from git_evidence.git.objects import FILE, Commit, Objects
+from git_evidence.git.refs import beside_others
 from git_evidence.git.remote import Remote, name_for, remote_names, usual_remote
 from git_evidence.git.repository import Repository
 from git_evidence.git.transport import Transport
@@ -60,7 +61,7 @@ def sync(repo: Repository, given: str | None, scope: Scope) -> Synced:
     if scope.publish:
         pushed_to = repo.git.ask("remote", "get-url", "--push", "--all", "--", name) or name
         targets = pushed_to.split("\n")
-    with BatchObjects(repo) as objects:
+    with beside_others(repo), BatchObjects(repo) as objects:
         each = [
             _sync_url(Transport(repo, name, url), objects, scope._replace(publish=url in targets))
             for url in dict.fromkeys([source.url, *targets])

@@ -1,6 +1,7 @@
 """Logs, reports and outputs, as blobs addressed by their SHA-256."""
 
 import hashlib
+from contextlib import suppress
 
 from git_evidence.git.batch import BatchObjects
 from git_evidence.git.objects import FILE, Objects, require
@@ -46,6 +47,15 @@ def _commit(repo: Repository, objects: Objects, blobs: Changes) -> None:
     commit_changes(repo, objects, ARTIFACTS_REF, "Add artifacts", new_ones)
 
 
+def intact_blob(artifacts: Fanout, digest: str) -> str | None:
+    """The id of the blob that is stored under this hash, if it is here and matches it."""
+    for blob in artifacts.get(digest):
+        with suppress(EvidenceError):
+            if hashlib.sha256(require(artifacts.objects, blob).data).hexdigest() == digest:
+                return blob
+    return None
+
+
 def read_artifact(repo: Repository, digest: str) -> bytes | None:
     objects = repo.objects
     blobs = Fanout.of(objects, ARTIFACTS_REF).get(digest)
@@ -55,6 +65,6 @@ def read_artifact(repo: Repository, digest: str) -> bytes | None:
     if hashlib.sha256(data).hexdigest() != digest:
         raise EvidenceError(
             f"the artifact stored as {digest[:12]} does not match its hash",
-            "git evidence run --force",
+            "git evidence prune --older-than never && git evidence run --force",
         )
     return data

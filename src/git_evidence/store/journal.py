@@ -51,9 +51,21 @@ def recover(repo: Repository) -> None:
                     _settle(repo, entry.path, file)
 
 
-def _settle(repo: Repository, path: str, file: BinaryIO) -> None:
+def unfiled(repo: Repository) -> Iterator[Record]:
+    """The receipts so far of runs that are in progress, or dead."""
+    with suppress(FileNotFoundError):
+        for entry in list(os.scandir(_folder(repo))):
+            with suppress(FileNotFoundError), open(entry.path, "rb") as file:
+                yield from _receipts(file)[-1:]
+
+
+def _receipts(file: BinaryIO) -> list[Record]:
     file.seek(0)
-    if receipts := [record for line in file if (record := parse_record(line.strip()))]:
+    return [record for line in file if (record := parse_record(line.strip()))]
+
+
+def _settle(repo: Repository, path: str, file: BinaryIO) -> None:
+    if receipts := _receipts(file):
         file_record(repo, receipts[-1])
         remember(repo, receipts[-1])
     with suppress(FileNotFoundError):

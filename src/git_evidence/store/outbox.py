@@ -7,6 +7,7 @@ from git_evidence.git.batch import BatchObjects
 from git_evidence.git.objects import has_tree
 from git_evidence.git.outbox import OUTBOX, is_alone, is_ours, locked, outbox_of, remove
 from git_evidence.git.read_only import WithOutbox, is_read_only
+from git_evidence.git.refs import beside_others
 from git_evidence.git.repository import Repository
 from git_evidence.model.errors import EvidenceError
 from git_evidence.model.push import ARTIFACTS_REF, NOTES_REF
@@ -26,7 +27,7 @@ def settle_outboxes(repo: Repository, roots: list[str]) -> None:
         _catch_up(repo)
     elif not is_read_only(repo):
         for root in roots:
-            with _worktree_at(repo, root) as own:
+            with beside_others(repo), _worktree_at(repo, root) as own:
                 _file_outbox(own)
 
 

@@ -5,8 +5,9 @@ sign. No verdict depends on it.
 """
 
 import os
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Set
 
+from git_evidence.git.refs import beside_others
 from git_evidence.git.repository import Repository
 from git_evidence.model.record import Record
 from git_evidence.store.notes import Notes
@@ -17,9 +18,20 @@ RECEIPTS = 38  # that count as recent
 
 def remember(repo: Repository, record: Record) -> None:
     os.makedirs(repo.state_dir, exist_ok=True)
-    with open(_path(repo), "ab") as file:
+    with beside_others(repo), open(_path(repo), "ab") as file:
         kind = "" if record.kind == "run" else f" {record.kind} {_worktree(repo)}"
         file.write(f"{record.id} {record.subject}{kind}\n".encode())
+
+
+def forget(repo: Repository, ids: Set[str]) -> None:
+    """Only while nobody can add to the list."""
+    lines = _listed(repo).splitlines(keepends=True)
+    kept = [line for line in lines if os.fsdecode(line.partition(b" ")[0]) not in ids]
+    if kept != lines:
+        with open(draft := f"{_path(repo)}.new", "wb") as file:
+            file.writelines(kept)
+            os.fchmod(file.fileno(), os.stat(_path(repo)).st_mode)
+        os.replace(draft, _path(repo))
 
 
 def recent_receipts(repo: Repository, notes: Notes) -> list[Record]:

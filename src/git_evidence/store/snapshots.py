@@ -1,10 +1,10 @@
 """Keeps the trees of dirty runs from `git gc`."""
 
-from git_evidence.git.objects import TREE, Object
+from git_evidence.git.objects import TREE, Object, Objects, read_tree
 from git_evidence.git.refs import advance
 from git_evidence.git.repository import Repository
 from git_evidence.model.push import SNAPSHOTS_REF
-from git_evidence.store.fanout import Fanout
+from git_evidence.store.fanout import DEPTH, Fanout
 
 
 def keep_snapshot(repo: Repository, tree: str) -> None:
@@ -16,3 +16,11 @@ def keep_snapshot(repo: Repository, tree: str) -> None:
         return new if new != root else None
 
     advance(repo, SNAPSHOTS_REF, successor)
+
+
+def kept_snapshots(objects: Objects, root: str | None) -> set[str]:
+    level = {root} if root else set()
+    for _ in range(DEPTH + 1):
+        entries = (entry for tree in level for entry in read_tree(objects, tree).values())
+        level = {raw_id.hex() for mode, raw_id in entries if mode == TREE}
+    return level

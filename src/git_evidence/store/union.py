@@ -17,6 +17,7 @@ from git_evidence.git.refs import advance
 from git_evidence.git.repository import Repository
 from git_evidence.store.fanout import LONGEST_KEY, Fanout, subtree
 
+PUBLISHED = "Publish evidence"  # the title of a commit that is made to be pushed
 Join = Callable[[Objects, str, str], str]  # from our file and theirs to the one that is kept
 
 

@@ -1,0 +1,52 @@
+import sys
+import time
+
+import click
+
+from git_evidence.cli.options import json_option
+from git_evidence.git.repository import Repository
+from git_evidence.model.age import cutoff_of
+from git_evidence.operations import prune as operation
+from git_evidence.render import documents
+from git_evidence.render import prune as render
+from git_evidence.render.terminal import say
+
+
+def _cutoff(ctx: click.Context, param: click.Parameter, typed: str) -> float:
+    if (cutoff := cutoff_of(typed, time.time())) is None:
+        raise click.BadParameter(
+            f"'{typed}' is no age; give one like 30d, 2w, 12h, 6mo, now, never or 2025-01-31"
+        )
+    return cutoff
+
+
+@click.command(short_help="Drop old artifacts, and records that nothing needs.")
+@click.option("-n", "--dry-run", is_flag=True, help="Say what would go, and change nothing.")
+@click.option(
+    "--older-than",
+    "cutoff",
+    default="30d",
+    callback=_cutoff,
+    metavar="AGE",
+    help="Like 30d, 2w, 12h, now, never, or a date. Default: 30d.",
+)
+@click.option("--unreadable", is_flag=True, help="Print and drop unpublished unreadable lines.")
+@json_option
+def prune(dry_run: bool, cutoff: float, unreadable: bool, as_json: bool) -> None:
+    """Drop old or damaged artifacts, and the old, unpublished records of trees that no ref
+    reaches and no worktree holds. `git gc` then frees their space.
+
+    No reachable commit's verdict changes.
+    """
+    with Repository() as repo:
+        pruned = operation.prune(
+            repo,
+            operation.Request(cutoff, unreadable, dry_run),
+            lambda: say([render.WAITING]),
+            lambda lines: say(render.unreadable(lines)),
+        )
+    if as_json:
+        documents.emit(render.document(pruned, dry_run))
+    else:
+        say(render.summary(pruned, dry_run), sys.stdout)
+    say(render.advice(pruned, dry_run))

@@ -1,0 +1,113 @@
+"""What the user's own refs reach, and how much `git gc` frees once ours let go of something."""
+
+import os
+from collections.abc import Iterable, Iterator
+from contextlib import suppress
+from itertools import pairwise
+from typing import NamedTuple
+
+from git_evidence.git.command import GitError, split_z
+from git_evidence.git.draft import Draft, packed
+from git_evidence.git.objects import SUBMODULE, read_commit, read_tree
+from git_evidence.git.repository import Repository
+from git_evidence.model.push import NOTES_REF, OWN_REFS
+
+NOT_OURS = (f"--exclude={NOTES_REF}", f"--exclude={OWN_REFS}*", "--all")
+
+
+class Checkout(NamedTuple):
+    path: str
+    head: str  # empty before its first commit
+
+
+def checkouts(repo: Repository) -> list[Checkout]:
+    """All worktrees, whether or not their folders are there."""
+    lines = split_z(repo.git.run("worktree", "list", "--porcelain", "-z"))
+    found = [
+        Checkout(path.removeprefix("worktree "), head[5:] if head[5:].strip("0") else "")
+        for path, head in pairwise(lines)
+        if path.startswith("worktree ") and head.startswith("HEAD ")
+    ]
+    if repo.has_worktree and repo.git_dir == repo.common_dir:  # git may list its git directory
+        found[0] = found[0]._replace(path=repo.root)
+    return found
+
+
+def refs_below(repo: Repository, *prefixes: str) -> dict[str, str]:
+    return _refs(repo.git.text("for-each-ref", "--format=%(refname) %(objectname)", *prefixes))
+
+
+def _refs(listing: str) -> dict[str, str]:
+    return {
+        name: tip for name, _, tip in (line.partition(" ") for line in listing.split("\n")) if tip
+    }
+
+
+def user_tips(repo: Repository) -> set[str]:
+    """Of every ref but ours, in any worktree; each HEAD; and each entry of the stash."""
+    refs = refs_below(repo)
+    tips = {tip for ref, tip in refs.items() if ref != NOTES_REF and not ref.startswith(OWN_REFS)}
+    if "refs/stash" in refs:
+        tips.update(repo.git.text("rev-list", "--walk-reflogs", "refs/stash", "--").split())
+    linked = os.path.join(repo.common_dir, "worktrees")
+    names = os.listdir(linked) if os.path.isdir(linked) else []
+    for git_dir in (repo.common_dir, *(os.path.join(linked, name) for name in names)):
+        git = repo.git._replace(options=(f"--git-dir={git_dir}",))
+        own = ("refs/bisect", "refs/worktree", "refs/rewritten")
+        tips.update((git.ask("for-each-ref", "--format=%(objectname)", *own) or "").split())
+    return tips | {checkout.head for checkout in checkouts(repo) if checkout.head}
+
+
+def trees_among(repo: Repository, tips: Iterable[str]) -> set[str]:
+    """A tag may name a tree."""
+    names = "".join(f"{tip}^{{}}\n" for tip in tips).encode()
+    listed = repo.git.text("cat-file", "--batch-check=%(objectname) %(objecttype)", stdin=names)
+    return {name for name, kind in _refs(listed).items() if kind == "tree"}
+
+
+def space_freed(repo: Repository, draft: Draft, before: set[str], after: set[str]) -> int:
+    """In bytes, if refs of ours that are at `before` were at `after`, which may be drafts."""
+    if before <= after:
+        return 0
+    had = set(_objects(repo, before))
+    drafted, stored = _split(draft, after)
+    logged = (repo.git.ask("rev-list", "--walk-reflogs", *NOT_OURS) or "").split()
+    gone = had - drafted
+    gone.difference_update(_objects(repo, [*stored, *logged], *NOT_OURS, "--indexed-objects"))
+    sizes = repo.git.text("cat-file", "--batch-check=%(objectsize:disk)", stdin=_lines(gone))
+    new = (draft.objects[name] for name in drafted - had)
+    added = sum(len(packed(one)) for one in new if one.kind != "commit")  # its time would show
+    return max(0, sum(int(size) for size in sizes.split("\n") if size.isdigit()) - added)
+
+
+def _split(draft: Draft, tips: Iterable[str]) -> tuple[set[str], set[str]]:
+    """The drafts that these reach, and the stored objects at which that ends."""
+    seen, pending = set(), list(tips)
+    while pending:
+        if (name := pending.pop()) in seen:
+            continue
+        seen.add(name)
+        if (one := draft.objects.get(name)) and one.kind == "tree":
+            pending += (
+                raw.hex() for mode, raw in read_tree(draft, name).values() if mode != SUBMODULE
+            )
+        elif one and (commit := read_commit(draft, name)):
+            pending += [commit.tree, *commit.parents]
+    return seen & draft.objects.keys(), seen - draft.objects.keys()
+
+
+def _objects(repo: Repository, tips: Iterable[str], *options: str) -> Iterator[str]:
+    lenient = ("--missing=allow-any", "--ignore-missing")
+    listing = ("rev-list", "--objects", "--no-object-names", *lenient, *options, "--stdin")
+    with repo.git.start(*listing) as process:
+        assert process.stdin and process.stdout and process.stderr
+        with suppress(BrokenPipeError), process.stdin:
+            process.stdin.write(_lines(tips))
+        yield from (line.decode().rstrip() for line in process.stdout)
+        complaint = process.stderr.read()
+    if process.returncode:
+        raise GitError("rev-list", complaint, "git fsck")
+
+
+def _lines(names: Iterable[str]) -> bytes:
+    return "".join(f"{name}\n" for name in names).encode()
