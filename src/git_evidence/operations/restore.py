@@ -11,6 +11,7 @@ from git_evidence.model.paths import escapes
 from git_evidence.model.phrases import some
 from git_evidence.model.record import SHORT_ID, Record
 from git_evidence.operations.outputs import Output, stored_output
+from git_evidence.operations.whole_file import replacing
 
 
 class Restored(NamedTuple):
@@ -75,10 +76,5 @@ def _check_the_way(places: dict[str, Path]) -> None:
 def _write(place: Path, output: Output) -> None:
     """Whole or not at all, and never through a hard link."""
     place.parent.mkdir(parents=True, exist_ok=True)
-    draft = place.with_name(f".restoring-{os.urandom(8).hex()}")
-    try:
-        draft.touch(0o777 if output.executable else 0o666, exist_ok=False)
+    with replacing(place, 0o777 if output.executable else 0o666) as draft:
         draft.write_bytes(output.data)
-        draft.replace(place)
-    finally:
-        draft.unlink(missing_ok=True)

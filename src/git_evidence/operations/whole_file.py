@@ -2,6 +2,8 @@
 
 import os
 import shutil
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 
 
@@ -12,14 +14,19 @@ def write_whole(path: Path, data: bytes) -> None:
         return
     real = Path(os.path.realpath(path))
     real.parent.mkdir(parents=True, exist_ok=True)
-    draft = real.with_name(f".{os.urandom(4).hex()}.new-evidence")
+    with replacing(real) as draft, draft.open("wb") as file:
+        if real.exists():
+            shutil.copymode(real, draft)  # first, since the data can hold secrets
+        file.write(data)
+
+
+@contextmanager
+def replacing(path: Path, mode: int = 0o666) -> Iterator[Path]:
+    """Gives a new, empty file, which then takes the place of whatever is at `path`, a link too."""
+    draft = path.with_name(f".{os.urandom(4).hex()}.new-evidence")
+    draft.touch(mode, exist_ok=False)
     try:
-        with draft.open("xb") as file:
-            if real.exists():
-                shutil.copymode(real, draft)  # first, since the data can hold secrets
-            file.write(data)
-        draft.replace(real)
-    except OSError as error:
-        raise OSError(error.errno, error.strerror, str(path)) from None
+        yield draft
+        draft.replace(path)
     finally:
         draft.unlink(missing_ok=True)

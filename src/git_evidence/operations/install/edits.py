@@ -10,6 +10,7 @@ from git_evidence.git.repository import Repository
 from git_evidence.model.errors import EvidenceError
 from git_evidence.operations.install.shims import is_unedited, sealed
 from git_evidence.operations.install.wiring import MANIFEST, is_ours
+from git_evidence.operations.whole_file import replacing
 
 
 class Edits:
@@ -96,10 +97,9 @@ class Edits:
 
 
 def write_script(path: Path, content: bytes) -> None:
-    draft = path.with_name(f"{path.name}.new-evidence")
-    draft.write_bytes(sealed(content))
-    draft.chmod(0o755)
-    draft.replace(path)
+    with replacing(path) as draft:
+        draft.write_bytes(sealed(content))
+        draft.chmod(0o755)
 
 
 def set_aside(path: Path) -> Path:
