@@ -1,10 +1,10 @@
 import sys
-from shlex import join
 
 import click
 
 from git_evidence.cli.install import install_and_say
 from git_evidence.git.repository import Repository
+from git_evidence.model.phrases import as_typed
 from git_evidence.model.policy import POLICY_FILE
 from git_evidence.operations.init import write_policy
 from git_evidence.render.terminal import hint, say
@@ -19,9 +19,7 @@ def init() -> None:
     with Repository() as repo:
         checks, written = write_policy(repo)
         lines = [f"{'wrote' if written else 'kept'} {POLICY_FILE}"]
-        for check in checks:
-            command = check.run if isinstance(check.run, str) else join(check.run)
-            lines.append(f"  {check.name}: {command}")
+        lines += [f"  {check.name}: {as_typed(check.run)}" for check in checks]
         say(lines, sys.stdout)
         install_and_say(repo)
     if not checks:

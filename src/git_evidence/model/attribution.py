@@ -1,9 +1,8 @@
 """Which of a policy's checks a sentence is about."""
 
-from shlex import join
-
 from git_evidence.model.findings import Finding, find_claims, topics_of
 from git_evidence.model.ledger import Claim
+from git_evidence.model.phrases import as_typed
 from git_evidence.model.policy import Check, Policy
 
 LONGEST = 1 << 20  # characters of a text in which claims are looked for
@@ -36,8 +35,7 @@ def checks_about(topic: str, policy: Policy) -> list[Check]:
 
 def _topics(check: Check) -> set[str]:
     """A linter may write a JUnit report too, so a report counts last."""
-    command = check.run if isinstance(check.run, str) else join(check.run)
-    by_words = topics_of(str(check.name)) | topics_of(command)
+    by_words = topics_of(str(check.name)) | topics_of(as_typed(check.run))
     return by_words or ({"tests"} if check.junit else set())
 
 

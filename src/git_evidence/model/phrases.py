@@ -10,3 +10,15 @@ def count(number: float, noun: str) -> str:
 def some(items: Sequence[str], limit: int = 5, separator: str = ", ") -> str:
     rest = f" and {len(items) - limit} more" if len(items) > limit else ""
     return separator.join(items[:limit]) + rest
+
+
+def first_lines(lines: Sequence[str], limit: int) -> list[str]:
+    """With one more that counts the rest."""
+    return [*lines[:limit], *([f"and {len(lines) - limit} more"] if len(lines) > limit else [])]
+
+
+def as_typed(command: str | Sequence[str]) -> str:
+    """A check's `run` or `setup`."""
+    from shlex import join
+
+    return command if isinstance(command, str) else join(command)

@@ -1,6 +1,6 @@
 """A change to the policy, and what became of its approval."""
 
-from git_evidence.model.phrases import some
+from git_evidence.model.phrases import first_lines, some
 from git_evidence.model.policy_change import PolicyChange, differences
 from git_evidence.render import receipt as words
 from git_evidence.render.terminal import Line, Marked
@@ -23,8 +23,7 @@ def in_a_verdict(change: PolicyChange) -> list[Line]:
     else:
         state, by = "not approved", ""
     lines = [words.shorten(line, 200) for line in differences(change.old, change.new)]
-    if rest := len(lines[LINES_SHOWN:]):
-        lines[LINES_SHOWN:] = [f"and {rest} more"]
+    lines = first_lines(lines, LINES_SHOWN)
     lines += [
         f"the approval {words.short_id(record)} does not count: {why}"
         for record, why in change.objections[:3]

@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from git_evidence.model.phrases import count, some
+from git_evidence.model.phrases import count, first_lines, some
 from git_evidence.operations.experiment import next_step
 from git_evidence.operations.prove import Proof
 from git_evidence.render import documents
@@ -15,8 +15,7 @@ NAMES_SHOWN = 50
 def lines(proof: Proof) -> list[Line]:
     failed, not_loaded, _ = proof.turned or ([], [], [])
     names = [*failed, *(f"{name} (could not be loaded on the base)" for name in not_loaded)]
-    listed: list[Line] = [f"  {shorten(name, 300)}" for name in names[:NAMES_SHOWN]]
-    listed += [f"  and {len(names) - NAMES_SHOWN} more"] if names[NAMES_SHOWN:] else []
+    listed = (f"  {shorten(name, 300)}" for name in first_lines(names, NAMES_SHOWN))
     state = "proven" if proof.proven else "not proven"
     return [Marked(f"{proof.check.name}  ", state, f"  {reason(proof)}"), *listed]
 

@@ -3,7 +3,7 @@
 from shlex import join
 
 from git_evidence.model.comparison import Aspect
-from git_evidence.model.phrases import some
+from git_evidence.model.phrases import as_typed, first_lines, some
 from git_evidence.model.policy import Check
 from git_evidence.model.record import Record
 from git_evidence.operations.job import Job
@@ -23,8 +23,8 @@ def command_lines(receipt: Record, job: Job) -> list[Line]:
 def check_lines(name: str, check: Check) -> list[Line]:
     """All that decides what runs, and none of it cut short."""
     facts = {
-        "setup": check.setup if isinstance(check.setup, str) else join(check.setup),
-        "run": check.run if isinstance(check.run, str) else join(check.run),
+        "setup": as_typed(check.setup),
+        "run": as_typed(check.run),
         "dir": "" if check.dir == "." else check.dir,
         "env": join(f"{name}={value}" for name, value in check.env.items()),
         "reads": join(check.products),
@@ -46,10 +46,8 @@ def comparison_lines(
             for name, (then, now) in aspect.differences.items()
         ]
         same = f"{_value(aspect.replay[key])} both times" if key in aspect.replay else ""
-        first, *rest = differences[:DIFFERENCES_SHOWN] or [
-            same or ("" if aspect.replay else "none")
-        ]
-        rest += [f"and {more} more"] if (more := len(differences[DIFFERENCES_SHOWN:])) else []
+        alike = same or ("" if aspect.replay else "none")
+        first, *rest = first_lines(differences, DIFFERENCES_SHOWN) or [alike]
         label = f"  {key.replace('_', ' '):<14} "
         lines.append(Marked(label, "differs" if differences else "same   ", f"  {first}"))
         lines += [" " * (len(label) + 9) + text for text in rest]
