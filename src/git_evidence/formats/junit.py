@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterator
 from typing import BinaryIO
 from xml.parsers import expat
 
-from git_evidence.model.cases import Case
+from git_evidence.model.cases import FAILING, Case
 from git_evidence.model.outcome import NAMES_KEPT, Tests
 
 CHUNK = 1 << 20
@@ -97,7 +97,7 @@ class _Counter:
             self._cases.append(STATUSES.get(attributes.get("status", "").lower(), "passed"))
         elif tag in RANK and parent == "testcase":
             self._cases[-1] = max(self._cases[-1], tag, key=RANK.__getitem__)
-        elif tag in ("error", "failure") and parent in SUITES:
+        elif tag in FAILING and parent in SUITES:
             self.suite_errors += 1
             self._name_failure(parent_name)
         name = ".".join(filter(None, (attributes.get("classname"), attributes.get("name"))))
@@ -109,7 +109,7 @@ class _Counter:
             outcome = self._cases.pop()
             self.outcomes[outcome] += 1
             self._each(Case(outcome, name or "(unnamed)"))
-            if outcome in ("failure", "error"):
+            if outcome in FAILING:
                 self._name_failure(name)
 
     def _name_failure(self, name: str) -> None:

@@ -1,10 +1,11 @@
 """The outcome of each test of a run, and how two runs differ in them."""
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
 NAME_KEPT = 1000  # characters
+FAILING = ("failure", "error")
 
 
 class Case(NamedTuple):
@@ -37,6 +38,10 @@ def parse_cases(data: bytes) -> list[Case]:
 def modules_of(name: str) -> list[str]:
     """What a test's name starts with, up to each of its dots."""
     return [name[:at] for at, character in enumerate(name) if character == "."]
+
+
+def failing(cases: Iterable[Case]) -> set[str]:
+    return {case.name for case in cases if case.outcome in FAILING}
 
 
 def lost(before: Sequence[Case], after: Sequence[Case]) -> Lost:

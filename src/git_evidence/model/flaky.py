@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Iterator, Sequence
 from typing import NamedTuple
 
-from git_evidence.model.cases import Case, name_of
+from git_evidence.model.cases import Case, failing, name_of
 from git_evidence.model.record import Record
 
 
@@ -58,7 +58,7 @@ def _failing(run: Run) -> set[str | None]:
         return set()
     if run.cases is None:
         return {*map(name_of, run.receipt.strings("tests", "failing"))} or {None}
-    return {case.name for case in run.cases if case.outcome in ("failure", "error")} or {None}
+    return {*failing(run.cases)} or {None}
 
 
 def _passing(run: Run, names: Iterable[str | None]) -> set[str | None]:

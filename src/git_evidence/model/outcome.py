@@ -26,6 +26,11 @@ class Tests(NamedTuple):
     failing: tuple[str, ...] = ()
     suite_errors: int = 0  # errors outside any test case
 
+    @property
+    def failures(self) -> int:
+        """Of every kind."""
+        return self.failed + self.errored + self.suite_errors
+
     def plus(self, other: "Tests") -> "Tests":
         return Tests(
             self.tests + other.tests,
@@ -55,8 +60,8 @@ def decide(
         return "fail", f"exit code {ending.exit_code}"
     if problems:
         return "fail", some(problems, separator="; ")
-    if tests and (bad := tests.failed + tests.errored + tests.suite_errors):
-        return "fail", f"the report holds {count(bad, 'failure')}"
+    if tests and tests.failures:
+        return "fail", f"the report holds {count(tests.failures, 'failure')}"
     if tests and (executed := tests.tests - tests.skipped) < min_tests:
         ran = count(executed, "executed test")
         return "fail", f"the report holds {ran}, and min_tests is {min_tests}"

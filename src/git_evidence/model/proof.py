@@ -5,7 +5,7 @@ import re
 from collections.abc import Callable, Iterable, Sequence
 from typing import NamedTuple
 
-from git_evidence.model.cases import Case, modules_of
+from git_evidence.model.cases import Case, failing, modules_of
 
 TEST_FILE = re.compile(
     r"""(?x)
@@ -16,7 +16,6 @@ TEST_FILE = re.compile(
     | \.(?: bats | feature | t )$
     """
 )
-FAILING = ("failure", "error")
 
 
 class Turned(NamedTuple):
@@ -57,7 +56,7 @@ def turned(
     Where names do not show that a test is of those files, it asks how the `base` did with its own
     tests, since a test may fail there anyway. That gives None if it left no whole report.
     """
-    ran, failed = {case.name for case in red}, _failing(red)
+    ran, failed = {case.name for case in red}, failing(red)
     passed = list(dict.fromkeys(case.name for case in green if case.outcome == "passed"))
     absent = [name for name in passed if name not in ran]
     # What cannot be loaded is reported as a test: under its module's name, or under none of them.
@@ -69,12 +68,8 @@ def turned(
         return Turned(seen, not_loaded, absent)
     if (before := base()) is None:
         return Turned([], [], [name for name in passed if name in failed or name not in ran])
-    known, anyway = {case.name for case in before}, _failing(before)
+    known, anyway = {case.name for case in before}, failing(before)
     seen = [name for name in passed if name in failed and name not in anyway]
     if unbuilt or no_tests - known:
         not_loaded = [name for name in absent if name in own or name not in known]
     return Turned(seen, not_loaded, absent)
-
-
-def _failing(cases: Sequence[Case]) -> set[str]:
-    return {case.name for case in cases if case.outcome in FAILING}

@@ -41,8 +41,9 @@ def inspection_lines(found: Inspection) -> list[Line]:
         cells = "   ".join(filter(None, words.columns(receipt)))
         facts.append(f"{words.gist(receipt)}   {cells}")
     elif found.tests:
-        bad = found.tests.failed + found.tests.errored + found.tests.suite_errors
-        facts.append(f"{count(found.tests.tests, 'test')}, {count(bad, 'failure')}")
+        facts.append(
+            f"{count(found.tests.tests, 'test')}, {count(found.tests.failures, 'failure')}"
+        )
     elif found.kind == "receipt" and not found.problems:
         command = words.shorten(join(found.fields["command"]), 80)
         facts.append(f"{command}   exit {found.fields['exit_code']}   {found.fields['host_class']}")
