@@ -3,12 +3,11 @@
 import json
 import os
 import re
-import subprocess
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 from git_evidence.runner.shell import resolve
-from git_evidence.runner.versions import TIMEOUT
+from git_evidence.runner.versions import ask
 
 WORD = re.compile(r""""[^"]*"|'[^']*'|[^\s"'=;&|]+""")
 # An editable install either adds to sys.path, or has an import hook and says so in its metadata.
@@ -39,16 +38,8 @@ def pythons_for(run: str | Sequence[str], cwd: str, env: Mapping[str, str]) -> s
 def imports_from(roots: Sequence[str], python: str, cwd: str, env: Mapping[str, str]) -> list[str]:
     """The folders of these worktrees that this Python imports from, each from its own root."""
     try:
-        answer = subprocess.run(
-            [python, "-B", "-c", PROBE],
-            cwd=cwd,
-            env=env,
-            stdin=subprocess.DEVNULL,
-            capture_output=True,
-            timeout=TIMEOUT,
-        )
-        places = json.loads(answer.stdout)
-    except (OSError, subprocess.SubprocessError, ValueError):
+        places = json.loads(ask([python, "-c", PROBE], cwd, env))
+    except ValueError:
         return []
     above = {p: [root for root in roots if Path(p).is_relative_to(root)] for p in places}
     return sorted({os.path.relpath(p, max(own, key=len)) for p, own in above.items() if own})

@@ -44,7 +44,7 @@ class Versions:
             fresh = entry.stat().st_mtime > time.time() - MAX_AGE
             if fresh and (line := entry.read_text("utf-8", "replace")).endswith("\n"):
                 return line.strip() or None
-        version = self._ask([path, *arguments])
+        version = first_line(ask([path, *arguments], self._cwd, self._env))
         self._cache.mkdir(parents=True, exist_ok=True)
         entry.write_text(f"{version}\n", "utf-8")
         return version or None
@@ -54,20 +54,22 @@ class Versions:
         installed = (path.parent.parent / "pyvenv.cfg").exists() or "node_modules" in path.parts
         return path.is_relative_to(self._root) and not installed
 
-    def _ask(self, argv: list[str]) -> str:
-        try:
-            answer = subprocess.run(
-                argv,
-                cwd=self._cwd,
-                env={**self._env, "PYTHONDONTWRITEBYTECODE": "1"},
-                stdin=subprocess.DEVNULL,
-                capture_output=True,
-                timeout=TIMEOUT,
-                check=True,
-            )
-        except (OSError, subprocess.SubprocessError):
-            return ""
-        return first_line(answer.stdout or answer.stderr)
+
+def ask(argv: list[str], cwd: str, env: Mapping[str, str]) -> bytes:
+    """What a tool says of itself; nothing if it fails or is slow. It leaves no bytecode behind."""
+    try:
+        answer = subprocess.run(
+            argv,
+            cwd=cwd,
+            env={**env, "PYTHONDONTWRITEBYTECODE": "1"},
+            stdin=subprocess.DEVNULL,
+            capture_output=True,
+            timeout=TIMEOUT,
+            check=True,
+        )
+    except (OSError, subprocess.SubprocessError):
+        return b""
+    return answer.stdout or answer.stderr
 
 
 def question_for(program: str) -> list[str]:
