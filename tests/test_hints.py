@@ -43,3 +43,11 @@ def test_a_branch_in_another_worktree_is_tested_in_a_clean_copy(each_git, repo):
     repo.at("../other").commit(files={"app.txt": "two\n"})
     repo.follow(repo.push("other"))
     assert repo.push("other").admitted
+
+
+def test_the_hint_to_ignore_works_in_a_repository_whose_template_had_no_info_folder(repo):
+    repo.must("rm", "-r", ".git/info")
+    repo.write("__pycache__/app.pyc", "")
+    repo.passes("--", "true")
+    repo.follow(repo.push())
+    assert repo.push().admitted

@@ -4,6 +4,7 @@ import os
 from collections.abc import Mapping, Sequence
 from shlex import join
 
+from git_evidence.git.excludes import command_to_ignore, exclude_file
 from git_evidence.git.objects import Commit
 from git_evidence.git.repository import Change, Repository
 from git_evidence.model.leftovers import TOOL_FOLDER, ignore_rules
@@ -119,8 +120,7 @@ class Hints:
         if not (self._repo.has_worktree and (suspects := _uncommitted(receipt, changes))):
             return []
         if rules := ignore_rules(c.path for c in suspects if self._is_clutter(c)):
-            exclude = self._paths([os.path.join(self._repo.common_dir, "info", "exclude")])
-            ignore = f"printf '%s\\n' {join(rules)} >> {exclude}"
+            ignore = command_to_ignore(self._repo, rules, self._from_here(exclude_file(self._repo)))
             return [f"ignore what belongs in no commit, here or in .gitignore: {ignore} && {run}"]
         alone = f"test the commit alone, in a clean copy: {self._run(commit)}"
         if submodules := [change.path for change in suspects if change.submodule]:

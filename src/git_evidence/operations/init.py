@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from git_evidence.git.command import split_z
+from git_evidence.git.excludes import exclude_file
 from git_evidence.git.repository import Repository
 from git_evidence.model.policy import POLICY_FILE, Check
 from git_evidence.operations.worktree import policy_on_disk
@@ -141,7 +142,7 @@ def _exclude(repo: Repository, rules: list[str]) -> None:
     """Keeps what the checks leave out of snapshots and commits, with no change to the project."""
     needed = [rule for rule in rules if not repo.git.ask("check-ignore", "--", rule.lstrip("/"))]
     if needed:
-        exclude = Path(repo.common_dir, "info", "exclude")
+        exclude = Path(exclude_file(repo))
         exclude.parent.mkdir(exist_ok=True)
         with exclude.open("a", encoding="utf-8") as file:
             file.write("\n" + "".join(f"{rule}\n" for rule in needed))

@@ -1,9 +1,7 @@
 """Keeps uncommitted secrets from going to another host."""
 
-import os
-from shlex import join, quote
-
 from git_evidence.git.checkout import Checkout
+from git_evidence.git.excludes import command_to_ignore
 from git_evidence.git.objects import Commit, entry_at, tree_of
 from git_evidence.git.repository import Repository
 from git_evidence.model.errors import EvidenceError
@@ -34,11 +32,10 @@ def refuse_to_send_secrets(checkout: Checkout, host: str) -> None:
 
 
 def _refusal(host: str, repo: Repository, prefix: str, paths: list[str]) -> EvidenceError:
-    rules = join(f"/{literally(path)}" for path in paths)
-    exclude = quote(os.path.join(repo.common_dir, "info", "exclude"))
+    ignore = command_to_ignore(repo, (f"/{literally(path)}" for path in paths))
     names = some([prefix + path for path in paths], 20)
     return EvidenceError(
         f"nothing was sent to {host}: uncommitted files look secret: {names}",
         "commit what is no secret; take it out of a tracked file; and ignore an untracked one:"
-        f" printf '%s\\n' {rules} >> {exclude}",
+        f" {ignore}",
     )

@@ -1,0 +1,19 @@
+"""The repository's own list of files to ignore, which is in no commit."""
+
+import os
+from collections.abc import Iterable
+from shlex import join, quote
+
+from git_evidence.git.repository import Repository
+
+
+def exclude_file(repo: Repository) -> str:
+    return os.path.join(repo.common_dir, "info", "exclude")
+
+
+def command_to_ignore(repo: Repository, rules: Iterable[str], shown_as: str | None = None) -> str:
+    """`shown_as` is another path to the file. A repository from a template may lack its folder."""
+    file = shown_as or exclude_file(repo)
+    append = f"printf '%s\\n' {join(rules)} >> {quote(file)}"
+    has_folder = os.path.isdir(os.path.dirname(exclude_file(repo)))
+    return append if has_folder else f"mkdir -p {quote(os.path.dirname(file))} && {append}"
