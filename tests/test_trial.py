@@ -4,7 +4,7 @@ import json
 import os
 
 import pytest
-from harness import CALC, PYTEST, Repo, asserting, edit, files_in, report, sha256
+from harness import CALC, PYTEST, Repo, asserting, edit, files_in, forged, report, sha256
 
 WANTS_TWO = ["grep", "-qx", "two", "app.txt"]
 FIX = edit("app.txt", "one", "two")
@@ -387,3 +387,11 @@ def test_a_claim_is_incomplete_beside_a_failure_that_was_set_aside(project):
     project.stamp("All tests pass.")
     assert project.ledger() == [("tests", "incomplete")]
     assert "exit 1" in project.evidence("ledger").stdout
+
+
+def test_a_freeze_whose_set_is_not_json_is_no_frozen_set(project):
+    reply = project.stamp("Not JSON.")
+    line = forged(reply, kind="freeze", artifacts=[reply["artifacts"][0] | {"name": "frozen.json"}])
+    project.add_note(line)
+    trial = project.evidence("try", "-", "--frozen", sha256(line), stdin=FIX.encode())
+    assert trial.code == 2 and "is no frozen set" in trial.stderr

@@ -105,7 +105,10 @@ def find_frozen(repo: Repository, given: str | None, own: Policy) -> tuple[Froze
             raise EvidenceError(found.problems[0], f"{FREEZE} -o FILE")
         return _checked(document, given), False
     record = _find_freeze(repo, given)
-    document = json.loads(artifact_of(repo, record, NAME)[0])
+    try:
+        document = json.loads(artifact_of(repo, record, NAME)[0])
+    except (ValueError, RecursionError):
+        document = None
     frozen = _checked(document if isinstance(document, dict) else {}, record.id[:SHORT_ID])
     is_defined = any(check.definition == frozen.check.definition for check in own.checks)
     return frozen._replace(id=record.id), not (is_defined or made_here(repo, [record]))
