@@ -2,11 +2,12 @@ import sys
 
 import click
 
-from git_evidence.cli.install import install_and_say
+from git_evidence.cli.install import say_report
 from git_evidence.git.repository import Repository
 from git_evidence.model.phrases import as_typed
 from git_evidence.model.policy import POLICY_FILE
 from git_evidence.operations.init import write_policy
+from git_evidence.operations.install import setup
 from git_evidence.render.terminal import hint, say
 
 
@@ -21,7 +22,7 @@ def init() -> None:
         lines = [f"{'wrote' if written else 'kept'} {POLICY_FILE}"]
         lines += [f"  {check.name}: {as_typed(check.run)}" for check in checks]
         say(lines, sys.stdout)
-        install_and_say(repo)
+        say_report(setup.install(repo))
     if not checks:
         say([hint(f"no test runner was found; name a check in {POLICY_FILE}")])
     elif written:

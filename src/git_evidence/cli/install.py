@@ -28,10 +28,6 @@ def uninstall() -> None:
         say_report(setup.uninstall(repo))
 
 
-def install_and_say(repo: Repository) -> None:
-    say_report(setup.install(repo))
-
-
 def say_report(report: Report) -> None:
     say(report.done, sys.stdout)
     say(map(warning, report.warnings))
