@@ -18,6 +18,8 @@ LEVELS = [
 LEVEL = {layer: number for number, layers in enumerate(LEVELS) for layer in layers}
 LIBRARIES = {
     "click": "cli",
+    "jinja2": "render",
+    "markupsafe": "render",
     "pygit2": "git",
     "psutil": "runner",
     "mcp": "agents",

@@ -73,6 +73,7 @@ def test_the_installed_package_gates_a_push(
     plain.must("git", "evidence", "install")
     assert str(home) in (plain.path / ".git/hooks/pre-push").read_text()
     gates(plain)
+    assert "<style>" in plain.must("git", "evidence", "report", "--format", "html").stdout
     assert "_git_evidence()" in plain.evidence("completion", "bash").stdout
     assert list(home.rglob("share/bash-completion/completions/git-evidence"))
     if installer != "uv":  # which leaves man pages inside its own environment

@@ -23,6 +23,7 @@ COMMANDS = {
     "waive": "waive",
     "show": "look",
     "cat": "cat",
+    "report": "report",
     "sync": "sync",
     "sign": "sign",
     "approve": "approve",

@@ -1,0 +1,50 @@
+from pathlib import Path
+
+import click
+
+from git_evidence.cli.options import complete_revision
+from git_evidence.git.read_only import open_repository
+from git_evidence.operations.report import MOST_COMMITS, USUAL_COMMITS, gather
+from git_evidence.operations.whole_file import write_whole
+
+
+@click.command(short_help="Write a history's evidence as a web page or as Markdown.")
+@click.argument("revision", metavar="[RANGE]", default="HEAD", shell_complete=complete_revision)
+@click.option(
+    "--format",
+    "form",
+    type=click.Choice(("html", "markdown"), case_sensitive=False),
+    help="Default: html if PATH ends in .html or .htm, otherwise markdown.",
+)
+@click.option(
+    "-o",
+    "--output",
+    "path",
+    type=click.Path(dir_okay=False, readable=False, allow_dash=True),
+    default="-",
+    metavar="PATH",
+    help="Where to write it. Default: standard output.",
+)
+@click.option(
+    "-n",
+    "--max-count",
+    type=click.IntRange(1, MOST_COMMITS),
+    metavar="N",
+    help=f"Only the newest N commits. Default: {USUAL_COMMITS}, or {MOST_COMMITS} of a range A..B.",
+)
+def report(revision: str, form: str | None, path: str, max_count: int | None) -> None:
+    """Report on the commits of a range A..B, or on those up to a revision, by default HEAD. It
+    quotes logs and replies. Exits 0 whatever it shows.
+    """
+    if not path or path.endswith("/"):
+        raise click.UsageError("-o takes the path of a file")
+    if form == "html" or (not form and path.lower().endswith((".html", ".htm"))):
+        from git_evidence.render.report.page import render
+    else:
+        from git_evidence.render.report.comment import render
+    with open_repository() as repo:
+        data = render(gather(repo, revision, max_count)).encode()
+    if path == "-":
+        click.echo(data, nl=False)
+    else:
+        write_whole(Path(path), data)

@@ -1,0 +1,61 @@
+"""Gathers what a report shows of a history."""
+
+import time
+from itertools import islice
+from typing import NamedTuple
+
+from git_evidence.git.repository import Repository
+from git_evidence.model.errors import EvidenceError
+from git_evidence.model.flaky import FlakyTest
+from git_evidence.model.record import timestamp
+from git_evidence.operations.excerpts import Excerpts
+from git_evidence.operations.flaky import flaky_tests
+from git_evidence.operations.gate import Verdict
+from git_evidence.operations.history import Judged, history
+from git_evidence.operations.ledger import Ledger, ledger_of
+from git_evidence.operations.revisions import ends_of
+
+USUAL_COMMITS, MOST_COMMITS = 30, 1000
+
+
+class Report(NamedTuple):
+    name: str  # of the range
+    commits: list[Judged]  # newest first
+    is_cut: bool  # whether the range has older ones
+    flaky: list[FlakyTest] | EvidenceError  # an error if the outcomes of a run are damaged
+    ledgers: list[Ledger]  # of the trees that have a reply
+    excerpts: Excerpts
+    at: str
+
+
+def gather(repo: Repository, revision: str, most: int | None) -> Report:
+    """Unless `most` says otherwise, a range is taken whole, and of a history the newest."""
+    most = most or (MOST_COMMITS if len(ends_of(repo, revision)) > 1 else USUAL_COMMITS)
+    found = list(islice(history(repo, revision), most + 1))
+    commits = found[:most]
+    verdicts = [one.outcome for one in commits if isinstance(one.outcome, Verdict)]
+    branch = repo.ref_named(revision).removeprefix("refs/heads/") if revision == "HEAD" else ""
+    return Report(
+        branch or revision,
+        commits,
+        len(found) > most,
+        _flaky(repo, verdicts),
+        _ledgers(repo, verdicts),
+        Excerpts(repo, (record for verdict in verdicts for record in verdict.note.records)),
+        timestamp(time.time()),
+    )
+
+
+def _flaky(repo: Repository, verdicts: list[Verdict]) -> list[FlakyTest] | EvidenceError:
+    try:
+        return flaky_tests(repo, verdicts)
+    except EvidenceError as error:
+        return error
+
+
+def _ledgers(repo: Repository, verdicts: list[Verdict]) -> list[Ledger]:
+    by_tree: dict[str, Verdict] = {}
+    for verdict in verdicts:
+        if any(r.kind == "reply" and r.subject == verdict.tree for r in verdict.note.records):
+            by_tree.setdefault(verdict.tree, verdict)
+    return [ledger_of(repo, verdict) for verdict in by_tree.values()]

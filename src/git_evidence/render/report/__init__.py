@@ -1,0 +1,1 @@
+"""A history as reviewers see it: a web page, or a comment in Markdown."""
