@@ -13,7 +13,7 @@ LEVELS = [
     {"store", "runner", "formats"},
     {"operations"},
     {"render"},
-    {"cli", "hook", "agents", "__main__"},
+    {"cli", "hook", "gating", "agents", "__main__"},
 ]
 LEVEL = {layer: number for number, layers in enumerate(LEVELS) for layer in layers}
 LIBRARIES = {

@@ -1,9 +1,9 @@
 """Writes many objects through one git for each kind, where importing pygit2 would cost more."""
 
 import os
-import subprocess
-from contextlib import ExitStack, suppress
+from contextlib import ExitStack
 
+from git_evidence.git.child import Child
 from git_evidence.git.command import GitError
 from git_evidence.git.objects import Object
 from git_evidence.git.repository import Repository
@@ -14,7 +14,7 @@ class BatchObjects(ExitStack):
         super().__init__()
         self._repo = repo
         self._git = repo.git._replace(env={**repo.git.env, "GIT_FLUSH": "1"})
-        self._writers: dict[str, subprocess.Popen[bytes]] = {}
+        self._writers: dict[str, Child] = {}
         # Where git keeps its own drafts, so `git gc` removes one that a killed process left.
         draft = os.path.join(repo.object_folders[-1], f"tmp_evidence_{os.urandom(8).hex()}")
         self._file = self.enter_context(open(draft, "xb"))  # noqa: SIM115
@@ -28,12 +28,10 @@ class BatchObjects(ExitStack):
             started = self._git.start("hash-object", "-wt", kind, "--no-filters", "--stdin-paths")
             self._writers[kind] = self.enter_context(started)
         writer = self._writers[kind]
-        assert writer.stdin and writer.stdout
         self._file.seek(0)
         self._file.write(data)
         self._file.truncate()
-        with suppress(BrokenPipeError):
-            os.write(writer.stdin.fileno(), os.fsencode(self._file.name) + b"\n")
+        writer.send(os.fsencode(self._file.name) + b"\n")
         if answer := writer.stdout.readline().strip():
             return answer.decode()
         raise GitError("hash-object", self._writers.pop(kind).communicate()[1])

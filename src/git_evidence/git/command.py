@@ -1,10 +1,10 @@
 """Starts git."""
 
 import os
-import subprocess
 from collections.abc import Mapping
 from typing import BinaryIO, NamedTuple
 
+from git_evidence.git.child import Child
 from git_evidence.model.errors import EvidenceError
 
 
@@ -22,51 +22,51 @@ class Git(NamedTuple):
     env: Mapping[str, str]
     options: tuple[str, ...] = ()
 
-    def start(self, *args: str, stdout: BinaryIO | None = None) -> "subprocess.Popen[bytes]":
+    def start(self, *args: str, stdout: BinaryIO | None = None) -> Child:
+        # A push sends the real objects, so no replacement may stand in for them.
+        argv = ["git", "-C", self.cwd or "", "--no-replace-objects", *self.options, *args]
         try:
-            return subprocess.Popen(
-                # A push sends the real objects, so no replacement may stand in for them.
-                ["git", "--no-replace-objects", *self.options, *args],
-                cwd=self.cwd,
-                env=self.env,
-                stdin=subprocess.PIPE,
-                stdout=stdout or subprocess.PIPE,
-                stderr=subprocess.PIPE,
-            )
-        except FileNotFoundError as error:
-            if error.filename != "git":
-                raise
+            return Child(argv, self.env, stdout.fileno() if stdout else None)
+        except FileNotFoundError:
             raise EvidenceError("git is not on PATH", "install git, or add it to PATH") from None
 
     def run(self, *args: str, stdin: bytes = b"") -> bytes:
         return finish(self.start(*args), args[0], stdin)
 
     def text(self, *args: str, stdin: bytes = b"") -> str:
-        return os.fsdecode(self.run(*args, stdin=stdin)).removesuffix("\n")
+        return text_of(self.start(*args), args[0], stdin)
 
     def attempt(self, *args: str, timeout: float | None) -> tuple[int, str, bytes]:
         """For a command that talks to a remote: its exit code, output and complaints."""
         with self.start(*args) as process:
             try:
                 stdout, stderr = process.communicate(timeout=timeout)
-            except subprocess.TimeoutExpired:
-                process.terminate()
+            except TimeoutError:
                 stdout, stderr = b"", b"the remote did not answer in time"
-        return process.returncode, os.fsdecode(stdout), stderr
+        return process.wait(), os.fsdecode(stdout), stderr
 
     def ask(self, *args: str) -> str | None:
-        """The output of a command whose failure is an answer: none."""
-        try:
-            return self.text(*args)
-        except GitError:
-            return None
+        return answer_of(self.start(*args))
 
 
-def finish(process: "subprocess.Popen[bytes]", command: str, stdin: bytes = b"") -> bytes:
-    stdout, stderr = process.communicate(stdin)
-    if process.returncode:
+def finish(process: Child, command: str, stdin: bytes = b"") -> bytes:
+    with process:
+        stdout, stderr = process.communicate(stdin)
+    if process.wait():
         raise GitError(command, stderr)
     return stdout
+
+
+def text_of(process: Child, command: str, stdin: bytes = b"") -> str:
+    return os.fsdecode(finish(process, command, stdin)).removesuffix("\n")
+
+
+def answer_of(process: Child) -> str | None:
+    """The output of a command whose failure is an answer: none."""
+    try:
+        return text_of(process, "")
+    except GitError:
+        return None
 
 
 def split_z(data: bytes) -> list[str]:

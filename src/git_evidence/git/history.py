@@ -2,7 +2,6 @@
 
 import os
 from collections.abc import Iterable, Iterator, Sequence
-from contextlib import suppress
 from functools import cached_property
 
 from git_evidence.git.command import GitError
@@ -31,15 +30,14 @@ def walk(
     only = (f":(top,literal){path}" for path in paths)
     names = [*tips, *(f"^{known}" for known in without)]
     with repo.git.start("rev-list", *options, *lenient, "--stdin", "--", *only) as process:
-        assert process.stdin and process.stdout and process.stderr
-        with suppress(BrokenPipeError), process.stdin:
-            process.stdin.write(os.fsencode("".join(f"{name}\n" for name in names)))
+        process.send(os.fsencode("".join(f"{name}\n" for name in names)))
+        process.end_input()
         for line in process.stdout:
             ids, _, title = line.decode(errors="replace").rstrip("\n").partition(":")
             commit, tree, *parents = ids.split()
             yield Commit(commit, tree, tuple(parents), title)
         complaint = process.stderr.read()
-    if process.returncode:
+    if process.wait():
         raise GitError("rev-list", complaint)
 
 

@@ -1,7 +1,6 @@
 """Git LFS: which files it keeps, and what its pre-push hook does."""
 
 import os
-import subprocess
 from collections.abc import Iterable, Sequence
 
 from git_evidence.git.command import Git, join_z, split_z
@@ -21,4 +20,6 @@ def has_large_files(repo: Repository) -> bool:
 
 
 def upload_large_files(arguments: Sequence[str], stdin: bytes) -> int:
+    import subprocess
+
     return subprocess.run(["git", "lfs", "pre-push", *arguments], input=stdin).returncode

@@ -1,6 +1,5 @@
 """The narrow interface to git's objects, and the two formats that we read and write."""
 
-import hashlib
 import os
 import re
 from functools import cache
@@ -110,6 +109,8 @@ def object_format(like: str) -> str:
 
 
 def object_id(kind: str, data: bytes, like: str) -> str:
+    import hashlib
+
     header = f"{kind} {len(data)}\0".encode()
     return hashlib.new(object_format(like), header + data).hexdigest()
 

@@ -3,16 +3,18 @@
 import os
 import signal
 from collections.abc import Iterable, Iterator
-from contextlib import suppress
 from itertools import islice
 from typing import TypeVar
 
+from git_evidence.git.child import Child
 from git_evidence.git.command import Git, GitError
 from git_evidence.git.objects import Object
 
 # Ctrl-C goes to the whole process group, and we may live on to record an interrupted run.
 KILLED_WITH_US = (-signal.SIGINT, -signal.SIGTERM, -signal.SIGHUP, -signal.SIGQUIT)
-AT_ONCE = 60  # ids; they fit the smallest pipe, so that asking never waits for an answer to be read
+AT_ONCE = 256  # commits to read ahead for
+# Git answers only after `flush`, so asking for any number of objects never waits for a reader.
+READER = ("cat-file", "--batch-command", "--buffer")
 
 Item = TypeVar("Item")
 
@@ -25,20 +27,20 @@ def in_batches(items: Iterable[Item]) -> Iterator[list[Item]]:
 
 
 class PlumbingObjects:
-    def __init__(self, git: Git) -> None:
+    def __init__(self, git: Git, reader: Child | None = None) -> None:
         self._git = git
-        self._reader = git.start("cat-file", "--batch")
+        self._reader = reader or git.start(*READER)
         self._ahead: dict[str, Object | None] = {}
         self._last: Object | None = None
 
     def read_ahead(self, ids: Iterable[str]) -> None:
         """Asks for objects that are about to be read, without waiting for each in turn."""
-        for batch in in_batches(one for one in dict.fromkeys(ids) if one not in self._ahead):
-            self._ask(batch)
-            for one in batch:
-                if not (answer := self._answer()):
-                    return  # git has died, and the next read finds out why
-                self._ahead[one] = answer[0]
+        if wanted := [one for one in dict.fromkeys(ids) if one not in self._ahead]:
+            self._ask(wanted)
+        for one in wanted:
+            if not (answer := self._answer()):
+                return  # git has died, and the next read finds out why
+            self._ahead[one] = answer[0]
 
     def read(self, name: str) -> Object | None:
         """A commit's note is mostly its tree's too, so the last answer is often the next."""
@@ -52,21 +54,18 @@ class PlumbingObjects:
         self._ask([name])
         if answer := self._answer():
             return answer[0]
-        reader, self._reader = self._reader, self._git.start("cat-file", "--batch")
+        reader, self._reader = self._reader, self._git.start(*READER)
         _, complaint = reader.communicate()
-        if reader.returncode in KILLED_WITH_US:
+        if reader.wait() in KILLED_WITH_US:
             return self._read(name)
         raise GitError("cat-file", complaint, "git fsck")
 
     def _ask(self, names: list[str]) -> None:
-        assert self._reader.stdin
-        with suppress(BrokenPipeError):
-            os.write(self._reader.stdin.fileno(), os.fsencode("\n".join(names)) + b"\n")
+        self._reader.send(os.fsencode("".join(f"contents {name}\n" for name in names) + "flush\n"))
 
     def _answer(self) -> tuple[Object | None] | None:
         """None if git gave none."""
         answers = self._reader.stdout
-        assert answers
         header = answers.readline().split()
         if header[-1:] == [b"missing"]:
             return (None,)
@@ -80,5 +79,4 @@ class PlumbingObjects:
         return self._git.text("hash-object", "-w", "-t", kind, "--stdin", stdin=data)
 
     def close(self) -> None:
-        with self._reader:
-            pass
+        self._reader.wait()

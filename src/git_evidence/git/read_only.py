@@ -24,9 +24,11 @@ from git_evidence.model.record import is_object_id
 
 
 @contextmanager
-def open_repository(cwd: str | None = None) -> Iterator[Repository]:
+def open_repository(
+    cwd: str | None = None, meanwhile: Callable[[], object] = lambda: None
+) -> Iterator[Repository]:
     """For the commands that work, or must see the evidence, where `.git` is read-only."""
-    with Repository(cwd) as repo:
+    with Repository(cwd, None, meanwhile) as repo:
         if not (repo.has_worktree and is_read_only(repo) and os.access(repo.root, os.W_OK)):
             yield repo
             return

@@ -44,10 +44,14 @@ class Remote:
         self._url = url
         self._tracking = f"refs/remotes/{name}/"
         self._name = name
+        self._head = ("symbolic-ref", "--quiet", f"{self._tracking}HEAD")
+
+    def ask_ahead(self) -> None:
+        self._repo.ask_ahead(*self._head)
 
     @cached_property
     def remembered(self) -> DefaultBranch | None:
-        target = self._repo.git.ask("symbolic-ref", "--quiet", f"{self._tracking}HEAD")
+        target = self._repo.ask(*self._head)
         ref = f"refs/heads/{target.removeprefix(self._tracking)}" if target else None
         return DefaultBranch(ref, tip) if ref and (tip := self.fetched(ref)) else None
 

@@ -1,13 +1,14 @@
 """A repository: where its parts are, its settings, and its history."""
 
 import os
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from functools import cached_property, lru_cache
 from typing import NamedTuple, Self
 
-from git_evidence.git.command import Git, GitError, finish, split_z
+from git_evidence.git.child import Child
+from git_evidence.git.command import Git, GitError, answer_of, finish, split_z, text_of
 from git_evidence.git.objects import SUBMODULE, Commit, Object, Objects, read_commit
-from git_evidence.git.plumbing import PlumbingObjects
+from git_evidence.git.plumbing import READER, PlumbingObjects
 from git_evidence.model.errors import EvidenceError
 from git_evidence.model.record import is_object_id
 
@@ -25,16 +26,43 @@ class Change(NamedTuple):
 
 
 class Repository:
-    """The repository that git finds from `cwd` with `env`; by default, from here."""
+    """The repository that git finds from `cwd` with `env`; by default, from here.
 
-    def __init__(self, cwd: str | None = None, env: dict[str, str] | None = None) -> None:
+    `meanwhile` is called while git starts up.
+    """
+
+    #: Where policies are kept once they are parsed. Only the hooks have such a folder.
+    parsed_policies: str | None = None
+
+    def __init__(
+        self,
+        cwd: str | None = None,
+        env: dict[str, str] | None = None,
+        meanwhile: Callable[[], object] = lambda: None,
+    ) -> None:
         found_with = Git(cwd, dict(os.environ) if env is None else env)
+        asking = found_with.start(
+            *("rev-parse", "--is-inside-work-tree", "--path-format=absolute", "--git-dir"),
+            *("--git-common-dir", "--git-path", "index"),
+            *("--local-env-vars", "--show-cdup"),
+        )
+        self._reading_config = found_with.start("config", "-z", "-l")
+        self._asked: dict[tuple[str, ...], Child] = {}
+        reader = found_with.start(*READER)
         try:
-            answer = found_with.text(
-                *("rev-parse", "--is-inside-work-tree", "--path-format=absolute", "--git-dir"),
-                *("--git-common-dir", "--git-path", "index"),
-                *("--local-env-vars", "--show-cdup"),
-            ).split("\n")
+            meanwhile()
+            self._locate(found_with, asking)
+        except BaseException:
+            for started in (asking, self._reading_config, reader):
+                started.wait()
+            raise
+        self.objects = PlumbingObjects(self.git, reader)
+        self._remembered_diff = lru_cache(maxsize=1)(self._diff)
+
+    def _locate(self, found_with: Git, asking: Child) -> None:
+        cwd = found_with.cwd
+        try:
+            answer = text_of(asking, "rev-parse").split("\n")
         except GitError as error:
             if "not a git repository" in error.message:
                 raise EvidenceError("not in a git repository", "git init") from None
@@ -51,16 +79,21 @@ class Repository:
         self.outside_env = {k: v for k, v in found_with.env.items() if k not in rest}
         pinned = {"GIT_DIR": self.git_dir, "GIT_WORK_TREE": self._root} if self._root else {}
         self.git = Git(self._root or cwd, {**found_with.env, **pinned})
-        self.objects = PlumbingObjects(self.git)
-        self._remembered_diff = lru_cache(maxsize=1)(self._diff)
-        self._reading_config = self.git.start("config", "-z", "-l")  # while we do other things
 
     def __enter__(self) -> Self:
         return self
 
     def __exit__(self, *exception: object) -> None:
-        with self._reading_config:
-            self.objects.close()
+        self.objects.close()
+        for started in (self._reading_config, *self._asked.values()):
+            started.wait()
+
+    def ask_ahead(self, *args: str) -> None:
+        """Lets git work on a question, while we do other things, until `ask` wants the answer."""
+        self._asked[args] = self.git.start(*args)
+
+    def ask(self, *args: str) -> str | None:
+        return answer_of(self._asked.pop(args) if args in self._asked else self.git.start(*args))
 
     def reopen(self) -> "Repository":
         """The same repository, with its settings read anew."""

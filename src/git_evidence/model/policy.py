@@ -1,6 +1,5 @@
 """Checks, the gate's settings, and what makes two checks the same."""
 
-import hashlib
 import json
 import posixpath
 import re
@@ -8,6 +7,7 @@ from collections.abc import Mapping, Sequence
 from fnmatch import fnmatchcase
 from typing import TYPE_CHECKING, Any, NamedTuple
 
+from git_evidence.model.digest import sha256_of
 from git_evidence.model.errors import EvidenceError, nearest
 from git_evidence.model.record import Record
 
@@ -126,7 +126,7 @@ class Policy(NamedTuple):
 
 
 def digest_of(value: object) -> str:
-    return hashlib.sha256(_SORTED.encode(value).encode("ascii")).hexdigest()
+    return sha256_of(_SORTED.encode(value).encode("ascii"))
 
 
 def has_its_own_spec(receipt: Record) -> bool:

@@ -23,7 +23,10 @@ class PolicyError(EvidenceError):
 
 
 def parse_policy(data: bytes) -> Policy:
-    document = _load(data)
+    return policy_from(load_policy(data))
+
+
+def policy_from(document: dict[str, Any]) -> Policy:
     _known_keys("", document, ("checks", "gate"))
     checks = _table("checks", document.get("checks", {}), "[checks.tests]")
     gate = _table("gate", document.get("gate", {}), "[gate]")
@@ -41,7 +44,7 @@ def text_of(data: bytes, path: str) -> str:
         raise PolicyError(f"line {line} is not UTF-8", "save the file as UTF-8", path) from None
 
 
-def _load(data: bytes) -> dict[str, Any]:
+def load_policy(data: bytes) -> dict[str, Any]:
     import tomllib
 
     text = text_of(data, POLICY_FILE)

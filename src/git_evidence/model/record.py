@@ -1,12 +1,13 @@
 """A record is one line of JSON, and a note is a set of such lines."""
 
-import hashlib
 import json
 import os
 import time
 from collections.abc import Callable, Iterable, Mapping
 from functools import cached_property
 from typing import Any, NamedTuple
+
+from git_evidence.model.digest import sha256_of
 
 VERSION = 1
 PATHS_KEPT = 20  # in each of a receipt's lists
@@ -23,7 +24,6 @@ class Record:
     def __init__(self, line: bytes, fields: dict[str, Any]) -> None:
         self.line = line
         self.fields = fields
-        self.id = hashlib.sha256(line).hexdigest()
         self.kind = self.text("kind")
         self.subject = self.text("subject")
         self.definition = self.text("definition")
@@ -31,11 +31,15 @@ class Record:
         self.result = self.text("result")
         self.is_aside = fields.get("aside") is True
 
+    @cached_property
+    def id(self) -> str:
+        return sha256_of(self.line)
+
     def __eq__(self, other: object) -> bool:
-        return isinstance(other, Record) and other.id == self.id
+        return isinstance(other, Record) and other.line == self.line
 
     def __hash__(self) -> int:
-        return hash(self.id)
+        return hash(self.line)
 
     def get(self, *path: str) -> object:
         value: object = self.fields

@@ -1,7 +1,6 @@
 """Runs the hook whose place ours took."""
 
 import os
-import subprocess
 from collections.abc import Sequence
 
 from git_evidence.git.lfs import has_large_files, upload_large_files
@@ -29,6 +28,8 @@ def run_earlier_server_hook(shim: str, stdin: bytes) -> int:
 def _run(hook: str, arguments: Sequence[str], stdin: bytes) -> int:
     if not os.access(hook, os.X_OK):
         return 0
+    import subprocess
+
     # Through the shell, which runs a script with no #! line, as git does.
     argv = ["/bin/sh", "-c", 'exec "$0" "$@"', hook, *arguments]
     return subprocess.run(argv, input=stdin).returncode

@@ -67,6 +67,7 @@ class Away:
     def __init__(self, repo: Repository, name: str, url: str, updates: Sequence[Update]) -> None:
         self._repo = repo
         self._remote = Remote(repo, name, url)
+        self._remote.ask_ahead()
         self._name = name
         self._url = url
         self._old = {update.ref: update.old for update in updates}

@@ -17,6 +17,8 @@ from git_evidence.store.notes import Notes
 
 if TYPE_CHECKING:
     from git_evidence.model.policy_change import PolicyChange
+else:  # a field's type in quotes would start Python's compiler, at a twentieth of the hook's time
+    PolicyChange = object
 
 
 class Verdict(NamedTuple):
@@ -26,7 +28,7 @@ class Verdict(NamedTuple):
     checks: list[CheckVerdict]
     note: Note
     trust: Trust
-    change: "PolicyChange | None" = None
+    change: PolicyChange | None = None
     narrowed: Mapping[str | None, str] = {}  # the subjects of the checks that have `inputs`
 
     def subject_of(self, name: str | None) -> str:
@@ -44,7 +46,7 @@ class Verdict(NamedTuple):
         return [r for r in receipts if (r.subject, r.check, r.definition) == own]
 
     @property
-    def unapproved(self) -> "PolicyChange | None":
+    def unapproved(self) -> PolicyChange | None:
         return self.change if self.change and not self.change.approval else None
 
     @property

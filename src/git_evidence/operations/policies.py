@@ -5,12 +5,13 @@ from functools import lru_cache
 from git_evidence.git.objects import Objects, entry_at, is_file, require
 from git_evidence.git.repository import Repository
 from git_evidence.model.policy import POLICY_FILE, Policy
-from git_evidence.model.policy_file import PolicyError, parse_policy
+from git_evidence.model.policy_file import PolicyError, load_policy, policy_from
+from git_evidence.store import parsed
 
 
 def policy_of(repo: Repository, tree: str) -> Policy | None:
     blob = _file(repo.objects, tree, POLICY_FILE)
-    policy = _parse(repo.objects, blob) if blob else None
+    policy = _parse(repo.objects, blob, repo.parsed_policies) if blob else None
     if policy is None or not (path := policy.gate.signers):
         return policy
     if blob := _file(repo.objects, tree, path):
@@ -32,8 +33,13 @@ def _file(objects: Objects, tree: str, path: str) -> str | None:
 
 
 @lru_cache(maxsize=32)
-def _parse(objects: Objects, blob: str) -> Policy:
-    return parse_policy(require(objects, blob).data)
+def _parse(objects: Objects, blob: str, folder: str | None) -> Policy:
+    if folder and (document := parsed.recall(folder, blob)):
+        return policy_from(document)
+    policy = policy_from(document := load_policy(require(objects, blob).data))
+    if folder:
+        parsed.keep(folder, blob, document)
+    return policy
 
 
 @lru_cache(maxsize=32)

@@ -83,6 +83,10 @@ def rejection(error: Rejected) -> list[Line]:
     ]
 
 
+def not_judged(error: Exception) -> list[Line]:
+    return ["evidence: refusing the push: the gate could not judge it", *error_lines(error)]
+
+
 def own_refs_leave(updates: Sequence[Update], mirror: bool, drops_logs: bool) -> list[Line]:
     """For a push that names our refs, as --mirror does."""
     sent = [update.ref for update in updates if update.new]

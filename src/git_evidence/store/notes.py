@@ -1,6 +1,5 @@
 """Records, as lines of the notes in refs/notes/evidence."""
 
-import hashlib
 from collections.abc import Iterable, Iterator, Mapping
 
 from git_evidence.git.objects import FILE, Objects, require
@@ -32,6 +31,8 @@ class Notes:
 
     def search(self, id_prefix: str) -> tuple[Record, ...]:
         """The records whose id starts so."""
+        import hashlib
+
         return parse_note(
             line
             for line in self.all_lines()

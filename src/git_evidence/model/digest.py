@@ -1,0 +1,13 @@
+"""SHA-256 for short texts. Importing `hashlib` loads OpenSSL: a tenth of the hook's time."""
+
+import sys
+
+try:
+    _sha256 = __import__("_sha2" if sys.version_info >= (3, 12) else "_sha256").sha256
+except ImportError:  # a Python that was built without its own
+    from hashlib import sha256 as _sha256
+
+
+def sha256_of(data: bytes) -> str:
+    digest: str = _sha256(data).hexdigest()
+    return digest
