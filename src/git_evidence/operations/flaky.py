@@ -1,31 +1,38 @@
 """Finds the tests that both failed and passed on one tree."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 
 from git_evidence.git.repository import Repository
 from git_evidence.model.flaky import FlakyTest, Run, flaky_among, ranked
 from git_evidence.model.record import Record
+from git_evidence.model.verdict import less_aside
 from git_evidence.operations.gate import Verdict
 from git_evidence.operations.weakened import cases_of
 
 
-def flaky_tests(repo: Repository, verdicts: Iterable[Verdict]) -> list[FlakyTest]:
-    """The worst first. Commits that share a subject count once."""
+def flaky_tests(
+    repo: Repository, verdicts: Iterable[Verdict], checks: Sequence[str] = ()
+) -> list[FlakyTest]:
+    """The worst first. Runs on uncommitted changes to these commits count too."""
+    contested: dict[tuple[str, str], list[Record]] = {}
+    for verdict in verdicts:
+        for key, receipts in _contested(verdict):
+            if not checks or receipts[0].check in checks:
+                contested[key] = max(contested.get(key, []), receipts, key=len)
     return ranked(
         test
-        for receipts in _contested(verdicts)
+        for receipts in contested.values()
         for test in flaky_among([Run(one, cases_of(repo, one)) for one in receipts])
     )
 
 
-def _contested(verdicts: Iterable[Verdict]) -> Iterator[list[Record]]:
+def _contested(verdict: Verdict) -> Iterator[tuple[tuple[str, str], list[Record]]]:
     """The finished runs of a definition on a subject, where there are several and one failed."""
-    seen = set()
-    for verdict in verdicts:
-        for check in (check for check in verdict.checks if check.record):
-            own = [r for r in verdict.receipts_of(check) if r.is_finished]
-            own = [receipt for receipt in own if receipt not in check.untrusted]
-            if len(own) > 1 and any(receipt.result == "fail" for receipt in own):
-                if (key := (own[0].subject, own[0].definition)) not in seen:
-                    yield own
-                seen.add(key)
+    groups: dict[tuple[str, str], list[Record]] = {}
+    for receipt in verdict.note.receipts:
+        groups.setdefault((receipt.subject, receipt.definition), []).append(receipt)
+    for key, receipts in groups.items():
+        if len(receipts) > 1 and any(receipt.result == "fail" for receipt in receipts):
+            own = [r for r in less_aside(receipts) if r.is_finished]
+            if own := [receipt for receipt in own if not verdict.trust.objection(receipt)]:
+                yield key, own

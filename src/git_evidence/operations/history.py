@@ -25,6 +25,11 @@ class Judged(NamedTuple):
     commit: Commit
     outcome: Verdict | EvidenceError  # an error if the commit's policy cannot be read
 
+    @property
+    def has_failed(self) -> bool:
+        checks = self.outcome.checks if isinstance(self.outcome, Verdict) else []
+        return any(check.state == "fail" for check in checks)
+
 
 def history(
     repo: Repository, revision: str = "HEAD", checks: Sequence[str] = ()

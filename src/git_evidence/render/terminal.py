@@ -29,14 +29,19 @@ Line = str | Marked
 def say(lines: Iterable[Line], stream: TextIO | None = None) -> None:
     """To standard error, unless the lines are a command's result."""
     stream = stream or sys.stderr
-    coloured = stream.isatty() and not os.environ.get("NO_COLOR")
-    coloured = coloured and os.environ.get("TERM") != "dumb"
+    coloured = is_coloured(stream)
     for line in lines:
         before, word, after = map(plain, line if isinstance(line, Marked) else (line, "", ""))
-        if coloured and word:
-            word = f"\x1b[{COLOURS.get(word.strip(), RED)}m{word}\x1b[m"
-        stream.write(no_command(f"{before}{word}{after}".rstrip()) + "\n")
+        stream.write(finished(f"{before}{painted(word, coloured)}{after}"))
     stream.flush()
+
+
+def is_coloured(stream: TextIO) -> bool:
+    return stream.isatty() and not os.environ.get("NO_COLOR") and os.environ.get("TERM") != "dumb"
+
+
+def painted(word: str, coloured: bool) -> str:
+    return f"\x1b[{COLOURS.get(word.strip(), RED)}m{word}\x1b[m" if coloured and word else word
 
 
 def plain(text: str, keep: str = "") -> str:
@@ -44,6 +49,10 @@ def plain(text: str, keep: str = "") -> str:
     if text.isprintable():
         return text
     return "".join(c if c.isprintable() or c in keep else ascii(c)[1:-1] for c in text)
+
+
+def finished(line: str) -> str:
+    return no_command(line.rstrip()) + "\n"
 
 
 def no_command(line: str) -> str:

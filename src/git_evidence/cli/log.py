@@ -1,0 +1,64 @@
+import sys
+from itertools import islice
+
+import click
+
+from git_evidence.cli.options import complete_check, complete_revision, json_option
+from git_evidence.cli.pager import page
+from git_evidence.git.read_only import open_repository
+from git_evidence.operations.gate import Verdict
+from git_evidence.operations.history import history
+from git_evidence.render import history as render
+from git_evidence.render.terminal import is_coloured, say
+
+
+@click.command(short_help="Show each check's state, one line for each commit.")
+@click.argument("revision", metavar="[RANGE]", default="HEAD", shell_complete=complete_revision)
+@click.option(
+    "--check",
+    "checks",
+    multiple=True,
+    metavar="NAME",
+    shell_complete=complete_check,
+    help="Show only this check.",
+)
+@click.option("--failed", is_flag=True, help="Show only commits on which a failure stands.")
+@click.option("--flaky", is_flag=True, help="Rank the tests that failed and passed on one tree.")
+@click.option(
+    "-n",
+    "--max-count",
+    type=click.IntRange(0, sys.maxsize),
+    metavar="N",
+    help="Stop after N commits.",
+)
+@json_option
+def log(
+    revision: str,
+    checks: tuple[str, ...],
+    failed: bool,
+    flaky: bool,
+    max_count: int | None,
+    as_json: bool,
+) -> None:
+    """Show the state of each check on the commits of RANGE, by default all up to HEAD.
+
+    Exits 0 whatever they are.
+    """
+    with open_repository() as repo:
+        judged = history(repo, revision, checks)
+        judged = islice((one for one in judged if one.has_failed or not failed), max_count)
+        if flaky:
+            from git_evidence.operations.flaky import flaky_tests
+
+            verdicts = (outcome for _, outcome in judged if isinstance(outcome, Verdict))
+            tests = flaky_tests(repo, verdicts, checks)
+        if as_json:
+            from git_evidence.render.documents import emit
+
+            emit(render.flaky_document(tests) if flaky else render.document(judged))
+        elif not flaky:
+            page(repo, render.lines(judged, is_coloured(sys.stdout)))
+        elif tests:
+            page(repo, render.flaky_lines(tests))
+        else:
+            say(["evidence: no test both failed and passed on one tree"])
