@@ -22,6 +22,7 @@ COMMANDS = {
     "verify": "verify",
     "waive": "waive",
     "show": "look",
+    "log": "log",
     "cat": "cat",
     "report": "report",
     "sync": "sync",

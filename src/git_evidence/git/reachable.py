@@ -105,7 +105,7 @@ def _objects(repo: Repository, tips: Iterable[str], *options: str) -> Iterator[s
             process.stdin.write(_lines(tips))
         yield from (line.decode().rstrip() for line in process.stdout)
         complaint = process.stderr.read()
-    if process.returncode:
+    if process.wait():
         raise GitError("rev-list", complaint, "git fsck")
 
 
