@@ -47,8 +47,8 @@ class Record:
             value = value.get(key) if isinstance(value, dict) else None
         return value
 
-    def text(self, *path: str) -> str:
-        value = self.get(*path)
+    def text(self, key: str, *below: str) -> str:
+        value = self.get(key, *below) if below else self.fields.get(key)
         return value if isinstance(value, str) else ""
 
     def number(self, *path: str) -> float | None:
@@ -158,7 +158,7 @@ def new_record(kind: str, fields: Mapping[str, Any]) -> Record:
 
 def parse_record(line: bytes) -> Record | None:
     try:
-        fields = _DECODER.decode(line.decode("utf-8-sig"))
+        fields = _DECODER.decode(line.decode().removeprefix("\ufeff"))
     except (ValueError, RecursionError):
         return None
     if not isinstance(fields, dict) or fields.get("v") != VERSION:

@@ -50,7 +50,8 @@ class Fanout:
 
     def get(self, key: str) -> list[str]:
         """The files under `key`. A merge can leave one at more than one depth."""
-        return self._ahead.pop(key, None) or self._find([key], lambda trees: None)[key]
+        ahead = self._ahead.get(key)
+        return self._find([key], lambda trees: None)[key] if ahead is None else ahead
 
     def read_ahead(self, keys: Iterable[str], announce: Announce) -> None:
         """Announces, level by level, the objects that a look-up of these keys will read."""
