@@ -16,6 +16,8 @@ A test in any file takes an example from its page, by words that only that block
   exit code. For a block of output alone, there is `.shows(output)`. Either way, the lines must be
   whole lines of the real output, in order, whatever the ids, times, sizes and spacing.
 - `.text` is the block as it stands, such as a policy to commit or JSON to compare.
+
+test_references.py holds what the prose names: commands, options, keys, fields, files and links.
 """
 
 import importlib
@@ -114,11 +116,9 @@ class TestTheReadme:
     @runs("README.md", policy="[checks.lint]", refusal="$ git push")
     def test_a_forgotten_file(self, project, policy, refusal):
         project.write(".evidence.toml", policy.text)
-        project.passes("lint")
-        project.policy(tests=TESTS)
         project.write("fixture.json", "{}")
         project.passes()
-        project.git("commit", "--allow-empty", "-m", "Parse empty input")
+        project.git("commit", "-am", "Parse empty input")
         assert refusal.type(project)[0].refused
 
     @runs("README.md", again="--range")
@@ -208,6 +208,13 @@ class TestThePolicy:
         write_tests(project, test_timeout="__import__('pytest').skip()")
         project.passes()
         shown.shows(project.evidence("status").stdout)
+
+
+@runs("settings.md", settings="git config")
+def test_personal_settings(repo, settings):
+    settings.type(repo)
+    assert repo.receipt("--", "true")["host"]["user"] is None
+    assert repo.push().admitted and not repo.server.lines()
 
 
 class TestTeams:
