@@ -11,6 +11,8 @@ MANIFEST = "installed.json"
 LEFTHOOK_SCRIPT = ".lefthook-local/pre-push/git-evidence"
 #: pre-commit and prek move any other hook here, and run it with git's whole input.
 LEGACY = "pre-push.legacy"
+#: An edit can move these from the second line. Taken for another's, our hook would run itself.
+OUR_WORDS = re.compile(rb"(?m)^# git-evidence: the (pre-push|server's pre-receive) hook\. `git ")
 
 
 class Report(NamedTuple):
@@ -26,7 +28,8 @@ def head_of(hook: Path) -> bytes:
 
 
 def is_ours(hook: Path) -> bool:
-    return head_of(hook).startswith(b"#!/bin/sh\n# git-evidence: ")
+    head = head_of(hook)
+    return head.startswith(b"#!/bin/sh\n# git-evidence: ") or bool(OUR_WORDS.search(head))
 
 
 def is_lefthooks(hook: Path) -> bool:
@@ -51,4 +54,9 @@ def is_displaced(repo: Repository) -> bool:
     """Whether the hook was installed, and something else has since taken its place."""
     if not Path(repo.state_dir, MANIFEST).exists() or is_wired(repo):
         return False
-    return "git-evidence" not in (repo.git.ask("hook", "list", "pre-push") or "")
+    return "git-evidence" not in configured_hooks(repo)
+
+
+def configured_hooks(repo: Repository) -> list[str]:
+    """Those that git 2.54 and later run from their config. A disabled one has a word before it."""
+    return (repo.git.ask("hook", "list", "pre-push") or "").splitlines()
