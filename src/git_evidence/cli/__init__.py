@@ -17,6 +17,7 @@ COMMANDS = {
     "init": "init",
     "install": "install",
     "uninstall": "install",
+    "doctor": "doctor",
     "run": "run",
     "status": "look",
     "verify": "verify",

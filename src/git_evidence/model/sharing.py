@@ -1,7 +1,7 @@
 """Which lines of a note may leave this repository, and under which keys."""
 
 import json
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from itertools import chain
 
 from git_evidence.model.record import is_object_id, parse_note
@@ -23,8 +23,10 @@ def of_commit(
     return places
 
 
-def approvals(key: str, lines: Iterable[bytes]) -> list[bytes]:
+def approvals(key: str, lines: Sequence[bytes]) -> list[bytes]:
     """Those that belong under this key, with their signatures. They tell nothing of a tree."""
+    if not any(b"approval" in line for line in lines):  # as in most notes, which need no parsing
+        return []
     records = parse_note(lines).records
     ids = {r.id for r in records if r.kind == "approval" and r.text("to").startswith(key)}
     return [r.line for r in records if r.id in ids or r.signs in ids]

@@ -33,8 +33,23 @@ def parse_signers(path: str, data: bytes) -> tuple[str, ...]:
 
 def lines_for(signers: Iterable[str], signature: str) -> list[str]:
     """Those whose key the signature mentions. It only spares ssh-keygen the others."""
-    body = _decoded("".join(part for part in signature.split("\n") if "-" not in part))
+    body = _body(signature)
     return [line for line in signers if (key := _decoded(line.rpartition(" ")[2])) and key in body]
+
+
+def key_of(signature: str) -> str:
+    """The public key that made it, as a signers file has it."""
+    key = _first_string(_body(signature)[len("SSHSIG") + 4 :])  # after its version
+    encoded = binascii.b2a_base64(key, newline=False).decode()
+    return f"{_first_string(key).decode('latin-1')} {encoded}"
+
+
+def _body(signature: str) -> bytes:
+    return _decoded("".join(part for part in signature.split("\n") if "-" not in part))
+
+
+def _first_string(data: bytes) -> bytes:
+    return data[4 : 4 + int.from_bytes(data[:4])]
 
 
 def names_in(line: str) -> list[str]:

@@ -1,6 +1,6 @@
 """Personal choices, which are git settings under `evidence.*`."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import TYPE_CHECKING
 
 from git_evidence.git.repository import Repository
@@ -10,14 +10,14 @@ from git_evidence.model.record import HOST_CLASSES
 if TYPE_CHECKING:
     from git_evidence.operations.job import Circumstances
 
-NAMES = ("evidence.hostClass", "evidence.publish", "evidence.identity", "evidence.sign")
+KNOWN_UNREADABLE = "evidence.knownUnreadable"
 
 
 def unknown_settings(repo: Repository) -> list[str]:
     """A mistyped one would publish what its user meant to hide."""
-    known = {name.lower() for name in NAMES}
+    known = {name.lower() for name in READERS}
     return [
-        f"the git setting {key} means nothing; did you mean {nearest(key, NAMES)}?"
+        f"the git setting {key} means nothing; did you mean {nearest(key, READERS)}?"
         for key in repo.config
         if key.startswith("evidence.") and key not in known
     ]
@@ -40,6 +40,27 @@ def choose_host_class(repo: Repository, given: str | None = None) -> str:
 
     chosen = given or _one_of(repo, "evidence.hostClass", HOST_CLASSES)
     return chosen or default_host_class(repo.outside_env)
+
+
+def known_unreadable(repo: Repository) -> int:
+    """How many published unreadable lines `doctor` lets pass."""
+    word = repo.config.get(KNOWN_UNREADABLE.lower(), "").strip() or "0"
+    if not word.isdecimal() or len(word) > 18:
+        raise EvidenceError(
+            f"{KNOWN_UNREADABLE} is '{word}', and must be a number",
+            f"git config {KNOWN_UNREADABLE} 0",
+        )
+    return int(word)
+
+
+#: Each raises if its setting is invalid, with a hint that ends in a valid value.
+READERS: "dict[str, Callable[[Repository], object]]" = {
+    "evidence.hostClass": choose_host_class,
+    "evidence.publish": publishes,
+    "evidence.identity": hides_identity,
+    "evidence.sign": signs,
+    KNOWN_UNREADABLE: known_unreadable,
+}
 
 
 def circumstances_of(repo: Repository, host: str | None, host_class: str | None) -> "Circumstances":

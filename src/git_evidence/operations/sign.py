@@ -58,7 +58,7 @@ def sign_new(repo: Repository, records: Sequence[Record]) -> EvidenceError | Non
 
 
 def _signature(repo: Repository, record: Record) -> Record:
-    key = _key(repo)
+    key = signing_key(repo)
     try:
         signature = ssh_keygen.sign(signing_program(repo), key, record.line)
     except EvidenceError as error:
@@ -69,7 +69,7 @@ def _signature(repo: Repository, record: Record) -> Record:
     return new_record("signature", about | {"signature": signature, "at": timestamp(time.time())})
 
 
-def _key(repo: Repository) -> str:
+def signing_key(repo: Repository) -> str:
     key = repo.config.get("user.signingkey")
     if not key and (command := repo.config.get("gpg.ssh.defaultkeycommand")):
         key = ssh_keygen.default_key(command)

@@ -54,13 +54,14 @@ def transport_to(repo: Repository, name: str) -> Transport:
     return Transport(repo, name, repo.git.ask("remote", "get-url", "--", name) or name)
 
 
+def push_urls(repo: Repository, name: str) -> list[str]:
+    return (repo.git.ask("remote", "get-url", "--push", "--all", "--", name) or name).split("\n")
+
+
 def sync(repo: Repository, given: str | None, scope: Scope) -> Synced:
     name = choose_remote(repo, given)
     source = transport_to(repo, name)
-    targets = []
-    if scope.publish:
-        pushed_to = repo.git.ask("remote", "get-url", "--push", "--all", "--", name) or name
-        targets = pushed_to.split("\n")
+    targets = push_urls(repo, name) if scope.publish else []
     with beside_others(repo), BatchObjects(repo) as objects:
         each = [
             _sync_url(Transport(repo, name, url), objects, scope._replace(publish=url in targets))
@@ -80,16 +81,18 @@ def _sync_url(transport: Transport, objects: Objects, scope: Scope) -> Synced:
         exchange.merge()
     records = stored = 0
     if tips is not None:
-        records = _publish_lines(notes, _choose(transport, notes.tip, tips, scope))
+        ours, theirs = current_notes(transport.repo), Notes(transport.repo.objects, notes.tip)
+        records = _publish_lines(notes, choose(transport, ours, theirs, tips, scope))
         if scope.artifacts:
             stored = _publish_artifacts(objects, artifacts, notes.tip, scope.everything)
     return Synced(transport.label, notes.gained or artifacts.gained, records, stored)
 
 
-def _choose(transport: Transport, at: str | None, tips: dict[str, str], scope: Scope) -> Lines:
-    """It looks only where our notes differ from the remote's, whose tip is `at`."""
-    ours = current_notes(transport.repo)
-    keys = set(ours.fanout.keys_unlike(Fanout.of(transport.repo.objects, at)))
+def choose(
+    transport: Transport, ours: Notes, theirs: Notes, tips: dict[str, str], scope: Scope
+) -> Lines:
+    """What a remote with these refs should have. It looks only where the two notes differ."""
+    keys = set(ours.fanout.keys_unlike(theirs.fanout))
     if scope.everything:
         return {key: ours.lines(key) for key in keys}
     commits = [*scope.commits, *_commits_there(transport, tips, keys)]

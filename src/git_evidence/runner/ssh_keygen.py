@@ -12,20 +12,28 @@ from git_evidence.model.trust import Seal
 
 NAMESPACE = "git-evidence"  # so that a signature on a commit or a file never passes for one of ours
 LITERAL = re.compile(r"key::|(?=ssh-\S+ )")
+PATIENCE = 15  # seconds, when unattended
+
+
+class NoAnswer(EvidenceError):
+    """An agent or a security key may be waiting for its user."""
 
 
 def is_literal(key: str) -> bool:
     return bool(LITERAL.match(key))
 
 
-def sign(program: str, key: str, data: bytes) -> str:
-    """`key` is a path, or a public key itself whose private half is in the agent."""
+def sign(program: str, key: str, data: bytes, unattended: bool = False) -> str:
+    """`key` is a path, or a public key itself whose private half is in the agent.
+
+    Unattended, it cannot ask for a passphrase.
+    """
     with tempfile.TemporaryDirectory() as folder:
         message = _put(folder, "record", data)
         chosen = ["-f", key]
         if literal := LITERAL.match(key):
             chosen = ["-f", _put(folder, "key.pub", os.fsencode(key[literal.end() :])), "-U"]
-        done = _call([program, "-Y", "sign", "-n", NAMESPACE, *chosen, message], None)
+        done = _call([program, "-Y", "sign", "-n", NAMESPACE, *chosen, message], None, unattended)
         if done.returncode or not os.path.exists(f"{message}.sig"):
             said = os.fsdecode(done.stderr).strip().rpartition("\n")[2].strip()
             raise EvidenceError(f"{program}: {said or 'made no signature'}")
@@ -68,9 +76,18 @@ def _put(folder: str, name: str, data: bytes) -> str:
     return path
 
 
-def _call(argv: list[str], stdin: bytes | None) -> "subprocess.CompletedProcess[bytes]":
+def _call(
+    argv: list[str], stdin: bytes | None, unattended: bool = False
+) -> "subprocess.CompletedProcess[bytes]":
     try:
-        return subprocess.run(argv, input=stdin, capture_output=True)
+        if not unattended:
+            return subprocess.run(argv, input=stdin, capture_output=True)
+        env = {**os.environ, "SSH_ASKPASS_REQUIRE": "never"}
+        return subprocess.run(  # a session of its own has no terminal
+            argv, input=b"", capture_output=True, env=env, start_new_session=True, timeout=PATIENCE
+        )
+    except subprocess.TimeoutExpired:
+        raise NoAnswer(f"{argv[0]} did not sign in {PATIENCE} seconds") from None
     except (FileNotFoundError, PermissionError) as error:
         raise EvidenceError(
             f"cannot run {argv[0]}: {error.strerror}",

@@ -27,6 +27,11 @@ def manages_pre_push(repo: Repository) -> bool:
     return named or is_lefthooks(Path(repo.hooks_dir, "pre-push"))
 
 
+def names_the_standby(repo: Repository) -> bool:
+    local = _find(Path(repo.root), "lefthook-local")
+    return local is not None and b"git-evidence" in head_of(local)
+
+
 def add_standby(repo: Repository, edits: Edits) -> list[str]:
     """Gives warnings."""
     standby = shims.script("standby")

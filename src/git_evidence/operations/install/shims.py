@@ -5,7 +5,7 @@ import re
 import sys
 import zlib
 from pathlib import Path
-from shlex import quote
+from shlex import quote, shlex
 
 import git_evidence
 
@@ -29,6 +29,14 @@ def filled_in(hook: str, note: str = "") -> bytes:
         b"NOTE": f"\n# {note}" if note else "",
     }
     return re.sub(rb"@([A-Z_]+)@", lambda name: os.fsencode(values[name[1]]), script(hook))
+
+
+def installation_of(hook: Path) -> tuple[str, str]:
+    """The Python and the folder of packages that a hook of any release names."""
+    text = os.fsdecode(hook.read_bytes()).partition("\npython=")[2]
+    words = shlex(text, posix=True)
+    words.whitespace_split = True
+    return words.get_token() or "", (words.get_token() or "").removeprefix("packages=")
 
 
 def is_unedited(hook: Path) -> bool:

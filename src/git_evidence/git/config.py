@@ -1,0 +1,36 @@
+"""Where a setting comes from, and the command that changes it there."""
+
+import os
+from shlex import join
+from typing import NamedTuple
+
+from git_evidence.git.repository import Repository
+
+
+class Setting(NamedTuple):
+    key: str
+    value: str
+    scope: str  # system, global, local, worktree, or command for the environment
+    file: str  # empty for the repository's own
+
+    def changed(self, *arguments: str) -> str:
+        """The `git config` command with these arguments, for the file that has this setting."""
+        if self.scope == "command":
+            return "unset GIT_CONFIG_COUNT GIT_CONFIG_PARAMETERS"
+        return join(["git", "config", *(["--file", self.file] if self.file else []), *arguments])
+
+    @property
+    def unset(self) -> str:
+        return self.changed("--unset-all", self.key)
+
+
+def settings_matching(repo: Repository, pattern: str) -> list[Setting]:
+    """In git's order, so the last of a name is in force."""
+    listed = repo.git.ask("config", "-z", "--show-scope", "--show-origin", "--get-regexp", pattern)
+    words, found = (listed or "").split("\0")[:-1], []
+    for scope, origin, entry in zip(words[::3], words[1::3], words[2::3], strict=True):
+        key, has_value, value = entry.partition("\n")
+        file = os.path.abspath(os.path.join(repo.git.cwd or "", origin.removeprefix("file:")))
+        is_own = file == os.path.join(repo.common_dir, "config")
+        found.append(Setting(key, value if has_value else "true", scope, "" if is_own else file))
+    return found

@@ -1,0 +1,97 @@
+"""Reads every line of the notes and every artifact, one at a time."""
+
+import hashlib
+import os
+from collections.abc import Iterable, Iterator
+from itertools import islice
+from shlex import join
+
+from git_evidence.git.objects import require
+from git_evidence.git.plumbing import in_batches
+from git_evidence.git.reachable import refs_below
+from git_evidence.git.repository import Repository
+from git_evidence.model.diagnosis import Finding, Fine, Problem, Remark
+from git_evidence.model.phrases import count, some
+from git_evidence.model.push import ARTIFACTS_REF, NOTES_REF, TRACKING_REFS
+from git_evidence.model.record import parse_record, split_lines
+from git_evidence.operations.settings import KNOWN_UNREADABLE, known_unreadable
+from git_evidence.store.artifacts import intact_blob
+from git_evidence.store.fanout import Fanout
+from git_evidence.store.squash import shared_history
+
+PRUNE = "git evidence prune --older-than never"
+NAMED = 20  # files in one hint
+
+
+def lines(repo: Repository) -> Iterator[Finding]:
+    total, unreadable = 0, set()
+    for line in _all_lines(repo, NOTES_REF):
+        total += 1
+        if not parse_record(line):
+            unreadable.add(_mark(line))
+    shared = _published(repo, unreadable) if unreadable else set()
+    if own := len(unreadable - shared):
+        cause = f"the notes hold {count(own, 'unreadable line')}, unpublished and never counted"
+        yield Problem(
+            "unreadable", cause, f"{PRUNE} --unreadable", "print and drop what is unpublished"
+        )
+    published = f"the notes hold {count(len(shared), 'unreadable line')}, published for good"
+    if shared and len(shared) > known_unreadable(repo):
+        yield Problem(
+            "unreadable-published",
+            f"{published} and never counted; a newer release may read more",
+            f"git config {KNOWN_UNREADABLE} {len(shared)}",
+            "upgrade git-evidence, or accept that many",
+        )
+    elif shared:
+        yield Remark(f"{published}, as {KNOWN_UNREADABLE} accepts")
+    yield Fine(f"{count(total, 'line')} read")
+
+
+def _all_lines(repo: Repository, at: str) -> Iterator[bytes]:
+    """Git gives a batch of notes in half the time that libgit2 takes."""
+    for blobs in in_batches(Fanout.of(repo.bulk_objects, at).files()):
+        repo.objects.read_ahead(blobs)
+        for blob in blobs:
+            yield from split_lines(require(repo.objects, blob).data)
+
+
+def _published(repo: Repository, marks: set[bytes]) -> set[bytes]:
+    """Those of these lines that `prune` must keep."""
+    if repo.flag("core.bare", False):
+        return marks
+    tracking = refs_below(repo, TRACKING_REFS).items()
+    seen = [tip for ref, tip in tracking if ref.endswith("/evidence")]
+    earlier = shared_history(repo, refs_below(repo, NOTES_REF)[NOTES_REF], seen)
+    tips = {*seen, *(commit.id for commit in earlier)}
+    theirs = (line for tip in tips for line in _all_lines(repo, tip))
+    return marks.intersection(map(_mark, theirs))
+
+
+def _mark(line: bytes) -> bytes:
+    return hashlib.sha256(line).digest()
+
+
+def artifacts(repo: Repository) -> Iterator[Finding]:
+    stored = Fanout.of(repo.bulk_objects, ARTIFACTS_REF)
+    digests = set(stored.keys_unlike(Fanout(stored.objects, None)))
+    if damaged := sorted(digest for digest in digests if not intact_blob(stored, digest)):
+        corrupt = _corrupt_files(repo, (blob for one in damaged for blob in stored.get(one)))
+        yield Problem(
+            "artifact",
+            f"the stored content of {count(len(damaged), 'artifact')} is missing, or does not"
+            f" match its hash: {some([digest[:12] for digest in damaged])}",
+            f"{join(['mv', *corrupt, repo.state_dir])} && {PRUNE}" if corrupt else PRUNE,
+            "drop only that; receipts stay whole",
+        )
+    yield Fine(f"{count(len(digests), 'artifact')} hashed")
+
+
+def _corrupt_files(repo: Repository, blobs: Iterable[str]) -> list[str]:
+    """While such a file is there, git takes its object to be stored, and never writes it anew."""
+    paths = {blob: os.path.join(repo.object_folders[0], blob[:2], blob[2:]) for blob in blobs}
+    loose = (blob for blob, path in paths.items() if os.path.exists(path))
+    corrupt = (
+        blob for blob in islice(loose, NAMED) if repo.git.ask("cat-file", "blob", blob) is None
+    )
+    return [paths[blob] for blob in corrupt] if os.path.isdir(repo.state_dir) else []

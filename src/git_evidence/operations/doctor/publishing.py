@@ -1,0 +1,67 @@
+"""Finds the records that `sync` would publish for the commits that the remote has."""
+
+from collections.abc import Iterator
+from shlex import join
+
+from git_evidence.git.command import GitError
+from git_evidence.git.reachable import refs_below
+from git_evidence.git.remote import ASK_TIMEOUT, usual_remote
+from git_evidence.git.repository import Repository
+from git_evidence.git.transport import Transport
+from git_evidence.model.diagnosis import Finding, Fine, Problem, Remark
+from git_evidence.model.phrases import count
+from git_evidence.model.push import NOTES_REF
+from git_evidence.model.record import parse_record
+from git_evidence.operations.exchange import Exchange
+from git_evidence.operations.settings import publishes
+from git_evidence.operations.sync import Scope, choose, push_urls
+from git_evidence.store.notes import Notes, join_notes
+
+#: Ssh then takes a program that fails for its user, and asks for no passphrase.
+UNATTENDED = {"SSH_ASKPASS": "false", "SSH_ASKPASS_REQUIRE": "force", "GIT_ASKPASS": "false"}
+
+
+def examine(repo: Repository) -> Iterator[Finding]:
+    if not publishes(repo):
+        yield Fine("off")
+        yield Remark("evidence.publish is false, so your evidence stays in this clone")
+    elif not (name := usual_remote(repo)):
+        yield Fine("no remote that a push would go to")
+    elif waiting := max(_unpublished(repo, name, url) for url in push_urls(repo, name)):
+        cause = f"{name} lacks {count(waiting, 'record')} of commits that it has"
+        yield Problem("unpublished", cause, join(["git", "evidence", "sync", name]))
+    else:
+        yield Fine(f"{name} has the evidence for its commits")
+
+
+def _unpublished(repo: Repository, name: str, url: str) -> int:
+    """Tracking refs outlive the remote's branches, and `sync` publishes nothing for those. So they
+    may say that all is well, but only the remote, if it answers, says that something is not.
+    """
+    transport, prefix = Transport(repo, name, url), f"refs/remotes/{name}/"
+    seen = Exchange(transport, repo.objects, NOTES_REF, join_notes).tip
+    tracked = refs_below(repo, prefix).items()
+    remembered = {f"refs/heads/{ref.removeprefix(prefix)}": tip for ref, tip in tracked}
+    remembered.pop("refs/heads/HEAD", None)
+    if not (waiting := _lacking(transport, seen, remembered)):
+        return 0
+    try:
+        with Repository(repo.git.cwd, {**repo.git.env, **UNATTENDED}) as quiet:
+            tips = Transport(quiet, name, url, ASK_TIMEOUT).refs(may_prompt=False).tips
+    except GitError:
+        return waiting
+    theirs = tips.get(NOTES_REF)
+    now = seen if theirs and not repo.objects.read(theirs) else theirs
+    if now == seen and remembered.items() <= tips.items():
+        return waiting
+    return _lacking(transport, now, tips)
+
+
+def _lacking(transport: Transport, at: str | None, tips: dict[str, str]) -> int:
+    objects = transport.repo.bulk_objects
+    theirs = Notes(objects, at)
+    chosen = choose(transport, Notes(objects), theirs, tips, Scope())
+    lines = {line for own in chosen.values() for line in own}
+    for key in (key for key, own in chosen.items() if own):
+        lines.difference_update(theirs.lines(key))
+    return sum(bool(parse_record(line)) for line in lines)
