@@ -45,7 +45,7 @@ def history(
     tips, without = [end], start
     if start and "..." in revision:
         tips, without = (
-            [end, *start],
+            [*start, end],
             (repo.git.ask("merge-base", "--all", *start, end) or "").split(),
         )
     judged = _judge(repo, tips, without, ends[-1])
@@ -66,7 +66,7 @@ def _judge(repo: Repository, tips: list[str], without: list[str], named: str) ->
         for commit in batch:
             try:
                 own = policy_of(repo, commit.tree) or Policy()
-                name = named if commit.id == tips[0] else None
+                name = named if commit.id == tips[-1] else None
                 verdict = judge_as_known(repo, notes, authority, commit, commit.tree, own, name)
             except PolicyError as error:
                 yield Judged(commit, error)
