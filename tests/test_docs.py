@@ -139,14 +139,8 @@ class TestTheReadme:
 
     @runs("README.md", agents="agent install")
     def test_with_models_and_agents(self, faulty, agents):
-        faulty.write(".git/info/exclude", ".claude/\n")
-        install, stamp, ledger, try_, prove = agents.commands
-        install.type(faulty)
-        assert "candidate" in try_.type(faulty).output
-        faulty.write("src/parse.py", f"{MENDED}\n")
-        stamp.type(faulty)
-        assert "candidate" in ledger.type(faulty).output
-        assert "test_empty" in prove.type(faulty).output
+        *_, ledger, proof = agents.type(faulty)
+        assert "candidate" in ledger.stdout and "test_empty" in proof.stdout
 
     @runs("README.md", team="--server")
     def test_in_a_team(self, ahead, team):

@@ -10,7 +10,7 @@ from git_evidence.render.terminal import say, warning
 
 @click.command(short_help="Print a receipt's log or output.")
 @click.argument("receipt_id", metavar="ID")
-@click.argument("name", metavar="[stdout|stderr|PATH]", required=False)
+@click.argument("name", metavar="[stdout|stderr|setup|PATH]", required=False)
 def cat(receipt_id: str, name: str | None) -> None:
     """Print what the receipt ID stored: its standard output, its standard error, or a file. Of
     other records: a reply, a frozen set, or a trial's log or `patch`.

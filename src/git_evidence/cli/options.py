@@ -37,8 +37,8 @@ host_option = click.option("--host", metavar="ALIAS", help="Run on this host, ov
 host_class_option = click.option(
     "--host-class",
     type=click.Choice(HOST_CLASSES, case_sensitive=False),
-    help="What kind of machine runs it. Default: free-server with --host, ci when CI is set,"
-    " otherwise laptop.",
+    help="What kind of machine runs it. Default: free-server with --host, else the git setting"
+    " evidence.hostClass, else ci when CI is set, else laptop.",
 )
 
 

@@ -21,7 +21,9 @@ from git_evidence.render.terminal import say
     help="Publish for this commit too, although the remote may lack it.",
 )
 @click.option("--fetch-only", is_flag=True, help="Publish nothing.")
-@click.option("--artifacts", is_flag=True, help="Move logs, reports and outputs too.")
+@click.option(
+    "--artifacts", is_flag=True, help="Move logs, reports, outputs, replies and patches too."
+)
 @json_option
 def sync(
     remote: str | None,
