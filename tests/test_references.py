@@ -102,9 +102,9 @@ def test_the_policys_keys_are_all_documented_and_no_others():
 def test_the_settings_are_all_documented_and_no_others():
     named = re.compile(r"(?<![\w.-])evidence\.[a-zA-Z]+")
     for text in (PAGES["settings.md"].read_text(), man_page().partition(".SH CONFIG")[2]):
-        assert set(named.findall(text)) == set(settings.NAMES)
+        assert set(named.findall(text)) == set(settings.READERS)
     everywhere = " ".join(span for page in PAGES for span in spans(page))
-    assert set(named.findall(everywhere)) <= set(settings.NAMES)
+    assert set(named.findall(everywhere)) <= set(settings.READERS)
 
 
 def test_the_tables_of_fields_fit_real_documents(counted):
