@@ -101,7 +101,8 @@ def test_wrong_usage_is_an_error_and_leaves_the_earlier_report(plain, args):
 
 def test_a_write_that_fails_halfway_leaves_the_earlier_report(plain):
     earlier = plain.write("out/r.html", "earlier")
-    result = plain.call("sh", "-c", "ulimit -f 4; git evidence report -o out/r.html")
+    limited = "ulimit -f 4; PYTHONDONTWRITEBYTECODE=1 git evidence report -o out/r.html"
+    result = plain.call("sh", "-c", limited)
     assert result.code == 2 and "out/r.html: File too large" in result.stderr, result
     assert list(earlier.parent.iterdir()) == [earlier] and earlier.read_text() == "earlier"
 

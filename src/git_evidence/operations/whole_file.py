@@ -14,10 +14,13 @@ def write_whole(path: Path, data: bytes) -> None:
         return
     real = Path(os.path.realpath(path))
     real.parent.mkdir(parents=True, exist_ok=True)
-    with replacing(real) as draft, draft.open("wb") as file:
-        if real.exists():
-            shutil.copymode(real, draft)  # first, since the data can hold secrets
-        file.write(data)
+    try:
+        with replacing(real) as draft, draft.open("wb") as file:
+            if real.exists():
+                shutil.copymode(real, draft)  # first, since the data can hold secrets
+            file.write(data)
+    except OSError as error:  # it names the draft, or no file at all
+        raise OSError(error.errno, error.strerror, str(path)) from None
 
 
 @contextmanager
