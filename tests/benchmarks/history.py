@@ -1,10 +1,23 @@
 """What a year of receipts costs: in `log`, in the everyday commands, and on disk."""
 
+import os
 from functools import partial
 
-from benchmarks.rig import call, make_repository, medians, prove_all, receipt_on, with_history
+from benchmarks.rig import (
+    call,
+    import_commits,
+    like,
+    make_repository,
+    medians,
+    note_path,
+    prove_all,
+    receipt_on,
+    with_history,
+)
 
-REAL_RUNS = 300
+NOTES = "refs/notes/evidence"
+REAL_RUNS = 200
+LIKE_THEM = 10_000
 REPORTING = """[checks.tests]
 run = 'echo "<testsuite><testcase/></testsuite>" > junit.xml; date +%N; date +%N >&2'
 junit = "junit.xml"
@@ -53,11 +66,23 @@ def time_many_receipts(folder, rounds):
 
 
 def weigh_a_receipt(folder, rounds):
-    """Real runs, each on a commit of its own. All that the notes ref reaches is counted."""
+    """Each is on a commit of its own. The notes' own commits and trees are counted too."""
     repo = with_history(folder, 100, REAL_RUNS, REPORTING)
-    call(repo, "git", "update-ref", "-d", "refs/notes/evidence")
+    call(repo, "git", "update-ref", "-d", NOTES)
     call(repo, "git", "evidence", "run", "--range", "start..main")
-    call(repo, "git", "gc", "-q")
-    size = int(call(repo, "git", "rev-list", "--disk-usage", "--objects", "refs/notes/evidence"))
-    line = len(call(repo, "git", "notes", "--ref=evidence", "show", "main"))
-    print(f"a receipt of {line:,} bytes takes {size / REAL_RUNS:,.0f} bytes, packed")
+    print(f"a receipt among {REAL_RUNS} real ones: {packed(repo) / REAL_RUNS:,.0f} bytes, packed")
+    receipt = receipt_on(repo)
+
+    def another():
+        commit, tree = os.urandom(20).hex(), os.urandom(20).hex()
+        line = like(receipt, commit=commit, tree=tree, subject=tree, outcomes=os.urandom(32).hex())
+        return [(note_path(key), line) for key in (commit, tree)]
+
+    more = (another() for _ in range(LIKE_THEM - REAL_RUNS))
+    import_commits(repo, NOTES, more, f"{NOTES}^0")
+    print(f"a receipt among {LIKE_THEM:,} like them: {packed(repo) / LIKE_THEM:,.0f} bytes, packed")
+
+
+def packed(repo):
+    call(repo, "git", "repack", "-adfq")  # as `git gc` packs loose objects
+    return int(call(repo, "git", "rev-list", "--disk-usage", "--objects", NOTES))
