@@ -116,7 +116,8 @@ class Team(RuleBasedStateMachine):
         (clone := self.clones[who]).git("fetch", "-q")
         if then == "stay":
             return
-        clone.git("stash", "-q", "--include-untracked")
+        clone.git("clean", "-fq")
+        clone.git("reset", "-q", "--hard")
         if then in OTHER:
             clone.git("reset", "-q", "--hard", f"origin/{then}")
         elif clone.call("git", "rebase", "-Xtheirs", "origin/main").code:
@@ -151,6 +152,20 @@ class Team(RuleBasedStateMachine):
         clone.runs |= self.remote.runs
         tips = self.remote.git("rev-parse", "--branches").split()
         self.remote.runs |= clone.runs_for(clone.commits("--remotes", *tips))
+        self.agree_on_the_stores()
+
+    @rule(who=people, edit=edits, gc=flag)
+    def prunes(self, who, edit, gc):
+        """A subject's runs stay if one is published, or a commit or the worktree has it."""
+        self.edit(clone := self.clones[who], edit)
+        clone.must("git", "evidence", "prune", "--older-than=now")
+        if gc:
+            clone.git("gc", "-q", "--prune=now")
+        staying = clone.runs_for(clone.commits("--branches", "--remotes")) | self.remote.runs
+        kept = {*subjects(clone.on_disk()), *(run.subject for run in staying & clone.runs)}
+        dropped = {run for run in clone.runs if run.subject not in kept}
+        clone.runs -= dropped
+        self.met["runs pruned"] += len(dropped)
         self.agree_on_the_stores()
 
     @rule(who=people)
@@ -212,6 +227,12 @@ class Team(RuleBasedStateMachine):
         self.commits(who, None, "all")
         self.pushes(who, False)
 
+    @rule(who=people, edit=edits, passes=flag)
+    def gives_an_attempt_up(self, who, edit, passes):
+        self.runs(who, edit, passes, False, (), False)
+        self.fetches(who, "rebase")
+        self.prunes(who, None, False)
+
     def agree_on_the_stores(self):
         for place in (*self.clones.values(), self.remote):
             assert place.stored() == nonces(place.runs), f"the records of {place.name}"
@@ -235,7 +256,7 @@ def test_the_gate_agrees_with_its_model(tmp_path, switch):
         first.teammate(name).git("remote", "set-url", "origin", "../origin.git")
     met = Counter()
     manner = settings(
-        max_examples=STORIES or 5,
+        max_examples=STORIES or 7,
         stateful_step_count=40 if STORIES else 15,
         phases=[Phase.generate, Phase.shrink] if STORIES else [Phase.generate],
     )
