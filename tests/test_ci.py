@@ -31,7 +31,7 @@ def prove(repo, text):
 
 
 @pytest.fixture
-def topic(signed):
+def topic(each_git, signed):
     """Two proven commits on a pushed branch, and main has moved on."""
     signed.commit(files={"main.txt": ""})
     signed.passes()
@@ -44,7 +44,7 @@ def topic(signed):
 
 
 @pytest.mark.parametrize("base", ["origin/main", "main", "refs/remotes/origin/main", "its id"])
-def test_the_one_line_works_in_a_shallow_checkout_and_leaves_it_shallow(each_git, topic, base):
+def test_the_one_line_works_in_a_shallow_checkout_and_leaves_it_shallow(topic, base):
     ci = checkout(topic, "topic")
     base = topic.git("rev-parse", "main") if base == "its id" else base
     assert ci.verify("--base", base) == 2
