@@ -65,7 +65,9 @@ class Collector:
             problems.append(f"over {MAX_FILES} reports and outputs; declare an archive of them")
             reports, outputs = [], []
         tests = self._count(reports, problems)
-        hashes, artifacts = self._store(list(dict.fromkeys(reports + outputs)), problems)
+        files = list(dict.fromkeys(reports + outputs))
+        with ArtifactWriter(self._repo, len(files)) as writer:
+            hashes, artifacts = self._store(writer, files, problems)
         listed = [{"path": path, "sha256": hashes[path]} for path in outputs if path in hashes]
         return Collected(problems, tests, listed, artifacts)
 
@@ -83,9 +85,8 @@ class Collector:
         return total
 
     def _store(
-        self, files: list[str], problems: list[str]
+        self, writer: ArtifactWriter, files: list[str], problems: list[str]
     ) -> tuple[dict[str, str], list[dict[str, Any]]]:
-        writer = ArtifactWriter(self._repo, len(files))
         artifacts: list[dict[str, Any]] = []
 
         def store(name: str, capture: Capture, executable: bool = False) -> int:

@@ -5,7 +5,6 @@ import sys
 import time
 from typing import Any, NamedTuple
 
-from git_evidence.git.batch import BatchObjects
 from git_evidence.git.refs import beside_others
 from git_evidence.git.repository import Repository
 from git_evidence.model.errors import EvidenceError
@@ -14,7 +13,7 @@ from git_evidence.operations.job import Target
 from git_evidence.operations.secrets import known_variables
 from git_evidence.operations.settings import hides_identity
 from git_evidence.runner.redact import Redactor
-from git_evidence.store.artifacts import store_artifact
+from git_evidence.store.artifacts import ArtifactWriter
 from git_evidence.store.notes import commit_lines
 from git_evidence.store.recent import remember
 
@@ -59,12 +58,13 @@ def file_with_artifact(
 
         told = without_paths(told, repo.root)
     secret = {"secret": True} if given.is_secret or redactor.secrets_in(given.data) else {}
-    with beside_others(repo), BatchObjects(repo) as objects:
-        digest = store_artifact(repo, objects, given.data)
+    with beside_others(repo), ArtifactWriter(repo) as writer:
+        digest = writer.add(given.data)
+        writer.commit()
         entry = {"name": given.name, "sha256": digest, "redacted": False, "capped": False, **secret}
         fields = told | exact | {"artifacts": [entry, *exact.get("artifacts", ())]}
         where = {"subject": target.tree, "commit": commit, "at": timestamp(time.time())}
         record = new_record(kind, fields | where)
-        commit_lines(repo, objects, {key: [record.line] for key in record.places if key})
+        commit_lines(repo, writer.objects, {key: [record.line] for key in record.places if key})
     remember(repo, record)
     return record

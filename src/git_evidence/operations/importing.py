@@ -73,8 +73,7 @@ def import_bundle(repo: Repository, found: Inspection) -> Imported:
     receipt = found.records[0]
     if not (receipt.tree and repo.can_hold(receipt.tree)):
         raise EvidenceError("the bundle is from a repository with another kind of object id")
-    with beside_others(repo):
-        writer = ArtifactWriter(repo, len(receipt.artifacts))
+    with beside_others(repo), ArtifactWriter(repo, len(receipt.artifacts)) as writer:
         for data in found.artifacts.values():
             writer.add(data)
         writer.commit()

@@ -1,7 +1,7 @@
 """Logs, reports and outputs, as blobs addressed by their SHA-256."""
 
 import hashlib
-from contextlib import suppress
+from contextlib import ExitStack, suppress
 
 from git_evidence.git.batch import BatchObjects
 from git_evidence.git.objects import FILE, Objects, require
@@ -10,41 +10,34 @@ from git_evidence.model.errors import EvidenceError
 from git_evidence.model.push import ARTIFACTS_REF
 from git_evidence.store.fanout import Changes, Fanout, commit_changes
 
-FEW = 8  # up to this many, starting git for each object is quicker than importing pygit2
+FEW = 8  # up to this many, writing through git is quicker than importing pygit2
 
 
-class ArtifactWriter:
+class ArtifactWriter(ExitStack):
     """Takes artifacts one at a time, so that only one is in memory, and commits them together."""
 
-    def __init__(self, repo: Repository, expected: int) -> None:
+    def __init__(self, repo: Repository, expected: int = 1) -> None:
+        super().__init__()
         self._repo = repo
-        self._objects = repo.bulk_objects if expected > FEW else repo.objects
         self._blobs: Changes = {}
+        in_bulk = expected > FEW and repo.bulk_objects is not repo.objects
+        #: Open for the record that names them, too.
+        self.objects: Objects = (
+            repo.bulk_objects if in_bulk else self.enter_context(BatchObjects(repo))
+        )
 
     def add(self, data: bytes) -> str:
+        """Gives its hash."""
         digest = hashlib.sha256(data).hexdigest()
         if digest not in self._blobs:
-            self._blobs[digest] = (FILE, self._objects.write("blob", data))
+            self._blobs[digest] = (FILE, self.objects.write("blob", data))
         return digest
 
     def commit(self) -> None:
-        with BatchObjects(self._repo) as few:
-            objects = few if self._objects is self._repo.objects else self._objects
-            _commit(self._repo, objects, self._blobs)
+        def new_ones(fanout: Fanout) -> Changes:
+            return {key: blob for key, blob in self._blobs.items() if fanout.get(key) != [blob[1]]}
 
-
-def store_artifact(repo: Repository, objects: Objects, data: bytes) -> str:
-    """Gives its hash."""
-    digest = hashlib.sha256(data).hexdigest()
-    _commit(repo, objects, {digest: (FILE, objects.write("blob", data))})
-    return digest
-
-
-def _commit(repo: Repository, objects: Objects, blobs: Changes) -> None:
-    def new_ones(fanout: Fanout) -> Changes:
-        return {key: blob for key, blob in blobs.items() if fanout.get(key) != [blob[1]]}
-
-    commit_changes(repo, objects, ARTIFACTS_REF, "Add artifacts", new_ones)
+        commit_changes(self._repo, self.objects, ARTIFACTS_REF, "Add artifacts", new_ones)
 
 
 def intact_blob(artifacts: Fanout, digest: str) -> str | None:
