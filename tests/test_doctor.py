@@ -25,6 +25,7 @@ from harness import (
 )
 from manual import runs
 from test_hook_managers import PRE_COMMIT
+from test_read_only import sandboxed
 
 from git_evidence.model.refspec import written_by
 from git_evidence.operations.install.shims import sealed
@@ -531,7 +532,8 @@ class TestWhatIsStored:
         assert pushed.evidence("cat", receipt).stdout == "the log\n"
 
     def test_what_it_cannot_read_hides_nothing_else(self, pushed):
-        pushed.git("update-ref", NOTES, "HEAD:app.txt")
+        blob = pushed.git("notes", "--ref=evidence", "list", "HEAD")
+        (pushed.path / ".git/objects" / blob[:2] / blob[2:]).unlink()
         result = pushed.evidence("doctor", "--json")
         states = {area["name"]: area["state"] for area in result.json["areas"]}
         assert (result.code, states["notes"], states["artifacts"]) == (2, "unknown", "ok")
@@ -554,11 +556,29 @@ class TestFiling:
             lock.unlink()
             assert doctor.wait() == 0
 
-    def test_a_stale_lock_with_reftable(self, new_git, tmp_path):
+    def test_a_stale_lock_and_a_broken_ref_with_reftable(self, new_git, tmp_path):
         repo = Repo.create(tmp_path / "other", "--ref-format=reftable")
         repo.evidence("install")
         os.utime(repo.write(".git/reftable/tables.list.lock", ""), (0, 0))
         mends(repo, "lock")
+        repo.commit(files={"app.txt": "one"})
+        repo.passes("--", "true")
+        repo.git("update-ref", NOTES, "HEAD:app.txt")
+        mends(repo, "ref-broken")
+        assert repo.verify("HEAD") == 0
+
+    @pytest.mark.parametrize("content", ["", "1" * 40])
+    def test_a_broken_notes_ref_goes_back_to_its_last_good_state(self, pushed, content):
+        pushed.write(f".git/{NOTES}", content)
+        assert pushed.verify("HEAD") != 0
+        mends(pushed, "ref-broken", NOTES)
+        assert pushed.verify("HEAD") == 0
+
+    def test_a_broken_ref_with_no_log_starts_anew(self, pushed):
+        pushed.write(f".git/{ARTIFACTS}", "\0" * 41)
+        mends(pushed, "ref-broken", ARTIFACTS)
+        receipt = pushed.receipt("--", "echo", "again")
+        assert pushed.evidence("cat", receipt["id"]).stdout == "again\n"
 
     def test_a_journal_that_cannot_be_read(self, repo):
         repo.write(".git/evidence/running/folder/file", "")
@@ -579,13 +599,12 @@ class TestFiling:
         assert repo.evidence("show").code == 2
         mends(repo, "outbox", "damaged")
 
-    def test_an_outbox_that_waits_is_filed(self, repo):
-        line = json.dumps({k: v for k, v in repo.receipt("--", "true").items() if k != "id"})
-        repo.git("update-ref", "-d", NOTES)
-        repo.write(".evidence-outbox/running/receipt", f"{line}\n")
-        (repo.path / ".evidence-outbox/made-here").mkdir()
+    def test_an_outbox_that_waits_is_filed_once_that_is_possible(self, repo):
+        assert sandboxed(repo, "run", "--", "true").code == 0
+        inside = sandboxed(repo, "doctor")
+        assert inside.code == 0 and "read-only" in inside.stdout and not repo.lines()
         healthy(repo)
-        assert repo.lines() == {line}
+        assert len(repo.lines()) == 1
 
 
 class TestSettingsAndThePolicy:

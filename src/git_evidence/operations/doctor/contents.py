@@ -49,7 +49,7 @@ def lines(repo: Repository) -> Iterator[Finding]:
 
 
 def _all_lines(repo: Repository, at: str) -> Iterator[bytes]:
-    """Git gives a batch of notes in half the time that libgit2 takes."""
+    """Git unpacks a batch of notes sooner than libgit2 does."""
     for blobs in in_batches(Fanout.of(repo.bulk_objects, at).files()):
         repo.objects.read_ahead(blobs)
         for blob in blobs:

@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from git_evidence.git.config import settings_matching
+from git_evidence.git.remote import remote_names
 from git_evidence.git.repository import Repository
 from git_evidence.model.diagnosis import Finding, Fine, Problem, editing
 from git_evidence.model.errors import EvidenceError
@@ -32,7 +33,8 @@ def is_server(repo: Repository) -> bool:
     if repo.has_worktree or not repo.flag("core.bare", False):
         return False
     has_its_hook = is_ours(Path(repo.common_dir, "hooks", server.HOOK))
-    return has_its_hook or not (_was_installed(repo) or len(repo.worktrees) > 1)
+    is_a_clone_at_work = remote_names(repo) and len(repo.worktrees) > 1
+    return has_its_hook or not (_was_installed(repo) or is_a_clone_at_work)
 
 
 def examine(repo: Repository) -> Iterator[Finding]:

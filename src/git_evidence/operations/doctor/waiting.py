@@ -1,4 +1,4 @@
-"""What keeps records out of the notes: locks, the journal and outboxes.
+"""What keeps records out of the notes: locks, broken refs, the journal and outboxes.
 
 Like every command that reads the notes, it first files what it can.
 """
@@ -17,6 +17,7 @@ from git_evidence.git.repository import Repository
 from git_evidence.model.diagnosis import Finding, Fine, Problem, Remark
 from git_evidence.model.errors import EvidenceError
 from git_evidence.model.push import NOTES_REF, OWN_REFS
+from git_evidence.operations.doctor.refs import broken_refs
 from git_evidence.store.journal import recover
 from git_evidence.store.outbox import settle_outboxes
 
@@ -28,14 +29,15 @@ def examine(repo: Repository) -> Iterator[Finding]:
         names = ", ".join(os.path.relpath(lock, repo.common_dir) for lock in locks)
         cause = f"a git that died left {names}, which keeps new evidence from being filed"
         yield Problem("lock", cause, join(["rm", *map(str, locks)]), "if no other git is running")
+    yield from (broken := list(broken_refs(repo)))
     if is_read_only(repo):
         yield Remark(".git is read-only here, so records wait for a command that can write to it")
-    can_file = not (locks or is_read_only(repo))
+    can_file = not (locks or broken or is_read_only(repo))
     if can_file:
         yield from _journal(repo)
     for root in sorted(with_an_outbox(repo)):
         yield from _outbox(repo, root, can_file)
-    yield Fine("no stale lock, and no record is stuck")
+    yield Fine("no stale lock or broken ref, and no record is stuck")
 
 
 def _stale_locks(repo: Repository) -> list[Path]:
