@@ -7,6 +7,7 @@ git's own config, which git 2.54 and later read in every worktree.
 import re
 from pathlib import Path
 
+from git_evidence.git.excludes import exclude_file
 from git_evidence.git.repository import Repository
 from git_evidence.operations.install import shims
 from git_evidence.operations.install.edits import Edits
@@ -56,7 +57,7 @@ def add_standby(repo: Repository, edits: Edits) -> list[str]:
             continue
         edits.script(root / LEFTHOOK_SCRIPT, standby)
     rules = "".join(f"/{path}\n" for path in sorted(untracked))
-    edits.append(Path(repo.common_dir, "info", "exclude"), rules)
+    edits.append(Path(exclude_file(repo)), rules)
     return warnings
 
 
@@ -76,7 +77,6 @@ def _entry_for(repo: Repository, root: Path, local: Path) -> str | None:
 
 
 def _worktrees(repo: Repository) -> list[Path]:
-    listing = repo.git.text("worktree", "list", "--porcelain").split("\n")
-    named = [line.removeprefix("worktree ") for line in listing if line.startswith("worktree ")]
-    roots = dict.fromkeys(map(Path, [repo.root, *named] if repo.has_worktree else named))
+    own = [repo.root] if repo.has_worktree else []
+    roots = dict.fromkeys(map(Path, [*own, *repo.worktrees]))
     return [root for root in roots if (root / ".git").exists()]
