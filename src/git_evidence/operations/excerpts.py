@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from typing import NamedTuple
 
 from git_evidence.git.repository import Repository
-from git_evidence.model.cases import parse_cases
+from git_evidence.model.cases import FAILING, parse_cases
 from git_evidence.model.errors import EvidenceError
 from git_evidence.model.record import Record, alterations
 from git_evidence.store.artifacts import read_artifact
@@ -51,7 +51,7 @@ class Excerpts:
         if len(listed) >= failed_in(receipt):
             return listed
         cases = parse_cases(self._read(receipt.text("outcomes"))[0])
-        return [case.name for case in cases if case.outcome in ("failure", "error")] or listed
+        return [case.name for case in cases if case.outcome in FAILING] or listed
 
     def _excerpt(self, record: Record, name: str, lines: int, side: str) -> Excerpt:
         entry = record.artifacts.get(name, {})
