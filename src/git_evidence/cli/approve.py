@@ -2,7 +2,12 @@ import sys
 
 import click
 
-from git_evidence.cli.options import agrees, complete_revision, json_option, revision_argument
+from git_evidence.cli.options import (
+    agrees,
+    base_option,
+    json_option,
+    revision_argument,
+)
 from git_evidence.cli.sign import sign_if_asked
 from git_evidence.git.repository import Repository
 from git_evidence.operations import approve as operation
@@ -15,12 +20,7 @@ from git_evidence.render.trust import does_not_count
 
 @click.command(short_help="Approve a commit's change to the policy.")
 @revision_argument
-@click.option(
-    "--base",
-    metavar="REV",
-    shell_complete=complete_revision,
-    help="The commit to compare with. Default: where REV left the remote's default branch.",
-)
+@base_option("The commit to compare with. Default: where REV left the remote's default branch.")
 @click.option("--yes", is_flag=True, help="Do not ask. Needed without a terminal.")
 @json_option
 def approve(rev: str, base: str | None, yes: bool, as_json: bool) -> int:

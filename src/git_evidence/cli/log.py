@@ -3,7 +3,11 @@ from itertools import islice
 
 import click
 
-from git_evidence.cli.options import complete_check, complete_revision, json_option
+from git_evidence.cli.options import (
+    checks_option,
+    complete_revision,
+    json_option,
+)
 from git_evidence.cli.pager import page
 from git_evidence.git.read_only import open_repository
 from git_evidence.operations.gate import Verdict
@@ -14,14 +18,7 @@ from git_evidence.render.terminal import is_coloured, say
 
 @click.command(short_help="Show each check's state, one line for each commit.")
 @click.argument("revision", metavar="[RANGE]", default="HEAD", shell_complete=complete_revision)
-@click.option(
-    "--check",
-    "checks",
-    multiple=True,
-    metavar="NAME",
-    shell_complete=complete_check,
-    help="Show only this check.",
-)
+@checks_option("Show only this check.")
 @click.option("--failed", is_flag=True, help="Show only commits on which a failure stands.")
 @click.option("--flaky", is_flag=True, help="Rank the tests that failed and passed on one tree.")
 @click.option(

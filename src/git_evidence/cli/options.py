@@ -14,6 +14,8 @@ from git_evidence.model.errors import EvidenceError
 from git_evidence.model.policy_file import MAX_TIMEOUT
 from git_evidence.model.record import HOST_CLASSES, MODEL_CHANNELS
 
+Decorator = Callable[[Callable[..., Any]], Callable[..., Any]]
+
 A_FILE = click.Path(exists=True, dir_okay=False)
 GIVEN = click.Path(exists=True, dir_okay=False, allow_dash=True)
 
@@ -120,3 +122,15 @@ def complete_remote(ctx: click.Context, param: click.Parameter, typed: str) -> l
 
 
 revision_argument = click.argument("rev", default="HEAD", shell_complete=complete_revision)
+
+
+def checks_option(help: str) -> Decorator:
+    return click.option(
+        "--check", "checks", multiple=True, metavar="NAME", shell_complete=complete_check, help=help
+    )
+
+
+def base_option(help: str, required: bool = False) -> Decorator:
+    return click.option(
+        "--base", required=required, metavar="REV", shell_complete=complete_revision, help=help
+    )

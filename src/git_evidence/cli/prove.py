@@ -3,7 +3,12 @@ from contextlib import closing
 
 import click
 
-from git_evidence.cli.options import complete_check, complete_revision, json_option, timeout_option
+from git_evidence.cli.options import (
+    base_option,
+    complete_check,
+    json_option,
+    timeout_option,
+)
 from git_evidence.cli.recording import recording
 from git_evidence.operations import prove as operation
 from git_evidence.operations.experiment import Experiments
@@ -17,13 +22,7 @@ from git_evidence.runner.signals import stop_signal
 
 @click.command(short_help="Show that the changed tests fail without the change.")
 @click.argument("name", metavar="[CHECK]", required=False, shell_complete=complete_check)
-@click.option(
-    "--base",
-    required=True,
-    metavar="REV",
-    shell_complete=complete_revision,
-    help="The code before the change.",
-)
+@base_option("The code before the change.", required=True)
 @click.option(
     "--tests", multiple=True, metavar="PATHSPEC", help="The test files. Default: the usual names."
 )

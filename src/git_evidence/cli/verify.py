@@ -4,8 +4,8 @@ import sys
 import click
 
 from git_evidence.cli.options import (
-    complete_check,
-    complete_revision,
+    base_option,
+    checks_option,
     json_option,
     revision_argument,
 )
@@ -18,23 +18,11 @@ from git_evidence.render.terminal import say, warning
 
 @click.command(short_help="Give the verdict on a commit or a range as an exit code.")
 @revision_argument
-@click.option(
-    "--base",
-    metavar="REV",
-    shell_complete=complete_revision,
-    help="The default branch's tip: its gate and signers rule, and a change needs an approval.",
-)
+@base_option("The default branch's tip: its gate and signers rule, and a change needs an approval.")
 @click.option(
     "--fetch", is_flag=True, help="First fetch the evidence, and commits that are missing."
 )
-@click.option(
-    "--check",
-    "checks",
-    multiple=True,
-    metavar="NAME",
-    shell_complete=complete_check,
-    help="Judge only this check.",
-)
+@checks_option("Judge only this check.")
 @json_option
 def verify(rev: str, base: str | None, fetch: bool, checks: tuple[str, ...], as_json: bool) -> int:
     """Exit 0 if the gate admits REV, by default HEAD, and 1 if it refuses.
