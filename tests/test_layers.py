@@ -79,4 +79,4 @@ def test_the_hook_imports_no_library(plain, tested):
     line = f"HEAD {plain.git('rev-parse', 'HEAD')} refs/heads/main {'0' * 40}\n"
     code, *modules = plain.must(sys.executable, "-c", script, stdin=line.encode()).stdout.split()
     assert code == ("0" if tested else "1")
-    assert not {*LIBRARIES, "dataclasses"} & set(modules)
+    assert not {*LIBRARIES, "dataclasses", "subprocess", "hashlib"} & set(modules)

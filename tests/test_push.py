@@ -206,3 +206,20 @@ def test_many_refused_refs_are_counted_not_all_explained(repo):
 def test_input_that_git_would_not_give_refuses(repo):
     result = repo.call(".git/hooks/pre-push", "origin", "url", stdin=b"not four words\n")
     assert result.refused and "not four words" in result.stderr
+
+
+def test_a_policy_that_the_hook_has_read_before_gives_the_same_verdict(repo):
+    """The hook keeps each policy as JSON. Whatever became of that, the blob decides."""
+    repo.commit(
+        files={".evidence.toml": '[checks."é"]\nrun = "true"\nenv = { A = "ü" }\ntimeout = 9'}
+    )
+    assert repo.push().refused
+    repo.passes()
+    (kept,) = (repo.path / ".git/evidence/policies").iterdir()
+    whole = kept.read_bytes()
+    for number, content in enumerate((whole, b"", whole[:-1], b"[]", b"{}", b"\0" * 9)):
+        kept.write_bytes(content)
+        assert repo.push(f"HEAD:refs/heads/{number}").admitted and kept.read_bytes() == whole
+    repo.policy(é="true", another="false")
+    repo.passes("é")
+    assert repo.push().refused

@@ -181,6 +181,17 @@ class TestExcerpts:
 
 
 @pytest.mark.parametrize("form", FORMATS)
+def test_a_reviewer_is_told_of_lost_tests_and_of_a_weaker_policy(counted, form):
+    counted.passes()
+    assert counted.push().admitted and "Before you merge" not in written(counted, form=form)
+    counted.write("cases.xml", report("", "skipped", ""))
+    counted.policy(tests=COPIES_CASES)
+    counted.passes()
+    shown = written(counted, form=form)
+    assert "suite.case1" in shown and "needs an approval" in shown and "lint" in shown
+
+
+@pytest.mark.parametrize("form", FORMATS)
 def test_the_ledger_sets_a_reply_beside_the_run(counted, form):
     counted.commit(files={"cases.xml": report("failure")})
     counted.stamp("\ufeffI rewrote it.\r\nAll tests pass.\r\n" + "More.\n" * 50, "--label", "try 1")

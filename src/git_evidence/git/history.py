@@ -78,7 +78,12 @@ def is_shallow(repo: Repository) -> bool:
 
 def is_pushed(repo: Repository, commit: Commit) -> bool:
     """To any remote, as far as the tracking refs know."""
-    return not repo.git.ask("rev-list", "-1", commit.id, "--not", "--remotes", "--")
+    return not repo.ask(*not_pushed(commit))
+
+
+def not_pushed(commit: Commit) -> tuple[str, ...]:
+    """The question for `is_pushed`."""
+    return "rev-list", "-1", commit.id, "--not", "--remotes", "--"
 
 
 def merge_bases(repo: Repository, one: str, other: str) -> list[Commit]:

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterable
 
 # A new file under one of these is best ignored by the folder's name.
-TOOL_FOLDER = re.compile(r"(?:^|/)(__pycache__|node_modules|\.[\w-]+_cache|\.hypothesis)/")
+TOOL_FOLDER = r"(?:^|/)(__pycache__|node_modules|\.[\w-]+_cache|\.hypothesis)/"
 
 
 def ignore_rules(paths: Iterable[str]) -> list[str]:
@@ -16,6 +16,10 @@ def literally(path: str) -> str:
     return re.sub(r"[*?[\\]", r"\\\g<0>", path)
 
 
+def tool_folder(path: str) -> str | None:
+    found = re.search(TOOL_FOLDER, path)
+    return found[1] if found else None
+
+
 def _rule(path: str) -> str:
-    folder = TOOL_FOLDER.search(path)
-    return f"{folder[1]}/" if folder else f"/{literally(path)}"
+    return f"{folder}/" if (folder := tool_folder(path)) else f"/{literally(path)}"

@@ -116,4 +116,8 @@ class Away:
 
 
 def _reaches(repo: Repository, default: Default, commit: Commit) -> bool:
-    return default.tip is not None and repo.is_ancestor(commit.id, default.tip.id)
+    from git_evidence.git.history import first_parents
+
+    if not (tip := default.tip) or any(tip.id in c.parents for c in first_parents(repo, commit)):
+        return False  # most pushes are a few commits ahead, which takes no walk by git to tell
+    return repo.is_ancestor(commit.id, tip.id)

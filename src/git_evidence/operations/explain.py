@@ -3,6 +3,7 @@
 from collections.abc import Mapping
 from typing import TYPE_CHECKING, NamedTuple
 
+from git_evidence.git.history import not_pushed
 from git_evidence.git.repository import Repository
 from git_evidence.operations.gate import Verdict
 from git_evidence.operations.hints import Hints
@@ -14,6 +15,8 @@ from git_evidence.store.recent import recent_receipts
 if TYPE_CHECKING:
     from git_evidence.model.policy_change import PolicyChange
     from git_evidence.operations.weakened import Weakened
+else:  # as in gate.py
+    PolicyChange = Weakened = object
 
 
 class Explained(NamedTuple):
@@ -21,8 +24,8 @@ class Explained(NamedTuple):
     stale: dict[str | None, Stale]
     hints: list[str]
     of_worktree: bool
-    pending: "PolicyChange | None" = None  # no part of this verdict, but a push would be refused
-    weakened: Mapping[str | None, "Weakened"] = {}
+    pending: PolicyChange | None = None  # no part of this verdict, but a push would be refused
+    weakened: Mapping[str | None, Weakened] = {}
 
 
 def explain(
@@ -30,11 +33,13 @@ def explain(
     notes: Notes,
     verdict: Verdict,
     source: str | None,
-    pending: "PolicyChange | None" = None,
+    pending: PolicyChange | None = None,
     remote: str | None = None,
 ) -> Explained:
     """`source` is how the user named the commit, or None if the verdict is on the worktree."""
     wanting = not verdict.admitted or any(check.state == "missing" for check in verdict.checks)
+    if not verdict.admitted and verdict.commit:
+        repo.ask_ahead(*not_pushed(verdict.commit))
     recent = recent_receipts(repo, notes) if wanting else []
     stale = find_stale(repo, notes, verdict, recent)
     verdict = as_stale(verdict, stale)

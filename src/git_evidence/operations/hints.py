@@ -7,7 +7,7 @@ from shlex import join
 from git_evidence.git.excludes import command_to_ignore, exclude_file
 from git_evidence.git.objects import Commit
 from git_evidence.git.repository import Change, Repository
-from git_evidence.model.leftovers import TOOL_FOLDER, ignore_rules
+from git_evidence.model.leftovers import ignore_rules, tool_folder
 from git_evidence.model.policy import POLICY_FILE, has_its_own_spec
 from git_evidence.model.record import SHORT_ID, Record
 from git_evidence.model.verdict import CheckVerdict
@@ -147,7 +147,7 @@ class Hints:
             return False
         left = any(change.path in receipt.strings("created_paths") for receipt in self._own)
         stray = change.submodule and not self._repo.git.ask("ls-files", "--", change.path)
-        return left or stray or bool(TOOL_FOLDER.search(change.path))
+        return left or stray or bool(tool_folder(change.path))
 
     def _run(self, commit: Commit | None = None) -> str:
         """In the worktree, or in a clean copy of this commit."""

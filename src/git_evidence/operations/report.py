@@ -5,14 +5,15 @@ from itertools import islice
 from typing import NamedTuple
 
 from git_evidence.git.repository import Repository
-from git_evidence.model.errors import EvidenceError
 from git_evidence.model.flaky import FlakyTest
 from git_evidence.model.record import timestamp
 from git_evidence.operations.excerpts import Excerpts
+from git_evidence.operations.explain import Explained
 from git_evidence.operations.flaky import flaky_tests
 from git_evidence.operations.gate import Verdict
 from git_evidence.operations.history import Judged, history
 from git_evidence.operations.ledger import Ledger, ledger_of
+from git_evidence.operations.look import look_at_commit
 from git_evidence.operations.revisions import ends_of
 
 USUAL_COMMITS, MOST_COMMITS = 30, 1000
@@ -22,7 +23,8 @@ class Report(NamedTuple):
     name: str  # of the range
     commits: list[Judged]  # newest first
     is_cut: bool  # whether the range has older ones
-    flaky: list[FlakyTest] | EvidenceError  # an error if the outcomes of a run are damaged
+    newest: Explained | None  # as `show` has it
+    flaky: list[FlakyTest]
     ledgers: list[Ledger]  # of the trees that have a reply
     excerpts: Excerpts
     at: str
@@ -39,18 +41,18 @@ def gather(repo: Repository, revision: str, most: int | None) -> Report:
         branch or revision,
         commits,
         len(found) > most,
-        _flaky(repo, verdicts),
+        _newest(repo, commits),
+        flaky_tests(repo, verdicts),
         _ledgers(repo, verdicts),
         Excerpts(repo, (record for verdict in verdicts for record in verdict.note.records)),
         timestamp(time.time()),
     )
 
 
-def _flaky(repo: Repository, verdicts: list[Verdict]) -> list[FlakyTest] | EvidenceError:
-    try:
-        return flaky_tests(repo, verdicts)
-    except EvidenceError as error:
-        return error
+def _newest(repo: Repository, commits: list[Judged]) -> Explained | None:
+    if not (commits and isinstance(commits[0].outcome, Verdict)):
+        return None
+    return look_at_commit(repo, commits[0].commit.id)
 
 
 def _ledgers(repo: Repository, verdicts: list[Verdict]) -> list[Ledger]:

@@ -1,7 +1,7 @@
 """The words for one record."""
 
 import time
-from datetime import datetime
+from _datetime import datetime  # type: ignore[import-not-found]  # `datetime` slows a refusal
 from shlex import join
 
 from git_evidence.model.phrases import count, some

@@ -103,10 +103,14 @@ def heading(explained: Explained) -> Line:
 
 
 def advice(explained: Explained) -> list[Line]:
-    lines = unreadable(explained.verdict.note)
-    if explained.pending:
-        lines += [warning("a push of this needs an approval"), *_change(explained.pending)]
-    return [*lines, *map(hint, explained.hints)]
+    note = explained.verdict.note
+    return [*unreadable(note), *pending_lines(explained), *map(hint, explained.hints)]
+
+
+def pending_lines(explained: Explained) -> list[Line]:
+    if not explained.pending:
+        return []
+    return [warning("a push of this needs an approval"), *_change(explained.pending)]
 
 
 def unreadable(note: Note) -> list[Line]:

@@ -5,7 +5,6 @@ Whatever a commit, a note or an artifact says is inside a code span or a code bl
 
 from collections.abc import Iterable, Iterator, Sequence
 
-from git_evidence.model.errors import EvidenceError
 from git_evidence.model.phrases import count
 from git_evidence.operations.excerpts import Excerpt, failed_in
 from git_evidence.operations.report import Report
@@ -73,7 +72,10 @@ def _top(report: Report, entries: Sequence[Entry]) -> str:
         newest,
         outline.scope(report),
     )
-    return f"### git-evidence: {outline.headline(entries)}\n\n{' '.join(filter(None, about))}\n"
+    top = f"### git-evidence: {outline.headline(entries)}\n\n{' '.join(filter(None, about))}\n"
+    if concerns := outline.concerns(report):
+        top += "\n**Before you merge the newest:**\n\n" + fenced("\n".join(concerns))
+    return top
 
 
 def _has_more_to_say(entry: Entry) -> bool:
@@ -175,9 +177,7 @@ def _waivers(entries: Sequence[Entry]) -> Iterator[str]:
 
 
 def _flaky(report: Report) -> Iterator[str]:
-    if isinstance(report.flaky, EvidenceError):
-        yield f"They could not be ranked: {_code(report.flaky.message, 200)}\n"
-    elif report.flaky:
+    if report.flaky:
         rows = [
             [
                 _code(test.name, 200) if test.name else "no test was named",

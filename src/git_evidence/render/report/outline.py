@@ -14,13 +14,15 @@ from git_evidence.operations.gate import Verdict
 from git_evidence.operations.history import Judged
 from git_evidence.operations.report import Report
 from git_evidence.render import receipt as words
+from git_evidence.render.report import text
 from git_evidence.render.report.text import when
 from git_evidence.render.terminal import as_text
-from git_evidence.render.verdict import row_of, unreadable
+from git_evidence.render.verdict import pending_lines, row_of, unreadable, weakened_lines
 
 COLUMNS = 12
 CHECKS_SHOWN, RUNS_SHOWN = 50, 5  # of a commit; of a check, and of those that belong to none
 AD_HOC = "(any command)"
+CONCERNS = 20  # lines
 MEANINGS = {
     "pass": "passed on this tree",
     "flaky": "failed, then passed",
@@ -159,6 +161,14 @@ def headline(entries: Sequence[Entry]) -> str:
     unread = f"{states['unreadable']} with an unreadable policy" if states["unreadable"] else ""
     refused = f"{states['refused']} of {commits} refused" if states["refused"] else commits
     return ", ".join(filter(None, (refused, unread)))
+
+
+def concerns(report: Report) -> list[str]:
+    """What no state shows: tests that were lost, and a change of policy that nobody approved."""
+    if not (newest := report.newest):
+        return []
+    lines = [*weakened_lines(newest.weakened.values()), *pending_lines(newest)]
+    return [text.line("".join(line).removeprefix("  "), 200) for line in lines[:CONCERNS]]
 
 
 def scope(report: Report) -> str:

@@ -11,7 +11,6 @@ import jinja2
 from markupsafe import Markup, escape
 
 from git_evidence import __version__
-from git_evidence.model.errors import EvidenceError
 from git_evidence.model.phrases import count, some
 from git_evidence.operations.excerpts import Excerpt, failed_in
 from git_evidence.operations.report import Report
@@ -48,8 +47,8 @@ def render(report: Report) -> str:
         cards={entry.commit.id: card for entry, card in zip(urgent, cards, strict=False)},
         plots=list(plots_of(entries, columns)),
         waivers=list(_waivers(entries)),
-        flaky=[] if isinstance(report.flaky, EvidenceError) else report.flaky,
-        flaky_error=report.flaky.message if isinstance(report.flaky, EvidenceError) else "",
+        flaky=report.flaky,
+        concerns=outline.concerns(report),
         claimed=claimed,
         replies=Room(LEDGER).fill(map(parts.reply, claimed)),
         style=Markup(style),

@@ -1,0 +1,44 @@
+"""How git is started."""
+
+import os
+import signal
+
+import pytest
+
+from git_evidence.git.child import Child
+
+
+def sh(script):
+    return Child(["sh", "-c", script], os.environ)
+
+
+def test_large_input_and_both_outputs_flow_at_once():
+    data = os.urandom(3 << 20)
+    with sh("tee /dev/stderr; exit 3") as child:
+        assert child.communicate(data) == (data, data)
+    assert child.wait() == 3
+
+
+def test_input_that_is_never_read_is_no_error():
+    with sh("echo done") as child:
+        assert child.communicate(bytes(1 << 20)) == (b"done\n", b"")
+        assert child.wait() == 0
+
+
+def test_a_process_that_overruns_is_ended():
+    with sh("exec sleep 600") as child, pytest.raises(TimeoutError):
+        child.communicate(timeout=0.05)
+    assert child.wait() == -signal.SIGTERM
+
+
+def test_no_pipe_of_one_child_leaks_into_the_next():
+    with sh("cat") as first, sh("cat") as second:
+        assert first.communicate(b"one") == (b"one", b"")  # it sees the end of its input
+        assert second.communicate(b"two") == (b"two", b"")
+
+
+def test_the_hook_works_with_its_output_closed(repo):
+    repo.passes("--", "true")
+    line = f"HEAD {repo.git('rev-parse', 'HEAD')} refs/heads/main {'0' * 40}\n"
+    result = repo.call("sh", "-c", ".git/hooks/pre-push origin nowhere >&-", stdin=line.encode())
+    assert result.admitted and "admitting" in result.stderr
