@@ -1,6 +1,5 @@
 """Moves one of our refs to and from a remote, by union and never by force."""
 
-import hashlib
 import os
 import re
 import time
@@ -9,6 +8,7 @@ from collections.abc import Callable
 from git_evidence.git.command import GitError
 from git_evidence.git.objects import Objects, write_commit
 from git_evidence.git.transport import Transport, public
+from git_evidence.model.digest import sha256_of
 from git_evidence.model.errors import EvidenceError
 from git_evidence.model.push import TRACKING_REFS
 from git_evidence.store.fanout import Changes, Fanout
@@ -26,7 +26,7 @@ class Exchange:
         self._objects = objects
         self._ref = ref
         self._join = join
-        remote = hashlib.sha256(os.fsencode(public(transport.url))).hexdigest()[:16]
+        remote = sha256_of(os.fsencode(public(transport.url)))[:16]
         self._tracking = f"{TRACKING_REFS}{remote}/{ref.rpartition('/')[2]}"
         #: Whether anything new has come in.
         self.gained = False
