@@ -187,6 +187,16 @@ class TestTheHook:
         repo.git("config", scope, "core.hooksPath", value)
         turns_the_gate_off(repo, "hook-bypassed", f"in the {scope[2:]} config")
 
+    def test_bypassed_by_a_setting_below_an_include_of_the_users(self, repo):
+        own = "[include]\npath = mine\n[core]\nhooksPath = .githooks\n"
+        repo.write(".git/config", (repo.path / ".git/config").read_text() + own)
+        turns_the_gate_off(repo, "hook-bypassed")
+
+    def test_a_damaged_list_of_what_was_installed(self, repo):
+        repo.write(".git/evidence/installed.json", "")
+        assert repo.evidence("install").code == 2 and unproven_push(repo).refused
+        mends(repo, "hook-manifest")
+
     def test_bypassed_by_the_environment(self, repo):
         env = {"GIT_CONFIG_PARAMETERS": "'core.hooksPath=/dev/null'"}
         assert unproven_push(repo, env=env).admitted

@@ -11,6 +11,7 @@ from git_evidence.git.repository import Repository
 from git_evidence.model.diagnosis import Finding, Fine, Problem, editing
 from git_evidence.model.errors import EvidenceError
 from git_evidence.operations.install import lefthook, server, shims
+from git_evidence.operations.install.edits import Edits
 from git_evidence.operations.install.wiring import (
     LEFTHOOK_SCRIPT,
     LEGACY,
@@ -41,6 +42,11 @@ def examine(repo: Repository) -> Iterator[Finding]:
     if is_server(repo):
         yield _pre_receive(repo)
         return
+    try:
+        Edits(repo).earlier()
+    except EvidenceError as error:
+        cause = f"{error.message}, so the hook can be neither mended nor taken out"
+        yield Problem("hook-manifest", cause, error.hint or INSTALL)
     yield (own := _pre_push(repo))
     fixes = {own.fix} if isinstance(own, Problem) else set()
     for other in _other_worktrees(repo):

@@ -5,6 +5,7 @@ import os
 from contextlib import suppress
 from itertools import count
 from pathlib import Path
+from shlex import quote
 
 from git_evidence.git.repository import Repository
 from git_evidence.model.errors import EvidenceError
@@ -54,17 +55,29 @@ class Edits:
         self._note("config", key, value)
         self._repo.git.run("config", "--local", "--add", key, value)
 
+    def include(self, path: str) -> None:
+        """At the end of the config. Git would add it to an earlier section of that name."""
+        self._note("config", "include.path", path)
+        self._repo.git.run("config", "--local", "new-evidence.path", path)
+        self._repo.git.run("config", "--local", "--rename-section", "new-evidence", "include")
+
+    def earlier(self) -> list[list[str]]:
+        """What an earlier installation noted."""
+        with suppress(ValueError, TypeError):
+            noted = json.loads(self._manifest.read_bytes()) if self._manifest.exists() else []
+            if all(len(one) in (2, 3) and all(isinstance(w, str) for w in one) for one in noted):
+                return list(noted)
+        raise EvidenceError(
+            f"{self._manifest} is damaged",
+            f"rm {quote(str(self._manifest))} && git evidence install",
+        )
+
     def undo_all(self) -> bool:
         """Undoes what an earlier installation noted. False if there was none."""
         if not self._manifest.exists():
             return False
-        try:
-            for kind, *details in reversed(json.loads(self._manifest.read_bytes())):
-                self._undo(kind, *details)
-        except (ValueError, TypeError):
-            raise EvidenceError(
-                f"{self._manifest} is damaged", f"rm {self._manifest}, and try again"
-            ) from None
+        for entry in reversed(self.earlier()):
+            self._undo(*entry)
         self._manifest.unlink()
         with suppress(OSError):
             self._manifest.parent.rmdir()

@@ -49,7 +49,7 @@ def install(repo: Repository, edits: Edits) -> Path:
         for place, name in places.items()
     )
     edits.append(state / "hooks.config", "".join(includes))
-    edits.config("include.path", INCLUDE)
+    edits.include(INCLUDE)
     return folder / "pre-push"
 
 

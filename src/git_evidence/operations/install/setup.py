@@ -82,6 +82,7 @@ def _install(repo: Repository) -> Report:
 
 
 def _undo(repo: Repository) -> tuple[bool, list[str]]:
+    Edits(repo).earlier()  # if that cannot be read, fail while the gate is still on
     # The slot first, so that a hooks folder of our making is empty when its turn comes.
     folders = {Path(repo.common_dir, "hooks").resolve(), Path(repo.hooks_dir)}
     restored = [slot.restore(folder) for folder in folders if _is_own(repo, folder)]
