@@ -12,6 +12,7 @@ import pytest
 from harness import NOTES, SWITCHED, Repo, edit, files_in, forged, sha256, wait_for, writes
 from hypothesis import given
 from hypothesis import strategies as st
+from test_read_only import sandboxed
 
 from git_evidence.git.refs import alone, beside_others
 from git_evidence.git.repository import Repository
@@ -482,6 +483,30 @@ def test_the_next_prune_finishes_what_a_killed_one_began(plain, ref):
     collect(plain)
     assert ids(plain) == {kept["id"]} and not has(plain, lost["tree"]) and not has(plain, note)
     assert not list(plain.path.glob(".git/objects/pack/*.keep"))
+
+
+def test_a_git_that_outlives_a_killed_prune_moves_nothing(plain, switch):
+    abandoned(plain, "true")
+    refs = plain.git("for-each-ref")
+    waits = 'touch "$SWITCH"; while test -e "$SWITCH"; do sleep 0.05; done'
+    plain.write(".git/hooks/reference-transaction", f'#!/bin/sh\nrm "$0"; {waits}\n', True)
+    with plain.start("prune", "--older-than=0") as killed:
+        wait_for(switch.exists)
+        killed.kill()
+    switch.unlink()
+    wait_for(lambda: not (plain.path / f".git/{ARTIFACTS}.lock").exists())
+    assert plain.git("for-each-ref") == refs
+
+
+def test_what_waits_in_an_outbox_is_filed_first(counted):
+    lost = abandoned(counted)
+    assert sandboxed(counted, "run").code == 0
+    assert "read-only" in sandboxed(counted, "prune").stderr
+    dry = counted.evidence("prune", "--dry-run")
+    assert dry.code == 2 and "git evidence status" in dry.stderr
+    assert lost["id"] in prune(counted)["records"]
+    collect(counted)
+    assert counted.verify() == 0 and lost["id"] not in ids(counted)
 
 
 def test_a_stale_lock_is_named(plain):

@@ -4,9 +4,9 @@ import fcntl
 import os
 import time
 from collections.abc import Callable, Iterator
-from contextlib import AbstractContextManager, contextmanager
+from contextlib import AbstractContextManager, contextmanager, suppress
 
-from git_evidence.git.command import GitError
+from git_evidence.git.command import GitError, finish
 from git_evidence.git.objects import Object
 from git_evidence.git.outbox import is_alone, locked
 from git_evidence.git.repository import Repository
@@ -41,14 +41,23 @@ def replace_ref(repo: Repository, ref: str, new: str | None, old: str) -> bool:
     give_up = time.monotonic() + PATIENCE
     while True:
         try:
-            repo.git.run(
-                "update-ref", "-m", "git-evidence", *([ref, new] if new else ["-d", ref]), old
-            )
+            _transact(repo, f"update {ref} {new} {old}" if new else f"delete {ref} {old}")
             return True
         except GitError as error:
             if repo.git.ask("rev-parse", "--verify", "--quiet", ref) != old:
                 return False
             _wait_for_its_lock(repo, ref, error, give_up)
+
+
+def _transact(repo: Repository, update: str) -> None:
+    """In two steps, so that a git which outlives us moves nothing once our lock is gone."""
+    with repo.git.start("update-ref", "-m", "git-evidence", "--stdin") as git:
+        assert git.stdin and git.stdout
+        with suppress(BrokenPipeError):
+            os.write(git.stdin.fileno(), os.fsencode(f"start\n{update}\nprepare\n"))
+        for _ in ("start", "prepare"):
+            git.stdout.readline()
+        finish(git, "update-ref", b"commit\n")
 
 
 def forget_log(repo: Repository, ref: str) -> None:

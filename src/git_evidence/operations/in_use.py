@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator
 from contextlib import suppress
-from tempfile import TemporaryDirectory
 
 from git_evidence.git.history import walk
 from git_evidence.git.outbox import prepare
@@ -17,6 +16,7 @@ from git_evidence.model.pruning import Reach
 from git_evidence.operations.policies import policy_of
 from git_evidence.operations.subjects import subject_of
 from git_evidence.operations.worktree import open_worktree
+from git_evidence.runner.scratch import scratch_folder
 from git_evidence.store.notes import Notes
 from git_evidence.store.recent import recent_receipts
 
@@ -65,7 +65,7 @@ class InUse:
         try:
             with (
                 Repository(checkout.path, self._repo.outside_env) as real,
-                TemporaryDirectory(prefix="git-evidence-") as folder,
+                scratch_folder() as folder,
             ):
                 if real.common_dir != self._repo.common_dir:
                     raise EvidenceError("another repository is in its place")

@@ -4,14 +4,13 @@ Each step leaves a whole store, so the next prune finishes what a killed one beg
 """
 
 import math
-import os
 from collections.abc import Callable, Iterator
 from typing import NamedTuple
 
 from git_evidence.git.draft import Draft
 from git_evidence.git.history import is_shallow
 from git_evidence.git.objects import FILE, TREE
-from git_evidence.git.outbox import OUTBOX, with_an_outbox
+from git_evidence.git.outbox import with_an_outbox
 from git_evidence.git.reachable import refs_below, space_freed
 from git_evidence.git.read_only import is_read_only
 from git_evidence.git.refs import alone, forget_log, replace_ref
@@ -25,7 +24,7 @@ from git_evidence.store.artifacts import intact_blob
 from git_evidence.store.census import Census
 from git_evidence.store.fanout import Changes, Fanout
 from git_evidence.store.journal import unfiled
-from git_evidence.store.outbox import settle_outboxes
+from git_evidence.store.outbox import refuse_unsettled, settle_outboxes
 from git_evidence.store.recent import forget
 from git_evidence.store.snapshots import kept_snapshots
 from git_evidence.store.squash import shared_history, squashed
@@ -55,7 +54,7 @@ def prune(
     repo: Repository,
     request: Request,
     on_waiting: Callable[[], None],
-    on_unreadable: Callable[[tuple[bytes, ...]], None],
+    on_unreadable: Callable[[list[bytes]], None],
 ) -> Pruned:
     """`on_unreadable` gets those lines before they go."""
     if not request.dry_run:
@@ -63,24 +62,15 @@ def prune(
             raise EvidenceError("this repository is read-only here", "git evidence prune --dry-run")
         settle_outboxes(repo, with_an_outbox(repo))
     with alone(repo, on_waiting):
-        _refuse_an_outbox(repo)
-        pruner = _Pruner(repo, request)
+        refuse_unsettled(repo, with_an_outbox(repo))
+        pruner, told = _Pruner(repo, request), set[bytes]()
         for _ in range(TRIES):
             plan = pruner.plan()
-            on_unreadable(plan.pruned.unreadable)
+            on_unreadable([line for line in plan.pruned.unreadable if line not in told])
+            told.update(plan.pruned.unreadable)
             if request.dry_run or pruner.carry_out(plan):
                 return pruner.with_earlier_tries(plan.pruned)
     raise EvidenceError("other commands keep changing the evidence", "git evidence prune")
-
-
-def _refuse_an_outbox(repo: Repository) -> None:
-    """It builds on the history that would be cut."""
-    for root in with_an_outbox(repo):
-        if os.path.isdir(os.path.join(root, OUTBOX, "refs")):
-            raise EvidenceError(
-                f"evidence waits in {os.path.join(root, OUTBOX)}",
-                "file it, once no sandbox is using it: git evidence status",
-            )
 
 
 class _Plan(NamedTuple):

@@ -5,7 +5,7 @@ import os
 
 from git_evidence.git.batch import BatchObjects
 from git_evidence.git.objects import has_tree
-from git_evidence.git.outbox import OUTBOX, is_alone, is_ours, locked, outbox_of, remove
+from git_evidence.git.outbox import OUTBOX, is_alone, is_empty, is_ours, locked, outbox_of, remove
 from git_evidence.git.read_only import WithOutbox, is_read_only
 from git_evidence.git.refs import beside_others
 from git_evidence.git.repository import Repository
@@ -29,6 +29,17 @@ def settle_outboxes(repo: Repository, roots: list[str]) -> None:
         for root in roots:
             with beside_others(repo), _worktree_at(repo, root) as own:
                 _file_outbox(own)
+
+
+def refuse_unsettled(repo: Repository, roots: list[str]) -> None:
+    """For what would cut the history that an outbox builds on."""
+    for root in roots:
+        with _worktree_at(repo, root) as own:
+            if is_ours(own) and not is_empty(outbox_of(own)):
+                raise EvidenceError(
+                    f"evidence waits in {outbox_of(own)}",
+                    "file it, once no sandbox is using it: git evidence status",
+                )
 
 
 def _worktree_at(repo: Repository, root: str) -> Repository:
