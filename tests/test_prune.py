@@ -406,9 +406,11 @@ def test_a_check_that_is_running_does_not_hold_it_up_and_loses_nothing(plain, sw
     with plain.start("run", "--json", "--", *waits) as run:
         wait_for(switch.exists)
         plain.git("checkout", ".")
-        done = prune(plain)
-        collect(plain)
-        switch.unlink()
+        try:
+            done = prune(plain)
+            collect(plain)
+        finally:
+            switch.unlink()
         (receipt,) = json.loads(run.communicate()[0])["receipts"]
     assert receipt["stdout_sha256"] in done["artifacts"]
     assert has(plain, receipt["tree"]) and plain.evidence("cat", receipt["id"]).stdout == "log\n"
@@ -519,7 +521,9 @@ def test_a_stale_lock_is_named(plain):
 
 
 TREES = st.sampled_from("abcd")
-LINES = st.builds(Facts, TREES, TREES, time=st.integers(0, 2), needs=st.tuples(TREES))
+LINES = st.tuples(TREES, TREES, st.integers(0, 2), st.tuples(TREES)).map(
+    lambda drawn: Facts(drawn[0], drawn[1], time=drawn[2], needs=drawn[3])
+)
 
 
 @given(st.dictionaries(st.sampled_from("abcdefgh"), LINES), st.sets(TREES), st.sets(TREES))

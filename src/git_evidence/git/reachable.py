@@ -2,7 +2,6 @@
 
 import os
 from collections.abc import Iterable, Iterator
-from contextlib import suppress
 from itertools import pairwise
 from typing import NamedTuple
 
@@ -100,9 +99,8 @@ def _objects(repo: Repository, tips: Iterable[str], *options: str) -> Iterator[s
     lenient = ("--missing=allow-any", "--ignore-missing")
     listing = ("rev-list", "--objects", "--no-object-names", *lenient, *options, "--stdin")
     with repo.git.start(*listing) as process:
-        assert process.stdin and process.stdout and process.stderr
-        with suppress(BrokenPipeError), process.stdin:
-            process.stdin.write(_lines(tips))
+        process.send(_lines(tips))
+        process.end_input()
         yield from (line.decode().rstrip() for line in process.stdout)
         complaint = process.stderr.read()
     if process.wait():

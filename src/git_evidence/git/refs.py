@@ -4,7 +4,7 @@ import fcntl
 import os
 import time
 from collections.abc import Callable, Iterator
-from contextlib import AbstractContextManager, contextmanager, suppress
+from contextlib import AbstractContextManager, contextmanager
 
 from git_evidence.git.command import GitError, finish
 from git_evidence.git.objects import Object
@@ -52,9 +52,7 @@ def replace_ref(repo: Repository, ref: str, new: str | None, old: str) -> bool:
 def _transact(repo: Repository, update: str) -> None:
     """In two steps, so that a git which outlives us moves nothing once our lock is gone."""
     with repo.git.start("update-ref", "-m", "git-evidence", "--stdin") as git:
-        assert git.stdin and git.stdout
-        with suppress(BrokenPipeError):
-            os.write(git.stdin.fileno(), os.fsencode(f"start\n{update}\nprepare\n"))
+        git.send(os.fsencode(f"start\n{update}\nprepare\n"))
         for _ in ("start", "prepare"):
             git.stdout.readline()
         finish(git, "update-ref", b"commit\n")
