@@ -49,7 +49,10 @@ def _answer(agent: str, event: events.Event) -> dict[str, object] | None:
     if event.kind is None:
         return None
     from git_evidence.git.read_only import open_repository
+    from git_evidence.model.paths import is_text
 
+    if not is_text(event.cwd or ""):
+        raise EvidenceError("the event names a folder that cannot be")
     with open_repository(event.cwd) as repo:  # git starts up during the next import
         from git_evidence.operations.turn import open_turn
 

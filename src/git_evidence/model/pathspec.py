@@ -7,14 +7,17 @@ cost more in a large tree, and must get the same subject under every git and env
 import posixpath
 import re
 from fnmatch import fnmatchcase
+from functools import lru_cache
 from typing import NamedTuple
 
 MAGIC = ("top", "exclude", "literal", "glob", "icase")
 SHORT_MAGIC = {"/": "top", "!": "exclude", "^": "exclude"}
 PARTS = re.compile(r"(?s)(?::\(([^)]*)\)|:([/!^]*):?)?(.*)")
 WILDCARD = re.compile(rb"[*?[\\]")
-#: Where git's wildcards are spelt otherwise than fnmatch's: an escape, and a negated set.
-DIALECT = re.compile(rb"(?s)\\(.)|\[[!^](\]?[^]]*\])|\[\]?[^]]*\]")
+#: Where git's wildcards differ from fnmatch's: an escape, and a set. Either may lack its end.
+DIALECT = re.compile(rb"(?s)\\(?P<escaped>.?)|\[(?P<not>[!^]?+)(?P<set>\]?+[^]]*+)(?P<end>\]?)")
+MEMBER = re.compile(rb"(?s)(.)(?:-(.))?")
+NOTHING = b"\0"  # no name holds it
 
 
 class Pathspec(NamedTuple):
@@ -42,7 +45,7 @@ class Pathspec(NamedTuple):
         if self.fixed == len(self.path) or not name.startswith(self.path[: self.fixed]):
             return False
         start = self.path.rfind(b"/", 0, self.fixed) + 1
-        name, pattern = name[start:], DIALECT.sub(_for_fnmatch, self.path[start:])
+        name, pattern = name[start:], _for_fnmatch(self.path[start:], self.by_folder)
         if self.by_folder:
             return _matches_by_folder(name.split(b"/"), pattern.split(b"/"))
         return fnmatchcase(name, pattern)
@@ -61,7 +64,8 @@ def parse_pathspec(text: str, directory: str = ".") -> Pathspec:
         raise ValueError(f"has the magic '{unknown[0]}', which is not one of {', '.join(MAGIC)}")
     if not text.strip():
         raise ValueError("is empty")
-    if "literal" not in magic and re.search(r"\[:\w+:\]|\[[^]]*\\", rest):
+    sets = (found["set"] or b"" for found in DIALECT.finditer(rest.encode()))
+    if "literal" not in magic and any(map(_is_unusual, sets)):
         raise ValueError("has a class or an escape inside [ ]; list the characters instead")
     base = "." if "top" in magic else directory
     whole = posixpath.normpath(posixpath.join(base, rest))
@@ -87,10 +91,26 @@ def selects(pathspecs: tuple[Pathspec, ...], file: bytes) -> bool:
     return included and not any(one.excludes for one in hits)
 
 
-def _for_fnmatch(found: re.Match[bytes]) -> bytes:
-    if found[1]:
-        return b"[%s]" % found[1] if found[1] in b"*?[" else found[1]
-    return b"[!" + found[2] if found[2] else found[0]
+def _is_unusual(members: bytes) -> bool:
+    return b"\\" in members or (members.endswith(b":") and b"[:" in b"[" + members[:-1])
+
+
+@lru_cache(maxsize=1024)
+def _for_fnmatch(pattern: bytes, by_folder: bool) -> bytes:
+    def respelt(found: re.Match[bytes]) -> bytes:
+        if escaped := found["escaped"]:
+            return b"[%s]" % escaped if escaped in b"*?[" else escaped
+        if not found["end"]:
+            return NOTHING
+        held = set(NOTHING)
+        for first, last in set(MEMBER.findall(found["set"])):
+            held.update(first, range(ord(first), ord(last or first) + 1))  # z-a holds z
+        listed = bytes(sorted(held - set(b"]-/" if by_folder else b"]-")))
+        # Only at the start is ] a member, and only at the end is - one.
+        start, end = (sign * (ord(sign) in held) for sign in (b"]", b"-"))
+        return b"[%s%s%s%s]" % (b"!" * bool(found["not"]), start, listed, end)
+
+    return DIALECT.sub(respelt, pattern)
 
 
 def _matches_by_folder(names: list[bytes], patterns: list[bytes]) -> bool:

@@ -12,6 +12,11 @@ from git_evidence.model.record import HOST_CLASSES, Record
 
 MAX_BYTES = 1 << 20
 MAX_TIMEOUT = 365 * 24 * 3600
+STRING_OR_COMMENT = (
+    r'''(?s)"""(?:[^"\\]|\\.|"(?!""))*+"{0,5}|"(?:[^"\\\n]|\\.)*+"?|'''
+    r"""'''(?:[^']|'(?!''))*+'{0,5}|'[^'\n]*+'?|#[^\n]*+"""
+)
+MAX_KEY_PARTS = 16  # tomllib's time and memory grow with the square of their number
 
 Reader = Callable[[str, Any], Any]
 
@@ -33,10 +38,14 @@ def policy_from(document: dict[str, Any]) -> Policy:
     return Policy(tuple(_check(name, table) for name, table in checks.items()), _gate(gate))
 
 
-def text_of(data: bytes, path: str) -> str:
-    if len(data) > MAX_BYTES:
+def admit_size(path: str, size: int) -> None:
+    if size > MAX_BYTES:
         fix = "move long commands into scripts" if path == POLICY_FILE else "list fewer keys"
         raise PolicyError("is larger than 1 MiB", fix, path)
+
+
+def text_of(data: bytes, path: str) -> str:
+    admit_size(path, len(data))
     try:
         return data.decode("utf-8-sig")
     except UnicodeDecodeError as error:
@@ -48,6 +57,12 @@ def load_policy(data: bytes) -> dict[str, Any]:
     import tomllib
 
     text = text_of(data, POLICY_FILE)
+    if text.count(".") >= MAX_KEY_PARTS and re.search(
+        rf"(?:\.[\w \t-]*+){{{MAX_KEY_PARTS}}}", re.sub(STRING_OR_COMMENT, "", text)
+    ):
+        raise PolicyError(
+            f"has a key of more than {MAX_KEY_PARTS} parts", "put text that holds dots in quotes"
+        )
     try:
         return tomllib.loads(text)
     except (ValueError, RecursionError) as error:

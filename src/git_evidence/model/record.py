@@ -8,14 +8,21 @@ from functools import cached_property
 from typing import Any, NamedTuple
 
 from git_evidence.model.digest import sha256_of
+from git_evidence.model.errors import EvidenceError
 
 VERSION = 1
+MAX_BYTES = 32 << 20  # of a new record; a stored one is read if its note is
+MAX_DEPTH = 64  # of lists and objects; whether a far deeper one can be read depends on the stack
 PATHS_KEPT = 20  # in each of a receipt's lists
 SHORT_ID = 8  # digits of an id that are shown
 RESULTS = ("pass", "fail", "void", "unfinished")
 HOST_CLASSES = ("laptop", "ci", "free-server")
 MODEL_CHANNELS = ("none", "local", "free-model")
 UNSET = "UNSET"  # in place of an id or a hash that is not known
+
+
+class Oversized(EvidenceError):
+    """A record that is not made, since a few like it would fill a note."""
 
 
 class Record:
@@ -153,7 +160,13 @@ class Note(NamedTuple):
 
 def new_record(kind: str, fields: Mapping[str, Any]) -> Record:
     whole = {"v": VERSION, "kind": kind, "nonce": os.urandom(8).hex(), **fields}
-    return Record(json.dumps(whole, separators=(",", ":")).encode("ascii"), whole)
+    if len(line := json.dumps(whole, separators=(",", ":")).encode("ascii")) > MAX_BYTES:
+        largest = max(whole, key=lambda key: len(json.dumps(whole[key])))
+        raise Oversized(
+            f"the record would be larger than {MAX_BYTES >> 20} MiB, mostly by its {largest}",
+            "declare an archive of them" if largest == "outputs" else f"shorten its {largest}",
+        )
+    return Record(line, whole)
 
 
 def parse_record(line: bytes) -> Record | None:
@@ -163,8 +176,20 @@ def parse_record(line: bytes) -> Record | None:
         return None
     if not isinstance(fields, dict) or fields.get("v") != VERSION:
         return None
+    if line.count(b"[") + line.count(b"{") > MAX_DEPTH and nests_too_deep(fields):
+        return None
     record = Record(line, fields)
     return record if _is_whole(record) else None
+
+
+def nests_too_deep(value: object) -> bool:
+    level = [value]
+    for _ in range(MAX_DEPTH):
+        holders = [one for one in level if isinstance(one, dict | list)]
+        level = [x for one in holders for x in (one.values() if isinstance(one, dict) else one)]
+        if not level:
+            return False
+    return any(isinstance(one, dict | list) for one in level)
 
 
 def split_lines(data: bytes) -> list[bytes]:
@@ -205,14 +230,14 @@ def timestamp(seconds: float) -> str:
     return time.strftime("%Y-%m-%dT%H:%M:%SZ", time.gmtime(seconds))
 
 
-def _finite(text: str) -> float:
+def finite(text: str) -> float:
     number = float(text)
     if not abs(number) < float("inf"):
-        raise ValueError(text)
+        raise ValueError(f"{text[:40]} is no number")
     return number
 
 
-_DECODER = json.JSONDecoder(parse_float=_finite, parse_constant=_finite)
+_DECODER = json.JSONDecoder(parse_float=finite, parse_constant=finite)
 
 
 def _is_whole(record: Record) -> bool:

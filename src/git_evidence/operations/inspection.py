@@ -10,7 +10,7 @@ from git_evidence.formats import portable
 from git_evidence.formats.frozen import looks_frozen
 from git_evidence.model.outcome import Tests
 from git_evidence.model.phrases import some
-from git_evidence.model.record import UNSET, Record
+from git_evidence.model.record import MAX_DEPTH, UNSET, Record, finite, nests_too_deep
 from git_evidence.runner.capture import hash_file
 
 MAX_TEXT = 64 << 20  # bytes of a file that is parsed
@@ -48,18 +48,17 @@ class Inspection:
 
     def read_json(self, file: Path) -> dict[str, Any] | None:
         try:
-            document = json.loads(self.read(file), parse_constant=_no_number)
+            document = json.loads(self.read(file), parse_float=finite, parse_constant=finite)
         except (ValueError, RecursionError) as error:
             self.problems.append(f"{file.name} is not JSON: {error}")
             return None
         if not isinstance(document, dict):
             self.problems.append(f"{file.name} is not a JSON object")
             return None
+        if nests_too_deep(document):
+            self.problems.append(f"{file.name} nests deeper than {MAX_DEPTH} levels")
+            return None
         return document
-
-
-def _no_number(word: str) -> None:
-    raise ValueError(f"{word} is no number")
 
 
 def inspect_receipt(path: Path) -> Inspection:

@@ -1,0 +1,52 @@
+"""RECEIPT.json and frozen sets: what is accepted can be written and read again as the same."""
+
+import json
+
+from harness import sha256
+
+from git_evidence.formats.frozen import Frozen, document_of, frozen_from
+from git_evidence.model.errors import EvidenceError
+from git_evidence.model.paths import escapes
+from git_evidence.model.policy import Check
+
+from .tool import call, project
+
+AS_JSON = 0.85
+
+
+def target(folder):
+    repo, receipt = project(folder)
+    (beside := folder / "documents").mkdir()
+    (beside / "out").write_text("output")
+    nine = {
+        **{key: receipt[key] for key in ("started_at", "command", "exit_code", "model_channel")},
+        "cwd": ".",
+        "git_head": receipt["commit"],
+        "host_class": "ci",
+        "output_file": ["out"],
+        "output_sha256": sha256("output").upper(),
+    }
+    spec = Check("t", "make", "src", {"A": "b"}, ("j.xml",), inputs=("a",), timeout=5)
+    frozen = Frozen(spec, {"out": sha256("output")}, ["new"], None, 1, receipt["id"])
+
+    def check(data):
+        (file := beside / "given.json").write_bytes(data)
+        code, found = call(beside, "inspect", file, "--json")
+        assert (code == 0) == (not found["problems"])
+        if found["kind"] == "frozen":
+            _check_frozen(found["fields"])
+        elif code == 0:
+            _, done = call(repo.path, "import", file, "--json")
+            assert call(repo.path, "import", file, "--json")[1]["new"] == 0
+            assert done["receipts"][0]["subject"] == "UNSET"
+
+    return [json.dumps(one).encode() for one in (nine, document_of(frozen))], check
+
+
+def _check_frozen(document):
+    try:
+        frozen = frozen_from(document)
+    except EvidenceError:
+        return
+    assert not any(map(escapes, [*frozen.files, *frozen.new, *frozen.check.products]))
+    assert document_of(frozen_from(document_of(frozen))) == document_of(frozen)
