@@ -3,10 +3,11 @@ import sys
 import click
 
 from git_evidence.cli.options import complete_remote, complete_revision, json_option
+from git_evidence.git.limit import SETTING
 from git_evidence.git.repository import Repository
 from git_evidence.model.phrases import count
 from git_evidence.operations import sync as operation
-from git_evidence.render.terminal import say
+from git_evidence.render.terminal import hint, say, warning
 
 
 @click.command(short_help="Exchange evidence with a remote.")
@@ -44,10 +45,13 @@ def sync(
     with Repository() as repo:
         scope = operation.Scope(not fetch_only, everything, artifacts, list(map(repo.commit, revs)))
         done = operation.sync(repo, remote, scope)
+    if done.left_out:
+        say(warning(f"not published: {cause}") for cause in done.left_out)
+        say([hint(f"if all who read it have the memory, raise {SETTING} here and there")])
     if as_json:
         from git_evidence.render import documents
 
-        documents.emit(done._asdict())
+        documents.emit({key: value for key, value in done._asdict().items() if value != []})
         return
     parts = ["fetched new evidence" if done.fetched else "nothing new to fetch"]
     if not fetch_only:

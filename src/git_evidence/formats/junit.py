@@ -1,6 +1,7 @@
 """Counts the test cases of a JUnit report, whatever its headers claim."""
 
 import codecs
+import os
 import re
 from collections import Counter
 from collections.abc import Callable, Iterator
@@ -12,6 +13,8 @@ from git_evidence.model.outcome import NAMES_KEPT, Tests
 
 CHUNK = 1 << 20
 MAX_DEPTH = 200
+MAX_BYTES = 1 << 30
+MAX_TAG = 32 << 20  # expat holds a tag or a comment whole, and reads it again with each chunk
 
 RANK = {"passed": 0, "skipped": 1, "failure": 2, "error": 3}
 STATUSES = {
@@ -35,19 +38,29 @@ class ReportError(Exception):
     """Says what is wrong, in words that follow the report's name."""
 
 
+class ReportTooLarge(ReportError):
+    """Nothing of it was read."""
+
+
 def looks_like_report(start: bytes) -> bool:
     return b"<testsuite" in start[:4096]
 
 
 def read_report(file: BinaryIO, each: Callable[[Case], None] = lambda case: None) -> Tests:
-    counter = _Counter(each)
+    if file.seek(0, os.SEEK_END) > MAX_BYTES:
+        raise ReportTooLarge(f"is larger than {MAX_BYTES >> 30} GiB; keep logs out of it")
+    file.seek(0)
+    counter, fed, parsed = _Counter(each), 0, 0
     parser = expat.ParserCreate()
     parser.StartElementHandler = counter.open
     parser.EndElementHandler = counter.close
-    parser.EntityDeclHandler = _refuse_entities
+    parser.EntityDeclHandler = parser.AttlistDeclHandler = _refuse_declarations
     try:
         for chunk in _chunks(file):
             parser.Parse(chunk, False)
+            fed, parsed = fed + len(chunk), max(parsed, parser.CurrentByteIndex)
+            if fed - parsed > MAX_TAG:
+                raise ReportError(f"has a tag or a comment of more than {MAX_TAG >> 20} MiB")
         parser.Parse(b"", True)
     except (expat.ExpatError, LookupError, ValueError) as error:
         raise ReportError(f"is truncated or not XML ({error})") from None
@@ -74,8 +87,9 @@ def _chunks(file: BinaryIO) -> Iterator[bytes]:
         yield chunk if wide else CONTROL_REFERENCE.sub(b" ", chunk.translate(None, RAW_CONTROLS))
 
 
-def _refuse_entities(*declaration: object) -> None:
-    raise ReportError("declares XML entities, which no test runner does")
+def _refuse_declarations(*declaration: object) -> None:
+    """Either kind lets a few bytes stand for very many."""
+    raise ReportError("declares XML entities or attributes, which no test runner does")
 
 
 class _Counter:

@@ -5,6 +5,7 @@ from contextlib import ExitStack
 
 from git_evidence.git.child import Child
 from git_evidence.git.command import GitError
+from git_evidence.git.limit import Admit
 from git_evidence.git.objects import Object
 from git_evidence.git.repository import Repository
 
@@ -13,6 +14,7 @@ class BatchObjects(ExitStack):
     def __init__(self, repo: Repository) -> None:
         super().__init__()
         self._repo = repo
+        self.admit = repo.objects.admit
         self._git = repo.git._replace(env={**repo.git.env, "GIT_FLUSH": "1"})
         self._writers: dict[str, Child] = {}
         # Where git keeps its own drafts, so `git gc` removes one that a killed process left.
@@ -20,8 +22,8 @@ class BatchObjects(ExitStack):
         self._file = self.enter_context(open(draft, "xb"))  # noqa: SIM115
         self.callback(os.unlink, draft)
 
-    def read(self, name: str) -> Object | None:
-        return self._repo.objects.read(name)
+    def read(self, name: str, admit: Admit | None = None) -> Object | None:
+        return self._repo.objects.read(name, admit)
 
     def write(self, kind: str, data: bytes) -> str:
         if kind not in self._writers:

@@ -49,6 +49,10 @@ class Child:
         with suppress(BrokenPipeError):
             self.stdin.close()
 
+    def kill(self) -> None:
+        os.kill(self._pid, signal.SIGKILL)
+        self.wait()
+
     def wait(self) -> int:
         """Closes the pipes. Gives the exit code, or minus the signal that ended it."""
         self.end_input()

@@ -8,6 +8,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
+from git_evidence.git.limit import Admit
 from git_evidence.git.objects import Object, Objects, object_format, object_id
 from git_evidence.git.repository import Repository
 
@@ -21,11 +22,12 @@ class Draft:
     def __init__(self, repo: Repository, below: Objects) -> None:
         self._repo = repo
         self._below = below
+        self.admit = below.admit
         self._like = "0" * repo.id_length
         self.objects: dict[str, Object] = {}
 
-    def read(self, name: str) -> Object | None:
-        return self.objects.get(name) or self._below.read(name)
+    def read(self, name: str, admit: Admit | None = None) -> Object | None:
+        return self.objects.get(name) or self._below.read(name, admit)
 
     def write(self, kind: str, data: bytes) -> str:
         name = object_id(kind, data, self._like)

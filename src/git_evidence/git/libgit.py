@@ -3,24 +3,33 @@
 import pygit2
 from pygit2.enums import ObjectType
 
+from git_evidence.git.limit import Admit
 from git_evidence.git.objects import Object
 from git_evidence.model.errors import EvidenceError
+from git_evidence.model.record import is_object_id
 
 
 class LibgitObjects:
-    def __init__(self, repository: pygit2.Repository) -> None:
+    def __init__(self, repository: pygit2.Repository, admit: Admit) -> None:
+        self.admit = admit
         self._repository = repository
 
     @classmethod
-    def open(cls, git_dir: str) -> "LibgitObjects | None":
+    def open(cls, git_dir: str, admit: Admit) -> "LibgitObjects | None":
         """None for a repository that libgit2 cannot open, such as one with reftable."""
         try:
-            return cls(pygit2.Repository(git_dir))
+            return cls(pygit2.Repository(git_dir), admit)
         except (pygit2.GitError, UnicodeError):
             return None
 
-    def read(self, name: str) -> Object | None:
+    def read(self, name: str, admit: Admit | None = None) -> Object | None:
         try:
+            if admit:
+                repository = self._repository
+                target = (
+                    name if is_object_id(name) else repository.references[name].resolve().target
+                )
+                admit(repository.odb.read_header(target)[1])
             found = self._repository.revparse_single(name)
             return Object(str(found.id), found.type_str, found.read_raw())
         except KeyError:

@@ -5,6 +5,7 @@ import re
 from functools import cache
 from typing import NamedTuple, Protocol
 
+from git_evidence.git.limit import Admit
 from git_evidence.model.errors import EvidenceError
 
 TREE = b"40000"
@@ -28,7 +29,10 @@ class Commit(NamedTuple):
 
 
 class Objects(Protocol):
-    def read(self, name: str) -> Object | None:
+    #: The repository's limit for what anyone can push: notes and artifacts.
+    admit: Admit
+
+    def read(self, name: str, admit: Admit | None = None) -> Object | None:
         """The object with this full id, or that this full ref name points to."""
 
     def write(self, kind: str, data: bytes) -> str:
@@ -39,8 +43,8 @@ def is_file(mode: bytes) -> bool:
     return mode.startswith(b"100")
 
 
-def require(objects: Objects, object_id: str) -> Object:
-    found = objects.read(object_id)
+def require(objects: Objects, object_id: str, admit: Admit | None = None) -> Object:
+    found = objects.read(object_id, admit)
     if found is None:
         raise EvidenceError(f"object {object_id} is missing from this repository", "git fsck")
     return found
@@ -64,8 +68,8 @@ def read_commit(objects: Objects, name: str) -> Commit | None:
     return Commit(found.id, lines[0][5:], parents, message.lstrip().partition("\n")[0])
 
 
-def read_tree(objects: Objects, tree_id: str) -> Entries:
-    found = _entry_pattern(len(tree_id)).findall(require(objects, tree_id).data)
+def read_tree(objects: Objects, tree_id: str, admit: Admit | None = None) -> Entries:
+    found = _entry_pattern(len(tree_id)).findall(require(objects, tree_id, admit).data)
     return {name: (mode.lstrip(b"0"), raw_id) for mode, name, raw_id in found}
 
 

@@ -8,7 +8,9 @@ from typing import TypeVar
 
 from git_evidence.git.child import Child
 from git_evidence.git.command import Git, GitError
+from git_evidence.git.limit import Admit, TooLarge
 from git_evidence.git.objects import Object
+from git_evidence.model.errors import EvidenceError
 
 # Ctrl-C goes to the whole process group, and we may live on to record an interrupted run.
 KILLED_WITH_US = (-signal.SIGINT, -signal.SIGTERM, -signal.SIGHUP, -signal.SIGQUIT)
@@ -27,7 +29,8 @@ def in_batches(items: Iterable[Item]) -> Iterator[list[Item]]:
 
 
 class PlumbingObjects:
-    def __init__(self, git: Git, reader: Child | None = None) -> None:
+    def __init__(self, git: Git, admit: Admit, reader: Child | None = None) -> None:
+        self.admit = admit
         self._git = git
         self._reader = reader or git.start(*READER)
         self._ahead: dict[str, Object | None] = {}
@@ -38,39 +41,51 @@ class PlumbingObjects:
         if wanted := [one for one in dict.fromkeys(ids) if one not in self._ahead]:
             self._ask(wanted)
         for one in wanted:
-            if not (answer := self._answer()):
+            try:
+                answer = self._answer(self.admit)
+            except TooLarge:
+                return  # whoever needs that one is told
+            if not answer:
                 return  # git has died, and the next read finds out why
             self._ahead[one] = answer[0]
 
-    def read(self, name: str) -> Object | None:
+    def read(self, name: str, admit: Admit | None = None) -> Object | None:
         """A commit's note is mostly its tree's too, so the last answer is often the next."""
         if not (self._last and self._last.id == name):
-            self._last = self._read(name)
+            self._last = self._ahead.pop(name, None) or self._read(name, admit)
+        if admit and self._last:  # it may have been read under another limit
+            admit(len(self._last.data))
         return self._last
 
-    def _read(self, name: str) -> Object | None:
-        if found := self._ahead.pop(name, None):
-            return found
+    def _read(self, name: str, admit: Admit | None) -> Object | None:
         self._ask([name])
-        if answer := self._answer():
+        if answer := self._answer(admit):
             return answer[0]
         reader, self._reader = self._reader, self._git.start(*READER)
         _, complaint = reader.communicate()
         if reader.wait() in KILLED_WITH_US:
-            return self._read(name)
+            return self._read(name, admit)
         raise GitError("cat-file", complaint, "git fsck")
 
     def _ask(self, names: list[str]) -> None:
         self._reader.send(os.fsencode("".join(f"contents {name}\n" for name in names) + "flush\n"))
 
-    def _answer(self) -> tuple[Object | None] | None:
+    def _answer(self, admit: Admit | None) -> tuple[Object | None] | None:
         """None if git gave none."""
         answers = self._reader.stdout
         header = answers.readline().split()
         if header[-1:] == [b"missing"]:
             return (None,)
         if len(header) == 3:
-            data = answers.read(int(header[2]))
+            size = int(header[2])
+            try:
+                if admit:
+                    admit(size)
+            except EvidenceError:
+                self._reader.kill()  # there is no other way to pass over the content
+                self._reader = self._git.start(*READER)
+                raise
+            data = answers.read(size)
             if answers.read(1):
                 return (Object(header[0].decode(), header[1].decode(), data),)
         return None

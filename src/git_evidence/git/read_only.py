@@ -6,6 +6,7 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 
 from git_evidence.git.command import Git, GitError
+from git_evidence.git.limit import Admit
 from git_evidence.git.objects import Object
 from git_evidence.git.outbox import (
     OUTBOX,
@@ -64,7 +65,7 @@ class WithOutbox(Repository):
         self.state_dir = folder
         self.object_folders = [*real.object_folders, own]
         self.objects.close()
-        self.objects = _Objects(self.git, self._file_of)
+        self.objects = _Objects(self.git, self.objects.admit, self._file_of)
 
     def reopen(self) -> Repository:
         return WithOutbox(self.real, self.outbox)
@@ -94,15 +95,15 @@ class WithOutbox(Repository):
 
 
 class _Objects(PlumbingObjects):
-    def __init__(self, git: Git, file_of: Callable[[str], str]) -> None:
-        super().__init__(git)
+    def __init__(self, git: Git, admit: Admit, file_of: Callable[[str], str]) -> None:
+        super().__init__(git, admit)
         self._file_of = file_of
 
-    def read(self, name: str) -> Object | None:
+    def read(self, name: str, admit: Admit | None = None) -> Object | None:
         if name.startswith("refs/") and os.path.isfile(path := self._file_of(name)):
             with open(path, encoding="latin-1") as file:
                 target = file.read(100)
-            if not (is_object_id(target) and (found := super().read(target))):
+            if not (is_object_id(target) and (found := super().read(target, admit))):
                 raise EvidenceError(f"{path} is damaged", f"in that worktree: rm -r {OUTBOX}")
             return found
-        return super().read(name)
+        return super().read(name, admit)

@@ -7,6 +7,7 @@ from typing import NamedTuple, Self
 
 from git_evidence.git.child import Child
 from git_evidence.git.command import Git, GitError, answer_of, finish, split_z, text_of
+from git_evidence.git.limit import limited
 from git_evidence.git.objects import SUBMODULE, Commit, Object, Objects, read_commit
 from git_evidence.git.plumbing import READER, PlumbingObjects
 from git_evidence.model.errors import EvidenceError
@@ -56,7 +57,7 @@ class Repository:
             for started in (asking, self._reading_config, reader):
                 started.wait()
             raise
-        self.objects = PlumbingObjects(self.git, reader)
+        self.objects = PlumbingObjects(self.git, limited(lambda: self.config), reader)
         self._remembered_diff = lru_cache(maxsize=1)(self._diff)
 
     def _locate(self, found_with: Git, asking: Child) -> None:
@@ -160,7 +161,7 @@ class Repository:
             return self.objects
         from git_evidence.git.libgit import LibgitObjects
 
-        return LibgitObjects.open(self.git_dir) or self.objects
+        return LibgitObjects.open(self.git_dir, self.objects.admit) or self.objects
 
     @property
     def id_length(self) -> int:

@@ -3,7 +3,7 @@
 import os
 from typing import Any, NamedTuple
 
-from git_evidence.formats.junit import ReportError, read_report
+from git_evidence.formats.junit import ReportError, ReportTooLarge, read_report
 from git_evidence.git.repository import Repository
 from git_evidence.model.errors import EvidenceError
 from git_evidence.model.outcome import Tests
@@ -42,6 +42,7 @@ class Collector:
         self.stderr = Capture(LOG_LIMIT, redactor)
         self._logs = {"stdout": self.stdout, "stderr": self.stderr}
         self._cases = Capture(CASES_LIMIT, redactor)
+        self._unread: set[str] = set()  # reports past the limit, which are not hashed either
         self.not_stored: EvidenceError | None = None
         #: The hash of the stored outcome of each test.
         self.outcomes: str | None = None
@@ -65,7 +66,7 @@ class Collector:
             problems.append(f"over {MAX_FILES} reports and outputs; declare an archive of them")
             reports, outputs = [], []
         tests = self._count(reports, problems)
-        files = list(dict.fromkeys(reports + outputs))
+        files = list(dict.fromkeys(p for p in reports + outputs if p not in self._unread))
         with ArtifactWriter(self._repo, len(files)) as writer:
             hashes, artifacts = self._store(writer, files, problems)
         listed = [{"path": path, "sha256": hashes[path]} for path in outputs if path in hashes]
@@ -80,6 +81,8 @@ class Collector:
                 total = (total or Tests()).plus(counts)
             except ReportError as error:
                 problems.append(f"the report {path} {error}")
+                if isinstance(error, ReportTooLarge):
+                    self._unread.add(path)
             except OSError as error:
                 problems.append(f"the report {path} cannot be read: {error.strerror}")
         return total

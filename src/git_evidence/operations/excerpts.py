@@ -4,6 +4,7 @@ import hashlib
 from collections.abc import Iterable
 from typing import NamedTuple
 
+from git_evidence.git.limit import TooLarge
 from git_evidence.git.repository import Repository
 from git_evidence.model.cases import FAILING, parse_cases
 from git_evidence.model.errors import EvidenceError
@@ -74,6 +75,8 @@ class Excerpts:
             return b"", "left out, since the report has read all that it may"
         try:
             data = read_artifact(self._repo, digest) if len(digest) == len(EMPTY) else None
+        except TooLarge as error:
+            return b"", error.about("left out, since it takes").message
         except EvidenceError:
             return b"", "damaged: what is stored does not match its hash"
         self._room -= len(data or b"")

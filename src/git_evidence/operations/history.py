@@ -5,6 +5,7 @@ from itertools import islice
 from typing import NamedTuple
 
 from git_evidence.git.history import Forks, walk
+from git_evidence.git.limit import TooLarge
 from git_evidence.git.objects import Commit
 from git_evidence.git.repository import Repository
 from git_evidence.model.errors import EvidenceError, nearest
@@ -23,7 +24,7 @@ FIRST_BATCH, LARGEST_BATCH = 64, 1024  # commits; a pager's first screen should 
 
 class Judged(NamedTuple):
     commit: Commit
-    outcome: Verdict | EvidenceError  # an error if the commit's policy cannot be read
+    outcome: Verdict | EvidenceError  # an error if the commit's policy or note cannot be read
 
     @property
     def has_failed(self) -> bool:
@@ -68,7 +69,7 @@ def _judge(repo: Repository, tips: list[str], without: list[str], named: str) ->
                 own = policy_of(repo, commit.tree) or Policy()
                 name = named if commit.id == tips[-1] else None
                 verdict = judge_as_known(repo, notes, authority, commit, commit.tree, own, name)
-            except PolicyError as error:
+            except (PolicyError, TooLarge) as error:
                 yield Judged(commit, error)
             else:
                 yield Judged(commit, as_stale(verdict, nearby.stale_in(verdict)))

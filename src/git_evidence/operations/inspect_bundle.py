@@ -19,7 +19,8 @@ from git_evidence.operations.inspection import Inspection, inspect_receipt
 from git_evidence.runner.capture import hash_file
 
 MAX_FILES = 20_000
-MAX_PATCH = 1 << 30  # bytes; git applies none that is larger
+MAX_FILE = 1 << 30  # bytes; git applies no patch that is larger
+MAX_BYTES = 4 << 30
 #: What a file manager leaves, and what is never read.
 LITTER = re.compile(r"(?:^|/)(?:\.DS_Store|\._[^/]*|Thumbs\.db|desktop\.ini|\.gitignore)\Z")
 MARKS = (bundle.PROVENANCE, bundle.SUMS, bundle.ENV, bundle.PATCH, bundle.RECORDS)
@@ -59,15 +60,23 @@ def rebuild(repo: Repository, found: Inspection, keep: bool) -> str | None:
 
 
 def _hash_files(found: Inspection) -> None:
+    """None of them, if the bundle is past a limit."""
+    sizes = {}
     for count, file in enumerate(found.path.rglob("*")):
-        name, mode = file.relative_to(found.path).as_posix(), file.lstat().st_mode
+        name, status = file.relative_to(found.path).as_posix(), file.lstat()
         if count == MAX_FILES:
             found.problems.append(f"it holds more than {MAX_FILES} files")
             return
-        if stat.S_ISREG(mode):
-            found.files[name] = hash_file(file)
-        elif not stat.S_ISDIR(mode):
+        if stat.S_ISREG(status.st_mode):
+            sizes[name] = status.st_size
+        elif not stat.S_ISDIR(status.st_mode):
             found.problems.append(f"{name} is a link or a special file, and may lead outside it")
+    if large := [name for name, size in sizes.items() if size > MAX_FILE]:
+        found.problems.append(f"{large[0]} is larger than {MAX_FILE >> 30} GiB")
+    elif sum(sizes.values()) > MAX_BYTES:
+        found.problems.append(f"its files take more than {MAX_BYTES >> 30} GiB")
+    else:
+        found.files = {name: hash_file(found.path / name) for name in sizes}
 
 
 def _check_contents(found: Inspection) -> None:
@@ -153,9 +162,7 @@ def _check_patch(found: Inspection) -> None:
         found.missing.append(f"the patch, {bundle.PATCH}")
     elif digest and digest != found.files[found.patch]:
         found.problems.append(f"{found.patch} does not match patch_sha256")
-    elif (file := found.path / found.patch).stat().st_size > MAX_PATCH:
-        found.problems.append(f"{found.patch} is larger than 1 GiB")
-    elif line := bundle.leads_outside(file.read_bytes()):
+    elif line := bundle.leads_outside((found.path / found.patch).read_bytes()):
         found.problems.append(f"{found.patch} leads outside the tree: {os.fsdecode(line[:200])}")
     elif digest:
         found.verified.append("patch_sha256")

@@ -1,11 +1,11 @@
 """Finds the policy of a tree, with the signers that it names."""
 
-from functools import lru_cache
+from functools import lru_cache, partial
 
 from git_evidence.git.objects import Objects, entry_at, is_file, require
 from git_evidence.git.repository import Repository
 from git_evidence.model.policy import POLICY_FILE, Policy
-from git_evidence.model.policy_file import PolicyError, load_policy, policy_from
+from git_evidence.model.policy_file import PolicyError, admit_size, load_policy, policy_from
 from git_evidence.store import parsed
 
 
@@ -32,11 +32,15 @@ def _file(objects: Objects, tree: str, path: str) -> str | None:
     return entry[1]
 
 
+def _read(objects: Objects, blob: str, path: str) -> bytes:
+    return require(objects, blob, partial(admit_size, path)).data
+
+
 @lru_cache(maxsize=32)
 def _parse(objects: Objects, blob: str, folder: str | None) -> Policy:
     if folder and (document := parsed.recall(folder, blob)):
         return policy_from(document)
-    policy = policy_from(document := load_policy(require(objects, blob).data))
+    policy = policy_from(document := load_policy(_read(objects, blob, POLICY_FILE)))
     if folder:
         parsed.keep(folder, blob, document)
     return policy
@@ -46,4 +50,4 @@ def _parse(objects: Objects, blob: str, folder: str | None) -> Policy:
 def _signers(objects: Objects, blob: str, path: str) -> tuple[str, ...]:
     from git_evidence.model.signers import parse_signers
 
-    return parse_signers(path, require(objects, blob).data)
+    return parse_signers(path, _read(objects, blob, path))

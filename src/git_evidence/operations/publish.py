@@ -14,7 +14,7 @@ from git_evidence.operations.exchange import Exchange
 from git_evidence.operations.gate import Verdict
 from git_evidence.operations.push import Push
 from git_evidence.operations.subjects import subjects_in
-from git_evidence.store.notes import Notes, join_notes, with_lines
+from git_evidence.store.notes import Notes, Readable, join_notes, with_lines
 
 Lines = dict[str, list[bytes]]  # by the key to file them on
 
@@ -24,7 +24,8 @@ def publish_push(repo: Repository, remote: str, url: str, push: Push) -> bool:
     tips = {tip.id: tip for _, tip in push.tips}
     known = {commit for update, _ in push.tips for commit in push.known_before(update)}
     commits = [*tips.values(), *(one.commit for one in push.judged), *walk(repo, tips, known)]
-    lines = evidence_for(repo, push.notes, {commit.id: commit for commit in commits}.values())
+    notes = Readable(push.notes)
+    lines = evidence_for(repo, notes, {commit.id: commit for commit in commits}.values())
     for one in push.judged:
         change = one.outcome.change if isinstance(one.outcome, Verdict) else None
         if change and change.approval:
@@ -33,7 +34,9 @@ def publish_push(repo: Repository, remote: str, url: str, push: Push) -> bool:
     with BatchObjects(repo) as objects:
         transport = Transport(repo, remote, url, HOOK_TIMEOUT)
         exchange = Exchange(transport, objects, NOTES_REF, join_notes)
-        exchange.publish(lambda theirs: with_lines(theirs, lines))
+        exchange.publish(lambda theirs: with_lines(theirs, lines, notes.left_out))
+    if notes.left_out and not exchange.gained:  # what came in must be judged in any case
+        raise next(iter(notes.left_out.values()))
     return exchange.gained
 
 

@@ -7,10 +7,11 @@ from typing import Any, NamedTuple
 
 from git_evidence.git.refs import beside_others
 from git_evidence.git.repository import Repository
+from git_evidence.model.cases import NAME_KEPT
 from git_evidence.model.errors import EvidenceError
 from git_evidence.model.outcome import Ending, decide, is_aside
 from git_evidence.model.phrases import some
-from git_evidence.model.record import PATHS_KEPT, Record, new_record, timestamp
+from git_evidence.model.record import PATHS_KEPT, Oversized, Record, new_record, timestamp
 from git_evidence.operations.collect import NOTHING, Collected, Collector
 from git_evidence.operations.job import Circumstances, Job
 from git_evidence.operations.secrets import holding_known_values, known_variables
@@ -98,15 +99,27 @@ class Run:
                 collected = self._collector.collect()
                 if self._site.lost and not (failed or ending.unfinished):
                     ending = Ending(None, self._site.lost)
-                outcome = self._how_it_went(ending, changed, collected)
-                aftermath = {
-                    "created_paths": created[:PATHS_KEPT],
-                    "supersedes": [f.id for f in to_supersede]
-                    if outcome["result"] == "pass"
-                    else [],
-                }
-                replace(final := self._receipt(timing | outcome | aftermath))
+                closing = timing | {"created_paths": created[:PATHS_KEPT]}
+                try:
+                    final = self._final(closing, ending, changed, collected, to_supersede)
+                except Oversized as error:
+                    problems = [f"{error.message}; {error.hint}", *collected.problems]
+                    collected = collected._replace(problems=problems, outputs=[])
+                    final = self._final(closing, ending, changed, collected, to_supersede)
+                replace(final)
         return Ran(final, created, self._collector.not_stored)
+
+    def _final(
+        self,
+        closing: dict[str, Any],
+        ending: Ending,
+        changed: list[str],
+        collected: Collected,
+        to_supersede: Sequence[Record],
+    ) -> Record:
+        outcome = self._how_it_went(ending, changed, collected)
+        supersedes = [f.id for f in to_supersede] if outcome["result"] == "pass" else []
+        return self._receipt(closing | outcome | {"supersedes": supersedes})
 
     def _command_line(self, command: str | Sequence[str]) -> list[str]:
         argv, warning = command_line(command, lambda probe: self._site.succeeds(self._check, probe))
@@ -173,6 +186,8 @@ class Run:
         fields |= {
             key: self._redactor.value(fields[key]) for key in MAY_HOLD_SECRETS if key in fields
         }
+        if tests := fields["tests"]:  # only now, or half of a secret might stay
+            tests["failing"] = [name[:NAME_KEPT] for name in tests["failing"]]
         if self._circumstances.is_experiment and is_aside(fields, bool(self._check.setup)):
             fields["aside"] = True
         hidden = self._circumstances.hidden

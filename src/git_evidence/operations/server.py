@@ -1,13 +1,14 @@
 """What a server refuses before it asks the gate: a push that would take evidence or rules away."""
 
-from collections import deque
 from collections.abc import Sequence
 
+from git_evidence.git.limit import SETTING, TooLarge
 from git_evidence.git.objects import read_commit
 from git_evidence.git.repository import Repository
 from git_evidence.model.errors import Rejected
 from git_evidence.model.push import NOTES_REF, Update
 from git_evidence.operations.authority import Authority
+from git_evidence.store.fanout import Fanout
 from git_evidence.store.notes import Notes
 
 
@@ -49,6 +50,23 @@ def _problem(repo: Repository, current: str | None, update: Update) -> str | Non
     if current and not repo.is_ancestor(current, update.new):
         return "rewinds or rewrites its history"
     before, after = Notes(repo.objects, current), Notes(repo.objects, update.new)
-    deque(after.fanout.keys_unlike(before.fanout), 0)  # what cannot be walked must not come in
+    _keep_readable(repo, before.fanout, after.fanout)
     dropped = before.dropped_by(after)
     return next((f"drops a line from the note on {key[:12]}" for key in dropped), None)
+
+
+def _keep_readable(repo: Repository, before: Fanout, after: Fanout) -> None:
+    """What cannot be walked or read must not come in, since it could never be taken out again."""
+    changed = {key: after.get(key) for key in after.keys_unlike(before)}
+    asked = "".join(f"{blob}\n" for blobs in changed.values() for blob in blobs).encode()
+    answers = repo.git.run("cat-file", "--batch-check=%(objectsize)", stdin=asked).splitlines()
+    sizes = (int(answer) if answer.isdigit() else 0 for answer in answers)  # git refuses a lack
+    for key, blobs in changed.items():
+        try:
+            repo.objects.admit(sum(next(sizes) for _ in blobs))
+        except TooLarge as error:
+            if not set(blobs) <= set(before.get(key)):
+                raise Rejected(
+                    error.about(f"the note on {key[:12]} would take").message,
+                    f"publish all but that note: git -c {SETTING}={error.limit} evidence sync",
+                ) from None

@@ -12,7 +12,7 @@ from git_evidence.git.repository import Change, Repository
 from git_evidence.model.policy import Check
 from git_evidence.model.record import Record
 from git_evidence.operations.gate import Verdict
-from git_evidence.store.notes import Notes
+from git_evidence.store.notes import Notes, Readable
 from git_evidence.store.recent import recent_receipts
 
 
@@ -54,7 +54,7 @@ class Nearby:
 
     def __init__(self, repo: Repository, notes: Notes) -> None:
         self._repo = repo
-        self._notes = notes
+        self._notes = Readable(notes)
         self._commits: dict[str, Commit] = {}
         self._ran: dict[str, tuple[set[str | None], str | None]] = {}  # and the first parent
 
@@ -110,7 +110,7 @@ def _distance(stale: Stale) -> float:
 
 def _in_history(repo: Repository, notes: Notes, commit: Commit | None) -> Iterator[Record]:
     for one in first_parents(repo, commit):
-        yield from reversed(notes.on(one.id, one.tree).receipts)
+        yield from reversed(Readable(notes).on(one.id, one.tree).receipts)
 
 
 def _diff(repo: Repository, tested: str | None, tree: str) -> list[Change] | None:

@@ -19,7 +19,7 @@ from git_evidence.operations.gate import current_notes
 from git_evidence.operations.publish import Lines, evidence_for
 from git_evidence.operations.subjects import subjects_in
 from git_evidence.store.fanout import Changes, Fanout
-from git_evidence.store.notes import Notes, join_notes, lines_on, with_lines
+from git_evidence.store.notes import LeftOut, Notes, Readable, join_notes, lines_on, with_lines
 from git_evidence.store.union import keep_ours
 
 #: So many of the newest commits are searched for the subjects of checks with `inputs`. An older
@@ -39,6 +39,7 @@ class Synced(NamedTuple):
     fetched: bool  # whether anything new came in
     published: int = 0  # records
     published_artifacts: int = 0
+    left_out: Sequence[str] = ()  # why the lines of some notes were not published
 
 
 def choose_remote(repo: Repository, given: str | None) -> str:
@@ -67,8 +68,9 @@ def sync(repo: Repository, given: str | None, scope: Scope) -> Synced:
             _sync_url(Transport(repo, name, url), objects, scope._replace(publish=url in targets))
             for url in dict.fromkeys([source.url, *targets])
         ]
-    fetched, published, artifacts = list(zip(*each, strict=True))[1:]
-    return Synced(source.label, any(fetched), max(published), max(artifacts))
+    fetched, published, artifacts, left_out = list(zip(*each, strict=True))[1:]
+    causes = sorted(set().union(*left_out))
+    return Synced(source.label, any(fetched), max(published), max(artifacts), causes)
 
 
 def _sync_url(transport: Transport, objects: Objects, scope: Scope) -> Synced:
@@ -80,12 +82,15 @@ def _sync_url(transport: Transport, objects: Objects, scope: Scope) -> Synced:
             exchange.fetch()
         exchange.merge()
     records = stored = 0
+    causes = []
     if tips is not None:
-        ours, theirs = current_notes(transport.repo), Notes(transport.repo.objects, notes.tip)
-        records = _publish_lines(notes, choose(transport, ours, theirs, tips, scope))
+        ours = Readable(current_notes(transport.repo))
+        theirs = Notes(transport.repo.objects, notes.tip)
+        records = _publish_lines(notes, choose(transport, ours, theirs, tips, scope), ours.left_out)
+        causes = [error.message for error in ours.left_out.values()]
         if scope.artifacts:
             stored = _publish_artifacts(objects, artifacts, notes.tip, scope.everything)
-    return Synced(transport.label, notes.gained or artifacts.gained, records, stored)
+    return Synced(transport.label, notes.gained or artifacts.gained, records, stored, causes)
 
 
 def choose(
@@ -129,10 +134,10 @@ def _starts(transport: Transport, tips: dict[str, str]) -> set[str]:
     return found
 
 
-def _publish_lines(exchange: Exchange, lines: Lines) -> int:
+def _publish_lines(exchange: Exchange, lines: Lines, left_out: LeftOut) -> int:
     """Gives the number of them that the remote did not have."""
-    before, changes = exchange.publish(lambda theirs: with_lines(theirs, lines))
-    return len({line for key in changes for line in lines[key]} - set(lines_on(before, lines)))
+    before, changes = exchange.publish(lambda theirs: with_lines(theirs, lines, left_out))
+    return len({line for key in changes for line in lines[key]} - set(lines_on(before, lines, {})))
 
 
 def _publish_artifacts(

@@ -6,6 +6,7 @@ from itertools import chain
 from typing import NamedTuple
 
 from git_evidence.git.history import HistoryCut, first_parents, merge_bases
+from git_evidence.git.limit import TooLarge
 from git_evidence.git.objects import Commit, read_commit
 from git_evidence.git.repository import Repository
 from git_evidence.model.cases import Case, Lost, lost, parse_cases
@@ -15,7 +16,7 @@ from git_evidence.model.record import Record
 from git_evidence.operations.gate import Verdict
 from git_evidence.operations.ratchet import receipts_at
 from git_evidence.store.artifacts import read_artifact
-from git_evidence.store.notes import Notes
+from git_evidence.store.notes import Notes, Readable
 
 
 class Weakened(NamedTuple):
@@ -26,7 +27,9 @@ class Weakened(NamedTuple):
 
 
 def cases_of(repo: Repository, receipt: Record) -> list[Case] | None:
-    data = read_artifact(repo, digest) if (digest := receipt.text("outcomes")) else None
+    data = None
+    with suppress(TooLarge):  # no run stores so many
+        data = read_artifact(repo, digest) if (digest := receipt.text("outcomes")) else None
     return None if data is None else parse_cases(data)
 
 
@@ -46,7 +49,7 @@ def find_weakened(
     """By check. `tip` is the default branch's. Only passes are compared, since a run that fails
     may have stopped early.
     """
-    found = {}
+    found, notes = {}, Readable(notes)
     left_at = cache(partial(_merge_bases, repo, verdict.commit, tip))
     for judged in verdict.checks:
         passes = [r for r in verdict.receipts_of(judged) if r.result == "pass" and r.get("tests")]

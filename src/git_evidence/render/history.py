@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Iterator, Sequence
 from typing import Any
 
+from git_evidence.git.limit import TooLarge
 from git_evidence.model.flaky import FlakyTest
 from git_evidence.model.phrases import count
 from git_evidence.model.verdict import CheckVerdict
@@ -19,7 +20,8 @@ def lines(history: Iterable[Judged], coloured: bool) -> Iterator[str]:
         if isinstance(outcome, Verdict):
             states = "  ".join([_cell(check, coloured) for check in outcome.checks])
         else:
-            states = f"policy {painted('unreadable', coloured)}"
+            what = "note" if isinstance(outcome, TooLarge) else "policy"
+            states = f"{what} {painted('unreadable', coloured)}"
         yield finished(f"{commit.id[:7]}  {states}  {plain(commit.title)}")
 
 

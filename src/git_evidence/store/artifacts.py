@@ -1,9 +1,10 @@
 """Logs, reports and outputs, as blobs addressed by their SHA-256."""
 
 import hashlib
-from contextlib import ExitStack, suppress
+from contextlib import ExitStack
 
 from git_evidence.git.batch import BatchObjects
+from git_evidence.git.limit import TooLarge
 from git_evidence.git.objects import FILE, Objects, require
 from git_evidence.git.repository import Repository
 from git_evidence.model.errors import EvidenceError
@@ -20,6 +21,7 @@ class ArtifactWriter(ExitStack):
         super().__init__()
         self._repo = repo
         self._blobs: Changes = {}
+        self._largest = 0
         in_bulk = expected > FEW and repo.bulk_objects is not repo.objects
         #: Open for the record that names them, too.
         self.objects: Objects = (
@@ -31,21 +33,31 @@ class ArtifactWriter(ExitStack):
         digest = hashlib.sha256(data).hexdigest()
         if digest not in self._blobs:
             self._blobs[digest] = (FILE, self.objects.write("blob", data))
+            self._largest = max(self._largest, len(data))
         return digest
 
     def commit(self) -> None:
         def new_ones(fanout: Fanout) -> Changes:
             return {key: blob for key, blob in self._blobs.items() if fanout.get(key) != [blob[1]]}
 
+        self.objects.admit(self._largest)
         commit_changes(self._repo, self.objects, ARTIFACTS_REF, "Add artifacts", new_ones)
 
 
 def intact_blob(artifacts: Fanout, digest: str) -> str | None:
-    """The id of the blob that is stored under this hash, if it is here and matches it."""
+    """The id of the blob that is stored under this hash, if it is here and matches it.
+
+    One past the limit is not read, and so is not known to be damaged.
+    """
+    objects = artifacts.objects
     for blob in artifacts.get(digest):
-        with suppress(EvidenceError):
-            if hashlib.sha256(require(artifacts.objects, blob).data).hexdigest() == digest:
+        try:
+            if hashlib.sha256(require(objects, blob, objects.admit).data).hexdigest() == digest:
                 return blob
+        except TooLarge:
+            return blob
+        except EvidenceError:
+            continue
     return None
 
 
@@ -54,7 +66,7 @@ def read_artifact(repo: Repository, digest: str) -> bytes | None:
     blobs = Fanout.of(objects, ARTIFACTS_REF).get(digest)
     if not blobs:
         return None
-    data = require(objects, blobs[0]).data
+    data = require(objects, blobs[0], objects.admit).data
     if hashlib.sha256(data).hexdigest() != digest:
         raise EvidenceError(
             f"the artifact stored as {digest[:12]} does not match its hash",

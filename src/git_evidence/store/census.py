@@ -28,7 +28,7 @@ class Census:
         return self._ids[blob]
 
     def _lines_in(self, blob: str) -> list[bytes]:
-        return split_lines(require(self._objects, blob).data)
+        return split_lines(require(self._objects, blob, self._objects.admit).data)
 
     def _enter(self, line: bytes) -> str:
         if (name := hashlib.sha256(line).hexdigest()) not in self._facts:

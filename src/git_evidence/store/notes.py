@@ -1,7 +1,9 @@
 """Records, as lines of the notes in refs/notes/evidence."""
 
 from collections.abc import Iterable, Iterator, Mapping
+from contextlib import suppress
 
+from git_evidence.git.limit import TooLarge
 from git_evidence.git.objects import FILE, Objects, require
 from git_evidence.git.repository import Repository
 from git_evidence.model.push import NOTES_REF
@@ -9,6 +11,8 @@ from git_evidence.model.record import Note, Record, is_object_id, parse_note, sp
 from git_evidence.store.fanout import Changes, Fanout, commit_changes
 
 MESSAGE = "Add evidence"
+
+LeftOut = dict[str, TooLarge]  # by key
 
 
 class Notes:
@@ -26,8 +30,10 @@ class Notes:
         return lines_on(self.fanout, filter(None, keys))
 
     def all_lines(self) -> Iterator[bytes]:
-        """This reads every note."""
-        return (line for blob in self.fanout.files() for line in _lines(self._objects, [blob]))
+        """This reads every note that is within the limit."""
+        for blob in self.fanout.files():
+            with suppress(TooLarge):
+                yield from _lines(self._objects, blob)
 
     def search(self, id_prefix: str) -> tuple[Record, ...]:
         """The records whose id starts so."""
@@ -42,8 +48,20 @@ class Notes:
     def dropped_by(self, later: "Notes") -> Iterator[str]:
         """The keys that have a line here, and lack it there."""
         for key in self.fanout.keys_unlike(later.fanout):
-            if not set(self.lines(key)) <= set(later.lines(key)):
+            moved = set(self.fanout.get(key)) <= set(later.fanout.get(key))
+            if not moved and not set(self.lines(key)) <= set(later.lines(key)):
                 yield key
+
+
+class Readable(Notes):
+    """The same notes less those past the limit. Never for a verdict: they may hold a failure."""
+
+    def __init__(self, notes: Notes) -> None:
+        self._objects, self.fanout = notes.fanout.objects, notes.fanout
+        self.left_out: LeftOut = {}
+
+    def lines(self, *keys: str | None) -> list[bytes]:
+        return lines_on(self.fanout, filter(None, keys), self.left_out)
 
 
 def file_record(repo: Repository, record: Record) -> None:
@@ -68,31 +86,51 @@ def commit_lines(repo: Repository, objects: Objects, places: Mapping[str, list[b
     commit_changes(repo, objects, NOTES_REF, MESSAGE, lambda at: with_lines(at, places))
 
 
-def lines_on(fanout: Fanout, keys: Iterable[str]) -> list[bytes]:
-    return _lines(fanout.objects, dict.fromkeys(blob for key in keys for blob in fanout.get(key)))
+def lines_on(fanout: Fanout, keys: Iterable[str], left_out: LeftOut | None = None) -> list[bytes]:
+    """A note past the limit is an error, unless there is `left_out` to enter it in."""
+    lines = []
+    filed = {blob: key for key in keys for blob in fanout.get(key)}
+    for blob, key in filed.items():
+        try:
+            lines += _lines(fanout.objects, blob)
+        except TooLarge as error:
+            _leave_out(left_out, key, error.about(f"the note on {key[:12]} takes"))
+    return lines
 
 
-def with_lines(fanout: Fanout, additions: Mapping[str, Iterable[bytes]]) -> Changes:
-    """The notes that would gain a line, with it."""
+def with_lines(
+    fanout: Fanout, additions: Mapping[str, Iterable[bytes]], left_out: LeftOut | None = None
+) -> Changes:
+    """The notes that would gain a line, with it. None is taken past the limit."""
     changes: Changes = {}
     for key, lines in additions.items():
-        present = dict.fromkeys(lines_on(fanout, [key]))
-        if len(note := present | dict.fromkeys(lines)) > len(present):
-            changes[key] = (FILE, _write(fanout.objects, note))
+        try:
+            present = dict.fromkeys(lines_on(fanout, [key]))
+            if len(note := present | dict.fromkeys(lines)) > len(present):
+                changes[key] = (FILE, _write(fanout.objects, note))
+        except TooLarge as error:
+            _leave_out(left_out, key, error.about(f"the note on {key[:12]} would take"))
     return changes
 
 
 def join_notes(objects: Objects, ours: str, theirs: str) -> str:
     """The blob with the lines of both. Theirs, where that will do, so that both end as one."""
-    own, other = (dict.fromkeys(_lines(objects, [blob])) for blob in (ours, theirs))
+    own, other = (dict.fromkeys(_lines(objects, blob)) for blob in (ours, theirs))
     if own.keys() <= other.keys():
         return theirs
     return ours if other.keys() <= own.keys() else _write(objects, other | own)
 
 
 def _write(objects: Objects, lines: Iterable[bytes]) -> str:
-    return objects.write("blob", b"".join(line + b"\n" for line in lines))
+    objects.admit(len(data := b"".join(line + b"\n" for line in lines)))
+    return objects.write("blob", data)
 
 
-def _lines(objects: Objects, blobs: Iterable[str]) -> list[bytes]:
-    return [line for blob in blobs for line in split_lines(require(objects, blob).data)]
+def _lines(objects: Objects, blob: str) -> list[bytes]:
+    return split_lines(require(objects, blob, objects.admit).data)
+
+
+def _leave_out(left_out: LeftOut | None, key: str, error: TooLarge) -> None:
+    if left_out is None:
+        raise error from None
+    left_out[key] = error

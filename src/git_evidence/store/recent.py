@@ -10,7 +10,7 @@ from collections.abc import Iterable, Iterator, Set
 from git_evidence.git.refs import beside_others
 from git_evidence.git.repository import Repository
 from git_evidence.model.record import Record
-from git_evidence.store.notes import Notes
+from git_evidence.store.notes import Notes, Readable
 
 WINDOW = 1 << 16  # bytes read from the end
 RECEIPTS = 38  # that count as recent
@@ -43,7 +43,7 @@ def recent_receipts(repo: Repository, notes: Notes) -> list[Record]:
     except FileNotFoundError:
         return []
     runs = [words for words in lines if len(words) == 2][-RECEIPTS:]
-    by_id = {r.id: r for r in notes.on(*{subject for _, subject in runs}).receipts}
+    by_id = {r.id: r for r in Readable(notes).on(*{subject for _, subject in runs}).receipts}
     return [by_id[receipt_id] for receipt_id, _ in reversed(runs) if receipt_id in by_id]
 
 
@@ -52,7 +52,9 @@ def latest(repo: Repository, notes: Notes, kind: str) -> Iterator[Record]:
     own = _worktree(repo)
     for words in map(str.split, reversed(os.fsdecode(_listed(repo)).splitlines())):
         if words[2:] == [kind, own]:
-            yield from (record for record in notes.on(words[1]).records if record.id == words[0])
+            yield from (
+                record for record in Readable(notes).on(words[1]).records if record.id == words[0]
+            )
 
 
 def made_here(repo: Repository, records: Iterable[Record]) -> list[Record]:

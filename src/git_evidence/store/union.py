@@ -4,8 +4,10 @@ import time
 from collections.abc import Callable
 from functools import cache
 
+from git_evidence.git.limit import TooLarge
 from git_evidence.git.objects import (
     TREE,
+    Entries,
     Object,
     Objects,
     is_file,
@@ -64,9 +66,9 @@ class _Union:
     def _of(self, own: str, other: str, known: str | None, digits: int) -> str:
         if other in (own, known) or digits >= LONGEST_KEY:
             return own
-        ours, theirs = read_tree(self._objects, own), read_tree(self._objects, other)
-        earlier = read_tree(self._objects, known) if known else {}
+        ours, theirs, earlier = map(self._entries, (own, other, known))
         merged = theirs | ours
+        displaced = []
         for name, (mode, raw_id) in theirs.items() - ours.items():
             own_mode, own_id = merged[name]
             if own_id == raw_id:
@@ -74,12 +76,27 @@ class _Union:
             if mode == own_mode == TREE:
                 joined = self.of(own_id.hex(), raw_id.hex(), subtree(earlier, name), digits + 2)
             elif is_file(mode) and is_file(own_mode):
-                joined = self._join(self._objects, own_id.hex(), raw_id.hex())
+                try:
+                    joined = self._join(self._objects, own_id.hex(), raw_id.hex())
+                except TooLarge:
+                    if digits + 2 >= LONGEST_KEY or len(name) <= 2:
+                        raise
+                    joined = raw_id.hex()
+                    displaced.append(name)
             elif mode == TREE if len(name) == 2 else is_file(mode):  # what a look-up expects there
                 joined = raw_id.hex()
             else:
                 continue
             merged[name] = (mode, bytes.fromhex(joined))
+        # Of two files that are too large to join, ours moves a level down, where look-ups go too.
+        for name in displaced:
+            below = write_tree(self._objects, {name[2:]: ours[name]})
+            if there := subtree(merged, name[:2]):
+                below = self.of(below, there, None, digits + 2)
+            merged[name[:2]] = (TREE, bytes.fromhex(below))
         if merged in (ours, theirs):
             return own if merged == ours else other
         return write_tree(self._objects, merged)
+
+    def _entries(self, tree: str | None) -> Entries:
+        return read_tree(self._objects, tree, self._objects.admit) if tree else {}

@@ -15,7 +15,7 @@ from git_evidence.model.record import parse_record
 from git_evidence.operations.exchange import Exchange
 from git_evidence.operations.settings import publishes
 from git_evidence.operations.sync import Scope, choose, push_urls
-from git_evidence.store.notes import Notes, join_notes
+from git_evidence.store.notes import Notes, Readable, join_notes
 
 #: Ssh then takes a program that fails for its user, and asks for no passphrase.
 UNATTENDED = {"SSH_ASKPASS": "false", "SSH_ASKPASS_REQUIRE": "force", "GIT_ASKPASS": "false"}
@@ -59,8 +59,8 @@ def _unpublished(repo: Repository, name: str, url: str) -> int:
 
 def _lacking(transport: Transport, at: str | None, tips: dict[str, str]) -> int:
     objects = transport.repo.bulk_objects
-    theirs = Notes(objects, at)
-    chosen = choose(transport, Notes(objects), theirs, tips, Scope())
+    theirs = Readable(Notes(objects, at))
+    chosen = choose(transport, Readable(Notes(objects)), theirs, tips, Scope())
     lines = {line for own in chosen.values() for line in own}
     for key in (key for key, own in chosen.items() if own):
         lines.difference_update(theirs.lines(key))
