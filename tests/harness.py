@@ -224,6 +224,14 @@ class Repo:
     def add_note(self, text, on="HEAD^{tree}"):
         self.git("notes", "--ref=evidence", "append", "-F", "-", on, stdin=os.fsencode(text))
 
+    def damage(self, *digests):
+        """Leaves only these artifacts, each with other content than its hash says."""
+        blob = self.git("hash-object", "-w", "--stdin", stdin=b"tampered")
+        tree = self.git(
+            "mktree", stdin="".join(f"100644 blob {blob}\t{d}\n" for d in digests).encode()
+        )
+        self.git("update-ref", "refs/evidence/artifacts", self.git("commit-tree", "-m.", tree))
+
     def sync(self, *args, **options):
         return self.must("git", "evidence", "sync", *args, **options)
 

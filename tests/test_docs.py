@@ -330,4 +330,4 @@ class TestWhatCannotRunHere:
     @runs("performance.md", lines="tests/benchmark.py")
     def test_the_benchmark_takes_minutes(self, lines):
         script = next(word for word in lines.text.split() if word.endswith(".py"))
-        Repo(PROJECT).must(sys.executable, "-c", f"import runpy; runpy.run_path({script!r})")
+        Repo(PROJECT).must(sys.executable, script, "-h")

@@ -222,7 +222,5 @@ class TestFlakyTests:
     def test_damaged_outcomes_give_way_to_the_names_in_the_receipt(self, repo, switch):
         digest = run_with(repo, switch, "failure")["outcomes"]
         run_with(repo, switch, "")
-        blob = repo.git("hash-object", "-w", "--stdin", stdin=b"failure another")
-        tree = repo.git("mktree", stdin=f"100644 blob {blob}\t{digest}\n".encode())
-        repo.git("update-ref", "refs/evidence/artifacts", repo.git("commit-tree", "-m.", tree))
+        repo.damage(digest)
         assert flaky(repo) == [("suite.test_timeout", 1, 1, 1)]

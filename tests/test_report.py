@@ -162,12 +162,7 @@ class TestExcerpts:
         repo.policy(tests={"run": run, "junit": "junit.xml"})
         receipt = repo.receipt()
         repo.evidence("run")
-        blob = repo.git("hash-object", "-w", "--stdin", stdin=b"tampered")
-        listing = "".join(
-            f"100644 blob {blob}\t{d}\n" for d in (sha256("1\n2\n3\n"), receipt["outcomes"])
-        )
-        tree = repo.git("mktree", stdin=listing.encode())
-        repo.git("update-ref", "refs/evidence/artifacts", repo.git("commit-tree", "-m.", tree))
+        repo.damage(sha256("1\n2\n3\n"), receipt["outcomes"])
         shown = written(repo, form=form)
         assert "is damaged" in shown and "tampered" not in shown
 

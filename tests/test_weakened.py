@@ -137,3 +137,11 @@ def test_a_failing_freeze_at_the_base_sets_the_mark(ratchet):
     ratchet.evidence("freeze", "--check", "tests")
     with_cases(ratchet, "", "")
     assert ratchet.push().refused
+
+
+def test_damaged_outcomes_leave_show_with_the_counts(counted):
+    digest = counted.receipt("tests")["outcomes"]
+    counted.commit(files={"cases.xml": report("")})
+    counted.passes()
+    counted.damage(digest)
+    assert "weakened" in counted.must("git", "evidence", "show").stdout

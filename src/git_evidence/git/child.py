@@ -2,20 +2,22 @@
 
 import os
 import select
-import signal
 import time
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from typing import Self
 
 CHUNK = 1 << 16
+HUP, INT, QUIT, KILL, TERM = 1, 2, 3, 9, 15  # as POSIX numbers them; `signal` is slow to import
 
 
 class Child:
     def __init__(
         self, argv: Sequence[str], env: Mapping[str, str], into: int | None = None
     ) -> None:
-        """Its output goes `into` that file, if one is given."""
+        """Its output goes `into` that file, if one is given. Like us it ignores SIGPIPE, unless it
+        undoes that, as git does.
+        """
         (its_input, feed), (output, its_output), (errors, its_errors) = (os.pipe() for _ in "ioe")
         self.stdin = open(feed, "wb")  # noqa: SIM115
         self.stdout, self.stderr = open(output, "rb"), open(errors, "rb")  # noqa: SIM115
@@ -27,7 +29,6 @@ class Child:
                 list(argv),
                 env,
                 file_actions=[(os.POSIX_SPAWN_DUP2, end, n) for n, end in enumerate(ends)],
-                setsigdef=(signal.SIGPIPE, signal.SIGXFSZ),  # Python ignores them
             )
         finally:
             for end in (its_input, its_output, its_errors):
@@ -50,7 +51,7 @@ class Child:
             self.stdin.close()
 
     def kill(self) -> None:
-        os.kill(self._pid, signal.SIGKILL)
+        os.kill(self._pid, KILL)
         self.wait()
 
     def wait(self) -> int:
@@ -73,7 +74,7 @@ class Child:
         while unended:
             left = None if deadline is None else 1000 * (deadline - time.monotonic())
             if left is not None and left <= 0:
-                os.kill(self._pid, signal.SIGTERM)
+                os.kill(self._pid, TERM)
                 raise TimeoutError
             for end, _ in poll.poll(left):
                 if end not in said:

@@ -1,19 +1,18 @@
 """Objects through the git executable: quick to start, and right in every repository."""
 
 import os
-import signal
 from collections.abc import Iterable, Iterator
 from itertools import islice
 from typing import TypeVar
 
-from git_evidence.git.child import Child
+from git_evidence.git.child import HUP, INT, QUIT, TERM, Child
 from git_evidence.git.command import Git, GitError
 from git_evidence.git.limit import Admit, TooLarge
 from git_evidence.git.objects import Object
 from git_evidence.model.errors import EvidenceError
 
 # Ctrl-C goes to the whole process group, and we may live on to record an interrupted run.
-KILLED_WITH_US = (-signal.SIGINT, -signal.SIGTERM, -signal.SIGHUP, -signal.SIGQUIT)
+KILLED_WITH_US = (-INT, -TERM, -HUP, -QUIT)
 AT_ONCE = 256  # commits to read ahead for
 # Git answers only after `flush`, so asking for any number of objects never waits for a reader.
 READER = ("cat-file", "--batch-command", "--buffer")

@@ -3,7 +3,6 @@
 from collections.abc import Iterable, Iterator, Sequence
 
 from git_evidence.git.repository import Repository
-from git_evidence.model.errors import EvidenceError
 from git_evidence.model.flaky import FlakyTest, Run, flaky_among, ranked
 from git_evidence.model.record import Record
 from git_evidence.model.verdict import less_aside
@@ -23,15 +22,8 @@ def flaky_tests(
     return ranked(
         test
         for receipts in contested.values()
-        for test in flaky_among([_run(repo, receipt) for receipt in receipts])
+        for test in flaky_among([Run(one, cases_of(repo, one)) for one in receipts])
     )
-
-
-def _run(repo: Repository, receipt: Record) -> Run:
-    try:
-        return Run(receipt, cases_of(repo, receipt))
-    except EvidenceError:  # they are damaged, and the receipt still names the first failures
-        return Run(receipt, None)
 
 
 def _contested(verdict: Verdict) -> Iterator[tuple[tuple[str, str], list[Record]]]:

@@ -6,10 +6,10 @@ from itertools import chain
 from typing import NamedTuple
 
 from git_evidence.git.history import HistoryCut, first_parents, merge_bases
-from git_evidence.git.limit import TooLarge
 from git_evidence.git.objects import Commit, read_commit
 from git_evidence.git.repository import Repository
 from git_evidence.model.cases import Case, Lost, lost, parse_cases
+from git_evidence.model.errors import EvidenceError
 from git_evidence.model.push import USUAL_DEFAULTS
 from git_evidence.model.ratchet import executed, yardstick
 from git_evidence.model.record import Record
@@ -28,7 +28,7 @@ class Weakened(NamedTuple):
 
 def cases_of(repo: Repository, receipt: Record) -> list[Case] | None:
     data = None
-    with suppress(TooLarge):  # no run stores so many
+    with suppress(EvidenceError):  # damaged, or more than a run stores
         data = read_artifact(repo, digest) if (digest := receipt.text("outcomes")) else None
     return None if data is None else parse_cases(data)
 
