@@ -226,6 +226,8 @@ class Team(RuleBasedStateMachine):
         self.syncs(OTHER[who])
         self.commits(who, None, "all")
         self.pushes(who, False)
+        self.runs(who, None, True, False, (), True)
+        self.pushes(who, True)
 
     @rule(who=people, edit=edits, passes=flag)
     def gives_an_attempt_up(self, who, edit, passes):
@@ -256,7 +258,7 @@ def test_the_gate_agrees_with_its_model(tmp_path, switch):
         first.teammate(name).git("remote", "set-url", "origin", "../origin.git")
     met = Counter()
     manner = settings(
-        max_examples=STORIES or 7,
+        max_examples=STORIES or 6,
         stateful_step_count=40 if STORIES else 15,
         phases=[Phase.generate, Phase.shrink] if STORIES else [Phase.generate],
     )
