@@ -59,12 +59,14 @@ def plant(repo, receipt, **changes):
     return sha256(line)
 
 
-@pytest.mark.parametrize("kind", ["files", "sha256", "reftable", "reflogs", "published"])
+@pytest.mark.parametrize(
+    "kind", ["files", "sha256", "sha256 on a new git", "reftable", "reflogs", "published"]
+)
 def test_gc_frees_a_large_output_and_a_large_dirty_file(tmp_path, request, kind):
-    if kind == "reftable":
+    if kind in ("reftable", "sha256 on a new git"):
         request.getfixturevalue("new_git")
     options = {"sha256": ["--object-format=sha256"], "reftable": ["--ref-format=reftable"]}
-    repo = Repo.create(tmp_path / "my café", *options.get(kind, []))
+    repo = Repo.create(tmp_path / "my café", *options.get(kind.split()[0], []))
     if kind == "reflogs":
         repo.git("config", "core.logAllRefUpdates", "always")
     repo.commit(files={"app.txt": "one\n", ".gitignore": "out\n"})
@@ -157,7 +159,7 @@ def test_an_old_failure_stays_beside_a_newer_pass(plain):
     assert len(prune(plain)["records"]) == 2
 
 
-def test_every_kind_of_ref_keeps_its_evidence(plain, tmp_path):
+def test_every_kind_of_ref_keeps_its_evidence(each_git, plain, tmp_path):
     plain.git("worktree", "add", "-q", "--detach", tmp_path / "linked")
     linked = Repo(tmp_path / "linked")
 
@@ -202,7 +204,7 @@ def test_what_a_run_left_behind_does_not_hide_the_tree_it_tested(plain):
 
 
 @pytest.mark.parametrize("trouble", ["folder gone", "broken policy"])
-def test_a_worktree_that_cannot_be_read_keeps_all_on_its_head(plain, tmp_path, trouble):
+def test_a_worktree_that_cannot_be_read_keeps_all_on_its_head(each_git, plain, tmp_path, trouble):
     plain.git("worktree", "add", "-q", tmp_path / "linked")
     linked = Repo(tmp_path / "linked")
     linked.commit(files={"app.txt": "its own"})
@@ -325,7 +327,7 @@ def test_records_that_were_pushed_to_this_repository_are_published(plain):
     assert prune(plain)["records"] == [lost["id"]]
 
 
-def test_a_shallow_clone_drops_artifacts_and_no_record(plain):
+def test_a_shallow_clone_drops_artifacts_and_no_record(each_git, plain):
     plain.commit()
     plain.push_ungated()
     clone = plain.clone("--depth=1")
@@ -336,7 +338,7 @@ def test_a_shallow_clone_drops_artifacts_and_no_record(plain):
     assert len(prune(clone)["records"]) == 1
 
 
-def test_a_partial_clone_fetches_nothing_and_keeps_what_may_be_narrowed(plain):
+def test_a_partial_clone_fetches_nothing_and_keeps_what_may_be_narrowed(each_git, plain):
     plain.policy(old={"run": ["true"], "inputs": ["app.txt"]})
     plain.policy(narrow={"run": ["true"], "inputs": ["app.txt"]}, whole=["true"])
     plain.push_ungated()
