@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Mapping, Sequence
 from typing import NamedTuple
 
-from git_evidence.model.policy import Check, Gate, Policy
+from git_evidence.model.policy import Check, Policy
 from git_evidence.model.record import Record
 from git_evidence.model.trust import ANYONE, Seals, Trust, unsigned
 from git_evidence.model.witnesses import shortfall
@@ -45,25 +45,14 @@ def judge(
     """The subject is admitted if none of these refuses. `witnessed` is for where a check's
     `witnesses` and `host_classes` apply. `narrowed` has the subjects of checks with `inputs`.
     """
-    known = list(records)
+    known, trust = list(records), Trust(policy.gate, seal)
     if not policy.checks:
         ad_hoc = [record for record in known if record.subject == subject and record.check is None]
-        return _judge_ad_hoc(Trust(policy.gate, seal), ad_hoc)
+        return _judge_ad_hoc(trust, ad_hoc)
     return [
-        judge_check(check, policy.gate, narrowed.get(check.name, subject), known, seal, witnessed)
-        for check in policy.checks
+        judge_own(c, trust, records_of(c, narrowed.get(c.name, subject), known), witnessed)
+        for c in policy.checks
     ]
-
-
-def judge_check(
-    check: Check,
-    gate: Gate,
-    subject: str,
-    records: Iterable[Record],
-    seal: Seals = unsigned,
-    witnessed: bool = False,
-) -> CheckVerdict:
-    return judge_own(check, Trust(gate, seal), records_of(check, subject, records), witnessed)
 
 
 def judge_own(
