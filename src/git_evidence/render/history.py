@@ -26,14 +26,10 @@ def lines(history: Iterable[Judged], coloured: bool) -> Iterator[str]:
 
 
 def _cell(check: CheckVerdict, coloured: bool) -> str:
-    label = _label(check) + ("" if check.required else " (optional)")
+    label = words.check_label(check.name, check.record) + ("" if check.required else " (optional)")
     return (
         f"{plain(label)} {painted(check.state, coloured)}{' ' * (STATE_WIDTH - len(check.state))}"
     )
-
-
-def _label(check: CheckVerdict) -> str:
-    return check.name or (words.label(check.record) if check.record else "(any command)")
 
 
 def flaky_lines(tests: Sequence[FlakyTest]) -> Iterator[str]:

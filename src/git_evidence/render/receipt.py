@@ -9,6 +9,7 @@ from git_evidence.model.record import SHORT_ID, Record
 from git_evidence.model.trust import ANYONE, Trust
 from git_evidence.model.verdict import Fewer
 
+AD_HOC = "(any command)"
 AGES = (("day", 86400), ("hour", 3600), ("minute", 60))
 
 
@@ -22,7 +23,12 @@ def shorten(text: str, limit: int) -> str:
 
 def label(record: Record) -> str:
     """The check's name, or the ad-hoc command."""
-    return shorten(record.check or join(record.strings("command")) or "(any command)", 40)
+    return shorten(record.check or join(record.strings("command")) or AD_HOC, 40)
+
+
+def check_label(name: str | None, record: Record | None) -> str:
+    """Of a check in a verdict, which may rest on no record."""
+    return name or (label(record) if record else AD_HOC)
 
 
 def gist(record: Record) -> str:

@@ -137,7 +137,7 @@ def row_of(
     when: Callable[[Record], str] = words.age,
 ) -> Row:
     trust, record = verdict.trust, check.record or (stale.receipt if stale else None)
-    label = check.name or (words.label(record) if record else "(any command)")
+    label = words.check_label(check.name, record)
     cells, causes = [], []
     if stale:
         causes = _why_stale(stale, "here" if of_worktree else "in the commit")

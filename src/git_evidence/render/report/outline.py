@@ -21,7 +21,6 @@ from git_evidence.render.verdict import pending_lines, row_of, unreadable, weake
 
 COLUMNS = 12
 CHECKS_SHOWN, RUNS_SHOWN = 50, 5  # of a commit; of a check, and of those that belong to none
-AD_HOC = "(any command)"
 CONCERNS = 20  # lines
 MEANINGS = {
     "pass": "passed on this tree",
@@ -73,7 +72,7 @@ class Cell(NamedTuple):
 
     @property
     def column(self) -> str:
-        return self.check.name or AD_HOC
+        return self.check.name or words.AD_HOC
 
     @property
     def run(self) -> Run | None:

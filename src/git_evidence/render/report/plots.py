@@ -6,7 +6,8 @@ from typing import NamedTuple
 
 from git_evidence.model.ratchet import executed
 from git_evidence.model.record import Record
-from git_evidence.render.report.outline import AD_HOC, Entry
+from git_evidence.render.receipt import AD_HOC
+from git_evidence.render.report.outline import Entry
 
 UNITS = (("h", 3600, 7200), ("min", 60, 120))  # each with its seconds, and from when it is used
 
