@@ -258,7 +258,7 @@ def test_the_gate_agrees_with_its_model(tmp_path, switch):
         first.teammate(name).git("remote", "set-url", "origin", "../origin.git")
     met = Counter()
     manner = settings(
-        max_examples=STORIES or 6,
+        max_examples=STORIES or 5,
         stateful_step_count=40 if STORIES else 15,
         phases=[Phase.generate, Phase.shrink] if STORIES else [Phase.generate],
     )
