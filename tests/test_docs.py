@@ -251,7 +251,7 @@ class TestTeams:
 
 
 @runs("ci.md", line="verify HEAD")
-def test_the_one_line_for_ci(ahead, line):
+def test_the_one_line_for_ci(each_git, ahead, line):
     ahead.passes()
     assert ahead.push("HEAD:topic").admitted
     line.type(ahead.clone("--depth=1", "--branch=topic"))

@@ -113,7 +113,7 @@ class TestHealthy:
         assert len(areas) == 9 and last == "found no problem"
         assert document["healthy"] and document["problems"] == []
 
-    def test_a_fresh_clone_a_linked_worktree_and_an_unpushed_commit(self, pushed):
+    def test_a_fresh_clone_a_linked_worktree_and_an_unpushed_commit(self, each_git, pushed):
         healthy(pushed.teammate("fresh", "--depth=1"))
         pushed.git("worktree", "add", "-q", "../linked")
         linked = pushed.at("../linked")
@@ -131,8 +131,16 @@ class TestHealthy:
         empty.passes("--", "true")
         assert "no remote" in healthy(empty)
 
-    @pytest.mark.parametrize("form", ["--object-format=sha256", "--ref-format=reftable"])
-    def test_other_formats(self, new_git, tmp_path, form):
+    @pytest.mark.parametrize(
+        ("each_git", "form"),
+        [
+            ("system git", "--object-format=sha256"),
+            ("new git", "--object-format=sha256"),
+            ("new git", "--ref-format=reftable"),
+        ],
+        indirect=["each_git"],
+    )
+    def test_other_formats(self, each_git, tmp_path, form):
         repo = Repo.create(tmp_path / "other", form)
         repo.evidence("install")
         repo.policy(tests=["echo", "log"])
@@ -140,7 +148,7 @@ class TestHealthy:
         repo.push_ungated()
         mends(repo, "unpublished")
 
-    def test_a_bare_clone_with_worktrees_is_no_server(self, pushed):
+    def test_a_bare_clone_with_worktrees_is_no_server(self, each_git, pushed):
         bare = pushed.clone("--bare", name="home.git")
         bare.git("worktree", "add", "-q", "../work")
         mends(bare, "hook-missing")
@@ -203,7 +211,7 @@ class TestTheHook:
         fix = finds(repo, "hook-bypassed", env=env).hint()
         repo.must("sh", "-c", f"{fix} && git evidence doctor", env=env)
 
-    def test_a_move_that_leaves_another_worktree_ungated(self, plain, tmp_path):
+    def test_a_move_that_leaves_another_worktree_ungated(self, each_git, plain, tmp_path):
         plain.git("config", "core.hooksPath", ".githooks")
         plain.evidence("install")
         plain.git("worktree", "add", "-q", "../linked")

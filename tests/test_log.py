@@ -144,7 +144,7 @@ def test_a_long_history_is_whole(plain):
         assert (left.communicate()[1], left.returncode) == (b"", 0)
 
 
-def test_it_exits_0_with_nothing_to_show_and_2_for_a_mistake(story, tmp_path):
+def test_it_exits_0_with_nothing_to_show_and_2_for_a_mistake(each_git, story, tmp_path):
     assert log(Repo.create(tmp_path / "empty")) == []
     assert log(story.server)[0].split()[1:3] == ["lint", "pass"]
     assert len(log(story.clone("--depth=1"))) == 1

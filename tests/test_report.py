@@ -120,7 +120,7 @@ def test_no_commits_make_a_report_that_says_so(plain, tmp_path, form):
     assert "no commits" in written(Repo.create(tmp_path / "empty"), form=form)
 
 
-def test_a_bare_sha256_repository_is_reported(tmp_path):
+def test_a_bare_sha256_repository_is_reported(each_git, tmp_path):
     repo = Repo.create(tmp_path / "new", "--object-format=sha256")
     repo.policy(tests=["true"])
     repo.passes()
