@@ -5,7 +5,7 @@ import json
 import pytest
 from fuzz import TARGETS, load
 from fuzz.tool import strict_json
-from harness import NOTES, forged
+from harness import NOTES, forged, sha256
 
 from git_evidence.model.pathspec import parse_pathspec
 from git_evidence.model.policy_file import PolicyError, parse_policy
@@ -45,6 +45,15 @@ def test_an_event_from_an_impossible_folder_says_so(plain, folder):
     event = json.dumps({"status": "completed", "cwd": folder}).encode()
     told = plain.evidence("agent", "hook", "cursor", stdin=event)
     assert told.code == 0 and "a folder that cannot be" in told.stderr
+
+
+def test_a_hash_that_is_half_of_a_character_names_no_artifact(plain):
+    receipt = plain.receipt("--", "true")
+    artifacts = [{"name": "out", "sha256": "\ud800"}]
+    outputs = [{"path": "out", "sha256": "\ud800"}]
+    plain.add_note(line := forged(receipt, artifacts=artifacts, outputs=outputs))
+    assert len(plain.show()["receipts"]) == 2
+    assert "is not in this repository" in plain.evidence("cat", sha256(line), "out").stderr
 
 
 def test_unfinished_and_backward_wildcards_select_what_git_selects(tmp_path):

@@ -100,6 +100,7 @@ def test_a_huge_note_holds_no_other_commit_up(repo, huge):
     assert tool(repo, "run").code == 0
     states = [line.split()[1:3] for line in tool(repo, "log", "-n2").stdout.splitlines()]
     assert states == [["tests", "pass"], ["note", "unreadable"]]
+    assert "1 note cannot be read" in tool(repo, "doctor").output
     assert tool(repo, "report").code == 0
     assert "no receipt's id starts" in tool(repo, "cat", "0123456").stderr
     assert capped(repo, "git", "push", "origin", "HEAD").admitted

@@ -23,12 +23,15 @@ def mutate_json(data, chance):
     try:
         document = json.loads(lines[at])
         places = list(_places(document))
+        same = [chance.choice(ODD_VALUES)] * 1000 * (chance.random() < 0.3)
         if (number := chance.choice((1, 2, 4, 12, 30))) > 4:
             places = [(holder, key) for holder, key in places if key not in NEEDED]
+            if same:  # only the innermost, so that each is still reached
+                places = [(h, key) for h, key in places if not isinstance(h[key], dict | list)]
         for holder, key in chance.sample(places, min(len(places), number)):
             elsewhere, other = chance.choice(places)
             copied = json.loads(json.dumps(elsewhere[other]))
-            value = chance.choice([*ODD_VALUES, *ODD_TEXTS, *[copied] * 5, *["GONE"] * 5])
+            value = chance.choice([*same, *ODD_VALUES, *ODD_TEXTS, *[copied] * 5, *["GONE"] * 5])
             holder[key] = [value] if chance.random() < 0.1 else value
         text = re.sub(r'"\w+": "GONE", ', "", json.dumps(document))
     except (ValueError, RecursionError):

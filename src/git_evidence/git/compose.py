@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 
 from git_evidence.git.command import Git, join_z
-from git_evidence.git.objects import TREE, entry_at
+from git_evidence.git.objects import TREE, entry_finder
 from git_evidence.git.repository import Repository
 from git_evidence.git.snapshot import OPTIONS
 
@@ -27,9 +27,9 @@ def tree_of_files(repo: Repository, paths: Iterable[str]) -> str:
 
 def with_paths_of(repo: Repository, tree: str, source: str, paths: Iterable[str]) -> str:
     """`tree`, with these files as `source` has them or lacks them."""
-    lines = []
+    lines, entry_at = [], entry_finder(repo.objects)
     for path in paths:
-        mode, object_id = entry_at(repo.objects, source, path) or (b"0", tree)
+        mode, object_id = entry_at(source, path) or (b"0", tree)
         lines.append(f"{'0' if mode == TREE else mode.decode()} {object_id}\t{path}")
     with own_index(repo) as git:
         git.run("read-tree", tree)

@@ -2,7 +2,8 @@
 
 import os
 import re
-from functools import cache
+from collections.abc import Callable
+from functools import cache, partial
 from typing import NamedTuple, Protocol
 
 from git_evidence.git.limit import Admit
@@ -13,6 +14,7 @@ FILE = b"100644"
 SUBMODULE = b"160000"
 
 Entries = dict[bytes, tuple[bytes, bytes]]  # name: (mode, binary id)
+EntryAt = Callable[[str, str], tuple[bytes, str] | None]  # from a tree and a path
 
 
 class Object(NamedTuple):
@@ -85,9 +87,21 @@ def find_entry(objects: Objects, tree_id: str, name: bytes) -> tuple[bytes, byte
 
 def entry_at(objects: Objects, tree_id: str, path: str) -> tuple[bytes, str] | None:
     """The mode and the id of what a tree has at this path."""
+    return _follow(partial(find_entry, objects), tree_id, path)
+
+
+def entry_finder(objects: Objects) -> EntryAt:
+    """`entry_at` for many paths: it reads each folder once."""
+    listed = cache(partial(read_tree, objects))
+    return partial(_follow, lambda tree, name: listed(tree).get(name))
+
+
+def _follow(
+    find: Callable[[str, bytes], tuple[bytes, bytes] | None], tree_id: str, path: str
+) -> tuple[bytes, str] | None:
     mode, found = TREE, tree_id
     for name in path.split("/"):
-        if mode != TREE or not (entry := find_entry(objects, found, os.fsencode(name))):
+        if mode != TREE or not (entry := find(found, os.fsencode(name))):
             return None
         mode, found = entry[0].lstrip(b"0"), entry[1].hex()
     return mode, found

@@ -5,7 +5,7 @@ import os
 import time
 from collections.abc import Callable, Iterable, Mapping
 from functools import cached_property
-from typing import Any, NamedTuple
+from typing import Any
 
 from git_evidence.model.digest import sha256_of
 from git_evidence.model.errors import EvidenceError
@@ -147,15 +147,25 @@ class Record:
         return self.text("record") if self.kind == "signature" else None
 
 
-class Note(NamedTuple):
+class Note:
     """What some lines hold: the records, oldest first, and how many lines are not records."""
 
-    records: tuple[Record, ...]
-    unreadable: int
+    def __init__(self, records: tuple[Record, ...], unreadable: int) -> None:
+        self.records = records
+        self.unreadable = unreadable
 
     @property
     def receipts(self) -> list[Record]:
         return [record for record in self.records if record.kind == "run"]
+
+    @cached_property
+    def ad_hoc(self) -> dict[tuple[str, str | None], list[Record]]:
+        """The receipts of each ad-hoc command, by subject and definition."""
+        found: dict[tuple[str, str | None], list[Record]] = {}
+        for receipt in self.receipts:
+            if receipt.check is None:
+                found.setdefault((receipt.subject, receipt.definition), []).append(receipt)
+        return found
 
 
 def new_record(kind: str, fields: Mapping[str, Any]) -> Record:

@@ -39,11 +39,11 @@ class Verdict(NamedTuple):
         return less_aside(self.even_aside(judged))
 
     def even_aside(self, judged: CheckVerdict) -> list[Record]:
-        subject, receipts = self.subject_of(judged.name), self.note.receipts
+        subject = self.subject_of(judged.name)
         if check := next((c for c in self.policy.checks if c.name == judged.name), None):
-            return records_of(check, subject, receipts)
-        own = (subject, None, judged.record and judged.record.definition)
-        return [r for r in receipts if (r.subject, r.check, r.definition) == own]
+            return records_of(check, subject, self.note.receipts)
+        definition = judged.record.definition if judged.record else None
+        return list(self.note.ad_hoc.get((subject, definition), ()))
 
     @property
     def unapproved(self) -> PolicyChange | None:

@@ -7,7 +7,7 @@ from pathlib import PurePosixPath
 from git_evidence.formats.diff import DiffError, read_diff
 from git_evidence.formats.frozen import Frozen
 from git_evidence.git.command import GitError
-from git_evidence.git.objects import TREE, entry_at, is_file, require
+from git_evidence.git.objects import TREE, EntryAt, entry_finder, is_file, require
 from git_evidence.git.outbox import OUTBOX
 from git_evidence.git.patch import apply_patch
 from git_evidence.git.repository import Repository
@@ -28,8 +28,10 @@ class Refusal(EvidenceError):
 
 
 def patched_tree(repo: Repository, frozen: Frozen, base: str, patch: bytes) -> str:
+    entry_at = entry_finder(repo.objects)
+
     def content_of(path: str) -> bytes | None:
-        entry = entry_at(repo.objects, base, path) if is_plain(path) else None
+        entry = entry_at(base, path) if is_plain(path) else None
         return require(repo.objects, entry[1]).data if entry and is_file(entry[0]) else None
 
     try:
@@ -37,27 +39,29 @@ def patched_tree(repo: Repository, frozen: Frozen, base: str, patch: bytes) -> s
     except DiffError as error:
         raise Refusal("read", f"the patch {error}", f"{ASK_AGAIN}, as a unified diff") from None
     named = {path: path != one.old for one in diff.touches for path in one if path}
-    _allow(repo, frozen, base, named)
+    _allow(repo, entry_at, frozen, base, named)
     try:
         tree = apply_patch(repo, base, diff.text, keep=True)
     except GitError as error:
         raise Refusal("apply", f"the patch does not apply: {error.message}", ASK_AGAIN) from None
     # What git made of it is what counts, however the headers were read.
     changes = repo.diff(base, tree)
-    _allow(repo, frozen, base, {change.path: not change.old for change in changes})
-    if odd := [change.path for change in changes if _is_link(repo, tree, change.path)]:
+    _allow(repo, entry_at, frozen, base, {change.path: not change.old for change in changes})
+    if odd := [change.path for change in changes if _is_link(entry_at, tree, change.path)]:
         raise Refusal("paths", f"the patch makes a link or a submodule: {some(odd)}", ASK_AGAIN)
     if not changes:
         raise Refusal("apply", "the patch changes nothing", ASK_AGAIN)
     return tree
 
 
-def _allow(repo: Repository, frozen: Frozen, base: str, creates: dict[str, bool]) -> None:
+def _allow(
+    repo: Repository, entry_at: EntryAt, frozen: Frozen, base: str, creates: dict[str, bool]
+) -> None:
     """`creates` says of each path whether the patch makes that file."""
     found = [
         f"{path} ({why})"
         for path, is_new in creates.items()
-        if (why := next(_objections(repo, frozen, base, path, is_new), None))
+        if (why := next(_objections(repo, entry_at, frozen, base, path, is_new), None))
     ]
     if found:
         wider = "" if frozen.tree else "; or freeze again, with --file or --new for those paths"
@@ -66,7 +70,7 @@ def _allow(repo: Repository, frozen: Frozen, base: str, creates: dict[str, bool]
 
 
 def _objections(
-    repo: Repository, frozen: Frozen, base: str, path: str, is_new: bool
+    repo: Repository, entry_at: EntryAt, frozen: Frozen, base: str, path: str, is_new: bool
 ) -> Iterator[str]:
     """Only the first is asked for, so each may rely on those before it."""
     if not is_plain(path):
@@ -75,12 +79,12 @@ def _objections(
         yield "where receipts wait"
     if link := link_above(repo.root, path):
         yield f"beyond the link {link}"
-    if _is_link(repo, base, path):
+    if _is_link(entry_at, base, path):
         yield "a link or a submodule"
-    if entry_at(repo.objects, base, path):
+    if entry_at(base, path):
         return
     for folder in map(str, PurePosixPath(path).parents[:-1]):
-        if _is_link(repo, base, folder):
+        if _is_link(entry_at, base, folder):
             yield f"in the submodule {folder}"
     if path not in frozen.new and not (frozen.tree and is_new):
         is_there = is_new or os.path.lexists(os.path.join(repo.root, path))
@@ -89,7 +93,7 @@ def _objections(
         yield "not frozen, and already there"
 
 
-def _is_link(repo: Repository, tree: str, path: str) -> bool:
+def _is_link(entry_at: EntryAt, tree: str, path: str) -> bool:
     """To a file, or to a submodule's commit."""
-    entry = entry_at(repo.objects, tree, path)
+    entry = entry_at(tree, path)
     return entry is not None and entry[0] != TREE and not is_file(entry[0])

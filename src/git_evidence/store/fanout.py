@@ -60,7 +60,8 @@ class Fanout:
 
     def _find(self, keys: Iterable[str], announce: Announce) -> dict[str, list[str]]:
         found: dict[str, list[str]] = {key: [] for key in keys}
-        places = [(self.root, key.encode(), files) for key, files in found.items() if self.root]
+        # A key may come from a record, and so be any text.
+        places = [(self.root, k.encode(), found[k]) for k in found if self.root and k.isascii()]
         while places:
             announce(tree for tree, _, _ in places if tree not in self._trees)
             below = []

@@ -6,6 +6,7 @@ from collections.abc import Iterable, Iterator
 from itertools import islice
 from shlex import join
 
+from git_evidence.git.limit import WITH_MEMORY, TooLarge
 from git_evidence.git.objects import require
 from git_evidence.git.plumbing import in_batches
 from git_evidence.git.reachable import refs_below
@@ -25,10 +26,14 @@ NAMED = 20  # files in one hint
 
 def lines(repo: Repository) -> Iterator[Finding]:
     total, unreadable = 0, set()
-    for line in _all_lines(repo, NOTES_REF):
+    too_large: list[TooLarge] = []
+    for line in _all_lines(repo, NOTES_REF, too_large):
         total += 1
         if not parse_record(line):
             unreadable.add(_mark(line))
+    if largest := max(too_large, key=lambda error: error.size, default=None):
+        unread = f"{count(len(too_large), 'note')} cannot be read: the largest takes"
+        yield Problem("too-large", largest.about(unread).message, largest.fix, WITH_MEMORY)
     shared = _published(repo, unreadable) if unreadable else set()
     if own := len(unreadable - shared):
         cause = f"the notes hold {count(own, 'unreadable line')}, unpublished and never counted"
@@ -48,12 +53,15 @@ def lines(repo: Repository) -> Iterator[Finding]:
     yield Fine(f"{count(total, 'line')} read")
 
 
-def _all_lines(repo: Repository, at: str) -> Iterator[bytes]:
+def _all_lines(repo: Repository, at: str, too_large: list[TooLarge]) -> Iterator[bytes]:
     """Git unpacks a batch of notes sooner than libgit2 does."""
     for blobs in in_batches(Fanout.of(repo.bulk_objects, at).files()):
         repo.objects.read_ahead(blobs)
         for blob in blobs:
-            yield from split_lines(require(repo.objects, blob).data)
+            try:
+                yield from split_lines(require(repo.objects, blob, repo.objects.admit).data)
+            except TooLarge as error:
+                too_large.append(error)
 
 
 def _published(repo: Repository, marks: set[bytes]) -> set[bytes]:
@@ -64,7 +72,7 @@ def _published(repo: Repository, marks: set[bytes]) -> set[bytes]:
     seen = [tip for ref, tip in tracking if ref.endswith("/evidence")]
     earlier = shared_history(repo, refs_below(repo, NOTES_REF)[NOTES_REF], seen)
     tips = {*seen, *(commit.id for commit in earlier)}
-    theirs = (line for tip in tips for line in _all_lines(repo, tip))
+    theirs = (line for tip in tips for line in _all_lines(repo, tip, []))
     return marks.intersection(map(_mark, theirs))
 
 
