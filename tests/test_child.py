@@ -42,3 +42,16 @@ def test_the_hook_works_with_its_output_closed(repo):
     line = f"HEAD {repo.git('rev-parse', 'HEAD')} refs/heads/main {'0' * 40}\n"
     result = repo.call("sh", "-c", ".git/hooks/pre-push origin nowhere >&-", stdin=line.encode())
     assert result.admitted and "admitting" in result.stderr
+
+
+def test_an_interrupt_does_not_wait_for_git():
+    with pytest.raises(KeyboardInterrupt), sh("exec sleep 600") as child:
+        raise KeyboardInterrupt
+    assert child.wait() == -signal.SIGTERM
+
+
+def test_a_failure_is_seen_although_our_caller_ignores_its_children(plain):
+    deaf = {"preexec_fn": lambda: signal.signal(signal.SIGCHLD, signal.SIG_IGN)}
+    with plain.start("run", "--", "sh", "-c", "exit 3", **deaf) as run:
+        run.communicate()
+    assert run.returncode == 3 and plain.states() == {None: "fail"}

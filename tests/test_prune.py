@@ -574,3 +574,23 @@ def test_no_reachable_commits_verdict_changes(plain, switch, seed):
     assert prune(plain)["records"]
     collect(plain)
     assert list(map(verdict, commits)) == before
+
+
+def test_work_that_was_stashed_with_its_new_files_keeps_its_receipt(repo):
+    repo.write("app.txt", "edited")
+    repo.write("new.txt", "untracked")
+    repo.passes("--", "true")
+    repo.git("stash", "-u")
+    assert prune(repo)["records"] == []
+    repo.git("stash", "pop")
+    assert repo.evidence("status").admitted
+
+
+def test_notes_that_plain_git_pushed_can_be_pushed_again(repo):
+    sent = abandoned(repo, "true")
+    repo.passes("--", "true")
+    assert repo.push(NOTES).admitted
+    unsent = abandoned(repo, "true")
+    assert prune(repo)["records"] == [unsent["id"]] and sent["id"] in ids(repo)
+    repo.passes("--", "echo")
+    assert repo.push(NOTES).admitted

@@ -223,3 +223,14 @@ def test_a_policy_that_the_hook_has_read_before_gives_the_same_verdict(repo):
     repo.policy(é="true", another="false")
     repo.passes("é")
     assert repo.push().refused
+
+
+def test_the_hook_fetches_no_history_into_a_shallow_partial_clone(plain):
+    for text in "abc":
+        plain.commit(files={"app.txt": text})
+    plain.push_ungated()
+    plain.server.git("config", "uploadpack.allowFilter", "true")
+    clone = plain.teammate("clone", "--depth=2", "--filter=blob:none")
+    packs = sorted(clone.path.glob(".git/objects/pack/*"))
+    assert clone.push("HEAD~:refs/tags/held").admitted
+    assert sorted(clone.path.glob(".git/objects/pack/*")) == packs

@@ -2,12 +2,14 @@
 
 import gc
 import os
+import signal
 import sys
 
 
 def main() -> None:
     if sys.getfilesystemencoding() != "utf-8":  # the policy is UTF-8, and names files and programs
         os.execv(sys.executable, [sys.executable, "-X", "utf8", *sys.orig_argv[1:]])
+    signal.signal(signal.SIGCHLD, signal.SIG_DFL)  # if our caller ignored it, exit codes are lost
     gc.set_threshold(100_000)  # records hold no cycles, and a long range makes many of them
     code = _exit_code(sys.argv[1:])
     gc.freeze()  # or Python looks through them all again on its way out

@@ -19,6 +19,7 @@ EXPLAINED = 5  # refused commits that get a full explanation; the rest are count
 
 
 def pre_push(repo: Repository, shim: str, remote: str, url: str, stdin: bytes) -> int:
+    repo.parsed_policies = os.path.join(repo.common_dir, "evidence", "policies")
     updates, name = parse_updates(os.fsdecode(stdin)), name_for(repo, remote)
     ours = [update for update in updates if update.is_ours]
     mirror, drops_logs = is_mirror_push(repo, remote, updates), False
@@ -40,6 +41,8 @@ def pre_push(repo: Repository, shim: str, remote: str, url: str, stdin: bytes) -
         push = Push(repo, current_notes(repo), destination, updates)
         if _refuses(repo, push, name):
             return 1
+    if ours:
+        own_refs.remember_as_pushed(repo, ours)
     say([*render.admission(push.judged), *render.own_refs_leave(ours, mirror, drops_logs)])
     return 0
 

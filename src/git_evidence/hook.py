@@ -3,7 +3,6 @@
 Installed shims look for this file, and call `main`.
 """
 
-import os
 import sys
 from collections.abc import Sequence
 
@@ -23,7 +22,6 @@ def main(arguments: Sequence[str]) -> int:
         with open_repository(meanwhile=lambda: __import__("git_evidence.gating")) as repo:
             from git_evidence.gating import pre_push, pre_receive
 
-            repo.parsed_policies = os.path.join(repo.common_dir, "evidence", "policies")
             if name == "pre-receive":
                 return pre_receive(repo, shim, stdin)
             return pre_push(repo, shim, remote, " ".join(url), stdin)  # lefthook splits the URL

@@ -37,7 +37,9 @@ class Child:
     def __enter__(self) -> Self:
         return self
 
-    def __exit__(self, *exception: object) -> None:
+    def __exit__(self, kind: object, *exception: object) -> None:
+        if kind is KeyboardInterrupt and self._code is None:  # the signal may have been ours alone
+            os.kill(self._pid, TERM)
         self.wait()
 
     def send(self, data: bytes) -> None:

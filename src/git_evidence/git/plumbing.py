@@ -64,6 +64,8 @@ class PlumbingObjects:
         _, complaint = reader.communicate()
         if reader.wait() in KILLED_WITH_US:
             return self._read(name, admit)
+        if b"batch-command" in complaint:
+            raise EvidenceError("this git is too old", "install git 2.39 or later")
         raise GitError("cat-file", complaint, "git fsck")
 
     def _ask(self, names: list[str]) -> None:

@@ -57,6 +57,13 @@ def user_tips(repo: Repository) -> set[str]:
     return tips | {checkout.head for checkout in checkouts(repo) if checkout.head}
 
 
+def stash_bases(repo: Repository) -> list[str]:
+    """The commits on which work was stashed."""
+    options = ("--walk-reflogs", "--no-commit-header", "--format=%P")
+    entries = (repo.git.ask("rev-list", *options, "refs/stash", "--") or "").splitlines()
+    return [parents.partition(" ")[0] for parents in entries]
+
+
 def trees_among(repo: Repository, tips: Iterable[str]) -> set[str]:
     """A tag may name a tree."""
     names = "".join(f"{tip}^{{}}\n" for tip in tips).encode()

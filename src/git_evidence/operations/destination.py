@@ -116,8 +116,12 @@ class Away:
 
 
 def _reaches(repo: Repository, default: Default, commit: Commit) -> bool:
-    from git_evidence.git.history import first_parents
+    from git_evidence.git.history import first_parents, is_shallow
 
-    if not (tip := default.tip) or any(tip.id in c.parents for c in first_parents(repo, commit)):
-        return False  # most pushes are a few commits ahead, which takes no walk by git to tell
+    if not (tip := default.tip) or tip.id == commit.id:
+        return tip is not None
+    # Most pushes are a few commits ahead, which takes no walk by git to tell. But in a shallow
+    # clone, reading a parent could fetch the whole history.
+    if not is_shallow(repo) and any(tip.id in c.parents for c in first_parents(repo, commit)):
+        return False
     return repo.is_ancestor(commit.id, tip.id)

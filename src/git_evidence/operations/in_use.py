@@ -6,7 +6,7 @@ from contextlib import suppress
 from git_evidence.git.history import walk
 from git_evidence.git.outbox import prepare
 from git_evidence.git.plumbing import in_batches
-from git_evidence.git.reachable import Checkout, checkouts, trees_among, user_tips
+from git_evidence.git.reachable import Checkout, checkouts, stash_bases, trees_among, user_tips
 from git_evidence.git.read_only import WithOutbox
 from git_evidence.git.repository import Repository
 from git_evidence.model.errors import EvidenceError
@@ -41,6 +41,8 @@ class InUse:
                 self._add_worktree(checkout)
         if new := user_tips(self._repo) - self._tips:
             self._add_history(new)
+            # No commit has a stash's tree together with its untracked files.
+            self._unseen.update(stash_bases(self._repo))
             self._tips |= new
         return Reach(self._subjects, self._unnarrowed, self._unseen)
 
