@@ -1,13 +1,14 @@
 """Writes many objects through one git for each kind, where importing pygit2 would cost more."""
 
 import os
-from contextlib import ExitStack
+from contextlib import ExitStack, suppress
 
 from git_evidence.git.child import Child
 from git_evidence.git.command import GitError
 from git_evidence.git.limit import Admit
 from git_evidence.git.objects import Object
 from git_evidence.git.repository import Repository
+from git_evidence.model.errors import EvidenceError
 
 
 class BatchObjects(ExitStack):
@@ -18,9 +19,8 @@ class BatchObjects(ExitStack):
         self._git = repo.git._replace(env={**repo.git.env, "GIT_FLUSH": "1"})
         self._writers: dict[str, Child] = {}
         # Where git keeps its own drafts, so `git gc` removes one that a killed process left.
-        draft = os.path.join(repo.object_folders[-1], f"tmp_evidence_{os.urandom(8).hex()}")
-        self._file = self.enter_context(open(draft, "xb"))  # noqa: SIM115
-        self.callback(os.unlink, draft)
+        self._draft = os.path.join(repo.object_folders[-1], f"tmp_evidence_{os.urandom(8).hex()}")
+        self.callback(self._remove_draft)
 
     def read(self, name: str, admit: Admit | None = None) -> Object | None:
         return self._repo.objects.read(name, admit)
@@ -30,10 +30,19 @@ class BatchObjects(ExitStack):
             started = self._git.start("hash-object", "-wt", kind, "--no-filters", "--stdin-paths")
             self._writers[kind] = self.enter_context(started)
         writer = self._writers[kind]
-        self._file.seek(0)
-        self._file.write(data)
-        self._file.truncate()
-        writer.send(os.fsencode(self._file.name) + b"\n")
+        try:
+            # Opened each time, since gc may have removed it. Emptying it first would make ext4
+            # write it to the disk.
+            with open(os.open(self._draft, os.O_WRONLY | os.O_CREAT, 0o666), "wb") as file:
+                file.write(data)
+                file.truncate()
+        except OSError as error:
+            raise EvidenceError(f"cannot write to the repository: {error.strerror}") from None
+        writer.send(os.fsencode(self._draft) + b"\n")
         if answer := writer.stdout.readline().strip():
             return answer.decode()
         raise GitError("hash-object", self._writers.pop(kind).communicate()[1])
+
+    def _remove_draft(self) -> None:
+        with suppress(OSError):
+            os.unlink(self._draft)

@@ -1,14 +1,19 @@
 """Starts git."""
 
 import os
+import signal
 from collections.abc import Mapping
 from typing import BinaryIO, NamedTuple
 
 from git_evidence.git.child import Child
-from git_evidence.model.errors import EvidenceError
+from git_evidence.model.errors import EvidenceError, is_disk_full
+
+DEATHS = (signal.SIGKILL, signal.SIGSEGV, signal.SIGBUS, signal.SIGABRT)
 
 
 class GitError(EvidenceError):
+    """Git said no. Callers take that for an answer, so its death or a full disk is not one."""
+
     def __init__(self, command: str, stderr: bytes, hint: str | None = None) -> None:
         lines = [line.strip() for line in os.fsdecode(stderr).split("\n") if line.strip()]
         said = "; ".join(line.removeprefix("fatal: ").removeprefix("error: ") for line in lines[:4])
@@ -52,8 +57,11 @@ class Git(NamedTuple):
 def finish(process: Child, command: str, stdin: bytes = b"") -> bytes:
     with process:
         stdout, stderr = process.communicate(stdin)
+    if -process.wait() in DEATHS:
+        raise EvidenceError(f"git died of signal {-process.wait()}", "run the command again")
     if process.wait():
-        raise GitError(command, stderr)
+        error = GitError(command, stderr)
+        raise EvidenceError(error.message) if is_disk_full(error.message) else error
     return stdout
 
 

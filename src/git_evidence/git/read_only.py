@@ -83,6 +83,9 @@ class WithOutbox(Repository):
                 file.write(new)
             os.replace(f"{path}.new", path)
 
+    def gc_signs(self) -> tuple[bool, int]:
+        return False, 0  # none reaches the outbox
+
     def hand_over_objects(self) -> None:
         """Through a pack, so that git checks each of them."""
         only_own = self.git._replace(env={**self.git.env, "GIT_ALTERNATE_OBJECT_DIRECTORIES": ""})

@@ -4,36 +4,63 @@ import fcntl
 import os
 import time
 from collections.abc import Callable, Iterator
-from contextlib import AbstractContextManager, contextmanager
+from contextlib import AbstractContextManager, contextmanager, suppress
 
 from git_evidence.git.command import GitError, finish
 from git_evidence.git.objects import Object
 from git_evidence.git.outbox import is_alone, locked
 from git_evidence.git.repository import Repository
-from git_evidence.model.errors import EvidenceError
+from git_evidence.model.errors import Collected, EvidenceError
 
 PATIENCE = 5.0  # seconds to wait for a lock while nobody moves the ref
+ABANDONED = 3600  # seconds after which a lock is not waited for at all
+LOSSES = 3  # times that objects are written anew when `git gc` has taken them
 
 
 def advance(repo: Repository, ref: str, successor: Callable[[Object | None], str | None]) -> None:
     """Sets `ref` to the successor of its target, by compare-and-swap. None means no change."""
     blocked_at: object = ...
     give_up = pause = 0.0
+    losses = 0
     while True:
         old = repo.objects.read(ref)
-        new = successor(old)
+        try:
+            new = successor(old)
+        except EvidenceError as error:
+            if not repo.blames_gc(error) or (losses := losses + 1) > LOSSES:
+                raise
+            continue
         if new is None:
             return
         try:
-            repo.move_ref(ref, new, old)
+            move(repo, ref, new, old)
             return
+        except Collected:
+            if (losses := losses + 1) > LOSSES:
+                raise
         except GitError as error:
             if old != blocked_at:
                 blocked_at, give_up = old, time.monotonic() + PATIENCE
-            elif time.monotonic() > give_up:
-                raise EvidenceError(error.message, _way_out(repo, ref)) from None
+            else:
+                _give_up_if_due(repo, ref, error, give_up)
         pause = min(2 * pause + 0.01, 0.5)
         time.sleep(pause * os.urandom(1)[0] / 255)
+
+
+def move(repo: Repository, ref: str, new: str, old: Object | None) -> None:
+    """One compare-and-swap, and never to something that `git gc` has taken a part of."""
+    is_running, _ = signs = repo.gc_signs()
+    if repo.has_met_gc():
+        from git_evidence.git.gc import safe_from_gc
+
+        with safe_from_gc(repo, new, old, is_running):
+            repo.move_ref(ref, new, old)
+    else:
+        repo.move_ref(ref, new, old)
+    if not is_running and repo.gc_signs() != signs:
+        from git_evidence.git.gc import check_or_undo
+
+        check_or_undo(repo, ref, new, old)
 
 
 def replace_ref(repo: Repository, ref: str, new: str | None, old: str) -> bool:
@@ -84,16 +111,29 @@ def alone(repo: Repository, on_waiting: Callable[[], None]) -> Iterator[None]:
         yield
 
 
+def way_out(repo: Repository, ref: str) -> str | None:
+    """The hint, if a lock is in the way of this ref."""
+    from shlex import quote
+
+    lock = _lock_on(repo, ref)
+    return lock and f"if no other git is running: rm {quote(lock)}"
+
+
 def _wait_for_its_lock(repo: Repository, ref: str, error: GitError, give_up: float) -> None:
-    if time.monotonic() > give_up:
-        raise EvidenceError(error.message, _way_out(repo, ref)) from None
+    _give_up_if_due(repo, ref, error, give_up)
     time.sleep(0.05)
 
 
-def _way_out(repo: Repository, ref: str) -> str | None:
-    from shlex import quote
+def _give_up_if_due(repo: Repository, ref: str, error: GitError, give_up: float) -> None:
+    is_abandoned = False
+    if (lock := _lock_on(repo, ref)) and (lock in error.message or "reftable/" in lock):
+        with suppress(FileNotFoundError):
+            is_abandoned = os.stat(lock).st_mtime < time.time() - ABANDONED
+    if is_abandoned or time.monotonic() > give_up:
+        raise EvidenceError(error.message, way_out(repo, ref)) from None
 
-    for name in (ref, f"logs/{ref}", "packed-refs", "reftable/tables.list"):
-        if os.path.exists(lock := os.path.join(repo.common_dir, f"{name}.lock")):
-            return f"if no other git is running: rm {quote(lock)}"
-    return None
+
+def _lock_on(repo: Repository, ref: str) -> str | None:
+    names = (ref, f"logs/{ref}", "packed-refs", "reftable/tables.list")
+    locks = (os.path.join(repo.common_dir, f"{name}.lock") for name in names)
+    return next(filter(os.path.exists, locks), None)

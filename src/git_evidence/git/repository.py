@@ -10,11 +10,13 @@ from git_evidence.git.command import Git, GitError, answer_of, finish, split_z, 
 from git_evidence.git.limit import limited
 from git_evidence.git.objects import SUBMODULE, Commit, Object, Objects, read_commit
 from git_evidence.git.plumbing import READER, PlumbingObjects
-from git_evidence.model.errors import EvidenceError
+from git_evidence.model.errors import Collected, EvidenceError
 from git_evidence.model.record import is_object_id
 
 GITLINK = SUBMODULE.decode()  # the mode of a submodule's entry
 TRUE, FALSE = ("true", "yes", "on", "1"), ("false", "no", "off", "0", "")
+#: What is said, by git or by us, when an object or a draft of one has gone.
+GONE = ("missing", "invalid object", "bad object", "bad tree", "unable to read", "No such file")
 
 
 class Change(NamedTuple):
@@ -58,6 +60,7 @@ class Repository:
                 started.wait()
             raise
         self.objects = PlumbingObjects(self.git, limited(lambda: self.config), reader)
+        self._gc_signs_at_first = self.gc_signs()
         self._remembered_diff = lru_cache(maxsize=1)(self._diff)
 
     def _locate(self, found_with: Git, asking: Child) -> None:
@@ -84,10 +87,12 @@ class Repository:
     def __enter__(self) -> Self:
         return self
 
-    def __exit__(self, *exception: object) -> None:
+    def __exit__(self, kind: object, error: object, traceback: object) -> None:
         self.objects.close()
         for started in (self._reading_config, *self._asked.values()):
             started.wait()
+        if isinstance(error, EvidenceError) and self.blames_gc(error):
+            raise Collected(error.message) from None
 
     def ask_ahead(self, *args: str) -> None:
         """Lets git work on a question, while we do other things, until `ask` wants the answer."""
@@ -108,6 +113,23 @@ class Repository:
     def move_ref(self, ref: str, new: str, old: Object | None) -> None:
         """It fails if the ref is not at `old`."""
         self.git.run("update-ref", "-m", "git-evidence", ref, new, old.id if old else "")
+
+    def gc_signs(self) -> tuple[bool, int]:
+        """Whether `git gc` is running, and a number that each one changes."""
+        is_running = os.path.exists(os.path.join(self.common_dir, "gc.pid"))
+        try:
+            return is_running, os.stat(os.path.join(self.object_folders[0], "pack")).st_mtime_ns
+        except FileNotFoundError:
+            return is_running, 0
+
+    def has_met_gc(self) -> bool:
+        """Whether one may have run at any time since this was opened."""
+        signs = self.gc_signs()
+        return signs[0] or signs != self._gc_signs_at_first
+
+    def blames_gc(self, error: EvidenceError) -> bool:
+        is_news = not isinstance(error, Collected)
+        return is_news and any(word in error.message for word in GONE) and self.has_met_gc()
 
     @property
     def has_worktree(self) -> bool:

@@ -1,5 +1,6 @@
-"""The one exception that users see."""
+"""The exceptions that users see."""
 
+import re
 from collections.abc import Iterable
 
 
@@ -14,6 +15,22 @@ class EvidenceError(Exception):
 
 class Rejected(EvidenceError):
     """A push is refused for what it does, whatever the verdicts on its commits."""
+
+
+class Collected(EvidenceError):
+    """`git gc` took objects that no ref held yet."""
+
+    def __init__(self, symptom: str) -> None:
+        super().__init__(
+            f"git gc ran meanwhile, and seems to have deleted what was being stored: {symptom}",
+            "once it has ended, run the command again",
+        )
+
+
+def is_disk_full(message: str) -> bool:
+    """For a ref's file, and for one that it checks out, git gives no reason."""
+    unexplained = r"couldn't write '|unable to write file [^:;]*(;|$)"
+    return bool(re.search(f"No space left|Out of diskspace|quota exceeded|{unexplained}", message))
 
 
 def nearest(word: str, known: Iterable[str]) -> str:

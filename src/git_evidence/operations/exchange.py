@@ -7,9 +7,10 @@ from collections.abc import Callable
 
 from git_evidence.git.command import GitError
 from git_evidence.git.objects import Objects, write_commit
+from git_evidence.git.refs import move, way_out
 from git_evidence.git.transport import Transport, public
 from git_evidence.model.digest import sha256_of
-from git_evidence.model.errors import EvidenceError
+from git_evidence.model.errors import Collected, EvidenceError
 from git_evidence.model.push import TRACKING_REFS
 from git_evidence.store.fanout import Changes, Fanout
 from git_evidence.store.union import PUBLISHED, Join, absorb
@@ -38,11 +39,15 @@ class Exchange:
         return found.id if found else None
 
     def fetch(self, tries: int = LOCKS) -> None:
+        # A running gc would take what is fetched as loose objects.
+        options = ("--prune", "--keep") if self._repo.gc_signs()[0] else ("--prune",)
         try:
             # With a pattern, a ref that the remote lacks is no error, and its tracking ref goes.
-            self._transport.fetch(f"+{self._ref}*:{self._tracking}*", options=("--prune",))
+            self._transport.fetch(f"+{self._ref}*:{self._tracking}*", options=options)
         except GitError as error:
-            if tries == 1 or self._tracking not in error.message:
+            is_locked = bool(LOCKED.search(error.message))
+            if tries == 1 or not (is_locked or self._tracking in error.message):
+                error.hint = (is_locked and way_out(self._repo, self._tracking)) or error.hint
                 raise
             _pause(tries)  # another process here is fetching the same
             self.fetch(tries - 1)
@@ -64,16 +69,32 @@ class Exchange:
             tree = theirs.write(changes)
             commit = write_commit(self._objects, tree, tip, PUBLISHED, int(time.time()))
             if not (reason := self._transport.push(commit, self._ref)):
-                self._repo.git.ask("update-ref", self._tracking, commit)
+                self._track(commit)
                 absorb(self._repo, self._objects, self._ref, commit, self._join, since=tip)
                 return theirs, changes
             _pause(races)
             self.fetch()
             if self.tip != tip:
                 self.merge()
+            elif not self._objects.read(commit):
+                continue  # `git gc` took it before it was sent
             elif not LOCKED.search(reason) or (locks := locks + 1) > LOCKS:
                 break
-        raise EvidenceError(f"{self._transport.label} refused {self._ref} ({reason})")
+        # The remote's words choose no file to remove.
+        unlock = f"rm -f {self._ref}.lock reftable/tables.list.lock"
+        fix = f"in the remote's git directory, if no git is running there: {unlock}"
+        raise EvidenceError(
+            f"{self._transport.label} refused {self._ref} ({reason})",
+            fix if re.search(r"\block\b", reason or "") else None,
+        )
+
+    def _track(self, published: str) -> None:
+        try:
+            move(self._repo, self._tracking, published, self._objects.read(self._tracking))
+        except Collected:
+            self.fetch()
+        except GitError:
+            pass  # the next fetch moves it, or says why it cannot
 
 
 def _pause(round_number: int) -> None:

@@ -221,6 +221,8 @@ def _check_tree(repo: Repository, found: Inspection) -> None:
     try:
         tree = rebuild(repo, found, keep=False) if repo.can_hold(tested or "") else None
     except GitError as error:
+        if repo.blames_gc(error):
+            raise
         found.problems.append(f"{found.patch} does not apply: {error.message}")
         return
     if tree == tested:

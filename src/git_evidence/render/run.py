@@ -11,7 +11,7 @@ from git_evidence.operations.audience import Outcome
 from git_evidence.operations.gate import Verdict
 from git_evidence.operations.step import Step
 from git_evidence.render import receipt as words
-from git_evidence.render.terminal import Line, Marked, error_lines, hint, warning
+from git_evidence.render.terminal import Line, Marked, cause_of, error_lines, hint, warning
 from git_evidence.render.trust import does_not_count, locks_out, not_signed
 from git_evidence.runner.secret_files import is_secret_file
 
@@ -48,8 +48,9 @@ def step_lines(step: Step, with_commit: bool = False) -> list[Line]:
     if receipt.result == "void":
         lines.append(hint(_void_hint(step)))
     if error := step.ran.not_stored:
-        lines.append(warning(f"the logs and outputs were not stored: {error.message}"))
-        lines += [hint(error.hint)] if error.hint else []
+        cause, fix = cause_of(error)
+        lines.append(warning(f"the logs and outputs were not stored: {cause}"))
+        lines += [hint(fix)] if fix else []
     return lines
 
 

@@ -5,7 +5,7 @@ import sys
 from collections.abc import Iterable
 from typing import NamedTuple, TextIO
 
-from git_evidence.model.errors import EvidenceError
+from git_evidence.model.errors import EvidenceError, is_disk_full
 
 GREEN, YELLOW, RED = "32", "33", "31"
 COLOURS = {
@@ -80,6 +80,13 @@ def error_lines(error: Exception) -> list[Line]:
 
 def cause_of(error: Exception) -> tuple[str, str | None]:
     """And its fix, if one is known."""
+    message, fix = _as_raised(error)
+    if is_disk_full(message):
+        return message, "free some space on that disk, and run the command again"
+    return message, fix
+
+
+def _as_raised(error: Exception) -> tuple[str, str | None]:
     if isinstance(error, EvidenceError):
         return error.message, error.hint
     if isinstance(error, OSError):

@@ -21,6 +21,7 @@ class ArtifactWriter(ExitStack):
         super().__init__()
         self._repo = repo
         self._blobs: Changes = {}
+        self._error: EvidenceError | None = None
         self._largest = 0
         in_bulk = expected > FEW and repo.bulk_objects is not repo.objects
         #: Open for the record that names them, too.
@@ -29,14 +30,20 @@ class ArtifactWriter(ExitStack):
         )
 
     def add(self, data: bytes) -> str:
-        """Gives its hash."""
+        """Gives its hash. If it cannot be written, `commit` says so."""
         digest = hashlib.sha256(data).hexdigest()
-        if digest not in self._blobs:
-            self._blobs[digest] = (FILE, self.objects.write("blob", data))
+        if digest not in self._blobs and not self._error:
+            try:
+                self._blobs[digest] = (FILE, self.objects.write("blob", data))
+            except EvidenceError as error:
+                self._error = error
             self._largest = max(self._largest, len(data))
         return digest
 
     def commit(self) -> None:
+        if self._error:
+            raise self._error
+
         def new_ones(fanout: Fanout) -> Changes:
             return {key: blob for key, blob in self._blobs.items() if fanout.get(key) != [blob[1]]}
 

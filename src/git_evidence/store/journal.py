@@ -17,6 +17,8 @@ from git_evidence.model.record import Record, parse_record
 from git_evidence.store.notes import file_record
 from git_evidence.store.recent import remember
 
+SPARE = 8192  # bytes
+
 
 @contextmanager
 def journal(repo: Repository, unfinished: Record) -> Iterator[Callable[[Record], None]]:
@@ -31,6 +33,10 @@ def journal(repo: Repository, unfinished: Record) -> Iterator[Callable[[Record],
             file.flush()
 
         replace(unfinished)
+        # Room for the lines to come, so that a check which fills the disk still gets its failure.
+        end = file.tell()
+        file.write(b" " * (2 * end + SPARE))
+        file.seek(end)
         yield replace
         try:
             _settle(repo, path, file)

@@ -12,6 +12,7 @@ from git_evidence.git.objects import (
     Objects,
     is_file,
     read_tree,
+    require,
     write_commit,
     write_tree,
 )
@@ -35,7 +36,7 @@ def absorb(
 
     If `ref` descends from the commit `since`, what that had already is taken to be here.
     """
-    other, gained = Fanout.of(objects, theirs).root, False
+    other, gained = Fanout.at(objects, ref, require(objects, theirs)).root, False
 
     def successor(old: Object | None) -> str | None:
         nonlocal gained
