@@ -1,0 +1,64 @@
+"""Records that another program took out of the notes, and that only the ref's reflog still holds.
+
+A forced fetch onto the ref does that. What we drop ourselves, in `prune`, is meant to go.
+"""
+
+from collections.abc import Iterator
+from itertools import pairwise
+
+from git_evidence.git.limit import TooLarge
+from git_evidence.git.objects import Objects
+from git_evidence.git.repository import Repository
+from git_evidence.model.push import NOTES_REF
+from git_evidence.model.record import parse_record, split_lines
+from git_evidence.store.fanout import Fanout
+from git_evidence.store.notes import lines_on
+
+OUR_MOVE = "git-evidence"  # in the reflog
+
+Lost = dict[str, list[bytes]]  # lines, by key
+
+
+def overwritten(repo: Repository) -> dict[str, Lost]:
+    """The earlier tips that have records which the notes now lack, each with those."""
+    found: dict[str, Lost] = {}
+    if moves := dict.fromkeys(_foreign_moves(repo)):
+        objects = repo.bulk_objects
+        now = Fanout.of(objects, NOTES_REF)
+        for old, new in moves:
+            for key, lines in _lost(Fanout.of(objects, old), Fanout.of(objects, new), now):
+                found.setdefault(old, {})[key] = lines
+    return found
+
+
+def _foreign_moves(repo: Repository) -> Iterator[tuple[str, str]]:
+    """From which commit to which, newest first."""
+    if not repo.objects.read(NOTES_REF):
+        return
+    options = ("--walk-reflogs", "--no-show-signature", "--format=%H %gs")
+    listed = repo.git.text("log", *options, NOTES_REF, "--")
+    entries = [line.partition(" ")[::2] for line in listed.split("\n") if line]
+    # Once the log has been emptied, the tip of that time is only where its first entry comes from.
+    if entries and (first := repo.find_commit(f"{NOTES_REF}@{{{len(entries)}}}")):
+        entries.append((first.id, ""))
+    for (new, reason), (old, _) in pairwise(entries):
+        if reason != OUR_MOVE and old != new:
+            yield old, new
+
+
+def _lost(old: Fanout, new: Fanout, now: Fanout) -> Iterator[tuple[str, list[bytes]]]:
+    for key in old.keys_unlike(new):
+        if blobs := [blob for blob in old.get(key) if blob not in now.get(key)]:
+            try:
+                had = dict.fromkeys(line for blob in blobs for line in _lines(old.objects, blob))
+                kept = set(lines_on(now, [key]))
+            except TooLarge as error:
+                raise error.about(f"a version of the note on {key[:12]} takes") from None
+            if lines := [line for line in had if line not in kept and parse_record(line)]:
+                yield key, lines
+
+
+def _lines(objects: Objects, blob: str) -> list[bytes]:
+    """One that is missing has nothing to give back."""
+    found = objects.read(blob, objects.admit)
+    return split_lines(found.data) if found else []
