@@ -125,9 +125,19 @@ def test_ranges_are_gits(story):
     story.git("branch", "other", "HEAD~2")
     story.git("switch", "-q", "other")
     story.commit("Elsewhere")
-    for span in ("main", "main..", "..main", "main...other", "main..main", "main~"):
-        expected = story.git("rev-list", span).split()
-        assert [one["commit"] for one in commits(story, span)] == expected
+    for span in (
+        "main",
+        "main..",
+        "..main",
+        "main...other",
+        "main..main",
+        "main^!",
+        "main~^-",
+        "main ^other",
+        "main -2",
+    ):
+        expected = story.git("rev-list", *span.split()).split()
+        assert [one["commit"] for one in commits(story, *span.split())] == expected
 
 
 def test_a_long_history_is_whole(plain):
@@ -148,7 +158,9 @@ def test_it_exits_0_with_nothing_to_show_and_2_for_a_mistake(each_git, story, tm
     assert log(Repo.create(tmp_path / "empty")) == []
     assert log(story.server)[0].split()[1:3] == ["lint", "pass"]
     assert len(log(story.clone("--depth=1"))) == 1
-    assert story.evidence("log", "nowhere").code == 2
+    for words in ("nowhere", "nowhere..", "app.txt", "HEAD:app.txt", "--failed --flaky"):
+        assert story.evidence("log", *words.split()).code == 2
+    assert story.evidence("log", "--check", "tests", "HEAD~4").code == 2
     mistyped = story.evidence("log", "--check", "test")
     assert mistyped.code == 2 and "did you mean 'tests'" in mistyped.stderr
 
@@ -171,6 +183,7 @@ def test_titles_and_names_cannot_steer_the_terminal(repo):
     shown = "\n".join([*log(repo), *log(repo, "--flaky")])
     assert shown.count("\\x1b[2J") == 4 and "\x1b" not in shown and "##[" not in shown
     assert len(shown.split("\n")) == 3
+    assert commits(repo)[0]["checks"][0]["command"] == ["\x1b[2J"]
 
 
 class TestFlakyTests:

@@ -85,7 +85,7 @@ def test_a_branch_is_reported_as_the_manual_says(plain, example):
     ],
 )
 def test_the_suffix_chooses_the_format_unless_one_is_given(plain, args, start):
-    assert plain.must("git", "evidence", "report", *args).output == ""
+    assert plain.must("git", "evidence", "report", *args).stdout == ""
     assert (plain.path / args[1]).read_text().startswith(start)
 
 
@@ -184,6 +184,24 @@ def test_a_reviewer_is_told_of_lost_tests_and_of_a_weaker_policy(counted, form):
     counted.passes()
     shown = written(counted, form=form)
     assert "suite.case1" in shown and "needs an approval" in shown and "lint" in shown
+    assert "1 commit refused" in written(counted, "origin/main..", form=form)
+
+
+def test_a_report_in_the_worktree_says_how_to_keep_it_out_of_the_tree(plain):
+    plain.write("sub/keep", "")
+    plain.commit()
+    write = ("report", "-o", "my [report].html")
+    plain.follow(plain.at("sub").evidence(*write))
+    assert plain.git("status", "--porcelain") == "" == plain.at("sub").evidence(*write).stderr
+
+
+def test_a_program_gets_the_report_as_json(counted):
+    counted.passes()
+    counted.stamp("All tests pass.")
+    document = counted.evidence("report", "--json", "-n1").json
+    assert document["commits"] == counted.evidence("log", "--json", "-1").json["commits"]
+    assert document["ledgers"] == [counted.evidence("ledger", "--json").json]
+    assert document["has_older"] and document["flaky"] == []
 
 
 @pytest.mark.parametrize("form", FORMATS)

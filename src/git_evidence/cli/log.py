@@ -1,3 +1,4 @@
+import re
 import sys
 from itertools import islice
 
@@ -16,8 +17,15 @@ from git_evidence.render import history as render
 from git_evidence.render.terminal import is_coloured, say
 
 
-@click.command(short_help="Show each check's state, one line for each commit.")
-@click.argument("revision", metavar="[RANGE]", default="HEAD", shell_complete=complete_revision)
+class WithCount(click.Command):
+    """Takes `-3` for `-n 3`, as `git log` does."""
+
+    def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
+        return super().parse_args(ctx, [re.sub(r"^-(?=\d+$)", "-n", word) for word in args])
+
+
+@click.command(cls=WithCount, short_help="Show each check's state, one line for each commit.")
+@click.argument("revisions", metavar="[RANGE]...", nargs=-1, shell_complete=complete_revision)
 @checks_option("Show only this check.")
 @click.option("--failed", is_flag=True, help="Show only commits on which a failure stands.")
 @click.option("--flaky", is_flag=True, help="Rank the tests that failed and passed on one tree.")
@@ -30,7 +38,7 @@ from git_evidence.render.terminal import is_coloured, say
 )
 @json_option
 def log(
-    revision: str,
+    revisions: tuple[str, ...],
     checks: tuple[str, ...],
     failed: bool,
     flaky: bool,
@@ -41,8 +49,10 @@ def log(
 
     Exits 0 whatever they are.
     """
+    if failed and flaky:
+        raise click.UsageError("--flaky lists tests and --failed commits, so give one of them")
     with open_repository() as repo:
-        judged = history(repo, revision, checks)
+        judged = history(repo, revisions or ["HEAD"], checks)
         judged = islice((one for one in judged if one.has_failed or not failed), max_count)
         if flaky:
             from git_evidence.operations.flaky import flaky_tests

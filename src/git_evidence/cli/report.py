@@ -2,10 +2,12 @@ from pathlib import Path
 
 import click
 
-from git_evidence.cli.options import complete_revision
+from git_evidence.cli.options import complete_revision, json_option
+from git_evidence.git.excludes import command_to_ignore, rule_for
 from git_evidence.git.read_only import open_repository
 from git_evidence.operations.report import MOST_COMMITS, USUAL_COMMITS, gather
 from git_evidence.operations.whole_file import write_whole
+from git_evidence.render.terminal import hint, say
 
 
 @click.command(short_help="Write a history's evidence as a web page or as Markdown.")
@@ -32,19 +34,29 @@ from git_evidence.operations.whole_file import write_whole
     metavar="N",
     help=f"Only the newest N commits. Default: {USUAL_COMMITS}, or {MOST_COMMITS} of a range A..B.",
 )
-def report(revision: str, form: str | None, path: str, max_count: int | None) -> None:
+@json_option
+def report(
+    revision: str, form: str | None, path: str, max_count: int | None, as_json: bool
+) -> None:
     """Report on the commits of a range A..B, or on those up to a revision, by default HEAD. It
     quotes logs and replies. Exits 0 whatever it shows.
     """
     if not path or path.endswith("/"):
         raise click.UsageError("-o takes the path of a file")
-    if form == "html" or (not form and path.lower().endswith((".html", ".htm"))):
+    if as_json and form:
+        raise click.UsageError("--json is a format of its own, so it does not go with --format")
+    if as_json:
+        from git_evidence.render.report.document import render
+    elif form == "html" or (not form and path.lower().endswith((".html", ".htm"))):
         from git_evidence.render.report.page import render
     else:
         from git_evidence.render.report.comment import render
     with open_repository() as repo:
         data = render(gather(repo, revision, max_count)).encode()
-    if path == "-":
-        click.echo(data, nl=False)
-    else:
+        if path == "-":
+            click.echo(data, nl=False)
+            return
         write_whole(Path(path), data)
+        if rule := rule_for(repo, path):
+            ignore = command_to_ignore(repo, [rule])
+            say([hint(f"it changes the tree that checks run on; to ignore it: {ignore}")])

@@ -5,10 +5,20 @@ from collections.abc import Iterable
 from shlex import join, quote
 
 from git_evidence.git.repository import Repository
+from git_evidence.model.leftovers import literally
 
 
 def exclude_file(repo: Repository) -> str:
     return os.path.join(repo.common_dir, "info", "exclude")
+
+
+def rule_for(repo: Repository, path: str) -> str | None:
+    """One that ignores this file, if it is in the worktree, untracked and not yet ignored."""
+    whole = os.path.realpath(path)
+    if not (repo.has_worktree and whole.startswith(f"{repo.root}/")):
+        return None
+    inside = os.path.relpath(whole, repo.root)
+    return f"/{literally(inside)}" if f"?? {inside}" in repo.status([inside]) else None
 
 
 def command_to_ignore(repo: Repository, rules: Iterable[str], shown_as: str | None = None) -> str:

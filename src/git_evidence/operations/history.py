@@ -16,7 +16,7 @@ from git_evidence.operations.authority import Authority
 from git_evidence.operations.gate import Verdict, current_notes
 from git_evidence.operations.look import judge_as_known
 from git_evidence.operations.policies import policy_of
-from git_evidence.operations.revisions import ends_of
+from git_evidence.operations.revisions import bounds_of, ends_of
 from git_evidence.operations.stale import Nearby, as_stale
 
 FIRST_BATCH, LARGEST_BATCH = 64, 1024  # commits; a pager's first screen should not wait for many
@@ -33,23 +33,15 @@ class Judged(NamedTuple):
 
 
 def history(
-    repo: Repository, revision: str = "HEAD", checks: Sequence[str] = ()
+    repo: Repository, revisions: Sequence[str], checks: Sequence[str] = ()
 ) -> Iterator[Judged]:
     """Newest first. As for `git log`, a revision stands for all that leads up to it.
 
     With `checks`, each verdict is on those alone, and a commit that has none of them is left out.
     """
-    ends = ends_of(repo, revision)
-    if revision == "HEAD" and repo.head() is None:
+    if list(revisions) == ["HEAD"] and repo.head() is None:
         return iter(())
-    *start, end = (repo.commit(name).id for name in ends)
-    tips, without = [end], start
-    if start and "..." in revision:
-        tips, without = (
-            [*start, end],
-            (repo.git.ask("merge-base", "--all", *start, end) or "").split(),
-        )
-    judged = _judge(repo, tips, without, ends[-1])
+    judged = _judge(repo, *bounds_of(repo, revisions), ends_of(repo, revisions[-1])[-1])
     return _only(judged, checks) if checks else judged
 
 
@@ -77,6 +69,7 @@ def _judge(repo: Repository, tips: list[str], without: list[str], named: str) ->
 
 def _only(judged: Iterator[Judged], names: Sequence[str]) -> Iterator[Judged]:
     known: dict[str, None] = {}
+    one = None
     for one in judged:
         if isinstance(verdict := one.outcome, Verdict):
             known.update((check.name, None) for check in verdict.checks if check.name)
@@ -84,9 +77,9 @@ def _only(judged: Iterator[Judged], names: Sequence[str]) -> Iterator[Judged]:
                 continue
             one = one._replace(outcome=verdict._replace(checks=checks))
         yield one
-    for name in (name for name in names if name not in known):
-        if known:
-            raise EvidenceError(
-                f"none of these commits has a check '{name}'; they have {some(list(known))}",
-                f"did you mean '{nearest(name, known)}'?",
-            )
+    for name in (name for name in names if one and name not in known):
+        lacks = f"none of these commits has a check '{name}'"
+        if not known:
+            raise EvidenceError(f"{lacks}, or any other", "git evidence log")
+        fix = f"did you mean '{nearest(name, known)}'?"
+        raise EvidenceError(f"{lacks}; they have {some(list(known))}", fix)

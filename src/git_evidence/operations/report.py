@@ -33,15 +33,17 @@ class Report(NamedTuple):
 def gather(repo: Repository, revision: str, most: int | None) -> Report:
     """Unless `most` says otherwise, a range is taken whole, and of a history the newest."""
     most = most or (MOST_COMMITS if len(ends_of(repo, revision)) > 1 else USUAL_COMMITS)
-    found = list(islice(history(repo, revision), most + 1))
+    found = list(islice(history(repo, [revision]), most + 1))
     commits = found[:most]
+    if (newest := _newest(repo, commits)) and newest.pending:  # which a push would be refused for
+        commits[0] = commits[0]._replace(outcome=newest.verdict._replace(change=newest.pending))
     verdicts = [one.outcome for one in commits if isinstance(one.outcome, Verdict)]
     branch = repo.ref_named(revision).removeprefix("refs/heads/") if revision == "HEAD" else ""
     return Report(
         branch or revision,
         commits,
         len(found) > most,
-        _newest(repo, commits),
+        newest,
         flaky_tests(repo, verdicts),
         _ledgers(repo, verdicts),
         Excerpts(repo, (record for verdict in verdicts for record in verdict.note.records)),

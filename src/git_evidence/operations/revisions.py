@@ -1,5 +1,7 @@
 """The commits of a revision or of a range, as a user typed it."""
 
+from collections.abc import Sequence
+
 from git_evidence.git.history import walk, whole
 from git_evidence.git.objects import Commit
 from git_evidence.git.repository import Repository
@@ -14,6 +16,20 @@ def ends_of(repo: Repository, revision: str) -> list[str]:
         return [revision]
     start, _, end = revision.replace("...", "..").partition("..")
     return [start or "HEAD", end or "HEAD"]
+
+
+def bounds_of(repo: Repository, revisions: Sequence[str]) -> tuple[list[str], list[str]]:
+    """The commits from which `git log` would start, and those at which it would stop."""
+    tips: list[str] = []
+    without: list[str] = []
+    for revision in revisions:
+        found = (
+            repo.git.ask("rev-parse", "--revs-only", "--end-of-options", revision) or ""
+        ).split()
+        for name in reversed(found or ends_of(repo, revision)):  # the latter names the mistake
+            commit = repo.commit(name.removeprefix("^"))
+            (without if name.startswith("^") else tips).append(commit.id)
+    return tips, without
 
 
 def commits_of(repo: Repository, revision: str, for_one: str, for_a_range: str) -> list[Commit]:

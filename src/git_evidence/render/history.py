@@ -66,6 +66,7 @@ def _commit(one: Judged) -> dict[str, Any]:
 def _check(check: CheckVerdict) -> dict[str, Any]:
     return {
         "name": check.name,
+        "command": check.record and check.record.strings("command"),
         "state": check.state,
         "required": check.required,
         "refuses": check.refuses,
