@@ -260,10 +260,11 @@ def test_the_gate_agrees_with_its_model(tmp_path, switch):
     manner = settings(
         max_examples=STORIES or 5,
         stateful_step_count=40 if STORIES else 15,
-        phases=[Phase.generate, Phase.shrink] if STORIES else [Phase.generate],
+        phases=[Phase.generate],  # shrinking would take many minutes, and say nothing meanwhile
     )
     # What a seed draws changes with Hypothesis's version, so one that leaves a case out is not all.
     for number in [random.getrandbits(32)] if STORIES else range(5):
+        print("seed", number, flush=True)
         team = partial(Team, tmp_path / "start", tmp_path / "story", switch, met)
         run_state_machine_as_test(seed(number)(team), settings=manner)
         if met and all(met.values()):
