@@ -594,3 +594,96 @@ def test_notes_that_plain_git_pushed_can_be_pushed_again(repo):
     assert prune(repo)["records"] == [unsent["id"]] and sent["id"] in ids(repo)
     repo.passes("--", "echo")
     assert repo.push(NOTES).admitted
+
+
+@pytest.fixture(params=["main worktree", "linked, in reftable"])
+def places(request, tmp_path):
+    """Where to prune, and a worktree with a detached HEAD to work in."""
+    is_linked = request.param != "main worktree"
+    if is_linked:
+        request.getfixturevalue("new_git")
+    repo = Repo.create(tmp_path / "my café", *["--ref-format=reftable"] * is_linked)
+    repo.commit(files={"app.txt": "one\n"})
+    if is_linked:
+        repo.git("worktree", "add", "-q", "--detach", tmp_path / "linked")
+        return repo, Repo(tmp_path / "linked")
+    repo.git("checkout", "-q", "--detach")
+    return repo, repo
+
+
+BREAK = "git -c sequence.editor='sed -i 1ibreak' rebase -i"
+ELSEWHERE = "git checkout -q --detach main; echo other > app.txt; git commit -qam other"
+PARKED = {
+    "rebase": (f"{BREAK} main", "git rebase --abort"),
+    "rebase --apply": (
+        f"{ELSEWHERE}; o=$(git rev-parse @); git checkout -q $TIP; git rebase --apply $o",
+        "git rebase --abort",
+    ),
+    "am": (
+        "git format-patch -1 --stdout @~ | git am; git reset -q --hard main",
+        "git am --quit",
+    ),
+    "bisect": ("git bisect start; git checkout -q --detach main", "git bisect reset"),
+    "merge": (f"{ELSEWHERE}; git merge $TIP", "git merge --abort"),
+    "cherry-pick": (f"{ELSEWHERE}; git cherry-pick $TIP", "git cherry-pick --abort"),
+    "cherry-picks": (f"{ELSEWHERE}; git cherry-pick $TIP~ $TIP", "git cherry-pick --abort"),
+    "revert": (f"{ELSEWHERE}; git revert $TIP", "git revert --abort"),
+}
+
+
+@pytest.mark.parametrize("operation", PARKED)
+def test_an_unfinished_operation_keeps_its_commits_and_orig_head_does_not(places, operation):
+    repo, work = places
+    for text in ("two\n", "three\n"):
+        tip = work.commit(files={"app.txt": text})
+        work.passes("--", "true")
+    begin, end = PARKED[operation]
+    work.call("sh", "-c", f"TIP={tip}; {begin}")
+    assert work.git("rev-parse", "HEAD") != tip
+    assert prune(repo)["records"] == []
+    work.must("sh", "-c", f"{end} && git reset -q --hard {tip} && git reset -q --hard main")
+    assert len(prune(repo)["records"]) == 2
+
+
+@pytest.mark.parametrize("operation", ["rebase", "merge"])
+def test_an_autostash_keeps_its_receipt(places, operation):
+    repo, work = places
+    side = work.commit(files={"side.txt": "side"})
+    work.git("checkout", "-q", "--detach", "main")
+    work.commit(files={"own.txt": "own"})
+    work.write("app.txt", "edited")
+    work.write("new.txt", "untracked")
+    work.passes("--", "true")
+    begin = {"rebase": BREAK, "merge": "git merge --no-commit"}[operation]
+    work.must("sh", "-c", f"{begin} --autostash {side}")
+    assert prune(repo)["records"] == []
+    work.git(operation, "--abort")
+    work.commit()
+    assert work.verify() == 0
+
+
+def test_what_is_staged_keeps_its_receipt(places, tmp_path):
+    repo, work = places
+    work.policy(whole=["true"], part={"run": ["true"], "inputs": ["app.txt"]})
+    lost = abandoned(work, "true")
+    work.write("app.txt", "staged")
+    work.write("other.txt", "outside its inputs")
+    work.passes("part")
+    (work.path / "other.txt").unlink()
+    work.git("add", "app.txt")
+    work.passes("whole")
+    work.write("app.txt", "edited since")
+    before = files_in(repo.path)
+    assert prune(repo, "--dry-run")["records"] == [lost["id"]] and files_in(repo.path) == before
+    prune(repo)
+    work.git("commit", "-qm", "What was staged")
+    assert work.states() == {"whole": "pass", "part": "pass"}
+
+
+def test_it_says_when_only_history_goes(plain):
+    for word in ("one", "two"):
+        plain.passes("--", "echo", word)
+    collect(plain)
+    assert plain.evidence("prune", "-n").stdout.startswith("would drop only the history of")
+    assert plain.evidence("prune").stdout.startswith("dropped only the history of")
+    assert plain.evidence("prune").stdout == "nothing to drop\n"

@@ -20,25 +20,33 @@ class HistoryCut(EvidenceError):
 def walk(
     repo: Repository, tips: Iterable[str], without: Iterable[str] = (), paths: Sequence[str] = ()
 ) -> Iterator[Commit]:
-    """The commits that `tips` reach and `without` do not, newest first, as git finds them.
-
-    An id that is not here is passed over, and a partial clone does not fetch it.
-    """
+    """The commits that `tips` reach and `without` do not, newest first, as git finds them."""
     options: tuple[str, ...] = ("--no-commit-header", "--format=%H %T %P:%s", "--encoding=UTF-8")
-    lenient = ("--missing=allow-any", "--ignore-missing")
     options += ("--full-history",) if paths else ()  # or a merge hides what was done and undone
-    only = (f":(top,literal){path}" for path in paths)
     names = [*tips, *(f"^{known}" for known in without)]
-    with repo.git.start("rev-list", *options, *lenient, "--stdin", "--", *only) as process:
+    for line in rev_list(repo, names, options, paths):
+        ids, _, title = line.decode(errors="replace").rstrip("\n").partition(":")
+        commit, tree, *parents = ids.split()
+        yield Commit(commit, tree, tuple(parents), title)
+
+
+def rev_list(
+    repo: Repository,
+    names: Iterable[str],
+    options: Sequence[str],
+    paths: Sequence[str] = (),
+    hint: str | None = None,
+) -> Iterator[bytes]:
+    """Its lines, as they come. An id that is not here is passed over, and not fetched."""
+    lenient = ("--missing=allow-any", "--ignore-missing")
+    only = (f":(top,literal){path}" for path in paths)
+    with repo.git.start("rev-list", *lenient, *options, "--stdin", "--", *only) as process:
         process.send(os.fsencode("".join(f"{name}\n" for name in names)))
         process.end_input()
-        for line in process.stdout:
-            ids, _, title = line.decode(errors="replace").rstrip("\n").partition(":")
-            commit, tree, *parents = ids.split()
-            yield Commit(commit, tree, tuple(parents), title)
+        yield from process.stdout
         complaint = process.stderr.read()
     if process.wait():
-        raise GitError("rev-list", complaint)
+        raise GitError("rev-list", complaint, hint)
 
 
 def first_parents(repo: Repository, commit: Commit | None) -> Iterator[Commit]:

@@ -1,13 +1,14 @@
 """What the user's own refs reach, and how much `git gc` frees once ours let go of something."""
 
-import os
 from collections.abc import Iterable, Iterator
 from itertools import pairwise
 from typing import NamedTuple
 
-from git_evidence.git.command import GitError, split_z
+from git_evidence.git.command import split_z
 from git_evidence.git.draft import Draft, packed
+from git_evidence.git.history import rev_list
 from git_evidence.git.objects import SUBMODULE, read_commit, read_tree
+from git_evidence.git.parked import git_dirs
 from git_evidence.git.repository import Repository
 from git_evidence.model.push import NOTES_REF, OWN_REFS
 
@@ -48,9 +49,7 @@ def user_tips(repo: Repository) -> set[str]:
     tips = {tip for ref, tip in refs.items() if ref != NOTES_REF and not ref.startswith(OWN_REFS)}
     if "refs/stash" in refs:
         tips.update(repo.git.text("rev-list", "--walk-reflogs", "refs/stash", "--").split())
-    linked = os.path.join(repo.common_dir, "worktrees")
-    names = os.listdir(linked) if os.path.isdir(linked) else []
-    for git_dir in (repo.common_dir, *(os.path.join(linked, name) for name in names)):
+    for git_dir in git_dirs(repo):
         git = repo.git._replace(options=(f"--git-dir={git_dir}",))
         own = ("refs/bisect", "refs/worktree", "refs/rewritten")
         tips.update((git.ask("for-each-ref", "--format=%(objectname)", *own) or "").split())
@@ -103,15 +102,8 @@ def _split(draft: Draft, tips: Iterable[str]) -> tuple[set[str], set[str]]:
 
 
 def _objects(repo: Repository, tips: Iterable[str], *options: str) -> Iterator[str]:
-    lenient = ("--missing=allow-any", "--ignore-missing")
-    listing = ("rev-list", "--objects", "--no-object-names", *lenient, *options, "--stdin")
-    with repo.git.start(*listing) as process:
-        process.send(_lines(tips))
-        process.end_input()
-        yield from (line.decode().rstrip() for line in process.stdout)
-        complaint = process.stderr.read()
-    if process.wait():
-        raise GitError("rev-list", complaint, "git fsck")
+    lines = rev_list(repo, tips, ("--objects", "--no-object-names", *options), hint="git fsck")
+    return (line.decode().rstrip() for line in lines)
 
 
 def _lines(names: Iterable[str]) -> bytes:

@@ -52,6 +52,14 @@ def take_snapshot(repo: Repository, products: Products) -> Iterator["Snapshot"]:
         yield snapshot
 
 
+def staged_tree(repo: Repository) -> str:
+    """What `git commit` would commit. It fails while the index holds a conflict."""
+    with _scratch(repo) as folder:
+        _copy_index(repo.index, index := os.path.join(folder, "index"))
+        git = repo.git._replace(env={**repo.git.env, "GIT_INDEX_FILE": index}, options=OPTIONS)
+        return git.text("write-tree", "--missing-ok")
+
+
 class Snapshot:
     """What `git add -A && git write-tree` would give, if git believed no marks.
 

@@ -5,10 +5,12 @@ from contextlib import suppress
 
 from git_evidence.git.history import walk
 from git_evidence.git.outbox import prepare
+from git_evidence.git.parked import parked_commits
 from git_evidence.git.plumbing import in_batches
 from git_evidence.git.reachable import Checkout, checkouts, stash_bases, trees_among, user_tips
 from git_evidence.git.read_only import WithOutbox
 from git_evidence.git.repository import Repository
+from git_evidence.git.snapshot import staged_tree
 from git_evidence.model.errors import EvidenceError
 from git_evidence.model.policy import Policy
 from git_evidence.model.policy_file import PolicyError
@@ -39,7 +41,9 @@ class InUse:
             self._has_looked = True
             for checkout in checkouts(self._repo):
                 self._add_worktree(checkout)
-        if new := user_tips(self._repo) - self._tips:
+        # An abort also brings back the edits and untracked files that were there with these.
+        self._unseen |= (parked := parked_commits(self._repo))
+        if new := (parked | user_tips(self._repo)) - self._tips:
             self._add_history(new)
             # No commit has a stash's tree together with its untracked files.
             self._unseen.update(stash_bases(self._repo))
@@ -74,6 +78,7 @@ class InUse:
                 prepare(real, folder)
                 with WithOutbox(real, folder) as there:
                     self._subjects.update(_on_disk(there, checkout.head))
+                    self._subjects.update(_staged(there))
         except (EvidenceError, OSError):
             self._unseen.add(checkout.head)
 
@@ -87,6 +92,11 @@ def _on_disk(repo: Repository, head: str) -> Iterator[str]:
         with open_worktree(repo, products, as_last_run) as worktree:
             yield worktree.snapshot.tree
             yield from _narrowed(repo, worktree.policy, worktree.snapshot.tree)
+
+
+def _staged(repo: Repository) -> Iterator[str]:
+    yield (tree := staged_tree(repo))
+    yield from _narrowed(repo, policy_of(repo, tree) or Policy(), tree)
 
 
 def _narrowed(repo: Repository, policy: Policy, tree: str) -> Iterator[str]:

@@ -48,6 +48,7 @@ class Pruned(NamedTuple):
     unreadable: tuple[bytes, ...] = ()
     freed: int = 0  # bytes, once `git gc` has run
     keeps_records: str | None = None  # why none can go here
+    shortens: bool = False  # the history of our refs
 
 
 def prune(
@@ -132,6 +133,7 @@ class _Pruner:
             tuple(sorted(unreadable.values())),
             space_freed(repo, draft, set(tips.values()), after),
             self._keeps_records,
+            bool(moves),
         )
         return _Plan(pruned, draft, tips, moves, [lines[name] for name in records])
 

@@ -21,6 +21,8 @@ def summary(pruned: Pruned, dry_run: bool) -> Iterator[Line]:
     parts = ", ".join(count(number, noun) + more for number, noun, more in counts if number)
     verb = "would drop" if dry_run else "dropped"
     dropped = f"{verb} {parts}" if parts else "nothing to drop"
+    if not parts and pruned.shortens:
+        dropped = f"{verb} only the history of the evidence refs"
     then = "would then free" if dry_run else "will free"
     yield f"{dropped}; git gc {then} about {_size(pruned.freed)}" if pruned.freed else dropped
 
