@@ -145,13 +145,33 @@ def test_raising_the_limit_opens_a_note_and_shows_the_failure_in_it(plain, small
     assert plain.states() == {None: "fail"}
 
 
-def test_a_receipt_that_would_overfill_a_note_waits_and_is_not_lost(plain, small, switch):
+def test_a_receipt_that_overfills_a_note_is_not_lost_and_holds_no_other_up(plain, small, switch):
+    plain.passes("--", "true")
+    plain.commit(files={"app.txt": "two\n"})
     plain.passes("--", *SWITCHED)
     plain.add_note(padding(MIB - len(plain.note()) - 200))
     switch.touch()
     run = plain.evidence("run", "--force", "--", *SWITCHED)
-    assert "would take 2 MiB" in run.stderr and plain.verify() == 2
+    assert "takes 2 MiB" in run.stderr and (plain.verify(), plain.verify("HEAD~")) == (2, 0)
     plain.follow(run)
+    assert plain.states() == {None: "fail"}
+
+
+@pytest.mark.parametrize("options", [[], ["--all"]])
+def test_no_pass_is_published_beside_a_failure_that_cannot_be(plain, small, switch, options):
+    plain.passes("--", *SWITCHED)
+    plain.push_ungated()
+    plain.commit("The same tree")
+    switch.touch()
+    plain.evidence("run", "--", *SWITCHED)
+    plain.add_note(padding(MIB))
+    assert "not published" in plain.sync(*options).stderr
+    assert plain.clone().verify("--fetch") == 1
+
+
+def test_a_failure_stands_however_deep_its_other_fields(plain):
+    passed = plain.receipt("--", "true")
+    plain.add_note(forged(passed, result="fail", extra=json.loads("[" * 99 + "]" * 99)))
     assert plain.states() == {None: "fail"}
 
 

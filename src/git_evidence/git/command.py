@@ -1,14 +1,11 @@
 """Starts git."""
 
 import os
-import signal
 from collections.abc import Mapping
 from typing import BinaryIO, NamedTuple
 
 from git_evidence.git.child import Child
 from git_evidence.model.errors import EvidenceError, is_disk_full
-
-DEATHS = (signal.SIGKILL, signal.SIGSEGV, signal.SIGBUS, signal.SIGABRT)
 
 
 class GitError(EvidenceError):
@@ -57,12 +54,19 @@ class Git(NamedTuple):
 def finish(process: Child, command: str, stdin: bytes = b"") -> bytes:
     with process:
         stdout, stderr = process.communicate(stdin)
-    if -process.wait() in DEATHS:
+    if process.wait() < 0 and _is_a_death(-process.wait()):
         raise EvidenceError(f"git died of signal {-process.wait()}", "run the command again")
     if process.wait():
         error = GitError(command, stderr)
         raise EvidenceError(error.message) if is_disk_full(error.message) else error
     return stdout
+
+
+def _is_a_death(number: int) -> bool:
+    """Other signals are orders to stop."""
+    import signal
+
+    return number in (signal.SIGKILL, signal.SIGSEGV, signal.SIGBUS, signal.SIGABRT)
 
 
 def text_of(process: Child, command: str, stdin: bytes = b"") -> str:

@@ -187,7 +187,9 @@ def parse_record(line: bytes) -> Record | None:
     if not isinstance(fields, dict) or fields.get("v") != VERSION:
         return None
     if line.count(b"[") + line.count(b"{") > MAX_DEPTH and nests_too_deep(fields):
-        return None
+        if fields.get("result") != "fail":  # a failure still stands, less such fields
+            return None
+        fields = {key: value for key, value in fields.items() if not nests_too_deep([value])}
     record = Record(line, fields)
     return record if _is_whole(record) else None
 

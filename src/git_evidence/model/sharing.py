@@ -1,7 +1,7 @@
 """Which lines of a note may leave this repository, and under which keys."""
 
 import json
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping, Sequence, Set
 from itertools import chain
 
 from git_evidence.model.record import is_object_id, parse_note
@@ -21,6 +21,14 @@ def of_commit(
         filed = set(lines)
         places[subject] = [line for line in going if line in filed or named[line][:1] == [subject]]
     return places
+
+
+def less_those_on(lines: Mapping[str, list[bytes]], unread: Set[str]) -> dict[str, list[bytes]]:
+    """A note that was not read may hold a failure, so no pass for its subject may leave."""
+    return {
+        key: [line for line in own if not unread or unread.isdisjoint(_subjects(line))]
+        for key, own in lines.items()
+    }
 
 
 def approvals(key: str, lines: Sequence[bytes]) -> list[bytes]:

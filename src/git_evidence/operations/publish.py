@@ -31,6 +31,7 @@ def publish_push(repo: Repository, remote: str, url: str, push: Push) -> bool:
         if change and change.approval:
             key = approval_place(change.approval.text("to"), one.commit.id)
             lines[key] = sharing.approvals(key, push.notes.lines(key))
+    lines = sharing.less_those_on(lines, notes.left_out.keys())
     with BatchObjects(repo) as objects:
         transport = Transport(repo, remote, url, HOOK_TIMEOUT)
         exchange = Exchange(transport, objects, NOTES_REF, join_notes)

@@ -136,6 +136,7 @@ def _starts(transport: Transport, tips: dict[str, str]) -> set[str]:
 
 def _publish_lines(exchange: Exchange, lines: Lines, left_out: LeftOut) -> int:
     """Gives the number of them that the remote did not have."""
+    lines = sharing.less_those_on(lines, left_out.keys())
     before, changes = exchange.publish(lambda theirs: with_lines(theirs, lines, left_out))
     return len({line for key in changes for line in lines[key]} - set(lines_on(before, lines, {})))
 

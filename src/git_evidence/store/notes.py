@@ -65,7 +65,8 @@ class Readable(Notes):
 
 
 def file_record(repo: Repository, record: Record) -> None:
-    file_on(repo, [record], record.places)
+    """Even if that takes a note past the limit: it may be a failure, and cannot be left out."""
+    file_lines(repo, {key: [record.line] for key in record.places}, whatever_its_size=True)
 
 
 def file_on(repo: Repository, records: Iterable[Record], keys: Iterable[str]) -> None:
@@ -73,12 +74,16 @@ def file_on(repo: Repository, records: Iterable[Record], keys: Iterable[str]) ->
     file_lines(repo, dict.fromkeys(keys, lines))
 
 
-def file_lines(repo: Repository, by_key: Mapping[str, list[bytes]]) -> None:
+def file_lines(
+    repo: Repository, by_key: Mapping[str, list[bytes]], whatever_its_size: bool = False
+) -> None:
     places = {key: lines for key, lines in by_key.items() if lines and is_object_id(key)}
     if places:
         from git_evidence.git.batch import BatchObjects
 
         with BatchObjects(repo) as objects:
+            if whatever_its_size:
+                objects.admit = lambda size: None
             commit_lines(repo, objects, places)
 
 
