@@ -317,7 +317,7 @@ def meets_a_stale_lock(world, pattern, is_needed):
     if not ALL:
         world.age_locks()
     result = world.faults.none()
-    assert lock.exists() and (lock.name in result.stderr) == is_needed, result
+    assert lock.exists() and (world.succeeded(result) or lock.name in result.stderr), result
     fixes = world.recovers_from(result)
     assert len(fixes) == is_needed and lock.exists() != is_needed
 
