@@ -28,8 +28,8 @@ class Collected(EvidenceError):
 
 
 def is_disk_full(message: str) -> bool:
-    """For a ref's file, and for one that it checks out, git gives no reason."""
-    unexplained = r"couldn't write '|unable to write file [^:;]*(;|$)"
+    """For a ref, a setting and a file that it checks out, git gives no reason."""
+    unexplained = r"couldn't write '|failed to write new conf|unable to write file [^:;]*(;|$)"
     return bool(re.search(f"No space left|Out of diskspace|quota exceeded|{unexplained}", message))
 
 
