@@ -21,6 +21,7 @@ from git_evidence.model.pruning import Facts, Reach, to_drop
 from git_evidence.model.record import timestamp
 
 ARTIFACTS = "refs/evidence/artifacts"
+SNAPSHOTS = "refs/evidence/snapshots"
 LONG_AGO = dict.fromkeys(("started_at", "finished_at"), "2001-01-01T00:00:00Z")
 
 
@@ -473,7 +474,7 @@ def test_a_gc_between_its_steps_takes_nothing_that_it_needs(plain):
     assert plain.verify() == 0
 
 
-@pytest.mark.parametrize("ref", [ARTIFACTS, NOTES, "refs/evidence/snapshots"])
+@pytest.mark.parametrize("ref", [ARTIFACTS, NOTES, SNAPSHOTS])
 def test_the_next_prune_finishes_what_a_killed_one_began(plain, ref):
     kept = plain.receipt("--", "true")
     lost = abandoned(plain, "true")
@@ -687,3 +688,13 @@ def test_it_says_when_only_history_goes(plain):
     assert plain.evidence("prune", "-n").stdout.startswith("would drop only the history of")
     assert plain.evidence("prune").stdout.startswith("dropped only the history of")
     assert plain.evidence("prune").stdout == "nothing to drop\n"
+
+
+def has_reflog(repo, ref):
+    return repo.call("git", "reflog", "exists", ref).code == 0
+
+
+def test_a_run_removes_a_reflog_that_the_snapshots_have(plain):
+    plain.git("update-ref", "--create-reflog", SNAPSHOTS, plain.git("mktree", stdin=b""))
+    abandoned(plain, "true")
+    assert not has_reflog(plain, SNAPSHOTS) and plain.must("git", "gc", "-q").stderr == ""

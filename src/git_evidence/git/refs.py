@@ -96,6 +96,12 @@ def forget_log(repo: Repository, ref: str) -> None:
             _wait_for_its_lock(repo, ref, error, give_up)
 
 
+def remove_log(repo: Repository, ref: str) -> None:
+    """Git goes on writing to a reflog that is only empty, and before 2.50 it cannot remove one."""
+    with suppress(OSError):
+        os.unlink(os.path.join(repo.common_dir, "logs", ref))
+
+
 def beside_others(repo: Repository) -> AbstractContextManager[int]:
     """Holds `prune` off, for a writer that stores something before it files what names it."""
     return locked(repo.object_folders[0], fcntl.LOCK_SH)

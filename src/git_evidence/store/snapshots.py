@@ -1,7 +1,7 @@
 """Keeps the trees of dirty runs from `git gc`."""
 
 from git_evidence.git.objects import TREE, Object, Objects, read_tree
-from git_evidence.git.refs import advance
+from git_evidence.git.refs import advance, remove_log
 from git_evidence.git.repository import Repository
 from git_evidence.model.push import SNAPSHOTS_REF
 from git_evidence.store.fanout import DEPTH, Fanout
@@ -16,6 +16,7 @@ def keep_snapshot(repo: Repository, tree: str) -> None:
         return new if new != root else None
 
     advance(repo, SNAPSHOTS_REF, successor)
+    remove_log(repo, SNAPSHOTS_REF)  # `git gc` complains of a tree in a reflog
 
 
 def kept_snapshots(objects: Objects, root: str | None) -> set[str]:
