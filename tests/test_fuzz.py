@@ -5,8 +5,9 @@ import json
 import pytest
 from fuzz import TARGETS, load
 from fuzz.tool import strict_json
-from harness import NOTES, forged, sha256
+from harness import NOTES, edit, forged, sha256
 
+from git_evidence.formats.diff import DiffError, read_diff
 from git_evidence.model.pathspec import parse_pathspec
 from git_evidence.model.policy_file import PolicyError, parse_policy
 
@@ -60,6 +61,11 @@ def test_unfinished_and_backward_wildcards_select_what_git_selects(tmp_path):
     _, agrees_with_git = load("pathspecs").target(tmp_path)
     for text in ["[]a*", "[*", "*\\", "[a-B]", "[!a-B]", "[a-B!]", "[]-a]", ":(glob)[a/]", "[--a]"]:
         agrees_with_git(text.encode())
+
+
+def test_a_patch_to_a_path_of_endless_folders_is_refused():
+    with pytest.raises(DiffError, match="names a file that cannot be"):
+        read_diff(edit("b/" * 100_000, None, "x").encode(), {}.get)
 
 
 def test_a_pathspec_of_a_million_brackets_is_read_once():

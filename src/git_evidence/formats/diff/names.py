@@ -9,6 +9,7 @@ from typing import NamedTuple
 from git_evidence.formats.diff.sections import DiffError, Section, sizes_of
 
 NULL = "/dev/null"
+MAX_PATH = 4096  # bytes; no longer one can be opened, and each folder of it is looked at in turn
 QUOTED = re.compile(rb'"((?:[^"\\]|\\[abfnrtv"\\]|\\[0-3][0-7]{2})*+)"')
 SPACED_TIME = re.compile(rb" \d{4}-\d\d-\d\d \d\d:\d\d:\d\d[-+.:\d ]{0,20}\Z")
 #: How `diff -N` dates a file that is not there, in any time zone.
@@ -131,6 +132,6 @@ def _path(text: bytes) -> str:
     # After a prefix, a second slash is the start of an absolute path.
     name = name[2:] if name.startswith((b"a//", b"b//")) else name
     parts = [part for part in name.split(b"/") if part not in (b"", b".")]
-    if not parts or b"\0" in name:
+    if not parts or b"\0" in name or len(name) > MAX_PATH:
         raise DiffError(f"names a file that cannot be: {os.fsdecode(name[:60])!r}")
     return os.fsdecode(b"/" * name.startswith(b"/") + b"/".join(parts))
