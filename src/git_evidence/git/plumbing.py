@@ -1,13 +1,14 @@
 """Objects through the git executable: quick to start, and right in every repository."""
 
 import os
+from collections import OrderedDict
 from collections.abc import Iterable, Iterator
 from itertools import islice
 from typing import TypeVar
 
 from git_evidence.git.child import HUP, INT, QUIT, TERM, Child
 from git_evidence.git.command import Git, GitError
-from git_evidence.git.limit import Admit, TooLarge
+from git_evidence.git.limit import Admit
 from git_evidence.git.objects import Object
 from git_evidence.model.errors import EvidenceError
 
@@ -32,31 +33,43 @@ class PlumbingObjects:
         self.admit = admit
         self._git = git
         self._reader = reader or git.start(*READER)
+        self._asked: OrderedDict[str, None] = OrderedDict()
         self._ahead: dict[str, Object | None] = {}
         self._last: Object | None = None
 
     def read_ahead(self, ids: Iterable[str]) -> None:
-        """Asks for objects that are about to be read, without waiting for each in turn."""
-        if wanted := [one for one in dict.fromkeys(ids) if one not in self._ahead]:
+        """Asks for objects that are about to be read, in that order. Git finds them meanwhile."""
+        if wanted := [
+            i for i in dict.fromkeys(ids) if i not in self._ahead and i not in self._asked
+        ]:
+            self._collect()
             self._ask(wanted)
-        for one in wanted:
+            self._asked = OrderedDict.fromkeys(wanted)
+
+    def _collect(self, until: str | None = None) -> None:
+        """Takes the answers that are due. Whoever needs one that fails asks again, and is told."""
+        while self._asked and until not in self._ahead:
+            name, _ = self._asked.popitem(last=False)
             try:
                 answer = self._answer(self.admit)
-            except TooLarge:
-                return  # whoever needs that one is told
-            if not answer:
-                return  # git has died, and the next read finds out why
-            self._ahead[one] = answer[0]
+            except EvidenceError:
+                answer = None
+            if answer:
+                self._ahead[name] = answer[0]
+            else:
+                self._asked.clear()
 
     def read(self, name: str, admit: Admit | None = None) -> Object | None:
         """A commit's note is mostly its tree's too, so the last answer is often the next."""
         if not (self._last and self._last.id == name):
+            self._collect(until=name)
             self._last = self._ahead.pop(name, None) or self._read(name, admit)
         if admit and self._last:  # it may have been read under another limit
             admit(len(self._last.data))
         return self._last
 
     def _read(self, name: str, admit: Admit | None) -> Object | None:
+        self._collect()
         self._ask([name])
         if answer := self._answer(admit):
             return answer[0]

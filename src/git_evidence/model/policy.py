@@ -17,6 +17,7 @@ if TYPE_CHECKING:
 POLICY_FILE = ".evidence.toml"
 SPEC_KEYS = ("run", "dir", "env", "junit", "min_tests", "outputs", "setup", "inputs")
 _SORTED = json.JSONEncoder(sort_keys=True, separators=(",", ":"))
+_DEFINITIONS: "dict[str | None, tuple[Check, str]]" = {}
 
 
 class Check(NamedTuple):
@@ -49,7 +50,10 @@ class Check(NamedTuple):
 
     @property
     def definition(self) -> str:
-        return digest_of(self.spec)
+        """A history asks for it at each commit, so the last one of each name is kept."""
+        if not (known := _DEFINITIONS.get(self.name)) or known[0] is not self:
+            known = _DEFINITIONS[self.name] = self, digest_of(self.spec)
+        return known[1]
 
     @property
     def program(self) -> str:
