@@ -56,6 +56,13 @@ def mends(repo, kind, saying=""):
     return healthy(repo)
 
 
+def mends_each(repo, *kinds):
+    """Types each problem's fix, in order."""
+    for problem in finds(repo, *kinds).json["problems"]:
+        repo.call("sh", "-c", problem["fix"])
+    return healthy(repo)
+
+
 def unproven_push(repo, **options):
     """To a new branch, of a commit that nothing has tested."""
     name = os.urandom(4).hex()
@@ -74,6 +81,10 @@ def turns_the_gate_off(repo, kind, saying=""):
     assert unproven_push(repo).admitted
     mends(repo, kind, saying)
     assert unproven_push(repo).refused
+
+
+def lose(repo, name):
+    (repo.path / ".git/objects" / name[:2] / name[2:]).unlink()
 
 
 def edit(path, old, new):
@@ -194,6 +205,26 @@ class TestTheHook:
         repo.git("config", "extensions.worktreeConfig", "true")
         repo.git("config", scope, "core.hooksPath", value)
         turns_the_gate_off(repo, "hook-bypassed", f"in the {scope[2:]} config")
+
+    @pytest.mark.parametrize("typed_in", [".", "../linked"])
+    def test_a_relative_path_that_leads_nowhere_in_a_linked_worktree(self, repo, typed_in):
+        repo.git("config", "core.hooksPath", ".git/hooks")
+        repo.git("worktree", "add", "-q", "../linked")
+        repo.write(".git/hooks/post-index-change", "#!/bin/sh\ntouch ../ran\n", executable=True)
+        linked = repo.at("../linked")
+        assert unproven_push(linked).admitted
+        linked.write("app.txt", "work in progress\n")
+        assert "no longer in place" in linked.passes("--", "true").stderr
+        mends(repo.at(typed_in), "hook-bypassed", "'.git/hooks'")
+        (repo.path / "../ran").unlink(missing_ok=True)
+        assert unproven_push(linked).refused and unproven_push(repo).refused
+        assert (repo.path / "../ran").exists()
+
+    def test_a_hook_that_cannot_be_looked_at_does_not_change_the_exit_code_of_run(self, repo):
+        repo.git("config", "core.hooksPath", "x" * 300)
+        for command, code in (("true", 0), ("false", 1)):
+            result = repo.evidence("run", "--json", "--", command)
+            assert result.code == code and result.json["receipts"] and "hook" in result.stderr
 
     def test_bypassed_by_a_setting_below_an_include_of_the_users(self, repo):
         own = "[include]\npath = mine\n[core]\nhooksPath = .githooks\n"
@@ -352,7 +383,10 @@ class TestRefspecs:
             return pushed.evidence("status").code == 1
 
         assert a_fetch_loses_a_receipt()
-        mends(pushed, "refspec-fetch", refspec)
+        result = pushed.evidence("doctor", "--json")
+        assert refspec in result.json["problems"][0]["cause"]
+        mends_each(pushed, "refspec-fetch", "overwritten")
+        assert pushed.evidence("status").code == 0
         assert not a_fetch_loses_a_receipt() and pushed.git("for-each-ref", ARTIFACTS)
 
     @pytest.mark.parametrize(
@@ -404,10 +438,31 @@ class TestPublishing:
         mends(pushed, "unpublished", "1 record")
         assert mate.verify("HEAD", "--fetch") == 1
 
-    def test_turned_off_it_is_a_remark(self, pushed):
-        pushed.passes("--", "true")
+    @pytest.mark.parametrize(("hint", "verdict"), [(0, 0), (1, 1)])
+    def test_turned_off_it_takes_a_sync_or_a_setting(self, pushed, hint, verdict):
         pushed.git("config", "evidence.publish", "false")
         assert "remark   evidence.publish is false" in healthy(pushed)
+        pushed.commit(files={"app.txt": "more\n"})
+        pushed.passes("--", "true")
+        assert pushed.push().admitted
+        pushed.follow(finds(pushed, "unpublished"), hint)
+        healthy(pushed)
+        assert pushed.clone().verify("HEAD", "--fetch") == verdict
+
+    @pytest.mark.parametrize("loss", [("-d", NOTES), (NOTES, f"{NOTES}~")])
+    def test_the_remotes_notes_were_deleted_or_rewound(self, pushed, loss):
+        pushed.commit(files={"app.txt": "more\n"})
+        pushed.passes("--", "true")
+        assert pushed.push().admitted
+        pushed.server.git("update-ref", *loss)
+        mends(pushed, "unpublished")
+        assert pushed.clone().verify("HEAD", "--fetch") == 0
+
+    def test_what_a_teammate_has_published_since_is_no_alarm(self, pushed):
+        mate = pushed.teammate("mate")
+        mate.passes("--", "true")
+        mate.sync()
+        assert "not fetched" in healthy(pushed)
 
     def test_a_branch_that_the_remote_has_deleted_is_no_alarm(self, pushed):
         pushed.commit(files={"app.txt": "topic\n"})
@@ -419,7 +474,7 @@ class TestPublishing:
 
     def test_a_remote_that_is_away_is_taken_as_last_seen(self, pushed, tmp_path):
         pushed.remote.rename(tmp_path / "away")
-        healthy(pushed)
+        assert "remark   origin did not answer" in healthy(pushed)
         pushed.passes("--", "true")
         finds(pushed, "unpublished")
 
@@ -498,8 +553,21 @@ class TestSigning:
 
     def test_signing_that_is_off_needs_no_key(self, signed):
         signed.git("config", "evidence.sign", "false")
-        signed.git("config", "user.signingKey", "3AA5C34371567BD2")
+        signed.git("config", "--unset", "user.signingKey")
         assert "remark   the policy has signers" in healthy(signed)
+
+    def test_with_signers_a_key_must_work_though_signing_is_by_hand(self, signed, own_key):
+        signed.git("config", "--unset", "evidence.sign")
+        signed.git("config", "user.signingKey", "/nokey")
+        assert not self.counts(signed) and signed.evidence("sign").code == 2
+        mends(signed, "key-unusable", "/nokey")
+        assert signed.evidence("sign").code == 0 and signed.states() == {"tests": "pass"}
+        signed.must("ssh-keygen", "-qpf", own_key, "-P", "", "-N", "open sesame")
+        healthy(signed)
+
+    def test_without_signers_a_key_for_commits_is_no_concern(self, repo):
+        repo.git("config", "user.signingKey", "3AA5C34371567BD2")
+        healthy(repo)
 
 
 class TestWhatIsStored:
@@ -550,14 +618,73 @@ class TestWhatIsStored:
         assert pushed.evidence("cat", receipt).stdout == "the log\n"
 
     def test_what_it_cannot_read_hides_nothing_else(self, pushed):
-        blob = pushed.git("notes", "--ref=evidence", "list", "HEAD")
-        (pushed.path / ".git/objects" / blob[:2] / blob[2:]).unlink()
+        lose(pushed, pushed.git("rev-parse", f"{NOTES}^{{tree}}"))
         result = pushed.evidence("doctor", "--json")
         states = {area["name"]: area["state"] for area in result.json["areas"]}
         assert (result.code, states["notes"], states["artifacts"]) == (2, "unknown", "ok")
         pushed.git("config", "evidence.colour", "\x1b[2J")
         (pushed.path / HOOK).unlink()
         assert "could not look" in finds(pushed, "hook-missing", "setting-unknown").stderr
+
+
+class TestLostRecords:
+    def a_fetch_onto_the_notes(self, repo):
+        repo.git("fetch", "origin", "+refs/notes/*:refs/notes/*")
+
+    @pytest.mark.parametrize("was_pruned", [False, True])
+    def test_a_failure_that_a_fetch_overwrote_counts_again(self, each_git, pushed, was_pruned):
+        pushed.commit(files={"app.txt": "more\n"})
+        pushed.evidence("run", "--", "false")
+        if was_pruned:
+            pushed.must("git", "evidence", "prune")
+        self.a_fetch_onto_the_notes(pushed)
+        pushed.passes("--", "true")
+        assert len(pushed.show()["receipts"]) == 1
+        mends(pushed, "overwritten", "1 record")
+        assert len(pushed.show()["receipts"]) == 2
+
+    def test_with_reftable(self, new_git, tmp_path):
+        repo = Repo.create(tmp_path / "other", "--ref-format=reftable")
+        repo.evidence("install")
+        for text in ("one", "two"):
+            repo.commit(files={"app.txt": text})
+            repo.passes("--", "true")
+        repo.git("update-ref", NOTES, f"{NOTES}~")
+        mends(repo, "overwritten")
+        assert repo.verify("HEAD") == 0
+
+    @pytest.mark.parametrize(("hint", "verdict"), [(0, 0), (1, 1)])
+    def test_what_git_notes_removed_comes_back_or_is_given_up(self, pushed, hint, verdict):
+        pushed.commit(files={"app.txt": "more\n"})
+        pushed.passes("--", "true")
+        pushed.git("notes", "--ref=evidence", "remove", "HEAD", "HEAD^{tree}")
+        pushed.follow(finds(pushed, "overwritten"), hint)
+        healthy(pushed)
+        assert pushed.verify("HEAD") == verdict
+
+    def test_a_forced_fetch_that_lost_nothing_is_no_alarm(self, pushed):
+        self.a_fetch_onto_the_notes(pushed)
+        assert "forced-update" in pushed.git("reflog", NOTES)
+        healthy(pushed)
+
+    def test_a_missing_note_that_was_published_is_fetched_again(self, each_git, pushed):
+        lose(pushed, pushed.git("notes", "--ref=evidence", "list", "HEAD"))
+        assert pushed.verify("HEAD") == 2
+        pushed.evidence("doctor", "--recover")
+        mends(pushed, "note-missing", "origin has a copy")
+        assert pushed.verify("HEAD") == 0
+
+    @pytest.mark.parametrize("earlier", [0, 1])
+    def test_of_one_that_was_not_its_earlier_versions_are_kept(self, pushed, earlier):
+        pushed.commit(files={"app.txt": "more\n"})
+        for command in ["false"] * earlier + ["true"]:
+            pushed.evidence("run", "--", command)
+        lose(pushed, pushed.git("notes", "--ref=evidence", "list", "HEAD"))
+        mends(pushed, "note-missing", "no remote")
+        assert [one["result"] for one in pushed.show()["receipts"]] == ["fail"] * earlier
+        pushed.git("gc", "-q")
+        pushed.passes("--", "true")
+        assert pushed.push().refused == bool(earlier)
 
 
 class TestFiling:
@@ -632,11 +759,18 @@ class TestSettingsAndThePolicy:
         mends(repo, "setting-unknown", "evidence.identity")
         assert repo.receipt("--", "true")["host"]["user"] is None
 
-    @pytest.mark.parametrize("name", ["publish", "sign", "hostClass", "knownUnreadable"])
+    @pytest.mark.parametrize(
+        "name", ["publish", "sign", "hostClass", "knownUnreadable", "knownUnpublished", "limitMiB"]
+    )
     def test_an_invalid_setting(self, repo, name):
         repo.git("config", "--global", f"evidence.{name}", "nope")
         repo.follow(finds(repo, "setting-invalid"))
         assert "setting-invalid" not in repo.evidence("doctor", "--json").stdout
+
+    def test_the_limit_is_a_known_setting(self, repo):
+        repo.git("config", "evidence.limitMiB", "1")
+        assert "means nothing" not in repo.passes("--", "true").stderr
+        healthy(repo)
 
     @pytest.mark.parametrize("last", ["timout = 1", 'inputs = ["nothing"]', "[gate"])
     def test_a_policy_that_cannot_be_read(self, repo, monkeypatch, last):

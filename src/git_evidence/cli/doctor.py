@@ -4,26 +4,30 @@ import click
 
 from git_evidence.cli.options import json_option
 from git_evidence.git.repository import Repository
-from git_evidence.operations.doctor import examine
+from git_evidence.model.phrases import count
+from git_evidence.operations.doctor import examine, recovery
 from git_evidence.render import doctor as render
 from git_evidence.render import documents
 from git_evidence.render.terminal import say
 
 
 @click.command(short_help="Find what turns the gate off or loses evidence.")
+@click.option("--recover", is_flag=True, help="First bring back records that the notes have lost.")
 @json_option
-def doctor(as_json: bool) -> int:
+def doctor(recover: bool, as_json: bool) -> int:
     """Look for what silently turns the gate off or loses evidence, and name the fix for each.
 
     Exits 1 if it finds a problem, else 2 if there is something that it could not look at.
     """
     areas, stream = [], sys.stderr if as_json else sys.stdout
     with Repository() as repo:
+        if recover:
+            say([f"merged back {count(recovery.recover(repo), 'record')} from the reflog"], stream)
         for area in examine(repo):
             areas.append(area)
-            for line, hint in render.entries(area):
+            for line, hints in render.entries(area):
                 say([line], stream)
-                say([hint] if hint else [])
+                say(hints)
     say([render.closing(areas)], stream)
     if as_json:
         documents.emit(render.document(areas))

@@ -27,7 +27,7 @@ from git_evidence.operations.plan import Request, ad_hoc_check
 from git_evidence.operations.settings import circumstances_of, unknown_settings
 from git_evidence.render import run as render
 from git_evidence.render.live import Live
-from git_evidence.render.terminal import hint, say, warning
+from git_evidence.render.terminal import cause_of, hint, say, warning
 from git_evidence.runner.signals import stop_signal
 
 MAX_JOBS = 256
@@ -99,16 +99,25 @@ def run(
             from git_evidence.operations.look import judge_target
 
             say(render.ratchet_lines(judge_target(repo, outcome.steps[-1].job.target)))
-        if repo.runs_no_hooks:
-            ungated = "core.hooksPath is empty here, so a push from this shell skips the gate"
-            say([warning(ungated), hint("git evidence verify && git push && git evidence sync")])
-        elif repo.has_worktree and is_displaced(repo):
-            say([warning("the hook is no longer in place here"), hint("git evidence install")])
+        _warn_if_ungated(repo)
     if as_json:
         from git_evidence.render import documents
 
         documents.emit(documents.run(outcome))
     return _exit_code(outcome, passes_it_on=bool(command) and span is None)
+
+
+def _warn_if_ungated(repo: Repository) -> None:
+    """The exit code is the checks' alone, whatever this meets."""
+    try:
+        if repo.runs_no_hooks:
+            ungated = "core.hooksPath is empty here, so a push from this shell skips the gate"
+            say([warning(ungated), hint("git evidence verify && git push && git evidence sync")])
+        elif repo.has_worktree and is_displaced(repo):
+            say([warning("the hook is no longer in place here"), hint("git evidence install")])
+    except Exception as error:
+        unsure = f"cannot tell whether the hook is in place: {cause_of(error)[0]}"
+        say([warning(unsure), hint("git evidence doctor")])
 
 
 def _run(

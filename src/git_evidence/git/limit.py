@@ -25,18 +25,22 @@ class TooLarge(EvidenceError):
         return TooLarge(self.size, self.limit, what)
 
 
+def limit_in(config: Mapping[str, str]) -> int:
+    """In MiB."""
+    word = config.get(SETTING.lower(), str(USUAL)).strip()
+    if not (word.isdecimal() and len(word) < 10 and int(word)):
+        raise EvidenceError(
+            f"{SETTING} is '{word}', and must be a whole number of MiB, 1 or more",
+            f"git config {SETTING} {USUAL}",
+        )
+    return int(word)
+
+
 def limited(config: Callable[[], Mapping[str, str]]) -> Admit:
     """It asks for the settings only when an object is unusually large."""
 
     def admit(size: int) -> None:
-        if size > MIB:
-            word = config().get(SETTING.lower(), str(USUAL)).strip()
-            if not (word.isdecimal() and len(word) < 10 and int(word)):
-                raise EvidenceError(
-                    f"{SETTING} is '{word}', and must be a whole number of MiB, 1 or more",
-                    f"git config {SETTING} {USUAL}",
-                )
-            if size > int(word) * MIB:
-                raise TooLarge(size, int(word))
+        if size > MIB and size > (limit := limit_in(config())) * MIB:
+            raise TooLarge(size, limit)
 
     return admit

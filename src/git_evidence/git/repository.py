@@ -160,7 +160,9 @@ class Repository:
                 "core.hooksPath is empty here, so git runs no hooks",
                 "use a shell in which it is not; see: git config --show-origin core.hooksPath",
             )
-        return self.git.text("rev-parse", "--path-format=absolute", "--git-path", "hooks")
+        # Git refuses to make absolute a path that leads through a file, as a worktree's .git is.
+        named = self.git.text("rev-parse", "--git-path", "hooks")
+        return os.path.realpath(os.path.join(self.git.cwd or "", named))
 
     def flag(self, name: str, default: bool) -> bool:
         """A setting that is true or false, in any of git's spellings."""

@@ -9,6 +9,7 @@ class Problem(NamedTuple):
     cause: str
     fix: str  # a command line
     lead_in: str = ""  # what to know before typing it
+    otherwise: str = ""  # a second hint, for whoever means it to be so
 
 
 class Remark(NamedTuple):

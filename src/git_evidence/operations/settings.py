@@ -3,6 +3,7 @@
 from collections.abc import Callable, Sequence
 from typing import TYPE_CHECKING
 
+from git_evidence.git import limit
 from git_evidence.git.repository import Repository
 from git_evidence.model.errors import EvidenceError, nearest
 from git_evidence.model.record import HOST_CLASSES
@@ -10,6 +11,7 @@ from git_evidence.model.record import HOST_CLASSES
 if TYPE_CHECKING:
     from git_evidence.operations.job import Circumstances
 
+KNOWN_UNPUBLISHED = "evidence.knownUnpublished"
 KNOWN_UNREADABLE = "evidence.knownUnreadable"
 
 
@@ -42,6 +44,11 @@ def choose_host_class(repo: Repository, given: str | None = None) -> str:
     return chosen or default_host_class(repo.outside_env)
 
 
+def known_unpublished(repo: Repository) -> bool:
+    """Whether `doctor` lets unpublished evidence pass."""
+    return repo.flag(KNOWN_UNPUBLISHED.lower(), False)
+
+
 def known_unreadable(repo: Repository) -> int:
     """How many published unreadable lines `doctor` lets pass."""
     word = repo.config.get(KNOWN_UNREADABLE.lower(), "").strip() or "0"
@@ -59,7 +66,9 @@ READERS: "dict[str, Callable[[Repository], object]]" = {
     "evidence.publish": publishes,
     "evidence.identity": hides_identity,
     "evidence.sign": signs,
+    KNOWN_UNPUBLISHED: known_unpublished,
     KNOWN_UNREADABLE: known_unreadable,
+    limit.SETTING: lambda repo: limit.limit_in(repo.config),
 }
 
 

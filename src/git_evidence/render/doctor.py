@@ -7,7 +7,7 @@ from git_evidence.model.diagnosis import Area
 from git_evidence.model.phrases import count
 from git_evidence.render.terminal import Line, Marked, cause_of, hint
 
-Entry = tuple[Line, Line | None]  # a line of the result, and its hint
+Entry = tuple[Line, list[Line]]  # a line of the result, and its hints
 
 
 def entries(area: Area) -> Iterator[Entry]:
@@ -15,15 +15,18 @@ def entries(area: Area) -> Iterator[Entry]:
         return Marked(f"{area.name:<11}", f"{word:<8}", f" {text}")
 
     if area.state == "ok":
-        yield line("ok", area.summary), None
+        yield line("ok", area.summary), []
     for problem in area.problems:
         advice = ": ".join(filter(None, (problem.lead_in, problem.fix)))
-        yield line("problem", problem.cause), hint(advice)
+        yield (
+            line("problem", problem.cause),
+            [hint(one) for one in (advice, problem.otherwise) if one],
+        )
     if area.error:
         message, fix = cause_of(area.error)
-        yield line("unknown", message), hint(fix) if fix else None
+        yield line("unknown", message), [hint(fix)] if fix else []
     for remark in area.remarks:
-        yield f"{area.name:<11}{'remark':<8} {remark}", None
+        yield f"{area.name:<11}{'remark':<8} {remark}", []
 
 
 def closing(areas: Sequence[Area]) -> str:

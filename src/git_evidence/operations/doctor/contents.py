@@ -7,7 +7,6 @@ from itertools import islice
 from shlex import join
 
 from git_evidence.git.limit import WITH_MEMORY, TooLarge
-from git_evidence.git.objects import require
 from git_evidence.git.plumbing import in_batches
 from git_evidence.git.reachable import refs_below
 from git_evidence.git.repository import Repository
@@ -15,22 +14,25 @@ from git_evidence.model.diagnosis import Finding, Fine, Problem, Remark
 from git_evidence.model.phrases import count, some
 from git_evidence.model.push import ARTIFACTS_REF, NOTES_REF, TRACKING_REFS
 from git_evidence.model.record import parse_record, split_lines
+from git_evidence.operations.doctor.recovery import PRUNE, missing_notes, overwritten_records
 from git_evidence.operations.settings import KNOWN_UNREADABLE, known_unreadable
 from git_evidence.store.artifacts import intact_blob
 from git_evidence.store.fanout import Fanout
 from git_evidence.store.squash import shared_history
 
-PRUNE = "git evidence prune --older-than never"
 NAMED = 20  # files in one hint
 
 
 def lines(repo: Repository) -> Iterator[Finding]:
     total, unreadable = 0, set()
     too_large: list[TooLarge] = []
-    for line in _all_lines(repo, NOTES_REF, too_large):
+    missing: set[str] = set()
+    for line in _all_lines(repo, NOTES_REF, too_large, missing):
         total += 1
         if not parse_record(line):
             unreadable.add(_mark(line))
+    if missing:
+        yield from missing_notes(repo, missing)
     if largest := max(too_large, key=lambda error: error.size, default=None):
         unread = f"{count(len(too_large), 'note')} cannot be read: the largest takes"
         yield Problem("too-large", largest.about(unread).message, largest.fix, WITH_MEMORY)
@@ -50,16 +52,23 @@ def lines(repo: Repository) -> Iterator[Finding]:
         )
     elif shared:
         yield Remark(f"{published}, as {KNOWN_UNREADABLE} accepts")
+    if not missing:
+        yield from overwritten_records(repo)
     yield Fine(f"{count(total, 'line')} read")
 
 
-def _all_lines(repo: Repository, at: str, too_large: list[TooLarge]) -> Iterator[bytes]:
+def _all_lines(
+    repo: Repository, at: str, too_large: list[TooLarge], missing: set[str]
+) -> Iterator[bytes]:
     """Git unpacks a batch of notes sooner than libgit2 does."""
     for blobs in in_batches(Fanout.of(repo.bulk_objects, at).files()):
         repo.objects.read_ahead(blobs)
         for blob in blobs:
             try:
-                yield from split_lines(require(repo.objects, blob, repo.objects.admit).data)
+                if note := repo.objects.read(blob, repo.objects.admit):
+                    yield from split_lines(note.data)
+                else:
+                    missing.add(blob)
             except TooLarge as error:
                 too_large.append(error)
 
@@ -72,7 +81,7 @@ def _published(repo: Repository, marks: set[bytes]) -> set[bytes]:
     seen = [tip for ref, tip in tracking if ref.endswith("/evidence")]
     earlier = shared_history(repo, refs_below(repo, NOTES_REF)[NOTES_REF], seen)
     tips = {*seen, *(commit.id for commit in earlier)}
-    theirs = (line for tip in tips for line in _all_lines(repo, tip, []))
+    theirs = (line for tip in tips for line in _all_lines(repo, tip, [], set()))
     return marks.intersection(map(_mark, theirs))
 
 

@@ -13,7 +13,7 @@ from git_evidence.model.phrases import count
 from git_evidence.model.push import NOTES_REF
 from git_evidence.model.record import parse_record
 from git_evidence.operations.exchange import Exchange
-from git_evidence.operations.settings import publishes
+from git_evidence.operations.settings import KNOWN_UNPUBLISHED, known_unpublished, publishes
 from git_evidence.operations.sync import Scope, choose, push_urls
 from git_evidence.store.notes import Notes, Readable, join_notes
 
@@ -22,39 +22,52 @@ UNATTENDED = {"SSH_ASKPASS": "false", "SSH_ASKPASS_REQUIRE": "force", "GIT_ASKPA
 
 
 def examine(repo: Repository) -> Iterator[Finding]:
+    if known_unpublished(repo):
+        yield Fine("not looked at")
+        yield Remark(f"{KNOWN_UNPUBLISHED} is true, so evidence may be in this clone alone")
+        return
     if not publishes(repo):
-        yield Fine("off")
-        yield Remark("evidence.publish is false, so your evidence stays in this clone")
-    elif not (name := usual_remote(repo)):
+        yield Remark("evidence.publish is false, so only `sync` publishes your evidence")
+    if not (name := usual_remote(repo)):
         yield Fine("no remote that a push would go to")
-    elif waiting := max(_unpublished(repo, name, url) for url in push_urls(repo, name)):
-        cause = f"{name} lacks {count(waiting, 'record')} of commits that it has"
-        yield Problem("unpublished", cause, join(["git", "evidence", "sync", name]))
+        return
+    each = [_unpublished(repo, name, url) for url in push_urls(repo, name)]
+    yield from (Remark(doubt) for doubt in dict.fromkeys(doubt for _, doubt in each) if doubt)
+    if waiting := max(number for number, _ in each):
+        yield Problem(
+            "unpublished",
+            f"{name} lacks {count(waiting, 'record')} of commits that it has",
+            join(["git", "evidence", "sync", name]),
+            otherwise=f"if you never publish, or cannot: git config {KNOWN_UNPUBLISHED} true",
+        )
     else:
         yield Fine(f"{name} has the evidence for its commits")
 
 
-def _unpublished(repo: Repository, name: str, url: str) -> int:
-    """Tracking refs outlive the remote's branches, and `sync` publishes nothing for those. So they
-    may say that all is well, but only the remote, if it answers, says that something is not.
+def _unpublished(repo: Repository, name: str, url: str) -> tuple[int, str | None]:
+    """How many, and why that may be out of date.
+
+    Tracking refs outlive the remote's branches and its notes, so its own answer outranks them.
     """
     transport, prefix = Transport(repo, name, url), f"refs/remotes/{name}/"
     seen = Exchange(transport, repo.objects, NOTES_REF, join_notes).tip
     tracked = refs_below(repo, prefix).items()
     remembered = {f"refs/heads/{ref.removeprefix(prefix)}": tip for ref, tip in tracked}
     remembered.pop("refs/heads/HEAD", None)
-    if not (waiting := _lacking(transport, seen, remembered)):
-        return 0
+    waiting = _lacking(transport, seen, remembered)
+    if not (waiting or seen):
+        return 0, None
     try:
         with Repository(repo.git.cwd, {**repo.git.env, **UNATTENDED}) as quiet:
             tips = Transport(quiet, name, url, ASK_TIMEOUT).refs(may_prompt=False).tips
     except GitError:
-        return waiting
-    theirs = tips.get(NOTES_REF)
-    now = seen if theirs and not repo.objects.read(theirs) else theirs
+        return waiting, f"{transport.label} did not answer, so it is taken as last seen"
+    now, doubt = tips.get(NOTES_REF), None
+    if now and not repo.objects.read(now):
+        now, doubt = seen, f"{transport.label} has notes that are not fetched, and so not compared"
     if now == seen and remembered.items() <= tips.items():
-        return waiting
-    return _lacking(transport, now, tips)
+        return waiting, doubt
+    return _lacking(transport, now, tips), doubt
 
 
 def _lacking(transport: Transport, at: str | None, tips: dict[str, str]) -> int:

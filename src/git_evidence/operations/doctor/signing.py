@@ -23,6 +23,7 @@ from git_evidence.runner import ssh_keygen
 from git_evidence.store.notes import Notes
 
 SAMPLE = b"git evidence doctor"  # it is no record, so a signature on it proves nothing
+LOCKED = "needs a passphrase, so runs with no terminal go unsigned"
 NEW_KEY = (
     "mkdir -p ~/.ssh && ssh-keygen -t ed25519 -f ~/.ssh/git-evidence"
     " && git config user.signingKey ~/.ssh/git-evidence.pub"
@@ -38,6 +39,7 @@ def examine(repo: Repository) -> Iterator[Finding]:
         yield Fine("off")
         if merged.gate.signers:
             yield Remark("the policy has signers, so your records count only once you sign them")
+            yield from _for_signing_by_hand(repo, merged)
         return
     signature = _sign(repo, merged)
     if isinstance(signature, Problem):
@@ -65,6 +67,14 @@ def examine(repo: Repository) -> Iterator[Finding]:
             yield Problem("key-unlisted", cause, fix, "add it, and have a signer push that")
 
 
+def _for_signing_by_hand(repo: Repository, policy: Policy) -> Iterator[Problem]:
+    """`sign` has someone there to type a passphrase, or to touch a token."""
+    if repo.config.get("user.signingkey") or repo.config.get("gpg.ssh.defaultkeycommand"):
+        with suppress(ssh_keygen.NoAnswer):
+            if isinstance(found := _sign(repo, policy), Problem) and LOCKED not in found.cause:
+                yield found
+
+
 def _sign(repo: Repository, policy: Policy) -> str | Problem:
     def unusable(cause: str, fix: str | None = None) -> Problem:
         return Problem("key-unusable", cause, fix or _another_key(repo, policy) or NEW_KEY)
@@ -79,7 +89,7 @@ def _sign(repo: Repository, policy: Policy) -> str | Problem:
         raise
     except EvidenceError as error:
         if "incorrect passphrase" in error.message:
-            cause = f"{key} needs a passphrase, so runs with no terminal go unsigned"
+            cause = f"{key} {LOCKED}"
             return unusable(cause, _loading(repo, key.removesuffix(".pub")))
         return unusable(f"cannot sign: {error.message}", _mend(repo, key, error))
 

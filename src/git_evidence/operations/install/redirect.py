@@ -1,8 +1,8 @@
 """Points git at a hooks folder of ours, whose hooks forward to the folder in use.
 
 This is for a folder that we must not edit: one that other repositories share, that is part of
-the worktree, or that husky writes anew on every `npm install`. The setting lives in an included
-file, which outranks the repository's own `core.hooksPath` and leaves it as it is.
+the worktree or named relative to it, or that husky writes anew on every `npm install`. The setting
+lives in an included file, which outranks the repository's own `core.hooksPath` and leaves it alone.
 """
 
 import os
@@ -32,7 +32,7 @@ def install(repo: Repository, edits: Edits) -> Path:
     """Gives the path of the hook."""
     state, forward = Path(repo.state_dir), shims.script("forward")
     folder = state / "hooks"
-    present = [name for name in IF_PRESENT if Path(repo.hooks_dir, name).exists()]
+    present = [name for name in IF_PRESENT if (_original(repo) / name).exists()]
     for name in (*ALWAYS, *present, EARLIER_HOOK):
         edits.script(folder / name, forward)
     edits.script(folder / "pre-push", shims.pre_push())
@@ -53,9 +53,17 @@ def install(repo: Repository, edits: Edits) -> Path:
     return folder / "pre-push"
 
 
+def _original(repo: Repository) -> Path:
+    """A folder below a linked worktree's .git, which is a file, stands for the main worktree's."""
+    folder = Path(repo.hooks_dir)
+    if repo.has_worktree and folder.is_relative_to(dot_git := Path(repo.root, ".git")):
+        return repo.common_dir / folder.relative_to(dot_git)
+    return folder
+
+
 def _link_the_rest(repo: Repository, edits: Edits, folder: Path) -> None:
     """A hook may ask git for the hooks folder, and look for its helpers there."""
-    original = Path(repo.hooks_dir)
+    original = _original(repo)
     moves_with_us = original.is_relative_to(Path(repo.common_dir).parent)
     for path in sorted(original.iterdir()) if original.is_dir() else []:
         if not (folder / path.name).exists() and path.suffix != ".sample":

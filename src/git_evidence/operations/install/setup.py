@@ -63,7 +63,7 @@ def _what_is_published(repo: Repository) -> list[str]:
 def _install(repo: Repository) -> Report:
     edits, folder = Edits(repo), Path(repo.hooks_dir)
     edits.begin()
-    place = slot.choose(folder) if _is_own(repo, folder) else None
+    place = slot.choose(folder) if _is_own(repo, folder) and not _is_relative(repo) else None
     with_lefthook = lefthook.manages_pre_push(repo)
     if place is None:
         hook = redirect.install(repo, edits)
@@ -92,6 +92,11 @@ def _undo(repo: Repository) -> tuple[bool, list[str]]:
         spare = set_aside(redirected)
         warnings.append(f"hooks that were added to our folder no longer run; they are in {spare}")
     return found, warnings
+
+
+def _is_relative(repo: Repository) -> bool:
+    """Then each worktree has another hooks folder, or none: in a linked one, .git is a file."""
+    return not repo.config.get("core.hookspath", "/").startswith(("/", "~"))
 
 
 def _is_own(repo: Repository, folder: Path) -> bool:

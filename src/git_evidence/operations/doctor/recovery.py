@@ -1,0 +1,120 @@
+"""Records that have gone from the notes, and what is left to bring them back from."""
+
+from collections.abc import Iterator, Set
+from shlex import join
+
+from git_evidence.git.batch import BatchObjects
+from git_evidence.git.limit import TooLarge
+from git_evidence.git.objects import FILE
+from git_evidence.git.refs import beside_others
+from git_evidence.git.remote import remote_names
+from git_evidence.git.repository import Repository
+from git_evidence.model.diagnosis import Problem
+from git_evidence.model.phrases import count, some
+from git_evidence.model.push import NOTES_REF
+from git_evidence.model.record import split_lines
+from git_evidence.operations.exchange import Exchange
+from git_evidence.operations.sync import transport_to
+from git_evidence.store.fanout import DEPTH, Changes, Fanout, commit_changes
+from git_evidence.store.notes import file_lines, join_notes
+from git_evidence.store.overwritten import overwritten
+
+RECOVER = "git evidence doctor --recover"
+PRUNE = "git evidence prune --older-than never"
+
+
+def overwritten_records(repo: Repository) -> Iterator[Problem]:
+    if lost := _overwritten(repo):
+        yield Problem(
+            "overwritten",
+            f"a fetch or another program took {count(_records_in(lost), 'record')} out of the"
+            f" notes; only the reflog of {NOTES_REF} has a copy",
+            RECOVER,
+            otherwise=f"if that was meant: git reflog expire --expire=all {NOTES_REF}",
+        )
+
+
+def missing_notes(repo: Repository, blobs: Set[str]) -> Iterator[Problem]:
+    notes = Fanout.of(repo.bulk_objects, NOTES_REF)
+
+    def cause(these: Set[str]) -> str:
+        keys = sorted(key[:12] for key in _keys(notes) if not these.isdisjoint(notes.get(key)))
+        return f"git has lost the content of {count(len(keys), 'note')}, on {some(keys)}"
+
+    for name, theirs in _to_be_had(repo).items():
+        if there := blobs & theirs:
+            options = ("--refetch", "--no-tags", "--refmap=")
+            fetch = join(["git", "fetch", *options, "--", name, NOTES_REF])
+            yield Problem("note-missing", f"{cause(there)}; {name} has a copy", fetch)
+            blobs -= there
+    if blobs:
+        yield Problem(
+            "note-missing",
+            f"{cause(blobs)}; no remote is known to have a copy",
+            f"{RECOVER}; {PRUNE}",  # which drops the history that `git gc` would stumble over
+            "keep what earlier versions hold, and give up the rest",
+        )
+
+
+def recover(repo: Repository) -> int:
+    """Gives the number of records that came back from the reflog."""
+    with beside_others(repo):
+        with BatchObjects(repo) as objects:
+            commit_changes(repo, objects, NOTES_REF, "Recover evidence", lambda at: _redo(repo, at))
+        file_lines(repo, lost := _overwritten(repo))
+    return _records_in(lost)
+
+
+def _overwritten(repo: Repository) -> dict[str, list[bytes]]:
+    lines: dict[str, list[bytes]] = {}
+    for lost in reversed(overwritten(repo).values()):
+        for key, more in lost.items():
+            lines.setdefault(key, []).extend(more)
+    return lines
+
+
+def _records_in(lost: dict[str, list[bytes]]) -> int:
+    return len({line for lines in lost.values() for line in lines})
+
+
+def _to_be_had(repo: Repository) -> dict[str, set[str]]:
+    """By remote, the objects of its notes, as last seen, that are missing here."""
+    found = {}
+    for name in remote_names(repo):
+        if tip := Exchange(transport_to(repo, name), repo.objects, NOTES_REF, join_notes).tip:
+            listed = repo.git.text("rev-list", "--objects", "--quiet", "--missing=print", tip)
+            found[name] = {line.removeprefix("?") for line in listed.split()}
+    return found
+
+
+def _redo(repo: Repository, notes: Fanout) -> Changes:
+    """Each note that is missing for good, with the lines of all its versions that are left."""
+    if not (blobs := {blob for blob in notes.files() if _is_missing(repo, blob)}):
+        return {}
+    blobs = blobs.difference(*_to_be_had(repo).values())
+    return {
+        key: (FILE, notes.objects.write("blob", _what_is_left(repo, key)))
+        for key in _keys(notes)
+        if not blobs.isdisjoint(notes.get(key))
+    }
+
+
+def _is_missing(repo: Repository, blob: str) -> bool:
+    try:
+        return not repo.objects.read(blob, repo.objects.admit)
+    except TooLarge:
+        return False
+
+
+def _what_is_left(repo: Repository, key: str) -> bytes:
+    folders = [key[at : at + 2] for at in range(0, 2 * DEPTH, 2)]
+    paths = ["/".join([*folders[:depth], key[2 * depth :]]) for depth in range(DEPTH + 1)]
+    commits = repo.git.text("rev-list", "--reverse", "--full-history", NOTES_REF, "--", *paths)
+    versions = (Fanout.of(repo.objects, one).get(key) for one in (*commits.split(), NOTES_REF))
+    blobs = dict.fromkeys(blob for version in versions for blob in version)
+    left = filter(None, (repo.objects.read(blob, repo.objects.admit) for blob in blobs))
+    return b"".join(dict.fromkeys(line + b"\n" for one in left for line in split_lines(one.data)))
+
+
+def _keys(notes: Fanout) -> Iterator[str]:
+    return notes.keys_unlike(Fanout(notes.objects, None))
