@@ -694,7 +694,54 @@ def has_reflog(repo, ref):
     return repo.call("git", "reflog", "exists", ref).code == 0
 
 
+def test_the_snapshots_get_no_reflog_for_gc_to_complain_of(places):
+    repo, work = places
+    repo.git("config", "core.logAllRefUpdates", "always")
+    abandoned(work, "true")
+    assert not has_reflog(repo, SNAPSHOTS) and repo.must("git", "gc", "-q").stderr == ""
+    repo.git("update-ref", SNAPSHOTS, "HEAD^{tree}")
+    assert has_reflog(repo, SNAPSHOTS)
+    prune(repo, age="never")
+    assert not has_reflog(repo, SNAPSHOTS) and repo.must("git", "gc", "-q").stderr == ""
+
+
 def test_a_run_removes_a_reflog_that_the_snapshots_have(plain):
     plain.git("update-ref", "--create-reflog", SNAPSHOTS, plain.git("mktree", stdin=b""))
     abandoned(plain, "true")
     assert not has_reflog(plain, SNAPSHOTS) and plain.must("git", "gc", "-q").stderr == ""
+
+
+OVERWRITE = f"git fetch -q origin +{NOTES}:{NOTES}"
+
+
+@pytest.mark.parametrize("when", ["before", "between its steps"])
+def test_it_refuses_until_overwritten_records_are_merged_back(plain, when):
+    plain.passes("--", "true")
+    plain.sync("--all")
+    failed = plain.evidence("run", "--json", "--", "sh", "-c", "echo why; false").json["receipts"]
+    if when == "before":
+        plain.must("sh", "-c", OVERWRITE)
+        assert plain.evidence("prune", "--dry-run").code == 2
+    else:
+        on_moving(plain, ARTIFACTS, OVERWRITE)
+    result = plain.evidence("prune")
+    assert result.code == 2 and "out of the notes" in result.stderr
+    collect(plain)
+    plain.call("sh", "-c", result.hint())
+    assert prune(plain, age="30d")["artifacts"] == []
+    collect(plain)
+    assert plain.evidence("cat", failed[0]["id"]).stdout == "why\n"
+
+
+def test_what_a_killed_prune_dropped_is_not_taken_for_overwritten(plain):
+    plain.passes("--", "true")
+    plain.sync("--all")
+    lost = abandoned(plain, "true")
+    plain.must("sh", "-c", OVERWRITE)
+    plain.evidence("doctor", "--recover")
+    assert lost["id"] in ids(plain)
+    on_moving(plain, NOTES, "kill -9 0")
+    with plain.start("prune", "--older-than=0", start_new_session=True) as killed:
+        assert killed.wait() == -signal.SIGKILL
+    prune(plain)
+    assert lost["id"] not in ids(plain)

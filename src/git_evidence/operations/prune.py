@@ -13,7 +13,7 @@ from git_evidence.git.objects import FILE, TREE
 from git_evidence.git.outbox import with_an_outbox
 from git_evidence.git.reachable import refs_below, space_freed
 from git_evidence.git.read_only import is_read_only
-from git_evidence.git.refs import alone, forget_log, replace_ref
+from git_evidence.git.refs import alone, forget_log, remove_log, replace_ref
 from git_evidence.git.repository import Repository
 from git_evidence.model import pruning
 from git_evidence.model.errors import EvidenceError
@@ -25,6 +25,7 @@ from git_evidence.store.census import Census
 from git_evidence.store.fanout import Changes, Fanout
 from git_evidence.store.journal import unfiled
 from git_evidence.store.outbox import refuse_unsettled, settle_outboxes
+from git_evidence.store.overwritten import overwritten
 from git_evidence.store.recent import forget
 from git_evidence.store.snapshots import kept_snapshots
 from git_evidence.store.squash import shared_history, squashed
@@ -99,6 +100,7 @@ class _Pruner:
         waiting = {r.id: pruning.facts_of(r)._replace(time=math.inf) for r in unfiled(repo)}
         tips = refs_below(repo, ARTIFACTS_REF) | refs_below(repo, NOTES_REF)
         tips = refs_below(repo, OWN_REFS) | tips
+        self._refuse_overwritten()
         notes = [tips[NOTES_REF]] if NOTES_REF in tips else []
         lines = self._census.lines(notes) | waiting
         seen = list(_tracking(tips, NOTES_REF).values())
@@ -184,6 +186,8 @@ class _Pruner:
     def carry_out(self, plan: _Plan) -> bool:
         """False if something has changed that the plan rests on."""
         repo = self._repo
+        # Or, if we are killed, what was overwritten, merged back and now goes would look lost.
+        self._forget_notes_log()
         with plan.draft.stored():
             for ref, new in plan.moves.items():
                 if ref == NOTES_REF and self._has_come_into_use(plan.going):
@@ -192,10 +196,26 @@ class _Pruner:
                     return False
                 if ref == ARTIFACTS_REF:
                     self._earlier = self.with_earlier_tries(plan.pruned)
-        for ref in (ARTIFACTS_REF, SNAPSHOTS_REF, *([] if self._is_bare else [NOTES_REF])):
+        for ref in (ARTIFACTS_REF, SNAPSHOTS_REF):
             forget_log(repo, ref)
+        remove_log(repo, SNAPSHOTS_REF)
+        repo.git.ask("reflog", "drop", SNAPSHOTS_REF)  # from a reftable, if this git can
+        self._forget_notes_log()
         forget(repo, plan.pruned.records)
         return True
+
+    def _forget_notes_log(self) -> None:
+        if not self._is_bare:
+            self._refuse_overwritten()
+            forget_log(self._repo, NOTES_REF)
+
+    def _refuse_overwritten(self) -> None:
+        if overwritten(self._repo):
+            raise EvidenceError(
+                "a fetch or another program took records out of the notes,"
+                " and pruning would lose them for good",
+                "git evidence doctor --recover",
+            )
 
     def _has_come_into_use(self, going: list[Facts]) -> bool:
         records = [facts for facts in going if not facts.signs]
