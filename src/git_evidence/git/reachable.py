@@ -1,10 +1,8 @@
 """What the user's own refs reach, and how much `git gc` frees once ours let go of something."""
 
 from collections.abc import Iterable, Iterator
-from itertools import pairwise
 from typing import NamedTuple
 
-from git_evidence.git.command import split_z
 from git_evidence.git.draft import Draft, packed
 from git_evidence.git.history import rev_list
 from git_evidence.git.objects import SUBMODULE, read_commit, read_tree
@@ -22,12 +20,8 @@ class Checkout(NamedTuple):
 
 def checkouts(repo: Repository) -> list[Checkout]:
     """All worktrees, whether or not their folders are there."""
-    lines = split_z(repo.git.run("worktree", "list", "--porcelain", "-z"))
-    found = [
-        Checkout(path.removeprefix("worktree "), head[5:] if head[5:].strip("0") else "")
-        for path, head in pairwise(lines)
-        if path.startswith("worktree ") and head.startswith("HEAD ")
-    ]
+    heads = repo.worktree_heads()
+    found = [Checkout(path, head if head.strip("0") else "") for path, head in heads if head]
     if repo.has_worktree and repo.git_dir == repo.common_dir:  # git may list its git directory
         found[0] = found[0]._replace(path=repo.root)
     return found

@@ -6,7 +6,7 @@ import time
 from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, contextmanager, suppress
 
-from git_evidence.git.command import GitError, finish
+from git_evidence.git.command import Git, GitError, finish
 from git_evidence.git.objects import Object
 from git_evidence.git.outbox import is_alone, locked
 from git_evidence.git.repository import Repository
@@ -65,10 +65,10 @@ def move(repo: Repository, ref: str, new: str, old: Object | None) -> None:
 
 def replace_ref(repo: Repository, ref: str, new: str | None, old: str) -> bool:
     """False if it is no longer at `old`. None deletes it."""
-    give_up = time.monotonic() + PATIENCE
+    git, give_up = repo.git_to_move(ref), time.monotonic() + PATIENCE
     while True:
         try:
-            _transact(repo, f"update {ref} {new} {old}" if new else f"delete {ref} {old}")
+            _transact(git, f"update {ref} {new} {old}" if new else f"delete {ref} {old}")
             return True
         except GitError as error:
             if repo.git.ask("rev-parse", "--verify", "--quiet", ref) != old:
@@ -76,9 +76,9 @@ def replace_ref(repo: Repository, ref: str, new: str | None, old: str) -> bool:
             _wait_for_its_lock(repo, ref, error, give_up)
 
 
-def _transact(repo: Repository, update: str) -> None:
+def _transact(mover: Git, update: str) -> None:
     """In two steps, so that a git which outlives us moves nothing once our lock is gone."""
-    with repo.git.start("update-ref", "-m", "git-evidence", "--stdin") as git:
+    with mover.start("update-ref", "-m", "git-evidence", "--stdin") as git:
         git.send(os.fsencode(f"start\n{update}\nprepare\n"))
         for _ in ("start", "prepare"):
             git.stdout.readline()

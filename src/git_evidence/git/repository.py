@@ -3,6 +3,7 @@
 import os
 from collections.abc import Callable, Sequence
 from functools import cached_property, lru_cache
+from itertools import pairwise
 from typing import NamedTuple, Self
 
 from git_evidence.git.child import Child
@@ -11,6 +12,7 @@ from git_evidence.git.limit import limited
 from git_evidence.git.objects import SUBMODULE, Commit, Object, Objects, read_commit
 from git_evidence.git.plumbing import READER, PlumbingObjects
 from git_evidence.model.errors import Collected, EvidenceError
+from git_evidence.model.push import SNAPSHOTS_REF
 from git_evidence.model.record import is_object_id
 
 GITLINK = SUBMODULE.decode()  # the mode of a submodule's entry
@@ -112,7 +114,14 @@ class Repository:
 
     def move_ref(self, ref: str, new: str, old: Object | None) -> None:
         """It fails if the ref is not at `old`."""
-        self.git.run("update-ref", "-m", "git-evidence", ref, new, old.id if old else "")
+        self.git_to_move(ref).run(
+            "update-ref", "-m", "git-evidence", ref, new, old.id if old else ""
+        )
+
+    def git_to_move(self, ref: str) -> Git:
+        """It starts no reflog for the snapshots, since `git gc` complains of a tree in one."""
+        unlogged = self.git._replace(options=("-c", "core.logAllRefUpdates=false"))
+        return unlogged if ref == SNAPSHOTS_REF else self.git
 
     def gc_signs(self) -> tuple[bool, int]:
         """Whether `git gc` is running, and a number that each one changes."""
@@ -179,13 +188,16 @@ class Repository:
         """For jobs of many objects, which repay the cost of importing pygit2."""
         # libgit2 would not fetch what a partial clone lacks, set a shared repository's
         # permissions, or look where the environment says that objects are.
-        needs_git = (".promisor", "extensions.partialclone", "core.sharedrepository")
         moved = {"GIT_OBJECT_DIRECTORY", "GIT_ALTERNATE_OBJECT_DIRECTORIES"} & set(self.git.env)
-        if moved or any(key.endswith(needs_git) for key in self.config):
+        if moved or self.is_partial or "core.sharedrepository" in self.config:
             return self.objects
         from git_evidence.git.libgit import LibgitObjects
 
         return LibgitObjects.open(self.git_dir, self.objects.admit) or self.objects
+
+    @property
+    def is_partial(self) -> bool:
+        return any(key.endswith((".promisor", "extensions.partialclone")) for key in self.config)
 
     @property
     def id_length(self) -> int:
@@ -196,8 +208,16 @@ class Repository:
 
     @cached_property
     def worktrees(self) -> list[str]:
+        return [path for path, _ in self.worktree_heads()]
+
+    def worktree_heads(self) -> list[tuple[str, str | None]]:
+        """Each root with its HEAD as it is now: zeros before a first commit, and None if bare."""
         lines = split_z(self.git.run("worktree", "list", "--porcelain", "-z"))
-        return [line.removeprefix("worktree ") for line in lines if line.startswith("worktree ")]
+        return [
+            (path.removeprefix("worktree "), head[5:] if head.startswith("HEAD ") else None)
+            for path, head in pairwise(lines)
+            if path.startswith("worktree ")
+        ]
 
     def head(self) -> Commit | None:
         return read_commit(self.objects, "HEAD")

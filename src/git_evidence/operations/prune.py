@@ -90,8 +90,7 @@ class _Pruner:
         self._census = Census(repo.bulk_objects)
         self._is_bare = repo.flag("core.bare", False)
         self._keeps_records = BARE if self._is_bare else SHALLOW if is_shallow(repo) else None
-        self._is_partial = any(k.endswith((".promisor", ".partialclone")) for k in repo.config)
-        self._in_use = InUse(repo, narrows=not self._is_partial)
+        self._in_use = InUse(repo, narrows=not repo.is_partial)
         self._earlier = Pruned()
 
     def plan(self) -> _Plan:
@@ -149,7 +148,7 @@ class _Pruner:
         self, lines: dict[str, Facts], published: dict[str, Facts], artifacts: set[str]
     ) -> set[str]:
         cutoff, staying = self._request.cutoff, set(published)
-        if self._is_partial:  # narrowing would fetch the files of its whole history
+        if self._repo.is_partial:  # narrowing would fetch the files of its whole history
             staying.update(name for name, facts in lines.items() if facts.may_be_narrowed)
         if self._keeps_records or not pruning.to_drop(lines, staying, Reach(), cutoff, artifacts):
             return set()
