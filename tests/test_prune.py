@@ -745,3 +745,12 @@ def test_what_a_killed_prune_dropped_is_not_taken_for_overwritten(plain):
         assert killed.wait() == -signal.SIGKILL
     prune(plain)
     assert lost["id"] not in ids(plain)
+
+
+def test_what_a_user_removed_with_git_notes_goes_for_good(plain):
+    plain.passes("--", "echo", "not for others")
+    blob = plain.git("notes", "--ref=evidence", "list", "HEAD")
+    plain.git("notes", "--ref=evidence", "remove", "HEAD", "HEAD^{tree}")
+    prune(plain)
+    collect(plain)
+    assert not has(plain, blob)

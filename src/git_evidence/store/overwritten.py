@@ -1,6 +1,7 @@
 """Records that another program took out of the notes, and that only the ref's reflog still holds.
 
-A forced fetch onto the ref does that. What we drop ourselves, in `prune`, is meant to go.
+A forced fetch onto the ref does that. What `prune` drops is meant to go, and so is what a user
+takes out with `git notes`, such as a secret.
 """
 
 from collections.abc import Iterator
@@ -14,7 +15,7 @@ from git_evidence.model.record import parse_record, split_lines
 from git_evidence.store.fanout import Fanout
 from git_evidence.store.notes import lines_on
 
-OUR_MOVE = "git-evidence"  # in the reflog
+MEANT = ("git-evidence", "notes: Notes added", "notes: Notes removed")  # in the reflog
 
 Lost = dict[str, list[bytes]]  # lines, by key
 
@@ -42,7 +43,7 @@ def _foreign_moves(repo: Repository) -> Iterator[tuple[str, str]]:
     if entries and (first := repo.find_commit(f"{NOTES_REF}@{{{len(entries)}}}")):
         entries.append((first.id, ""))
     for (new, reason), (old, _) in pairwise(entries):
-        if reason != OUR_MOVE and old != new:
+        if not reason.startswith(MEANT) and old != new:
             yield old, new
 
 
