@@ -654,10 +654,10 @@ class TestLostRecords:
         assert repo.verify("HEAD") == 0
 
     @pytest.mark.parametrize(("hint", "verdict"), [(0, 0), (1, 1)])
-    def test_what_git_notes_removed_comes_back_or_is_given_up(self, pushed, hint, verdict):
+    def test_what_a_rewind_took_comes_back_or_is_given_up(self, pushed, hint, verdict):
         pushed.commit(files={"app.txt": "more\n"})
         pushed.passes("--", "true")
-        pushed.git("notes", "--ref=evidence", "remove", "HEAD", "HEAD^{tree}")
+        pushed.git("update-ref", NOTES, f"{NOTES}~")
         pushed.follow(finds(pushed, "overwritten"), hint)
         healthy(pushed)
         assert pushed.verify("HEAD") == verdict

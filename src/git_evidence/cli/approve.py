@@ -13,7 +13,6 @@ from git_evidence.git.repository import Repository
 from git_evidence.operations import approve as operation
 from git_evidence.render import change as render
 from git_evidence.render import documents
-from git_evidence.render.receipt import short_id
 from git_evidence.render.terminal import hint, say
 from git_evidence.render.trust import does_not_count
 
@@ -41,7 +40,7 @@ def approve(rev: str, base: str | None, yes: bool, as_json: bool) -> int:
                 say(["nothing was approved"])
                 return 1
             approval = operation.approve(repo, proposal)
-            say([f"recorded the approval {short_id(approval)}"], results)
+            say([f"recorded the approval {approval.short_id}"], results)
             sign_if_asked(repo, [approval])
             proposal = operation.propose(repo, proposal.commit.id, base)
             assert proposal.change

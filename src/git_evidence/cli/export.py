@@ -14,7 +14,7 @@ from git_evidence.operations.bundling import gather
 from git_evidence.operations.inspection import inspect_receipt
 from git_evidence.render import bundle as render
 from git_evidence.render import documents
-from git_evidence.render.receipt import gist, short_id
+from git_evidence.render.receipt import gist
 from git_evidence.render.terminal import say, warning
 
 STATEMENT = "statement.intoto.json"
@@ -66,7 +66,7 @@ def export(what: str | None, form: str, path: str | None, as_json: bool) -> None
     if written and as_json:
         documents.emit({"path": written, "format": form, "receipt": receipt.id, **more})
     elif written:
-        say([f"exported {short_id(receipt)} ({gist(receipt)})"])
+        say([f"exported {receipt.short_id} ({gist(receipt)})"])
         say([written], sys.stdout)
 
 

@@ -18,7 +18,6 @@ from git_evidence.operations.settings import circumstances_of
 from git_evidence.render import documents
 from git_evidence.render import replay as render
 from git_evidence.render.live import Live
-from git_evidence.render.receipt import short_id
 from git_evidence.render.terminal import say
 from git_evidence.runner.signals import stop_signal
 
@@ -48,7 +47,7 @@ def replay(
         job, needs_consent = plan_replay(repo, original, timeout)
         if needs_consent:
             say(render.command_lines(original, job))
-            fix = f"if you trust it, add --yes: git evidence replay {short_id(original)} --yes"
+            fix = f"if you trust it, add --yes: git evidence replay {original.short_id} --yes"
             if not (yes or agrees("run it?", "nothing was run", fix)):
                 say(["nothing was run"])
                 return 1

@@ -7,7 +7,6 @@ from git_evidence.git.read_only import open_repository
 from git_evidence.operations import restore as operation
 from git_evidence.operations.cat import find_receipt
 from git_evidence.render import documents
-from git_evidence.render.receipt import short_id
 from git_evidence.render.terminal import Marked, hint, say
 
 
@@ -38,7 +37,5 @@ def restore(receipt_id: str, to: str | None, force: bool, as_json: bool) -> int:
         Marked("", "not restorable:", f" {path} {why}") for path, why in done.not_restorable.items()
     )
     if not receipt.outputs:
-        say(
-            [f"{short_id(receipt)} has no outputs", hint("declare them with `outputs` or --output")]
-        )
+        say([f"{receipt.short_id} has no outputs", hint("declare them with `outputs` or --output")])
     return 0 if receipt.outputs and not done.not_restorable else 1

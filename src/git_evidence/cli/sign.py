@@ -29,7 +29,7 @@ def sign(rev: str, as_json: bool) -> None:
     if as_json:
         documents.emit({"signatures": [documents.record(one) for one in signatures.values()]})
         return
-    lines = [f"signed {words.short_id(record)}  {words.gist(record)}" for record in signatures]
+    lines = [f"signed {record.short_id}  {words.gist(record)}" for record in signatures]
     why = [f"{count(already, 'record')} signed already"] if already else []
     why += [f"{count(foreign, 'record')} made elsewhere"] if foreign else []
     nothing = f"nothing to sign for {commit.id[:7]}: {', '.join(why) or 'it has no records'}"

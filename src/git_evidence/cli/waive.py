@@ -10,7 +10,6 @@ from git_evidence.git.repository import Repository
 from git_evidence.operations import waive as operation
 from git_evidence.operations.look import judge_here
 from git_evidence.render import documents
-from git_evidence.render.receipt import short_id
 from git_evidence.render.terminal import Marked, hint, say
 from git_evidence.render.trust import does_not_count
 
@@ -38,7 +37,7 @@ def waive(names: tuple[str, ...], reason: str, rev: str, as_json: bool) -> None:
     if as_json:
         documents.emit({"waivers": [documents.record(waiver) for waiver in waivers]})
     for waiver in [] if as_json else waivers:
-        where = f" for the tree of {commit.id[:7]} ({short_id(waiver)})"
+        where = f" for the tree of {commit.id[:7]} ({waiver.short_id})"
         say([Marked(f"{waiver.check or 'the gate'} is ", "waived", where)], sys.stdout)
     say(does_not_count(objection, commit))
     if for_others and not objection:

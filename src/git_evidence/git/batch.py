@@ -16,7 +16,7 @@ class BatchObjects(ExitStack):
         super().__init__()
         self._repo = repo
         self.admit = repo.objects.admit
-        self._git = repo.git._replace(env={**repo.git.env, "GIT_FLUSH": "1"})
+        self._git = repo.git.with_env(GIT_FLUSH="1")
         self._writers: dict[str, Child] = {}
         # Where git keeps its own drafts, so `git gc` removes one that a killed process left.
         self._draft = os.path.join(repo.object_folders[-1], f"tmp_evidence_{os.urandom(8).hex()}")

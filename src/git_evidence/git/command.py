@@ -24,6 +24,9 @@ class Git(NamedTuple):
     env: Mapping[str, str]
     options: tuple[str, ...] = ()
 
+    def with_env(self, **more: str) -> "Git":
+        return self._replace(env={**self.env, **more})
+
     def start(self, *args: str, stdout: BinaryIO | None = None) -> Child:
         # A push sends the real objects, so no replacement may stand in for them.
         argv = ["git", "-C", self.cwd or "", "--no-replace-objects", *self.options, *args]

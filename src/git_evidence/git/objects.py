@@ -8,6 +8,7 @@ from typing import NamedTuple, Protocol
 
 from git_evidence.git.limit import Admit
 from git_evidence.model.errors import EvidenceError
+from git_evidence.model.record import is_object_id
 
 TREE = b"40000"
 FILE = b"100644"
@@ -68,6 +69,11 @@ def read_commit(objects: Objects, name: str) -> Commit | None:
     lines = header.split("\n")
     parents = tuple(line[7:] for line in lines if line.startswith("parent "))
     return Commit(found.id, lines[0][5:], parents, message.lstrip().partition("\n")[0])
+
+
+def named_commit(objects: Objects, text: str) -> Commit | None:
+    """By what a record says, which is taken only as an id."""
+    return read_commit(objects, text) if is_object_id(text) else None
 
 
 def read_tree(objects: Objects, tree_id: str, admit: Admit | None = None) -> Entries:

@@ -36,7 +36,7 @@ def apply_patch(repo: Repository, tree: str, patch: bytes, keep: bool) -> str:
             os.mkdir(info := os.path.join(folder, "info"))
             with open(os.path.join(info, "alternates"), "wb") as alternates:
                 alternates.write(os.fsencode(f"{repo.common_dir}/objects\n"))
-            git = git._replace(env={**git.env, "GIT_OBJECT_DIRECTORY": folder})
+            git = git.with_env(GIT_OBJECT_DIRECTORY=folder)
         git.run("read-tree", tree)
         git.run(*APPLY, "--cached", stdin=patch)
         return git.text("write-tree")

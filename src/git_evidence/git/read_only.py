@@ -88,7 +88,7 @@ class WithOutbox(Repository):
 
     def hand_over_objects(self) -> None:
         """Through a pack, so that git checks each of them."""
-        only_own = self.git._replace(env={**self.git.env, "GIT_ALTERNATE_OBJECT_DIRECTORIES": ""})
+        only_own = self.git.with_env(GIT_ALTERNATE_OBJECT_DIRECTORIES="")
         ids = only_own.run("cat-file", "--batch-all-objects", "--batch-check=%(objectname)")
         pack = only_own.run("pack-objects", "-q", "--stdout", stdin=ids)
         self.real.git.run("unpack-objects", "-q", stdin=pack)

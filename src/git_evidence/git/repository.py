@@ -249,7 +249,7 @@ class Repository:
     def _diff(self, old_tree: str, new_tree: str) -> list[Change]:
         options = ("-r", "-z", "--no-renames", "--ignore-submodules=none")
         # Git would read the whole index first, and has no use for it.
-        git = self.git._replace(env={**self.git.env, "GIT_INDEX_FILE": f"{self.index}.none"})
+        git = self.git.with_env(GIT_INDEX_FILE=f"{self.index}.none")
         words = split_z(git.run("diff-tree", *options, old_tree, new_tree, "--"))
         changes = []
         for summary, path in zip(words[::2], words[1::2], strict=True):

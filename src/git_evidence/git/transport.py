@@ -74,7 +74,7 @@ class Transport:
     ) -> tuple[int, str, bytes]:
         git = self.repo.git
         if not may_prompt:
-            git = git._replace(env={**git.env, "GIT_TERMINAL_PROMPT": "0"})
+            git = git.with_env(GIT_TERMINAL_PROMPT="0")
         if proxy := self.repo.config.get(f"remote.{self.name}.proxy"):
             git = git._replace(options=(*git.options, "-c", f"http.proxy={proxy}"))
         left = self._deadline and self._deadline - time.monotonic()

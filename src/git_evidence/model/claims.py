@@ -4,7 +4,7 @@ from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
 from git_evidence.model.phrases import some
-from git_evidence.model.record import SHORT_ID, Record
+from git_evidence.model.record import Record
 from git_evidence.model.trust import Trust
 from git_evidence.model.verdict import standing_failures
 
@@ -48,7 +48,7 @@ def disagreement(receipts: Sequence[Record], trust: Trust) -> str | None:
     latest = {_place(r, trust): r for r in receipts if r.is_finished and not trust.objection(r)}
     if len({(r.result, r.number("exit_code")) for r in latest.values()}) < 2:
         return None
-    each = [f"{_ending(r)} on {place} ({r.id[:SHORT_ID]})" for place, r in latest.items()]
+    each = [f"{_ending(r)} on {place} ({r.short_id})" for place, r in latest.items()]
     return f"the runs disagree: {some(each, separator='; ')}"
 
 
@@ -73,7 +73,7 @@ def _ran_same(finished: list[Record]) -> Claim:
             hashes = f"; the output hashes {same}" if later.outputs or earlier.outputs else ""
             return Claim(True, f"exit code {code:.0f} twice{hashes}")
         by_code[code, earlier.result] = earlier
-    replay = f"git evidence replay {finished[-1].id[:SHORT_ID]}"
+    replay = f"git evidence replay {finished[-1].short_id}"
     return Claim(False, f"needs a second run with the same exit code and result: {replay}")
 
 
@@ -82,7 +82,7 @@ def _merge(finished: list[Record], trust: Trust) -> Claim:
         proof = f", signed by {' or '.join(trust.gate.ci_signers)}" if trust.gate.ci_signers else ""
         return Claim(False, f"needs a pass from host class ci{proof}")
     if standing := standing_failures(finished, trust):
-        return Claim(False, f"needs the failure {standing[-1].id[:SHORT_ID]} superseded")
+        return Claim(False, f"needs the failure {standing[-1].short_id} superseded")
     said = "" if trust.gate.ci_signers else " (self-reported)"
     return Claim(True, f"it passed in ci{said}; a person still decides")
 
@@ -94,7 +94,7 @@ def _rollback(finished: list[Record], not_restorable: Callable[[Record], list[st
     for receipt in reversed([r for r in candidates if r.outputs]):
         if not (own := not_restorable(receipt)):
             what = "" if receipt.result == "pass" else "to the outputs of a failure: "
-            return Claim(True, f"{what}git evidence restore {receipt.id[:SHORT_ID]}")
+            return Claim(True, f"{what}git evidence restore {receipt.short_id}")
         problems = problems or own
     missing = some(problems, 3, "; ") or "it has none; declare them with `outputs` or --output"
     return Claim(False, f"needs its outputs stored whole: {missing}")

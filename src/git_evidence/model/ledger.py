@@ -5,7 +5,7 @@ from shlex import join
 from typing import NamedTuple
 
 from git_evidence.model.phrases import count
-from git_evidence.model.record import SHORT_ID, Record
+from git_evidence.model.record import Record
 from git_evidence.model.verdict import CheckVerdict
 
 OUTCOMES = ("pass", "fail")
@@ -99,7 +99,7 @@ def _compare(claim: Claim, verdict: CheckVerdict, receipt: Record) -> tuple[str,
         stated = f"the reply says that {count(claim.stated, 'test')} passed"
         return "contradicted", f"{stated}; the report has {receipt.passed}"
     if verdict.state == "flaky":
-        failed = f"it also failed on this tree ({verdict.failures[-1].id[:SHORT_ID]})"
+        failed = f"it also failed on this tree ({verdict.failures[-1].short_id})"
         return "incomplete" if verdict.refuses else "candidate", failed
     unchecked = claim.stated is not None and receipt.passed is None
     return "candidate", "there is no report to compare its count with" if unchecked else ""

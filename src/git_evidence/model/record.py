@@ -42,6 +42,10 @@ class Record:
     def id(self) -> str:
         return sha256_of(self.line)
 
+    @property
+    def short_id(self) -> str:
+        return self.id[:SHORT_ID]
+
     def __eq__(self, other: object) -> bool:
         return isinstance(other, Record) and other.line == self.line
 

@@ -3,12 +3,12 @@
 from contextlib import suppress
 
 from git_evidence.git.history import walk, whole
-from git_evidence.git.objects import Commit, read_commit
+from git_evidence.git.objects import Commit, named_commit
 from git_evidence.git.repository import Repository
 from git_evidence.model.policy import POLICY_FILE, Policy
 from git_evidence.model.policy_change import PolicyChange, Step, digest, same_steps, was_undone
 from git_evidence.model.policy_file import PolicyError
-from git_evidence.model.record import Record, approval_place, is_object_id
+from git_evidence.model.record import Record, approval_place
 from git_evidence.model.trust import Trust
 from git_evidence.operations.policies import policy_of
 from git_evidence.operations.seals import seals_among
@@ -46,9 +46,7 @@ def _is_spent(repo: Repository, approval: Record, step: Step, tip: Commit, at_ti
 
     If the commit after which it was given is not here, the whole history counts against it.
     """
-    after = (
-        read_commit(repo.objects, name) if is_object_id(name := approval.text("after")) else None
-    )
+    after = named_commit(repo.objects, approval.text("after"))
     if after == tip:
         return False
     known = [after] if after else []

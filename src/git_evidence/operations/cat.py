@@ -46,7 +46,7 @@ def artifact_of(repo: Repository, record: Record, name: str) -> tuple[bytes, str
     """The stored bytes, and the ways in which they differ from what was written."""
     stored = record.artifacts
     in_its_directory = posixpath.normpath(posixpath.join(record.text("spec", "dir"), name))
-    short = record.id[:SHORT_ID]
+    short = record.short_id
     entry = stored.get(name) or stored.get(posixpath.normpath(name)) or stored.get(in_its_directory)
     if entry is None:
         raise EvidenceError(
@@ -60,7 +60,7 @@ def artifact_of(repo: Repository, record: Record, name: str) -> tuple[bytes, str
 
 
 def _absent(repo: Repository, record: Record, name: str, is_secret: bool) -> EvidenceError:
-    short = record.id[:SHORT_ID]
+    short = record.short_id
     absent = f"{name} of {short} is not in this repository"
     if made_here(repo, [record]):
         anew = {"run": f"git evidence replay {short}", "freeze": "git evidence freeze --check NAME"}

@@ -4,7 +4,7 @@ from git_evidence.git.objects import tree_of
 from git_evidence.git.repository import Repository
 from git_evidence.model.errors import EvidenceError
 from git_evidence.model.policy import Check
-from git_evidence.model.record import SHORT_ID, Record
+from git_evidence.model.record import Record
 from git_evidence.operations.audience import Audience
 from git_evidence.operations.copies import run_in_copies
 from git_evidence.operations.gate import current_notes
@@ -44,7 +44,7 @@ class Experiments:
 
 def next_step(receipt: Record) -> str:
     """The hint for a run that did not pass."""
-    reason, cat = receipt.text("reason"), f"git evidence cat {receipt.id[:SHORT_ID]}"
+    reason, cat = receipt.text("reason"), f"git evidence cat {receipt.short_id}"
     if reason.startswith("setup failed"):
         return f"what its setup printed: {cat} setup"
     if receipt.result == "unfinished":

@@ -72,7 +72,7 @@ def as_statement(repo: Repository, chosen: Chosen) -> dict[str, Any]:
     if not (receipt.is_finished and receipt.tree):
         why = f"is {receipt.result}" if receipt.tree else "names no tree"
         raise EvidenceError(
-            f"{receipt.id[:SHORT_ID]} {why}, so it is no test result", "git evidence run"
+            f"{receipt.short_id} {why}, so it is no test result", "git evidence run"
         )
     own = None if receipt.get("dirty") else receipt.text("commit")
     is_flaky = any(record.result == "fail" for record in kin_of(repo, receipt))

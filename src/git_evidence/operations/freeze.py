@@ -14,7 +14,7 @@ from git_evidence.git.repository import Repository
 from git_evidence.model.errors import EvidenceError
 from git_evidence.model.paths import escapes
 from git_evidence.model.policy import Check, Policy, has_its_own_spec
-from git_evidence.model.record import PATHS_KEPT, SHORT_ID, Record
+from git_evidence.model.record import PATHS_KEPT, Record
 from git_evidence.operations.cat import artifact_of, find_record
 from git_evidence.operations.drift import hash_on_disk, link_above
 from git_evidence.operations.experiment import Experiments, next_step
@@ -109,7 +109,7 @@ def find_frozen(repo: Repository, given: str | None, own: Policy) -> tuple[Froze
         document = json.loads(artifact_of(repo, record, NAME)[0])
     except (ValueError, RecursionError):
         document = None
-    frozen = _checked(document if isinstance(document, dict) else {}, record.id[:SHORT_ID])
+    frozen = _checked(document if isinstance(document, dict) else {}, record.short_id)
     is_defined = any(check.definition == frozen.check.definition for check in own.checks)
     return frozen._replace(id=record.id), not (is_defined or made_here(repo, [record]))
 

@@ -9,7 +9,7 @@ from git_evidence.git.objects import Commit
 from git_evidence.git.repository import Change, Repository
 from git_evidence.model.leftovers import ignore_rules, tool_folder
 from git_evidence.model.policy import POLICY_FILE, has_its_own_spec
-from git_evidence.model.record import SHORT_ID, Record
+from git_evidence.model.record import Record
 from git_evidence.model.verdict import CheckVerdict
 from git_evidence.operations.gate import Verdict
 from git_evidence.operations.on_disk import is_on_disk
@@ -47,7 +47,7 @@ class Hints:
             return self._run_or_waive(self._run())
         if commit and commit.tree == self._verdict.tree:
             return self._run_or_waive(self._run(commit))
-        replay = ["git", "evidence", "replay", failure.id[:SHORT_ID], *self._place(self._refusing)]
+        replay = ["git", "evidence", "replay", failure.short_id, *self._place(self._refusing)]
         return self._run_or_waive(join(replay) + self._then)
 
     def for_commit(self, commit: Commit) -> list[str]:

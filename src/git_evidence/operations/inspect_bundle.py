@@ -8,12 +8,12 @@ from pathlib import Path, PurePosixPath
 from git_evidence.formats import bundle, portable
 from git_evidence.formats.junit import ReportError, read_report
 from git_evidence.git.command import GitError
-from git_evidence.git.objects import read_commit, tree_of
+from git_evidence.git.objects import named_commit, tree_of
 from git_evidence.git.patch import apply_patch
 from git_evidence.git.repository import Repository
 from git_evidence.model.paths import escapes
 from git_evidence.model.phrases import some
-from git_evidence.model.record import Record, is_object_id, parse_record, split_lines
+from git_evidence.model.record import Record, parse_record, split_lines
 from git_evidence.operations.drift import compare_with_disk
 from git_evidence.operations.inspection import Inspection, inspect_receipt
 from git_evidence.runner.capture import hash_file
@@ -52,7 +52,7 @@ def inspect_path(repo: Repository | None, given: str) -> Inspection:
 def rebuild(repo: Repository, found: Inspection, keep: bool) -> str | None:
     """The tree that the patch gives, if the commit that it starts from is here."""
     receipt, named = found.records[0], found.records[0].text("commit")
-    commit = read_commit(repo.objects, named) if is_object_id(named) else None
+    commit = named_commit(repo.objects, named)
     if not (found.patch and receipt.tree and (commit or not named)):
         return None
     start = tree_of(commit, receipt.tree)

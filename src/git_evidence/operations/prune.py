@@ -157,7 +157,7 @@ class _Pruner:
     def _artifacts(self, tip: str | None, wanted: set[str]) -> tuple[set[str], Changes]:
         """All that are there, and those that stay."""
         stored = Fanout.of(self._repo.bulk_objects, tip)
-        had = _keys(stored)
+        had = stored.all_keys()
         blobs = {digest: intact_blob(stored, digest) for digest in had & wanted}
         return had, {digest: (FILE, blob) for digest, blob in blobs.items() if blob}
 
@@ -168,7 +168,7 @@ class _Pruner:
         seen = []
         for ref, tip in _tracking(tips, ARTIFACTS_REF).items():
             theirs = Fanout.of(draft, tip)
-            if all(d in kept and theirs.get(d) == [kept[d][1]] for d in _keys(theirs)):
+            if all(d in kept and theirs.get(d) == [kept[d][1]] for d in theirs.all_keys()):
                 seen.append(tip)
             else:
                 yield ref, None
@@ -231,7 +231,3 @@ class _Pruner:
 def _tracking(tips: dict[str, str], ref: str) -> dict[str, str]:
     name = f"/{ref.rpartition('/')[2]}"
     return {r: tip for r, tip in tips.items() if r.startswith(TRACKING_REFS) and r.endswith(name)}
-
-
-def _keys(fanout: Fanout) -> set[str]:
-    return set(fanout.keys_unlike(Fanout(fanout.objects, None)))

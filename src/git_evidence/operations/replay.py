@@ -4,7 +4,7 @@ import json
 from contextlib import suppress
 from typing import NamedTuple
 
-from git_evidence.git.objects import has_tree, read_commit
+from git_evidence.git.objects import has_tree, named_commit
 from git_evidence.git.repository import Repository
 from git_evidence.model.errors import EvidenceError
 from git_evidence.model.paths import escapes
@@ -14,7 +14,7 @@ from git_evidence.model.policy_file import (
     check_from_spec,
     recorded_timeout,
 )
-from git_evidence.model.record import SHORT_ID, Record, is_object_id
+from git_evidence.model.record import Record
 from git_evidence.operations.gate import current_notes
 from git_evidence.operations.job import Job, Target
 from git_evidence.operations.plan import Planner, Request
@@ -40,7 +40,7 @@ def plan_replay(repo: Repository, receipt: Record, timeout: float | None) -> Rep
 
 def target_of(repo: Repository, receipt: Record) -> Target:
     """The tree that a receipt ran on, if it is here."""
-    short, named = receipt.id[:SHORT_ID], receipt.text("commit")
+    short, named = receipt.short_id, receipt.text("commit")
     if receipt.tree is None:
         raise EvidenceError(f"{short} came from a RECEIPT.json, which names no tree")
     if not has_tree(repo.objects, receipt.tree):
@@ -49,7 +49,7 @@ def target_of(repo: Repository, receipt: Record) -> Target:
             f"the tree that {short} ran on, {receipt.tree[:12]}, is not in this repository",
             bundle if receipt.get("dirty") else "git fetch --all",
         )
-    commit = read_commit(repo.objects, named) if is_object_id(named) else None
+    commit = named_commit(repo.objects, named)
     changes = repo.diff(commit.tree, receipt.tree) if commit else []
     policy = Policy()
     with suppress(PolicyError):  # it only says whose receipts count
@@ -69,7 +69,7 @@ def _own_check(repo: Repository, receipt: Record) -> Check | None:
 
 
 def _recorded_check(repo: Repository, receipt: Record) -> Check:
-    short = receipt.id[:SHORT_ID]
+    short = receipt.short_id
     if not has_its_own_spec(receipt) and _was_censored(receipt):
         raise EvidenceError(
             f"a secret or a path was taken out of the command of {short}, so it cannot be repeated",

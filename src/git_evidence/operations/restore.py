@@ -9,7 +9,7 @@ from git_evidence.git.repository import Repository
 from git_evidence.model.errors import EvidenceError
 from git_evidence.model.paths import escapes
 from git_evidence.model.phrases import some
-from git_evidence.model.record import SHORT_ID, Record
+from git_evidence.model.record import Record
 from git_evidence.operations.outputs import Output, stored_output
 from git_evidence.operations.whole_file import replacing
 
@@ -30,7 +30,7 @@ def restore(repo: Repository, receipt: Record, to: str | None, force: bool) -> R
     to_write = [path for path in whole if path not in unchanged]
     _check_the_way({path: places[path] for path in to_write})
     if not force and (taken := [path for path in to_write if os.path.lexists(places[path])]):
-        again = ["git", "evidence", "restore", receipt.id[:SHORT_ID], *(["--to", to] if to else [])]
+        again = ["git", "evidence", "restore", receipt.short_id, *(["--to", to] if to else [])]
         raise EvidenceError(
             f"nothing was restored, since it would overwrite {some(taken)}",
             f"{join(again)} --force",

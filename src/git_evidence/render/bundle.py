@@ -21,7 +21,7 @@ def export_lines(receipt: Record, gathered: Gathered) -> list[Line]:
     if bundle.JUNIT not in gathered.files:
         lines.append(warning("the run left no whole JUnit report, so the bundle is incomplete"))
         if other := gathered.instead:
-            export = f"git evidence export {words.short_id(other)}"
+            export = f"git evidence export {other.short_id}"
             lines.append(hint(f"{words.label(other)} has one on this tree: {export}"))
         elif not receipt.get("spec", "junit"):
             lines.append(hint("declare one with `junit` in the policy, or with --junit"))
@@ -80,7 +80,7 @@ def inspection_document(found: Inspection) -> dict[str, Any]:
 
 def import_line(done: Imported) -> Line:
     added = count(done.new, "new record")
-    return f"imported {words.short_id(done.receipt)} ({words.gist(done.receipt)}); {added}"
+    return f"imported {done.receipt.short_id} ({words.gist(done.receipt)}); {added}"
 
 
 def import_advice(done: Imported, found: Inspection) -> list[Line]:
@@ -89,7 +89,7 @@ def import_advice(done: Imported, found: Inspection) -> list[Line]:
         return [warning("a RECEIPT.json names no tree, so it admits no push"), *show]
     lines = list(map(warning, found.remarks[:SHOWN]))
     if done.can_replay:
-        return [*lines, hint(f"git evidence replay {words.short_id(done.receipt)}")]
+        return [*lines, hint(f"git evidence replay {done.receipt.short_id}")]
     if not found.is_exact:
         return [*lines, warning("without its tree, the run cannot be replayed")]
     start = done.receipt.text("commit")[:12]

@@ -25,7 +25,7 @@ def in_a_verdict(change: PolicyChange) -> list[Line]:
     lines = [words.shorten(line, 200) for line in differences(change.old, change.new)]
     lines = first_lines(lines, LINES_SHOWN)
     lines += [
-        f"the approval {words.short_id(record)} does not count: {why}"
+        f"the approval {record.short_id} does not count: {why}"
         for record, why in change.objections[:3]
     ]
     heading = Marked(f"  the policy differs from that of {change.base[:7]}: ", state, f" {by}")

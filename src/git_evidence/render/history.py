@@ -37,7 +37,7 @@ def flaky_lines(tests: Sequence[FlakyTest]) -> Iterator[str]:
         (
             count(test.trees, "tree"),
             f"failed {test.failures} of {test.failures + test.passes}",
-            words.short_id(test.last_failure),
+            test.last_failure.short_id,
             plain(words.label(test.last_failure)),
         )
         for test in tests

@@ -32,7 +32,7 @@ def _cells(row: Row) -> list[str]:
     code = receipt and receipt.number("exit_code")
     check = words.label(receipt) if receipt else row.check or (claim and claim.topic)
     return [
-        f"{words.short_id(reply)} {words.shorten(reply.text('label'), 40)}" if reply else NONE,
+        f"{reply.short_id} {words.shorten(reply.text('label'), 40)}" if reply else NONE,
         f"{claim.claim}{' (inferred)' if claim.inferred else ''}" if claim else NONE,
         words.shorten(check or NONE, 40),
         NONE if code is None else f"exit {code:.0f}",
@@ -44,7 +44,7 @@ def advice(ledger: Ledger, of_worktree: bool) -> list[Line]:
     verdict, rows = ledger.verdict, ledger.rows
     found: list[Line] = [] if rows else ["evidence: there is no reply and no run on this tree"]
     if old := ledger.elsewhere:
-        stamped = f"{words.short_id(old)}, {words.age(old)}"
+        stamped = f"{old.short_id}, {words.age(old)}"
         found.append(f"evidence: the newest reply ({stamped}) was stamped on another tree")
     if not any(row.claim for row in rows):
         claim = " --claim CHECK" if any(row.reply for row in rows) else ""
@@ -61,13 +61,13 @@ def advice(ledger: Ledger, of_worktree: bool) -> list[Line]:
         add = "add a check for it to the policy"
         found.append(hint(add if verdict.policy.checks else f"{join(run)} -- <that command>"))
     failed = (row.receipt for row in rows if row.state == "contradicted" and row.receipt)
-    logs = [f"git evidence cat {words.short_id(receipt)}" for receipt in failed]
+    logs = [f"git evidence cat {receipt.short_id}" for receipt in failed]
     return found + [hint(f"what it printed: {log}") for log in logs[:1]]
 
 
 def stamped(reply: Record) -> list[Line]:
     size = count(reply.number("chars") or 0, "character")
-    found: list[Line] = [f"stamped {words.short_id(reply)} on tree {reply.subject[:7]}: {size}"]
+    found: list[Line] = [f"stamped {reply.short_id} on tree {reply.subject[:7]}: {size}"]
     for claim in claims_in(reply):
         source = f', inferred from "{claim.words}"' if claim.inferred else ""
         found.append(f"  claims {claim.check or claim.topic}={claim.claim}{source}")

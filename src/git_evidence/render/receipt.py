@@ -5,16 +5,12 @@ from _datetime import datetime  # type: ignore[import-not-found]  # `datetime` s
 from shlex import join
 
 from git_evidence.model.phrases import count, some
-from git_evidence.model.record import SHORT_ID, Record
+from git_evidence.model.record import Record
 from git_evidence.model.trust import ANYONE, Trust
 from git_evidence.model.verdict import Fewer
 
 AD_HOC = "(any command)"
 AGES = (("day", 86400), ("hour", 3600), ("minute", 60))
-
-
-def short_id(record: Record) -> str:
-    return record.id[:SHORT_ID]
 
 
 def shorten(text: str, limit: int) -> str:
@@ -47,7 +43,7 @@ def columns(receipt: Record, trust: Trust = ANYONE) -> list[str]:
     clean = ", clean copy" if receipt.is_clean else ""
     where = shorten(f"{who} ({host_class}{clean})".strip(), 80) if host or host_class else ""
     exit_code = "" if code is None else f"exit {code:.0f}"
-    return [exit_code, duration(receipt), where, short_id(receipt), counts(receipt)]
+    return [exit_code, duration(receipt), where, receipt.short_id, counts(receipt)]
 
 
 def duration(receipt: Record) -> str:

@@ -7,7 +7,7 @@ from git_evidence.model.phrases import as_typed, first_lines, some
 from git_evidence.model.policy import Check
 from git_evidence.model.record import Record
 from git_evidence.operations.job import Job
-from git_evidence.render.receipt import short_id, shorten
+from git_evidence.render.receipt import shorten
 from git_evidence.render.terminal import Line, Marked
 
 DIFFERENCES_SHOWN = 10
@@ -17,7 +17,7 @@ def command_lines(receipt: Record, job: Job) -> list[Line]:
     target = job.target
     commit = f"{target.commit.id[:7]} {target.commit.title[:72]}" if target.commit else "no commit"
     changes = f", with changes to {some(target.uncommitted, 10)}" if target.uncommitted else ""
-    return [*check_lines(short_id(receipt), job.check), f"  tree   {commit}{changes}"]
+    return [*check_lines(receipt.short_id, job.check), f"  tree   {commit}{changes}"]
 
 
 def check_lines(name: str, check: Check) -> list[Line]:
@@ -39,7 +39,7 @@ def comparison_lines(
     original: Record, replay: Record, aspects: dict[str, Aspect], agree: bool | None
 ) -> list[Line]:
     word = {True: "agrees", False: "disagrees", None: "cannot be compared"}[agree]
-    lines: list[Line] = [Marked(f"{short_id(replay)} ", word, f" with {short_id(original)}")]
+    lines: list[Line] = [Marked(f"{replay.short_id} ", word, f" with {original.short_id}")]
     for key, aspect in aspects.items():
         differences = [
             f"{'' if name == key else f'{name}: '}{_value(then)} then, {_value(now)} now"

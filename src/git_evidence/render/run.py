@@ -22,7 +22,7 @@ def step_lines(step: Step, with_commit: bool = False) -> list[Line]:
     receipt, verdict, target = step.receipt, step.known.verdict, step.job.target
     commit = f"{_short(target.commit)} " if with_commit else ""
     start = f"evidence: {commit}{step.job.check.name or words.label(receipt)}  "
-    short = words.short_id(receipt)
+    short = receipt.short_id
     if step.ran is None:
         where = "this tree" if receipt.tree == target.tree else "the same inputs"
         already = f"  skipped: it passed on {where} {words.age(receipt)} ({short})"
@@ -130,7 +130,7 @@ def _in_a_copy_hint(step: Step) -> str | None:
     if not receipt.is_clean or receipt.result in ("pass", "void"):
         return None
     if reason.startswith("setup failed"):
-        return f"its log: git evidence cat {words.short_id(receipt)} setup"
+        return f"its log: git evidence cat {receipt.short_id} setup"
     if "command not found" in reason and receipt.text("host", "alias"):
         return "it must be on the PATH of a non-interactive login there, or installed by `setup`"
     never_started = receipt.result == "unfinished" and "command not found" not in reason
@@ -145,7 +145,7 @@ def _why(step: Step) -> str:
     failure = step.known.verdict.failures[-1]
     where = f"class {step.known.trust.host_class(failure)}"
     clean = ", in a clean copy" if failure.is_clean else ""
-    return f"the failure {words.short_id(failure)} ({where}{clean}) stands"
+    return f"the failure {failure.short_id} ({where}{clean}) stands"
 
 
 def _void_hint(step: Step) -> str:

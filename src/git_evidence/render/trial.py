@@ -9,7 +9,6 @@ from git_evidence.model.policy import POLICY_FILE
 from git_evidence.model.record import SHORT_ID
 from git_evidence.operations.trial import Tried
 from git_evidence.render import documents, weakened
-from git_evidence.render.receipt import short_id
 from git_evidence.render.terminal import Line, Marked, error_lines, hint, warning
 
 
@@ -22,13 +21,13 @@ def frozen_lines(frozen: Frozen) -> list[Line]:
 def result_line(tried: Tried) -> Line:
     record = tried.record
     if tried.refusal:
-        return Marked(f"trial {short_id(record)}  ", "refused")
+        return Marked(f"trial {record.short_id}  ", "refused")
     hosts = some([receipt.text("host", "name") for receipt in tried.receipts])
     code = record.number("original_exit_code")
     before = "" if code is None else f", exit {code:.0f} before the patch"
     verb = "applied to" if record.get("applied") else "it changes"
     facts = f"  exit 0 on {hosts}{before}; {verb} {some(tried.paths)}"
-    return Marked(f"trial {short_id(record)}  ", "candidate", facts)
+    return Marked(f"trial {record.short_id}  ", "candidate", facts)
 
 
 def advice(tried: Tried, again: list[str] | None) -> list[Line]:

@@ -166,7 +166,7 @@ def row_of(
     )
     causes += [f"{need} {wanted}" for wanted in check.wants]
     if check.refuses and (doubted := [r for r in check.untrusted if r != record][-1:]):
-        what = f"{words.short_id(doubted[0])} ({words.gist(doubted[0])})"
+        what = f"{doubted[0].short_id} ({words.gist(doubted[0])})"
         causes.append(f"{what} does not count: {trust.objection(doubted[0])}")
     return Row(label if check.required else f"{label} (optional)", check.state, cells, causes)
 
@@ -178,10 +178,8 @@ def _failures(check: CheckVerdict, trust: Trust) -> list[str]:
     if check.state == "flaky":
         times = "once" if number == 1 else f"{number} times"
         banned = '; the policy has flaky = "refuse"' if check.refuses else ""
-        return [
-            f"failed {times} on this tree: {words.cause(last)} ({words.short_id(last)}){banned}"
-        ]
-    lines = [f"{words.cause(last)} ({words.short_id(last)})"]
+        return [f"failed {times} on this tree: {words.cause(last)} ({last.short_id}){banned}"]
+    lines = [f"{words.cause(last)} ({last.short_id})"]
     classes = sorted({trust.host_class(failure) for failure in check.failures})
     if classes != ["laptop"]:
         lines.append(f"a failure stands until a pass from its own host class: {some(classes)}")

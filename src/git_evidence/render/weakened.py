@@ -5,14 +5,14 @@ from typing import Any
 from git_evidence.model.phrases import count, some
 from git_evidence.model.ratchet import executed
 from git_evidence.operations.weakened import Weakened
-from git_evidence.render.receipt import short_id, shorten
+from git_evidence.render.receipt import shorten
 
 NAMES_SHOWN = 10
 
 
 def sentences(weakened: Weakened) -> list[str]:
     before, after, lost, base = weakened
-    since = f"since {base[:7] if base else f'the run {short_id(before)}'}"
+    since = f"since {base[:7] if base else f'the run {before.short_id}'}"
     if lost is None:
         fewer = count(executed(before) - executed(after), "fewer test")
         return [f"{fewer} ran {since}; their names are not in this repository"]

@@ -86,6 +86,9 @@ class Fanout:
                     elif is_file(mode):
                         yield raw_id.hex()
 
+    def all_keys(self) -> set[str]:
+        return set(self.keys_unlike(Fanout(self.objects, None)))
+
     def keys_unlike(self, other: "Fanout") -> Iterator[str]:
         """The keys whose file the other map lacks, or has otherwise or at another depth."""
         pending = [(b"", self.root, other.root)]

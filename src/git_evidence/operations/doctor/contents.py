@@ -91,7 +91,7 @@ def _mark(line: bytes) -> bytes:
 
 def artifacts(repo: Repository) -> Iterator[Finding]:
     stored = Fanout.of(repo.bulk_objects, ARTIFACTS_REF)
-    digests = set(stored.keys_unlike(Fanout(stored.objects, None)))
+    digests = stored.all_keys()
     if damaged := sorted(digest for digest in digests if not intact_blob(stored, digest)):
         corrupt = _corrupt_files(repo, (blob for one in damaged for blob in stored.get(one)))
         yield Problem(

@@ -159,7 +159,7 @@ def _logs(report: Report, entry: Entry) -> Iterator[str]:
     for run in (cell.run for cell in entry.cells if cell.check.refuses):
         if run and run.receipt.result != "pass":
             for log in report.excerpts.logs(run.receipt):
-                yield _excerpt(log, f"{log.name} of {words.short_id(run.receipt)}")
+                yield _excerpt(log, f"{log.name} of {run.receipt.short_id}")
 
 
 def _excerpt(excerpt: Excerpt, title: str) -> str:
@@ -198,6 +198,6 @@ def _ledger(report: Report) -> Iterator[str]:
             f"{row.state}: {outline.claim_of(row)}{f' ({row.why})' if row.why else ''}"
             for row in rows
         )
-        excerpt = _excerpt(report.excerpts.reply(reply), f"text of {words.short_id(reply)}")
+        excerpt = _excerpt(report.excerpts.reply(reply), f"text of {reply.short_id}")
         yield f"Reply{label} on {commit.id[:7]}\n\n{_block(lines)}\n{excerpt}"
     yield from [f"And {rest} more.\n"] if (rest := len(claimed[ROWS:])) else []
