@@ -22,6 +22,7 @@ test_references.py holds what the prose names: commands, options, keys, fields, 
 
 import importlib
 import json
+import os
 import shlex
 import sys
 
@@ -267,7 +268,9 @@ class TestReproducing:
     @runs("reproducing.md", policy="setup =")
     def test_an_environment_inside_the_copy(self, project, outside_env, policy):
         adopt(project, policy)
-        receipt = project.receipt("--commit", "HEAD", env=outside_env)
+        receipt = project.receipt(
+            "--commit", "HEAD", env=outside_env | {"PATH": os.environ["PATH"]}
+        )
         assert receipt["result"] == "pass" and "editable" not in receipt, receipt
 
 

@@ -275,7 +275,7 @@ def test_a_check_that_fills_the_disk_and_fails_is_not_hidden_by_its_earlier_pass
         repo.passes()
         switch.touch()
         run = repo.evidence("run", "--force")
-        assert run.code == 2 and "the receipt is kept" in run.stderr
+        assert run.code == 2 and "free some space" in run.stderr
         assert repo.verify() == 2
         (disk / "filler").unlink()
         assert repo.states() == {"tests": "fail"}

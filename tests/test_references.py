@@ -15,7 +15,7 @@ from git_evidence.operations import settings
 
 each_page = pytest.mark.parametrize("page", PAGES)
 OPTION = re.compile(r"(?<![\w-])--?[a-z][a-z-]*")
-OF_OTHER_PROGRAMS = {"--no-verify", "--mirror", "--atomic", "--dry-run", "-c", "-u"}
+OF_OTHER_PROGRAMS = {"--no-verify", "--mirror", "--atomic", "--dry-run", "--prune", "-c", "-u"}
 
 
 def inline(page, *kinds):
