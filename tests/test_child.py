@@ -6,6 +6,7 @@ import signal
 import pytest
 
 from git_evidence.git.child import Child
+from git_evidence.git.repository import Repository
 
 
 def sh(script):
@@ -55,3 +56,18 @@ def test_a_failure_is_seen_although_our_caller_ignores_its_children(plain):
     with plain.start("run", "--", "sh", "-c", "exit 3", **deaf) as run:
         run.communicate()
     assert run.returncode == 3 and plain.states() == {None: "fail"}
+
+
+def test_many_damaged_objects_do_not_stall_the_reader(plain):
+    names = [f"00{number:038x}" for number in range(1, 2000)]
+    for name in names:
+        plain.write(f".git/objects/00/{name[2:]}", "")
+    with Repository(str(plain.path)) as repo:
+        repo.objects.read_ahead(names)
+        assert not any(map(repo.objects.read, names)) and repo.head()
+
+
+def test_only_what_a_gc_can_cause_is_blamed_on_one(plain):
+    plain.policy(tests="true")
+    plain.write(".git/gc.pid", "1 elsewhere")
+    assert "git gc" not in plain.evidence("run", "missing").stderr

@@ -13,6 +13,7 @@ from harness import (
     NOTES,
     PROJECT,
     SIGNERS,
+    SWITCHED,
     TOOLS,
     Key,
     Repo,
@@ -673,6 +674,29 @@ class TestLostRecords:
         pushed.evidence("doctor", "--recover")
         mends(pushed, "note-missing", "origin has a copy")
         assert pushed.verify("HEAD") == 0
+
+    def test_an_emptied_note_is_set_aside_and_fetched_again(self, pushed):
+        blob = pushed.git("notes", "--ref=evidence", "list", "HEAD")
+        lose(pushed, blob)
+        pushed.write(f".git/objects/{blob[:2]}/{blob[2:]}", "")
+        pushed.evidence("doctor", "--recover")
+        pushed.follow(finds(pushed, "note-corrupt"))
+        mends(pushed, "note-missing", "origin has a copy")
+        assert pushed.verify("HEAD") == 0
+
+    def test_git_notes_prune_hides_no_failure_from_it(self, repo, switch):
+        repo.write("src.txt", "")
+        repo.policy(tests={"run": SWITCHED, "inputs": ["src.txt"]})
+        repo.passes()
+        repo.commit(files={"other.txt": ""})
+        switch.touch()
+        repo.evidence("run", "--force")
+        repo.git("gc", "-q", "--prune=now")
+        repo.git("notes", "--ref=evidence", "prune")
+        mends(repo, "overwritten", "out of the notes")
+        assert repo.verify("HEAD~") == 1
+        repo.git("notes", "--ref=evidence", "remove", "HEAD")  # and that is meant
+        healthy(repo)
 
     @pytest.mark.parametrize("earlier", [0, 1])
     def test_of_one_that_was_not_its_earlier_versions_are_kept(self, pushed, earlier):

@@ -237,3 +237,10 @@ class TestFlakyTests:
         run_with(repo, switch, "")
         repo.damage(digest)
         assert flaky(repo) == [("suite.test_timeout", 1, 1, 1)]
+
+    def test_a_checks_command_counts_although_it_was_first_typed(self, repo, switch):
+        switch.touch()
+        repo.evidence("run", "--", *SWITCHED)
+        switch.unlink()
+        repo.passes("lint")
+        assert flaky(repo, "--check", "lint") == [(None, 1, 1, 1)]

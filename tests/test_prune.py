@@ -14,6 +14,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from test_read_only import sandboxed
 
+from git_evidence.git.gc import MARK
 from git_evidence.git.refs import alone, beside_others
 from git_evidence.git.repository import Repository
 from git_evidence.model.age import DAY, cutoff_of
@@ -754,3 +755,18 @@ def test_what_a_user_removed_with_git_notes_goes_for_good(plain):
     prune(plain)
     collect(plain)
     assert not has(plain, blob)
+
+
+def test_a_push_of_the_notes_that_never_happened_keeps_them_only_until_a_sync(repo):
+    unsent = abandoned(repo, "true")
+    assert repo.push("--dry-run", NOTES).admitted
+    repo.sync()
+    assert prune(repo)["records"] == [unsent["id"]]
+
+
+def test_it_lifts_the_mark_of_a_writer_that_was_killed_beside_a_gc(plain):
+    marks = [plain.write(f".git/objects/pack/{n}.keep", t) for n, t in enumerate((MARK, "theirs"))]
+    for mark in marks:
+        os.utime(mark, (0, 0))
+    prune(plain)
+    assert [mark.exists() for mark in marks] == [False, True]

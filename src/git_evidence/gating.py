@@ -42,7 +42,7 @@ def pre_push(repo: Repository, shim: str, remote: str, url: str, stdin: bytes) -
         if _refuses(repo, push, name):
             return 1
     if ours:
-        own_refs.remember_as_pushed(repo, ours)
+        own_refs.remember_as_pushed(transport, ours)
     say([*render.admission(push.judged), *render.own_refs_leave(ours, mirror, drops_logs)])
     return 0
 

@@ -52,6 +52,13 @@ class Child:
         with suppress(BrokenPipeError):
             self.stdin.close()
 
+    def drop_complaints(self) -> None:
+        """Those so far, since a long-lived process would stop at a full pipe."""
+        poll = select.poll()
+        poll.register(self.stderr, select.POLLIN)
+        if poll.poll(0):
+            os.read(self.stderr.fileno(), CHUNK)
+
     def kill(self) -> None:
         os.kill(self._pid, KILL)
         self.wait()

@@ -55,14 +55,18 @@ def check_or_undo(repo: Repository, ref: str, new: str, old: Object | None) -> N
         raise
 
 
-def _marked_pack(repo: Repository, wanted: bytes) -> Path | None:
-    """Gives its mark, unless that is another writer's."""
-    folder = Path(repo.object_folders[0], "pack")
-    for mark in folder.glob("*.keep"):
+def lift_old_marks(repo: Repository) -> None:
+    for mark in Path(repo.object_folders[0], "pack").glob("*.keep"):
         with suppress(OSError):
             is_old = mark.stat().st_mtime < time.time() - LEFTOVER_AGE
             if is_old and mark.read_bytes().strip() == MARK.encode():
                 mark.unlink()
+
+
+def _marked_pack(repo: Repository, wanted: bytes) -> Path | None:
+    """Gives its mark, unless that is another writer's."""
+    folder = Path(repo.object_folders[0], "pack")
+    lift_old_marks(repo)
     with repo.git.start("index-pack", "--stdin", f"--keep={MARK}") as indexer:
         packer = repo.git.start("pack-objects", "-q", "--revs", "--stdout", stdout=indexer.stdin)
         finish(packer, "pack-objects", wanted)

@@ -1,7 +1,9 @@
 """A repository: where its parts are, its settings, and its history."""
 
 import os
+import time
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 from functools import cached_property, lru_cache
 from itertools import pairwise
 from typing import NamedTuple, Self
@@ -18,7 +20,15 @@ from git_evidence.model.record import is_object_id
 GITLINK = SUBMODULE.decode()  # the mode of a submodule's entry
 TRUE, FALSE = ("true", "yes", "on", "1"), ("false", "no", "off", "0", "")
 #: What is said, by git or by us, when an object or a draft of one has gone.
-GONE = ("missing", "invalid object", "bad object", "bad tree", "unable to read", "No such file")
+GONE: tuple[str, ...] = (
+    "is missing from",
+    "missing blob",
+    "missing tree",
+    "missing object",
+    "invalid object",
+)
+GONE += ("bad object", "bad tree", "unable to read", "No such file")
+LONGEST_GC = 12 * 3600  # seconds after which git too takes gc.pid for a leftover
 
 
 class Change(NamedTuple):
@@ -125,7 +135,10 @@ class Repository:
 
     def gc_signs(self) -> tuple[bool, int]:
         """Whether `git gc` is running, and a number that each one changes."""
-        is_running = os.path.exists(os.path.join(self.common_dir, "gc.pid"))
+        is_running = False
+        with suppress(FileNotFoundError):
+            started = os.stat(os.path.join(self.common_dir, "gc.pid")).st_mtime
+            is_running = time.time() - started < LONGEST_GC
         try:
             return is_running, os.stat(os.path.join(self.object_folders[0], "pack")).st_mtime_ns
         except FileNotFoundError:

@@ -29,6 +29,7 @@ class Exchange:
         self._join = join
         remote = sha256_of(os.fsencode(public(transport.url)))[:16]
         self._tracking = f"{TRACKING_REFS}{remote}/{ref.rpartition('/')[2]}"
+        self._pushed = f"{TRACKING_REFS}{remote}/pushed/{ref.rpartition('/')[2]}"
         #: Whether anything new has come in.
         self.gained = False
 
@@ -51,6 +52,15 @@ class Exchange:
                 raise
             _pause(tries)  # another process here is fetching the same
             self.fetch(tries - 1)
+
+    def expect(self, commit: str) -> None:
+        """Plain git is about to push this, so `prune` must keep it. That push may yet fail."""
+        self._repo.git.ask("update-ref", self._pushed, commit)
+
+    def stop_expecting(self) -> None:
+        """Once the remote's tip is known."""
+        if self._objects.read(self._pushed):
+            self._repo.git.ask("update-ref", "-d", self._pushed)
 
     def merge(self) -> None:
         if tip := self.tip:

@@ -17,7 +17,7 @@ def flaky_tests(
     contested: dict[tuple[str, str], list[Record]] = {}
     for verdict in verdicts:
         for key, receipts in _contested(verdict):
-            if not checks or receipts[0].check in checks:
+            if not checks or any(receipt.check in checks for receipt in receipts):
                 contested[key] = max(contested.get(key, []), receipts, key=len)
     return ranked(
         test

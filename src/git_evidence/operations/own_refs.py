@@ -6,7 +6,7 @@ from shlex import join
 from git_evidence.git.repository import Repository
 from git_evidence.git.transport import Transport
 from git_evidence.model.errors import Rejected
-from git_evidence.model.push import ARTIFACTS_REF, NOTES_REF, TRACKING_REFS, Update
+from git_evidence.model.push import ARTIFACTS_REF, NOTES_REF, Update
 from git_evidence.operations.exchange import Exchange
 from git_evidence.store.notes import Notes, join_notes
 
@@ -32,11 +32,10 @@ def keep_their_records(transport: Transport, updates: Iterable[Update]) -> None:
             )
 
 
-def remember_as_pushed(repo: Repository, updates: Iterable[Update]) -> None:
-    """So that `prune` keeps those notes. The push may yet fail, so nothing is built on this."""
+def remember_as_pushed(transport: Transport, updates: Iterable[Update]) -> None:
     for _, new, ref, _ in updates:
         if ref == NOTES_REF and new:
-            repo.git.ask("update-ref", f"{TRACKING_REFS}pushed/evidence", new)
+            Exchange(transport, transport.repo.objects, NOTES_REF, join_notes).expect(new)
 
 
 def drops_artifacts(repo: Repository, updates: Iterable[Update]) -> bool:

@@ -8,6 +8,7 @@ from collections.abc import Callable, Iterator
 from typing import NamedTuple
 
 from git_evidence.git.draft import Draft
+from git_evidence.git.gc import lift_old_marks
 from git_evidence.git.history import is_shallow
 from git_evidence.git.objects import FILE, TREE
 from git_evidence.git.outbox import with_an_outbox
@@ -63,6 +64,7 @@ def prune(
         if is_read_only(repo):
             raise EvidenceError("this repository is read-only here", "git evidence prune --dry-run")
         settle_outboxes(repo, with_an_outbox(repo))
+        lift_old_marks(repo)
     with alone(repo, on_waiting):
         refuse_unsettled(repo, with_an_outbox(repo))
         pruner, told = _Pruner(repo, request), set[bytes]()

@@ -81,6 +81,7 @@ def _sync_url(transport: Transport, objects: Objects, scope: Scope) -> Synced:
         if tips is None or tips.get(ref) != exchange.tip:
             exchange.fetch()
         exchange.merge()
+    notes.stop_expecting()
     records = stored = 0
     causes = []
     if tips is not None:

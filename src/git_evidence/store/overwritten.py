@@ -43,7 +43,8 @@ def _foreign_moves(repo: Repository) -> Iterator[tuple[str, str]]:
     if entries and (first := repo.find_commit(f"{NOTES_REF}@{{{len(entries)}}}")):
         entries.append((first.id, ""))
     for (new, reason), (old, _) in pairwise(entries):
-        if not reason.startswith(MEANT) and old != new:
+        # `git notes prune` takes all that is filed on no object, such as a subject of `inputs`.
+        if old != new and (not reason.startswith(MEANT) or reason.endswith("prune'")):
             yield old, new
 
 

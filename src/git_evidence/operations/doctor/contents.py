@@ -1,9 +1,7 @@
 """Reads every line of the notes and every artifact, one at a time."""
 
 import hashlib
-import os
-from collections.abc import Iterable, Iterator
-from itertools import islice
+from collections.abc import Iterator
 from shlex import join
 
 from git_evidence.git.limit import WITH_MEMORY, TooLarge
@@ -14,13 +12,16 @@ from git_evidence.model.diagnosis import Finding, Fine, Problem, Remark
 from git_evidence.model.phrases import count, some
 from git_evidence.model.push import ARTIFACTS_REF, NOTES_REF, TRACKING_REFS
 from git_evidence.model.record import parse_record, split_lines
-from git_evidence.operations.doctor.recovery import PRUNE, missing_notes, overwritten_records
+from git_evidence.operations.doctor.recovery import (
+    PRUNE,
+    corrupt_files,
+    missing_notes,
+    overwritten_records,
+)
 from git_evidence.operations.settings import KNOWN_UNREADABLE, known_unreadable
 from git_evidence.store.artifacts import intact_blob
 from git_evidence.store.fanout import Fanout
 from git_evidence.store.squash import shared_history
-
-NAMED = 20  # files in one hint
 
 
 def lines(repo: Repository) -> Iterator[Finding]:
@@ -93,7 +94,7 @@ def artifacts(repo: Repository) -> Iterator[Finding]:
     stored = Fanout.of(repo.bulk_objects, ARTIFACTS_REF)
     digests = stored.all_keys()
     if damaged := sorted(digest for digest in digests if not intact_blob(stored, digest)):
-        corrupt = _corrupt_files(repo, (blob for one in damaged for blob in stored.get(one)))
+        corrupt = corrupt_files(repo, (blob for one in damaged for blob in stored.get(one)))
         yield Problem(
             "artifact",
             f"the stored content of {count(len(damaged), 'artifact')} is missing, or does not"
@@ -102,13 +103,3 @@ def artifacts(repo: Repository) -> Iterator[Finding]:
             "drop only that; receipts stay whole",
         )
     yield Fine(f"{count(len(digests), 'artifact')} hashed")
-
-
-def _corrupt_files(repo: Repository, blobs: Iterable[str]) -> list[str]:
-    """While such a file is there, git takes its object to be stored, and never writes it anew."""
-    paths = {blob: os.path.join(repo.object_folders[0], blob[:2], blob[2:]) for blob in blobs}
-    loose = (blob for blob, path in paths.items() if os.path.exists(path))
-    corrupt = (
-        blob for blob in islice(loose, NAMED) if repo.git.ask("cat-file", "blob", blob) is None
-    )
-    return [paths[blob] for blob in corrupt] if os.path.isdir(repo.state_dir) else []

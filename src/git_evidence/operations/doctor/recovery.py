@@ -1,12 +1,14 @@
 """Records that have gone from the notes, and what is left to bring them back from."""
 
-from collections.abc import Iterator, Set
+import os
+from collections.abc import Iterable, Iterator, Set
+from itertools import islice
 from shlex import join
 
 from git_evidence.git.batch import BatchObjects
 from git_evidence.git.limit import TooLarge
 from git_evidence.git.objects import FILE
-from git_evidence.git.refs import beside_others
+from git_evidence.git.refs import beside_others, forget_log
 from git_evidence.git.remote import remote_names
 from git_evidence.git.repository import Repository
 from git_evidence.model.diagnosis import Problem
@@ -20,6 +22,7 @@ from git_evidence.store.notes import file_lines, join_notes
 from git_evidence.store.overwritten import overwritten
 
 RECOVER = "git evidence doctor --recover"
+MOVED = 100  # damaged files, in one hint
 PRUNE = "git evidence prune --older-than never"
 
 
@@ -38,9 +41,15 @@ def missing_notes(repo: Repository, blobs: Set[str]) -> Iterator[Problem]:
     notes = Fanout.of(repo.bulk_objects, NOTES_REF)
 
     def cause(these: Set[str]) -> str:
-        keys = sorted(key[:12] for key in _keys(notes) if not these.isdisjoint(notes.get(key)))
+        keys = sorted(key[:12] for key in notes.all_keys() if not these.isdisjoint(notes.get(key)))
         return f"git has lost the content of {count(len(keys), 'note')}, on {some(keys)}"
 
+    if corrupt := corrupt_files(repo, blobs):
+        move = join(["mv", *corrupt, repo.state_dir])
+        yield Problem(
+            "note-corrupt", cause(blobs), move, "set the damaged files aside, and run doctor again"
+        )
+        return
     for name, theirs in _to_be_had(repo).items():
         if there := blobs & theirs:
             options = ("--refetch", "--no-tags", "--refmap=")
@@ -56,12 +65,24 @@ def missing_notes(repo: Repository, blobs: Set[str]) -> Iterator[Problem]:
         )
 
 
+def corrupt_files(repo: Repository, blobs: Iterable[str]) -> list[str]:
+    """While such a file is there, git takes its object to be stored, and never writes it anew."""
+    paths = {blob: os.path.join(repo.object_folders[0], blob[:2], blob[2:]) for blob in blobs}
+    loose = (blob for blob, path in paths.items() if os.path.exists(path))
+    corrupt = (
+        blob for blob in islice(loose, MOVED) if repo.git.ask("cat-file", "blob", blob) is None
+    )
+    return [paths[blob] for blob in corrupt] if os.path.isdir(repo.state_dir) else []
+
+
 def recover(repo: Repository) -> int:
     """Gives the number of records that came back from the reflog."""
     with beside_others(repo):
         with BatchObjects(repo) as objects:
             commit_changes(repo, objects, NOTES_REF, "Recover evidence", lambda at: _redo(repo, at))
         file_lines(repo, lost := _overwritten(repo))
+        if lost and not overwritten(repo):  # or what a user removes later would come back too
+            forget_log(repo, NOTES_REF)
     return _records_in(lost)
 
 
@@ -89,12 +110,13 @@ def _to_be_had(repo: Repository) -> dict[str, set[str]]:
 
 def _redo(repo: Repository, notes: Fanout) -> Changes:
     """Each note that is missing for good, with the lines of all its versions that are left."""
-    if not (blobs := {blob for blob in notes.files() if _is_missing(repo, blob)}):
+    blobs = {blob for blob in notes.files() if _is_missing(repo, blob)}
+    if not blobs or corrupt_files(repo, blobs):
         return {}
     blobs = blobs.difference(*_to_be_had(repo).values())
     return {
         key: (FILE, notes.objects.write("blob", _what_is_left(repo, key)))
-        for key in _keys(notes)
+        for key in notes.all_keys()
         if not blobs.isdisjoint(notes.get(key))
     }
 
@@ -114,7 +136,3 @@ def _what_is_left(repo: Repository, key: str) -> bytes:
     blobs = dict.fromkeys(blob for version in versions for blob in version)
     left = filter(None, (repo.objects.read(blob, repo.objects.admit) for blob in blobs))
     return b"".join(dict.fromkeys(line + b"\n" for one in left for line in split_lines(one.data)))
-
-
-def _keys(notes: Fanout) -> Iterator[str]:
-    return notes.keys_unlike(Fanout(notes.objects, None))
