@@ -31,11 +31,7 @@ class TestObjectAdapters:
     @pytest.fixture(params=["plumbing", "libgit2"])
     def objects(self, request, plain):
         with Repository(str(plain.path)) as repo:
-            yield (
-                repo.objects
-                if request.param == "plumbing"
-                else LibgitObjects.open(repo.git_dir, repo.objects.admit)
-            )
+            yield repo.objects if request.param == "plumbing" else LibgitObjects.open(repo.git_dir)
 
     @pytest.mark.parametrize("data", [b"", b"missing\n", bytes(range(256)) * 1000], ids=len)
     def test_a_blob_comes_back_as_written_under_gits_id(self, objects, plain, data):

@@ -3,19 +3,19 @@
 import pygit2
 from pygit2.enums import ObjectType
 
-from git_evidence.git.limit import Admit
+from git_evidence.git.limit import AS_USUAL, Admit
 from git_evidence.git.objects import Object
 from git_evidence.model.errors import EvidenceError
 from git_evidence.model.record import is_object_id
 
 
 class LibgitObjects:
-    def __init__(self, repository: pygit2.Repository, admit: Admit) -> None:
+    def __init__(self, repository: pygit2.Repository, admit: Admit = AS_USUAL) -> None:
         self.admit = admit
         self._repository = repository
 
     @classmethod
-    def open(cls, git_dir: str, admit: Admit) -> "LibgitObjects | None":
+    def open(cls, git_dir: str, admit: Admit = AS_USUAL) -> "LibgitObjects | None":
         """None for a repository that libgit2 cannot open, such as one with reftable."""
         try:
             return cls(pygit2.Repository(git_dir), admit)

@@ -44,3 +44,6 @@ def limited(config: Callable[[], Mapping[str, str]]) -> Admit:
             raise TooLarge(size, limit)
 
     return admit
+
+
+AS_USUAL = limited(dict)

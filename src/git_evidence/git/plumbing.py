@@ -8,7 +8,7 @@ from typing import TypeVar
 
 from git_evidence.git.child import HUP, INT, QUIT, TERM, Child
 from git_evidence.git.command import Git, GitError
-from git_evidence.git.limit import Admit
+from git_evidence.git.limit import AS_USUAL, Admit
 from git_evidence.git.objects import Object
 from git_evidence.model.errors import EvidenceError
 
@@ -29,7 +29,7 @@ def in_batches(items: Iterable[Item]) -> Iterator[list[Item]]:
 
 
 class PlumbingObjects:
-    def __init__(self, git: Git, admit: Admit, reader: Child | None = None) -> None:
+    def __init__(self, git: Git, admit: Admit = AS_USUAL, reader: Child | None = None) -> None:
         self.admit = admit
         self._git = git
         self._reader = reader or git.start(*READER)
