@@ -15,7 +15,7 @@ PAGES = {path.name: path for path in [PROJECT / "README.md", *sorted(PROJECT.glo
 CLAIMED = []
 
 VARYING = {
-    r"\d{4}-?\d\d-?\d\d([T ]\d\d:?\d\d(:?\d\d)?Z?)?\b": "DATE",
+    r"\b(\d{4}-\d\d-\d\d([T ]\d\d:\d\d(:\d\d)?Z?)?|\d{8}T\d{6}Z)\b": "DATE",
     r"\b[0-9a-f]{7,64}\b": "ID",
     r"just now|\w+ (second|minute|hour|day|week|month|year)s? ago": "AGO",
     r"\b\d+(\.\d+)? ?m?s\b": "SECONDS",

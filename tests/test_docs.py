@@ -28,7 +28,7 @@ import sys
 
 import pytest
 from harness import PROJECT, SIGNERS, Repo, asserting, edit, need_program
-from manual import CLAIMED, MAN_PAGE, PAGES, examples, find, runs
+from manual import CLAIMED, MAN_PAGE, PAGES, assert_shown, examples, find, runs
 from test_agent_hook import Agent
 
 PARSE = "def parse(text): return text.split(',')"
@@ -51,6 +51,13 @@ def test_each_example_has_a_test(page):
             importlib.import_module(path.stem)
     run = {one.place for where, words in CLAIMED if where == page for one in find(page, words)}
     assert [one.place for one in examples(page) if one.place not in run] == []
+
+
+@pytest.mark.parametrize("drawn", ["15484518", "abcd15484518", "1" * 40])
+def test_an_id_that_ends_in_digits_is_no_date(drawn):
+    assert_shown("5d0c2e7a in run-20260102T030405Z", f"{drawn} in run-20271112T131415Z")
+    with pytest.raises(AssertionError):
+        assert_shown("since 2026-01-02", f"since {drawn}")
 
 
 def write_tests(repo, **tests):
