@@ -10,8 +10,8 @@ import sys
 import tempfile
 from pathlib import Path
 
-from browser import chromium
 from harness import BIN, PROJECT, PYTEST, Repo
+from harness.browser import chromium
 
 MONEY = """def cents(text: str) -> int:
     whole, _, part = text.partition(".")

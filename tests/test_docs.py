@@ -28,8 +28,8 @@ import sys
 
 import pytest
 from harness import PROJECT, SIGNERS, Repo, asserting, edit, need_program
+from harness.agent import Agent
 from manual import CLAIMED, MAN_PAGE, PAGES, assert_shown, examples, find, runs
-from test_agent_hook import Agent
 
 PARSE = "def parse(text): return text.split(',')"
 MENDED = "def parse(text): return text.split(',') if text else []"
@@ -46,9 +46,9 @@ select = ["E9"]
 
 @pytest.mark.parametrize("page", [*PAGES, MAN_PAGE])
 def test_each_example_has_a_test(page):
-    for path in PROJECT.glob("tests/test_*.py"):
+    for path in PROJECT.glob("tests/**/test_*.py"):
         if "@runs(" in path.read_text():
-            importlib.import_module(path.stem)
+            importlib.import_module(".".join(path.relative_to(PROJECT / "tests").parts)[:-3])
     run = {one.place for where, words in CLAIMED if where == page for one in find(page, words)}
     assert [one.place for one in examples(page) if one.place not in run] == []
 

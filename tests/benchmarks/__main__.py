@@ -6,10 +6,12 @@ import sys
 import tempfile
 from pathlib import Path
 
-from benchmarks import agents, history, hooks, peers, runs, sharing
-from benchmarks.rig import call
+sys.path.insert(0, str(Path(__file__).parent.parent))
 
-PROJECT = Path(__file__).resolve().parent.parent
+from benchmarks import agents, history, hooks, peers, runs, sharing
+from benchmarks.measuring import call
+
+PROJECT = Path(__file__).resolve().parents[2]
 PARTS = {
     "hook": [hooks.time_the_hook],
     "peers": [peers.time_the_peers],

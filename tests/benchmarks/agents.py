@@ -4,7 +4,7 @@ import itertools
 import json
 from functools import partial
 
-from benchmarks.rig import (
+from benchmarks.measuring import (
     RECEIPTS,
     call,
     medians,

@@ -1,4 +1,4 @@
-"""What ten times as much input costs: python tests/benchmark_limits.py [NAME...]
+"""What ten times as much input costs: python tests/benchmarks/growth.py [NAME...]
 
 Each figure is a ratio to the step before, for the whole command with the gits that it starts.
 At the usual size, start-up hides the cost of the input, so it goes on to 100 and 1,000 times.
@@ -10,6 +10,8 @@ import sys
 import tempfile
 from itertools import pairwise
 from pathlib import Path
+
+sys.path.insert(0, str(Path(__file__).parent.parent))
 
 from harness import BIN, COPIES_CASES, NOTES, Repo, forged, report
 

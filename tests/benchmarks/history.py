@@ -3,7 +3,7 @@
 import os
 from functools import partial
 
-from benchmarks.rig import (
+from benchmarks.measuring import (
     call,
     import_commits,
     like,

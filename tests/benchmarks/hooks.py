@@ -1,6 +1,6 @@
 """The two hooks, alone."""
 
-from benchmarks.rig import (
+from benchmarks.measuring import (
     COMMITS,
     POLICY,
     RECEIPTS,

@@ -4,7 +4,7 @@ import os
 import subprocess
 from functools import partial
 
-from benchmarks.rig import call, import_commit, make_repository, medians, python
+from benchmarks.measuring import call, import_commit, make_repository, medians, python
 
 PEERS = ("prek", "lefthook", "pre-commit")
 SETTINGS = {

@@ -3,7 +3,7 @@
 import sys
 from functools import partial
 
-from benchmarks.rig import (
+from benchmarks.measuring import (
     COMMITS,
     POLICY,
     RECEIPTS,

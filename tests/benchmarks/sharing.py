@@ -2,7 +2,7 @@
 
 from functools import partial
 
-from benchmarks.rig import (
+from benchmarks.measuring import (
     RECEIPTS,
     call,
     hook,

@@ -1,23 +1,12 @@
 """Where .git is read-only, as in an agent's sandbox."""
 
 import json
-import os
 
 import pytest
-from harness import edit, files_in, forged, need_program
+from harness import edit, files_in, forged
+from harness.read_only import sandboxed
 
 OUTBOX = ".evidence-outbox"
-
-
-def sandboxed(repo, *args, **options):
-    """Root could write all the same, so it gives that right up."""
-    drop = [] if os.getuid() else [need_program("setpriv"), "--bounding-set=-dac_override"]
-    repo.must("chmod", "-R", "a-w", ".git")
-    try:
-        assert repo.call(*drop, "touch", ".git/probe").code != 0
-        return repo.call(*drop, "git", "evidence", *args, **options)
-    finally:
-        repo.must("chmod", "-R", "u+w", ".git")
 
 
 def test_a_run_is_kept_seen_there_and_filed_by_the_next_command(counted):

@@ -2,8 +2,9 @@
 
 from contextlib import contextmanager
 
-from harness import need_program
 from playwright.sync_api import sync_playwright
+
+from harness import need_program
 
 FLAGS = [
     "--disable-gpu",

@@ -12,9 +12,9 @@ from pathlib import Path
 from typing import NamedTuple
 
 import psutil
-from harness import BIN, Repo, Result, need, need_program, wait_for
 
 from git_evidence.git.objects import object_id
+from harness import BIN, Repo, Result, need, need_program, wait_for
 
 TOOL = "git-evidence"
 CHANGES = "write,ftruncate,fsync,?rename,?renameat,renameat2,?link,linkat,?unlink,unlinkat"

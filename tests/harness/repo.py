@@ -1,76 +1,11 @@
-"""Real repositories, remotes and processes for the tests to tell their stories with."""
+"""Real repositories, with a method for each thing that a user does in one."""
 
-import hashlib
 import json
 import os
-import pty
-import shutil
 import subprocess
-import sys
-import time
-from contextlib import suppress
 from pathlib import Path
 
-import pytest
-
-PROJECT = Path(__file__).parent.parent
-BIN = Path(sys.executable).parent
-TOOLS = PROJECT / ".tools"
 NOTES = "refs/notes/evidence"
-SIGNERS = ".evidence-signers"
-
-# Passes while the file named by $SWITCH is absent. That file is outside the tree.
-SWITCHED = ["sh", "-c", 'test ! -e "$SWITCH"']
-COPIES_CASES = {"run": ["cp", "cases.xml", "junit.xml"], "junit": "junit.xml"}
-PYTEST = ["env", "PYTEST_DISABLE_PLUGIN_AUTOLOAD=1", "python", "-Bm", "pytest", "-q"]
-PYTEST += ["-p", "no:cacheprovider", "--junitxml=junit.xml"]
-CALC = "def add(a, b):\n    return a - b\n"
-
-
-def need(available, what):
-    """Skips for want of an outside program, except under .ci/run, which installs them all."""
-    if not available:
-        (pytest.fail if os.environ.get("EVIDENCE_TESTS_NEED_ALL") else pytest.skip)(f"needs {what}")
-    return available
-
-
-def need_program(name):
-    return need(shutil.which(name), name)
-
-
-def wait_for(condition):
-    deadline = time.monotonic() + 60
-    while not (value := condition()):
-        assert time.monotonic() < deadline, "it never happened"
-        time.sleep(0.02)
-    return value
-
-
-def report(*cases):
-    """A JUnit report. Each case is "" for a pass, or its child: skipped, failure or error."""
-    body = "".join(
-        f'<testcase classname="suite" name="case{number}">{f"<{case}/>" if case else ""}</testcase>'
-        for number, case in enumerate(cases)
-    )
-    return f'<?xml version="1.0"?><testsuites><testsuite name="s">{body}</testsuite></testsuites>'
-
-
-def asserting(**tests):
-    """A pytest file about CALC."""
-    body = "".join(f"\ndef {name}():\n    assert {claim}\n" for name, claim in tests.items())
-    return f"from calc import *\n{body}"
-
-
-def edit(path, old, new, prefixes=("a/", "b/")):
-    """A patch that replaces a file's only line. With no `old` it creates the file."""
-    source = "/dev/null" if old is None else prefixes[0] + path
-    hunk = "@@ -0,0 +1 @@\n" if old is None else f"@@ -1 +1 @@\n-{old}\n"
-    return f"--- {source}\n+++ {prefixes[1]}{path}\n{hunk}+{new}\n"
-
-
-def writes(path, text):
-    """A command that writes a file."""
-    return ["sh", "-c", 'mkdir -p "$(dirname "$1")" && printf %s "$2" > "$1"', "-", path, text]
 
 
 class Result:
@@ -263,75 +198,3 @@ class Repo:
 
     def note(self, on="HEAD"):
         return self.git("notes", "--ref=evidence", "show", on)
-
-
-class Key:
-    def __init__(self, folder, name, kind="ed25519"):
-        self.name = f"{name}@example.com"
-        self.path = folder / f"{name}'s key"
-        subprocess.run(
-            ["ssh-keygen", "-qt", kind, "-N", "", "-C", name, "-f", self.path], check=True
-        )
-        self.public = Path(f"{self.path}.pub").read_text().strip()
-
-    def __str__(self):
-        """Its line in a signers file."""
-        return f"{self.name} {self.public}\n"
-
-
-def on_a_terminal(repo, *args, typed=b"", **env):
-    """All that appears there."""
-    ours, theirs = pty.openpty()
-    environment = {**os.environ, "TERM": "xterm", **env}
-    os.write(ours, typed)
-    with repo.start(*args, stdin=theirs, stdout=theirs, stderr=theirs, env=environment):
-        os.close(theirs)
-        shown = b""
-        with suppress(OSError):
-            while chunk := os.read(ours, 4096):
-                shown += chunk
-    os.close(ours)
-    return shown.decode()
-
-
-def files_in(folder, skip=None):
-    """Every file, link and folder below, with its mode and content."""
-
-    def content(path):
-        return path.readlink() if path.is_symlink() else path.is_file() and path.read_bytes()
-
-    paths = (path for path in folder.rglob("*") if skip not in path.parts)
-    return {path: (path.lstat().st_mode, content(path)) for path in paths}
-
-
-def sha256(data):
-    return hashlib.sha256(data if isinstance(data, bytes) else data.encode()).hexdigest()
-
-
-def forged(receipt, **changes):
-    """A line that anyone could have written: this receipt, with other fields."""
-    return json.dumps({key: value for key, value in (receipt | changes).items() if key != "id"})
-
-
-def recorder(record):
-    """A pre-push hook that writes down its first argument and its input."""
-    loop = 'while read -r line; do echo "$line"; done'
-    return f'#!/bin/sh\n{{ echo "$1"; {loop}; }} > "{record}"\n'
-
-
-def gates(repo, record=None):
-    """Asserts that the second of two refs is judged, and that a recorder then sees both."""
-    tag = os.urandom(4).hex()
-    first = repo.commit(files={"app.txt": f"{tag} first\n"})
-    repo.passes("--", "true")
-    repo.commit(files={"app.txt": f"{tag} second\n"})
-    refs = [f"{first}:refs/heads/{tag}-first", f"HEAD:refs/heads/{tag}-second"]
-    push = repo.push(*refs)
-    assert push.refused and push.output.count("evidence: refusing") == 1, push
-    repo.passes("--", "true")
-    push = repo.push(*refs)
-    assert push.admitted, push
-    if record:
-        remote, *lines = record.read_text().splitlines()
-        assert remote == "origin"
-        assert [line.split()[2] for line in lines] == [ref.split(":")[1] for ref in refs]

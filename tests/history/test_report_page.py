@@ -4,9 +4,9 @@ import re
 from types import SimpleNamespace
 
 import pytest
-from browser import chromium
 from harness import report
-from reported import HOSTILE, UNSEEN, add_history, hostile_history
+from harness.browser import chromium
+from harness.histories import HOSTILE, UNSEEN, add_history, hostile_history
 
 OPEN_ALL = "document.querySelectorAll('details').forEach(one => one.open = true)"
 # The colour of each piece of text, with the nearest background behind it.

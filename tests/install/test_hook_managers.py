@@ -1,14 +1,9 @@
 """The hook lives beside the real Git LFS, pre-commit, prek, lefthook and husky."""
 
 import pytest
-from harness import TOOLS, files_in, gates, need, need_program, recorder
+from harness import TOOLS, assert_gate_works, files_in, need, need_program, recording_hook
+from harness.hooks import PRE_COMMIT
 
-PRE_COMMIT = """repos:
-- repo: local
-  hooks:
-  - {{id: mark, name: mark, language: system, stages: [pre-push], always_run: true,
-     pass_filenames: false, entry: "touch '{}'"}}
-"""
 LEFTHOOK = """pre-commit:
   commands:
     nothing: {run: "true"}
@@ -39,7 +34,7 @@ def test_git_lfs_still_uploads(plain, before):
     plain.git("lfs", "track", "*.bin")
     plain.commit(files={"big.bin": "large"})
     assert plain.push().refused and large_files_on_the_remote(plain) == 0
-    gates(plain)
+    assert_gate_works(plain)
     assert large_files_on_the_remote(plain) == 1
     assert ("git lfs install" in plain.evidence("uninstall").stderr) == ("lfs" not in before)
 
@@ -48,18 +43,20 @@ def test_git_lfs_still_uploads(plain, before):
 @pytest.mark.parametrize("manager_first", [True, False])
 def test_pre_commit_and_prek(plain, tmp_path, manager, manager_first):
     install = [need_program(manager), "install", "--hook-type", "pre-push"]
-    plain.write(".git/hooks/pre-push", recorder(tmp_path / "record"), executable=True)
+    plain.write(".git/hooks/pre-push", recording_hook(tmp_path / "record"), executable=True)
     plain.commit(files={".pre-commit-config.yaml": PRE_COMMIT.format(tmp_path / "mark")})
     if manager_first:
         plain.must(*install)
         is_undone_exactly(plain)
     plain.evidence("install")
     plain.must(*install)
-    gates(plain, tmp_path / "record")
+    assert_gate_works(plain, tmp_path / "record")
     assert (tmp_path / "mark").exists()
 
     plain.evidence("uninstall")
-    assert (plain.path / ".git/hooks/pre-push.legacy").read_text() == recorder(tmp_path / "record")
+    assert (plain.path / ".git/hooks/pre-push.legacy").read_text() == recording_hook(
+        tmp_path / "record"
+    )
     plain.commit(files={"app.txt": "untested\n"})
     assert plain.push().admitted
 
@@ -68,7 +65,9 @@ class TestLefthook:
     @pytest.fixture
     def managed(self, each_git, plain, tmp_path):
         need_program("lefthook")
-        plain.write(".lefthook/pre-push/record", recorder(tmp_path / "record"), executable=True)
+        plain.write(
+            ".lefthook/pre-push/record", recording_hook(tmp_path / "record"), executable=True
+        )
         plain.commit(files={"lefthook.yml": LEFTHOOK})
         plain.must("lefthook", "install")
         return plain
@@ -78,10 +77,10 @@ class TestLefthook:
         managed.git("worktree", "add", "-q", "../linked")
         managed.evidence("install")
         assert managed.git("status", "--porcelain") == ""
-        gates(managed, tmp_path / "record")
+        assert_gate_works(managed, tmp_path / "record")
         managed.must("lefthook", "install")
-        gates(managed, tmp_path / "record")
-        gates(managed.at("../linked"), tmp_path / "record")
+        assert_gate_works(managed, tmp_path / "record")
+        assert_gate_works(managed.at("../linked"), tmp_path / "record")
         assert "no longer in place" not in managed.passes("--", "true").stderr
 
         managed.evidence("uninstall")
@@ -98,7 +97,7 @@ class TestLefthook:
         if "no longer in place" in run.stderr:
             assert "new git" not in request.node.name
             linked.follow(run)
-        gates(linked)
+        assert_gate_works(linked)
 
     def test_a_local_config_is_added_to_and_given_back(self, managed):
         managed.write(".git/info/exclude", "lefthook-local.yml")
@@ -106,7 +105,7 @@ class TestLefthook:
         is_undone_exactly(managed)
         managed.evidence("install")
         managed.must("lefthook", "install")
-        gates(managed)
+        assert_gate_works(managed)
 
     def test_a_local_config_that_we_cannot_add_to_gets_a_warning(self, managed):
         local = managed.write("lefthook-local.yml", "pre-push:\n  parallel: true\n")
@@ -121,7 +120,7 @@ class TestLefthook:
         repo.must("lefthook", "install")
         repo.follow(repo.passes("--", "true"))
         repo.must("lefthook", "install")
-        gates(repo)
+        assert_gate_works(repo)
 
 
 def test_the_gate_outlives_husky_writing_its_hooks_anew(each_git, plain, tmp_path):
@@ -129,14 +128,17 @@ def test_the_gate_outlives_husky_writing_its_hooks_anew(each_git, plain, tmp_pat
     need(script.exists(), "husky in .tools")
     husky = [need_program("node"), script]
     plain.must(*husky)
-    hooks = {"pre-push": recorder(tmp_path / "record"), "pre-commit": f"touch '{tmp_path}/mark'"}
+    hooks = {
+        "pre-push": recording_hook(tmp_path / "record"),
+        "pre-commit": f"touch '{tmp_path}/mark'",
+    }
     plain.commit(files={f".husky/{name}": text for name, text in hooks.items()})
     (tmp_path / "mark").unlink()
     is_undone_exactly(plain)
     plain.evidence("install")
     assert plain.git("status", "--porcelain") == ""
     plain.must(*husky)
-    gates(plain, tmp_path / "record")
+    assert_gate_works(plain, tmp_path / "record")
     assert (tmp_path / "mark").exists()
     plain.git("worktree", "add", "-q", "../linked")
-    gates(plain.at("../linked"))
+    assert_gate_works(plain.at("../linked"))

@@ -6,7 +6,7 @@ import sys
 import venv
 
 import pytest
-from harness import PROJECT, Repo, files_in, gates, recorder
+from harness import PROJECT, Repo, assert_gate_works, files_in, recording_hook
 
 
 def test_installing_twice_is_installing_once_and_uninstalling_undoes_it(plain):
@@ -20,47 +20,47 @@ def test_installing_twice_is_installing_once_and_uninstalling_undoes_it(plain):
 
 
 def own_hook(repo, record):
-    repo.write(".git/hooks/pre-push", recorder(record), executable=True)
+    repo.write(".git/hooks/pre-push", recording_hook(record), executable=True)
 
 
 def hook_without_a_first_line(repo, record):
-    repo.write(".git/hooks/pre-push", recorder(record).partition("\n")[2], executable=True)
+    repo.write(".git/hooks/pre-push", recording_hook(record).partition("\n")[2], executable=True)
 
 
 def linked_hook(repo, record):
-    repo.write("scripts/check", recorder(record), executable=True)
+    repo.write("scripts/check", recording_hook(record), executable=True)
     (repo.path / ".git/hooks/pre-push").symlink_to("../../scripts/check")
 
 
 def hook_that_goes_by_its_name(repo, record):
     repo.write(".git/hooks/pre-push", '#!/bin/sh\nexec "$0.d/run" "$@"\n', executable=True)
-    repo.write(".git/hooks/pre-push.d/run", recorder(record), executable=True)
+    repo.write(".git/hooks/pre-push.d/run", recording_hook(record), executable=True)
 
 
 def hook_that_asks_git_for_its_folder(repo, record):
     script = '#!/bin/sh\nexec "$(git rev-parse --git-path hooks)/${0##*/}.d/run" "$@"\n'
     repo.write(".git/hooks/pre-push", script, executable=True)
-    repo.write(".git/hooks/pre-push.d/run", recorder(record), executable=True)
+    repo.write(".git/hooks/pre-push.d/run", recording_hook(record), executable=True)
 
 
 def tracked_folder(repo, record):
-    repo.write(".githooks/pre-push", recorder(record), executable=True)
+    repo.write(".githooks/pre-push", recording_hook(record), executable=True)
     repo.git("config", "core.hooksPath", ".githooks")
 
 
 def linked_folder(repo, record):
-    repo.write("../shared hooks/pre-push", recorder(record), executable=True)
+    repo.write("../shared hooks/pre-push", recording_hook(record), executable=True)
     shutil.rmtree(repo.path / ".git/hooks")
     (repo.path / ".git/hooks").symlink_to("../../shared hooks")
 
 
 def global_folder(repo, record):
-    repo.write("../home/my hooks/pre-push", recorder(record), executable=True)
+    repo.write("../home/my hooks/pre-push", recording_hook(record), executable=True)
     repo.git("config", "--global", "core.hooksPath", "~/my hooks")
 
 
 def folder_in_the_git_directory(repo, record):
-    hook = repo.write(".git/other-hooks/pre-push", recorder(record), executable=True)
+    hook = repo.write(".git/other-hooks/pre-push", recording_hook(record), executable=True)
     repo.git("config", "core.hooksPath", hook.parent)
 
 
@@ -82,9 +82,9 @@ def test_an_existing_hook_keeps_working_with_its_full_input(each_git, plain, tmp
     assert plain.evidence("uninstall").code == 0 and files_in(tmp_path) == before
 
     plain.evidence("install")
-    gates(plain, tmp_path / "record")
+    assert_gate_works(plain, tmp_path / "record")
     plain.git("worktree", "add", "-q", "../linked")
-    gates(plain.at("../linked"), tmp_path / "record")
+    assert_gate_works(plain.at("../linked"), tmp_path / "record")
 
 
 @pytest.mark.parametrize("setup", [own_hook, tracked_folder])
@@ -99,7 +99,7 @@ def test_an_existing_hook_can_still_refuse(plain, tmp_path, setup):
 def test_a_hook_that_was_switched_off_stays_off(plain):
     plain.write(".git/hooks/pre-push", "#!/bin/sh\nexit 1\n")
     plain.evidence("install")
-    gates(plain)
+    assert_gate_works(plain)
 
 
 def test_a_missing_hooks_folder_is_made_and_taken_away_again(plain):
@@ -128,7 +128,7 @@ def test_a_repository_that_moves_stays_gated_and_can_uninstall(plain, tmp_path, 
     setup(plain, tmp_path / "record")
     plain.evidence("install")
     moved = Repo(plain.path.rename(tmp_path / "moved"), plain.remote)
-    gates(moved, tmp_path / "record")
+    assert_gate_works(moved, tmp_path / "record")
     moved.evidence("uninstall")
     moved.commit(files={"app.txt": "untested\n"})
     assert moved.push().admitted
@@ -150,7 +150,7 @@ def test_a_hook_written_over_ours_is_noticed_and_no_hook_is_lost(plain, tmp_path
     run = plain.passes("--", "true")
     assert "no longer in place" in run.stderr
     plain.follow(run)
-    gates(plain, tmp_path / "second")
+    assert_gate_works(plain, tmp_path / "second")
     assert "first" in (plain.path / ".git/hooks/pre-push.before-evidence.saved-1").read_text()
     assert "no longer in place" not in plain.passes("--", "true").stderr
 
@@ -180,7 +180,7 @@ def test_what_someone_adds_to_our_hooks_is_saved_with_a_warning(plain, tmp_path,
     plain.write(f".git/{hook}", (plain.path / ".git" / hook).read_text() + "./my-scan\n")
     assert ".saved-1" in plain.evidence("install").stderr
     assert plain.must("grep", "-rl", "my-scan", ".git").stdout.count(".saved-1") == 1
-    gates(plain, tmp_path / "record")
+    assert_gate_works(plain, tmp_path / "record")
 
 
 def test_after_a_move_a_linked_worktree_keeps_its_own_hooks_and_is_told_to_install(
@@ -196,7 +196,7 @@ def test_after_a_move_a_linked_worktree_keeps_its_own_hooks_and_is_told_to_insta
     run = linked.passes("--", "true")
     assert linked.push().admitted and (tmp_path / "record").exists()
     linked.follow(run)
-    gates(linked, tmp_path / "record")
+    assert_gate_works(linked, tmp_path / "record")
 
 
 class TestTheToolIsRemoved:
@@ -227,4 +227,4 @@ class TestTheToolIsRemoved:
 
     def test_another_installation_on_path_takes_over(self, plain, install_and_remove):
         install_and_remove()
-        gates(plain)
+        assert_gate_works(plain)

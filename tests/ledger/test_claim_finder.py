@@ -2,7 +2,6 @@
 
 import json
 import re
-from pathlib import Path
 
 import pytest
 from harness import PROJECT
@@ -12,7 +11,7 @@ from hypothesis import strategies as st
 from git_evidence.model.findings import Finding, find_claims, grammar, topics_of
 from git_evidence.model.findings.terms import VOCABULARY
 
-FIXTURES = Path(__file__).parent / "fixtures/claims"
+FIXTURES = PROJECT / "tests/fixtures/claims"
 
 
 def table(text):

@@ -14,8 +14,8 @@ from contextlib import contextmanager
 from typing import NamedTuple
 
 import pytest
-from faults import TOOL, Faults, small_disk
 from harness import NOTES, Repo
+from harness.faults import TOOL, Faults, small_disk
 
 ALL = bool(os.environ.get("EVIDENCE_TESTS_ALL_FAULTS"))
 ARTIFACTS, SNAPSHOTS = "refs/evidence/artifacts", "refs/evidence/snapshots"

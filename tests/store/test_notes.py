@@ -1,19 +1,10 @@
-"""The notes, the object adapters, and concurrent writers."""
-
-import hashlib
-import json
-from pathlib import Path
+"""The notes, and concurrent writers."""
 
 import pytest
-from harness import Repo
 
-from git_evidence.git.libgit import LibgitObjects
-from git_evidence.git.objects import FILE, TREE, read_commit, read_tree, write_commit, write_tree
 from git_evidence.git.repository import Repository
 from git_evidence.model.record import new_record
 from git_evidence.store.notes import Notes, file_on
-
-FIXTURES = Path(__file__).parent / "fixtures"
 
 
 def tree_paths(repo):
@@ -25,50 +16,6 @@ def import_files(repo, ref, texts):
     files = "".join(f"M 644 inline {path}\ndata {len(t)}\n{t}\n" for path, t in texts.items())
     stream = f"commit {ref}\ncommitter A <a@example.com> 0 +0000\ndata 0\n{files}"
     repo.git("fast-import", "--force", "--quiet", stdin=stream.encode())
-
-
-class TestObjectAdapters:
-    @pytest.fixture(params=["plumbing", "libgit2"])
-    def objects(self, request, plain):
-        with Repository(str(plain.path)) as repo:
-            yield repo.objects if request.param == "plumbing" else LibgitObjects.open(repo.git_dir)
-
-    @pytest.mark.parametrize("data", [b"", b"missing\n", bytes(range(256)) * 1000], ids=len)
-    def test_a_blob_comes_back_as_written_under_gits_id(self, objects, plain, data):
-        blob = objects.write("blob", data)
-        assert blob == plain.git("hash-object", "--stdin", stdin=data)
-        assert objects.read(blob) == (blob, "blob", data)
-
-    def test_what_is_not_there_is_none(self, objects):
-        assert objects.read("1" * 40) is None and objects.read("refs/notes/none") is None
-
-    def test_a_ref_is_read_as_it_is_now_packed_or_not(self, objects, plain):
-        assert read_commit(objects, "refs/heads/main").title == "First"
-        first, second = plain.git("rev-parse", "HEAD"), plain.commit("Second\n\nA body")
-        plain.git("tag", "-am", "A tag", "v1")
-        plain.git("gc", "-q", "--prune=now")
-        expected = (second, plain.git("rev-parse", "HEAD^{tree}"), (first,), "Second")
-        assert read_commit(objects, "refs/heads/main") == expected
-        assert read_commit(objects, "refs/tags/v1") == expected
-
-    def test_git_accepts_the_trees_and_commits_written(self, objects, plain):
-        blob = (FILE, bytes.fromhex(objects.write("blob", b"x")))
-        inner = (TREE, bytes.fromhex(write_tree(objects, {b"f": blob})))
-        entries = {b"a0": blob, b"a": inner, b"a.b": blob, b"\xff \n": blob}
-        tree = write_tree(objects, entries)
-        assert read_tree(objects, tree) == entries
-        plain.git("branch", "made", write_commit(objects, tree, None, "Made", 0))
-        plain.git("fsck", "--strict")
-
-
-def test_libgit2_takes_bulk_jobs_only_where_it_is_right(plain):
-    def uses_libgit2():
-        with Repository(str(plain.path)) as repo:
-            return isinstance(repo.bulk_objects, LibgitObjects)
-
-    assert uses_libgit2()
-    plain.git("config", "remote.origin.promisor", "true")
-    assert not uses_libgit2()
 
 
 def test_32_runs_at_once_leave_32_receipts(plain):
@@ -141,30 +88,6 @@ def test_an_artifact_that_does_not_match_its_hash_is_refused(plain):
     assert (result.code, result.stdout) == (2, "") and "does not match" in result.stderr
 
 
-def test_the_frozen_store_of_format_1_opens_whole(each_git, tmp_path):
-    repo = Repo.create(tmp_path / "repo")
-    repo.git("fetch", "--update-head-ok", FIXTURES / "store-v1.bundle", "+refs/*:refs/*")
-    assert repo.states("main") == {"tests": "flaky", "lint": "waived", "docs": "void"}
-    shown = repo.show("main")
-    assert shown["admitted"] and shown["unreadable_lines"] == 0
-    assert repo.states("main~") == {None: "pass"}
-    lines = [line for line in repo.note("main").splitlines() if json.loads(line)["kind"] == "run"]
-    ids = [hashlib.sha256(line.encode()).hexdigest() for line in lines]
-    assert [receipt["id"] for receipt in shown["receipts"]] == ids
-    assert repo.git("show", f"{shown['receipts'][-1]['tree']}:app.txt") == "two"
-    assert repo.evidence("cat", ids[1]).stdout == "testing\n"
-    assert "<testcase" in repo.evidence("cat", ids[1], "report.xml").stdout
-
-
-def test_the_frozen_signatures_and_approval_of_format_1_still_count(each_git, tmp_path):
-    repo = Repo.create(tmp_path / "repo")
-    repo.git("fetch", "--update-head-ok", FIXTURES / "team-v1.bundle", "+refs/*:refs/*")
-    verdict = repo.must("git-evidence", "verify", "topic", "--base", "main", "--json").json
-    assert [check["state"] for check in verdict["checks"]] == ["pass", "waived"]
-    assert verdict["checks"][1]["signed_by"] == ["lead@example.com"]
-    assert verdict["policy_change"]["approval"]["kind"] == "approval"
-
-
 def test_a_failure_whose_log_cannot_be_stored_still_refuses(repo, switch):
     repo.policy(tests='test ! -e "$SWITCH" || { echo broken; exit 1; }')
     repo.passes()
@@ -181,16 +104,3 @@ def test_a_failure_outlives_an_error_in_the_second_snapshot(repo, switch):
     switch.touch()
     assert repo.evidence("run", "--force").code == 2
     assert repo.push().refused and repo.states() == {"tests": "fail"}
-
-
-def test_the_frozen_reply_freeze_trial_and_outcomes_of_format_1_still_open(each_git, tmp_path):
-    repo = Repo.create(tmp_path / "repo")
-    repo.git("fetch", "--update-head-ok", FIXTURES / "agents-v1.bundle", "+refs/*:refs/*")
-    repo.git("reset", "-q", "--hard")
-    assert repo.ledger() == [("tests", "contradicted")]
-    assert repo.show()["checks"][0]["weakened"]["vanished"] == ["dropped"]
-    lines = repo.note().splitlines()
-    ids = {json.loads(line)["kind"]: hashlib.sha256(line.encode()).hexdigest() for line in lines}
-    assert repo.evidence("cat", ids["reply"]).stdout == "All 2 tests pass.\n"
-    patch = repo.evidence("cat", ids["trial"], "patch").stdout
-    assert repo.trial(patch, "--frozen", ids["freeze"], "--yes")["original_exit_code"] == 1

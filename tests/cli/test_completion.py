@@ -1,0 +1,46 @@
+"""Completion, in the real shells."""
+
+from pathlib import Path
+
+import pytest
+from harness import need, need_program
+
+
+class TestCompletion:
+    @pytest.fixture
+    def project(self, plain):
+        plain.policy(tests=["true"], lint=["true"])
+        return plain
+
+    def script(self, repo, shell):
+        need_program(shell)
+        return repo.write(f"../script.{shell}", repo.evidence("completion", shell).stdout)
+
+    @pytest.mark.parametrize(
+        ("line", "offered"),
+        [("git evidence ver", "verify"), ("git -C . evidence run li", "lint")],
+    )
+    def test_bash_through_gits_own_completion(self, project, line, offered):
+        gits = Path("/usr/share/bash-completion/completions/git")
+        need(gits.exists(), "git's completion for bash")
+        typing = f"COMP_LINE='{line}' COMP_POINT={len(line)} COMP_WORDS=({line})"
+        program = (
+            f"source {gits}; source '{self.script(project, 'bash')}'; {typing};"
+            f"COMP_CWORD={line.count(' ')}; __git_wrap__git_main; echo ${{COMPREPLY[@]}}"
+        )
+        assert project.must("bash", "-c", program).stdout.split() == [offered]
+
+    @pytest.mark.parametrize("line", ["git-evidence run li", "git evidence run li"])
+    def test_fish(self, project, line):
+        program = f"source '{self.script(project, 'fish')}'; complete -C '{line}'"
+        assert project.must("fish", "-c", program).stdout.split() == ["lint"]
+
+    def test_zsh_in_a_terminal(self, project):
+        program = f"""
+            zmodload zsh/zpty; zpty shell zsh -f
+            zpty -w shell "autoload compinit; compinit -uD; source '{self.script(project, "zsh")}'"
+            zpty -w shell $'git evidence run li\\t\\C-aecho typed:'
+            zpty -w shell exit
+            zpty -r shell
+        """
+        assert "typed:git evidence run lint" in project.must("zsh", "-fc", program).stdout

@@ -1,0 +1,9 @@
+import pytest
+
+
+@pytest.fixture
+def pushed(repo):
+    """With a pass, and its log, on the remote's main."""
+    repo.passes("--", "echo", "the log")
+    assert repo.push().admitted
+    return repo

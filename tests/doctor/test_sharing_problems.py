@@ -1,0 +1,219 @@
+"""`doctor` finds what keeps records from being published, or loses them."""
+
+import os
+
+import pytest
+from harness import (
+    NOTES,
+    SWITCHED,
+    Repo,
+)
+from harness.doctor import ARTIFACTS, finds, healthy, lose, mends
+
+from git_evidence.model.refspec import written_by
+
+
+def mends_each(repo, *kinds):
+    """Types each problem's fix, in order."""
+    for problem in finds(repo, *kinds).json["problems"]:
+        repo.call("sh", "-c", problem["fix"])
+    return healthy(repo)
+
+
+class TestRefspecs:
+    @pytest.mark.parametrize(
+        ("scope", "refspec"),
+        [
+            ("--local", f"+{NOTES}:{NOTES}"),
+            ("--global", "+refs/notes/*:refs/notes/*"),
+            ("--local", "+refs/*:refs/*"),
+        ],
+    )
+    def test_a_fetch_would_overwrite_the_notes(self, each_git, pushed, scope, refspec):
+        pushed.git("checkout", "-q", "--detach")
+        pushed.git("config", scope, "--add", "remote.origin.fetch", refspec)
+
+        def a_fetch_loses_a_receipt():
+            pushed.write("app.txt", os.urandom(4).hex())
+            pushed.passes("--", "true")
+            pushed.git("fetch", "--prune")
+            return pushed.evidence("status").code == 1
+
+        assert a_fetch_loses_a_receipt()
+        result = pushed.evidence("doctor", "--json")
+        assert refspec in result.json["problems"][0]["cause"]
+        mends_each(pushed, "refspec-fetch", "overwritten")
+        assert pushed.evidence("status").code == 0
+        assert not a_fetch_loses_a_receipt() and pushed.git("for-each-ref", ARTIFACTS)
+
+    @pytest.mark.parametrize(
+        ("kind", "key", "value"),
+        [
+            ("refspec-push", "push", "notes/evidence"),
+            ("refspec-push", "push", "+refs/*:refs/*"),
+            ("refspec-mirror", "mirror", "true"),
+        ],
+    )
+    def test_a_push_would_send_work_in_progress(self, pushed, kind, key, value):
+        pushed.git("config", "push.default", "current")
+        pushed.git("config", f"remote.origin.{key}", value)
+
+        def a_push_sends_it():
+            pushed.write("app.txt", os.urandom(4).hex())
+            tree = pushed.receipt("--", "true")["tree"]
+            pushed.git("push")
+            return any(tree in line for line in pushed.server.lines())
+
+        assert a_push_sends_it()
+        mends(pushed, kind)
+        assert not a_push_sends_it()
+
+    @pytest.mark.parametrize(
+        ("refspecs", "is_harmless"),
+        [
+            ("+refs/notes/*:refs/notes/origin/*", True),
+            ("+refs/notes/evidence:refs/notes/theirs", True),
+            ("refs/notes/evidence", True),
+            ("+refs/notes/*:refs/notes/* ^refs/notes/ev*", True),
+            ("+refs/theirs/*:refs/notes/* ^refs/theirs/evidence", True),
+            ("+refs/theirs/*:refs/notes/* ^refs/notes/evidence", False),
+            ("+refs/*:refs/* ^refs/notes/evidence", False),
+            ("refs/*/evidence:refs/*/evidence", False),
+            ("main:refs/evidence/remotes/1f/evidence", False),
+        ],
+    )
+    def test_only_where_a_fetch_writes_matters(self, refspecs, is_harmless):
+        first, *_ = each = refspecs.split()
+        assert (written_by(first, each, pushes=False) == []) == is_harmless
+
+
+class TestPublishing:
+    def test_evidence_that_came_after_the_push(self, pushed):
+        pushed.evidence("run", "--", "false")
+        mate = pushed.teammate("mate")
+        assert mate.verify("HEAD", "--fetch") == 0
+        mends(pushed, "unpublished", "1 record")
+        assert mate.verify("HEAD", "--fetch") == 1
+
+    @pytest.mark.parametrize(("hint", "verdict"), [(0, 0), (1, 1)])
+    def test_turned_off_it_takes_a_sync_or_a_setting(self, pushed, hint, verdict):
+        pushed.git("config", "evidence.publish", "false")
+        assert "remark   evidence.publish is false" in healthy(pushed)
+        pushed.commit(files={"app.txt": "more\n"})
+        pushed.passes("--", "true")
+        assert pushed.push().admitted
+        pushed.follow(finds(pushed, "unpublished"), hint)
+        healthy(pushed)
+        assert pushed.clone().verify("HEAD", "--fetch") == verdict
+
+    @pytest.mark.parametrize("loss", [("-d", NOTES), (NOTES, f"{NOTES}~")])
+    def test_the_remotes_notes_were_deleted_or_rewound(self, pushed, loss):
+        pushed.commit(files={"app.txt": "more\n"})
+        pushed.passes("--", "true")
+        assert pushed.push().admitted
+        pushed.server.git("update-ref", *loss)
+        mends(pushed, "unpublished")
+        assert pushed.clone().verify("HEAD", "--fetch") == 0
+
+    def test_what_a_teammate_has_published_since_is_no_alarm(self, pushed):
+        mate = pushed.teammate("mate")
+        mate.passes("--", "true")
+        mate.sync()
+        assert "not fetched" in healthy(pushed)
+
+    def test_a_branch_that_the_remote_has_deleted_is_no_alarm(self, pushed):
+        pushed.commit(files={"app.txt": "topic\n"})
+        pushed.passes("--", "true")
+        pushed.push_ungated("HEAD:refs/heads/topic")
+        finds(pushed, "unpublished")
+        pushed.server.git("branch", "-D", "topic")
+        healthy(pushed)
+
+    def test_a_remote_that_is_away_is_taken_as_last_seen(self, pushed, tmp_path):
+        pushed.remote.rename(tmp_path / "away")
+        assert "remark   origin did not answer" in healthy(pushed)
+        pushed.passes("--", "true")
+        finds(pushed, "unpublished")
+
+
+class TestLostRecords:
+    def a_fetch_onto_the_notes(self, repo):
+        repo.git("fetch", "origin", "+refs/notes/*:refs/notes/*")
+
+    @pytest.mark.parametrize("was_pruned", [False, True])
+    def test_a_failure_that_a_fetch_overwrote_counts_again(self, each_git, pushed, was_pruned):
+        pushed.commit(files={"app.txt": "more\n"})
+        pushed.evidence("run", "--", "false")
+        if was_pruned:
+            pushed.must("git", "evidence", "prune")
+        self.a_fetch_onto_the_notes(pushed)
+        pushed.passes("--", "true")
+        assert len(pushed.show()["receipts"]) == 1
+        mends(pushed, "overwritten", "1 record")
+        assert len(pushed.show()["receipts"]) == 2
+
+    def test_with_reftable(self, new_git, tmp_path):
+        repo = Repo.create(tmp_path / "other", "--ref-format=reftable")
+        repo.evidence("install")
+        for text in ("one", "two"):
+            repo.commit(files={"app.txt": text})
+            repo.passes("--", "true")
+        repo.git("update-ref", NOTES, f"{NOTES}~")
+        mends(repo, "overwritten")
+        assert repo.verify("HEAD") == 0
+
+    @pytest.mark.parametrize(("hint", "verdict"), [(0, 0), (1, 1)])
+    def test_what_a_rewind_took_comes_back_or_is_given_up(self, pushed, hint, verdict):
+        pushed.commit(files={"app.txt": "more\n"})
+        pushed.passes("--", "true")
+        pushed.git("update-ref", NOTES, f"{NOTES}~")
+        pushed.follow(finds(pushed, "overwritten"), hint)
+        healthy(pushed)
+        assert pushed.verify("HEAD") == verdict
+
+    def test_a_forced_fetch_that_lost_nothing_is_no_alarm(self, pushed):
+        self.a_fetch_onto_the_notes(pushed)
+        assert "forced-update" in pushed.git("reflog", NOTES)
+        healthy(pushed)
+
+    def test_a_missing_note_that_was_published_is_fetched_again(self, each_git, pushed):
+        lose(pushed, pushed.git("notes", "--ref=evidence", "list", "HEAD"))
+        assert pushed.verify("HEAD") == 2
+        pushed.evidence("doctor", "--recover")
+        mends(pushed, "note-missing", "origin has a copy")
+        assert pushed.verify("HEAD") == 0
+
+    def test_an_emptied_note_is_set_aside_and_fetched_again(self, pushed):
+        blob = pushed.git("notes", "--ref=evidence", "list", "HEAD")
+        lose(pushed, blob)
+        pushed.write(f".git/objects/{blob[:2]}/{blob[2:]}", "")
+        pushed.evidence("doctor", "--recover")
+        pushed.follow(finds(pushed, "note-corrupt"))
+        mends(pushed, "note-missing", "origin has a copy")
+        assert pushed.verify("HEAD") == 0
+
+    def test_git_notes_prune_hides_no_failure_from_it(self, repo, switch):
+        repo.write("src.txt", "")
+        repo.policy(tests={"run": SWITCHED, "inputs": ["src.txt"]})
+        repo.passes()
+        repo.commit(files={"other.txt": ""})
+        switch.touch()
+        repo.evidence("run", "--force")
+        repo.git("gc", "-q", "--prune=now")
+        repo.git("notes", "--ref=evidence", "prune")
+        mends(repo, "overwritten", "out of the notes")
+        assert repo.verify("HEAD~") == 1
+        repo.git("notes", "--ref=evidence", "remove", "HEAD")  # and that is meant
+        healthy(repo)
+
+    @pytest.mark.parametrize("earlier", [0, 1])
+    def test_of_one_that_was_not_its_earlier_versions_are_kept(self, pushed, earlier):
+        pushed.commit(files={"app.txt": "more\n"})
+        for command in ["false"] * earlier + ["true"]:
+            pushed.evidence("run", "--", command)
+        lose(pushed, pushed.git("notes", "--ref=evidence", "list", "HEAD"))
+        mends(pushed, "note-missing", "no remote")
+        assert [one["result"] for one in pushed.show()["receipts"]] == ["fail"] * earlier
+        pushed.git("gc", "-q")
+        pushed.passes("--", "true")
+        assert pushed.push().refused == bool(earlier)
