@@ -22,7 +22,7 @@ def _exit_code(arguments: list[str]) -> int:
 
         return hook.main(arguments[1:])
     if arguments[:2] == ["agent", "hook"] and not {"-h", "--help"} & set(arguments):
-        from git_evidence.agents.hook import main as agent_hook
+        from git_evidence.agents.dispatch import main as agent_hook
 
         os._exit(agent_hook(arguments[2:]))  # it has closed and flushed all that it used
     from git_evidence.cli import exit_code

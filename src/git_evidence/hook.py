@@ -6,7 +6,7 @@ Installed shims look for this file, and call `main`.
 import sys
 from collections.abc import Sequence
 
-from git_evidence.git.read_only import open_repository
+from git_evidence.git.read_only_repository import open_repository
 from git_evidence.model.errors import EvidenceError, Rejected
 
 
@@ -19,8 +19,8 @@ def main(arguments: Sequence[str]) -> int:
                 "the hook got other arguments than git gives", "git evidence install"
             )
         stdin = sys.stdin.buffer.read()
-        with open_repository(meanwhile=lambda: __import__("git_evidence.gating")) as repo:
-            from git_evidence.gating import pre_push, pre_receive
+        with open_repository(meanwhile=lambda: __import__("git_evidence.enforce.hooks")) as repo:
+            from git_evidence.enforce.hooks import pre_push, pre_receive
 
             if name == "pre-receive":
                 return pre_receive(repo, shim, stdin)
@@ -28,8 +28,8 @@ def main(arguments: Sequence[str]) -> int:
     except KeyboardInterrupt:
         return 130
     except Exception as error:  # unless it was rejected, the gate cannot tell
-        from git_evidence.render.push import not_judged, rejection
-        from git_evidence.render.terminal import say
+        from git_evidence.enforce.push_text import not_judged, rejection
+        from git_evidence.system.terminal import say
 
         say(rejection(error) if isinstance(error, Rejected) else not_judged(error))
         return 1 if isinstance(error, Rejected) else 2

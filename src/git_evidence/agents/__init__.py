@@ -1,1 +1,1 @@
-"""What coding agents call: their hooks, and an MCP server."""
+"""Hooks and an MCP server for coding agents, and their installation."""

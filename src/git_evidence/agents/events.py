@@ -1,7 +1,7 @@
 """What each agent tells its hooks, and how it wants to be answered."""
 
-from git_evidence.model import agents
-from git_evidence.model.agents import END, MESSAGE, SHELL
+from git_evidence.agents import registry as agents
+from git_evidence.agents.registry import END, MESSAGE, SHELL
 
 AGENTS = tuple(agents.AGENTS)
 

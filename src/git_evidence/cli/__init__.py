@@ -10,7 +10,7 @@ import click
 
 from git_evidence import __version__
 from git_evidence.__main__ import main as main  # scripts of earlier installations start here
-from git_evidence.render.terminal import Marked, error_lines, hint, say
+from git_evidence.system.terminal import Marked, error_lines, hint, say
 
 # In the order of the help text. The values are modules that have a function of the key's name.
 COMMANDS = {
@@ -19,10 +19,10 @@ COMMANDS = {
     "uninstall": "install",
     "doctor": "doctor",
     "run": "run",
-    "status": "look",
+    "status": "status",
     "verify": "verify",
     "waive": "waive",
-    "show": "look",
+    "show": "status",
     "log": "log",
     "cat": "cat",
     "report": "report",

@@ -1,11 +1,11 @@
 import click
 
+from git_evidence.agents import settings_file as agents
+from git_evidence.agents.registry import AGENTS
 from git_evidence.cli.install import say_report
+from git_evidence.gate.worktree import policy_on_disk
 from git_evidence.git.repository import Repository
-from git_evidence.model.agents import AGENTS
-from git_evidence.operations.install import agents
-from git_evidence.operations.worktree import policy_on_disk
-from git_evidence.render.terminal import hint, say, warning
+from git_evidence.system.terminal import hint, say, warning
 
 
 class AgentName(click.Choice[str]):
@@ -45,6 +45,6 @@ def uninstall(name: str) -> None:
 @click.argument("agent")
 def hook_(agent: str) -> int:
     """Read one of AGENT's events on standard input, and answer it."""
-    from git_evidence.agents import hook
+    from git_evidence.agents import dispatch as hook
 
     return hook.main([agent])

@@ -9,12 +9,12 @@ from git_evidence.cli.options import (
     revision_argument,
 )
 from git_evidence.cli.sign import sign_if_asked
+from git_evidence.explain import documents
+from git_evidence.explain import policy_change_text as render
+from git_evidence.explain.trust_text import does_not_count
 from git_evidence.git.repository import Repository
-from git_evidence.operations import approve as operation
-from git_evidence.render import change as render
-from git_evidence.render import documents
-from git_evidence.render.terminal import hint, say
-from git_evidence.render.trust import does_not_count
+from git_evidence.system.terminal import hint, say
+from git_evidence.team import approving as operation
 
 
 @click.command(short_help="Approve a commit's change to the policy.")

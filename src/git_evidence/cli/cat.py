@@ -2,10 +2,10 @@ import sys
 
 import click
 
-from git_evidence.git.read_only import open_repository
-from git_evidence.operations.cat import artifact_of, find_record
-from git_evidence.render.log import for_terminal
-from git_evidence.render.terminal import say, warning
+from git_evidence.git.read_only_repository import open_repository
+from git_evidence.store.lookup import artifact_of, find_record
+from git_evidence.system.log_text import for_terminal
+from git_evidence.system.terminal import say, warning
 
 
 @click.command(short_help="Print a receipt's log or output.")

@@ -3,12 +3,13 @@ import sys
 import click
 
 from git_evidence.cli.options import json_option
+from git_evidence.doctor import doctor_text as render
+from git_evidence.doctor import recovery
+from git_evidence.doctor.examination import examine
+from git_evidence.explain import documents
 from git_evidence.git.repository import Repository
 from git_evidence.model.phrases import count
-from git_evidence.operations.doctor import examine, recovery
-from git_evidence.render import doctor as render
-from git_evidence.render import documents
-from git_evidence.render.terminal import say
+from git_evidence.system.terminal import say
 
 
 @click.command(short_help="Find what turns the gate off or loses evidence.")

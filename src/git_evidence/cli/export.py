@@ -5,17 +5,17 @@ from typing import Any
 
 import click
 
+from git_evidence.bundles import bundle_text as render
+from git_evidence.bundles import exporting as operation
+from git_evidence.bundles import receipt_json as portable
+from git_evidence.bundles.inspection import inspect_receipt
+from git_evidence.bundles.layout import as_json as encoded
+from git_evidence.bundles.packing import gather
 from git_evidence.cli.options import complete_revision, json_option
-from git_evidence.formats import portable
-from git_evidence.formats.bundle import as_json as encoded
-from git_evidence.git.read_only import open_repository
-from git_evidence.operations import export as operation
-from git_evidence.operations.bundling import gather
-from git_evidence.operations.inspection import inspect_receipt
-from git_evidence.render import bundle as render
-from git_evidence.render import documents
-from git_evidence.render.receipt import gist
-from git_evidence.render.terminal import say, warning
+from git_evidence.explain import documents
+from git_evidence.explain.record_text import gist
+from git_evidence.git.read_only_repository import open_repository
+from git_evidence.system.terminal import say, warning
 
 STATEMENT = "statement.intoto.json"
 

@@ -4,11 +4,11 @@ import click
 
 from git_evidence.cli.install import say_report
 from git_evidence.git.repository import Repository
+from git_evidence.install import installer as setup
+from git_evidence.install.first_policy import write_policy
 from git_evidence.model.phrases import as_typed
 from git_evidence.model.policy import POLICY_FILE
-from git_evidence.operations.init import write_policy
-from git_evidence.operations.install import setup
-from git_evidence.render.terminal import hint, say
+from git_evidence.system.terminal import hint, say
 
 
 @click.command(short_help="Write a policy for this project, and install the hook.")

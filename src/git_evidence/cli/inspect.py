@@ -4,15 +4,15 @@ from shlex import quote
 
 import click
 
+from git_evidence.bundles import bundle_text as render
+from git_evidence.bundles.bundle_checks import inspect_path
+from git_evidence.bundles.importing import import_bundle, import_receipt
 from git_evidence.cli.options import json_option
+from git_evidence.explain import documents
 from git_evidence.git.repository import Repository
 from git_evidence.model.errors import EvidenceError
-from git_evidence.model.provenance import incomparable
-from git_evidence.operations.importing import import_bundle, import_receipt
-from git_evidence.operations.inspect_bundle import inspect_path
-from git_evidence.render import bundle as render
-from git_evidence.render import documents
-from git_evidence.render.terminal import say
+from git_evidence.run.provenance import incomparable
+from git_evidence.system.terminal import say
 
 EXIT_CODES = {"rejected": 1, "incomplete": 2, "ok": 0}  # the first that applies
 

@@ -3,9 +3,10 @@ import sys
 import click
 
 from git_evidence.git.repository import Repository
-from git_evidence.operations.install import server, setup
-from git_evidence.operations.install.wiring import Report
-from git_evidence.render.terminal import say, warning
+from git_evidence.install import installer as setup
+from git_evidence.install import server_hook as server
+from git_evidence.install.detection import Report
+from git_evidence.system.terminal import say, warning
 
 
 @click.command(short_help="Install the pre-push hook, or a server's hook.")

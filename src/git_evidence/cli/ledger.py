@@ -12,17 +12,17 @@ from git_evidence.cli.options import (
     provenance_fields,
 )
 from git_evidence.cli.recording import recording
+from git_evidence.explain import documents
+from git_evidence.gate.worktree import target_now
 from git_evidence.git.objects import entry_at
-from git_evidence.git.read_only import open_repository
-from git_evidence.model.attribution import infer_claims
+from git_evidence.git.read_only_repository import open_repository
+from git_evidence.ledger import ledger_text as render
+from git_evidence.ledger import replies as operation
+from git_evidence.ledger.attribution import infer_claims
+from git_evidence.ledger.model_input import in_worktree, read_given
 from git_evidence.model.errors import EvidenceError
-from git_evidence.operations import ledger as operation
-from git_evidence.operations.given import in_worktree, read_given
-from git_evidence.operations.job import target_at
-from git_evidence.operations.worktree import target_now
-from git_evidence.render import documents
-from git_evidence.render import ledger as render
-from git_evidence.render.terminal import hint, say, warning
+from git_evidence.run.job import target_at
+from git_evidence.system.terminal import hint, say, warning
 
 
 @click.command(short_help="Store a model's reply and its claims on the current tree.")

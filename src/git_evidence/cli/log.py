@@ -10,11 +10,11 @@ from git_evidence.cli.options import (
     json_option,
 )
 from git_evidence.cli.pager import page
-from git_evidence.git.read_only import open_repository
-from git_evidence.operations.gate import Verdict
-from git_evidence.operations.history import history
-from git_evidence.render import history as render
-from git_evidence.render.terminal import is_coloured, say
+from git_evidence.gate.decision import Verdict
+from git_evidence.git.read_only_repository import open_repository
+from git_evidence.history import log_text as render
+from git_evidence.history.verdicts import history
+from git_evidence.system.terminal import is_coloured, say
 
 
 class WithCount(click.Command):
@@ -55,12 +55,12 @@ def log(
         judged = history(repo, revisions or ["HEAD"], checks)
         judged = islice((one for one in judged if one.has_failed or not failed), max_count)
         if flaky:
-            from git_evidence.operations.flaky import flaky_tests
+            from git_evidence.history.flaky_search import flaky_tests
 
             verdicts = (outcome for _, outcome in judged if isinstance(outcome, Verdict))
             tests = flaky_tests(repo, verdicts, checks)
         if as_json:
-            from git_evidence.render.documents import emit
+            from git_evidence.explain.documents import emit
 
             emit(render.flaky_document(tests) if flaky else render.document(judged))
         elif not flaky:

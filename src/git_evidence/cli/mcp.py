@@ -10,7 +10,7 @@ def mcp() -> None:
     It can run the policy's checks by name. It cannot run a free command, approve or waive.
     """
     try:
-        from git_evidence.agents.mcp import server
+        from git_evidence.agents.mcp_server import server
     except ImportError as error:
         raise EvidenceError(
             f"this needs the extra [mcp]: {error}",

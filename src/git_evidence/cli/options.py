@@ -12,7 +12,7 @@ import click
 from git_evidence.git.repository import Repository
 from git_evidence.model.errors import EvidenceError
 from git_evidence.model.policy_file import MAX_TIMEOUT
-from git_evidence.model.record import HOST_CLASSES, MODEL_CHANNELS
+from git_evidence.model.records import HOST_CLASSES, MODEL_CHANNELS
 
 Decorator = Callable[[Callable[..., Any]], Callable[..., Any]]
 
@@ -71,7 +71,7 @@ def model_options(command: Callable[..., Any]) -> Callable[..., Any]:
 def provenance_fields(options: dict[str, Any]) -> dict[str, Any]:
     if all(value is None for value in options.values()):
         return {}
-    from git_evidence.operations.provenance import provenance_of
+    from git_evidence.run.provenance_options import provenance_of
 
     return {"provenance": provenance_of(options)}
 
@@ -99,7 +99,7 @@ def agrees(question: str, otherwise: str, fix: str) -> bool:
 
 
 def complete_check(ctx: click.Context, param: click.Parameter, typed: str) -> list[str]:
-    from git_evidence.operations.worktree import policy_on_disk
+    from git_evidence.gate.worktree import policy_on_disk
 
     with suppress(EvidenceError), Repository() as repo:
         policy = policy_on_disk(repo)

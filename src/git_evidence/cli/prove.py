@@ -10,14 +10,14 @@ from git_evidence.cli.options import (
     timeout_option,
 )
 from git_evidence.cli.recording import recording
-from git_evidence.operations import prove as operation
-from git_evidence.operations.experiment import Experiments
-from git_evidence.operations.worktree import target_now
-from git_evidence.render import documents
-from git_evidence.render import proof as render
-from git_evidence.render.live import Live
-from git_evidence.render.terminal import say
-from git_evidence.runner.signals import stop_signal
+from git_evidence.explain import documents
+from git_evidence.gate.worktree import target_now
+from git_evidence.patches import proof_text as render
+from git_evidence.patches import proving as operation
+from git_evidence.patches.experiment import Experiments
+from git_evidence.run.live_output import Live
+from git_evidence.system.signals import stop_signal
+from git_evidence.system.terminal import say
 
 
 @click.command(short_help="Show that the changed tests fail without the change.")

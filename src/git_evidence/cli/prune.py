@@ -4,12 +4,12 @@ import time
 import click
 
 from git_evidence.cli.options import json_option
+from git_evidence.explain import documents
 from git_evidence.git.repository import Repository
-from git_evidence.model.age import cutoff_of
-from git_evidence.operations import prune as operation
-from git_evidence.render import documents
-from git_evidence.render import prune as render
-from git_evidence.render.terminal import say
+from git_evidence.prune import prune_text as render
+from git_evidence.prune import pruner as operation
+from git_evidence.prune.age import cutoff_of
+from git_evidence.system.terminal import say
 
 
 def _cutoff(ctx: click.Context, param: click.Parameter, typed: str) -> float:

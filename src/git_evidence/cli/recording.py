@@ -4,9 +4,9 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 
 from git_evidence.git.outbox import OUTBOX
-from git_evidence.git.read_only import WithOutbox, open_repository
+from git_evidence.git.read_only_repository import WithOutbox, open_repository
 from git_evidence.git.repository import Repository
-from git_evidence.render.terminal import say
+from git_evidence.system.terminal import say
 
 
 @contextmanager

@@ -10,16 +10,16 @@ from git_evidence.cli.options import (
     timeout_option,
 )
 from git_evidence.cli.recording import recording
-from git_evidence.model.comparison import agree, compare
-from git_evidence.operations.cat import find_receipt
-from git_evidence.operations.copies import run_in_copies
-from git_evidence.operations.replay import plan_replay
-from git_evidence.operations.settings import circumstances_of
-from git_evidence.render import documents
-from git_evidence.render import replay as render
-from git_evidence.render.live import Live
-from git_evidence.render.terminal import say
-from git_evidence.runner.signals import stop_signal
+from git_evidence.explain import documents
+from git_evidence.git.settings import circumstances_of
+from git_evidence.run import replay_text as render
+from git_evidence.run.comparison import agree, compare
+from git_evidence.run.copies import run_in_copies
+from git_evidence.run.live_output import Live
+from git_evidence.run.replaying import plan_replay
+from git_evidence.store.lookup import find_receipt
+from git_evidence.system.signals import stop_signal
+from git_evidence.system.terminal import say
 
 
 @click.command(short_help="Run a receipt again in a clean copy, and compare.")

@@ -4,10 +4,10 @@ import click
 
 from git_evidence.cli.options import complete_revision, json_option
 from git_evidence.git.excludes import command_to_ignore, rule_for
-from git_evidence.git.read_only import open_repository
-from git_evidence.operations.report import MOST_COMMITS, USUAL_COMMITS, gather
-from git_evidence.operations.whole_file import write_whole
-from git_evidence.render.terminal import hint, say
+from git_evidence.git.read_only_repository import open_repository
+from git_evidence.history.report.gathering import MOST_COMMITS, USUAL_COMMITS, gather
+from git_evidence.system.files import write_whole
+from git_evidence.system.terminal import hint, say
 
 
 @click.command(short_help="Write a history's evidence as a web page or as Markdown.")
@@ -46,11 +46,11 @@ def report(
     if as_json and form:
         raise click.UsageError("--json is a format of its own, so it does not go with --format")
     if as_json:
-        from git_evidence.render.report.document import render
+        from git_evidence.history.report.document import render
     elif form == "html" or (not form and path.lower().endswith((".html", ".htm"))):
-        from git_evidence.render.report.page import render
+        from git_evidence.history.report.page import render
     else:
-        from git_evidence.render.report.comment import render
+        from git_evidence.history.report.comment import render
     with open_repository() as repo:
         data = render(gather(repo, revision, max_count)).encode()
         if path == "-":

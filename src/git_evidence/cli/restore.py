@@ -3,11 +3,11 @@ import sys
 import click
 
 from git_evidence.cli.options import json_option
-from git_evidence.git.read_only import open_repository
-from git_evidence.operations import restore as operation
-from git_evidence.operations.cat import find_receipt
-from git_evidence.render import documents
-from git_evidence.render.terminal import Marked, hint, say
+from git_evidence.explain import documents
+from git_evidence.git.read_only_repository import open_repository
+from git_evidence.run import restoring as operation
+from git_evidence.store.lookup import find_receipt
+from git_evidence.system.terminal import Marked, hint, say
 
 
 @click.command(short_help="Write a receipt's stored outputs back.")

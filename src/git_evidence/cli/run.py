@@ -18,17 +18,17 @@ from git_evidence.cli.options import (
 )
 from git_evidence.cli.recording import recording
 from git_evidence.git.repository import Repository
+from git_evidence.git.settings import circumstances_of, unknown_settings
+from git_evidence.install.detection import is_displaced
 from git_evidence.model.errors import EvidenceError
 from git_evidence.model.policy import POLICY_FILE
-from git_evidence.operations.audience import Outcome
-from git_evidence.operations.install.wiring import is_displaced
-from git_evidence.operations.job import Circumstances
-from git_evidence.operations.plan import Request, ad_hoc_check
-from git_evidence.operations.settings import circumstances_of, unknown_settings
-from git_evidence.render import run as render
-from git_evidence.render.live import Live
-from git_evidence.render.terminal import cause_of, hint, say, warning
-from git_evidence.runner.signals import stop_signal
+from git_evidence.run import run_text as render
+from git_evidence.run.job import Circumstances
+from git_evidence.run.live_output import Live
+from git_evidence.run.planning import Request, ad_hoc_check
+from git_evidence.run.reporter import Outcome
+from git_evidence.system.signals import stop_signal
+from git_evidence.system.terminal import cause_of, hint, say, warning
 
 MAX_JOBS = 256
 
@@ -96,12 +96,12 @@ def run(
         resumes = not (request.force or host)
         say(render.closing_lines(outcome) if span is None else render.range_lines(outcome, resumes))
         if span is None and any(step.job.check.ratchet for step in outcome.steps):
-            from git_evidence.operations.look import judge_target
+            from git_evidence.explain.status import judge_target
 
             say(render.ratchet_lines(judge_target(repo, outcome.steps[-1].job.target)))
         _warn_if_ungated(repo)
     if as_json:
-        from git_evidence.render import documents
+        from git_evidence.explain import documents
 
         documents.emit(documents.run(outcome))
     return _exit_code(outcome, passes_it_on=bool(command) and span is None)
@@ -129,12 +129,12 @@ def _run(
     span: str | None,
 ) -> Outcome:
     if rev is None and span is None:
-        from git_evidence.operations.run import WorktreeRuns
+        from git_evidence.run.worktree_runs import WorktreeRuns
 
         with WorktreeRuns(repo, request, circumstances, live) as in_the_worktree:
             return in_the_worktree.run()
-    from git_evidence.operations.commits import CommitRuns
-    from git_evidence.operations.revisions import commits_of, ends_of
+    from git_evidence.git.revisions import commits_of, ends_of
+    from git_evidence.run.commit_runs import CommitRuns
 
     runs = CommitRuns(repo, request, circumstances, live)
     if rev is None:

@@ -4,15 +4,15 @@ from collections.abc import Sequence
 import click
 
 from git_evidence.cli.options import json_option, revision_argument
+from git_evidence.explain import documents
+from git_evidence.explain import record_text as words
+from git_evidence.explain.trust_text import not_signed
 from git_evidence.git.repository import Repository
+from git_evidence.git.settings import signs
 from git_evidence.model.phrases import count
-from git_evidence.model.record import Record
-from git_evidence.operations.settings import signs
-from git_evidence.operations.sign import sign_commit, sign_new
-from git_evidence.render import documents
-from git_evidence.render import receipt as words
-from git_evidence.render.terminal import say
-from git_evidence.render.trust import not_signed
+from git_evidence.model.records import Record
+from git_evidence.system.terminal import say
+from git_evidence.team.signing import sign_commit, sign_new
 
 
 @click.command(short_help="Sign your own records for a commit.")

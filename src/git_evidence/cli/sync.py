@@ -3,11 +3,11 @@ import sys
 import click
 
 from git_evidence.cli.options import complete_remote, complete_revision, json_option
-from git_evidence.git.limit import SETTING
 from git_evidence.git.repository import Repository
+from git_evidence.git.size_limit import SETTING
 from git_evidence.model.phrases import count
-from git_evidence.operations import sync as operation
-from git_evidence.render.terminal import hint, say, warning
+from git_evidence.system.terminal import hint, say, warning
+from git_evidence.team import syncing as operation
 
 
 @click.command(short_help="Exchange evidence with a remote.")
@@ -49,7 +49,7 @@ def sync(
         say(warning(f"not published: {cause}") for cause in done.left_out)
         say([hint(f"if all who read it have the memory, raise {SETTING} here and there")])
     if as_json:
-        from git_evidence.render import documents
+        from git_evidence.explain import documents
 
         documents.emit({key: value for key, value in done._asdict().items() if value != []})
         return

@@ -5,6 +5,7 @@ from pathlib import Path
 
 import click
 
+from git_evidence.bundles import layout as bundle
 from git_evidence.cli.options import (
     GIVEN,
     WithCommand,
@@ -14,22 +15,21 @@ from git_evidence.cli.options import (
     timeout_option,
 )
 from git_evidence.cli.recording import recording
-from git_evidence.formats import bundle
-from git_evidence.formats.frozen import document_of
+from git_evidence.explain import documents
+from git_evidence.gate.worktree import target_now
+from git_evidence.ledger.model_input import in_worktree, read_given
 from git_evidence.model.errors import EvidenceError
-from git_evidence.operations import freeze as freezing
-from git_evidence.operations.experiment import Experiments
-from git_evidence.operations.given import in_worktree, read_given
-from git_evidence.operations.plan import ad_hoc_check
-from git_evidence.operations.trial import Trial, frozen_now
-from git_evidence.operations.worktree import target_now
-from git_evidence.render import documents
-from git_evidence.render import trial as render
-from git_evidence.render.live import Live
-from git_evidence.render.replay import check_lines
-from git_evidence.render.terminal import say
-from git_evidence.runner.signals import stop_signal
+from git_evidence.patches import freezing
+from git_evidence.patches import trial_text as render
+from git_evidence.patches.experiment import Experiments
+from git_evidence.patches.frozen_set import document_of
+from git_evidence.patches.trials import Trial, frozen_now
+from git_evidence.run.live_output import Live
+from git_evidence.run.planning import ad_hoc_check
+from git_evidence.run.replay_text import check_lines
 from git_evidence.runner.ssh import check_alias
+from git_evidence.system.signals import stop_signal
+from git_evidence.system.terminal import say
 
 
 @click.command(

@@ -9,11 +9,11 @@ from git_evidence.cli.options import (
     json_option,
     revision_argument,
 )
-from git_evidence.git.read_only import open_repository
-from git_evidence.operations import verify as operation
-from git_evidence.render import documents, markdown
-from git_evidence.render import verdict as render
-from git_evidence.render.terminal import say, warning
+from git_evidence.explain import documents, markdown
+from git_evidence.explain import verdict_text as render
+from git_evidence.git.read_only_repository import open_repository
+from git_evidence.system.terminal import say, warning
+from git_evidence.team import verifying as operation
 
 
 @click.command(short_help="Give the verdict on a commit or a range as an exit code.")

@@ -4,14 +4,14 @@ import click
 
 from git_evidence.cli.options import complete_check, complete_revision, json_option
 from git_evidence.cli.sign import sign_if_asked
+from git_evidence.explain import documents
+from git_evidence.explain.status import judge_here
+from git_evidence.explain.trust_text import does_not_count
 from git_evidence.git.history import is_pushed
 from git_evidence.git.remote import remote_names
 from git_evidence.git.repository import Repository
-from git_evidence.operations import waive as operation
-from git_evidence.operations.look import judge_here
-from git_evidence.render import documents
-from git_evidence.render.terminal import Marked, hint, say
-from git_evidence.render.trust import does_not_count
+from git_evidence.system.terminal import Marked, hint, say
+from git_evidence.team import waiving as operation
 
 
 @click.command(short_help="Admit a commit without a pass, on the record.")

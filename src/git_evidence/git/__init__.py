@@ -1,1 +1,1 @@
-"""The only package that starts git or imports pygit2."""
+"""The only package that composes a git command or imports pygit2."""

@@ -3,12 +3,12 @@
 import os
 from contextlib import ExitStack, suppress
 
-from git_evidence.git.child import Child
 from git_evidence.git.command import GitError
-from git_evidence.git.limit import Admit
 from git_evidence.git.objects import Object
 from git_evidence.git.repository import Repository
+from git_evidence.git.size_limit import Admit
 from git_evidence.model.errors import EvidenceError
+from git_evidence.system.child import Child
 
 
 class BatchObjects(ExitStack):

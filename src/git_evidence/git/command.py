@@ -4,8 +4,8 @@ import os
 from collections.abc import Mapping
 from typing import BinaryIO, NamedTuple
 
-from git_evidence.git.child import Child
 from git_evidence.model.errors import EvidenceError, is_disk_full
+from git_evidence.system.child import Child
 
 
 class GitError(EvidenceError):

@@ -8,9 +8,9 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
-from git_evidence.git.limit import Admit
 from git_evidence.git.objects import Object, Objects, object_format, object_id
 from git_evidence.git.repository import Repository
+from git_evidence.git.size_limit import Admit
 
 TYPES = {"commit": 1, "tree": 2, "blob": 3}
 MARK = "git-evidence draft"

@@ -4,8 +4,8 @@ import os
 from collections.abc import Iterable
 from shlex import join, quote
 
+from git_evidence.git.leftovers import literally
 from git_evidence.git.repository import Repository
-from git_evidence.model.leftovers import literally
 
 
 def exclude_file(repo: Repository) -> str:

@@ -3,10 +3,10 @@
 import pygit2
 from pygit2.enums import ObjectType
 
-from git_evidence.git.limit import AS_USUAL, Admit
 from git_evidence.git.objects import Object
+from git_evidence.git.size_limit import AS_USUAL, Admit
 from git_evidence.model.errors import EvidenceError
-from git_evidence.model.record import is_object_id
+from git_evidence.model.records import is_object_id
 
 
 class LibgitObjects:

@@ -8,7 +8,7 @@ from collections.abc import Iterable, Iterator
 from contextlib import suppress
 
 from git_evidence.git.repository import Repository
-from git_evidence.model.push import Update
+from git_evidence.model.refs import Update
 
 
 def is_mirror_push(repo: Repository, remote: str, updates: Iterable[Update]) -> bool:

@@ -6,9 +6,9 @@ from collections.abc import Callable
 from functools import cache, partial
 from typing import NamedTuple, Protocol
 
-from git_evidence.git.limit import Admit
+from git_evidence.git.size_limit import Admit
 from git_evidence.model.errors import EvidenceError
-from git_evidence.model.record import is_object_id
+from git_evidence.model.records import is_object_id
 
 TREE = b"40000"
 FILE = b"100644"

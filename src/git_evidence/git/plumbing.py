@@ -6,11 +6,11 @@ from collections.abc import Iterable, Iterator
 from itertools import islice
 from typing import TypeVar
 
-from git_evidence.git.child import HUP, INT, QUIT, TERM, Child
 from git_evidence.git.command import Git, GitError
-from git_evidence.git.limit import AS_USUAL, Admit
 from git_evidence.git.objects import Object
+from git_evidence.git.size_limit import AS_USUAL, Admit
 from git_evidence.model.errors import EvidenceError
+from git_evidence.system.child import HUP, INT, QUIT, TERM, Child
 
 # Ctrl-C goes to the whole process group, and we may live on to record an interrupted run.
 KILLED_WITH_US = (-INT, -TERM, -HUP, -QUIT)

@@ -8,7 +8,7 @@ from git_evidence.git.history import rev_list
 from git_evidence.git.objects import SUBMODULE, read_commit, read_tree
 from git_evidence.git.parked import git_dirs
 from git_evidence.git.repository import Repository
-from git_evidence.model.push import NOTES_REF, OWN_REFS
+from git_evidence.model.refs import NOTES_REF, OWN_REFS
 
 NOT_OURS = (f"--exclude={NOTES_REF}", f"--exclude={OWN_REFS}*", "--all")
 

@@ -6,7 +6,7 @@ from typing import NamedTuple
 from git_evidence.git.command import GitError
 from git_evidence.git.objects import read_commit
 from git_evidence.git.repository import Repository
-from git_evidence.model.push import USUAL_DEFAULTS
+from git_evidence.model.refs import USUAL_DEFAULTS
 
 ASK_TIMEOUT = 20  # seconds
 

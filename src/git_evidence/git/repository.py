@@ -8,14 +8,14 @@ from functools import cached_property, lru_cache
 from itertools import pairwise
 from typing import NamedTuple, Self
 
-from git_evidence.git.child import Child
 from git_evidence.git.command import Git, GitError, answer_of, finish, split_z, text_of
-from git_evidence.git.limit import limited
 from git_evidence.git.objects import SUBMODULE, Commit, Object, Objects, read_commit
 from git_evidence.git.plumbing import READER, PlumbingObjects
+from git_evidence.git.size_limit import limited
 from git_evidence.model.errors import Collected, EvidenceError
-from git_evidence.model.push import SNAPSHOTS_REF
-from git_evidence.model.record import is_object_id
+from git_evidence.model.records import is_object_id
+from git_evidence.model.refs import SNAPSHOTS_REF
+from git_evidence.system.child import Child
 
 GITLINK = SUBMODULE.decode()  # the mode of a submodule's entry
 TRUE, FALSE = ("true", "yes", "on", "1"), ("false", "no", "off", "0", "")

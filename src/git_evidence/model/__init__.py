@@ -1,1 +1,1 @@
-"""Records, the policy and the verdict: pure functions on the standard library."""
+"""Records, the policy, trust and the verdict, as pure functions."""

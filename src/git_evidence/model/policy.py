@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 from git_evidence.model.digest import sha256_of
 from git_evidence.model.errors import EvidenceError, nearest
-from git_evidence.model.record import Record
+from git_evidence.model.records import Record
 
 if TYPE_CHECKING:
     from git_evidence.model.pathspec import Pathspec

@@ -6,7 +6,7 @@ from itertools import combinations, islice
 from typing import Any, NamedTuple
 
 from git_evidence.model.policy import Check, Gate, Policy, digest_of
-from git_evidence.model.record import Record
+from git_evidence.model.records import Record
 from git_evidence.model.signers import in_short
 
 STEPS_TRIED = 256

@@ -8,7 +8,7 @@ from typing import Any
 from git_evidence.model.errors import EvidenceError, nearest
 from git_evidence.model.paths import is_text
 from git_evidence.model.policy import POLICY_FILE, SPEC_KEYS, Check, Gate, Policy, product_problem
-from git_evidence.model.record import HOST_CLASSES, Record
+from git_evidence.model.records import HOST_CLASSES, Record
 
 MAX_BYTES = 1 << 20
 MAX_TIMEOUT = 365 * 24 * 3600

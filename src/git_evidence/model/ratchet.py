@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from git_evidence.model.record import Record
+from git_evidence.model.records import Record
 from git_evidence.model.verdict import PASSING, CheckVerdict, Fewer
 
 

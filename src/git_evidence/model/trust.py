@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from git_evidence.model.phrases import some
 from git_evidence.model.policy import Gate
-from git_evidence.model.record import Record
+from git_evidence.model.records import Record
 
 UNSIGNED = "not signed, or altered since it was"
 

@@ -4,7 +4,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from typing import NamedTuple
 
 from git_evidence.model.policy import Check, Policy
-from git_evidence.model.record import Record
+from git_evidence.model.records import Record
 from git_evidence.model.trust import ANYONE, Seals, Trust, unsigned
 from git_evidence.model.witnesses import shortfall
 

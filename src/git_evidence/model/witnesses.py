@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from git_evidence.model.policy import Check
-from git_evidence.model.record import Record
+from git_evidence.model.records import Record
 from git_evidence.model.trust import Trust
 
 

@@ -1,1 +1,1 @@
-"""Processes, their output and their environment."""
+"""What surrounds a check's command: its shell, environment, output, reports and secrets."""

@@ -5,7 +5,7 @@ import os
 import threading
 from typing import NamedTuple
 
-from git_evidence.formats.junit import PROPERTY, looks_like_report
+from git_evidence.runner.junit import PROPERTY, looks_like_report
 from git_evidence.runner.redact import Redactor
 
 

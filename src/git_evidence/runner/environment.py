@@ -7,8 +7,8 @@ from collections.abc import Callable, Mapping
 from typing import Any, NamedTuple
 
 from git_evidence.model.policy import Check
+from git_evidence.runner.anonymize import host_id
 from git_evidence.runner.capture import hash_file
-from git_evidence.runner.identity import host_id
 
 VARIABLES = (
     *("CI", "GITHUB_REPOSITORY", "GITHUB_RUN_ID", "CI_JOB_ID", "CI_PROJECT_PATH"),

@@ -16,8 +16,8 @@ from typing import BinaryIO
 
 from git_evidence.model.errors import EvidenceError
 from git_evidence.model.outcome import Ending
-from git_evidence.runner.process import PIPE_SIZE, Echo, Sink
-from git_evidence.runner.signals import (
+from git_evidence.system.process import PIPE_SIZE, Echo, Sink
+from git_evidence.system.signals import (
     KILLED_FROM_OUTSIDE,
     ending_of,
     interrupted,

@@ -1,1 +1,1 @@
-"""Where records and artifacts are kept."""
+"""Reads and writes records and artifacts in git notes and refs."""

@@ -4,11 +4,11 @@ import hashlib
 from contextlib import ExitStack
 
 from git_evidence.git.batch import BatchObjects
-from git_evidence.git.limit import TooLarge
 from git_evidence.git.objects import FILE, Objects, require
 from git_evidence.git.repository import Repository
+from git_evidence.git.size_limit import TooLarge
 from git_evidence.model.errors import EvidenceError
-from git_evidence.model.push import ARTIFACTS_REF
+from git_evidence.model.refs import ARTIFACTS_REF
 from git_evidence.store.fanout import Changes, Fanout, commit_changes
 
 FEW = 8  # up to this many, writing through git is quicker than importing pygit2

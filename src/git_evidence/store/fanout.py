@@ -17,7 +17,7 @@ from git_evidence.git.objects import (
 from git_evidence.git.refs import advance
 from git_evidence.git.repository import Repository
 from git_evidence.model.errors import EvidenceError
-from git_evidence.model.record import is_object_id
+from git_evidence.model.records import is_object_id
 
 DEPTH = 2  # what we write: ab/cd/ef01…; plain git writes other depths, and all are read
 LONGEST_KEY = 64

@@ -13,7 +13,7 @@ from typing import BinaryIO
 
 from git_evidence.git.repository import Repository
 from git_evidence.model.errors import EvidenceError
-from git_evidence.model.record import Record, parse_record
+from git_evidence.model.records import Record, parse_record
 from git_evidence.store.notes import file_record
 from git_evidence.store.recent import remember
 

@@ -3,11 +3,11 @@
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import suppress
 
-from git_evidence.git.limit import TooLarge
 from git_evidence.git.objects import FILE, Objects, require
 from git_evidence.git.repository import Repository
-from git_evidence.model.push import NOTES_REF
-from git_evidence.model.record import Note, Record, is_object_id, parse_note, split_lines
+from git_evidence.git.size_limit import TooLarge
+from git_evidence.model.records import Note, Record, is_object_id, parse_note, split_lines
+from git_evidence.model.refs import NOTES_REF
 from git_evidence.store.fanout import Changes, Fanout, commit_changes
 
 MESSAGE = "Add evidence"

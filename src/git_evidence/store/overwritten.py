@@ -7,11 +7,11 @@ takes out with `git notes`, such as a secret.
 from collections.abc import Iterator
 from itertools import pairwise
 
-from git_evidence.git.limit import TooLarge
 from git_evidence.git.objects import Objects
 from git_evidence.git.repository import Repository
-from git_evidence.model.push import NOTES_REF
-from git_evidence.model.record import parse_record, split_lines
+from git_evidence.git.size_limit import TooLarge
+from git_evidence.model.records import parse_record, split_lines
+from git_evidence.model.refs import NOTES_REF
 from git_evidence.store.fanout import Fanout
 from git_evidence.store.notes import lines_on
 

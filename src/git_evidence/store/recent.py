@@ -9,7 +9,7 @@ from collections.abc import Iterable, Iterator, Set
 
 from git_evidence.git.refs import beside_others
 from git_evidence.git.repository import Repository
-from git_evidence.model.record import Record
+from git_evidence.model.records import Record
 from git_evidence.store.notes import Notes, Readable
 
 WINDOW = 1 << 16  # bytes read from the end

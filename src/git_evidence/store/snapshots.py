@@ -3,7 +3,7 @@
 from git_evidence.git.objects import TREE, Object, Objects, read_tree
 from git_evidence.git.refs import advance, remove_log
 from git_evidence.git.repository import Repository
-from git_evidence.model.push import SNAPSHOTS_REF
+from git_evidence.model.refs import SNAPSHOTS_REF
 from git_evidence.store.fanout import DEPTH, Fanout
 
 

@@ -4,7 +4,6 @@ import time
 from collections.abc import Callable
 from functools import cache
 
-from git_evidence.git.limit import TooLarge
 from git_evidence.git.objects import (
     TREE,
     Entries,
@@ -18,6 +17,7 @@ from git_evidence.git.objects import (
 )
 from git_evidence.git.refs import advance
 from git_evidence.git.repository import Repository
+from git_evidence.git.size_limit import TooLarge
 from git_evidence.store.fanout import LONGEST_KEY, Fanout, subtree
 
 PUBLISHED = "Publish evidence"  # the title of a commit that is made to be pushed

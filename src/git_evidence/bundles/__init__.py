@@ -1,0 +1,1 @@
+"""`export`, `inspect` and `import`: a run as files that outlive its machine."""

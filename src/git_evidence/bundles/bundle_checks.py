@@ -1,0 +1,232 @@
+"""Checks a bundle, ours or one that someone's own script made."""
+
+import os
+import re
+import stat
+from pathlib import Path, PurePosixPath
+
+from git_evidence.bundles import layout as bundle
+from git_evidence.bundles import receipt_json as portable
+from git_evidence.bundles.inspection import Inspection, inspect_receipt
+from git_evidence.git.command import GitError
+from git_evidence.git.objects import named_commit, tree_of
+from git_evidence.git.patch import apply_patch
+from git_evidence.git.repository import Repository
+from git_evidence.model.paths import escapes
+from git_evidence.model.phrases import some
+from git_evidence.model.records import Record, parse_record, split_lines
+from git_evidence.patches.drift import compare_with_disk
+from git_evidence.runner.capture import hash_file
+from git_evidence.runner.junit import ReportError, read_report
+
+MAX_FILES = 20_000
+MAX_FILE = 1 << 30  # bytes; git applies no patch that is larger
+MAX_BYTES = 4 << 30
+#: What a file manager leaves, and what is never read.
+LITTER = re.compile(r"(?:^|/)(?:\.DS_Store|\._[^/]*|Thumbs\.db|desktop\.ini|\.gitignore)\Z")
+MARKS = (bundle.PROVENANCE, bundle.SUMS, bundle.ENV, bundle.PATCH, bundle.RECORDS)
+
+
+def inspect_path(repo: Repository | None, given: str) -> Inspection:
+    """With a repository that has the bundle's commit, it recomputes the tree's id too."""
+    path = Path(given)
+    if not path.is_dir():
+        found = inspect_receipt(path)
+        if found.kind == "frozen":
+            compare_with_disk(repo.root if repo and repo.has_worktree else ".", found)
+        return found
+    found = Inspection(path, "bundle")
+    if not any(os.path.lexists(path / name) for name in MARKS):
+        if (path / portable.FILE).exists():
+            return inspect_receipt(path / portable.FILE)
+        found.missing.append(f"{bundle.PROVENANCE}, with git_sha_line and patch_sha256")
+        _check_junit(found, None)
+        return found
+    _hash_files(found)
+    if not found.problems:
+        _check_contents(found)
+    if repo and found.records and not (found.problems or found.lacks):
+        _check_tree(repo, found)
+    return found
+
+
+def rebuild(repo: Repository, found: Inspection, keep: bool) -> str | None:
+    """The tree that the patch gives, if the commit that it starts from is here."""
+    receipt, named = found.records[0], found.records[0].text("commit")
+    commit = named_commit(repo.objects, named)
+    if not (found.patch and receipt.tree and (commit or not named)):
+        return None
+    start = tree_of(commit, receipt.tree)
+    return apply_patch(repo, start, (found.path / found.patch).read_bytes(), keep)
+
+
+def _hash_files(found: Inspection) -> None:
+    """None of them, if the bundle is past a limit."""
+    sizes = {}
+    for count, file in enumerate(found.path.rglob("*")):
+        name, status = file.relative_to(found.path).as_posix(), file.lstat()
+        if count == MAX_FILES:
+            found.problems.append(f"it holds more than {MAX_FILES} files")
+            return
+        if stat.S_ISREG(status.st_mode):
+            sizes[name] = status.st_size
+        elif not stat.S_ISDIR(status.st_mode):
+            found.problems.append(f"{name} is a link or a special file, and may lead outside it")
+    if large := [name for name, size in sizes.items() if size > MAX_FILE]:
+        found.problems.append(f"{large[0]} is larger than {MAX_FILE >> 30} GiB")
+    elif sum(sizes.values()) > MAX_BYTES:
+        found.problems.append(f"its files take more than {MAX_BYTES >> 30} GiB")
+    else:
+        found.files = {name: hash_file(found.path / name) for name in sizes}
+
+
+def _check_contents(found: Inspection) -> None:
+    found.lacks = absent = _check_sums(found)
+    if bundle.PROVENANCE in found.files:
+        if (fields := found.read_json(found.path / bundle.PROVENANCE)) is None:
+            return
+        found.fields = fields
+    else:
+        found.missing.append(bundle.PROVENANCE)
+    _check_sha_line(found)
+    _check_patch(found)
+    _check_junit(found, _named_file(found, "junit_path", bundle.JUNIT))
+    if gone := [
+        name for name in absent if name not in (bundle.JUNIT, bundle.PATCH, bundle.PROVENANCE)
+    ]:
+        found.problems.append(f"{bundle.SUMS} lists files that are gone: {some(gone)}")
+    if bundle.RECORDS in found.files and not found.problems:
+        _read_records(found)
+    if found.records and not (found.problems or absent):
+        _check_against(found, found.records[0])
+
+
+def _check_sums(found: Inspection) -> list[str]:
+    """Gives the files that it lists and the bundle lacks."""
+    if bundle.SUMS not in found.files:
+        lacking = f"there is no {bundle.SUMS}, so a change to most files would not show"
+        (found.problems if bundle.RECORDS in found.files else found.remarks).append(lacking)
+        return []
+    sums, unreadable = bundle.parse_sums(bundle.text_of(found.read(found.path / bundle.SUMS)))
+    found.problems += [f"line {n} of {bundle.SUMS} is no hash and name" for n in unreadable[:5]]
+    if bundle.RECORDS not in found.files and sums:  # a script may have run in a folder above
+        start = min((name.rpartition("/")[0] for name, _ in sums), key=len)
+        if ".." not in start and sums[0][0] not in found.files:
+            sums = [(name.removeprefix(start and f"{start}/"), digest) for name, digest in sums]
+    absent = []
+    for name, digest in sums:
+        if escapes(name):
+            found.problems.append(f"{bundle.SUMS} names {name}, which leads outside the bundle")
+        elif name not in found.files:
+            absent += [] if name == bundle.IGNORE else [name]  # `cp *` leaves that behind
+        elif found.files[name] == digest:
+            found.verified.append(name)
+        elif name != bundle.SUMS:  # `sha256sum * > SHA256SUMS` may list its own empty self
+            found.problems.append(f"{name} does not match its hash in {bundle.SUMS}")
+    unlisted = found.files.keys() - {name for name, _ in sums} - {bundle.SUMS}
+    if strays := sorted(name for name in unlisted if not LITTER.search(name)):
+        found.problems.append(f"{bundle.SUMS} does not list {some(strays)}")
+    return absent
+
+
+def _text(found: Inspection, field: str) -> str:
+    value = found.fields.get(field)
+    return value.strip() if isinstance(value, str) else ""
+
+
+def _named_file(found: Inspection, field: str, usual: str) -> str | None:
+    """A script often records a path as it was on its own machine; then the name alone counts."""
+    path = PurePosixPath(_text(found, field).replace("\\", "/") or usual)
+    if ".." in path.parts:
+        found.problems.append(f"{field} leads outside the bundle: {path}")
+    return next((name for name in (str(path), path.name) if name in found.files), None)
+
+
+def _check_sha_line(found: Inspection) -> None:
+    line, sha = _text(found, "git_sha_line"), _text(found, "git_sha")
+    if not line:
+        found.missing.append("git_sha_line")
+        return
+    if sha and sha.lower() not in line.lower():
+        found.problems.append("git_sha and git_sha_line name different commits")
+    if bundle.ENV in found.files:
+        first = bundle.text_of(found.read(found.path / bundle.ENV)).strip().partition("\n")[0]
+        if first.lower().split() != line.lower().split():
+            found.problems.append(f"the first line of {bundle.ENV} is not git_sha_line")
+
+
+def _check_patch(found: Inspection) -> None:
+    digest = _text(found, "patch_sha256").lower()
+    found.patch = _named_file(found, "patch_path", bundle.PATCH)
+    found.missing += [] if digest else ["patch_sha256"]
+    if found.patch is None:
+        found.missing.append(f"the patch, {bundle.PATCH}")
+    elif digest and digest != found.files[found.patch]:
+        found.problems.append(f"{found.patch} does not match patch_sha256")
+    elif line := bundle.leads_outside((found.path / found.patch).read_bytes()):
+        found.problems.append(f"{found.patch} leads outside the tree: {os.fsdecode(line[:200])}")
+    elif digest:
+        found.verified.append("patch_sha256")
+
+
+def _check_junit(found: Inspection, name: str | None) -> None:
+    if name is None:
+        found.missing.append(f"a JUnit report, {bundle.JUNIT}")
+        return
+    try:
+        with open(found.path / name, "rb") as file:
+            found.tests = read_report(file)
+    except ReportError as error:
+        found.missing.append(f"a JUnit report: {name} {error}")
+
+
+def _read_records(found: Inspection) -> None:
+    for number, line in enumerate(split_lines(found.read(found.path / bundle.RECORDS)), 1):
+        if (record := parse_record(line)) is None:
+            found.problems.append(f"line {number} of {bundle.RECORDS} is not a record")
+            return
+        found.records.append(record)
+        # A command may be told to write anywhere, and then its receipt has an absolute path.
+        paths = (*record.outputs, *record.artifacts, record.text("spec", "dir") or ".")
+        if outside := [path for path in paths if escapes(path.lstrip("/"))]:
+            found.problems.append(f"a record's path leads outside the tree: {outside[0]}")
+    if not (found.records and found.records[0].kind == "run" and found.records[0].tree):
+        found.problems.append(f"{bundle.RECORDS} does not start with a receipt")
+
+
+def _check_against(found: Inspection, receipt: Record) -> None:
+    """SHA256SUMS can be written anew. A receipt, which may be signed, has hashes of its own."""
+    listed = (
+        bundle.LEFT_OUT in found.files and found.read_json(found.path / bundle.LEFT_OUT)
+    ) or {}
+    left_out = {key: names for key, names in listed.items() if isinstance(names, dict)}
+    found.remarks += bundle.left_out_lines(left_out)
+    found.is_exact = not left_out.get("tree")
+    for name, entry in receipt.artifacts.items():
+        if found.files.get(place := bundle.place_of(receipt, name)) == entry["sha256"]:
+            found.artifacts[name] = found.read(found.path / place)
+        elif place in found.files or name not in left_out.get("artifacts", ()):
+            found.problems.append(f"{place} is not what the receipt stored")
+    junit = bundle.junit_of(receipt, found.artifacts)
+    if found.files.get(bundle.JUNIT) not in (None, junit and bundle.sha256(junit)):
+        found.problems.append(f"{bundle.JUNIT} is not the report that the receipt stored")
+    expected = bundle.provenance(receipt, _text(found, "patch_sha256"), junit is not None)
+    if odd := [
+        key for key, value in expected.items() if found.fields.get(key) not in (value, None, "")
+    ]:
+        found.problems.append(f"{bundle.PROVENANCE} differs from the receipt in {some(odd)}")
+
+
+def _check_tree(repo: Repository, found: Inspection) -> None:
+    tested = found.records[0].tree
+    try:
+        tree = rebuild(repo, found, keep=False) if repo.can_hold(tested or "") else None
+    except GitError as error:
+        if repo.blames_gc(error):
+            raise
+        found.problems.append(f"{found.patch} does not apply: {error.message}")
+        return
+    if tree == tested:
+        found.verified.append("tree")
+    elif tree and found.is_exact:
+        found.problems.append(f"{found.patch} gives the tree {tree[:12]}, not the tested one")

@@ -1,0 +1,98 @@
+"""What `export`, `inspect` and `import` say."""
+
+from shlex import join
+from typing import Any
+
+from git_evidence.bundles import layout as bundle
+from git_evidence.bundles.importing import Imported
+from git_evidence.bundles.inspection import Inspection
+from git_evidence.bundles.packing import Gathered
+from git_evidence.explain import documents
+from git_evidence.explain import record_text as words
+from git_evidence.model.phrases import count
+from git_evidence.model.records import Record
+from git_evidence.system.terminal import Line, Marked, hint, warning
+
+SHOWN = 20
+
+
+def export_lines(receipt: Record, gathered: Gathered) -> list[Line]:
+    lines = list(map(warning, bundle.left_out_lines(gathered.left_out._asdict())))
+    if bundle.JUNIT not in gathered.files:
+        lines.append(warning("the run left no whole JUnit report, so the bundle is incomplete"))
+        if other := gathered.instead:
+            export = f"git evidence export {other.short_id}"
+            lines.append(hint(f"{words.label(other)} has one on this tree: {export}"))
+        elif not receipt.get("spec", "junit"):
+            lines.append(hint("declare one with `junit` in the policy, or with --junit"))
+    if commit := gathered.unpushed:
+        lines.append(
+            warning(f"the patch starts from {commit[:7]}, which no remote is known to have")
+        )
+        lines.append(hint("push that commit before this machine goes"))
+    return lines
+
+
+def inspection_lines(found: Inspection) -> list[Line]:
+    """The state and what it records. Its causes are `cause_lines`."""
+    facts = []
+    if found.records:
+        receipt = found.records[0]
+        cells = "   ".join(filter(None, words.columns(receipt)))
+        facts.append(f"{words.gist(receipt)}   {cells}")
+    elif found.tests:
+        facts.append(
+            f"{count(found.tests.tests, 'test')}, {count(found.tests.failures, 'failure')}"
+        )
+    elif found.kind == "receipt" and not found.problems:
+        command = words.shorten(join(found.fields["command"]), 80)
+        facts.append(f"{command}   exit {found.fields['exit_code']}   {found.fields['host_class']}")
+    if found.verified and not found.problems:
+        tree = ", and the patch gives the tested tree" if "tree" in found.verified else ""
+        facts.append(f"hashes recomputed: {len(found.verified)}{tree}")
+    details = (f"  {text}" for text in [*facts, *found.remarks][:SHOWN])
+    return [Marked(f"{found.path}: {found.kind} ", found.state), *details]
+
+
+def cause_lines(found: Inspection) -> list[Line]:
+    causes = [*found.problems, *found.unproven, *(f"it lacks {what}" for what in found.missing)]
+    return [Marked("", "error:", f" {found.path}: {cause}") for cause in causes[:SHOWN]]
+
+
+def comparison_lines(reasons: list[str]) -> list[Line]:
+    word = "not comparable" if reasons else "comparable"
+    return [Marked("", word, " as model evaluations"), *(f"  {reason}" for reason in reasons)]
+
+
+def inspection_document(found: Inspection) -> dict[str, Any]:
+    return {
+        "path": str(found.path),
+        "kind": found.kind,
+        "state": found.state,
+        "problems": [*found.problems, *found.unproven],
+        "missing": found.missing,
+        "remarks": found.remarks,
+        "verified": found.verified,
+        "fields": found.fields,
+        "receipts": [documents.record(one) for one in found.records if one.kind == "run"],
+    }
+
+
+def import_line(done: Imported) -> Line:
+    added = count(done.new, "new record")
+    return f"imported {done.receipt.short_id} ({words.gist(done.receipt)}); {added}"
+
+
+def import_advice(done: Imported, found: Inspection) -> list[Line]:
+    if found.kind == "receipt":
+        show = [hint(f"git evidence show {done.filed_on[:12]}")] if done.filed_on else []
+        return [warning("a RECEIPT.json names no tree, so it admits no push"), *show]
+    lines = list(map(warning, found.remarks[:SHOWN]))
+    if done.can_replay:
+        return [*lines, hint(f"git evidence replay {done.receipt.short_id}")]
+    if not found.is_exact:
+        return [*lines, warning("without its tree, the run cannot be replayed")]
+    start = done.receipt.text("commit")[:12]
+    again = join(["git", "evidence", "import", str(found.path)])
+    lines.append(warning(f"the run cannot be replayed yet: its commit {start} is not here"))
+    return [*lines, hint(f"git fetch --all && {again}")]

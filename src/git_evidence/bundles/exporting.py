@@ -1,0 +1,103 @@
+"""Chooses the run to export, and writes it as a file or as a bundle."""
+
+import os
+import re
+import shutil
+import time
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from git_evidence.bundles import in_toto
+from git_evidence.gate.decision import current_notes
+from git_evidence.gate.subjects import subjects_in
+from git_evidence.git.objects import Commit
+from git_evidence.git.repository import Repository
+from git_evidence.model.errors import EvidenceError
+from git_evidence.model.records import SHORT_ID, Record, timestamp
+from git_evidence.store.lookup import find_receipt, records_starting
+from git_evidence.store.recent import recent_receipts
+
+
+class Chosen(NamedTuple):
+    receipt: Record
+    commit: Commit | None = None  # the one that the user named
+
+
+def choose_run(repo: Repository, given: str | None) -> Chosen:
+    if given is None:
+        if recent := recent_receipts(repo, current_notes(repo)):
+            return Chosen(min(recent, key=lambda receipt: receipt.is_on_the_side))
+        raise EvidenceError(
+            "nothing has run in this repository", "git evidence run, or name a commit or an id"
+        )
+    could_be_an_id = bool(re.fullmatch(r"[0-9a-fA-F]{4,64}", given.strip()))
+    if not (commit := repo.find_commit(given)):
+        return (
+            Chosen(find_receipt(repo, given)) if could_be_an_id else _on(repo, repo.commit(given))
+        )
+    if could_be_an_id and len(given) < 2 * SHORT_ID and records_starting(repo, given.lower()):
+        raise EvidenceError(
+            f"{given} is the start of a commit's id and a record's", "give more of it"
+        )
+    return _on(repo, commit)
+
+
+def _on(repo: Repository, commit: Commit) -> Chosen:
+    """The last run on its tree; failing that, on the same inputs."""
+    subjects = subjects_in(repo, commit.tree)
+    filed = current_notes(repo).on(commit.id, *subjects).receipts
+    exact = [receipt for receipt in filed if receipt.tree == commit.tree]
+    if found := exact or [receipt for receipt in filed if receipt.subject in subjects]:
+        return Chosen(found[-1], commit if exact else None)
+    raise EvidenceError(
+        f"nothing has run on the tree of {commit.id[:7]}",
+        f"git evidence run --commit {commit.id[:12]}",
+    )
+
+
+def kin_of(repo: Repository, receipt: Record) -> list[Record]:
+    """The receipt first; then the other runs of its definition on its subject, so that no failure
+    is left behind, and their signatures.
+    """
+    filed = current_notes(repo).on(receipt.subject).records
+    alike = (receipt.subject, receipt.definition)
+    runs = [receipt, *(r for r in filed if r.kind == "run" and (r.subject, r.definition) == alike)]
+    ids = {run.id for run in runs}
+    return list(dict.fromkeys([*runs, *(record for record in filed if record.signs in ids)]))
+
+
+def as_statement(repo: Repository, chosen: Chosen) -> dict[str, Any]:
+    receipt = chosen.receipt
+    if not (receipt.is_finished and receipt.tree):
+        why = f"is {receipt.result}" if receipt.tree else "names no tree"
+        raise EvidenceError(
+            f"{receipt.short_id} {why}, so it is no test result", "git evidence run"
+        )
+    own = None if receipt.get("dirty") else receipt.text("commit")
+    is_flaky = any(record.result == "fail" for record in kin_of(repo, receipt))
+    return in_toto.statement(receipt, chosen.commit.id if chosen.commit else own, is_flaky)
+
+
+def usual_folder(repo: Repository) -> Path:
+    """One that is not there yet."""
+    stamp = re.sub("[-:]", "", timestamp(time.time()))
+    start = Path(repo.root if repo.has_worktree else ".", "artifacts", f"run-{stamp}")
+    folder, number = start, 1
+    while os.path.lexists(folder):
+        folder = start.with_name(f"{start.name}-{(number := number + 1)}")
+    return folder
+
+
+def write_folder(folder: Path, files: Mapping[str, bytes]) -> None:
+    """It overwrites nothing, and takes back what it wrote if it cannot finish."""
+    if os.path.lexists(folder) and not (folder.is_dir() and not os.listdir(folder)):
+        raise EvidenceError(f"{folder} is there already", "give -o a new or an empty folder")
+    folder.mkdir(parents=True, exist_ok=True)
+    try:
+        for name, data in files.items():
+            (folder / name).parent.mkdir(parents=True, exist_ok=True)
+            (folder / name).write_bytes(data)
+    except BaseException:
+        shutil.rmtree(folder, ignore_errors=True)
+        raise

@@ -1,0 +1,95 @@
+"""Adds a bundle's records and artifacts, or a RECEIPT.json, to this repository.
+
+They do not join the list of what was made here, so `sign` passes over them.
+"""
+
+from typing import NamedTuple
+
+from git_evidence.bundles import layout as bundle
+from git_evidence.bundles import receipt_json as portable
+from git_evidence.bundles.bundle_checks import rebuild
+from git_evidence.bundles.inspection import Inspection
+from git_evidence.gate.decision import current_notes
+from git_evidence.git.refs import beside_others
+from git_evidence.git.repository import Repository
+from git_evidence.model.errors import EvidenceError
+from git_evidence.model.policy import digest_of
+from git_evidence.model.records import UNSET, Record, is_object_id, new_record
+from git_evidence.runner.redact import Redactor
+from git_evidence.store.artifacts import ArtifactWriter
+from git_evidence.store.notes import file_lines
+from git_evidence.store.snapshots import keep_snapshot
+
+
+class Imported(NamedTuple):
+    receipt: Record
+    records: list[Record]
+    new: int  # how many of them were not here
+    filed_on: str | None  # the commit for which `show` lists the receipt
+    can_replay: bool = False
+
+
+def import_receipt(repo: Repository, found: Inspection) -> Imported:
+    """Its subject is no id, so no verdict can rest on it."""
+    fields = dict(found.fields)
+    fields["command"] = Redactor(repo.outside_env.items(), fields["command"]).value(
+        fields["command"]
+    )
+    head, code = fields["git_head"], fields["exit_code"]
+    named = repo.find_commit(head) if is_object_id(head.ljust(40, "0")) and head else None
+    names, digest = portable.output_files(fields), fields["output_sha256"]
+    receipt = new_record(
+        "run",
+        {
+            "nonce": digest_of(fields)[:16],  # so that importing it twice adds it once
+            "check": None,
+            "definition": digest_of({"run": fields["command"]}),
+            "commit": named.id if named else head if is_object_id(head) else None,
+            "tree": None,
+            "subject": UNSET,
+            "result": "fail" if code else "pass",
+            "reason": f"exit code {code}" if code else None,
+            **{
+                k: fields[k] for k in ("exit_code", "command", "cwd", "started_at", "model_channel")
+            },
+            "host": {"class": fields["host_class"]},
+            "outputs": [
+                {"path": n, "sha256": digest} for n in names if len(names) == 1 and digest != UNSET
+            ],
+            "imported": fields,
+        },
+    )
+    shown_on = named or repo.head()
+    places = [shown_on.id] if shown_on else [receipt.id[: repo.id_length]]
+    new = _file(repo, {receipt: [*places, receipt.text("commit")]})
+    return Imported(receipt, [receipt], new, shown_on.id if shown_on else None)
+
+
+def import_bundle(repo: Repository, found: Inspection) -> Imported:
+    if not found.records:
+        raise EvidenceError(
+            f"{found.path} holds no {bundle.RECORDS}, so there is nothing to import",
+            "git evidence export writes one; a bundle from another script can only be inspected",
+        )
+    receipt = found.records[0]
+    if not (receipt.tree and repo.can_hold(receipt.tree)):
+        raise EvidenceError("the bundle is from a repository with another kind of object id")
+    with beside_others(repo), ArtifactWriter(repo, len(receipt.artifacts)) as writer:
+        for data in found.artifacts.values():
+            writer.add(data)
+        writer.commit()
+        if "tree" in found.verified and rebuild(repo, found, keep=True) and receipt.get("dirty"):
+            keep_snapshot(repo, receipt.tree)
+        new = _file(repo, {record: record.places for record in found.records})
+    is_here = repo.objects.read(receipt.tree) is not None
+    return Imported(receipt, found.records, new, receipt.text("commit") or None, is_here)
+
+
+def _file(repo: Repository, places: dict[Record, list[str]]) -> int:
+    lines: dict[str, list[bytes]] = {}
+    for record, keys in places.items():
+        for key in filter(repo.can_hold, keys):
+            lines.setdefault(key, []).append(record.line)
+    before = set(current_notes(repo).lines(*lines))
+    file_lines(repo, lines)
+    return len({line for own in lines.values() for line in own} - before)

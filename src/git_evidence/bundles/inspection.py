@@ -1,0 +1,101 @@
+"""What a RECEIPT.json or a bundle turns out to be. Nothing in one is run, or believed."""
+
+import json
+import os
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+from git_evidence.bundles import receipt_json as portable
+from git_evidence.model.outcome import Tests
+from git_evidence.model.phrases import some
+from git_evidence.model.records import MAX_DEPTH, UNSET, Record, finite, nests_too_deep
+from git_evidence.patches.frozen_set import looks_frozen
+from git_evidence.runner.capture import hash_file
+
+MAX_TEXT = 64 << 20  # bytes of a file that is parsed
+
+
+@dataclass
+class Inspection:
+    path: Path
+    kind: str  # "receipt", "bundle" or "frozen"
+    fields: dict[str, Any] = field(default_factory=dict)  # the nine, or the provenance
+    problems: list[str] = field(default_factory=list)  # it is malformed, altered or unsafe
+    unproven: list[str] = field(default_factory=list)  # it is whole, and records no success
+    missing: list[str] = field(default_factory=list)  # it is incomplete
+    remarks: list[str] = field(default_factory=list)
+    verified: list[str] = field(default_factory=list)  # the hashes that were recomputed, and fit
+    records: list[Record] = field(default_factory=list)  # a bundle's own receipt is the first
+    files: dict[str, str] = field(default_factory=dict)  # their hashes, by their paths in a bundle
+    lacks: list[str] = field(default_factory=list)  # files that its SHA256SUMS lists
+    artifacts: dict[str, bytes] = field(default_factory=dict)  # those that fit the receipt
+    tests: Tests | None = None
+    patch: str | None = None  # its path in a bundle
+    is_exact: bool = True  # whether the bundle claims that its patch gives the tested tree
+
+    @property
+    def state(self) -> str:
+        return (
+            "rejected" if self.problems or self.unproven else "incomplete" if self.missing else "ok"
+        )
+
+    def read(self, file: Path) -> bytes:
+        if file.stat().st_size > MAX_TEXT:
+            self.problems.append(f"{file.name} is larger than {MAX_TEXT >> 20} MiB")
+            return b""
+        return file.read_bytes()
+
+    def read_json(self, file: Path) -> dict[str, Any] | None:
+        try:
+            document = json.loads(self.read(file), parse_float=finite, parse_constant=finite)
+        except (ValueError, RecursionError) as error:
+            self.problems.append(f"{file.name} is not JSON: {error}")
+            return None
+        if not isinstance(document, dict):
+            self.problems.append(f"{file.name} is not a JSON object")
+            return None
+        if nests_too_deep(document):
+            self.problems.append(f"{file.name} nests deeper than {MAX_DEPTH} levels")
+            return None
+        return document
+
+
+def inspect_receipt(path: Path) -> Inspection:
+    found = Inspection(path, "receipt")
+    if not path.is_file():
+        found.problems.append(f"the file {path} is missing")
+    elif path.name.lower().endswith((".zip", ".tar", ".tgz", ".gz", ".xz", ".zst", ".bz2")):
+        found.problems.append("it is an archive; unpack it, and name the bundle's folder")
+    elif (document := found.read_json(path)) and looks_frozen(document):
+        found.kind, found.fields = "frozen", document
+    elif document is not None:
+        found.fields = portable.tidy(document)
+        found.problems += portable.malformed(found.fields)
+        found.unproven += portable.unproven(found.fields)
+        if not found.problems and found.fields["output_sha256"] != UNSET:
+            _recompute(found)
+    return found
+
+
+def _recompute(found: Inspection) -> None:
+    """The receipt's paths lead only to files below it, or below the current directory."""
+    names, beside = portable.output_files(found.fields), found.path.parent.resolve()
+    allowed = (beside, Path.cwd())
+    for start in (beside, found.fields["cwd"]):
+        files = {name: _file_in(allowed, os.path.join(start, name)) for name in names}
+        if names and all(files.values()):
+            digest = portable.hash_of_outputs({n: hash_file(f) for n, f in files.items() if f})
+            if digest == found.fields["output_sha256"]:
+                found.verified.append("output_sha256")
+            else:
+                found.problems.append(f"output_sha256 does not match {some(names)} as it is now")
+            return
+    found.remarks.append("the output is not at hand, so its hash was not recomputed")
+
+
+def _file_in(folders: tuple[Path, ...], path: str) -> Path | None:
+    if not os.path.isfile(path):
+        return None
+    real = Path(os.path.realpath(path))
+    return real if any(map(real.is_relative_to, folders)) else None

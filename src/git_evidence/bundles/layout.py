@@ -1,0 +1,144 @@
+"""The files of a bundle: their names, and the text of those that are made from a receipt."""
+
+import hashlib
+import json
+import re
+from collections.abc import Mapping, Sequence
+from itertools import chain
+from typing import Any
+
+from git_evidence.model.paths import escapes
+from git_evidence.model.phrases import some
+from git_evidence.model.records import UNSET, Record
+from git_evidence.run.provenance import UNKNOWN, UNSPECIFIED
+from git_evidence.runner.junit import looks_like_report
+
+ENV, PATCH, JUNIT, PROVENANCE = "env.txt", "agent.patch", "junit.xml", "provenance.json"
+RECORDS, LEFT_OUT, SUMS, IGNORE = "records.jsonl", "left-out.json", "SHA256SUMS", ".gitignore"
+SUM = re.compile(r"(?P<hash>[0-9a-fA-F]{64}) [ *](?:\./)?(?P<name>.+)")
+TAGGED_SUM = re.compile(r"SHA256 \((?:\./)?(?P<name>.+)\) = (?P<hash>[0-9a-fA-F]{64})")
+#: The lines that name a path, in git's patches and in others. A hunk's lines can look like those.
+GIT_NAMING = re.compile(rb"(?m)^(?:diff --git|(?:rename|copy) (?:from|to)) (.*)")
+PLAIN_NAMING = re.compile(rb"(?m)^--- (.*)\n\+\+\+ (.*)\n@@")
+LEADS_OUT = re.compile(rb"""(?i)(?:^"?|/)(?:\.\.|\.git)(?:[/"\t\r]|$)|^"?/(?!dev/null)""")
+
+
+def sha256(data: bytes) -> str:
+    return hashlib.sha256(data).hexdigest()
+
+
+def as_json(document: object) -> bytes:
+    return json.dumps(document, indent=2).encode() + b"\n"
+
+
+def sha_line(receipt: Record) -> str:
+    return f"git_sha {receipt.text('commit') or UNSET}"
+
+
+def env_text(receipt: Record, status: Sequence[str], diff_stat: str) -> bytes:
+    def recorded(name: str) -> str:
+        return receipt.text("environment", name) or UNSPECIFIED
+
+    locks = receipt.get("environment", "lock_files")
+    lines = [
+        sha_line(receipt),
+        f"tree {receipt.tree}",
+        "--- git status --porcelain",
+        *status,
+        "--- git diff --stat",
+        *diff_stat.splitlines(),
+        "--- uname -a",
+        recorded("uname"),
+        "--- versions",
+        *(f"{name}: {recorded(name)}" for name in ("python", "cc", "tool")),
+        "--- lock files",
+        *(
+            f"{digest}  {path}"
+            for path, digest in (locks if isinstance(locks, dict) else {}).items()
+        ),
+    ]
+    shown = (line if line.isprintable() else ascii(line)[1:-1] for line in lines)
+    return "".join(f"{line}\n" for line in shown).encode()
+
+
+def provenance(receipt: Record, patch_sha256: str, has_junit: bool) -> dict[str, Any]:
+    given = {key: receipt.get("provenance", key) for key in UNKNOWN}
+    return {
+        "git_sha": receipt.text("commit") or UNSET,
+        "git_sha_line": sha_line(receipt),
+        "tree_dirty": bool(receipt.get("dirty")),
+        **{key: UNKNOWN[key] if value is None else value for key, value in given.items()},
+        "started_at_utc": receipt.get("started_at"),
+        "finished_at_utc": receipt.get("finished_at"),
+        "junit_path": JUNIT,
+        "junit_present": has_junit,
+        "patch_path": PATCH,
+        "patch_sha256": patch_sha256,
+    }
+
+
+def is_log(receipt: Record, name: str) -> bool:
+    return name in ("stdout", "stderr") or (name == "setup" and receipt.is_clean)
+
+
+def place_of(receipt: Record, name: str) -> str:
+    """Of an artifact. A name that is no plain path inside the bundle gives way to its hash."""
+    if is_log(receipt, name):
+        return f"logs/{name}.log"
+    if escapes(name) or not name.isprintable() or "\\" in name:
+        return f"other/{sha256(ascii(name).encode())[:16]}"
+    return f"outputs/{name.removeprefix('./')}"
+
+
+def junit_of(receipt: Record, artifacts: Mapping[str, bytes]) -> bytes | None:
+    """The run's report, or all of them under one root. A capped one is no longer XML."""
+    reports = {
+        name: data
+        for name, data in artifacts.items()
+        if not is_log(receipt, name) and looks_like_report(data.replace(b"\0", b""))
+    }
+    if not reports or any(receipt.artifacts[name].get("capped") for name in reports):
+        return None
+    if len(reports) == 1:
+        return next(iter(reports.values()))
+    texts = (text_of(data) for data in reports.values())
+    roots = "\n".join(text[text.find("<testsuite") :] for text in texts)
+    return (
+        f'<?xml version="1.0" encoding="utf-8"?>\n<testsuites>\n{roots}\n</testsuites>\n'.encode()
+    )
+
+
+def text_of(data: bytes) -> str:
+    """UTF-8, or what a byte order mark says, as PowerShell writes one."""
+    return data.decode(json.detect_encoding(data), errors="replace")
+
+
+def sums_text(files: Mapping[str, bytes]) -> bytes:
+    """As sha256sum writes and checks it."""
+    return "".join(f"{sha256(files[name])}  {name}\n" for name in sorted(files)).encode()
+
+
+def parse_sums(text: str) -> tuple[list[tuple[str, str]], list[int]]:
+    """The names with their hashes, and the numbers of the lines that are neither."""
+    lines = [line.removesuffix("\r") for line in text.split("\n")]
+    filled = {number: line for number, line in enumerate(lines, 1) if line.strip()}
+    found = {n: SUM.fullmatch(line) or TAGGED_SUM.fullmatch(line) for n, line in filled.items()}
+    sums = [(match["name"], match["hash"].lower()) for match in found.values() if match]
+    return sums, [number for number, match in found.items() if not match]
+
+
+def left_out_lines(left_out: Mapping[str, Mapping[str, object]]) -> list[str]:
+    """left-out.json in words."""
+    starts = {
+        "tree": "left out of the patch, so the tree cannot be rebuilt exactly",
+        "artifacts": "left out of the bundle",
+        "in_part": "left out in part",
+    }
+    each = {key: [f"{n} ({why})" for n, why in left_out.get(key, {}).items()] for key in starts}
+    return [f"{starts[key]}: {some(names, 20)}" for key, names in each.items() if names]
+
+
+def leads_outside(patch: bytes) -> bytes | None:
+    """The first of a patch's paths that does."""
+    names = GIT_NAMING.findall(patch) or chain.from_iterable(PLAIN_NAMING.findall(patch))
+    return next((name for name in names if LEADS_OUT.search(name)), None)

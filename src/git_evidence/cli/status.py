@@ -1,0 +1,42 @@
+import sys
+
+import click
+
+from git_evidence.cli.options import json_option, revision_argument
+from git_evidence.explain import documents
+from git_evidence.explain import verdict_text as render
+from git_evidence.explain.claims import claims_for
+from git_evidence.explain.explanation import Explained
+from git_evidence.explain.status import look_at_commit, look_at_worktree
+from git_evidence.git.read_only_repository import open_repository
+from git_evidence.git.repository import Repository
+from git_evidence.system.terminal import say
+
+
+@click.command(short_help="Show a commit's receipts and verdict.")
+@revision_argument
+@json_option
+def show(rev: str, as_json: bool) -> None:
+    """Show the receipts and the verdict for REV, by default HEAD. Exits 0 whatever they are."""
+    with open_repository() as repo:
+        no_commit_yet = rev == "HEAD" and repo.head() is None
+        explained = look_at_worktree(repo) if no_commit_yet else look_at_commit(repo, rev)
+        _report(repo, explained, as_json)
+
+
+@click.command(short_help="Show the receipts and verdict for the worktree.")
+@json_option
+def status(as_json: bool) -> int:
+    """Show the receipts and the verdict for the worktree as it is now. Exits 1 if refused."""
+    with open_repository() as repo:
+        return _report(repo, look_at_worktree(repo), as_json)
+
+
+def _report(repo: Repository, explained: Explained, as_json: bool) -> int:
+    claims = claims_for(repo, explained.verdict)
+    if as_json:
+        documents.emit(documents.with_claims(documents.verdict(explained), claims))
+    else:
+        say(render.full(explained, claims), sys.stdout)
+    say(render.advice(explained))
+    return 0 if explained.verdict.admitted else 1

@@ -1,0 +1,1 @@
+"""`doctor`: finds what turns the gate off or loses evidence."""

@@ -1,0 +1,102 @@
+"""What keeps records out of the notes: locks, broken refs, the journal and outboxes.
+
+Like every command that reads the notes, it first files what it can.
+"""
+
+import os
+import time
+from collections.abc import Iterator
+from contextlib import suppress
+from pathlib import Path
+from shlex import join
+
+from git_evidence.doctor.diagnosis import Finding, Fine, Problem, Remark
+from git_evidence.doctor.ref_checks import broken_refs
+from git_evidence.git.outbox import OUTBOX, is_ours, with_an_outbox
+from git_evidence.git.read_only_repository import is_read_only
+from git_evidence.git.refs import PATIENCE
+from git_evidence.git.repository import Repository
+from git_evidence.model.errors import EvidenceError
+from git_evidence.model.refs import NOTES_REF, OWN_REFS
+from git_evidence.store.journal import recover
+from git_evidence.store.outbox_filing import settle_outboxes
+
+AGAIN = "git evidence status"
+
+
+def examine(repo: Repository) -> Iterator[Finding]:
+    if locks := _stale_locks(repo):
+        names = ", ".join(os.path.relpath(lock, repo.common_dir) for lock in locks)
+        cause = f"a git that died left {names}, which keeps new evidence from being filed"
+        yield Problem("lock", cause, join(["rm", *map(str, locks)]), "if no other git is running")
+    yield from (broken := list(broken_refs(repo)))
+    if is_read_only(repo):
+        yield Remark(".git is read-only here, so records wait for a command that can write to it")
+    can_file = not (locks or broken or is_read_only(repo))
+    if can_file:
+        yield from _journal(repo)
+    for root in sorted(with_an_outbox(repo)):
+        yield from _outbox(repo, root, can_file)
+    yield Fine("no stale lock or broken ref, and no record is stuck")
+
+
+def _stale_locks(repo: Repository) -> list[Path]:
+    """Those that have stood for as long as a writer would wait."""
+    git = Path(repo.common_dir)
+    places = [git / f"{NOTES_REF}.lock", git / "reftable/tables.list.lock"]
+    locks = _times([*places, *sorted((git / OWN_REFS).rglob("*.lock"))])
+    stale_at = min(max(locks.values(), default=0), time.time()) + PATIENCE
+    while locks and time.time() < stale_at:
+        time.sleep(0.05)
+        locks = {lock: at for lock, at in _times(list(locks)).items() if at == locks[lock]}
+    return list(locks)
+
+
+def _times(paths: list[Path]) -> dict[Path, float]:
+    times = {}
+    for path in paths:
+        with suppress(FileNotFoundError, NotADirectoryError):  # with reftable, refs/ holds files
+            times[path] = path.stat().st_mtime
+    return times
+
+
+def _journal(repo: Repository) -> Iterator[Problem]:
+    stuck = "the receipts of ended runs cannot be filed"
+    try:
+        recover(repo)
+    except EvidenceError as error:
+        yield _hinted("journal", f"{stuck}: {error.message}", error.hint)
+    except OSError as error:
+        path, fix = str(error.filename), None
+        if isinstance(error, IsADirectoryError | NotADirectoryError):
+            fix = join(["mv", path, os.path.join(repo.state_dir, f"stray-{int(time.time())}")])
+        elif isinstance(error, PermissionError):
+            fix = f'sudo chown -R "$(id -u)" {join([repo.state_dir])}'
+        yield _hinted("journal", f"{stuck}: {path}: {error.strerror}", fix)
+
+
+def _outbox(repo: Repository, root: str, can_file: bool) -> Iterator[Problem]:
+    folder = os.path.join(root, OUTBOX)
+    remove = join(["rm", "-r", folder])
+    try:
+        if can_file:
+            settle_outboxes(repo, [root])
+    except EvidenceError as error:
+        if OUTBOX in (error.hint or ""):
+            yield Problem("outbox", error.message, remove, "give up what it holds")
+        else:
+            yield _hinted("outbox", error.message, error.hint)
+        return
+    with Repository(root, repo.outside_env) as there:
+        if os.path.isdir(folder) and not is_ours(there):
+            if there.git.text("ls-files", "--", OUTBOX):
+                remove = f"{join(['git', '-C', root, 'rm', '-rq', '--cached', OUTBOX])} && {remove}"
+            cause = (
+                f"{folder} is not as we left it, so it is never filed, and no sandbox can record"
+            )
+            yield Problem("outbox-foreign", cause, remove)
+
+
+def _hinted(kind: str, cause: str, hint: str | None) -> Problem:
+    lead_in, _, fix = (hint or f"once that is mended, this files them: {AGAIN}").rpartition(": ")
+    return Problem(kind, cause, fix, lead_in)

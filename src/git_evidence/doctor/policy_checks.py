@@ -1,0 +1,75 @@
+"""Whether the policy can be read, and refuses anything."""
+
+import os
+from collections.abc import Iterator
+from contextlib import suppress
+
+from git_evidence.doctor.diagnosis import Finding, Fine, Problem, Remark, editing
+from git_evidence.gate.policies import policy_of
+from git_evidence.gate.subjects import narrowed_subjects
+from git_evidence.gate.worktree import policy_on_disk
+from git_evidence.git.repository import Repository
+from git_evidence.model.phrases import count
+from git_evidence.model.policy import POLICY_FILE, Policy
+from git_evidence.model.policy_file import MAX_BYTES, PolicyError
+from git_evidence.model.signers import parse_signers
+
+
+def examine(repo: Repository) -> Iterator[Finding]:
+    try:
+        policy = own_policy(repo)
+    except PolicyError as error:
+        yield _unreadable(repo, error)
+        return
+    if policy is None:
+        yield Fine("none, so any passing command admits a push")
+        return
+    if repo.has_worktree and repo.git.ask("check-ignore", "--", POLICY_FILE):
+        cause = f"{POLICY_FILE} is ignored, so no commit would hold it"
+        yield Problem("policy-ignored", cause, f"git add --force :/{POLICY_FILE}")
+    try:
+        _committed(repo)
+    except PolicyError as error:
+        if repo.status([POLICY_FILE, *filter(None, [policy.gate.signers])]):
+            yield Remark(f"until yours is committed, HEAD has a broken one: {error.message}")
+        else:
+            yield _unreadable(repo, error)
+    if policy.gate.mode == "warn":
+        yield Remark('gate.mode is "warn", so no push is refused')
+    yield Fine(f"{POLICY_FILE}, with {count(len(policy.checks), 'check')}")
+
+
+def own_policy(repo: Repository) -> Policy | None:
+    """The one on disk, with its signers; else HEAD's. It takes no snapshot, so writes nothing."""
+    policy = policy_on_disk(repo) if repo.has_worktree else None
+    if policy is None:
+        return _committed(repo)
+    if signers := policy.gate.signers:
+        policy = policy._replace(signers=_signers(repo, signers))
+    return policy
+
+
+def _signers(repo: Repository, name: str) -> tuple[str, ...]:
+    if os.path.isfile(path := os.path.join(repo.root, name)):
+        with open(path, "rb") as file:
+            return parse_signers(name, file.read(MAX_BYTES + 1))
+    with suppress(PolicyError):  # a sparse checkout may leave it out
+        if (committed := _committed(repo)) and committed.gate.signers == name:
+            return committed.signers
+    raise PolicyError("is not there, and gate.signers names it", "list the team's keys in it", name)
+
+
+def _committed(repo: Repository) -> Policy | None:
+    if not (head := repo.head()):
+        return None
+    if policy := policy_of(repo, head.tree):
+        narrowed_subjects(repo, policy, head.tree)
+    return policy
+
+
+def _unreadable(repo: Repository, error: PolicyError) -> Problem:
+    name = error.message.removesuffix(f": {error.problem}")
+    if not repo.has_worktree:
+        return Problem("policy", error.message, editing(name), "in a clone, then push")
+    path = os.path.relpath(os.path.join(repo.root, name))
+    return Problem("policy", error.message, editing(path), error.hint or "")

@@ -1,0 +1,80 @@
+"""Finds the records that `sync` would publish for the commits that the remote has."""
+
+from collections.abc import Iterator
+from shlex import join
+
+from git_evidence.doctor.diagnosis import Finding, Fine, Problem, Remark
+from git_evidence.git.command import GitError
+from git_evidence.git.reachable import refs_below
+from git_evidence.git.remote import ASK_TIMEOUT, usual_remote
+from git_evidence.git.repository import Repository
+from git_evidence.git.settings import KNOWN_UNPUBLISHED, known_unpublished, publishes
+from git_evidence.git.transport import Transport
+from git_evidence.model.phrases import count
+from git_evidence.model.records import parse_record
+from git_evidence.model.refs import NOTES_REF
+from git_evidence.store.notes import Notes, Readable, join_notes
+from git_evidence.team.exchange import Exchange
+from git_evidence.team.syncing import Scope, choose, push_urls
+
+#: Ssh then takes a program that fails for its user, and asks for no passphrase.
+UNATTENDED = {"SSH_ASKPASS": "false", "SSH_ASKPASS_REQUIRE": "force", "GIT_ASKPASS": "false"}
+
+
+def examine(repo: Repository) -> Iterator[Finding]:
+    if known_unpublished(repo):
+        yield Fine("not looked at")
+        yield Remark(f"{KNOWN_UNPUBLISHED} is true, so evidence may be in this clone alone")
+        return
+    if not publishes(repo):
+        yield Remark("evidence.publish is false, so only `sync` publishes your evidence")
+    if not (name := usual_remote(repo)):
+        yield Fine("no remote that a push would go to")
+        return
+    each = [_unpublished(repo, name, url) for url in push_urls(repo, name)]
+    yield from (Remark(doubt) for doubt in dict.fromkeys(doubt for _, doubt in each) if doubt)
+    if waiting := max(number for number, _ in each):
+        yield Problem(
+            "unpublished",
+            f"{name} lacks {count(waiting, 'record')} of commits that it has",
+            join(["git", "evidence", "sync", name]),
+            otherwise=f"if you never publish, or cannot: git config {KNOWN_UNPUBLISHED} true",
+        )
+    else:
+        yield Fine(f"{name} has the evidence for its commits")
+
+
+def _unpublished(repo: Repository, name: str, url: str) -> tuple[int, str | None]:
+    """How many, and why that may be out of date.
+
+    Tracking refs outlive the remote's branches and its notes, so its own answer outranks them.
+    """
+    transport, prefix = Transport(repo, name, url), f"refs/remotes/{name}/"
+    seen = Exchange(transport, repo.objects, NOTES_REF, join_notes).tip
+    tracked = refs_below(repo, prefix).items()
+    remembered = {f"refs/heads/{ref.removeprefix(prefix)}": tip for ref, tip in tracked}
+    remembered.pop("refs/heads/HEAD", None)
+    waiting = _lacking(transport, seen, remembered)
+    if not (waiting or seen):
+        return 0, None
+    try:
+        with Repository(repo.git.cwd, {**repo.git.env, **UNATTENDED}) as quiet:
+            tips = Transport(quiet, name, url, ASK_TIMEOUT).refs(may_prompt=False).tips
+    except GitError:
+        return waiting, f"{transport.label} did not answer, so it is taken as last seen"
+    now, doubt = tips.get(NOTES_REF), None
+    if now and not repo.objects.read(now):
+        now, doubt = seen, f"{transport.label} has notes that are not fetched, and so not compared"
+    if now == seen and remembered.items() <= tips.items():
+        return waiting, doubt
+    return _lacking(transport, now, tips), doubt
+
+
+def _lacking(transport: Transport, at: str | None, tips: dict[str, str]) -> int:
+    objects = transport.repo.bulk_objects
+    theirs = Readable(Notes(objects, at))
+    chosen = choose(transport, Readable(Notes(objects)), theirs, tips, Scope())
+    lines = {line for own in chosen.values() for line in own}
+    for key in (key for key, own in chosen.items() if own):
+        lines.difference_update(theirs.lines(key))
+    return sum(bool(parse_record(line)) for line in lines)

@@ -1,0 +1,77 @@
+"""Git settings that do not mean what their user thinks, or that move our refs."""
+
+from collections.abc import Iterator
+from difflib import get_close_matches
+from shlex import join
+
+from git_evidence.doctor.diagnosis import Finding, Fine, Problem
+from git_evidence.doctor.hook_checks import is_server
+from git_evidence.doctor.refspec import exceptions_to, written_by
+from git_evidence.git.config import Setting, settings_matching
+from git_evidence.git.remote import remote_names
+from git_evidence.git.repository import Repository
+from git_evidence.git.settings import READERS
+from git_evidence.model.errors import EvidenceError
+from git_evidence.model.phrases import count
+
+NAMES = {name.lower(): name for name in READERS}
+
+
+def own_settings(repo: Repository) -> Iterator[Finding]:
+    in_force = {setting.key: setting for setting in settings_matching(repo, r"^evidence\.")}
+    for key, setting in in_force.items():
+        if key not in NAMES:
+            yield _unknown(repo, setting)
+            continue
+        try:
+            READERS[NAMES[key]](repo)
+        except EvidenceError as error:
+            likely = (error.hint or "").rpartition(" ")[2]
+            yield Problem("setting-invalid", error.message, setting.changed(NAMES[key], likely))
+    yield Fine(f"{count(len(in_force), 'setting')} under evidence.*")
+
+
+def _unknown(repo: Repository, setting: Setting) -> Problem:
+    cause, fix = f"the git setting {setting.key} means nothing", setting.unset
+    short = {key.removeprefix("evidence."): key for key in NAMES if key not in repo.config}
+    for near in get_close_matches(setting.key.removeprefix("evidence."), short, n=1):
+        meant = NAMES[short[near]]
+        cause += f"; did you mean {meant}?"
+        fix += f" && {setting.changed(meant, setting.value)}" if setting.scope != "command" else ""
+    return Problem("setting-unknown", cause, fix)
+
+
+def refspecs(repo: Repository) -> Iterator[Finding]:
+    """A server may well mirror all that it has to a backup."""
+    settings, names = settings_matching(repo, r"^remote\."), remote_names(repo)
+    for name in names:
+        for verb in ("fetch",) if is_server(repo) else ("fetch", "push", "mirror"):
+            own = [one for one in settings if one.key == f"remote.{name}.{verb}"]
+            if verb != "mirror":
+                yield from _onto_our_refs(own, pushes=verb == "push")
+            elif own and repo.flag(own[-1].key, False):
+                cause = (
+                    f"{own[-1].key} makes each push replace the remote's evidence with ours,"
+                    " local-only records included"
+                )
+                yield Problem("refspec-mirror", cause, own[-1].unset)
+    yield Fine(f"of {count(len(names), 'remote')}, none onto our refs")
+
+
+def _onto_our_refs(settings: list[Setting], pushes: bool) -> Iterator[Problem]:
+    values = [setting.value for setting in settings]
+    for setting in dict.fromkeys(settings):
+        if not (written := written_by(setting.value, values, pushes)):
+            continue
+        harm = (
+            f"a push sends all of {written[0]}, local-only records too, over the remote's"
+            if pushes
+            else f"a fetch can overwrite or delete {written[0]}, and all that is only there"
+        )
+        spared = exceptions_to(setting.value, written)
+        fix = " && ".join(join(["git", "config", "--add", setting.key, one]) for one in spared)
+        yield Problem(
+            "refspec-push" if pushes else "refspec-fetch",
+            f"{setting.key} has {setting.value}, so {harm}",
+            fix or setting.changed("--unset-all", "--fixed-value", setting.key, setting.value),
+        )

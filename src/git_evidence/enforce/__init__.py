@@ -1,0 +1,1 @@
+"""What the pre-push and pre-receive hooks do with a push."""

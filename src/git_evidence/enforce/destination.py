@@ -1,0 +1,127 @@
+"""What the gate must know of the repository that a push goes to."""
+
+from collections.abc import Sequence
+from contextlib import suppress
+from functools import cached_property
+from typing import NamedTuple, Protocol
+
+from git_evidence.git.command import GitError
+from git_evidence.git.objects import Commit, read_commit
+from git_evidence.git.remote import ASK_TIMEOUT, DefaultBranch, Remote
+from git_evidence.git.repository import Repository
+from git_evidence.model.errors import EvidenceError
+from git_evidence.model.refs import NOTES_REF, USUAL_DEFAULTS, Update
+
+
+class Default(NamedTuple):
+    """The default branch: its name, then those of branches that would take its place if they
+    were made; and its tip, if it exists.
+    """
+
+    refs: tuple[str, ...]
+    tip: Commit | None
+    certain: bool = True  # whether the repository itself has just said so
+
+
+class Destination(Protocol):
+    @property
+    def default(self) -> Default: ...
+
+    def holds(self, commit: Commit) -> bool:
+        """Whether the default branch does."""
+
+
+class Here:
+    """This repository, as the server that receives the push."""
+
+    def __init__(self, repo: Repository) -> None:
+        self._repo = repo
+        head = repo.git.ask("symbolic-ref", "--quiet", "HEAD") or USUAL_DEFAULTS[0]
+        ranked = tuple(dict.fromkeys((head, *USUAL_DEFAULTS)))
+        self.default = Default(ranked, None)
+        for rank, ref in enumerate(ranked):
+            if tip := read_commit(repo.objects, ref):
+                self.default = Default((ref, *ranked[:rank]), tip)
+                break
+
+    def holds(self, commit: Commit) -> bool:
+        return _reaches(self._repo, self.default, commit)
+
+    def without_aliases(self, updates: Sequence[Update]) -> list[Update]:
+        """A push to a symbolic ref moves the ref that it names, and is judged as that."""
+        folders = {
+            "/".join(update.ref.split("/")[:2])
+            for update in updates
+            if update.old and update.ref not in (self.default.refs[0], NOTES_REF)
+        }
+        listing = ("for-each-ref", "--format=%(if)%(symref)%(then)%(refname) %(symref)%(end)")
+        listed = self._repo.git.text(*listing, *folders).replace("\n", " ") if folders else ""
+        pairs = list(filter(None, listed.split(" ")))
+        targets = dict(zip(pairs[::2], pairs[1::2], strict=True))
+        return [update._replace(ref=targets.get(update.ref, update.ref)) for update in updates]
+
+
+class Away:
+    """A remote, as the pre-push hook sees it."""
+
+    def __init__(self, repo: Repository, name: str, url: str, updates: Sequence[Update]) -> None:
+        self._repo = repo
+        self._remote = Remote(repo, name, url)
+        self._remote.ask_ahead()
+        self._name = name
+        self._url = url
+        self._old = {update.ref: update.old for update in updates}
+
+    @cached_property
+    def default(self) -> Default:
+        return self._settle(self._remote.remembered or self._remote.asked)
+
+    def holds(self, commit: Commit) -> bool:
+        """Tracking refs can be out of date, so they may say no, but only the remote says yes."""
+        if not (held := _reaches(self._repo, self.default, commit)) or self.default.certain:
+            return held
+        return _reaches(self._repo, self._settle(self._remote.asked), commit)
+
+    def _settle(self, branch: DefaultBranch | None) -> Default:
+        if branch is None:
+            return Default(USUAL_DEFAULTS, None)
+        name, certain = branch.tip, branch.ref in self._old
+        if certain:  # git has just heard it from the remote, for this very push
+            if (name := self._old[branch.ref]) is None:
+                return Default((branch.ref,), None)
+            if branch.tip and not self._repo.objects.read(name):
+                self._fetch_objects(branch.ref)
+        if tip := read_commit(self._repo.objects, name) if name else None:
+            return Default((branch.ref,), tip, certain)
+        raise EvidenceError(
+            "the tip of the remote's default branch, which sets the rules, is not here",
+            self._fetch_command(branch.ref),
+        )
+
+    def _fetch_objects(self, ref: str) -> None:
+        """No tracking ref moves, so --force-with-lease keeps its meaning."""
+        from git_evidence.git.transport import Transport
+
+        with suppress(GitError):
+            Transport(self._repo, self._name, self._url, ASK_TIMEOUT).fetch(ref)
+
+    def _fetch_command(self, ref: str) -> str:
+        from shlex import join
+
+        from git_evidence.git.transport import public
+
+        if self._remote.fetches_from_url():
+            return join(["git", "fetch", self._name, f"+{ref}:{self._remote.tracking_ref(ref)}"])
+        return join(["git", "fetch", public(self._url), ref])
+
+
+def _reaches(repo: Repository, default: Default, commit: Commit) -> bool:
+    from git_evidence.git.history import first_parents, is_shallow
+
+    if not (tip := default.tip) or tip.id == commit.id:
+        return tip is not None
+    # Most pushes are a few commits ahead, which takes no walk by git to tell. But in a shallow
+    # clone, reading a parent could fetch the whole history.
+    if not is_shallow(repo) and any(tip.id in c.parents for c in first_parents(repo, commit)):
+        return False
+    return repo.is_ancestor(commit.id, tip.id)

@@ -1,0 +1,95 @@
+"""What each hook does with a push."""
+
+import os
+
+from git_evidence.enforce import push_text as render
+from git_evidence.enforce.destination import Away, Here
+from git_evidence.enforce.previous_hook import run_earlier_hook, run_earlier_server_hook
+from git_evidence.gate.decision import current_notes
+from git_evidence.gate.push import Push
+from git_evidence.git.mirror import is_mirror_push
+from git_evidence.git.remote import name_for
+from git_evidence.git.repository import Repository
+from git_evidence.git.settings import publishes
+from git_evidence.model.errors import EvidenceError
+from git_evidence.model.refs import NOTES_REF, parse_received, parse_updates
+from git_evidence.system.terminal import say
+
+EXPLAINED = 5  # refused commits that get a full explanation; the rest are counted
+
+
+def pre_push(repo: Repository, shim: str, remote: str, url: str, stdin: bytes) -> int:
+    repo.parsed_policies = os.path.join(repo.common_dir, "evidence", "policies")
+    updates, name = parse_updates(os.fsdecode(stdin)), name_for(repo, remote)
+    ours = [update for update in updates if update.is_ours]
+    mirror, drops_logs = is_mirror_push(repo, remote, updates), False
+    if mirror or ours:
+        from git_evidence.enforce import own_refs
+        from git_evidence.git.transport import HOOK_TIMEOUT, Transport
+
+        transport = Transport(repo, name, url, HOOK_TIMEOUT)
+        ours += own_refs.deleted_by_mirroring(transport) if mirror else []
+        own_refs.keep_their_records(transport, ours)
+        drops_logs = own_refs.drops_artifacts(repo, ours)
+    destination = Away(repo, name, url, updates)
+    push = Push(repo, current_notes(repo), destination, updates)
+    if _refuses(repo, push, name) or run_earlier_hook(repo, shim, (remote, url), stdin):
+        return 1
+    # Moving the remote's notes now would make git's own push of them fail.
+    sends_notes = mirror or any(update.ref == NOTES_REF for update in ours)
+    if not sends_notes and _publish(repo, name, url, push):  # what came in may be a failure
+        push = Push(repo, current_notes(repo), destination, updates)
+        if _refuses(repo, push, name):
+            return 1
+    if ours:
+        own_refs.remember_as_pushed(transport, ours)
+    say([*render.admission(push.judged), *render.own_refs_leave(ours, mirror, drops_logs)])
+    return 0
+
+
+def _publish(repo: Repository, remote: str, url: str, push: Push) -> bool:
+    """Gives whether evidence came in meanwhile."""
+    try:
+        if push.tips and push.notes.fanout.root and publishes(repo):
+            from git_evidence.team.publishing import publish_push
+
+            return publish_push(repo, remote, url, push)
+    except Exception as error:  # the push was admitted, and no local record is at stake
+        say(render.not_published(error))
+    return False
+
+
+def pre_receive(repo: Repository, shim: str, stdin: bytes) -> int:
+    from git_evidence.enforce.server_rules import keep_default_branch, notes_after
+
+    here = Here(repo)
+    updates = here.without_aliases(parse_received(os.fsdecode(stdin)))
+    push = Push(repo, notes_after(repo, updates), here, updates)
+    keep_default_branch(push.authority, updates)
+    if _refuses(repo, push, None) or run_earlier_server_hook(shim, stdin):
+        return 1
+    say(render.admission(push.judged))
+    if not here.default.tip and any(update.ref not in here.default.refs for update, _ in push.tips):
+        say(render.no_default_branch())
+    return 0
+
+
+def _refuses(repo: Repository, push: Push, remote: str | None) -> bool:
+    """Says what is wanting. `remote` is None on the server."""
+    wanting = sorted(
+        (one for one in push.judged if not one.admitted), key=lambda one: one.only_warn
+    )
+    for one in wanting[:EXPLAINED]:
+        from git_evidence.explain.explanation import explain, explain_to_a_client
+
+        if isinstance(verdict := one.outcome, EvidenceError):
+            say(render.broken_policy(one, verdict))
+        elif remote is None:
+            say(render.refusal(one, explain_to_a_client(repo, push.notes, verdict)))
+        else:
+            source = one.update.source
+            say(render.refusal(one, explain(repo, push.notes, verdict, source, remote=remote)))
+    say(render.the_rest(wanting[EXPLAINED:]))
+    for one in wanting[:1]:
+        say(render.all_at_once(wanting, next(iter(push.known_before(one.update)), None)))
+    return any(not one.only_warn for one in wanting)

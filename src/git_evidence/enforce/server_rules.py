@@ -1,0 +1,72 @@
+"""What a server refuses before it asks the gate: a push that would take evidence or rules away."""
+
+from collections.abc import Sequence
+
+from git_evidence.gate.default_branch import Authority
+from git_evidence.git.objects import read_commit
+from git_evidence.git.repository import Repository
+from git_evidence.git.size_limit import SETTING, TooLarge
+from git_evidence.model.errors import Rejected
+from git_evidence.model.refs import NOTES_REF, Update
+from git_evidence.store.fanout import Fanout
+from git_evidence.store.notes import Notes
+
+
+def notes_after(repo: Repository, updates: Sequence[Update]) -> Notes:
+    """The notes as the push leaves them, if it only adds to them."""
+    stored = repo.objects.read(NOTES_REF)
+    current, at = stored.id if stored else None, NOTES_REF
+    for _, new, ref, _ in updates:
+        if new and (ref.startswith(f"{NOTES_REF}/") or NOTES_REF.startswith(f"{ref}/")):
+            raise Rejected(f"{ref} would stand in the way of {NOTES_REF}", "push to another name")
+    for update in (update for update in updates if update.ref == NOTES_REF):
+        if problem := _problem(repo, current, update):
+            raise Rejected(
+                f"{NOTES_REF} is append-only here, and this push {problem}", "git evidence sync"
+            )
+        at = update.new or at
+    return Notes(repo.objects, at)
+
+
+def keep_default_branch(authority: Authority, updates: Sequence[Update]) -> None:
+    """Git itself protects only the branch that HEAD names, and only until told otherwise."""
+    for update in updates:
+        if update.new is None and update.ref == authority.refs[0] and authority.policy:
+            raise Rejected(
+                f"it deletes {update.ref}, which holds the policy for every branch",
+                "make another branch the default first, on the server: git symbolic-ref HEAD REF",
+            )
+
+
+def _problem(repo: Repository, current: str | None, update: Update) -> str | None:
+    # The old id is the client's word, so it is the stored one that counts.
+    if update.new is None:
+        return "deletes it" if current else None
+    if update.old != current:
+        return "started before it last moved"
+    commit = read_commit(repo.objects, update.new)
+    if commit is None or commit.id != update.new:
+        return "points it at something that is not a commit"
+    if current and not repo.is_ancestor(current, update.new):
+        return "rewinds or rewrites its history"
+    before, after = Notes(repo.objects, current), Notes(repo.objects, update.new)
+    _keep_readable(repo, before.fanout, after.fanout)
+    dropped = before.dropped_by(after)
+    return next((f"drops a line from the note on {key[:12]}" for key in dropped), None)
+
+
+def _keep_readable(repo: Repository, before: Fanout, after: Fanout) -> None:
+    """What cannot be walked or read must not come in, since it could never be taken out again."""
+    changed = {key: after.get(key) for key in after.keys_unlike(before)}
+    asked = "".join(f"{blob}\n" for blobs in changed.values() for blob in blobs).encode()
+    answers = repo.git.run("cat-file", "--batch-check=%(objectsize)", stdin=asked).splitlines()
+    sizes = (int(answer) if answer.isdigit() else 0 for answer in answers)  # git refuses a lack
+    for key, blobs in changed.items():
+        try:
+            repo.objects.admit(sum(next(sizes) for _ in blobs))
+        except TooLarge as error:
+            if not set(blobs) <= set(before.get(key)):
+                raise Rejected(
+                    error.about(f"the note on {key[:12]} would take").message,
+                    f"publish all but that note: git -c {SETTING}={error.limit} evidence sync",
+                ) from None

@@ -1,0 +1,1 @@
+"""Why a commit is refused and what to type; `show` and `status`."""

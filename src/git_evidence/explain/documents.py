@@ -1,0 +1,121 @@
+"""The documents that `--json` prints. Their fields are a contract."""
+
+import json
+import sys
+from collections.abc import Sequence
+from typing import TYPE_CHECKING, Any
+
+from git_evidence.explain import weakened_text as weakened
+from git_evidence.explain.explanation import Explained
+from git_evidence.model.policy_change import PolicyChange, differences, digest
+from git_evidence.model.records import Record
+from git_evidence.model.verdict import CheckVerdict
+
+if TYPE_CHECKING:
+    from git_evidence.explain.allowed_claims import Claims
+    from git_evidence.run.comparison import Aspect
+    from git_evidence.run.reporter import Outcome
+
+
+def emit(document: dict[str, Any]) -> None:
+    sys.stdout.write(json.dumps(document, indent=2) + "\n")
+
+
+def record(of: Record) -> dict[str, Any]:
+    return {"id": of.id, **{key: value for key, value in of.fields.items() if key != "id"}}
+
+
+def verdict(explained: Explained) -> dict[str, Any]:
+    of = explained.verdict
+    return {
+        "commit": of.commit.id if of.commit else None,
+        "tree": of.tree,
+        "admitted": of.admitted,
+        "checks": [_check(check, explained) for check in of.checks],
+        "receipts": [record(receipt) for receipt in of.note.receipts],
+        "policy_change": policy_change(of.change or explained.pending),
+        "unreadable_lines": of.note.unreadable,
+        "hints": explained.hints,
+    }
+
+
+def with_claims(document: dict[str, Any], claims: "Sequence[Claims]") -> dict[str, Any]:
+    """For each check, and for all of the required ones together."""
+    for check, own in zip(document["checks"], claims, strict=True):
+        check["claims"] = {name: claim.earned for name, claim in own._asdict().items()}
+        check["claim_details"] = {name: claim.detail for name, claim in own._asdict().items()}
+    each = [check["claims"] for check in document["checks"] if check["required"]]
+    together = {name: bool(each) and all(own[name] for own in each) for name in claims[0]._fields}
+    return document | {"claims": together}
+
+
+def verdicts(results: Sequence[Explained]) -> dict[str, Any]:
+    """The newest commit's document, with the verdict on all of them."""
+    commits = [verdict(one) for one in results]
+    return commits[0] | {"admitted": all(one["admitted"] for one in commits), "commits": commits}
+
+
+def policy_change(change: PolicyChange | None) -> dict[str, Any] | None:
+    return change and {
+        "base": change.base,
+        "from": digest(change.old),
+        "to": digest(change.new),
+        "differences": differences(change.old, change.new),
+        "approval": change.approval and record(change.approval),
+    }
+
+
+def run(outcome: "Outcome") -> dict[str, Any]:
+    target, steps = outcome.target, outcome.steps
+    return {
+        "commit": target.commit and target.commit.id,
+        "tree": target.tree,
+        "passed": outcome.passed,
+        "checks": [
+            {
+                "name": step.job.check.name,
+                "commit": step.job.target.commit and step.job.target.commit.id,
+                "result": step.receipt.result,
+                "state": step.known.verdict.state,
+                "skipped": step.ran is None,
+                "receipt": step.receipt.id,
+            }
+            for step in steps
+        ],
+        "receipts": [record(receipt) for receipt in dict.fromkeys(s.receipt for s in steps)],
+        "not_run": [{"commit": c and c.id, "why": why.message} for c, why in outcome.not_run],
+    }
+
+
+def replay(
+    original: Record, again: Record, aspects: "dict[str, Aspect]", agree: bool | None
+) -> dict[str, Any]:
+    return {
+        "agrees": agree,
+        "original": original.id,
+        "receipt": again.id,
+        "comparison": {k: {"same": not a.differences, **a._asdict()} for k, a in aspects.items()},
+        "receipts": [record(original), record(again)],
+    }
+
+
+def _check(check: CheckVerdict, explained: Explained) -> dict[str, Any]:
+    trust, stale = explained.verdict.trust, explained.stale.get(check.name)
+    lost = explained.weakened.get(check.name)
+    basis = check.record or (stale.receipt if stale else None)
+    changes = stale.changes if stale else None
+    return {
+        "name": check.name,
+        "state": check.state,
+        "required": check.required,
+        "refuses": check.refuses,
+        "receipt": basis.id if basis and basis.kind == "run" else None,
+        "failures": [failure.id for failure in check.failures],
+        "waiver": record(basis) if basis and basis.kind == "waiver" else None,
+        "differs": None if changes is None else [change.path for change in changes],
+        "signed_by": trust.seal(check.record).names if check.record and trust.gate.signers else [],
+        "untrusted": [{"id": one.id, "why": trust.objection(one)} for one in check.untrusted],
+        "wants": list(check.wants),
+        "ratchet": check.fewer and check.fewer._asdict(),
+        "weakened": lost and weakened.document(lost),
+    }

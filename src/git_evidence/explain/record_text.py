@@ -1,0 +1,96 @@
+"""The words for one record."""
+
+import time
+from _datetime import datetime  # type: ignore[import-not-found]  # `datetime` slows a refusal
+from shlex import join
+
+from git_evidence.model.phrases import count, some
+from git_evidence.model.records import Record
+from git_evidence.model.trust import ANYONE, Trust
+from git_evidence.model.verdict import Fewer
+
+AD_HOC = "(any command)"
+AGES = (("day", 86400), ("hour", 3600), ("minute", 60))
+
+
+def shorten(text: str, limit: int) -> str:
+    return text if len(text) <= limit else f"{text[: limit - 3]}..."
+
+
+def label(record: Record) -> str:
+    """The check's name, or the ad-hoc command."""
+    return shorten(record.check or join(record.strings("command")) or AD_HOC, 40)
+
+
+def check_label(name: str | None, record: Record | None) -> str:
+    """Of a check in a verdict, which may rest on no record."""
+    return name or (label(record) if record else AD_HOC)
+
+
+def gist(record: Record) -> str:
+    if record.kind == "run":
+        return f"{label(record)}: {record.result}"
+    return f"{label(record)}: waiver" if record.kind == "waiver" else shorten(record.kind, 40)
+
+
+def columns(receipt: Record, trust: Trust = ANYONE) -> list[str]:
+    """Exit code, duration, host, id and counts."""
+    code, host = receipt.number("exit_code"), receipt.text("host", "name")
+    host_class = receipt.text("host", "class")
+    if host_class == "ci" and not trust.is_from_ci(receipt):
+        host_class = "ci, self-reported"
+    who = "@".join(filter(None, (receipt.text("host", "user"), host)))
+    clean = ", clean copy" if receipt.is_clean else ""
+    where = shorten(f"{who} ({host_class}{clean})".strip(), 80) if host or host_class else ""
+    exit_code = "" if code is None else f"exit {code:.0f}"
+    return [exit_code, duration(receipt), where, receipt.short_id, counts(receipt)]
+
+
+def duration(receipt: Record) -> str:
+    seconds = receipt.number("seconds")
+    if seconds is None:
+        return ""
+    if seconds < 120:
+        return f"{seconds:.1f} s" if seconds < 10 else f"{seconds:.0f} s"
+    return f"{seconds / 60:.0f} min"
+
+
+def counts(receipt: Record) -> str:
+    if receipt.passed is None:
+        return ""
+    others = {key: receipt.number("tests", key) or 0 for key in ("failed", "errored", "skipped")}
+    parts = [f"{number:.0f} {key}" for key, number in others.items() if number]
+    return ", ".join([f"{receipt.passed} passed", *parts])
+
+
+def cause(receipt: Record) -> str:
+    """Why it is not a pass: the reason, and the failing tests."""
+    names = some([shorten(name, 100) for name in receipt.strings("tests", "failing")], 3)
+    return ": ".join(filter(None, (shorten(receipt.text("reason"), 500), names)))
+
+
+def too_few(fewer: Fewer) -> str:
+    ran = f"it passed with {count(fewer.has, 'executed test')}"
+    return f"{ran}, and its ratchet asks for the {fewer.had} of {fewer.base[:7]}"
+
+
+def partial_checkout(receipt: Record) -> list[str]:
+    absent = receipt.number("not_checked_out")
+    return [f"ran without {count(absent, 'path')} that the checkout leaves out"] if absent else []
+
+
+def caveats(receipt: Record) -> list[str]:
+    folders = some(receipt.strings("editable"), 3)
+    editable = (
+        [f"may have used the worktree, as by an editable install ({folders})"] if folders else []
+    )
+    return [*partial_checkout(receipt), *editable]
+
+
+def age(record: Record) -> str:
+    try:
+        seconds = time.time() - datetime.fromisoformat(record.time).timestamp()
+    except (ValueError, OverflowError):
+        return "earlier"
+    unit = next(((name, length) for name, length in AGES if seconds >= length), None)
+    return f"{count(seconds // unit[1], unit[0])} ago" if unit else "just now"

@@ -1,0 +1,81 @@
+"""The explained verdict on a commit, or on the worktree, by what this repository knows."""
+
+from contextlib import suppress
+from typing import TYPE_CHECKING
+
+from git_evidence.explain.explanation import Explained, explain
+from git_evidence.explain.weakened import find_weakened
+from git_evidence.gate.decision import Verdict, current_notes, judge_tree
+from git_evidence.gate.default_branch import Authority
+from git_evidence.git.history import HistoryCut
+from git_evidence.git.objects import Commit
+from git_evidence.git.repository import Repository
+from git_evidence.model.policy import Policy
+from git_evidence.run.job import Target, target_at
+from git_evidence.store.notes import Notes
+
+if TYPE_CHECKING:
+    from git_evidence.model.policy_change import PolicyChange
+
+
+def judge_here(repo: Repository, commit: Commit) -> Verdict:
+    return judge_target(repo, target_at(repo, commit))
+
+
+def judge_target(repo: Repository, target: Target) -> Verdict:
+    notes = current_notes(repo)
+    return judge_as_known(repo, notes, Authority.as_fetched(repo, notes), *target[:3], None)
+
+
+def look_at_commit(repo: Repository, revision: str) -> Explained:
+    return look_at_target(repo, target_at(repo, repo.commit(revision)), revision)
+
+
+def look_at_worktree(repo: Repository) -> Explained:
+    from git_evidence.gate.worktree import target_now
+
+    return look_at_target(repo, target_now(repo))
+
+
+def look_at_target(repo: Repository, target: Target, revision: str | None = None) -> Explained:
+    """With no `revision`, it is the worktree."""
+    commit, tree, own = target[:3]
+    notes = current_notes(repo)
+    authority = Authority.as_fetched(repo, notes)
+    verdict = judge_as_known(repo, notes, authority, commit, tree, own, revision or "HEAD")
+    explained = explain(repo, notes, verdict, revision, pending_change(authority, commit, own))
+    return explained._replace(weakened=find_weakened(repo, notes, verdict, authority.tip))
+
+
+def judge_as_known(
+    repo: Repository,
+    notes: Notes,
+    authority: Authority,
+    commit: Commit | None,
+    tree: str,
+    own: Policy,
+    named: str | None,
+) -> Verdict:
+    """Witnesses are wanted if the commit was `named` by the default branch or by a tag."""
+    asks = (check.witnesses > 1 or check.host_classes for check in own.checks)
+    witnessed = named is not None and any(asks) and authority.wants_witnesses(repo.ref_named(named))
+    verdict = judge_tree(repo, notes, commit, tree, authority.once_merged(commit, own), witnessed)
+    try:
+        return authority.ratcheted(verdict)
+    except HistoryCut as cut:  # a shallow clone may not reach the base
+        why, names = (
+            f"{cut.message} ({cut.hint})",
+            {c.name for c in verdict.policy.checks if c.ratchet},
+        )
+        checks = [c._replace(no_mark=why) if c.name in names else c for c in verdict.checks]
+        return verdict._replace(checks=checks)
+
+
+def pending_change(
+    authority: Authority, commit: Commit | None, own: Policy
+) -> "PolicyChange | None":
+    """What a push would need an approval for."""
+    with suppress(HistoryCut):
+        change = authority.change(commit, own, False) if commit else None
+        return change if change and not change.approval else None
+    return None

@@ -1,0 +1,246 @@
+"""A verdict as text: a row for each check, with its causes below it."""
+
+from collections.abc import Callable, Collection, Mapping, Sequence
+from typing import TYPE_CHECKING, NamedTuple
+
+from git_evidence.explain import record_text as words
+from git_evidence.explain.explanation import Explained
+from git_evidence.explain.stale import Stale
+from git_evidence.explain.trust_text import signed_by
+from git_evidence.gate.decision import Verdict
+from git_evidence.git.repository import Change
+from git_evidence.model.phrases import count, some
+from git_evidence.model.records import Note, Record
+from git_evidence.model.trust import Trust
+from git_evidence.model.verdict import CheckVerdict
+from git_evidence.system.terminal import Line, Marked, hint, warning
+
+if TYPE_CHECKING:
+    from git_evidence.explain.allowed_claims import Claims
+    from git_evidence.explain.weakened import Weakened
+    from git_evidence.model.policy_change import PolicyChange
+
+FILES_SHOWN = 10
+OTHERS_SHOWN = 10
+CLAIMS = ("it ran once", "it ran the same", "merge it", "roll it back")
+
+
+class Row(NamedTuple):
+    label: str
+    state: str
+    cells: list[str]  # aligned with those of the other rows
+    causes: list[str]
+
+
+def full(explained: Explained, claims: "Sequence[Claims]" = ()) -> list[Line]:
+    """For `show` and `status`."""
+    verdict = explained.verdict
+    rows = [
+        row_of(check, verdict, explained.stale.get(check.name), explained.of_worktree)
+        for check in verdict.checks
+    ]
+    labels = [row.label for row in rows]
+    lines = [heading(explained), "", *table(rows), *_change(verdict.change)]
+    lines += weakened_lines(explained.weakened.values())
+    shown = {record for check in verdict.checks for record in (check.record, *check.failures)}
+    if others := [receipt for receipt in verdict.note.receipts if receipt not in shown]:
+        latest = others[-OTHERS_SHOWN:]
+        capped = f" (the last {len(latest)} of {len(others)})" if latest != others else ""
+        rows = [_other_row(receipt, explained) for receipt in latest]
+        lines += ["", f"other receipts{capped}:", *table(rows)]
+    for label, own in zip(labels, claims, strict=False):
+        lines += ["", f"what may be claimed for {label}:", *_claims(own)]
+    return lines
+
+
+def _claims(claims: "Claims") -> list[Line]:
+    return [
+        Marked(f"  {words:<16} ", "yes" if claim.earned else "no ", f"  {claim.detail}")
+        for words, claim in zip(CLAIMS, claims, strict=True)
+    ]
+
+
+def summary(explained: Explained) -> list[Line]:
+    """For `verify`: one line if all passed."""
+    checks = [check for check in explained.verdict.checks if check.required]
+    if all(check.state == "pass" and not check.no_mark for check in checks):
+        checks = []
+    states = brief(explained.verdict, checks, explained.stale)
+    return [heading(explained), *states, *weakened_lines(explained.weakened.values())]
+
+
+def weakened_lines(weakened: "Collection[Weakened]") -> list[Line]:
+    if not weakened:
+        return []
+    from git_evidence.explain.weakened_text import sentences
+
+    return [
+        Marked(f"  {words.label(one.after)}  ", "weakened", f"  {sentence}")
+        for one in weakened
+        for sentence in sentences(one)
+    ]
+
+
+def brief(
+    verdict: Verdict, checks: Sequence[CheckVerdict], stale: Mapping[str | None, Stale] = {}
+) -> list[Line]:
+    """States and causes only."""
+    rows = [row_of(c, verdict, stale.get(c.name), False, with_cells=False) for c in checks]
+    return [*table(rows), *_change(verdict.change)]
+
+
+def heading(explained: Explained) -> Line:
+    commit, tree = explained.verdict.commit, explained.verdict.tree
+    if commit is None:
+        what = "worktree, no commit yet"
+    elif not explained.of_worktree:
+        what = f"{commit.id[:7]} {commit.title[:72]}"
+    else:
+        what = f"worktree, {'same as' if commit.tree == tree else 'changed since'} {commit.id[:7]}"
+    return Marked(
+        f"{what}   tree {tree[:7]}   ", "admitted" if explained.verdict.admitted else "refused"
+    )
+
+
+def advice(explained: Explained) -> list[Line]:
+    note = explained.verdict.note
+    return [*unreadable(note), *pending_lines(explained), *map(hint, explained.hints)]
+
+
+def pending_lines(explained: Explained) -> list[Line]:
+    if not explained.pending:
+        return []
+    return [warning("a push of this needs an approval"), *_change(explained.pending)]
+
+
+def unreadable(note: Note) -> list[Line]:
+    if not note.unreadable:
+        return []
+    lines = count(note.unreadable, "unreadable line")
+    return [warning(f"{lines} in the notes on this commit and its tree: kept, and not counted")]
+
+
+def _change(change: "PolicyChange | None") -> list[Line]:
+    if change is None:
+        return []
+    from git_evidence.explain.policy_change_text import in_a_verdict
+
+    return in_a_verdict(change)
+
+
+def row_of(
+    check: CheckVerdict,
+    verdict: Verdict,
+    stale: Stale | None,
+    of_worktree: bool,
+    with_cells: bool = True,
+    when: Callable[[Record], str] = words.age,
+) -> Row:
+    trust, record = verdict.trust, check.record or (stale.receipt if stale else None)
+    label = words.check_label(check.name, record)
+    cells, causes = [], []
+    if stale:
+        causes = _why_stale(stale, "here" if of_worktree else "in the commit")
+    elif record is None:
+        causes = [f"no receipt {'that counts ' if verdict.even_aside(check) else ''}for this tree"]
+    elif record.kind == "waiver":
+        by = f"by {record.text('author') or 'someone'} {when(record)}: {record.text('reason')}"
+        causes = [words.shorten(by if check.state == "waived" else f"a waiver {by}", 500)]
+    else:
+        cells = words.columns(record, trust) if with_cells else []
+        causes = _failures(check, trust) or list(filter(None, [words.cause(record)]))
+        causes += words.caveats(record)
+        if len(receipts := verdict.receipts_of(check)) > 1:
+            from git_evidence.explain.allowed_claims import disagreement
+
+            causes += filter(None, [disagreement(receipts, trust)])
+    if record and not stale and (with_cells or check.state in ("untrusted", "waived")):
+        causes += filter(None, [signed_by(record, trust)])
+    causes += [words.too_few(check.fewer)] if check.fewer else []
+    if check.no_mark:
+        causes.append(f"its ratchet has no mark: {check.no_mark}")
+    need = (
+        "it passed, and still needs"
+        if check.state == "missing"
+        else "the default branch and tags need"
+    )
+    causes += [f"{need} {wanted}" for wanted in check.wants]
+    if check.refuses and (doubted := [r for r in check.untrusted if r != record][-1:]):
+        what = f"{doubted[0].short_id} ({words.gist(doubted[0])})"
+        causes.append(f"{what} does not count: {trust.objection(doubted[0])}")
+    return Row(label if check.required else f"{label} (optional)", check.state, cells, causes)
+
+
+def _failures(check: CheckVerdict, trust: Trust) -> list[str]:
+    if not check.failures:
+        return []
+    last, number = check.failures[-1], len(check.failures)
+    if check.state == "flaky":
+        times = "once" if number == 1 else f"{number} times"
+        banned = '; the policy has flaky = "refuse"' if check.refuses else ""
+        return [f"failed {times} on this tree: {words.cause(last)} ({last.short_id}){banned}"]
+    lines = [f"{words.cause(last)} ({last.short_id})"]
+    classes = sorted({trust.host_class(failure) for failure in check.failures})
+    if classes != ["laptop"]:
+        lines.append(f"a failure stands until a pass from its own host class: {some(classes)}")
+    if any(failure.is_clean for failure in check.failures):
+        lines.append("it failed in a clean copy, so only a pass in a clean copy undoes that")
+    return lines
+
+
+def _why_stale(stale: Stale, here: str) -> list[str]:
+    receipt = stale.receipt
+    ran = f"{'passed' if receipt.result == 'pass' else 'failed'} {words.age(receipt)}"
+    if stale.changes == []:
+        return [f"{ran} under another definition of the check"]
+    where = f"{ran} on another tree" + (", and the check has changed" if stale.redefined else "")
+    if stale.changes is None:
+        return [f"{where}; that tree is not in this repository"]
+    files = [f"  {_describe(change, receipt, here)}" for change in stale.changes[:FILES_SHOWN]]
+    if rest := len(stale.changes[FILES_SHOWN:]):
+        files.append(f"  and {rest} more")
+    return [f"{where}; it differs in", *files]
+
+
+def _describe(change: Change, receipt: Record, here: str) -> str:
+    if change.new is None:
+        return f"{change.path} (was there for the run, is not {here})"
+    if change.old is None:
+        return f"{change.path} (is {here}, was not part of the run)"
+    if change.submodule:
+        return f"{change.path} (submodule)"
+    if change.path in receipt.strings("hidden_paths"):
+        return f"{change.path} (assume-unchanged or skip-worktree hid an edit)"
+    return f"{change.path} (file mode)" if change.old == change.new else change.path
+
+
+def _other_row(receipt: Record, explained: Explained) -> Row:
+    verdict = explained.verdict
+    remarks = []
+    if not receipt.tree:
+        remarks.append("imported from a RECEIPT.json, which names no tree; it admits nothing")
+    elif receipt.subject != verdict.subject_of(receipt.check):
+        paths = some(receipt.strings("dirty_paths"), 3)
+        remarks.append(f"on another tree, with changes to {paths}" if paths else "on another tree")
+    elif receipt.is_aside:
+        remarks.append("run by freeze, try or prove, and set aside")
+    elif verdict.policy.checks and receipt.check is None:
+        remarks.append("an ad-hoc command; only the policy's checks count")
+    remarks += filter(None, [words.cause(receipt), signed_by(receipt, verdict.trust)])
+    return Row(words.label(receipt), receipt.result, words.columns(receipt, verdict.trust), remarks)
+
+
+def table(rows: Sequence[Row]) -> list[Line]:
+    label_width = max((len(row.label) for row in rows), default=0)
+    state_width = max((len(row.state) for row in rows), default=0)
+    widths = [
+        max(map(len, cells)) for cells in zip(*(r.cells for r in rows if r.cells), strict=True)
+    ]
+    lines: list[Line] = []
+    for row in rows:
+        cells = [cell.ljust(width) for cell, width in zip(row.cells, widths, strict=False) if width]
+        first, *below = [*(["   ".join(cells)] if cells else []), *row.causes] or [""]
+        gap = " " * (state_width - len(row.state) + 2)
+        lines.append(Marked(f"  {row.label:<{label_width}}  ", row.state, gap + first))
+        lines += [" " * (label_width + state_width + 6) + text for text in below]
+    return lines

@@ -1,1 +1,0 @@
-"""File formats that other tools define."""

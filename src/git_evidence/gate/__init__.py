@@ -1,0 +1,1 @@
+"""The one decision, `decision.judge`, and the lookups that it is made from."""

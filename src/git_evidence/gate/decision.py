@@ -1,0 +1,79 @@
+"""Looks up the evidence for a tree, and asks the rules for a verdict."""
+
+from collections.abc import Mapping
+from typing import TYPE_CHECKING, NamedTuple
+
+from git_evidence.gate.signatures import seals_among
+from git_evidence.gate.subjects import narrowed_subjects
+from git_evidence.git.objects import Commit
+from git_evidence.git.outbox import with_an_outbox
+from git_evidence.git.repository import Repository
+from git_evidence.model.policy import Policy
+from git_evidence.model.records import Note, Record
+from git_evidence.model.trust import Trust
+from git_evidence.model.verdict import CheckVerdict, judge, less_aside, records_of
+from git_evidence.store.journal import recover
+from git_evidence.store.notes import Notes
+
+if TYPE_CHECKING:
+    from git_evidence.model.policy_change import PolicyChange
+else:  # a field's type in quotes would start Python's compiler, at a twentieth of the hook's time
+    PolicyChange = object
+
+
+class Verdict(NamedTuple):
+    commit: Commit | None  # for a worktree, its HEAD
+    tree: str
+    policy: Policy  # with the gate and the signers that were in force
+    checks: list[CheckVerdict]
+    note: Note
+    trust: Trust
+    change: PolicyChange | None = None
+    narrowed: Mapping[str | None, str] = {}  # the subjects of the checks that have `inputs`
+
+    def subject_of(self, name: str | None) -> str:
+        return self.narrowed.get(name, self.tree)
+
+    def receipts_of(self, judged: CheckVerdict) -> list[Record]:
+        """What the check, or the ad-hoc command, has on its subject."""
+        return less_aside(self.even_aside(judged))
+
+    def even_aside(self, judged: CheckVerdict) -> list[Record]:
+        subject = self.subject_of(judged.name)
+        if check := next((c for c in self.policy.checks if c.name == judged.name), None):
+            return records_of(check, subject, self.note.receipts)
+        definition = judged.record.definition if judged.record else None
+        return list(self.note.ad_hoc.get((subject, definition), ()))
+
+    @property
+    def unapproved(self) -> PolicyChange | None:
+        return self.change if self.change and not self.change.approval else None
+
+    @property
+    def admitted(self) -> bool:
+        return not self.unapproved and not any(check.refuses for check in self.checks)
+
+
+def current_notes(repo: Repository) -> Notes:
+    """The notes, with the receipts of dead runs and those that wait in an outbox filed first."""
+    recover(repo)
+    if roots := with_an_outbox(repo):
+        from git_evidence.store.outbox_filing import settle_outboxes
+
+        settle_outboxes(repo, roots)
+    return Notes(repo.objects)
+
+
+def judge_tree(
+    repo: Repository,
+    notes: Notes,
+    commit: Commit | None,
+    tree: str,
+    policy: Policy,
+    witnessed: bool = False,
+) -> Verdict:
+    narrowed = narrowed_subjects(repo, policy, tree)
+    note = notes.on(tree, *narrowed.values(), commit.id if commit else None)
+    seal = seals_among(repo, policy, note.records)
+    checks = judge(policy, tree, note.records, seal, witnessed, narrowed)
+    return Verdict(commit, tree, policy, checks, note, Trust(policy.gate, seal), None, narrowed)

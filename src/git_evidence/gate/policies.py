@@ -1,0 +1,53 @@
+"""Finds the policy of a tree, with the signers that it names."""
+
+from functools import lru_cache, partial
+
+from git_evidence.gate import parsed
+from git_evidence.git.objects import Objects, entry_at, is_file, require
+from git_evidence.git.repository import Repository
+from git_evidence.model.policy import POLICY_FILE, Policy
+from git_evidence.model.policy_file import PolicyError, admit_size, load_policy, policy_from
+
+
+def policy_of(repo: Repository, tree: str) -> Policy | None:
+    blob = _file(repo.objects, tree, POLICY_FILE)
+    policy = _parse(repo.objects, blob, repo.parsed_policies) if blob else None
+    if policy is None or not (path := policy.gate.signers):
+        return policy
+    if blob := _file(repo.objects, tree, path):
+        return policy._replace(signers=_signers(repo.objects, blob, path))
+    from shlex import quote
+
+    raise PolicyError(
+        f"gate.signers names {path}, which is not in the tree",
+        f"write it, then: git add --force {quote(f':/{path}')}",
+    )
+
+
+def _file(objects: Objects, tree: str, path: str) -> str | None:
+    if not (entry := entry_at(objects, tree, path)):
+        return None
+    if not is_file(entry[0]):
+        raise PolicyError("is a link or a folder", "put the file itself in its place", path)
+    return entry[1]
+
+
+def _read(objects: Objects, blob: str, path: str) -> bytes:
+    return require(objects, blob, partial(admit_size, path)).data
+
+
+@lru_cache(maxsize=32)
+def _parse(objects: Objects, blob: str, folder: str | None) -> Policy:
+    if folder and (document := parsed.recall(folder, blob)):
+        return policy_from(document)
+    policy = policy_from(document := load_policy(_read(objects, blob, POLICY_FILE)))
+    if folder:
+        parsed.keep(folder, blob, document)
+    return policy
+
+
+@lru_cache(maxsize=32)
+def _signers(objects: Objects, blob: str, path: str) -> tuple[str, ...]:
+    from git_evidence.model.signers import parse_signers
+
+    return parse_signers(path, _read(objects, blob, path))

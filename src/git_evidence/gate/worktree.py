@@ -1,0 +1,94 @@
+"""The worktree as it is now: its snapshot, and the policy in that snapshot."""
+
+import os
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from functools import partial
+from typing import NamedTuple
+
+from git_evidence.gate.decision import current_notes
+from git_evidence.gate.policies import policy_of
+from git_evidence.git.objects import Commit
+from git_evidence.git.repository import Repository
+from git_evidence.git.snapshot import Snapshot, take_snapshot
+from git_evidence.model.policy import POLICY_FILE, Check, Policy
+from git_evidence.model.policy_file import MAX_BYTES, PolicyError, parse_policy
+from git_evidence.model.records import PATHS_KEPT, Record
+from git_evidence.run.job import Target
+from git_evidence.runner.products import products_among
+from git_evidence.store.recent import recent_receipts
+
+
+class Worktree(NamedTuple):
+    head: Commit | None
+    snapshot: Snapshot
+    policy: Policy
+    uncommitted: list[str]  # the paths in which the snapshot differs from HEAD
+
+
+def as_target(repo: Repository, worktree: Worktree) -> Target:
+    head, snapshot, policy, paths = worktree
+    status = repo.status(paths[:PATHS_KEPT]) if paths else []
+    return Target(head, snapshot.tree, policy, paths, status, snapshot.marked, snapshot.absent)
+
+
+def target_now(repo: Repository, without: Sequence[str] = ()) -> Target:
+    """As `status` sees it, less these files if they are untracked."""
+    with open_worktree(repo, without, as_last_run=True) as worktree:
+        head, snapshot, policy, paths = worktree
+        return Target(head, snapshot.tree, policy, paths)
+
+
+@contextmanager
+def open_worktree(
+    repo: Repository, products: Sequence[str] = (), as_last_run: bool = False
+) -> Iterator[Worktree]:
+    """`products` stay out of the snapshot, as those of the policy's checks do.
+
+    With no policy, `as_last_run` also leaves out what the last command declared as outputs, so
+    that the snapshot tells whether its receipt still holds.
+    """
+    on_disk = policy_on_disk(repo)
+    expected = on_disk or Policy()
+    if not expected.checks:
+        products = [*products, *_earlier_products(repo, as_last_run)]
+    # The policy says what the snapshot leaves out, and the snapshot says what the policy is.
+    # They differ, and a second round is needed, only if a sparse checkout omits the file.
+    while True:
+        find = partial(products_among, repo.root, [*products, *expected.products])
+        with take_snapshot(repo, find) as snapshot:
+            policy = policy_of(repo, snapshot.tree)
+            if on_disk and not policy:
+                raise PolicyError(
+                    "is ignored, so no commit would hold it", f"git add --force :/{POLICY_FILE}"
+                )
+            if policy is None or policy.products == expected.products:
+                head = repo.head()
+                changes = repo.diff(head.tree, snapshot.tree) if head else []
+                yield Worktree(head, snapshot, policy or Policy(), [c.path for c in changes])
+                return
+            expected = policy
+
+
+def _earlier_products(repo: Repository, with_last_outputs: bool) -> list[str]:
+    """Where no policy names the reports, the latest runs do. Otherwise the next command would
+    run on another tree than theirs, and its failure would go unnoticed.
+    """
+    receipts = recent_receipts(repo, current_notes(repo))
+    reports = {p for r in receipts if r.get("tests") for p in _declared_by(r, "junit")}
+    outputs = _declared_by(receipts[0], "outputs") if receipts and with_last_outputs else []
+    return [*reports, *outputs]
+
+
+def _declared_by(receipt: Record, key: str) -> list[str]:
+    """The `junit` or `outputs` of a receipt's spec, from the root."""
+    check = Check(None, (), receipt.text("spec", "dir") or ".")
+    return check.from_root(receipt.strings("spec", key))
+
+
+def policy_on_disk(repo: Repository) -> Policy | None:
+    path = os.path.join(repo.root, POLICY_FILE)
+    if not os.path.isfile(path):
+        return None
+    with open(path, "rb") as file:
+        return parse_policy(file.read(MAX_BYTES + 1))

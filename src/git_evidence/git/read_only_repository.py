@@ -1,0 +1,112 @@
+"""A repository whose `.git` is read-only, and which writes to an outbox instead."""
+
+import fcntl
+import os
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+
+from git_evidence.git.command import Git, GitError
+from git_evidence.git.objects import Object
+from git_evidence.git.outbox import (
+    OUTBOX,
+    is_alone,
+    is_empty,
+    is_ours,
+    locked,
+    outbox_of,
+    prepare,
+    remove,
+)
+from git_evidence.git.plumbing import PlumbingObjects
+from git_evidence.git.repository import Repository
+from git_evidence.git.size_limit import Admit
+from git_evidence.model.errors import EvidenceError
+from git_evidence.model.records import is_object_id
+
+
+@contextmanager
+def open_repository(
+    cwd: str | None = None, meanwhile: Callable[[], object] = lambda: None
+) -> Iterator[Repository]:
+    """For the commands that work, or must see the evidence, where `.git` is read-only."""
+    with Repository(cwd, None, meanwhile) as repo:
+        if not (repo.has_worktree and is_read_only(repo) and os.access(repo.root, os.W_OK)):
+            yield repo
+            return
+        folder = outbox_of(repo)
+        with locked(repo.root, fcntl.LOCK_SH) as lock:
+            with locked(repo.common_dir, fcntl.LOCK_EX):  # or another sees it half made
+                if os.path.lexists(folder) and not is_ours(repo):
+                    raise EvidenceError(f"{OUTBOX} is not as we left it", f"rm -r {OUTBOX}")
+                prepare(repo, folder)
+            try:
+                with WithOutbox(repo, folder) as own:
+                    yield own
+            finally:
+                if is_alone(lock) and is_empty(folder):
+                    remove(folder)
+
+
+def is_read_only(repo: Repository) -> bool:
+    return not all(os.access(p, os.W_OK) for p in (repo.common_dir, *repo.object_folders))
+
+
+class WithOutbox(Repository):
+    """Reads the real repository, and writes only to `folder`."""
+
+    def __init__(self, real: Repository, folder: str) -> None:
+        self.real = real
+        self.outbox = folder
+        own = os.path.join(folder, "objects")
+        os.makedirs(own, exist_ok=True)
+        quoted = real.object_folders[0].replace("\\", "\\\\").replace('"', '\\"')
+        places = {"GIT_OBJECT_DIRECTORY": own, "GIT_ALTERNATE_OBJECT_DIRECTORIES": f'"{quoted}"'}
+        super().__init__(real.root, {**real.git.env, **places})
+        self.state_dir = folder
+        self.object_folders = [*real.object_folders, own]
+        self.objects.close()
+        self.objects = _Objects(self.git, self.objects.admit, self._file_of)
+
+    def reopen(self) -> Repository:
+        return WithOutbox(self.real, self.outbox)
+
+    def open_inner(self, path: str) -> Repository:
+        with super().open_inner(path) as inner:
+            return WithOutbox(inner, os.path.join(self.outbox, "inner", path))
+
+    def move_ref(self, ref: str, new: str, old: Object | None) -> None:
+        os.makedirs(os.path.dirname(path := self._file_of(ref)), exist_ok=True)
+        with locked(self.outbox, fcntl.LOCK_EX):
+            if self.objects.read(ref) != old:
+                raise GitError("update-ref", b"another command moved it first")
+            with open(f"{path}.new", "w", encoding="ascii") as file:
+                file.write(new)
+            os.replace(f"{path}.new", path)
+
+    def gc_signs(self) -> tuple[bool, int]:
+        return False, 0  # none reaches the outbox
+
+    def hand_over_objects(self) -> None:
+        """Through a pack, so that git checks each of them."""
+        only_own = self.git.with_env(GIT_ALTERNATE_OBJECT_DIRECTORIES="")
+        ids = only_own.run("cat-file", "--batch-all-objects", "--batch-check=%(objectname)")
+        pack = only_own.run("pack-objects", "-q", "--stdout", stdin=ids)
+        self.real.git.run("unpack-objects", "-q", stdin=pack)
+
+    def _file_of(self, ref: str) -> str:
+        return os.path.join(self.outbox, ref)
+
+
+class _Objects(PlumbingObjects):
+    def __init__(self, git: Git, admit: Admit, file_of: Callable[[str], str]) -> None:
+        super().__init__(git, admit)
+        self._file_of = file_of
+
+    def read(self, name: str, admit: Admit | None = None) -> Object | None:
+        if name.startswith("refs/") and os.path.isfile(path := self._file_of(name)):
+            with open(path, encoding="latin-1") as file:
+                target = file.read(100)
+            if not (is_object_id(target) and (found := super().read(target, admit))):
+                raise EvidenceError(f"{path} is damaged", f"in that worktree: rm -r {OUTBOX}")
+            return found
+        return super().read(name, admit)

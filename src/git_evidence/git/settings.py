@@ -1,0 +1,105 @@
+"""Personal choices, which are git settings under `evidence.*`."""
+
+from collections.abc import Callable, Sequence
+from typing import TYPE_CHECKING
+
+from git_evidence.git import size_limit as limit
+from git_evidence.git.repository import Repository
+from git_evidence.model.errors import EvidenceError, nearest
+from git_evidence.model.records import HOST_CLASSES
+
+if TYPE_CHECKING:
+    from git_evidence.run.job import Circumstances
+
+KNOWN_UNPUBLISHED = "evidence.knownUnpublished"
+KNOWN_UNREADABLE = "evidence.knownUnreadable"
+
+
+def unknown_settings(repo: Repository) -> list[str]:
+    """A mistyped one would publish what its user meant to hide."""
+    known = {name.lower() for name in READERS}
+    return [
+        f"the git setting {key} means nothing; did you mean {nearest(key, READERS)}?"
+        for key in repo.config
+        if key.startswith("evidence.") and key not in known
+    ]
+
+
+def publishes(repo: Repository) -> bool:
+    return repo.flag("evidence.publish", True)
+
+
+def signs(repo: Repository) -> bool:
+    return repo.flag("evidence.sign", False)
+
+
+def hides_identity(repo: Repository) -> bool:
+    return _one_of(repo, "evidence.identity", ("hidden", "shown")) == "hidden"
+
+
+def choose_host_class(repo: Repository, given: str | None = None) -> str:
+    from git_evidence.runner.environment import default_host_class
+
+    chosen = given or _one_of(repo, "evidence.hostClass", HOST_CLASSES)
+    return chosen or default_host_class(repo.outside_env)
+
+
+def known_unpublished(repo: Repository) -> bool:
+    """Whether `doctor` lets unpublished evidence pass."""
+    return repo.flag(KNOWN_UNPUBLISHED.lower(), False)
+
+
+def known_unreadable(repo: Repository) -> int:
+    """How many published unreadable lines `doctor` lets pass."""
+    word = repo.config.get(KNOWN_UNREADABLE.lower(), "").strip() or "0"
+    if not word.isdecimal() or len(word) > 18:
+        raise EvidenceError(
+            f"{KNOWN_UNREADABLE} is '{word}', and must be a number",
+            f"git config {KNOWN_UNREADABLE} 0",
+        )
+    return int(word)
+
+
+#: Each raises if its setting is invalid, with a hint that ends in a valid value.
+READERS: "dict[str, Callable[[Repository], object]]" = {
+    "evidence.hostClass": choose_host_class,
+    "evidence.publish": publishes,
+    "evidence.identity": hides_identity,
+    "evidence.sign": signs,
+    KNOWN_UNPUBLISHED: known_unpublished,
+    KNOWN_UNREADABLE: known_unreadable,
+    limit.SETTING: lambda repo: limit.limit_in(repo.config),
+}
+
+
+def circumstances_of(repo: Repository, host: str | None, host_class: str | None) -> "Circumstances":
+    """This machine's settings say nothing of another host's class."""
+    from git_evidence.run.job import Circumstances
+
+    if host is not None:
+        from git_evidence.runner.ssh import check_alias
+
+        check_alias(host)
+    chosen = choose_host_class(repo, host_class or (host and "free-server"))
+    return Circumstances(chosen, hidden=hides_identity(repo), host=host)
+
+
+def author(repo: Repository) -> str:
+    """Of a waiver or an approval."""
+    from git_evidence.runner.anonymize import host_id
+    from git_evidence.runner.environment import user_name
+
+    if hides_identity(repo):
+        return host_id()
+    identity = repo.git.ask("var", "GIT_AUTHOR_IDENT")
+    return identity.rsplit(" ", 2)[0] if identity else user_name()
+
+
+def _one_of(repo: Repository, name: str, choices: Sequence[str]) -> str | None:
+    chosen = repo.config.get(name.lower(), "").strip().lower()
+    if chosen and chosen not in choices:
+        raise EvidenceError(
+            f"{name} is '{chosen}', and must be one of {', '.join(choices)}",
+            f"git config {name} {nearest(chosen, choices)}",
+        )
+    return chosen or None

@@ -1,0 +1,1 @@
+"""`log` and `report`: the verdicts on many commits."""

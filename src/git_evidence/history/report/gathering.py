@@ -1,0 +1,65 @@
+"""Gathers what a report shows of a history."""
+
+import time
+from itertools import islice
+from typing import NamedTuple
+
+from git_evidence.explain.explanation import Explained
+from git_evidence.explain.status import look_at_commit
+from git_evidence.gate.decision import Verdict
+from git_evidence.git.repository import Repository
+from git_evidence.git.revisions import ends_of
+from git_evidence.history.flaky import FlakyTest
+from git_evidence.history.flaky_search import flaky_tests
+from git_evidence.history.report.excerpts import Excerpts
+from git_evidence.history.verdicts import Judged, history
+from git_evidence.ledger.replies import Ledger, ledger_of
+from git_evidence.model.records import timestamp
+
+USUAL_COMMITS, MOST_COMMITS = 30, 1000
+
+
+class Report(NamedTuple):
+    name: str  # of the range
+    commits: list[Judged]  # newest first
+    is_cut: bool  # whether the range has older ones
+    newest: Explained | None  # as `show` has it
+    flaky: list[FlakyTest]
+    ledgers: list[Ledger]  # of the trees that have a reply
+    excerpts: Excerpts
+    at: str
+
+
+def gather(repo: Repository, revision: str, most: int | None) -> Report:
+    """Unless `most` says otherwise, a range is taken whole, and of a history the newest."""
+    most = most or (MOST_COMMITS if len(ends_of(repo, revision)) > 1 else USUAL_COMMITS)
+    found = list(islice(history(repo, [revision]), most + 1))
+    commits = found[:most]
+    if (newest := _newest(repo, commits)) and newest.pending:  # which a push would be refused for
+        commits[0] = commits[0]._replace(outcome=newest.verdict._replace(change=newest.pending))
+    verdicts = [one.outcome for one in commits if isinstance(one.outcome, Verdict)]
+    branch = repo.ref_named(revision).removeprefix("refs/heads/") if revision == "HEAD" else ""
+    return Report(
+        branch or revision,
+        commits,
+        len(found) > most,
+        newest,
+        flaky_tests(repo, verdicts),
+        _ledgers(repo, verdicts),
+        Excerpts(repo, (record for verdict in verdicts for record in verdict.note.records)),
+        timestamp(time.time()),
+    )
+
+
+def _newest(repo: Repository, commits: list[Judged]) -> Explained | None:
+    if not (commits and isinstance(commits[0].outcome, Verdict)):
+        return None
+    return look_at_commit(repo, commits[0].commit.id)
+
+
+def _ledgers(repo: Repository, verdicts: list[Verdict]) -> list[Ledger]:
+    by_tree: dict[str, Verdict] = {}
+    for verdict in verdicts:
+        if any(r.kind == "reply" and r.subject == verdict.tree for r in verdict.note.records):
+            by_tree.setdefault(verdict.tree, verdict)
+    return [ledger_of(repo, verdict) for verdict in by_tree.values()]

@@ -1,0 +1,111 @@
+"""The report as one web page, which runs nothing and loads nothing."""
+
+import base64
+import hashlib
+from collections.abc import Iterator, Sequence
+from importlib.resources import files
+from shlex import join
+from typing import Any
+
+import jinja2
+from markupsafe import Markup, escape
+
+from git_evidence import __version__
+from git_evidence.explain import record_text as words
+from git_evidence.explain.trust_text import signed_by
+from git_evidence.history.report import outline, text
+from git_evidence.history.report.excerpts import Excerpt, failed_in
+from git_evidence.history.report.gathering import Report
+from git_evidence.history.report.outline import Entry, Run
+from git_evidence.history.report.plots import plots_of
+from git_evidence.history.report.room import Room
+from git_evidence.model.phrases import count, some
+
+RECEIPTS, LEDGER = 6 << 20, 1 << 20  # bytes
+ROWS = 100  # of each list
+
+
+def render(report: Report) -> str:
+    entries = list(map(outline.entry_of, report.commits))
+    columns, more_columns = outline.columns_of(entries)
+    environment = _environment(report)
+    parts: Any = environment.get_template("parts.html").module
+    urgent = sorted(entries, key=lambda entry: entry.admitted)
+    cards = Room(RECEIPTS).fill(map(parts.card, urgent))
+    claimed = outline.claimed_in(report)
+    style = files(__package__).joinpath("templates/page.css").read_text("utf-8")
+    states = {cell.check.state for entry in entries for cell in entry.cells}
+    page = environment.get_template("page.html").render(
+        report=report,
+        headline=outline.headline(entries),
+        scope=outline.scope(report),
+        entries=entries,
+        columns=columns,
+        more_columns=more_columns,
+        legend={state: why for state, why in outline.MEANINGS.items() if state in states},
+        has_optional=any(not cell.check.required for e in entries for cell in e.cells),
+        cards={entry.commit.id: card for entry, card in zip(urgent, cards, strict=False)},
+        plots=list(plots_of(entries, columns)),
+        waivers=list(_waivers(entries)),
+        flaky=report.flaky,
+        concerns=outline.concerns(report),
+        claimed=claimed,
+        replies=Room(LEDGER).fill(map(parts.reply, claimed)),
+        style=Markup(style),
+        style_hash=base64.b64encode(hashlib.sha256(style.encode()).digest()).decode(),
+        version=__version__,
+    )
+    return f"{page}\n"
+
+
+def _environment(report: Report) -> jinja2.Environment:
+    environment = jinja2.Environment(
+        loader=jinja2.PackageLoader(__package__),
+        autoescape=True,
+        finalize=_visible,
+        undefined=jinja2.StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+    )
+    environment.filters.update(
+        line=text.line, heading=text.heading, lines=_lines, moment=text.moment, counted=count
+    )
+    environment.globals.update(
+        ROWS=ROWS,
+        words=words,
+        excerpts=report.excerpts,
+        facts=_facts,
+        failed_in=failed_in,
+        claim_of=outline.claim_of,
+    )
+    return environment
+
+
+def _visible(value: object) -> object:
+    """Applied to all that a template prints, so that none can forget it."""
+    return text.line(value) if isinstance(value, str) and not isinstance(value, Markup) else value
+
+
+def _lines(excerpt: Excerpt) -> Markup:
+    return escape(text.lines(excerpt))
+
+
+def _waivers(entries: Sequence[Entry]) -> Iterator[tuple[Entry, outline.Cell]]:
+    return ((e, cell) for e in entries for cell in e.cells if cell.check.state == "waived")
+
+
+def _facts(run: Run) -> dict[str, str]:
+    receipt, (code, duration, host, _, counts) = run.receipt, run.columns
+    facts = {
+        "Command": join(receipt.strings("command")),
+        "Outcome": ", ".join(filter(None, (receipt.text("reason") or code, counts))),
+        "Started": ", took ".join(filter(None, (text.moment(receipt.time), duration))),
+        "Host": host,
+        "Tree": receipt.tree[:12] if receipt.tree else "none: it was imported from a RECEIPT.json",
+        "Uncommitted": some(receipt.strings("dirty_paths")),
+        "Signature": signed_by(receipt, run.verdict.trust),
+        "Model": receipt.text("provenance", "model_id_reported"),
+        "Outputs": some(list(receipt.outputs)),
+        "Caveats": "; ".join(words.caveats(receipt)),
+    }
+    return {name: fact for name, fact in facts.items() if fact}

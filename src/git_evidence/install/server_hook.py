@@ -1,0 +1,64 @@
+"""Puts the gate into a bare repository's pre-receive hook, ahead of the hook found there."""
+
+import os
+import re
+from pathlib import Path
+
+from git_evidence.enforce.destination import Here
+from git_evidence.git.repository import Repository
+from git_evidence.install import hook_slot as slot
+from git_evidence.install import shims
+from git_evidence.install.detection import Report, head_of, is_ours
+from git_evidence.install.edits import write_script
+from git_evidence.model.errors import EvidenceError
+
+HOOK = "pre-receive"
+#: Gitea's hook runs each file in this folder, and is itself written anew from time to time.
+IN_A_FOLDER = f"{HOOK}.d/git-evidence"
+GOES_BY_ITS_NAME = re.compile(rb"\0|basename|\$\{0#|argv\[0")
+BY_HAND = "call the gate from that hook, with git's input: git-evidence hook pre-receive"
+
+
+def install(repo: Repository) -> Report:
+    if repo.config.get("core.bare") != "true" or repo.has_worktree:
+        raise EvidenceError(
+            "--server is for the bare repository that is pushed to, and this one has a worktree",
+            "git -C /path/to/project.git evidence install --server",
+        )
+    folder = Path(repo.hooks_dir)
+    if not folder.is_relative_to(repo.common_dir):
+        raise EvidenceError(f"other repositories may share the hooks in {folder}", BY_HAND)
+    _, warnings = slot.restore(folder, HOOK)
+    hook, found = folder / HOOK, head_of(folder / HOOK)
+    if (folder / IN_A_FOLDER).parent.is_dir() and b".d/" in found and os.access(hook, os.X_OK):
+        hook, earlier = folder / IN_A_FOLDER, None
+    elif os.access(hook, os.X_OK) and GOES_BY_ITS_NAME.search(found):
+        raise EvidenceError(f"{hook} might not work under another name", BY_HAND)
+    else:
+        folder.mkdir(exist_ok=True)
+        earlier = slot.clear(hook, HOOK)
+    write_script(hook, shims.filled_in(HOOK))
+    done = [f"installed the server's hook as {hook}"]
+    done += [f"  the hook that was there runs after it, as {earlier.name}"] if earlier else []
+    return Report(done, warnings + _about_the_default_branch(repo))
+
+
+def uninstall(repo: Repository) -> tuple[bool, list[str]]:
+    """Gives whether the hook was there, and warnings."""
+    folder = Path(repo.hooks_dir)
+    if not folder.is_relative_to(repo.common_dir):
+        return False, []
+    if is_ours(folder / IN_A_FOLDER):
+        (folder / IN_A_FOLDER).unlink()
+        return True, []
+    return slot.restore(folder, HOOK)
+
+
+def _about_the_default_branch(repo: Repository) -> list[str]:
+    branch = repo.git.text("for-each-ref", "--count=1", "--format=%(refname)", "refs/heads/")
+    if not branch or Here(repo).default.tip:
+        return []
+    return [
+        "HEAD names no branch, so a new branch sets its own rules;"
+        f" name the default branch, as in: git symbolic-ref HEAD {branch}"
+    ]

@@ -1,0 +1,1 @@
+"""`stamp` and `ledger`: compares the claims in a model's reply with real runs."""

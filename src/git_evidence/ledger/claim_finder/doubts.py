@@ -1,0 +1,126 @@
+"""What takes a claim back: the rest of its sentence, the line above it, or a later failure.
+
+The legend of the role letters is in grammar.py.
+"""
+
+import re
+from collections.abc import Iterator
+
+from git_evidence.ledger.claim_finder.terms import Term, roles_in, topics_in
+
+SPOILS_SECTION = (
+    r"[FLCEX!]"  # Goals; Plan; If it works; Before; Only; Not done
+    r"|M(?![_I][^M]:)"  # You should see: (but not "Checks that I ran:")
+    r"|NS?:"  # In the changed module:
+)
+SCOPE = r"(?:[CEM!]|[_I]y)(.*)"  # if ...; before ...; will ...; not ...; Ana reports ...
+SCOPE_ENDED = r"(?:,&|-|[^S],)[^CEM!]*$"  # I did not touch it | , and
+SPOILS_BEFORE = (
+    r"F"  # I think ...
+    r"|L[^,&]*:"  # plan: ...
+    r"|(?:^|[-,:(])[CEX]"  # if so, ...
+    r"|^[m_INPhd]{1,3}:(?!S:)"  # parser: ...
+    r"|[NX],?[-:(]$"  # ran test_foo: ...
+    r"|^[OW][^-,]*[EN]"  # on main, ...
+    r"|^O[m_]*[_P]+,"  # in v2.3, ...
+    r"|^m?[_N]b?S&$"  # frontend lint and ...
+)
+SPOILS_TAIL = (
+    r"[CEMXs!]"  # ... if you rebase
+    r"|F(?!S$)"  # ... according to Ana (but not "according to CI")
+    r"|[OW][m_nIqd]*N"  # ... on the files I touched
+    r"|^O(?![m_]*[PcanS])"  # ... for the parser
+)
+SPOILS_AFTER = (
+    r"[^-;]*\?"  # ..., right?
+    r"|:[z_]$"  # ...: no
+    r"|[^-,;&(]*[,(]C"  # ..., provided Redis is up
+    r"|[^-,;&(]*\((?:N|_n),"  # ... (test_foo)
+    r"|[-,:;&(]+(?:"  # and in the next clause:
+    r"W?[mn]?X"  # ..., with one exception
+    r"|[/O_iIqd]{0,3}F[^-,;]{0,3}(?![^,])"  # ..., I think
+    r"|!(?:O|$)"  # ..., not in CI
+    r"|[Miq]w_?E"  # ..., but that was before
+    r"|O?E,?$"  # ... (on main)
+    r"|(?<=;)n$)"  # ... but one
+)
+
+CLAUSE = r"[^-,;&(]+(?:-[x!][^-,;&(]*)?"  # "lint - failed" is one clause
+FAILURE = (
+    r"(?<![z!])(?<!zS)(?<!zSb)x(?![_cI])"  # lint fails (but not "no tests fail", "failing import")
+    r"|![bra]*[pV]"  # does not pass
+    r"|(?<!z)(?<!z[St][&/])[nS]e(?!:zv?$)"  # 2 errors (but not "no lint errors")
+    r"|te:n"  # type errors: 3
+    r"|S:!"  # lint: not run
+    r"|^n!$"  # two don't
+)
+NO_LONGER_A_FAILURE = (
+    r"[fCEw]"  # fixed the failures; if it fails; it failed before; it was failing
+    r"|[MF].*x"  # it would fail
+    r"|[oj]x"  # after failing
+    r"|^[^S]*e.*z"  # from 14 errors to none
+)
+NOT_RUN = (
+    r"!b?[rk](?:S|i?(?![^oE]))"  # have not run the tests; did not rerun them
+    r"|^Sw?b?!b?r"  # the tests were not run
+)
+RETRACTION = (
+    r"R"  # Scratch that.
+    r"|^X(?![^,]*,)"  # Except one.
+    r"|^,z$"  # Actually, no.
+)
+OF_SOME_TESTS = r"_?N|nb?[x!]"  # test_foo fails; two fail
+OF_THE_LAST_NAMED = r"[ib]*(?:x(?!S)|!b*p)"  # they fail; it does not pass
+
+
+def spoils_section(lead: list[Term]) -> bool:
+    """Whether what stands under this heading or introduction is no report."""
+    roles = roles_in(lead)
+    some_tests = roles in ("_S:", "m_S:") and topics_in(lead) == ("tests",)  # New tests:
+    return some_tests or bool(roles and re.search(SPOILS_SECTION, roles))
+
+
+def is_asserted(before: str, after: str) -> bool:
+    """Whether the rest of the sentence leaves a claim standing."""
+    before = before.rpartition(";")[2]
+    scope = before and re.search(SCOPE, before)
+    # "I have not checked that lint is clean, and ..." runs on past the comma.
+    if scope and (not re.search(SCOPE_ENDED, scope[1]) or re.search("Sb*p", scope[1])):
+        return False
+    tail = after and re.split("[-,:;&(]", after, maxsplit=1)[0]
+    return not (
+        (before and re.search(SPOILS_BEFORE, before))
+        or (tail and re.search(SPOILS_TAIL, tail))
+        or (after and re.match(SPOILS_AFTER, after))
+    )
+
+
+def fails(clause: str) -> bool:
+    """Whether it tells of a failure that is still there."""
+    return _may_fail(clause) and bool(
+        re.search(FAILURE, clause) and not re.search(NO_LONGER_A_FAILURE, clause)
+    )
+
+
+def _may_fail(roles: str) -> bool:
+    return "x" in roles or "!" in roles or "e" in roles
+
+
+def withdrawals(terms: list[Term], claimed: tuple[str, ...]) -> Iterator[tuple[int, str]]:
+    """The place and topic of each retraction, failure, or word that a check did not run."""
+    roles = roles_in(terms)
+    if retraction := re.search(RETRACTION, roles):
+        for topic in topics_in(terms) or claimed:
+            yield retraction.start(), topic
+    spoken_of = claimed
+    for found in re.finditer(CLAUSE, roles) if _may_fail(roles) else ():
+        clause = found[0]
+        named = topics_in(terms[found.start() : found.end()])
+        not_run = "!" in clause and re.search(NOT_RUN, clause)
+        if not_run or fails(clause):
+            counted = terms[found.end() - 1].text in ("failures", "error", "errors")
+            about = named or (("tests",) if counted or re.match(OF_SOME_TESTS, clause) else ())
+            elided = re.match(OF_THE_LAST_NAMED, clause) or (not_run and not named)
+            for topic in about + (spoken_of if elided else ()):
+                yield found.end(), topic
+        spoken_of = named or spoken_of

@@ -1,0 +1,103 @@
+"""The ledger as lines, and as a document."""
+
+from shlex import join
+from typing import Any
+
+from git_evidence.explain import record_text as words
+from git_evidence.ledger.attribution import LONGEST
+from git_evidence.ledger.replies import Ledger
+from git_evidence.ledger.rows import Row, claims_in
+from git_evidence.model.phrases import count
+from git_evidence.model.records import Record
+from git_evidence.system.terminal import Line, Marked, hint, plain, warning
+
+NONE = "-"
+
+
+def lines(ledger: Ledger) -> list[Line]:
+    table = [list(map(plain, _cells(row))) for row in ledger.rows]
+    widths = [max(map(len, column)) for column in zip(*table, strict=True)]
+    return [
+        Marked(
+            "".join(f"{cell:<{width}}  " for cell, width in zip(cells, widths, strict=True)),
+            row.state,
+            f"  {words.shorten(row.why, 200)}",
+        )
+        for row, cells in zip(ledger.rows, table, strict=True)
+    ]
+
+
+def _cells(row: Row) -> list[str]:
+    reply, claim, receipt = row.reply, row.claim, row.receipt
+    code = receipt and receipt.number("exit_code")
+    check = words.label(receipt) if receipt else row.check or (claim and claim.topic)
+    return [
+        f"{reply.short_id} {words.shorten(reply.text('label'), 40)}" if reply else NONE,
+        f"{claim.claim}{' (inferred)' if claim.inferred else ''}" if claim else NONE,
+        words.shorten(check or NONE, 40),
+        NONE if code is None else f"exit {code:.0f}",
+        words.shorten((receipt and receipt.text("host", "name")) or NONE, 40),
+    ]
+
+
+def advice(ledger: Ledger, of_worktree: bool) -> list[Line]:
+    verdict, rows = ledger.verdict, ledger.rows
+    found: list[Line] = [] if rows else ["evidence: there is no reply and no run on this tree"]
+    if old := ledger.elsewhere:
+        stamped = f"{old.short_id}, {words.age(old)}"
+        found.append(f"evidence: the newest reply ({stamped}) was stamped on another tree")
+    if not any(row.claim for row in rows):
+        claim = " --claim CHECK" if any(row.reply for row in rows) else ""
+        found += [hint(f"git evidence stamp FILE{claim}")] if of_worktree else []
+    wanting = {row.check for row in rows if row.claim and row.state in ("draft", "incomplete")}
+    at = ["--commit", verdict.commit.id[:12]] if verdict.commit and not of_worktree else []
+    run = ["git", "evidence", "run", *at]
+    if names := [c.name for c in verdict.policy.checks if c.name and c.name in wanting]:
+        unsigned = any(
+            check.state == "untrusted" for check in verdict.checks if check.name in names
+        )
+        found.append(hint(join(["git", "evidence", "sign", *at[1:]] if unsigned else run + names)))
+    elif wanting:
+        add = "add a check for it to the policy"
+        found.append(hint(add if verdict.policy.checks else f"{join(run)} -- <that command>"))
+    failed = (row.receipt for row in rows if row.state == "contradicted" and row.receipt)
+    logs = [f"git evidence cat {receipt.short_id}" for receipt in failed]
+    return found + [hint(f"what it printed: {log}") for log in logs[:1]]
+
+
+def stamped(reply: Record) -> list[Line]:
+    size = count(reply.number("chars") or 0, "character")
+    found: list[Line] = [f"stamped {reply.short_id} on tree {reply.subject[:7]}: {size}"]
+    for claim in claims_in(reply):
+        source = f', inferred from "{claim.words}"' if claim.inferred else ""
+        found.append(f"  claims {claim.check or claim.topic}={claim.claim}{source}")
+    return found
+
+
+def no_claim(text: str) -> list[Line]:
+    why = ", which is not UTF-8" if "\0" in text else ""
+    why = f", which is over {LONGEST:,} characters" if len(text) > LONGEST else why
+    return [warning(f"no claim was found in the reply{why}"), hint("to state one: --claim CHECK")]
+
+
+def document(ledger: Ledger) -> dict[str, Any]:
+    commit = ledger.verdict.commit
+    rows = list(map(_row, ledger.rows))
+    return {"commit": commit and commit.id, "tree": ledger.verdict.tree, "rows": rows}
+
+
+def _row(row: Row) -> dict[str, Any]:
+    reply, claim, receipt = row.reply, row.claim, row.receipt
+    return {
+        "reply": reply and (reply.text("label") or reply.id),
+        "check": row.check,
+        "claim": claim and claim.claim,
+        "exit_code": receipt and receipt.number("exit_code"),
+        "host": receipt and receipt.text("host", "name"),
+        "state": row.state,
+        "why": row.why or None,
+        "inferred": bool(claim and claim.inferred),
+        "words": claim and claim.words,
+        "reply_id": reply and reply.id,
+        "receipt": receipt and receipt.id,
+    }

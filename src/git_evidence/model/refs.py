@@ -1,0 +1,55 @@
+"""What git tells a hook about a push."""
+
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from git_evidence.model.errors import EvidenceError
+from git_evidence.model.records import is_object_id
+
+NOTES_REF = "refs/notes/evidence"
+OWN_REFS = "refs/evidence/"
+SNAPSHOTS_REF = f"{OWN_REFS}snapshots"
+TRACKING_REFS = f"{OWN_REFS}remotes/"
+ARTIFACTS_REF = f"{OWN_REFS}artifacts"
+#: These stand in for a default branch where HEAD names none that exists.
+USUAL_DEFAULTS = ("refs/heads/main", "refs/heads/master")
+
+
+class Update(NamedTuple):
+    """One ref of a push. An id is None where git gives zeros."""
+
+    source: str
+    new: str | None
+    ref: str
+    old: str | None
+
+    @property
+    def is_ours(self) -> bool:
+        return self.ref == NOTES_REF or self.ref.startswith(OWN_REFS)
+
+
+def parse_updates(text: str) -> list[Update]:
+    """A pre-push hook's input."""
+    lines = _lines(text, length=4, ids=(1, 3))
+    return [Update(source, _id(new), ref, _id(old)) for source, new, ref, old in lines]
+
+
+def parse_received(text: str) -> list[Update]:
+    """A pre-receive hook's input."""
+    lines = _lines(text, length=3, ids=(0, 1))
+    return [Update(ref, _id(new), ref, _id(old)) for old, new, ref in lines]
+
+
+def _lines(text: str, length: int, ids: tuple[int, int]) -> Iterator[list[str]]:
+    for line in filter(None, (raw.strip(" \t\r") for raw in text.split("\n"))):
+        words = line.rsplit(" ", length - 1)  # from the right, since a source may hold spaces
+        if len(words) != length or not all(is_object_id(words[place]) for place in ids):
+            raise EvidenceError(
+                f"cannot read this line of the hook's input: {line[:200]}",
+                "pass git's input to the hook unchanged",
+            )
+        yield words
+
+
+def _id(word: str) -> str | None:
+    return word if word.strip("0") else None

@@ -1,1 +1,0 @@
-"""What the commands and the hook do, without parsing or printing."""

@@ -1,1 +1,0 @@
-"""Puts the hook in place beside whatever else is there, and takes it out again."""

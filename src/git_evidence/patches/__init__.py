@@ -1,0 +1,1 @@
+"""`freeze`, `try` and `prove`: tests a patch in a clean copy."""

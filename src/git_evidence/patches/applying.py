@@ -1,0 +1,99 @@
+"""From a model's patch and a frozen set to the patched tree, or to why there is none."""
+
+import os
+from collections.abc import Iterator
+from pathlib import PurePosixPath
+
+from git_evidence.git.command import GitError
+from git_evidence.git.objects import TREE, EntryAt, entry_finder, is_file, require
+from git_evidence.git.outbox import OUTBOX
+from git_evidence.git.patch import apply_patch
+from git_evidence.git.repository import Repository
+from git_evidence.model.errors import EvidenceError
+from git_evidence.model.paths import is_plain
+from git_evidence.model.phrases import some
+from git_evidence.patches.diff import DiffError, read_diff
+from git_evidence.patches.drift import NAMED, link_above
+from git_evidence.patches.frozen_set import Frozen
+
+ASK_AGAIN = "ask for a new patch"
+
+
+class Refusal(EvidenceError):
+    """`stage` is the step of a trial at which it ended."""
+
+    def __init__(self, stage: str, message: str, hint: str) -> None:
+        super().__init__(message, hint)
+        self.stage = stage
+
+
+def patched_tree(repo: Repository, frozen: Frozen, base: str, patch: bytes) -> str:
+    entry_at = entry_finder(repo.objects)
+
+    def content_of(path: str) -> bytes | None:
+        entry = entry_at(base, path) if is_plain(path) else None
+        return require(repo.objects, entry[1]).data if entry and is_file(entry[0]) else None
+
+    try:
+        diff = read_diff(patch, content_of)
+    except DiffError as error:
+        raise Refusal("read", f"the patch {error}", f"{ASK_AGAIN}, as a unified diff") from None
+    named = {path: path != one.old for one in diff.touches for path in one if path}
+    _allow(repo, entry_at, frozen, base, named)
+    try:
+        tree = apply_patch(repo, base, diff.text, keep=True)
+    except GitError as error:
+        raise Refusal("apply", f"the patch does not apply: {error.message}", ASK_AGAIN) from None
+    # What git made of it is what counts, however the headers were read.
+    changes = repo.diff(base, tree)
+    _allow(repo, entry_at, frozen, base, {change.path: not change.old for change in changes})
+    if odd := [change.path for change in changes if _is_link(entry_at, tree, change.path)]:
+        raise Refusal("paths", f"the patch makes a link or a submodule: {some(odd)}", ASK_AGAIN)
+    if not changes:
+        raise Refusal("apply", "the patch changes nothing", ASK_AGAIN)
+    return tree
+
+
+def _allow(
+    repo: Repository, entry_at: EntryAt, frozen: Frozen, base: str, creates: dict[str, bool]
+) -> None:
+    """`creates` says of each path whether the patch makes that file."""
+    found = [
+        f"{path} ({why})"
+        for path, is_new in creates.items()
+        if (why := next(_objections(repo, entry_at, frozen, base, path, is_new), None))
+    ]
+    if found:
+        wider = "" if frozen.tree else "; or freeze again, with --file or --new for those paths"
+        message = f"the patch touches what it may not: {some(found, NAMED)}"
+        raise Refusal("paths", message, f"{ASK_AGAIN}{wider}")
+
+
+def _objections(
+    repo: Repository, entry_at: EntryAt, frozen: Frozen, base: str, path: str, is_new: bool
+) -> Iterator[str]:
+    """Only the first is asked for, so each may rely on those before it."""
+    if not is_plain(path):
+        yield "in .git" if ".git" in path.lower().split("/") else "outside the tree"
+    if path.split("/")[0].lower() == OUTBOX:
+        yield "where receipts wait"
+    if link := link_above(repo.root, path):
+        yield f"beyond the link {link}"
+    if _is_link(entry_at, base, path):
+        yield "a link or a submodule"
+    if entry_at(base, path):
+        return
+    for folder in map(str, PurePosixPath(path).parents[:-1]):
+        if _is_link(entry_at, base, folder):
+            yield f"in the submodule {folder}"
+    if path not in frozen.new and not (frozen.tree and is_new):
+        is_there = is_new or os.path.lexists(os.path.join(repo.root, path))
+        yield "not frozen" if is_there else "not frozen: no such file, and paths start at the root"
+    if os.path.lexists(os.path.join(repo.root, path)):
+        yield "not frozen, and already there"
+
+
+def _is_link(entry_at: EntryAt, tree: str, path: str) -> bool:
+    """To a file, or to a submodule's commit."""
+    entry = entry_at(tree, path)
+    return entry is not None and entry[0] != TREE and not is_file(entry[0])

@@ -1,0 +1,56 @@
+"""Runs a check in a clean copy of a tree that `freeze`, `try` or `prove` chose."""
+
+from git_evidence.gate.decision import current_notes
+from git_evidence.git.objects import tree_of
+from git_evidence.git.repository import Repository
+from git_evidence.git.settings import circumstances_of
+from git_evidence.model.errors import EvidenceError
+from git_evidence.model.policy import Check
+from git_evidence.model.records import Record
+from git_evidence.run.copies import run_in_copies
+from git_evidence.run.job import Target
+from git_evidence.run.planning import Planner, Request
+from git_evidence.run.reporter import Audience
+
+
+class Experiments:
+    """`now` is the worktree. Each run leaves an ordinary receipt, for the tree that it ran on."""
+
+    def __init__(
+        self, repo: Repository, now: Target, timeout: float | None, audience: Audience
+    ) -> None:
+        self.repo = repo
+        self.now = now
+        self.timeout = timeout
+        self._audience = audience
+
+    def run(self, check: Check, tree: str, host: str | None = None) -> Record:
+        repo, target = self.repo, self.now
+        circumstances = circumstances_of(repo, host, None)._replace(is_experiment=True)
+        if tree != target.tree:
+            changes = repo.diff(tree_of(target.commit, tree), tree)
+            target = Target(target.commit, tree, target.policy, [one.path for one in changes])
+            # With its inputs, a failure here could stand against the worktree's own subject.
+            check = check._replace(inputs=())
+            circumstances = circumstances._replace(fields={"made_up_tree": True})
+        job = Planner(repo, current_notes(repo), Request(timeout=self.timeout)).job(target, check)
+        outcome = run_in_copies(repo, [job], 1, circumstances, self._audience)
+        for _, error in outcome.not_run:
+            raise error
+        if not outcome.steps:
+            raise EvidenceError("it was interrupted before the command started")
+        return outcome.steps[0].receipt
+
+
+def next_step(receipt: Record) -> str:
+    """The hint for a run that did not pass."""
+    reason, cat = receipt.text("reason"), f"git evidence cat {receipt.short_id}"
+    if reason.startswith("setup failed"):
+        return f"what its setup printed: {cat} setup"
+    if receipt.result == "unfinished":
+        if reason.startswith("could not start") and not receipt.text("host", "alias"):
+            return (
+                "the copy lacks ignored and unfrozen files; freeze them, or let `setup` make them"
+            )
+        return "mend that, and run it again"
+    return f"what it printed: {cat}"

@@ -1,0 +1,141 @@
+"""Freezes the files and the command that a patch is asked for, and finds such a set again."""
+
+import json
+import os
+from collections.abc import Sequence
+from pathlib import Path
+from shlex import quote
+
+from git_evidence.bundles.inspection import Inspection
+from git_evidence.bundles.layout import as_json
+from git_evidence.gate.decision import current_notes
+from git_evidence.git.compose import tree_of_files
+from git_evidence.git.objects import empty_tree
+from git_evidence.git.repository import Repository
+from git_evidence.ledger.model_input import Given, file_with_artifact
+from git_evidence.model.errors import EvidenceError
+from git_evidence.model.paths import escapes
+from git_evidence.model.policy import Check, Policy, has_its_own_spec
+from git_evidence.model.records import PATHS_KEPT, Record
+from git_evidence.patches.drift import hash_on_disk, link_above
+from git_evidence.patches.experiment import Experiments, next_step
+from git_evidence.patches.frozen_set import NAME, Frozen, document_of, frozen_from
+from git_evidence.run.job import Target
+from git_evidence.run.planning import in_full
+from git_evidence.store.lookup import artifact_of, find_record
+from git_evidence.store.recent import latest, made_here
+
+FREEZE = "git evidence freeze --check NAME"
+
+
+def select(
+    repo: Repository, now: Target, check: Check, files: Sequence[str], new: Sequence[str]
+) -> Frozen:
+    """The paths are as they were typed. With no `files`, the whole snapshot."""
+    snapshot = [change.path for change in repo.diff(empty_tree(now.tree), now.tree)]
+    named = [path for typed in files for path in _files_at(repo, typed, snapshot)]
+    hashes = {path: hash_on_disk(repo.root, path) for path in named or snapshot}
+    absent = {_from_root(repo, typed): typed for typed in new}
+    for path, typed in absent.items():
+        if os.path.lexists(os.path.join(repo.root, path)):
+            raise EvidenceError(
+                f"{typed} is already there", f"freeze it with --file {quote(typed)}"
+            )
+    on_disk = {path: digest for path, digest in hashes.items() if digest}
+    return Frozen(check, on_disk, list(absent), None if files else now.tree)
+
+
+def _files_at(repo: Repository, typed: str, snapshot: Sequence[str]) -> list[str]:
+    """A folder stands for the snapshot's files in it. A file may be an ignored one."""
+    path = _from_root(repo, typed)
+    if os.path.islink(file := os.path.join(repo.root, path)) or os.path.isfile(file):
+        return [path]
+    if below := [one for one in snapshot if path == "." or one.startswith(f"{path}/")]:
+        return below
+    raise EvidenceError(
+        f"there is no file to freeze at {typed}",
+        f"if a patch is to create it: --new {quote(typed)}",
+    )
+
+
+def _from_root(repo: Repository, typed: str) -> str:
+    if escapes(path := os.path.relpath(in_full(typed), repo.root)) or link_above(repo.root, path):
+        raise EvidenceError(
+            f"{typed} lies outside the tree, in .git or beyond a link",
+            "name a file of the worktree",
+        )
+    return path
+
+
+def freeze(experiments: Experiments, frozen: Frozen) -> Frozen:
+    """Runs the command for its original exit code, and records the set."""
+    repo, check = experiments.repo, frozen.check
+    check = check._replace(timeout=experiments.timeout or check.timeout)
+    receipt = experiments.run(check, frozen.tree or tree_of_files(repo, frozen.files))
+    may_come_with_the_patch = frozen.new and receipt.text("reason").startswith("could not start")
+    if receipt.result == "unfinished" and not may_come_with_the_patch:
+        raise EvidenceError(
+            f"nothing was frozen, since the command did not finish: {receipt.text('reason')}",
+            next_step(receipt),
+        )
+    frozen = frozen._replace(
+        check=check, exit_code=receipt.integer("exit_code"), receipt=receipt.id
+    )
+    document = document_of(frozen)
+    exact = {
+        "check": check.name,
+        "command": receipt.get("command"),
+        **{key: document[key] for key in ("tree_sha256", "exit_code", "receipt")},
+        "whole": bool(frozen.tree),
+        "file_count": len(frozen.files),
+        **{key: document[key][:PATHS_KEPT] for key in ("files", "new")},
+    }
+    given = Given(NAME, as_json(document), is_secret=not has_its_own_spec(receipt))
+    record = file_with_artifact(repo, experiments.now, "freeze", given, exact, {})
+    return frozen._replace(id=record.id)
+
+
+def find_frozen(repo: Repository, given: str | None, own: Policy) -> tuple[Frozen, bool]:
+    """By default this worktree's newest. It also gives whether its command needs consent: that is
+    if it comes from someone else's note, and is none of the user's `own`.
+    """
+    if given and os.path.lexists(given):
+        found = Inspection(Path(given), "frozen")
+        if (document := found.read_json(found.path)) is None:
+            raise EvidenceError(found.problems[0], f"{FREEZE} -o FILE")
+        return _checked(document, given), False
+    record = _find_freeze(repo, given)
+    try:
+        document = json.loads(artifact_of(repo, record, NAME)[0])
+    except (ValueError, RecursionError):
+        document = None
+    frozen = _checked(document if isinstance(document, dict) else {}, record.short_id)
+    is_defined = any(check.definition == frozen.check.definition for check in own.checks)
+    return frozen._replace(id=record.id), not (is_defined or made_here(repo, [record]))
+
+
+def _checked(document: dict[str, object], name: str) -> Frozen:
+    try:
+        return frozen_from(document)
+    except EvidenceError as error:
+        raise EvidenceError(f"{name} is no frozen set: {error.message}", FREEZE) from None
+
+
+def _find_freeze(repo: Repository, given: str | None) -> Record:
+    start = (given or "").strip().lower()
+    own = latest(repo, current_notes(repo), "freeze")
+    fitting = (r for r in own if r.id.startswith(start) or r.text("tree_sha256").startswith(start))
+    if (given is None or len(start) >= 4) and (record := next(fitting, None)):
+        return record
+    if given is None:
+        raise EvidenceError(
+            "nothing was frozen here",
+            f"{FREEZE}; or, without that: git evidence try PATCH --check NAME",
+        )
+    try:
+        record = find_record(repo, given)
+    except EvidenceError:
+        raise EvidenceError(f"'{given}' names no file, and no freeze", FREEZE) from None
+    if record.kind != "freeze":
+        raise EvidenceError(f"{given} is a {record.kind[:40]}, not a freeze", FREEZE)
+    return record

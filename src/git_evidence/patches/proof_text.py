@@ -1,0 +1,68 @@
+"""What `prove` says."""
+
+from typing import Any
+
+from git_evidence.explain import documents
+from git_evidence.explain.record_text import cause, shorten
+from git_evidence.model.phrases import count, first_lines, some
+from git_evidence.patches.experiment import next_step
+from git_evidence.patches.proving import Proof
+from git_evidence.system.terminal import Line, Marked, hint
+
+NAMES_SHOWN = 50
+
+
+def lines(proof: Proof) -> list[Line]:
+    failed, not_loaded, _ = proof.turned or ([], [], [])
+    names = [*failed, *(f"{name} (could not be loaded on the base)" for name in not_loaded)]
+    listed = (f"  {shorten(name, 300)}" for name in first_lines(names, NAMES_SHOWN))
+    state = "proven" if proof.proven else "not proven"
+    return [Marked(f"{proof.check.name}  ", state, f"  {reason(proof)}"), *listed]
+
+
+def reason(proof: Proof) -> str:
+    red, green, base = proof.red, proof.green, proof.base.id[:7]
+    tests = f"the tests in {some(proof.files, 3)}"
+    if not (red.is_finished and green.is_finished):
+        where, run = ("the present tree", green) if red.is_finished else ("the base", red)
+        return f"the run on {where} did not finish: {cause(run)}"
+    if red.tree == green.tree:
+        return f"only tests have changed since {base}, so they prove nothing"
+    if red.result == "pass":
+        return f"{tests} pass without the change, so they prove nothing"
+    if green.result != "pass":
+        return f"it fails with the change too: {cause(green)}"
+    if proof.turned is None:
+        return f"with {tests}, it fails on the code of {base} and passes here"
+    if not proof.is_decided:
+        return f"it cannot tell how {tests} do on the base, which fails first: {cause(red)}"
+    if number := len(proof.tests):
+        return f"{count(number, 'test')} went from failing on the code of {base} to passing"
+    return f"none of {tests} fails without the change, so they prove nothing; there, {cause(red)}"
+
+
+def advice(proof: Proof) -> list[Line]:
+    if proof.proven:
+        return [] if proof.turned else [hint("with `junit` in the check, it names the tests")]
+    if proof.red.result == "pass" and not proof.red.proves_a_copy:
+        return [
+            hint("if they tested the worktree, give the check a `setup` that installs the copy")
+        ]
+    if proof.green.result != "pass" or not proof.is_decided:
+        return [hint(next_step(proof.red if proof.green.result == "pass" else proof.green))]
+    return [hint("write a test that fails without the change")]
+
+
+def document(proof: Proof) -> dict[str, Any]:
+    return {
+        "proven": proof.proven,
+        "why": reason(proof),
+        "check": proof.check.name,
+        "base": proof.base.id,
+        "files": proof.files,
+        "tests": proof.tests,
+        "not_loaded": proof.turned.not_loaded if proof.turned else [],
+        "red": proof.red.id,
+        "green": proof.green.id,
+        "receipts": list(map(documents.record, dict.fromkeys((proof.red, proof.green)))),
+    }

@@ -1,0 +1,167 @@
+"""Tries a patch against a frozen set, and records the trial however it ends."""
+
+import hashlib
+from collections.abc import Sequence
+from functools import cached_property
+from typing import NamedTuple
+
+from git_evidence.explain.weakened import Weakened, weakened_since
+from git_evidence.gate.decision import current_notes
+from git_evidence.gate.subjects import subject_of
+from git_evidence.gate.worktree import target_now
+from git_evidence.git.command import GitError
+from git_evidence.git.compose import tree_of_files
+from git_evidence.git.patch import apply_to_worktree
+from git_evidence.git.repository import Repository
+from git_evidence.ledger.model_input import Given, file_with_artifact
+from git_evidence.model.errors import EvidenceError
+from git_evidence.model.phrases import some
+from git_evidence.model.policy import Check
+from git_evidence.model.records import PATHS_KEPT, Record
+from git_evidence.model.verdict import records_of
+from git_evidence.patches.applying import Refusal, patched_tree
+from git_evidence.patches.drift import drift_in_snapshot, in_words, stored_tree
+from git_evidence.patches.experiment import Experiments, next_step
+from git_evidence.patches.frozen_set import Frozen
+from git_evidence.run.job import Target
+from git_evidence.store.lookup import records_starting
+from git_evidence.system.signals import stop_signal
+
+REASON_KEPT = 2000  # characters
+
+
+class Tried(NamedTuple):
+    record: Record
+    receipts: list[Record]
+    paths: list[str]  # that the patch changes
+    refusal: Refusal | None
+    not_applied: Refusal | None  # a candidate that could not be written
+    weakened: Weakened | None
+    left_out: list[str]  # files that came after the whole snapshot was frozen
+
+
+def frozen_now(repo: Repository, now: Target, check: Check) -> Frozen:
+    """The whole snapshot. Its original exit code is known only if the check has run on it."""
+    subject = subject_of(repo, check, now.tree)
+    receipts = records_of(check, subject, current_notes(repo).on(subject).receipts)
+    if not (finished := [receipt for receipt in receipts if receipt.is_finished]):
+        return Frozen(check, {}, tree=now.tree)
+    return Frozen(check, {}, (), now.tree, finished[-1].integer("exit_code"), finished[-1].id)
+
+
+class Trial:
+    def __init__(self, experiments: Experiments, frozen: Frozen, patch: bytes) -> None:
+        self._experiments = experiments
+        self._repo = experiments.repo
+        self._frozen = frozen
+        self._patch = patch
+        self._receipts: list[Record] = []
+        self._base = self._tree = ""
+
+    def run(self, hosts: Sequence[str], apply: bool) -> Tried:
+        repo = self._repo
+        refusal = not_applied = weakened = None
+        try:
+            self._try(hosts)
+        except Refusal as error:
+            refusal = error
+        if applied := apply and not refusal and not stop_signal():
+            not_applied = self._apply()
+        paths = [change.path for change in repo.diff(self._base, self._tree or self._base)]
+        record = self._record(refusal, paths, applied and not not_applied)
+        if not refusal and self._original:
+            weakened = weakened_since(repo, self._original, self._receipts[0])
+        whole = stored_tree(repo, self._frozen)
+        since = repo.diff(whole, self._experiments.now.tree) if whole else []
+        left_out = [change.path for change in since if not change.old]
+        return Tried(record, self._receipts, paths, refusal, not_applied, weakened, left_out)
+
+    def _record(self, refusal: Refusal | None, paths: list[str], applied: bool) -> Record:
+        frozen, last = self._frozen, self._receipts[-1] if self._receipts else None
+        logs = last.artifacts if last else {}
+        exact = {
+            "state": "refused" if refusal else "candidate",
+            "stage": refusal and refusal.stage,
+            "check": frozen.check.name,
+            "freeze": frozen.id,
+            "tree_sha256": frozen.tree_sha256 if frozen.files else None,
+            "patch_sha256": hashlib.sha256(self._patch).hexdigest(),
+            "patched_tree": self._tree or None,
+            "original_exit_code": frozen.exit_code,
+            "exit_code": last and last.number("exit_code"),
+            "runs": [receipt.id for receipt in self._receipts],
+            "applied": applied,
+            "artifacts": [logs[name] for name in ("stdout", "stderr") if name in logs],
+        }
+        said = {"reason": refusal and refusal.message[:REASON_KEPT], "paths": paths[:PATHS_KEPT]}
+        given = Given("patch", self._patch)
+        return file_with_artifact(self._repo, self._experiments.now, "trial", given, exact, said)
+
+    def _try(self, hosts: Sequence[str]) -> None:
+        repo, frozen = self._repo, self._frozen
+        self._refuse_drift(self._experiments.now)
+        self._base = stored_tree(repo, frozen) or tree_of_files(repo, frozen.files)
+        self._tree = patched_tree(repo, frozen, self._base, self._patch)
+        for host in [None, *dict.fromkeys(hosts)]:
+            self._receipts.append(receipt := self._run(self._tree, host))
+            self._judge(receipt, host is not None)
+
+    def _run(self, tree: str, host: str | None = None) -> Record:
+        try:
+            return self._experiments.run(self._frozen.check, tree, host)
+        except EvidenceError as error:
+            raise Refusal("run", error.message, error.hint or "try it again") from None
+
+    def _refuse_drift(self, now: Target) -> None:
+        if drifted := drift_in_snapshot(self._repo, self._frozen, now.tree):
+            raise Refusal(
+                "drift",
+                f"the hash moved since the files were frozen: {in_words(drifted)}",
+                "undo that; or run `git evidence freeze` again, and ask for a new patch",
+            )
+
+    def _judge(self, receipt: Record, elsewhere: bool) -> None:
+        if receipt.result != "pass":
+            how = "fails" if receipt.is_finished else "does not finish"
+            where = f" on {receipt.text('host', 'name')}" if elsewhere else ""
+            code = self._frozen.exit_code
+            before = "" if code is None else f" (exit code {code} before the patch)"
+            why = f"{receipt.text('reason')}{before}"
+            raise Refusal(
+                "run",
+                f"the patch applies, and the command {how}{where}: {why}",
+                next_step(receipt),
+            )
+        # A failure that turned into a pass shows that the copy's files were the ones tested.
+        if not receipt.proves_a_copy and self._original_in_a_copy().result != "fail":
+            raise Refusal(
+                "run",
+                "the command passes, but may have tested the worktree in place of the patch"
+                f" ({some(receipt.strings('editable'))})",
+                "give the check a `setup` that installs the copy into an environment of its own",
+            )
+
+    def _original_in_a_copy(self) -> Record:
+        original = self._original
+        return original if original and original.is_clean else self._run(self._base)
+
+    @cached_property
+    def _original(self) -> Record | None:
+        """The receipt of the run before the patch."""
+        if not (wanted := self._frozen.receipt):
+            return None
+        now = self._experiments.now
+        near = current_notes(self._repo).on(now.tree, now.commit and now.commit.id).receipts
+        found = [one for one in near if one.id == wanted] or records_starting(self._repo, wanted)
+        return next(iter(found), None)
+
+    def _apply(self) -> Refusal | None:
+        """The files may have been edited while the command ran."""
+        try:
+            self._refuse_drift(target_now(self._repo))
+            apply_to_worktree(self._repo, self._base, self._tree)
+        except Refusal as error:
+            return error
+        except GitError as error:
+            return Refusal("apply", error.message, "mend that, and try it again")
+        return None

@@ -1,0 +1,1 @@
+"""`prune`: drops old artifacts and the records that nothing needs."""

@@ -1,1 +1,0 @@
-"""Verdicts and records as text and JSON."""

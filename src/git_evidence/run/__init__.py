@@ -1,0 +1,1 @@
+"""Plans and runs checks and records their receipts: `run`, `replay` and `restore`."""

@@ -1,0 +1,109 @@
+"""Runs the checks of a commit, or of each commit of a range, in clean copies."""
+
+from collections.abc import Iterator, Sequence
+
+from git_evidence.gate.decision import current_notes
+from git_evidence.git.objects import Commit
+from git_evidence.git.plumbing import in_batches
+from git_evidence.git.repository import Repository
+from git_evidence.model.errors import EvidenceError
+from git_evidence.model.phrases import count, some
+from git_evidence.model.policy import POLICY_FILE, Policy
+from git_evidence.model.policy_file import PolicyError
+from git_evidence.run.job import Circumstances, Job, Target, target_at
+from git_evidence.run.planning import Planner, Request
+from git_evidence.run.reporter import Audience, Outcome
+from git_evidence.run.step import Step, file_on_their_commits, look_up, skip
+
+
+class CommitRuns:
+    def __init__(
+        self, repo: Repository, request: Request, circumstances: Circumstances, audience: Audience
+    ) -> None:
+        self._repo = repo
+        self._request = request
+        self._circumstances = circumstances
+        self._audience = audience
+        self._notes = current_notes(repo)
+        self._planner = Planner(repo, self._notes, request)
+
+    def of_commit(self, commit: Commit) -> Outcome:
+        return self._run(self._jobs(commit), may_skip=not self._request.ad_hoc)
+
+    def of_range(self, newest_first: Sequence[Commit]) -> Outcome:
+        """Oldest first. What has a clean pass is skipped, and that is how a range resumes."""
+        jobs: list[Job] = []
+        broken, unchecked = [], []
+        for batch in in_batches(reversed(newest_first)):
+            self._repo.objects.read_ahead(commit.tree for commit in batch)
+            for commit in batch:
+                try:
+                    jobs += (own := list(self._planner.jobs_in_a_range(commit)))
+                    unchecked += [] if own else [commit.id[:7]]
+                except PolicyError as error:
+                    broken.append((commit, error))
+        tip = newest_first[0]
+        if not broken and not (
+            {job.check.name for job in jobs} >= set(self._request.names) and jobs
+        ):
+            self._jobs(tip)  # which says what the newest one lacks
+        if unchecked:
+            commits = f"{count(len(unchecked), 'commit')} with no such check"
+            self._audience.warn(f"passing over {commits}: {some(unchecked)}")
+        newest = Target(tip, tip.tree, Policy())
+        outcome = self._run(jobs, may_skip=True) if jobs else Outcome(newest, [])
+        return outcome._replace(target=newest, not_run=[*broken, *outcome.not_run])
+
+    def _jobs(self, commit: Commit) -> list[Job]:
+        target = target_at(self._repo, commit)
+        if not (target.policy.checks or self._request.ad_hoc):
+            raise EvidenceError(
+                f"{commit.id[:7]} has no {POLICY_FILE} that names a check",
+                f"commit one, or: git evidence run --commit {commit.id[:12]} -- <your command>",
+            )
+        return self._planner.jobs(target)
+
+    def _skips(self, jobs: list[Job], may_skip: bool) -> Iterator[Step | None]:
+        if not may_skip or self._request.force or self._circumstances.host:
+            yield from (None for _ in jobs)
+            return
+        repo, host_class = self._repo, self._circumstances.host_class
+        for batch in in_batches(jobs):
+            commits = (job.target.commit.id for job in batch if job.target.commit)
+            keys = {*commits, *(job.subject for job in batch)}
+            self._notes.fanout.read_ahead(keys, repo.objects.read_ahead)
+            yield from (skip(repo, self._notes, job, host_class, clean=True) for job in batch)
+
+    def _run(self, jobs: list[Job], may_skip: bool) -> Outcome:
+        """Once for each distinct subject; the other jobs of that subject share its receipt."""
+        skipped = list(self._skips(jobs, may_skip))
+        first: dict[tuple[str, ...], Job] = {}
+        for job, step in zip(jobs, skipped, strict=True):
+            if step:
+                self._audience.skipped(step)
+            else:
+                first.setdefault(_identity(job), job)
+        file_on_their_commits(self._repo, [step for step in skipped if step])
+        if not first:
+            return Outcome(jobs[-1].target, [step for step in skipped if step])
+        from git_evidence.run.copies import run_in_copies
+
+        ran = run_in_copies(
+            self._repo,
+            [*first.values()],
+            self._request.at_once,
+            self._circumstances,
+            self._audience,
+        )
+        done, notes = {_identity(step.job): step for step in ran.steps}, current_notes(self._repo)
+        steps, sharing = [], []
+        for job, step in zip(jobs, skipped, strict=True):
+            if not step and (step := done.get(_identity(job))) and step.job is not job:
+                sharing.append(step := Step(job, step.receipt, look_up(self._repo, notes, job)))
+            steps += [step] if step else []
+        file_on_their_commits(self._repo, sharing)
+        return ran._replace(steps=steps)
+
+
+def _identity(job: Job) -> tuple[str, ...]:
+    return job.subject, job.check.definition, job.check.name or ""

@@ -1,0 +1,210 @@
+"""Runs one check at a site, and files its receipt whatever happens."""
+
+import time
+from collections.abc import Sequence
+from contextlib import ExitStack
+from typing import Any, NamedTuple
+
+from git_evidence.gate.subjects import store_subject
+from git_evidence.git.refs import beside_others
+from git_evidence.git.repository import Repository
+from git_evidence.model.cases import NAME_KEPT
+from git_evidence.model.errors import EvidenceError
+from git_evidence.model.outcome import Ending, decide, is_aside
+from git_evidence.model.phrases import some
+from git_evidence.model.records import PATHS_KEPT, Oversized, Record, new_record, timestamp
+from git_evidence.run.collecting import NOTHING, Collected, Collector
+from git_evidence.run.job import Circumstances, Job
+from git_evidence.run.secrets import holding_known_values, known_variables
+from git_evidence.run.sites.base import Console, Site
+from git_evidence.runner.anonymize import anonymous
+from git_evidence.runner.redact import Redactor
+from git_evidence.runner.shell import command_line, missing_command
+from git_evidence.store.journal import journal
+from git_evidence.store.snapshots import keep_snapshot
+from git_evidence.system.process import Sink, not_found
+
+MAY_HOLD_SECRETS = ("spec", "command", "reason", "tests", "environment", "provenance")
+#: What the receipt says if the run gets no further.
+UNFINISHED: dict[str, Any] = {
+    "result": "unfinished",
+    "reason": "git-evidence was stopped before the run was recorded",
+    **dict.fromkeys(("exit_code", "finished_at", "seconds", "stdout_sha256", "stderr_sha256")),
+    "tests": None,
+    "changed_paths": [],
+    "created_paths": [],
+    "outputs": [],
+    "artifacts": [],
+    "supersedes": [],
+}
+
+
+class Ran(NamedTuple):
+    receipt: Record
+    created: list[str]  # new files that are not ignored
+    not_stored: EvidenceError | None  # why the receipt has no artifacts
+
+
+class Run:
+    def __init__(
+        self, repo: Repository, site: Site, job: Job, circumstances: Circumstances, console: Console
+    ) -> None:
+        self._repo = repo
+        self._site = site
+        self._job = job
+        self._check = check = job.check
+        self._circumstances = circumstances
+        self._console = console
+        self._argv = self._command_line(check.run)
+        self._setup = self._command_line(check.setup) if check.setup and site.is_clean else []
+        known = known_variables(repo, check.dir, job.target.uncommitted)
+        variables = [*known, *site.variables.items(), *check.env.items()]
+        self._redactor = Redactor(variables, [*self._argv, *self._setup])
+        self._collector = Collector(repo, self._redactor)
+        # By the time of an export, the secrets of this run are no longer known.
+        secret = holding_known_values(repo, self._redactor, job.target)
+        self._opening = {
+            "check": check.name,
+            "spec": check.spec,
+            "definition": check.definition,
+            "command": self._argv,
+            **self._describe(),
+            "model_channel": circumstances.model_channel,
+            **circumstances.fields,
+            **_what_it_runs_on(job, site.is_clean),
+            **({"timeout": check.timeout} if check.timeout else {}),
+            **({"secret_paths": secret} if secret else {}),
+            "started_at": timestamp(time.time()),
+        }
+
+    def record(self, to_supersede: Sequence[Record]) -> Ran:
+        """`to_supersede` are failures known at the start. A pass replaces no later one."""
+        with ExitStack() as stack:
+            with beside_others(self._repo):  # `prune` keeps what the journal names
+                if self._job.target.dirty:
+                    keep_snapshot(self._repo, self._job.target.tree)
+                store_subject(self._repo, self._check, self._job.target.tree)
+                replace = stack.enter_context(journal(self._repo, self._receipt(UNFINISHED)))
+            unprepared = self._prepare()
+            started = time.monotonic()
+            ending = unprepared or self._execute()
+            seconds = round(time.monotonic() - started, 3)
+            timing = {"finished_at": timestamp(time.time()), "seconds": seconds}
+            early = self._how_it_went(ending, [], NOTHING)
+            if failed := early["result"] == "fail":  # nothing from here on may erase that
+                replace(self._receipt(UNFINISHED | timing | early))
+
+            changed, created = self._site.since()
+            with beside_others(self._repo):
+                collected = self._collector.collect()
+                if self._site.lost and not (failed or ending.unfinished):
+                    ending = Ending(None, self._site.lost)
+                closing = timing | {"created_paths": created[:PATHS_KEPT]}
+                try:
+                    final = self._final(closing, ending, changed, collected, to_supersede)
+                except Oversized as error:
+                    problems = [f"{error.message}; {error.hint}", *collected.problems]
+                    collected = collected._replace(problems=problems, outputs=[])
+                    final = self._final(closing, ending, changed, collected, to_supersede)
+                replace(final)
+        return Ran(final, created, self._collector.not_stored)
+
+    def _final(
+        self,
+        closing: dict[str, Any],
+        ending: Ending,
+        changed: list[str],
+        collected: Collected,
+        to_supersede: Sequence[Record],
+    ) -> Record:
+        outcome = self._how_it_went(ending, changed, collected)
+        supersedes = [f.id for f in to_supersede] if outcome["result"] == "pass" else []
+        return self._receipt(closing | outcome | {"supersedes": supersedes})
+
+    def _command_line(self, command: str | Sequence[str]) -> list[str]:
+        argv, warning = command_line(command, lambda probe: self._site.succeeds(self._check, probe))
+        if warning and not self._site.lost:
+            self._console.warn(warning)
+        return argv
+
+    def _describe(self) -> dict[str, Any]:
+        return self._site.describe(self._check, self._argv[0], self._circumstances.host_class)
+
+    def _prepare(self) -> Ending | None:
+        """Gives an ending if the check must not start."""
+        if self._setup:
+            feed = self._collector.setup_log().feed
+            sinks = Sink(self._console.stderr, feed), Sink(self._console.stderr, feed)
+            ending = self._site.execute(self._check, self._setup, sinks, is_setup=True)
+            if ending.exit_code != 0:
+                why = ending.unfinished or ending.failure or f"exit code {ending.exit_code}"
+                return Ending(None, self._site.lost or f"setup failed: {why}")
+            self._opening |= self._describe()  # it may have installed the check's tools
+        if paths := self._site.uses_of_the_worktree(self._check):
+            self._opening["editable"] = paths[:PATHS_KEPT]
+            self._console.warn(
+                "an editable install, PYTHONPATH or the command points back to the worktree"
+                f" ({some(paths)}), so that may be tested instead of the copy; let `setup` install"
+                " the copy into an environment of its own"
+            )
+        return None
+
+    def _execute(self) -> Ending:
+        collector = self._collector
+        collector.watch(self._site, self._check)
+        sinks = (
+            Sink(self._console.stdout, collector.stdout.feed),
+            Sink(self._console.stderr, collector.stderr.feed),
+        )
+        ending = self._site.execute(self._check, self._argv, sinks, is_setup=False)
+        if isinstance(self._check.run, str) and (
+            program := missing_command(ending.exit_code, collector.stderr.ending(1000))
+        ):
+            return Ending(ending.exit_code, not_found(program))
+        return ending
+
+    def _how_it_went(
+        self, ending: Ending, changed: list[str], collected: Collected
+    ) -> dict[str, Any]:
+        problems, tests, outputs, artifacts = collected
+        result, reason = decide(ending, changed, problems, tests, self._check.min_tests)
+        return {
+            "result": result,
+            "reason": reason,
+            "exit_code": ending.exit_code,
+            "stdout_sha256": self._collector.stdout.sha256,
+            "stderr_sha256": self._collector.stderr.sha256,
+            "tests": tests._asdict() if tests else None,
+            **({"outcomes": self._collector.outcomes} if self._collector.outcomes else {}),
+            "changed_paths": changed[:PATHS_KEPT],
+            "outputs": outputs,
+            "artifacts": artifacts,
+        }
+
+    def _receipt(self, closing: dict[str, Any]) -> Record:
+        fields = {**self._opening, **closing}
+        fields |= {
+            key: self._redactor.value(fields[key]) for key in MAY_HOLD_SECRETS if key in fields
+        }
+        if tests := fields["tests"]:  # only now, or half of a secret might stay
+            tests["failing"] = [name[:NAME_KEPT] for name in tests["failing"]]
+        if self._circumstances.is_experiment and is_aside(fields, bool(self._check.setup)):
+            fields["aside"] = True
+        hidden = self._circumstances.hidden
+        return new_record("run", anonymous(fields, self._site.root) if hidden else fields)
+
+
+def _what_it_runs_on(job: Job, is_clean: bool) -> dict[str, Any]:
+    target, paths = job.target, job.target.uncommitted
+    return {
+        "commit": target.commit.id if target.commit else None,
+        "tree": target.tree,
+        "subject": job.subject,
+        "dirty": target.dirty,
+        "dirty_paths": paths[:PATHS_KEPT],
+        "dirty_count": len(paths),
+        **({"dirty_status": target.status} if target.status else {}),
+        "hidden_paths": sorted(set(paths) & set(target.marked))[:PATHS_KEPT],
+        "not_checked_out": 0 if is_clean else target.absent,
+        "clean_copy": is_clean,
+    }

@@ -1,0 +1,71 @@
+"""Finds the reports and outputs that a run wrote on another host, and brings them here."""
+
+import hashlib
+import os
+import re
+import tempfile
+from collections.abc import Callable
+from pathlib import Path
+from typing import BinaryIO
+
+from git_evidence.model.paths import escapes
+from git_evidence.run.collecting import MAX_FILES, MIB
+from git_evidence.runner.products import Watch
+from git_evidence.runner.ssh import Connection, quote
+
+# `git ls-files --debug` is the one way to ask for a file's times with sh and git alone.
+LISTED = re.compile(rb"([^\0]+)\0(  ctime: .*\n)((?:  \w+: .*\n){4})")
+HEADER = re.compile(rb"([0-9a-f]{40}) blob (\d+)\n")
+
+
+class HostWatch(Watch):
+    """`need` asks the host for what a run cannot do without."""
+
+    def __init__(
+        self,
+        need: Callable[[str], bytes],
+        connection: Connection,
+        inbox: str,
+        submodules: list[str],
+        patterns: list[str],
+        any_change: bool,
+    ) -> None:
+        self._need = need
+        self._connection = connection
+        self._submodules = submodules
+        super().__init__(inbox, patterns, any_change)
+
+    def _states(self) -> dict[str, object]:
+        forms = (":(literal){}", ":(glob){}", ":(glob){}/**")
+        pathspecs = [form.format(pattern) for pattern in self._patterns for form in forms]
+        line = quote("ev_list", os.urandom(4).hex(), *self._submodules, "--", *pathspecs)
+        return {
+            os.fsdecode(path): (ctime if self._any_change else b"", rest)
+            for path, ctime, rest in LISTED.findall(self._need(line))
+            if not escapes(os.fsdecode(path))
+        }
+
+    def _bring(self, paths: list[str]) -> None:
+        wanted = [path for path in paths[: MAX_FILES + 1] if not Path(self.root, path).exists()]
+        if not wanted:
+            return
+        with tempfile.TemporaryFile(dir=self.root) as received:
+            whole = self._connection.stream(quote("ev_send", *wanted), received.write)
+            received.seek(0)
+            if not (whole and all(_unpack(received, Path(self.root, path)) for path in wanted)):
+                self._connection.lost = self._connection.lost or "the outputs did not arrive whole"
+
+
+def _unpack(received: BinaryIO, target: Path) -> bool:
+    """Gives whether the next file is as the host hashed it."""
+    executable, line = received.readline(10) == b"x\n", received.readline(100)
+    if not (header := HEADER.fullmatch(line)):
+        return line == b"none missing\n"  # a link to a folder, or to nothing
+    left, digest = int(header[2]), hashlib.sha1(b"blob %s\0" % header[2])
+    target.parent.mkdir(parents=True, exist_ok=True)
+    with open(target, "wb") as file:
+        while chunk := received.read(min(left, MIB)):
+            left -= file.write(chunk)
+            digest.update(chunk)
+    target.chmod(0o755 if executable else 0o644)
+    return received.read(1) == b"\n" and digest.hexdigest().encode() == header[1]

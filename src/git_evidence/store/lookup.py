@@ -1,0 +1,76 @@
+"""Finds a receipt by its id, and reads one of its artifacts."""
+
+import posixpath
+import re
+from shlex import join
+
+from git_evidence.gate.decision import current_notes
+from git_evidence.git.repository import Repository
+from git_evidence.model.errors import EvidenceError
+from git_evidence.model.phrases import some
+from git_evidence.model.records import SHORT_ID, Record, alterations
+from git_evidence.store.artifacts import read_artifact
+from git_evidence.store.notes import Notes
+from git_evidence.store.recent import made_here, recent_receipts
+
+
+def find_record(repo: Repository, given: str) -> Record:
+    prefix = given.strip().lower()
+    if not re.fullmatch(r"[0-9a-f]{4,64}", prefix):
+        raise EvidenceError(
+            f"'{given}' is not an id, which is 4 to 64 hexadecimal digits", "git evidence show"
+        )
+    found = records_starting(repo, prefix)
+    if not found:
+        raise EvidenceError(f"no receipt's id starts with {prefix}", "git evidence show")
+    if len(found) > 1:
+        ids = sorted(record.id[: len(prefix) + SHORT_ID] for record in found)
+        raise EvidenceError(f"the id {prefix} is ambiguous: {some(ids)}", "give more of it")
+    return found.pop()
+
+
+def find_receipt(repo: Repository, given: str) -> Record:
+    if (record := find_record(repo, given)).kind != "run":
+        raise EvidenceError(f"{given} is a {record.kind[:40]}, not a receipt", "git evidence show")
+    return record
+
+
+def records_starting(repo: Repository, prefix: str) -> set[Record]:
+    notes = current_notes(repo)
+    near = recent_receipts(repo, notes) if len(prefix) >= SHORT_ID else []
+    found = {record for record in near if record.id.startswith(prefix)}
+    return found or set(Notes(repo.bulk_objects).search(prefix))
+
+
+def artifact_of(repo: Repository, record: Record, name: str) -> tuple[bytes, str]:
+    """The stored bytes, and the ways in which they differ from what was written."""
+    stored = record.artifacts
+    in_its_directory = posixpath.normpath(posixpath.join(record.text("spec", "dir"), name))
+    short = record.short_id
+    entry = stored.get(name) or stored.get(posixpath.normpath(name)) or stored.get(in_its_directory)
+    if entry is None:
+        raise EvidenceError(
+            f"{short} stored no '{name}'; it has {some(list(stored), 10) or 'no artifacts'}",
+            join(["git", "evidence", "cat", short, *list(stored)[:1]]) if stored else None,
+        )
+    data = read_artifact(repo, entry["sha256"])
+    if data is None:
+        raise _absent(repo, record, name, bool(entry.get("secret")))
+    return data, alterations(entry)
+
+
+def _absent(repo: Repository, record: Record, name: str, is_secret: bool) -> EvidenceError:
+    short = record.short_id
+    absent = f"{name} of {short} is not in this repository"
+    if made_here(repo, [record]):
+        anew = {"run": f"git evidence replay {short}", "freeze": "git evidence freeze --check NAME"}
+        return EvidenceError(
+            f"{absent} any more; prune drops old and damaged artifacts",
+            anew.get(record.kind, "if it was published: git evidence sync --artifacts"),
+        )
+    return EvidenceError(
+        f"{absent}; artifacts stay where the check ran, until they are pruned",
+        "it holds a secret, and stays where it was stored"
+        if is_secret
+        else "where it ran, and then here: git evidence sync --artifacts",
+    )

@@ -1,0 +1,1 @@
+"""Sharing and vouching for evidence: `sync`, `sign`, `approve`, `waive` and `verify`."""

@@ -1,0 +1,85 @@
+"""Signs records that were made in this repository, with the key that git signs with."""
+
+import os
+import time
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from git_evidence.gate.decision import current_notes
+from git_evidence.gate.policies import policy_of
+from git_evidence.gate.signatures import seals_among, signing_program
+from git_evidence.gate.subjects import subjects_in
+from git_evidence.git.objects import Commit
+from git_evidence.git.repository import Repository
+from git_evidence.model.errors import EvidenceError
+from git_evidence.model.policy import Policy
+from git_evidence.model.policy_change import digest
+from git_evidence.model.records import Record, approval_place, new_record, timestamp
+from git_evidence.runner import ssh_keygen
+from git_evidence.store.notes import file_on
+from git_evidence.store.recent import made_here
+
+SET_KEY = "git config user.signingKey ~/.ssh/id_ed25519.pub"
+
+
+class Signed(NamedTuple):
+    signatures: dict[Record, Record]  # by the record that each is on
+    already: int  # own records that this key had signed before
+    foreign: int  # records that were made elsewhere
+
+
+def sign_commit(repo: Repository, commit: Commit) -> Signed:
+    approvals = approval_place(digest(policy_of(repo, commit.tree) or Policy()), commit.id)
+    filed = current_notes(repo).on(*subjects_in(repo, commit.tree), commit.id, approvals).records
+    signable = [record for record in filed if not record.signs]
+    own = made_here(repo, signable)
+    by_any_key = seals_among(repo, Policy(), filed)
+    signatures, our_key = {}, set[str]()
+    for record in own:
+        had = set(by_any_key(record).strangers)
+        if had & our_key:
+            continue
+        signature = _signature(repo, record)
+        our_key = our_key or set(seals_among(repo, Policy(), [signature])(record).strangers)
+        if not had & our_key:
+            file_on(repo, [signature], record.places)
+            signatures[record] = signature
+    return Signed(signatures, len(own) - len(signatures), len(signable) - len(own))
+
+
+def sign_new(repo: Repository, records: Sequence[Record]) -> EvidenceError | None:
+    """Gives what kept it from signing. The records stay, and can be signed later."""
+    try:
+        for record in records:
+            file_on(repo, [_signature(repo, record)], record.places)
+    except EvidenceError as error:
+        return error
+    return None
+
+
+def _signature(repo: Repository, record: Record) -> Record:
+    key = signing_key(repo)
+    try:
+        signature = ssh_keygen.sign(signing_program(repo), key, record.line)
+    except EvidenceError as error:
+        mend = f"load that key with ssh-add, or name another: {SET_KEY}"
+        raise EvidenceError(f"cannot sign: {error.message}", error.hint or mend) from None
+    # With its record's subject, so that it is published when that record is.
+    about = {"record": record.id, "subject": record.subject or None}
+    return new_record("signature", about | {"signature": signature, "at": timestamp(time.time())})
+
+
+def signing_key(repo: Repository) -> str:
+    key = repo.config.get("user.signingkey")
+    if not key and (command := repo.config.get("gpg.ssh.defaultkeycommand")):
+        key = ssh_keygen.default_key(command)
+    if not key:
+        raise EvidenceError("cannot sign: git has no signing key", SET_KEY)
+    if ssh_keygen.is_literal(key):
+        return key
+    path = os.path.join(repo.git.cwd or "", os.path.expanduser(key))
+    if not os.path.isfile(path):
+        raise EvidenceError(
+            f"cannot sign: user.signingKey is '{key}', which is no SSH key", SET_KEY
+        )
+    return path
