@@ -1,12 +1,14 @@
 """What each agent tells its hooks, and how it wants to be answered."""
 
-from git_evidence.agents import registry as agents
+from git_evidence.agents import registry
 from git_evidence.agents.registry import END, MESSAGE, SHELL
 
-AGENTS = tuple(agents.AGENTS)
+AGENTS = tuple(registry.AGENTS)
 
 #: In lower case, since Cursor also runs Claude Code's hooks, with names of its own spelling.
-KINDS = {name.lower(): kind for one in agents.AGENTS.values() for name, kind in one.events.items()}
+KINDS = {
+    name.lower(): kind for one in registry.AGENTS.values() for name, kind in one.events.items()
+}
 #: For an event that does not say its name: the first of these fields that it has.
 TELLING = {
     **dict.fromkeys(("tool_input", "command"), SHELL),

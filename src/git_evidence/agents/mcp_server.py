@@ -14,7 +14,7 @@ from mcp.types import ToolAnnotations
 
 from git_evidence import __version__
 from git_evidence.model.paths import is_text
-from git_evidence.system.log_text import for_terminal
+from git_evidence.system.terminal import for_terminal
 
 LOG_SHOWN = 20_000  # characters at a time
 ERROR_SHOWN = 2000

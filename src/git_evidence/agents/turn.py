@@ -1,12 +1,14 @@
 """One turn of a coding agent: what it changed and claimed, and whether to send it back."""
 
+import fcntl
 import hashlib
+import json
+import os
+import time
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from typing import TYPE_CHECKING, Any, NamedTuple
 
-from git_evidence.agents.turns import memory_of
-from git_evidence.gate.decision import current_notes
 from git_evidence.gate.default_branch import Authority
 from git_evidence.gate.policies import policy_of
 from git_evidence.gate.worktree import target_now
@@ -14,10 +16,14 @@ from git_evidence.git.repository import Repository
 from git_evidence.model.errors import EvidenceError
 from git_evidence.model.policy import digest_of
 from git_evidence.model.verdict import CheckVerdict
+from git_evidence.store.pending import current_notes
 
 if TYPE_CHECKING:
     from git_evidence.explain.explanation import Explained
     from git_evidence.explain.weakened import Weakened
+
+
+MEMORY_KEPT = 30 * 24 * 3600  # seconds
 
 TOLD_KEPT = 200
 OPENING = "git-evidence: "  # of what an agent is sent back with
@@ -133,3 +139,28 @@ class Turn:
         if key not in told:
             self._memory["told"] = [*told, key][-TOLD_KEPT:]
         return key not in told
+
+
+@contextmanager
+def memory_of(repo: Repository, conversation: str) -> Iterator[dict[str, Any]]:
+    """Locked, since one agent may run the hook twice at once."""
+    os.makedirs(folder := os.path.join(repo.state_dir, "turns"), exist_ok=True)
+    name = hashlib.sha256(ascii((repo.root, conversation)).encode()).hexdigest()[:32]
+    with open(os.path.join(folder, name), "a+b") as file:
+        fcntl.flock(file, fcntl.LOCK_EX)
+        file.seek(0)
+        memory: dict[str, Any] = {}
+        with suppress(ValueError, TypeError):
+            memory.update(json.load(file))
+        if not memory:
+            _forget_old(folder)
+        yield memory
+        file.truncate(0)
+        file.write(json.dumps(memory).encode())
+
+
+def _forget_old(folder: str) -> None:
+    for entry in os.scandir(folder):
+        with suppress(OSError):
+            if entry.stat().st_mtime < time.time() - MEMORY_KEPT:
+                os.unlink(entry.path)

@@ -3,7 +3,7 @@
 from shlex import join
 
 from git_evidence.agents.turn import OPENING, Finding
-from git_evidence.explain import verdict_text as verdict
+from git_evidence.explain import verdict_text
 from git_evidence.explain.run_hints import REASON
 from git_evidence.model.phrases import some
 from git_evidence.model.policy import POLICY_FILE
@@ -21,15 +21,17 @@ def reason_for(finding: Finding) -> str:
         fix = "Fix what fails, then run" if any(c.state == "fail" for c in unproven) else "Run"
         lines += [
             f"{OPENING}{did}, and a required check has no pass on the tree as it is now.",
-            *verdict.brief(explained.verdict, unproven, explained.stale),
+            *verdict_text.brief(explained.verdict, unproven, explained.stale),
             f"{fix}: {next((h for h in hints if h.startswith('git evidence ')), run)}",
             "If it cannot pass, say so plainly.",
         ]
     if weakened:
         lines += [
             f"{OPENING}tests that used to run no longer do.",
-            *verdict.weakened_lines(weakened),
-            *verdict.brief(explained.verdict, [c for c in explained.verdict.checks if c.fewer]),
+            *verdict_text.weakened_lines(weakened),
+            *verdict_text.brief(
+                explained.verdict, [c for c in explained.verdict.checks if c.fewer]
+            ),
             "Bring them back and run `git evidence run`, or tell the user why they had to go.",
         ]
     if loosened:

@@ -5,8 +5,7 @@ import re
 import stat
 from pathlib import Path, PurePosixPath
 
-from git_evidence.bundles import layout as bundle
-from git_evidence.bundles import receipt_json as portable
+from git_evidence.bundles import layout, receipt_json
 from git_evidence.bundles.inspection import Inspection, inspect_receipt
 from git_evidence.git.command import GitError
 from git_evidence.git.objects import named_commit, tree_of
@@ -24,7 +23,7 @@ MAX_FILE = 1 << 30  # bytes; git applies no patch that is larger
 MAX_BYTES = 4 << 30
 #: What a file manager leaves, and what is never read.
 LITTER = re.compile(r"(?:^|/)(?:\.DS_Store|\._[^/]*|Thumbs\.db|desktop\.ini|\.gitignore)\Z")
-MARKS = (bundle.PROVENANCE, bundle.SUMS, bundle.ENV, bundle.PATCH, bundle.RECORDS)
+MARKS = (layout.PROVENANCE, layout.SUMS, layout.ENV, layout.PATCH, layout.RECORDS)
 
 
 def inspect_path(repo: Repository | None, given: str) -> Inspection:
@@ -37,9 +36,9 @@ def inspect_path(repo: Repository | None, given: str) -> Inspection:
         return found
     found = Inspection(path, "bundle")
     if not any(os.path.lexists(path / name) for name in MARKS):
-        if (path / portable.FILE).exists():
-            return inspect_receipt(path / portable.FILE)
-        found.missing.append(f"{bundle.PROVENANCE}, with git_sha_line and patch_sha256")
+        if (path / receipt_json.FILE).exists():
+            return inspect_receipt(path / receipt_json.FILE)
+        found.missing.append(f"{layout.PROVENANCE}, with git_sha_line and patch_sha256")
         _check_junit(found, None)
         return found
     _hash_files(found)
@@ -82,20 +81,20 @@ def _hash_files(found: Inspection) -> None:
 
 def _check_contents(found: Inspection) -> None:
     found.lacks = absent = _check_sums(found)
-    if bundle.PROVENANCE in found.files:
-        if (fields := found.read_json(found.path / bundle.PROVENANCE)) is None:
+    if layout.PROVENANCE in found.files:
+        if (fields := found.read_json(found.path / layout.PROVENANCE)) is None:
             return
         found.fields = fields
     else:
-        found.missing.append(bundle.PROVENANCE)
+        found.missing.append(layout.PROVENANCE)
     _check_sha_line(found)
     _check_patch(found)
-    _check_junit(found, _named_file(found, "junit_path", bundle.JUNIT))
+    _check_junit(found, _named_file(found, "junit_path", layout.JUNIT))
     if gone := [
-        name for name in absent if name not in (bundle.JUNIT, bundle.PATCH, bundle.PROVENANCE)
+        name for name in absent if name not in (layout.JUNIT, layout.PATCH, layout.PROVENANCE)
     ]:
-        found.problems.append(f"{bundle.SUMS} lists files that are gone: {some(gone)}")
-    if bundle.RECORDS in found.files and not found.problems:
+        found.problems.append(f"{layout.SUMS} lists files that are gone: {some(gone)}")
+    if layout.RECORDS in found.files and not found.problems:
         _read_records(found)
     if found.records and not (found.problems or absent):
         _check_against(found, found.records[0])
@@ -103,29 +102,29 @@ def _check_contents(found: Inspection) -> None:
 
 def _check_sums(found: Inspection) -> list[str]:
     """Gives the files that it lists and the bundle lacks."""
-    if bundle.SUMS not in found.files:
-        lacking = f"there is no {bundle.SUMS}, so a change to most files would not show"
-        (found.problems if bundle.RECORDS in found.files else found.remarks).append(lacking)
+    if layout.SUMS not in found.files:
+        lacking = f"there is no {layout.SUMS}, so a change to most files would not show"
+        (found.problems if layout.RECORDS in found.files else found.remarks).append(lacking)
         return []
-    sums, unreadable = bundle.parse_sums(bundle.text_of(found.read(found.path / bundle.SUMS)))
-    found.problems += [f"line {n} of {bundle.SUMS} is no hash and name" for n in unreadable[:5]]
-    if bundle.RECORDS not in found.files and sums:  # a script may have run in a folder above
+    sums, unreadable = layout.parse_sums(layout.text_of(found.read(found.path / layout.SUMS)))
+    found.problems += [f"line {n} of {layout.SUMS} is no hash and name" for n in unreadable[:5]]
+    if layout.RECORDS not in found.files and sums:  # a script may have run in a folder above
         start = min((name.rpartition("/")[0] for name, _ in sums), key=len)
         if ".." not in start and sums[0][0] not in found.files:
             sums = [(name.removeprefix(start and f"{start}/"), digest) for name, digest in sums]
     absent = []
     for name, digest in sums:
         if escapes(name):
-            found.problems.append(f"{bundle.SUMS} names {name}, which leads outside the bundle")
+            found.problems.append(f"{layout.SUMS} names {name}, which leads outside the bundle")
         elif name not in found.files:
-            absent += [] if name == bundle.IGNORE else [name]  # `cp *` leaves that behind
+            absent += [] if name == layout.IGNORE else [name]  # `cp *` leaves that behind
         elif found.files[name] == digest:
             found.verified.append(name)
-        elif name != bundle.SUMS:  # `sha256sum * > SHA256SUMS` may list its own empty self
-            found.problems.append(f"{name} does not match its hash in {bundle.SUMS}")
-    unlisted = found.files.keys() - {name for name, _ in sums} - {bundle.SUMS}
+        elif name != layout.SUMS:  # `sha256sum * > SHA256SUMS` may list its own empty self
+            found.problems.append(f"{name} does not match its hash in {layout.SUMS}")
+    unlisted = found.files.keys() - {name for name, _ in sums} - {layout.SUMS}
     if strays := sorted(name for name in unlisted if not LITTER.search(name)):
-        found.problems.append(f"{bundle.SUMS} does not list {some(strays)}")
+        found.problems.append(f"{layout.SUMS} does not list {some(strays)}")
     return absent
 
 
@@ -149,21 +148,21 @@ def _check_sha_line(found: Inspection) -> None:
         return
     if sha and sha.lower() not in line.lower():
         found.problems.append("git_sha and git_sha_line name different commits")
-    if bundle.ENV in found.files:
-        first = bundle.text_of(found.read(found.path / bundle.ENV)).strip().partition("\n")[0]
+    if layout.ENV in found.files:
+        first = layout.text_of(found.read(found.path / layout.ENV)).strip().partition("\n")[0]
         if first.lower().split() != line.lower().split():
-            found.problems.append(f"the first line of {bundle.ENV} is not git_sha_line")
+            found.problems.append(f"the first line of {layout.ENV} is not git_sha_line")
 
 
 def _check_patch(found: Inspection) -> None:
     digest = _text(found, "patch_sha256").lower()
-    found.patch = _named_file(found, "patch_path", bundle.PATCH)
+    found.patch = _named_file(found, "patch_path", layout.PATCH)
     found.missing += [] if digest else ["patch_sha256"]
     if found.patch is None:
-        found.missing.append(f"the patch, {bundle.PATCH}")
+        found.missing.append(f"the patch, {layout.PATCH}")
     elif digest and digest != found.files[found.patch]:
         found.problems.append(f"{found.patch} does not match patch_sha256")
-    elif line := bundle.leads_outside((found.path / found.patch).read_bytes()):
+    elif line := layout.leads_outside((found.path / found.patch).read_bytes()):
         found.problems.append(f"{found.patch} leads outside the tree: {os.fsdecode(line[:200])}")
     elif digest:
         found.verified.append("patch_sha256")
@@ -171,7 +170,7 @@ def _check_patch(found: Inspection) -> None:
 
 def _check_junit(found: Inspection, name: str | None) -> None:
     if name is None:
-        found.missing.append(f"a JUnit report, {bundle.JUNIT}")
+        found.missing.append(f"a JUnit report, {layout.JUNIT}")
         return
     try:
         with open(found.path / name, "rb") as file:
@@ -181,9 +180,9 @@ def _check_junit(found: Inspection, name: str | None) -> None:
 
 
 def _read_records(found: Inspection) -> None:
-    for number, line in enumerate(split_lines(found.read(found.path / bundle.RECORDS)), 1):
+    for number, line in enumerate(split_lines(found.read(found.path / layout.RECORDS)), 1):
         if (record := parse_record(line)) is None:
-            found.problems.append(f"line {number} of {bundle.RECORDS} is not a record")
+            found.problems.append(f"line {number} of {layout.RECORDS} is not a record")
             return
         found.records.append(record)
         # A command may be told to write anywhere, and then its receipt has an absolute path.
@@ -191,30 +190,30 @@ def _read_records(found: Inspection) -> None:
         if outside := [path for path in paths if escapes(path.lstrip("/"))]:
             found.problems.append(f"a record's path leads outside the tree: {outside[0]}")
     if not (found.records and found.records[0].kind == "run" and found.records[0].tree):
-        found.problems.append(f"{bundle.RECORDS} does not start with a receipt")
+        found.problems.append(f"{layout.RECORDS} does not start with a receipt")
 
 
 def _check_against(found: Inspection, receipt: Record) -> None:
     """SHA256SUMS can be written anew. A receipt, which may be signed, has hashes of its own."""
     listed = (
-        bundle.LEFT_OUT in found.files and found.read_json(found.path / bundle.LEFT_OUT)
+        layout.LEFT_OUT in found.files and found.read_json(found.path / layout.LEFT_OUT)
     ) or {}
     left_out = {key: names for key, names in listed.items() if isinstance(names, dict)}
-    found.remarks += bundle.left_out_lines(left_out)
+    found.remarks += layout.left_out_lines(left_out)
     found.is_exact = not left_out.get("tree")
     for name, entry in receipt.artifacts.items():
-        if found.files.get(place := bundle.place_of(receipt, name)) == entry["sha256"]:
+        if found.files.get(place := layout.place_of(receipt, name)) == entry["sha256"]:
             found.artifacts[name] = found.read(found.path / place)
         elif place in found.files or name not in left_out.get("artifacts", ()):
             found.problems.append(f"{place} is not what the receipt stored")
-    junit = bundle.junit_of(receipt, found.artifacts)
-    if found.files.get(bundle.JUNIT) not in (None, junit and bundle.sha256(junit)):
-        found.problems.append(f"{bundle.JUNIT} is not the report that the receipt stored")
-    expected = bundle.provenance(receipt, _text(found, "patch_sha256"), junit is not None)
+    junit = layout.junit_of(receipt, found.artifacts)
+    if found.files.get(layout.JUNIT) not in (None, junit and layout.sha256(junit)):
+        found.problems.append(f"{layout.JUNIT} is not the report that the receipt stored")
+    expected = layout.provenance(receipt, _text(found, "patch_sha256"), junit is not None)
     if odd := [
         key for key, value in expected.items() if found.fields.get(key) not in (value, None, "")
     ]:
-        found.problems.append(f"{bundle.PROVENANCE} differs from the receipt in {some(odd)}")
+        found.problems.append(f"{layout.PROVENANCE} differs from the receipt in {some(odd)}")
 
 
 def _check_tree(repo: Repository, found: Inspection) -> None:

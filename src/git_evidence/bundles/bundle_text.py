@@ -3,12 +3,11 @@
 from shlex import join
 from typing import Any
 
-from git_evidence.bundles import layout as bundle
+from git_evidence.bundles import layout
 from git_evidence.bundles.importing import Imported
 from git_evidence.bundles.inspection import Inspection
 from git_evidence.bundles.packing import Gathered
-from git_evidence.explain import documents
-from git_evidence.explain import record_text as words
+from git_evidence.explain import documents, record_text
 from git_evidence.model.phrases import count
 from git_evidence.model.records import Record
 from git_evidence.system.terminal import Line, Marked, hint, warning
@@ -17,12 +16,12 @@ SHOWN = 20
 
 
 def export_lines(receipt: Record, gathered: Gathered) -> list[Line]:
-    lines = list(map(warning, bundle.left_out_lines(gathered.left_out._asdict())))
-    if bundle.JUNIT not in gathered.files:
+    lines = list(map(warning, layout.left_out_lines(gathered.left_out._asdict())))
+    if layout.JUNIT not in gathered.files:
         lines.append(warning("the run left no whole JUnit report, so the bundle is incomplete"))
         if other := gathered.instead:
             export = f"git evidence export {other.short_id}"
-            lines.append(hint(f"{words.label(other)} has one on this tree: {export}"))
+            lines.append(hint(f"{record_text.label(other)} has one on this tree: {export}"))
         elif not receipt.get("spec", "junit"):
             lines.append(hint("declare one with `junit` in the policy, or with --junit"))
     if commit := gathered.unpushed:
@@ -38,14 +37,14 @@ def inspection_lines(found: Inspection) -> list[Line]:
     facts = []
     if found.records:
         receipt = found.records[0]
-        cells = "   ".join(filter(None, words.columns(receipt)))
-        facts.append(f"{words.gist(receipt)}   {cells}")
+        cells = "   ".join(filter(None, record_text.columns(receipt)))
+        facts.append(f"{record_text.gist(receipt)}   {cells}")
     elif found.tests:
         facts.append(
             f"{count(found.tests.tests, 'test')}, {count(found.tests.failures, 'failure')}"
         )
     elif found.kind == "receipt" and not found.problems:
-        command = words.shorten(join(found.fields["command"]), 80)
+        command = record_text.shorten(join(found.fields["command"]), 80)
         facts.append(f"{command}   exit {found.fields['exit_code']}   {found.fields['host_class']}")
     if found.verified and not found.problems:
         tree = ", and the patch gives the tested tree" if "tree" in found.verified else ""
@@ -80,7 +79,7 @@ def inspection_document(found: Inspection) -> dict[str, Any]:
 
 def import_line(done: Imported) -> Line:
     added = count(done.new, "new record")
-    return f"imported {done.receipt.short_id} ({words.gist(done.receipt)}); {added}"
+    return f"imported {done.receipt.short_id} ({record_text.gist(done.receipt)}); {added}"
 
 
 def import_advice(done: Imported, found: Inspection) -> list[Line]:

@@ -6,17 +6,20 @@ import shutil
 import time
 from collections.abc import Mapping
 from pathlib import Path
+from shlex import join
 from typing import Any, NamedTuple
 
-from git_evidence.bundles import in_toto
-from git_evidence.gate.decision import current_notes
 from git_evidence.gate.subjects import subjects_in
 from git_evidence.git.objects import Commit
 from git_evidence.git.repository import Repository
 from git_evidence.model.errors import EvidenceError
 from git_evidence.model.records import SHORT_ID, Record, timestamp
 from git_evidence.store.lookup import find_receipt, records_starting
+from git_evidence.store.pending import current_notes
 from git_evidence.store.recent import recent_receipts
+
+STATEMENT = "https://in-toto.io/Statement/v1"
+TEST_RESULT = "https://in-toto.io/attestation/test-result/v0.1"
 
 
 class Chosen(NamedTuple):
@@ -76,7 +79,7 @@ def as_statement(repo: Repository, chosen: Chosen) -> dict[str, Any]:
         )
     own = None if receipt.get("dirty") else receipt.text("commit")
     is_flaky = any(record.result == "fail" for record in kin_of(repo, receipt))
-    return in_toto.statement(receipt, chosen.commit.id if chosen.commit else own, is_flaky)
+    return _in_toto_statement(receipt, chosen.commit.id if chosen.commit else own, is_flaky)
 
 
 def usual_folder(repo: Repository) -> Path:
@@ -101,3 +104,24 @@ def write_folder(folder: Path, files: Mapping[str, bytes]) -> None:
     except BaseException:
         shutil.rmtree(folder, ignore_errors=True)
         raise
+
+
+def _in_toto_statement(receipt: Record, commit: str | None, is_flaky: bool) -> dict[str, Any]:
+    """`commit` is one that has exactly the tested tree, if there is one."""
+    digest = {**({"gitCommit": commit} if commit else {}), "gitTree": receipt.tree}
+    configuration = {
+        "name": receipt.check or join(receipt.strings("command")),
+        "digest": {"sha256": receipt.definition},
+        "annotations": {"spec": receipt.get("spec"), "receipt": receipt.id},
+    }
+    failing = receipt.strings("tests", "failing")
+    return {
+        "_type": STATEMENT,
+        "subject": [{"name": commit or receipt.tree, "digest": digest}],
+        "predicateType": TEST_RESULT,
+        "predicate": {
+            "result": "FAILED" if receipt.result != "pass" else "WARNED" if is_flaky else "PASSED",
+            "configuration": [configuration],
+            **({"failedTests": failing} if failing else {}),
+        },
+    }

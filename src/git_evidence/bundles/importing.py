@@ -5,11 +5,9 @@ They do not join the list of what was made here, so `sign` passes over them.
 
 from typing import NamedTuple
 
-from git_evidence.bundles import layout as bundle
-from git_evidence.bundles import receipt_json as portable
+from git_evidence.bundles import layout, receipt_json
 from git_evidence.bundles.bundle_checks import rebuild
 from git_evidence.bundles.inspection import Inspection
-from git_evidence.gate.decision import current_notes
 from git_evidence.git.refs import beside_others
 from git_evidence.git.repository import Repository
 from git_evidence.model.errors import EvidenceError
@@ -18,6 +16,7 @@ from git_evidence.model.records import UNSET, Record, is_object_id, new_record
 from git_evidence.runner.redact import Redactor
 from git_evidence.store.artifacts import ArtifactWriter
 from git_evidence.store.notes import file_lines
+from git_evidence.store.pending import current_notes
 from git_evidence.store.snapshots import keep_snapshot
 
 
@@ -37,7 +36,7 @@ def import_receipt(repo: Repository, found: Inspection) -> Imported:
     )
     head, code = fields["git_head"], fields["exit_code"]
     named = repo.find_commit(head) if is_object_id(head.ljust(40, "0")) and head else None
-    names, digest = portable.output_files(fields), fields["output_sha256"]
+    names, digest = receipt_json.output_files(fields), fields["output_sha256"]
     receipt = new_record(
         "run",
         {
@@ -68,7 +67,7 @@ def import_receipt(repo: Repository, found: Inspection) -> Imported:
 def import_bundle(repo: Repository, found: Inspection) -> Imported:
     if not found.records:
         raise EvidenceError(
-            f"{found.path} holds no {bundle.RECORDS}, so there is nothing to import",
+            f"{found.path} holds no {layout.RECORDS}, so there is nothing to import",
             "git evidence export writes one; a bundle from another script can only be inspected",
         )
     receipt = found.records[0]

@@ -2,15 +2,21 @@
 
 import json
 import os
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
-from git_evidence.bundles import receipt_json as portable
+from git_evidence.bundles import receipt_json
 from git_evidence.model.outcome import Tests
 from git_evidence.model.phrases import some
-from git_evidence.model.records import MAX_DEPTH, UNSET, Record, finite, nests_too_deep
-from git_evidence.patches.frozen_set import looks_frozen
+from git_evidence.model.records import (
+    MAX_DEPTH,
+    UNSET,
+    Record,
+    finite,
+    nests_too_deep,
+)
 from git_evidence.runner.capture import hash_file
 
 MAX_TEXT = 64 << 20  # bytes of a file that is parsed
@@ -70,9 +76,9 @@ def inspect_receipt(path: Path) -> Inspection:
     elif (document := found.read_json(path)) and looks_frozen(document):
         found.kind, found.fields = "frozen", document
     elif document is not None:
-        found.fields = portable.tidy(document)
-        found.problems += portable.malformed(found.fields)
-        found.unproven += portable.unproven(found.fields)
+        found.fields = receipt_json.tidy(document)
+        found.problems += receipt_json.malformed(found.fields)
+        found.unproven += receipt_json.unproven(found.fields)
         if not found.problems and found.fields["output_sha256"] != UNSET:
             _recompute(found)
     return found
@@ -80,12 +86,12 @@ def inspect_receipt(path: Path) -> Inspection:
 
 def _recompute(found: Inspection) -> None:
     """The receipt's paths lead only to files below it, or below the current directory."""
-    names, beside = portable.output_files(found.fields), found.path.parent.resolve()
+    names, beside = receipt_json.output_files(found.fields), found.path.parent.resolve()
     allowed = (beside, Path.cwd())
     for start in (beside, found.fields["cwd"]):
         files = {name: _file_in(allowed, os.path.join(start, name)) for name in names}
         if names and all(files.values()):
-            digest = portable.hash_of_outputs({n: hash_file(f) for n, f in files.items() if f})
+            digest = receipt_json.hash_of_outputs({n: hash_file(f) for n, f in files.items() if f})
             if digest == found.fields["output_sha256"]:
                 found.verified.append("output_sha256")
             else:
@@ -99,3 +105,7 @@ def _file_in(folders: tuple[Path, ...], path: str) -> Path | None:
         return None
     real = Path(os.path.realpath(path))
     return real if any(map(real.is_relative_to, folders)) else None
+
+
+def looks_frozen(document: Mapping[str, Any]) -> bool:
+    return "output_sha256" not in document and bool({"files", "tree_sha256"} & document.keys())

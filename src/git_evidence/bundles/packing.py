@@ -2,9 +2,8 @@
 
 from typing import NamedTuple
 
-from git_evidence.bundles import layout as bundle
+from git_evidence.bundles import layout
 from git_evidence.bundles.exporting import kin_of
-from git_evidence.gate.decision import current_notes
 from git_evidence.git.history import is_pushed
 from git_evidence.git.lfs import filters_of
 from git_evidence.git.objects import require, tree_of
@@ -17,6 +16,7 @@ from git_evidence.run.secrets import known_variables, secrets_in_blob
 from git_evidence.runner.redact import Redactor
 from git_evidence.runner.secret_files import is_secret_file, settings_in
 from git_evidence.store.artifacts import read_artifact
+from git_evidence.store.pending import current_notes
 from git_evidence.store.recent import recent_receipts
 
 BY_NAME = "its name is that of a secret file"
@@ -57,23 +57,23 @@ def gather(repo: Repository, receipt: Record) -> Gathered:
     quoted = [("secret", f"{name}={q}{value}") for name, value in withheld for q in ("", '"', "'")]
     artifacts, absent = _artifacts(repo, Redactor([*variables, *quoted]), receipt)
     left_out = LeftOut(_only_named(repo, changes) | secret, absent, _in_part(receipt, artifacts))
-    junit = bundle.junit_of(receipt, artifacts)
+    junit = layout.junit_of(receipt, artifacts)
     files = {
-        bundle.IGNORE: b"*\n",
-        bundle.ENV: bundle.env_text(receipt, _status(receipt, changes), diff_stat(repo, *trees)),
-        bundle.PATCH: patch,
-        bundle.PROVENANCE: bundle.as_json(
-            bundle.provenance(receipt, bundle.sha256(patch), junit is not None)
+        layout.IGNORE: b"*\n",
+        layout.ENV: layout.env_text(receipt, _status(receipt, changes), diff_stat(repo, *trees)),
+        layout.PATCH: patch,
+        layout.PROVENANCE: layout.as_json(
+            layout.provenance(receipt, layout.sha256(patch), junit is not None)
         ),
-        bundle.RECORDS: b"".join(record.line + b"\n" for record in kin_of(repo, receipt)),
-        **({} if junit is None else {bundle.JUNIT: junit}),
-        **({bundle.LEFT_OUT: bundle.as_json(left_out._asdict())} if any(left_out) else {}),
-        **{bundle.place_of(receipt, name): data for name, data in artifacts.items()},
+        layout.RECORDS: b"".join(record.line + b"\n" for record in kin_of(repo, receipt)),
+        **({} if junit is None else {layout.JUNIT: junit}),
+        **({layout.LEFT_OUT: layout.as_json(left_out._asdict())} if any(left_out) else {}),
+        **{layout.place_of(receipt, name): data for name, data in artifacts.items()},
     }
     unpushed = target.commit.id if target.commit and not is_pushed(repo, target.commit) else None
     recent = [] if junit or receipt.get("tests") else recent_receipts(repo, current_notes(repo))
     instead = next((r for r in recent if r.tree == receipt.tree and r.get("tests")), None)
-    return Gathered(files | {bundle.SUMS: bundle.sums_text(files)}, left_out, instead, unpushed)
+    return Gathered(files | {layout.SUMS: layout.sums_text(files)}, left_out, instead, unpushed)
 
 
 def _secret(

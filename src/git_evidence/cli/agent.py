@@ -1,6 +1,6 @@
 import click
 
-from git_evidence.agents import settings_file as agents
+from git_evidence.agents import settings_file
 from git_evidence.agents.registry import AGENTS
 from git_evidence.cli.install import say_report
 from git_evidence.gate.worktree import policy_on_disk
@@ -27,7 +27,7 @@ def install(name: str) -> None:
     """Add the hooks to an agent's project settings. All else in them stays as it is."""
     with Repository() as repo:
         policy = policy_on_disk(repo)
-        say_report(agents.install(repo, name))
+        say_report(settings_file.install(repo, name))
     if not (policy and any(check.required for check in policy.checks)):
         cause = "no policy names a required check, so the hook has nothing to hold a turn to"
         say([warning(cause), hint("git evidence init")])
@@ -38,13 +38,13 @@ def install(name: str) -> None:
 def uninstall(name: str) -> None:
     """Take the hooks out of an agent's project settings. All else in them stays as it is."""
     with Repository() as repo:
-        say_report(agents.uninstall(repo, name))
+        say_report(settings_file.uninstall(repo, name))
 
 
 @agent.command("hook", short_help="What the agent calls.")
 @click.argument("agent")
 def hook_(agent: str) -> int:
     """Read one of AGENT's events on standard input, and answer it."""
-    from git_evidence.agents import dispatch as hook
+    from git_evidence.agents import dispatch
 
-    return hook.main([agent])
+    return dispatch.main([agent])

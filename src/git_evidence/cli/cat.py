@@ -4,8 +4,7 @@ import click
 
 from git_evidence.git.read_only_repository import open_repository
 from git_evidence.store.lookup import artifact_of, find_record
-from git_evidence.system.log_text import for_terminal
-from git_evidence.system.terminal import say, warning
+from git_evidence.system.terminal import for_terminal, say, warning
 
 
 @click.command(short_help="Print a receipt's log or output.")

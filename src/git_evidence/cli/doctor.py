@@ -3,13 +3,11 @@ import sys
 import click
 
 from git_evidence.cli.options import json_option
-from git_evidence.doctor import doctor_text as render
-from git_evidence.doctor import recovery
+from git_evidence.doctor import doctor_text, recovery
 from git_evidence.doctor.examination import examine
-from git_evidence.explain import documents
 from git_evidence.git.repository import Repository
 from git_evidence.model.phrases import count
-from git_evidence.system.terminal import say
+from git_evidence.system.terminal import emit, say
 
 
 @click.command(short_help="Find what turns the gate off or loses evidence.")
@@ -26,11 +24,11 @@ def doctor(recover: bool, as_json: bool) -> int:
             say([f"merged back {count(recovery.recover(repo), 'record')} from the reflog"], stream)
         for area in examine(repo):
             areas.append(area)
-            for line, hints in render.entries(area):
+            for line, hints in doctor_text.entries(area):
                 say([line], stream)
                 say(hints)
-    say([render.closing(areas)], stream)
+    say([doctor_text.closing(areas)], stream)
     if as_json:
-        documents.emit(render.document(areas))
+        emit(doctor_text.document(areas))
     states = {area.state for area in areas}
     return 1 if "problem" in states else 2 if "unknown" in states else 0

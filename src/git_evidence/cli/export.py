@@ -5,17 +5,14 @@ from typing import Any
 
 import click
 
-from git_evidence.bundles import bundle_text as render
-from git_evidence.bundles import exporting as operation
-from git_evidence.bundles import receipt_json as portable
+from git_evidence.bundles import bundle_text, exporting, receipt_json
 from git_evidence.bundles.inspection import inspect_receipt
 from git_evidence.bundles.layout import as_json as encoded
 from git_evidence.bundles.packing import gather
 from git_evidence.cli.options import complete_revision, json_option
-from git_evidence.explain import documents
 from git_evidence.explain.record_text import gist
 from git_evidence.git.read_only_repository import open_repository
-from git_evidence.system.terminal import say, warning
+from git_evidence.system.terminal import emit, say, warning
 
 STATEMENT = "statement.intoto.json"
 
@@ -45,26 +42,30 @@ def export(what: str | None, form: str, path: str | None, as_json: bool) -> None
         raise click.UsageError("-o takes the path of a file, or for a bundle of a folder")
     more: dict[str, Any] = {}
     with open_repository() as repo:
-        chosen = operation.choose_run(repo, what)
+        chosen = exporting.choose_run(repo, what)
         receipt = chosen.receipt
         if form == "bundle":
             gathered = gather(repo, receipt)
-            operation.write_folder(
-                folder := Path(path or operation.usual_folder(repo)), gathered.files
+            exporting.write_folder(
+                folder := Path(path or exporting.usual_folder(repo)), gathered.files
             )
-            say(render.export_lines(receipt, gathered))
+            say(bundle_text.export_lines(receipt, gathered))
             written: str | None = path or os.path.relpath(folder)
             more["left_out"] = gathered.left_out._asdict()
         elif form == "receipt":
-            fields = portable.portable(receipt)
-            written = _write(fields, path or ".", portable.FILE)
+            fields = receipt_json.portable(receipt)
+            written = _write(fields, path or ".", receipt_json.FILE)
             found = inspect_receipt(Path(written)) if written and os.path.isfile(written) else None
-            causes = found.problems if found else portable.malformed(fields)
-            say(map(warning, portable.doubts(receipt, [*causes, *portable.unproven(fields)])))
+            causes = found.problems if found else receipt_json.malformed(fields)
+            say(
+                map(
+                    warning, receipt_json.doubts(receipt, [*causes, *receipt_json.unproven(fields)])
+                )
+            )
         else:
-            written = _write(operation.as_statement(repo, chosen), path or "-", STATEMENT)
+            written = _write(exporting.as_statement(repo, chosen), path or "-", STATEMENT)
     if written and as_json:
-        documents.emit({"path": written, "format": form, "receipt": receipt.id, **more})
+        emit({"path": written, "format": form, "receipt": receipt.id, **more})
     elif written:
         say([f"exported {receipt.short_id} ({gist(receipt)})"])
         say([written], sys.stdout)

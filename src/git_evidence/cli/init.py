@@ -4,7 +4,7 @@ import click
 
 from git_evidence.cli.install import say_report
 from git_evidence.git.repository import Repository
-from git_evidence.install import installer as setup
+from git_evidence.install import installer
 from git_evidence.install.first_policy import write_policy
 from git_evidence.model.phrases import as_typed
 from git_evidence.model.policy import POLICY_FILE
@@ -22,7 +22,7 @@ def init() -> None:
         lines = [f"{'wrote' if written else 'kept'} {POLICY_FILE}"]
         lines += [f"  {check.name}: {as_typed(check.run)}" for check in checks]
         say(lines, sys.stdout)
-        say_report(setup.install(repo))
+        say_report(installer.install(repo))
     if not checks:
         say([hint(f"no test runner was found; name a check in {POLICY_FILE}")])
     elif written:

@@ -4,7 +4,7 @@ from shlex import quote
 
 import click
 
-from git_evidence.bundles import bundle_text as render
+from git_evidence.bundles import bundle_text
 from git_evidence.bundles.bundle_checks import inspect_path
 from git_evidence.bundles.importing import import_bundle, import_receipt
 from git_evidence.cli.options import json_option
@@ -12,7 +12,7 @@ from git_evidence.explain import documents
 from git_evidence.git.repository import Repository
 from git_evidence.model.errors import EvidenceError
 from git_evidence.run.provenance import incomparable
-from git_evidence.system.terminal import say
+from git_evidence.system.terminal import emit, say
 
 EXIT_CODES = {"rejected": 1, "incomplete": 2, "ok": 0}  # the first that applies
 
@@ -34,19 +34,22 @@ def inspect(path: str, other: str | None, as_json: bool) -> int:
             repo = stack.enter_context(Repository())
         each = [inspect_path(repo, one) for one in (path, other) if one is not None]
     code = next(code for state, code in EXIT_CODES.items() if any(e.state == state for e in each))
-    reports = list(map(render.inspection_document, each))
-    document, lines = reports[0], [line for one in each for line in render.inspection_lines(one)]
+    reports = list(map(bundle_text.inspection_document, each))
+    document, lines = (
+        reports[0],
+        [line for one in each for line in bundle_text.inspection_lines(one)],
+    )
     if other is not None:
         reasons = [f"{e.path} is no sound bundle" for e in each if e.kind != "bundle" or e.problems]
         reasons = reasons or incomparable(each[0].fields, each[1].fields)
         document = {"comparable": not reasons, "reasons": reasons, "bundles": reports}
-        lines += render.comparison_lines(reasons)
+        lines += bundle_text.comparison_lines(reasons)
         code = code or int(bool(reasons))
     if as_json:
-        documents.emit(document)
+        emit(document)
     else:
         say(lines, sys.stdout)
-    say(line for one in each for line in render.cause_lines(one))
+    say(line for one in each for line in bundle_text.cause_lines(one))
     return code
 
 
@@ -66,14 +69,14 @@ def import_(path: str, as_json: bool) -> int:
                 f"git evidence try PATCH --frozen {quote(path)}",
             )
         if found.problems or found.lacks:
-            say([*render.cause_lines(found), "nothing was imported"])
+            say([*bundle_text.cause_lines(found), "nothing was imported"])
             return 1
         done = (import_bundle if found.kind == "bundle" else import_receipt)(repo, found)
     if as_json:
         receipts = [documents.record(one) for one in done.records if one.kind == "run"]
         facts = {"receipt": done.receipt.id, "new": done.new, "can_replay": done.can_replay}
-        documents.emit({**facts, "receipts": receipts})
+        emit({**facts, "receipts": receipts})
     else:
-        say([render.import_line(done)], sys.stdout)
-    say(render.import_advice(done, found))
+        say([bundle_text.import_line(done)], sys.stdout)
+    say(bundle_text.import_advice(done, found))
     return 0

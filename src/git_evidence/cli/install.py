@@ -3,8 +3,7 @@ import sys
 import click
 
 from git_evidence.git.repository import Repository
-from git_evidence.install import installer as setup
-from git_evidence.install import server_hook as server
+from git_evidence.install import installer, server_hook
 from git_evidence.install.detection import Report
 from git_evidence.system.terminal import say, warning
 
@@ -16,7 +15,7 @@ from git_evidence.system.terminal import say, warning
 def install(on_server: bool) -> None:
     """Install the pre-push hook. Other hooks and hook managers keep working."""
     with Repository() as repo:
-        say_report(server.install(repo) if on_server else setup.install(repo))
+        say_report(server_hook.install(repo) if on_server else installer.install(repo))
 
 
 @click.command(short_help="Take the hook out.")
@@ -26,7 +25,7 @@ def install(on_server: bool) -> None:
 def uninstall() -> None:
     """Undo what install did. Receipts and the policy stay."""
     with Repository() as repo:
-        say_report(setup.uninstall(repo))
+        say_report(installer.uninstall(repo))
 
 
 def say_report(report: Report) -> None:

@@ -13,16 +13,15 @@ from git_evidence.cli.options import (
 )
 from git_evidence.cli.recording import recording
 from git_evidence.explain import documents
+from git_evidence.gate.subjects import target_at
 from git_evidence.gate.worktree import target_now
 from git_evidence.git.objects import entry_at
 from git_evidence.git.read_only_repository import open_repository
-from git_evidence.ledger import ledger_text as render
-from git_evidence.ledger import replies as operation
+from git_evidence.ledger import ledger_text, replies
 from git_evidence.ledger.attribution import infer_claims
 from git_evidence.ledger.model_input import in_worktree, read_given
 from git_evidence.model.errors import EvidenceError
-from git_evidence.run.job import target_at
-from git_evidence.system.terminal import hint, say, warning
+from git_evidence.system.terminal import emit, hint, say, warning
 
 
 @click.command(short_help="Store a model's reply and its claims on the current tree.")
@@ -52,17 +51,17 @@ def stamp(
         raise EvidenceError("the reply is empty", "name the file that holds it, or pipe it in")
     fields = {"model_channel": model_channel, **provenance_fields(of_the_model)}
     with recording() as repo:
-        target, text = target_now(repo), operation.text_of_reply(data)
-        claims = operation.stated_claims(given, target.policy) or infer_claims(text, target.policy)
-        reply = operation.stamp(repo, target, data, label, claims, fields)
+        target, text = target_now(repo), replies.text_of_reply(data)
+        claims = replies.stated_claims(given, target.policy) or infer_claims(text, target.policy)
+        reply = replies.stamp(repo, target, data, label, claims, fields)
         own = [path for path in in_worktree(repo, file) if path in target.uncommitted]
         is_in_the_tree = any(entry_at(repo.objects, target.tree, path) for path in own)
     if as_json:
-        documents.emit(documents.record(reply))
+        emit(documents.record(reply))
     else:
-        say(render.stamped(reply), sys.stdout)
+        say(ledger_text.stamped(reply), sys.stdout)
     if not claims:
-        say(render.no_claim(text))
+        say(ledger_text.no_claim(text))
     if is_in_the_tree:
         moved = f"{own[0]} is itself part of this tree, so a run without it does not count"
         say([warning(moved), hint("ignore replies, or keep them outside the worktree")])
@@ -79,10 +78,10 @@ def ledger(rev: str | None, as_json: bool) -> int:
     """
     with open_repository() as repo:
         target = target_now(repo) if rev is None else target_at(repo, repo.commit(rev))
-        found = operation.ledger_at(repo, target)
+        found = replies.ledger_at(repo, target)
     if as_json:
-        documents.emit(render.document(found))
+        emit(ledger_text.document(found))
     else:
-        say(render.lines(found), sys.stdout)
-    say(render.advice(found, of_worktree=rev is None))
+        say(ledger_text.lines(found), sys.stdout)
+    say(ledger_text.advice(found, of_worktree=rev is None))
     return 0 if found.agrees else 1

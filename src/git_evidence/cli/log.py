@@ -1,6 +1,9 @@
+import os
 import re
 import sys
+from collections.abc import Iterable
 from itertools import islice
+from shlex import join
 
 import click
 
@@ -9,11 +12,11 @@ from git_evidence.cli.options import (
     complete_revision,
     json_option,
 )
-from git_evidence.cli.pager import page
 from git_evidence.gate.decision import Verdict
 from git_evidence.git.read_only_repository import open_repository
-from git_evidence.history import log_text as render
-from git_evidence.history.verdicts import history
+from git_evidence.git.repository import Repository
+from git_evidence.history import log_text
+from git_evidence.history.verdicts import judge_history
 from git_evidence.system.terminal import is_coloured, say
 
 
@@ -52,20 +55,34 @@ def log(
     if failed and flaky:
         raise click.UsageError("--flaky lists tests and --failed commits, so give one of them")
     with open_repository() as repo:
-        judged = history(repo, revisions or ["HEAD"], checks)
+        judged = judge_history(repo, revisions or ["HEAD"], checks)
         judged = islice((one for one in judged if one.has_failed or not failed), max_count)
         if flaky:
-            from git_evidence.history.flaky_search import flaky_tests
+            from git_evidence.history.flaky import flaky_tests
 
             verdicts = (outcome for _, outcome in judged if isinstance(outcome, Verdict))
             tests = flaky_tests(repo, verdicts, checks)
         if as_json:
-            from git_evidence.explain.documents import emit
+            from git_evidence.system.terminal import emit
 
-            emit(render.flaky_document(tests) if flaky else render.document(judged))
+            emit(log_text.flaky_document(tests) if flaky else log_text.log_document(judged))
         elif not flaky:
-            page(repo, render.lines(judged, is_coloured(sys.stdout)))
+            page(repo, log_text.log_lines(judged, is_coloured(sys.stdout)))
         elif tests:
-            page(repo, render.flaky_lines(tests))
+            page(repo, log_text.flaky_lines(tests))
         else:
             say(["evidence: no test both failed and passed on one tree"])
+
+
+def page(repo: Repository, lines: Iterable[str]) -> None:
+    """The lines are made only as fast as they are read, and a reader may leave at any time."""
+    if sys.stdout.isatty() and (pager := repo.git.ask("var", "GIT_PAGER")) not in (None, "cat"):
+        os.environ["PAGER"] = join(["sh", "-c", str(pager)])
+        os.environ.setdefault("LESS", "FRX")  # as git does: output that fits is just printed
+        click.echo_via_pager(iter(lines), color=True)
+        return
+    try:
+        sys.stdout.writelines(lines)
+        sys.stdout.flush()
+    except BrokenPipeError:
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())

@@ -71,7 +71,7 @@ def model_options(command: Callable[..., Any]) -> Callable[..., Any]:
 def provenance_fields(options: dict[str, Any]) -> dict[str, Any]:
     if all(value is None for value in options.values()):
         return {}
-    from git_evidence.run.provenance_options import provenance_of
+    from git_evidence.run.provenance import provenance_of
 
     return {"provenance": provenance_of(options)}
 

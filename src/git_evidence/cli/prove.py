@@ -10,14 +10,12 @@ from git_evidence.cli.options import (
     timeout_option,
 )
 from git_evidence.cli.recording import recording
-from git_evidence.explain import documents
 from git_evidence.gate.worktree import target_now
-from git_evidence.patches import proof_text as render
-from git_evidence.patches import proving as operation
+from git_evidence.patches import proof_text, proving
 from git_evidence.patches.experiment import Experiments
 from git_evidence.run.live_output import Live
 from git_evidence.system.signals import stop_signal
-from git_evidence.system.terminal import say
+from git_evidence.system.terminal import emit, say
 
 
 @click.command(short_help="Show that the changed tests fail without the change.")
@@ -37,13 +35,13 @@ def prove(
     """
     with recording() as repo, closing(Live(keep_stdout_free=True)) as live:
         now = target_now(repo)
-        check = operation.check_to_prove(now.policy, name)
-        proof = operation.prove(Experiments(repo, now, timeout, live), check, base, tests)
+        check = proving.check_to_prove(now.policy, name)
+        proof = proving.prove(Experiments(repo, now, timeout, live), check, base, tests)
     if stopped_by := stop_signal():
         return 128 + stopped_by
     if as_json:
-        documents.emit(render.document(proof))
+        emit(proof_text.document(proof))
     else:
-        say(render.lines(proof), sys.stdout)
-    say(render.advice(proof))
+        say(proof_text.lines(proof), sys.stdout)
+    say(proof_text.advice(proof))
     return 0 if proof.proven else 1 if proof.is_decided else 2

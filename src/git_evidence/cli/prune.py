@@ -4,12 +4,10 @@ import time
 import click
 
 from git_evidence.cli.options import json_option
-from git_evidence.explain import documents
 from git_evidence.git.repository import Repository
-from git_evidence.prune import prune_text as render
-from git_evidence.prune import pruner as operation
+from git_evidence.prune import prune_text, pruner
 from git_evidence.prune.age import cutoff_of
-from git_evidence.system.terminal import say
+from git_evidence.system.terminal import emit, say
 
 
 def _cutoff(ctx: click.Context, param: click.Parameter, typed: str) -> float:
@@ -39,14 +37,14 @@ def prune(dry_run: bool, cutoff: float, unreadable: bool, as_json: bool) -> None
     No reachable commit's verdict changes.
     """
     with Repository() as repo:
-        pruned = operation.prune(
+        pruned = pruner.prune(
             repo,
-            operation.Request(cutoff, unreadable, dry_run),
-            lambda: say([render.WAITING]),
-            lambda lines: say(render.unreadable(lines)),
+            pruner.Request(cutoff, unreadable, dry_run),
+            lambda: say([prune_text.WAITING]),
+            lambda lines: say(prune_text.unreadable(lines)),
         )
     if as_json:
-        documents.emit(render.document(pruned, dry_run))
+        emit(prune_text.document(pruned, dry_run))
     else:
-        say(render.summary(pruned, dry_run), sys.stdout)
-    say(render.advice(pruned, dry_run))
+        say(prune_text.summary(pruned, dry_run), sys.stdout)
+    say(prune_text.advice(pruned, dry_run))

@@ -11,15 +11,15 @@ from git_evidence.cli.options import (
 )
 from git_evidence.cli.recording import recording
 from git_evidence.explain import documents
-from git_evidence.git.settings import circumstances_of
-from git_evidence.run import replay_text as render
-from git_evidence.run.comparison import agree, compare
+from git_evidence.run import replay_text
+from git_evidence.run.comparison import compare, exit_codes_agree
 from git_evidence.run.copies import run_in_copies
+from git_evidence.run.job import circumstances_of
 from git_evidence.run.live_output import Live
 from git_evidence.run.replaying import plan_replay
 from git_evidence.store.lookup import find_receipt
 from git_evidence.system.signals import stop_signal
-from git_evidence.system.terminal import say
+from git_evidence.system.terminal import emit, say
 
 
 @click.command(short_help="Run a receipt again in a clean copy, and compare.")
@@ -46,7 +46,7 @@ def replay(
         circumstances = circumstances_of(repo, host, host_class)
         job, needs_consent = plan_replay(repo, original, timeout)
         if needs_consent:
-            say(render.command_lines(original, job))
+            say(replay_text.command_lines(original, job))
             fix = f"if you trust it, add --yes: git evidence replay {original.short_id} --yes"
             if not (yes or agrees("run it?", "nothing was run", fix)):
                 say(["nothing was run"])
@@ -58,9 +58,9 @@ def replay(
     if stopped_by := stop_signal():
         return 128 + stopped_by
     again = outcome.steps[0].receipt
-    aspects, same = compare(original, again), agree(original, again)
+    aspects, same = compare(original, again), exit_codes_agree(original, again)
     if as_json:
-        documents.emit(documents.replay(original, again, aspects, same))
+        emit(documents.replay(original, again, aspects, same))
     else:
-        say(render.comparison_lines(original, again, aspects, same), sys.stdout)
+        say(replay_text.comparison_lines(original, again, aspects, same), sys.stdout)
     return {True: 0, False: 1, None: 2}[same]

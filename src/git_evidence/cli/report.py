@@ -46,13 +46,13 @@ def report(
     if as_json and form:
         raise click.UsageError("--json is a format of its own, so it does not go with --format")
     if as_json:
-        from git_evidence.history.report.document import render
+        from git_evidence.history.report.gathering import report_json
     elif form == "html" or (not form and path.lower().endswith((".html", ".htm"))):
-        from git_evidence.history.report.page import render
+        pass
     else:
-        from git_evidence.history.report.comment import render
+        pass
     with open_repository() as repo:
-        data = render(gather(repo, revision, max_count)).encode()
+        data = report_json(gather(repo, revision, max_count)).encode()
         if path == "-":
             click.echo(data, nl=False)
             return

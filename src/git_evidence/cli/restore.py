@@ -3,11 +3,10 @@ import sys
 import click
 
 from git_evidence.cli.options import json_option
-from git_evidence.explain import documents
 from git_evidence.git.read_only_repository import open_repository
-from git_evidence.run import restoring as operation
+from git_evidence.run import restoring
 from git_evidence.store.lookup import find_receipt
-from git_evidence.system.terminal import Marked, hint, say
+from git_evidence.system.terminal import Marked, emit, hint, say
 
 
 @click.command(short_help="Write a receipt's stored outputs back.")
@@ -27,9 +26,9 @@ def restore(receipt_id: str, to: str | None, force: bool, as_json: bool) -> int:
     """
     with open_repository() as repo:
         receipt = find_receipt(repo, receipt_id)
-        done = operation.restore(repo, receipt, to, force)
+        done = restoring.restore(repo, receipt, to, force)
     if as_json:
-        documents.emit({"receipt": receipt.id, **done._asdict()})
+        emit({"receipt": receipt.id, **done._asdict()})
     else:
         say((f"restored {path}" for path in done.written), sys.stdout)
         say((f"{path} is there already" for path in done.unchanged), sys.stdout)

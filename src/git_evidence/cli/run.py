@@ -18,17 +18,17 @@ from git_evidence.cli.options import (
 )
 from git_evidence.cli.recording import recording
 from git_evidence.git.repository import Repository
-from git_evidence.git.settings import circumstances_of, unknown_settings
+from git_evidence.git.settings import unknown_settings
 from git_evidence.install.detection import is_displaced
 from git_evidence.model.errors import EvidenceError
 from git_evidence.model.policy import POLICY_FILE
-from git_evidence.run import run_text as render
-from git_evidence.run.job import Circumstances
+from git_evidence.run import run_text
+from git_evidence.run.job import Circumstances, circumstances_of
 from git_evidence.run.live_output import Live
 from git_evidence.run.planning import Request, ad_hoc_check
 from git_evidence.run.reporter import Outcome
 from git_evidence.system.signals import stop_signal
-from git_evidence.system.terminal import cause_of, hint, say, warning
+from git_evidence.system.terminal import cause_of, emit, hint, say, warning
 
 MAX_JOBS = 256
 
@@ -94,16 +94,20 @@ def run(
         with closing(Live(as_json, jobs, of_range=span is not None)) as live:
             outcome = _run(repo, request, circumstances, live, rev, span)
         resumes = not (request.force or host)
-        say(render.closing_lines(outcome) if span is None else render.range_lines(outcome, resumes))
+        say(
+            run_text.closing_lines(outcome)
+            if span is None
+            else run_text.range_lines(outcome, resumes)
+        )
         if span is None and any(step.job.check.ratchet for step in outcome.steps):
             from git_evidence.explain.status import judge_target
 
-            say(render.ratchet_lines(judge_target(repo, outcome.steps[-1].job.target)))
+            say(run_text.ratchet_lines(judge_target(repo, outcome.steps[-1].job.target)))
         _warn_if_ungated(repo)
     if as_json:
         from git_evidence.explain import documents
 
-        documents.emit(documents.run(outcome))
+        emit(documents.run(outcome))
     return _exit_code(outcome, passes_it_on=bool(command) and span is None)
 
 

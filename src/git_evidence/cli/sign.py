@@ -4,14 +4,13 @@ from collections.abc import Sequence
 import click
 
 from git_evidence.cli.options import json_option, revision_argument
-from git_evidence.explain import documents
-from git_evidence.explain import record_text as words
-from git_evidence.explain.trust_text import not_signed
+from git_evidence.explain import documents, record_text
+from git_evidence.explain.record_text import not_signed
 from git_evidence.git.repository import Repository
 from git_evidence.git.settings import signs
 from git_evidence.model.phrases import count
 from git_evidence.model.records import Record
-from git_evidence.system.terminal import say
+from git_evidence.system.terminal import emit, say
 from git_evidence.team.signing import sign_commit, sign_new
 
 
@@ -27,9 +26,9 @@ def sign(rev: str, as_json: bool) -> None:
         commit = repo.commit(rev)
         signatures, already, foreign = sign_commit(repo, commit)
     if as_json:
-        documents.emit({"signatures": [documents.record(one) for one in signatures.values()]})
+        emit({"signatures": [documents.record(one) for one in signatures.values()]})
         return
-    lines = [f"signed {record.short_id}  {words.gist(record)}" for record in signatures]
+    lines = [f"signed {record.short_id}  {record_text.gist(record)}" for record in signatures]
     why = [f"{count(already, 'record')} signed already"] if already else []
     why += [f"{count(foreign, 'record')} made elsewhere"] if foreign else []
     nothing = f"nothing to sign for {commit.id[:7]}: {', '.join(why) or 'it has no records'}"

@@ -3,14 +3,13 @@ import sys
 import click
 
 from git_evidence.cli.options import json_option, revision_argument
-from git_evidence.explain import documents
-from git_evidence.explain import verdict_text as render
-from git_evidence.explain.claims import claims_for
+from git_evidence.explain import documents, verdict_text
+from git_evidence.explain.allowed_claims import claims_for
 from git_evidence.explain.explanation import Explained
 from git_evidence.explain.status import look_at_commit, look_at_worktree
 from git_evidence.git.read_only_repository import open_repository
 from git_evidence.git.repository import Repository
-from git_evidence.system.terminal import say
+from git_evidence.system.terminal import emit, say
 
 
 @click.command(short_help="Show a commit's receipts and verdict.")
@@ -35,8 +34,8 @@ def status(as_json: bool) -> int:
 def _report(repo: Repository, explained: Explained, as_json: bool) -> int:
     claims = claims_for(repo, explained.verdict)
     if as_json:
-        documents.emit(documents.with_claims(documents.verdict(explained), claims))
+        emit(documents.with_claims(documents.verdict(explained), claims))
     else:
-        say(render.full(explained, claims), sys.stdout)
-    say(render.advice(explained))
+        say(verdict_text.full(explained, claims), sys.stdout)
+    say(verdict_text.advice(explained))
     return 0 if explained.verdict.admitted else 1

@@ -6,8 +6,8 @@ from git_evidence.cli.options import complete_remote, complete_revision, json_op
 from git_evidence.git.repository import Repository
 from git_evidence.git.size_limit import SETTING
 from git_evidence.model.phrases import count
-from git_evidence.system.terminal import hint, say, warning
-from git_evidence.team import syncing as operation
+from git_evidence.system.terminal import emit, hint, say, warning
+from git_evidence.team import syncing
 
 
 @click.command(short_help="Exchange evidence with a remote.")
@@ -43,15 +43,13 @@ def sync(
             "--fetch-only publishes nothing, so it goes with neither --all nor --commit"
         )
     with Repository() as repo:
-        scope = operation.Scope(not fetch_only, everything, artifacts, list(map(repo.commit, revs)))
-        done = operation.sync(repo, remote, scope)
+        scope = syncing.Scope(not fetch_only, everything, artifacts, list(map(repo.commit, revs)))
+        done = syncing.sync(repo, remote, scope)
     if done.left_out:
         say(warning(f"not published: {cause}") for cause in done.left_out)
         say([hint(f"if all who read it have the memory, raise {SETTING} here and there")])
     if as_json:
-        from git_evidence.explain import documents
-
-        documents.emit({key: value for key, value in done._asdict().items() if value != []})
+        emit({key: value for key, value in done._asdict().items() if value != []})
         return
     parts = ["fetched new evidence" if done.fetched else "nothing new to fetch"]
     if not fetch_only:

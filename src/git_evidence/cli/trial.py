@@ -5,7 +5,7 @@ from pathlib import Path
 
 import click
 
-from git_evidence.bundles import layout as bundle
+from git_evidence.bundles import layout
 from git_evidence.cli.options import (
     GIVEN,
     WithCommand,
@@ -15,12 +15,10 @@ from git_evidence.cli.options import (
     timeout_option,
 )
 from git_evidence.cli.recording import recording
-from git_evidence.explain import documents
 from git_evidence.gate.worktree import target_now
 from git_evidence.ledger.model_input import in_worktree, read_given
 from git_evidence.model.errors import EvidenceError
-from git_evidence.patches import freezing
-from git_evidence.patches import trial_text as render
+from git_evidence.patches import freezing, trial_text
 from git_evidence.patches.experiment import Experiments
 from git_evidence.patches.frozen_set import document_of
 from git_evidence.patches.trials import Trial, frozen_now
@@ -29,7 +27,7 @@ from git_evidence.run.planning import ad_hoc_check
 from git_evidence.run.replay_text import check_lines
 from git_evidence.runner.ssh import check_alias
 from git_evidence.system.signals import stop_signal
-from git_evidence.system.terminal import say
+from git_evidence.system.terminal import emit, say
 
 
 @click.command(
@@ -73,10 +71,10 @@ def freeze(
             raise EvidenceError(f"{out} is one of the files to freeze", "give -o another name")
         frozen = freezing.freeze(Experiments(repo, now, timeout, live), frozen)
     if out:
-        Path(out).write_bytes(bundle.as_json(document_of(frozen)))
-    say(render.frozen_lines(frozen))
+        Path(out).write_bytes(layout.as_json(document_of(frozen)))
+    say(trial_text.frozen_lines(frozen))
     if as_json:
-        documents.emit(document_of(frozen))
+        emit(document_of(frozen))
     else:
         say([frozen.tree_sha256], sys.stdout)
 
@@ -126,10 +124,10 @@ def try_(
                     raise EvidenceError("nothing was run")
         tried = Trial(Experiments(repo, now, timeout, live), frozen, data).run(hosts, apply)
     if as_json:
-        documents.emit(render.document(tried))
+        emit(trial_text.document(tried))
     else:
-        say([render.result_line(tried)], sys.stdout)
-    say(render.advice(tried, None if apply or patch == "-" else sys.argv[1:]))
+        say([trial_text.result_line(tried)], sys.stdout)
+    say(trial_text.advice(tried, None if apply or patch == "-" else sys.argv[1:]))
     if stopped_by := stop_signal():
         return 128 + stopped_by
     return 1 if tried.refusal or tried.not_applied else 0

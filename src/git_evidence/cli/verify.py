@@ -9,11 +9,11 @@ from git_evidence.cli.options import (
     json_option,
     revision_argument,
 )
-from git_evidence.explain import documents, markdown
-from git_evidence.explain import verdict_text as render
+from git_evidence.explain import documents, verdict_text
 from git_evidence.git.read_only_repository import open_repository
-from git_evidence.system.terminal import say, warning
-from git_evidence.team import verifying as operation
+from git_evidence.system.terminal import emit, say, warning
+from git_evidence.team import verifying
+from git_evidence.team.verifying import summary
 
 
 @click.command(short_help="Give the verdict on a commit or a range as an exit code.")
@@ -30,17 +30,17 @@ def verify(rev: str, base: str | None, fetch: bool, checks: tuple[str, ...], as_
     For a range A..B, it must admit every commit.
     """
     with open_repository() as repo:
-        results = operation.verify(repo, operation.Question(rev, base, checks), fetch)
+        results = verifying.verify(repo, verifying.Question(rev, base, checks), fetch)
     if as_json:
-        documents.emit(documents.verdicts(results))
+        emit(documents.verdicts(results))
     for one in results:
         if not as_json:
-            say(render.summary(one), sys.stdout)
-        say(render.advice(one))
+            say(verdict_text.summary(one), sys.stdout)
+        say(verdict_text.advice(one))
     if path := os.environ.get("GITHUB_STEP_SUMMARY"):
         try:
             with open(path, "a", encoding="utf-8") as file:
-                file.write(markdown.summary(results))
+                file.write(summary(results))
         except OSError as error:
             say([warning(f"the step summary was not written: {error.strerror}")])
     return 0 if all(one.verdict.admitted for one in results) else 1

@@ -5,13 +5,13 @@ import click
 from git_evidence.cli.options import complete_check, complete_revision, json_option
 from git_evidence.cli.sign import sign_if_asked
 from git_evidence.explain import documents
+from git_evidence.explain.record_text import does_not_count
 from git_evidence.explain.status import judge_here
-from git_evidence.explain.trust_text import does_not_count
 from git_evidence.git.history import is_pushed
 from git_evidence.git.remote import remote_names
 from git_evidence.git.repository import Repository
-from git_evidence.system.terminal import Marked, hint, say
-from git_evidence.team import waiving as operation
+from git_evidence.system.terminal import Marked, emit, hint, say
+from git_evidence.team import waiving
 
 
 @click.command(short_help="Admit a commit without a pass, on the record.")
@@ -30,12 +30,12 @@ def waive(names: tuple[str, ...], reason: str, rev: str, as_json: bool) -> None:
     """Admit one commit's tree although CHECK has no pass on it. With no policy, name no check."""
     with Repository() as repo:
         commit = repo.commit(rev)
-        waivers = operation.waive(repo, commit, names, reason)
+        waivers = waiving.waive(repo, commit, names, reason)
         sign_if_asked(repo, waivers)
         objection = judge_here(repo, commit).trust.objection(waivers[0])
         for_others = rev != "HEAD" and remote_names(repo) and not is_pushed(repo, commit)
     if as_json:
-        documents.emit({"waivers": [documents.record(waiver) for waiver in waivers]})
+        emit({"waivers": [documents.record(waiver) for waiver in waivers]})
     for waiver in [] if as_json else waivers:
         where = f" for the tree of {commit.id[:7]} ({waiver.short_id})"
         say([Marked(f"{waiver.check or 'the gate'} is ", "waived", where)], sys.stdout)

@@ -11,13 +11,12 @@ from pathlib import Path
 from shlex import join
 
 from git_evidence.doctor.diagnosis import Finding, Fine, Problem, Remark
-from git_evidence.doctor.ref_checks import broken_refs
 from git_evidence.git.outbox import OUTBOX, is_ours, with_an_outbox
 from git_evidence.git.read_only_repository import is_read_only
 from git_evidence.git.refs import PATIENCE
 from git_evidence.git.repository import Repository
 from git_evidence.model.errors import EvidenceError
-from git_evidence.model.refs import NOTES_REF, OWN_REFS
+from git_evidence.model.refs import ARTIFACTS_REF, NOTES_REF, OWN_REFS, SNAPSHOTS_REF, TRACKING_REFS
 from git_evidence.store.journal import recover
 from git_evidence.store.outbox_filing import settle_outboxes
 
@@ -100,3 +99,38 @@ def _outbox(repo: Repository, root: str, can_file: bool) -> Iterator[Problem]:
 def _hinted(kind: str, cause: str, hint: str | None) -> Problem:
     lead_in, _, fix = (hint or f"once that is mended, this files them: {AGAIN}").rpartition(": ")
     return Problem(kind, cause, fix, lead_in)
+
+
+def broken_refs(repo: Repository) -> Iterator[Problem]:
+    git = Path(repo.common_dir)
+    files = (path for path in sorted((git / TRACKING_REFS).glob("*/*")) if not path.suffix)
+    for ref in (NOTES_REF, ARTIFACTS_REF, SNAPSHOTS_REF, *(str(f.relative_to(git)) for f in files)):
+        kind = "tree" if ref == SNAPSHOTS_REF else "commit"
+        target = repo.git.ask("rev-parse", "--verify", "--quiet", ref)
+        is_garbled = not target and (git / ref).is_file()
+        if not (is_garbled or (target and not _is_a(repo, kind, target))):
+            continue
+        steps = [["rm", str(git / ref)]] if is_garbled else []  # git will not write over it
+        if earlier := next((one for one in _logged(repo, ref) if _is_a(repo, kind, one)), None):
+            steps.append(["git", "update-ref", ref, earlier])
+            lead_in = "go back to its last good state"
+        else:
+            steps.append(["git", "update-ref", "-d", ref])
+            lead_in = "start it anew; `sync` brings back what was published"
+        cause = f"{ref} leads to no {kind}, so nothing in it can be read"
+        yield Problem("ref-broken", cause, " && ".join(map(join, steps)), lead_in)
+
+
+def _is_a(repo: Repository, kind: str, name: str) -> bool:
+    with suppress(EvidenceError):
+        return bool(repo.can_hold(name) and (one := repo.objects.read(name)) and one.kind == kind)
+    return False
+
+
+def _logged(repo: Repository, ref: str) -> list[str]:
+    """Newest first. Git refuses to show the log of a broken ref, where that is a file."""
+    log = Path(repo.common_dir, "logs", ref)
+    if not log.is_file():
+        return (repo.git.ask("rev-list", "--walk-reflogs", f"{ref}@{{1}}", "--") or "").split()
+    entries = reversed(log.read_bytes().splitlines())
+    return [os.fsdecode(new) for entry in entries for new in entry.split(b" ")[1:2]]

@@ -9,8 +9,7 @@ from git_evidence.doctor.diagnosis import Finding, Fine, Problem, editing
 from git_evidence.git.config import settings_matching
 from git_evidence.git.remote import remote_names
 from git_evidence.git.repository import Repository
-from git_evidence.install import lefthook, shims
-from git_evidence.install import server_hook as server
+from git_evidence.install import lefthook, server_hook, shims
 from git_evidence.install.detection import (
     LEFTHOOK_SCRIPT,
     LEGACY,
@@ -34,7 +33,7 @@ def is_server(repo: Repository) -> bool:
     """A bare repository may also be the home of someone's worktrees."""
     if repo.has_worktree or not repo.flag("core.bare", False):
         return False
-    has_its_hook = is_ours(Path(repo.common_dir, "hooks", server.HOOK))
+    has_its_hook = is_ours(Path(repo.common_dir, "hooks", server_hook.HOOK))
     is_a_clone_at_work = remote_names(repo) and len(repo.worktrees) > 1
     return has_its_hook or not (_was_installed(repo) or is_a_clone_at_work)
 
@@ -104,7 +103,7 @@ def _pre_receive(repo: Repository) -> Finding:
     if repo.runs_no_hooks:
         return _bypassed(repo, ON_THE_SERVER)
     folder = Path(repo.hooks_dir)
-    hook, inner = folder / server.HOOK, folder / server.IN_A_FOLDER
+    hook, inner = folder / server_hook.HOOK, folder / server_hook.IN_A_FOLDER
     called = [hook]
     if _runs(hook) and b".d/" in head_of(hook) and inner.parent.is_dir():
         called += inner.parent.iterdir()
@@ -112,14 +111,18 @@ def _pre_receive(repo: Repository) -> Finding:
     if ours := next(filter(is_ours, called), None):
         found = _along([ours], ON_THE_SERVER)
         return _by_hand(found.cause, ours) if is_shared and isinstance(found, Problem) else found
-    if caller := next((one for one in called if _calls_the_gate(one, server.HOOK)), None):
+    if caller := next((one for one in called if _calls_the_gate(one, server_hook.HOOK)), None):
         return Fine(f"{caller} calls the gate")
     if is_shared and ("core.hookspath" not in repo.config or _has_hooks(folder)):
         cause = f"the shared hook {hook} does not call the gate, {UNGATED}"
         return _by_hand(cause, hook)
-    if is_shared or _is_left_behind(repo, server.HOOK):
+    if is_shared or _is_left_behind(repo, server_hook.HOOK):
         return _bypassed(repo, ON_THE_SERVER)
-    if _runs(hook) and not inner.parent.is_dir() and server.GOES_BY_ITS_NAME.search(head_of(hook)):
+    if (
+        _runs(hook)
+        and not inner.parent.is_dir()
+        and server_hook.GOES_BY_ITS_NAME.search(head_of(hook))
+    ):
         return _by_hand(f"{hook} does not call the gate, {UNGATED}", hook)
     return _gone(hook, ON_THE_SERVER)
 
@@ -150,7 +153,7 @@ def _gone(hook: Path, fix: str) -> Problem:
 
 def _by_hand(cause: str, hook: Path) -> Problem:
     """`install --server` must not touch this hook."""
-    lead_in = f"have it run `git-evidence hook {server.HOOK}` with git's input"
+    lead_in = f"have it run `git-evidence hook {server_hook.HOOK}` with git's input"
     return Problem("hook-missing", cause, editing(str(hook)), lead_in)
 
 

@@ -1,18 +1,21 @@
 """Git settings that do not mean what their user thinks, or that move our refs."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from difflib import get_close_matches
 from shlex import join
 
 from git_evidence.doctor.diagnosis import Finding, Fine, Problem
 from git_evidence.doctor.hook_checks import is_server
-from git_evidence.doctor.refspec import exceptions_to, written_by
 from git_evidence.git.config import Setting, settings_matching
 from git_evidence.git.remote import remote_names
 from git_evidence.git.repository import Repository
 from git_evidence.git.settings import READERS
 from git_evidence.model.errors import EvidenceError
 from git_evidence.model.phrases import count
+from git_evidence.model.refs import ARTIFACTS_REF, NOTES_REF, OWN_REFS, SNAPSHOTS_REF, TRACKING_REFS
+
+#: The last stands for any remote's notes as last seen.
+GUARDED = (NOTES_REF, ARTIFACTS_REF, SNAPSHOTS_REF, f"{TRACKING_REFS}0/evidence")
 
 NAMES = {name.lower(): name for name in READERS}
 
@@ -75,3 +78,38 @@ def _onto_our_refs(settings: list[Setting], pushes: bool) -> Iterator[Problem]:
             f"{setting.key} has {setting.value}, so {harm}",
             fix or setting.changed("--unset-all", "--fixed-value", setting.key, setting.value),
         )
+
+
+def written_by(refspec: str, beside: Sequence[str], pushes: bool) -> list[str]:
+    """Those of our refs that it writes to, less those that a negative one beside it spares."""
+    source, colon, target = refspec.removeprefix("+").partition(":")
+    if refspec.startswith("^") or not (colon or pushes):
+        return []
+    target = target if colon else source
+    if pushes and "*" not in target and not target.startswith("refs/"):
+        target = f"refs/{target}"  # git completes it
+    spared = [one[1:] for one in beside if one.startswith("^")]
+    written = []
+    for ref in dict.fromkeys([*GUARDED, *([target] if target.startswith(OWN_REFS) else [])]):
+        if (middle := _match(target, ref)) is not None:
+            on_the_remote = ref if pushes else source.replace("*", middle)
+            if all(_match(one, on_the_remote) is None for one in spared):
+                written.append(ref)
+    return written
+
+
+def exceptions_to(refspec: str, written: Sequence[str]) -> list[str]:
+    """The negative refspecs that keep a pattern off these refs, if it is about others too."""
+    source, _, target = refspec.removeprefix("+").partition(":")
+    if "*" not in source or target not in ("", source) or source.startswith(OWN_REFS):
+        return []
+    return list(dict.fromkeys(f"^{r}" if r == NOTES_REF else f"^{OWN_REFS}*" for r in written))
+
+
+def _match(pattern: str, ref: str) -> str | None:
+    """What its `*` stands for, if it matches."""
+    start, star, end = pattern.partition("*")
+    if not star:
+        return "" if pattern == ref else None
+    rest = ref.removeprefix(start)
+    return rest.removesuffix(end) if ref.startswith(start) and rest.endswith(end) else None

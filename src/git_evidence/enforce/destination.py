@@ -3,32 +3,14 @@
 from collections.abc import Sequence
 from contextlib import suppress
 from functools import cached_property
-from typing import NamedTuple, Protocol
 
+from git_evidence.gate.push import Default
 from git_evidence.git.command import GitError
 from git_evidence.git.objects import Commit, read_commit
 from git_evidence.git.remote import ASK_TIMEOUT, DefaultBranch, Remote
 from git_evidence.git.repository import Repository
 from git_evidence.model.errors import EvidenceError
 from git_evidence.model.refs import NOTES_REF, USUAL_DEFAULTS, Update
-
-
-class Default(NamedTuple):
-    """The default branch: its name, then those of branches that would take its place if they
-    were made; and its tip, if it exists.
-    """
-
-    refs: tuple[str, ...]
-    tip: Commit | None
-    certain: bool = True  # whether the repository itself has just said so
-
-
-class Destination(Protocol):
-    @property
-    def default(self) -> Default: ...
-
-    def holds(self, commit: Commit) -> bool:
-        """Whether the default branch does."""
 
 
 class Here:

@@ -1,18 +1,19 @@
 """What each hook does with a push."""
 
 import os
+from collections.abc import Iterable, Iterator
+from contextlib import suppress
 
-from git_evidence.enforce import push_text as render
+from git_evidence.enforce import push_text
 from git_evidence.enforce.destination import Away, Here
 from git_evidence.enforce.previous_hook import run_earlier_hook, run_earlier_server_hook
-from git_evidence.gate.decision import current_notes
 from git_evidence.gate.push import Push
-from git_evidence.git.mirror import is_mirror_push
 from git_evidence.git.remote import name_for
 from git_evidence.git.repository import Repository
 from git_evidence.git.settings import publishes
 from git_evidence.model.errors import EvidenceError
-from git_evidence.model.refs import NOTES_REF, parse_received, parse_updates
+from git_evidence.model.refs import NOTES_REF, Update, parse_received, parse_updates
+from git_evidence.store.pending import current_notes
 from git_evidence.system.terminal import say
 
 EXPLAINED = 5  # refused commits that get a full explanation; the rest are counted
@@ -43,7 +44,7 @@ def pre_push(repo: Repository, shim: str, remote: str, url: str, stdin: bytes) -
             return 1
     if ours:
         own_refs.remember_as_pushed(transport, ours)
-    say([*render.admission(push.judged), *render.own_refs_leave(ours, mirror, drops_logs)])
+    say([*push_text.admission(push.judged), *push_text.own_refs_leave(ours, mirror, drops_logs)])
     return 0
 
 
@@ -55,7 +56,7 @@ def _publish(repo: Repository, remote: str, url: str, push: Push) -> bool:
 
             return publish_push(repo, remote, url, push)
     except Exception as error:  # the push was admitted, and no local record is at stake
-        say(render.not_published(error))
+        say(push_text.not_published(error))
     return False
 
 
@@ -68,9 +69,9 @@ def pre_receive(repo: Repository, shim: str, stdin: bytes) -> int:
     keep_default_branch(push.authority, updates)
     if _refuses(repo, push, None) or run_earlier_server_hook(shim, stdin):
         return 1
-    say(render.admission(push.judged))
+    say(push_text.admission(push.judged))
     if not here.default.tip and any(update.ref not in here.default.refs for update, _ in push.tips):
-        say(render.no_default_branch())
+        say(push_text.no_default_branch())
     return 0
 
 
@@ -83,13 +84,34 @@ def _refuses(repo: Repository, push: Push, remote: str | None) -> bool:
         from git_evidence.explain.explanation import explain, explain_to_a_client
 
         if isinstance(verdict := one.outcome, EvidenceError):
-            say(render.broken_policy(one, verdict))
+            say(push_text.broken_policy(one, verdict))
         elif remote is None:
-            say(render.refusal(one, explain_to_a_client(repo, push.notes, verdict)))
+            say(push_text.refusal(one, explain_to_a_client(repo, push.notes, verdict)))
         else:
             source = one.update.source
-            say(render.refusal(one, explain(repo, push.notes, verdict, source, remote=remote)))
-    say(render.the_rest(wanting[EXPLAINED:]))
+            say(push_text.refusal(one, explain(repo, push.notes, verdict, source, remote=remote)))
+    say(push_text.the_rest(wanting[EXPLAINED:]))
     for one in wanting[:1]:
-        say(render.all_at_once(wanting, next(iter(push.known_before(one.update)), None)))
+        say(push_text.all_at_once(wanting, next(iter(push.known_before(one.update)), None)))
     return any(not one.only_warn for one in wanting)
+
+
+def is_mirror_push(repo: Repository, remote: str, updates: Iterable[Update]) -> bool:
+    if repo.flag(f"remote.{remote}.mirror", False):
+        return True
+    for argv in _callers():
+        if (name := os.path.basename(argv[0])) == "git-push" or (name == "git" and "push" in argv):
+            return any(word.startswith("--m") and "--mirror".startswith(word) for word in argv)
+    # Without /proc: little else pushes a tracking ref under its own name.
+    return any(u.source == u.ref and u.ref.startswith("refs/remotes/") for u in updates)
+
+
+def _callers() -> Iterator[list[str]]:
+    """The command lines above ours. A hook manager may stand between us and git."""
+    pid = os.getppid()
+    with suppress(OSError):
+        while pid:
+            with open(f"/proc/{pid}/cmdline", "rb") as file:
+                yield os.fsdecode(file.read()).split("\0")
+            with open(f"/proc/{pid}/stat", "rb") as file:
+                pid = int(file.read().rpartition(b")")[2].split()[1])

@@ -26,10 +26,10 @@ def admission(judged: Sequence[Judged]) -> list[Line]:
             c for c in checks if c.required and (c.state in ("flaky", "waived") or c.no_mark)
         ]
         if remarkable or note.unreadable or one.outcome.change:
-            from git_evidence.explain import verdict_text as verdict
+            from git_evidence.explain import verdict_text
 
-            lines += [_heading("admitting", one), *verdict.brief(one.outcome, remarkable)]
-            lines += verdict.unreadable(note)
+            lines += [_heading("admitting", one), *verdict_text.brief(one.outcome, remarkable)]
+            lines += verdict_text.unreadable(note)
         else:
             plain.setdefault(_name(one), one)
     if len(plain) == 1:
@@ -40,13 +40,13 @@ def admission(judged: Sequence[Judged]) -> list[Line]:
 
 
 def refusal(one: Judged, explained: "Explained") -> list[Line]:
-    from git_evidence.explain import verdict_text as verdict
+    from git_evidence.explain import verdict_text
 
     checks = [check for check in explained.verdict.checks if check.required]
     return [
         _refusing(one),
-        *verdict.brief(explained.verdict, checks, explained.stale),
-        *verdict.advice(explained),
+        *verdict_text.brief(explained.verdict, checks, explained.stale),
+        *verdict_text.advice(explained),
     ]
 
 

@@ -1,24 +1,18 @@
 """The documents that `--json` prints. Their fields are a contract."""
 
-import json
-import sys
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any
 
-from git_evidence.explain import weakened_text as weakened
 from git_evidence.explain.explanation import Explained
+from git_evidence.explain.weakened import weakened_document
 from git_evidence.model.policy_change import PolicyChange, differences, digest
 from git_evidence.model.records import Record
 from git_evidence.model.verdict import CheckVerdict
 
 if TYPE_CHECKING:
-    from git_evidence.explain.allowed_claims import Claims
+    from git_evidence.explain.allowed_claims import AllowedClaims
     from git_evidence.run.comparison import Aspect
     from git_evidence.run.reporter import Outcome
-
-
-def emit(document: dict[str, Any]) -> None:
-    sys.stdout.write(json.dumps(document, indent=2) + "\n")
 
 
 def record(of: Record) -> dict[str, Any]:
@@ -39,7 +33,7 @@ def verdict(explained: Explained) -> dict[str, Any]:
     }
 
 
-def with_claims(document: dict[str, Any], claims: "Sequence[Claims]") -> dict[str, Any]:
+def with_claims(document: dict[str, Any], claims: "Sequence[AllowedClaims]") -> dict[str, Any]:
     """For each check, and for all of the required ones together."""
     for check, own in zip(document["checks"], claims, strict=True):
         check["claims"] = {name: claim.earned for name, claim in own._asdict().items()}
@@ -117,5 +111,5 @@ def _check(check: CheckVerdict, explained: Explained) -> dict[str, Any]:
         "untrusted": [{"id": one.id, "why": trust.objection(one)} for one in check.untrusted],
         "wants": list(check.wants),
         "ratchet": check.fewer and check.fewer._asdict(),
-        "weakened": lost and weakened.document(lost),
+        "weakened": lost and weakened_document(lost),
     }

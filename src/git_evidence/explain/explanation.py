@@ -57,7 +57,7 @@ def explain(
 
 
 def explain_to_a_client(repo: Repository, notes: Notes, verdict: Verdict) -> Explained:
-    from git_evidence.explain.server_hints import from_the_server
+    from git_evidence.explain.team_hints import from_the_server
 
     stale = find_stale(repo, notes, verdict, [])
     return Explained(as_stale(verdict, stale), stale, from_the_server(verdict), False)

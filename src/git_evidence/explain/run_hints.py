@@ -4,16 +4,16 @@ import os
 from collections.abc import Mapping, Sequence
 from shlex import join
 
-from git_evidence.explain.on_disk import is_on_disk
 from git_evidence.explain.stale import Stale
 from git_evidence.gate.decision import Verdict
-from git_evidence.git.excludes import command_to_ignore, exclude_file
-from git_evidence.git.leftovers import ignore_rules, tool_folder
+from git_evidence.git.excludes import command_to_ignore, exclude_file, ignore_rules, tool_folder
 from git_evidence.git.objects import Commit
 from git_evidence.git.repository import Change, Repository
-from git_evidence.model.policy import POLICY_FILE, has_its_own_spec
+from git_evidence.model.policy import POLICY_FILE, Policy, has_its_own_spec
 from git_evidence.model.records import Record
 from git_evidence.model.verdict import CheckVerdict
+
+LARGE_INDEX = 2 << 20  # bytes, or some 20,000 files: past it, `git status` outweighs the hook
 
 PATHS_IN_A_HINT = 8
 REASON = "--reason 'why it is safe'"
@@ -204,3 +204,22 @@ def _uncommitted(receipt: Record, changes: list[Change]) -> list[Change]:
     all_listed = len(listed) == receipt.number("dirty_count") and receipt.get("commit")
     found = [change for change in changes if change.path in listed]
     return (found or ([] if all_listed else changes))[:PATHS_IN_A_HINT]
+
+
+def is_on_disk(
+    repo: Repository, commit: Commit, policy: Policy, recent: Sequence[Record]
+) -> bool | None:
+    """None if it would take too long to tell. Reports and outputs do not count."""
+    head = repo.head()
+    if not (repo.has_worktree and head and head.tree == commit.tree):
+        return False
+    if os.path.exists(repo.index) and os.path.getsize(repo.index) > LARGE_INDEX:
+        return None
+    entries = repo.status()
+    untracked = [entry[3:] for entry in entries if entry.startswith("??")]
+    if len(untracked) < len(entries) or not untracked:
+        return not entries
+    from git_evidence.runner.products import products_among
+
+    products = products_among(repo.root, policy.products, untracked)
+    return products.union(*(receipt.artifacts for receipt in recent[:1])) >= set(untracked)

@@ -5,14 +5,15 @@ from typing import TYPE_CHECKING
 
 from git_evidence.explain.explanation import Explained, explain
 from git_evidence.explain.weakened import find_weakened
-from git_evidence.gate.decision import Verdict, current_notes, judge_tree
+from git_evidence.gate.decision import Verdict, judge_tree
 from git_evidence.gate.default_branch import Authority
+from git_evidence.gate.subjects import Target, target_at
 from git_evidence.git.history import HistoryCut
 from git_evidence.git.objects import Commit
 from git_evidence.git.repository import Repository
 from git_evidence.model.policy import Policy
-from git_evidence.run.job import Target, target_at
 from git_evidence.store.notes import Notes
+from git_evidence.store.pending import current_notes
 
 if TYPE_CHECKING:
     from git_evidence.model.policy_change import PolicyChange

@@ -20,6 +20,7 @@ from git_evidence.store.recent import made_here
 if TYPE_CHECKING:
     from git_evidence.model.policy_change import PolicyChange
 
+
 SIGN, SYNC = "git evidence sign", "git evidence sync"
 WITNESSES = "have it run and published elsewhere (any other branch can take the commit there); then"
 IN_CI = "only CI can undo a failure in CI, so run its job again; then"
@@ -165,3 +166,38 @@ def approval_hint(change: "PolicyChange", commit: str) -> str:
     who = f"{some(approvers, separator=' or ')} can approve it" if approvers else "if that is meant"
     base = f" --base {change.base[:12]}" if change.name_base else ""
     return f"{who}: git evidence approve {commit[:12]}{base}"
+
+
+def from_the_server(verdict: Verdict) -> list[str]:
+    assert verdict.commit
+    commit, signers = verdict.commit.id[:12], verdict.policy.gate.signers
+    refusing = [check for check in verdict.checks if check.refuses]
+    in_ci = [check for check in refusing if failures_in_ci(verdict, check)]
+    flaky = [check for check in refusing if check.state == "flaky"]
+    lacking = [
+        check for check in refusing if not (check.wants or check.fewer or check in in_ci + flaky)
+    ]
+    hints = []
+    if any(verdict.trust.seal(record).strangers for c in lacking for record in c.untrusted):
+        hints.append(f"if that key is yours, {NEW_KEY.format(signers)}")
+    if lacking:
+        names = [check.name for check in lacking if check.name]
+        run = f"git evidence run --commit {commit} {join(names) or '-- <your test command>'}"
+        steps = [SYNC, run, *([f"{SIGN} {commit}"] if signers else []), f"{SYNC} --commit {commit}"]
+        hints.append(" && ".join(steps))
+        hints.append(
+            "the hook publishes for you, unless evidence.publish is off: git evidence install"
+        )
+    if in_ci:
+        hints.append(f"{IN_CI}: {SYNC}")
+    if stuck := in_ci + flaky:
+        hints.append(
+            f"{waive_hint(verdict, [check.name for check in stuck])} && {SYNC} --commit {commit}"
+        )
+    if any(check.wants for check in refusing):
+        hints.append(f"{WITNESSES}: {SYNC}")
+    signed = f" && {SIGN} {commit}" if signers else ""
+    hints += ratchet_hints(verdict, f"{signed} && {SYNC} --commit {commit}")
+    if change := verdict.unapproved:
+        hints.append(f"{approval_hint(change, commit)}{signed} && {SYNC}")
+    return hints

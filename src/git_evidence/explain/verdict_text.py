@@ -3,10 +3,10 @@
 from collections.abc import Callable, Collection, Mapping, Sequence
 from typing import TYPE_CHECKING, NamedTuple
 
-from git_evidence.explain import record_text as words
+from git_evidence.explain import record_text
 from git_evidence.explain.explanation import Explained
+from git_evidence.explain.record_text import signed_by
 from git_evidence.explain.stale import Stale
-from git_evidence.explain.trust_text import signed_by
 from git_evidence.gate.decision import Verdict
 from git_evidence.git.repository import Change
 from git_evidence.model.phrases import count, some
@@ -16,7 +16,7 @@ from git_evidence.model.verdict import CheckVerdict
 from git_evidence.system.terminal import Line, Marked, hint, warning
 
 if TYPE_CHECKING:
-    from git_evidence.explain.allowed_claims import Claims
+    from git_evidence.explain.allowed_claims import AllowedClaims
     from git_evidence.explain.weakened import Weakened
     from git_evidence.model.policy_change import PolicyChange
 
@@ -32,7 +32,7 @@ class Row(NamedTuple):
     causes: list[str]
 
 
-def full(explained: Explained, claims: "Sequence[Claims]" = ()) -> list[Line]:
+def full(explained: Explained, claims: "Sequence[AllowedClaims]" = ()) -> list[Line]:
     """For `show` and `status`."""
     verdict = explained.verdict
     rows = [
@@ -53,7 +53,7 @@ def full(explained: Explained, claims: "Sequence[Claims]" = ()) -> list[Line]:
     return lines
 
 
-def _claims(claims: "Claims") -> list[Line]:
+def _claims(claims: "AllowedClaims") -> list[Line]:
     return [
         Marked(f"  {words:<16} ", "yes" if claim.earned else "no ", f"  {claim.detail}")
         for words, claim in zip(CLAIMS, claims, strict=True)
@@ -72,12 +72,12 @@ def summary(explained: Explained) -> list[Line]:
 def weakened_lines(weakened: "Collection[Weakened]") -> list[Line]:
     if not weakened:
         return []
-    from git_evidence.explain.weakened_text import sentences
+    from git_evidence.explain.weakened import weakened_sentences
 
     return [
-        Marked(f"  {words.label(one.after)}  ", "weakened", f"  {sentence}")
+        Marked(f"  {record_text.label(one.after)}  ", "weakened", f"  {sentence}")
         for one in weakened
-        for sentence in sentences(one)
+        for sentence in weakened_sentences(one)
     ]
 
 
@@ -134,10 +134,10 @@ def row_of(
     stale: Stale | None,
     of_worktree: bool,
     with_cells: bool = True,
-    when: Callable[[Record], str] = words.age,
+    when: Callable[[Record], str] = record_text.age,
 ) -> Row:
     trust, record = verdict.trust, check.record or (stale.receipt if stale else None)
-    label = words.check_label(check.name, record)
+    label = record_text.check_label(check.name, record)
     cells, causes = [], []
     if stale:
         causes = _why_stale(stale, "here" if of_worktree else "in the commit")
@@ -145,18 +145,18 @@ def row_of(
         causes = [f"no receipt {'that counts ' if verdict.even_aside(check) else ''}for this tree"]
     elif record.kind == "waiver":
         by = f"by {record.text('author') or 'someone'} {when(record)}: {record.text('reason')}"
-        causes = [words.shorten(by if check.state == "waived" else f"a waiver {by}", 500)]
+        causes = [record_text.shorten(by if check.state == "waived" else f"a waiver {by}", 500)]
     else:
-        cells = words.columns(record, trust) if with_cells else []
-        causes = _failures(check, trust) or list(filter(None, [words.cause(record)]))
-        causes += words.caveats(record)
+        cells = record_text.columns(record, trust) if with_cells else []
+        causes = _failures(check, trust) or list(filter(None, [record_text.cause(record)]))
+        causes += record_text.caveats(record)
         if len(receipts := verdict.receipts_of(check)) > 1:
             from git_evidence.explain.allowed_claims import disagreement
 
             causes += filter(None, [disagreement(receipts, trust)])
     if record and not stale and (with_cells or check.state in ("untrusted", "waived")):
         causes += filter(None, [signed_by(record, trust)])
-    causes += [words.too_few(check.fewer)] if check.fewer else []
+    causes += [record_text.too_few(check.fewer)] if check.fewer else []
     if check.no_mark:
         causes.append(f"its ratchet has no mark: {check.no_mark}")
     need = (
@@ -166,7 +166,7 @@ def row_of(
     )
     causes += [f"{need} {wanted}" for wanted in check.wants]
     if check.refuses and (doubted := [r for r in check.untrusted if r != record][-1:]):
-        what = f"{doubted[0].short_id} ({words.gist(doubted[0])})"
+        what = f"{doubted[0].short_id} ({record_text.gist(doubted[0])})"
         causes.append(f"{what} does not count: {trust.objection(doubted[0])}")
     return Row(label if check.required else f"{label} (optional)", check.state, cells, causes)
 
@@ -178,8 +178,8 @@ def _failures(check: CheckVerdict, trust: Trust) -> list[str]:
     if check.state == "flaky":
         times = "once" if number == 1 else f"{number} times"
         banned = '; the policy has flaky = "refuse"' if check.refuses else ""
-        return [f"failed {times} on this tree: {words.cause(last)} ({last.short_id}){banned}"]
-    lines = [f"{words.cause(last)} ({last.short_id})"]
+        return [f"failed {times} on this tree: {record_text.cause(last)} ({last.short_id}){banned}"]
+    lines = [f"{record_text.cause(last)} ({last.short_id})"]
     classes = sorted({trust.host_class(failure) for failure in check.failures})
     if classes != ["laptop"]:
         lines.append(f"a failure stands until a pass from its own host class: {some(classes)}")
@@ -190,7 +190,7 @@ def _failures(check: CheckVerdict, trust: Trust) -> list[str]:
 
 def _why_stale(stale: Stale, here: str) -> list[str]:
     receipt = stale.receipt
-    ran = f"{'passed' if receipt.result == 'pass' else 'failed'} {words.age(receipt)}"
+    ran = f"{'passed' if receipt.result == 'pass' else 'failed'} {record_text.age(receipt)}"
     if stale.changes == []:
         return [f"{ran} under another definition of the check"]
     where = f"{ran} on another tree" + (", and the check has changed" if stale.redefined else "")
@@ -226,8 +226,13 @@ def _other_row(receipt: Record, explained: Explained) -> Row:
         remarks.append("run by freeze, try or prove, and set aside")
     elif verdict.policy.checks and receipt.check is None:
         remarks.append("an ad-hoc command; only the policy's checks count")
-    remarks += filter(None, [words.cause(receipt), signed_by(receipt, verdict.trust)])
-    return Row(words.label(receipt), receipt.result, words.columns(receipt, verdict.trust), remarks)
+    remarks += filter(None, [record_text.cause(receipt), signed_by(receipt, verdict.trust)])
+    return Row(
+        record_text.label(receipt),
+        receipt.result,
+        record_text.columns(receipt, verdict.trust),
+        remarks,
+    )
 
 
 def table(rows: Sequence[Row]) -> list[Line]:

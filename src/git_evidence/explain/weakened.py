@@ -3,20 +3,23 @@
 from contextlib import suppress
 from functools import cache, partial
 from itertools import chain
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
-from git_evidence.gate.decision import Verdict
-from git_evidence.gate.ratchets import receipts_at
+from git_evidence.explain.record_text import shorten
+from git_evidence.gate.decision import Verdict, receipts_at
 from git_evidence.git.history import HistoryCut, first_parents, merge_bases
 from git_evidence.git.objects import Commit, read_commit
 from git_evidence.git.repository import Repository
 from git_evidence.model.cases import Case, Lost, lost, parse_cases
 from git_evidence.model.errors import EvidenceError
+from git_evidence.model.phrases import count, some
 from git_evidence.model.ratchet import executed, yardstick
 from git_evidence.model.records import Record
 from git_evidence.model.refs import USUAL_DEFAULTS
 from git_evidence.store.artifacts import read_artifact
 from git_evidence.store.notes import Notes, Readable
+
+NAMES_SHOWN = 10
 
 
 class Weakened(NamedTuple):
@@ -73,3 +76,32 @@ def _merge_bases(repo: Repository, commit: Commit | None, tip: Commit | None) ->
     with suppress(HistoryCut):
         return merge_bases(repo, commit.id, tip.id) if tip and commit else []
     return []
+
+
+def weakened_sentences(weakened: Weakened) -> list[str]:
+    before, after, lost, base = weakened
+    since = f"since {base[:7] if base else f'the run {before.short_id}'}"
+    if lost is None:
+        fewer = count(executed(before) - executed(after), "fewer test")
+        return [f"{fewer} ran {since}; their names are not in this repository"]
+    new = f" (and {lost.new} new ran)" if lost.new else ""
+    return [
+        f"{count(len(names), 'test')} {what}: {some([shorten(n, 200) for n in names], NAMES_SHOWN)}"
+        for what, names in (
+            (f"vanished {since}{new}", lost.vanished),
+            (f"became skipped {since}", lost.skipped),
+        )
+        if names
+    ]
+
+
+def weakened_document(weakened: Weakened) -> dict[str, Any]:
+    before, after, lost, base = weakened
+    return {
+        "base": base,
+        "base_receipt": before.id,
+        "base_executed": executed(before),
+        "executed": executed(after),
+        "vanished": lost and lost.vanished,
+        "skipped": lost and lost.skipped,
+    }

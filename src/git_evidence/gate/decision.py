@@ -1,18 +1,19 @@
 """Looks up the evidence for a tree, and asks the rules for a verdict."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING, NamedTuple
 
+from git_evidence.gate.policies import policy_of
 from git_evidence.gate.signatures import seals_among
 from git_evidence.gate.subjects import narrowed_subjects
 from git_evidence.git.objects import Commit
-from git_evidence.git.outbox import with_an_outbox
 from git_evidence.git.repository import Repository
 from git_evidence.model.policy import Policy
+from git_evidence.model.policy_file import PolicyError
+from git_evidence.model.ratchet import hold
 from git_evidence.model.records import Note, Record
 from git_evidence.model.trust import Trust
 from git_evidence.model.verdict import CheckVerdict, judge, less_aside, records_of
-from git_evidence.store.journal import recover
 from git_evidence.store.notes import Notes
 
 if TYPE_CHECKING:
@@ -54,16 +55,6 @@ class Verdict(NamedTuple):
         return not self.unapproved and not any(check.refuses for check in self.checks)
 
 
-def current_notes(repo: Repository) -> Notes:
-    """The notes, with the receipts of dead runs and those that wait in an outbox filed first."""
-    recover(repo)
-    if roots := with_an_outbox(repo):
-        from git_evidence.store.outbox_filing import settle_outboxes
-
-        settle_outboxes(repo, roots)
-    return Notes(repo.objects)
-
-
 def judge_tree(
     repo: Repository,
     notes: Notes,
@@ -77,3 +68,29 @@ def judge_tree(
     seal = seals_among(repo, policy, note.records)
     checks = judge(policy, tree, note.records, seal, witnessed, narrowed)
     return Verdict(commit, tree, policy, checks, note, Trust(policy.gate, seal), None, narrowed)
+
+
+def held_to(repo: Repository, notes: Notes, verdict: Verdict, bases: Sequence[Commit]) -> Verdict:
+    ratchets = {check.name: check for check in verdict.policy.checks if check.ratchet}
+
+    def held(judged: CheckVerdict) -> CheckVerdict:
+        if check := ratchets.get(judged.name):
+            filed = records_of(check, verdict.subject_of(check.name), verdict.note.records)
+            own = [record for record in less_aside(filed) if record not in judged.untrusted]
+            for base in bases:
+                judged = hold(judged, own, receipts_at(repo, notes, base, verdict, judged), base.id)
+        return judged
+
+    return verdict._replace(checks=list(map(held, verdict.checks)))
+
+
+def receipts_at(
+    repo: Repository, notes: Notes, base: Commit, verdict: Verdict, judged: CheckVerdict
+) -> list[Record]:
+    """Those of the check as the base defined it, that today's signers vouch for."""
+    try:
+        policy = (policy_of(repo, base.tree) or Policy()).under(verdict.policy)
+        then = judge_tree(repo, notes, base, base.tree, policy)
+    except PolicyError:
+        return []
+    return [receipt for receipt in then.even_aside(judged) if not then.trust.objection(receipt)]

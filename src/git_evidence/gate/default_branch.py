@@ -70,7 +70,7 @@ class Authority:
     def ratcheted(self, verdict: Verdict, replaces_tip: bool = False) -> Verdict:
         if not (self.tip and verdict.commit and any(c.ratchet for c in verdict.policy.checks)):
             return verdict
-        from git_evidence.gate.ratchets import held_to
+        from git_evidence.gate.decision import held_to
 
         bases = self._bases(verdict.commit, replaces_tip)
         return held_to(

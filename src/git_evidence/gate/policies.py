@@ -1,8 +1,11 @@
 """Finds the policy of a tree, with the signers that it names."""
 
+import json
+import os
+from contextlib import suppress
 from functools import lru_cache, partial
+from typing import Any
 
-from git_evidence.gate import parsed
 from git_evidence.git.objects import Objects, entry_at, is_file, require
 from git_evidence.git.repository import Repository
 from git_evidence.model.policy import POLICY_FILE, Policy
@@ -38,11 +41,11 @@ def _read(objects: Objects, blob: str, path: str) -> bytes:
 
 @lru_cache(maxsize=32)
 def _parse(objects: Objects, blob: str, folder: str | None) -> Policy:
-    if folder and (document := parsed.recall(folder, blob)):
+    if folder and (document := _read_cached_policy(folder, blob)):
         return policy_from(document)
     policy = policy_from(document := load_policy(_read(objects, blob, POLICY_FILE)))
     if folder:
-        parsed.keep(folder, blob, document)
+        _cache_policy(folder, blob, document)
     return policy
 
 
@@ -51,3 +54,18 @@ def _signers(objects: Objects, blob: str, path: str) -> tuple[str, ...]:
     from git_evidence.model.signers import parse_signers
 
     return parse_signers(path, _read(objects, blob, path))
+
+
+def _read_cached_policy(folder: str, blob: str) -> dict[str, Any] | None:
+    with suppress(OSError, ValueError), open(os.path.join(folder, f"{blob}.json"), "rb") as file:
+        return document if isinstance(document := json.load(file), dict) else None
+    return None
+
+
+def _cache_policy(folder: str, blob: str, document: dict[str, Any]) -> None:
+    """Where that can be done."""
+    with suppress(OSError):
+        with suppress(FileExistsError):
+            os.mkdir(folder)
+        with open(os.path.join(folder, f"{blob}.json"), "wb") as file:
+            file.write(json.dumps(document).encode())

@@ -2,9 +2,8 @@
 
 from collections.abc import Iterator, Sequence
 from functools import cached_property
-from typing import NamedTuple
+from typing import NamedTuple, Protocol
 
-from git_evidence.enforce.destination import Destination
 from git_evidence.gate.decision import Verdict
 from git_evidence.gate.default_branch import Authority
 from git_evidence.gate.policies import policy_of
@@ -16,6 +15,24 @@ from git_evidence.model.policy import Policy
 from git_evidence.model.policy_file import PolicyError
 from git_evidence.model.refs import Update
 from git_evidence.store.notes import Notes
+
+
+class Default(NamedTuple):
+    """The default branch: its name, then those of branches that would take its place if they
+    were made; and its tip, if it exists.
+    """
+
+    refs: tuple[str, ...]
+    tip: Commit | None
+    certain: bool = True  # whether the repository itself has just said so
+
+
+class Destination(Protocol):
+    @property
+    def default(self) -> Default: ...
+
+    def holds(self, commit: Commit) -> bool:
+        """Whether the default branch does."""
 
 
 class Judged(NamedTuple):

@@ -1,16 +1,37 @@
 """A check's subject in a tree: that tree, or the part of it that the check's `inputs` select."""
 
+from collections.abc import Sequence
 from functools import lru_cache
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, NamedTuple
 
 from git_evidence.gate.policies import policy_of
-from git_evidence.git.objects import Objects
+from git_evidence.git.objects import Commit, Objects
 from git_evidence.git.repository import Repository
 from git_evidence.model.policy import Check, Policy
 from git_evidence.model.policy_file import PolicyError
 
 if TYPE_CHECKING:
     from git_evidence.git.narrow import Narrower
+
+
+class Target(NamedTuple):
+    """A tree to test: a commit's, or a snapshot made on that commit."""
+
+    commit: Commit | None
+    tree: str
+    policy: Policy
+    uncommitted: Sequence[str] = ()  # the paths in which it differs from the commit
+    status: Sequence[str] = ()  # what `git status --porcelain` said of the first of those
+    marked: Sequence[str] = ()  # the files that assume-unchanged or skip-worktree hid from git
+    absent: int = 0  # how many paths the worktree lacked
+
+    @property
+    def dirty(self) -> bool:
+        return self.commit is None or self.commit.tree != self.tree
+
+
+def target_at(repo: Repository, commit: Commit) -> Target:
+    return Target(commit, commit.tree, policy_of(repo, commit.tree) or Policy())
 
 
 def subject_of(repo: Repository, check: Check, tree: str) -> str:

@@ -6,16 +6,16 @@ from contextlib import contextmanager
 from functools import partial
 from typing import NamedTuple
 
-from git_evidence.gate.decision import current_notes
 from git_evidence.gate.policies import policy_of
+from git_evidence.gate.subjects import Target
 from git_evidence.git.objects import Commit
 from git_evidence.git.repository import Repository
 from git_evidence.git.snapshot import Snapshot, take_snapshot
 from git_evidence.model.policy import POLICY_FILE, Check, Policy
 from git_evidence.model.policy_file import MAX_BYTES, PolicyError, parse_policy
 from git_evidence.model.records import PATHS_KEPT, Record
-from git_evidence.run.job import Target
 from git_evidence.runner.products import products_among
+from git_evidence.store.pending import current_notes
 from git_evidence.store.recent import recent_receipts
 
 

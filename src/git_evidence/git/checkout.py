@@ -10,15 +10,19 @@ import tempfile
 from collections.abc import Iterator
 from contextlib import ExitStack
 from pathlib import Path
+from typing import BinaryIO
 
-from git_evidence.git.borrower import make_borrower
-from git_evidence.git.command import Git, GitError, split_z
-from git_evidence.git.objects import Commit, empty_tree, entry_at, read_commit
+from git_evidence.git.command import Git, GitError, finish, join_z, split_z
+from git_evidence.git.lfs import filters_of
+from git_evidence.git.objects import Commit, empty_tree, entry_at, object_format, read_commit
 from git_evidence.git.repository import Repository
-from git_evidence.git.snapshot import SETTINGS
+from git_evidence.git.snapshot import OPTIONS, SETTINGS
 from git_evidence.git.submodules import open_submodule
 from git_evidence.git.sweep import Sweep, Touches
 from git_evidence.model.errors import EvidenceError
+
+#: In info/attributes, this makes git take and give every file byte for byte.
+AS_IT_IS = "* -text -ident -filter -working-tree-encoding"
 
 EXACT = ("core.autocrlf=false", "core.eol=lf", "core.fileMode=true", "core.symlinks=true")
 # Whatever the user has set, a large file is fetched, and never left as its pointer.
@@ -169,3 +173,42 @@ class Checkout(ExitStack):
         return self.enter_context(
             Checkout(source, f"{self.folder}/{path}", str(self._state), beside)
         )
+
+
+def make_borrower(source: Repository, like: str, git_dir: Path) -> None:
+    """With the source's branches and tags, which `git describe` and the like need."""
+    git = Git(str(git_dir.parent), {**source.outside_env, "GIT_DEFAULT_REF_FORMAT": "files"})
+    git.run("init", "--quiet", "--template=", f"--object-format={object_format(like)}", "empty")
+    git.run("-C", "empty", "config", "core.autocrlf", "false")
+    if process := source.config.get("filter.lfs.process"):
+        git.run("-C", "empty", "config", "filter.lfs.process", process)
+    (git_dir.parent / "empty/.git").rename(git_dir)
+    common = Path(source.common_dir)
+    borrowed = b"".join(bytes(Path(folder)) + b"\n" for folder in source.object_folders)
+    (git_dir / "objects/info/alternates").write_bytes(borrowed)
+    refs = ("--format=%(objectname) %(refname)", "refs/heads", "refs/remotes", "refs/tags")
+    (git_dir / "packed-refs").write_bytes(source.git.run("for-each-ref", *refs))
+    if (common / "shallow").exists():
+        shutil.copy(common / "shallow", git_dir)
+
+
+def write_pack(copy: Checkout, file: BinaryIO) -> str:
+    """The tree, the commit without its history, and a second tree, whose id it gives.
+
+    That one has the files as they are on disk, with their line endings and their LFS content.
+    Another filter may have decrypted a file, so that stays as it is stored.
+    """
+    plain = [p for p, name in filters_of(copy.git, copy.files).items() if name in (None, "lfs")]
+    (info := Path(copy.folder, ".git/info")).mkdir()
+    (info / "attributes").write_text(f"{AS_IT_IS}\n")
+    own = Git(copy.folder, copy.source.outside_env, OPTIONS)
+    own.run("read-tree", "--empty")
+    own.run("read-tree", copy.tree)
+    own.run("update-index", "-z", "--stdin", stdin=join_z(plain))
+    on_disk = own.text("write-tree")
+    listing = ("rev-list", "--objects", "--no-walk", "--no-object-names")
+    # The source first, which fetches what a partial clone lacks.
+    objects = copy.git.run(*listing, copy.tree, *([copy.commit.id] if copy.commit else []))
+    objects += own.run(*listing, on_disk)
+    finish(own.start("pack-objects", "--stdout", stdout=file), "pack-objects", objects)
+    return on_disk

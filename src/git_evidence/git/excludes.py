@@ -1,11 +1,14 @@
 """The repository's own list of files to ignore, which is in no commit."""
 
 import os
+import re
 from collections.abc import Iterable
 from shlex import join, quote
 
-from git_evidence.git.leftovers import literally
 from git_evidence.git.repository import Repository
+
+# A new file under one of these is best ignored by the folder's name.
+TOOL_FOLDER = r"(?:^|/)(__pycache__|node_modules|\.[\w-]+_cache|\.hypothesis)/"
 
 
 def exclude_file(repo: Repository) -> str:
@@ -27,3 +30,21 @@ def command_to_ignore(repo: Repository, rules: Iterable[str], shown_as: str | No
     append = f"printf '%s\\n' {join(rules)} >> {quote(file)}"
     has_folder = os.path.isdir(os.path.dirname(exclude_file(repo)))
     return append if has_folder else f"mkdir -p {quote(os.path.dirname(file))} && {append}"
+
+
+def ignore_rules(paths: Iterable[str]) -> list[str]:
+    return list(dict.fromkeys(map(_rule, paths)))
+
+
+def literally(path: str) -> str:
+    """A pattern, in the syntax of .gitignore, that matches just this path."""
+    return re.sub(r"[*?[\\]", r"\\\g<0>", path)
+
+
+def tool_folder(path: str) -> str | None:
+    found = re.search(TOOL_FOLDER, path)
+    return found[1] if found else None
+
+
+def _rule(path: str) -> str:
+    return f"{folder}/" if (folder := tool_folder(path)) else f"/{literally(path)}"

@@ -4,10 +4,8 @@ the worktree. That is the one place which both sides of a sandbox can reach, and
 The folder is never a git directory, so nothing in it is configuration or a hook.
 """
 
-import fcntl
 import os
-from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import suppress
 
 from git_evidence.git.repository import Repository
 
@@ -47,24 +45,6 @@ def _holds_only_files(folder: str) -> bool:
             for entry in entries
         )
     return True
-
-
-@contextmanager
-def locked(folder: str, how: int) -> Iterator[int]:
-    lock = os.open(folder, os.O_RDONLY)
-    try:
-        fcntl.flock(lock, how)
-        yield lock
-    finally:
-        os.close(lock)
-
-
-def is_alone(lock: int) -> bool:
-    """Whether nobody else uses the outbox. From then on, nobody can start to."""
-    with suppress(BlockingIOError):
-        fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
-        return True
-    return False
 
 
 def remove(folder: str) -> None:

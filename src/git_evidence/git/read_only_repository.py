@@ -7,21 +7,13 @@ from contextlib import contextmanager
 
 from git_evidence.git.command import Git, GitError
 from git_evidence.git.objects import Object
-from git_evidence.git.outbox import (
-    OUTBOX,
-    is_alone,
-    is_empty,
-    is_ours,
-    locked,
-    outbox_of,
-    prepare,
-    remove,
-)
+from git_evidence.git.outbox import OUTBOX, is_empty, is_ours, outbox_of, prepare, remove
 from git_evidence.git.plumbing import PlumbingObjects
 from git_evidence.git.repository import Repository
 from git_evidence.git.size_limit import Admit
 from git_evidence.model.errors import EvidenceError
 from git_evidence.model.records import is_object_id
+from git_evidence.system.locks import is_alone, locked
 
 
 @contextmanager

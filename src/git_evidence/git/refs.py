@@ -8,9 +8,9 @@ from contextlib import AbstractContextManager, contextmanager, suppress
 
 from git_evidence.git.command import Git, GitError, finish
 from git_evidence.git.objects import Object
-from git_evidence.git.outbox import is_alone, locked
 from git_evidence.git.repository import Repository
 from git_evidence.model.errors import Collected, EvidenceError
+from git_evidence.system.locks import is_alone, locked
 
 PATIENCE = 5.0  # seconds to wait for a lock while nobody moves the ref
 ABANDONED = 3600  # seconds after which a lock is not waited for at all

@@ -1,15 +1,16 @@
 """Personal choices, which are git settings under `evidence.*`."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from typing import TYPE_CHECKING
 
-from git_evidence.git import size_limit as limit
+from git_evidence.git import size_limit
 from git_evidence.git.repository import Repository
 from git_evidence.model.errors import EvidenceError, nearest
 from git_evidence.model.records import HOST_CLASSES
 
 if TYPE_CHECKING:
-    from git_evidence.run.job import Circumstances
+    pass
+
 
 KNOWN_UNPUBLISHED = "evidence.knownUnpublished"
 KNOWN_UNREADABLE = "evidence.knownUnreadable"
@@ -38,7 +39,6 @@ def hides_identity(repo: Repository) -> bool:
 
 
 def choose_host_class(repo: Repository, given: str | None = None) -> str:
-    from git_evidence.runner.environment import default_host_class
 
     chosen = given or _one_of(repo, "evidence.hostClass", HOST_CLASSES)
     return chosen or default_host_class(repo.outside_env)
@@ -68,26 +68,13 @@ READERS: "dict[str, Callable[[Repository], object]]" = {
     "evidence.sign": signs,
     KNOWN_UNPUBLISHED: known_unpublished,
     KNOWN_UNREADABLE: known_unreadable,
-    limit.SETTING: lambda repo: limit.limit_in(repo.config),
+    size_limit.SETTING: lambda repo: size_limit.limit_in(repo.config),
 }
-
-
-def circumstances_of(repo: Repository, host: str | None, host_class: str | None) -> "Circumstances":
-    """This machine's settings say nothing of another host's class."""
-    from git_evidence.run.job import Circumstances
-
-    if host is not None:
-        from git_evidence.runner.ssh import check_alias
-
-        check_alias(host)
-    chosen = choose_host_class(repo, host_class or (host and "free-server"))
-    return Circumstances(chosen, hidden=hides_identity(repo), host=host)
 
 
 def author(repo: Repository) -> str:
     """Of a waiver or an approval."""
-    from git_evidence.runner.anonymize import host_id
-    from git_evidence.runner.environment import user_name
+    from git_evidence.system.identity import host_id, user_name
 
     if hides_identity(repo):
         return host_id()
@@ -103,3 +90,7 @@ def _one_of(repo: Repository, name: str, choices: Sequence[str]) -> str | None:
             f"git config {name} {nearest(chosen, choices)}",
         )
     return chosen or None
+
+
+def default_host_class(env: Mapping[str, str]) -> str:
+    return "laptop" if env.get("CI", "").lower() in ("", "0", "false") else "ci"

@@ -3,11 +3,15 @@
 from collections.abc import Iterable, Iterator, Sequence
 from typing import NamedTuple
 
+from git_evidence.explain.weakened import cases_of
+from git_evidence.gate.decision import Verdict
+from git_evidence.git.repository import Repository
 from git_evidence.model.cases import Case, failing, name_of
 from git_evidence.model.records import Record
+from git_evidence.model.verdict import less_aside
 
 
-class Run(NamedTuple):
+class CheckRun(NamedTuple):
     receipt: Record
     cases: Sequence[Case] | None  # None if they are not in this repository
 
@@ -21,7 +25,7 @@ class FlakyTest(NamedTuple):
     last_failure: Record
 
 
-def flaky_among(runs: Sequence[Run]) -> Iterator[FlakyTest]:
+def flaky_among(runs: Sequence[CheckRun]) -> Iterator[FlakyTest]:
     """The runs are oldest first. A test can pass in a run that another test fails."""
     failed: dict[str | None, list[Record]] = {}
     for run in runs:
@@ -53,7 +57,7 @@ def ranked(found: Iterable[FlakyTest]) -> list[FlakyTest]:
     )
 
 
-def _failing(run: Run) -> set[str | None]:
+def _failing(run: CheckRun) -> set[str | None]:
     if run.receipt.result == "pass":
         return set()
     if run.cases is None:
@@ -61,10 +65,38 @@ def _failing(run: Run) -> set[str | None]:
     return {*failing(run.cases)} or {None}
 
 
-def _passing(run: Run, names: Iterable[str | None]) -> set[str | None]:
+def _passing(run: CheckRun, names: Iterable[str | None]) -> set[str | None]:
     """Without its cases, only a run that passed as a whole speaks for a test."""
     is_pass = run.receipt.result == "pass"
     if run.cases is None:
         return set(names) if is_pass else set()
     passed = {case.name for case in run.cases if case.outcome == "passed"} - _failing(run)
     return {name for name in names if name in passed or (name is None and is_pass)}
+
+
+def flaky_tests(
+    repo: Repository, verdicts: Iterable[Verdict], checks: Sequence[str] = ()
+) -> list[FlakyTest]:
+    """The worst first. Runs on uncommitted changes to these commits count too."""
+    contested: dict[tuple[str, str], list[Record]] = {}
+    for verdict in verdicts:
+        for key, receipts in _contested(verdict):
+            if not checks or any(receipt.check in checks for receipt in receipts):
+                contested[key] = max(contested.get(key, []), receipts, key=len)
+    return ranked(
+        test
+        for receipts in contested.values()
+        for test in flaky_among([CheckRun(one, cases_of(repo, one)) for one in receipts])
+    )
+
+
+def _contested(verdict: Verdict) -> Iterator[tuple[tuple[str, str], list[Record]]]:
+    """The finished runs of a definition on a subject, where there are several and one failed."""
+    groups: dict[tuple[str, str], list[Record]] = {}
+    for receipt in verdict.note.receipts:
+        groups.setdefault((receipt.subject, receipt.definition), []).append(receipt)
+    for key, receipts in groups.items():
+        if len(receipts) > 1 and any(receipt.result == "fail" for receipt in receipts):
+            own = [r for r in less_aside(receipts) if r.is_finished]
+            if own := [receipt for receipt in own if not verdict.trust.objection(receipt)]:
+                yield key, own

@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Iterator, Sequence
 from typing import Any
 
-from git_evidence.explain import record_text as words
+from git_evidence.explain import record_text
 from git_evidence.gate.decision import Verdict
 from git_evidence.git.size_limit import TooLarge
 from git_evidence.history.flaky import FlakyTest
@@ -15,7 +15,7 @@ from git_evidence.system.terminal import finished, painted, plain
 STATE_WIDTH = len("missing")  # the longer states are rare, and may break the columns
 
 
-def lines(history: Iterable[Judged], coloured: bool) -> Iterator[str]:
+def log_lines(history: Iterable[Judged], coloured: bool) -> Iterator[str]:
     for commit, outcome in history:
         if isinstance(outcome, Verdict):
             states = "  ".join([_cell(check, coloured) for check in outcome.checks])
@@ -26,7 +26,9 @@ def lines(history: Iterable[Judged], coloured: bool) -> Iterator[str]:
 
 
 def _cell(check: CheckVerdict, coloured: bool) -> str:
-    label = words.check_label(check.name, check.record) + ("" if check.required else " (optional)")
+    label = record_text.check_label(check.name, check.record) + (
+        "" if check.required else " (optional)"
+    )
     return (
         f"{plain(label)} {painted(check.state, coloured)}{' ' * (STATE_WIDTH - len(check.state))}"
     )
@@ -38,19 +40,20 @@ def flaky_lines(tests: Sequence[FlakyTest]) -> Iterator[str]:
             count(test.trees, "tree"),
             f"failed {test.failures} of {test.failures + test.passes}",
             test.last_failure.short_id,
-            plain(words.label(test.last_failure)),
+            plain(record_text.label(test.last_failure)),
         )
         for test in tests
     ]
     widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
     for test, row in zip(tests, rows, strict=True):
         name = plain(
-            test.name or f"(as a whole: {words.shorten(words.cause(test.last_failure), 80)})"
+            test.name
+            or f"(as a whole: {record_text.shorten(record_text.cause(test.last_failure), 80)})"
         )
         yield finished("  ".join([*map(str.ljust, row, widths), name]))
 
 
-def document(history: Iterable[Judged]) -> dict[str, Any]:
+def log_document(history: Iterable[Judged]) -> dict[str, Any]:
     return {"commits": list(map(_commit, history))}
 
 

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from git_evidence.explain.stale import Nearby, as_stale
 from git_evidence.explain.status import judge_as_known
-from git_evidence.gate.decision import Verdict, current_notes
+from git_evidence.gate.decision import Verdict
 from git_evidence.gate.default_branch import Authority
 from git_evidence.gate.policies import policy_of
 from git_evidence.git.history import Forks, walk
@@ -18,6 +18,7 @@ from git_evidence.model.errors import EvidenceError, nearest
 from git_evidence.model.phrases import some
 from git_evidence.model.policy import Policy
 from git_evidence.model.policy_file import PolicyError
+from git_evidence.store.pending import current_notes
 
 FIRST_BATCH, LARGEST_BATCH = 64, 1024  # commits; a pager's first screen should not wait for many
 
@@ -32,7 +33,7 @@ class Judged(NamedTuple):
         return any(check.state == "fail" for check in checks)
 
 
-def history(
+def judge_history(
     repo: Repository, revisions: Sequence[str], checks: Sequence[str] = ()
 ) -> Iterator[Judged]:
     """Newest first. As for `git log`, a revision stands for all that leads up to it.

@@ -5,9 +5,7 @@ from pathlib import Path
 from git_evidence.git.lfs import has_large_files
 from git_evidence.git.repository import Repository
 from git_evidence.git.settings import hides_identity, publishes
-from git_evidence.install import hook_slot as slot
-from git_evidence.install import lefthook, redirect, shims
-from git_evidence.install import server_hook as server
+from git_evidence.install import hook_slot, lefthook, redirect, server_hook, shims
 from git_evidence.install.detection import LEGACY, Report, head_of, is_wired
 from git_evidence.install.edits import Edits, set_aside, write_script
 from git_evidence.model.errors import EvidenceError
@@ -36,7 +34,7 @@ def uninstall(repo: Repository) -> Report:
     found, warnings = _undo(repo)
     with repo.reopen() as undone:
         hook = head_of(Path(undone.hooks_dir, "pre-push"))
-        on_server, more = server.uninstall(undone)
+        on_server, more = server_hook.uninstall(undone)
     if found and has_large_files(repo) and b"lfs" not in hook:
         warnings.append("pushes may now lack their large files; to be sure: git lfs install")
     done = "took the hook out" if found or on_server else "the hook was not installed"
@@ -65,14 +63,14 @@ def _what_is_published(repo: Repository) -> list[str]:
 def _install(repo: Repository) -> Report:
     edits, folder = Edits(repo), Path(repo.hooks_dir)
     edits.begin()
-    place = slot.choose(folder) if _is_own(repo, folder) and not _is_relative(repo) else None
+    place = hook_slot.choose(folder) if _is_own(repo, folder) and not _is_relative(repo) else None
     with_lefthook = lefthook.manages_pre_push(repo)
     if place is None:
         hook = redirect.install(repo, edits)
         beside = [f"core.hooksPath now leads there, and on to the hooks in {folder}"]
     else:
         edits.folder(folder)
-        hook, earlier = place, slot.clear(place)
+        hook, earlier = place, hook_slot.clear(place)
         write_script(place, shims.pre_push(lefthook.NOTE if with_lefthook else ""))
         beside = [f"the hook that was there runs after it, as {earlier.name}"] if earlier else []
         beside += ["pre-commit or prek runs it first"] if place.name == LEGACY else []
@@ -87,7 +85,7 @@ def _undo(repo: Repository) -> tuple[bool, list[str]]:
     Edits(repo).earlier()  # if that cannot be read, fail while the gate is still on
     # The slot first, so that a hooks folder of our making is empty when its turn comes.
     folders = {Path(repo.common_dir, "hooks").resolve(), Path(repo.hooks_dir)}
-    restored = [slot.restore(folder) for folder in folders if _is_own(repo, folder)]
+    restored = [hook_slot.restore(folder) for folder in folders if _is_own(repo, folder)]
     found = Edits(repo).undo_all() or any(was_there for was_there, _ in restored)
     warnings = [warning for _, more in restored for warning in more]
     if (redirected := Path(repo.state_dir, "hooks")).exists():

@@ -9,7 +9,7 @@ import os
 from pathlib import Path
 
 from git_evidence.enforce.previous_hook import EARLIER_HOOK
-from git_evidence.git.leftovers import literally
+from git_evidence.git.excludes import literally
 from git_evidence.git.repository import Repository
 from git_evidence.install import shims
 from git_evidence.install.edits import Edits

@@ -6,8 +6,7 @@ from pathlib import Path
 
 from git_evidence.enforce.destination import Here
 from git_evidence.git.repository import Repository
-from git_evidence.install import hook_slot as slot
-from git_evidence.install import shims
+from git_evidence.install import hook_slot, shims
 from git_evidence.install.detection import Report, head_of, is_ours
 from git_evidence.install.edits import write_script
 from git_evidence.model.errors import EvidenceError
@@ -28,7 +27,7 @@ def install(repo: Repository) -> Report:
     folder = Path(repo.hooks_dir)
     if not folder.is_relative_to(repo.common_dir):
         raise EvidenceError(f"other repositories may share the hooks in {folder}", BY_HAND)
-    _, warnings = slot.restore(folder, HOOK)
+    _, warnings = hook_slot.restore(folder, HOOK)
     hook, found = folder / HOOK, head_of(folder / HOOK)
     if (folder / IN_A_FOLDER).parent.is_dir() and b".d/" in found and os.access(hook, os.X_OK):
         hook, earlier = folder / IN_A_FOLDER, None
@@ -36,7 +35,7 @@ def install(repo: Repository) -> Report:
         raise EvidenceError(f"{hook} might not work under another name", BY_HAND)
     else:
         folder.mkdir(exist_ok=True)
-        earlier = slot.clear(hook, HOOK)
+        earlier = hook_slot.clear(hook, HOOK)
     write_script(hook, shims.filled_in(HOOK))
     done = [f"installed the server's hook as {hook}"]
     done += [f"  the hook that was there runs after it, as {earlier.name}"] if earlier else []
@@ -51,7 +50,7 @@ def uninstall(repo: Repository) -> tuple[bool, list[str]]:
     if is_ours(folder / IN_A_FOLDER):
         (folder / IN_A_FOLDER).unlink()
         return True, []
-    return slot.restore(folder, HOOK)
+    return hook_slot.restore(folder, HOOK)
 
 
 def _about_the_default_branch(repo: Repository) -> list[str]:

@@ -3,7 +3,7 @@
 from shlex import join
 from typing import Any
 
-from git_evidence.explain import record_text as words
+from git_evidence.explain import record_text
 from git_evidence.ledger.attribution import LONGEST
 from git_evidence.ledger.replies import Ledger
 from git_evidence.ledger.rows import Row, claims_in
@@ -21,7 +21,7 @@ def lines(ledger: Ledger) -> list[Line]:
         Marked(
             "".join(f"{cell:<{width}}  " for cell, width in zip(cells, widths, strict=True)),
             row.state,
-            f"  {words.shorten(row.why, 200)}",
+            f"  {record_text.shorten(row.why, 200)}",
         )
         for row, cells in zip(ledger.rows, table, strict=True)
     ]
@@ -30,13 +30,13 @@ def lines(ledger: Ledger) -> list[Line]:
 def _cells(row: Row) -> list[str]:
     reply, claim, receipt = row.reply, row.claim, row.receipt
     code = receipt and receipt.number("exit_code")
-    check = words.label(receipt) if receipt else row.check or (claim and claim.topic)
+    check = record_text.label(receipt) if receipt else row.check or (claim and claim.topic)
     return [
-        f"{reply.short_id} {words.shorten(reply.text('label'), 40)}" if reply else NONE,
+        f"{reply.short_id} {record_text.shorten(reply.text('label'), 40)}" if reply else NONE,
         f"{claim.claim}{' (inferred)' if claim.inferred else ''}" if claim else NONE,
-        words.shorten(check or NONE, 40),
+        record_text.shorten(check or NONE, 40),
         NONE if code is None else f"exit {code:.0f}",
-        words.shorten((receipt and receipt.text("host", "name")) or NONE, 40),
+        record_text.shorten((receipt and receipt.text("host", "name")) or NONE, 40),
     ]
 
 
@@ -44,7 +44,7 @@ def advice(ledger: Ledger, of_worktree: bool) -> list[Line]:
     verdict, rows = ledger.verdict, ledger.rows
     found: list[Line] = [] if rows else ["evidence: there is no reply and no run on this tree"]
     if old := ledger.elsewhere:
-        stamped = f"{old.short_id}, {words.age(old)}"
+        stamped = f"{old.short_id}, {record_text.age(old)}"
         found.append(f"evidence: the newest reply ({stamped}) was stamped on another tree")
     if not any(row.claim for row in rows):
         claim = " --claim CHECK" if any(row.reply for row in rows) else ""

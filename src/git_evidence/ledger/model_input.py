@@ -5,12 +5,12 @@ import sys
 import time
 from typing import Any, NamedTuple
 
+from git_evidence.gate.subjects import Target
 from git_evidence.git.refs import beside_others
 from git_evidence.git.repository import Repository
 from git_evidence.git.settings import hides_identity
 from git_evidence.model.errors import EvidenceError
 from git_evidence.model.records import Record, new_record, timestamp
-from git_evidence.run.job import Target
 from git_evidence.run.secrets import known_variables
 from git_evidence.runner.redact import Redactor
 from git_evidence.store.artifacts import ArtifactWriter

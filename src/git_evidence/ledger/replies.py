@@ -4,8 +4,9 @@ import hashlib
 from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
 
-from git_evidence.gate.decision import Verdict, current_notes, judge_tree
+from git_evidence.gate.decision import Verdict, judge_tree
 from git_evidence.gate.default_branch import Authority
+from git_evidence.gate.subjects import Target
 from git_evidence.git.repository import Repository
 from git_evidence.ledger.model_input import Given, file_with_artifact
 from git_evidence.ledger.rows import OUTCOMES, Claim, Row, rows_of
@@ -13,7 +14,7 @@ from git_evidence.model.errors import EvidenceError
 from git_evidence.model.policy import Policy
 from git_evidence.model.records import Record
 from git_evidence.model.verdict import judge
-from git_evidence.run.job import Target
+from git_evidence.store.pending import current_notes
 from git_evidence.store.recent import latest
 
 LABEL_KEPT = 200  # characters

@@ -1,16 +1,16 @@
 """Runs a check in a clean copy of a tree that `freeze`, `try` or `prove` chose."""
 
-from git_evidence.gate.decision import current_notes
+from git_evidence.gate.subjects import Target
 from git_evidence.git.objects import tree_of
 from git_evidence.git.repository import Repository
-from git_evidence.git.settings import circumstances_of
 from git_evidence.model.errors import EvidenceError
 from git_evidence.model.policy import Check
 from git_evidence.model.records import Record
 from git_evidence.run.copies import run_in_copies
-from git_evidence.run.job import Target
+from git_evidence.run.job import circumstances_of
 from git_evidence.run.planning import Planner, Request
 from git_evidence.run.reporter import Audience
+from git_evidence.store.pending import current_notes
 
 
 class Experiments:

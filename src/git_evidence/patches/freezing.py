@@ -8,7 +8,7 @@ from shlex import quote
 
 from git_evidence.bundles.inspection import Inspection
 from git_evidence.bundles.layout import as_json
-from git_evidence.gate.decision import current_notes
+from git_evidence.gate.subjects import Target
 from git_evidence.git.compose import tree_of_files
 from git_evidence.git.objects import empty_tree
 from git_evidence.git.repository import Repository
@@ -20,9 +20,9 @@ from git_evidence.model.records import PATHS_KEPT, Record
 from git_evidence.patches.drift import hash_on_disk, link_above
 from git_evidence.patches.experiment import Experiments, next_step
 from git_evidence.patches.frozen_set import NAME, Frozen, document_of, frozen_from
-from git_evidence.run.job import Target
 from git_evidence.run.planning import in_full
 from git_evidence.store.lookup import artifact_of, find_record
+from git_evidence.store.pending import current_notes
 from git_evidence.store.recent import latest, made_here
 
 FREEZE = "git evidence freeze --check NAME"

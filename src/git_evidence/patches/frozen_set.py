@@ -52,10 +52,6 @@ def document_of(frozen: Frozen) -> dict[str, Any]:
     }
 
 
-def looks_frozen(document: Mapping[str, Any]) -> bool:
-    return "output_sha256" not in document and bool({"files", "tree_sha256"} & document.keys())
-
-
 def frozen_from(document: Mapping[str, Any]) -> Frozen:
     """Only `command`, `files` and `tree_sha256` are needed. An error's words follow its name."""
     fields = Record(b"", dict(document))

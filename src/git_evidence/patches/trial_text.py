@@ -4,7 +4,7 @@ from shlex import join
 from typing import Any
 
 from git_evidence.explain import documents
-from git_evidence.explain import weakened_text as weakened
+from git_evidence.explain.weakened import weakened_document, weakened_sentences
 from git_evidence.model.phrases import count, some
 from git_evidence.model.policy import POLICY_FILE
 from git_evidence.model.records import SHORT_ID
@@ -35,7 +35,7 @@ def advice(tried: Tried, again: list[str] | None) -> list[Line]:
     """`again` are the arguments of a trial that wrote nothing."""
     if tried.refusal:
         return error_lines(tried.refusal)
-    lines = list(map(warning, weakened.sentences(tried.weakened) if tried.weakened else []))
+    lines = list(map(warning, weakened_sentences(tried.weakened) if tried.weakened else []))
     if tried.left_out:
         lines.append(
             warning(f"it ran without files that came after the freeze: {some(tried.left_out)}")
@@ -53,6 +53,6 @@ def document(tried: Tried) -> dict[str, Any]:
     return documents.record(tried.record) | {
         "candidate": not tried.refusal,
         "paths": tried.paths,
-        "weakened": tried.weakened and weakened.document(tried.weakened),
+        "weakened": tried.weakened and weakened_document(tried.weakened),
         "receipts": list(map(documents.record, tried.receipts)),
     }

@@ -6,8 +6,7 @@ from functools import cached_property
 from typing import NamedTuple
 
 from git_evidence.explain.weakened import Weakened, weakened_since
-from git_evidence.gate.decision import current_notes
-from git_evidence.gate.subjects import subject_of
+from git_evidence.gate.subjects import Target, subject_of
 from git_evidence.gate.worktree import target_now
 from git_evidence.git.command import GitError
 from git_evidence.git.compose import tree_of_files
@@ -23,8 +22,8 @@ from git_evidence.patches.applying import Refusal, patched_tree
 from git_evidence.patches.drift import drift_in_snapshot, in_words, stored_tree
 from git_evidence.patches.experiment import Experiments, next_step
 from git_evidence.patches.frozen_set import Frozen
-from git_evidence.run.job import Target
 from git_evidence.store.lookup import records_starting
+from git_evidence.store.pending import current_notes
 from git_evidence.system.signals import stop_signal
 
 REASON_KEPT = 2000  # characters

@@ -18,7 +18,7 @@ from git_evidence.git.refs import alone, forget_log, remove_log, replace_ref
 from git_evidence.git.repository import Repository
 from git_evidence.model.errors import EvidenceError
 from git_evidence.model.refs import ARTIFACTS_REF, NOTES_REF, OWN_REFS, SNAPSHOTS_REF, TRACKING_REFS
-from git_evidence.prune import rules as pruning
+from git_evidence.prune import rules
 from git_evidence.prune.census import Census
 from git_evidence.prune.in_use import InUse
 from git_evidence.prune.rules import Facts, Reach
@@ -98,7 +98,7 @@ class _Pruner:
     def plan(self) -> _Plan:
         """Whatever is on its way is read where it comes from before where it goes."""
         repo, cutoff = self._repo, self._request.cutoff
-        waiting = {r.id: pruning.facts_of(r)._replace(time=math.inf) for r in unfiled(repo)}
+        waiting = {r.id: rules.facts_of(r)._replace(time=math.inf) for r in unfiled(repo)}
         tips = refs_below(repo, ARTIFACTS_REF) | refs_below(repo, NOTES_REF)
         tips = refs_below(repo, OWN_REFS) | tips
         self._refuse_overwritten()
@@ -111,10 +111,10 @@ class _Pruner:
         lines = {name: facts for name, facts in lines.items() if name not in unreadable}
 
         draft = Draft(repo, repo.bulk_objects)
-        wanted = pruning.named_since(lines.values(), cutoff)
+        wanted = rules.named_since(lines.values(), cutoff)
         had, kept = self._artifacts(tips.get(ARTIFACTS_REF), wanted)
         records = self._records(lines, published, set(kept))
-        needed = pruning.trees_of(facts for name, facts in lines.items() if name not in records)
+        needed = rules.trees_of(facts for name, facts in lines.items() if name not in records)
         snapshots = kept_snapshots(draft, tips.get(SNAPSHOTS_REF))
 
         # Artifacts go before the records that hold them back from publishing, snapshots after.
@@ -152,9 +152,9 @@ class _Pruner:
         cutoff, staying = self._request.cutoff, set(published)
         if self._repo.is_partial:  # narrowing would fetch the files of its whole history
             staying.update(name for name, facts in lines.items() if facts.may_be_narrowed)
-        if self._keeps_records or not pruning.to_drop(lines, staying, Reach(), cutoff, artifacts):
+        if self._keeps_records or not rules.to_drop(lines, staying, Reach(), cutoff, artifacts):
             return set()
-        return pruning.to_drop(lines, staying, self._in_use.reach(), cutoff, artifacts)
+        return rules.to_drop(lines, staying, self._in_use.reach(), cutoff, artifacts)
 
     def _artifacts(self, tip: str | None, wanted: set[str]) -> tuple[set[str], Changes]:
         """All that are there, and those that stay."""

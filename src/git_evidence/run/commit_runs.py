@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 
-from git_evidence.gate.decision import current_notes
+from git_evidence.gate.subjects import Target, target_at
 from git_evidence.git.objects import Commit
 from git_evidence.git.plumbing import in_batches
 from git_evidence.git.repository import Repository
@@ -10,10 +10,11 @@ from git_evidence.model.errors import EvidenceError
 from git_evidence.model.phrases import count, some
 from git_evidence.model.policy import POLICY_FILE, Policy
 from git_evidence.model.policy_file import PolicyError
-from git_evidence.run.job import Circumstances, Job, Target, target_at
+from git_evidence.run.job import Circumstances, Job
 from git_evidence.run.planning import Planner, Request
 from git_evidence.run.reporter import Audience, Outcome
 from git_evidence.run.step import Step, file_on_their_commits, look_up, skip
+from git_evidence.store.pending import current_notes
 
 
 class CommitRuns:

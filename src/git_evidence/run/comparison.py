@@ -25,7 +25,7 @@ def compare(original: Record, replay: Record) -> dict[str, Aspect]:
     return {name: Aspect(first[name], second[name]) for name in first}
 
 
-def agree(original: Record, replay: Record) -> bool | None:
+def exit_codes_agree(original: Record, replay: Record) -> bool | None:
     """Whether the exit codes do. None if either run did not get to its end, or neither has one."""
     codes = [receipt.number("exit_code") for receipt in (original, replay)]
     if "unfinished" in (original.result, replay.result) or codes == [None, None]:

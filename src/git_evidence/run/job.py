@@ -1,32 +1,12 @@
 """One check on one tree, as it is asked for."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from typing import Any, NamedTuple
 
-from git_evidence.gate.policies import policy_of
-from git_evidence.git.objects import Commit
+from git_evidence.gate.subjects import Target
 from git_evidence.git.repository import Repository
+from git_evidence.git.settings import choose_host_class, hides_identity
 from git_evidence.model.policy import Check, Policy
-
-
-class Target(NamedTuple):
-    """A tree to test: a commit's, or a snapshot made on that commit."""
-
-    commit: Commit | None
-    tree: str
-    policy: Policy
-    uncommitted: Sequence[str] = ()  # the paths in which it differs from the commit
-    status: Sequence[str] = ()  # what `git status --porcelain` said of the first of those
-    marked: Sequence[str] = ()  # the files that assume-unchanged or skip-worktree hid from git
-    absent: int = 0  # how many paths the worktree lacked
-
-    @property
-    def dirty(self) -> bool:
-        return self.commit is None or self.commit.tree != self.tree
-
-
-def target_at(repo: Repository, commit: Commit) -> Target:
-    return Target(commit, commit.tree, policy_of(repo, commit.tree) or Policy())
 
 
 class Job(NamedTuple):
@@ -43,3 +23,14 @@ class Circumstances(NamedTuple):
     host: str | None = None  # to run on, as ssh knows it
     fields: Mapping[str, Any] = {}  # more for the receipt
     is_experiment: bool = False  # for `freeze`, `try` or `prove`
+
+
+def circumstances_of(repo: Repository, host: str | None, host_class: str | None) -> "Circumstances":
+    """This machine's settings say nothing of another host's class."""
+
+    if host is not None:
+        from git_evidence.runner.ssh import check_alias
+
+        check_alias(host)
+    chosen = choose_host_class(repo, host_class or (host and "free-server"))
+    return Circumstances(chosen, hidden=hides_identity(repo), host=host)

@@ -7,7 +7,7 @@ import threading
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
 
-from git_evidence.run import run_text as render
+from git_evidence.run import run_text
 from git_evidence.run.sites.base import Console
 from git_evidence.run.step import Step
 from git_evidence.system.process import PIPE_SIZE, Echo
@@ -39,7 +39,7 @@ class Live:
     def attend(self, work: Callable[[Console], Step]) -> Step:
         if not self._holds_back:
             step = work(Console(self._stdout, STDERR, self.warn))
-            say(render.step_lines(step, self._of_range))
+            say(run_text.step_lines(step, self._of_range))
             return step
         from tempfile import TemporaryFile
 
@@ -50,7 +50,7 @@ class Live:
             out, err = held[self._stdout].fileno(), held[STDERR].fileno()
             try:
                 step = work(Console(out, err, lambda text: lines.append(warning(text))))
-                lines += render.step_lines(step, self._of_range)
+                lines += run_text.step_lines(step, self._of_range)
                 return step
             finally:
                 with self._turn():
@@ -64,7 +64,7 @@ class Live:
 
     def skipped(self, step: Step) -> None:
         if not self._of_range:  # which counts them at its end
-            say(render.step_lines(step))
+            say(run_text.step_lines(step))
 
     def warn(self, text: str) -> None:
         with self._turn():

@@ -6,12 +6,12 @@ from shlex import join
 from typing import NamedTuple
 
 from git_evidence.gate.default_branch import Authority
-from git_evidence.gate.subjects import subject_of
+from git_evidence.gate.subjects import Target, subject_of, target_at
 from git_evidence.git.objects import Commit
 from git_evidence.git.repository import Repository
 from git_evidence.model.errors import EvidenceError
 from git_evidence.model.policy import POLICY_FILE, Check, Policy, product_problem
-from git_evidence.run.job import Job, Target, target_at
+from git_evidence.run.job import Job
 from git_evidence.store.notes import Notes
 
 

@@ -4,8 +4,8 @@ import json
 from contextlib import suppress
 from typing import NamedTuple
 
-from git_evidence.gate.decision import current_notes
 from git_evidence.gate.policies import policy_of
+from git_evidence.gate.subjects import Target
 from git_evidence.gate.worktree import policy_on_disk
 from git_evidence.git.objects import has_tree, named_commit
 from git_evidence.git.repository import Repository
@@ -18,9 +18,10 @@ from git_evidence.model.policy_file import (
     recorded_timeout,
 )
 from git_evidence.model.records import Record
-from git_evidence.run.job import Job, Target
+from git_evidence.run.job import Job
 from git_evidence.run.planning import Planner, Request
 from git_evidence.runner.redact import MARK
+from git_evidence.store.pending import current_notes
 from git_evidence.store.recent import made_here
 
 

@@ -3,9 +3,9 @@
 from collections.abc import Callable, Sequence
 from typing import NamedTuple, Protocol
 
+from git_evidence.gate.subjects import Target
 from git_evidence.git.objects import Commit
 from git_evidence.model.errors import EvidenceError
-from git_evidence.run.job import Target
 from git_evidence.run.sites.base import Console
 from git_evidence.run.step import Step
 

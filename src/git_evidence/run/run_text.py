@@ -2,11 +2,11 @@
 
 from shlex import join
 
-from git_evidence.explain import record_text as words
+from git_evidence.explain import record_text
 from git_evidence.explain.allowed_claims import disagreement
-from git_evidence.explain.trust_text import does_not_count, locks_out, not_signed
+from git_evidence.explain.record_text import does_not_count, locks_out, not_signed
 from git_evidence.gate.decision import Verdict
-from git_evidence.git.leftovers import ignore_rules
+from git_evidence.git.excludes import ignore_rules
 from git_evidence.git.objects import Commit
 from git_evidence.model.phrases import count, some
 from git_evidence.model.verdict import less_aside
@@ -21,18 +21,23 @@ ERRORS_SHOWN = 5
 def step_lines(step: Step, with_commit: bool = False) -> list[Line]:
     receipt, verdict, target = step.receipt, step.known.verdict, step.job.target
     commit = f"{_short(target.commit)} " if with_commit else ""
-    start = f"evidence: {commit}{step.job.check.name or words.label(receipt)}  "
+    start = f"evidence: {commit}{step.job.check.name or record_text.label(receipt)}  "
     short = receipt.short_id
     if step.ran is None:
         where = "this tree" if receipt.tree == target.tree else "the same inputs"
-        already = f"  skipped: it passed on {where} {words.age(receipt)} ({short})"
+        already = f"  skipped: it passed on {where} {record_text.age(receipt)} ({short})"
         return [Marked(start, verdict.state, f"{already}; --force runs it again")]
     passed = receipt.result == "pass"
     state = "flaky" if passed and verdict.state == "flaky" else receipt.result
-    facts = [words.duration(receipt), short, words.counts(receipt), words.cause(receipt)]
+    facts = [
+        record_text.duration(receipt),
+        short,
+        record_text.counts(receipt),
+        record_text.cause(receipt),
+    ]
     if state == "flaky":
         facts.append(f"passed, after {count(len(verdict.failures), 'failure')} on this tree")
-    facts += words.partial_checkout(receipt)
+    facts += record_text.partial_checkout(receipt)
     lines: list[Line] = [Marked(start, state, "  " + "  ".join(filter(None, facts)))]
     if receipt.is_finished and (
         split := disagreement(less_aside(step.known.receipts), step.known.trust)
@@ -85,7 +90,7 @@ def closing_lines(outcome: Outcome) -> list[Line]:
 
 def ratchet_lines(verdict: Verdict) -> list[Line]:
     lines = [
-        warning(f"the gate still refuses {check.name}: {words.too_few(check.fewer)}")
+        warning(f"the gate still refuses {check.name}: {record_text.too_few(check.fewer)}")
         for check in verdict.checks
         if check.fewer and check.refuses
     ]

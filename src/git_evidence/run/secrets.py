@@ -6,9 +6,13 @@ from contextlib import suppress
 from glob import escape, iglob
 from itertools import filterfalse
 
-from git_evidence.git.objects import entry_at, require, tree_of
+from git_evidence.gate.subjects import Target
+from git_evidence.git.checkout import Checkout
+from git_evidence.git.excludes import command_to_ignore, literally
+from git_evidence.git.objects import Commit, entry_at, require, tree_of
 from git_evidence.git.repository import Change, Repository
-from git_evidence.run.job import Target
+from git_evidence.model.errors import EvidenceError
+from git_evidence.model.phrases import some
 from git_evidence.runner.redact import Redactor
 from git_evidence.runner.secret_files import LARGEST, is_secret_file, settings_in
 
@@ -64,4 +68,33 @@ def holding_known_values(repo: Repository, redactor: Redactor, target: Target) -
     changes = filterfalse(is_large, repo.diff(tree_of(target.commit, target.tree), target.tree))
     return bringing_secrets(
         repo, lambda data: {v for v in redactor.sure_values if v in data}, changes
+    )
+
+
+def refuse_to_send_secrets(checkout: Checkout, host: str) -> None:
+    """What the commit holds has left the machine before, or is meant to."""
+    redactor = Redactor(known_variables(checkout.source))
+    committed: dict[str, Commit | None] = {}
+    parts = dict(checkout.parts())
+    for prefix, part in parts.items():
+        commit = part.commit
+        if prefix:  # a repository that merely lies in the worktree is untracked as a whole
+            above = max((start for start in committed if prefix.startswith(start)), key=len)
+            parent, objects = committed[above], parts[above].source.objects
+            is_known = parent and entry_at(objects, parent.tree, prefix[len(above) : -1])
+            commit = commit if is_known else None
+        committed[prefix] = commit
+        changes = part.source.diff(tree_of(commit, part.tree), part.tree)
+        named = [change.path for change in changes if change.new and is_secret_file(change.path)]
+        if paths := sorted({*named, *bringing_secrets(part.source, redactor.secrets_in, changes)}):
+            raise _refusal(host, part.source, prefix, paths)
+
+
+def _refusal(host: str, repo: Repository, prefix: str, paths: list[str]) -> EvidenceError:
+    ignore = command_to_ignore(repo, (f"/{literally(path)}" for path in paths))
+    names = some([prefix + path for path in paths], 20)
+    return EvidenceError(
+        f"nothing was sent to {host}: uncommitted files look secret: {names}",
+        "commit what is no secret; take it out of a tracked file; and ignore an untracked one:"
+        f" {ignore}",
     )

@@ -3,7 +3,6 @@
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from git_evidence.gate.decision import current_notes
 from git_evidence.gate.signatures import seals_among
 from git_evidence.git.repository import Repository
 from git_evidence.git.settings import signs
@@ -21,9 +20,10 @@ from git_evidence.model.verdict import (
 from git_evidence.run.job import Circumstances, Job
 from git_evidence.run.recording import Ran, Run
 from git_evidence.run.sites.base import Console, Site
-from git_evidence.runner.anonymize import host_id
 from git_evidence.store.notes import Notes, file_lines
+from git_evidence.store.pending import current_notes
 from git_evidence.store.recent import made_here
+from git_evidence.system.identity import host_id
 from git_evidence.system.signals import stop_signal
 
 

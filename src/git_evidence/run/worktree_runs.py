@@ -6,15 +6,16 @@ from contextlib import ExitStack, nullcontext
 from functools import partial
 from itertools import combinations
 
-from git_evidence.gate.decision import current_notes
+from git_evidence.gate.subjects import Target
 from git_evidence.gate.worktree import as_target, open_worktree
 from git_evidence.git.repository import Repository
 from git_evidence.model.errors import EvidenceError
-from git_evidence.run.job import Circumstances, Job, Target
+from git_evidence.run.job import Circumstances, Job
 from git_evidence.run.planning import Planner, Request
 from git_evidence.run.reporter import Audience, Outcome
 from git_evidence.run.sites.local import InWorktree
 from git_evidence.run.step import Step, file_on_their_commits, run_job, skip
+from git_evidence.store.pending import current_notes
 from git_evidence.system.signals import stop_signal
 
 

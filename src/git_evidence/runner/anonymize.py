@@ -1,30 +1,15 @@
 """Tells hosts apart without naming them, and takes what names this one out of a record."""
 
-import hashlib
 import os
 import re
-from pathlib import Path
 from typing import Any
 
 from git_evidence.model.records import map_strings
 
-MACHINE_IDS = ("/etc/machine-id", "/var/lib/dbus/machine-id")
 # Where an absolute path can start: not in a URL, nor after a word, unless that is an option.
 START = r"(?:(?<![\w.~/*?)}\]-])|(?<=\B-[A-Za-z])|(?<=\w\.)|(?<=file://))"
 # Its folders. In running text, a space belongs to one only as it does in "Program Files (x86)".
 FOLDERS = re.compile(rf"""{START}(?:/(?:[^\s/:"'=,;]| (?=[A-Z(]))++)+/""")
-
-
-def host_id() -> str:
-    secret = next((path.read_bytes() for path in map(Path, MACHINE_IDS) if path.is_file()), b"")
-    return id_of_host(os.uname().nodename, secret)
-
-
-def id_of_host(name: str, machine_id: bytes) -> str:
-    """The machine's own random id keeps anyone from trying names until one fits."""
-    key = machine_id[:32]
-    digest = hashlib.blake2s(os.fsencode(name), key=key, person=b"evidence", digest_size=6)
-    return f"host-{digest.hexdigest()}"
 
 
 def without_paths(fields: dict[str, Any], root: str) -> dict[str, Any]:

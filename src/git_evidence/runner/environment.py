@@ -1,14 +1,13 @@
 """Describes the host and the surroundings of a run."""
 
 import os
-import pwd
 import re
 from collections.abc import Callable, Mapping
-from typing import Any, NamedTuple
+from typing import Any
 
 from git_evidence.model.policy import Check
-from git_evidence.runner.anonymize import host_id
 from git_evidence.runner.capture import hash_file
+from git_evidence.system.identity import Machine
 
 VARIABLES = (
     *("CI", "GITHUB_REPOSITORY", "GITHUB_RUN_ID", "CI_JOB_ID", "CI_PROJECT_PATH"),
@@ -22,27 +21,6 @@ LOCK_FILES = (
     *("Gemfile.lock", "composer.lock", "gradle.lockfile", "flake.lock", "pixi.lock"),
 )
 IMAGE_VARIABLES = ("GIT_EVIDENCE_IMAGE", "CI_JOB_IMAGE")
-
-
-def default_host_class(env: Mapping[str, str]) -> str:
-    return "laptop" if env.get("CI", "").lower() in ("", "0", "false") else "ci"
-
-
-def user_name() -> str:
-    try:
-        return pwd.getpwuid(os.getuid()).pw_name
-    except KeyError:  # containers often run under an id that has no name
-        return str(os.getuid())
-
-
-class Machine(NamedTuple):
-    uname: tuple[str, ...]  # system, name, release, version, processor
-    id: str
-    user: str
-
-
-def this_machine() -> Machine:
-    return Machine(tuple(os.uname()), host_id(), user_name())
 
 
 def describe_host(machine: Machine, host_class: str, executable: str | None) -> dict[str, Any]:

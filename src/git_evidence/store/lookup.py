@@ -4,13 +4,13 @@ import posixpath
 import re
 from shlex import join
 
-from git_evidence.gate.decision import current_notes
 from git_evidence.git.repository import Repository
 from git_evidence.model.errors import EvidenceError
 from git_evidence.model.phrases import some
 from git_evidence.model.records import SHORT_ID, Record, alterations
 from git_evidence.store.artifacts import read_artifact
 from git_evidence.store.notes import Notes
+from git_evidence.store.pending import current_notes
 from git_evidence.store.recent import made_here, recent_receipts
 
 

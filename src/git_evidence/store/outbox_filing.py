@@ -5,7 +5,7 @@ import os
 
 from git_evidence.git.batch import BatchObjects
 from git_evidence.git.objects import has_tree
-from git_evidence.git.outbox import OUTBOX, is_alone, is_empty, is_ours, locked, outbox_of, remove
+from git_evidence.git.outbox import OUTBOX, is_empty, is_ours, outbox_of, remove
 from git_evidence.git.read_only_repository import WithOutbox, is_read_only
 from git_evidence.git.refs import beside_others
 from git_evidence.git.repository import Repository
@@ -17,6 +17,7 @@ from git_evidence.store.notes import Notes, file_lines, join_notes
 from git_evidence.store.recent import made_here, remember
 from git_evidence.store.snapshots import keep_snapshot
 from git_evidence.store.union import absorb, keep_ours
+from git_evidence.system.locks import is_alone, locked
 
 #: A sandbox can run and report. It cannot waive or approve.
 KINDS = ("run", "reply", "freeze", "trial", "signature")

@@ -1,11 +1,15 @@
 """Lines for a terminal. All that is printed passes through here, and stays text."""
 
+import json
 import os
+import re
 import sys
 from collections.abc import Iterable
-from typing import NamedTuple, TextIO
+from typing import Any, NamedTuple, TextIO
 
 from git_evidence.model.errors import EvidenceError, is_disk_full
+
+COLOUR = re.compile(r"\x1b\[[0-9;]*m")
 
 GREEN, YELLOW, RED = "32", "33", "31"
 COLOURS = {
@@ -97,3 +101,12 @@ def _as_raised(error: Exception) -> tuple[str, str | None]:
         raise error
     fix = "please report it, with the traceback that GIT_EVIDENCE_DEBUG=1 prints"
     return f"a fault in git-evidence: {type(error).__name__}: {error}", fix
+
+
+def for_terminal(data: bytes) -> str:
+    text = COLOUR.sub("", data.decode(errors="backslashreplace")).replace("\r\n", "\n")
+    return plain(text, keep="\n\t")
+
+
+def emit(document: dict[str, Any]) -> None:
+    sys.stdout.write(json.dumps(document, indent=2) + "\n")

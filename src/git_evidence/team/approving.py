@@ -4,7 +4,6 @@ import time
 from shlex import quote
 from typing import NamedTuple
 
-from git_evidence.gate.decision import current_notes
 from git_evidence.gate.default_branch import Authority
 from git_evidence.gate.policies import policy_of
 from git_evidence.git.objects import Commit
@@ -16,6 +15,7 @@ from git_evidence.model.policy import Policy
 from git_evidence.model.policy_change import PolicyChange, digest
 from git_evidence.model.records import Record, new_record, timestamp
 from git_evidence.store.notes import file_record
+from git_evidence.store.pending import current_notes
 from git_evidence.store.recent import remember
 
 

@@ -5,7 +5,6 @@ import time
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from git_evidence.gate.decision import current_notes
 from git_evidence.gate.policies import policy_of
 from git_evidence.gate.signatures import seals_among, signing_program
 from git_evidence.gate.subjects import subjects_in
@@ -17,6 +16,7 @@ from git_evidence.model.policy_change import digest
 from git_evidence.model.records import Record, approval_place, new_record, timestamp
 from git_evidence.runner import ssh_keygen
 from git_evidence.store.notes import file_on
+from git_evidence.store.pending import current_notes
 from git_evidence.store.recent import made_here
 
 SET_KEY = "git config user.signingKey ~/.ssh/id_ed25519.pub"

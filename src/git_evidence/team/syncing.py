@@ -3,7 +3,6 @@
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
-from git_evidence.gate.decision import current_notes
 from git_evidence.gate.subjects import subjects_in
 from git_evidence.git.batch import BatchObjects
 from git_evidence.git.history import shallow_roots, walk
@@ -17,6 +16,7 @@ from git_evidence.model.records import Record, parse_record
 from git_evidence.model.refs import ARTIFACTS_REF, NOTES_REF, OWN_REFS
 from git_evidence.store.fanout import Changes, Fanout
 from git_evidence.store.notes import LeftOut, Notes, Readable, join_notes, lines_on, with_lines
+from git_evidence.store.pending import current_notes
 from git_evidence.store.union import keep_ours
 from git_evidence.team import sharing
 from git_evidence.team.exchange import Exchange

@@ -5,13 +5,13 @@ Whatever a commit, a note or an artifact says is inside a code span or a code bl
 
 from collections.abc import Iterable, Iterator, Sequence
 
-from git_evidence.explain import record_text as words
+from git_evidence.explain import record_text
 from git_evidence.explain.markdown import code, fenced, table_row
 from git_evidence.history.report import outline, text
 from git_evidence.history.report.excerpts import Excerpt, failed_in
 from git_evidence.history.report.gathering import Report
 from git_evidence.history.report.outline import Cell, Entry, Run
-from git_evidence.history.report.room import Room
+from git_evidence.history.report.text import Room
 from git_evidence.model.phrases import count
 
 LIMIT = 65_000  # bytes. GitHub takes 65,536 characters; the rest is for a line of the poster's.
@@ -133,14 +133,14 @@ def _commit(entry: Entry) -> str:
 
 def _lines(entry: Entry) -> Iterator[str]:
     for cell in sorted(entry.cells, key=lambda cell: not cell.check.refuses):
-        yield f"{words.shorten(cell.label, 60)}: {cell.check.state}"
+        yield f"{record_text.shorten(cell.label, 60)}: {cell.check.state}"
         yield from (f"  {cause}" for cause in cell.causes)
         for run in cell.runs:
             yield from _run(run, "")
         yield from [f"  and {count(cell.more, 'more run')}"] if cell.more else []
     yield from ["other receipts:"] if entry.others else []
     for run in entry.others:
-        yield from _run(run, f"{words.label(run.receipt)}: ")
+        yield from _run(run, f"{record_text.label(run.receipt)}: ")
     yield from entry.remarks
     if not entry.admitted:
         yield f"hint: git evidence show {entry.commit.id[:12]}"
@@ -150,7 +150,7 @@ def _run(run: Run, label: str) -> Iterator[str]:
     marks = [f"[{mark}]" for mark in run.marks]
     yield "  " + "   ".join(filter(None, [label + run.receipt.result, *run.columns, *marks]))
     names = run.receipt.strings("tests", "failing")[:NAMES]
-    yield from (f"    failed: {words.shorten(name, 200)}" for name in names)
+    yield from (f"    failed: {record_text.shorten(name, 200)}" for name in names)
     if names and (rest := failed_in(run.receipt) - len(names)) > 0:
         yield f"    and {rest} more"
 
@@ -181,7 +181,7 @@ def _flaky(report: Report) -> Iterator[str]:
         rows = [
             [
                 _code(test.name, 200) if test.name else "no test was named",
-                _code(words.label(test.last_failure)),
+                _code(record_text.label(test.last_failure)),
                 *map(str, (test.trees, test.failures, test.passes)),
             ]
             for test in report.flaky[:ROWS]

@@ -1,5 +1,6 @@
 """Gathers what a report shows of a history."""
 
+import json
 import time
 from itertools import islice
 from typing import NamedTuple
@@ -9,10 +10,11 @@ from git_evidence.explain.status import look_at_commit
 from git_evidence.gate.decision import Verdict
 from git_evidence.git.repository import Repository
 from git_evidence.git.revisions import ends_of
-from git_evidence.history.flaky import FlakyTest
-from git_evidence.history.flaky_search import flaky_tests
+from git_evidence.history import log_text
+from git_evidence.history.flaky import FlakyTest, flaky_tests
 from git_evidence.history.report.excerpts import Excerpts
-from git_evidence.history.verdicts import Judged, history
+from git_evidence.history.verdicts import Judged, judge_history
+from git_evidence.ledger import ledger_text
 from git_evidence.ledger.replies import Ledger, ledger_of
 from git_evidence.model.records import timestamp
 
@@ -33,7 +35,7 @@ class Report(NamedTuple):
 def gather(repo: Repository, revision: str, most: int | None) -> Report:
     """Unless `most` says otherwise, a range is taken whole, and of a history the newest."""
     most = most or (MOST_COMMITS if len(ends_of(repo, revision)) > 1 else USUAL_COMMITS)
-    found = list(islice(history(repo, [revision]), most + 1))
+    found = list(islice(judge_history(repo, [revision]), most + 1))
     commits = found[:most]
     if (newest := _newest(repo, commits)) and newest.pending:  # which a push would be refused for
         commits[0] = commits[0]._replace(outcome=newest.verdict._replace(change=newest.pending))
@@ -63,3 +65,13 @@ def _ledgers(repo: Repository, verdicts: list[Verdict]) -> list[Ledger]:
         if any(r.kind == "reply" and r.subject == verdict.tree for r in verdict.note.records):
             by_tree.setdefault(verdict.tree, verdict)
     return [ledger_of(repo, verdict) for verdict in by_tree.values()]
+
+
+def report_json(report: Report) -> str:
+    document = {
+        **log_text.log_document(report.commits),
+        **log_text.flaky_document(report.flaky),
+        "ledgers": list(map(ledger_text.document, report.ledgers)),
+        "has_older": report.is_cut,
+    }
+    return json.dumps(document, indent=2) + "\n"

@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from git_evidence.explain import record_text as words
+from git_evidence.explain import record_text
 from git_evidence.explain.verdict_text import pending_lines, row_of, unreadable, weakened_lines
 from git_evidence.gate.decision import Verdict
 from git_evidence.git.objects import Commit
@@ -41,7 +41,7 @@ class Run(NamedTuple):
 
     @property
     def columns(self) -> list[str]:
-        return words.columns(self.receipt, self.verdict.trust)
+        return record_text.columns(self.receipt, self.verdict.trust)
 
     @property
     def marks(self) -> list[str]:
@@ -72,7 +72,7 @@ class Cell(NamedTuple):
 
     @property
     def column(self) -> str:
-        return self.check.name or words.AD_HOC
+        return self.check.name or record_text.AD_HOC
 
     @property
     def run(self) -> Run | None:
@@ -190,6 +190,6 @@ def claimed_in(report: Report) -> list[Claimed]:
 
 def claim_of(row: Row) -> str:
     if not (claim := row.claim):
-        return f"no claim about {words.label(row.receipt)}" if row.receipt else "no claim"
+        return f"no claim about {record_text.label(row.receipt)}" if row.receipt else "no claim"
     source = f', inferred from "{claim.words or ""}"' if claim.inferred else ""
     return f"claims {claim.check or claim.topic}={claim.claim}{source}"

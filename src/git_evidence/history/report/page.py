@@ -11,14 +11,14 @@ import jinja2
 from markupsafe import Markup, escape
 
 from git_evidence import __version__
-from git_evidence.explain import record_text as words
-from git_evidence.explain.trust_text import signed_by
+from git_evidence.explain import record_text
+from git_evidence.explain.record_text import signed_by
 from git_evidence.history.report import outline, text
 from git_evidence.history.report.excerpts import Excerpt, failed_in
 from git_evidence.history.report.gathering import Report
 from git_evidence.history.report.outline import Entry, Run
 from git_evidence.history.report.plots import plots_of
-from git_evidence.history.report.room import Room
+from git_evidence.history.report.text import Room
 from git_evidence.model.phrases import count, some
 
 RECEIPTS, LEDGER = 6 << 20, 1 << 20  # bytes
@@ -72,7 +72,7 @@ def _environment(report: Report) -> jinja2.Environment:
     )
     environment.globals.update(
         ROWS=ROWS,
-        words=words,
+        words=record_text,
         excerpts=report.excerpts,
         facts=_facts,
         failed_in=failed_in,
@@ -106,6 +106,6 @@ def _facts(run: Run) -> dict[str, str]:
         "Signature": signed_by(receipt, run.verdict.trust),
         "Model": receipt.text("provenance", "model_id_reported"),
         "Outputs": some(list(receipt.outputs)),
-        "Caveats": "; ".join(words.caveats(receipt)),
+        "Caveats": "; ".join(record_text.caveats(receipt)),
     }
     return {name: fact for name, fact in facts.items() if fact}

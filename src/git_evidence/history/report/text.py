@@ -1,12 +1,13 @@
 """Other people's words, made visible and short, for either format."""
 
+from collections.abc import Iterable
 from datetime import UTC, datetime
+from itertools import takewhile
 
 from git_evidence.explain.record_text import shorten
 from git_evidence.history.report.excerpts import Excerpt
 from git_evidence.model.records import Record
-from git_evidence.system.log_text import for_terminal
-from git_evidence.system.terminal import no_command, plain
+from git_evidence.system.terminal import for_terminal, no_command, plain
 
 LONGEST = 600  # characters
 
@@ -36,3 +37,26 @@ def moment(time: str, form: str = "%Y-%m-%d %H:%M UTC") -> str:
 
 def when(record: Record) -> str:
     return f"on {moment(record.time)}"
+
+
+class Room:
+    """Hands out bytes to what asks first."""
+
+    def __init__(self, size: int) -> None:
+        self._left = size
+        self.is_short = False  # whether anything was turned away
+
+    def takes(self, *pieces: str) -> bool:
+        size = sum(len(piece.encode()) + 1 for piece in pieces)
+        if size > self._left:
+            self.is_short = True
+            return False
+        self._left -= size
+        return True
+
+    def close(self) -> None:
+        self._left = 0
+
+    def fill(self, pieces: Iterable[str]) -> list[str]:
+        """Up to the first that does not fit. Later ones are never made."""
+        return list(takewhile(self.takes, pieces))

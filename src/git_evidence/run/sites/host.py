@@ -10,22 +10,19 @@ from functools import partial
 from importlib.resources import files
 from typing import Any
 
-from git_evidence.git.checkout import Checkout
+from git_evidence.git.checkout import AS_IT_IS, Checkout, write_pack
 from git_evidence.git.command import split_z
 from git_evidence.git.objects import object_format
-from git_evidence.git.pack import AS_IT_IS, write_pack
 from git_evidence.model.errors import EvidenceError
 from git_evidence.model.outcome import Ending
 from git_evidence.model.phrases import some
 from git_evidence.model.policy import Check
+from git_evidence.run.secrets import refuse_to_send_secrets
 from git_evidence.run.sites.base import Console, Site
 from git_evidence.run.sites.host_files import HostWatch
-from git_evidence.run.sites.host_secrets import refuse_to_send_secrets
-from git_evidence.runner.anonymize import MACHINE_IDS, id_of_host
 from git_evidence.runner.environment import (
     IMAGE_VARIABLES,
     VARIABLES,
-    Machine,
     describe_environment,
     describe_host,
 )
@@ -33,6 +30,7 @@ from git_evidence.runner.products import Watch
 from git_evidence.runner.redact import is_secret_name
 from git_evidence.runner.ssh import Connection, quote
 from git_evidence.runner.versions import first_line, question_for
+from git_evidence.system.identity import MACHINE_IDS, Machine, id_of_host
 from git_evidence.system.process import Sink, no_directory, not_found
 from git_evidence.system.scratch import PREFIX
 

@@ -13,10 +13,11 @@ from git_evidence.git.snapshot import Snapshot
 from git_evidence.model.outcome import Ending
 from git_evidence.model.policy import Check
 from git_evidence.run.sites.base import Site
-from git_evidence.runner.environment import describe_environment, describe_host, this_machine
+from git_evidence.runner.environment import describe_environment, describe_host
 from git_evidence.runner.products import Watch
 from git_evidence.runner.shell import resolve, succeeds_here
 from git_evidence.runner.versions import Versions
+from git_evidence.system.identity import this_machine
 from git_evidence.system.process import Sink, run_process
 
 if TYPE_CHECKING:
