@@ -6,12 +6,12 @@ from urllib.parse import urldefrag
 
 import click
 import pytest
+from git_evidence.operations import settings
 from harness import PROJECT
 from manual import PAGES, man_page, tokens
 
 from git_evidence.cli import COMMANDS, evidence
 from git_evidence.model.policy_file import _CHECK_KEYS, _GATE_KEYS, parse_policy
-from git_evidence.operations import settings
 
 each_page = pytest.mark.parametrize("page", PAGES)
 OPTION = re.compile(r"(?<![\w-])--?[a-z][a-z-]*")

@@ -7,7 +7,7 @@ import sys
 from collections.abc import Sequence
 
 from git_evidence.git.read_only_repository import open_repository
-from git_evidence.model.errors import EvidenceError, Rejected
+from git_evidence.model.errors import EvidenceError, PushRejected
 
 
 def main(arguments: Sequence[str]) -> int:
@@ -29,7 +29,7 @@ def main(arguments: Sequence[str]) -> int:
         return 130
     except Exception as error:  # unless it was rejected, the gate cannot tell
         from git_evidence.enforce.push_text import not_judged, rejection
-        from git_evidence.system.terminal import say
+        from git_evidence.system.terminal import print_lines
 
-        say(rejection(error) if isinstance(error, Rejected) else not_judged(error))
-        return 1 if isinstance(error, Rejected) else 2
+        print_lines(rejection(error) if isinstance(error, PushRejected) else not_judged(error))
+        return 1 if isinstance(error, PushRejected) else 2

@@ -4,12 +4,12 @@ import subprocess
 import sys
 
 import pytest
+from git_evidence.model.guard import objection
+from git_evidence.model.push import NOTES_REF
 from hypothesis import given
 from hypothesis import strategies as st
 
 from git_evidence.model import guard
-from git_evidence.model.guard import objection
-from git_evidence.model.push import NOTES_REF
 
 PUSH = "git push --no-verify"
 PROSE = f"Don't use `{PUSH}` (it's \"bad\") :)\n\n{PUSH}\n$({PUSH})\n1) git evidence waive\n"

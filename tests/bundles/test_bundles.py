@@ -7,9 +7,8 @@ import re
 import shutil
 
 import pytest
-from harness import PROJECT, SWITCHED, Repo, files_in, forged, report, sha256, writes
-
 from git_evidence.operations.inspect_bundle import inspect_path
+from harness import PROJECT, SWITCHED, Repo, files_in, forged, report, sha256, writes
 
 pytestmark = pytest.mark.usefixtures("scratch")
 TOKEN = "ghp_" + "a1B2" * 9

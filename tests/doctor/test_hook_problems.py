@@ -7,6 +7,7 @@ import sys
 import venv
 
 import pytest
+from git_evidence.operations.install.shims import sealed
 from harness import (
     PROJECT,
     TOOLS,
@@ -16,8 +17,6 @@ from harness import (
 )
 from harness.doctor import HOOK, finds, healthy, mends
 from harness.hooks import PRE_COMMIT
-
-from git_evidence.operations.install.shims import sealed
 
 LEFTHOOK = 'pre-push:\n  commands:\n    nothing: {run: "true"}\n'
 

@@ -4,13 +4,13 @@ import json
 import os
 
 import pytest
+from git_evidence.operations.look import look_at_commit
+from git_evidence.render import documents, verdict
 from harness import on_a_terminal, report, writes
 from hypothesis import given
 from hypothesis import strategies as st
 
 from git_evidence.git.repository import Repository
-from git_evidence.operations.look import look_at_commit
-from git_evidence.render import documents, verdict
 
 ESCAPE = "\x1b]0;title\x07"
 

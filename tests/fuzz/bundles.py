@@ -6,9 +6,8 @@ After a name that ends in `!`, SHA256SUMS is written anew, as a forger would.
 import json
 import shutil
 
-from harness import files_in
-
 from git_evidence.formats.bundle import RECORDS, SUMS, sums_text
+from harness import files_in
 
 from .tool import call, project
 

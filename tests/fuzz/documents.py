@@ -2,9 +2,9 @@
 
 import json
 
+from git_evidence.formats.frozen import Frozen, document_of, frozen_from
 from harness import sha256
 
-from git_evidence.formats.frozen import Frozen, document_of, frozen_from
 from git_evidence.model.errors import EvidenceError
 from git_evidence.model.paths import escapes
 from git_evidence.model.policy import Check

@@ -3,8 +3,9 @@
 import os
 import re
 
-from git_evidence.model.errors import EvidenceError
 from git_evidence.model.push import parse_received, parse_updates
+
+from git_evidence.model.errors import EvidenceError
 
 ONE, NONE = b"1a" * 20, b"0" * 40
 SEEDS = [

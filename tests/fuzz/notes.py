@@ -2,9 +2,8 @@
 
 import shutil
 
-from harness import NOTES
-
 from git_evidence.model.record import parse_note, split_lines
+from harness import NOTES
 
 from .records import notes_like
 from .tool import call, project

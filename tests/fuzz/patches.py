@@ -5,9 +5,8 @@ And the diff that git makes between a file and the input gives the input again.
 
 import os
 
-from harness import Repo, edit
-
 from git_evidence.formats.diff import DiffError, read_diff
+from harness import Repo, edit
 
 FILES = {
     "a.txt": b"one\n",

@@ -3,23 +3,24 @@
 import json
 
 from git_evidence.formats import bundle, in_toto, portable
-from git_evidence.git.objects import Commit
-from git_evidence.model import sharing
 from git_evidence.model.claims import claims_of
 from git_evidence.model.comparison import compare
 from git_evidence.model.ledger import rows_of
-from git_evidence.model.paths import escapes
-from git_evidence.model.policy import Check, Policy
-from git_evidence.model.ratchet import hold
 from git_evidence.model.record import parse_note, split_lines
-from git_evidence.model.trust import ANYONE
-from git_evidence.model.verdict import judge
 from git_evidence.operations.explain import Explained
 from git_evidence.operations.gate import Verdict
 from git_evidence.operations.ledger import Ledger
 from git_evidence.render import documents, ledger, markdown
 from git_evidence.render import verdict as render
 from git_evidence.render.terminal import plain
+
+from git_evidence.git.objects import Commit
+from git_evidence.model import sharing
+from git_evidence.model.paths import escapes
+from git_evidence.model.policy import Check, Policy
+from git_evidence.model.ratchet import hold
+from git_evidence.model.trust import ANYONE
+from git_evidence.model.verdict import judge
 
 from .tool import project, strict_json
 

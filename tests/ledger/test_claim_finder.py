@@ -4,12 +4,11 @@ import json
 import re
 
 import pytest
+from git_evidence.model.findings import Finding, find_claims, grammar, topics_of
+from git_evidence.model.findings.terms import VOCABULARY
 from harness import PROJECT
 from hypothesis import given
 from hypothesis import strategies as st
-
-from git_evidence.model.findings import Finding, find_claims, grammar, topics_of
-from git_evidence.model.findings.terms import VOCABULARY
 
 FIXTURES = PROJECT / "tests/fixtures/claims"
 

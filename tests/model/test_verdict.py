@@ -1,11 +1,11 @@
 """The gate's rules, without a repository."""
 
 import pytest
+from git_evidence.model.record import new_record
 from hypothesis import given
 from hypothesis import strategies as st
 
 from git_evidence.model.policy import Check, Policy
-from git_evidence.model.record import new_record
 from git_evidence.model.verdict import judge
 
 CHECK = Check("tests", "true")

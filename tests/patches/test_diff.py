@@ -4,11 +4,11 @@ import os
 import re
 
 import pytest
+from git_evidence.formats.diff import DiffError, Touch, read_diff
 from harness import Repo, edit
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from git_evidence.formats.diff import DiffError, Touch, read_diff
 from git_evidence.git.command import GitError
 from git_evidence.git.objects import entry_at, is_file, require
 from git_evidence.git.patch import apply_patch

@@ -5,12 +5,11 @@ import os
 import time
 
 import pytest
-from harness import Repo, edit, files_in, writes
-from harness.prune import SNAPSHOTS, abandoned, collect, has, ids, plant, prune
-
 from git_evidence.model.age import DAY, cutoff_of
 from git_evidence.model.pruning import Facts, Reach, to_drop
 from git_evidence.model.record import timestamp
+from harness import Repo, edit, files_in, writes
+from harness.prune import SNAPSHOTS, abandoned, collect, has, ids, plant, prune
 
 
 def size(repo):

@@ -8,12 +8,12 @@ import sys
 from contextlib import contextmanager
 
 import pytest
-from harness import NOTES, SWITCHED, Repo, forged, report
-
 from git_evidence.formats.junit import ReportError, read_report
 from git_evidence.git.limit import MIB, TooLarge
-from git_evidence.git.repository import Repository
 from git_evidence.model.record import Oversized, new_record, parse_record
+from harness import NOTES, SWITCHED, Repo, forged, report
+
+from git_evidence.git.repository import Repository
 
 CAP = 200 * MIB  # of address space, for the tool and for each git that it starts
 HUGE = 3 * CAP

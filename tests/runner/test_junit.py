@@ -2,9 +2,8 @@ import io
 import json
 
 import pytest
-from harness import PROJECT, need_program, report
-
 from git_evidence.formats import junit
+from harness import PROJECT, need_program, report
 
 PUBLIC = PROJECT.parent / "shared/junit"
 MANIFEST = json.loads((PUBLIC / "manifest.json").read_text()) if PUBLIC.is_dir() else []

@@ -4,8 +4,8 @@ import os
 import signal
 
 import pytest
-
 from git_evidence.git.child import Child
+
 from git_evidence.git.repository import Repository
 
 

@@ -6,13 +6,13 @@ from concurrent.futures import ThreadPoolExecutor
 from itertools import count
 
 import pytest
+from git_evidence.model.record import new_record
+from git_evidence.operations.sync import Scope, sync
 from harness import NOTES, Repo, writes
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from git_evidence.git.repository import Repository
-from git_evidence.model.record import new_record
-from git_evidence.operations.sync import Scope, sync
 from git_evidence.store.notes import Notes, file_on
 
 

@@ -21,9 +21,9 @@ def main(arguments: list[str]) -> int:
     except KeyboardInterrupt:
         pass
     except Exception as error:
-        from git_evidence.system.terminal import cause_of, say
+        from git_evidence.system.terminal import describe_error, print_lines
 
-        say([f"git-evidence let the agent go on, unchecked: {cause_of(error)[0]}"])
+        print_lines([f"git-evidence let the agent go on, unchecked: {describe_error(error)[0]}"])
     return 0
 
 
@@ -49,9 +49,9 @@ def _answer(agent: str, event: events.Event) -> dict[str, object] | None:
     if event.kind is None:
         return None
     from git_evidence.git.read_only_repository import open_repository
-    from git_evidence.model.paths import is_text
+    from git_evidence.model.paths import is_valid_text
 
-    if not is_text(event.cwd or ""):
+    if not is_valid_text(event.cwd or ""):
         raise EvidenceError("the event names a folder that cannot be")
     with open_repository(event.cwd) as repo:  # git starts up during the next import
         from git_evidence.agents.turn import open_turn

@@ -13,8 +13,8 @@ from mcp.server.mcpserver.exceptions import ToolError
 from mcp.types import ToolAnnotations
 
 from git_evidence import __version__
-from git_evidence.model.paths import is_text
-from git_evidence.system.terminal import for_terminal
+from git_evidence.model.paths import is_valid_text
+from git_evidence.system.terminal import log_as_text
 
 LOG_SHOWN = 20_000  # characters at a time
 ERROR_SHOWN = 2000
@@ -46,7 +46,7 @@ async def read_log(id: str, name: str = "stdout", skip_last: int = 0) -> str:
     """The end of what the receipt or trial `id` stored. `name` is stdout, stderr, or a report's
     path. For an earlier part, give as `skip_last` the number of characters already read.
     """
-    text = for_terminal(await _output("cat", _operand(id), _operand(name)))
+    text = log_as_text(await _output("cat", _operand(id), _operand(name)))
     end = max(0, len(text) - max(0, skip_last))
     start = max(0, end - LOG_SHOWN)
     return (f"[{start} characters come before this]\n" if start else "") + text[start:end]
@@ -70,7 +70,7 @@ async def try_patch(patch: str, check: str | None = None) -> dict[str, Any]:
 
 def _operand(text: str) -> str:
     """It must not become an option, or the `--` that starts a free command."""
-    if not text or text.startswith("-") or not is_text(text):
+    if not text or text.startswith("-") or not is_valid_text(text):
         raise ToolError(f"{text[:100]!r} is not a name")
     return text
 
@@ -89,5 +89,5 @@ async def _output(*arguments: str, stdin: bytes = b"") -> bytes:
         done = await anyio.run_process(command, stdin=given, stderr=said, check=False)
         if done.returncode and not done.stdout:
             said.seek(max(0, said.seek(0, 2) - ERROR_SHOWN))
-            raise ToolError(for_terminal(said.read()))
+            raise ToolError(log_as_text(said.read()))
     return done.stdout

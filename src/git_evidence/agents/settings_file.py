@@ -11,12 +11,12 @@ from typing import Any
 from git_evidence.agents.json_text import JsonText, Route
 from git_evidence.agents.registry import AGENTS, SHELL, Agent
 from git_evidence.git.repository import Repository
-from git_evidence.install.detection import Report
+from git_evidence.install.detection import InstallResult
 from git_evidence.model.errors import EvidenceError
-from git_evidence.system.files import write_whole
+from git_evidence.system.files import write_atomically
 
 
-def install(repo: Repository, name: str) -> Report:
+def install(repo: Repository, name: str) -> InstallResult:
     agent, path = AGENTS[name], Path(repo.root, AGENTS[name].file)
     settings = _read(path, agent)
     before = settings.text
@@ -32,14 +32,14 @@ def install(repo: Repository, name: str) -> Report:
             settings.ensure(("hooks",), event, [])
             settings.append(("hooks", event), item)
     if is_new := settings.text != before:
-        write_whole(path, settings.text.encode())
+        write_atomically(path, settings.text.encode())
     done = "added the hooks to" if is_new else "the hooks are already in"
     is_off = json.loads(settings.code).get("disableAllHooks")
     warnings = [*agent.caveats, *([f'"disableAllHooks" in {agent.file} is on'] if is_off else [])]
-    return Report([f"{done} {agent.file}", f"  {agent.next_step}"], warnings)
+    return InstallResult([f"{done} {agent.file}", f"  {agent.next_step}"], warnings)
 
 
-def uninstall(repo: Repository, name: str) -> Report:
+def uninstall(repo: Repository, name: str) -> InstallResult:
     agent, path = AGENTS[name], Path(repo.root, AGENTS[name].file)
     settings = _read(path, agent)
     before, warnings = settings.text, []
@@ -54,17 +54,17 @@ def uninstall(repo: Repository, name: str) -> Report:
                 route = route[:-1]
             settings.remove(route)
     if settings.text == before:
-        return Report([f"found no hooks to take out of {agent.file}"], warnings)
+        return InstallResult([f"found no hooks to take out of {agent.file}"], warnings)
     bare = ("{}", '{"version":1}') if agent.is_flat else ("{}",)
     is_bare = re.sub(r"[\s\ufeff]", "", settings.text) in bare
     if not is_bare or path.is_symlink():
         text = re.sub(r"{\s+}", "{}", settings.text) if is_bare else settings.text
-        write_whole(path, text.encode())
-        return Report([f"took the hooks out of {agent.file}"], warnings)
+        write_atomically(path, text.encode())
+        return InstallResult([f"took the hooks out of {agent.file}"], warnings)
     path.unlink()
     with suppress(OSError):
         path.parent.rmdir()
-    return Report([f"removed {agent.file}, which held only the hooks"], warnings)
+    return InstallResult([f"removed {agent.file}, which held only the hooks"], warnings)
 
 
 def _calls(settings: JsonText, name: str) -> dict[Route, str]:

@@ -9,18 +9,18 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from typing import TYPE_CHECKING, Any, NamedTuple
 
-from git_evidence.gate.default_branch import Authority
+from git_evidence.gate.default_branch import DefaultBranch
 from git_evidence.gate.policies import policy_of
-from git_evidence.gate.worktree import target_now
+from git_evidence.gate.worktree import worktree_target
 from git_evidence.git.repository import Repository
 from git_evidence.model.errors import EvidenceError
-from git_evidence.model.policy import digest_of
+from git_evidence.model.policy import json_digest
 from git_evidence.model.verdict import CheckVerdict
 from git_evidence.store.pending import current_notes
 
 if TYPE_CHECKING:
-    from git_evidence.explain.explanation import Explained
-    from git_evidence.explain.weakened import Weakened
+    from git_evidence.explain.explanation import Explanation
+    from git_evidence.explain.weakened import WeakenedTests
 
 
 MEMORY_KEPT = 30 * 24 * 3600  # seconds
@@ -29,12 +29,12 @@ TOLD_KEPT = 200
 OPENING = "git-evidence: "  # of what an agent is sent back with
 
 
-class Finding(NamedTuple):
+class TurnProblems(NamedTuple):
     """What the agent has not been told yet."""
 
-    explained: "Explained"
+    explained: "Explanation"
     unproven: list[CheckVerdict]
-    weakened: list["Weakened"]
+    weakened: list["WeakenedTests"]
     loosened: list[str]
     claimed: bool
 
@@ -58,7 +58,7 @@ class Turn:
     def __init__(self, repo: Repository, memory: dict[str, Any]) -> None:
         self._repo = repo
         self._memory = memory
-        self._now = target_now(repo)
+        self._now = worktree_target(repo)
 
     def start(self, prompt: str) -> None:
         """What the user changed before this is not the agent's doing.
@@ -81,7 +81,7 @@ class Turn:
 
             stamp(self._repo, self._now, data, agent, claims, {})
 
-    def end(self, flag: bool | None, follow_ups: int | None) -> Finding | None:
+    def end(self, flag: bool | None, follow_ups: int | None) -> TurnProblems | None:
         """A turn is sent back at most twice: for a missing pass, and then if the agent got that
         pass by weakening the tests.
         """
@@ -95,13 +95,13 @@ class Turn:
         memory.update(tree=now.tree, claimed=False, sent=sent)
         return finding
 
-    def _find(self, before: str | None, claimed: bool, wants_a_pass: bool) -> Finding | None:
+    def _find(self, before: str | None, claimed: bool, wants_a_pass: bool) -> TurnProblems | None:
         loosened = self._loosened(before)
         if not (self._now.policy.checks or loosened):
             return None
-        from git_evidence.explain.status import look_at_target
+        from git_evidence.explain.status import explain_target
 
-        explained = look_at_target(self._repo, self._now)
+        explained = explain_target(self._repo, self._now)
         subject_of = explained.verdict.subject_of
         unproven = [
             check
@@ -115,7 +115,7 @@ class Turn:
             if self._is_news(name, one.lost[:2] if one.lost else one.after.passed)
         ]
         if unproven or weakened or loosened:
-            return Finding(explained, unproven, weakened, loosened, claimed)
+            return TurnProblems(explained, unproven, weakened, loosened, claimed)
         return None
 
     def _loosened(self, before: str | None) -> list[str]:
@@ -129,13 +129,13 @@ class Turn:
             for c in (old.checks if old else ())
             if c.required and (c.name, c.definition) not in kept
         ]
-        if gone and Authority.as_fetched(repo, current_notes(repo)).policy == self._now.policy:
+        if gone and DefaultBranch.as_fetched(repo, current_notes(repo)).policy == self._now.policy:
             return []  # it came with the default branch
         return [str(check.name) for check in gone if self._is_news(check.name, check.definition)]
 
     def _is_news(self, *what: object) -> bool:
         """True once."""
-        told, key = self._memory.get("told", []), digest_of(what)[:16]
+        told, key = self._memory.get("told", []), json_digest(what)[:16]
         if key not in told:
             self._memory["told"] = [*told, key][-TOLD_KEPT:]
         return key not in told

@@ -2,15 +2,15 @@
 
 from shlex import join
 
-from git_evidence.agents.turn import OPENING, Finding
+from git_evidence.agents.turn import OPENING, TurnProblems
 from git_evidence.explain import verdict_text
 from git_evidence.explain.run_hints import REASON
-from git_evidence.model.phrases import some
+from git_evidence.model.phrases import join_truncated
 from git_evidence.model.policy import POLICY_FILE
 from git_evidence.system.terminal import Line, as_text
 
 
-def reason_for(finding: Finding) -> str:
+def reason_for(finding: TurnProblems) -> str:
     explained, unproven, weakened, loosened, claimed = finding
     lines: list[Line] = []
     if unproven:
@@ -36,7 +36,7 @@ def reason_for(finding: Finding) -> str:
         ]
     if loosened:
         lines += [
-            f"{OPENING}this turn changed or dropped a required check: {some(loosened)}.",
+            f"{OPENING}this turn changed or dropped a required check: {join_truncated(loosened)}.",
             f"Undo that in {POLICY_FILE}, or tell the user, since it takes their approval.",
         ]
     return as_text(lines)

@@ -8,11 +8,11 @@ from pathlib import Path, PurePosixPath
 from git_evidence.bundles import layout, receipt_json
 from git_evidence.bundles.inspection import Inspection, inspect_receipt
 from git_evidence.git.command import GitError
-from git_evidence.git.objects import named_commit, tree_of
+from git_evidence.git.objects import commit_by_id, tree_of
 from git_evidence.git.patch import apply_patch
 from git_evidence.git.repository import Repository
-from git_evidence.model.paths import escapes
-from git_evidence.model.phrases import some
+from git_evidence.model.paths import escapes_folder
+from git_evidence.model.phrases import join_truncated
 from git_evidence.model.records import Record, parse_record, split_lines
 from git_evidence.patches.drift import compare_with_disk
 from git_evidence.runner.capture import hash_file
@@ -52,7 +52,7 @@ def inspect_path(repo: Repository | None, given: str) -> Inspection:
 def rebuild(repo: Repository, found: Inspection, keep: bool) -> str | None:
     """The tree that the patch gives, if the commit that it starts from is here."""
     receipt, named = found.records[0], found.records[0].text("commit")
-    commit = named_commit(repo.objects, named)
+    commit = commit_by_id(repo.objects, named)
     if not (found.patch and receipt.tree and (commit or not named)):
         return None
     start = tree_of(commit, receipt.tree)
@@ -93,7 +93,7 @@ def _check_contents(found: Inspection) -> None:
     if gone := [
         name for name in absent if name not in (layout.JUNIT, layout.PATCH, layout.PROVENANCE)
     ]:
-        found.problems.append(f"{layout.SUMS} lists files that are gone: {some(gone)}")
+        found.problems.append(f"{layout.SUMS} lists files that are gone: {join_truncated(gone)}")
     if layout.RECORDS in found.files and not found.problems:
         _read_records(found)
     if found.records and not (found.problems or absent):
@@ -114,7 +114,7 @@ def _check_sums(found: Inspection) -> list[str]:
             sums = [(name.removeprefix(start and f"{start}/"), digest) for name, digest in sums]
     absent = []
     for name, digest in sums:
-        if escapes(name):
+        if escapes_folder(name):
             found.problems.append(f"{layout.SUMS} names {name}, which leads outside the bundle")
         elif name not in found.files:
             absent += [] if name == layout.IGNORE else [name]  # `cp *` leaves that behind
@@ -124,7 +124,7 @@ def _check_sums(found: Inspection) -> list[str]:
             found.problems.append(f"{name} does not match its hash in {layout.SUMS}")
     unlisted = found.files.keys() - {name for name, _ in sums} - {layout.SUMS}
     if strays := sorted(name for name in unlisted if not LITTER.search(name)):
-        found.problems.append(f"{layout.SUMS} does not list {some(strays)}")
+        found.problems.append(f"{layout.SUMS} does not list {join_truncated(strays)}")
     return absent
 
 
@@ -187,7 +187,7 @@ def _read_records(found: Inspection) -> None:
         found.records.append(record)
         # A command may be told to write anywhere, and then its receipt has an absolute path.
         paths = (*record.outputs, *record.artifacts, record.text("spec", "dir") or ".")
-        if outside := [path for path in paths if escapes(path.lstrip("/"))]:
+        if outside := [path for path in paths if escapes_folder(path.lstrip("/"))]:
             found.problems.append(f"a record's path leads outside the tree: {outside[0]}")
     if not (found.records and found.records[0].kind == "run" and found.records[0].tree):
         found.problems.append(f"{layout.RECORDS} does not start with a receipt")
@@ -213,7 +213,9 @@ def _check_against(found: Inspection, receipt: Record) -> None:
     if odd := [
         key for key, value in expected.items() if found.fields.get(key) not in (value, None, "")
     ]:
-        found.problems.append(f"{layout.PROVENANCE} differs from the receipt in {some(odd)}")
+        found.problems.append(
+            f"{layout.PROVENANCE} differs from the receipt in {join_truncated(odd)}"
+        )
 
 
 def _check_tree(repo: Repository, found: Inspection) -> None:

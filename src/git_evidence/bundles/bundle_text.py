@@ -8,27 +8,29 @@ from git_evidence.bundles.importing import Imported
 from git_evidence.bundles.inspection import Inspection
 from git_evidence.bundles.packing import Gathered
 from git_evidence.explain import documents, record_text
-from git_evidence.model.phrases import count
+from git_evidence.model.phrases import pluralize
 from git_evidence.model.records import Record
-from git_evidence.system.terminal import Line, Marked, hint, warning
+from git_evidence.system.terminal import HighlightedLine, Line, hint_line, warning_line
 
 SHOWN = 20
 
 
 def export_lines(receipt: Record, gathered: Gathered) -> list[Line]:
-    lines = list(map(warning, layout.left_out_lines(gathered.left_out._asdict())))
+    lines = list(map(warning_line, layout.left_out_lines(gathered.left_out._asdict())))
     if layout.JUNIT not in gathered.files:
-        lines.append(warning("the run left no whole JUnit report, so the bundle is incomplete"))
+        lines.append(
+            warning_line("the run left no whole JUnit report, so the bundle is incomplete")
+        )
         if other := gathered.instead:
             export = f"git evidence export {other.short_id}"
-            lines.append(hint(f"{record_text.label(other)} has one on this tree: {export}"))
+            lines.append(hint_line(f"{record_text.label(other)} has one on this tree: {export}"))
         elif not receipt.get("spec", "junit"):
-            lines.append(hint("declare one with `junit` in the policy, or with --junit"))
+            lines.append(hint_line("declare one with `junit` in the policy, or with --junit"))
     if commit := gathered.unpushed:
         lines.append(
-            warning(f"the patch starts from {commit[:7]}, which no remote is known to have")
+            warning_line(f"the patch starts from {commit[:7]}, which no remote is known to have")
         )
-        lines.append(hint("push that commit before this machine goes"))
+        lines.append(hint_line("push that commit before this machine goes"))
     return lines
 
 
@@ -41,26 +43,29 @@ def inspection_lines(found: Inspection) -> list[Line]:
         facts.append(f"{record_text.gist(receipt)}   {cells}")
     elif found.tests:
         facts.append(
-            f"{count(found.tests.tests, 'test')}, {count(found.tests.failures, 'failure')}"
+            f"{pluralize(found.tests.tests, 'test')}, {pluralize(found.tests.failures, 'failure')}"
         )
     elif found.kind == "receipt" and not found.problems:
-        command = record_text.shorten(join(found.fields["command"]), 80)
+        command = record_text.truncate(join(found.fields["command"]), 80)
         facts.append(f"{command}   exit {found.fields['exit_code']}   {found.fields['host_class']}")
     if found.verified and not found.problems:
         tree = ", and the patch gives the tested tree" if "tree" in found.verified else ""
         facts.append(f"hashes recomputed: {len(found.verified)}{tree}")
     details = (f"  {text}" for text in [*facts, *found.remarks][:SHOWN])
-    return [Marked(f"{found.path}: {found.kind} ", found.state), *details]
+    return [HighlightedLine(f"{found.path}: {found.kind} ", found.state), *details]
 
 
 def cause_lines(found: Inspection) -> list[Line]:
     causes = [*found.problems, *found.unproven, *(f"it lacks {what}" for what in found.missing)]
-    return [Marked("", "error:", f" {found.path}: {cause}") for cause in causes[:SHOWN]]
+    return [HighlightedLine("", "error:", f" {found.path}: {cause}") for cause in causes[:SHOWN]]
 
 
 def comparison_lines(reasons: list[str]) -> list[Line]:
     word = "not comparable" if reasons else "comparable"
-    return [Marked("", word, " as model evaluations"), *(f"  {reason}" for reason in reasons)]
+    return [
+        HighlightedLine("", word, " as model evaluations"),
+        *(f"  {reason}" for reason in reasons),
+    ]
 
 
 def inspection_document(found: Inspection) -> dict[str, Any]:
@@ -73,25 +78,25 @@ def inspection_document(found: Inspection) -> dict[str, Any]:
         "remarks": found.remarks,
         "verified": found.verified,
         "fields": found.fields,
-        "receipts": [documents.record(one) for one in found.records if one.kind == "run"],
+        "receipts": [documents.record_json(one) for one in found.records if one.kind == "run"],
     }
 
 
 def import_line(done: Imported) -> Line:
-    added = count(done.new, "new record")
+    added = pluralize(done.new, "new record")
     return f"imported {done.receipt.short_id} ({record_text.gist(done.receipt)}); {added}"
 
 
 def import_advice(done: Imported, found: Inspection) -> list[Line]:
     if found.kind == "receipt":
-        show = [hint(f"git evidence show {done.filed_on[:12]}")] if done.filed_on else []
-        return [warning("a RECEIPT.json names no tree, so it admits no push"), *show]
-    lines = list(map(warning, found.remarks[:SHOWN]))
+        show = [hint_line(f"git evidence show {done.filed_on[:12]}")] if done.filed_on else []
+        return [warning_line("a RECEIPT.json names no tree, so it admits no push"), *show]
+    lines = list(map(warning_line, found.remarks[:SHOWN]))
     if done.can_replay:
-        return [*lines, hint(f"git evidence replay {done.receipt.short_id}")]
+        return [*lines, hint_line(f"git evidence replay {done.receipt.short_id}")]
     if not found.is_exact:
-        return [*lines, warning("without its tree, the run cannot be replayed")]
+        return [*lines, warning_line("without its tree, the run cannot be replayed")]
     start = done.receipt.text("commit")[:12]
     again = join(["git", "evidence", "import", str(found.path)])
-    lines.append(warning(f"the run cannot be replayed yet: its commit {start} is not here"))
-    return [*lines, hint(f"git fetch --all && {again}")]
+    lines.append(warning_line(f"the run cannot be replayed yet: its commit {start} is not here"))
+    return [*lines, hint_line(f"git fetch --all && {again}")]

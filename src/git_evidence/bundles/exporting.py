@@ -13,8 +13,8 @@ from git_evidence.gate.subjects import subjects_in
 from git_evidence.git.objects import Commit
 from git_evidence.git.repository import Repository
 from git_evidence.model.errors import EvidenceError
-from git_evidence.model.records import SHORT_ID, Record, timestamp
-from git_evidence.store.lookup import find_receipt, records_starting
+from git_evidence.model.records import SHORT_ID_LENGTH, Record, timestamp
+from git_evidence.store.lookup import find_receipt, records_with_prefix
 from git_evidence.store.pending import current_notes
 from git_evidence.store.recent import recent_receipts
 
@@ -39,7 +39,11 @@ def choose_run(repo: Repository, given: str | None) -> Chosen:
         return (
             Chosen(find_receipt(repo, given)) if could_be_an_id else _on(repo, repo.commit(given))
         )
-    if could_be_an_id and len(given) < 2 * SHORT_ID and records_starting(repo, given.lower()):
+    if (
+        could_be_an_id
+        and len(given) < 2 * SHORT_ID_LENGTH
+        and records_with_prefix(repo, given.lower())
+    ):
         raise EvidenceError(
             f"{given} is the start of a commit's id and a record's", "give more of it"
         )

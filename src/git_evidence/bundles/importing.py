@@ -8,10 +8,10 @@ from typing import NamedTuple
 from git_evidence.bundles import layout, receipt_json
 from git_evidence.bundles.bundle_checks import rebuild
 from git_evidence.bundles.inspection import Inspection
-from git_evidence.git.refs import beside_others
+from git_evidence.git.refs import shared_lock
 from git_evidence.git.repository import Repository
 from git_evidence.model.errors import EvidenceError
-from git_evidence.model.policy import digest_of
+from git_evidence.model.policy import json_digest
 from git_evidence.model.records import UNSET, Record, is_object_id, new_record
 from git_evidence.runner.redact import Redactor
 from git_evidence.store.artifacts import ArtifactWriter
@@ -40,9 +40,9 @@ def import_receipt(repo: Repository, found: Inspection) -> Imported:
     receipt = new_record(
         "run",
         {
-            "nonce": digest_of(fields)[:16],  # so that importing it twice adds it once
+            "nonce": json_digest(fields)[:16],  # so that importing it twice adds it once
             "check": None,
-            "definition": digest_of({"run": fields["command"]}),
+            "definition": json_digest({"run": fields["command"]}),
             "commit": named.id if named else head if is_object_id(head) else None,
             "tree": None,
             "subject": UNSET,
@@ -73,7 +73,7 @@ def import_bundle(repo: Repository, found: Inspection) -> Imported:
     receipt = found.records[0]
     if not (receipt.tree and repo.can_hold(receipt.tree)):
         raise EvidenceError("the bundle is from a repository with another kind of object id")
-    with beside_others(repo), ArtifactWriter(repo, len(receipt.artifacts)) as writer:
+    with shared_lock(repo), ArtifactWriter(repo, len(receipt.artifacts)) as writer:
         for data in found.artifacts.values():
             writer.add(data)
         writer.commit()

@@ -8,15 +8,9 @@ from pathlib import Path
 from typing import Any
 
 from git_evidence.bundles import receipt_json
-from git_evidence.model.outcome import Tests
-from git_evidence.model.phrases import some
-from git_evidence.model.records import (
-    MAX_DEPTH,
-    UNSET,
-    Record,
-    finite,
-    nests_too_deep,
-)
+from git_evidence.model.outcome import TestCounts
+from git_evidence.model.phrases import join_truncated
+from git_evidence.model.records import MAX_DEPTH, UNSET, Record, nests_too_deep, parse_finite_float
 from git_evidence.runner.capture import hash_file
 
 MAX_TEXT = 64 << 20  # bytes of a file that is parsed
@@ -36,7 +30,7 @@ class Inspection:
     files: dict[str, str] = field(default_factory=dict)  # their hashes, by their paths in a bundle
     lacks: list[str] = field(default_factory=list)  # files that its SHA256SUMS lists
     artifacts: dict[str, bytes] = field(default_factory=dict)  # those that fit the receipt
-    tests: Tests | None = None
+    tests: TestCounts | None = None
     patch: str | None = None  # its path in a bundle
     is_exact: bool = True  # whether the bundle claims that its patch gives the tested tree
 
@@ -54,7 +48,9 @@ class Inspection:
 
     def read_json(self, file: Path) -> dict[str, Any] | None:
         try:
-            document = json.loads(self.read(file), parse_float=finite, parse_constant=finite)
+            document = json.loads(
+                self.read(file), parse_float=parse_finite_float, parse_constant=parse_finite_float
+            )
         except (ValueError, RecursionError) as error:
             self.problems.append(f"{file.name} is not JSON: {error}")
             return None
@@ -73,7 +69,7 @@ def inspect_receipt(path: Path) -> Inspection:
         found.problems.append(f"the file {path} is missing")
     elif path.name.lower().endswith((".zip", ".tar", ".tgz", ".gz", ".xz", ".zst", ".bz2")):
         found.problems.append("it is an archive; unpack it, and name the bundle's folder")
-    elif (document := found.read_json(path)) and looks_frozen(document):
+    elif (document := found.read_json(path)) and is_frozen_set(document):
         found.kind, found.fields = "frozen", document
     elif document is not None:
         found.fields = receipt_json.tidy(document)
@@ -95,7 +91,9 @@ def _recompute(found: Inspection) -> None:
             if digest == found.fields["output_sha256"]:
                 found.verified.append("output_sha256")
             else:
-                found.problems.append(f"output_sha256 does not match {some(names)} as it is now")
+                found.problems.append(
+                    f"output_sha256 does not match {join_truncated(names)} as it is now"
+                )
             return
     found.remarks.append("the output is not at hand, so its hash was not recomputed")
 
@@ -107,5 +105,5 @@ def _file_in(folders: tuple[Path, ...], path: str) -> Path | None:
     return real if any(map(real.is_relative_to, folders)) else None
 
 
-def looks_frozen(document: Mapping[str, Any]) -> bool:
+def is_frozen_set(document: Mapping[str, Any]) -> bool:
     return "output_sha256" not in document and bool({"files", "tree_sha256"} & document.keys())

@@ -7,8 +7,8 @@ from collections.abc import Mapping, Sequence
 from itertools import chain
 from typing import Any
 
-from git_evidence.model.paths import escapes
-from git_evidence.model.phrases import some
+from git_evidence.model.paths import escapes_folder
+from git_evidence.model.phrases import join_truncated
 from git_evidence.model.records import UNSET, Record
 from git_evidence.run.provenance import UNKNOWN, UNSPECIFIED
 from git_evidence.runner.junit import looks_like_report
@@ -27,7 +27,7 @@ def sha256(data: bytes) -> str:
     return hashlib.sha256(data).hexdigest()
 
 
-def as_json(document: object) -> bytes:
+def json_bytes(document: object) -> bytes:
     return json.dumps(document, indent=2).encode() + b"\n"
 
 
@@ -85,7 +85,7 @@ def place_of(receipt: Record, name: str) -> str:
     """Of an artifact. A name that is no plain path inside the bundle gives way to its hash."""
     if is_log(receipt, name):
         return f"logs/{name}.log"
-    if escapes(name) or not name.isprintable() or "\\" in name:
+    if escapes_folder(name) or not name.isprintable() or "\\" in name:
         return f"other/{sha256(ascii(name).encode())[:16]}"
     return f"outputs/{name.removeprefix('./')}"
 
@@ -135,7 +135,7 @@ def left_out_lines(left_out: Mapping[str, Mapping[str, object]]) -> list[str]:
         "in_part": "left out in part",
     }
     each = {key: [f"{n} ({why})" for n, why in left_out.get(key, {}).items()] for key in starts}
-    return [f"{starts[key]}: {some(names, 20)}" for key, names in each.items() if names]
+    return [f"{starts[key]}: {join_truncated(names, 20)}" for key, names in each.items() if names]
 
 
 def leads_outside(patch: bytes) -> bytes | None:

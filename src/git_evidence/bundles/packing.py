@@ -6,12 +6,12 @@ from git_evidence.bundles import layout
 from git_evidence.bundles.exporting import kin_of
 from git_evidence.git.history import is_pushed
 from git_evidence.git.lfs import filters_of
-from git_evidence.git.objects import require, tree_of
+from git_evidence.git.objects import require_object, tree_of
 from git_evidence.git.patch import diff_stat, make_patch
-from git_evidence.git.repository import Change, Repository
+from git_evidence.git.repository import FileChange, Repository
 from git_evidence.model.errors import EvidenceError
 from git_evidence.model.records import Record, alterations
-from git_evidence.run.replaying import target_of
+from git_evidence.run.replaying import receipt_target
 from git_evidence.run.secrets import known_variables, secrets_in_blob
 from git_evidence.runner.redact import Redactor
 from git_evidence.runner.secret_files import is_secret_file, settings_in
@@ -39,14 +39,14 @@ class Gathered(NamedTuple):
 
 
 def gather(repo: Repository, receipt: Record) -> Gathered:
-    target = target_of(repo, receipt)
+    target = receipt_target(repo, receipt)
     if (named := receipt.text("commit")) and not target.commit:
         raise EvidenceError(f"it ran on {named[:12]}, which is not here", "git fetch --all")
     trees = tree_of(target.commit, target.tree), target.tree
     changes = repo.diff(*trees)
     files_named = [c.new for c in changes if c.new and not c.submodule and is_secret_file(c.path)]
     withheld = [
-        one for blob in files_named for one in settings_in(require(repo.objects, blob).data)
+        one for blob in files_named for one in settings_in(require_object(repo.objects, blob).data)
     ]
     variables = [*known_variables(repo), *withheld]
     redactor = Redactor(variables)
@@ -62,12 +62,12 @@ def gather(repo: Repository, receipt: Record) -> Gathered:
         layout.IGNORE: b"*\n",
         layout.ENV: layout.env_text(receipt, _status(receipt, changes), diff_stat(repo, *trees)),
         layout.PATCH: patch,
-        layout.PROVENANCE: layout.as_json(
+        layout.PROVENANCE: layout.json_bytes(
             layout.provenance(receipt, layout.sha256(patch), junit is not None)
         ),
         layout.RECORDS: b"".join(record.line + b"\n" for record in kin_of(repo, receipt)),
         **({} if junit is None else {layout.JUNIT: junit}),
-        **({layout.LEFT_OUT: layout.as_json(left_out._asdict())} if any(left_out) else {}),
+        **({layout.LEFT_OUT: layout.json_bytes(left_out._asdict())} if any(left_out) else {}),
         **{layout.place_of(receipt, name): data for name, data in artifacts.items()},
     }
     unpushed = target.commit.id if target.commit and not is_pushed(repo, target.commit) else None
@@ -77,7 +77,7 @@ def gather(repo: Repository, receipt: Record) -> Gathered:
 
 
 def _secret(
-    repo: Repository, redactor: Redactor, trees: tuple[str, str], change: Change
+    repo: Repository, redactor: Redactor, trees: tuple[str, str], change: FileChange
 ) -> str | None:
     """A patch shows what a file was, too; but of a text, only the lines near a change."""
     if change.submodule:
@@ -97,7 +97,7 @@ def _secret(
     return BY_CONTENT if shown else None
 
 
-def _only_named(repo: Repository, changes: list[Change]) -> dict[str, str]:
+def _only_named(repo: Repository, changes: list[FileChange]) -> dict[str, str]:
     """The patch has their ids, and another machine may have no way to their content."""
     present = [change for change in changes if change.new]
     filters = filters_of(repo.git, (change.path for change in present))
@@ -131,7 +131,7 @@ def _in_part(receipt: Record, artifacts: dict[str, bytes]) -> dict[str, str]:
     return {name: f"it was {how}" for name, how in altered.items() if how}
 
 
-def _status(receipt: Record, changes: list[Change]) -> list[str]:
+def _status(receipt: Record, changes: list[FileChange]) -> list[str]:
     """A receipt has git's own words for its first paths. The rest are shown as not staged."""
     recorded = receipt.strings("dirty_status")
     known = {entry[3:] for entry in recorded}

@@ -8,7 +8,7 @@ from collections.abc import Mapping
 from typing import Any
 
 from git_evidence.bundles.layout import is_log
-from git_evidence.model.paths import is_text
+from git_evidence.model.paths import is_valid_text
 from git_evidence.model.records import HOST_CLASSES, MODEL_CHANNELS, UNSET, Record, alterations
 
 FILE = "RECEIPT.json"
@@ -81,14 +81,18 @@ def malformed(fields: Mapping[str, Any]) -> list[str]:
     if missing := [field for field in FIELDS if field not in fields]:
         return [f"the field {field} is missing" for field in missing]
     command, digest = fields["command"], fields["output_sha256"]
-    is_command = isinstance(command, list) and all(map(is_text, command)) and any(command)
+    is_command = isinstance(command, list) and all(map(is_valid_text, command)) and any(command)
     named = fields["output_file"]
     demands = [
-        *((f, is_text(fields[f]), "text") for f in ("started_at", "cwd", "git_head")),
+        *((f, is_valid_text(fields[f]), "text") for f in ("started_at", "cwd", "git_head")),
         *((f, fields[f] in known, f"one of {', '.join(known)}") for f, known in CHOICES.items()),
         ("command", is_command, "a non-empty list of words"),
         ("exit_code", type(fields["exit_code"]) is int, "a whole number"),
-        ("output_file", all(map(is_text, named if isinstance(named, list) else [named])), "a path"),
+        (
+            "output_file",
+            all(map(is_valid_text, named if isinstance(named, list) else [named])),
+            "a path",
+        ),
         ("output_sha256", digest == UNSET or SHA256.fullmatch(str(digest)), "a SHA-256"),
     ]
     return [

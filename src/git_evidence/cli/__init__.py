@@ -10,7 +10,7 @@ import click
 
 from git_evidence import __version__
 from git_evidence.__main__ import main as main  # scripts of earlier installations start here
-from git_evidence.system.terminal import Marked, error_lines, hint, say
+from git_evidence.system.terminal import HighlightedLine, error_lines, hint_line, print_lines
 
 # In the order of the help text. The values are modules that have a function of the key's name.
 COMMANDS = {
@@ -81,9 +81,14 @@ def exit_code() -> int:
         click.echo(error.format_message(), err=True)
     except click.UsageError as error:
         command = error.ctx.command_path if error.ctx else "git evidence"
-        say([Marked("", "error:", f" {error.format_message()}"), hint(f"{command} -h")])
+        print_lines(
+            [
+                HighlightedLine("", "error:", f" {error.format_message()}"),
+                hint_line(f"{command} -h"),
+            ]
+        )
     except (click.Abort, KeyboardInterrupt):
         return 128 + signal.SIGINT
     except Exception as error:
-        say(error_lines(error))
+        print_lines(error_lines(error))
     return 2

@@ -5,7 +5,7 @@ from git_evidence.agents.registry import AGENTS
 from git_evidence.cli.install import say_report
 from git_evidence.gate.worktree import policy_on_disk
 from git_evidence.git.repository import Repository
-from git_evidence.system.terminal import hint, say, warning
+from git_evidence.system.terminal import hint_line, print_lines, warning_line
 
 
 class AgentName(click.Choice[str]):
@@ -30,7 +30,7 @@ def install(name: str) -> None:
         say_report(settings_file.install(repo, name))
     if not (policy and any(check.required for check in policy.checks)):
         cause = "no policy names a required check, so the hook has nothing to hold a turn to"
-        say([warning(cause), hint("git evidence init")])
+        print_lines([warning_line(cause), hint_line("git evidence init")])
 
 
 @agent.command(short_help="Take the hooks out again.")

@@ -12,7 +12,7 @@ from git_evidence.cli.sign import sign_if_asked
 from git_evidence.explain import documents, policy_change_text
 from git_evidence.explain.record_text import does_not_count
 from git_evidence.git.repository import Repository
-from git_evidence.system.terminal import emit, hint, say
+from git_evidence.system.terminal import hint_line, print_json, print_lines
 from git_evidence.team import approving
 
 
@@ -28,25 +28,29 @@ def approve(rev: str, base: str | None, yes: bool, as_json: bool) -> int:
         proposal = approving.propose(repo, rev, base)
         approval = proposal.approval
         if proposal.change is None:
-            say([f"{proposal.commit.id[:7]} changes nothing that needs an approval"], results)
+            print_lines(
+                [f"{proposal.commit.id[:7]} changes nothing that needs an approval"], results
+            )
         elif approval:
-            say(policy_change_text.in_a_verdict(proposal.change), results)
+            print_lines(policy_change_text.in_a_verdict(proposal.change), results)
         else:
-            say(policy_change_text.in_full(proposal.change), results)
+            print_lines(policy_change_text.in_full(proposal.change), results)
             if not yes and not agrees(
                 "approve this change?", "nothing was approved", "read the change, and add --yes"
             ):
-                say(["nothing was approved"])
+                print_lines(["nothing was approved"])
                 return 1
             approval = approving.approve(repo, proposal)
-            say([f"recorded the approval {approval.short_id}"], results)
+            print_lines([f"recorded the approval {approval.short_id}"], results)
             sign_if_asked(repo, [approval])
             proposal = approving.propose(repo, proposal.commit.id, base)
             assert proposal.change
             objection = dict(proposal.change.objections).get(approval)
-            share = hint("if someone else will push it: git evidence sync")
-            say(does_not_count(objection, proposal.commit) or [share])
+            share = hint_line("if someone else will push it: git evidence sync")
+            print_lines(does_not_count(objection, proposal.commit) or [share])
     if as_json:
         change = documents.policy_change(proposal.change)
-        emit({"approval": approval and documents.record(approval), "policy_change": change})
+        print_json(
+            {"approval": approval and documents.record_json(approval), "policy_change": change}
+        )
     return 0

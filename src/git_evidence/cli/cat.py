@@ -4,7 +4,7 @@ import click
 
 from git_evidence.git.read_only_repository import open_repository
 from git_evidence.store.lookup import artifact_of, find_record
-from git_evidence.system.terminal import for_terminal, say, warning
+from git_evidence.system.terminal import log_as_text, print_lines, warning_line
 
 
 @click.command(short_help="Print a receipt's log or output.")
@@ -23,6 +23,6 @@ def cat(receipt_id: str, name: str | None) -> None:
                 "stdout" if "stdout" in record.artifacts else next(iter(record.artifacts), "stdout")
             )
         data, differences = artifact_of(repo, record, name)
-    click.echo(for_terminal(data) if sys.stdout.isatty() else data, nl=False)
+    click.echo(log_as_text(data) if sys.stdout.isatty() else data, nl=False)
     if differences:
-        say([warning(f"{name} was {differences} before it was stored")])
+        print_lines([warning_line(f"{name} was {differences} before it was stored")])

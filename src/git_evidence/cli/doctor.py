@@ -6,8 +6,8 @@ from git_evidence.cli.options import json_option
 from git_evidence.doctor import doctor_text, recovery
 from git_evidence.doctor.examination import examine
 from git_evidence.git.repository import Repository
-from git_evidence.model.phrases import count
-from git_evidence.system.terminal import emit, say
+from git_evidence.model.phrases import pluralize
+from git_evidence.system.terminal import print_json, print_lines
 
 
 @click.command(short_help="Find what turns the gate off or loses evidence.")
@@ -21,14 +21,17 @@ def doctor(recover: bool, as_json: bool) -> int:
     areas, stream = [], sys.stderr if as_json else sys.stdout
     with Repository() as repo:
         if recover:
-            say([f"merged back {count(recovery.recover(repo), 'record')} from the reflog"], stream)
+            print_lines(
+                [f"merged back {pluralize(recovery.recover(repo), 'record')} from the reflog"],
+                stream,
+            )
         for area in examine(repo):
             areas.append(area)
             for line, hints in doctor_text.entries(area):
-                say([line], stream)
-                say(hints)
-    say([doctor_text.closing(areas)], stream)
+                print_lines([line], stream)
+                print_lines(hints)
+    print_lines([doctor_text.closing(areas)], stream)
     if as_json:
-        emit(doctor_text.document(areas))
+        print_json(doctor_text.document(areas))
     states = {area.state for area in areas}
     return 1 if "problem" in states else 2 if "unknown" in states else 0

@@ -7,12 +7,12 @@ import click
 
 from git_evidence.bundles import bundle_text, exporting, receipt_json
 from git_evidence.bundles.inspection import inspect_receipt
-from git_evidence.bundles.layout import as_json as encoded
+from git_evidence.bundles.layout import json_bytes as encoded
 from git_evidence.bundles.packing import gather
 from git_evidence.cli.options import complete_revision, json_option
 from git_evidence.explain.record_text import gist
 from git_evidence.git.read_only_repository import open_repository
-from git_evidence.system.terminal import emit, say, warning
+from git_evidence.system.terminal import print_json, print_lines, warning_line
 
 STATEMENT = "statement.intoto.json"
 
@@ -49,7 +49,7 @@ def export(what: str | None, form: str, path: str | None, as_json: bool) -> None
             exporting.write_folder(
                 folder := Path(path or exporting.usual_folder(repo)), gathered.files
             )
-            say(bundle_text.export_lines(receipt, gathered))
+            print_lines(bundle_text.export_lines(receipt, gathered))
             written: str | None = path or os.path.relpath(folder)
             more["left_out"] = gathered.left_out._asdict()
         elif form == "receipt":
@@ -57,18 +57,19 @@ def export(what: str | None, form: str, path: str | None, as_json: bool) -> None
             written = _write(fields, path or ".", receipt_json.FILE)
             found = inspect_receipt(Path(written)) if written and os.path.isfile(written) else None
             causes = found.problems if found else receipt_json.malformed(fields)
-            say(
+            print_lines(
                 map(
-                    warning, receipt_json.doubts(receipt, [*causes, *receipt_json.unproven(fields)])
+                    warning_line,
+                    receipt_json.doubts(receipt, [*causes, *receipt_json.unproven(fields)]),
                 )
             )
         else:
             written = _write(exporting.as_statement(repo, chosen), path or "-", STATEMENT)
     if written and as_json:
-        emit({"path": written, "format": form, "receipt": receipt.id, **more})
+        print_json({"path": written, "format": form, "receipt": receipt.id, **more})
     elif written:
-        say([f"exported {receipt.short_id} ({gist(receipt)})"])
-        say([written], sys.stdout)
+        print_lines([f"exported {receipt.short_id} ({gist(receipt)})"])
+        print_lines([written], sys.stdout)
 
 
 def _write(document: object, path: str, usual_name: str) -> str | None:

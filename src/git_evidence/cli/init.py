@@ -6,9 +6,9 @@ from git_evidence.cli.install import say_report
 from git_evidence.git.repository import Repository
 from git_evidence.install import installer
 from git_evidence.install.first_policy import write_policy
-from git_evidence.model.phrases import as_typed
+from git_evidence.model.phrases import format_command
 from git_evidence.model.policy import POLICY_FILE
-from git_evidence.system.terminal import hint, say
+from git_evidence.system.terminal import hint_line, print_lines
 
 
 @click.command(short_help="Write a policy for this project, and install the hook.")
@@ -20,10 +20,10 @@ def init() -> None:
     with Repository() as repo:
         checks, written = write_policy(repo)
         lines = [f"{'wrote' if written else 'kept'} {POLICY_FILE}"]
-        lines += [f"  {check.name}: {as_typed(check.run)}" for check in checks]
-        say(lines, sys.stdout)
+        lines += [f"  {check.name}: {format_command(check.run)}" for check in checks]
+        print_lines(lines, sys.stdout)
         say_report(installer.install(repo))
     if not checks:
-        say([hint(f"no test runner was found; name a check in {POLICY_FILE}")])
+        print_lines([hint_line(f"no test runner was found; name a check in {POLICY_FILE}")])
     elif written:
-        say([hint(f"commit {POLICY_FILE}, then: git evidence run")])
+        print_lines([hint_line(f"commit {POLICY_FILE}, then: git evidence run")])

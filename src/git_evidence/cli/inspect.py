@@ -11,8 +11,8 @@ from git_evidence.cli.options import json_option
 from git_evidence.explain import documents
 from git_evidence.git.repository import Repository
 from git_evidence.model.errors import EvidenceError
-from git_evidence.run.provenance import incomparable
-from git_evidence.system.terminal import emit, say
+from git_evidence.run.provenance import provenance_mismatches
+from git_evidence.system.terminal import print_json, print_lines
 
 EXIT_CODES = {"rejected": 1, "incomplete": 2, "ok": 0}  # the first that applies
 
@@ -41,15 +41,15 @@ def inspect(path: str, other: str | None, as_json: bool) -> int:
     )
     if other is not None:
         reasons = [f"{e.path} is no sound bundle" for e in each if e.kind != "bundle" or e.problems]
-        reasons = reasons or incomparable(each[0].fields, each[1].fields)
+        reasons = reasons or provenance_mismatches(each[0].fields, each[1].fields)
         document = {"comparable": not reasons, "reasons": reasons, "bundles": reports}
         lines += bundle_text.comparison_lines(reasons)
         code = code or int(bool(reasons))
     if as_json:
-        emit(document)
+        print_json(document)
     else:
-        say(lines, sys.stdout)
-    say(line for one in each for line in bundle_text.cause_lines(one))
+        print_lines(lines, sys.stdout)
+    print_lines(line for one in each for line in bundle_text.cause_lines(one))
     return code
 
 
@@ -69,14 +69,14 @@ def import_(path: str, as_json: bool) -> int:
                 f"git evidence try PATCH --frozen {quote(path)}",
             )
         if found.problems or found.lacks:
-            say([*bundle_text.cause_lines(found), "nothing was imported"])
+            print_lines([*bundle_text.cause_lines(found), "nothing was imported"])
             return 1
         done = (import_bundle if found.kind == "bundle" else import_receipt)(repo, found)
     if as_json:
-        receipts = [documents.record(one) for one in done.records if one.kind == "run"]
+        receipts = [documents.record_json(one) for one in done.records if one.kind == "run"]
         facts = {"receipt": done.receipt.id, "new": done.new, "can_replay": done.can_replay}
-        emit({**facts, "receipts": receipts})
+        print_json({**facts, "receipts": receipts})
     else:
-        say([bundle_text.import_line(done)], sys.stdout)
-    say(bundle_text.import_advice(done, found))
+        print_lines([bundle_text.import_line(done)], sys.stdout)
+    print_lines(bundle_text.import_advice(done, found))
     return 0

@@ -4,8 +4,8 @@ import click
 
 from git_evidence.git.repository import Repository
 from git_evidence.install import installer, server_hook
-from git_evidence.install.detection import Report
-from git_evidence.system.terminal import say, warning
+from git_evidence.install.detection import InstallResult
+from git_evidence.system.terminal import print_lines, warning_line
 
 
 @click.command(short_help="Install the pre-push hook, or a server's hook.")
@@ -28,6 +28,6 @@ def uninstall() -> None:
         say_report(installer.uninstall(repo))
 
 
-def say_report(report: Report) -> None:
-    say(report.done, sys.stdout)
-    say(map(warning, report.warnings))
+def say_report(report: InstallResult) -> None:
+    print_lines(report.done, sys.stdout)
+    print_lines(map(warning_line, report.warnings))

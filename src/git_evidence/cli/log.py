@@ -17,7 +17,7 @@ from git_evidence.git.read_only_repository import open_repository
 from git_evidence.git.repository import Repository
 from git_evidence.history import log_text
 from git_evidence.history.verdicts import judge_history
-from git_evidence.system.terminal import is_coloured, say
+from git_evidence.system.terminal import is_coloured, print_lines
 
 
 class WithCount(click.Command):
@@ -63,15 +63,15 @@ def log(
             verdicts = (outcome for _, outcome in judged if isinstance(outcome, Verdict))
             tests = flaky_tests(repo, verdicts, checks)
         if as_json:
-            from git_evidence.system.terminal import emit
+            from git_evidence.system.terminal import print_json
 
-            emit(log_text.flaky_document(tests) if flaky else log_text.log_document(judged))
+            print_json(log_text.flaky_document(tests) if flaky else log_text.log_document(judged))
         elif not flaky:
             page(repo, log_text.log_lines(judged, is_coloured(sys.stdout)))
         elif tests:
             page(repo, log_text.flaky_lines(tests))
         else:
-            say(["evidence: no test both failed and passed on one tree"])
+            print_lines(["evidence: no test both failed and passed on one tree"])
 
 
 def page(repo: Repository, lines: Iterable[str]) -> None:

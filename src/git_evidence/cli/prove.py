@@ -10,12 +10,12 @@ from git_evidence.cli.options import (
     timeout_option,
 )
 from git_evidence.cli.recording import recording
-from git_evidence.gate.worktree import target_now
+from git_evidence.gate.worktree import worktree_target
 from git_evidence.patches import proof_text, proving
 from git_evidence.patches.experiment import Experiments
-from git_evidence.run.live_output import Live
+from git_evidence.run.live_output import LiveReporter
 from git_evidence.system.signals import stop_signal
-from git_evidence.system.terminal import emit, say
+from git_evidence.system.terminal import print_json, print_lines
 
 
 @click.command(short_help="Show that the changed tests fail without the change.")
@@ -33,15 +33,15 @@ def prove(
 
     Exits 0 if tests went from failing to passing, and 1 if they prove nothing.
     """
-    with recording() as repo, closing(Live(keep_stdout_free=True)) as live:
-        now = target_now(repo)
+    with recording() as repo, closing(LiveReporter(keep_stdout_free=True)) as live:
+        now = worktree_target(repo)
         check = proving.check_to_prove(now.policy, name)
         proof = proving.prove(Experiments(repo, now, timeout, live), check, base, tests)
     if stopped_by := stop_signal():
         return 128 + stopped_by
     if as_json:
-        emit(proof_text.document(proof))
+        print_json(proof_text.document(proof))
     else:
-        say(proof_text.lines(proof), sys.stdout)
-    say(proof_text.advice(proof))
+        print_lines(proof_text.lines(proof), sys.stdout)
+    print_lines(proof_text.advice(proof))
     return 0 if proof.proven else 1 if proof.is_decided else 2

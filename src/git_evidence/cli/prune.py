@@ -7,7 +7,7 @@ from git_evidence.cli.options import json_option
 from git_evidence.git.repository import Repository
 from git_evidence.prune import prune_text, pruner
 from git_evidence.prune.age import cutoff_of
-from git_evidence.system.terminal import emit, say
+from git_evidence.system.terminal import print_json, print_lines
 
 
 def _cutoff(ctx: click.Context, param: click.Parameter, typed: str) -> float:
@@ -39,12 +39,12 @@ def prune(dry_run: bool, cutoff: float, unreadable: bool, as_json: bool) -> None
     with Repository() as repo:
         pruned = pruner.prune(
             repo,
-            pruner.Request(cutoff, unreadable, dry_run),
-            lambda: say([prune_text.WAITING]),
-            lambda lines: say(prune_text.unreadable(lines)),
+            pruner.PruneRequest(cutoff, unreadable, dry_run),
+            lambda: print_lines([prune_text.WAITING]),
+            lambda lines: print_lines(prune_text.unreadable(lines)),
         )
     if as_json:
-        emit(prune_text.document(pruned, dry_run))
+        print_json(prune_text.document(pruned, dry_run))
     else:
-        say(prune_text.summary(pruned, dry_run), sys.stdout)
-    say(prune_text.advice(pruned, dry_run))
+        print_lines(prune_text.summary(pruned, dry_run), sys.stdout)
+    print_lines(prune_text.advice(pruned, dry_run))

@@ -14,12 +14,12 @@ from git_evidence.explain import documents
 from git_evidence.run import replay_text
 from git_evidence.run.comparison import compare, exit_codes_agree
 from git_evidence.run.copies import run_in_copies
-from git_evidence.run.job import circumstances_of
-from git_evidence.run.live_output import Live
+from git_evidence.run.job import run_options_for
+from git_evidence.run.live_output import LiveReporter
 from git_evidence.run.replaying import plan_replay
 from git_evidence.store.lookup import find_receipt
 from git_evidence.system.signals import stop_signal
-from git_evidence.system.terminal import emit, say
+from git_evidence.system.terminal import print_json, print_lines
 
 
 @click.command(short_help="Run a receipt again in a clean copy, and compare.")
@@ -43,16 +43,16 @@ def replay(
     """
     with recording() as repo:
         original = find_receipt(repo, receipt_id)
-        circumstances = circumstances_of(repo, host, host_class)
+        circumstances = run_options_for(repo, host, host_class)
         job, needs_consent = plan_replay(repo, original, timeout)
         if needs_consent:
-            say(replay_text.command_lines(original, job))
+            print_lines(replay_text.command_lines(original, job))
             fix = f"if you trust it, add --yes: git evidence replay {original.short_id} --yes"
             if not (yes or agrees("run it?", "nothing was run", fix)):
-                say(["nothing was run"])
+                print_lines(["nothing was run"])
                 return 1
         circumstances = circumstances._replace(fields={"replays": original.id})
-        outcome = run_in_copies(repo, [job], 1, circumstances, Live(as_json))
+        outcome = run_in_copies(repo, [job], 1, circumstances, LiveReporter(as_json))
     for _, error in outcome.not_run:
         raise error
     if stopped_by := stop_signal():
@@ -60,7 +60,7 @@ def replay(
     again = outcome.steps[0].receipt
     aspects, same = compare(original, again), exit_codes_agree(original, again)
     if as_json:
-        emit(documents.replay(original, again, aspects, same))
+        print_json(documents.replay(original, again, aspects, same))
     else:
-        say(replay_text.comparison_lines(original, again, aspects, same), sys.stdout)
+        print_lines(replay_text.comparison_lines(original, again, aspects, same), sys.stdout)
     return {True: 0, False: 1, None: 2}[same]

@@ -3,11 +3,11 @@ from pathlib import Path
 import click
 
 from git_evidence.cli.options import complete_revision, json_option
-from git_evidence.git.excludes import command_to_ignore, rule_for
+from git_evidence.git.excludes import command_to_ignore, ignore_rule_for
 from git_evidence.git.read_only_repository import open_repository
 from git_evidence.history.report.gathering import MOST_COMMITS, USUAL_COMMITS, gather
-from git_evidence.system.files import write_whole
-from git_evidence.system.terminal import hint, say
+from git_evidence.system.files import write_atomically
+from git_evidence.system.terminal import hint_line, print_lines
 
 
 @click.command(short_help="Write a history's evidence as a web page or as Markdown.")
@@ -56,7 +56,9 @@ def report(
         if path == "-":
             click.echo(data, nl=False)
             return
-        write_whole(Path(path), data)
-        if rule := rule_for(repo, path):
+        write_atomically(Path(path), data)
+        if rule := ignore_rule_for(repo, path):
             ignore = command_to_ignore(repo, [rule])
-            say([hint(f"it changes the tree that checks run on; to ignore it: {ignore}")])
+            print_lines(
+                [hint_line(f"it changes the tree that checks run on; to ignore it: {ignore}")]
+            )

@@ -6,7 +6,7 @@ from git_evidence.cli.options import json_option
 from git_evidence.git.read_only_repository import open_repository
 from git_evidence.run import restoring
 from git_evidence.store.lookup import find_receipt
-from git_evidence.system.terminal import Marked, emit, hint, say
+from git_evidence.system.terminal import HighlightedLine, hint_line, print_json, print_lines
 
 
 @click.command(short_help="Write a receipt's stored outputs back.")
@@ -28,13 +28,19 @@ def restore(receipt_id: str, to: str | None, force: bool, as_json: bool) -> int:
         receipt = find_receipt(repo, receipt_id)
         done = restoring.restore(repo, receipt, to, force)
     if as_json:
-        emit({"receipt": receipt.id, **done._asdict()})
+        print_json({"receipt": receipt.id, **done._asdict()})
     else:
-        say((f"restored {path}" for path in done.written), sys.stdout)
-        say((f"{path} is there already" for path in done.unchanged), sys.stdout)
-    say(
-        Marked("", "not restorable:", f" {path} {why}") for path, why in done.not_restorable.items()
+        print_lines((f"restored {path}" for path in done.written), sys.stdout)
+        print_lines((f"{path} is there already" for path in done.unchanged), sys.stdout)
+    print_lines(
+        HighlightedLine("", "not restorable:", f" {path} {why}")
+        for path, why in done.not_restorable.items()
     )
     if not receipt.outputs:
-        say([f"{receipt.short_id} has no outputs", hint("declare them with `outputs` or --output")])
+        print_lines(
+            [
+                f"{receipt.short_id} has no outputs",
+                hint_line("declare them with `outputs` or --output"),
+            ]
+        )
     return 0 if receipt.outputs and not done.not_restorable else 1

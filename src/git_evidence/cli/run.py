@@ -19,16 +19,22 @@ from git_evidence.cli.options import (
 from git_evidence.cli.recording import recording
 from git_evidence.git.repository import Repository
 from git_evidence.git.settings import unknown_settings
-from git_evidence.install.detection import is_displaced
+from git_evidence.install.detection import hook_is_displaced
 from git_evidence.model.errors import EvidenceError
 from git_evidence.model.policy import POLICY_FILE
 from git_evidence.run import run_text
-from git_evidence.run.job import Circumstances, circumstances_of
-from git_evidence.run.live_output import Live
-from git_evidence.run.planning import Request, ad_hoc_check
-from git_evidence.run.reporter import Outcome
+from git_evidence.run.job import RunOptions, run_options_for
+from git_evidence.run.live_output import LiveReporter
+from git_evidence.run.planning import RunRequest, ad_hoc_check
+from git_evidence.run.reporter import RunSummary
 from git_evidence.system.signals import stop_signal
-from git_evidence.system.terminal import cause_of, emit, hint, say, warning
+from git_evidence.system.terminal import (
+    describe_error,
+    hint_line,
+    print_json,
+    print_lines,
+    warning_line,
+)
 
 MAX_JOBS = 256
 
@@ -85,16 +91,16 @@ def run(
     """
     _check_usage(names, command, bool(outputs or junit), rev, span)
     with recording() as repo:
-        say(map(warning, unknown_settings(repo)))
-        circumstances = circumstances_of(repo, host, host_class)._replace(
+        print_lines(map(warning_line, unknown_settings(repo)))
+        circumstances = run_options_for(repo, host, host_class)._replace(
             model_channel=model_channel, fields=provenance_fields(of_the_model)
         )
         ad_hoc = ad_hoc_check(repo, command, junit, outputs) if command else None
-        request = Request(names, ad_hoc, timeout, force or bool(circumstances.fields), jobs)
-        with closing(Live(as_json, jobs, of_range=span is not None)) as live:
+        request = RunRequest(names, ad_hoc, timeout, force or bool(circumstances.fields), jobs)
+        with closing(LiveReporter(as_json, jobs, of_range=span is not None)) as live:
             outcome = _run(repo, request, circumstances, live, rev, span)
         resumes = not (request.force or host)
-        say(
+        print_lines(
             run_text.closing_lines(outcome)
             if span is None
             else run_text.range_lines(outcome, resumes)
@@ -102,12 +108,12 @@ def run(
         if span is None and any(step.job.check.ratchet for step in outcome.steps):
             from git_evidence.explain.status import judge_target
 
-            say(run_text.ratchet_lines(judge_target(repo, outcome.steps[-1].job.target)))
+            print_lines(run_text.ratchet_lines(judge_target(repo, outcome.steps[-1].job.target)))
         _warn_if_ungated(repo)
     if as_json:
         from git_evidence.explain import documents
 
-        emit(documents.run(outcome))
+        print_json(documents.run(outcome))
     return _exit_code(outcome, passes_it_on=bool(command) and span is None)
 
 
@@ -116,34 +122,44 @@ def _warn_if_ungated(repo: Repository) -> None:
     try:
         if repo.runs_no_hooks:
             ungated = "core.hooksPath is empty here, so a push from this shell skips the gate"
-            say([warning(ungated), hint("git evidence verify && git push && git evidence sync")])
-        elif repo.has_worktree and is_displaced(repo):
-            say([warning("the hook is no longer in place here"), hint("git evidence install")])
+            print_lines(
+                [
+                    warning_line(ungated),
+                    hint_line("git evidence verify && git push && git evidence sync"),
+                ]
+            )
+        elif repo.has_worktree and hook_is_displaced(repo):
+            print_lines(
+                [
+                    warning_line("the hook is no longer in place here"),
+                    hint_line("git evidence install"),
+                ]
+            )
     except Exception as error:
-        unsure = f"cannot tell whether the hook is in place: {cause_of(error)[0]}"
-        say([warning(unsure), hint("git evidence doctor")])
+        unsure = f"cannot tell whether the hook is in place: {describe_error(error)[0]}"
+        print_lines([warning_line(unsure), hint_line("git evidence doctor")])
 
 
 def _run(
     repo: Repository,
-    request: Request,
-    circumstances: Circumstances,
-    live: Live,
+    request: RunRequest,
+    circumstances: RunOptions,
+    live: LiveReporter,
     rev: str | None,
     span: str | None,
-) -> Outcome:
+) -> RunSummary:
     if rev is None and span is None:
         from git_evidence.run.worktree_runs import WorktreeRuns
 
         with WorktreeRuns(repo, request, circumstances, live) as in_the_worktree:
             return in_the_worktree.run()
-    from git_evidence.git.revisions import commits_of, ends_of
+    from git_evidence.git.revisions import commits_named, range_ends
     from git_evidence.run.commit_runs import CommitRuns
 
     runs = CommitRuns(repo, request, circumstances, live)
     if rev is None:
-        return runs.of_range(commits_of(repo, span or "", "run --commit", "run --range"))
-    if len(ends_of(repo, rev)) > 1:
+        return runs.of_range(commits_named(repo, span or "", "run --commit", "run --range"))
+    if len(range_ends(repo, rev)) > 1:
         raise EvidenceError("--commit takes one commit", f"git evidence run --range {quote(rev)}")
     return runs.of_commit(repo.commit(rev))
 
@@ -168,7 +184,7 @@ def _check_usage(
         )
 
 
-def _exit_code(outcome: Outcome, passes_it_on: bool) -> int:
+def _exit_code(outcome: RunSummary, passes_it_on: bool) -> int:
     if stopped_by := stop_signal():
         return 128 + stopped_by
     receipts = [step.receipt for step in outcome.steps]

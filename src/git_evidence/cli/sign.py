@@ -7,10 +7,10 @@ from git_evidence.cli.options import json_option, revision_argument
 from git_evidence.explain import documents, record_text
 from git_evidence.explain.record_text import not_signed
 from git_evidence.git.repository import Repository
-from git_evidence.git.settings import signs
-from git_evidence.model.phrases import count
+from git_evidence.git.settings import signing_enabled
+from git_evidence.model.phrases import pluralize
 from git_evidence.model.records import Record
-from git_evidence.system.terminal import emit, say
+from git_evidence.system.terminal import print_json, print_lines
 from git_evidence.team.signing import sign_commit, sign_new
 
 
@@ -26,15 +26,15 @@ def sign(rev: str, as_json: bool) -> None:
         commit = repo.commit(rev)
         signatures, already, foreign = sign_commit(repo, commit)
     if as_json:
-        emit({"signatures": [documents.record(one) for one in signatures.values()]})
+        print_json({"signatures": [documents.record_json(one) for one in signatures.values()]})
         return
     lines = [f"signed {record.short_id}  {record_text.gist(record)}" for record in signatures]
-    why = [f"{count(already, 'record')} signed already"] if already else []
-    why += [f"{count(foreign, 'record')} made elsewhere"] if foreign else []
+    why = [f"{pluralize(already, 'record')} signed already"] if already else []
+    why += [f"{pluralize(foreign, 'record')} made elsewhere"] if foreign else []
     nothing = f"nothing to sign for {commit.id[:7]}: {', '.join(why) or 'it has no records'}"
-    say(lines or [nothing], sys.stdout)
+    print_lines(lines or [nothing], sys.stdout)
 
 
 def sign_if_asked(repo: Repository, records: Sequence[Record]) -> None:
-    if signs(repo) and (error := sign_new(repo, records)):
-        say(not_signed(error))
+    if signing_enabled(repo) and (error := sign_new(repo, records)):
+        print_lines(not_signed(error))

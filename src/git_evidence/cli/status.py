@@ -5,11 +5,11 @@ import click
 from git_evidence.cli.options import json_option, revision_argument
 from git_evidence.explain import documents, verdict_text
 from git_evidence.explain.allowed_claims import claims_for
-from git_evidence.explain.explanation import Explained
-from git_evidence.explain.status import look_at_commit, look_at_worktree
+from git_evidence.explain.explanation import Explanation
+from git_evidence.explain.status import explain_commit, explain_worktree
 from git_evidence.git.read_only_repository import open_repository
 from git_evidence.git.repository import Repository
-from git_evidence.system.terminal import emit, say
+from git_evidence.system.terminal import print_json, print_lines
 
 
 @click.command(short_help="Show a commit's receipts and verdict.")
@@ -19,7 +19,7 @@ def show(rev: str, as_json: bool) -> None:
     """Show the receipts and the verdict for REV, by default HEAD. Exits 0 whatever they are."""
     with open_repository() as repo:
         no_commit_yet = rev == "HEAD" and repo.head() is None
-        explained = look_at_worktree(repo) if no_commit_yet else look_at_commit(repo, rev)
+        explained = explain_worktree(repo) if no_commit_yet else explain_commit(repo, rev)
         _report(repo, explained, as_json)
 
 
@@ -28,14 +28,14 @@ def show(rev: str, as_json: bool) -> None:
 def status(as_json: bool) -> int:
     """Show the receipts and the verdict for the worktree as it is now. Exits 1 if refused."""
     with open_repository() as repo:
-        return _report(repo, look_at_worktree(repo), as_json)
+        return _report(repo, explain_worktree(repo), as_json)
 
 
-def _report(repo: Repository, explained: Explained, as_json: bool) -> int:
+def _report(repo: Repository, explained: Explanation, as_json: bool) -> int:
     claims = claims_for(repo, explained.verdict)
     if as_json:
-        emit(documents.with_claims(documents.verdict(explained), claims))
+        print_json(documents.with_claims(documents.verdict(explained), claims))
     else:
-        say(verdict_text.full(explained, claims), sys.stdout)
-    say(verdict_text.advice(explained))
+        print_lines(verdict_text.full(explained, claims), sys.stdout)
+    print_lines(verdict_text.advice(explained))
     return 0 if explained.verdict.admitted else 1

@@ -4,9 +4,9 @@ import click
 
 from git_evidence.cli.options import complete_remote, complete_revision, json_option
 from git_evidence.git.repository import Repository
-from git_evidence.git.size_limit import SETTING
-from git_evidence.model.phrases import count
-from git_evidence.system.terminal import emit, hint, say, warning
+from git_evidence.git.size_limit import LIMIT_SETTING
+from git_evidence.model.phrases import pluralize
+from git_evidence.system.terminal import hint_line, print_json, print_lines, warning_line
 from git_evidence.team import syncing
 
 
@@ -43,16 +43,20 @@ def sync(
             "--fetch-only publishes nothing, so it goes with neither --all nor --commit"
         )
     with Repository() as repo:
-        scope = syncing.Scope(not fetch_only, everything, artifacts, list(map(repo.commit, revs)))
+        scope = syncing.SyncScope(
+            not fetch_only, everything, artifacts, list(map(repo.commit, revs))
+        )
         done = syncing.sync(repo, remote, scope)
     if done.left_out:
-        say(warning(f"not published: {cause}") for cause in done.left_out)
-        say([hint(f"if all who read it have the memory, raise {SETTING} here and there")])
+        print_lines(warning_line(f"not published: {cause}") for cause in done.left_out)
+        print_lines(
+            [hint_line(f"if all who read it have the memory, raise {LIMIT_SETTING} here and there")]
+        )
     if as_json:
-        emit({key: value for key, value in done._asdict().items() if value != []})
+        print_json({key: value for key, value in done._asdict().items() if value != []})
         return
     parts = ["fetched new evidence" if done.fetched else "nothing new to fetch"]
     if not fetch_only:
-        stored = f" and {count(done.published_artifacts, 'artifact')}" if artifacts else ""
-        parts.append(f"published {count(done.published, 'record')}{stored}")
-    say([f"{done.remote}: {'; '.join(parts)}"], sys.stdout)
+        stored = f" and {pluralize(done.published_artifacts, 'artifact')}" if artifacts else ""
+        parts.append(f"published {pluralize(done.published, 'record')}{stored}")
+    print_lines([f"{done.remote}: {'; '.join(parts)}"], sys.stdout)

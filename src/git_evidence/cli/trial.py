@@ -15,19 +15,19 @@ from git_evidence.cli.options import (
     timeout_option,
 )
 from git_evidence.cli.recording import recording
-from git_evidence.gate.worktree import target_now
-from git_evidence.ledger.model_input import in_worktree, read_given
+from git_evidence.gate.worktree import worktree_target
+from git_evidence.ledger.model_input import paths_in_worktree, read_model_input
 from git_evidence.model.errors import EvidenceError
 from git_evidence.patches import freezing, trial_text
 from git_evidence.patches.experiment import Experiments
 from git_evidence.patches.frozen_set import document_of
 from git_evidence.patches.trials import Trial, frozen_now
-from git_evidence.run.live_output import Live
+from git_evidence.run.live_output import LiveReporter
 from git_evidence.run.planning import ad_hoc_check
 from git_evidence.run.replay_text import check_lines
 from git_evidence.runner.ssh import check_alias
 from git_evidence.system.signals import stop_signal
-from git_evidence.system.terminal import emit, say
+from git_evidence.system.terminal import print_json, print_lines
 
 
 @click.command(
@@ -63,20 +63,20 @@ def freeze(
         raise click.UsageError("give --check NAME, or a command after --")
     if out and not os.path.isdir(os.path.dirname(out) or "."):
         raise click.UsageError(f"the folder of {out} does not exist")
-    with recording() as repo, closing(Live(keep_stdout_free=True)) as live:
-        now = target_now(repo, without=(own := in_worktree(repo, out)))
+    with recording() as repo, closing(LiveReporter(keep_stdout_free=True)) as live:
+        now = worktree_target(repo, without=(own := paths_in_worktree(repo, out)))
         chosen = ad_hoc_check(repo, command, (), ()) if command else now.policy.one(check or "")
         frozen = freezing.select(repo, now, chosen, files, new)
         if frozen.files.keys() & own:
             raise EvidenceError(f"{out} is one of the files to freeze", "give -o another name")
         frozen = freezing.freeze(Experiments(repo, now, timeout, live), frozen)
     if out:
-        Path(out).write_bytes(layout.as_json(document_of(frozen)))
-    say(trial_text.frozen_lines(frozen))
+        Path(out).write_bytes(layout.json_bytes(document_of(frozen)))
+    print_lines(trial_text.frozen_lines(frozen))
     if as_json:
-        emit(document_of(frozen))
+        print_json(document_of(frozen))
     else:
-        say([frozen.tree_sha256], sys.stdout)
+        print_lines([frozen.tree_sha256], sys.stdout)
 
 
 @click.command("try", short_help="Try a patch in a clean copy of the frozen files.")
@@ -111,23 +111,25 @@ def try_(
         raise click.UsageError("give --frozen or --check, not both")
     for host in hosts:
         check_alias(host)
-    data = read_given(patch, "patch")
-    with recording() as repo, closing(Live(keep_stdout_free=True)) as live:
-        now = target_now(repo, without=[*in_worktree(repo, patch), *in_worktree(repo, given)])
+    data = read_model_input(patch, "patch")
+    with recording() as repo, closing(LiveReporter(keep_stdout_free=True)) as live:
+        now = worktree_target(
+            repo, without=[*paths_in_worktree(repo, patch), *paths_in_worktree(repo, given)]
+        )
         if check is not None:
             frozen = frozen_now(repo, now, now.policy.one(check))
         else:
             frozen, needs_consent = freezing.find_frozen(repo, given, now.policy)
             if needs_consent:
-                say(check_lines(given or "", frozen.check))
+                print_lines(check_lines(given or "", frozen.check))
                 if not (yes or agrees("run it?", "nothing was run", "if you trust it, add --yes")):
                     raise EvidenceError("nothing was run")
         tried = Trial(Experiments(repo, now, timeout, live), frozen, data).run(hosts, apply)
     if as_json:
-        emit(trial_text.document(tried))
+        print_json(trial_text.document(tried))
     else:
-        say([trial_text.result_line(tried)], sys.stdout)
-    say(trial_text.advice(tried, None if apply or patch == "-" else sys.argv[1:]))
+        print_lines([trial_text.result_line(tried)], sys.stdout)
+    print_lines(trial_text.advice(tried, None if apply or patch == "-" else sys.argv[1:]))
     if stopped_by := stop_signal():
         return 128 + stopped_by
     return 1 if tried.refusal or tried.not_applied else 0

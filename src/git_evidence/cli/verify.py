@@ -11,7 +11,7 @@ from git_evidence.cli.options import (
 )
 from git_evidence.explain import documents, verdict_text
 from git_evidence.git.read_only_repository import open_repository
-from git_evidence.system.terminal import emit, say, warning
+from git_evidence.system.terminal import print_json, print_lines, warning_line
 from git_evidence.team import verifying
 from git_evidence.team.verifying import summary
 
@@ -30,17 +30,17 @@ def verify(rev: str, base: str | None, fetch: bool, checks: tuple[str, ...], as_
     For a range A..B, it must admit every commit.
     """
     with open_repository() as repo:
-        results = verifying.verify(repo, verifying.Question(rev, base, checks), fetch)
+        results = verifying.verify(repo, verifying.VerifyRequest(rev, base, checks), fetch)
     if as_json:
-        emit(documents.verdicts(results))
+        print_json(documents.verdicts(results))
     for one in results:
         if not as_json:
-            say(verdict_text.summary(one), sys.stdout)
-        say(verdict_text.advice(one))
+            print_lines(verdict_text.summary(one), sys.stdout)
+        print_lines(verdict_text.advice(one))
     if path := os.environ.get("GITHUB_STEP_SUMMARY"):
         try:
             with open(path, "a", encoding="utf-8") as file:
                 file.write(summary(results))
         except OSError as error:
-            say([warning(f"the step summary was not written: {error.strerror}")])
+            print_lines([warning_line(f"the step summary was not written: {error.strerror}")])
     return 0 if all(one.verdict.admitted for one in results) else 1

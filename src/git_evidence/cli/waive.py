@@ -10,7 +10,7 @@ from git_evidence.explain.status import judge_here
 from git_evidence.git.history import is_pushed
 from git_evidence.git.remote import remote_names
 from git_evidence.git.repository import Repository
-from git_evidence.system.terminal import Marked, emit, hint, say
+from git_evidence.system.terminal import HighlightedLine, hint_line, print_json, print_lines
 from git_evidence.team import waiving
 
 
@@ -35,10 +35,18 @@ def waive(names: tuple[str, ...], reason: str, rev: str, as_json: bool) -> None:
         objection = judge_here(repo, commit).trust.objection(waivers[0])
         for_others = rev != "HEAD" and remote_names(repo) and not is_pushed(repo, commit)
     if as_json:
-        emit({"waivers": [documents.record(waiver) for waiver in waivers]})
+        print_json({"waivers": [documents.record_json(waiver) for waiver in waivers]})
     for waiver in [] if as_json else waivers:
         where = f" for the tree of {commit.id[:7]} ({waiver.short_id})"
-        say([Marked(f"{waiver.check or 'the gate'} is ", "waived", where)], sys.stdout)
-    say(does_not_count(objection, commit))
+        print_lines(
+            [HighlightedLine(f"{waiver.check or 'the gate'} is ", "waived", where)], sys.stdout
+        )
+    print_lines(does_not_count(objection, commit))
     if for_others and not objection:
-        say([hint(f"if someone else will push it: git evidence sync --commit {commit.id[:12]}")])
+        print_lines(
+            [
+                hint_line(
+                    f"if someone else will push it: git evidence sync --commit {commit.id[:12]}"
+                )
+            ]
+        )

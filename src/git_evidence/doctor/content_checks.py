@@ -10,8 +10,8 @@ from git_evidence.git.plumbing import in_batches
 from git_evidence.git.reachable import refs_below
 from git_evidence.git.repository import Repository
 from git_evidence.git.settings import KNOWN_UNREADABLE, known_unreadable
-from git_evidence.git.size_limit import WITH_MEMORY, TooLarge
-from git_evidence.model.phrases import count, some
+from git_evidence.git.size_limit import WITH_MEMORY, ObjectTooLarge
+from git_evidence.model.phrases import join_truncated, pluralize
 from git_evidence.model.records import parse_record, split_lines
 from git_evidence.model.refs import ARTIFACTS_REF, NOTES_REF, TRACKING_REFS
 from git_evidence.prune.squash import shared_history
@@ -21,7 +21,7 @@ from git_evidence.store.fanout import Fanout
 
 def lines(repo: Repository) -> Iterator[Finding]:
     total, unreadable = 0, set()
-    too_large: list[TooLarge] = []
+    too_large: list[ObjectTooLarge] = []
     missing: set[str] = set()
     for line in _all_lines(repo, NOTES_REF, too_large, missing):
         total += 1
@@ -30,15 +30,15 @@ def lines(repo: Repository) -> Iterator[Finding]:
     if missing:
         yield from missing_notes(repo, missing)
     if largest := max(too_large, key=lambda error: error.size, default=None):
-        unread = f"{count(len(too_large), 'note')} cannot be read: the largest takes"
+        unread = f"{pluralize(len(too_large), 'note')} cannot be read: the largest takes"
         yield Problem("too-large", largest.about(unread).message, largest.fix, WITH_MEMORY)
     shared = _published(repo, unreadable) if unreadable else set()
     if own := len(unreadable - shared):
-        cause = f"the notes hold {count(own, 'unreadable line')}, unpublished and never counted"
+        cause = f"the notes hold {pluralize(own, 'unreadable line')}, unpublished and never counted"
         yield Problem(
             "unreadable", cause, f"{PRUNE} --unreadable", "print and drop what is unpublished"
         )
-    published = f"the notes hold {count(len(shared), 'unreadable line')}, published for good"
+    published = f"the notes hold {pluralize(len(shared), 'unreadable line')}, published for good"
     if shared and len(shared) > known_unreadable(repo):
         yield Problem(
             "unreadable-published",
@@ -50,11 +50,11 @@ def lines(repo: Repository) -> Iterator[Finding]:
         yield Remark(f"{published}, as {KNOWN_UNREADABLE} accepts")
     if not missing:
         yield from overwritten_records(repo)
-    yield Fine(f"{count(total, 'line')} read")
+    yield Fine(f"{pluralize(total, 'line')} read")
 
 
 def _all_lines(
-    repo: Repository, at: str, too_large: list[TooLarge], missing: set[str]
+    repo: Repository, at: str, too_large: list[ObjectTooLarge], missing: set[str]
 ) -> Iterator[bytes]:
     """Git unpacks a batch of notes sooner than libgit2 does."""
     for blobs in in_batches(Fanout.of(repo.bulk_objects, at).files()):
@@ -65,7 +65,7 @@ def _all_lines(
                     yield from split_lines(note.data)
                 else:
                     missing.add(blob)
-            except TooLarge as error:
+            except ObjectTooLarge as error:
                 too_large.append(error)
 
 
@@ -92,9 +92,9 @@ def artifacts(repo: Repository) -> Iterator[Finding]:
         corrupt = corrupt_files(repo, (blob for one in damaged for blob in stored.get(one)))
         yield Problem(
             "artifact",
-            f"the stored content of {count(len(damaged), 'artifact')} is missing, or does not"
-            f" match its hash: {some([digest[:12] for digest in damaged])}",
+            f"the stored content of {pluralize(len(damaged), 'artifact')} is missing, or does not"
+            f" match its hash: {join_truncated([digest[:12] for digest in damaged])}",
             f"{join(['mv', *corrupt, repo.state_dir])} && {PRUNE}" if corrupt else PRUNE,
             "drop only that; receipts stay whole",
         )
-    yield Fine(f"{count(len(digests), 'artifact')} hashed")
+    yield Fine(f"{pluralize(len(digests), 'artifact')} hashed")

@@ -4,15 +4,15 @@ from collections.abc import Iterator, Sequence
 from typing import Any
 
 from git_evidence.doctor.diagnosis import Area
-from git_evidence.model.phrases import count
-from git_evidence.system.terminal import Line, Marked, cause_of, hint
+from git_evidence.model.phrases import pluralize
+from git_evidence.system.terminal import HighlightedLine, Line, describe_error, hint_line
 
 Entry = tuple[Line, list[Line]]  # a line of the result, and its hints
 
 
 def entries(area: Area) -> Iterator[Entry]:
     def line(word: str, text: str) -> Line:
-        return Marked(f"{area.name:<11}", f"{word:<8}", f" {text}")
+        return HighlightedLine(f"{area.name:<11}", f"{word:<8}", f" {text}")
 
     if area.state == "ok":
         yield line("ok", area.summary), []
@@ -20,18 +20,18 @@ def entries(area: Area) -> Iterator[Entry]:
         advice = ": ".join(filter(None, (problem.lead_in, problem.fix)))
         yield (
             line("problem", problem.cause),
-            [hint(one) for one in (advice, problem.otherwise) if one],
+            [hint_line(one) for one in (advice, problem.otherwise) if one],
         )
     if area.error:
-        message, fix = cause_of(area.error)
-        yield line("unknown", message), [hint(fix)] if fix else []
+        message, fix = describe_error(area.error)
+        yield line("unknown", message), [hint_line(fix)] if fix else []
     for remark in area.remarks:
         yield f"{area.name:<11}{'remark':<8} {remark}", []
 
 
 def closing(areas: Sequence[Area]) -> str:
     problems = sum(len(area.problems) for area in areas)
-    found = f"found {count(problems, 'problem') if problems else 'no problem'}"
+    found = f"found {pluralize(problems, 'problem') if problems else 'no problem'}"
     unseen = [area.name for area in areas if area.error]
     return f"{found}; could not look at all of: {', '.join(unseen)}" if unseen else found
 
@@ -50,7 +50,7 @@ def document(areas: Sequence[Area]) -> dict[str, Any]:
                 "state": area.state,
                 "summary": area.summary if area.state == "ok" else None,
                 "remarks": area.remarks,
-                "error": cause_of(area.error)[0] if area.error else None,
+                "error": describe_error(area.error)[0] if area.error else None,
             }
             for area in areas
         ],

@@ -11,14 +11,20 @@ from pathlib import Path
 from shlex import join
 
 from git_evidence.doctor.diagnosis import Finding, Fine, Problem, Remark
-from git_evidence.git.outbox import OUTBOX, is_ours, with_an_outbox
+from git_evidence.git.outbox import OUTBOX, is_own_outbox, worktrees_with_outbox
 from git_evidence.git.read_only_repository import is_read_only
-from git_evidence.git.refs import PATIENCE
+from git_evidence.git.refs import LOCK_TIMEOUT
 from git_evidence.git.repository import Repository
 from git_evidence.model.errors import EvidenceError
-from git_evidence.model.refs import ARTIFACTS_REF, NOTES_REF, OWN_REFS, SNAPSHOTS_REF, TRACKING_REFS
-from git_evidence.store.journal import recover
-from git_evidence.store.outbox_filing import settle_outboxes
+from git_evidence.model.refs import (
+    ARTIFACTS_REF,
+    EVIDENCE_REFS,
+    NOTES_REF,
+    SNAPSHOTS_REF,
+    TRACKING_REFS,
+)
+from git_evidence.store.journal import file_abandoned_journals
+from git_evidence.store.outbox_filing import file_outboxes
 
 AGAIN = "git evidence status"
 
@@ -34,7 +40,7 @@ def examine(repo: Repository) -> Iterator[Finding]:
     can_file = not (locks or broken or is_read_only(repo))
     if can_file:
         yield from _journal(repo)
-    for root in sorted(with_an_outbox(repo)):
+    for root in sorted(worktrees_with_outbox(repo)):
         yield from _outbox(repo, root, can_file)
     yield Fine("no stale lock or broken ref, and no record is stuck")
 
@@ -43,8 +49,8 @@ def _stale_locks(repo: Repository) -> list[Path]:
     """Those that have stood for as long as a writer would wait."""
     git = Path(repo.common_dir)
     places = [git / f"{NOTES_REF}.lock", git / "reftable/tables.list.lock"]
-    locks = _times([*places, *sorted((git / OWN_REFS).rglob("*.lock"))])
-    stale_at = min(max(locks.values(), default=0), time.time()) + PATIENCE
+    locks = _times([*places, *sorted((git / EVIDENCE_REFS).rglob("*.lock"))])
+    stale_at = min(max(locks.values(), default=0), time.time()) + LOCK_TIMEOUT
     while locks and time.time() < stale_at:
         time.sleep(0.05)
         locks = {lock: at for lock, at in _times(list(locks)).items() if at == locks[lock]}
@@ -62,7 +68,7 @@ def _times(paths: list[Path]) -> dict[Path, float]:
 def _journal(repo: Repository) -> Iterator[Problem]:
     stuck = "the receipts of ended runs cannot be filed"
     try:
-        recover(repo)
+        file_abandoned_journals(repo)
     except EvidenceError as error:
         yield _hinted("journal", f"{stuck}: {error.message}", error.hint)
     except OSError as error:
@@ -79,7 +85,7 @@ def _outbox(repo: Repository, root: str, can_file: bool) -> Iterator[Problem]:
     remove = join(["rm", "-r", folder])
     try:
         if can_file:
-            settle_outboxes(repo, [root])
+            file_outboxes(repo, [root])
     except EvidenceError as error:
         if OUTBOX in (error.hint or ""):
             yield Problem("outbox", error.message, remove, "give up what it holds")
@@ -87,7 +93,7 @@ def _outbox(repo: Repository, root: str, can_file: bool) -> Iterator[Problem]:
             yield _hinted("outbox", error.message, error.hint)
         return
     with Repository(root, repo.outside_env) as there:
-        if os.path.isdir(folder) and not is_ours(there):
+        if os.path.isdir(folder) and not is_own_outbox(there):
             if there.git.text("ls-files", "--", OUTBOX):
                 remove = f"{join(['git', '-C', root, 'rm', '-rq', '--cached', OUTBOX])} && {remove}"
             cause = (

@@ -15,12 +15,12 @@ from git_evidence.install.detection import (
     LEGACY,
     MANIFEST,
     configured_hooks,
-    head_of,
-    is_lefthooks,
-    is_ours,
+    hook_text,
+    is_lefthook_hook,
+    is_our_hook,
     runs_legacy,
 )
-from git_evidence.install.edits import Edits
+from git_evidence.install.edits import InstallManifest
 from git_evidence.model.errors import EvidenceError
 from git_evidence.runner.interpreter import why_it_cannot_gate
 
@@ -33,7 +33,7 @@ def is_server(repo: Repository) -> bool:
     """A bare repository may also be the home of someone's worktrees."""
     if repo.has_worktree or not repo.flag("core.bare", False):
         return False
-    has_its_hook = is_ours(Path(repo.common_dir, "hooks", server_hook.HOOK))
+    has_its_hook = is_our_hook(Path(repo.common_dir, "hooks", server_hook.HOOK))
     is_a_clone_at_work = remote_names(repo) and len(repo.worktrees) > 1
     return has_its_hook or not (_was_installed(repo) or is_a_clone_at_work)
 
@@ -43,7 +43,7 @@ def examine(repo: Repository) -> Iterator[Finding]:
         yield _pre_receive(repo)
         return
     try:
-        Edits(repo).earlier()
+        InstallManifest(repo).earlier()
     except EvidenceError as error:
         cause = f"{error.message}, so the hook can be neither mended nor taken out"
         yield Problem("hook-manifest", cause, error.hint or INSTALL)
@@ -71,7 +71,7 @@ def _pre_push(repo: Repository) -> Finding:
     if repo.runs_no_hooks:
         return _bypassed(repo, INSTALL)
     hook, route = Path(repo.hooks_dir, "pre-push"), _route(repo)
-    if all(map(is_ours, route)):
+    if all(map(is_our_hook, route)):
         return _along(route, INSTALL)
     if _calls_the_gate(hook, "pre-push"):
         return Fine(f"{hook} calls the gate")
@@ -85,7 +85,7 @@ def _pre_push(repo: Repository) -> Finding:
 def _route(repo: Repository) -> list[Path]:
     """The files that must be ours for a push to reach the gate. The last is the gate's own."""
     hook, state = Path(repo.hooks_dir, "pre-push"), Path(repo.state_dir)
-    if is_ours(hook) and _runs(hook):
+    if is_our_hook(hook) and _runs(hook):
         return [hook]
     configured = configured_hooks(repo)
     if "git-evidence" in configured:
@@ -94,7 +94,7 @@ def _route(repo: Repository) -> list[Path]:
         return [hook.with_name(LEGACY)]
     # The standby leaves it to git's config even where that entry is disabled.
     stands_by = repo.has_worktree and not any("git-evidence" in name for name in configured)
-    if stands_by and is_lefthooks(hook) and _runs(hook) and lefthook.names_the_standby(repo):
+    if stands_by and is_lefthook_hook(hook) and _runs(hook) and lefthook.names_the_standby(repo):
         return [Path(repo.root, LEFTHOOK_SCRIPT), state / "pre-push"]
     return [hook]
 
@@ -105,10 +105,10 @@ def _pre_receive(repo: Repository) -> Finding:
     folder = Path(repo.hooks_dir)
     hook, inner = folder / server_hook.HOOK, folder / server_hook.IN_A_FOLDER
     called = [hook]
-    if _runs(hook) and b".d/" in head_of(hook) and inner.parent.is_dir():
+    if _runs(hook) and b".d/" in hook_text(hook) and inner.parent.is_dir():
         called += inner.parent.iterdir()
     is_shared = not folder.is_relative_to(repo.common_dir)
-    if ours := next(filter(is_ours, called), None):
+    if ours := next(filter(is_our_hook, called), None):
         found = _along([ours], ON_THE_SERVER)
         return _by_hand(found.cause, ours) if is_shared and isinstance(found, Problem) else found
     if caller := next((one for one in called if _calls_the_gate(one, server_hook.HOOK)), None):
@@ -121,7 +121,7 @@ def _pre_receive(repo: Repository) -> Finding:
     if (
         _runs(hook)
         and not inner.parent.is_dir()
-        and server_hook.GOES_BY_ITS_NAME.search(head_of(hook))
+        and server_hook.GOES_BY_ITS_NAME.search(hook_text(hook))
     ):
         return _by_hand(f"{hook} does not call the gate, {UNGATED}", hook)
     return _gone(hook, ON_THE_SERVER)
@@ -176,12 +176,12 @@ def _is_left_behind(repo: Repository, name: str) -> bool:
     """Whether our hook is in a folder that git no longer looks in."""
     folders = (Path(parent, "hooks").resolve() for parent in (repo.common_dir, repo.state_dir))
     unused = [folder for folder in folders if folder != Path(repo.hooks_dir)]
-    return any(is_ours(folder / one) for folder in unused for one in (name, f"{name}.legacy"))
+    return any(is_our_hook(folder / one) for folder in unused for one in (name, f"{name}.legacy"))
 
 
 def _calls_the_gate(hook: Path, name: str) -> bool:
     call = rb"(?m)^[^#\n]*\bgit[- ]evidence[\"']? hook %s\b" % name.encode()
-    return _runs(hook) and not is_ours(hook) and bool(re.search(call, head_of(hook)))
+    return _runs(hook) and not is_our_hook(hook) and bool(re.search(call, hook_text(hook)))
 
 
 def _was_installed(repo: Repository) -> bool:

@@ -9,9 +9,9 @@ from git_evidence.gate.policies import policy_of
 from git_evidence.gate.subjects import narrowed_subjects
 from git_evidence.gate.worktree import policy_on_disk
 from git_evidence.git.repository import Repository
-from git_evidence.model.phrases import count
+from git_evidence.model.phrases import pluralize
 from git_evidence.model.policy import POLICY_FILE, Policy
-from git_evidence.model.policy_file import MAX_BYTES, PolicyError
+from git_evidence.model.policy_file import MAX_POLICY_BYTES, PolicyError
 from git_evidence.model.signers import parse_signers
 
 
@@ -36,7 +36,7 @@ def examine(repo: Repository) -> Iterator[Finding]:
             yield _unreadable(repo, error)
     if policy.gate.mode == "warn":
         yield Remark('gate.mode is "warn", so no push is refused')
-    yield Fine(f"{POLICY_FILE}, with {count(len(policy.checks), 'check')}")
+    yield Fine(f"{POLICY_FILE}, with {pluralize(len(policy.checks), 'check')}")
 
 
 def own_policy(repo: Repository) -> Policy | None:
@@ -52,7 +52,7 @@ def own_policy(repo: Repository) -> Policy | None:
 def _signers(repo: Repository, name: str) -> tuple[str, ...]:
     if os.path.isfile(path := os.path.join(repo.root, name)):
         with open(path, "rb") as file:
-            return parse_signers(name, file.read(MAX_BYTES + 1))
+            return parse_signers(name, file.read(MAX_POLICY_BYTES + 1))
     with suppress(PolicyError):  # a sparse checkout may leave it out
         if (committed := _committed(repo)) and committed.gate.signers == name:
             return committed.signers

@@ -6,16 +6,16 @@ from shlex import join
 from git_evidence.doctor.diagnosis import Finding, Fine, Problem, Remark
 from git_evidence.git.command import GitError
 from git_evidence.git.reachable import refs_below
-from git_evidence.git.remote import ASK_TIMEOUT, usual_remote
+from git_evidence.git.remote import ASK_TIMEOUT, default_push_remote
 from git_evidence.git.repository import Repository
-from git_evidence.git.settings import KNOWN_UNPUBLISHED, known_unpublished, publishes
+from git_evidence.git.settings import KNOWN_UNPUBLISHED, known_unpublished, publishing_enabled
 from git_evidence.git.transport import Transport
-from git_evidence.model.phrases import count
+from git_evidence.model.phrases import pluralize
 from git_evidence.model.records import parse_record
 from git_evidence.model.refs import NOTES_REF
-from git_evidence.store.notes import Notes, Readable, join_notes
-from git_evidence.team.exchange import Exchange
-from git_evidence.team.syncing import Scope, choose, push_urls
+from git_evidence.store.notes import Notes, TolerantNotes, join_notes
+from git_evidence.team.exchange import RefExchange
+from git_evidence.team.syncing import SyncScope, lines_to_publish, push_urls
 
 #: Ssh then takes a program that fails for its user, and asks for no passphrase.
 UNATTENDED = {"SSH_ASKPASS": "false", "SSH_ASKPASS_REQUIRE": "force", "GIT_ASKPASS": "false"}
@@ -26,9 +26,9 @@ def examine(repo: Repository) -> Iterator[Finding]:
         yield Fine("not looked at")
         yield Remark(f"{KNOWN_UNPUBLISHED} is true, so evidence may be in this clone alone")
         return
-    if not publishes(repo):
+    if not publishing_enabled(repo):
         yield Remark("evidence.publish is false, so only `sync` publishes your evidence")
-    if not (name := usual_remote(repo)):
+    if not (name := default_push_remote(repo)):
         yield Fine("no remote that a push would go to")
         return
     each = [_unpublished(repo, name, url) for url in push_urls(repo, name)]
@@ -36,7 +36,7 @@ def examine(repo: Repository) -> Iterator[Finding]:
     if waiting := max(number for number, _ in each):
         yield Problem(
             "unpublished",
-            f"{name} lacks {count(waiting, 'record')} of commits that it has",
+            f"{name} lacks {pluralize(waiting, 'record')} of commits that it has",
             join(["git", "evidence", "sync", name]),
             otherwise=f"if you never publish, or cannot: git config {KNOWN_UNPUBLISHED} true",
         )
@@ -50,7 +50,7 @@ def _unpublished(repo: Repository, name: str, url: str) -> tuple[int, str | None
     Tracking refs outlive the remote's branches and its notes, so its own answer outranks them.
     """
     transport, prefix = Transport(repo, name, url), f"refs/remotes/{name}/"
-    seen = Exchange(transport, repo.objects, NOTES_REF, join_notes).tip
+    seen = RefExchange(transport, repo.objects, NOTES_REF, join_notes).tip
     tracked = refs_below(repo, prefix).items()
     remembered = {f"refs/heads/{ref.removeprefix(prefix)}": tip for ref, tip in tracked}
     remembered.pop("refs/heads/HEAD", None)
@@ -72,8 +72,8 @@ def _unpublished(repo: Repository, name: str, url: str) -> tuple[int, str | None
 
 def _lacking(transport: Transport, at: str | None, tips: dict[str, str]) -> int:
     objects = transport.repo.bulk_objects
-    theirs = Readable(Notes(objects, at))
-    chosen = choose(transport, Readable(Notes(objects)), theirs, tips, Scope())
+    theirs = TolerantNotes(Notes(objects, at))
+    chosen = lines_to_publish(transport, TolerantNotes(Notes(objects)), theirs, tips, SyncScope())
     lines = {line for own in chosen.values() for line in own}
     for key in (key for key, own in chosen.items() if own):
         lines.difference_update(theirs.lines(key))

@@ -8,17 +8,17 @@ from shlex import join
 from git_evidence.doctor.diagnosis import Problem
 from git_evidence.git.batch import BatchObjects
 from git_evidence.git.objects import FILE
-from git_evidence.git.refs import beside_others, forget_log
+from git_evidence.git.refs import expire_reflog, shared_lock
 from git_evidence.git.remote import remote_names
 from git_evidence.git.repository import Repository
-from git_evidence.git.size_limit import TooLarge
-from git_evidence.model.phrases import count, some
+from git_evidence.git.size_limit import ObjectTooLarge
+from git_evidence.model.phrases import join_truncated, pluralize
 from git_evidence.model.records import split_lines
 from git_evidence.model.refs import NOTES_REF
-from git_evidence.store.fanout import DEPTH, Changes, Fanout, commit_changes
+from git_evidence.store.fanout import DEPTH, Fanout, FanoutChanges, commit_changes
 from git_evidence.store.notes import file_lines, join_notes
-from git_evidence.store.overwritten import overwritten
-from git_evidence.team.exchange import Exchange
+from git_evidence.store.overwritten import find_overwritten_records
+from git_evidence.team.exchange import RefExchange
 from git_evidence.team.syncing import transport_to
 
 RECOVER = "git evidence doctor --recover"
@@ -30,7 +30,7 @@ def overwritten_records(repo: Repository) -> Iterator[Problem]:
     if lost := _overwritten(repo):
         yield Problem(
             "overwritten",
-            f"a fetch or another program took {count(_records_in(lost), 'record')} out of the"
+            f"a fetch or another program took {pluralize(_records_in(lost), 'record')} out of the"
             f" notes; only the reflog of {NOTES_REF} has a copy",
             RECOVER,
             otherwise=f"if that was meant: git reflog expire --expire=all {NOTES_REF}",
@@ -42,7 +42,9 @@ def missing_notes(repo: Repository, blobs: Set[str]) -> Iterator[Problem]:
 
     def cause(these: Set[str]) -> str:
         keys = sorted(key[:12] for key in notes.all_keys() if not these.isdisjoint(notes.get(key)))
-        return f"git has lost the content of {count(len(keys), 'note')}, on {some(keys)}"
+        return (
+            f"git has lost the content of {pluralize(len(keys), 'note')}, on {join_truncated(keys)}"
+        )
 
     if corrupt := corrupt_files(repo, blobs):
         move = join(["mv", *corrupt, repo.state_dir])
@@ -77,18 +79,20 @@ def corrupt_files(repo: Repository, blobs: Iterable[str]) -> list[str]:
 
 def recover(repo: Repository) -> int:
     """Gives the number of records that came back from the reflog."""
-    with beside_others(repo):
+    with shared_lock(repo):
         with BatchObjects(repo) as objects:
             commit_changes(repo, objects, NOTES_REF, "Recover evidence", lambda at: _redo(repo, at))
         file_lines(repo, lost := _overwritten(repo))
-        if lost and not overwritten(repo):  # or what a user removes later would come back too
-            forget_log(repo, NOTES_REF)
+        if lost and not find_overwritten_records(
+            repo
+        ):  # or what a user removes later would come back too
+            expire_reflog(repo, NOTES_REF)
     return _records_in(lost)
 
 
 def _overwritten(repo: Repository) -> dict[str, list[bytes]]:
     lines: dict[str, list[bytes]] = {}
-    for lost in reversed(overwritten(repo).values()):
+    for lost in reversed(find_overwritten_records(repo).values()):
         for key, more in lost.items():
             lines.setdefault(key, []).extend(more)
     return lines
@@ -102,13 +106,13 @@ def _to_be_had(repo: Repository) -> dict[str, set[str]]:
     """By remote, the objects of its notes, as last seen, that are missing here."""
     found = {}
     for name in remote_names(repo):
-        if tip := Exchange(transport_to(repo, name), repo.objects, NOTES_REF, join_notes).tip:
+        if tip := RefExchange(transport_to(repo, name), repo.objects, NOTES_REF, join_notes).tip:
             listed = repo.git.text("rev-list", "--objects", "--quiet", "--missing=print", tip)
             found[name] = {line.removeprefix("?") for line in listed.split()}
     return found
 
 
-def _redo(repo: Repository, notes: Fanout) -> Changes:
+def _redo(repo: Repository, notes: Fanout) -> FanoutChanges:
     """Each note that is missing for good, with the lines of all its versions that are left."""
     blobs = {blob for blob in notes.files() if _is_missing(repo, blob)}
     if not blobs or corrupt_files(repo, blobs):
@@ -124,7 +128,7 @@ def _redo(repo: Repository, notes: Fanout) -> Changes:
 def _is_missing(repo: Repository, blob: str) -> bool:
     try:
         return not repo.objects.read(blob, repo.objects.admit)
-    except TooLarge:
+    except ObjectTooLarge:
         return False
 
 

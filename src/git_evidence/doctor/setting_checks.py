@@ -9,15 +9,21 @@ from git_evidence.doctor.hook_checks import is_server
 from git_evidence.git.config import Setting, settings_matching
 from git_evidence.git.remote import remote_names
 from git_evidence.git.repository import Repository
-from git_evidence.git.settings import READERS
+from git_evidence.git.settings import SETTING_READERS
 from git_evidence.model.errors import EvidenceError
-from git_evidence.model.phrases import count
-from git_evidence.model.refs import ARTIFACTS_REF, NOTES_REF, OWN_REFS, SNAPSHOTS_REF, TRACKING_REFS
+from git_evidence.model.phrases import pluralize
+from git_evidence.model.refs import (
+    ARTIFACTS_REF,
+    EVIDENCE_REFS,
+    NOTES_REF,
+    SNAPSHOTS_REF,
+    TRACKING_REFS,
+)
 
 #: The last stands for any remote's notes as last seen.
 GUARDED = (NOTES_REF, ARTIFACTS_REF, SNAPSHOTS_REF, f"{TRACKING_REFS}0/evidence")
 
-NAMES = {name.lower(): name for name in READERS}
+NAMES = {name.lower(): name for name in SETTING_READERS}
 
 
 def own_settings(repo: Repository) -> Iterator[Finding]:
@@ -27,11 +33,11 @@ def own_settings(repo: Repository) -> Iterator[Finding]:
             yield _unknown(repo, setting)
             continue
         try:
-            READERS[NAMES[key]](repo)
+            SETTING_READERS[NAMES[key]](repo)
         except EvidenceError as error:
             likely = (error.hint or "").rpartition(" ")[2]
             yield Problem("setting-invalid", error.message, setting.changed(NAMES[key], likely))
-    yield Fine(f"{count(len(in_force), 'setting')} under evidence.*")
+    yield Fine(f"{pluralize(len(in_force), 'setting')} under evidence.*")
 
 
 def _unknown(repo: Repository, setting: Setting) -> Problem:
@@ -58,7 +64,7 @@ def refspecs(repo: Repository) -> Iterator[Finding]:
                     " local-only records included"
                 )
                 yield Problem("refspec-mirror", cause, own[-1].unset)
-    yield Fine(f"of {count(len(names), 'remote')}, none onto our refs")
+    yield Fine(f"of {pluralize(len(names), 'remote')}, none onto our refs")
 
 
 def _onto_our_refs(settings: list[Setting], pushes: bool) -> Iterator[Problem]:
@@ -90,7 +96,7 @@ def written_by(refspec: str, beside: Sequence[str], pushes: bool) -> list[str]:
         target = f"refs/{target}"  # git completes it
     spared = [one[1:] for one in beside if one.startswith("^")]
     written = []
-    for ref in dict.fromkeys([*GUARDED, *([target] if target.startswith(OWN_REFS) else [])]):
+    for ref in dict.fromkeys([*GUARDED, *([target] if target.startswith(EVIDENCE_REFS) else [])]):
         if (middle := _match(target, ref)) is not None:
             on_the_remote = ref if pushes else source.replace("*", middle)
             if all(_match(one, on_the_remote) is None for one in spared):
@@ -101,9 +107,9 @@ def written_by(refspec: str, beside: Sequence[str], pushes: bool) -> list[str]:
 def exceptions_to(refspec: str, written: Sequence[str]) -> list[str]:
     """The negative refspecs that keep a pattern off these refs, if it is about others too."""
     source, _, target = refspec.removeprefix("+").partition(":")
-    if "*" not in source or target not in ("", source) or source.startswith(OWN_REFS):
+    if "*" not in source or target not in ("", source) or source.startswith(EVIDENCE_REFS):
         return []
-    return list(dict.fromkeys(f"^{r}" if r == NOTES_REF else f"^{OWN_REFS}*" for r in written))
+    return list(dict.fromkeys(f"^{r}" if r == NOTES_REF else f"^{EVIDENCE_REFS}*" for r in written))
 
 
 def _match(pattern: str, ref: str) -> str | None:

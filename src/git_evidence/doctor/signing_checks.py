@@ -8,16 +8,16 @@ from shlex import join, quote
 
 from git_evidence.doctor.diagnosis import Finding, Fine, Problem, Remark
 from git_evidence.doctor.policy_checks import own_policy
-from git_evidence.gate.default_branch import Authority
+from git_evidence.gate.default_branch import DefaultBranch
 from git_evidence.gate.signatures import signing_program
 from git_evidence.git.config import settings_matching
 from git_evidence.git.repository import Repository
-from git_evidence.git.settings import signs
+from git_evidence.git.settings import signing_enabled
 from git_evidence.model.errors import EvidenceError
-from git_evidence.model.phrases import some
+from git_evidence.model.phrases import join_truncated
 from git_evidence.model.policy import Policy
 from git_evidence.model.policy_file import PolicyError
-from git_evidence.model.signers import key_of
+from git_evidence.model.signers import public_key_of
 from git_evidence.runner import ssh_keygen
 from git_evidence.store.notes import Notes
 from git_evidence.team.signing import signing_key
@@ -31,11 +31,11 @@ NEW_KEY = (
 
 
 def examine(repo: Repository) -> Iterator[Finding]:
-    authority, own = Authority.as_fetched(repo, Notes(repo.objects, None)), Policy()
+    authority, own = DefaultBranch.as_fetched(repo, Notes(repo.objects, None)), Policy()
     with suppress(PolicyError):  # which is found by itself
         own = own_policy(repo) or own
     merged = authority.once_merged(repo.head(), own)
-    if not signs(repo):
+    if not signing_enabled(repo):
         yield Fine("off")
         if merged.gate.signers:
             yield Remark("the policy has signers, so your records count only once you sign them")
@@ -52,7 +52,7 @@ def examine(repo: Repository) -> Iterator[Finding]:
     if not (path := merged.gate.signers):
         yield Fine("the key signs")
     elif names := names_in(merged):
-        yield Fine(f"the key signs, as {some(names)}")
+        yield Fine(f"the key signs, as {join_truncated(names)}")
         if (theirs := authority.policy) and theirs.gate.signers and not names_in(theirs):
             yield Remark(f"the key counts once the default branch's {path} lists it")
     elif names_in(own):
@@ -141,6 +141,6 @@ def _another_key(repo: Repository, policy: Policy) -> str | None:
 
 def _listing(repo: Repository, path: str, signature: str) -> str:
     """It starts a new line, since the file may lack its last newline."""
-    line = f"{repo.config.get('user.email') or 'you@example.com'} {key_of(signature)}"
+    line = f"{repo.config.get('user.email') or 'you@example.com'} {public_key_of(signature)}"
     file = os.path.relpath(os.path.join(repo.root, path)) if repo.has_worktree else path
     return f"printf '\\n%s\\n' {quote(line)} >> {quote(file)}"

@@ -4,32 +4,32 @@ from collections.abc import Sequence
 from contextlib import suppress
 from functools import cached_property
 
-from git_evidence.gate.push import Default
+from git_evidence.gate.push import DestinationHead
 from git_evidence.git.command import GitError
 from git_evidence.git.objects import Commit, read_commit
-from git_evidence.git.remote import ASK_TIMEOUT, DefaultBranch, Remote
+from git_evidence.git.remote import ASK_TIMEOUT, Remote, RemoteHead
 from git_evidence.git.repository import Repository
 from git_evidence.model.errors import EvidenceError
-from git_evidence.model.refs import NOTES_REF, USUAL_DEFAULTS, Update
+from git_evidence.model.refs import DEFAULT_BRANCH_NAMES, NOTES_REF, RefUpdate
 
 
-class Here:
+class ServerDestination:
     """This repository, as the server that receives the push."""
 
     def __init__(self, repo: Repository) -> None:
         self._repo = repo
-        head = repo.git.ask("symbolic-ref", "--quiet", "HEAD") or USUAL_DEFAULTS[0]
-        ranked = tuple(dict.fromkeys((head, *USUAL_DEFAULTS)))
-        self.default = Default(ranked, None)
+        head = repo.git.ask("symbolic-ref", "--quiet", "HEAD") or DEFAULT_BRANCH_NAMES[0]
+        ranked = tuple(dict.fromkeys((head, *DEFAULT_BRANCH_NAMES)))
+        self.default = DestinationHead(ranked, None)
         for rank, ref in enumerate(ranked):
             if tip := read_commit(repo.objects, ref):
-                self.default = Default((ref, *ranked[:rank]), tip)
+                self.default = DestinationHead((ref, *ranked[:rank]), tip)
                 break
 
     def holds(self, commit: Commit) -> bool:
         return _reaches(self._repo, self.default, commit)
 
-    def without_aliases(self, updates: Sequence[Update]) -> list[Update]:
+    def without_aliases(self, updates: Sequence[RefUpdate]) -> list[RefUpdate]:
         """A push to a symbolic ref moves the ref that it names, and is judged as that."""
         folders = {
             "/".join(update.ref.split("/")[:2])
@@ -43,10 +43,10 @@ class Here:
         return [update._replace(ref=targets.get(update.ref, update.ref)) for update in updates]
 
 
-class Away:
+class RemoteDestination:
     """A remote, as the pre-push hook sees it."""
 
-    def __init__(self, repo: Repository, name: str, url: str, updates: Sequence[Update]) -> None:
+    def __init__(self, repo: Repository, name: str, url: str, updates: Sequence[RefUpdate]) -> None:
         self._repo = repo
         self._remote = Remote(repo, name, url)
         self._remote.ask_ahead()
@@ -55,7 +55,7 @@ class Away:
         self._old = {update.ref: update.old for update in updates}
 
     @cached_property
-    def default(self) -> Default:
+    def default(self) -> DestinationHead:
         return self._settle(self._remote.remembered or self._remote.asked)
 
     def holds(self, commit: Commit) -> bool:
@@ -64,17 +64,17 @@ class Away:
             return held
         return _reaches(self._repo, self._settle(self._remote.asked), commit)
 
-    def _settle(self, branch: DefaultBranch | None) -> Default:
+    def _settle(self, branch: RemoteHead | None) -> DestinationHead:
         if branch is None:
-            return Default(USUAL_DEFAULTS, None)
+            return DestinationHead(DEFAULT_BRANCH_NAMES, None)
         name, certain = branch.tip, branch.ref in self._old
         if certain:  # git has just heard it from the remote, for this very push
             if (name := self._old[branch.ref]) is None:
-                return Default((branch.ref,), None)
+                return DestinationHead((branch.ref,), None)
             if branch.tip and not self._repo.objects.read(name):
                 self._fetch_objects(branch.ref)
         if tip := read_commit(self._repo.objects, name) if name else None:
-            return Default((branch.ref,), tip, certain)
+            return DestinationHead((branch.ref,), tip, certain)
         raise EvidenceError(
             "the tip of the remote's default branch, which sets the rules, is not here",
             self._fetch_command(branch.ref),
@@ -90,14 +90,14 @@ class Away:
     def _fetch_command(self, ref: str) -> str:
         from shlex import join
 
-        from git_evidence.git.transport import public
+        from git_evidence.git.transport import strip_credentials
 
         if self._remote.fetches_from_url():
             return join(["git", "fetch", self._name, f"+{ref}:{self._remote.tracking_ref(ref)}"])
-        return join(["git", "fetch", public(self._url), ref])
+        return join(["git", "fetch", strip_credentials(self._url), ref])
 
 
-def _reaches(repo: Repository, default: Default, commit: Commit) -> bool:
+def _reaches(repo: Repository, default: DestinationHead, commit: Commit) -> bool:
     from git_evidence.git.history import first_parents, is_shallow
 
     if not (tip := default.tip) or tip.id == commit.id:

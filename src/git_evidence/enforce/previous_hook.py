@@ -6,13 +6,13 @@ from collections.abc import Sequence
 from git_evidence.git.lfs import has_large_files, upload_large_files
 from git_evidence.git.repository import Repository
 
-EARLIER = ".before-evidence"
-EARLIER_HOOK = f"pre-push{EARLIER}"
+PREVIOUS_SUFFIX = ".before-evidence"
+PREVIOUS_PRE_PUSH = f"pre-push{PREVIOUS_SUFFIX}"
 
 
-def run_earlier_hook(repo: Repository, shim: str, arguments: Sequence[str], stdin: bytes) -> int:
+def run_previous_hook(repo: Repository, shim: str, arguments: Sequence[str], stdin: bytes) -> int:
     """`shim` is the path by which our hook was called."""
-    earlier = os.path.join(os.path.dirname(shim), EARLIER_HOOK)
+    earlier = os.path.join(os.path.dirname(shim), PREVIOUS_PRE_PUSH)
     if code := _run(earlier, arguments, stdin):
         return code
     # Git LFS cannot add its hook once ours is there, and pushes would lack their large files.
@@ -21,8 +21,8 @@ def run_earlier_hook(repo: Repository, shim: str, arguments: Sequence[str], stdi
     return 0
 
 
-def run_earlier_server_hook(shim: str, stdin: bytes) -> int:
-    return _run(f"{shim}{EARLIER}", (), stdin) if shim else 0
+def run_previous_server_hook(shim: str, stdin: bytes) -> int:
+    return _run(f"{shim}{PREVIOUS_SUFFIX}", (), stdin) if shim else 0
 
 
 def _run(hook: str, arguments: Sequence[str], stdin: bytes) -> int:

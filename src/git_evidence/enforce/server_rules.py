@@ -2,43 +2,45 @@
 
 from collections.abc import Sequence
 
-from git_evidence.gate.default_branch import Authority
+from git_evidence.gate.default_branch import DefaultBranch
 from git_evidence.git.objects import read_commit
 from git_evidence.git.repository import Repository
-from git_evidence.git.size_limit import SETTING, TooLarge
-from git_evidence.model.errors import Rejected
-from git_evidence.model.refs import NOTES_REF, Update
+from git_evidence.git.size_limit import LIMIT_SETTING, ObjectTooLarge
+from git_evidence.model.errors import PushRejected
+from git_evidence.model.refs import NOTES_REF, RefUpdate
 from git_evidence.store.fanout import Fanout
 from git_evidence.store.notes import Notes
 
 
-def notes_after(repo: Repository, updates: Sequence[Update]) -> Notes:
+def notes_after(repo: Repository, updates: Sequence[RefUpdate]) -> Notes:
     """The notes as the push leaves them, if it only adds to them."""
     stored = repo.objects.read(NOTES_REF)
     current, at = stored.id if stored else None, NOTES_REF
     for _, new, ref, _ in updates:
         if new and (ref.startswith(f"{NOTES_REF}/") or NOTES_REF.startswith(f"{ref}/")):
-            raise Rejected(f"{ref} would stand in the way of {NOTES_REF}", "push to another name")
+            raise PushRejected(
+                f"{ref} would stand in the way of {NOTES_REF}", "push to another name"
+            )
     for update in (update for update in updates if update.ref == NOTES_REF):
         if problem := _problem(repo, current, update):
-            raise Rejected(
+            raise PushRejected(
                 f"{NOTES_REF} is append-only here, and this push {problem}", "git evidence sync"
             )
         at = update.new or at
     return Notes(repo.objects, at)
 
 
-def keep_default_branch(authority: Authority, updates: Sequence[Update]) -> None:
+def keep_default_branch(authority: DefaultBranch, updates: Sequence[RefUpdate]) -> None:
     """Git itself protects only the branch that HEAD names, and only until told otherwise."""
     for update in updates:
         if update.new is None and update.ref == authority.refs[0] and authority.policy:
-            raise Rejected(
+            raise PushRejected(
                 f"it deletes {update.ref}, which holds the policy for every branch",
                 "make another branch the default first, on the server: git symbolic-ref HEAD REF",
             )
 
 
-def _problem(repo: Repository, current: str | None, update: Update) -> str | None:
+def _problem(repo: Repository, current: str | None, update: RefUpdate) -> str | None:
     # The old id is the client's word, so it is the stored one that counts.
     if update.new is None:
         return "deletes it" if current else None
@@ -64,9 +66,9 @@ def _keep_readable(repo: Repository, before: Fanout, after: Fanout) -> None:
     for key, blobs in changed.items():
         try:
             repo.objects.admit(sum(next(sizes) for _ in blobs))
-        except TooLarge as error:
+        except ObjectTooLarge as error:
             if not set(blobs) <= set(before.get(key)):
-                raise Rejected(
+                raise PushRejected(
                     error.about(f"the note on {key[:12]} would take").message,
-                    f"publish all but that note: git -c {SETTING}={error.limit} evidence sync",
+                    f"publish all but that note: git -c {LIMIT_SETTING}={error.limit} evidence sync",
                 ) from None

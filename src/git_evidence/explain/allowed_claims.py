@@ -6,11 +6,11 @@ from typing import NamedTuple
 
 from git_evidence.gate.decision import Verdict
 from git_evidence.git.repository import Repository
-from git_evidence.model.phrases import some
+from git_evidence.model.phrases import join_truncated
 from git_evidence.model.records import Record
 from git_evidence.model.trust import Trust
 from git_evidence.model.verdict import standing_failures
-from git_evidence.store.outputs import not_restorable
+from git_evidence.store.outputs import restore_problems
 
 
 class AllowedClaim(NamedTuple):
@@ -40,7 +40,7 @@ def claims_of(
         )
     hosts = sorted({receipt.text("host", "name") for receipt in finished})
     return AllowedClaims(
-        AllowedClaim(True, f"on {some(hosts, 3)} only"),
+        AllowedClaim(True, f"on {join_truncated(hosts, 3)} only"),
         _ran_same(finished),
         _merge(finished, trust),
         _rollback(finished, not_restorable),
@@ -53,7 +53,7 @@ def disagreement(receipts: Sequence[Record], trust: Trust) -> str | None:
     if len({(r.result, r.number("exit_code")) for r in latest.values()}) < 2:
         return None
     each = [f"{_ending(r)} on {place} ({r.short_id})" for place, r in latest.items()]
-    return f"the runs disagree: {some(each, separator='; ')}"
+    return f"the runs disagree: {join_truncated(each, separator='; ')}"
 
 
 def _place(receipt: Record, trust: Trust) -> str:
@@ -102,13 +102,15 @@ def _rollback(
             what = "" if receipt.result == "pass" else "to the outputs of a failure: "
             return AllowedClaim(True, f"{what}git evidence restore {receipt.short_id}")
         problems = problems or own
-    missing = some(problems, 3, "; ") or "it has none; declare them with `outputs` or --output"
+    missing = (
+        join_truncated(problems, 3, "; ") or "it has none; declare them with `outputs` or --output"
+    )
     return AllowedClaim(False, f"needs its outputs stored whole: {missing}")
 
 
 def claims_for(repo: Repository, verdict: Verdict) -> list[AllowedClaims]:
     """In the order of its checks."""
     return [
-        claims_of(verdict.receipts_of(check), verdict.trust, partial(not_restorable, repo))
+        claims_of(verdict.receipts_of(check), verdict.trust, partial(restore_problems, repo))
         for check in verdict.checks
     ]

@@ -3,30 +3,30 @@
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any
 
-from git_evidence.explain.explanation import Explained
+from git_evidence.explain.explanation import Explanation
 from git_evidence.explain.weakened import weakened_document
-from git_evidence.model.policy_change import PolicyChange, differences, digest
+from git_evidence.model.policy_change import PolicyChange, policy_differences, policy_digest
 from git_evidence.model.records import Record
 from git_evidence.model.verdict import CheckVerdict
 
 if TYPE_CHECKING:
     from git_evidence.explain.allowed_claims import AllowedClaims
     from git_evidence.run.comparison import Aspect
-    from git_evidence.run.reporter import Outcome
+    from git_evidence.run.reporter import RunSummary
 
 
-def record(of: Record) -> dict[str, Any]:
+def record_json(of: Record) -> dict[str, Any]:
     return {"id": of.id, **{key: value for key, value in of.fields.items() if key != "id"}}
 
 
-def verdict(explained: Explained) -> dict[str, Any]:
+def verdict(explained: Explanation) -> dict[str, Any]:
     of = explained.verdict
     return {
         "commit": of.commit.id if of.commit else None,
         "tree": of.tree,
         "admitted": of.admitted,
         "checks": [_check(check, explained) for check in of.checks],
-        "receipts": [record(receipt) for receipt in of.note.receipts],
+        "receipts": [record_json(receipt) for receipt in of.note.receipts],
         "policy_change": policy_change(of.change or explained.pending),
         "unreadable_lines": of.note.unreadable,
         "hints": explained.hints,
@@ -43,7 +43,7 @@ def with_claims(document: dict[str, Any], claims: "Sequence[AllowedClaims]") -> 
     return document | {"claims": together}
 
 
-def verdicts(results: Sequence[Explained]) -> dict[str, Any]:
+def verdicts(results: Sequence[Explanation]) -> dict[str, Any]:
     """The newest commit's document, with the verdict on all of them."""
     commits = [verdict(one) for one in results]
     return commits[0] | {"admitted": all(one["admitted"] for one in commits), "commits": commits}
@@ -52,14 +52,14 @@ def verdicts(results: Sequence[Explained]) -> dict[str, Any]:
 def policy_change(change: PolicyChange | None) -> dict[str, Any] | None:
     return change and {
         "base": change.base,
-        "from": digest(change.old),
-        "to": digest(change.new),
-        "differences": differences(change.old, change.new),
-        "approval": change.approval and record(change.approval),
+        "from": policy_digest(change.old),
+        "to": policy_digest(change.new),
+        "differences": policy_differences(change.old, change.new),
+        "approval": change.approval and record_json(change.approval),
     }
 
 
-def run(outcome: "Outcome") -> dict[str, Any]:
+def run(outcome: "RunSummary") -> dict[str, Any]:
     target, steps = outcome.target, outcome.steps
     return {
         "commit": target.commit and target.commit.id,
@@ -76,7 +76,7 @@ def run(outcome: "Outcome") -> dict[str, Any]:
             }
             for step in steps
         ],
-        "receipts": [record(receipt) for receipt in dict.fromkeys(s.receipt for s in steps)],
+        "receipts": [record_json(receipt) for receipt in dict.fromkeys(s.receipt for s in steps)],
         "not_run": [{"commit": c and c.id, "why": why.message} for c, why in outcome.not_run],
     }
 
@@ -89,11 +89,11 @@ def replay(
         "original": original.id,
         "receipt": again.id,
         "comparison": {k: {"same": not a.differences, **a._asdict()} for k, a in aspects.items()},
-        "receipts": [record(original), record(again)],
+        "receipts": [record_json(original), record_json(again)],
     }
 
 
-def _check(check: CheckVerdict, explained: Explained) -> dict[str, Any]:
+def _check(check: CheckVerdict, explained: Explanation) -> dict[str, Any]:
     trust, stale = explained.verdict.trust, explained.stale.get(check.name)
     lost = explained.weakened.get(check.name)
     basis = check.record or (stale.receipt if stale else None)
@@ -105,7 +105,7 @@ def _check(check: CheckVerdict, explained: Explained) -> dict[str, Any]:
         "refuses": check.refuses,
         "receipt": basis.id if basis and basis.kind == "run" else None,
         "failures": [failure.id for failure in check.failures],
-        "waiver": record(basis) if basis and basis.kind == "waiver" else None,
+        "waiver": record_json(basis) if basis and basis.kind == "waiver" else None,
         "differs": None if changes is None else [change.path for change in changes],
         "signed_by": trust.seal(check.record).names if check.record and trust.gate.signers else [],
         "untrusted": [{"id": one.id, "why": trust.objection(one)} for one in check.untrusted],

@@ -4,12 +4,12 @@ import os
 from collections.abc import Mapping, Sequence
 from shlex import join
 
-from git_evidence.explain.stale import Stale
+from git_evidence.explain.stale import StaleReceipt
 from git_evidence.gate.decision import Verdict
 from git_evidence.git.excludes import command_to_ignore, exclude_file, ignore_rules, tool_folder
 from git_evidence.git.objects import Commit
-from git_evidence.git.repository import Change, Repository
-from git_evidence.model.policy import POLICY_FILE, Policy, has_its_own_spec
+from git_evidence.git.repository import FileChange, Repository
+from git_evidence.model.policy import POLICY_FILE, Policy, has_intact_spec
 from git_evidence.model.records import Record
 from git_evidence.model.verdict import CheckVerdict
 
@@ -20,7 +20,7 @@ REASON = "--reason 'why it is safe'"
 MARKS = ("assume-unchanged", "skip-worktree")
 
 
-class Hints:
+class RunHints:
     """People and agents type what a hint says, and anyone can write a note. So a hint repeats
     a receipt's command only if that receipt is among `own`, the runs made in this repository.
     """
@@ -29,7 +29,7 @@ class Hints:
         self,
         repo: Repository,
         verdict: Verdict,
-        stale: Mapping[str | None, Stale],
+        stale: Mapping[str | None, StaleReceipt],
         own: Sequence[Record],
         then: str = "",
     ) -> None:
@@ -108,7 +108,7 @@ class Hints:
             return True
         return check.state == "flaky" or out_of_reach or bool(check.failures and not check.name)
 
-    def _mend(self, stale: Stale, commit: Commit) -> list[str]:
+    def _mend(self, stale: StaleReceipt, commit: Commit) -> list[str]:
         """For when the commit and the worktree differ, so that running again would not help."""
         receipt, changes, run = stale.receipt, stale.changes or [], self._run()
         if committed := [c.path for c in changes if c.old is None and c.path in receipt.artifacts]:
@@ -141,7 +141,7 @@ class Hints:
         )
         return [f"commit what was tested: {unmark}{add} && git commit", f"or {alone}"]
 
-    def _is_clutter(self, change: Change) -> bool:
+    def _is_clutter(self, change: FileChange) -> bool:
         """Whether it is a stray repository, or a file that some run left, and is still there."""
         if change.new or not os.path.lexists(os.path.join(self._repo.root, change.path)):
             return False
@@ -195,10 +195,10 @@ class Hints:
 
 def _can_be_repeated(receipt: Record) -> bool:
     """Not if it never started, or if a secret or a path was taken out of its command."""
-    return has_its_own_spec(receipt) and receipt.result != "unfinished"
+    return has_intact_spec(receipt) and receipt.result != "unfinished"
 
 
-def _uncommitted(receipt: Record, changes: list[Change]) -> list[Change]:
+def _uncommitted(receipt: Record, changes: list[FileChange]) -> list[FileChange]:
     """A few of the differences that were not committed when the check ran."""
     listed = receipt.strings("dirty_paths")
     all_listed = len(listed) == receipt.number("dirty_count") and receipt.get("commit")

@@ -7,27 +7,27 @@ from typing import NamedTuple
 
 from git_evidence.gate.decision import Verdict
 from git_evidence.git.command import GitError
-from git_evidence.git.history import ANCESTORS, first_parents
+from git_evidence.git.history import MAX_ANCESTORS, first_parents
 from git_evidence.git.objects import Commit, read_commit
-from git_evidence.git.repository import Change, Repository
+from git_evidence.git.repository import FileChange, Repository
 from git_evidence.model.policy import Check
 from git_evidence.model.records import Record
-from git_evidence.store.notes import Notes, Readable
+from git_evidence.store.notes import Notes, TolerantNotes
 from git_evidence.store.recent import recent_receipts
 
 
-class Stale(NamedTuple):
+class StaleReceipt(NamedTuple):
     receipt: Record
-    changes: list[Change] | None  # from the tested tree to this one; None if that tree is gone
+    changes: list[FileChange] | None  # from the tested tree to this one; None if that tree is gone
     redefined: bool
 
 
 def find_stale(
     repo: Repository, notes: Notes, verdict: Verdict, recent: Sequence[Record]
-) -> dict[str | None, Stale]:
+) -> dict[str | None, StaleReceipt]:
     """By check: the newest local run or the nearest ancestor's, whichever differs less."""
     checks = {check.name: check for check in verdict.policy.checks}
-    changes: dict[str | None, list[Change] | None] = {}
+    changes: dict[str | None, list[FileChange] | None] = {}
     found = {}
     for name in _missing(verdict):
         candidates, check = [], checks.get(name)
@@ -36,7 +36,9 @@ def find_stale(
                 if receipt.tree not in changes:
                     changes[receipt.tree] = _diff(repo, receipt.tree, verdict.tree)
                 redefined = bool(check and check.definition != receipt.definition)
-                candidates.append(Stale(receipt, _among(check, changes[receipt.tree]), redefined))
+                candidates.append(
+                    StaleReceipt(receipt, _among(check, changes[receipt.tree]), redefined)
+                )
         if candidates:
             found[name] = min(candidates, key=_distance)
     return found
@@ -49,12 +51,12 @@ def as_stale(verdict: Verdict, names: Collection[str | None]) -> Verdict:
     return verdict._replace(checks=checks)
 
 
-class Nearby:
+class StaleChecks:
     """Which checks `find_stale` would find a receipt for, at each of many commits."""
 
     def __init__(self, repo: Repository, notes: Notes) -> None:
         self._repo = repo
-        self._notes = Readable(notes)
+        self._notes = TolerantNotes(notes)
         self._commits: dict[str, Commit] = {}
         self._ran: dict[str, tuple[set[str | None], str | None]] = {}  # and the first parent
 
@@ -64,7 +66,7 @@ class Nearby:
     def stale_in(self, verdict: Verdict) -> set[str | None]:
         missing = set(_missing(verdict))
         unseen, at = missing and missing - self._recent, verdict.commit and verdict.commit.id
-        for _ in range(ANCESTORS):
+        for _ in range(MAX_ANCESTORS):
             if not (unseen and at):
                 break
             names, at = self._ran.get(at) or self._look_at(at)
@@ -91,7 +93,7 @@ def _tells(receipt: Record) -> bool:
     return receipt.is_finished and bool(receipt.tree) and not receipt.is_on_the_side
 
 
-def _among(check: Check | None, changes: list[Change] | None) -> list[Change] | None:
+def _among(check: Check | None, changes: list[FileChange] | None) -> list[FileChange] | None:
     """Those that are in its inputs."""
     if not (check and check.inputs and changes):
         return changes
@@ -101,7 +103,7 @@ def _among(check: Check | None, changes: list[Change] | None) -> list[Change] | 
     return [change for change in changes if selects(pathspecs, os.fsencode(change.path))]
 
 
-def _distance(stale: Stale) -> float:
+def _distance(stale: StaleReceipt) -> float:
     """A run's own uncommitted changes do not count against it: they are the likely cause."""
     if stale.changes is None:
         return float("inf")
@@ -110,10 +112,10 @@ def _distance(stale: Stale) -> float:
 
 def _in_history(repo: Repository, notes: Notes, commit: Commit | None) -> Iterator[Record]:
     for one in first_parents(repo, commit):
-        yield from reversed(Readable(notes).on(one.id, one.tree).receipts)
+        yield from reversed(TolerantNotes(notes).on(one.id, one.tree).receipts)
 
 
-def _diff(repo: Repository, tested: str | None, tree: str) -> list[Change] | None:
+def _diff(repo: Repository, tested: str | None, tree: str) -> list[FileChange] | None:
     try:
         return repo.diff(tested, tree) if tested else None
     except GitError:

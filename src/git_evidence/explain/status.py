@@ -3,12 +3,12 @@
 from contextlib import suppress
 from typing import TYPE_CHECKING
 
-from git_evidence.explain.explanation import Explained, explain
+from git_evidence.explain.explanation import Explanation, explain
 from git_evidence.explain.weakened import find_weakened
 from git_evidence.gate.decision import Verdict, judge_tree
-from git_evidence.gate.default_branch import Authority
+from git_evidence.gate.default_branch import DefaultBranch
 from git_evidence.gate.subjects import Target, target_at
-from git_evidence.git.history import HistoryCut
+from git_evidence.git.history import ShallowHistoryError
 from git_evidence.git.objects import Commit
 from git_evidence.git.repository import Repository
 from git_evidence.model.policy import Policy
@@ -25,24 +25,24 @@ def judge_here(repo: Repository, commit: Commit) -> Verdict:
 
 def judge_target(repo: Repository, target: Target) -> Verdict:
     notes = current_notes(repo)
-    return judge_as_known(repo, notes, Authority.as_fetched(repo, notes), *target[:3], None)
+    return judge_as_known(repo, notes, DefaultBranch.as_fetched(repo, notes), *target[:3], None)
 
 
-def look_at_commit(repo: Repository, revision: str) -> Explained:
-    return look_at_target(repo, target_at(repo, repo.commit(revision)), revision)
+def explain_commit(repo: Repository, revision: str) -> Explanation:
+    return explain_target(repo, target_at(repo, repo.commit(revision)), revision)
 
 
-def look_at_worktree(repo: Repository) -> Explained:
-    from git_evidence.gate.worktree import target_now
+def explain_worktree(repo: Repository) -> Explanation:
+    from git_evidence.gate.worktree import worktree_target
 
-    return look_at_target(repo, target_now(repo))
+    return explain_target(repo, worktree_target(repo))
 
 
-def look_at_target(repo: Repository, target: Target, revision: str | None = None) -> Explained:
+def explain_target(repo: Repository, target: Target, revision: str | None = None) -> Explanation:
     """With no `revision`, it is the worktree."""
     commit, tree, own = target[:3]
     notes = current_notes(repo)
-    authority = Authority.as_fetched(repo, notes)
+    authority = DefaultBranch.as_fetched(repo, notes)
     verdict = judge_as_known(repo, notes, authority, commit, tree, own, revision or "HEAD")
     explained = explain(repo, notes, verdict, revision, pending_change(authority, commit, own))
     return explained._replace(weakened=find_weakened(repo, notes, verdict, authority.tip))
@@ -51,7 +51,7 @@ def look_at_target(repo: Repository, target: Target, revision: str | None = None
 def judge_as_known(
     repo: Repository,
     notes: Notes,
-    authority: Authority,
+    authority: DefaultBranch,
     commit: Commit | None,
     tree: str,
     own: Policy,
@@ -63,7 +63,7 @@ def judge_as_known(
     verdict = judge_tree(repo, notes, commit, tree, authority.once_merged(commit, own), witnessed)
     try:
         return authority.ratcheted(verdict)
-    except HistoryCut as cut:  # a shallow clone may not reach the base
+    except ShallowHistoryError as cut:  # a shallow clone may not reach the base
         why, names = (
             f"{cut.message} ({cut.hint})",
             {c.name for c in verdict.policy.checks if c.ratchet},
@@ -73,10 +73,10 @@ def judge_as_known(
 
 
 def pending_change(
-    authority: Authority, commit: Commit | None, own: Policy
+    authority: DefaultBranch, commit: Commit | None, own: Policy
 ) -> "PolicyChange | None":
     """What a push would need an approval for."""
-    with suppress(HistoryCut):
+    with suppress(ShallowHistoryError):
         change = authority.change(commit, own, False) if commit else None
         return change if change and not change.approval else None
     return None

@@ -7,15 +7,15 @@ from git_evidence.explain.run_hints import REASON
 from git_evidence.gate.decision import Verdict
 from git_evidence.gate.default_branch import readable_policy
 from git_evidence.git.objects import read_commit
-from git_evidence.git.remote import Remote, remote_names, usual_remote
+from git_evidence.git.remote import Remote, default_push_remote, remote_names
 from git_evidence.git.repository import Repository
-from git_evidence.git.settings import choose_host_class, signs
-from git_evidence.model.phrases import some
+from git_evidence.git.settings import choose_host_class, signing_enabled
+from git_evidence.model.phrases import join_truncated
 from git_evidence.model.records import Record
 from git_evidence.model.trust import UNSIGNED
 from git_evidence.model.verdict import CheckVerdict
 from git_evidence.store.notes import Notes
-from git_evidence.store.recent import made_here
+from git_evidence.store.recent import created_locally
 
 if TYPE_CHECKING:
     from git_evidence.model.policy_change import PolicyChange
@@ -43,7 +43,7 @@ class TeamHints:
         return bool(check.wants or check.fewer or self._own_doubted(check) or self._needs_ci(check))
 
     def after_a_run(self) -> str:
-        return SIGN if self._verdict.policy.gate.signers and not signs(self._repo) else ""
+        return SIGN if self._verdict.policy.gate.signers and not signing_enabled(self._repo) else ""
 
     def around(self, runs: list[str], change: "PolicyChange | None") -> list[str]:
         """All the hints, given those that say what to run."""
@@ -67,12 +67,12 @@ class TeamHints:
 
     def _needs_ci(self, check: CheckVerdict) -> bool:
         failures = failures_in_ci(self._verdict, check)
-        foreign = bool(failures) and not made_here(self._repo, failures)
+        foreign = bool(failures) and not created_locally(self._repo, failures)
         return foreign and choose_host_class(self._repo) != "ci"
 
     def _own_doubted(self, check: CheckVerdict) -> Record | None:
         """Our own pass or waiver, where all that it lacks is a signature by a listed key."""
-        for record in made_here(self._repo, check.untrusted)[-1:] if check.untrusted else ():
+        for record in created_locally(self._repo, check.untrusted)[-1:] if check.untrusted else ():
             helps = record.kind == "waiver" or record.result == "pass"
             if helps and not self._verdict.trust.seal(record).signers:
                 return record
@@ -91,9 +91,9 @@ class TeamHints:
         if commit is None or commit.tree != self._verdict.tree:
             return ["once the policy is committed: git evidence approve"]
         unsigned = [record for record, why in change.objections if why == UNSIGNED]
-        if made_here(self._repo, unsigned):
+        if created_locally(self._repo, unsigned):
             return [f"{SIGN} {commit.id[:12]}"]
-        if self._remote not in (None, usual_remote(self._repo)):
+        if self._remote not in (None, default_push_remote(self._repo)):
             change = change._replace(name_base=True)
         hints = [approval_hint(change, commit.id) + self._then_sign()]
         if ahead := self._remote_ahead(change):
@@ -123,7 +123,7 @@ class TeamHints:
             return False
         failures = [failure for check in self._refusing for failure in check.failures]
         if failures:
-            return set(made_here(self._repo, failures)) != set(failures)
+            return set(created_locally(self._repo, failures)) != set(failures)
         from git_evidence.git.history import is_pushed, is_shallow
 
         # These two kinds of clone have commits from the remote that no tracking ref reaches.
@@ -133,7 +133,9 @@ class TeamHints:
         return is_pushed(repo, commit)
 
     def _sync(self) -> str:
-        if self._remote in remote_names(self._repo) and self._remote != usual_remote(self._repo):
+        if self._remote in remote_names(self._repo) and self._remote != default_push_remote(
+            self._repo
+        ):
             return f"{SYNC} {quote(str(self._remote))}"
         return SYNC
 
@@ -163,7 +165,11 @@ def ratchet_hints(verdict: Verdict, then: str) -> list[str]:
 
 def approval_hint(change: "PolicyChange", commit: str) -> str:
     approvers = change.approvers
-    who = f"{some(approvers, separator=' or ')} can approve it" if approvers else "if that is meant"
+    who = (
+        f"{join_truncated(approvers, separator=' or ')} can approve it"
+        if approvers
+        else "if that is meant"
+    )
     base = f" --base {change.base[:12]}" if change.name_base else ""
     return f"{who}: git evidence approve {commit[:12]}{base}"
 

@@ -4,20 +4,20 @@ from collections.abc import Callable, Collection, Mapping, Sequence
 from typing import TYPE_CHECKING, NamedTuple
 
 from git_evidence.explain import record_text
-from git_evidence.explain.explanation import Explained
+from git_evidence.explain.explanation import Explanation
 from git_evidence.explain.record_text import signed_by
-from git_evidence.explain.stale import Stale
+from git_evidence.explain.stale import StaleReceipt
 from git_evidence.gate.decision import Verdict
-from git_evidence.git.repository import Change
-from git_evidence.model.phrases import count, some
+from git_evidence.git.repository import FileChange
+from git_evidence.model.phrases import join_truncated, pluralize
 from git_evidence.model.records import Note, Record
 from git_evidence.model.trust import Trust
 from git_evidence.model.verdict import CheckVerdict
-from git_evidence.system.terminal import Line, Marked, hint, warning
+from git_evidence.system.terminal import HighlightedLine, Line, hint_line, warning_line
 
 if TYPE_CHECKING:
     from git_evidence.explain.allowed_claims import AllowedClaims
-    from git_evidence.explain.weakened import Weakened
+    from git_evidence.explain.weakened import WeakenedTests
     from git_evidence.model.policy_change import PolicyChange
 
 FILES_SHOWN = 10
@@ -25,14 +25,14 @@ OTHERS_SHOWN = 10
 CLAIMS = ("it ran once", "it ran the same", "merge it", "roll it back")
 
 
-class Row(NamedTuple):
+class CheckRow(NamedTuple):
     label: str
     state: str
     cells: list[str]  # aligned with those of the other rows
     causes: list[str]
 
 
-def full(explained: Explained, claims: "Sequence[AllowedClaims]" = ()) -> list[Line]:
+def full(explained: Explanation, claims: "Sequence[AllowedClaims]" = ()) -> list[Line]:
     """For `show` and `status`."""
     verdict = explained.verdict
     rows = [
@@ -55,12 +55,12 @@ def full(explained: Explained, claims: "Sequence[AllowedClaims]" = ()) -> list[L
 
 def _claims(claims: "AllowedClaims") -> list[Line]:
     return [
-        Marked(f"  {words:<16} ", "yes" if claim.earned else "no ", f"  {claim.detail}")
+        HighlightedLine(f"  {words:<16} ", "yes" if claim.earned else "no ", f"  {claim.detail}")
         for words, claim in zip(CLAIMS, claims, strict=True)
     ]
 
 
-def summary(explained: Explained) -> list[Line]:
+def summary(explained: Explanation) -> list[Line]:
     """For `verify`: one line if all passed."""
     checks = [check for check in explained.verdict.checks if check.required]
     if all(check.state == "pass" and not check.no_mark for check in checks):
@@ -69,27 +69,27 @@ def summary(explained: Explained) -> list[Line]:
     return [heading(explained), *states, *weakened_lines(explained.weakened.values())]
 
 
-def weakened_lines(weakened: "Collection[Weakened]") -> list[Line]:
+def weakened_lines(weakened: "Collection[WeakenedTests]") -> list[Line]:
     if not weakened:
         return []
     from git_evidence.explain.weakened import weakened_sentences
 
     return [
-        Marked(f"  {record_text.label(one.after)}  ", "weakened", f"  {sentence}")
+        HighlightedLine(f"  {record_text.label(one.after)}  ", "weakened", f"  {sentence}")
         for one in weakened
         for sentence in weakened_sentences(one)
     ]
 
 
 def brief(
-    verdict: Verdict, checks: Sequence[CheckVerdict], stale: Mapping[str | None, Stale] = {}
+    verdict: Verdict, checks: Sequence[CheckVerdict], stale: Mapping[str | None, StaleReceipt] = {}
 ) -> list[Line]:
     """States and causes only."""
     rows = [row_of(c, verdict, stale.get(c.name), False, with_cells=False) for c in checks]
     return [*table(rows), *_change(verdict.change)]
 
 
-def heading(explained: Explained) -> Line:
+def heading(explained: Explanation) -> Line:
     commit, tree = explained.verdict.commit, explained.verdict.tree
     if commit is None:
         what = "worktree, no commit yet"
@@ -97,27 +97,29 @@ def heading(explained: Explained) -> Line:
         what = f"{commit.id[:7]} {commit.title[:72]}"
     else:
         what = f"worktree, {'same as' if commit.tree == tree else 'changed since'} {commit.id[:7]}"
-    return Marked(
+    return HighlightedLine(
         f"{what}   tree {tree[:7]}   ", "admitted" if explained.verdict.admitted else "refused"
     )
 
 
-def advice(explained: Explained) -> list[Line]:
+def advice(explained: Explanation) -> list[Line]:
     note = explained.verdict.note
-    return [*unreadable(note), *pending_lines(explained), *map(hint, explained.hints)]
+    return [*unreadable(note), *pending_lines(explained), *map(hint_line, explained.hints)]
 
 
-def pending_lines(explained: Explained) -> list[Line]:
+def pending_lines(explained: Explanation) -> list[Line]:
     if not explained.pending:
         return []
-    return [warning("a push of this needs an approval"), *_change(explained.pending)]
+    return [warning_line("a push of this needs an approval"), *_change(explained.pending)]
 
 
 def unreadable(note: Note) -> list[Line]:
     if not note.unreadable:
         return []
-    lines = count(note.unreadable, "unreadable line")
-    return [warning(f"{lines} in the notes on this commit and its tree: kept, and not counted")]
+    lines = pluralize(note.unreadable, "unreadable line")
+    return [
+        warning_line(f"{lines} in the notes on this commit and its tree: kept, and not counted")
+    ]
 
 
 def _change(change: "PolicyChange | None") -> list[Line]:
@@ -131,11 +133,11 @@ def _change(change: "PolicyChange | None") -> list[Line]:
 def row_of(
     check: CheckVerdict,
     verdict: Verdict,
-    stale: Stale | None,
+    stale: StaleReceipt | None,
     of_worktree: bool,
     with_cells: bool = True,
     when: Callable[[Record], str] = record_text.age,
-) -> Row:
+) -> CheckRow:
     trust, record = verdict.trust, check.record or (stale.receipt if stale else None)
     label = record_text.check_label(check.name, record)
     cells, causes = [], []
@@ -145,7 +147,7 @@ def row_of(
         causes = [f"no receipt {'that counts ' if verdict.even_aside(check) else ''}for this tree"]
     elif record.kind == "waiver":
         by = f"by {record.text('author') or 'someone'} {when(record)}: {record.text('reason')}"
-        causes = [record_text.shorten(by if check.state == "waived" else f"a waiver {by}", 500)]
+        causes = [record_text.truncate(by if check.state == "waived" else f"a waiver {by}", 500)]
     else:
         cells = record_text.columns(record, trust) if with_cells else []
         causes = _failures(check, trust) or list(filter(None, [record_text.cause(record)]))
@@ -168,7 +170,7 @@ def row_of(
     if check.refuses and (doubted := [r for r in check.untrusted if r != record][-1:]):
         what = f"{doubted[0].short_id} ({record_text.gist(doubted[0])})"
         causes.append(f"{what} does not count: {trust.objection(doubted[0])}")
-    return Row(label if check.required else f"{label} (optional)", check.state, cells, causes)
+    return CheckRow(label if check.required else f"{label} (optional)", check.state, cells, causes)
 
 
 def _failures(check: CheckVerdict, trust: Trust) -> list[str]:
@@ -182,13 +184,15 @@ def _failures(check: CheckVerdict, trust: Trust) -> list[str]:
     lines = [f"{record_text.cause(last)} ({last.short_id})"]
     classes = sorted({trust.host_class(failure) for failure in check.failures})
     if classes != ["laptop"]:
-        lines.append(f"a failure stands until a pass from its own host class: {some(classes)}")
+        lines.append(
+            f"a failure stands until a pass from its own host class: {join_truncated(classes)}"
+        )
     if any(failure.is_clean for failure in check.failures):
         lines.append("it failed in a clean copy, so only a pass in a clean copy undoes that")
     return lines
 
 
-def _why_stale(stale: Stale, here: str) -> list[str]:
+def _why_stale(stale: StaleReceipt, here: str) -> list[str]:
     receipt = stale.receipt
     ran = f"{'passed' if receipt.result == 'pass' else 'failed'} {record_text.age(receipt)}"
     if stale.changes == []:
@@ -202,7 +206,7 @@ def _why_stale(stale: Stale, here: str) -> list[str]:
     return [f"{where}; it differs in", *files]
 
 
-def _describe(change: Change, receipt: Record, here: str) -> str:
+def _describe(change: FileChange, receipt: Record, here: str) -> str:
     if change.new is None:
         return f"{change.path} (was there for the run, is not {here})"
     if change.old is None:
@@ -214,20 +218,20 @@ def _describe(change: Change, receipt: Record, here: str) -> str:
     return f"{change.path} (file mode)" if change.old == change.new else change.path
 
 
-def _other_row(receipt: Record, explained: Explained) -> Row:
+def _other_row(receipt: Record, explained: Explanation) -> CheckRow:
     verdict = explained.verdict
     remarks = []
     if not receipt.tree:
         remarks.append("imported from a RECEIPT.json, which names no tree; it admits nothing")
     elif receipt.subject != verdict.subject_of(receipt.check):
-        paths = some(receipt.strings("dirty_paths"), 3)
+        paths = join_truncated(receipt.strings("dirty_paths"), 3)
         remarks.append(f"on another tree, with changes to {paths}" if paths else "on another tree")
     elif receipt.is_aside:
         remarks.append("run by freeze, try or prove, and set aside")
     elif verdict.policy.checks and receipt.check is None:
         remarks.append("an ad-hoc command; only the policy's checks count")
     remarks += filter(None, [record_text.cause(receipt), signed_by(receipt, verdict.trust)])
-    return Row(
+    return CheckRow(
         record_text.label(receipt),
         receipt.result,
         record_text.columns(receipt, verdict.trust),
@@ -235,7 +239,7 @@ def _other_row(receipt: Record, explained: Explained) -> Row:
     )
 
 
-def table(rows: Sequence[Row]) -> list[Line]:
+def table(rows: Sequence[CheckRow]) -> list[Line]:
     label_width = max((len(row.label) for row in rows), default=0)
     state_width = max((len(row.state) for row in rows), default=0)
     widths = [
@@ -246,6 +250,6 @@ def table(rows: Sequence[Row]) -> list[Line]:
         cells = [cell.ljust(width) for cell, width in zip(row.cells, widths, strict=False) if width]
         first, *below = [*(["   ".join(cells)] if cells else []), *row.causes] or [""]
         gap = " " * (state_width - len(row.state) + 2)
-        lines.append(Marked(f"  {row.label:<{label_width}}  ", row.state, gap + first))
+        lines.append(HighlightedLine(f"  {row.label:<{label_width}}  ", row.state, gap + first))
         lines += [" " * (label_width + state_width + 6) + text for text in below]
     return lines

@@ -3,14 +3,20 @@
 from contextlib import suppress
 
 from git_evidence.gate.policies import policy_of
-from git_evidence.gate.signatures import seals_among
-from git_evidence.git.history import walk, whole
-from git_evidence.git.objects import Commit, named_commit
+from git_evidence.gate.signatures import signature_lookup
+from git_evidence.git.history import require_complete_history, walk_commits
+from git_evidence.git.objects import Commit, commit_by_id
 from git_evidence.git.repository import Repository
 from git_evidence.model.policy import POLICY_FILE, Policy
-from git_evidence.model.policy_change import PolicyChange, Step, digest, same_steps, was_undone
+from git_evidence.model.policy_change import (
+    PolicyChange,
+    PolicyStep,
+    equivalent_steps,
+    policy_digest,
+    was_undone,
+)
 from git_evidence.model.policy_file import PolicyError
-from git_evidence.model.records import Record, approval_place
+from git_evidence.model.records import Record, approval_key
 from git_evidence.model.trust import Trust
 from git_evidence.store.notes import Notes
 
@@ -23,14 +29,14 @@ def with_approval(
 ) -> PolicyChange:
     """An approval of the step from the tip's policy serves too, since a merge takes that step."""
     objections: dict[Record, str] = {}
-    for old, new in same_steps([change.old, at_tip], change.new):
-        to = digest(new)
-        records = notes.on(approval_place(to, tip.id)).records
-        trust = Trust(at_tip.gate, seals_among(repo, at_tip, records))
+    for old, new in equivalent_steps([change.old, at_tip], change.new):
+        to = policy_digest(new)
+        records = notes.on(approval_key(to, tip.id)).records
+        trust = Trust(at_tip.gate, signature_lookup(repo, at_tip, records))
         for record in reversed(records):
             if record.kind != "approval" or record.text("to") != to:
                 continue
-            if record.text("from") != digest(old):
+            if record.text("from") != policy_digest(old):
                 objections.setdefault(record, OTHER_START)
             elif objection := trust.objection(record):
                 objections[record] = objection
@@ -41,18 +47,22 @@ def with_approval(
     return change._replace(objections=tuple(objections.items()))
 
 
-def _is_spent(repo: Repository, approval: Record, step: Step, tip: Commit, at_tip: Policy) -> bool:
+def _is_spent(
+    repo: Repository, approval: Record, step: PolicyStep, tip: Commit, at_tip: Policy
+) -> bool:
     """Otherwise the approval that once let a key in would let it in again after its revocation.
 
     If the commit after which it was given is not here, the whole history counts against it.
     """
-    after = named_commit(repo.objects, approval.text("after"))
+    after = commit_by_id(repo.objects, approval.text("after"))
     if after == tip:
         return False
     known = [after] if after else []
     paths = list(filter(None, {POLICY_FILE, *(policy.gate.signers for policy in (*step, at_tip))}))
-    since = walk(repo, [tip.id], [commit.id for commit in known], paths)
-    for commit in known + whole(repo, since, "whether the approval was used already"):
+    since = walk_commits(repo, [tip.id], [commit.id for commit in known], paths)
+    for commit in known + require_complete_history(
+        repo, since, "whether the approval was used already"
+    ):
         with suppress(PolicyError):
             if was_undone(step, policy_of(repo, commit.tree) or Policy(), at_tip):
                 return True

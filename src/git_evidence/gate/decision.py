@@ -4,16 +4,16 @@ from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING, NamedTuple
 
 from git_evidence.gate.policies import policy_of
-from git_evidence.gate.signatures import seals_among
+from git_evidence.gate.signatures import signature_lookup
 from git_evidence.gate.subjects import narrowed_subjects
 from git_evidence.git.objects import Commit
 from git_evidence.git.repository import Repository
 from git_evidence.model.policy import Policy
 from git_evidence.model.policy_file import PolicyError
-from git_evidence.model.ratchet import hold
+from git_evidence.model.ratchet import apply_ratchet
 from git_evidence.model.records import Note, Record
 from git_evidence.model.trust import Trust
-from git_evidence.model.verdict import CheckVerdict, judge, less_aside, records_of
+from git_evidence.model.verdict import CheckVerdict, judge_checks, records_of, without_experiments
 from git_evidence.store.notes import Notes
 
 if TYPE_CHECKING:
@@ -37,7 +37,7 @@ class Verdict(NamedTuple):
 
     def receipts_of(self, judged: CheckVerdict) -> list[Record]:
         """What the check, or the ad-hoc command, has on its subject."""
-        return less_aside(self.even_aside(judged))
+        return without_experiments(self.even_aside(judged))
 
     def even_aside(self, judged: CheckVerdict) -> list[Record]:
         subject = self.subject_of(judged.name)
@@ -65,8 +65,8 @@ def judge_tree(
 ) -> Verdict:
     narrowed = narrowed_subjects(repo, policy, tree)
     note = notes.on(tree, *narrowed.values(), commit.id if commit else None)
-    seal = seals_among(repo, policy, note.records)
-    checks = judge(policy, tree, note.records, seal, witnessed, narrowed)
+    seal = signature_lookup(repo, policy, note.records)
+    checks = judge_checks(policy, tree, note.records, seal, witnessed, narrowed)
     return Verdict(commit, tree, policy, checks, note, Trust(policy.gate, seal), None, narrowed)
 
 
@@ -76,9 +76,13 @@ def held_to(repo: Repository, notes: Notes, verdict: Verdict, bases: Sequence[Co
     def held(judged: CheckVerdict) -> CheckVerdict:
         if check := ratchets.get(judged.name):
             filed = records_of(check, verdict.subject_of(check.name), verdict.note.records)
-            own = [record for record in less_aside(filed) if record not in judged.untrusted]
+            own = [
+                record for record in without_experiments(filed) if record not in judged.untrusted
+            ]
             for base in bases:
-                judged = hold(judged, own, receipts_at(repo, notes, base, verdict, judged), base.id)
+                judged = apply_ratchet(
+                    judged, own, receipts_at(repo, notes, base, verdict, judged), base.id
+                )
         return judged
 
     return verdict._replace(checks=list(map(held, verdict.checks)))

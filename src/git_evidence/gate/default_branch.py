@@ -8,19 +8,19 @@ from typing import TYPE_CHECKING
 from git_evidence.gate.decision import Verdict, judge_tree
 from git_evidence.gate.policies import policy_of
 from git_evidence.git.objects import Commit, entry_at, read_commit
-from git_evidence.git.remote import Remote, usual_remote
+from git_evidence.git.remote import Remote, default_push_remote
 from git_evidence.git.repository import Repository
 from git_evidence.model.policy import Policy
 from git_evidence.model.policy_file import PolicyError
-from git_evidence.model.refs import USUAL_DEFAULTS
+from git_evidence.model.refs import DEFAULT_BRANCH_NAMES
 from git_evidence.store.notes import Notes
 
 if TYPE_CHECKING:
-    from git_evidence.git.history import Forks
+    from git_evidence.git.history import MergeBaseCache
     from git_evidence.model.policy_change import PolicyChange
 
 
-class Authority:
+class DefaultBranch:
     """`tip` is None if there is no default branch. `refs` are the names that it has, or may get."""
 
     def __init__(
@@ -28,19 +28,19 @@ class Authority:
         repo: Repository,
         notes: Notes,
         tip: Commit | None,
-        refs: Sequence[str] = USUAL_DEFAULTS,
+        refs: Sequence[str] = DEFAULT_BRANCH_NAMES,
     ) -> None:
         self._repo = repo
         self._notes = notes
         self.tip = tip
         self.refs = refs
         #: For whoever asks about a whole history.
-        self.forks: Forks | None = None
+        self.forks: MergeBaseCache | None = None
 
     @classmethod
-    def as_fetched(cls, repo: Repository, notes: Notes) -> "Authority":
+    def as_fetched(cls, repo: Repository, notes: Notes) -> "DefaultBranch":
         """By the usual remote's tracking refs, without asking it."""
-        name = usual_remote(repo)
+        name = default_push_remote(repo)
         if name and (branch := Remote(repo, name).guessed).tip:
             return cls(repo, notes, read_commit(repo.objects, branch.tip), [branch.ref])
         return cls(repo, notes, None)
@@ -135,9 +135,9 @@ class Authority:
         """
         if not (self.tip and commit and self.policy) or (theirs := own.under(self.policy)) == own:
             return own
-        from git_evidence.git.history import HistoryCut
+        from git_evidence.git.history import ShallowHistoryError
 
-        with suppress(HistoryCut):
+        with suppress(ShallowHistoryError):
             base = next(iter(self._bases(commit, False)), None)
             if own.under(old := readable_policy(self._repo, base) or Policy()) != own:
                 revoked = set(old.signers) - set(self.policy.signers)
@@ -153,8 +153,8 @@ def readable_policy(repo: Repository, commit: Commit | None) -> Policy | None:
         if not commit.parents:
             break
         if not (parent := read_commit(repo.objects, commit.parents[0])):
-            from git_evidence.git.history import HistoryCut
+            from git_evidence.git.history import ShallowHistoryError
 
-            raise HistoryCut(f"which policy came before the broken one of {commit.id[:7]}")
+            raise ShallowHistoryError(f"which policy came before the broken one of {commit.id[:7]}")
         commit = parent
     return None

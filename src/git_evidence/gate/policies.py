@@ -6,10 +6,15 @@ from contextlib import suppress
 from functools import lru_cache, partial
 from typing import Any
 
-from git_evidence.git.objects import Objects, entry_at, is_file, require
+from git_evidence.git.objects import ObjectStore, entry_at, is_file, require_object
 from git_evidence.git.repository import Repository
 from git_evidence.model.policy import POLICY_FILE, Policy
-from git_evidence.model.policy_file import PolicyError, admit_size, load_policy, policy_from
+from git_evidence.model.policy_file import (
+    PolicyError,
+    check_policy_size,
+    parse_toml,
+    policy_from_document,
+)
 
 
 def policy_of(repo: Repository, tree: str) -> Policy | None:
@@ -27,7 +32,7 @@ def policy_of(repo: Repository, tree: str) -> Policy | None:
     )
 
 
-def _file(objects: Objects, tree: str, path: str) -> str | None:
+def _file(objects: ObjectStore, tree: str, path: str) -> str | None:
     if not (entry := entry_at(objects, tree, path)):
         return None
     if not is_file(entry[0]):
@@ -35,22 +40,22 @@ def _file(objects: Objects, tree: str, path: str) -> str | None:
     return entry[1]
 
 
-def _read(objects: Objects, blob: str, path: str) -> bytes:
-    return require(objects, blob, partial(admit_size, path)).data
+def _read(objects: ObjectStore, blob: str, path: str) -> bytes:
+    return require_object(objects, blob, partial(check_policy_size, path)).data
 
 
 @lru_cache(maxsize=32)
-def _parse(objects: Objects, blob: str, folder: str | None) -> Policy:
+def _parse(objects: ObjectStore, blob: str, folder: str | None) -> Policy:
     if folder and (document := _read_cached_policy(folder, blob)):
-        return policy_from(document)
-    policy = policy_from(document := load_policy(_read(objects, blob, POLICY_FILE)))
+        return policy_from_document(document)
+    policy = policy_from_document(document := parse_toml(_read(objects, blob, POLICY_FILE)))
     if folder:
         _cache_policy(folder, blob, document)
     return policy
 
 
 @lru_cache(maxsize=32)
-def _signers(objects: Objects, blob: str, path: str) -> tuple[str, ...]:
+def _signers(objects: ObjectStore, blob: str, path: str) -> tuple[str, ...]:
     from git_evidence.model.signers import parse_signers
 
     return parse_signers(path, _read(objects, blob, path))

@@ -5,7 +5,7 @@ from functools import cached_property
 from typing import NamedTuple, Protocol
 
 from git_evidence.gate.decision import Verdict
-from git_evidence.gate.default_branch import Authority
+from git_evidence.gate.default_branch import DefaultBranch
 from git_evidence.gate.policies import policy_of
 from git_evidence.git.objects import Commit, read_commit
 from git_evidence.git.plumbing import in_batches
@@ -13,11 +13,11 @@ from git_evidence.git.repository import Repository
 from git_evidence.model.errors import EvidenceError
 from git_evidence.model.policy import Policy
 from git_evidence.model.policy_file import PolicyError
-from git_evidence.model.refs import Update
+from git_evidence.model.refs import RefUpdate
 from git_evidence.store.notes import Notes
 
 
-class Default(NamedTuple):
+class DestinationHead(NamedTuple):
     """The default branch: its name, then those of branches that would take its place if they
     were made; and its tip, if it exists.
     """
@@ -29,16 +29,16 @@ class Default(NamedTuple):
 
 class Destination(Protocol):
     @property
-    def default(self) -> Default: ...
+    def default(self) -> DestinationHead: ...
 
     def holds(self, commit: Commit) -> bool:
         """Whether the default branch does."""
 
 
-class Judged(NamedTuple):
+class PushedCommit(NamedTuple):
     """One commit of one pushed ref."""
 
-    update: Update
+    update: RefUpdate
     commit: Commit
     outcome: Verdict | PolicyError
     only_warn: bool = False
@@ -50,7 +50,7 @@ class Judged(NamedTuple):
 
 class Push:
     def __init__(
-        self, repo: Repository, notes: Notes, destination: Destination, updates: Sequence[Update]
+        self, repo: Repository, notes: Notes, destination: Destination, updates: Sequence[RefUpdate]
     ) -> None:
         self._repo = repo
         self.notes = notes
@@ -58,25 +58,25 @@ class Push:
         self._updates = updates
 
     @cached_property
-    def tips(self) -> list[tuple[Update, Commit]]:
+    def tips(self) -> list[tuple[RefUpdate, Commit]]:
         theirs = (update for update in self._updates if not update.is_ours)
         return [(u, tip) for u in theirs if u.new and (tip := self._commit(u.new))]
 
     @cached_property
-    def authority(self) -> Authority:
+    def authority(self) -> DefaultBranch:
         default = self._destination.default
-        return Authority(self._repo, self.notes, default.tip, default.refs)
+        return DefaultBranch(self._repo, self.notes, default.tip, default.refs)
 
     @cached_property
-    def judged(self) -> list[Judged]:
+    def judged(self) -> list[PushedCommit]:
         return [one for update, tip in self.tips for one in self._judge_ref(update, tip)]
 
-    def known_before(self, update: Update) -> list[str]:
+    def known_before(self, update: RefUpdate) -> list[str]:
         """The commits whose history is not new with this update."""
         tip = self.authority.tip
         return list(filter(None, (update.old, tip.id if tip else None)))
 
-    def _judge_ref(self, update: Update, tip: Commit) -> Iterator[Judged]:
+    def _judge_ref(self, update: RefUpdate, tip: Commit) -> Iterator[PushedCommit]:
         own = self._policy(tip)
         authority, replaces_tip = self._authority_over(update)
         ruling = authority.policy or own or Policy()
@@ -86,14 +86,16 @@ class Push:
             return
         witnessed = self.authority.wants_witnesses(update.ref)
 
-        def judged(commit: Commit, policy: Policy | PolicyError | None, is_tip: bool) -> Judged:
+        def judged(
+            commit: Commit, policy: Policy | PolicyError | None, is_tip: bool
+        ) -> PushedCommit:
             if isinstance(policy, PolicyError):
-                return Judged(update, commit, policy, gate.mode == "warn")
+                return PushedCommit(update, commit, policy, gate.mode == "warn")
             try:
                 verdict = authority.judge(commit, policy, witnessed, replaces_tip and is_tip)
             except PolicyError as error:  # its inputs match nothing
                 return judged(commit, error, is_tip)
-            return Judged(update, commit, verdict, gate.mode == "warn")
+            return PushedCommit(update, commit, verdict, gate.mode == "warn")
 
         first = judged(tip, own, True)
         # Asking what the remote holds is slow, and cannot turn an admission into a refusal.
@@ -106,20 +108,20 @@ class Push:
                 if commit.id != tip.id and (policy := self._policy(commit)):
                     yield judged(commit, policy, False)
 
-    def _authority_over(self, update: Update) -> tuple[Authority, bool]:
+    def _authority_over(self, update: RefUpdate) -> tuple[DefaultBranch, bool]:
         """And whether the update replaces its tip. With no default branch, a ref at least cannot
         shed its own rules.
         """
         old = None if self.authority.tip else update.old
         if old and (commit := read_commit(self._repo.objects, old)):
-            return Authority(self._repo, self.notes, commit, ()), True
+            return DefaultBranch(self._repo, self.notes, commit, ()), True
         return self.authority, update.ref in self.authority.refs
 
-    def _new_commits(self, tip: Commit, update: Update) -> Iterator[Commit]:
-        from git_evidence.git.history import walk
+    def _new_commits(self, tip: Commit, update: RefUpdate) -> Iterator[Commit]:
+        from git_evidence.git.history import walk_commits
 
         announce = self._repo.objects.read_ahead
-        for batch in in_batches(walk(self._repo, [tip.id], self.known_before(update))):
+        for batch in in_batches(walk_commits(self._repo, [tip.id], self.known_before(update))):
             announce(commit.tree for commit in batch)
             self.notes.fanout.read_ahead((key for c in batch for key in (c.id, c.tree)), announce)
             yield from batch
@@ -138,7 +140,7 @@ class Push:
             return error
 
 
-def _rewound(held: Judged) -> Iterator[Judged]:
+def _rewound(held: PushedCommit) -> Iterator[PushedCommit]:
     """The default branch may go back to a commit that it holds, but not to an older policy."""
     if isinstance(held.outcome, PolicyError):
         yield held

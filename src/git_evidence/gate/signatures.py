@@ -7,25 +7,27 @@ from functools import cache
 from git_evidence.git.repository import Repository
 from git_evidence.model.policy import Policy
 from git_evidence.model.records import Record
-from git_evidence.model.trust import Seal, Seals, unsigned
+from git_evidence.model.trust import SignatureLookup, SignatureStatus, no_signatures
 
 
-def seals_among(repo: Repository, policy: Policy, records: Iterable[Record]) -> Seals:
+def signature_lookup(
+    repo: Repository, policy: Policy, records: Iterable[Record]
+) -> SignatureLookup:
     """By the signatures among these records, and the policy's signers."""
     signatures: dict[str, set[str]] = {}
     for record in records:
         if signed := record.signs:
             signatures.setdefault(signed, set()).add(record.text("signature"))
     if not signatures:
-        return unsigned
+        return no_signatures
 
     @cache
-    def seal(record: Record) -> Seal:
+    def seal(record: Record) -> SignatureStatus:
         from git_evidence.runner.ssh_keygen import verify
 
         own = signatures.get(record.id, ())
         each = [verify(signing_program(repo), policy.signers, one, record.line) for one in own]
-        return Seal(
+        return SignatureStatus(
             tuple(sorted({names for one in each for names in one.signers})),
             tuple(sorted({key for one in each for key in one.strangers})),
             any(one.broken for one in each),

@@ -5,7 +5,7 @@ from functools import lru_cache
 from typing import TYPE_CHECKING, NamedTuple
 
 from git_evidence.gate.policies import policy_of
-from git_evidence.git.objects import Commit, Objects
+from git_evidence.git.objects import Commit, ObjectStore
 from git_evidence.git.repository import Repository
 from git_evidence.model.policy import Check, Policy
 from git_evidence.model.policy_file import PolicyError
@@ -79,7 +79,7 @@ def subjects_in(repo: Repository, tree: str) -> list[str]:
 
 
 @lru_cache(maxsize=64)
-def _narrower(objects: Objects, directory: str, inputs: tuple[str, ...]) -> "Narrower":
+def _narrower(objects: ObjectStore, directory: str, inputs: tuple[str, ...]) -> "Narrower":
     from git_evidence.git.narrow import Narrower
 
     return Narrower(objects, Check(None, (), directory, inputs=inputs).pathspecs)

@@ -12,8 +12,8 @@ from git_evidence.git.objects import Commit
 from git_evidence.git.repository import Repository
 from git_evidence.git.snapshot import Snapshot, take_snapshot
 from git_evidence.model.policy import POLICY_FILE, Check, Policy
-from git_evidence.model.policy_file import MAX_BYTES, PolicyError, parse_policy
-from git_evidence.model.records import PATHS_KEPT, Record
+from git_evidence.model.policy_file import MAX_POLICY_BYTES, PolicyError, parse_policy
+from git_evidence.model.records import MAX_RECORDED_PATHS, Record
 from git_evidence.runner.products import products_among
 from git_evidence.store.pending import current_notes
 from git_evidence.store.recent import recent_receipts
@@ -28,11 +28,11 @@ class Worktree(NamedTuple):
 
 def as_target(repo: Repository, worktree: Worktree) -> Target:
     head, snapshot, policy, paths = worktree
-    status = repo.status(paths[:PATHS_KEPT]) if paths else []
+    status = repo.status(paths[:MAX_RECORDED_PATHS]) if paths else []
     return Target(head, snapshot.tree, policy, paths, status, snapshot.marked, snapshot.absent)
 
 
-def target_now(repo: Repository, without: Sequence[str] = ()) -> Target:
+def worktree_target(repo: Repository, without: Sequence[str] = ()) -> Target:
     """As `status` sees it, less these files if they are untracked."""
     with open_worktree(repo, without, as_last_run=True) as worktree:
         head, snapshot, policy, paths = worktree
@@ -91,4 +91,4 @@ def policy_on_disk(repo: Repository) -> Policy | None:
     if not os.path.isfile(path):
         return None
     with open(path, "rb") as file:
-        return parse_policy(file.read(MAX_BYTES + 1))
+        return parse_policy(file.read(MAX_POLICY_BYTES + 1))

@@ -4,11 +4,11 @@ import os
 from contextlib import ExitStack, suppress
 
 from git_evidence.git.command import GitError
-from git_evidence.git.objects import Object
+from git_evidence.git.objects import GitObject
 from git_evidence.git.repository import Repository
-from git_evidence.git.size_limit import Admit
+from git_evidence.git.size_limit import SizeGuard
 from git_evidence.model.errors import EvidenceError
-from git_evidence.system.child import Child
+from git_evidence.system.child import ChildProcess
 
 
 class BatchObjects(ExitStack):
@@ -17,12 +17,12 @@ class BatchObjects(ExitStack):
         self._repo = repo
         self.admit = repo.objects.admit
         self._git = repo.git.with_env(GIT_FLUSH="1")
-        self._writers: dict[str, Child] = {}
+        self._writers: dict[str, ChildProcess] = {}
         # Where git keeps its own drafts, so `git gc` removes one that a killed process left.
         self._draft = os.path.join(repo.object_folders[-1], f"tmp_evidence_{os.urandom(8).hex()}")
         self.callback(self._remove_draft)
 
-    def read(self, name: str, admit: Admit | None = None) -> Object | None:
+    def read(self, name: str, admit: SizeGuard | None = None) -> GitObject | None:
         return self._repo.objects.read(name, admit)
 
     def write(self, kind: str, data: bytes) -> str:

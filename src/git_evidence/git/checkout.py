@@ -22,7 +22,7 @@ from git_evidence.git.sweep import Sweep, Touches
 from git_evidence.model.errors import EvidenceError
 
 #: In info/attributes, this makes git take and give every file byte for byte.
-AS_IT_IS = "* -text -ident -filter -working-tree-encoding"
+VERBATIM_ATTRIBUTES = "* -text -ident -filter -working-tree-encoding"
 
 EXACT = ("core.autocrlf=false", "core.eol=lf", "core.fileMode=true", "core.symlinks=true")
 # Whatever the user has set, a large file is fetched, and never left as its pointer.
@@ -36,7 +36,7 @@ LFS = (
 LFS_VARIABLES = {"GIT_LFS_SKIP_SMUDGE": "0", "GIT_LFS_SKIP_DOWNLOAD_ERRORS": "0"}
 
 
-class Checkout(ExitStack):
+class CleanCopy(ExitStack):
     """`state` is a folder for our own files. `beside` is where the user has the source's."""
 
     def __init__(self, source: Repository, folder: str, state: str, beside: str | None) -> None:
@@ -53,7 +53,7 @@ class Checkout(ExitStack):
             {**source.git.env, **places, "GIT_INDEX_FILE": f"{self._own}/index", **LFS_VARIABLES},
             tuple(word for setting in (*SETTINGS, *EXACT, *LFS) for word in ("-c", setting)),
         )
-        self._submodules: dict[str, tuple[Checkout, str]] = {}
+        self._submodules: dict[str, tuple[CleanCopy, str]] = {}
         self._reusable = False
         self._touches = Touches()
         self._folder_mode = 0
@@ -93,7 +93,7 @@ class Checkout(ExitStack):
                 inner.fill(recorded, inner.source.head())
         self._reusable = True
 
-    def parts(self, prefix: str = "") -> Iterator[tuple[str, "Checkout"]]:
+    def parts(self, prefix: str = "") -> Iterator[tuple[str, "CleanCopy"]]:
         """This and its submodules at any depth, each with the start of its files' paths."""
         yield prefix, self
         for path, (inner, _) in self._submodules.items():
@@ -165,13 +165,13 @@ class Checkout(ExitStack):
         head = self.commit.id if self.commit else "ref: refs/heads/no-commit-yet"
         Path(git_dir, "HEAD").write_text(f"{head}\n")
 
-    def _open(self, path: str, recorded: str) -> "Checkout":
+    def _open(self, path: str, recorded: str) -> "CleanCopy":
         beside = self._beside and os.path.join(self._beside, path)
         source = self.enter_context(
             open_submodule(self.source, self.folder, path, recorded, beside, str(self._state))
         )
         return self.enter_context(
-            Checkout(source, f"{self.folder}/{path}", str(self._state), beside)
+            CleanCopy(source, f"{self.folder}/{path}", str(self._state), beside)
         )
 
 
@@ -192,7 +192,7 @@ def make_borrower(source: Repository, like: str, git_dir: Path) -> None:
         shutil.copy(common / "shallow", git_dir)
 
 
-def write_pack(copy: Checkout, file: BinaryIO) -> str:
+def write_pack(copy: CleanCopy, file: BinaryIO) -> str:
     """The tree, the commit without its history, and a second tree, whose id it gives.
 
     That one has the files as they are on disk, with their line endings and their LFS content.
@@ -200,7 +200,7 @@ def write_pack(copy: Checkout, file: BinaryIO) -> str:
     """
     plain = [p for p, name in filters_of(copy.git, copy.files).items() if name in (None, "lfs")]
     (info := Path(copy.folder, ".git/info")).mkdir()
-    (info / "attributes").write_text(f"{AS_IT_IS}\n")
+    (info / "attributes").write_text(f"{VERBATIM_ATTRIBUTES}\n")
     own = Git(copy.folder, copy.source.outside_env, OPTIONS)
     own.run("read-tree", "--empty")
     own.run("read-tree", copy.tree)

@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from typing import BinaryIO, NamedTuple
 
 from git_evidence.model.errors import EvidenceError, is_disk_full
-from git_evidence.system.child import Child
+from git_evidence.system.child import ChildProcess
 
 
 class GitError(EvidenceError):
@@ -27,11 +27,11 @@ class Git(NamedTuple):
     def with_env(self, **more: str) -> "Git":
         return self._replace(env={**self.env, **more})
 
-    def start(self, *args: str, stdout: BinaryIO | None = None) -> Child:
+    def start(self, *args: str, stdout: BinaryIO | None = None) -> ChildProcess:
         # A push sends the real objects, so no replacement may stand in for them.
         argv = ["git", "-C", self.cwd or "", "--no-replace-objects", *self.options, *args]
         try:
-            return Child(argv, self.env, stdout.fileno() if stdout else None)
+            return ChildProcess(argv, self.env, stdout.fileno() if stdout else None)
         except FileNotFoundError:
             raise EvidenceError("git is not on PATH", "install git, or add it to PATH") from None
 
@@ -54,7 +54,7 @@ class Git(NamedTuple):
         return answer_of(self.start(*args))
 
 
-def finish(process: Child, command: str, stdin: bytes = b"") -> bytes:
+def finish(process: ChildProcess, command: str, stdin: bytes = b"") -> bytes:
     with process:
         stdout, stderr = process.communicate(stdin)
     if process.wait() < 0 and _is_a_death(-process.wait()):
@@ -72,11 +72,11 @@ def _is_a_death(number: int) -> bool:
     return number in (signal.SIGKILL, signal.SIGSEGV, signal.SIGBUS, signal.SIGABRT)
 
 
-def text_of(process: Child, command: str, stdin: bytes = b"") -> str:
+def text_of(process: ChildProcess, command: str, stdin: bytes = b"") -> str:
     return os.fsdecode(finish(process, command, stdin)).removesuffix("\n")
 
 
-def answer_of(process: Child) -> str | None:
+def answer_of(process: ChildProcess) -> str | None:
     """The output of a command whose failure is an answer: none."""
     try:
         return text_of(process, "")

@@ -8,30 +8,30 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
-from git_evidence.git.objects import Object, Objects, object_format, object_id
+from git_evidence.git.objects import GitObject, ObjectStore, object_format, object_id
 from git_evidence.git.repository import Repository
-from git_evidence.git.size_limit import Admit
+from git_evidence.git.size_limit import SizeGuard
 
 TYPES = {"commit": 1, "tree": 2, "blob": 3}
 MARK = "git-evidence draft"
 
 
-class Draft:
+class PendingObjects:
     """Reads through to `below`."""
 
-    def __init__(self, repo: Repository, below: Objects) -> None:
+    def __init__(self, repo: Repository, below: ObjectStore) -> None:
         self._repo = repo
         self._below = below
         self.admit = below.admit
         self._like = "0" * repo.id_length
-        self.objects: dict[str, Object] = {}
+        self.objects: dict[str, GitObject] = {}
 
-    def read(self, name: str, admit: Admit | None = None) -> Object | None:
+    def read(self, name: str, admit: SizeGuard | None = None) -> GitObject | None:
         return self.objects.get(name) or self._below.read(name, admit)
 
     def write(self, kind: str, data: bytes) -> str:
         name = object_id(kind, data, self._like)
-        self.objects[name] = Object(name, kind, data)
+        self.objects[name] = GitObject(name, kind, data)
         return name
 
     @contextmanager
@@ -56,7 +56,7 @@ class Draft:
         return pack + hashlib.new(object_format(self._like), pack).digest()
 
 
-def packed(one: Object) -> bytes:
+def packed(one: GitObject) -> bytes:
     size, low = divmod(len(one.data), 16)
     header = bytearray([TYPES[one.kind] << 4 | low])
     while size:

@@ -15,13 +15,13 @@ def exclude_file(repo: Repository) -> str:
     return os.path.join(repo.common_dir, "info", "exclude")
 
 
-def rule_for(repo: Repository, path: str) -> str | None:
+def ignore_rule_for(repo: Repository, path: str) -> str | None:
     """One that ignores this file, if it is in the worktree, untracked and not yet ignored."""
     whole = os.path.realpath(path)
     if not (repo.has_worktree and whole.startswith(f"{repo.root}/")):
         return None
     inside = os.path.relpath(whole, repo.root)
-    return f"/{literally(inside)}" if f"?? {inside}" in repo.status([inside]) else None
+    return f"/{escape_glob(inside)}" if f"?? {inside}" in repo.status([inside]) else None
 
 
 def command_to_ignore(repo: Repository, rules: Iterable[str], shown_as: str | None = None) -> str:
@@ -36,7 +36,7 @@ def ignore_rules(paths: Iterable[str]) -> list[str]:
     return list(dict.fromkeys(map(_rule, paths)))
 
 
-def literally(path: str) -> str:
+def escape_glob(path: str) -> str:
     """A pattern, in the syntax of .gitignore, that matches just this path."""
     return re.sub(r"[*?[\\]", r"\\\g<0>", path)
 
@@ -47,4 +47,4 @@ def tool_folder(path: str) -> str | None:
 
 
 def _rule(path: str) -> str:
-    return f"{folder}/" if (folder := tool_folder(path)) else f"/{literally(path)}"
+    return f"{folder}/" if (folder := tool_folder(path)) else f"/{escape_glob(path)}"

@@ -10,9 +10,9 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from git_evidence.git.command import GitError, finish
-from git_evidence.git.objects import Object
+from git_evidence.git.objects import GitObject
 from git_evidence.git.repository import Repository
-from git_evidence.model.errors import Collected, EvidenceError
+from git_evidence.model.errors import EvidenceError, GcRaceError
 
 MARK = "git-evidence beside gc"
 LEFTOVER_AGE = 24 * 3600  # seconds after which a killed process's mark is lifted
@@ -20,7 +20,7 @@ LEFTOVER_AGE = 24 * 3600  # seconds after which a killed process's mark is lifte
 
 @contextmanager
 def safe_from_gc(
-    repo: Repository, new: str, old: Object | None, is_running: bool
+    repo: Repository, new: str, old: GitObject | None, is_running: bool
 ) -> Iterator[None]:
     """Raises `Collected` unless all that `new` adds to `old` is here. Until leaving, a gc that
     `is_running` takes none of it.
@@ -35,7 +35,7 @@ def safe_from_gc(
         else:
             repo.git.run("rev-list", "--objects", "--quiet", "--stdin", stdin=wanted)
     except GitError as error:
-        raise Collected(error.message) from None
+        raise GcRaceError(error.message) from None
     try:
         yield
     finally:
@@ -43,7 +43,7 @@ def safe_from_gc(
             mark.unlink(missing_ok=True)
 
 
-def check_or_undo(repo: Repository, ref: str, new: str, old: Object | None) -> None:
+def check_or_undo(repo: Repository, ref: str, new: str, old: GitObject | None) -> None:
     """For a gc that began while the ref was being moved."""
     try:
         with safe_from_gc(repo, new, old, repo.gc_signs()[0]):
@@ -55,7 +55,7 @@ def check_or_undo(repo: Repository, ref: str, new: str, old: Object | None) -> N
         raise
 
 
-def lift_old_marks(repo: Repository) -> None:
+def remove_old_keep_files(repo: Repository) -> None:
     for mark in Path(repo.object_folders[0], "pack").glob("*.keep"):
         with suppress(OSError):
             is_old = mark.stat().st_mtime < time.time() - LEFTOVER_AGE
@@ -66,7 +66,7 @@ def lift_old_marks(repo: Repository) -> None:
 def _marked_pack(repo: Repository, wanted: bytes) -> Path | None:
     """Gives its mark, unless that is another writer's."""
     folder = Path(repo.object_folders[0], "pack")
-    lift_old_marks(repo)
+    remove_old_keep_files(repo)
     with repo.git.start("index-pack", "--stdin", f"--keep={MARK}") as indexer:
         packer = repo.git.start("pack-objects", "-q", "--revs", "--stdout", stdout=indexer.stdin)
         finish(packer, "pack-objects", wanted)

@@ -9,15 +9,15 @@ from git_evidence.git.objects import Commit, read_commit
 from git_evidence.git.repository import Repository
 from git_evidence.model.errors import EvidenceError
 
-ANCESTORS = 20
+MAX_ANCESTORS = 20
 
 
-class HistoryCut(EvidenceError):
+class ShallowHistoryError(EvidenceError):
     def __init__(self, need: str) -> None:
         super().__init__(f"this clone is too shallow to tell {need}", "git fetch --unshallow")
 
 
-def walk(
+def walk_commits(
     repo: Repository, tips: Iterable[str], without: Iterable[str] = (), paths: Sequence[str] = ()
 ) -> Iterator[Commit]:
     """The commits that `tips` reach and `without` do not, newest first, as git finds them."""
@@ -51,18 +51,20 @@ def rev_list(
 
 def first_parents(repo: Repository, commit: Commit | None) -> Iterator[Commit]:
     """The commit and its nearest ancestors, as far as a look at older evidence goes."""
-    for _ in range(ANCESTORS):
+    for _ in range(MAX_ANCESTORS):
         if commit is None:
             return
         yield commit
         commit = read_commit(repo.objects, commit.parents[0]) if commit.parents else None
 
 
-def whole(repo: Repository, commits: Iterable[Commit], need: str) -> list[Commit]:
+def require_complete_history(
+    repo: Repository, commits: Iterable[Commit], need: str
+) -> list[Commit]:
     """These commits, unless the walk that found them ran into the edge of a shallow clone."""
     found = list(commits)
     if any(_is_cut(repo, commit) for commit in found if not commit.parents):
-        raise HistoryCut(need)
+        raise ShallowHistoryError(need)
     return found
 
 
@@ -97,11 +99,11 @@ def not_pushed(commit: Commit) -> tuple[str, ...]:
 def merge_bases(repo: Repository, one: str, other: str) -> list[Commit]:
     found = (repo.git.ask("merge-base", "--all", one, other) or "").split()
     if not found and is_shallow(repo):
-        raise HistoryCut(f"where {one[:7]} left the default branch")
+        raise ShallowHistoryError(f"where {one[:7]} left the default branch")
     return [commit for name in found if (commit := read_commit(repo.objects, name))]
 
 
-class Forks:
+class MergeBaseCache:
     """Merge bases with one commit, for many in the history of `tips`, from one walk."""
 
     def __init__(self, repo: Repository, other: str, tips: Sequence[str]) -> None:
@@ -112,7 +114,7 @@ class Forks:
 
     @cached_property
     def _ahead(self) -> dict[str, Commit]:
-        return {commit.id: commit for commit in walk(self._repo, self._tips, [self._other])}
+        return {commit.id: commit for commit in walk_commits(self._repo, self._tips, [self._other])}
 
     def of(self, commit: Commit) -> list[Commit]:
         """A commit that the other lacks has the bases of its only parent."""

@@ -3,26 +3,28 @@
 import pygit2
 from pygit2.enums import ObjectType
 
-from git_evidence.git.objects import Object
-from git_evidence.git.size_limit import AS_USUAL, Admit
+from git_evidence.git.objects import GitObject
+from git_evidence.git.size_limit import DEFAULT_SIZE_GUARD, SizeGuard
 from git_evidence.model.errors import EvidenceError
 from git_evidence.model.records import is_object_id
 
 
 class LibgitObjects:
-    def __init__(self, repository: pygit2.Repository, admit: Admit = AS_USUAL) -> None:
+    def __init__(
+        self, repository: pygit2.Repository, admit: SizeGuard = DEFAULT_SIZE_GUARD
+    ) -> None:
         self.admit = admit
         self._repository = repository
 
     @classmethod
-    def open(cls, git_dir: str, admit: Admit = AS_USUAL) -> "LibgitObjects | None":
+    def open(cls, git_dir: str, admit: SizeGuard = DEFAULT_SIZE_GUARD) -> "LibgitObjects | None":
         """None for a repository that libgit2 cannot open, such as one with reftable."""
         try:
             return cls(pygit2.Repository(git_dir), admit)
         except (pygit2.GitError, UnicodeError):
             return None
 
-    def read(self, name: str, admit: Admit | None = None) -> Object | None:
+    def read(self, name: str, admit: SizeGuard | None = None) -> GitObject | None:
         try:
             if admit:
                 repository = self._repository
@@ -31,7 +33,7 @@ class LibgitObjects:
                 )
                 admit(repository.odb.read_header(target)[1])
             found = self._repository.revparse_single(name)
-            return Object(str(found.id), found.type_str, found.read_raw())
+            return GitObject(str(found.id), found.type_str, found.read_raw())
         except KeyError:
             return None
         except pygit2.GitError as error:

@@ -3,8 +3,8 @@
 from git_evidence.git.objects import (
     SUBMODULE,
     TREE,
-    Entries,
-    Objects,
+    ObjectStore,
+    TreeEntries,
     format_tree,
     object_id,
     read_tree,
@@ -17,7 +17,7 @@ Narrowed = tuple[str | None, set[Pathspec]]  # the id unless it is empty, and wh
 class Narrower:
     """It opens only the folders that are partly selected, each once, and writes nothing."""
 
-    def __init__(self, objects: Objects, pathspecs: tuple[Pathspec, ...]) -> None:
+    def __init__(self, objects: ObjectStore, pathspecs: tuple[Pathspec, ...]) -> None:
         self._objects = objects
         self._excluding = [one for one in pathspecs if one.excludes]
         self._including = [one for one in pathspecs if not one.excludes] or [parse_pathspec(":/")]
@@ -29,7 +29,7 @@ class Narrower:
         narrowed, used = self._folder(tree, b"")
         return narrowed or "", [one for one in self._including if one not in used]
 
-    def store(self, objects: Objects, narrowed: str) -> None:
+    def store(self, objects: ObjectStore, narrowed: str) -> None:
         """Writes a tree that `narrow` gave, so that git can list it."""
         if data := self._unwritten.pop(narrowed, None):
             objects.write("tree", data)
@@ -39,7 +39,7 @@ class Narrower:
 
     def _folder(self, tree: str, prefix: bytes) -> Narrowed:
         if (tree, prefix) not in self._known:
-            kept: Entries = {}
+            kept: TreeEntries = {}
             used: set[Pathspec] = set()
             for name, (mode, raw_id) in read_tree(self._objects, tree).items():
                 found, by = self._entry(prefix + name, mode, raw_id.hex())

@@ -6,7 +6,7 @@ from collections.abc import Callable
 from functools import cache, partial
 from typing import NamedTuple, Protocol
 
-from git_evidence.git.size_limit import Admit
+from git_evidence.git.size_limit import SizeGuard
 from git_evidence.model.errors import EvidenceError
 from git_evidence.model.records import is_object_id
 
@@ -14,11 +14,11 @@ TREE = b"40000"
 FILE = b"100644"
 SUBMODULE = b"160000"
 
-Entries = dict[bytes, tuple[bytes, bytes]]  # name: (mode, binary id)
+TreeEntries = dict[bytes, tuple[bytes, bytes]]  # name: (mode, binary id)
 EntryAt = Callable[[str, str], tuple[bytes, str] | None]  # from a tree and a path
 
 
-class Object(NamedTuple):
+class GitObject(NamedTuple):
     id: str
     kind: str
     data: bytes
@@ -31,11 +31,11 @@ class Commit(NamedTuple):
     title: str
 
 
-class Objects(Protocol):
+class ObjectStore(Protocol):
     #: The repository's limit for what anyone can push: notes and artifacts.
-    admit: Admit
+    admit: SizeGuard
 
-    def read(self, name: str, admit: Admit | None = None) -> Object | None:
+    def read(self, name: str, admit: SizeGuard | None = None) -> GitObject | None:
         """The object with this full id, or that this full ref name points to."""
 
     def write(self, kind: str, data: bytes) -> str:
@@ -46,19 +46,21 @@ def is_file(mode: bytes) -> bool:
     return mode.startswith(b"100")
 
 
-def require(objects: Objects, object_id: str, admit: Admit | None = None) -> Object:
+def require_object(
+    objects: ObjectStore, object_id: str, admit: SizeGuard | None = None
+) -> GitObject:
     found = objects.read(object_id, admit)
     if found is None:
         raise EvidenceError(f"object {object_id} is missing from this repository", "git fsck")
     return found
 
 
-def has_tree(objects: Objects, tree_id: str) -> bool:
+def has_tree(objects: ObjectStore, tree_id: str) -> bool:
     found = objects.read(tree_id)
     return found is not None and found.kind == "tree"
 
 
-def read_commit(objects: Objects, name: str) -> Commit | None:
+def read_commit(objects: ObjectStore, name: str) -> Commit | None:
     """The commit that `name` peels to, if it is here and is one."""
     found = objects.read(name)
     while found and found.kind == "tag":
@@ -71,19 +73,19 @@ def read_commit(objects: Objects, name: str) -> Commit | None:
     return Commit(found.id, lines[0][5:], parents, message.lstrip().partition("\n")[0])
 
 
-def named_commit(objects: Objects, text: str) -> Commit | None:
+def commit_by_id(objects: ObjectStore, text: str) -> Commit | None:
     """By what a record says, which is taken only as an id."""
     return read_commit(objects, text) if is_object_id(text) else None
 
 
-def read_tree(objects: Objects, tree_id: str, admit: Admit | None = None) -> Entries:
-    found = _entry_pattern(len(tree_id)).findall(require(objects, tree_id, admit).data)
+def read_tree(objects: ObjectStore, tree_id: str, admit: SizeGuard | None = None) -> TreeEntries:
+    found = _entry_pattern(len(tree_id)).findall(require_object(objects, tree_id, admit).data)
     return {name: (mode.lstrip(b"0"), raw_id) for mode, name, raw_id in found}
 
 
-def find_entry(objects: Objects, tree_id: str, name: bytes) -> tuple[bytes, bytes] | None:
+def find_entry(objects: ObjectStore, tree_id: str, name: bytes) -> tuple[bytes, bytes] | None:
     """Stops early, which matters in a root of very many files: names with a dot sort first."""
-    for entry in _entry_pattern(len(tree_id)).finditer(require(objects, tree_id).data):
+    for entry in _entry_pattern(len(tree_id)).finditer(require_object(objects, tree_id).data):
         if entry[2] == name:
             return entry[1], entry[3]
         if entry[2][0] > name[0]:
@@ -91,12 +93,12 @@ def find_entry(objects: Objects, tree_id: str, name: bytes) -> tuple[bytes, byte
     return None
 
 
-def entry_at(objects: Objects, tree_id: str, path: str) -> tuple[bytes, str] | None:
+def entry_at(objects: ObjectStore, tree_id: str, path: str) -> tuple[bytes, str] | None:
     """The mode and the id of what a tree has at this path."""
     return _follow(partial(find_entry, objects), tree_id, path)
 
 
-def entry_finder(objects: Objects) -> EntryAt:
+def entry_finder(objects: ObjectStore) -> EntryAt:
     """`entry_at` for many paths: it reads each folder once."""
     listed = cache(partial(read_tree, objects))
     return partial(_follow, lambda tree, name: listed(tree).get(name))
@@ -118,11 +120,11 @@ def _entry_pattern(digits: int) -> re.Pattern[bytes]:
     return re.compile(rb"(?s)(\d+) ([^\0]+)\0(.{%d})" % (digits // 2))
 
 
-def write_tree(objects: Objects, entries: Entries) -> str:
+def write_tree(objects: ObjectStore, entries: TreeEntries) -> str:
     return objects.write("tree", format_tree(entries))
 
 
-def format_tree(entries: Entries) -> bytes:
+def format_tree(entries: TreeEntries) -> bytes:
     names = sorted(entries, key=lambda name: name + b"/" if entries[name][0] == TREE else name)
     return b"".join(b"%s %s\0%s" % (entries[name][0], name, entries[name][1]) for name in names)
 
@@ -150,7 +152,7 @@ def tree_of(commit: Commit | None, like: str) -> str:
 
 
 def write_commit(
-    objects: Objects,
+    objects: ObjectStore,
     tree: str,
     parent: str | None,
     message: str,

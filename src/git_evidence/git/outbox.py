@@ -14,7 +14,7 @@ MARK = "made-here"
 WORTH_KEEPING = ("refs", "running", "turns")
 
 
-def with_an_outbox(repo: Repository) -> list[str]:
+def worktrees_with_outbox(repo: Repository) -> list[str]:
     """The roots of the repository's worktrees that have one."""
     has_others = os.path.isdir(os.path.join(repo.common_dir, "worktrees"))
     roots = repo.worktrees if has_others else []
@@ -26,7 +26,7 @@ def outbox_of(repo: Repository) -> str:
     return os.path.join(repo.root, OUTBOX)
 
 
-def is_ours(repo: Repository) -> bool:
+def is_own_outbox(repo: Repository) -> bool:
     """What came with a commit or a patch is someone else's word, and a link could lead anywhere.
     Neither of those can bring an empty folder, so that is our mark.
     """
@@ -47,14 +47,14 @@ def _holds_only_files(folder: str) -> bool:
     return True
 
 
-def remove(folder: str) -> None:
+def remove_outbox(folder: str) -> None:
     import shutil
 
     for name in ("refs", ""):  # without its refs, what is left of it means nothing
         shutil.rmtree(os.path.join(folder, name), ignore_errors=True)
 
 
-def prepare(repo: Repository, folder: str) -> None:
+def prepare_outbox(repo: Repository, folder: str) -> None:
     import shutil
 
     os.makedirs(os.path.join(folder, MARK), exist_ok=True)
@@ -66,6 +66,6 @@ def prepare(repo: Repository, folder: str) -> None:
             shutil.copyfile(os.path.join(repo.state_dir, "recent"), recent)
 
 
-def is_empty(folder: str) -> bool:
+def is_empty_outbox(folder: str) -> bool:
     paths = (os.path.join(folder, name) for name in WORTH_KEEPING)
     return not any(os.path.isdir(path) and os.listdir(path) for path in paths)

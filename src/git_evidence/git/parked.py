@@ -19,7 +19,7 @@ STEP = re.compile(rb"^[ \t]*\w+ +(?:-[Cc] +)?([0-9a-f]{4,64})\b", re.MULTILINE)
 REFS = (b"MERGE_AUTOSTASH", b"CHERRY_PICK_HEAD", b"REVERT_HEAD")
 
 
-def parked_commits(repo: Repository) -> set[str]:
+def commits_of_unfinished_operations(repo: Repository) -> set[str]:
     """In any worktree, with the HEAD of each that has some."""
     found: set[str] = set()
     for git_dir in git_dirs(repo):

@@ -7,10 +7,10 @@ from itertools import islice
 from typing import TypeVar
 
 from git_evidence.git.command import Git, GitError
-from git_evidence.git.objects import Object
-from git_evidence.git.size_limit import AS_USUAL, Admit
+from git_evidence.git.objects import GitObject
+from git_evidence.git.size_limit import DEFAULT_SIZE_GUARD, SizeGuard
 from git_evidence.model.errors import EvidenceError
-from git_evidence.system.child import HUP, INT, QUIT, TERM, Child
+from git_evidence.system.child import HUP, INT, QUIT, TERM, ChildProcess
 
 # Ctrl-C goes to the whole process group, and we may live on to record an interrupted run.
 KILLED_WITH_US = (-INT, -TERM, -HUP, -QUIT)
@@ -29,13 +29,15 @@ def in_batches(items: Iterable[Item]) -> Iterator[list[Item]]:
 
 
 class PlumbingObjects:
-    def __init__(self, git: Git, admit: Admit = AS_USUAL, reader: Child | None = None) -> None:
+    def __init__(
+        self, git: Git, admit: SizeGuard = DEFAULT_SIZE_GUARD, reader: ChildProcess | None = None
+    ) -> None:
         self.admit = admit
         self._git = git
         self._reader = reader or git.start(*READER)
         self._asked: OrderedDict[str, None] = OrderedDict()
-        self._ahead: dict[str, Object | None] = {}
-        self._last: Object | None = None
+        self._ahead: dict[str, GitObject | None] = {}
+        self._last: GitObject | None = None
 
     def read_ahead(self, ids: Iterable[str]) -> None:
         """Asks for objects that are about to be read, in that order. Git finds them meanwhile."""
@@ -59,7 +61,7 @@ class PlumbingObjects:
             else:
                 self._asked.clear()
 
-    def read(self, name: str, admit: Admit | None = None) -> Object | None:
+    def read(self, name: str, admit: SizeGuard | None = None) -> GitObject | None:
         """A commit's note is mostly its tree's too, so the last answer is often the next."""
         if not (self._last and self._last.id == name):
             self._collect(until=name)
@@ -68,7 +70,7 @@ class PlumbingObjects:
             admit(len(self._last.data))
         return self._last
 
-    def _read(self, name: str, admit: Admit | None) -> Object | None:
+    def _read(self, name: str, admit: SizeGuard | None) -> GitObject | None:
         self._collect()
         self._ask([name])
         if answer := self._answer(admit):
@@ -84,7 +86,7 @@ class PlumbingObjects:
     def _ask(self, names: list[str]) -> None:
         self._reader.send(os.fsencode("".join(f"contents {name}\n" for name in names) + "flush\n"))
 
-    def _answer(self, admit: Admit | None) -> tuple[Object | None] | None:
+    def _answer(self, admit: SizeGuard | None) -> tuple[GitObject | None] | None:
         """None if git gave none."""
         answers = self._reader.stdout
         header = answers.readline().split()
@@ -102,7 +104,7 @@ class PlumbingObjects:
                 raise
             data = answers.read(size)
             if answers.read(1):
-                return (Object(header[0].decode(), header[1].decode(), data),)
+                return (GitObject(header[0].decode(), header[1].decode(), data),)
         return None
 
     def write(self, kind: str, data: bytes) -> str:

@@ -3,25 +3,25 @@
 from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
-from git_evidence.git.draft import Draft, packed
+from git_evidence.git.draft import PendingObjects, packed
 from git_evidence.git.history import rev_list
 from git_evidence.git.objects import SUBMODULE, read_commit, read_tree
 from git_evidence.git.parked import git_dirs
 from git_evidence.git.repository import Repository
-from git_evidence.model.refs import NOTES_REF, OWN_REFS
+from git_evidence.model.refs import EVIDENCE_REFS, NOTES_REF
 
-NOT_OURS = (f"--exclude={NOTES_REF}", f"--exclude={OWN_REFS}*", "--all")
+NOT_OURS = (f"--exclude={NOTES_REF}", f"--exclude={EVIDENCE_REFS}*", "--all")
 
 
-class Checkout(NamedTuple):
+class WorktreeHead(NamedTuple):
     path: str
     head: str  # empty before its first commit
 
 
-def checkouts(repo: Repository) -> list[Checkout]:
+def worktree_heads(repo: Repository) -> list[WorktreeHead]:
     """All worktrees, whether or not their folders are there."""
     heads = repo.worktree_heads()
-    found = [Checkout(path, head if head.strip("0") else "") for path, head in heads if head]
+    found = [WorktreeHead(path, head if head.strip("0") else "") for path, head in heads if head]
     if repo.has_worktree and repo.git_dir == repo.common_dir:  # git may list its git directory
         found[0] = found[0]._replace(path=repo.root)
     return found
@@ -40,14 +40,16 @@ def _refs(listing: str) -> dict[str, str]:
 def user_tips(repo: Repository) -> set[str]:
     """Of every ref but ours, in any worktree; each HEAD; and each entry of the stash."""
     refs = refs_below(repo)
-    tips = {tip for ref, tip in refs.items() if ref != NOTES_REF and not ref.startswith(OWN_REFS)}
+    tips = {
+        tip for ref, tip in refs.items() if ref != NOTES_REF and not ref.startswith(EVIDENCE_REFS)
+    }
     if "refs/stash" in refs:
         tips.update(repo.git.text("rev-list", "--walk-reflogs", "refs/stash", "--").split())
     for git_dir in git_dirs(repo):
         git = repo.git._replace(options=(f"--git-dir={git_dir}",))
         own = ("refs/bisect", "refs/worktree", "refs/rewritten")
         tips.update((git.ask("for-each-ref", "--format=%(objectname)", *own) or "").split())
-    return tips | {checkout.head for checkout in checkouts(repo) if checkout.head}
+    return tips | {checkout.head for checkout in worktree_heads(repo) if checkout.head}
 
 
 def stash_bases(repo: Repository) -> list[str]:
@@ -64,7 +66,7 @@ def trees_among(repo: Repository, tips: Iterable[str]) -> set[str]:
     return {name for name, kind in _refs(listed).items() if kind == "tree"}
 
 
-def space_freed(repo: Repository, draft: Draft, before: set[str], after: set[str]) -> int:
+def space_freed(repo: Repository, draft: PendingObjects, before: set[str], after: set[str]) -> int:
     """In bytes, if refs of ours that are at `before` were at `after`, which may be drafts."""
     if before <= after:
         return 0
@@ -79,7 +81,7 @@ def space_freed(repo: Repository, draft: Draft, before: set[str], after: set[str
     return max(0, sum(int(size) for size in sizes.split("\n") if size.isdigit()) - added)
 
 
-def _split(draft: Draft, tips: Iterable[str]) -> tuple[set[str], set[str]]:
+def _split(draft: PendingObjects, tips: Iterable[str]) -> tuple[set[str], set[str]]:
     """The drafts that these reach, and the stored objects at which that ends."""
     seen, pending = set(), list(tips)
     while pending:

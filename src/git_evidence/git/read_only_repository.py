@@ -6,11 +6,18 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 
 from git_evidence.git.command import Git, GitError
-from git_evidence.git.objects import Object
-from git_evidence.git.outbox import OUTBOX, is_empty, is_ours, outbox_of, prepare, remove
+from git_evidence.git.objects import GitObject
+from git_evidence.git.outbox import (
+    OUTBOX,
+    is_empty_outbox,
+    is_own_outbox,
+    outbox_of,
+    prepare_outbox,
+    remove_outbox,
+)
 from git_evidence.git.plumbing import PlumbingObjects
 from git_evidence.git.repository import Repository
-from git_evidence.git.size_limit import Admit
+from git_evidence.git.size_limit import SizeGuard
 from git_evidence.model.errors import EvidenceError
 from git_evidence.model.records import is_object_id
 from git_evidence.system.locks import is_alone, locked
@@ -28,22 +35,22 @@ def open_repository(
         folder = outbox_of(repo)
         with locked(repo.root, fcntl.LOCK_SH) as lock:
             with locked(repo.common_dir, fcntl.LOCK_EX):  # or another sees it half made
-                if os.path.lexists(folder) and not is_ours(repo):
+                if os.path.lexists(folder) and not is_own_outbox(repo):
                     raise EvidenceError(f"{OUTBOX} is not as we left it", f"rm -r {OUTBOX}")
-                prepare(repo, folder)
+                prepare_outbox(repo, folder)
             try:
-                with WithOutbox(repo, folder) as own:
+                with OutboxRepository(repo, folder) as own:
                     yield own
             finally:
-                if is_alone(lock) and is_empty(folder):
-                    remove(folder)
+                if is_alone(lock) and is_empty_outbox(folder):
+                    remove_outbox(folder)
 
 
 def is_read_only(repo: Repository) -> bool:
     return not all(os.access(p, os.W_OK) for p in (repo.common_dir, *repo.object_folders))
 
 
-class WithOutbox(Repository):
+class OutboxRepository(Repository):
     """Reads the real repository, and writes only to `folder`."""
 
     def __init__(self, real: Repository, folder: str) -> None:
@@ -60,13 +67,13 @@ class WithOutbox(Repository):
         self.objects = _Objects(self.git, self.objects.admit, self._file_of)
 
     def reopen(self) -> Repository:
-        return WithOutbox(self.real, self.outbox)
+        return OutboxRepository(self.real, self.outbox)
 
     def open_inner(self, path: str) -> Repository:
         with super().open_inner(path) as inner:
-            return WithOutbox(inner, os.path.join(self.outbox, "inner", path))
+            return OutboxRepository(inner, os.path.join(self.outbox, "inner", path))
 
-    def move_ref(self, ref: str, new: str, old: Object | None) -> None:
+    def move_ref(self, ref: str, new: str, old: GitObject | None) -> None:
         os.makedirs(os.path.dirname(path := self._file_of(ref)), exist_ok=True)
         with locked(self.outbox, fcntl.LOCK_EX):
             if self.objects.read(ref) != old:
@@ -90,11 +97,11 @@ class WithOutbox(Repository):
 
 
 class _Objects(PlumbingObjects):
-    def __init__(self, git: Git, admit: Admit, file_of: Callable[[str], str]) -> None:
+    def __init__(self, git: Git, admit: SizeGuard, file_of: Callable[[str], str]) -> None:
         super().__init__(git, admit)
         self._file_of = file_of
 
-    def read(self, name: str, admit: Admit | None = None) -> Object | None:
+    def read(self, name: str, admit: SizeGuard | None = None) -> GitObject | None:
         if name.startswith("refs/") and os.path.isfile(path := self._file_of(name)):
             with open(path, encoding="latin-1") as file:
                 target = file.read(100)

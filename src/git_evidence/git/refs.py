@@ -7,17 +7,19 @@ from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, contextmanager, suppress
 
 from git_evidence.git.command import Git, GitError, finish
-from git_evidence.git.objects import Object
+from git_evidence.git.objects import GitObject
 from git_evidence.git.repository import Repository
-from git_evidence.model.errors import Collected, EvidenceError
+from git_evidence.model.errors import EvidenceError, GcRaceError
 from git_evidence.system.locks import is_alone, locked
 
-PATIENCE = 5.0  # seconds to wait for a lock while nobody moves the ref
+LOCK_TIMEOUT = 5.0  # seconds to wait for a lock while nobody moves the ref
 ABANDONED = 3600  # seconds after which a lock is not waited for at all
 LOSSES = 3  # times that objects are written anew when `git gc` has taken them
 
 
-def advance(repo: Repository, ref: str, successor: Callable[[Object | None], str | None]) -> None:
+def advance_ref(
+    repo: Repository, ref: str, successor: Callable[[GitObject | None], str | None]
+) -> None:
     """Sets `ref` to the successor of its target, by compare-and-swap. None means no change."""
     blocked_at: object = ...
     give_up = pause = 0.0
@@ -33,21 +35,21 @@ def advance(repo: Repository, ref: str, successor: Callable[[Object | None], str
         if new is None:
             return
         try:
-            move(repo, ref, new, old)
+            move_ref(repo, ref, new, old)
             return
-        except Collected:
+        except GcRaceError:
             if (losses := losses + 1) > LOSSES:
                 raise
         except GitError as error:
             if old != blocked_at:
-                blocked_at, give_up = old, time.monotonic() + PATIENCE
+                blocked_at, give_up = old, time.monotonic() + LOCK_TIMEOUT
             else:
                 _give_up_if_due(repo, ref, error, give_up)
         pause = min(2 * pause + 0.01, 0.5)
         time.sleep(pause * os.urandom(1)[0] / 255)
 
 
-def move(repo: Repository, ref: str, new: str, old: Object | None) -> None:
+def move_ref(repo: Repository, ref: str, new: str, old: GitObject | None) -> None:
     """One compare-and-swap, and never to something that `git gc` has taken a part of."""
     is_running, _ = signs = repo.gc_signs()
     if repo.has_met_gc():
@@ -65,7 +67,7 @@ def move(repo: Repository, ref: str, new: str, old: Object | None) -> None:
 
 def replace_ref(repo: Repository, ref: str, new: str | None, old: str) -> bool:
     """False if it is no longer at `old`. None deletes it."""
-    git, give_up = repo.git_to_move(ref), time.monotonic() + PATIENCE
+    git, give_up = repo.git_to_move(ref), time.monotonic() + LOCK_TIMEOUT
     while True:
         try:
             _transact(git, f"update {ref} {new} {old}" if new else f"delete {ref} {old}")
@@ -85,9 +87,9 @@ def _transact(mover: Git, update: str) -> None:
         finish(git, "update-ref", b"commit\n")
 
 
-def forget_log(repo: Repository, ref: str) -> None:
+def expire_reflog(repo: Repository, ref: str) -> None:
     """Empties its reflog, which keeps all that the ref ever held."""
-    give_up = time.monotonic() + PATIENCE
+    give_up = time.monotonic() + LOCK_TIMEOUT
     while repo.git.ask("reflog", "exists", ref) is not None:
         try:
             repo.git.run("reflog", "expire", "--expire=all", "--expire-unreachable=all", ref)
@@ -96,19 +98,19 @@ def forget_log(repo: Repository, ref: str) -> None:
             _wait_for_its_lock(repo, ref, error, give_up)
 
 
-def remove_log(repo: Repository, ref: str) -> None:
+def remove_reflog(repo: Repository, ref: str) -> None:
     """Git goes on writing to a reflog that is only empty, and before 2.50 it cannot remove one."""
     with suppress(OSError):
         os.unlink(os.path.join(repo.common_dir, "logs", ref))
 
 
-def beside_others(repo: Repository) -> AbstractContextManager[int]:
+def shared_lock(repo: Repository) -> AbstractContextManager[int]:
     """Holds `prune` off, for a writer that stores something before it files what names it."""
     return locked(repo.object_folders[0], fcntl.LOCK_SH)
 
 
 @contextmanager
-def alone(repo: Repository, on_waiting: Callable[[], None]) -> Iterator[None]:
+def exclusive_lock(repo: Repository, on_waiting: Callable[[], None]) -> Iterator[None]:
     """Waits until nobody is inside `beside_others`, and keeps them out."""
     with locked(repo.object_folders[0], fcntl.LOCK_UN) as lock:
         if not is_alone(lock):
@@ -117,7 +119,7 @@ def alone(repo: Repository, on_waiting: Callable[[], None]) -> Iterator[None]:
         yield
 
 
-def way_out(repo: Repository, ref: str) -> str | None:
+def stale_lock_hint(repo: Repository, ref: str) -> str | None:
     """The hint, if a lock is in the way of this ref."""
     from shlex import quote
 
@@ -136,7 +138,7 @@ def _give_up_if_due(repo: Repository, ref: str, error: GitError, give_up: float)
         with suppress(FileNotFoundError):
             is_abandoned = os.stat(lock).st_mtime < time.time() - ABANDONED
     if is_abandoned or time.monotonic() > give_up:
-        raise EvidenceError(error.message, way_out(repo, ref)) from None
+        raise EvidenceError(error.message, stale_lock_hint(repo, ref)) from None
 
 
 def _lock_on(repo: Repository, ref: str) -> str | None:

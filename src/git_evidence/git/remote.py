@@ -6,12 +6,12 @@ from typing import NamedTuple
 from git_evidence.git.command import GitError
 from git_evidence.git.objects import read_commit
 from git_evidence.git.repository import Repository
-from git_evidence.model.refs import USUAL_DEFAULTS
+from git_evidence.model.refs import DEFAULT_BRANCH_NAMES
 
 ASK_TIMEOUT = 20  # seconds
 
 
-class DefaultBranch(NamedTuple):
+class RemoteHead(NamedTuple):
     ref: str
     tip: str | None  # the newest commit of it that is here
 
@@ -21,7 +21,7 @@ def remote_names(repo: Repository) -> list[str]:
     return [key.removeprefix("remote.").removesuffix(".url") for key in urls]
 
 
-def usual_remote(repo: Repository) -> str | None:
+def default_push_remote(repo: Repository) -> str | None:
     """Where a bare `git push` would go."""
     names = remote_names(repo)
     if len(names) < 2:
@@ -31,7 +31,7 @@ def usual_remote(repo: Repository) -> str | None:
     return next((n for n in (*map(repo.config.get, keys), "origin") if n in names), None)
 
 
-def name_for(repo: Repository, given: str) -> str:
+def remote_name_for(repo: Repository, given: str) -> str:
     """A URL that is some remote's is that remote, with its tracking refs."""
     names = remote_names(repo)
     with_that_url = (name for name in names if repo.config[f"remote.{name}.url"] == given)
@@ -50,36 +50,38 @@ class Remote:
         self._repo.ask_ahead(*self._head)
 
     @cached_property
-    def remembered(self) -> DefaultBranch | None:
+    def remembered(self) -> RemoteHead | None:
         target = self._repo.ask(*self._head)
         ref = f"refs/heads/{target.removeprefix(self._tracking)}" if target else None
-        return DefaultBranch(ref, tip) if ref and (tip := self.fetched(ref)) else None
+        return RemoteHead(ref, tip) if ref and (tip := self.fetched(ref)) else None
 
     @cached_property
-    def guessed(self) -> DefaultBranch:
+    def guessed(self) -> RemoteHead:
         """The best that the tracking refs say."""
-        guesses = (DefaultBranch(ref, self.fetched(ref)) for ref in USUAL_DEFAULTS)
+        guesses = (RemoteHead(ref, self.fetched(ref)) for ref in DEFAULT_BRANCH_NAMES)
         return self.remembered or min(guesses, key=lambda guess: guess.tip is None)
 
     @cached_property
-    def asked(self) -> DefaultBranch | None:
+    def asked(self) -> RemoteHead | None:
         """None if it has none. If it does not answer, the guess."""
         from git_evidence.git.transport import Transport
 
         transport = Transport(self._repo, self._name, self._url, ASK_TIMEOUT)
         try:
-            head, tips = transport.refs("HEAD", *USUAL_DEFAULTS, may_prompt=not self.guessed.tip)
+            head, tips = transport.refs(
+                "HEAD", *DEFAULT_BRANCH_NAMES, may_prompt=not self.guessed.tip
+            )
         except GitError:
             return self.guessed
         # A bare repository's HEAD often names a branch that nobody pushed.
-        ref = head or next((name for name in USUAL_DEFAULTS if name in tips), None)
+        ref = head or next((name for name in DEFAULT_BRANCH_NAMES if name in tips), None)
         if ref is None:
             return None
         fetched = self.fetched(ref) if self.fetches_from_url() else None
         if fetched and not self.remembered:  # as `git remote set-head` would
             self._repo.git.ask("symbolic-ref", f"{self._tracking}HEAD", self.tracking_ref(ref))
         tip = read_commit(self._repo.objects, tips["HEAD" if head else ref])
-        return DefaultBranch(ref, tip.id if tip else fetched)
+        return RemoteHead(ref, tip.id if tip else fetched)
 
     def tracking_ref(self, ref: str) -> str:
         return self._tracking + ref.removeprefix("refs/heads/")

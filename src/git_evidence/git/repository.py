@@ -9,13 +9,13 @@ from itertools import pairwise
 from typing import NamedTuple, Self
 
 from git_evidence.git.command import Git, GitError, answer_of, finish, split_z, text_of
-from git_evidence.git.objects import SUBMODULE, Commit, Object, Objects, read_commit
+from git_evidence.git.objects import SUBMODULE, Commit, GitObject, ObjectStore, read_commit
 from git_evidence.git.plumbing import READER, PlumbingObjects
-from git_evidence.git.size_limit import limited
-from git_evidence.model.errors import Collected, EvidenceError
+from git_evidence.git.size_limit import size_guard
+from git_evidence.model.errors import EvidenceError, GcRaceError
 from git_evidence.model.records import is_object_id
 from git_evidence.model.refs import SNAPSHOTS_REF
-from git_evidence.system.child import Child
+from git_evidence.system.child import ChildProcess
 
 GITLINK = SUBMODULE.decode()  # the mode of a submodule's entry
 TRUE, FALSE = ("true", "yes", "on", "1"), ("false", "no", "off", "0", "")
@@ -31,7 +31,7 @@ GONE += ("bad object", "bad tree", "unable to read", "No such file")
 LONGEST_GC = 12 * 3600  # seconds after which git too takes gc.pid for a leftover
 
 
-class Change(NamedTuple):
+class FileChange(NamedTuple):
     """A path in which two trees differ, with its id on each side that has it."""
 
     path: str
@@ -62,7 +62,7 @@ class Repository:
             *("--local-env-vars", "--show-cdup"),
         )
         self._reading_config = found_with.start("config", "-z", "-l")
-        self._asked: dict[tuple[str, ...], Child] = {}
+        self._asked: dict[tuple[str, ...], ChildProcess] = {}
         reader = found_with.start(*READER)
         try:
             meanwhile()
@@ -71,11 +71,11 @@ class Repository:
             for started in (asking, self._reading_config, reader):
                 started.wait()
             raise
-        self.objects = PlumbingObjects(self.git, limited(lambda: self.config), reader)
+        self.objects = PlumbingObjects(self.git, size_guard(lambda: self.config), reader)
         self._gc_signs_at_first = self.gc_signs()
         self._remembered_diff = lru_cache(maxsize=1)(self._diff)
 
-    def _locate(self, found_with: Git, asking: Child) -> None:
+    def _locate(self, found_with: Git, asking: ChildProcess) -> None:
         cwd = found_with.cwd
         try:
             answer = text_of(asking, "rev-parse").split("\n")
@@ -104,7 +104,7 @@ class Repository:
         for started in (self._reading_config, *self._asked.values()):
             started.wait()
         if isinstance(error, EvidenceError) and self.blames_gc(error):
-            raise Collected(error.message) from None
+            raise GcRaceError(error.message) from None
 
     def ask_ahead(self, *args: str) -> None:
         """Lets git work on a question, while we do other things, until `ask` wants the answer."""
@@ -122,7 +122,7 @@ class Repository:
         env = {**self.outside_env, "GIT_DIR": ".git", "GIT_WORK_TREE": "."}
         return Repository(os.path.join(self.root, path), env)
 
-    def move_ref(self, ref: str, new: str, old: Object | None) -> None:
+    def move_ref(self, ref: str, new: str, old: GitObject | None) -> None:
         """It fails if the ref is not at `old`."""
         self.git_to_move(ref).run(
             "update-ref", "-m", "git-evidence", ref, new, old.id if old else ""
@@ -150,7 +150,7 @@ class Repository:
         return signs[0] or signs != self._gc_signs_at_first
 
     def blames_gc(self, error: EvidenceError) -> bool:
-        is_news = not isinstance(error, Collected)
+        is_news = not isinstance(error, GcRaceError)
         return is_news and any(word in error.message for word in GONE) and self.has_met_gc()
 
     @property
@@ -197,7 +197,7 @@ class Repository:
         return word in TRUE
 
     @cached_property
-    def bulk_objects(self) -> Objects:
+    def bulk_objects(self) -> ObjectStore:
         """For jobs of many objects, which repay the cost of importing pygit2."""
         # libgit2 would not fetch what a partial clone lacks, set a shared repository's
         # permissions, or look where the environment says that objects are.
@@ -255,11 +255,11 @@ class Repository:
     def is_ancestor(self, commit: str, of: str) -> bool:
         return commit == of or self.git.ask("merge-base", "--is-ancestor", commit, of) is not None
 
-    def diff(self, old_tree: str, new_tree: str) -> list[Change]:
+    def diff(self, old_tree: str, new_tree: str) -> list[FileChange]:
         """A stale check's tree is mostly HEAD's, so the last answer is often the next."""
         return list(self._remembered_diff(old_tree, new_tree)) if old_tree != new_tree else []
 
-    def _diff(self, old_tree: str, new_tree: str) -> list[Change]:
+    def _diff(self, old_tree: str, new_tree: str) -> list[FileChange]:
         options = ("-r", "-z", "--no-renames", "--ignore-submodules=none")
         # Git would read the whole index first, and has no use for it.
         git = self.git.with_env(GIT_INDEX_FILE=f"{self.index}.none")
@@ -268,7 +268,7 @@ class Repository:
         for summary, path in zip(words[::2], words[1::2], strict=True):
             *modes, old, new, status = summary[1:].split()
             sides = (None if status == "A" else old, None if status == "D" else new)
-            changes.append(Change(path, *sides, GITLINK in modes))
+            changes.append(FileChange(path, *sides, GITLINK in modes))
         return changes
 
     def status(self, paths: Sequence[str] = ()) -> list[str]:

@@ -2,13 +2,13 @@
 
 from collections.abc import Sequence
 
-from git_evidence.git.history import walk, whole
+from git_evidence.git.history import require_complete_history, walk_commits
 from git_evidence.git.objects import Commit
 from git_evidence.git.repository import Repository
 from git_evidence.model.errors import EvidenceError
 
 
-def ends_of(repo: Repository, revision: str) -> list[str]:
+def range_ends(repo: Repository, revision: str) -> list[str]:
     """One for a revision, and two for a range."""
     if ".." not in revision or (
         (revision.startswith(":/") or "^{/" in revision) and repo.find_commit(revision)
@@ -18,7 +18,7 @@ def ends_of(repo: Repository, revision: str) -> list[str]:
     return [start or "HEAD", end or "HEAD"]
 
 
-def bounds_of(repo: Repository, revisions: Sequence[str]) -> tuple[list[str], list[str]]:
+def revision_bounds(repo: Repository, revisions: Sequence[str]) -> tuple[list[str], list[str]]:
     """The commits from which `git log` would start, and those at which it would stop."""
     tips: list[str] = []
     without: list[str] = []
@@ -26,15 +26,15 @@ def bounds_of(repo: Repository, revisions: Sequence[str]) -> tuple[list[str], li
         found = (
             repo.git.ask("rev-parse", "--revs-only", "--end-of-options", revision) or ""
         ).split()
-        for name in reversed(found or ends_of(repo, revision)):  # the latter names the mistake
+        for name in reversed(found or range_ends(repo, revision)):  # the latter names the mistake
             commit = repo.commit(name.removeprefix("^"))
             (without if name.startswith("^") else tips).append(commit.id)
     return tips, without
 
 
-def commits_of(repo: Repository, revision: str, for_one: str, for_a_range: str) -> list[Commit]:
+def commits_named(repo: Repository, revision: str, for_one: str, for_a_range: str) -> list[Commit]:
     """Newest first. The last two are the commands to hint at."""
-    *start, end = map(repo.commit, ends_of(repo, revision))
+    *start, end = map(repo.commit, range_ends(repo, revision))
     if not start:
         return [end]
     if "..." in revision:
@@ -42,7 +42,9 @@ def commits_of(repo: Repository, revision: str, for_one: str, for_a_range: str) 
             "a range has two dots: the commits that its end has and its start lacks",
             f"git evidence {for_a_range} {start[0].id[:12]}..{end.id[:12]}",
         )
-    if commits := whole(repo, walk(repo, [end.id], [start[0].id]), f"what is in {revision}"):
+    if commits := require_complete_history(
+        repo, walk_commits(repo, [end.id], [start[0].id]), f"what is in {revision}"
+    ):
         return commits
     raise EvidenceError(
         f"'{revision}' does not name a commit: the range is empty",

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING
 
 from git_evidence.git import size_limit
 from git_evidence.git.repository import Repository
-from git_evidence.model.errors import EvidenceError, nearest
+from git_evidence.model.errors import EvidenceError, closest_match
 from git_evidence.model.records import HOST_CLASSES
 
 if TYPE_CHECKING:
@@ -18,19 +18,19 @@ KNOWN_UNREADABLE = "evidence.knownUnreadable"
 
 def unknown_settings(repo: Repository) -> list[str]:
     """A mistyped one would publish what its user meant to hide."""
-    known = {name.lower() for name in READERS}
+    known = {name.lower() for name in SETTING_READERS}
     return [
-        f"the git setting {key} means nothing; did you mean {nearest(key, READERS)}?"
+        f"the git setting {key} means nothing; did you mean {closest_match(key, SETTING_READERS)}?"
         for key in repo.config
         if key.startswith("evidence.") and key not in known
     ]
 
 
-def publishes(repo: Repository) -> bool:
+def publishing_enabled(repo: Repository) -> bool:
     return repo.flag("evidence.publish", True)
 
 
-def signs(repo: Repository) -> bool:
+def signing_enabled(repo: Repository) -> bool:
     return repo.flag("evidence.sign", False)
 
 
@@ -61,18 +61,18 @@ def known_unreadable(repo: Repository) -> int:
 
 
 #: Each raises if its setting is invalid, with a hint that ends in a valid value.
-READERS: "dict[str, Callable[[Repository], object]]" = {
+SETTING_READERS: "dict[str, Callable[[Repository], object]]" = {
     "evidence.hostClass": choose_host_class,
-    "evidence.publish": publishes,
+    "evidence.publish": publishing_enabled,
     "evidence.identity": hides_identity,
-    "evidence.sign": signs,
+    "evidence.sign": signing_enabled,
     KNOWN_UNPUBLISHED: known_unpublished,
     KNOWN_UNREADABLE: known_unreadable,
-    size_limit.SETTING: lambda repo: size_limit.limit_in(repo.config),
+    size_limit.LIMIT_SETTING: lambda repo: size_limit.configured_limit(repo.config),
 }
 
 
-def author(repo: Repository) -> str:
+def record_author(repo: Repository) -> str:
     """Of a waiver or an approval."""
     from git_evidence.system.identity import host_id, user_name
 
@@ -87,7 +87,7 @@ def _one_of(repo: Repository, name: str, choices: Sequence[str]) -> str | None:
     if chosen and chosen not in choices:
         raise EvidenceError(
             f"{name} is '{chosen}', and must be one of {', '.join(choices)}",
-            f"git config {name} {nearest(chosen, choices)}",
+            f"git config {name} {closest_match(chosen, choices)}",
         )
     return chosen or None
 

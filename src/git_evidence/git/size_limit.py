@@ -5,45 +5,45 @@ from collections.abc import Callable, Mapping
 from git_evidence.model.errors import EvidenceError
 
 MIB = 1 << 20
-USUAL = 128  # MiB
-SETTING = "evidence.limitMiB"
+DEFAULT_LIMIT_MIB = 128  # MiB
+LIMIT_SETTING = "evidence.limitMiB"
 WITH_MEMORY = "if there is memory for it, raise the limit"
 
 #: Is told the size of an object before its content is read, and raises to refuse it.
-Admit = Callable[[int], None]
+SizeGuard = Callable[[int], None]
 
 
-class TooLarge(EvidenceError):
+class ObjectTooLarge(EvidenceError):
     def __init__(self, size: int, limit: int, what: str = "a stored object takes") -> None:
         needed = -(-size // MIB)
-        self.fix = f"git config {SETTING} {2 * needed}"
+        self.fix = f"git config {LIMIT_SETTING} {2 * needed}"
         cause = f"{what} {needed} MiB, and the limit is {limit} MiB"
         super().__init__(cause, f"{WITH_MEMORY}: {self.fix}")
         self.size, self.limit = size, limit
 
-    def about(self, what: str) -> "TooLarge":
-        return TooLarge(self.size, self.limit, what)
+    def about(self, what: str) -> "ObjectTooLarge":
+        return ObjectTooLarge(self.size, self.limit, what)
 
 
-def limit_in(config: Mapping[str, str]) -> int:
+def configured_limit(config: Mapping[str, str]) -> int:
     """In MiB."""
-    word = config.get(SETTING.lower(), str(USUAL)).strip()
+    word = config.get(LIMIT_SETTING.lower(), str(DEFAULT_LIMIT_MIB)).strip()
     if not (word.isdecimal() and len(word) < 10 and int(word)):
         raise EvidenceError(
-            f"{SETTING} is '{word}', and must be a whole number of MiB, 1 or more",
-            f"git config {SETTING} {USUAL}",
+            f"{LIMIT_SETTING} is '{word}', and must be a whole number of MiB, 1 or more",
+            f"git config {LIMIT_SETTING} {DEFAULT_LIMIT_MIB}",
         )
     return int(word)
 
 
-def limited(config: Callable[[], Mapping[str, str]]) -> Admit:
+def size_guard(config: Callable[[], Mapping[str, str]]) -> SizeGuard:
     """It asks for the settings only when an object is unusually large."""
 
     def admit(size: int) -> None:
-        if size > MIB and size > (limit := limit_in(config())) * MIB:
-            raise TooLarge(size, limit)
+        if size > MIB and size > (limit := configured_limit(config())) * MIB:
+            raise ObjectTooLarge(size, limit)
 
     return admit
 
 
-AS_USUAL = limited(dict)
+DEFAULT_SIZE_GUARD = size_guard(dict)

@@ -33,7 +33,7 @@ LEFTOVER_AGE = 7 * 24 * 3600  # seconds after which a killed run's index is remo
 Products = Callable[[list[str]], Collection[str]]
 
 
-class Entry(NamedTuple):
+class IndexEntry(NamedTuple):
     mode: str
     id: str
     path: str
@@ -78,7 +78,7 @@ class Snapshot:
         )
         self._stack = stack
         self._submodules: dict[str, Snapshot] = {}
-        self._absent: list[Entry] = []
+        self._absent: list[IndexEntry] = []
         #: Files that assume-unchanged or skip-worktree hides from git.
         self.marked: list[str] = []
 
@@ -120,7 +120,7 @@ class Snapshot:
         changed += [e.path for e in appeared if e.mode == GITLINK and not self._is_as_recorded(e)]
         return list(dict.fromkeys(changed)), created
 
-    def _enter(self, entries: Iterable[Entry]) -> None:
+    def _enter(self, entries: Iterable[IndexEntry]) -> None:
         """Entering a file anew drops its marks and its cached times, so git must read it."""
         if lines := [f"{mode} {object_id}\t{path}" for mode, object_id, path in entries]:
             self._git.run("update-index", "-z", "--index-info", stdin=join_z(lines))
@@ -133,12 +133,12 @@ class Snapshot:
         products = self._products(untracked)
         return [path for path in untracked if path not in products]
 
-    def _sort_out(self, listing: bytes) -> tuple[list[str], list[Entry]]:
+    def _sort_out(self, listing: bytes) -> tuple[list[str], list[IndexEntry]]:
         """The submodules that hold anything, and the marked files that must be read."""
         gitlinks, marked, is_there = [], [], _presence(self._repo.root)
         for match in UNUSUAL.findall(b"\0" + listing):
             tag, *fields = map(os.fsdecode, match)
-            entry = Entry(*fields)
+            entry = IndexEntry(*fields)
             folder = entry.mode == GITLINK and os.path.isdir(f"{self._repo.root}/{entry.path}")
             if (folder or tag in "Ss") and not is_there(entry):
                 self._absent.append(entry)
@@ -152,14 +152,16 @@ class Snapshot:
     def _is_repository(self, path: str) -> bool:
         return os.path.exists(os.path.join(self._repo.root, path, ".git"))
 
-    def _link(self, path: str) -> Entry:
+    def _link(self, path: str) -> IndexEntry:
         if not self._is_repository(path):  # loose files where a submodule belongs
-            return Entry(GITLINK, self._repo.objects.write("tree", b""), path)
+            return IndexEntry(GITLINK, self._repo.objects.write("tree", b""), path)
         inner = self._submodules[path] = self._inside(path)
         head = inner._repo.head()
-        return Entry(GITLINK, head.id if head and head.tree == inner.tree else inner.tree, path)
+        return IndexEntry(
+            GITLINK, head.id if head and head.tree == inner.tree else inner.tree, path
+        )
 
-    def _is_as_recorded(self, submodule: Entry) -> bool:
+    def _is_as_recorded(self, submodule: IndexEntry) -> bool:
         """Whether the run checked out the right commit, and at most added files to it."""
         if not self._is_repository(submodule.path):
             return False
@@ -186,13 +188,13 @@ class Snapshot:
         return status.st_ino, status.st_mtime_ns
 
 
-def _presence(root: str) -> Callable[[Entry], bool]:
+def _presence(root: str) -> Callable[[IndexEntry], bool]:
     """Tells whether an entry is on disk. A sparse checkout lacks whole folders, so those are
     looked for once. An empty folder is no submodule.
     """
     is_folder = cache(os.path.isdir)
 
-    def is_there(entry: Entry) -> bool:
+    def is_there(entry: IndexEntry) -> bool:
         path = f"{root}/{entry.path}"
         if entry.mode == GITLINK and is_folder(path):
             return bool(os.listdir(path))

@@ -9,7 +9,7 @@ from shlex import quote
 from git_evidence.git.command import Git, GitError
 from git_evidence.git.repository import Repository
 from git_evidence.model.errors import EvidenceError
-from git_evidence.model.paths import escapes
+from git_evidence.model.paths import escapes_folder
 
 
 def open_submodule(
@@ -41,7 +41,7 @@ def _candidates(
     listed = git.ask("config", "-z", "--file", ".gitmodules", "--get-regexp", r"\.path$") or ""
     keys = {value: key for key, _, value in (item.partition("\n") for item in listed.split("\0"))}
     name = keys.get(path, "").removeprefix("submodule.").removesuffix(".path")
-    if escapes(name):
+    if escapes_folder(name):
         return
     yield from (f"{folder}/modules/{name}" for folder in (parent.git_dir, parent.common_dir))
     if not (url := parent.config.get(f"submodule.{name}.url")):

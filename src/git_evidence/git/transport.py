@@ -17,7 +17,7 @@ PUSH = ("--no-verify", "--no-follow-tags", "--recurse-submodules=no", "--porcela
 HOOK_TIMEOUT = 60
 
 
-class Listing(NamedTuple):
+class RemoteRefs(NamedTuple):
     head: str | None  # the branch that HEAD names, if it exists
     tips: dict[str, str]
 
@@ -36,9 +36,9 @@ class Transport:
     @property
     def label(self) -> str:
         """What to call it in a message, or in a command."""
-        return public(self.name)
+        return strip_credentials(self.name)
 
-    def refs(self, *patterns: str, may_prompt: bool = True) -> Listing:
+    def refs(self, *patterns: str, may_prompt: bool = True) -> RemoteRefs:
         program = self._program("uploadpack", "--upload-pack")
         code, answer, said = self._call("ls-remote", ["--symref", *program], patterns, may_prompt)
         if code:
@@ -50,7 +50,7 @@ class Transport:
                 tips[name] = value
             elif name == "HEAD":
                 head = value.removeprefix("ref: ")
-        return Listing(head if "HEAD" in tips else None, tips)
+        return RemoteRefs(head if "HEAD" in tips else None, tips)
 
     def fetch(self, *refspecs: str, options: tuple[str, ...] = ()) -> None:
         program = self._program("uploadpack", "--upload-pack")
@@ -85,10 +85,10 @@ class Transport:
         return [f"{option}={program}"] if program else []
 
     def _error(self, command: str, said: bytes) -> GitError:
-        shown = public(said.decode(errors="replace"))
+        shown = strip_credentials(said.decode(errors="replace"))
         return GitError(command, shown.encode(), "git remote -v")
 
 
-def public(text: str) -> str:
+def strip_credentials(text: str) -> str:
     """With the credentials taken out of its URLs."""
     return re.sub(r"(?i)(https?://)[^\s/]*@|(?<=://)([^\s/:@]*):[^\s/]*(?=@)", r"\1\2", text)

@@ -3,17 +3,17 @@
 from collections.abc import Iterable, Iterator, Sequence
 from typing import NamedTuple
 
-from git_evidence.explain.weakened import cases_of
+from git_evidence.explain.weakened import stored_test_cases
 from git_evidence.gate.decision import Verdict
 from git_evidence.git.repository import Repository
-from git_evidence.model.cases import Case, failing, name_of
+from git_evidence.model.cases import TestCase, failing_names, stored_test_name
 from git_evidence.model.records import Record
-from git_evidence.model.verdict import less_aside
+from git_evidence.model.verdict import without_experiments
 
 
 class CheckRun(NamedTuple):
     receipt: Record
-    cases: Sequence[Case] | None  # None if they are not in this repository
+    cases: Sequence[TestCase] | None  # None if they are not in this repository
 
 
 class FlakyTest(NamedTuple):
@@ -61,8 +61,8 @@ def _failing(run: CheckRun) -> set[str | None]:
     if run.receipt.result == "pass":
         return set()
     if run.cases is None:
-        return {*map(name_of, run.receipt.strings("tests", "failing"))} or {None}
-    return {*failing(run.cases)} or {None}
+        return {*map(stored_test_name, run.receipt.strings("tests", "failing"))} or {None}
+    return {*failing_names(run.cases)} or {None}
 
 
 def _passing(run: CheckRun, names: Iterable[str | None]) -> set[str | None]:
@@ -86,7 +86,7 @@ def flaky_tests(
     return ranked(
         test
         for receipts in contested.values()
-        for test in flaky_among([CheckRun(one, cases_of(repo, one)) for one in receipts])
+        for test in flaky_among([CheckRun(one, stored_test_cases(repo, one)) for one in receipts])
     )
 
 
@@ -97,6 +97,6 @@ def _contested(verdict: Verdict) -> Iterator[tuple[tuple[str, str], list[Record]
         groups.setdefault((receipt.subject, receipt.definition), []).append(receipt)
     for key, receipts in groups.items():
         if len(receipts) > 1 and any(receipt.result == "fail" for receipt in receipts):
-            own = [r for r in less_aside(receipts) if r.is_finished]
+            own = [r for r in without_experiments(receipts) if r.is_finished]
             if own := [receipt for receipt in own if not verdict.trust.objection(receipt)]:
                 yield key, own

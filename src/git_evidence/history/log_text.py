@@ -5,59 +5,57 @@ from typing import Any
 
 from git_evidence.explain import record_text
 from git_evidence.gate.decision import Verdict
-from git_evidence.git.size_limit import TooLarge
+from git_evidence.git.size_limit import ObjectTooLarge
 from git_evidence.history.flaky import FlakyTest
-from git_evidence.history.verdicts import Judged
-from git_evidence.model.phrases import count
+from git_evidence.history.verdicts import CommitVerdict
+from git_evidence.model.phrases import pluralize
 from git_evidence.model.verdict import CheckVerdict
-from git_evidence.system.terminal import finished, painted, plain
+from git_evidence.system.terminal import colourize, escape_controls, finish_line
 
 STATE_WIDTH = len("missing")  # the longer states are rare, and may break the columns
 
 
-def log_lines(history: Iterable[Judged], coloured: bool) -> Iterator[str]:
+def log_lines(history: Iterable[CommitVerdict], coloured: bool) -> Iterator[str]:
     for commit, outcome in history:
         if isinstance(outcome, Verdict):
             states = "  ".join([_cell(check, coloured) for check in outcome.checks])
         else:
-            what = "note" if isinstance(outcome, TooLarge) else "policy"
-            states = f"{what} {painted('unreadable', coloured)}"
-        yield finished(f"{commit.id[:7]}  {states}  {plain(commit.title)}")
+            what = "note" if isinstance(outcome, ObjectTooLarge) else "policy"
+            states = f"{what} {colourize('unreadable', coloured)}"
+        yield finish_line(f"{commit.id[:7]}  {states}  {escape_controls(commit.title)}")
 
 
 def _cell(check: CheckVerdict, coloured: bool) -> str:
     label = record_text.check_label(check.name, check.record) + (
         "" if check.required else " (optional)"
     )
-    return (
-        f"{plain(label)} {painted(check.state, coloured)}{' ' * (STATE_WIDTH - len(check.state))}"
-    )
+    return f"{escape_controls(label)} {colourize(check.state, coloured)}{' ' * (STATE_WIDTH - len(check.state))}"
 
 
 def flaky_lines(tests: Sequence[FlakyTest]) -> Iterator[str]:
     rows = [
         (
-            count(test.trees, "tree"),
+            pluralize(test.trees, "tree"),
             f"failed {test.failures} of {test.failures + test.passes}",
             test.last_failure.short_id,
-            plain(record_text.label(test.last_failure)),
+            escape_controls(record_text.label(test.last_failure)),
         )
         for test in tests
     ]
     widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
     for test, row in zip(tests, rows, strict=True):
-        name = plain(
+        name = escape_controls(
             test.name
-            or f"(as a whole: {record_text.shorten(record_text.cause(test.last_failure), 80)})"
+            or f"(as a whole: {record_text.truncate(record_text.cause(test.last_failure), 80)})"
         )
-        yield finished("  ".join([*map(str.ljust, row, widths), name]))
+        yield finish_line("  ".join([*map(str.ljust, row, widths), name]))
 
 
-def log_document(history: Iterable[Judged]) -> dict[str, Any]:
+def log_document(history: Iterable[CommitVerdict]) -> dict[str, Any]:
     return {"commits": list(map(_commit, history))}
 
 
-def _commit(one: Judged) -> dict[str, Any]:
+def _commit(one: CommitVerdict) -> dict[str, Any]:
     commit, outcome = one
     known = {"commit": commit.id, "tree": commit.tree, "title": commit.title}
     if not isinstance(outcome, Verdict):

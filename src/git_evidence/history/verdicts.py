@@ -4,18 +4,18 @@ from collections.abc import Iterator, Sequence
 from itertools import islice
 from typing import NamedTuple
 
-from git_evidence.explain.stale import Nearby, as_stale
+from git_evidence.explain.stale import StaleChecks, as_stale
 from git_evidence.explain.status import judge_as_known
 from git_evidence.gate.decision import Verdict
-from git_evidence.gate.default_branch import Authority
+from git_evidence.gate.default_branch import DefaultBranch
 from git_evidence.gate.policies import policy_of
-from git_evidence.git.history import Forks, walk
+from git_evidence.git.history import MergeBaseCache, walk_commits
 from git_evidence.git.objects import Commit
 from git_evidence.git.repository import Repository
-from git_evidence.git.revisions import bounds_of, ends_of
-from git_evidence.git.size_limit import TooLarge
-from git_evidence.model.errors import EvidenceError, nearest
-from git_evidence.model.phrases import some
+from git_evidence.git.revisions import range_ends, revision_bounds
+from git_evidence.git.size_limit import ObjectTooLarge
+from git_evidence.model.errors import EvidenceError, closest_match
+from git_evidence.model.phrases import join_truncated
 from git_evidence.model.policy import Policy
 from git_evidence.model.policy_file import PolicyError
 from git_evidence.store.pending import current_notes
@@ -23,7 +23,7 @@ from git_evidence.store.pending import current_notes
 FIRST_BATCH, LARGEST_BATCH = 64, 1024  # commits; a pager's first screen should not wait for many
 
 
-class Judged(NamedTuple):
+class CommitVerdict(NamedTuple):
     commit: Commit
     outcome: Verdict | EvidenceError  # an error if the commit's policy or note cannot be read
 
@@ -35,23 +35,25 @@ class Judged(NamedTuple):
 
 def judge_history(
     repo: Repository, revisions: Sequence[str], checks: Sequence[str] = ()
-) -> Iterator[Judged]:
+) -> Iterator[CommitVerdict]:
     """Newest first. As for `git log`, a revision stands for all that leads up to it.
 
     With `checks`, each verdict is on those alone, and a commit that has none of them is left out.
     """
     if list(revisions) == ["HEAD"] and repo.head() is None:
         return iter(())
-    judged = _judge(repo, *bounds_of(repo, revisions), ends_of(repo, revisions[-1])[-1])
+    judged = _judge(repo, *revision_bounds(repo, revisions), range_ends(repo, revisions[-1])[-1])
     return _only(judged, checks) if checks else judged
 
 
-def _judge(repo: Repository, tips: list[str], without: list[str], named: str) -> Iterator[Judged]:
+def _judge(
+    repo: Repository, tips: list[str], without: list[str], named: str
+) -> Iterator[CommitVerdict]:
     notes, announce = current_notes(repo), repo.objects.read_ahead
-    authority = Authority.as_fetched(repo, notes)
+    authority = DefaultBranch.as_fetched(repo, notes)
     if authority.tip:
-        authority.forks = Forks(repo, authority.tip.id, tips)
-    nearby, commits, size = Nearby(repo, notes), walk(repo, tips, without), FIRST_BATCH
+        authority.forks = MergeBaseCache(repo, authority.tip.id, tips)
+    nearby, commits, size = StaleChecks(repo, notes), walk_commits(repo, tips, without), FIRST_BATCH
     while batch := list(islice(commits, size)):
         size = min(2 * size, LARGEST_BATCH)
         announce(commit.tree for commit in batch)
@@ -62,13 +64,13 @@ def _judge(repo: Repository, tips: list[str], without: list[str], named: str) ->
                 own = policy_of(repo, commit.tree) or Policy()
                 name = named if commit.id == tips[-1] else None
                 verdict = judge_as_known(repo, notes, authority, commit, commit.tree, own, name)
-            except (PolicyError, TooLarge) as error:
-                yield Judged(commit, error)
+            except (PolicyError, ObjectTooLarge) as error:
+                yield CommitVerdict(commit, error)
             else:
-                yield Judged(commit, as_stale(verdict, nearby.stale_in(verdict)))
+                yield CommitVerdict(commit, as_stale(verdict, nearby.stale_in(verdict)))
 
 
-def _only(judged: Iterator[Judged], names: Sequence[str]) -> Iterator[Judged]:
+def _only(judged: Iterator[CommitVerdict], names: Sequence[str]) -> Iterator[CommitVerdict]:
     known: dict[str, None] = {}
     one = None
     for one in judged:
@@ -82,5 +84,5 @@ def _only(judged: Iterator[Judged], names: Sequence[str]) -> Iterator[Judged]:
         lacks = f"none of these commits has a check '{name}'"
         if not known:
             raise EvidenceError(f"{lacks}, or any other", "git evidence log")
-        fix = f"did you mean '{nearest(name, known)}'?"
-        raise EvidenceError(f"{lacks}; they have {some(list(known))}", fix)
+        fix = f"did you mean '{closest_match(name, known)}'?"
+        raise EvidenceError(f"{lacks}; they have {join_truncated(list(known))}", fix)

@@ -8,13 +8,13 @@ from pathlib import Path
 from shlex import quote
 
 from git_evidence.git.repository import Repository
-from git_evidence.install.detection import MANIFEST, is_ours
-from git_evidence.install.shims import is_unedited, sealed
+from git_evidence.install.detection import MANIFEST, is_our_hook
+from git_evidence.install.shims import is_unedited, with_checksum
 from git_evidence.model.errors import EvidenceError
-from git_evidence.system.files import replacing
+from git_evidence.system.files import atomic_replacement
 
 
-class Edits:
+class InstallManifest:
     """Paths are noted relative to the git directory, so a repository may move."""
 
     def __init__(self, repo: Repository) -> None:
@@ -95,7 +95,7 @@ class Edits:
             joint = b"\n" if before and after and value.startswith("\n") else b""
             path.write_bytes(before + joint + after)
         elif (
-            (kind == "script" and is_ours(path) and is_unedited(path))
+            (kind == "script" and is_our_hook(path) and is_unedited(path))
             or (kind == "link" and path.is_symlink())
             or (kind == "file" and path.is_file() and not path.stat().st_size)
         ):
@@ -110,8 +110,8 @@ class Edits:
 
 
 def write_script(path: Path, content: bytes) -> None:
-    with replacing(path) as draft:
-        draft.write_bytes(sealed(content))
+    with atomic_replacement(path) as draft:
+        draft.write_bytes(with_checksum(content))
         draft.chmod(0o755)
 
 

@@ -4,8 +4,14 @@ import os
 import re
 from pathlib import Path
 
-from git_evidence.enforce.previous_hook import EARLIER
-from git_evidence.install.detection import LEGACY, head_of, is_lefthooks, is_ours, runs_legacy
+from git_evidence.enforce.previous_hook import PREVIOUS_SUFFIX
+from git_evidence.install.detection import (
+    LEGACY,
+    hook_text,
+    is_lefthook_hook,
+    is_our_hook,
+    runs_legacy,
+)
 from git_evidence.install.edits import set_aside
 from git_evidence.install.shims import is_unedited
 
@@ -20,22 +26,28 @@ def choose(folder: Path) -> Path | None:
     hook = folder / "pre-push"
     if runs_legacy(hook):
         return folder / LEGACY
-    if os.access(hook, os.X_OK) and not is_lefthooks(hook) and KNOWS_ITS_NAME.search(head_of(hook)):
+    if (
+        os.access(hook, os.X_OK)
+        and not is_lefthook_hook(hook)
+        and KNOWS_ITS_NAME.search(hook_text(hook))
+    ):
         return None
     return hook
 
 
 def clear(slot: Path, hook: str = "pre-push") -> Path | None:
     """Moves the hook in the slot aside, if there is one, and gives its new path."""
-    return slot.rename(slot.with_name(hook + EARLIER)) if os.path.lexists(slot) else None
+    return slot.rename(slot.with_name(hook + PREVIOUS_SUFFIX)) if os.path.lexists(slot) else None
 
 
 def restore(folder: Path, hook: str = "pre-push") -> tuple[bool, list[str]]:
     """Puts the earlier hook where ours now is. Gives whether ours was there, and warnings."""
-    earlier = folder / (hook + EARLIER)
+    earlier = folder / (hook + PREVIOUS_SUFFIX)
     # pre-commit and prek rename our hook to the second of these, and lefthook to the third.
     ours = [
-        path for name in (hook, f"{hook}.legacy", f"{hook}.old") if is_ours(path := folder / name)
+        path
+        for name in (hook, f"{hook}.legacy", f"{hook}.old")
+        if is_our_hook(path := folder / name)
     ]
     warnings = []
     for path in ours:
@@ -48,7 +60,7 @@ def restore(folder: Path, hook: str = "pre-push") -> tuple[bool, list[str]]:
         return bool(ours), warnings
     if not os.path.lexists(place):
         earlier.rename(place)
-    elif is_lefthooks(earlier) or (current.is_file() and _same(earlier, current)):
+    elif is_lefthook_hook(earlier) or (current.is_file() and _same(earlier, current)):
         earlier.unlink()  # its owner has written it anew
     else:
         spare = set_aside(earlier)

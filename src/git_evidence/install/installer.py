@@ -4,21 +4,21 @@ from pathlib import Path
 
 from git_evidence.git.lfs import has_large_files
 from git_evidence.git.repository import Repository
-from git_evidence.git.settings import hides_identity, publishes
+from git_evidence.git.settings import hides_identity, publishing_enabled
 from git_evidence.install import hook_slot, lefthook, redirect, server_hook, shims
-from git_evidence.install.detection import LEGACY, Report, head_of, is_wired
-from git_evidence.install.edits import Edits, set_aside, write_script
+from git_evidence.install.detection import LEGACY, InstallResult, hook_is_active, hook_text
+from git_evidence.install.edits import InstallManifest, set_aside, write_script
 from git_evidence.model.errors import EvidenceError
 
 
-def install(repo: Repository) -> Report:
+def install(repo: Repository) -> InstallResult:
     published = _what_is_published(repo)
     _, warnings = _undo(repo)
     try:
         with repo.reopen() as undone:
             report = _install(undone)
         with repo.reopen() as installed:
-            if not is_wired(installed):
+            if not hook_is_active(installed):
                 raise EvidenceError(
                     f"git would still look for hooks in {installed.hooks_dir}: a setting of"
                     " core.hooksPath outranks the repository's config, or the hook cannot be run",
@@ -27,22 +27,22 @@ def install(repo: Repository) -> Report:
     except BaseException:
         _undo(repo)
         raise
-    return Report(report.done + published, warnings + report.warnings)
+    return InstallResult(report.done + published, warnings + report.warnings)
 
 
-def uninstall(repo: Repository) -> Report:
+def uninstall(repo: Repository) -> InstallResult:
     found, warnings = _undo(repo)
     with repo.reopen() as undone:
-        hook = head_of(Path(undone.hooks_dir, "pre-push"))
+        hook = hook_text(Path(undone.hooks_dir, "pre-push"))
         on_server, more = server_hook.uninstall(undone)
     if found and has_large_files(repo) and b"lfs" not in hook:
         warnings.append("pushes may now lack their large files; to be sure: git lfs install")
     done = "took the hook out" if found or on_server else "the hook was not installed"
-    return Report([done], warnings + more)
+    return InstallResult([done], warnings + more)
 
 
 def _what_is_published(repo: Repository) -> list[str]:
-    if not publishes(repo):
+    if not publishing_enabled(repo):
         return ["a push publishes no evidence, since evidence.publish is false"]
     lines = [
         "a push now publishes the receipts for its commits, failures included, but not their logs",
@@ -60,8 +60,8 @@ def _what_is_published(repo: Repository) -> list[str]:
     ]
 
 
-def _install(repo: Repository) -> Report:
-    edits, folder = Edits(repo), Path(repo.hooks_dir)
+def _install(repo: Repository) -> InstallResult:
+    edits, folder = InstallManifest(repo), Path(repo.hooks_dir)
     edits.begin()
     place = hook_slot.choose(folder) if _is_own(repo, folder) and not _is_relative(repo) else None
     with_lefthook = lefthook.manages_pre_push(repo)
@@ -78,15 +78,17 @@ def _install(repo: Repository) -> Report:
     if with_lefthook:
         warnings = lefthook.add_standby(repo, edits)
         beside.append("a script in .lefthook-local takes over if lefthook replaces it")
-    return Report([f"installed the hook as {hook}", *(f"  {line}" for line in beside)], warnings)
+    return InstallResult(
+        [f"installed the hook as {hook}", *(f"  {line}" for line in beside)], warnings
+    )
 
 
 def _undo(repo: Repository) -> tuple[bool, list[str]]:
-    Edits(repo).earlier()  # if that cannot be read, fail while the gate is still on
+    InstallManifest(repo).earlier()  # if that cannot be read, fail while the gate is still on
     # The slot first, so that a hooks folder of our making is empty when its turn comes.
     folders = {Path(repo.common_dir, "hooks").resolve(), Path(repo.hooks_dir)}
     restored = [hook_slot.restore(folder) for folder in folders if _is_own(repo, folder)]
-    found = Edits(repo).undo_all() or any(was_there for was_there, _ in restored)
+    found = InstallManifest(repo).undo_all() or any(was_there for was_there, _ in restored)
     warnings = [warning for _, more in restored for warning in more]
     if (redirected := Path(repo.state_dir, "hooks")).exists():
         spare = set_aside(redirected)

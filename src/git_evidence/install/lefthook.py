@@ -10,8 +10,8 @@ from pathlib import Path
 from git_evidence.git.excludes import exclude_file
 from git_evidence.git.repository import Repository
 from git_evidence.install import shims
-from git_evidence.install.detection import LEFTHOOK_SCRIPT, head_of, is_lefthooks
-from git_evidence.install.edits import Edits
+from git_evidence.install.detection import LEFTHOOK_SCRIPT, hook_text, is_lefthook_hook
+from git_evidence.install.edits import InstallManifest
 
 NOTE = "This word lets LEFTHOOK replace this file; a standby script then runs the gate."
 EXTENSIONS = (".yml", ".yaml", ".json", ".jsonc", ".toml")
@@ -24,16 +24,16 @@ STANDBY_COMMAND = 'exec "$(git rev-parse --git-common-dir)/evidence/standby"'
 
 def manages_pre_push(repo: Repository) -> bool:
     config = _find(Path(repo.root), "lefthook") if repo.has_worktree else None
-    named = config is not None and b"pre-push" in head_of(config)
-    return named or is_lefthooks(Path(repo.hooks_dir, "pre-push"))
+    named = config is not None and b"pre-push" in hook_text(config)
+    return named or is_lefthook_hook(Path(repo.hooks_dir, "pre-push"))
 
 
 def names_the_standby(repo: Repository) -> bool:
     local = _find(Path(repo.root), "lefthook-local")
-    return local is not None and b"git-evidence" in head_of(local)
+    return local is not None and b"git-evidence" in hook_text(local)
 
 
-def add_standby(repo: Repository, edits: Edits) -> list[str]:
+def add_standby(repo: Repository, edits: InstallManifest) -> list[str]:
     """Gives warnings."""
     standby = shims.script("standby")
     edits.script(Path(repo.state_dir, "pre-push"), shims.pre_push())
@@ -48,7 +48,7 @@ def add_standby(repo: Repository, edits: Edits) -> list[str]:
         if entry is not None:
             edits.append(local, entry)
             untracked.add(str(local.relative_to(root)))
-        elif b"git-evidence" not in head_of(local):
+        elif b"git-evidence" not in hook_text(local):
             warnings.append(
                 f"lefthook will drop the gate when its config changes; to keep it, add to {local}"
                 " under pre-push: scripts: {git-evidence: {runner: sh, use_stdin: true}},"
@@ -71,7 +71,7 @@ def _find(root: Path, stem: str) -> Path | None:
 def _entry_for(repo: Repository, root: Path, local: Path) -> str | None:
     """Text that is safe to append to the local config, if any is."""
     git = repo.git._replace(cwd=str(root), env=repo.outside_env)
-    if git.ask("ls-files", "--", str(local)) or re.search(rb"pre-push|(?m:^\{)", head_of(local)):
+    if git.ask("ls-files", "--", str(local)) or re.search(rb"pre-push|(?m:^\{)", hook_text(local)):
         return None
     return ENTRIES.get("yaml" if local.suffix == ".yml" else local.suffix[1:])
 

@@ -8,11 +8,11 @@ lives in an included file, which outranks the repository's own `core.hooksPath` 
 import os
 from pathlib import Path
 
-from git_evidence.enforce.previous_hook import EARLIER_HOOK
-from git_evidence.git.excludes import literally
+from git_evidence.enforce.previous_hook import PREVIOUS_PRE_PUSH
+from git_evidence.git.excludes import escape_glob
 from git_evidence.git.repository import Repository
 from git_evidence.install import shims
-from git_evidence.install.edits import Edits
+from git_evidence.install.edits import InstallManifest
 
 INCLUDE = "evidence/hooks.config"
 ALWAYS = (
@@ -28,19 +28,19 @@ IF_PRESENT = (
 )
 
 
-def install(repo: Repository, edits: Edits) -> Path:
+def install(repo: Repository, edits: InstallManifest) -> Path:
     """Gives the path of the hook."""
     state, forward = Path(repo.state_dir), shims.script("forward")
     folder = state / "hooks"
     present = [name for name in IF_PRESENT if (_original(repo) / name).exists()]
-    for name in (*ALWAYS, *present, EARLIER_HOOK):
+    for name in (*ALWAYS, *present, PREVIOUS_PRE_PUSH):
         edits.script(folder / name, forward)
     edits.script(folder / "pre-push", shims.pre_push())
     _link_the_rest(repo, edits, folder)
 
     # The full path holds while the repository stays put. If it moves, its main worktree goes on
     # with the relative one, and linked worktrees get the user's own hooks back.
-    here = literally(repo.common_dir)
+    here = escape_glob(repo.common_dir)
     places = {"**/.git": "moved", here: "here", f"{here}/worktrees/": "here"}
     for name, path in (("moved", ".git/evidence/hooks"), ("here", str(folder))):
         edits.append(state / f"hooks-{name}.config", f"[core]\n\thooksPath = {_quoted(path)}\n")
@@ -61,7 +61,7 @@ def _original(repo: Repository) -> Path:
     return folder
 
 
-def _link_the_rest(repo: Repository, edits: Edits, folder: Path) -> None:
+def _link_the_rest(repo: Repository, edits: InstallManifest, folder: Path) -> None:
     """A hook may ask git for the hooks folder, and look for its helpers there."""
     original = _original(repo)
     moves_with_us = original.is_relative_to(Path(repo.common_dir).parent)

@@ -4,10 +4,10 @@ import os
 import re
 from pathlib import Path
 
-from git_evidence.enforce.destination import Here
+from git_evidence.enforce.destination import ServerDestination
 from git_evidence.git.repository import Repository
 from git_evidence.install import hook_slot, shims
-from git_evidence.install.detection import Report, head_of, is_ours
+from git_evidence.install.detection import InstallResult, hook_text, is_our_hook
 from git_evidence.install.edits import write_script
 from git_evidence.model.errors import EvidenceError
 
@@ -18,7 +18,7 @@ GOES_BY_ITS_NAME = re.compile(rb"\0|basename|\$\{0#|argv\[0")
 BY_HAND = "call the gate from that hook, with git's input: git-evidence hook pre-receive"
 
 
-def install(repo: Repository) -> Report:
+def install(repo: Repository) -> InstallResult:
     if repo.config.get("core.bare") != "true" or repo.has_worktree:
         raise EvidenceError(
             "--server is for the bare repository that is pushed to, and this one has a worktree",
@@ -28,7 +28,7 @@ def install(repo: Repository) -> Report:
     if not folder.is_relative_to(repo.common_dir):
         raise EvidenceError(f"other repositories may share the hooks in {folder}", BY_HAND)
     _, warnings = hook_slot.restore(folder, HOOK)
-    hook, found = folder / HOOK, head_of(folder / HOOK)
+    hook, found = folder / HOOK, hook_text(folder / HOOK)
     if (folder / IN_A_FOLDER).parent.is_dir() and b".d/" in found and os.access(hook, os.X_OK):
         hook, earlier = folder / IN_A_FOLDER, None
     elif os.access(hook, os.X_OK) and GOES_BY_ITS_NAME.search(found):
@@ -39,7 +39,7 @@ def install(repo: Repository) -> Report:
     write_script(hook, shims.filled_in(HOOK))
     done = [f"installed the server's hook as {hook}"]
     done += [f"  the hook that was there runs after it, as {earlier.name}"] if earlier else []
-    return Report(done, warnings + _about_the_default_branch(repo))
+    return InstallResult(done, warnings + _about_the_default_branch(repo))
 
 
 def uninstall(repo: Repository) -> tuple[bool, list[str]]:
@@ -47,7 +47,7 @@ def uninstall(repo: Repository) -> tuple[bool, list[str]]:
     folder = Path(repo.hooks_dir)
     if not folder.is_relative_to(repo.common_dir):
         return False, []
-    if is_ours(folder / IN_A_FOLDER):
+    if is_our_hook(folder / IN_A_FOLDER):
         (folder / IN_A_FOLDER).unlink()
         return True, []
     return hook_slot.restore(folder, HOOK)
@@ -55,7 +55,7 @@ def uninstall(repo: Repository) -> tuple[bool, list[str]]:
 
 def _about_the_default_branch(repo: Repository) -> list[str]:
     branch = repo.git.text("for-each-ref", "--count=1", "--format=%(refname)", "refs/heads/")
-    if not branch or Here(repo).default.tip:
+    if not branch or ServerDestination(repo).default.tip:
         return []
     return [
         "HEAD names no branch, so a new branch sets its own rules;"

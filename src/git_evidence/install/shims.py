@@ -41,8 +41,8 @@ def installation_of(hook: Path) -> tuple[str, str]:
 
 def is_unedited(hook: Path) -> bool:
     """By the checksum in its last line, which holds whichever release wrote it."""
-    return (content := hook.read_bytes()) == sealed(content.rpartition(b"# checksum ")[0])
+    return (content := hook.read_bytes()) == with_checksum(content.rpartition(b"# checksum ")[0])
 
 
-def sealed(content: bytes) -> bytes:
+def with_checksum(content: bytes) -> bytes:
     return b"%s# checksum %08x\n" % (content, zlib.crc32(content))

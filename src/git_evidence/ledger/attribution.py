@@ -1,8 +1,8 @@
 """Which of a policy's checks a sentence is about."""
 
-from git_evidence.ledger.claim_finder import Finding, find_claims, topics_of
+from git_evidence.ledger.claim_finder import FoundClaim, find_claims, topics_of
 from git_evidence.ledger.rows import Claim
-from git_evidence.model.phrases import as_typed
+from git_evidence.model.phrases import format_command
 from git_evidence.model.policy import Check, Policy
 
 LONGEST = 1 << 20  # characters of a text in which claims are looked for
@@ -35,10 +35,10 @@ def checks_about(topic: str, policy: Policy) -> list[Check]:
 
 def _topics(check: Check) -> set[str]:
     """A linter may write a JUnit report too, so a report counts last."""
-    by_words = topics_of(str(check.name)) | topics_of(as_typed(check.run))
+    by_words = topics_of(str(check.name)) | topics_of(format_command(check.run))
     return by_words or ({"tests"} if check.junit else set())
 
 
-def _how_specific(finding: Finding) -> tuple[bool, bool]:
+def _how_specific(finding: FoundClaim) -> tuple[bool, bool]:
     topic, stated, _ = finding
     return stated is not None, topic != "all"

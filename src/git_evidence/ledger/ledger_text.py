@@ -6,37 +6,43 @@ from typing import Any
 from git_evidence.explain import record_text
 from git_evidence.ledger.attribution import LONGEST
 from git_evidence.ledger.replies import Ledger
-from git_evidence.ledger.rows import Row, claims_in
-from git_evidence.model.phrases import count
+from git_evidence.ledger.rows import LedgerRow, claims_in
+from git_evidence.model.phrases import pluralize
 from git_evidence.model.records import Record
-from git_evidence.system.terminal import Line, Marked, hint, plain, warning
+from git_evidence.system.terminal import (
+    HighlightedLine,
+    Line,
+    escape_controls,
+    hint_line,
+    warning_line,
+)
 
 NONE = "-"
 
 
 def lines(ledger: Ledger) -> list[Line]:
-    table = [list(map(plain, _cells(row))) for row in ledger.rows]
+    table = [list(map(escape_controls, _cells(row))) for row in ledger.rows]
     widths = [max(map(len, column)) for column in zip(*table, strict=True)]
     return [
-        Marked(
+        HighlightedLine(
             "".join(f"{cell:<{width}}  " for cell, width in zip(cells, widths, strict=True)),
             row.state,
-            f"  {record_text.shorten(row.why, 200)}",
+            f"  {record_text.truncate(row.why, 200)}",
         )
         for row, cells in zip(ledger.rows, table, strict=True)
     ]
 
 
-def _cells(row: Row) -> list[str]:
+def _cells(row: LedgerRow) -> list[str]:
     reply, claim, receipt = row.reply, row.claim, row.receipt
     code = receipt and receipt.number("exit_code")
     check = record_text.label(receipt) if receipt else row.check or (claim and claim.topic)
     return [
-        f"{reply.short_id} {record_text.shorten(reply.text('label'), 40)}" if reply else NONE,
+        f"{reply.short_id} {record_text.truncate(reply.text('label'), 40)}" if reply else NONE,
         f"{claim.claim}{' (inferred)' if claim.inferred else ''}" if claim else NONE,
-        record_text.shorten(check or NONE, 40),
+        record_text.truncate(check or NONE, 40),
         NONE if code is None else f"exit {code:.0f}",
-        record_text.shorten((receipt and receipt.text("host", "name")) or NONE, 40),
+        record_text.truncate((receipt and receipt.text("host", "name")) or NONE, 40),
     ]
 
 
@@ -48,7 +54,7 @@ def advice(ledger: Ledger, of_worktree: bool) -> list[Line]:
         found.append(f"evidence: the newest reply ({stamped}) was stamped on another tree")
     if not any(row.claim for row in rows):
         claim = " --claim CHECK" if any(row.reply for row in rows) else ""
-        found += [hint(f"git evidence stamp FILE{claim}")] if of_worktree else []
+        found += [hint_line(f"git evidence stamp FILE{claim}")] if of_worktree else []
     wanting = {row.check for row in rows if row.claim and row.state in ("draft", "incomplete")}
     at = ["--commit", verdict.commit.id[:12]] if verdict.commit and not of_worktree else []
     run = ["git", "evidence", "run", *at]
@@ -56,17 +62,19 @@ def advice(ledger: Ledger, of_worktree: bool) -> list[Line]:
         unsigned = any(
             check.state == "untrusted" for check in verdict.checks if check.name in names
         )
-        found.append(hint(join(["git", "evidence", "sign", *at[1:]] if unsigned else run + names)))
+        found.append(
+            hint_line(join(["git", "evidence", "sign", *at[1:]] if unsigned else run + names))
+        )
     elif wanting:
         add = "add a check for it to the policy"
-        found.append(hint(add if verdict.policy.checks else f"{join(run)} -- <that command>"))
+        found.append(hint_line(add if verdict.policy.checks else f"{join(run)} -- <that command>"))
     failed = (row.receipt for row in rows if row.state == "contradicted" and row.receipt)
     logs = [f"git evidence cat {receipt.short_id}" for receipt in failed]
-    return found + [hint(f"what it printed: {log}") for log in logs[:1]]
+    return found + [hint_line(f"what it printed: {log}") for log in logs[:1]]
 
 
 def stamped(reply: Record) -> list[Line]:
-    size = count(reply.number("chars") or 0, "character")
+    size = pluralize(reply.number("chars") or 0, "character")
     found: list[Line] = [f"stamped {reply.short_id} on tree {reply.subject[:7]}: {size}"]
     for claim in claims_in(reply):
         source = f', inferred from "{claim.words}"' if claim.inferred else ""
@@ -77,7 +85,10 @@ def stamped(reply: Record) -> list[Line]:
 def no_claim(text: str) -> list[Line]:
     why = ", which is not UTF-8" if "\0" in text else ""
     why = f", which is over {LONGEST:,} characters" if len(text) > LONGEST else why
-    return [warning(f"no claim was found in the reply{why}"), hint("to state one: --claim CHECK")]
+    return [
+        warning_line(f"no claim was found in the reply{why}"),
+        hint_line("to state one: --claim CHECK"),
+    ]
 
 
 def document(ledger: Ledger) -> dict[str, Any]:
@@ -86,7 +97,7 @@ def document(ledger: Ledger) -> dict[str, Any]:
     return {"commit": commit and commit.id, "tree": ledger.verdict.tree, "rows": rows}
 
 
-def _row(row: Row) -> dict[str, Any]:
+def _row(row: LedgerRow) -> dict[str, Any]:
     reply, claim, receipt = row.reply, row.claim, row.receipt
     return {
         "reply": reply and (reply.text("label") or reply.id),

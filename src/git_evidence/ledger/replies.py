@@ -5,24 +5,24 @@ from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
 
 from git_evidence.gate.decision import Verdict, judge_tree
-from git_evidence.gate.default_branch import Authority
+from git_evidence.gate.default_branch import DefaultBranch
 from git_evidence.gate.subjects import Target
 from git_evidence.git.repository import Repository
-from git_evidence.ledger.model_input import Given, file_with_artifact
-from git_evidence.ledger.rows import OUTCOMES, Claim, Row, rows_of
+from git_evidence.ledger.model_input import ModelInput, file_with_artifact
+from git_evidence.ledger.rows import OUTCOMES, Claim, LedgerRow, rows_of
 from git_evidence.model.errors import EvidenceError
 from git_evidence.model.policy import Policy
 from git_evidence.model.records import Record
-from git_evidence.model.verdict import judge
+from git_evidence.model.verdict import judge_checks
 from git_evidence.store.pending import current_notes
-from git_evidence.store.recent import latest
+from git_evidence.store.recent import latest_local_records
 
 LABEL_KEPT = 200  # characters
 
 
 class Ledger(NamedTuple):
     verdict: Verdict  # by the receipts alone
-    rows: list[Row]
+    rows: list[LedgerRow]
     elsewhere: Record | None  # the newest reply, where this tree has none
 
     @property
@@ -60,13 +60,13 @@ def stamp(
     exact = {"sha256": hashlib.sha256(data).hexdigest(), "chars": len(text_of_reply(data))}
     said = {"label": label and label[:LABEL_KEPT], "claims": [claim._asdict() for claim in claims]}
     return file_with_artifact(
-        repo, target, "reply", Given("reply", data), exact, {**said, **of_the_model}
+        repo, target, "reply", ModelInput("reply", data), exact, {**said, **of_the_model}
     )
 
 
 def ledger_at(repo: Repository, target: Target) -> Ledger:
     notes = current_notes(repo)
-    in_force = Authority.as_fetched(repo, notes).once_merged(target.commit, target.policy)
+    in_force = DefaultBranch.as_fetched(repo, notes).once_merged(target.commit, target.policy)
     return ledger_of(repo, judge_tree(repo, notes, target.commit, target.tree, in_force))
 
 
@@ -74,8 +74,10 @@ def ledger_of(repo: Repository, verdict: Verdict) -> Ledger:
     """A waiver or a ratchet decides a push, and says nothing of how a run ended."""
     policy, tree, receipts = verdict.policy, verdict.tree, verdict.note.receipts
     policy = policy._replace(checks=tuple(c._replace(required=True) for c in policy.checks))
-    verdicts = judge(policy, tree, receipts, verdict.trust.seal, narrowed=verdict.narrowed)
+    verdicts = judge_checks(policy, tree, receipts, verdict.trust.seal, narrowed=verdict.narrowed)
     replies = [r for r in verdict.note.records if r.kind == "reply" and r.subject == tree]
     runs = [r for r in receipts if r.subject == verdict.subject_of(r.check)]
-    elsewhere = None if replies else next(latest(repo, current_notes(repo), "reply"), None)
+    elsewhere = (
+        None if replies else next(latest_local_records(repo, current_notes(repo), "reply"), None)
+    )
     return Ledger(verdict._replace(checks=verdicts), rows_of(replies, verdicts, runs), elsewhere)

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from shlex import join
 from typing import NamedTuple
 
-from git_evidence.model.phrases import count
+from git_evidence.model.phrases import pluralize
 from git_evidence.model.records import Record
 from git_evidence.model.verdict import CheckVerdict
 
@@ -20,7 +20,7 @@ class Claim(NamedTuple):
     words: str | None = None  # that it was inferred from
 
 
-class Row(NamedTuple):
+class LedgerRow(NamedTuple):
     state: str
     why: str
     reply: Record | None
@@ -50,17 +50,19 @@ def claims_in(reply: Record) -> list[Claim]:
 
 def rows_of(
     replies: Sequence[Record], verdicts: Sequence[CheckVerdict], runs: Sequence[Record]
-) -> list[Row]:
+) -> list[LedgerRow]:
     """All three are of one tree, and the verdicts rest on receipts alone."""
     claimed = [(reply, claim) for reply in replies for claim in claims_in(reply)]
     if claimed:
         return [_row(reply, claim, _witness(claim, verdicts), runs) for reply, claim in claimed]
     if not runs:
-        return [Row("draft", "it claims nothing, and nothing ran", reply) for reply in replies]
+        return [
+            LedgerRow("draft", "it claims nothing, and nothing ran", reply) for reply in replies
+        ]
     latest = {(run.check, run.definition): run for run in runs}
     why = "no reply claims this" if replies else "there is no reply"
     reply = replies[-1] if replies else None
-    return [Row("incomplete", why, reply, None, run) for run in latest.values()]
+    return [LedgerRow("incomplete", why, reply, None, run) for run in latest.values()]
 
 
 def _witness(claim: Claim, verdicts: Sequence[CheckVerdict]) -> CheckVerdict | None:
@@ -78,14 +80,16 @@ def _topics(receipt: Record) -> set[str]:
     return by_words | {"tests"} if receipt.get("tests") else by_words
 
 
-def _row(reply: Record, claim: Claim, verdict: CheckVerdict | None, runs: Sequence[Record]) -> Row:
+def _row(
+    reply: Record, claim: Claim, verdict: CheckVerdict | None, runs: Sequence[Record]
+) -> LedgerRow:
     if verdict and verdict.record:
-        return Row(*_compare(claim, verdict, verdict.record), reply, claim, verdict.record)
+        return LedgerRow(*_compare(claim, verdict, verdict.record), reply, claim, verdict.record)
     if aside := [run for run in runs if claim.check and run.check == claim.check and run.is_aside]:
         why = "it ran only in a copy, which may lack ignored files or use the worktree"
-        return Row("incomplete", why, reply, claim, aside[-1])
+        return LedgerRow("incomplete", why, reply, claim, aside[-1])
     why = "it never started on this tree" if claim.check else f"no check for {claim.topic} ran"
-    return Row("incomplete" if runs else "draft", why, reply, claim)
+    return LedgerRow("incomplete" if runs else "draft", why, reply, claim)
 
 
 def _compare(claim: Claim, verdict: CheckVerdict, receipt: Record) -> tuple[str, str]:
@@ -96,7 +100,7 @@ def _compare(claim: Claim, verdict: CheckVerdict, receipt: Record) -> tuple[str,
     if receipt.result != claim.claim:
         return "contradicted", receipt.text("reason") or "it passed"
     if claim.stated is not None and receipt.passed not in (None, claim.stated):
-        stated = f"the reply says that {count(claim.stated, 'test')} passed"
+        stated = f"the reply says that {pluralize(claim.stated, 'test')} passed"
         return "contradicted", f"{stated}; the report has {receipt.passed}"
     if verdict.state == "flaky":
         failed = f"it also failed on this tree ({verdict.failures[-1].short_id})"

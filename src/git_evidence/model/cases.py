@@ -4,20 +4,20 @@ from collections import Counter
 from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
-NAME_KEPT = 1000  # characters
-FAILING = ("failure", "error")
+MAX_TEST_NAME_LENGTH = 1000  # characters
+FAILING_OUTCOMES = ("failure", "error")
 
 
-class Case(NamedTuple):
+class TestCase(NamedTuple):
     outcome: str  # passed, skipped, failure or error
     name: str  # several tests may share one
 
     @property
     def line(self) -> bytes:
-        return f"{self.outcome} {name_of(self.name)}\n".encode()
+        return f"{self.outcome} {stored_test_name(self.name)}\n".encode()
 
 
-class Lost(NamedTuple):
+class LostTests(NamedTuple):
     """Tests that were executed, and no longer are."""
 
     vanished: list[str]
@@ -25,14 +25,14 @@ class Lost(NamedTuple):
     new: int  # executed tests that were not there: a renamed one is both
 
 
-def name_of(reported: str) -> str:
+def stored_test_name(reported: str) -> str:
     """As it is stored: on one line, and cut short."""
-    return " ".join(reported[:NAME_KEPT].split())
+    return " ".join(reported[:MAX_TEST_NAME_LENGTH].split())
 
 
-def parse_cases(data: bytes) -> list[Case]:
+def parse_cases(data: bytes) -> list[TestCase]:
     lines = (line.partition(" ") for line in data.decode(errors="replace").split("\n") if line)
-    return [Case(outcome, name) for outcome, _, name in lines]
+    return [TestCase(outcome, name) for outcome, _, name in lines]
 
 
 def modules_of(name: str) -> list[str]:
@@ -40,11 +40,11 @@ def modules_of(name: str) -> list[str]:
     return [name[:at] for at, character in enumerate(name) if character == "."]
 
 
-def failing(cases: Iterable[Case]) -> set[str]:
-    return {case.name for case in cases if case.outcome in FAILING}
+def failing_names(cases: Iterable[TestCase]) -> set[str]:
+    return {case.name for case in cases if case.outcome in FAILING_OUTCOMES}
 
 
-def lost(before: Sequence[Case], after: Sequence[Case]) -> Lost:
+def lost_tests(before: Sequence[TestCase], after: Sequence[TestCase]) -> LostTests:
     # A module that could not be loaded is reported as one test, in place of those in it.
     modules = {case.name for case in before if case.outcome == "error"}
     if modules:
@@ -52,12 +52,12 @@ def lost(before: Sequence[Case], after: Sequence[Case]) -> Lost:
     had, has = _executed(before) - Counter(modules), _executed(after)
     gone = had - has
     skipped = gone & (_skipped(after) - _skipped(before))
-    return Lost(list(gone - skipped), list(skipped), (has - had).total())
+    return LostTests(list(gone - skipped), list(skipped), (has - had).total())
 
 
-def _executed(cases: Sequence[Case]) -> Counter[str]:
+def _executed(cases: Sequence[TestCase]) -> Counter[str]:
     return Counter(case.name for case in cases if case.outcome != "skipped")
 
 
-def _skipped(cases: Sequence[Case]) -> Counter[str]:
+def _skipped(cases: Sequence[TestCase]) -> Counter[str]:
     return Counter(case.name for case in cases if case.outcome == "skipped")

@@ -13,11 +13,11 @@ class EvidenceError(Exception):
         self.hint = hint
 
 
-class Rejected(EvidenceError):
+class PushRejected(EvidenceError):
     """A push is refused for what it does, whatever the verdicts on its commits."""
 
 
-class Collected(EvidenceError):
+class GcRaceError(EvidenceError):
     """`git gc` took objects that no ref held yet."""
 
     def __init__(self, symptom: str) -> None:
@@ -33,7 +33,7 @@ def is_disk_full(message: str) -> bool:
     return bool(re.search(f"No space left|Out of diskspace|quota exceeded|{unexplained}", message))
 
 
-def nearest(word: str, known: Iterable[str]) -> str:
+def closest_match(word: str, known: Iterable[str]) -> str:
     """The known word that a mistyped one is most like."""
     import difflib
 

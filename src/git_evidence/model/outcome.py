@@ -3,12 +3,12 @@
 from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
-from git_evidence.model.phrases import count, some
+from git_evidence.model.phrases import join_truncated, pluralize
 
-NAMES_KEPT = 10
+MAX_FAILING_NAMES = 10
 
 
-class Ending(NamedTuple):
+class ProcessExit(NamedTuple):
     """How a process ended. At most one of the two causes is set."""
 
     exit_code: int | None
@@ -16,7 +16,7 @@ class Ending(NamedTuple):
     failure: str | None = None  # a timeout or a crash
 
 
-class Tests(NamedTuple):
+class TestCounts(NamedTuple):
     """The counts of one or more reports."""
 
     tests: int = 0
@@ -31,39 +31,39 @@ class Tests(NamedTuple):
         """Of every kind."""
         return self.failed + self.errored + self.suite_errors
 
-    def plus(self, other: "Tests") -> "Tests":
-        return Tests(
+    def plus(self, other: "TestCounts") -> "TestCounts":
+        return TestCounts(
             self.tests + other.tests,
             self.failed + other.failed,
             self.errored + other.errored,
             self.skipped + other.skipped,
-            (self.failing + other.failing)[:NAMES_KEPT],
+            (self.failing + other.failing)[:MAX_FAILING_NAMES],
             self.suite_errors + other.suite_errors,
         )
 
 
-def decide(
-    ending: Ending,
+def decide_result(
+    ending: ProcessExit,
     changed: Sequence[str],
     problems: Sequence[str],
-    tests: Tests | None,
+    tests: TestCounts | None,
     min_tests: int,
 ) -> tuple[str, str | None]:
     """`changed` are files of the snapshot; `problems` are missing or unreadable products."""
     if ending.unfinished:
         return "unfinished", ending.unfinished
     if changed:
-        return "void", f"the tree changed during the run: {some(changed)}"
+        return "void", f"the tree changed during the run: {join_truncated(changed)}"
     if ending.failure:
         return "fail", ending.failure
     if ending.exit_code != 0:
         return "fail", f"exit code {ending.exit_code}"
     if problems:
-        return "fail", some(problems, separator="; ")
+        return "fail", join_truncated(problems, separator="; ")
     if tests and tests.failures:
-        return "fail", f"the report holds {count(tests.failures, 'failure')}"
+        return "fail", f"the report holds {pluralize(tests.failures, 'failure')}"
     if tests and (executed := tests.tests - tests.skipped) < min_tests:
-        ran = count(executed, "executed test")
+        ran = pluralize(executed, "executed test")
         return "fail", f"the report holds {ran}, and min_tests is {min_tests}"
     return "pass", None
 

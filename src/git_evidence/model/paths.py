@@ -3,7 +3,7 @@
 import re
 
 
-def is_text(value: object) -> bool:
+def is_valid_text(value: object) -> bool:
     """Whether a path or an argument can be this: not with a NUL, or half of a character."""
     try:
         return isinstance(value, str) and b"\0" not in value.encode(errors="surrogateescape")
@@ -11,13 +11,13 @@ def is_text(value: object) -> bool:
         return False
 
 
-def escapes(path: str) -> bool:
+def escapes_folder(path: str) -> bool:
     """Whether it names anything but a place below its folder, outside every `.git`."""
     parts = re.split(r"[/\\]", path)
     climbs = any(part.lower() in ("..", ".git") for part in parts)
-    return climbs or not parts[0] or not is_text(path)
+    return climbs or not parts[0] or not is_valid_text(path)
 
 
-def is_plain(path: str) -> bool:
+def is_plain_path(path: str) -> bool:
     """Whether it names a place below its folder, and as a tree would spell that."""
-    return not escapes(path) and not {"", "."} & set(path.split("/"))
+    return not escapes_folder(path) and not {"", "."} & set(path.split("/"))

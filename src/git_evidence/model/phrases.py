@@ -3,21 +3,21 @@
 from collections.abc import Sequence
 
 
-def count(number: float, noun: str) -> str:
+def pluralize(number: float, noun: str) -> str:
     return f"{number:.0f} {noun}{'' if number == 1 else 's'}"
 
 
-def some(items: Sequence[str], limit: int = 5, separator: str = ", ") -> str:
+def join_truncated(items: Sequence[str], limit: int = 5, separator: str = ", ") -> str:
     rest = f" and {len(items) - limit} more" if len(items) > limit else ""
     return separator.join(items[:limit]) + rest
 
 
-def first_lines(lines: Sequence[str], limit: int) -> list[str]:
+def truncate_lines(lines: Sequence[str], limit: int) -> list[str]:
     """With one more that counts the rest."""
     return [*lines[:limit], *([f"and {len(lines) - limit} more"] if len(lines) > limit else [])]
 
 
-def as_typed(command: str | Sequence[str]) -> str:
+def format_command(command: str | Sequence[str]) -> str:
     """A check's `run` or `setup`."""
     from shlex import join
 

@@ -8,7 +8,7 @@ from fnmatch import fnmatchcase
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from git_evidence.model.digest import sha256_of
-from git_evidence.model.errors import EvidenceError, nearest
+from git_evidence.model.errors import EvidenceError, closest_match
 from git_evidence.model.records import Record
 
 if TYPE_CHECKING:
@@ -52,7 +52,7 @@ class Check(NamedTuple):
     def definition(self) -> str:
         """A history asks for it at each commit, so the last one of each name is kept."""
         if not (known := _DEFINITIONS.get(self.name)) or known[0] is not self:
-            known = _DEFINITIONS[self.name] = self, digest_of(self.spec)
+            known = _DEFINITIONS[self.name] = self, json_digest(self.spec)
         return known[1]
 
     @property
@@ -79,7 +79,7 @@ class Check(NamedTuple):
         return self.from_root(self.junit + self.outputs)
 
 
-class Gate(NamedTuple):
+class GateSettings(NamedTuple):
     refs: tuple[str, ...] = ("refs/heads/*", "refs/tags/*")
     skip: tuple[str, ...] = ()
     commits: str = "tip"
@@ -98,7 +98,7 @@ class Policy(NamedTuple):
     """With no checks, as when there is no file, ad-hoc commands decide."""
 
     checks: tuple[Check, ...] = ()
-    gate: Gate = Gate()
+    gate: GateSettings = GateSettings()
     signers: tuple[str, ...] = ()  # the lines of the file that the gate names
 
     def under(self, other: "Policy | None") -> "Policy":
@@ -124,18 +124,18 @@ class Policy(NamedTuple):
             if name not in by_name:
                 raise EvidenceError(
                     f"{POLICY_FILE} has no check '{name}'; it has {', '.join(by_name)}",
-                    f"did you mean '{nearest(name, by_name)}'?",
+                    f"did you mean '{closest_match(name, by_name)}'?",
                 )
         return [by_name[name] for name in dict.fromkeys(names)]
 
 
-def digest_of(value: object) -> str:
+def json_digest(value: object) -> str:
     return sha256_of(_SORTED.encode(value).encode("ascii"))
 
 
-def has_its_own_spec(receipt: Record) -> bool:
+def has_intact_spec(receipt: Record) -> bool:
     """Not once a secret or a path was taken out of it, or it was altered."""
-    return digest_of(receipt.get("spec")) == receipt.definition
+    return json_digest(receipt.get("spec")) == receipt.definition
 
 
 def product_problem(directory: str, pattern: str) -> str | None:

@@ -5,13 +5,13 @@ from collections.abc import Collection, Iterator, Sequence
 from itertools import combinations, islice
 from typing import Any, NamedTuple
 
-from git_evidence.model.policy import Check, Gate, Policy, digest_of
+from git_evidence.model.policy import Check, GateSettings, Policy, json_digest
 from git_evidence.model.records import Record
-from git_evidence.model.signers import in_short
+from git_evidence.model.signers import abbreviate_signer
 
 STEPS_TRIED = 256
 
-Step = tuple[Policy, Policy]  # from, to
+PolicyStep = tuple[Policy, Policy]  # from, to
 
 
 class PolicyChange(NamedTuple):
@@ -27,9 +27,9 @@ class PolicyChange(NamedTuple):
     objections: tuple[tuple[Record, str], ...] = ()  # approvals that do not count, and why
 
 
-def digest(policy: Policy) -> str:
+def policy_digest(policy: Policy) -> str:
     """Of the policy with its signers. Timeouts, formatting and defaults do not enter."""
-    return digest_of(_substance(policy))
+    return json_digest(_substance(policy))
 
 
 def needs_approval(old: Policy, new: Policy) -> bool:
@@ -41,11 +41,11 @@ def needs_approval(old: Policy, new: Policy) -> bool:
     return _substance(_less(new, added)) != _substance(old)
 
 
-def same_steps(starts: Sequence[Policy], new: Policy) -> Iterator[Step]:
+def equivalent_steps(starts: Sequence[Policy], new: Policy) -> Iterator[PolicyStep]:
     """The step from each start, and then what it was before some checks were added to both of its
     sides, or to its end. Those additions needed no approval, so they take none away.
     """
-    distinct = {digest(start): start for start in starts}.values()
+    distinct = {policy_digest(start): start for start in starts}.values()
     return islice(
         (
             (_less(old, added), _less(new, added))
@@ -57,9 +57,9 @@ def same_steps(starts: Sequence[Policy], new: Policy) -> Iterator[Step]:
     )
 
 
-def was_undone(step: Step, then: Policy, now: Policy) -> bool:
+def was_undone(step: PolicyStep, then: Policy, now: Policy) -> bool:
     """Whether some part of the step had been taken then, and is not in force now."""
-    asked, taken, kept = (set(differences(step[0], end)) for end in (step[1], then, now))
+    asked, taken, kept = (set(policy_differences(step[0], end)) for end in (step[1], then, now))
     return bool((asked & taken) - kept)
 
 
@@ -73,7 +73,7 @@ def _less(policy: Policy, names: Collection[str | None]) -> Policy:
     return policy._replace(checks=tuple(c for c in policy.checks if c.name not in names))
 
 
-def differences(old: Policy, new: Policy) -> list[str]:
+def policy_differences(old: Policy, new: Policy) -> list[str]:
     """As the lines of a diff: all that an approval of this change covers."""
     before, after = _settings(old), _settings(new)
     lines = []
@@ -84,7 +84,7 @@ def differences(old: Policy, new: Policy) -> list[str]:
                     lines.append(f"{mark} {key} = {json.dumps(side[key], ensure_ascii=False)}")
     for mark, own, other in (("-", old, new), ("+", new, old)):
         only_here = sorted(set(own.signers) - set(other.signers))
-        lines += [f"{mark} signer {in_short(line)}" for line in only_here]
+        lines += [f"{mark} signer {abbreviate_signer(line)}" for line in only_here]
     return lines
 
 
@@ -100,6 +100,6 @@ def _substance(policy: Policy) -> dict[str, Any]:
     return {"checks": checks, "gate": _set_in(policy.gate), "signers": policy.signers}
 
 
-def _set_in(table: Check | Gate, *but: str) -> dict[str, Any]:
+def _set_in(table: Check | GateSettings, *but: str) -> dict[str, Any]:
     defaults = table._field_defaults
     return {k: v for k, v in table._asdict().items() if k not in but and v != defaults.get(k)}

@@ -5,12 +5,19 @@ import re
 from collections.abc import Callable, Collection
 from typing import Any
 
-from git_evidence.model.errors import EvidenceError, nearest
-from git_evidence.model.paths import is_text
-from git_evidence.model.policy import POLICY_FILE, SPEC_KEYS, Check, Gate, Policy, product_problem
+from git_evidence.model.errors import EvidenceError, closest_match
+from git_evidence.model.paths import is_valid_text
+from git_evidence.model.policy import (
+    POLICY_FILE,
+    SPEC_KEYS,
+    Check,
+    GateSettings,
+    Policy,
+    product_problem,
+)
 from git_evidence.model.records import HOST_CLASSES, Record
 
-MAX_BYTES = 1 << 20
+MAX_POLICY_BYTES = 1 << 20
 MAX_TIMEOUT = 365 * 24 * 3600
 STRING_OR_COMMENT = (
     r'''(?s)"""(?:[^"\\]|\\.|"(?!""))*+"{0,5}|"(?:[^"\\\n]|\\.)*+"?|'''
@@ -28,24 +35,24 @@ class PolicyError(EvidenceError):
 
 
 def parse_policy(data: bytes) -> Policy:
-    return policy_from(load_policy(data))
+    return policy_from_document(parse_toml(data))
 
 
-def policy_from(document: dict[str, Any]) -> Policy:
+def policy_from_document(document: dict[str, Any]) -> Policy:
     _known_keys("", document, ("checks", "gate"))
     checks = _table("checks", document.get("checks", {}), "[checks.tests]")
     gate = _table("gate", document.get("gate", {}), "[gate]")
     return Policy(tuple(_check(name, table) for name, table in checks.items()), _gate(gate))
 
 
-def admit_size(path: str, size: int) -> None:
-    if size > MAX_BYTES:
+def check_policy_size(path: str, size: int) -> None:
+    if size > MAX_POLICY_BYTES:
         fix = "move long commands into scripts" if path == POLICY_FILE else "list fewer keys"
         raise PolicyError("is larger than 1 MiB", fix, path)
 
 
-def text_of(data: bytes, path: str) -> str:
-    admit_size(path, len(data))
+def decode_policy_file(data: bytes, path: str) -> str:
+    check_policy_size(path, len(data))
     try:
         return data.decode("utf-8-sig")
     except UnicodeDecodeError as error:
@@ -53,10 +60,10 @@ def text_of(data: bytes, path: str) -> str:
         raise PolicyError(f"line {line} is not UTF-8", "save the file as UTF-8", path) from None
 
 
-def load_policy(data: bytes) -> dict[str, Any]:
+def parse_toml(data: bytes) -> dict[str, Any]:
     import tomllib
 
-    text = text_of(data, POLICY_FILE)
+    text = decode_policy_file(data, POLICY_FILE)
     if text.count(".") >= MAX_KEY_PARTS and re.search(
         rf"(?:\.[\w \t-]*+){{{MAX_KEY_PARTS}}}", re.sub(STRING_OR_COMMENT, "", text)
     ):
@@ -132,8 +139,8 @@ def _check_pathspecs(key: str, check: Check) -> None:
             ) from None
 
 
-def _gate(table: dict[str, Any]) -> Gate:
-    gate = Gate(**_read("gate", table, _GATE_KEYS))
+def _gate(table: dict[str, Any]) -> GateSettings:
+    gate = GateSettings(**_read("gate", table, _GATE_KEYS))
     for key in ("approvers", "ci_signers"):
         if getattr(gate, key) and not gate.signers:
             raise PolicyError(
@@ -153,7 +160,7 @@ def _known_keys(prefix: str, table: dict[str, Any], known: Collection[str]) -> N
         if key not in known:
             raise PolicyError(
                 f"unknown key {prefix}{key}",
-                f"did you mean '{nearest(key, known)}'? The keys here are {', '.join(known)}",
+                f"did you mean '{closest_match(key, known)}'? The keys here are {', '.join(known)}",
             )
 
 
@@ -169,7 +176,7 @@ def _table(key: str, value: Any, example: str) -> dict[str, Any]:
 
 def _texts(key: str, value: Any, example: str) -> tuple[str, ...]:
     items = value if isinstance(value, list) else [value]
-    if not all(map(is_text, items)):
+    if not all(map(is_valid_text, items)):
         raise _wrong(key, "a string or a list of strings", example)
     return tuple(items)
 
@@ -189,7 +196,7 @@ def _inside(key: str, path: str) -> None:
 
 
 def _directory(key: str, value: Any) -> str:
-    if not is_text(value):
+    if not is_valid_text(value):
         raise _wrong(key, "a path from the repository's root", '"backend"')
     path: str = posixpath.normpath(value)
     _inside(key, path)
@@ -197,7 +204,7 @@ def _directory(key: str, value: Any) -> str:
 
 
 def _file(key: str, value: Any) -> str:
-    if not is_text(value) or not value.strip():
+    if not is_valid_text(value) or not value.strip():
         raise _wrong(key, "a file's path from the repository's root", '".evidence-signers"')
     return _directory(key, value)
 
@@ -229,7 +236,7 @@ def _variables(key: str, value: Any) -> dict[str, str]:
     if not isinstance(value, dict):
         raise _wrong(key, "a table", '{ TZ = "UTC" }')
     for name, text in value.items():
-        if not name or "=" in name or not is_text(name) or not is_text(text):
+        if not name or "=" in name or not is_valid_text(name) or not is_valid_text(text):
             raise _wrong(f"{key}.{name}", "a variable with a string in quotes", '"1"')
     return value
 
@@ -269,7 +276,7 @@ def _one_of(*choices: str) -> Reader:
         word = str(value).strip().lower()
         if word not in choices:
             wanted = " or ".join(f'"{choice}"' for choice in choices)
-            raise _wrong(key, wanted, f'"{nearest(word, choices)}"')
+            raise _wrong(key, wanted, f'"{closest_match(word, choices)}"')
         return word
 
     return read

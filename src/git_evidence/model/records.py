@@ -11,17 +11,17 @@ from git_evidence.model.digest import sha256_of
 from git_evidence.model.errors import EvidenceError
 
 VERSION = 1
-MAX_BYTES = 32 << 20  # of a new record; a stored one is read if its note is
+MAX_RECORD_BYTES = 32 << 20  # of a new record; a stored one is read if its note is
 MAX_DEPTH = 64  # of lists and objects; whether a far deeper one can be read depends on the stack
-PATHS_KEPT = 20  # in each of a receipt's lists
-SHORT_ID = 8  # digits of an id that are shown
+MAX_RECORDED_PATHS = 20  # in each of a receipt's lists
+SHORT_ID_LENGTH = 8  # digits of an id that are shown
 RESULTS = ("pass", "fail", "void", "unfinished")
 HOST_CLASSES = ("laptop", "ci", "free-server")
 MODEL_CHANNELS = ("none", "local", "free-model")
 UNSET = "UNSET"  # in place of an id or a hash that is not known
 
 
-class Oversized(EvidenceError):
+class RecordTooLarge(EvidenceError):
     """A record that is not made, since a few like it would fill a note."""
 
 
@@ -44,7 +44,7 @@ class Record:
 
     @property
     def short_id(self) -> str:
-        return self.id[:SHORT_ID]
+        return self.id[:SHORT_ID_LENGTH]
 
     def __eq__(self, other: object) -> bool:
         return isinstance(other, Record) and other.line == self.line
@@ -143,7 +143,7 @@ class Record:
     def places(self) -> list[str]:
         """Where it is filed: on its subject or the policy that it approves, and on its commit."""
         commit, approves = self.text("commit"), self.kind == "approval"
-        return [approval_place(self.text("to"), commit) if approves else self.subject, commit]
+        return [approval_key(self.text("to"), commit) if approves else self.subject, commit]
 
     @property
     def signs(self) -> str | None:
@@ -174,10 +174,10 @@ class Note:
 
 def new_record(kind: str, fields: Mapping[str, Any]) -> Record:
     whole = {"v": VERSION, "kind": kind, "nonce": os.urandom(8).hex(), **fields}
-    if len(line := json.dumps(whole, separators=(",", ":")).encode("ascii")) > MAX_BYTES:
+    if len(line := json.dumps(whole, separators=(",", ":")).encode("ascii")) > MAX_RECORD_BYTES:
         largest = max(whole, key=lambda key: len(json.dumps(whole[key])))
-        raise Oversized(
-            f"the record would be larger than {MAX_BYTES >> 20} MiB, mostly by its {largest}",
+        raise RecordTooLarge(
+            f"the record would be larger than {MAX_RECORD_BYTES >> 20} MiB, mostly by its {largest}",
             "declare an archive of them" if largest == "outputs" else f"shorten its {largest}",
         )
     return Record(line, whole)
@@ -233,7 +233,7 @@ def alterations(artifact: Mapping[str, Any]) -> str:
     return " and ".join(flag for flag in ("redacted", "capped") if artifact.get(flag))
 
 
-def approval_place(to: str, like: str) -> str:
+def approval_key(to: str, like: str) -> str:
     """Where approvals of a policy are filed: its digest, as long as the object id `like`."""
     return to[: len(like)]
 
@@ -246,14 +246,14 @@ def timestamp(seconds: float) -> str:
     return time.strftime("%Y-%m-%dT%H:%M:%SZ", time.gmtime(seconds))
 
 
-def finite(text: str) -> float:
+def parse_finite_float(text: str) -> float:
     number = float(text)
     if not abs(number) < float("inf"):
         raise ValueError(f"{text[:40]} is no number")
     return number
 
 
-_DECODER = json.JSONDecoder(parse_float=finite, parse_constant=finite)
+_DECODER = json.JSONDecoder(parse_float=parse_finite_float, parse_constant=parse_finite_float)
 
 
 def _is_whole(record: Record) -> bool:

@@ -7,15 +7,15 @@ from git_evidence.model.errors import EvidenceError
 from git_evidence.model.records import is_object_id
 
 NOTES_REF = "refs/notes/evidence"
-OWN_REFS = "refs/evidence/"
-SNAPSHOTS_REF = f"{OWN_REFS}snapshots"
-TRACKING_REFS = f"{OWN_REFS}remotes/"
-ARTIFACTS_REF = f"{OWN_REFS}artifacts"
+EVIDENCE_REFS = "refs/evidence/"
+SNAPSHOTS_REF = f"{EVIDENCE_REFS}snapshots"
+TRACKING_REFS = f"{EVIDENCE_REFS}remotes/"
+ARTIFACTS_REF = f"{EVIDENCE_REFS}artifacts"
 #: These stand in for a default branch where HEAD names none that exists.
-USUAL_DEFAULTS = ("refs/heads/main", "refs/heads/master")
+DEFAULT_BRANCH_NAMES = ("refs/heads/main", "refs/heads/master")
 
 
-class Update(NamedTuple):
+class RefUpdate(NamedTuple):
     """One ref of a push. An id is None where git gives zeros."""
 
     source: str
@@ -25,19 +25,19 @@ class Update(NamedTuple):
 
     @property
     def is_ours(self) -> bool:
-        return self.ref == NOTES_REF or self.ref.startswith(OWN_REFS)
+        return self.ref == NOTES_REF or self.ref.startswith(EVIDENCE_REFS)
 
 
-def parse_updates(text: str) -> list[Update]:
+def parse_pre_push_input(text: str) -> list[RefUpdate]:
     """A pre-push hook's input."""
     lines = _lines(text, length=4, ids=(1, 3))
-    return [Update(source, _id(new), ref, _id(old)) for source, new, ref, old in lines]
+    return [RefUpdate(source, _id(new), ref, _id(old)) for source, new, ref, old in lines]
 
 
-def parse_received(text: str) -> list[Update]:
+def parse_pre_receive_input(text: str) -> list[RefUpdate]:
     """A pre-receive hook's input."""
     lines = _lines(text, length=3, ids=(0, 1))
-    return [Update(ref, _id(new), ref, _id(old)) for old, new, ref in lines]
+    return [RefUpdate(ref, _id(new), ref, _id(old)) for old, new, ref in lines]
 
 
 def _lines(text: str, length: int, ids: tuple[int, int]) -> Iterator[list[str]]:

@@ -5,7 +5,7 @@ import re
 from collections.abc import Iterable
 
 from git_evidence.model.policy import Policy
-from git_evidence.model.policy_file import PolicyError, text_of
+from git_evidence.model.policy_file import PolicyError, decode_policy_file
 
 _WORD = r'(?:[^\s"]|"[^"]*+")++'
 _KEY = r"((?:ssh|ecdsa|sk)-[\w.@-]++)\s++(AAAA[A-Za-z0-9+/]++=*+)(?:\s|$)"
@@ -15,7 +15,7 @@ LINE = re.compile(rf"({_WORD})\s++(?:({_WORD})\s++)??{_KEY}")
 def parse_signers(path: str, data: bytes) -> tuple[str, ...]:
     """A line for each key, with all of its names, and without comments."""
     names_of: dict[str, set[str]] = {}
-    for number, line in enumerate(map(str.strip, text_of(data, path).splitlines()), 1):
+    for number, line in enumerate(map(str.strip, decode_policy_file(data, path).splitlines()), 1):
         if not line or line.startswith("#"):
             continue
         # A second key is what `>>` leaves where the file had no final newline.
@@ -31,13 +31,13 @@ def parse_signers(path: str, data: bytes) -> tuple[str, ...]:
     return tuple(sorted(f'"{",".join(sorted(names))}" {key}' for key, names in names_of.items()))
 
 
-def lines_for(signers: Iterable[str], signature: str) -> list[str]:
+def signer_lines_for(signers: Iterable[str], signature: str) -> list[str]:
     """Those whose key the signature mentions. It only spares ssh-keygen the others."""
     body = _body(signature)
     return [line for line in signers if (key := _decoded(line.rpartition(" ")[2])) and key in body]
 
 
-def key_of(signature: str) -> str:
+def public_key_of(signature: str) -> str:
     """The public key that made it, as a signers file has it."""
     key = _first_string(_body(signature)[len("SSHSIG") + 4 :])  # after its version
     encoded = binascii.b2a_base64(key, newline=False).decode()
@@ -52,7 +52,7 @@ def _first_string(data: bytes) -> bytes:
     return data[4 : 4 + int.from_bytes(data[:4])]
 
 
-def names_in(line: str) -> list[str]:
+def signer_names(line: str) -> list[str]:
     """None for a certificate authority, whose certificates hold the names."""
     _, names, rest = line.split('"', 2)
     if "cert-authority" in rest.lower():
@@ -60,9 +60,9 @@ def names_in(line: str) -> list[str]:
     return [name for name in names.split(",") if not name.startswith("!")]
 
 
-def lock_out(policy: Policy) -> str | None:
+def lockout_problem(policy: Policy) -> str | None:
     """Why nobody could ever change this policy again, if that is so."""
-    gate, names = policy.gate, [names_in(line) for line in policy.signers]
+    gate, names = policy.gate, [signer_names(line) for line in policy.signers]
     listed = {name.casefold() for line in names for name in line}
     needed = {name.casefold() for name in gate.approvers} or listed
     if not gate.signers or not all(names) or listed & needed:
@@ -78,7 +78,7 @@ def _decoded(text: str) -> bytes:
         return b""
 
 
-def in_short(line: str) -> str:
+def abbreviate_signer(line: str) -> str:
     """With only the end of the key, where keys differ."""
     start, _, key = line.replace('"', "", 2).rpartition(" ")
     return f"{start} ...{key[-16:]}"

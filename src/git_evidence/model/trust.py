@@ -3,14 +3,14 @@
 from collections.abc import Callable
 from typing import NamedTuple
 
-from git_evidence.model.phrases import some
-from git_evidence.model.policy import Gate
+from git_evidence.model.phrases import join_truncated
+from git_evidence.model.policy import GateSettings
 from git_evidence.model.records import Record
 
 UNSIGNED = "not signed, or altered since it was"
 
 
-class Seal(NamedTuple):
+class SignatureStatus(NamedTuple):
     """What the signatures on a record show."""
 
     signers: tuple[tuple[str, ...], ...] = ()  # the names of each listed key that signed it
@@ -25,16 +25,16 @@ class Seal(NamedTuple):
         return not {n.casefold() for n in self.names}.isdisjoint(p.casefold() for p in people)
 
 
-Seals = Callable[[Record], Seal]
+SignatureLookup = Callable[[Record], SignatureStatus]
 
 
-def unsigned(record: Record) -> Seal:
-    return Seal()
+def no_signatures(record: Record) -> SignatureStatus:
+    return SignatureStatus()
 
 
 class Trust(NamedTuple):
-    gate: Gate = Gate()
-    seal: Seals = unsigned
+    gate: GateSettings = GateSettings()
+    seal: SignatureLookup = no_signatures
 
     def objection(self, record: Record) -> str | None:
         """Why the record does not count, if it does not."""
@@ -45,9 +45,9 @@ class Trust(NamedTuple):
         if seal.signers:
             if record.kind == "run" or not gate.approvers or seal.includes(gate.approvers):
                 return None
-            return f"signed by {some(seal.names)}, and the approvers are {some(gate.approvers)}"
+            return f"signed by {join_truncated(seal.names)}, and the approvers are {join_truncated(gate.approvers)}"
         if seal.strangers:
-            return f"signed with a key that {gate.signers} does not allow: {some(seal.strangers)}"
+            return f"signed with a key that {gate.signers} does not allow: {join_truncated(seal.strangers)}"
         return "its signature does not fit it" if seal.broken else UNSIGNED
 
     def host_class(self, receipt: Record) -> str:
@@ -60,4 +60,4 @@ class Trust(NamedTuple):
         return bool(self.gate.ci_signers) and self.seal(receipt).includes(self.gate.ci_signers)
 
 
-ANYONE = Trust()
+TRUST_ANYONE = Trust()

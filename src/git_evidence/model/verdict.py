@@ -5,12 +5,12 @@ from typing import NamedTuple
 
 from git_evidence.model.policy import Check, Policy
 from git_evidence.model.records import Record
-from git_evidence.model.trust import ANYONE, Seals, Trust, unsigned
+from git_evidence.model.trust import TRUST_ANYONE, SignatureLookup, Trust, no_signatures
 
 PASSING = ("pass", "flaky")
 
 
-class Fewer(NamedTuple):
+class RatchetShortfall(NamedTuple):
     """Executed tests, where a ratchet finds too few."""
 
     has: int
@@ -29,15 +29,15 @@ class CheckVerdict(NamedTuple):
     failures: tuple[Record, ...] = ()  # the standing ones, or for `flaky` the superseded ones
     wants: tuple[str, ...] = ()  # the witnesses that a pass still lacks
     untrusted: tuple[Record, ...] = ()  # those that would count, had the right person signed
-    fewer: Fewer | None = None
+    fewer: RatchetShortfall | None = None
     no_mark: str | None = None  # why its ratchet has nothing to hold it to
 
 
-def judge(
+def judge_checks(
     policy: Policy,
     subject: str,
     records: Iterable[Record],
-    seal: Seals = unsigned,
+    seal: SignatureLookup = no_signatures,
     witnessed: bool = False,
     narrowed: Mapping[str | None, str] = {},
 ) -> list[CheckVerdict]:
@@ -49,18 +49,18 @@ def judge(
         ad_hoc = [record for record in known if record.subject == subject and record.check is None]
         return _judge_ad_hoc(trust, ad_hoc)
     return [
-        judge_own(c, trust, records_of(c, narrowed.get(c.name, subject), known), witnessed)
+        judge_check(c, trust, records_of(c, narrowed.get(c.name, subject), known), witnessed)
         for c in policy.checks
     ]
 
 
-def judge_own(
+def judge_check(
     check: Check, trust: Trust, records: list[Record], witnessed: bool = False
 ) -> CheckVerdict:
     """By records that are known to be the check's, on one subject."""
     receipts, waivers, untrusted = _sort(trust, records)
     verdict = _judge_receipts(check.name, trust, receipts)
-    if not verdict.refuses and (wants := shortfall(check, trust, _with("pass", receipts))):
+    if not verdict.refuses and (wants := missing_witnesses(check, trust, _with("pass", receipts))):
         verdict = verdict._replace(wants=wants)
         if witnessed:
             verdict = verdict._replace(state="missing", refuses=True, failures=())
@@ -82,7 +82,7 @@ def records_of(check: Check, subject: str, records: Iterable[Record]) -> list[Re
     ]
 
 
-def less_aside(records: list[Record]) -> list[Record]:
+def without_experiments(records: list[Record]) -> list[Record]:
     """A failure was set aside since a copy may lack what the check needs. It counts after all once
     a copy has passed.
     """
@@ -92,7 +92,7 @@ def less_aside(records: list[Record]) -> list[Record]:
     return [r for r in records if not r.is_aside or (r.result == "fail" and r.definition in fit)]
 
 
-def standing_failures(receipts: Sequence[Record], trust: Trust = ANYONE) -> list[Record]:
+def standing_failures(receipts: Sequence[Record], trust: Trust = TRUST_ANYONE) -> list[Record]:
     """The failures, among receipts of one definition, that no pass has replaced."""
     failures = {failure.id: failure for failure in _with("fail", receipts)}
     for passed in _with("pass", receipts):
@@ -104,13 +104,13 @@ def standing_failures(receipts: Sequence[Record], trust: Trust = ANYONE) -> list
 
 
 def may_supersede(
-    failure: Record, host_class: str, clean_copy: bool, trust: Trust = ANYONE
+    failure: Record, host_class: str, clean_copy: bool, trust: Trust = TRUST_ANYONE
 ) -> bool:
     same_class = trust.host_class(failure) == host_class
     return same_class and (clean_copy or not failure.get("clean_copy"))
 
 
-def to_supersede(
+def failures_to_supersede(
     receipts: Sequence[Record], host_class: str, trust: Trust, clean_copy: bool = False
 ) -> list[Record]:
     """The failures that a new pass lists. Where there are signers, that includes those which
@@ -120,7 +120,9 @@ def to_supersede(
     return [
         failure
         for failure in failures
-        if any(may_supersede(failure, host_class, clean_copy, view) for view in (ANYONE, trust))
+        if any(
+            may_supersede(failure, host_class, clean_copy, view) for view in (TRUST_ANYONE, trust)
+        )
     ]
 
 
@@ -132,7 +134,7 @@ def _sort(trust: Trust, records: list[Record]) -> tuple[list[Record], list[Recor
     """The receipts and the waivers that count, and those of either kind that do not."""
     piles: dict[str, list[Record]] = {"run": [], "waiver": []}
     untrusted: list[Record] = []
-    for record in less_aside(records):
+    for record in without_experiments(records):
         if record.kind in piles:
             (untrusted if trust.objection(record) else piles[record.kind]).append(record)
     return piles["run"], piles["waiver"], untrusted
@@ -175,7 +177,7 @@ def _judge_ad_hoc(trust: Trust, records: list[Record]) -> list[CheckVerdict]:
     return [*verdicts[:-1], _note_untrusted(verdicts[-1], untrusted)]
 
 
-def shortfall(check: Check, trust: Trust, passes: Sequence[Record]) -> tuple[str, ...]:
+def missing_witnesses(check: Check, trust: Trust, passes: Sequence[Record]) -> tuple[str, ...]:
     """What `witnesses` and `host_classes` still ask for."""
     wanted = []
     if check.witnesses > 1:

@@ -5,16 +5,16 @@ from collections.abc import Iterator
 from pathlib import PurePosixPath
 
 from git_evidence.git.command import GitError
-from git_evidence.git.objects import TREE, EntryAt, entry_finder, is_file, require
+from git_evidence.git.objects import TREE, EntryAt, entry_finder, is_file, require_object
 from git_evidence.git.outbox import OUTBOX
 from git_evidence.git.patch import apply_patch
 from git_evidence.git.repository import Repository
 from git_evidence.model.errors import EvidenceError
-from git_evidence.model.paths import is_plain
-from git_evidence.model.phrases import some
+from git_evidence.model.paths import is_plain_path
+from git_evidence.model.phrases import join_truncated
 from git_evidence.patches.diff import DiffError, read_diff
 from git_evidence.patches.drift import NAMED, link_above
-from git_evidence.patches.frozen_set import Frozen
+from git_evidence.patches.frozen_set import FrozenSet
 
 ASK_AGAIN = "ask for a new patch"
 
@@ -27,12 +27,12 @@ class Refusal(EvidenceError):
         self.stage = stage
 
 
-def patched_tree(repo: Repository, frozen: Frozen, base: str, patch: bytes) -> str:
+def patched_tree(repo: Repository, frozen: FrozenSet, base: str, patch: bytes) -> str:
     entry_at = entry_finder(repo.objects)
 
     def content_of(path: str) -> bytes | None:
-        entry = entry_at(base, path) if is_plain(path) else None
-        return require(repo.objects, entry[1]).data if entry and is_file(entry[0]) else None
+        entry = entry_at(base, path) if is_plain_path(path) else None
+        return require_object(repo.objects, entry[1]).data if entry and is_file(entry[0]) else None
 
     try:
         diff = read_diff(patch, content_of)
@@ -48,14 +48,16 @@ def patched_tree(repo: Repository, frozen: Frozen, base: str, patch: bytes) -> s
     changes = repo.diff(base, tree)
     _allow(repo, entry_at, frozen, base, {change.path: not change.old for change in changes})
     if odd := [change.path for change in changes if _is_link(entry_at, tree, change.path)]:
-        raise Refusal("paths", f"the patch makes a link or a submodule: {some(odd)}", ASK_AGAIN)
+        raise Refusal(
+            "paths", f"the patch makes a link or a submodule: {join_truncated(odd)}", ASK_AGAIN
+        )
     if not changes:
         raise Refusal("apply", "the patch changes nothing", ASK_AGAIN)
     return tree
 
 
 def _allow(
-    repo: Repository, entry_at: EntryAt, frozen: Frozen, base: str, creates: dict[str, bool]
+    repo: Repository, entry_at: EntryAt, frozen: FrozenSet, base: str, creates: dict[str, bool]
 ) -> None:
     """`creates` says of each path whether the patch makes that file."""
     found = [
@@ -65,15 +67,15 @@ def _allow(
     ]
     if found:
         wider = "" if frozen.tree else "; or freeze again, with --file or --new for those paths"
-        message = f"the patch touches what it may not: {some(found, NAMED)}"
+        message = f"the patch touches what it may not: {join_truncated(found, NAMED)}"
         raise Refusal("paths", message, f"{ASK_AGAIN}{wider}")
 
 
 def _objections(
-    repo: Repository, entry_at: EntryAt, frozen: Frozen, base: str, path: str, is_new: bool
+    repo: Repository, entry_at: EntryAt, frozen: FrozenSet, base: str, path: str, is_new: bool
 ) -> Iterator[str]:
     """Only the first is asked for, so each may rely on those before it."""
-    if not is_plain(path):
+    if not is_plain_path(path):
         yield "in .git" if ".git" in path.lower().split("/") else "outside the tree"
     if path.split("/")[0].lower() == OUTBOX:
         yield "where receipts wait"

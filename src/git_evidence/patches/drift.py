@@ -9,8 +9,8 @@ from git_evidence.bundles.inspection import Inspection
 from git_evidence.git.objects import has_tree
 from git_evidence.git.repository import Repository
 from git_evidence.model.errors import EvidenceError
-from git_evidence.model.phrases import some
-from git_evidence.patches.frozen_set import Frozen, frozen_from
+from git_evidence.model.phrases import join_truncated
+from git_evidence.patches.frozen_set import FrozenSet, frozen_from
 from git_evidence.runner.capture import hash_file
 
 NAMED = 20
@@ -32,7 +32,7 @@ def link_above(root: str, path: str) -> str | None:
     return None
 
 
-def drift(root: str, frozen: Frozen) -> dict[str, str]:
+def drift(root: str, frozen: FrozenSet) -> dict[str, str]:
     """What became of each path that is not as it was frozen."""
     now = {path: hash_on_disk(root, path) for path in frozen.files}
     return {
@@ -58,7 +58,7 @@ def compare_with_disk(root: str, found: Inspection) -> None:
         found.remarks.append(f"the files here match it: {frozen.tree_sha256}")
 
 
-def drift_in_snapshot(repo: Repository, frozen: Frozen, snapshot: str) -> dict[str, str]:
+def drift_in_snapshot(repo: Repository, frozen: FrozenSet, snapshot: str) -> dict[str, str]:
     """With what no hash of a file shows: modes, submodules, and files that are not checked out."""
     whole = stored_tree(repo, frozen)
     unhashed = {
@@ -69,9 +69,9 @@ def drift_in_snapshot(repo: Repository, frozen: Frozen, snapshot: str) -> dict[s
     return unhashed | drift(repo.root, frozen)
 
 
-def stored_tree(repo: Repository, frozen: Frozen) -> str | None:
+def stored_tree(repo: Repository, frozen: FrozenSet) -> str | None:
     return frozen.tree if frozen.tree and has_tree(repo.objects, frozen.tree) else None
 
 
 def in_words(drifted: dict[str, str]) -> str:
-    return some([f"{path} ({state})" for path, state in sorted(drifted.items())], NAMED)
+    return join_truncated([f"{path} ({state})" for path, state in sorted(drifted.items())], NAMED)

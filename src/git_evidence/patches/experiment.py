@@ -7,9 +7,9 @@ from git_evidence.model.errors import EvidenceError
 from git_evidence.model.policy import Check
 from git_evidence.model.records import Record
 from git_evidence.run.copies import run_in_copies
-from git_evidence.run.job import circumstances_of
-from git_evidence.run.planning import Planner, Request
-from git_evidence.run.reporter import Audience
+from git_evidence.run.job import run_options_for
+from git_evidence.run.planning import Planner, RunRequest
+from git_evidence.run.reporter import Reporter
 from git_evidence.store.pending import current_notes
 
 
@@ -17,7 +17,7 @@ class Experiments:
     """`now` is the worktree. Each run leaves an ordinary receipt, for the tree that it ran on."""
 
     def __init__(
-        self, repo: Repository, now: Target, timeout: float | None, audience: Audience
+        self, repo: Repository, now: Target, timeout: float | None, audience: Reporter
     ) -> None:
         self.repo = repo
         self.now = now
@@ -26,14 +26,16 @@ class Experiments:
 
     def run(self, check: Check, tree: str, host: str | None = None) -> Record:
         repo, target = self.repo, self.now
-        circumstances = circumstances_of(repo, host, None)._replace(is_experiment=True)
+        circumstances = run_options_for(repo, host, None)._replace(is_experiment=True)
         if tree != target.tree:
             changes = repo.diff(tree_of(target.commit, tree), tree)
             target = Target(target.commit, tree, target.policy, [one.path for one in changes])
             # With its inputs, a failure here could stand against the worktree's own subject.
             check = check._replace(inputs=())
             circumstances = circumstances._replace(fields={"made_up_tree": True})
-        job = Planner(repo, current_notes(repo), Request(timeout=self.timeout)).job(target, check)
+        job = Planner(repo, current_notes(repo), RunRequest(timeout=self.timeout)).job(
+            target, check
+        )
         outcome = run_in_copies(repo, [job], 1, circumstances, self._audience)
         for _, error in outcome.not_run:
             raise error

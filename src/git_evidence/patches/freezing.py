@@ -7,30 +7,30 @@ from pathlib import Path
 from shlex import quote
 
 from git_evidence.bundles.inspection import Inspection
-from git_evidence.bundles.layout import as_json
+from git_evidence.bundles.layout import json_bytes
 from git_evidence.gate.subjects import Target
 from git_evidence.git.compose import tree_of_files
 from git_evidence.git.objects import empty_tree
 from git_evidence.git.repository import Repository
-from git_evidence.ledger.model_input import Given, file_with_artifact
+from git_evidence.ledger.model_input import ModelInput, file_with_artifact
 from git_evidence.model.errors import EvidenceError
-from git_evidence.model.paths import escapes
-from git_evidence.model.policy import Check, Policy, has_its_own_spec
-from git_evidence.model.records import PATHS_KEPT, Record
+from git_evidence.model.paths import escapes_folder
+from git_evidence.model.policy import Check, Policy, has_intact_spec
+from git_evidence.model.records import MAX_RECORDED_PATHS, Record
 from git_evidence.patches.drift import hash_on_disk, link_above
 from git_evidence.patches.experiment import Experiments, next_step
-from git_evidence.patches.frozen_set import NAME, Frozen, document_of, frozen_from
-from git_evidence.run.planning import in_full
+from git_evidence.patches.frozen_set import NAME, FrozenSet, document_of, frozen_from
+from git_evidence.run.planning import absolute_path
 from git_evidence.store.lookup import artifact_of, find_record
 from git_evidence.store.pending import current_notes
-from git_evidence.store.recent import latest, made_here
+from git_evidence.store.recent import created_locally, latest_local_records
 
 FREEZE = "git evidence freeze --check NAME"
 
 
 def select(
     repo: Repository, now: Target, check: Check, files: Sequence[str], new: Sequence[str]
-) -> Frozen:
+) -> FrozenSet:
     """The paths are as they were typed. With no `files`, the whole snapshot."""
     snapshot = [change.path for change in repo.diff(empty_tree(now.tree), now.tree)]
     named = [path for typed in files for path in _files_at(repo, typed, snapshot)]
@@ -42,7 +42,7 @@ def select(
                 f"{typed} is already there", f"freeze it with --file {quote(typed)}"
             )
     on_disk = {path: digest for path, digest in hashes.items() if digest}
-    return Frozen(check, on_disk, list(absent), None if files else now.tree)
+    return FrozenSet(check, on_disk, list(absent), None if files else now.tree)
 
 
 def _files_at(repo: Repository, typed: str, snapshot: Sequence[str]) -> list[str]:
@@ -59,7 +59,9 @@ def _files_at(repo: Repository, typed: str, snapshot: Sequence[str]) -> list[str
 
 
 def _from_root(repo: Repository, typed: str) -> str:
-    if escapes(path := os.path.relpath(in_full(typed), repo.root)) or link_above(repo.root, path):
+    if escapes_folder(path := os.path.relpath(absolute_path(typed), repo.root)) or link_above(
+        repo.root, path
+    ):
         raise EvidenceError(
             f"{typed} lies outside the tree, in .git or beyond a link",
             "name a file of the worktree",
@@ -67,7 +69,7 @@ def _from_root(repo: Repository, typed: str) -> str:
     return path
 
 
-def freeze(experiments: Experiments, frozen: Frozen) -> Frozen:
+def freeze(experiments: Experiments, frozen: FrozenSet) -> FrozenSet:
     """Runs the command for its original exit code, and records the set."""
     repo, check = experiments.repo, frozen.check
     check = check._replace(timeout=experiments.timeout or check.timeout)
@@ -88,14 +90,14 @@ def freeze(experiments: Experiments, frozen: Frozen) -> Frozen:
         **{key: document[key] for key in ("tree_sha256", "exit_code", "receipt")},
         "whole": bool(frozen.tree),
         "file_count": len(frozen.files),
-        **{key: document[key][:PATHS_KEPT] for key in ("files", "new")},
+        **{key: document[key][:MAX_RECORDED_PATHS] for key in ("files", "new")},
     }
-    given = Given(NAME, as_json(document), is_secret=not has_its_own_spec(receipt))
+    given = ModelInput(NAME, json_bytes(document), is_secret=not has_intact_spec(receipt))
     record = file_with_artifact(repo, experiments.now, "freeze", given, exact, {})
     return frozen._replace(id=record.id)
 
 
-def find_frozen(repo: Repository, given: str | None, own: Policy) -> tuple[Frozen, bool]:
+def find_frozen(repo: Repository, given: str | None, own: Policy) -> tuple[FrozenSet, bool]:
     """By default this worktree's newest. It also gives whether its command needs consent: that is
     if it comes from someone else's note, and is none of the user's `own`.
     """
@@ -111,10 +113,10 @@ def find_frozen(repo: Repository, given: str | None, own: Policy) -> tuple[Froze
         document = None
     frozen = _checked(document if isinstance(document, dict) else {}, record.short_id)
     is_defined = any(check.definition == frozen.check.definition for check in own.checks)
-    return frozen._replace(id=record.id), not (is_defined or made_here(repo, [record]))
+    return frozen._replace(id=record.id), not (is_defined or created_locally(repo, [record]))
 
 
-def _checked(document: dict[str, object], name: str) -> Frozen:
+def _checked(document: dict[str, object], name: str) -> FrozenSet:
     try:
         return frozen_from(document)
     except EvidenceError as error:
@@ -123,7 +125,7 @@ def _checked(document: dict[str, object], name: str) -> Frozen:
 
 def _find_freeze(repo: Repository, given: str | None) -> Record:
     start = (given or "").strip().lower()
-    own = latest(repo, current_notes(repo), "freeze")
+    own = latest_local_records(repo, current_notes(repo), "freeze")
     fitting = (r for r in own if r.id.startswith(start) or r.text("tree_sha256").startswith(start))
     if (given is None or len(start) >= 4) and (record := next(fitting, None)):
         return record

@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 
 from git_evidence.bundles.receipt_json import SHA256, manifest_hash
 from git_evidence.model.errors import EvidenceError
-from git_evidence.model.paths import is_plain
+from git_evidence.model.paths import is_plain_path
 from git_evidence.model.policy import Check
 from git_evidence.model.policy_file import (
     PolicyError,
@@ -17,7 +17,7 @@ from git_evidence.model.records import Record, is_object_id
 NAME = "frozen.json"  # of the artifact
 
 
-class Frozen(NamedTuple):
+class FrozenSet(NamedTuple):
     check: Check
     files: Mapping[str, str]  # their hashes, by their paths from the root
     new: Sequence[str] = ()  # frozen as absent
@@ -35,7 +35,7 @@ def command_of(check: Check) -> list[str]:
     return ["sh", "-c", check.run] if isinstance(check.run, str) else list(check.run)
 
 
-def document_of(frozen: Frozen) -> dict[str, Any]:
+def document_of(frozen: FrozenSet) -> dict[str, Any]:
     check = frozen.check
     return {
         "command": command_of(check),
@@ -52,12 +52,12 @@ def document_of(frozen: Frozen) -> dict[str, Any]:
     }
 
 
-def frozen_from(document: Mapping[str, Any]) -> Frozen:
+def frozen_from(document: Mapping[str, Any]) -> FrozenSet:
     """Only `command`, `files` and `tree_sha256` are needed. An error's words follow its name."""
     fields = Record(b"", dict(document))
     new = [_path(path) for path in fields.strings("new")]
     tree = fields.text("tree")
-    frozen = Frozen(
+    frozen = FrozenSet(
         _check(fields),
         _files(fields),
         new,
@@ -84,7 +84,7 @@ def _files(fields: Record) -> dict[str, str]:
 
 
 def _path(path: str) -> str:
-    if not is_plain(path):
+    if not is_plain_path(path):
         raise EvidenceError(f"its path '{path[:200]}' is not a plain one inside the tree")
     return path
 

@@ -5,7 +5,7 @@ import re
 from collections.abc import Callable, Iterable, Sequence
 from typing import NamedTuple
 
-from git_evidence.model.cases import Case, failing, modules_of
+from git_evidence.model.cases import TestCase, failing_names, modules_of
 
 TEST_FILE = re.compile(
     r"""(?x)
@@ -44,11 +44,11 @@ def in_files(names: Iterable[str], paths: Iterable[str]) -> set[str]:
 
 
 def turned(
-    red: Sequence[Case],
-    green: Sequence[Case],
+    red: Sequence[TestCase],
+    green: Sequence[TestCase],
     paths: Sequence[str],
     unbuilt: bool,
-    base: Callable[[], Sequence[Case] | None],
+    base: Callable[[], Sequence[TestCase] | None],
 ) -> Turned:
     """`paths` are the changed test files. `unbuilt` is whether the red run ended of itself, with no
     report or with errors outside its tests.
@@ -56,7 +56,7 @@ def turned(
     Where names do not show that a test is of those files, it asks how the `base` did with its own
     tests, since a test may fail there anyway. That gives None if it left no whole report.
     """
-    ran, failed = {case.name for case in red}, failing(red)
+    ran, failed = {case.name for case in red}, failing_names(red)
     passed = list(dict.fromkeys(case.name for case in green if case.outcome == "passed"))
     absent = [name for name in passed if name not in ran]
     # What cannot be loaded is reported as a test: under its module's name, or under none of them.
@@ -68,7 +68,7 @@ def turned(
         return Turned(seen, not_loaded, absent)
     if (before := base()) is None:
         return Turned([], [], [name for name in passed if name in failed or name not in ran])
-    known, anyway = {case.name for case in before}, failing(before)
+    known, anyway = {case.name for case in before}, failing_names(before)
     seen = [name for name in passed if name in failed and name not in anyway]
     if unbuilt or no_tests - known:
         not_loaded = [name for name in absent if name in own or name not in known]

@@ -3,11 +3,11 @@
 from typing import Any
 
 from git_evidence.explain import documents
-from git_evidence.explain.record_text import cause, shorten
-from git_evidence.model.phrases import count, first_lines, some
+from git_evidence.explain.record_text import cause, truncate
+from git_evidence.model.phrases import join_truncated, pluralize, truncate_lines
 from git_evidence.patches.experiment import next_step
 from git_evidence.patches.proving import Proof
-from git_evidence.system.terminal import Line, Marked, hint
+from git_evidence.system.terminal import HighlightedLine, Line, hint_line
 
 NAMES_SHOWN = 50
 
@@ -15,14 +15,14 @@ NAMES_SHOWN = 50
 def lines(proof: Proof) -> list[Line]:
     failed, not_loaded, _ = proof.turned or ([], [], [])
     names = [*failed, *(f"{name} (could not be loaded on the base)" for name in not_loaded)]
-    listed = (f"  {shorten(name, 300)}" for name in first_lines(names, NAMES_SHOWN))
+    listed = (f"  {truncate(name, 300)}" for name in truncate_lines(names, NAMES_SHOWN))
     state = "proven" if proof.proven else "not proven"
-    return [Marked(f"{proof.check.name}  ", state, f"  {reason(proof)}"), *listed]
+    return [HighlightedLine(f"{proof.check.name}  ", state, f"  {reason(proof)}"), *listed]
 
 
 def reason(proof: Proof) -> str:
     red, green, base = proof.red, proof.green, proof.base.id[:7]
-    tests = f"the tests in {some(proof.files, 3)}"
+    tests = f"the tests in {join_truncated(proof.files, 3)}"
     if not (red.is_finished and green.is_finished):
         where, run = ("the present tree", green) if red.is_finished else ("the base", red)
         return f"the run on {where} did not finish: {cause(run)}"
@@ -37,20 +37,22 @@ def reason(proof: Proof) -> str:
     if not proof.is_decided:
         return f"it cannot tell how {tests} do on the base, which fails first: {cause(red)}"
     if number := len(proof.tests):
-        return f"{count(number, 'test')} went from failing on the code of {base} to passing"
+        return f"{pluralize(number, 'test')} went from failing on the code of {base} to passing"
     return f"none of {tests} fails without the change, so they prove nothing; there, {cause(red)}"
 
 
 def advice(proof: Proof) -> list[Line]:
     if proof.proven:
-        return [] if proof.turned else [hint("with `junit` in the check, it names the tests")]
+        return [] if proof.turned else [hint_line("with `junit` in the check, it names the tests")]
     if proof.red.result == "pass" and not proof.red.proves_a_copy:
         return [
-            hint("if they tested the worktree, give the check a `setup` that installs the copy")
+            hint_line(
+                "if they tested the worktree, give the check a `setup` that installs the copy"
+            )
         ]
     if proof.green.result != "pass" or not proof.is_decided:
-        return [hint(next_step(proof.red if proof.green.result == "pass" else proof.green))]
-    return [hint("write a test that fails without the change")]
+        return [hint_line(next_step(proof.red if proof.green.result == "pass" else proof.green))]
+    return [hint_line("write a test that fails without the change")]
 
 
 def document(proof: Proof) -> dict[str, Any]:
@@ -64,5 +66,5 @@ def document(proof: Proof) -> dict[str, Any]:
         "not_loaded": proof.turned.not_loaded if proof.turned else [],
         "red": proof.red.id,
         "green": proof.green.id,
-        "receipts": list(map(documents.record, dict.fromkeys((proof.red, proof.green)))),
+        "receipts": list(map(documents.record_json, dict.fromkeys((proof.red, proof.green)))),
     }

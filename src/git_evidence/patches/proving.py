@@ -4,13 +4,13 @@ import os
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from git_evidence.explain.weakened import cases_of
+from git_evidence.explain.weakened import stored_test_cases
 from git_evidence.git.compose import with_paths_of
 from git_evidence.git.history import merge_bases
 from git_evidence.git.objects import Commit
-from git_evidence.git.repository import Change, Repository
+from git_evidence.git.repository import FileChange, Repository
 from git_evidence.ledger.attribution import checks_about
-from git_evidence.model.cases import Case
+from git_evidence.model.cases import TestCase
 from git_evidence.model.errors import EvidenceError
 from git_evidence.model.pathspec import parse_pathspec, selects
 from git_evidence.model.policy import POLICY_FILE, Check, Policy
@@ -75,22 +75,22 @@ def prove(experiments: Experiments, check: Check, revision: str, tests: Sequence
     red = experiments.run(check, mixed)
     green = red if mixed == now.tree or stop_signal() else experiments.run(check, now.tree)
     files = [change.path for change in changes if change.new]
-    if green is red or (after := cases_of(repo, green)) is None:
+    if green is red or (after := stored_test_cases(repo, green)) is None:
         return Proof(base, check, files, red, green, None)
 
-    def with_its_own_tests() -> list[Case] | None:
+    def with_its_own_tests() -> list[TestCase] | None:
         plain = experiments.run(check, with_paths_of(repo, base.tree, now.tree, scripts))
         is_whole = plain.get("tests") and not plain.number("tests", "suite_errors")
-        return (cases_of(repo, plain) or []) if is_whole else None
+        return (stored_test_cases(repo, plain) or []) if is_whole else None
 
-    before = cases_of(repo, red) or []
+    before = stored_test_cases(repo, red) or []
     ended_itself = red.text("reason").startswith(("exit code", "the report"))
     unbuilt = ended_itself and (not before or bool(red.number("tests", "suite_errors")))
     found = turned(before, after, files, unbuilt, with_its_own_tests)
     return Proof(base, check, files, red, green, found)
 
 
-def _among(repo: Repository, changes: list[Change], tests: Sequence[str]) -> list[Change]:
+def _among(repo: Repository, changes: list[FileChange], tests: Sequence[str]) -> list[FileChange]:
     if not tests:
         return [change for change in changes if is_test_file(change.path)]
     directory, pathspecs = os.path.relpath(os.getcwd(), repo.root), []

@@ -5,24 +5,24 @@ from collections.abc import Sequence
 from functools import cached_property
 from typing import NamedTuple
 
-from git_evidence.explain.weakened import Weakened, weakened_since
+from git_evidence.explain.weakened import WeakenedTests, weakened_since
 from git_evidence.gate.subjects import Target, subject_of
-from git_evidence.gate.worktree import target_now
+from git_evidence.gate.worktree import worktree_target
 from git_evidence.git.command import GitError
 from git_evidence.git.compose import tree_of_files
 from git_evidence.git.patch import apply_to_worktree
 from git_evidence.git.repository import Repository
-from git_evidence.ledger.model_input import Given, file_with_artifact
+from git_evidence.ledger.model_input import ModelInput, file_with_artifact
 from git_evidence.model.errors import EvidenceError
-from git_evidence.model.phrases import some
+from git_evidence.model.phrases import join_truncated
 from git_evidence.model.policy import Check
-from git_evidence.model.records import PATHS_KEPT, Record
+from git_evidence.model.records import MAX_RECORDED_PATHS, Record
 from git_evidence.model.verdict import records_of
 from git_evidence.patches.applying import Refusal, patched_tree
 from git_evidence.patches.drift import drift_in_snapshot, in_words, stored_tree
 from git_evidence.patches.experiment import Experiments, next_step
-from git_evidence.patches.frozen_set import Frozen
-from git_evidence.store.lookup import records_starting
+from git_evidence.patches.frozen_set import FrozenSet
+from git_evidence.store.lookup import records_with_prefix
 from git_evidence.store.pending import current_notes
 from git_evidence.system.signals import stop_signal
 
@@ -35,21 +35,21 @@ class Tried(NamedTuple):
     paths: list[str]  # that the patch changes
     refusal: Refusal | None
     not_applied: Refusal | None  # a candidate that could not be written
-    weakened: Weakened | None
+    weakened: WeakenedTests | None
     left_out: list[str]  # files that came after the whole snapshot was frozen
 
 
-def frozen_now(repo: Repository, now: Target, check: Check) -> Frozen:
+def frozen_now(repo: Repository, now: Target, check: Check) -> FrozenSet:
     """The whole snapshot. Its original exit code is known only if the check has run on it."""
     subject = subject_of(repo, check, now.tree)
     receipts = records_of(check, subject, current_notes(repo).on(subject).receipts)
     if not (finished := [receipt for receipt in receipts if receipt.is_finished]):
-        return Frozen(check, {}, tree=now.tree)
-    return Frozen(check, {}, (), now.tree, finished[-1].integer("exit_code"), finished[-1].id)
+        return FrozenSet(check, {}, tree=now.tree)
+    return FrozenSet(check, {}, (), now.tree, finished[-1].integer("exit_code"), finished[-1].id)
 
 
 class Trial:
-    def __init__(self, experiments: Experiments, frozen: Frozen, patch: bytes) -> None:
+    def __init__(self, experiments: Experiments, frozen: FrozenSet, patch: bytes) -> None:
         self._experiments = experiments
         self._repo = experiments.repo
         self._frozen = frozen
@@ -92,8 +92,11 @@ class Trial:
             "applied": applied,
             "artifacts": [logs[name] for name in ("stdout", "stderr") if name in logs],
         }
-        said = {"reason": refusal and refusal.message[:REASON_KEPT], "paths": paths[:PATHS_KEPT]}
-        given = Given("patch", self._patch)
+        said = {
+            "reason": refusal and refusal.message[:REASON_KEPT],
+            "paths": paths[:MAX_RECORDED_PATHS],
+        }
+        given = ModelInput("patch", self._patch)
         return file_with_artifact(self._repo, self._experiments.now, "trial", given, exact, said)
 
     def _try(self, hosts: Sequence[str]) -> None:
@@ -136,7 +139,7 @@ class Trial:
             raise Refusal(
                 "run",
                 "the command passes, but may have tested the worktree in place of the patch"
-                f" ({some(receipt.strings('editable'))})",
+                f" ({join_truncated(receipt.strings('editable'))})",
                 "give the check a `setup` that installs the copy into an environment of its own",
             )
 
@@ -151,13 +154,13 @@ class Trial:
             return None
         now = self._experiments.now
         near = current_notes(self._repo).on(now.tree, now.commit and now.commit.id).receipts
-        found = [one for one in near if one.id == wanted] or records_starting(self._repo, wanted)
+        found = [one for one in near if one.id == wanted] or records_with_prefix(self._repo, wanted)
         return next(iter(found), None)
 
     def _apply(self) -> Refusal | None:
         """The files may have been edited while the command ran."""
         try:
-            self._refuse_drift(target_now(self._repo))
+            self._refuse_drift(worktree_target(self._repo))
             apply_to_worktree(self._repo, self._base, self._tree)
         except Refusal as error:
             return error

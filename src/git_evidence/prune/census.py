@@ -4,14 +4,21 @@ import hashlib
 from collections.abc import Iterable, Set
 from functools import cache
 
-from git_evidence.git.objects import TREE, Objects, is_file, read_tree, require, write_tree
+from git_evidence.git.objects import (
+    TREE,
+    ObjectStore,
+    is_file,
+    read_tree,
+    require_object,
+    write_tree,
+)
 from git_evidence.model.records import parse_record, split_lines
 from git_evidence.prune.rules import Facts, facts_of, facts_of_unknown
 from git_evidence.store.fanout import LONGEST_KEY, Fanout
 
 
 class Census:
-    def __init__(self, objects: Objects) -> None:
+    def __init__(self, objects: ObjectStore) -> None:
         self._objects = objects
         self._ids: dict[str, tuple[str, ...]] = {}  # by blob
         self._facts: dict[str, Facts] = {}
@@ -28,7 +35,7 @@ class Census:
         return self._ids[blob]
 
     def _lines_in(self, blob: str) -> list[bytes]:
-        return split_lines(require(self._objects, blob, self._objects.admit).data)
+        return split_lines(require_object(self._objects, blob, self._objects.admit).data)
 
     def _enter(self, line: bytes) -> str:
         if (name := hashlib.sha256(line).hexdigest()) not in self._facts:
@@ -38,7 +45,7 @@ class Census:
                 self.unreadable[name] = line
         return name
 
-    def without(self, objects: Objects, root: str, dropped: Set[str]) -> str:
+    def without(self, objects: ObjectStore, root: str, dropped: Set[str]) -> str:
         """Writes the notes tree less these lines, wherever they are filed, in the shape it has."""
 
         @cache

@@ -6,12 +6,18 @@ from contextlib import suppress
 from git_evidence.gate.policies import policy_of
 from git_evidence.gate.subjects import subject_of
 from git_evidence.gate.worktree import open_worktree
-from git_evidence.git.history import walk
-from git_evidence.git.outbox import prepare
-from git_evidence.git.parked import parked_commits
+from git_evidence.git.history import walk_commits
+from git_evidence.git.outbox import prepare_outbox
+from git_evidence.git.parked import commits_of_unfinished_operations
 from git_evidence.git.plumbing import in_batches
-from git_evidence.git.reachable import Checkout, checkouts, stash_bases, trees_among, user_tips
-from git_evidence.git.read_only_repository import WithOutbox
+from git_evidence.git.reachable import (
+    WorktreeHead,
+    stash_bases,
+    trees_among,
+    user_tips,
+    worktree_heads,
+)
+from git_evidence.git.read_only_repository import OutboxRepository
 from git_evidence.git.repository import Repository
 from git_evidence.git.snapshot import staged_tree
 from git_evidence.model.errors import EvidenceError
@@ -39,10 +45,10 @@ class InUse:
         """Asked again, it adds the commits that have come since."""
         if not self._has_looked:  # first, so that what is committed meanwhile is in one of the two
             self._has_looked = True
-            for checkout in checkouts(self._repo):
+            for checkout in worktree_heads(self._repo):
                 self._add_worktree(checkout)
         # An abort also brings back the edits and untracked files that were there with these.
-        self._unseen |= (parked := parked_commits(self._repo))
+        self._unseen |= (parked := commits_of_unfinished_operations(self._repo))
         if new := (parked | user_tips(self._repo)) - self._tips:
             self._add_history(new)
             # No commit has a stash's tree together with its untracked files.
@@ -53,7 +59,7 @@ class InUse:
     def _add_history(self, tips: set[str]) -> None:
         repo = self._repo
         self._subjects |= trees_among(repo, tips)
-        for batch in in_batches(walk(repo, tips, self._tips)):
+        for batch in in_batches(walk_commits(repo, tips, self._tips)):
             self._subjects.update(commit.tree for commit in batch)
             if not self._narrows:
                 continue
@@ -66,7 +72,7 @@ class InUse:
                 else:
                     self._subjects.update(_narrowed(repo, policy, commit.tree))
 
-    def _add_worktree(self, checkout: Checkout) -> None:
+    def _add_worktree(self, checkout: WorktreeHead) -> None:
         """Its snapshot's objects go to a temporary folder, so that nothing is written here."""
         try:
             with (
@@ -75,8 +81,8 @@ class InUse:
             ):
                 if real.common_dir != self._repo.common_dir:
                     raise EvidenceError("another repository is in its place")
-                prepare(real, folder)
-                with WithOutbox(real, folder) as there:
+                prepare_outbox(real, folder)
+                with OutboxRepository(real, folder) as there:
                     self._subjects.update(_on_disk(there, checkout.head))
                     self._subjects.update(_staged(there))
         except (EvidenceError, OSError):

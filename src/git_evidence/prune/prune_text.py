@@ -3,9 +3,9 @@
 from collections.abc import Iterator, Sequence
 from typing import Any
 
-from git_evidence.model.phrases import count
+from git_evidence.model.phrases import pluralize
 from git_evidence.prune.pruner import SHALLOW, Pruned
-from git_evidence.system.terminal import Line, hint, warning
+from git_evidence.system.terminal import Line, hint_line, warning_line
 
 WAITING = "waiting for another git-evidence to finish writing"
 
@@ -18,7 +18,7 @@ def summary(pruned: Pruned, dry_run: bool) -> Iterator[Line]:
         (len(pruned.snapshots), "snapshot", ""),
         (len(pruned.unreadable), "unreadable line", ""),
     )
-    parts = ", ".join(count(number, noun) + more for number, noun, more in counts if number)
+    parts = ", ".join(pluralize(number, noun) + more for number, noun, more in counts if number)
     verb = "would drop" if dry_run else "dropped"
     dropped = f"{verb} {parts}" if parts else "nothing to drop"
     if not parts and pruned.shortens:
@@ -29,11 +29,11 @@ def summary(pruned: Pruned, dry_run: bool) -> Iterator[Line]:
 
 def advice(pruned: Pruned, dry_run: bool) -> Iterator[Line]:
     if pruned.keeps_records:
-        yield warning(f"every record stays, since {pruned.keeps_records}")
+        yield warning_line(f"every record stays, since {pruned.keeps_records}")
     if pruned.freed and not dry_run:
-        yield hint("to free it now, while nothing else writes here: git gc --prune=now")
+        yield hint_line("to free it now, while nothing else writes here: git gc --prune=now")
     if pruned.keeps_records == SHALLOW:
-        yield hint("to drop records too: git fetch --unshallow")
+        yield hint_line("to drop records too: git fetch --unshallow")
 
 
 def unreadable(lines: Sequence[bytes]) -> Iterator[Line]:
@@ -61,4 +61,4 @@ def _size(size: int) -> str:
     for unit, scale in (("GiB", 1 << 30), ("MiB", 1 << 20), ("KiB", 1 << 10)):
         if size >= scale:
             return f"{size / scale:.1f} {unit}"
-    return count(size, "byte")
+    return pluralize(size, "byte")

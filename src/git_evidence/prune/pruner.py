@@ -7,28 +7,34 @@ import math
 from collections.abc import Callable, Iterator
 from typing import NamedTuple
 
-from git_evidence.git.draft import Draft
-from git_evidence.git.gc import lift_old_marks
+from git_evidence.git.draft import PendingObjects
+from git_evidence.git.gc import remove_old_keep_files
 from git_evidence.git.history import is_shallow
 from git_evidence.git.objects import FILE, TREE
-from git_evidence.git.outbox import with_an_outbox
+from git_evidence.git.outbox import worktrees_with_outbox
 from git_evidence.git.reachable import refs_below, space_freed
 from git_evidence.git.read_only_repository import is_read_only
-from git_evidence.git.refs import alone, forget_log, remove_log, replace_ref
+from git_evidence.git.refs import exclusive_lock, expire_reflog, remove_reflog, replace_ref
 from git_evidence.git.repository import Repository
 from git_evidence.model.errors import EvidenceError
-from git_evidence.model.refs import ARTIFACTS_REF, NOTES_REF, OWN_REFS, SNAPSHOTS_REF, TRACKING_REFS
+from git_evidence.model.refs import (
+    ARTIFACTS_REF,
+    EVIDENCE_REFS,
+    NOTES_REF,
+    SNAPSHOTS_REF,
+    TRACKING_REFS,
+)
 from git_evidence.prune import rules
 from git_evidence.prune.census import Census
 from git_evidence.prune.in_use import InUse
 from git_evidence.prune.rules import Facts, Reach
 from git_evidence.prune.squash import shared_history, squashed
 from git_evidence.store.artifacts import intact_blob
-from git_evidence.store.fanout import Changes, Fanout
-from git_evidence.store.journal import unfiled
-from git_evidence.store.outbox_filing import refuse_unsettled, settle_outboxes
-from git_evidence.store.overwritten import overwritten
-from git_evidence.store.recent import forget
+from git_evidence.store.fanout import Fanout, FanoutChanges
+from git_evidence.store.journal import journaled_receipts
+from git_evidence.store.outbox_filing import file_outboxes, refuse_unfiled_outboxes
+from git_evidence.store.overwritten import find_overwritten_records
+from git_evidence.store.recent import unregister_local_records
 from git_evidence.store.snapshots import kept_snapshots
 
 TRIES = 20  # each one lost means that someone else filed a record
@@ -36,7 +42,7 @@ BARE = "others take their evidence from a bare repository"
 SHALLOW = "a shallow clone cannot tell which trees its history holds"
 
 
-class Request(NamedTuple):
+class PruneRequest(NamedTuple):
     cutoff: float  # the last moment that counts as old
     unreadable: bool = False
     dry_run: bool = False
@@ -55,7 +61,7 @@ class Pruned(NamedTuple):
 
 def prune(
     repo: Repository,
-    request: Request,
+    request: PruneRequest,
     on_waiting: Callable[[], None],
     on_unreadable: Callable[[list[bytes]], None],
 ) -> Pruned:
@@ -63,10 +69,10 @@ def prune(
     if not request.dry_run:
         if is_read_only(repo):
             raise EvidenceError("this repository is read-only here", "git evidence prune --dry-run")
-        settle_outboxes(repo, with_an_outbox(repo))
-        lift_old_marks(repo)
-    with alone(repo, on_waiting):
-        refuse_unsettled(repo, with_an_outbox(repo))
+        file_outboxes(repo, worktrees_with_outbox(repo))
+        remove_old_keep_files(repo)
+    with exclusive_lock(repo, on_waiting):
+        refuse_unfiled_outboxes(repo, worktrees_with_outbox(repo))
         pruner, told = _Pruner(repo, request), set[bytes]()
         for _ in range(TRIES):
             plan = pruner.plan()
@@ -79,14 +85,14 @@ def prune(
 
 class _Plan(NamedTuple):
     pruned: Pruned
-    draft: Draft
+    draft: PendingObjects
     tips: dict[str, str]
     moves: dict[str, str | None]  # in a safe order; None deletes
     going: list[Facts]
 
 
 class _Pruner:
-    def __init__(self, repo: Repository, request: Request) -> None:
+    def __init__(self, repo: Repository, request: PruneRequest) -> None:
         self._repo = repo
         self._request = request
         self._census = Census(repo.bulk_objects)
@@ -98,9 +104,11 @@ class _Pruner:
     def plan(self) -> _Plan:
         """Whatever is on its way is read where it comes from before where it goes."""
         repo, cutoff = self._repo, self._request.cutoff
-        waiting = {r.id: rules.facts_of(r)._replace(time=math.inf) for r in unfiled(repo)}
+        waiting = {
+            r.id: rules.facts_of(r)._replace(time=math.inf) for r in journaled_receipts(repo)
+        }
         tips = refs_below(repo, ARTIFACTS_REF) | refs_below(repo, NOTES_REF)
-        tips = refs_below(repo, OWN_REFS) | tips
+        tips = refs_below(repo, EVIDENCE_REFS) | tips
         self._refuse_overwritten()
         notes = [tips[NOTES_REF]] if NOTES_REF in tips else []
         lines = self._census.lines(notes) | waiting
@@ -110,7 +118,7 @@ class _Pruner:
         unreadable = self._unreadable(lines, published)
         lines = {name: facts for name, facts in lines.items() if name not in unreadable}
 
-        draft = Draft(repo, repo.bulk_objects)
+        draft = PendingObjects(repo, repo.bulk_objects)
         wanted = rules.named_since(lines.values(), cutoff)
         had, kept = self._artifacts(tips.get(ARTIFACTS_REF), wanted)
         records = self._records(lines, published, set(kept))
@@ -156,7 +164,7 @@ class _Pruner:
             return set()
         return rules.to_drop(lines, staying, self._in_use.reach(), cutoff, artifacts)
 
-    def _artifacts(self, tip: str | None, wanted: set[str]) -> tuple[set[str], Changes]:
+    def _artifacts(self, tip: str | None, wanted: set[str]) -> tuple[set[str], FanoutChanges]:
         """All that are there, and those that stay."""
         stored = Fanout.of(self._repo.bulk_objects, tip)
         had = stored.all_keys()
@@ -164,7 +172,7 @@ class _Pruner:
         return had, {digest: (FILE, blob) for digest, blob in blobs.items() if blob}
 
     def _artifact_moves(
-        self, draft: Draft, tips: dict[str, str], had: set[str], kept: Changes
+        self, draft: PendingObjects, tips: dict[str, str], had: set[str], kept: FanoutChanges
     ) -> Iterator[tuple[str, str | None]]:
         """A remote's artifacts as last seen are forgotten if they hold one that goes."""
         seen = []
@@ -198,20 +206,20 @@ class _Pruner:
                 if ref == ARTIFACTS_REF:
                     self._earlier = self.with_earlier_tries(plan.pruned)
         for ref in (ARTIFACTS_REF, SNAPSHOTS_REF):
-            forget_log(repo, ref)
-        remove_log(repo, SNAPSHOTS_REF)
+            expire_reflog(repo, ref)
+        remove_reflog(repo, SNAPSHOTS_REF)
         repo.git.ask("reflog", "drop", SNAPSHOTS_REF)  # from a reftable, if this git can
         self._forget_notes_log()
-        forget(repo, plan.pruned.records)
+        unregister_local_records(repo, plan.pruned.records)
         return True
 
     def _forget_notes_log(self) -> None:
         if not self._is_bare:
             self._refuse_overwritten()
-            forget_log(self._repo, NOTES_REF)
+            expire_reflog(self._repo, NOTES_REF)
 
     def _refuse_overwritten(self) -> None:
-        if overwritten(self._repo):
+        if find_overwritten_records(self._repo):
             raise EvidenceError(
                 "a fetch or another program took records out of the notes,"
                 " and pruning would lose them for good",

@@ -3,10 +3,10 @@
 import time
 from collections.abc import Iterable, Sequence
 
-from git_evidence.git.history import merge_bases, walk
-from git_evidence.git.objects import Commit, Objects, write_commit
+from git_evidence.git.history import merge_bases, walk_commits
+from git_evidence.git.objects import Commit, ObjectStore, write_commit
 from git_evidence.git.repository import Repository
-from git_evidence.store.union import PUBLISHED
+from git_evidence.store.union import PUBLISH_MESSAGE
 
 MESSAGE = "Prune evidence"
 
@@ -18,22 +18,26 @@ def shared_history(repo: Repository, tip: str, seen: Sequence[str]) -> list[Comm
     here, whether or not one of those still reaches it.
     """
     found = [base for other in seen for base in merge_bases(repo, tip, other)]
-    found += (commit for commit in walk(repo, [tip], seen) if commit.title == PUBLISHED)
+    found += (
+        commit for commit in walk_commits(repo, [tip], seen) if commit.title == PUBLISH_MESSAGE
+    )
     if len(found) < 2:
         return found
-    below = {commit.id for commit in walk(repo, {p for commit in found for p in commit.parents})}
+    below = {
+        commit.id for commit in walk_commits(repo, {p for commit in found for p in commit.parents})
+    }
     return sorted({commit for commit in found if commit.id not in below})
 
 
 def squashed(
-    repo: Repository, objects: Objects, tip: str, tree: str, shared: Iterable[Commit]
+    repo: Repository, objects: ObjectStore, tip: str, tree: str, shared: Iterable[Commit]
 ) -> str:
     """The shortest history that has this tree and descends from `shared`: `tip`, if it is that."""
     trees = {commit.id: commit.tree for commit in shared}
     parents = list(trees)
     if len(parents) == 1 and trees[parents[0]] == tree:
         return parents[0]
-    own = [commit.tree for commit in walk(repo, [tip], parents)]
+    own = [commit.tree for commit in walk_commits(repo, [tip], parents)]
     if set(own) == {tree} and len(own) <= max(1, len(parents) - 1):
         return tip
     now = int(time.time())

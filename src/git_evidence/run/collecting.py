@@ -5,12 +5,12 @@ from typing import Any, NamedTuple
 
 from git_evidence.git.repository import Repository
 from git_evidence.model.errors import EvidenceError
-from git_evidence.model.outcome import Tests
+from git_evidence.model.outcome import TestCounts
 from git_evidence.model.policy import Check
 from git_evidence.run.sites.base import Site
 from git_evidence.runner.capture import Capture
 from git_evidence.runner.junit import ReportError, ReportTooLarge, read_report
-from git_evidence.runner.products import Watch
+from git_evidence.runner.products import ProductWatcher
 from git_evidence.runner.redact import Redactor
 from git_evidence.store.artifacts import ArtifactWriter
 
@@ -23,21 +23,21 @@ FILES_STORED = 200
 MAX_FILES = 10_000
 
 
-class Collected(NamedTuple):
+class CollectedFiles(NamedTuple):
     problems: list[str]
-    tests: Tests | None
+    tests: TestCounts | None
     outputs: list[dict[str, str]]
     artifacts: list[dict[str, Any]]
 
 
-NOTHING = Collected([], None, [], [])
+NOTHING = CollectedFiles([], None, [], [])
 
 
 class Collector:
     def __init__(self, repo: Repository, redactor: Redactor) -> None:
         self._repo = repo
         self._redactor = redactor
-        self._reports = self._outputs = Watch("", [], any_change=False)
+        self._reports = self._outputs = ProductWatcher("", [], any_change=False)
         self.stdout = Capture(LOG_LIMIT, redactor)
         self.stderr = Capture(LOG_LIMIT, redactor)
         self._logs = {"stdout": self.stdout, "stderr": self.stderr}
@@ -55,7 +55,7 @@ class Collector:
         self._reports = site.watch(check.from_root(check.junit), any_change=False)
         self._outputs = site.watch(check.from_root(check.outputs), any_change=True)
 
-    def collect(self) -> Collected:
+    def collect(self) -> CollectedFiles:
         reports, no_reports = self._reports.written()
         outputs, no_outputs = self._outputs.written()
         problems = [
@@ -70,15 +70,15 @@ class Collector:
         with ArtifactWriter(self._repo, len(files)) as writer:
             hashes, artifacts = self._store(writer, files, problems)
         listed = [{"path": path, "sha256": hashes[path]} for path in outputs if path in hashes]
-        return Collected(problems, tests, listed, artifacts)
+        return CollectedFiles(problems, tests, listed, artifacts)
 
-    def _count(self, reports: list[str], problems: list[str]) -> Tests | None:
+    def _count(self, reports: list[str], problems: list[str]) -> TestCounts | None:
         total = None
         for path in reports:
             try:
                 with open(os.path.join(self._reports.root, path), "rb") as file:
                     counts = read_report(file, lambda case: self._cases.feed(case.line))
-                total = (total or Tests()).plus(counts)
+                total = (total or TestCounts()).plus(counts)
             except ReportError as error:
                 problems.append(f"the report {path} {error}")
                 if isinstance(error, ReportTooLarge):

@@ -7,19 +7,19 @@ from git_evidence.git.objects import Commit
 from git_evidence.git.plumbing import in_batches
 from git_evidence.git.repository import Repository
 from git_evidence.model.errors import EvidenceError
-from git_evidence.model.phrases import count, some
+from git_evidence.model.phrases import join_truncated, pluralize
 from git_evidence.model.policy import POLICY_FILE, Policy
 from git_evidence.model.policy_file import PolicyError
-from git_evidence.run.job import Circumstances, Job
-from git_evidence.run.planning import Planner, Request
-from git_evidence.run.reporter import Audience, Outcome
-from git_evidence.run.step import Step, file_on_their_commits, look_up, skip
+from git_evidence.run.job import Job, RunOptions
+from git_evidence.run.planning import Planner, RunRequest
+from git_evidence.run.reporter import Reporter, RunSummary
+from git_evidence.run.step import JobResult, file_on_their_commits, look_up, skip
 from git_evidence.store.pending import current_notes
 
 
 class CommitRuns:
     def __init__(
-        self, repo: Repository, request: Request, circumstances: Circumstances, audience: Audience
+        self, repo: Repository, request: RunRequest, circumstances: RunOptions, audience: Reporter
     ) -> None:
         self._repo = repo
         self._request = request
@@ -28,10 +28,10 @@ class CommitRuns:
         self._notes = current_notes(repo)
         self._planner = Planner(repo, self._notes, request)
 
-    def of_commit(self, commit: Commit) -> Outcome:
+    def of_commit(self, commit: Commit) -> RunSummary:
         return self._run(self._jobs(commit), may_skip=not self._request.ad_hoc)
 
-    def of_range(self, newest_first: Sequence[Commit]) -> Outcome:
+    def of_range(self, newest_first: Sequence[Commit]) -> RunSummary:
         """Oldest first. What has a clean pass is skipped, and that is how a range resumes."""
         jobs: list[Job] = []
         broken, unchecked = [], []
@@ -49,10 +49,10 @@ class CommitRuns:
         ):
             self._jobs(tip)  # which says what the newest one lacks
         if unchecked:
-            commits = f"{count(len(unchecked), 'commit')} with no such check"
-            self._audience.warn(f"passing over {commits}: {some(unchecked)}")
+            commits = f"{pluralize(len(unchecked), 'commit')} with no such check"
+            self._audience.warn(f"passing over {commits}: {join_truncated(unchecked)}")
         newest = Target(tip, tip.tree, Policy())
-        outcome = self._run(jobs, may_skip=True) if jobs else Outcome(newest, [])
+        outcome = self._run(jobs, may_skip=True) if jobs else RunSummary(newest, [])
         return outcome._replace(target=newest, not_run=[*broken, *outcome.not_run])
 
     def _jobs(self, commit: Commit) -> list[Job]:
@@ -64,7 +64,7 @@ class CommitRuns:
             )
         return self._planner.jobs(target)
 
-    def _skips(self, jobs: list[Job], may_skip: bool) -> Iterator[Step | None]:
+    def _skips(self, jobs: list[Job], may_skip: bool) -> Iterator[JobResult | None]:
         if not may_skip or self._request.force or self._circumstances.host:
             yield from (None for _ in jobs)
             return
@@ -75,7 +75,7 @@ class CommitRuns:
             self._notes.fanout.read_ahead(keys, repo.objects.read_ahead)
             yield from (skip(repo, self._notes, job, host_class, clean=True) for job in batch)
 
-    def _run(self, jobs: list[Job], may_skip: bool) -> Outcome:
+    def _run(self, jobs: list[Job], may_skip: bool) -> RunSummary:
         """Once for each distinct subject; the other jobs of that subject share its receipt."""
         skipped = list(self._skips(jobs, may_skip))
         first: dict[tuple[str, ...], Job] = {}
@@ -86,7 +86,7 @@ class CommitRuns:
                 first.setdefault(_identity(job), job)
         file_on_their_commits(self._repo, [step for step in skipped if step])
         if not first:
-            return Outcome(jobs[-1].target, [step for step in skipped if step])
+            return RunSummary(jobs[-1].target, [step for step in skipped if step])
         from git_evidence.run.copies import run_in_copies
 
         ran = run_in_copies(
@@ -100,7 +100,9 @@ class CommitRuns:
         steps, sharing = [], []
         for job, step in zip(jobs, skipped, strict=True):
             if not step and (step := done.get(_identity(job))) and step.job is not job:
-                sharing.append(step := Step(job, step.receipt, look_up(self._repo, notes, job)))
+                sharing.append(
+                    step := JobResult(job, step.receipt, look_up(self._repo, notes, job))
+                )
             steps += [step] if step else []
         file_on_their_commits(self._repo, sharing)
         return ran._replace(steps=steps)

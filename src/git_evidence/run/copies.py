@@ -6,15 +6,15 @@ from contextlib import contextmanager
 from functools import partial
 from pathlib import Path
 
-from git_evidence.git.checkout import Checkout
+from git_evidence.git.checkout import CleanCopy
 from git_evidence.git.repository import Repository
 from git_evidence.model.errors import EvidenceError
-from git_evidence.run.job import Circumstances, Job
-from git_evidence.run.pool import Worker, work_through
-from git_evidence.run.reporter import Audience, Outcome
+from git_evidence.run.job import Job, RunOptions
+from git_evidence.run.pool import Worker, run_in_parallel
+from git_evidence.run.reporter import Reporter, RunSummary
 from git_evidence.run.sites.base import Console
 from git_evidence.run.sites.local import InCopy
-from git_evidence.run.step import Step, run_job
+from git_evidence.run.step import JobResult, run_job
 from git_evidence.system.scratch import scratch_folder
 
 
@@ -22,9 +22,9 @@ def run_in_copies(
     repo: Repository,
     jobs: Sequence[Job],
     at_once: int,
-    circumstances: Circumstances,
-    audience: Audience,
-) -> Outcome:
+    circumstances: RunOptions,
+    audience: Reporter,
+) -> RunSummary:
     """Each worker has one copy, which is swept and filled anew for each job."""
     shared = [path for job in jobs for path in job.check.products if os.path.isabs(path)]
     if shared and at_once > 1:
@@ -32,19 +32,19 @@ def run_in_copies(
         at_once = 1
     audience.expect(len(jobs))
     hire = partial(_worker, circumstances, audience, at_once == len(jobs) == 1)
-    results = work_through(repo, jobs, at_once, hire)
-    steps = [result for result in results if isinstance(result, Step)]
+    results = run_in_parallel(repo, jobs, at_once, hire)
+    steps = [result for result in results if isinstance(result, JobResult)]
     errors = {
         (job.target.commit, result.message): (job.target.commit, result)
         for job, result in zip(jobs, results, strict=True)
         if isinstance(result, EvidenceError)
     }
-    return Outcome(jobs[-1].target, steps, list(errors.values()), len(steps) == len(jobs))
+    return RunSummary(jobs[-1].target, steps, list(errors.values()), len(steps) == len(jobs))
 
 
 @contextmanager
 def _worker(
-    circumstances: Circumstances, audience: Audience, is_alone: bool, repo: Repository
+    circumstances: RunOptions, audience: Reporter, is_alone: bool, repo: Repository
 ) -> Iterator[Worker]:
     root = repo.root if repo.has_worktree else None
     with scratch_folder() as scratch:
@@ -58,11 +58,11 @@ def _worker(
         os.makedirs(folder)
         os.mkdir(state := os.path.join(scratch, "state"))
         ours = _around(folder)
-        with Checkout(repo, folder, state, root) as checkout:
+        with CleanCopy(repo, folder, state, root) as checkout:
             reads_stdin = is_alone and not circumstances.is_experiment
             here = InCopy(checkout, state, reads_stdin, goes_first=circumstances.is_experiment)
 
-            def work(job: Job, console: Console) -> Step:
+            def work(job: Job, console: Console) -> JobResult:
                 for path in _around(folder) - ours:  # such as ../build
                     checkout.discard(str(path))
                 checkout.fill(job.target.tree, job.target.commit)

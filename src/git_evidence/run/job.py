@@ -16,7 +16,7 @@ class Job(NamedTuple):
     in_force: Policy  # whose gate and signers count
 
 
-class Circumstances(NamedTuple):
+class RunOptions(NamedTuple):
     host_class: str
     model_channel: str = "none"
     hidden: bool = False  # whether the receipt keeps out the host's name, the user and full paths
@@ -25,7 +25,7 @@ class Circumstances(NamedTuple):
     is_experiment: bool = False  # for `freeze`, `try` or `prove`
 
 
-def circumstances_of(repo: Repository, host: str | None, host_class: str | None) -> "Circumstances":
+def run_options_for(repo: Repository, host: str | None, host_class: str | None) -> "RunOptions":
     """This machine's settings say nothing of another host's class."""
 
     if host is not None:
@@ -33,4 +33,4 @@ def circumstances_of(repo: Repository, host: str | None, host_class: str | None)
 
         check_alias(host)
     chosen = choose_host_class(repo, host_class or (host and "free-server"))
-    return Circumstances(chosen, hidden=hides_identity(repo), host=host)
+    return RunOptions(chosen, hidden=hides_identity(repo), host=host)

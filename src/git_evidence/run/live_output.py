@@ -9,15 +9,15 @@ from contextlib import ExitStack, contextmanager
 
 from git_evidence.run import run_text
 from git_evidence.run.sites.base import Console
-from git_evidence.run.step import Step
-from git_evidence.system.process import PIPE_SIZE, Echo
-from git_evidence.system.terminal import Line, say, warning
+from git_evidence.run.step import JobResult
+from git_evidence.system.process import PIPE_SIZE, OutputEcho
+from git_evidence.system.terminal import Line, print_lines, warning_line
 
 STDOUT, STDERR = 1, 2
 BAR = 30  # columns
 
 
-class Live:
+class LiveReporter:
     """Output that could mix with another run's, or with the bar, is held until its run ends.
 
     With `keep_stdout_free`, a command's standard output is shown on standard error.
@@ -36,10 +36,10 @@ class Live:
         with self._turn():
             self._total = jobs
 
-    def attend(self, work: Callable[[Console], Step]) -> Step:
+    def attend(self, work: Callable[[Console], JobResult]) -> JobResult:
         if not self._holds_back:
             step = work(Console(self._stdout, STDERR, self.warn))
-            say(run_text.step_lines(step, self._of_range))
+            print_lines(run_text.step_lines(step, self._of_range))
             return step
         from tempfile import TemporaryFile
 
@@ -49,7 +49,7 @@ class Live:
             held = {target: stack.enter_context(TemporaryFile()) for target in targets}
             out, err = held[self._stdout].fileno(), held[STDERR].fileno()
             try:
-                step = work(Console(out, err, lambda text: lines.append(warning(text))))
+                step = work(Console(out, err, lambda text: lines.append(warning_line(text))))
                 lines += run_text.step_lines(step, self._of_range)
                 return step
             finally:
@@ -57,18 +57,18 @@ class Live:
                     self._done += 1
                     for target, file in held.items():
                         file.seek(0)
-                        echo = Echo(target)
+                        echo = OutputEcho(target)
                         while chunk := file.read(PIPE_SIZE):
                             echo.show(chunk)
-                    say(lines)
+                    print_lines(lines)
 
-    def skipped(self, step: Step) -> None:
+    def skipped(self, step: JobResult) -> None:
         if not self._of_range:  # which counts them at its end
-            say(run_text.step_lines(step))
+            print_lines(run_text.step_lines(step))
 
     def warn(self, text: str) -> None:
         with self._turn():
-            say([warning(text)])
+            print_lines([warning_line(text)])
 
     def close(self) -> None:
         with self._turn():

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from shlex import join
 from typing import NamedTuple
 
-from git_evidence.gate.default_branch import Authority
+from git_evidence.gate.default_branch import DefaultBranch
 from git_evidence.gate.subjects import Target, subject_of, target_at
 from git_evidence.git.objects import Commit
 from git_evidence.git.repository import Repository
@@ -15,7 +15,7 @@ from git_evidence.run.job import Job
 from git_evidence.store.notes import Notes
 
 
-class Request(NamedTuple):
+class RunRequest(NamedTuple):
     names: Sequence[str] = ()  # with none and no command, every required check
     ad_hoc: Check | None = None
     timeout: float | None = None
@@ -23,7 +23,7 @@ class Request(NamedTuple):
     at_once: int = 1
 
 
-def in_full(typed: str) -> str:
+def absolute_path(typed: str) -> str:
     """An absolute path may reach the worktree through a link, so its folder is resolved."""
     folder, name = os.path.split(os.path.abspath(typed))
     return os.path.join(os.path.realpath(folder) if os.path.isabs(typed) else folder, name)
@@ -38,7 +38,7 @@ def ad_hoc_check(
 
     def product(path: str) -> str:
         # A path inside the worktree has one spelling, however it was typed.
-        whole = in_full(path)
+        whole = absolute_path(path)
         spelled = os.path.relpath(whole) if f"{whole}/".startswith(f"{root}/") else whole
         if problem := product_problem(directory, spelled):
             raise EvidenceError(f"'{path}' {problem}", "name the file that the command writes")
@@ -49,10 +49,10 @@ def ad_hoc_check(
 
 
 class Planner:
-    def __init__(self, repo: Repository, notes: Notes, request: Request) -> None:
+    def __init__(self, repo: Repository, notes: Notes, request: RunRequest) -> None:
         self._repo = repo
         self._request = request
-        self._authority = Authority.as_fetched(repo, notes)
+        self._authority = DefaultBranch.as_fetched(repo, notes)
         self._in_force: tuple[Policy, Policy] | None = None
 
     def jobs(self, target: Target) -> list[Job]:

@@ -8,20 +8,20 @@ from contextlib import AbstractContextManager
 from git_evidence.git.repository import Repository
 from git_evidence.model.errors import EvidenceError
 from git_evidence.run.job import Job
-from git_evidence.run.step import Step
-from git_evidence.system.signals import listening, stop_signal
+from git_evidence.run.step import JobResult
+from git_evidence.system.signals import catch_stop_signals, stop_signal
 
-Worker = Callable[[Job], Step]
+Worker = Callable[[Job], JobResult]
 
 
-def work_through(
+def run_in_parallel(
     repo: Repository,
     jobs: Sequence[Job],
     at_once: int,
     hire: Callable[[Repository], AbstractContextManager[Worker]],
-) -> list[Step | EvidenceError | None]:
+) -> list[JobResult | EvidenceError | None]:
     """What became of each job. Each worker reads the repository through a handle of its own."""
-    results: list[Step | EvidenceError | None] = [None] * len(jobs)
+    results: list[JobResult | EvidenceError | None] = [None] * len(jobs)
     waiting = enumerate(jobs)  # shared: each job goes to whoever asks first
     broken = threading.Event()
 
@@ -35,7 +35,7 @@ def work_through(
                 except EvidenceError as error:
                     results[number] = None if stop_signal() else error  # Ctrl-C kills git too
 
-    with listening(), ThreadPoolExecutor(at_once) as threads:
+    with catch_stop_signals(), ThreadPoolExecutor(at_once) as threads:
         for done in as_completed([threads.submit(work) for _ in jobs[:at_once]]):
             if (fault := done.exception()) and not stop_signal():
                 broken.set()

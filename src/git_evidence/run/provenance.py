@@ -32,7 +32,7 @@ def known(fields: Mapping[str, Any], key: str) -> object:
     return text.lower() if key.endswith("_sha256") else text
 
 
-def incomparable(one: Mapping[str, Any], other: Mapping[str, Any]) -> list[str]:
+def provenance_mismatches(one: Mapping[str, Any], other: Mapping[str, Any]) -> list[str]:
     """Why two runs cannot be compared as evaluations of a model."""
     reasons = []
     for key in COMPARED:

@@ -7,11 +7,11 @@ from typing import NamedTuple
 from git_evidence.gate.policies import policy_of
 from git_evidence.gate.subjects import Target
 from git_evidence.gate.worktree import policy_on_disk
-from git_evidence.git.objects import has_tree, named_commit
+from git_evidence.git.objects import commit_by_id, has_tree
 from git_evidence.git.repository import Repository
 from git_evidence.model.errors import EvidenceError
-from git_evidence.model.paths import escapes
-from git_evidence.model.policy import Check, Policy, has_its_own_spec
+from git_evidence.model.paths import escapes_folder
+from git_evidence.model.policy import Check, Policy, has_intact_spec
 from git_evidence.model.policy_file import (
     PolicyError,
     check_from_spec,
@@ -19,10 +19,10 @@ from git_evidence.model.policy_file import (
 )
 from git_evidence.model.records import Record
 from git_evidence.run.job import Job
-from git_evidence.run.planning import Planner, Request
-from git_evidence.runner.redact import MARK
+from git_evidence.run.planning import Planner, RunRequest
+from git_evidence.runner.redact import REDACTION_MARK
 from git_evidence.store.pending import current_notes
-from git_evidence.store.recent import made_here
+from git_evidence.store.recent import created_locally
 
 
 class Replay(NamedTuple):
@@ -31,15 +31,15 @@ class Replay(NamedTuple):
 
 
 def plan_replay(repo: Repository, receipt: Record, timeout: float | None) -> Replay:
-    target = target_of(repo, receipt)
+    target = receipt_target(repo, receipt)
     own = _own_check(repo, receipt)
     check = own or _recorded_check(repo, receipt)
     timeout = timeout or check.timeout or recorded_timeout(receipt)
-    planner = Planner(repo, current_notes(repo), Request(timeout=timeout))
+    planner = Planner(repo, current_notes(repo), RunRequest(timeout=timeout))
     return Replay(planner.job(target, check), needs_consent=own is None)
 
 
-def target_of(repo: Repository, receipt: Record) -> Target:
+def receipt_target(repo: Repository, receipt: Record) -> Target:
     """The tree that a receipt ran on, if it is here."""
     short, named = receipt.short_id, receipt.text("commit")
     if receipt.tree is None:
@@ -50,7 +50,7 @@ def target_of(repo: Repository, receipt: Record) -> Target:
             f"the tree that {short} ran on, {receipt.tree[:12]}, is not in this repository",
             bundle if receipt.get("dirty") else "git fetch --all",
         )
-    commit = named_commit(repo.objects, named)
+    commit = commit_by_id(repo.objects, named)
     changes = repo.diff(commit.tree, receipt.tree) if commit else []
     policy = Policy()
     with suppress(PolicyError):  # it only says whose receipts count
@@ -63,7 +63,7 @@ def _own_check(repo: Repository, receipt: Record) -> Check | None:
     head = None if repo.has_worktree else repo.head()
     policy = policy_on_disk(repo) if repo.has_worktree else head and policy_of(repo, head.tree)
     alike = [c for c in (policy or Policy()).checks if c.definition == receipt.definition]
-    if not alike or not (has_its_own_spec(receipt) or _was_censored(receipt)):
+    if not alike or not (has_intact_spec(receipt) or _was_censored(receipt)):
         return None
     own = min(alike, key=lambda check: check.name != receipt.check)
     return own if receipt.check else own._replace(name=None)
@@ -71,7 +71,7 @@ def _own_check(repo: Repository, receipt: Record) -> Check | None:
 
 def _recorded_check(repo: Repository, receipt: Record) -> Check:
     short = receipt.short_id
-    if not has_its_own_spec(receipt) and _was_censored(receipt):
+    if not has_intact_spec(receipt) and _was_censored(receipt):
         raise EvidenceError(
             f"a secret or a path was taken out of the command of {short}, so it cannot be repeated",
             "type it yourself, after: git evidence run --commit REV --",
@@ -80,12 +80,12 @@ def _recorded_check(repo: Repository, receipt: Record) -> Check:
         check = check_from_spec(receipt.check, receipt.get("spec"))
     except PolicyError as error:
         raise EvidenceError(f"{short} cannot be replayed: its {error.problem}") from None
-    outside = [path for path in (check.dir, *check.products) if escapes(path)]
-    if outside and not made_here(repo, [receipt]):
+    outside = [path for path in (check.dir, *check.products) if escapes_folder(path)]
+    if outside and not created_locally(repo, [receipt]):
         raise EvidenceError(f"{short} cannot be replayed: {outside[0]} leads outside the tree")
     return check
 
 
 def _was_censored(receipt: Record) -> bool:
     is_hidden = receipt.text("host", "name") == receipt.get("host", "id")
-    return is_hidden or MARK.decode() in json.dumps(receipt.get("spec"))
+    return is_hidden or REDACTION_MARK.decode() in json.dumps(receipt.get("spec"))

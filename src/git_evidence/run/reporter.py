@@ -7,26 +7,26 @@ from git_evidence.gate.subjects import Target
 from git_evidence.git.objects import Commit
 from git_evidence.model.errors import EvidenceError
 from git_evidence.run.sites.base import Console
-from git_evidence.run.step import Step
+from git_evidence.run.step import JobResult
 
 
-class Audience(Protocol):
+class Reporter(Protocol):
     """It is called from several threads."""
 
     def expect(self, jobs: int) -> None:
         """So many are about to run."""
 
-    def attend(self, work: Callable[[Console], Step]) -> Step:
+    def attend(self, work: Callable[[Console], JobResult]) -> JobResult:
         """Lets the work run, and shows its output and what became of it."""
 
-    def skipped(self, step: Step) -> None: ...
+    def skipped(self, step: JobResult) -> None: ...
 
     def warn(self, text: str) -> None: ...
 
 
-class Outcome(NamedTuple):
+class RunSummary(NamedTuple):
     target: Target  # of a range, the newest
-    steps: list[Step]
+    steps: list[JobResult]
     not_run: Sequence[tuple[Commit | None, EvidenceError]] = ()
     is_whole: bool = True  # whether every job has its step
 

@@ -7,11 +7,11 @@ from typing import NamedTuple
 
 from git_evidence.git.repository import Repository
 from git_evidence.model.errors import EvidenceError
-from git_evidence.model.paths import escapes
-from git_evidence.model.phrases import some
+from git_evidence.model.paths import escapes_folder
+from git_evidence.model.phrases import join_truncated
 from git_evidence.model.records import Record
-from git_evidence.store.outputs import Output, stored_output
-from git_evidence.system.files import replacing
+from git_evidence.store.outputs import StoredOutput, stored_output
+from git_evidence.system.files import atomic_replacement
 
 
 class Restored(NamedTuple):
@@ -25,14 +25,14 @@ def restore(repo: Repository, receipt: Record, to: str | None, force: bool) -> R
     folder = Path(repo.root if to is None else to).resolve()
     places = {path: _place(folder, path) for path in receipt.outputs}
     found = {path: stored_output(repo, receipt, path) for path in places}
-    whole = {path: output for path, output in found.items() if isinstance(output, Output)}
+    whole = {path: output for path, output in found.items() if isinstance(output, StoredOutput)}
     unchanged = [path for path, output in whole.items() if _holds(places[path], output)]
     to_write = [path for path in whole if path not in unchanged]
     _check_the_way({path: places[path] for path in to_write})
     if not force and (taken := [path for path in to_write if os.path.lexists(places[path])]):
         again = ["git", "evidence", "restore", receipt.short_id, *(["--to", to] if to else [])]
         raise EvidenceError(
-            f"nothing was restored, since it would overwrite {some(taken)}",
+            f"nothing was restored, since it would overwrite {join_truncated(taken)}",
             f"{join(again)} --force",
         )
     for path in to_write:
@@ -42,10 +42,10 @@ def restore(repo: Repository, receipt: Record, to: str | None, force: bool) -> R
 
 def _place(folder: Path, path: str) -> Path:
     """A link in its place is replaced, not written through."""
-    named = folder / ("." if escapes(path) else path)
+    named = folder / ("." if escapes_folder(path) else path)
     place = Path(os.path.realpath(named.parent), named.name)
     ends = (place, Path(os.path.realpath(place)))
-    if any(end == folder or escapes(os.path.relpath(end, folder)) for end in ends):
+    if any(end == folder or escapes_folder(os.path.relpath(end, folder)) for end in ends):
         raise EvidenceError(
             f"nothing was restored: {path} leads outside {folder}, or into .git",
             "git evidence cat prints a stored file",
@@ -53,7 +53,7 @@ def _place(folder: Path, path: str) -> Path:
     return place
 
 
-def _holds(place: Path, output: Output) -> bool:
+def _holds(place: Path, output: StoredOutput) -> bool:
     if not (place.is_file() and place.stat().st_size == len(output.data)):
         return False
     return place.read_bytes() == output.data and (
@@ -73,8 +73,8 @@ def _check_the_way(places: dict[str, Path]) -> None:
             )
 
 
-def _write(place: Path, output: Output) -> None:
+def _write(place: Path, output: StoredOutput) -> None:
     """Whole or not at all, and never through a hard link."""
     place.parent.mkdir(parents=True, exist_ok=True)
-    with replacing(place, 0o777 if output.executable else 0o666) as draft:
+    with atomic_replacement(place, 0o777 if output.executable else 0o666) as draft:
         draft.write_bytes(output.data)

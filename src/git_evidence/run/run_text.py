@@ -8,17 +8,24 @@ from git_evidence.explain.record_text import does_not_count, locks_out, not_sign
 from git_evidence.gate.decision import Verdict
 from git_evidence.git.excludes import ignore_rules
 from git_evidence.git.objects import Commit
-from git_evidence.model.phrases import count, some
-from git_evidence.model.verdict import less_aside
-from git_evidence.run.reporter import Outcome
-from git_evidence.run.step import Step
+from git_evidence.model.phrases import join_truncated, pluralize
+from git_evidence.model.verdict import without_experiments
+from git_evidence.run.reporter import RunSummary
+from git_evidence.run.step import JobResult
 from git_evidence.runner.secret_files import is_secret_file
-from git_evidence.system.terminal import Line, Marked, cause_of, error_lines, hint, warning
+from git_evidence.system.terminal import (
+    HighlightedLine,
+    Line,
+    describe_error,
+    error_lines,
+    hint_line,
+    warning_line,
+)
 
 ERRORS_SHOWN = 5
 
 
-def step_lines(step: Step, with_commit: bool = False) -> list[Line]:
+def step_lines(step: JobResult, with_commit: bool = False) -> list[Line]:
     receipt, verdict, target = step.receipt, step.known.verdict, step.job.target
     commit = f"{_short(target.commit)} " if with_commit else ""
     start = f"evidence: {commit}{step.job.check.name or record_text.label(receipt)}  "
@@ -26,7 +33,7 @@ def step_lines(step: Step, with_commit: bool = False) -> list[Line]:
     if step.ran is None:
         where = "this tree" if receipt.tree == target.tree else "the same inputs"
         already = f"  skipped: it passed on {where} {record_text.age(receipt)} ({short})"
-        return [Marked(start, verdict.state, f"{already}; --force runs it again")]
+        return [HighlightedLine(start, verdict.state, f"{already}; --force runs it again")]
     passed = receipt.result == "pass"
     state = "flaky" if passed and verdict.state == "flaky" else receipt.result
     facts = [
@@ -36,30 +43,30 @@ def step_lines(step: Step, with_commit: bool = False) -> list[Line]:
         record_text.cause(receipt),
     ]
     if state == "flaky":
-        facts.append(f"passed, after {count(len(verdict.failures), 'failure')} on this tree")
+        facts.append(f"passed, after {pluralize(len(verdict.failures), 'failure')} on this tree")
     facts += record_text.partial_checkout(receipt)
-    lines: list[Line] = [Marked(start, state, "  " + "  ".join(filter(None, facts)))]
+    lines: list[Line] = [HighlightedLine(start, state, "  " + "  ".join(filter(None, facts)))]
     if receipt.is_finished and (
-        split := disagreement(less_aside(step.known.receipts), step.known.trust)
+        split := disagreement(without_experiments(step.known.receipts), step.known.trust)
     ):
-        lines.append(warning(split))
+        lines.append(warning_line(split))
     if step.not_signed:
         lines += not_signed(step.not_signed)
     elif passed and receipt in verdict.untrusted:
         committed = target.commit if receipt.is_clean else None
         lines += does_not_count(step.known.trust.objection(receipt), committed)
     elif passed and verdict.refuses and not receipt.is_aside:
-        lines += [warning(f"the gate still refuses this check: {_why(step)}")]
+        lines += [warning_line(f"the gate still refuses this check: {_why(step)}")]
     if receipt.result == "void":
-        lines.append(hint(_void_hint(step)))
+        lines.append(hint_line(_void_hint(step)))
     if error := step.ran.not_stored:
-        cause, fix = cause_of(error)
-        lines.append(warning(f"the logs and outputs were not stored: {cause}"))
-        lines += [hint(fix)] if fix else []
+        cause, fix = describe_error(error)
+        lines.append(warning_line(f"the logs and outputs were not stored: {cause}"))
+        lines += [hint_line(fix)] if fix else []
     return lines
 
 
-def closing_lines(outcome: Outcome) -> list[Line]:
+def closing_lines(outcome: RunSummary) -> list[Line]:
     """For the runs on one tree."""
     lines, steps = errors(outcome), outcome.steps
     if not steps:
@@ -67,62 +74,68 @@ def closing_lines(outcome: Outcome) -> list[Line]:
     last, target = steps[-1], steps[-1].job.target
     lines += locks_out(target.policy)
     if len({step.job.target.tree for step in steps}) > 1:
-        lines.append(warning("the tree changed between checks, so no commit has all of these"))
+        lines.append(warning_line("the tree changed between checks, so no commit has all of these"))
     if created := [path for step in steps if step.ran for path in step.ran.created]:
-        patterns = some(ignore_rules(created))
+        patterns = join_truncated(ignore_rules(created))
         lines.append(
-            hint(f"add to .gitignore what the run left, or the next run will test it: {patterns}")
+            hint_line(
+                f"add to .gitignore what the run left, or the next run will test it: {patterns}"
+            )
         )
-    lines += map(hint, dict.fromkeys(filter(None, map(_in_a_copy_hint, steps))))
+    lines += map(hint_line, dict.fromkeys(filter(None, map(_in_a_copy_hint, steps))))
     narrowed = all(step.job.check.inputs for step in steps)
     if last.job.check.name is None and target.policy.checks:
-        lines.append(hint("only the policy's checks count for the gate: git evidence run"))
+        lines.append(hint_line("only the policy's checks count for the gate: git evidence run"))
     elif secret := [path for path in target.uncommitted if is_secret_file(path)]:
         lines.append(
-            hint(f"this tree holds what looks secret, and is best ignored: {some(secret)}")
+            hint_line(
+                f"this tree holds what looks secret, and is best ignored: {join_truncated(secret)}"
+            )
         )
     elif last.receipt.result == "pass" and target.uncommitted:
-        changes = f"uncommitted changes to {some(target.uncommitted)}"
+        changes = f"uncommitted changes to {join_truncated(target.uncommitted)}"
         what = "those that are in its inputs" if narrowed else "exactly that"
-        lines.append(hint(f"this tree has {changes}; it counts once you commit {what}"))
+        lines.append(hint_line(f"this tree has {changes}; it counts once you commit {what}"))
     return lines
 
 
 def ratchet_lines(verdict: Verdict) -> list[Line]:
     lines = [
-        warning(f"the gate still refuses {check.name}: {record_text.too_few(check.fewer)}")
+        warning_line(f"the gate still refuses {check.name}: {record_text.too_few(check.fewer)}")
         for check in verdict.checks
         if check.fewer and check.refuses
     ]
-    return [*lines, hint("git evidence status")] if lines else []
+    return [*lines, hint_line("git evidence status")] if lines else []
 
 
-def range_lines(outcome: Outcome, resumes: bool) -> list[Line]:
+def range_lines(outcome: RunSummary, resumes: bool) -> list[Line]:
     steps = outcome.steps
     commits = {step.job.target.commit for step in steps}
     wanting = [s.job.target.commit for s in steps if s.receipt.result != "pass"]
     ran = sum(step.ran is not None for step in steps)
-    tally = f"{count(len(commits), 'commit')}: {count(ran, 'run')}, {len(steps) - ran} reused"
+    tally = (
+        f"{pluralize(len(commits), 'commit')}: {pluralize(ran, 'run')}, {len(steps) - ran} reused"
+    )
     lines = errors(outcome, with_commit=True)
     if wanting:
-        names = some(list(dict.fromkeys(map(_short, wanting))), 10)
-        lines.append(Marked(f"evidence: {tally}; ", "no pass", f" for {names}"))
+        names = join_truncated(list(dict.fromkeys(map(_short, wanting))), 10)
+        lines.append(HighlightedLine(f"evidence: {tally}; ", "no pass", f" for {names}"))
     elif outcome.passed:
-        lines.append(Marked(f"evidence: {tally}; all ", "pass"))
+        lines.append(HighlightedLine(f"evidence: {tally}; all ", "pass"))
     if not (outcome.is_whole or outcome.not_run):
         lines.append(f"evidence: stopped after {tally}")
-        lines += [hint("the same command goes on from there")] if resumes else []
-    lines += map(hint, list(dict.fromkeys(filter(None, map(_in_a_copy_hint, steps))))[:1])
+        lines += [hint_line("the same command goes on from there")] if resumes else []
+    lines += map(hint_line, list(dict.fromkeys(filter(None, map(_in_a_copy_hint, steps))))[:1])
     return lines
 
 
-def errors(outcome: Outcome, with_commit: bool = False) -> list[Line]:
+def errors(outcome: RunSummary, with_commit: bool = False) -> list[Line]:
     lines: list[Line] = []
     for commit, error in outcome.not_run[:ERRORS_SHOWN]:
         lines += [f"evidence: {_short(commit)} was not run"] if with_commit else []
         lines += error_lines(error)
     if rest := [_short(commit) for commit, _ in outcome.not_run[ERRORS_SHOWN:]]:
-        lines.append(f"evidence: nor could these run: {some(rest)}")
+        lines.append(f"evidence: nor could these run: {join_truncated(rest)}")
     return lines
 
 
@@ -130,7 +143,7 @@ def _short(commit: Commit | None) -> str:
     return commit.id[:7] if commit else "no commit"
 
 
-def _in_a_copy_hint(step: Step) -> str | None:
+def _in_a_copy_hint(step: JobResult) -> str | None:
     receipt, check, reason = step.receipt, step.job.check, step.receipt.text("reason")
     if not receipt.is_clean or receipt.result in ("pass", "void"):
         return None
@@ -144,7 +157,7 @@ def _in_a_copy_hint(step: Step) -> str | None:
     return "if it needs ignored files, which a clean copy lacks, let its `setup` make them"
 
 
-def _why(step: Step) -> str:
+def _why(step: JobResult) -> str:
     if step.known.verdict.state == "flaky":
         return 'the policy has flaky = "refuse"'
     failure = step.known.verdict.failures[-1]
@@ -153,7 +166,7 @@ def _why(step: Step) -> str:
     return f"the failure {failure.short_id} ({where}{clean}) stands"
 
 
-def _void_hint(step: Step) -> str:
+def _void_hint(step: JobResult) -> str:
     products = step.receipt.artifacts
     if tracked := [path for path in step.receipt.strings("changed_paths") if path in products]:
         return f"a check's own output must not be tracked: git rm --cached -- {join(tracked)}"

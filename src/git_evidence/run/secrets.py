@@ -7,12 +7,12 @@ from glob import escape, iglob
 from itertools import filterfalse
 
 from git_evidence.gate.subjects import Target
-from git_evidence.git.checkout import Checkout
-from git_evidence.git.excludes import command_to_ignore, literally
-from git_evidence.git.objects import Commit, entry_at, require, tree_of
-from git_evidence.git.repository import Change, Repository
+from git_evidence.git.checkout import CleanCopy
+from git_evidence.git.excludes import command_to_ignore, escape_glob
+from git_evidence.git.objects import Commit, entry_at, require_object, tree_of
+from git_evidence.git.repository import FileChange, Repository
 from git_evidence.model.errors import EvidenceError
-from git_evidence.model.phrases import some
+from git_evidence.model.phrases import join_truncated
 from git_evidence.runner.redact import Redactor
 from git_evidence.runner.secret_files import LARGEST, is_secret_file, settings_in
 
@@ -42,10 +42,10 @@ def known_variables(
 
 
 def secrets_in_blob(repo: Repository, find: Finder, blob: str | None) -> set[bytes]:
-    return find(require(repo.objects, blob).data) if blob else set()
+    return find(require_object(repo.objects, blob).data) if blob else set()
 
 
-def bringing_secrets(repo: Repository, find: Finder, changes: Iterable[Change]) -> list[str]:
+def bringing_secrets(repo: Repository, find: Finder, changes: Iterable[FileChange]) -> list[str]:
     """The files that gain one by these changes."""
     return [
         change.path
@@ -61,7 +61,7 @@ def holding_known_values(repo: Repository, redactor: Redactor, target: Target) -
     if not (target.dirty and redactor.sure_values):
         return []
 
-    def is_large(change: Change) -> bool:
+    def is_large(change: FileChange) -> bool:
         file = os.path.join(repo.git.cwd or ".", change.path)
         return os.path.isfile(file) and os.path.getsize(file) > SEARCHED
 
@@ -71,7 +71,7 @@ def holding_known_values(repo: Repository, redactor: Redactor, target: Target) -
     )
 
 
-def refuse_to_send_secrets(checkout: Checkout, host: str) -> None:
+def refuse_to_send_secrets(checkout: CleanCopy, host: str) -> None:
     """What the commit holds has left the machine before, or is meant to."""
     redactor = Redactor(known_variables(checkout.source))
     committed: dict[str, Commit | None] = {}
@@ -91,8 +91,8 @@ def refuse_to_send_secrets(checkout: Checkout, host: str) -> None:
 
 
 def _refusal(host: str, repo: Repository, prefix: str, paths: list[str]) -> EvidenceError:
-    ignore = command_to_ignore(repo, (f"/{literally(path)}" for path in paths))
-    names = some([prefix + path for path in paths], 20)
+    ignore = command_to_ignore(repo, (f"/{escape_glob(path)}" for path in paths))
+    names = join_truncated([prefix + path for path in paths], 20)
     return EvidenceError(
         f"nothing was sent to {host}: uncommitted files look secret: {names}",
         "commit what is no secret; take it out of a tracked file; and ignore an untracked one:"

@@ -10,11 +10,11 @@ from git_evidence.gate.subjects import Target
 from git_evidence.gate.worktree import as_target, open_worktree
 from git_evidence.git.repository import Repository
 from git_evidence.model.errors import EvidenceError
-from git_evidence.run.job import Circumstances, Job
-from git_evidence.run.planning import Planner, Request
-from git_evidence.run.reporter import Audience, Outcome
+from git_evidence.run.job import Job, RunOptions
+from git_evidence.run.planning import Planner, RunRequest
+from git_evidence.run.reporter import Reporter, RunSummary
 from git_evidence.run.sites.local import InWorktree
-from git_evidence.run.step import Step, file_on_their_commits, run_job, skip
+from git_evidence.run.step import JobResult, file_on_their_commits, run_job, skip
 from git_evidence.store.pending import current_notes
 from git_evidence.system.signals import stop_signal
 
@@ -23,7 +23,7 @@ class WorktreeRuns(ExitStack):
     """A failure does not stop the rest; a signal does."""
 
     def __init__(
-        self, repo: Repository, request: Request, circumstances: Circumstances, audience: Audience
+        self, repo: Repository, request: RunRequest, circumstances: RunOptions, audience: Reporter
     ) -> None:
         super().__init__()
         self._repo = repo
@@ -32,7 +32,7 @@ class WorktreeRuns(ExitStack):
         self._audience = audience
         self._planner = Planner(repo, current_notes(repo), request)
 
-    def run(self) -> Outcome:
+    def run(self) -> RunSummary:
         jobs = self._planner.jobs(self._snapshot())
         if self._circumstances.host:
             from git_evidence.run.copies import run_in_copies
@@ -45,7 +45,7 @@ class WorktreeRuns(ExitStack):
             self._audience.warn(f"{clash} may write the same file, so the checks take turns")
             at_once = 1
         steps = list(self._in_groups(jobs, at_once))
-        return Outcome(jobs[0].target, steps, is_whole=len(steps) == len(jobs))
+        return RunSummary(jobs[0].target, steps, is_whole=len(steps) == len(jobs))
 
     def _snapshot(self) -> Target:
         self.close()
@@ -54,7 +54,7 @@ class WorktreeRuns(ExitStack):
         self._site = InWorktree(self._repo, worktree.snapshot)
         return as_target(self._repo, worktree)
 
-    def _in_groups(self, jobs: Sequence[Job], at_once: int) -> Iterator[Step]:
+    def _in_groups(self, jobs: Sequence[Job], at_once: int) -> Iterator[JobResult]:
         """Each group gets the tree as the one before it left it, once that has ended."""
         target, waiting = jobs[0].target, [job.check for job in jobs]
         while waiting and not stop_signal():
@@ -72,10 +72,10 @@ class WorktreeRuns(ExitStack):
             if waiting and not stop_signal():
                 target = self._snapshot()
 
-    def _together(self, group: Sequence[Job]) -> Iterator[Step]:
-        from git_evidence.run.pool import work_through
+    def _together(self, group: Sequence[Job]) -> Iterator[JobResult]:
+        from git_evidence.run.pool import run_in_parallel
 
-        for result in work_through(
+        for result in run_in_parallel(
             self._repo, group, len(group), lambda own: nullcontext(partial(self._run, own))
         ):
             if isinstance(result, EvidenceError):
@@ -83,7 +83,7 @@ class WorktreeRuns(ExitStack):
             if result:
                 yield result
 
-    def _skip(self, job: Job) -> Step | None:
+    def _skip(self, job: Job) -> JobResult | None:
         if self._request.force or self._request.ad_hoc:
             return None
         repo = self._repo
@@ -92,7 +92,7 @@ class WorktreeRuns(ExitStack):
             self._audience.skipped(step)
         return step
 
-    def _run(self, repo: Repository, job: Job) -> Step:
+    def _run(self, repo: Repository, job: Job) -> JobResult:
         return self._audience.attend(partial(run_job, repo, self._site, job, self._circumstances))
 
 

@@ -31,7 +31,7 @@ def without_paths(fields: dict[str, Any], root: str) -> dict[str, Any]:
     return hidden
 
 
-def anonymous(receipt: dict[str, Any], root: str) -> dict[str, Any]:
+def anonymize_receipt(receipt: dict[str, Any], root: str) -> dict[str, Any]:
     hidden = without_paths(receipt, root)
     host = {key: value for key, value in hidden["host"].items() if key != "alias"}
     uname = hidden["environment"]["uname"]

@@ -14,7 +14,7 @@ def hash_file(path: str | os.PathLike[str]) -> str:
         return hashlib.file_digest(file, "sha256").hexdigest()
 
 
-class Kept(NamedTuple):
+class CapturedData(NamedTuple):
     data: bytes
     redacted: bool
     capped: bool
@@ -48,15 +48,17 @@ class Capture:
     def ending(self, length: int) -> bytes:
         return bytes(self._head[-length:] + self._tail[-length:])[-length:]
 
-    def kept(self) -> Kept:
+    def kept(self) -> CapturedData:
         """What may be stored."""
         data, half = b"".join((self._head, self._tail)), self._half
         also = [PROPERTY] if looks_like_report(data) else []
         if self.size <= 2 * half:
             whole = self._redactor.window(data, 0, len(data), also)
-            return Kept(whole, whole != data, capped=False)
+            return CapturedData(whole, whole != data, capped=False)
         start, end = data[: self._window], data[-self._window :]
         head = self._redactor.window(start, 0, half, also)
         tail = self._redactor.window(end, len(end) - half, len(end), also)
         gap = b"\n[%d bytes left out]\n" % (self.size - 2 * half)
-        return Kept(head + gap + tail, (head, tail) != (data[:half], data[-half:]), capped=True)
+        return CapturedData(
+            head + gap + tail, (head, tail) != (data[:half], data[-half:]), capped=True
+        )

@@ -8,8 +8,8 @@ from collections.abc import Callable, Iterator
 from typing import BinaryIO
 from xml.parsers import expat
 
-from git_evidence.model.cases import FAILING, Case
-from git_evidence.model.outcome import NAMES_KEPT, Tests
+from git_evidence.model.cases import FAILING_OUTCOMES, TestCase
+from git_evidence.model.outcome import MAX_FAILING_NAMES, TestCounts
 
 CHUNK = 1 << 20
 MAX_DEPTH = 200
@@ -46,7 +46,7 @@ def looks_like_report(start: bytes) -> bool:
     return b"<testsuite" in start[:4096]
 
 
-def read_report(file: BinaryIO, each: Callable[[Case], None] = lambda case: None) -> Tests:
+def read_report(file: BinaryIO, each: Callable[[TestCase], None] = lambda case: None) -> TestCounts:
     if file.seek(0, os.SEEK_END) > MAX_BYTES:
         raise ReportTooLarge(f"is larger than {MAX_BYTES >> 30} GiB; keep logs out of it")
     file.seek(0)
@@ -65,7 +65,7 @@ def read_report(file: BinaryIO, each: Callable[[Case], None] = lambda case: None
     except (expat.ExpatError, LookupError, ValueError) as error:
         raise ReportError(f"is truncated or not XML ({error})") from None
     seen = counter.outcomes
-    return Tests(
+    return TestCounts(
         tests=seen.total(),
         failed=seen["failure"],
         errored=seen["error"],
@@ -93,7 +93,7 @@ def _refuse_declarations(*declaration: object) -> None:
 
 
 class _Counter:
-    def __init__(self, each: Callable[[Case], None]) -> None:
+    def __init__(self, each: Callable[[TestCase], None]) -> None:
         self._each = each
         self.outcomes: Counter[str] = Counter()
         self.failing: list[str] = []
@@ -111,7 +111,7 @@ class _Counter:
             self._cases.append(STATUSES.get(attributes.get("status", "").lower(), "passed"))
         elif tag in RANK and parent == "testcase":
             self._cases[-1] = max(self._cases[-1], tag, key=RANK.__getitem__)
-        elif tag in FAILING and parent in SUITES:
+        elif tag in FAILING_OUTCOMES and parent in SUITES:
             self.suite_errors += 1
             self._name_failure(parent_name)
         name = ".".join(filter(None, (attributes.get("classname"), attributes.get("name"))))
@@ -122,10 +122,10 @@ class _Counter:
         if tag == "testcase":
             outcome = self._cases.pop()
             self.outcomes[outcome] += 1
-            self._each(Case(outcome, name or "(unnamed)"))
-            if outcome in FAILING:
+            self._each(TestCase(outcome, name or "(unnamed)"))
+            if outcome in FAILING_OUTCOMES:
                 self._name_failure(name)
 
     def _name_failure(self, name: str) -> None:
-        if len(self.failing) < NAMES_KEPT:
+        if len(self.failing) < MAX_FAILING_NAMES:
             self.failing.append(name or "(unnamed)")

@@ -32,7 +32,7 @@ def _expand(root: str, pattern: str) -> Iterator[os.PathLike[str]]:
             yield from filter(Path.is_file, match.rglob("*") if match.is_dir() else [match])
 
 
-class Watch:
+class ProductWatcher:
     """Notes the state of some products before a run. It never removes or touches one.
 
     A report is new only if its content's time, size or inode moved: `chown -R` must not

@@ -10,7 +10,7 @@ from typing import Any
 
 from git_evidence.model.records import map_strings
 
-MARK = b"[redacted]"
+REDACTION_MARK = b"[redacted]"
 SHORTEST = 6  # a shorter value would match ordinary words and numbers
 SURE = 10  # a shorter one is often a word, such as the password of a test database
 TEMPLATE = re.compile(rb"(?:^|:)(?:\$\{?\w+\}?|\{[^}]*\}|%\w)\Z")  # stands in for a password
@@ -83,7 +83,7 @@ class Redactor:
             if last <= position or first >= end:
                 continue
             if first >= position or not pieces:
-                pieces += [data[position:first], MARK]
+                pieces += [data[position:first], REDACTION_MARK]
             position = last
         return b"".join([*pieces, data[position:end]])
 
@@ -101,7 +101,9 @@ class Redactor:
             file = file.replace(b"\0", b"")
         shapes = TOKENS if b"\0" in file else [*TOKENS, PASSWORD_IN_URL]
         found = {file[first:last] for first, last in self._spans(file, shapes)}
-        return {one for one in found - {MARK} if len(one) >= SURE and not TEMPLATE.search(one)}
+        return {
+            one for one in found - {REDACTION_MARK} if len(one) >= SURE and not TEMPLATE.search(one)
+        }
 
     def _spans(self, data: bytes, shapes: list[re.Pattern[bytes]]) -> Iterator[tuple[int, int]]:
         for value in self._values:

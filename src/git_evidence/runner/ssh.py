@@ -15,15 +15,15 @@ from contextlib import ExitStack, suppress
 from typing import BinaryIO
 
 from git_evidence.model.errors import EvidenceError
-from git_evidence.model.outcome import Ending
-from git_evidence.system.process import PIPE_SIZE, Echo, Sink
+from git_evidence.model.outcome import ProcessExit
+from git_evidence.system.process import PIPE_SIZE, OutputEcho, OutputSink
 from git_evidence.system.signals import (
     KILLED_FROM_OUTSIDE,
-    ending_of,
-    interrupted,
-    listening,
+    catch_stop_signals,
+    exit_from_status,
+    interrupted_exit,
     stop_signal,
-    timed_out,
+    timeout_exit,
 )
 
 # `read` takes no byte past its line, so a pack can follow a request. Any login shell reads this.
@@ -50,7 +50,7 @@ class Connection(ExitStack):
 
     def __init__(self, alias: str, env: Mapping[str, str], aside: int) -> None:
         super().__init__()
-        self.enter_context(listening())
+        self.enter_context(catch_stop_signals())
         # It keeps our terminal, to ask for a password on, but must outlive Ctrl-C to clean up.
         shielded = ["/bin/sh", "-c", "trap '' INT QUIT; exec \"$@\"", "sh"]
         self._ssh = subprocess.Popen(
@@ -69,7 +69,7 @@ class Connection(ExitStack):
         self._marks = f"; printf '\\036{mark}%03d' $?; printf '\\036{mark}000' >&2"
         pipes = (self._ssh.stdout, self._ssh.stderr)
         self._streams = {pipe.fileno(): _Stream(f"\x1e{mark}".encode()) for pipe in pipes}
-        self._aside = Echo(aside).show
+        self._aside = OutputEcho(aside).show
         self._unsent = b""
         self._upload: BinaryIO | None = None
         #: Why nothing more can be asked.
@@ -93,23 +93,27 @@ class Connection(ExitStack):
         return status == 0
 
     def run(
-        self, line: str, afterwards: str, sinks: tuple[Sink, Sink], timeout: float | None
-    ) -> Ending:
+        self,
+        line: str,
+        afterwards: str,
+        sinks: tuple[OutputSink, OutputSink],
+        timeout: float | None,
+    ) -> ProcessExit:
         """Runs a command beside the watcher of host.sh."""
         if stopping := stop_signal():
-            return interrupted(stopping)
+            return interrupted_exit(stopping)
         whole = f"ev_watch; ({line}); ev_status=$?; {afterwards}; (exit $ev_status)"
         self._request(f"{whole}{self._marks}; wait", *(sink.with_echo() for sink in sinks))
         if (status := self._await(timeout, heed_signals=True)) is not None:
             self._unsent += b":\n"
             # A shell gives a signal as an exit code, which it cannot tell from the command's own.
-            return ending_of(128 - status if status - 128 in KILLED_FROM_OUTSIDE else status)
+            return exit_from_status(128 - status if status - 128 in KILLED_FROM_OUTSIDE else status)
         stopping = stop_signal()
         self._unsent += b": stop\n"
         if self._await(PATIENCE, heed_signals=False) is None:
             self._give_up()
-            return Ending(None, unfinished=self.lost)
-        return interrupted(stopping) if stopping else timed_out(timeout)
+            return ProcessExit(None, unfinished=self.lost)
+        return interrupted_exit(stopping) if stopping else timeout_exit(timeout)
 
     def _request(self, line: str, *feeds: Feed) -> None:
         self._unsent += os.fsencode(line) + b"\n"
@@ -147,7 +151,7 @@ class Connection(ExitStack):
 
     def _give_up(self) -> None:
         stopping = stop_signal()
-        self.lost = self.lost or (interrupted(stopping).unfinished if stopping else DROPPED)
+        self.lost = self.lost or (interrupted_exit(stopping).unfinished if stopping else DROPPED)
 
     def _hang_up(self) -> None:
         """The host takes the end of its input as the order to clean up."""

@@ -7,8 +7,8 @@ import tempfile
 from functools import lru_cache
 
 from git_evidence.model.errors import EvidenceError
-from git_evidence.model.signers import lines_for, names_in
-from git_evidence.model.trust import Seal
+from git_evidence.model.signers import signer_lines_for, signer_names
+from git_evidence.model.trust import SignatureStatus
 
 NAMESPACE = "git-evidence"  # so that a signature on a commit or a file never passes for one of ours
 LITERAL = re.compile(r"key::|(?=ssh-\S+ )")
@@ -42,7 +42,7 @@ def sign(program: str, key: str, data: bytes, unattended: bool = False) -> str:
 
 
 @lru_cache(maxsize=256)
-def verify(program: str, signers: tuple[str, ...], signature: str, data: bytes) -> Seal:
+def verify(program: str, signers: tuple[str, ...], signature: str, data: bytes) -> SignatureStatus:
     """`signers` are the lines of an allowed-signers file."""
     with tempfile.TemporaryDirectory() as folder:
         signed = ["-s", _put(folder, "signature", signature.encode(errors="replace"))]
@@ -53,15 +53,15 @@ def verify(program: str, signers: tuple[str, ...], signature: str, data: bytes) 
 
         names: list[str] = []
         # One line at a time, so that a key gets no name from another line's pattern.
-        for line in lines_for(signers, signature):
+        for line in signer_lines_for(signers, signature):
             allowed = ["-f", _put(folder, "signers", f"{line}\n".encode())]
-            claimed = names_in(line) or (ask("find-principals", *allowed) or "").splitlines()
+            claimed = signer_names(line) or (ask("find-principals", *allowed) or "").splitlines()
             if claimed and ask("verify", "-n", NAMESPACE, *allowed, "-I", claimed[0]) is not None:
                 names += claimed
         if names:
-            return Seal(signers=(tuple(names),))
+            return SignatureStatus(signers=(tuple(names),))
         key = re.search(r"SHA256:\S+", ask("check-novalidate", "-n", NAMESPACE) or "")
-        return Seal(strangers=(key[0],)) if key else Seal(broken=True)
+        return SignatureStatus(strangers=(key[0],)) if key else SignatureStatus(broken=True)
 
 
 def default_key(command: str) -> str | None:

@@ -4,12 +4,12 @@ import hashlib
 from contextlib import ExitStack
 
 from git_evidence.git.batch import BatchObjects
-from git_evidence.git.objects import FILE, Objects, require
+from git_evidence.git.objects import FILE, ObjectStore, require_object
 from git_evidence.git.repository import Repository
-from git_evidence.git.size_limit import TooLarge
+from git_evidence.git.size_limit import ObjectTooLarge
 from git_evidence.model.errors import EvidenceError
 from git_evidence.model.refs import ARTIFACTS_REF
-from git_evidence.store.fanout import Changes, Fanout, commit_changes
+from git_evidence.store.fanout import Fanout, FanoutChanges, commit_changes
 
 FEW = 8  # up to this many, writing through git is quicker than importing pygit2
 
@@ -20,12 +20,12 @@ class ArtifactWriter(ExitStack):
     def __init__(self, repo: Repository, expected: int = 1) -> None:
         super().__init__()
         self._repo = repo
-        self._blobs: Changes = {}
+        self._blobs: FanoutChanges = {}
         self._error: EvidenceError | None = None
         self._largest = 0
         in_bulk = expected > FEW and repo.bulk_objects is not repo.objects
         #: Open for the record that names them, too.
-        self.objects: Objects = (
+        self.objects: ObjectStore = (
             repo.bulk_objects if in_bulk else self.enter_context(BatchObjects(repo))
         )
 
@@ -44,7 +44,7 @@ class ArtifactWriter(ExitStack):
         if self._error:
             raise self._error
 
-        def new_ones(fanout: Fanout) -> Changes:
+        def new_ones(fanout: Fanout) -> FanoutChanges:
             return {key: blob for key, blob in self._blobs.items() if fanout.get(key) != [blob[1]]}
 
         self.objects.admit(self._largest)
@@ -59,9 +59,12 @@ def intact_blob(artifacts: Fanout, digest: str) -> str | None:
     objects = artifacts.objects
     for blob in artifacts.get(digest):
         try:
-            if hashlib.sha256(require(objects, blob, objects.admit).data).hexdigest() == digest:
+            if (
+                hashlib.sha256(require_object(objects, blob, objects.admit).data).hexdigest()
+                == digest
+            ):
                 return blob
-        except TooLarge:
+        except ObjectTooLarge:
             return blob
         except EvidenceError:
             continue
@@ -73,7 +76,7 @@ def read_artifact(repo: Repository, digest: str) -> bytes | None:
     blobs = Fanout.of(objects, ARTIFACTS_REF).get(digest)
     if not blobs:
         return None
-    data = require(objects, blobs[0], objects.admit).data
+    data = require_object(objects, blobs[0], objects.admit).data
     if hashlib.sha256(data).hexdigest() != digest:
         raise EvidenceError(
             f"the artifact stored as {digest[:12]} does not match its hash",

@@ -5,16 +5,16 @@ from collections.abc import Callable, Iterable, Iterator
 
 from git_evidence.git.objects import (
     TREE,
-    Entries,
-    Object,
-    Objects,
+    GitObject,
+    ObjectStore,
+    TreeEntries,
     is_file,
     read_commit,
     read_tree,
     write_commit,
     write_tree,
 )
-from git_evidence.git.refs import advance
+from git_evidence.git.refs import advance_ref
 from git_evidence.git.repository import Repository
 from git_evidence.model.errors import EvidenceError
 from git_evidence.model.records import is_object_id
@@ -23,19 +23,19 @@ DEPTH = 2  # what we write: ab/cd/ef01…; plain git writes other depths, and al
 LONGEST_KEY = 64
 MOST_REPEATED = 100_000  # entries
 
-Changes = dict[str, tuple[bytes, str]]  # key: (mode, id)
+FanoutChanges = dict[str, tuple[bytes, str]]  # key: (mode, id)
 Announce = Callable[[Iterable[str]], None]
 
 
 class Fanout:
-    def __init__(self, objects: Objects, root: str | None) -> None:
+    def __init__(self, objects: ObjectStore, root: str | None) -> None:
         self.objects = objects
         self.root = root
-        self._trees: dict[str | None, Entries] = {None: {}}
+        self._trees: dict[str | None, TreeEntries] = {None: {}}
         self._ahead: dict[str, list[str]] = {}
 
     @classmethod
-    def at(cls, objects: Objects, ref: str, target: Object | None) -> "Fanout":
+    def at(cls, objects: ObjectStore, ref: str, target: GitObject | None) -> "Fanout":
         """The map in the commit `target`, which `ref` points to."""
         if target is None:
             return cls(objects, None)
@@ -44,7 +44,7 @@ class Fanout:
         raise EvidenceError(f"{ref} points to a {target.kind}, not a commit", f"git reflog {ref}")
 
     @classmethod
-    def of(cls, objects: Objects, name: str | None) -> "Fanout":
+    def of(cls, objects: ObjectStore, name: str | None) -> "Fanout":
         """The map at a ref, or in the commit with this id."""
         return cls.at(objects, name or "", objects.read(name) if name else None)
 
@@ -109,14 +109,14 @@ class Fanout:
                 elif is_file(mode) and is_object_id(key := (prefix + name).decode("latin-1")):
                     yield key
 
-    def write(self, changes: Changes) -> str:
+    def write(self, changes: FanoutChanges) -> str:
         """The id of the root tree with these keys set, each at one depth only."""
         encoded = {key.encode(): (mode, bytes.fromhex(oid)) for key, (mode, oid) in changes.items()}
         return write_tree(self.objects, self._change(self.root, encoded, 0))
 
-    def _change(self, tree: str | None, changes: Entries, depth: int) -> Entries:
+    def _change(self, tree: str | None, changes: TreeEntries, depth: int) -> TreeEntries:
         entries = dict(self._entries(tree))
-        below: dict[bytes, Entries] = {}
+        below: dict[bytes, TreeEntries] = {}
         for rest, entry in changes.items():
             entries.pop(rest, None)
             if depth == DEPTH:
@@ -130,27 +130,31 @@ class Fanout:
                 del entries[name]
         return entries
 
-    def _entries(self, tree: str | None) -> Entries:
+    def _entries(self, tree: str | None) -> TreeEntries:
         if tree and tree not in self._trees:
             self._trees[tree] = read_tree(self.objects, tree, self.objects.admit)
         return self._trees[tree]
 
 
 def commit_changes(
-    repo: Repository, objects: Objects, ref: str, message: str, make: Callable[[Fanout], Changes]
+    repo: Repository,
+    objects: ObjectStore,
+    ref: str,
+    message: str,
+    make: Callable[[Fanout], FanoutChanges],
 ) -> None:
     """Commits what `make` gives for the newest map, again if another writer came first."""
 
-    def successor(old: Object | None) -> str | None:
+    def successor(old: GitObject | None) -> str | None:
         fanout = Fanout.at(objects, ref, old)
         if not (changes := make(fanout)):
             return None
         parent = old.id if old else None
         return write_commit(objects, fanout.write(changes), parent, message, int(time.time()))
 
-    advance(repo, ref, successor)
+    advance_ref(repo, ref, successor)
 
 
-def subtree(entries: Entries, name: bytes) -> str | None:
+def subtree(entries: TreeEntries, name: bytes) -> str | None:
     mode, raw_id = entries.get(name, (b"", b""))
     return raw_id.hex() if mode == TREE else None

@@ -15,7 +15,7 @@ from git_evidence.git.repository import Repository
 from git_evidence.model.errors import EvidenceError
 from git_evidence.model.records import Record, parse_record
 from git_evidence.store.notes import file_record
-from git_evidence.store.recent import remember
+from git_evidence.store.recent import register_local_record
 
 SPARE = 8192  # bytes
 
@@ -45,7 +45,7 @@ def journal(repo: Repository, unfinished: Record) -> Iterator[Callable[[Record],
             raise EvidenceError(f"{error.message} ({kept})", error.hint) from None
 
 
-def recover(repo: Repository) -> None:
+def file_abandoned_journals(repo: Repository) -> None:
     """Files what dead runs left."""
     with suppress(FileNotFoundError):
         for entry in list(os.scandir(_folder(repo))):
@@ -57,7 +57,7 @@ def recover(repo: Repository) -> None:
                     _settle(repo, entry.path, file)
 
 
-def unfiled(repo: Repository) -> Iterator[Record]:
+def journaled_receipts(repo: Repository) -> Iterator[Record]:
     """The receipts so far of runs that are in progress, or dead."""
     with suppress(FileNotFoundError):
         for entry in list(os.scandir(_folder(repo))):
@@ -73,7 +73,7 @@ def _receipts(file: BinaryIO) -> list[Record]:
 def _settle(repo: Repository, path: str, file: BinaryIO) -> None:
     if receipts := _receipts(file):
         file_record(repo, receipts[-1])
-        remember(repo, receipts[-1])
+        register_local_record(repo, receipts[-1])
     with suppress(FileNotFoundError):
         os.unlink(path)
 

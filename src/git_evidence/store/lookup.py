@@ -6,12 +6,12 @@ from shlex import join
 
 from git_evidence.git.repository import Repository
 from git_evidence.model.errors import EvidenceError
-from git_evidence.model.phrases import some
-from git_evidence.model.records import SHORT_ID, Record, alterations
+from git_evidence.model.phrases import join_truncated
+from git_evidence.model.records import SHORT_ID_LENGTH, Record, alterations
 from git_evidence.store.artifacts import read_artifact
 from git_evidence.store.notes import Notes
 from git_evidence.store.pending import current_notes
-from git_evidence.store.recent import made_here, recent_receipts
+from git_evidence.store.recent import created_locally, recent_receipts
 
 
 def find_record(repo: Repository, given: str) -> Record:
@@ -20,12 +20,14 @@ def find_record(repo: Repository, given: str) -> Record:
         raise EvidenceError(
             f"'{given}' is not an id, which is 4 to 64 hexadecimal digits", "git evidence show"
         )
-    found = records_starting(repo, prefix)
+    found = records_with_prefix(repo, prefix)
     if not found:
         raise EvidenceError(f"no receipt's id starts with {prefix}", "git evidence show")
     if len(found) > 1:
-        ids = sorted(record.id[: len(prefix) + SHORT_ID] for record in found)
-        raise EvidenceError(f"the id {prefix} is ambiguous: {some(ids)}", "give more of it")
+        ids = sorted(record.id[: len(prefix) + SHORT_ID_LENGTH] for record in found)
+        raise EvidenceError(
+            f"the id {prefix} is ambiguous: {join_truncated(ids)}", "give more of it"
+        )
     return found.pop()
 
 
@@ -35,9 +37,9 @@ def find_receipt(repo: Repository, given: str) -> Record:
     return record
 
 
-def records_starting(repo: Repository, prefix: str) -> set[Record]:
+def records_with_prefix(repo: Repository, prefix: str) -> set[Record]:
     notes = current_notes(repo)
-    near = recent_receipts(repo, notes) if len(prefix) >= SHORT_ID else []
+    near = recent_receipts(repo, notes) if len(prefix) >= SHORT_ID_LENGTH else []
     found = {record for record in near if record.id.startswith(prefix)}
     return found or set(Notes(repo.bulk_objects).search(prefix))
 
@@ -50,7 +52,7 @@ def artifact_of(repo: Repository, record: Record, name: str) -> tuple[bytes, str
     entry = stored.get(name) or stored.get(posixpath.normpath(name)) or stored.get(in_its_directory)
     if entry is None:
         raise EvidenceError(
-            f"{short} stored no '{name}'; it has {some(list(stored), 10) or 'no artifacts'}",
+            f"{short} stored no '{name}'; it has {join_truncated(list(stored), 10) or 'no artifacts'}",
             join(["git", "evidence", "cat", short, *list(stored)[:1]]) if stored else None,
         )
     data = read_artifact(repo, entry["sha256"])
@@ -62,7 +64,7 @@ def artifact_of(repo: Repository, record: Record, name: str) -> tuple[bytes, str
 def _absent(repo: Repository, record: Record, name: str, is_secret: bool) -> EvidenceError:
     short = record.short_id
     absent = f"{name} of {short} is not in this repository"
-    if made_here(repo, [record]):
+    if created_locally(repo, [record]):
         anew = {"run": f"git evidence replay {short}", "freeze": "git evidence freeze --check NAME"}
         return EvidenceError(
             f"{absent} any more; prune drops old and damaged artifacts",

@@ -3,22 +3,22 @@
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import suppress
 
-from git_evidence.git.objects import FILE, Objects, require
+from git_evidence.git.objects import FILE, ObjectStore, require_object
 from git_evidence.git.repository import Repository
-from git_evidence.git.size_limit import TooLarge
+from git_evidence.git.size_limit import ObjectTooLarge
 from git_evidence.model.records import Note, Record, is_object_id, parse_note, split_lines
 from git_evidence.model.refs import NOTES_REF
-from git_evidence.store.fanout import Changes, Fanout, commit_changes
+from git_evidence.store.fanout import Fanout, FanoutChanges, commit_changes
 
 MESSAGE = "Add evidence"
 
-LeftOut = dict[str, TooLarge]  # by key
+OversizedNotes = dict[str, ObjectTooLarge]  # by key
 
 
 class Notes:
     """The notes as they are at this moment: ours, or those in another commit."""
 
-    def __init__(self, objects: Objects, at: str | None = NOTES_REF) -> None:
+    def __init__(self, objects: ObjectStore, at: str | None = NOTES_REF) -> None:
         self._objects = objects
         self.fanout = Fanout.of(objects, at)
 
@@ -32,7 +32,7 @@ class Notes:
     def all_lines(self) -> Iterator[bytes]:
         """This reads every note that is within the limit."""
         for blob in self.fanout.files():
-            with suppress(TooLarge):
+            with suppress(ObjectTooLarge):
                 yield from _lines(self._objects, blob)
 
     def search(self, id_prefix: str) -> tuple[Record, ...]:
@@ -53,12 +53,12 @@ class Notes:
                 yield key
 
 
-class Readable(Notes):
+class TolerantNotes(Notes):
     """The same notes less those past the limit. Never for a verdict: they may hold a failure."""
 
     def __init__(self, notes: Notes) -> None:
         self._objects, self.fanout = notes.fanout.objects, notes.fanout
-        self.left_out: LeftOut = {}
+        self.left_out: OversizedNotes = {}
 
     def lines(self, *keys: str | None) -> list[bytes]:
         return lines_on(self.fanout, filter(None, keys), self.left_out)
@@ -87,38 +87,40 @@ def file_lines(
             commit_lines(repo, objects, places)
 
 
-def commit_lines(repo: Repository, objects: Objects, places: Mapping[str, list[bytes]]) -> None:
-    commit_changes(repo, objects, NOTES_REF, MESSAGE, lambda at: with_lines(at, places))
+def commit_lines(repo: Repository, objects: ObjectStore, places: Mapping[str, list[bytes]]) -> None:
+    commit_changes(repo, objects, NOTES_REF, MESSAGE, lambda at: notes_with_lines(at, places))
 
 
-def lines_on(fanout: Fanout, keys: Iterable[str], left_out: LeftOut | None = None) -> list[bytes]:
+def lines_on(
+    fanout: Fanout, keys: Iterable[str], left_out: OversizedNotes | None = None
+) -> list[bytes]:
     """A note past the limit is an error, unless there is `left_out` to enter it in."""
     lines = []
     filed = {blob: key for key in keys for blob in fanout.get(key)}
     for blob, key in filed.items():
         try:
             lines += _lines(fanout.objects, blob)
-        except TooLarge as error:
+        except ObjectTooLarge as error:
             _leave_out(left_out, key, error.about(f"the note on {key[:12]} takes"))
     return lines
 
 
-def with_lines(
-    fanout: Fanout, additions: Mapping[str, Iterable[bytes]], left_out: LeftOut | None = None
-) -> Changes:
+def notes_with_lines(
+    fanout: Fanout, additions: Mapping[str, Iterable[bytes]], left_out: OversizedNotes | None = None
+) -> FanoutChanges:
     """The notes that would gain a line, with it. None is taken past the limit."""
-    changes: Changes = {}
+    changes: FanoutChanges = {}
     for key, lines in additions.items():
         try:
             present = dict.fromkeys(lines_on(fanout, [key]))
             if len(note := present | dict.fromkeys(lines)) > len(present):
                 changes[key] = (FILE, _write(fanout.objects, note))
-        except TooLarge as error:
+        except ObjectTooLarge as error:
             _leave_out(left_out, key, error.about(f"the note on {key[:12]} would take"))
     return changes
 
 
-def join_notes(objects: Objects, ours: str, theirs: str) -> str:
+def join_notes(objects: ObjectStore, ours: str, theirs: str) -> str:
     """The blob with the lines of both. Theirs, where that will do, so that both end as one."""
     own, other = (dict.fromkeys(_lines(objects, blob)) for blob in (ours, theirs))
     if own.keys() <= other.keys():
@@ -126,16 +128,16 @@ def join_notes(objects: Objects, ours: str, theirs: str) -> str:
     return ours if other.keys() <= own.keys() else _write(objects, other | own)
 
 
-def _write(objects: Objects, lines: Iterable[bytes]) -> str:
+def _write(objects: ObjectStore, lines: Iterable[bytes]) -> str:
     objects.admit(len(data := b"".join(line + b"\n" for line in lines)))
     return objects.write("blob", data)
 
 
-def _lines(objects: Objects, blob: str) -> list[bytes]:
-    return split_lines(require(objects, blob, objects.admit).data)
+def _lines(objects: ObjectStore, blob: str) -> list[bytes]:
+    return split_lines(require_object(objects, blob, objects.admit).data)
 
 
-def _leave_out(left_out: LeftOut | None, key: str, error: TooLarge) -> None:
+def _leave_out(left_out: OversizedNotes | None, key: str, error: ObjectTooLarge) -> None:
     if left_out is None:
         raise error from None
     left_out[key] = error

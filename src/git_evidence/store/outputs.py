@@ -4,21 +4,21 @@ from typing import NamedTuple
 
 from git_evidence.git.repository import Repository
 from git_evidence.model.errors import EvidenceError
-from git_evidence.model.paths import escapes
+from git_evidence.model.paths import escapes_folder
 from git_evidence.model.records import Record, alterations
 from git_evidence.store.artifacts import read_artifact
 
 
-class Output(NamedTuple):
+class StoredOutput(NamedTuple):
     data: bytes
     executable: bool
 
 
-def stored_output(repo: Repository, receipt: Record, path: str) -> Output | str:
+def stored_output(repo: Repository, receipt: Record, path: str) -> StoredOutput | str:
     """The output as the command wrote it, or why it cannot be had."""
     artifacts, digest = receipt.artifacts, receipt.outputs[path]
     entry = artifacts.get(f"./{path}") or artifacts.get(path)
-    if escapes(path):
+    if escapes_folder(path):
         return "lies outside the repository"
     if entry is None:
         return "was hashed, and not stored"
@@ -35,9 +35,9 @@ def stored_output(repo: Repository, receipt: Record, path: str) -> Output | str:
             "is not in this repository (never fetched, or pruned);"
             " git evidence sync --artifacts, or import, may bring it"
         )
-    return Output(data, entry.get("executable") is True)
+    return StoredOutput(data, entry.get("executable") is True)
 
 
-def not_restorable(repo: Repository, receipt: Record) -> list[str]:
+def restore_problems(repo: Repository, receipt: Record) -> list[str]:
     found = ((path, stored_output(repo, receipt, path)) for path in receipt.outputs)
     return [f"{path} {why}" for path, why in found if isinstance(why, str)]

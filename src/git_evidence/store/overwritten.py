@@ -7,9 +7,9 @@ takes out with `git notes`, such as a secret.
 from collections.abc import Iterator
 from itertools import pairwise
 
-from git_evidence.git.objects import Objects
+from git_evidence.git.objects import ObjectStore
 from git_evidence.git.repository import Repository
-from git_evidence.git.size_limit import TooLarge
+from git_evidence.git.size_limit import ObjectTooLarge
 from git_evidence.model.records import parse_record, split_lines
 from git_evidence.model.refs import NOTES_REF
 from git_evidence.store.fanout import Fanout
@@ -17,12 +17,12 @@ from git_evidence.store.notes import lines_on
 
 MEANT = ("git-evidence", "notes: Notes added", "notes: Notes removed")  # in the reflog
 
-Lost = dict[str, list[bytes]]  # lines, by key
+LostLines = dict[str, list[bytes]]  # lines, by key
 
 
-def overwritten(repo: Repository) -> dict[str, Lost]:
+def find_overwritten_records(repo: Repository) -> dict[str, LostLines]:
     """The earlier tips that have records which the notes now lack, each with those."""
-    found: dict[str, Lost] = {}
+    found: dict[str, LostLines] = {}
     if moves := dict.fromkeys(_foreign_moves(repo)):
         objects = repo.bulk_objects
         now = Fanout.of(objects, NOTES_REF)
@@ -54,13 +54,13 @@ def _lost(old: Fanout, new: Fanout, now: Fanout) -> Iterator[tuple[str, list[byt
             try:
                 had = dict.fromkeys(line for blob in blobs for line in _lines(old.objects, blob))
                 kept = set(lines_on(now, [key]))
-            except TooLarge as error:
+            except ObjectTooLarge as error:
                 raise error.about(f"a version of the note on {key[:12]} takes") from None
             if lines := [line for line in had if line not in kept and parse_record(line)]:
                 yield key, lines
 
 
-def _lines(objects: Objects, blob: str) -> list[bytes]:
+def _lines(objects: ObjectStore, blob: str) -> list[bytes]:
     """One that is missing has nothing to give back."""
     found = objects.read(blob, objects.admit)
     return split_lines(found.data) if found else []

@@ -1,16 +1,16 @@
 """Files the records that wait outside the notes. Commands do this before they ask the gate."""
 
-from git_evidence.git.outbox import with_an_outbox
+from git_evidence.git.outbox import worktrees_with_outbox
 from git_evidence.git.repository import Repository
-from git_evidence.store.journal import recover
+from git_evidence.store.journal import file_abandoned_journals
 from git_evidence.store.notes import Notes
 
 
 def current_notes(repo: Repository) -> Notes:
     """The notes, with the receipts of dead runs and those that wait in an outbox filed first."""
-    recover(repo)
-    if roots := with_an_outbox(repo):
-        from git_evidence.store.outbox_filing import settle_outboxes
+    file_abandoned_journals(repo)
+    if roots := worktrees_with_outbox(repo):
+        from git_evidence.store.outbox_filing import file_outboxes
 
-        settle_outboxes(repo, roots)
+        file_outboxes(repo, roots)
     return Notes(repo.objects)

@@ -7,23 +7,23 @@ sign. No verdict depends on it.
 import os
 from collections.abc import Iterable, Iterator, Set
 
-from git_evidence.git.refs import beside_others
+from git_evidence.git.refs import shared_lock
 from git_evidence.git.repository import Repository
 from git_evidence.model.records import Record
-from git_evidence.store.notes import Notes, Readable
+from git_evidence.store.notes import Notes, TolerantNotes
 
 WINDOW = 1 << 16  # bytes read from the end
 RECEIPTS = 38  # that count as recent
 
 
-def remember(repo: Repository, record: Record) -> None:
+def register_local_record(repo: Repository, record: Record) -> None:
     os.makedirs(repo.state_dir, exist_ok=True)
-    with beside_others(repo), open(_path(repo), "ab") as file:
+    with shared_lock(repo), open(_path(repo), "ab") as file:
         kind = "" if record.kind == "run" else f" {record.kind} {_worktree(repo)}"
         file.write(f"{record.id} {record.subject}{kind}\n".encode())
 
 
-def forget(repo: Repository, ids: Set[str]) -> None:
+def unregister_local_records(repo: Repository, ids: Set[str]) -> None:
     """Only while nobody can add to the list."""
     lines = _listed(repo).splitlines(keepends=True)
     kept = [line for line in lines if os.fsdecode(line.partition(b" ")[0]) not in ids]
@@ -43,21 +43,23 @@ def recent_receipts(repo: Repository, notes: Notes) -> list[Record]:
     except FileNotFoundError:
         return []
     runs = [words for words in lines if len(words) == 2][-RECEIPTS:]
-    by_id = {r.id: r for r in Readable(notes).on(*{subject for _, subject in runs}).receipts}
+    by_id = {r.id: r for r in TolerantNotes(notes).on(*{subject for _, subject in runs}).receipts}
     return [by_id[receipt_id] for receipt_id, _ in reversed(runs) if receipt_id in by_id]
 
 
-def latest(repo: Repository, notes: Notes, kind: str) -> Iterator[Record]:
+def latest_local_records(repo: Repository, notes: Notes, kind: str) -> Iterator[Record]:
     """This worktree's records of a kind other than `run`, newest first."""
     own = _worktree(repo)
     for words in map(str.split, reversed(os.fsdecode(_listed(repo)).splitlines())):
         if words[2:] == [kind, own]:
             yield from (
-                record for record in Readable(notes).on(words[1]).records if record.id == words[0]
+                record
+                for record in TolerantNotes(notes).on(words[1]).records
+                if record.id == words[0]
             )
 
 
-def made_here(repo: Repository, records: Iterable[Record]) -> list[Record]:
+def created_locally(repo: Repository, records: Iterable[Record]) -> list[Record]:
     """In the order in which they were made."""
     listed = _listed(repo)
     places = {record: listed.find(f"{record.id} ".encode()) for record in records}

@@ -1,7 +1,7 @@
 """Keeps the trees of dirty runs from `git gc`."""
 
-from git_evidence.git.objects import TREE, Object, Objects, read_tree
-from git_evidence.git.refs import advance, remove_log
+from git_evidence.git.objects import TREE, GitObject, ObjectStore, read_tree
+from git_evidence.git.refs import advance_ref, remove_reflog
 from git_evidence.git.repository import Repository
 from git_evidence.model.refs import SNAPSHOTS_REF
 from git_evidence.store.fanout import DEPTH, Fanout
@@ -10,16 +10,16 @@ from git_evidence.store.fanout import DEPTH, Fanout
 def keep_snapshot(repo: Repository, tree: str) -> None:
     """One ref however many runs there are, and to a tree, which `git log --all` passes over."""
 
-    def successor(old: Object | None) -> str | None:
+    def successor(old: GitObject | None) -> str | None:
         root = old.id if old else None
         new = Fanout(repo.objects, root).write({tree: (TREE, tree)})
         return new if new != root else None
 
-    advance(repo, SNAPSHOTS_REF, successor)
-    remove_log(repo, SNAPSHOTS_REF)  # `git gc` complains of a tree in a reflog
+    advance_ref(repo, SNAPSHOTS_REF, successor)
+    remove_reflog(repo, SNAPSHOTS_REF)  # `git gc` complains of a tree in a reflog
 
 
-def kept_snapshots(objects: Objects, root: str | None) -> set[str]:
+def kept_snapshots(objects: ObjectStore, root: str | None) -> set[str]:
     level = {root} if root else set()
     for _ in range(DEPTH + 1):
         entries = (entry for tree in level for entry in read_tree(objects, tree).values())

@@ -6,39 +6,46 @@ from functools import cache
 
 from git_evidence.git.objects import (
     TREE,
-    Entries,
-    Object,
-    Objects,
+    GitObject,
+    ObjectStore,
+    TreeEntries,
     is_file,
     read_tree,
-    require,
+    require_object,
     write_commit,
     write_tree,
 )
-from git_evidence.git.refs import advance
+from git_evidence.git.refs import advance_ref
 from git_evidence.git.repository import Repository
-from git_evidence.git.size_limit import TooLarge
+from git_evidence.git.size_limit import ObjectTooLarge
 from git_evidence.store.fanout import LONGEST_KEY, Fanout, subtree
 
-PUBLISHED = "Publish evidence"  # the title of a commit that is made to be pushed
-Join = Callable[[Objects, str, str], str]  # from our file and theirs to the one that is kept
+PUBLISH_MESSAGE = "Publish evidence"  # the title of a commit that is made to be pushed
+FileMerger = Callable[
+    [ObjectStore, str, str], str
+]  # from our file and theirs to the one that is kept
 
 
-def keep_ours(objects: Objects, ours: str, theirs: str) -> str:
+def keep_ours(objects: ObjectStore, ours: str, theirs: str) -> str:
     """For artifacts, which are named by their content."""
     return ours
 
 
-def absorb(
-    repo: Repository, objects: Objects, ref: str, theirs: str, join: Join, since: str | None = None
+def merge_into_ref(
+    repo: Repository,
+    objects: ObjectStore,
+    ref: str,
+    theirs: str,
+    join: FileMerger,
+    since: str | None = None,
 ) -> bool:
     """Leaves `ref` a descendant of the commit `theirs`, and says whether it gained anything.
 
     If `ref` descends from the commit `since`, what that had already is taken to be here.
     """
-    other, gained = Fanout.at(objects, ref, require(objects, theirs)).root, False
+    other, gained = Fanout.at(objects, ref, require_object(objects, theirs)).root, False
 
-    def successor(old: Object | None) -> str | None:
+    def successor(old: GitObject | None) -> str | None:
         nonlocal gained
         own = Fanout.at(objects, ref, old).root
         merged_before = since if old and since and repo.is_ancestor(since, old.id) else None
@@ -52,14 +59,14 @@ def absorb(
             return None
         return write_commit(objects, tree, old.id, "Merge evidence", int(time.time()), theirs)
 
-    advance(repo, ref, successor)
+    advance_ref(repo, ref, successor)
     return gained
 
 
 class _Union:
     """It reads only the folders that both sides have, and that differ; and each pair once."""
 
-    def __init__(self, objects: Objects, join: Join) -> None:
+    def __init__(self, objects: ObjectStore, join: FileMerger) -> None:
         self._objects = objects
         self._join = join
         self.of = cache(self._of)
@@ -79,7 +86,7 @@ class _Union:
             elif is_file(mode) and is_file(own_mode):
                 try:
                     joined = self._join(self._objects, own_id.hex(), raw_id.hex())
-                except TooLarge:
+                except ObjectTooLarge:
                     if digits + 2 >= LONGEST_KEY or len(name) <= 2:
                         raise
                     joined = raw_id.hex()
@@ -99,5 +106,5 @@ class _Union:
             return own if merged == ours else other
         return write_tree(self._objects, merged)
 
-    def _entries(self, tree: str | None) -> Entries:
+    def _entries(self, tree: str | None) -> TreeEntries:
         return read_tree(self._objects, tree, self._objects.admit) if tree else {}

@@ -11,7 +11,7 @@ CHUNK = 1 << 16
 HUP, INT, QUIT, KILL, TERM = 1, 2, 3, 9, 15  # as POSIX numbers them; `signal` is slow to import
 
 
-class Child:
+class ChildProcess:
     def __init__(
         self, argv: Sequence[str], env: Mapping[str, str], into: int | None = None
     ) -> None:

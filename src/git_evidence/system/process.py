@@ -11,22 +11,28 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager, suppress
 from typing import IO, NamedTuple
 
-from git_evidence.model.outcome import Ending
-from git_evidence.system.signals import Events, ending_of, interrupted, listening, timed_out
+from git_evidence.model.outcome import ProcessExit
+from git_evidence.system.signals import (
+    Events,
+    catch_stop_signals,
+    exit_from_status,
+    interrupted_exit,
+    timeout_exit,
+)
 
 GRACE = 1.0  # seconds for which output is still read after the command has ended
 MARKER = "GIT_EVIDENCE_RUN"  # by which a run's processes are known, wherever they move
 PIPE_SIZE = 1 << 20
 
 
-class Sink(NamedTuple):
+class OutputSink(NamedTuple):
     """Where one of the command's streams goes."""
 
     descriptor: int
     feed: Callable[[bytes], None]
 
     def with_echo(self) -> Callable[[bytes], None]:
-        echo = Echo(self.descriptor)
+        echo = OutputEcho(self.descriptor)
 
         def both(chunk: bytes) -> None:
             self.feed(chunk)
@@ -35,7 +41,7 @@ class Sink(NamedTuple):
         return both
 
 
-class Echo:
+class OutputEcho:
     def __init__(self, descriptor: int) -> None:
         self._descriptor = descriptor
         self._has_a_reader = True
@@ -55,14 +61,14 @@ def run_process(
     argv: Sequence[str],
     cwd: str,
     env: Mapping[str, str],
-    sinks: tuple[Sink, Sink],
+    sinks: tuple[OutputSink, OutputSink],
     timeout: float | None,
     read_stdin: bool,
     lifetime: ExitStack | None = None,
-) -> Ending:
+) -> ProcessExit:
     """With a `lifetime`, what the command leaves running is ended when that closes."""
     marker = os.urandom(8).hex()
-    with listening() as events, ExitStack() as own:
+    with catch_stop_signals() as events, ExitStack() as own:
         try:
             process = subprocess.Popen(
                 argv,
@@ -74,7 +80,7 @@ def run_process(
                 start_new_session=True,
             )
         except OSError as error:
-            return Ending(None, unfinished=_why_not_started(argv[0], cwd, error))
+            return ProcessExit(None, unfinished=_why_not_started(argv[0], cwd, error))
         stack = own if lifetime is None else lifetime
         stack.enter_context(process)
         stack.enter_context(_watchdog(process.pid))
@@ -87,12 +93,12 @@ def run_process(
         except queue.Empty:
             hurry()
             _end_tree(process, marker, signal.SIGTERM)
-            return timed_out(timeout)
+            return timeout_exit(timeout)
         if stopped_by:
             hurry()
             _end_tree(process, marker, stopped_by)
-            return interrupted(stopped_by)
-        return ending_of(process.returncode)
+            return interrupted_exit(stopped_by)
+        return exit_from_status(process.returncode)
 
 
 def _report_end(process: "subprocess.Popen[bytes]", events: Events) -> None:
@@ -109,17 +115,17 @@ def _end_tree(process: "subprocess.Popen[bytes]", marker: str, first_signal: int
 
 def _why_not_started(program: str, cwd: str, error: OSError) -> str:
     if not os.path.isdir(cwd):
-        return no_directory(cwd)
+        return no_directory_reason(cwd)
     if isinstance(error, FileNotFoundError):
-        return not_found(program)
+        return not_found_reason(program)
     return f"could not start: {program}: {error.strerror}"
 
 
-def no_directory(cwd: str) -> str:
+def no_directory_reason(cwd: str) -> str:
     return f"could not start: there is no directory {cwd}"
 
 
-def not_found(program: str) -> str:
+def not_found_reason(program: str) -> str:
     advice = "; the program and each argument must be separate words" if " " in program else ""
     return f"could not start: command not found: {program}{advice}"
 
@@ -146,7 +152,7 @@ def _watchdog(group: int) -> Iterator[None]:
 
 @contextmanager
 def _flowing(
-    process: "subprocess.Popen[bytes]", sinks: tuple[Sink, Sink]
+    process: "subprocess.Popen[bytes]", sinks: tuple[OutputSink, OutputSink]
 ) -> Iterator[Callable[[], None]]:
     """Copies both streams. A leftover process that holds one open is ended, not waited for.
 
@@ -170,7 +176,7 @@ def _flowing(
 
 
 class _Pump:
-    def __init__(self, pipe: IO[bytes], sink: Sink) -> None:
+    def __init__(self, pipe: IO[bytes], sink: OutputSink) -> None:
         self._pipe = pipe.fileno()
         self._pass_on = sink.with_echo()
         self.reads_left: int | None = None  # one read takes all that the pipe holds

@@ -5,7 +5,7 @@ import signal
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-from git_evidence.model.outcome import Ending
+from git_evidence.model.outcome import ProcessExit
 
 STOP_SIGNALS = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP, signal.SIGQUIT)
 KILLED_FROM_OUTSIDE = (*STOP_SIGNALS, signal.SIGKILL)
@@ -17,7 +17,7 @@ _received: list[int] = []
 
 
 @contextmanager
-def listening() -> Iterator[Events]:
+def catch_stop_signals() -> Iterator[Events]:
     """The outermost one must be in the main thread. An inner one hears of earlier signals too."""
     # Under nohup, or in the background of a script, some are ignored and must stay so.
     caught = [n for n in STOP_SIGNALS if not _listeners and signal.getsignal(n) != signal.SIG_IGN]
@@ -44,21 +44,21 @@ def _tell_all(number: int, frame: object) -> None:
         events.put(number)
 
 
-def interrupted(number: int) -> Ending:
-    return Ending(None, unfinished=f"interrupted by {_name(number)}")
+def interrupted_exit(number: int) -> ProcessExit:
+    return ProcessExit(None, unfinished=f"interrupted by {_name(number)}")
 
 
-def timed_out(seconds: float | None) -> Ending:
-    return Ending(None, failure=f"timed out after {seconds:g} s")
+def timeout_exit(seconds: float | None) -> ProcessExit:
+    return ProcessExit(None, failure=f"timed out after {seconds:g} s")
 
 
-def ending_of(status: int) -> Ending:
+def exit_from_status(status: int) -> ProcessExit:
     """A negative status is the signal that ended the command."""
     if status >= 0:
-        return Ending(status)
+        return ProcessExit(status)
     if -status in KILLED_FROM_OUTSIDE:
-        return Ending(128 - status, unfinished=f"killed by {_name(-status)}")
-    return Ending(128 - status, failure=f"crashed with {_name(-status)}")
+        return ProcessExit(128 - status, unfinished=f"killed by {_name(-status)}")
+    return ProcessExit(128 - status, failure=f"crashed with {_name(-status)}")
 
 
 def _name(number: int) -> str:

@@ -19,7 +19,7 @@ COLOURS = {
 }
 
 
-class Marked(NamedTuple):
+class HighlightedLine(NamedTuple):
     """A line with one word that gets its colour."""
 
     before: str
@@ -27,16 +27,18 @@ class Marked(NamedTuple):
     after: str = ""
 
 
-Line = str | Marked
+Line = str | HighlightedLine
 
 
-def say(lines: Iterable[Line], stream: TextIO | None = None) -> None:
+def print_lines(lines: Iterable[Line], stream: TextIO | None = None) -> None:
     """To standard error, unless the lines are a command's result."""
     stream = stream or sys.stderr
     coloured = is_coloured(stream)
     for line in lines:
-        before, word, after = map(plain, line if isinstance(line, Marked) else (line, "", ""))
-        stream.write(finished(f"{before}{painted(word, coloured)}{after}"))
+        before, word, after = map(
+            escape_controls, line if isinstance(line, HighlightedLine) else (line, "", "")
+        )
+        stream.write(finish_line(f"{before}{colourize(word, coloured)}{after}"))
     stream.flush()
 
 
@@ -44,45 +46,48 @@ def is_coloured(stream: TextIO) -> bool:
     return stream.isatty() and not os.environ.get("NO_COLOR") and os.environ.get("TERM") != "dumb"
 
 
-def painted(word: str, coloured: bool) -> str:
+def colourize(word: str, coloured: bool) -> str:
     return f"\x1b[{COLOURS.get(word.strip(), RED)}m{word}\x1b[m" if coloured and word else word
 
 
-def plain(text: str, keep: str = "") -> str:
+def escape_controls(text: str, keep: str = "") -> str:
     """Writes out the characters that would steer a terminal, or cannot be seen."""
     if text.isprintable():
         return text
     return "".join(c if c.isprintable() or c in keep else ascii(c)[1:-1] for c in text)
 
 
-def finished(line: str) -> str:
-    return no_command(line.rstrip()) + "\n"
+def finish_line(line: str) -> str:
+    return escape_ci_commands(line.rstrip()) + "\n"
 
 
-def no_command(line: str) -> str:
+def escape_ci_commands(line: str) -> str:
     """CI runners take a line that starts with `::`, or holds `##[`, as an order."""
     line = line.replace("##[", "##\\[")
     return line.replace("::", "\\::", 1) if line.lstrip().startswith("::") else line
 
 
-def hint(text: str) -> Line:
-    return Marked("", "hint:", f" {text}")
+def hint_line(text: str) -> Line:
+    return HighlightedLine("", "hint:", f" {text}")
 
 
-def warning(text: str) -> Line:
-    return Marked("", "warning:", f" {text}")
+def warning_line(text: str) -> Line:
+    return HighlightedLine("", "warning:", f" {text}")
 
 
 def as_text(lines: Iterable[Line]) -> str:
-    return "\n".join(plain("".join(line) if isinstance(line, Marked) else line) for line in lines)
+    return "\n".join(
+        escape_controls("".join(line) if isinstance(line, HighlightedLine) else line)
+        for line in lines
+    )
 
 
 def error_lines(error: Exception) -> list[Line]:
-    message, fix = cause_of(error)
-    return [Marked("", "error:", f" {message}"), *([hint(fix)] if fix else [])]
+    message, fix = describe_error(error)
+    return [HighlightedLine("", "error:", f" {message}"), *([hint_line(fix)] if fix else [])]
 
 
-def cause_of(error: Exception) -> tuple[str, str | None]:
+def describe_error(error: Exception) -> tuple[str, str | None]:
     """And its fix, if one is known."""
     message, fix = _as_raised(error)
     if is_disk_full(message):
@@ -103,10 +108,10 @@ def _as_raised(error: Exception) -> tuple[str, str | None]:
     return f"a fault in git-evidence: {type(error).__name__}: {error}", fix
 
 
-def for_terminal(data: bytes) -> str:
+def log_as_text(data: bytes) -> str:
     text = COLOUR.sub("", data.decode(errors="backslashreplace")).replace("\r\n", "\n")
-    return plain(text, keep="\n\t")
+    return escape_controls(text, keep="\n\t")
 
 
-def emit(document: dict[str, Any]) -> None:
+def print_json(document: dict[str, Any]) -> None:
     sys.stdout.write(json.dumps(document, indent=2) + "\n")

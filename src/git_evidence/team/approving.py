@@ -4,19 +4,19 @@ import time
 from shlex import quote
 from typing import NamedTuple
 
-from git_evidence.gate.default_branch import Authority
+from git_evidence.gate.default_branch import DefaultBranch
 from git_evidence.gate.policies import policy_of
 from git_evidence.git.objects import Commit
-from git_evidence.git.remote import usual_remote
+from git_evidence.git.remote import default_push_remote
 from git_evidence.git.repository import Repository
-from git_evidence.git.settings import author
+from git_evidence.git.settings import record_author
 from git_evidence.model.errors import EvidenceError
 from git_evidence.model.policy import Policy
-from git_evidence.model.policy_change import PolicyChange, digest
+from git_evidence.model.policy_change import PolicyChange, policy_digest
 from git_evidence.model.records import Record, new_record, timestamp
 from git_evidence.store.notes import file_record
 from git_evidence.store.pending import current_notes
-from git_evidence.store.recent import remember
+from git_evidence.store.recent import register_local_record
 
 
 class Proposal(NamedTuple):
@@ -40,12 +40,15 @@ def propose(repo: Repository, revision: str, base: str | None) -> Proposal:
             "get it from its author's clone or fork: git fetch URL BRANCH",
         )
     if base:
-        authority = Authority(repo, notes, repo.commit(base))
+        authority = DefaultBranch(repo, notes, repo.commit(base))
     else:
-        authority = Authority.as_fetched(repo, notes)
+        authority = DefaultBranch.as_fetched(repo, notes)
 
         if authority.tip is None:
-            remote, fix = usual_remote(repo), f"git evidence approve {commit.id[:12]} --base main"
+            remote, fix = (
+                default_push_remote(repo),
+                f"git evidence approve {commit.id[:12]} --base main",
+            )
             if remote:
                 fix = f"git fetch {quote(remote)} && git remote set-head {quote(remote)} --auto"
             raise EvidenceError("no default branch is known here to compare the policy with", fix)
@@ -56,9 +59,9 @@ def propose(repo: Repository, revision: str, base: str | None) -> Proposal:
 def approve(repo: Repository, proposal: Proposal) -> Record:
     commit, tip, change = proposal
     assert tip and change
-    step = {"from": digest(change.old), "to": digest(change.new), "after": tip.id}
-    signed_off = {"commit": commit.id, "author": author(repo), "at": timestamp(time.time())}
+    step = {"from": policy_digest(change.old), "to": policy_digest(change.new), "after": tip.id}
+    signed_off = {"commit": commit.id, "author": record_author(repo), "at": timestamp(time.time())}
     approval = new_record("approval", step | signed_off)
     file_record(repo, approval)
-    remember(repo, approval)
+    register_local_record(repo, approval)
     return approval

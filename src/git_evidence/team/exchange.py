@@ -6,28 +6,30 @@ import time
 from collections.abc import Callable
 
 from git_evidence.git.command import GitError
-from git_evidence.git.objects import Objects, write_commit
-from git_evidence.git.refs import move, way_out
-from git_evidence.git.transport import Transport, public
+from git_evidence.git.objects import ObjectStore, write_commit
+from git_evidence.git.refs import move_ref, stale_lock_hint
+from git_evidence.git.transport import Transport, strip_credentials
 from git_evidence.model.digest import sha256_of
-from git_evidence.model.errors import Collected, EvidenceError
+from git_evidence.model.errors import EvidenceError, GcRaceError
 from git_evidence.model.refs import TRACKING_REFS
-from git_evidence.store.fanout import Changes, Fanout
-from git_evidence.store.union import PUBLISHED, Join, absorb
+from git_evidence.store.fanout import Fanout, FanoutChanges
+from git_evidence.store.union import PUBLISH_MESSAGE, FileMerger, merge_into_ref
 
 RACES = 60  # each one lost means that someone else got through
 LOCKS = 5
 LOCKED = re.compile(r"\block\b|failed to update|update failed|transaction failed")
 
 
-class Exchange:
-    def __init__(self, transport: Transport, objects: Objects, ref: str, join: Join) -> None:
+class RefExchange:
+    def __init__(
+        self, transport: Transport, objects: ObjectStore, ref: str, join: FileMerger
+    ) -> None:
         self._transport = transport
         self._repo = transport.repo
         self._objects = objects
         self._ref = ref
         self._join = join
-        remote = sha256_of(os.fsencode(public(transport.url)))[:16]
+        remote = sha256_of(os.fsencode(strip_credentials(transport.url)))[:16]
         self._tracking = f"{TRACKING_REFS}{remote}/{ref.rpartition('/')[2]}"
         self._pushed = f"{TRACKING_REFS}{remote}/pushed/{ref.rpartition('/')[2]}"
         #: Whether anything new has come in.
@@ -48,7 +50,9 @@ class Exchange:
         except GitError as error:
             is_locked = bool(LOCKED.search(error.message))
             if tries == 1 or not (is_locked or self._tracking in error.message):
-                error.hint = (is_locked and way_out(self._repo, self._tracking)) or error.hint
+                error.hint = (
+                    is_locked and stale_lock_hint(self._repo, self._tracking)
+                ) or error.hint
                 raise
             _pause(tries)  # another process here is fetching the same
             self.fetch(tries - 1)
@@ -64,9 +68,9 @@ class Exchange:
 
     def merge(self) -> None:
         if tip := self.tip:
-            self.gained |= absorb(self._repo, self._objects, self._ref, tip, self._join)
+            self.gained |= merge_into_ref(self._repo, self._objects, self._ref, tip, self._join)
 
-    def publish(self, additions: Callable[[Fanout], Changes]) -> tuple[Fanout, Changes]:
+    def publish(self, additions: Callable[[Fanout], FanoutChanges]) -> tuple[Fanout, FanoutChanges]:
         """Commits on the remote's tip, so that none of our own history goes with it.
 
         Gives what the remote had just before, and what was changed in that.
@@ -77,10 +81,10 @@ class Exchange:
             if not (changes := additions(theirs)):
                 return theirs, changes
             tree = theirs.write(changes)
-            commit = write_commit(self._objects, tree, tip, PUBLISHED, int(time.time()))
+            commit = write_commit(self._objects, tree, tip, PUBLISH_MESSAGE, int(time.time()))
             if not (reason := self._transport.push(commit, self._ref)):
                 self._track(commit)
-                absorb(self._repo, self._objects, self._ref, commit, self._join, since=tip)
+                merge_into_ref(self._repo, self._objects, self._ref, commit, self._join, since=tip)
                 return theirs, changes
             _pause(races)
             self.fetch()
@@ -100,8 +104,8 @@ class Exchange:
 
     def _track(self, published: str) -> None:
         try:
-            move(self._repo, self._tracking, published, self._objects.read(self._tracking))
-        except Collected:
+            move_ref(self._repo, self._tracking, published, self._objects.read(self._tracking))
+        except GcRaceError:
             self.fetch()
         except GitError:
             pass  # the next fetch moves it, or says why it cannot

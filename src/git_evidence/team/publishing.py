@@ -6,15 +6,15 @@ from git_evidence.gate.decision import Verdict
 from git_evidence.gate.push import Push
 from git_evidence.gate.subjects import subjects_in
 from git_evidence.git.batch import BatchObjects
-from git_evidence.git.history import walk
+from git_evidence.git.history import walk_commits
 from git_evidence.git.objects import Commit
 from git_evidence.git.repository import Repository
 from git_evidence.git.transport import HOOK_TIMEOUT, Transport
-from git_evidence.model.records import approval_place
+from git_evidence.model.records import approval_key
 from git_evidence.model.refs import NOTES_REF
-from git_evidence.store.notes import Notes, Readable, join_notes, with_lines
+from git_evidence.store.notes import Notes, TolerantNotes, join_notes, notes_with_lines
 from git_evidence.team import sharing
-from git_evidence.team.exchange import Exchange
+from git_evidence.team.exchange import RefExchange
 
 Lines = dict[str, list[bytes]]  # by the key to file them on
 
@@ -23,19 +23,23 @@ def publish_push(repo: Repository, remote: str, url: str, push: Push) -> bool:
     """Gives whether the remote had evidence that was new here."""
     tips = {tip.id: tip for _, tip in push.tips}
     known = {commit for update, _ in push.tips for commit in push.known_before(update)}
-    commits = [*tips.values(), *(one.commit for one in push.judged), *walk(repo, tips, known)]
-    notes = Readable(push.notes)
+    commits = [
+        *tips.values(),
+        *(one.commit for one in push.judged),
+        *walk_commits(repo, tips, known),
+    ]
+    notes = TolerantNotes(push.notes)
     lines = evidence_for(repo, notes, {commit.id: commit for commit in commits}.values())
     for one in push.judged:
         change = one.outcome.change if isinstance(one.outcome, Verdict) else None
         if change and change.approval:
-            key = approval_place(change.approval.text("to"), one.commit.id)
+            key = approval_key(change.approval.text("to"), one.commit.id)
             lines[key] = sharing.approvals(key, push.notes.lines(key))
     lines = sharing.less_those_on(lines, notes.left_out.keys())
     with BatchObjects(repo) as objects:
         transport = Transport(repo, remote, url, HOOK_TIMEOUT)
-        exchange = Exchange(transport, objects, NOTES_REF, join_notes)
-        exchange.publish(lambda theirs: with_lines(theirs, lines, notes.left_out))
+        exchange = RefExchange(transport, objects, NOTES_REF, join_notes)
+        exchange.publish(lambda theirs: notes_with_lines(theirs, lines, notes.left_out))
     if notes.left_out and not exchange.gained:  # what came in must be judged in any case
         raise next(iter(notes.left_out.values()))
     return exchange.gained

@@ -6,18 +6,18 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from git_evidence.gate.policies import policy_of
-from git_evidence.gate.signatures import seals_among, signing_program
+from git_evidence.gate.signatures import signature_lookup, signing_program
 from git_evidence.gate.subjects import subjects_in
 from git_evidence.git.objects import Commit
 from git_evidence.git.repository import Repository
 from git_evidence.model.errors import EvidenceError
 from git_evidence.model.policy import Policy
-from git_evidence.model.policy_change import digest
-from git_evidence.model.records import Record, approval_place, new_record, timestamp
+from git_evidence.model.policy_change import policy_digest
+from git_evidence.model.records import Record, approval_key, new_record, timestamp
 from git_evidence.runner import ssh_keygen
 from git_evidence.store.notes import file_on
 from git_evidence.store.pending import current_notes
-from git_evidence.store.recent import made_here
+from git_evidence.store.recent import created_locally
 
 SET_KEY = "git config user.signingKey ~/.ssh/id_ed25519.pub"
 
@@ -29,18 +29,18 @@ class Signed(NamedTuple):
 
 
 def sign_commit(repo: Repository, commit: Commit) -> Signed:
-    approvals = approval_place(digest(policy_of(repo, commit.tree) or Policy()), commit.id)
+    approvals = approval_key(policy_digest(policy_of(repo, commit.tree) or Policy()), commit.id)
     filed = current_notes(repo).on(*subjects_in(repo, commit.tree), commit.id, approvals).records
     signable = [record for record in filed if not record.signs]
-    own = made_here(repo, signable)
-    by_any_key = seals_among(repo, Policy(), filed)
+    own = created_locally(repo, signable)
+    by_any_key = signature_lookup(repo, Policy(), filed)
     signatures, our_key = {}, set[str]()
     for record in own:
         had = set(by_any_key(record).strangers)
         if had & our_key:
             continue
         signature = _signature(repo, record)
-        our_key = our_key or set(seals_among(repo, Policy(), [signature])(record).strangers)
+        our_key = our_key or set(signature_lookup(repo, Policy(), [signature])(record).strangers)
         if not had & our_key:
             file_on(repo, [signature], record.places)
             signatures[record] = signature

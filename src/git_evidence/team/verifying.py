@@ -5,37 +5,42 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from git_evidence.explain import verdict_text
-from git_evidence.explain.explanation import Explained, explain
+from git_evidence.explain.explanation import Explanation, explain
 from git_evidence.explain.markdown import fenced
 from git_evidence.explain.status import pending_change
 from git_evidence.explain.weakened import find_weakened
 from git_evidence.gate.decision import judge_tree
-from git_evidence.gate.default_branch import Authority
+from git_evidence.gate.default_branch import DefaultBranch
 from git_evidence.gate.policies import policy_of
-from git_evidence.git.history import HistoryCut, is_shallow, walk, whole
+from git_evidence.git.history import (
+    ShallowHistoryError,
+    is_shallow,
+    require_complete_history,
+    walk_commits,
+)
 from git_evidence.git.objects import Commit
 from git_evidence.git.remote import Remote, remote_names
 from git_evidence.git.repository import Repository
-from git_evidence.git.revisions import commits_of, ends_of
-from git_evidence.model.phrases import count
+from git_evidence.git.revisions import commits_named, range_ends
+from git_evidence.model.phrases import pluralize
 from git_evidence.model.policy import Policy
 from git_evidence.model.records import is_object_id
 from git_evidence.store.pending import current_notes
 from git_evidence.system.terminal import as_text
-from git_evidence.team.syncing import Scope, choose_remote, sync, transport_to
+from git_evidence.team.syncing import SyncScope, choose_remote, sync, transport_to
 
 LIMIT = 500_000  # bytes; GitHub takes 1 MiB from a step, and other commands may write some of it
 
 EXPLAINED = 20  # refused commits whose stale receipts and hints are looked for
 
 
-class Question(NamedTuple):
+class VerifyRequest(NamedTuple):
     revision: str  # or a range
     base: str | None = None
     checks: Sequence[str] = ()
 
 
-def verify(repo: Repository, question: Question, fetch: bool) -> list[Explained]:
+def verify(repo: Repository, question: VerifyRequest, fetch: bool) -> list[Explanation]:
     """Newest first."""
     if not fetch:
         return _verify(repo, question)
@@ -43,25 +48,25 @@ def verify(repo: Repository, question: Question, fetch: bool) -> list[Explained]
     fetcher = Fetcher(repo)
     fetcher.evidence()
     dots = "..." if "..." in question.revision else ".."
-    ends = [fetcher.revision(end) for end in ends_of(repo, question.revision)]
+    ends = [fetcher.revision(end) for end in range_ends(repo, question.revision)]
     question = question._replace(revision=dots.join(ends))
     if question.base:
         question = question._replace(base=fetcher.revision(question.base))
     try:
         return _verify(repo, question)
-    except HistoryCut:
+    except ShallowHistoryError:
         fetcher.history()
         return _verify(repo, question)
 
 
-def _verify(repo: Repository, question: Question) -> list[Explained]:
-    notes, named = current_notes(repo), commits_of(repo, question.revision, "verify", "verify")
+def _verify(repo: Repository, question: VerifyRequest) -> list[Explanation]:
+    notes, named = current_notes(repo), commits_named(repo, question.revision, "verify", "verify")
     if question.base is None:
-        authority, others = Authority.as_fetched(repo, notes), []
+        authority, others = DefaultBranch.as_fetched(repo, notes), []
     else:
-        authority = Authority(repo, notes, repo.commit(question.base))
+        authority = DefaultBranch(repo, notes, repo.commit(question.base))
         others = _also_judged(repo, authority, named)
-    results: list[Explained] = []
+    results: list[Explanation] = []
     refused = 0
     for commit in named + others:
         own = policy_of(repo, commit.tree) or Policy()
@@ -73,7 +78,7 @@ def _verify(repo: Repository, question: Question) -> list[Explained]:
         verdict = authority.ratcheted(verdict)._replace(change=change)
         refused += not verdict.admitted
         if results and (verdict.admitted or refused > EXPLAINED):
-            results.append(Explained(verdict, {}, [], False))
+            results.append(Explanation(verdict, {}, [], False))
             continue
         pending = None if question.base else pending_change(authority, commit, own)
         explained = explain(repo, notes, verdict, question.revision, pending)
@@ -82,13 +87,15 @@ def _verify(repo: Repository, question: Question) -> list[Explained]:
     return results
 
 
-def _also_judged(repo: Repository, authority: Authority, named: list[Commit]) -> list[Commit]:
+def _also_judged(repo: Repository, authority: DefaultBranch, named: list[Commit]) -> list[Commit]:
     """What the hooks would judge beside the tip."""
     assert authority.tip
     ruling = authority.policy or policy_of(repo, named[0].tree)
     if not ruling or ruling.gate.commits != "all":
         return []
-    new = whole(repo, walk(repo, [named[0].id], [authority.tip.id]), "which commits are new")
+    new = require_complete_history(
+        repo, walk_commits(repo, [named[0].id], [authority.tip.id]), "which commits are new"
+    )
     judged = {commit.id for commit in named}
     return [commit for commit in new if commit.id not in judged and policy_of(repo, commit.tree)]
 
@@ -106,7 +113,7 @@ class Fetcher:
         self._remote = choose_remote(repo, None)
 
     def evidence(self) -> None:
-        sync(self._repo, self._remote, Scope(publish=False))
+        sync(self._repo, self._remote, SyncScope(publish=False))
 
     def revision(self, name: str) -> str:
         """Gets a commit that is not here, and brings a remote's branch up to date.
@@ -148,7 +155,7 @@ class Fetcher:
         self._repo.git.run("fetch", *options, "--no-write-fetch-head", "--", self._remote)
 
 
-def summary(results: Sequence[Explained]) -> str:
+def summary(results: Sequence[Explanation]) -> str:
     """Refusals come first. All that a note or a commit says is inside a code block."""
     refused = [one for one in results if not one.verdict.admitted]
     outcome = f"{len(refused)} of {len(results)} refused" if refused else "admitted"
@@ -157,7 +164,7 @@ def summary(results: Sequence[Explained]) -> str:
     for shown, one in enumerate([*refused, *(one for one in results if one.verdict.admitted)]):
         block = fenced(as_text([*verdict_text.full(one), *verdict_text.advice(one)]))
         if (room := room - len(block.encode())) < 0:
-            parts.append(f"The job's log has {count(len(results) - shown, 'more commit')}.\n")
+            parts.append(f"The job's log has {pluralize(len(results) - shown, 'more commit')}.\n")
             break
         parts.append(block)
     return "\n" + "\n".join(parts)

@@ -8,12 +8,12 @@ from git_evidence.explain.run_hints import REASON
 from git_evidence.explain.status import judge_here
 from git_evidence.git.objects import Commit
 from git_evidence.git.repository import Repository
-from git_evidence.git.settings import author
+from git_evidence.git.settings import record_author
 from git_evidence.model.errors import EvidenceError
 from git_evidence.model.records import Record, new_record, timestamp
 from git_evidence.runner.redact import Redactor
 from git_evidence.store.notes import file_record
-from git_evidence.store.recent import remember
+from git_evidence.store.recent import register_local_record
 
 
 def waive(repo: Repository, commit: Commit, names: Sequence[str], reason: str) -> list[Record]:
@@ -29,7 +29,7 @@ def waive(repo: Repository, commit: Commit, names: Sequence[str], reason: str) -
     common = {
         "commit": commit.id,
         "reason": Redactor(repo.outside_env.items()).text(reason.strip()),
-        "author": author(repo),
+        "author": record_author(repo),
         "at": timestamp(time.time()),
     }
     named = [{"check": check.name, "definition": check.definition} for check in checks]
@@ -39,5 +39,5 @@ def waive(repo: Repository, commit: Commit, names: Sequence[str], reason: str) -
     ]
     for waiver in waivers:
         file_record(repo, waiver)
-        remember(repo, waiver)
+        register_local_record(repo, waiver)
     return waivers

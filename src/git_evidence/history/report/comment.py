@@ -10,9 +10,9 @@ from git_evidence.explain.markdown import code, fenced, table_row
 from git_evidence.history.report import outline, text
 from git_evidence.history.report.excerpts import Excerpt, failed_in
 from git_evidence.history.report.gathering import Report
-from git_evidence.history.report.outline import Cell, Entry, Run
-from git_evidence.history.report.text import Room
-from git_evidence.model.phrases import count
+from git_evidence.history.report.outline import Cell, CommitOutline, ReportRun
+from git_evidence.history.report.text import ByteBudget
+from git_evidence.model.phrases import pluralize
 
 LIMIT = 65_000  # bytes. GitHub takes 65,536 characters; the rest is for a line of the poster's.
 FRAME = 1_000  # of them, for headings and for saying what is left out
@@ -26,7 +26,7 @@ def render(report: Report) -> str:
     columns, more_columns = outline.columns_of(entries)
     top = _top(report, entries)
     head = _head(["Commit", "Verdict", *(code(text.heading(name)) for name in columns)])
-    room = Room(LIMIT - FRAME - len(f"{top}{head}".encode()))
+    room = ByteBudget(LIMIT - FRAME - len(f"{top}{head}".encode()))
 
     # The order in which they ask for room is not the order in which they are shown.
     rows: dict[str, str] = {}
@@ -65,7 +65,7 @@ def render(report: Report) -> str:
     return "\n".join(parts)
 
 
-def _top(report: Report, entries: Sequence[Entry]) -> str:
+def _top(report: Report, entries: Sequence[CommitOutline]) -> str:
     newest = f"The newest commit is **{entries[0].state}**." if entries[1:] else ""
     about = (
         f"{_code(report.name)}, as of {text.moment(report.at)}.",
@@ -78,13 +78,13 @@ def _top(report: Report, entries: Sequence[Entry]) -> str:
     return top
 
 
-def _has_more_to_say(entry: Entry) -> bool:
+def _has_more_to_say(entry: CommitOutline) -> bool:
     """Than its row. Where only tips are tested, most commits have no receipt at all."""
     return bool(entry.remarks or entry.others or any(c.runs or c.check.record for c in entry.cells))
 
 
-def _left_out(numbers: dict[str, int], refusals: int, room: Room) -> list[str]:
-    what = [count(number, noun) for noun, number in numbers.items() if number]
+def _left_out(numbers: dict[str, int], refusals: int, room: ByteBudget) -> list[str]:
+    what = [pluralize(number, noun) for noun, number in numbers.items() if number]
     what += ["details"] if room.is_short else []
     if not what:
         return []
@@ -106,16 +106,16 @@ def _folded(summary: str, body: str) -> str:
 
 
 def _block(lines: Iterable[str]) -> str:
-    room = Room(BLOCK)
+    room = ByteBudget(BLOCK)
     kept = room.fill(map(text.line, lines))
     return fenced("\n".join([*kept, "... and more"] if room.is_short else kept))
 
 
-def _named(entry: Entry) -> str:
+def _named(entry: CommitOutline) -> str:
     return f"{entry.short} {_code(entry.commit.title, 60)}"
 
 
-def _row(entry: Entry, columns: Sequence[str]) -> str:
+def _row(entry: CommitOutline, columns: Sequence[str]) -> str:
     verdict = entry.state if entry.admitted else f"**{entry.state}**"
     return table_row([_named(entry), verdict, *(_state(entry.cell(name)) for name in columns)])
 
@@ -127,17 +127,17 @@ def _state(cell: Cell | None) -> str:
     return f"{SIGNS.get(state, '⚪')}&nbsp;{state}{optional}"
 
 
-def _commit(entry: Entry) -> str:
+def _commit(entry: CommitOutline) -> str:
     return f"{_named(entry)}\n\n{_block(_lines(entry))}"
 
 
-def _lines(entry: Entry) -> Iterator[str]:
+def _lines(entry: CommitOutline) -> Iterator[str]:
     for cell in sorted(entry.cells, key=lambda cell: not cell.check.refuses):
-        yield f"{record_text.shorten(cell.label, 60)}: {cell.check.state}"
+        yield f"{record_text.truncate(cell.label, 60)}: {cell.check.state}"
         yield from (f"  {cause}" for cause in cell.causes)
         for run in cell.runs:
             yield from _run(run, "")
-        yield from [f"  and {count(cell.more, 'more run')}"] if cell.more else []
+        yield from [f"  and {pluralize(cell.more, 'more run')}"] if cell.more else []
     yield from ["other receipts:"] if entry.others else []
     for run in entry.others:
         yield from _run(run, f"{record_text.label(run.receipt)}: ")
@@ -146,16 +146,16 @@ def _lines(entry: Entry) -> Iterator[str]:
         yield f"hint: git evidence show {entry.commit.id[:12]}"
 
 
-def _run(run: Run, label: str) -> Iterator[str]:
+def _run(run: ReportRun, label: str) -> Iterator[str]:
     marks = [f"[{mark}]" for mark in run.marks]
     yield "  " + "   ".join(filter(None, [label + run.receipt.result, *run.columns, *marks]))
     names = run.receipt.strings("tests", "failing")[:NAMES]
-    yield from (f"    failed: {record_text.shorten(name, 200)}" for name in names)
+    yield from (f"    failed: {record_text.truncate(name, 200)}" for name in names)
     if names and (rest := failed_in(run.receipt) - len(names)) > 0:
         yield f"    and {rest} more"
 
 
-def _logs(report: Report, entry: Entry) -> Iterator[str]:
+def _logs(report: Report, entry: CommitOutline) -> Iterator[str]:
     for run in (cell.run for cell in entry.cells if cell.check.refuses):
         if run and run.receipt.result != "pass":
             for log in report.excerpts.logs(run.receipt):
@@ -169,7 +169,7 @@ def _excerpt(excerpt: Excerpt, title: str) -> str:
     return _folded(f"The {title}{remark}", fenced(text.lines(excerpt)))
 
 
-def _waivers(entries: Sequence[Entry]) -> Iterator[str]:
+def _waivers(entries: Sequence[CommitOutline]) -> Iterator[str]:
     for entry in entries:
         waived = [cell for cell in entry.cells if cell.check.state == "waived"]
         lines = [f"{cell.label}: waived {'; '.join(cell.causes)}" for cell in waived]

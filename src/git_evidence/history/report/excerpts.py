@@ -5,8 +5,8 @@ from collections.abc import Iterable
 from typing import NamedTuple
 
 from git_evidence.git.repository import Repository
-from git_evidence.git.size_limit import TooLarge
-from git_evidence.model.cases import FAILING, parse_cases
+from git_evidence.git.size_limit import ObjectTooLarge
+from git_evidence.model.cases import FAILING_OUTCOMES, parse_cases
 from git_evidence.model.errors import EvidenceError
 from git_evidence.model.records import Record, alterations
 from git_evidence.store.artifacts import read_artifact
@@ -52,7 +52,7 @@ class Excerpts:
         if len(listed) >= failed_in(receipt):
             return listed
         cases = parse_cases(self._read(receipt.text("outcomes"))[0])
-        return [case.name for case in cases if case.outcome in FAILING] or listed
+        return [case.name for case in cases if case.outcome in FAILING_OUTCOMES] or listed
 
     def _excerpt(self, record: Record, name: str, lines: int, side: str) -> Excerpt:
         entry = record.artifacts.get(name, {})
@@ -75,7 +75,7 @@ class Excerpts:
             return b"", "left out, since the report has read all that it may"
         try:
             data = read_artifact(self._repo, digest) if len(digest) == len(EMPTY) else None
-        except TooLarge as error:
+        except ObjectTooLarge as error:
             return b"", error.about("left out, since it takes").message
         except EvidenceError:
             return b"", "damaged: what is stored does not match its hash"

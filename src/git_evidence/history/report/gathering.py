@@ -5,15 +5,15 @@ import time
 from itertools import islice
 from typing import NamedTuple
 
-from git_evidence.explain.explanation import Explained
-from git_evidence.explain.status import look_at_commit
+from git_evidence.explain.explanation import Explanation
+from git_evidence.explain.status import explain_commit
 from git_evidence.gate.decision import Verdict
 from git_evidence.git.repository import Repository
-from git_evidence.git.revisions import ends_of
+from git_evidence.git.revisions import range_ends
 from git_evidence.history import log_text
 from git_evidence.history.flaky import FlakyTest, flaky_tests
 from git_evidence.history.report.excerpts import Excerpts
-from git_evidence.history.verdicts import Judged, judge_history
+from git_evidence.history.verdicts import CommitVerdict, judge_history
 from git_evidence.ledger import ledger_text
 from git_evidence.ledger.replies import Ledger, ledger_of
 from git_evidence.model.records import timestamp
@@ -23,9 +23,9 @@ USUAL_COMMITS, MOST_COMMITS = 30, 1000
 
 class Report(NamedTuple):
     name: str  # of the range
-    commits: list[Judged]  # newest first
+    commits: list[CommitVerdict]  # newest first
     is_cut: bool  # whether the range has older ones
-    newest: Explained | None  # as `show` has it
+    newest: Explanation | None  # as `show` has it
     flaky: list[FlakyTest]
     ledgers: list[Ledger]  # of the trees that have a reply
     excerpts: Excerpts
@@ -34,7 +34,7 @@ class Report(NamedTuple):
 
 def gather(repo: Repository, revision: str, most: int | None) -> Report:
     """Unless `most` says otherwise, a range is taken whole, and of a history the newest."""
-    most = most or (MOST_COMMITS if len(ends_of(repo, revision)) > 1 else USUAL_COMMITS)
+    most = most or (MOST_COMMITS if len(range_ends(repo, revision)) > 1 else USUAL_COMMITS)
     found = list(islice(judge_history(repo, [revision]), most + 1))
     commits = found[:most]
     if (newest := _newest(repo, commits)) and newest.pending:  # which a push would be refused for
@@ -53,10 +53,10 @@ def gather(repo: Repository, revision: str, most: int | None) -> Report:
     )
 
 
-def _newest(repo: Repository, commits: list[Judged]) -> Explained | None:
+def _newest(repo: Repository, commits: list[CommitVerdict]) -> Explanation | None:
     if not (commits and isinstance(commits[0].outcome, Verdict)):
         return None
-    return look_at_commit(repo, commits[0].commit.id)
+    return explain_commit(repo, commits[0].commit.id)
 
 
 def _ledgers(repo: Repository, verdicts: list[Verdict]) -> list[Ledger]:

@@ -11,10 +11,10 @@ from git_evidence.git.objects import Commit
 from git_evidence.history.report import text
 from git_evidence.history.report.gathering import Report
 from git_evidence.history.report.text import when
-from git_evidence.history.verdicts import Judged
-from git_evidence.ledger.rows import Row
+from git_evidence.history.verdicts import CommitVerdict
+from git_evidence.ledger.rows import LedgerRow
 from git_evidence.model.errors import EvidenceError
-from git_evidence.model.phrases import count
+from git_evidence.model.phrases import pluralize
 from git_evidence.model.records import Record
 from git_evidence.model.verdict import CheckVerdict
 from git_evidence.system.terminal import as_text
@@ -35,7 +35,7 @@ MEANINGS = {
 }
 
 
-class Run(NamedTuple):
+class ReportRun(NamedTuple):
     receipt: Record
     verdict: Verdict
 
@@ -67,7 +67,7 @@ class Cell(NamedTuple):
     check: CheckVerdict
     label: str
     causes: list[str]
-    runs: list[Run]  # first the one that the state rests on, then failures, then the newest
+    runs: list[ReportRun]  # first the one that the state rests on, then failures, then the newest
     more: int  # runs that are left out
 
     @property
@@ -75,15 +75,15 @@ class Cell(NamedTuple):
         return self.check.name or record_text.AD_HOC
 
     @property
-    def run(self) -> Run | None:
+    def run(self) -> ReportRun | None:
         return next((run for run in self.runs if run.receipt == self.check.record), None)
 
 
-class Entry(NamedTuple):
+class CommitOutline(NamedTuple):
     commit: Commit
     state: str  # admitted, refused, or unreadable where its policy is
     cells: list[Cell]  # in the policy's order
-    others: list[Run]  # that no check rests on
+    others: list[ReportRun]  # that no check rests on
     remarks: list[str]
 
     @property
@@ -105,22 +105,22 @@ class Claimed(NamedTuple):
 
     commit: Commit
     reply: Record
-    rows: list[Row]
+    rows: list[LedgerRow]
 
 
-def entry_of(judged: Judged) -> Entry:
+def entry_of(judged: CommitVerdict) -> CommitOutline:
     commit, verdict = judged
     if isinstance(verdict, EvidenceError):
-        return Entry(commit, "unreadable", [], [], [verdict.message])
+        return CommitOutline(commit, "unreadable", [], [], [verdict.message])
     kept = sorted(verdict.checks, key=_weight)[:CHECKS_SHOWN]
     names = {id(check) for check in kept}
     checks = [check for check in verdict.checks if id(check) in names]
     own = [verdict.even_aside(check) for check in checks]
     taken = {receipt for receipts in own for receipt in receipts}
-    others = [Run(r, verdict) for r in reversed(verdict.note.receipts) if r not in taken]
+    others = [ReportRun(r, verdict) for r in reversed(verdict.note.receipts) if r not in taken]
     left_out = {"check": len(verdict.checks) - len(checks), "receipt": len(others) - RUNS_SHOWN}
-    remarks = [f"left out: {count(n, f'more {noun}')}" for noun, n in left_out.items() if n > 0]
-    return Entry(
+    remarks = [f"left out: {pluralize(n, f'more {noun}')}" for noun, n in left_out.items() if n > 0]
+    return CommitOutline(
         commit,
         "admitted" if verdict.admitted else "refused",
         [_cell(check, receipts, verdict) for check, receipts in zip(checks, own, strict=True)],
@@ -138,12 +138,12 @@ def _cell(check: CheckVerdict, receipts: list[Record], verdict: Verdict) -> Cell
     row = row_of(check, verdict, None, False, when=when)
     first = [record for record in (check.record, *check.failures[::-1]) if record]
     ordered = [r for r in dict.fromkeys([*first, *reversed(receipts)]) if r.kind == "run"]
-    runs = [Run(receipt, verdict) for receipt in ordered[:RUNS_SHOWN]]
+    runs = [ReportRun(receipt, verdict) for receipt in ordered[:RUNS_SHOWN]]
     causes = [MEANINGS["stale"]] if check.state == "stale" else row.causes
     return Cell(check, row.label, causes, runs, len(ordered) - len(runs))
 
 
-def columns_of(entries: Sequence[Entry]) -> tuple[list[str], int]:
+def columns_of(entries: Sequence[CommitOutline]) -> tuple[list[str], int]:
     """And how many are left out. Those that refuse a commit are the last to go."""
     refusals: Counter[str] = Counter()
     for cell in (cell for entry in entries for cell in entry.cells):
@@ -152,8 +152,8 @@ def columns_of(entries: Sequence[Entry]) -> tuple[list[str], int]:
     return [column for column in refusals if column in kept], len(refusals) - len(kept)
 
 
-def headline(entries: Sequence[Entry]) -> str:
-    states, commits = Counter(entry.state for entry in entries), count(len(entries), "commit")
+def headline(entries: Sequence[CommitOutline]) -> str:
+    states, commits = Counter(entry.state for entry in entries), pluralize(len(entries), "commit")
     if len(states) < 2:
         state = next(iter(states), "").replace("unreadable", "with an unreadable policy")
         return f"{commits} {state}" if entries else "no commits"
@@ -173,7 +173,9 @@ def concerns(report: Report) -> list[str]:
 def scope(report: Report) -> str:
     if not report.is_cut:
         return ""
-    return f"Cut short at the newest {count(len(report.commits), 'commit')}: there are older ones."
+    return (
+        f"Cut short at the newest {pluralize(len(report.commits), 'commit')}: there are older ones."
+    )
 
 
 def claimed_in(report: Report) -> list[Claimed]:
@@ -188,7 +190,7 @@ def claimed_in(report: Report) -> list[Claimed]:
     return sorted(found.values(), key=lambda one: one.rows[0].state != "contradicted")
 
 
-def claim_of(row: Row) -> str:
+def claim_of(row: LedgerRow) -> str:
     if not (claim := row.claim):
         return f"no claim about {record_text.label(row.receipt)}" if row.receipt else "no claim"
     source = f', inferred from "{claim.words or ""}"' if claim.inferred else ""

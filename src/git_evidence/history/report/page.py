@@ -16,10 +16,10 @@ from git_evidence.explain.record_text import signed_by
 from git_evidence.history.report import outline, text
 from git_evidence.history.report.excerpts import Excerpt, failed_in
 from git_evidence.history.report.gathering import Report
-from git_evidence.history.report.outline import Entry, Run
+from git_evidence.history.report.outline import CommitOutline, ReportRun
 from git_evidence.history.report.plots import plots_of
-from git_evidence.history.report.text import Room
-from git_evidence.model.phrases import count, some
+from git_evidence.history.report.text import ByteBudget
+from git_evidence.model.phrases import join_truncated, pluralize
 
 RECEIPTS, LEDGER = 6 << 20, 1 << 20  # bytes
 ROWS = 100  # of each list
@@ -31,7 +31,7 @@ def render(report: Report) -> str:
     environment = _environment(report)
     parts: Any = environment.get_template("parts.html").module
     urgent = sorted(entries, key=lambda entry: entry.admitted)
-    cards = Room(RECEIPTS).fill(map(parts.card, urgent))
+    cards = ByteBudget(RECEIPTS).fill(map(parts.card, urgent))
     claimed = outline.claimed_in(report)
     style = files(__package__).joinpath("templates/page.css").read_text("utf-8")
     states = {cell.check.state for entry in entries for cell in entry.cells}
@@ -50,7 +50,7 @@ def render(report: Report) -> str:
         flaky=report.flaky,
         concerns=outline.concerns(report),
         claimed=claimed,
-        replies=Room(LEDGER).fill(map(parts.reply, claimed)),
+        replies=ByteBudget(LEDGER).fill(map(parts.reply, claimed)),
         style=Markup(style),
         style_hash=base64.b64encode(hashlib.sha256(style.encode()).digest()).decode(),
         version=__version__,
@@ -68,7 +68,7 @@ def _environment(report: Report) -> jinja2.Environment:
         lstrip_blocks=True,
     )
     environment.filters.update(
-        line=text.line, heading=text.heading, lines=_lines, moment=text.moment, counted=count
+        line=text.line, heading=text.heading, lines=_lines, moment=text.moment, counted=pluralize
     )
     environment.globals.update(
         ROWS=ROWS,
@@ -90,11 +90,11 @@ def _lines(excerpt: Excerpt) -> Markup:
     return escape(text.lines(excerpt))
 
 
-def _waivers(entries: Sequence[Entry]) -> Iterator[tuple[Entry, outline.Cell]]:
+def _waivers(entries: Sequence[CommitOutline]) -> Iterator[tuple[CommitOutline, outline.Cell]]:
     return ((e, cell) for e in entries for cell in e.cells if cell.check.state == "waived")
 
 
-def _facts(run: Run) -> dict[str, str]:
+def _facts(run: ReportRun) -> dict[str, str]:
     receipt, (code, duration, host, _, counts) = run.receipt, run.columns
     facts = {
         "Command": join(receipt.strings("command")),
@@ -102,10 +102,10 @@ def _facts(run: Run) -> dict[str, str]:
         "Started": ", took ".join(filter(None, (text.moment(receipt.time), duration))),
         "Host": host,
         "Tree": receipt.tree[:12] if receipt.tree else "none: it was imported from a RECEIPT.json",
-        "Uncommitted": some(receipt.strings("dirty_paths")),
+        "Uncommitted": join_truncated(receipt.strings("dirty_paths")),
         "Signature": signed_by(receipt, run.verdict.trust),
         "Model": receipt.text("provenance", "model_id_reported"),
-        "Outputs": some(list(receipt.outputs)),
+        "Outputs": join_truncated(list(receipt.outputs)),
         "Caveats": "; ".join(record_text.caveats(receipt)),
     }
     return {name: fact for name, fact in facts.items() if fact}

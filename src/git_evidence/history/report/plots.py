@@ -5,8 +5,8 @@ from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 from git_evidence.explain.record_text import AD_HOC
-from git_evidence.history.report.outline import Entry
-from git_evidence.model.ratchet import executed
+from git_evidence.history.report.outline import CommitOutline
+from git_evidence.model.ratchet import executed_tests
 from git_evidence.model.records import Record
 
 UNITS = (("h", 3600, 7200), ("min", 60, 120))  # each with its seconds, and from when it is used
@@ -16,7 +16,7 @@ class Point(NamedTuple):
     x: float  # in per cent, from the left
     y: float  # and from the top
     value: str
-    entry: Entry
+    entry: CommitOutline
     receipt: Record
 
 
@@ -27,7 +27,7 @@ class Plot(NamedTuple):
     points: list[Point]
 
 
-def plots_of(entries: Sequence[Entry], columns: Sequence[str]) -> Iterator[Plot]:
+def plots_of(entries: Sequence[CommitOutline], columns: Sequence[str]) -> Iterator[Plot]:
     """Beside slower checks, the duration of one that takes under a second is noise."""
     runs = {column: list(_runs(entries, column)) for column in columns}
     longest = {
@@ -39,11 +39,11 @@ def plots_of(entries: Sequence[Entry], columns: Sequence[str]) -> Iterator[Plot]
             unit, size = next(((u, s) for u, s, at in UNITS if longest[column] >= at), ("s", 1))
             timed = [(r, s / size) for r in own if (s := r[1].number("seconds")) is not None]
             yield from _plot(column, "Duration", timed, f" {unit}")
-        counted = [(run, executed(run[1])) for run in own if run[1].passed is not None]
+        counted = [(run, executed_tests(run[1])) for run in own if run[1].passed is not None]
         yield from _plot(column, "Test count", counted, "")
 
 
-def _runs(entries: Sequence[Entry], column: str) -> Iterator[tuple[Entry, Record]]:
+def _runs(entries: Sequence[CommitOutline], column: str) -> Iterator[tuple[CommitOutline, Record]]:
     """Oldest first, and each once. Ad-hoc commands are compared only with the newest one's."""
     runs = {
         cell.run.receipt: entry
@@ -58,7 +58,10 @@ def _runs(entries: Sequence[Entry], column: str) -> Iterator[tuple[Entry, Record
 
 
 def _plot(
-    check: str, measure: str, values: Sequence[tuple[tuple[Entry, Record], float]], unit: str
+    check: str,
+    measure: str,
+    values: Sequence[tuple[tuple[CommitOutline, Record], float]],
+    unit: str,
 ) -> Iterator[Plot]:
     if len(values) < 2:
         return

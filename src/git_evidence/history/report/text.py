@@ -4,17 +4,17 @@ from collections.abc import Iterable
 from datetime import UTC, datetime
 from itertools import takewhile
 
-from git_evidence.explain.record_text import shorten
+from git_evidence.explain.record_text import truncate
 from git_evidence.history.report.excerpts import Excerpt
 from git_evidence.model.records import Record
-from git_evidence.system.terminal import for_terminal, no_command, plain
+from git_evidence.system.terminal import escape_ci_commands, escape_controls, log_as_text
 
 LONGEST = 600  # characters
 
 
 def line(text: str, limit: int = LONGEST) -> str:
     """A report may be printed in a CI job, whose runner reads the log for orders."""
-    return shorten(no_command(plain(text[: limit + 1])), limit)
+    return truncate(escape_ci_commands(escape_controls(text[: limit + 1])), limit)
 
 
 def heading(name: str) -> str:
@@ -23,8 +23,8 @@ def heading(name: str) -> str:
 
 
 def lines(excerpt: Excerpt) -> str:
-    text = for_terminal(excerpt.data).rstrip().expandtabs(4)
-    return "\n".join(map(no_command, text.split("\n")))
+    text = log_as_text(excerpt.data).rstrip().expandtabs(4)
+    return "\n".join(map(escape_ci_commands, text.split("\n")))
 
 
 def moment(time: str, form: str = "%Y-%m-%d %H:%M UTC") -> str:
@@ -39,7 +39,7 @@ def when(record: Record) -> str:
     return f"on {moment(record.time)}"
 
 
-class Room:
+class ByteBudget:
     """Hands out bytes to what asks first."""
 
     def __init__(self, size: int) -> None:

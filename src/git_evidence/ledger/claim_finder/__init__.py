@@ -12,13 +12,13 @@ the grammar from end to end. An unknown word therefore makes a miss, never a fal
 
 from collections.abc import Collection
 
-from git_evidence.ledger.claim_finder.clauses import Finding, claims, last_run
+from git_evidence.ledger.claim_finder.clauses import FoundClaim, claims, last_run
 from git_evidence.ledger.claim_finder.doubts import spoils_section, withdrawals
 from git_evidence.ledger.claim_finder.prose import sentences
 from git_evidence.ledger.claim_finder.terms import TOKEN, Term, by_tokens, terms_of, topics_of
 from git_evidence.ledger.claim_finder.vocabulary import ROLES
 
-__all__ = ["Finding", "find_claims", "topics_of"]
+__all__ = ["FoundClaim", "find_claims", "topics_of"]
 
 # A sentence can claim, or withdraw, only with one of these words.
 CLAIMING, WITHDRAWING = (
@@ -28,10 +28,10 @@ CLAIMING, WITHDRAWING = (
 LONGEST_SENTENCE = 1000  # anything longer is no prose, and the bound keeps the time linear
 
 
-def find_claims(text: str, names: Collection[str] = ()) -> list[Finding]:
+def find_claims(text: str, names: Collection[str] = ()) -> list[FoundClaim]:
     """One for each topic, on which the last statement wins."""
     own = by_tokens(names)
-    found: dict[str, Finding] = {}
+    found: dict[str, FoundClaim] = {}
     ran = Term("")  # what "they pass" or "42 passed" would be about
     introduction, suspended = "", False
     terms: list[Term] = []
@@ -59,13 +59,15 @@ def _may_matter(sentence: str, claimed: bool) -> bool:
     return may_withdraw or may_score or not CLAIMING.isdisjoint(words)
 
 
-def _update(found: dict[str, Finding], made: list[tuple[int, Finding]], terms: list[Term]) -> None:
+def _update(
+    found: dict[str, FoundClaim], made: list[tuple[int, FoundClaim]], terms: list[Term]
+) -> None:
     """Applies a sentence's claims and withdrawals in the order in which it makes them."""
     if not (found or made):
         return
-    events: list[tuple[int, Finding | str]] = [*made, *withdrawals(terms, tuple(found))]
+    events: list[tuple[int, FoundClaim | str]] = [*made, *withdrawals(terms, tuple(found))]
     for _, event in sorted(events, key=lambda event: event[0]):
-        if isinstance(event, Finding):
+        if isinstance(event, FoundClaim):
             found[event.topic] = event
         else:
             found.pop(event, None)

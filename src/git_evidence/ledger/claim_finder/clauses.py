@@ -21,7 +21,7 @@ OF_THE_WHOLE = ("suite", "full", "existing", "`")
 LONGEST_WORDS = 100
 
 
-class Finding(NamedTuple):
+class FoundClaim(NamedTuple):
     topic: str
     stated: int | None  # how many tests are said to pass
     words: str
@@ -37,7 +37,7 @@ def last_run(terms: list[Term], ran: Term) -> Term:
     return ran
 
 
-def claims(sentence: str, terms: list[Term], ran: Term) -> Iterator[tuple[int, Finding]]:
+def claims(sentence: str, terms: list[Term], ran: Term) -> Iterator[tuple[int, FoundClaim]]:
     """Each with its place among the terms."""
     roles, read, end = roles_in(terms), 0, 0
     topics: tuple[str, ...] = ()
@@ -72,7 +72,7 @@ def claims(sentence: str, terms: list[Term], ran: Term) -> Iterator[tuple[int, F
             topics = tuple(topic for topic in topics if topic != "all")
         for topic in topics:
             counted = topic == "tests" or (len(topics) == 1 and topic not in NOUNS.values())
-            yield start, Finding(topic, number if counted else None, words[:LONGEST_WORDS])
+            yield start, FoundClaim(topic, number if counted else None, words[:LONGEST_WORDS])
 
 
 def _clause(shape: str, found: re.Match[str], clause: list[Term]) -> list[Term]:

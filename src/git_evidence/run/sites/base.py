@@ -4,10 +4,10 @@ from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any, NamedTuple
 
-from git_evidence.model.outcome import Ending
+from git_evidence.model.outcome import ProcessExit
 from git_evidence.model.policy import Check
-from git_evidence.runner.products import Watch
-from git_evidence.system.process import Sink
+from git_evidence.runner.products import ProductWatcher
+from git_evidence.system.process import OutputSink
 
 
 class Console(NamedTuple):
@@ -37,11 +37,15 @@ class Site(ABC):
 
     @abstractmethod
     def execute(
-        self, check: Check, argv: Sequence[str], sinks: tuple[Sink, Sink], is_setup: bool
-    ) -> Ending: ...
+        self,
+        check: Check,
+        argv: Sequence[str],
+        sinks: tuple[OutputSink, OutputSink],
+        is_setup: bool,
+    ) -> ProcessExit: ...
 
     @abstractmethod
-    def watch(self, patterns: list[str], any_change: bool) -> Watch: ...
+    def watch(self, patterns: list[str], any_change: bool) -> ProductWatcher: ...
 
     @abstractmethod
     def since(self) -> tuple[list[str], list[str]]:

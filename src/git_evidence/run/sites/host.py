@@ -10,12 +10,12 @@ from functools import partial
 from importlib.resources import files
 from typing import Any
 
-from git_evidence.git.checkout import AS_IT_IS, Checkout, write_pack
+from git_evidence.git.checkout import VERBATIM_ATTRIBUTES, CleanCopy, write_pack
 from git_evidence.git.command import split_z
 from git_evidence.git.objects import object_format
 from git_evidence.model.errors import EvidenceError
-from git_evidence.model.outcome import Ending
-from git_evidence.model.phrases import some
+from git_evidence.model.outcome import ProcessExit
+from git_evidence.model.phrases import join_truncated
 from git_evidence.model.policy import Check
 from git_evidence.run.secrets import refuse_to_send_secrets
 from git_evidence.run.sites.base import Console, Site
@@ -26,12 +26,12 @@ from git_evidence.runner.environment import (
     describe_environment,
     describe_host,
 )
-from git_evidence.runner.products import Watch
+from git_evidence.runner.products import ProductWatcher
 from git_evidence.runner.redact import is_secret_name
 from git_evidence.runner.ssh import Connection, quote
 from git_evidence.runner.versions import first_line, question_for
 from git_evidence.system.identity import MACHINE_IDS, Machine, id_of_host
-from git_evidence.system.process import Sink, no_directory, not_found
+from git_evidence.system.process import OutputSink, no_directory_reason, not_found_reason
 from git_evidence.system.scratch import PREFIX
 
 EXPORTED = re.compile(r"(?m)^(?:export|declare -\w+) ([A-Za-z_]\w*)=", re.ASCII)
@@ -39,7 +39,7 @@ EXPORTED = re.compile(r"(?m)^(?:export|declare -\w+) ([A-Za-z_]\w*)=", re.ASCII)
 
 @contextmanager
 def on_host(
-    alias: str, checkout: Checkout, check: Check, state: str, console: Console
+    alias: str, checkout: CleanCopy, check: Check, state: str, console: Console
 ) -> Iterator[Site]:
     if outside := [path for path in check.products if os.path.isabs(path)]:
         raise EvidenceError(
@@ -61,7 +61,7 @@ class OnHost(Site):
 
     is_clean = True
 
-    def __init__(self, alias: str, connection: Connection, checkout: Checkout, inbox: str) -> None:
+    def __init__(self, alias: str, connection: Connection, checkout: CleanCopy, inbox: str) -> None:
         self._alias = alias
         self._connection = connection
         self._checkout = checkout
@@ -73,7 +73,7 @@ class OnHost(Site):
         self.variables = self._read_variables()
         self._need("command -v git", "could not start: the host has no git")
         folders = PREFIX + os.urandom(8).hex(), os.path.basename(checkout.folder)
-        opening = quote("ev_open", *folders, AS_IT_IS)
+        opening = quote("ev_open", *folders, VERBATIM_ATTRIBUTES)
         self.root = os.fsdecode(self._need(opening, "could not start: no folder on the host"))
         for number, prefix, part in self._parts:
             self._send(number, prefix, part)
@@ -97,20 +97,24 @@ class OnHost(Site):
         }
 
     def execute(
-        self, check: Check, argv: Sequence[str], sinks: tuple[Sink, Sink], is_setup: bool
-    ) -> Ending:
+        self,
+        check: Check,
+        argv: Sequence[str],
+        sinks: tuple[OutputSink, OutputSink],
+        is_setup: bool,
+    ) -> ProcessExit:
         if odd := [name for name in check.env if not (name.isascii() and name.isidentifier())]:
-            return Ending(None, f"could not start: sh cannot pass on the variable {odd[0]}")
+            return ProcessExit(None, f"could not start: sh cannot pass on the variable {odd[0]}")
         if self._ask_as(check, ":") is None:
-            return Ending(None, self.lost or no_directory(self._cwd(check)))
+            return ProcessExit(None, self.lost or no_directory_reason(self._cwd(check)))
         if not self._resolve(check, argv[0]):
-            return Ending(None, self.lost or not_found(argv[0]))
+            return ProcessExit(None, self.lost or not_found_reason(argv[0]))
         line = self._as(check, quote("ev_exec", *argv))
         return self._connection.run(
             line, ":" if is_setup else "ev_end_the_rest", sinks, check.timeout
         )
 
-    def watch(self, patterns: list[str], any_change: bool) -> Watch:
+    def watch(self, patterns: list[str], any_change: bool) -> ProductWatcher:
         submodules = [prefix[:-1] for _, prefix, _ in self._parts[1:]]
         return HostWatch(
             self._need, self._connection, self._inbox, submodules, patterns, any_change
@@ -129,7 +133,7 @@ class OnHost(Site):
             self._problem = self.lost or problem
         return answer or b""
 
-    def _send(self, number: str, prefix: str, part: Checkout) -> None:
+    def _send(self, number: str, prefix: str, part: CleanCopy) -> None:
         if self.lost:
             return
         with tempfile.TemporaryFile(dir=self._inbox) as pack:
@@ -150,7 +154,7 @@ class OnHost(Site):
             diff = quote(
                 "ev_part", number, prefix, "diff-tree", "-r", "-z", "--name-only", tree, got
             )
-            paths = some([prefix + path for path in split_z(self._need(diff))])
+            paths = join_truncated([prefix + path for path in split_z(self._need(diff))])
             self._problem = (
                 f"could not start: the tree is {got[:12]} on the host, not {tree[:12]}: {paths}"
             )

@@ -8,9 +8,9 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import BinaryIO
 
-from git_evidence.model.paths import escapes
+from git_evidence.model.paths import escapes_folder
 from git_evidence.run.collecting import MAX_FILES, MIB
-from git_evidence.runner.products import Watch
+from git_evidence.runner.products import ProductWatcher
 from git_evidence.runner.ssh import Connection, quote
 
 # `git ls-files --debug` is the one way to ask for a file's times with sh and git alone.
@@ -18,7 +18,7 @@ LISTED = re.compile(rb"([^\0]+)\0(  ctime: .*\n)((?:  \w+: .*\n){4})")
 HEADER = re.compile(rb"([0-9a-f]{40}) blob (\d+)\n")
 
 
-class HostWatch(Watch):
+class HostWatch(ProductWatcher):
     """`need` asks the host for what a run cannot do without."""
 
     def __init__(
@@ -42,7 +42,7 @@ class HostWatch(Watch):
         return {
             os.fsdecode(path): (ctime if self._any_change else b"", rest)
             for path, ctime, rest in LISTED.findall(self._need(line))
-            if not escapes(os.fsdecode(path))
+            if not escapes_folder(os.fsdecode(path))
         }
 
     def _bring(self, paths: list[str]) -> None:

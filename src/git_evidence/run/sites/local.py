@@ -10,18 +10,18 @@ from typing import TYPE_CHECKING, Any
 from git_evidence.git.objects import entry_at
 from git_evidence.git.repository import Repository
 from git_evidence.git.snapshot import Snapshot
-from git_evidence.model.outcome import Ending
+from git_evidence.model.outcome import ProcessExit
 from git_evidence.model.policy import Check
 from git_evidence.run.sites.base import Site
 from git_evidence.runner.environment import describe_environment, describe_host
-from git_evidence.runner.products import Watch
+from git_evidence.runner.products import ProductWatcher
 from git_evidence.runner.shell import resolve, succeeds_here
 from git_evidence.runner.versions import Versions
 from git_evidence.system.identity import this_machine
-from git_evidence.system.process import Sink, run_process
+from git_evidence.system.process import OutputSink, run_process
 
 if TYPE_CHECKING:
-    from git_evidence.git.checkout import Checkout
+    from git_evidence.git.checkout import CleanCopy
 
 
 class Local(Site):
@@ -46,20 +46,24 @@ class Local(Site):
         }
 
     def execute(
-        self, check: Check, argv: Sequence[str], sinks: tuple[Sink, Sink], is_setup: bool
-    ) -> Ending:
+        self,
+        check: Check,
+        argv: Sequence[str],
+        sinks: tuple[OutputSink, OutputSink],
+        is_setup: bool,
+    ) -> ProcessExit:
         return self._run(check, argv, sinks)
 
-    def watch(self, patterns: list[str], any_change: bool) -> Watch:
-        return Watch(self.root, patterns, any_change)
+    def watch(self, patterns: list[str], any_change: bool) -> ProductWatcher:
+        return ProductWatcher(self.root, patterns, any_change)
 
     def _run(
         self,
         check: Check,
         argv: Sequence[str],
-        sinks: tuple[Sink, Sink],
+        sinks: tuple[OutputSink, OutputSink],
         lifetime: ExitStack | None = None,
-    ) -> Ending:
+    ) -> ProcessExit:
         cwd, env, stdin = self._cwd(check), self._env(check), self._reads_stdin and not check.name
         return run_process(argv, cwd, env, sinks, check.timeout, stdin, lifetime)
 
@@ -89,7 +93,7 @@ class InCopy(Local):
     is_clean = True
 
     def __init__(
-        self, checkout: "Checkout", state: str, reads_stdin: bool, goes_first: bool
+        self, checkout: "CleanCopy", state: str, reads_stdin: bool, goes_first: bool
     ) -> None:
         super().__init__(checkout.source, checkout.folder, state, reads_stdin)
         self._checkout = checkout
@@ -100,8 +104,12 @@ class InCopy(Local):
         self.processes = ExitStack()
 
     def execute(
-        self, check: Check, argv: Sequence[str], sinks: tuple[Sink, Sink], is_setup: bool
-    ) -> Ending:
+        self,
+        check: Check,
+        argv: Sequence[str],
+        sinks: tuple[OutputSink, OutputSink],
+        is_setup: bool,
+    ) -> ProcessExit:
         self._checkout.hand_over()
         ending = self._run(check, argv, sinks, self.processes)
         if not is_setup or ending.exit_code != 0:
