@@ -6,11 +6,11 @@ from urllib.parse import urldefrag
 
 import click
 import pytest
-from git_evidence.operations import settings
 from harness import PROJECT
 from manual import PAGES, man_page, tokens
 
 from git_evidence.cli import COMMANDS, evidence
+from git_evidence.git import settings
 from git_evidence.model.policy_file import _CHECK_KEYS, _GATE_KEYS, parse_policy
 
 each_page = pytest.mark.parametrize("page", PAGES)
@@ -102,9 +102,9 @@ def test_the_policys_keys_are_all_documented_and_no_others():
 def test_the_settings_are_all_documented_and_no_others():
     named = re.compile(r"(?<![\w.-])evidence\.[a-zA-Z]+")
     for text in (PAGES["settings.md"].read_text(), man_page().partition(".SH CONFIG")[2]):
-        assert set(named.findall(text)) == set(settings.READERS)
+        assert set(named.findall(text)) == set(settings.SETTING_READERS)
     everywhere = " ".join(span for page in PAGES for span in spans(page))
-    assert set(named.findall(everywhere)) <= set(settings.READERS)
+    assert set(named.findall(everywhere)) <= set(settings.SETTING_READERS)
 
 
 def test_the_tables_of_fields_fit_real_documents(counted):

@@ -148,7 +148,7 @@ def test_before_a_shell_command_it_imports_next_to_nothing(plain):
         plain.must(*hook, stdin=event, env={"PYTHONPROFILEIMPORTTIME": "1"}).stderr.split()
     )
     assert (
-        "git_evidence.model.guard" in imported and not {"click", "subprocess", "typing"} & imported
+        "git_evidence.agents.guard" in imported and not {"click", "subprocess", "typing"} & imported
     )
 
 

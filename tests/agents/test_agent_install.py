@@ -1,10 +1,11 @@
 import json
 
 import pytest
-from git_evidence.formats.json_text import JsonText
 from harness import files_in
 from hypothesis import given
 from hypothesis import strategies as st
+
+from git_evidence.agents.json_text import JsonText
 
 CLAUDE, GEMINI, CURSOR = ".claude/settings.json", ".gemini/settings.json", ".cursor/hooks.json"
 FILES = {"claude": CLAUDE, "codex": ".codex/hooks.json", "gemini": GEMINI, "cursor": CURSOR}

@@ -4,12 +4,12 @@ import subprocess
 import sys
 
 import pytest
-from git_evidence.model.guard import objection
-from git_evidence.model.push import NOTES_REF
 from hypothesis import given
 from hypothesis import strategies as st
 
-from git_evidence.model import guard
+from git_evidence.agents import guard
+from git_evidence.agents.guard import objection
+from git_evidence.model.refs import NOTES_REF
 
 PUSH = "git push --no-verify"
 PROSE = f"Don't use `{PUSH}` (it's \"bad\") :)\n\n{PUSH}\n$({PUSH})\n1) git evidence waive\n"
@@ -306,13 +306,13 @@ def test_a_command_after_a_megabyte_of_here_document_is_found():
 
 def test_it_imports_nothing_heavier_than_re_and_shlex():
     script = (
-        "import re, shlex, sys; before = set(sys.modules); import git_evidence.model.guard;"
+        "import re, shlex, sys; before = set(sys.modules); import git_evidence.agents.guard;"
         "print(*sorted(set(sys.modules) - before))"
     )
     assert subprocess.check_output([sys.executable, "-c", script], text=True).split() == [
         "git_evidence",
         "git_evidence.model",
-        "git_evidence.model.argv",
-        "git_evidence.model.command_line",
-        "git_evidence.model.guard",
+        "git_evidence.agents.argv",
+        "git_evidence.agents.command_line",
+        "git_evidence.agents.guard",
     ]

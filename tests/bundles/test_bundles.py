@@ -7,8 +7,9 @@ import re
 import shutil
 
 import pytest
-from git_evidence.operations.inspect_bundle import inspect_path
 from harness import PROJECT, SWITCHED, Repo, files_in, forged, report, sha256, writes
+
+from git_evidence.bundles.bundle_checks import inspect_path
 
 pytestmark = pytest.mark.usefixtures("scratch")
 TOKEN = "ghp_" + "a1B2" * 9

@@ -7,7 +7,6 @@ import sys
 import venv
 
 import pytest
-from git_evidence.operations.install.shims import sealed
 from harness import (
     PROJECT,
     TOOLS,
@@ -17,6 +16,8 @@ from harness import (
 )
 from harness.doctor import HOOK, finds, healthy, mends
 from harness.hooks import PRE_COMMIT
+
+from git_evidence.install.shims import with_checksum
 
 LEFTHOOK = 'pre-push:\n  commands:\n    nothing: {run: "true"}\n'
 
@@ -161,7 +162,7 @@ class TestTheHook:
         head = (repo.path / HOOK).read_text().partition("\nif ")[0]
         start = "import sys; sys.path.append(sys.argv[1]); from git_evidence.hook import main"
         call = f'-c \'{start}; sys.exit(main(sys.argv[2:]))\' "$packages" pre-push "$0" "$@"'
-        repo.write(HOOK, sealed(f'{head}\nexec "$python" -I -S {call}\n'.encode()))
+        repo.write(HOOK, with_checksum(f'{head}\nexec "$python" -I -S {call}\n'.encode()))
         assert unproven_push(repo).refused
         healthy(repo)
 

@@ -3,13 +3,14 @@
 import os
 
 import pytest
-from git_evidence.model.refspec import written_by
 from harness import (
     NOTES,
     SWITCHED,
     Repo,
 )
 from harness.doctor import ARTIFACTS, finds, healthy, lose, mends
+
+from git_evidence.doctor.setting_checks import written_by
 
 
 def mends_each(repo, *kinds):

@@ -4,12 +4,13 @@ import json
 import os
 
 import pytest
-from git_evidence.operations.look import look_at_commit
-from git_evidence.render import documents, verdict
 from harness import on_a_terminal, report, writes
 from hypothesis import given
 from hypothesis import strategies as st
 
+from git_evidence.explain import documents
+from git_evidence.explain import verdict_text as verdict
+from git_evidence.explain.status import explain_commit
 from git_evidence.git.repository import Repository
 
 ESCAPE = "\x1b]0;title\x07"
@@ -106,7 +107,7 @@ def test_no_value_in_any_field_of_a_record_breaks_looking(plain, monkeypatch):
         plain.git("notes", "--ref=evidence", "add", "-f", "-F", "-", "HEAD~", stdin=line)
         for revision in ("HEAD", "HEAD~"):
             with Repository() as repo:
-                explained = look_at_commit(repo, revision)
+                explained = explain_commit(repo, revision)
             assert verdict.full(explained) and documents.verdict(explained)["admitted"] is False
 
     looks()

@@ -3,7 +3,7 @@
 import pytest
 from harness import COPIES_CASES, forged, report
 
-from git_evidence.model.cases import Case, lost
+from git_evidence.model.cases import CaseResult, lost_tests
 
 
 def with_cases(repo, *cases):
@@ -57,9 +57,13 @@ def test_another_clone_has_the_counts_and_with_the_artifacts_the_names(counted):
 
 
 def test_a_module_that_failed_to_load_is_no_vanished_test():
-    before = [Case("error", "tests.a"), Case("error", "tests.b"), *[Case("passed", "twin")] * 2]
-    after = [Case("passed", "tests.a.one"), Case("passed", "twin")]
-    assert lost(before, after) == (["tests.b", "twin"], [], 1)
+    before = [
+        CaseResult("error", "tests.a"),
+        CaseResult("error", "tests.b"),
+        *[CaseResult("passed", "twin")] * 2,
+    ]
+    after = [CaseResult("passed", "tests.a.one"), CaseResult("passed", "twin")]
+    assert lost_tests(before, after) == (["tests.b", "twin"], [], 1)
 
 
 @pytest.mark.parametrize("cases", [("", ""), ("", "", "skipped")])

@@ -6,8 +6,9 @@ After a name that ends in `!`, SHA256SUMS is written anew, as a forger would.
 import json
 import shutil
 
-from git_evidence.formats.bundle import RECORDS, SUMS, sums_text
 from harness import files_in
+
+from git_evidence.bundles.layout import RECORDS, SUMS, sums_text
 
 from .tool import call, project
 

@@ -2,8 +2,8 @@
 
 import shlex
 
-from git_evidence.model.command_line import commands
-from git_evidence.model.guard import NO_VERIFY, objection
+from git_evidence.agents.command_line import commands
+from git_evidence.agents.guard import NO_VERIFY, objection
 
 SEEDS = [
     b"cd x && FOO=1 env -u A nice -n 5 git -C . push --no-verify 2>&1 | tail # evidence",

@@ -2,12 +2,12 @@
 
 import json
 
-from git_evidence.formats.frozen import Frozen, document_of, frozen_from
 from harness import sha256
 
 from git_evidence.model.errors import EvidenceError
-from git_evidence.model.paths import escapes
+from git_evidence.model.paths import escapes_folder
 from git_evidence.model.policy import Check
+from git_evidence.patches.frozen_set import FrozenSet, document_of, frozen_from
 
 from .tool import call, project
 
@@ -27,7 +27,7 @@ def target(folder):
         "output_sha256": sha256("output").upper(),
     }
     spec = Check("t", "make", "src", {"A": "b"}, ("j.xml",), inputs=("a",), timeout=5)
-    frozen = Frozen(spec, {"out": sha256("output")}, ["new"], None, 1, receipt["id"])
+    frozen = FrozenSet(spec, {"out": sha256("output")}, ["new"], None, 1, receipt["id"])
 
     def check(data):
         (file := beside / "given.json").write_bytes(data)
@@ -48,5 +48,5 @@ def _check_frozen(document):
         frozen = frozen_from(document)
     except EvidenceError:
         return
-    assert not any(map(escapes, [*frozen.files, *frozen.new, *frozen.check.products]))
+    assert not any(map(escapes_folder, [*frozen.files, *frozen.new, *frozen.check.products]))
     assert document_of(frozen_from(document_of(frozen))) == document_of(frozen)

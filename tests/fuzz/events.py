@@ -6,7 +6,7 @@ import sys
 from contextlib import chdir, redirect_stderr, redirect_stdout
 from unittest.mock import patch
 
-from git_evidence.agents import hook
+from git_evidence.agents import dispatch as hook
 from git_evidence.agents.events import AGENTS
 
 from .tool import project, strict_json

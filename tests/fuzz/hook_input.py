@@ -3,9 +3,8 @@
 import os
 import re
 
-from git_evidence.model.push import parse_received, parse_updates
-
 from git_evidence.model.errors import EvidenceError
+from git_evidence.model.refs import parse_pre_push_input, parse_pre_receive_input
 
 ONE, NONE = b"1a" * 20, b"0" * 40
 SEEDS = [
@@ -17,7 +16,7 @@ SEEDS = [
 
 def check(data):
     lines = [line.split(b" ") for raw in data.split(b"\n") if (line := raw.strip(b" \t\r"))]
-    for parse, ref_at, new_at in ((parse_updates, -2, -3), (parse_received, -1, 1)):
+    for parse, ref_at, new_at in ((parse_pre_push_input, -2, -3), (parse_pre_receive_input, -1, 1)):
         try:
             updates = parse(os.fsdecode(data))
         except EvidenceError:

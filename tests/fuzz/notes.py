@@ -2,8 +2,9 @@
 
 import shutil
 
-from git_evidence.model.record import parse_note, split_lines
 from harness import NOTES
+
+from git_evidence.model.records import parse_note, split_lines
 
 from .records import notes_like
 from .tool import call, project

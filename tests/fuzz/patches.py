@@ -5,8 +5,9 @@ And the diff that git makes between a file and the input gives the input again.
 
 import os
 
-from git_evidence.formats.diff import DiffError, read_diff
 from harness import Repo, edit
+
+from git_evidence.patches.diff import DiffError, read_diff
 
 FILES = {
     "a.txt": b"one\n",

@@ -4,7 +4,7 @@ from harness import Repo
 
 from git_evidence.git.narrow import Narrower
 from git_evidence.git.repository import Repository
-from git_evidence.model.paths import is_text
+from git_evidence.model.paths import is_valid_text
 from git_evidence.model.pathspec import parse_pathspec
 
 SEEDS = [
@@ -30,7 +30,7 @@ def target(folder):
     tree = repo.git("rev-parse", "HEAD^{tree}")
 
     def check(data):
-        if not is_text(text := data.decode(errors="replace")):
+        if not is_valid_text(text := data.decode(errors="replace")):
             return
         try:
             pathspec = parse_pathspec(text)

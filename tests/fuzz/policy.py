@@ -2,7 +2,7 @@
 
 import json
 
-from git_evidence.model.policy_change import differences, digest, needs_approval
+from git_evidence.model.policy_change import needs_approval, policy_differences, policy_digest
 from git_evidence.model.policy_file import PolicyError, check_from_spec, parse_policy
 
 SEEDS = [
@@ -24,8 +24,8 @@ def check(data):
     except PolicyError as error:
         assert error.hint
         return
-    assert digest(parse_policy(data + b"\n# a comment\n")) == digest(policy)
-    assert not needs_approval(policy, policy) and not differences(policy, policy)
+    assert policy_digest(parse_policy(data + b"\n# a comment\n")) == policy_digest(policy)
+    assert not needs_approval(policy, policy) and not policy_differences(policy, policy)
     policy.gate.covers("refs/heads/main")
     for one in policy.checks:
         assert one.program

@@ -2,25 +2,28 @@
 
 import json
 
-from git_evidence.formats import bundle, in_toto, portable
-from git_evidence.model.claims import claims_of
-from git_evidence.model.comparison import compare
-from git_evidence.model.ledger import rows_of
-from git_evidence.model.record import parse_note, split_lines
-from git_evidence.operations.explain import Explained
-from git_evidence.operations.gate import Verdict
-from git_evidence.operations.ledger import Ledger
-from git_evidence.render import documents, ledger, markdown
-from git_evidence.render import verdict as render
-from git_evidence.render.terminal import plain
-
+from git_evidence.bundles import layout as bundle
+from git_evidence.bundles import receipt_json as portable
+from git_evidence.bundles.exporting import _in_toto_statement
+from git_evidence.explain import documents
+from git_evidence.explain import verdict_text as render
+from git_evidence.explain.allowed_claims import claims_of
+from git_evidence.explain.explanation import Explanation
+from git_evidence.gate.decision import Verdict
 from git_evidence.git.objects import Commit
-from git_evidence.model import sharing
-from git_evidence.model.paths import escapes
+from git_evidence.ledger import ledger_text as ledger
+from git_evidence.ledger.replies import Ledger
+from git_evidence.ledger.rows import rows_of
+from git_evidence.model.paths import escapes_folder
 from git_evidence.model.policy import Check, Policy
-from git_evidence.model.ratchet import hold
-from git_evidence.model.trust import ANYONE
-from git_evidence.model.verdict import judge
+from git_evidence.model.ratchet import apply_ratchet
+from git_evidence.model.records import parse_note, split_lines
+from git_evidence.model.trust import TRUST_ANYONE
+from git_evidence.model.verdict import judge_checks
+from git_evidence.run.comparison import compare
+from git_evidence.system.terminal import escape_controls
+from git_evidence.team import sharing
+from git_evidence.team.verifying import summary
 
 from .tool import project, strict_json
 
@@ -62,10 +65,12 @@ def target(folder):
         for policy in (named, Policy()):
             _judge(commit, policy, note)
         for record in note.receipts:
-            assert not any(escapes(bundle.place_of(record, name)) for name in record.artifacts)
+            assert not any(
+                escapes_folder(bundle.place_of(record, name)) for name in record.artifacts
+            )
             assert bundle.env_text(record, [], "").decode().replace("\n", "").isprintable()
-            exported = [portable.portable(record), in_toto.statement(record, None, False)]
-            strict_json(bundle.as_json([*exported, bundle.provenance(record, "", True)]))
+            exported = [portable.portable(record), _in_toto_statement(record, None, False)]
+            strict_json(bundle.json_bytes([*exported, bundle.provenance(record, "", True)]))
             assert not any(aspect.differences for aspect in compare(record, record).values())
         shared = sharing.of_commit(commit.id, lines, {commit.tree: []})
         assert {line for own in shared.values() for line in own} <= set(lines)
@@ -74,21 +79,21 @@ def target(folder):
 
 
 def _judge(commit, policy, note):
-    checks = judge(policy, commit.tree, note.records)
-    verdict = Verdict(commit, commit.tree, policy, checks, note, ANYONE)
+    checks = judge_checks(policy, commit.tree, note.records)
+    verdict = Verdict(commit, commit.tree, policy, checks, note, TRUST_ANYONE)
     here = [record.fields for record in note.records if record.subject == commit.tree]
     if verdict.admitted:
         assert any(one["kind"] == "waiver" or one.get("result") == "pass" for one in here)
-    backwards = judge(policy, commit.tree, reversed(note.records))
+    backwards = judge_checks(policy, commit.tree, reversed(note.records))
     assert verdict.admitted == (not any(check.refuses for check in backwards))
-    hold(checks[0], verdict.receipts_of(checks[0]), note.receipts, commit.id)
+    apply_ratchet(checks[0], verdict.receipts_of(checks[0]), note.receipts, commit.id)
 
-    explained = Explained(verdict, {}, [], False)
-    claims = [claims_of(verdict.receipts_of(one), ANYONE, lambda _: []) for one in checks]
+    explained = Explanation(verdict, {}, [], False)
+    claims = [claims_of(verdict.receipts_of(one), TRUST_ANYONE, lambda _: []) for one in checks]
     replies = [record for record in note.records if record.kind == "reply"]
     rows = Ledger(verdict, rows_of(replies, checks, note.receipts), None)
     shown = [*render.full(explained, claims), *ledger.lines(rows), *ledger.advice(rows, True)]
-    assert all(plain("".join(line)).isprintable() for line in shown)
-    fence, *body = markdown.summary([explained]).strip().split("\n")[2:]
+    assert all(escape_controls("".join(line)).isprintable() for line in shown)
+    fence, *body = summary([explained]).strip().split("\n")[2:]
     assert sum(fence.removesuffix("text") in line for line in body) == 1
     strict_json(json.dumps([documents.verdict(explained), ledger.document(rows)]))

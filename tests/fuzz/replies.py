@@ -1,8 +1,7 @@
 """Claims are about the policy's checks, and what a reply only quotes claims nothing."""
 
-from git_evidence.model.attribution import infer_claims
-from git_evidence.operations.ledger import text_of_reply
-
+from git_evidence.ledger.attribution import infer_claims
+from git_evidence.ledger.replies import text_of_reply
 from git_evidence.model.policy import Check, Policy
 
 POLICY = Policy((Check("unit-tests", "pytest"), Check("lint", "ruff check")))

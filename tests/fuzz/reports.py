@@ -4,9 +4,9 @@ import io
 from unittest.mock import patch
 from xml.etree import ElementTree
 
-from git_evidence.formats import junit
 from harness import report
 
+from git_evidence.runner import junit
 from git_evidence.runner.capture import Capture
 from git_evidence.runner.redact import Redactor
 

@@ -1,8 +1,14 @@
 """The one spelling of a signers file reads back as itself."""
 
-from git_evidence.model.policy import Gate, Policy
+from git_evidence.model.policy import GateSettings, Policy
 from git_evidence.model.policy_file import PolicyError
-from git_evidence.model.signers import in_short, lines_for, lock_out, names_in, parse_signers
+from git_evidence.model.signers import (
+    abbreviate_signer,
+    lockout_problem,
+    parse_signers,
+    signer_lines_for,
+    signer_names,
+)
 
 KEY = b"ssh-ed25519 AAAAC3NzaC1lZDI1NTE5AAAAI" + b"A" * 43
 SEEDS = [
@@ -20,10 +26,10 @@ def check(data):
         return
     assert parse_signers("signers", "\n".join(lines).encode()) == lines
     for line in lines:
-        assert "\n" not in line and in_short(line)
-        assert all('"' not in name for name in names_in(line))
-    assert set(lines_for(lines, data.decode())) <= set(lines)
-    lock_out(Policy(gate=Gate(signers="signers"), signers=lines))
+        assert "\n" not in line and abbreviate_signer(line)
+        assert all('"' not in name for name in signer_names(line))
+    assert set(signer_lines_for(lines, data.decode())) <= set(lines)
+    lockout_problem(Policy(gate=GateSettings(signers="signers"), signers=lines))
 
 
 def target(folder):

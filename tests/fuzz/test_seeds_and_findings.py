@@ -3,13 +3,13 @@
 import json
 
 import pytest
-from git_evidence.formats.diff import DiffError, read_diff
 from harness import NOTES, edit, forged, sha256
 
 from fuzz import TARGETS, load
 from fuzz.tool import strict_json
 from git_evidence.model.pathspec import parse_pathspec
 from git_evidence.model.policy_file import PolicyError, parse_policy
+from git_evidence.patches.diff import DiffError, read_diff
 
 
 @pytest.mark.parametrize("name", TARGETS)

@@ -5,14 +5,15 @@ import re
 import stat
 
 import pytest
-from git_evidence.render.markdown import code, table_row
-from git_evidence.render.report.text import line
 from harness import COPIES_CASES, SWITCHED, Repo, forged, report, sha256
 from harness.histories import HOSTILE, UNSEEN, add_history, hostile_history
 from hypothesis import given
 from hypothesis import strategies as st
 from manual import runs
 from markdown_it import MarkdownIt
+
+from git_evidence.explain.markdown import code, table_row
+from git_evidence.history.report.text import line
 
 FORMATS = ["markdown", "html"]
 PARSER = MarkdownIt("commonmark").enable(["table", "strikethrough"])

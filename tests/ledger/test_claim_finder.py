@@ -4,11 +4,12 @@ import json
 import re
 
 import pytest
-from git_evidence.model.findings import Finding, find_claims, grammar, topics_of
-from git_evidence.model.findings.terms import VOCABULARY
 from harness import PROJECT
 from hypothesis import given
 from hypothesis import strategies as st
+
+from git_evidence.ledger.claim_finder import FoundClaim, find_claims, grammar, topics_of
+from git_evidence.ledger.claim_finder.terms import VOCABULARY
 
 FIXTURES = PROJECT / "tests/fixtures/claims"
 
@@ -260,7 +261,7 @@ def test_a_checks_own_name_is_its_topic(text, expected):
 
 def test_the_words_are_the_clause_that_made_the_claim():
     text = "I fixed the import, and **all 12 tests pass** now."
-    assert find_claims(text) == [Finding("tests", 12, "all 12 tests pass")]
+    assert find_claims(text) == [FoundClaim("tests", 12, "all 12 tests pass")]
     assert len(find_claims("the full " * 20 + "suite passes")[0].words) == 100
 
 

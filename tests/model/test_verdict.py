@@ -1,12 +1,12 @@
 """The gate's rules, without a repository."""
 
 import pytest
-from git_evidence.model.record import new_record
 from hypothesis import given
 from hypothesis import strategies as st
 
 from git_evidence.model.policy import Check, Policy
-from git_evidence.model.verdict import judge
+from git_evidence.model.records import new_record
+from git_evidence.model.verdict import judge_checks
 
 CHECK = Check("tests", "true")
 POLICY = Policy((CHECK,))
@@ -20,7 +20,7 @@ def receipt(result, *superseded, host="laptop", **fields):
 
 
 def state(*records):
-    (verdict,) = judge(POLICY, "tree", records)
+    (verdict,) = judge_checks(POLICY, "tree", records)
     assert verdict.refuses == (verdict.state not in ("pass", "flaky", "waived"))
     return verdict.state
 

@@ -4,15 +4,15 @@ import os
 import re
 
 import pytest
-from git_evidence.formats.diff import DiffError, Touch, read_diff
 from harness import Repo, edit
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from git_evidence.git.command import GitError
-from git_evidence.git.objects import entry_at, is_file, require
+from git_evidence.git.objects import entry_at, is_file, require_object
 from git_evidence.git.patch import apply_patch
 from git_evidence.git.repository import Repository
+from git_evidence.patches.diff import DiffError, Touch, read_diff
 
 FIVE = "one\ntwo\nthree\nfour\nfive\n"
 FIXED = FIVE.replace("three", "THREE")
@@ -46,7 +46,11 @@ class Project:
 
     def content(self, tree, path):
         entry = entry_at(self.opened.objects, tree, path)
-        return require(self.opened.objects, entry[1]).data if entry and is_file(entry[0]) else None
+        return (
+            require_object(self.opened.objects, entry[1]).data
+            if entry and is_file(entry[0])
+            else None
+        )
 
     def apply(self, tree, patch):
         diff = read_diff(raw(patch), lambda path: self.content(tree, path))

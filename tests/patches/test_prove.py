@@ -1,8 +1,9 @@
 """Red, then green."""
 
 import pytest
-from git_evidence.model.proof import in_files, is_test_file
 from harness import CALC, COPIES_CASES, asserting, files_in, report
+
+from git_evidence.patches.proof_rules import in_files, is_test_file
 
 FIXED = CALC.replace("-", "+")
 SHOWS_IT = asserting(test_sum="add(1, 1) == 2", test_zero="add(0, 0) == 0")

@@ -5,11 +5,12 @@ import os
 import time
 
 import pytest
-from git_evidence.model.age import DAY, cutoff_of
-from git_evidence.model.pruning import Facts, Reach, to_drop
-from git_evidence.model.record import timestamp
 from harness import Repo, edit, files_in, writes
 from harness.prune import SNAPSHOTS, abandoned, collect, has, ids, plant, prune
+
+from git_evidence.model.records import timestamp
+from git_evidence.prune.age import DAY, cutoff_of
+from git_evidence.prune.rules import Facts, Reach, to_drop
 
 
 def size(repo):

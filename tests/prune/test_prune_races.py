@@ -19,7 +19,7 @@ from harness.prune import (
 from harness.read_only import sandboxed
 
 from git_evidence.git.gc import MARK
-from git_evidence.git.refs import alone, beside_others
+from git_evidence.git.refs import exclusive_lock, shared_lock
 from git_evidence.git.repository import Repository
 
 
@@ -52,12 +52,12 @@ def test_writers_and_prune_take_turns(plain, tmp_path, command):
     args = {"run": ["--", "true"], "stamp": ["app.txt"], "sync": [], "import": [bundle]}[command]
     with Repository(str(plain.path)) as opened:
         refs = plain.git("for-each-ref")
-        with alone(opened, pytest.fail):
+        with exclusive_lock(opened, pytest.fail):
             writer = plain.start(command, *args)
             wait_for(lambda: waits_for_a_lock(writer))
             assert plain.git("for-each-ref") == refs
         writer.communicate()
-        with beside_others(opened):
+        with shared_lock(opened):
             pruner = plain.start("prune")
             assert b"waiting" in pruner.stderr.readline()
         pruner.communicate()

@@ -6,7 +6,6 @@ import random
 import shutil
 
 import pytest
-from git_evidence.model.pruning import Facts, Reach, to_drop
 from harness import SWITCHED, Repo, files_in, forged, writes
 from harness.prune import (
     abandoned,
@@ -18,6 +17,8 @@ from harness.prune import (
 )
 from hypothesis import given
 from hypothesis import strategies as st
+
+from git_evidence.prune.rules import Facts, Reach, to_drop
 
 LONG_AGO = dict.fromkeys(("started_at", "finished_at"), "2001-01-01T00:00:00Z")
 

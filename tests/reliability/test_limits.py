@@ -8,12 +8,12 @@ import sys
 from contextlib import contextmanager
 
 import pytest
-from git_evidence.formats.junit import ReportError, read_report
-from git_evidence.git.limit import MIB, TooLarge
-from git_evidence.model.record import Oversized, new_record, parse_record
 from harness import NOTES, SWITCHED, Repo, forged, report
 
 from git_evidence.git.repository import Repository
+from git_evidence.git.size_limit import MIB, ObjectTooLarge
+from git_evidence.model.records import RecordTooLarge, new_record, parse_record
+from git_evidence.runner.junit import ReportError, read_report
 
 CAP = 200 * MIB  # of address space, for the tool and for each git that it starts
 HUGE = 3 * CAP
@@ -114,7 +114,7 @@ def test_both_adapters_refuse_by_the_header_and_go_on(plain, huge, adapter):
         objects = getattr(opened, adapter)
         opened.objects.read_ahead([huge, opened.head().tree])
         for name in (huge, "refs/tags/huge"):
-            with pytest.raises(TooLarge):
+            with pytest.raises(ObjectTooLarge):
                 objects.read(name, objects.admit)
         assert objects.read("refs/heads/main", objects.admit).kind == "commit"
 
@@ -236,7 +236,7 @@ def test_two_notes_that_are_too_large_to_join_are_both_still_read(plain, small):
 
 
 def test_a_record_past_the_limit_is_not_made_and_a_stored_one_still_opens():
-    with pytest.raises(Oversized, match="larger than 32 MiB, mostly by its reason"):
+    with pytest.raises(RecordTooLarge, match="larger than 32 MiB, mostly by its reason"):
         new_record("waiver", {"reason": "x" * 32 * MIB})
     assert parse_record(padding(33 * MIB).encode()).kind == "pad"
 

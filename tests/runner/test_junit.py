@@ -2,8 +2,9 @@ import io
 import json
 
 import pytest
-from git_evidence.formats import junit
 from harness import PROJECT, need_program, report
+
+from git_evidence.runner import junit
 
 PUBLIC = PROJECT.parent / "shared/junit"
 MANIFEST = json.loads((PUBLIC / "manifest.json").read_text()) if PUBLIC.is_dir() else []

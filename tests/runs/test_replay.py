@@ -6,7 +6,7 @@ import sys
 import pytest
 from harness import SWITCHED, Repo, files_in, forged, on_a_terminal, sha256
 
-from git_evidence.model.policy import digest_of
+from git_evidence.model.policy import json_digest
 
 pytestmark = pytest.mark.usefixtures("scratch")
 
@@ -89,7 +89,7 @@ class TestReplay:
     def test_a_command_from_a_note_runs_only_once_it_was_seen_and_agreed_to(self, plain, tmp_path):
         plain.policy(tests=["true"])
         spec = {"run": f"touch {tmp_path}/ran # \x1b[2K", "setup": "echo hi", "env": {"A": "b"}}
-        theirs = planted(plain, plain.receipt(), spec=spec, definition=digest_of(spec))
+        theirs = planted(plain, plain.receipt(), spec=spec, definition=json_digest(spec))
         unasked = plain.evidence("replay", theirs, stdin=b"y\n")
         assert unasked.code == 2 and "\x1b" not in unasked.stderr
         assert all(words in unasked.stderr for words in ("touch", "echo hi", "A=b", "--yes"))
@@ -136,7 +136,9 @@ class TestReplay:
         (plain.path / "link").symlink_to(tmp_path)
         plain.commit()
         spec = {"run": ["touch", f"{tmp_path}/ran"], **odd}
-        theirs = planted(plain, plain.receipt("--", "true"), spec=spec, definition=digest_of(spec))
+        theirs = planted(
+            plain, plain.receipt("--", "true"), spec=spec, definition=json_digest(spec)
+        )
         assert plain.evidence("replay", theirs, "--yes").code == 2
         assert not (tmp_path / "ran").exists()
 

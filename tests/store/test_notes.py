@@ -1,9 +1,9 @@
 """The notes, and concurrent writers."""
 
 import pytest
-from git_evidence.model.record import new_record
 
 from git_evidence.git.repository import Repository
+from git_evidence.model.records import new_record
 from git_evidence.store.notes import Notes, file_on
 
 

@@ -4,13 +4,13 @@ import os
 import signal
 
 import pytest
-from git_evidence.git.child import Child
 
 from git_evidence.git.repository import Repository
+from git_evidence.system.child import ChildProcess
 
 
 def sh(script):
-    return Child(["sh", "-c", script], os.environ)
+    return ChildProcess(["sh", "-c", script], os.environ)
 
 
 def test_large_input_and_both_outputs_flow_at_once():

@@ -6,14 +6,14 @@ from concurrent.futures import ThreadPoolExecutor
 from itertools import count
 
 import pytest
-from git_evidence.model.record import new_record
-from git_evidence.operations.sync import Scope, sync
 from harness import NOTES, Repo, writes
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from git_evidence.git.repository import Repository
+from git_evidence.model.records import new_record
 from git_evidence.store.notes import Notes, file_on
+from git_evidence.team.syncing import SyncScope, sync
 
 
 @pytest.fixture
@@ -131,7 +131,7 @@ def test_two_clones_end_with_the_same_set_in_whatever_order_they_sync(tmp_path):
         for who, step in [*steps, (0, "sync"), (1, "sync"), (0, "sync")]:
             with Repository(str(clones[who].path)) as repo:
                 if step == "sync":
-                    sync(repo, None, Scope())
+                    sync(repo, None, SyncScope())
                     continue
                 record = new_record("later", {})
                 added.add(record.line)

@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from git_evidence.bundles import receipt_json
-from git_evidence.model.outcome import TestCounts
+from git_evidence.model.outcome import ReportCounts
 from git_evidence.model.phrases import join_truncated
 from git_evidence.model.records import MAX_DEPTH, UNSET, Record, nests_too_deep, parse_finite_float
 from git_evidence.runner.capture import hash_file
@@ -30,7 +30,7 @@ class Inspection:
     files: dict[str, str] = field(default_factory=dict)  # their hashes, by their paths in a bundle
     lacks: list[str] = field(default_factory=list)  # files that its SHA256SUMS lists
     artifacts: dict[str, bytes] = field(default_factory=dict)  # those that fit the receipt
-    tests: TestCounts | None = None
+    tests: ReportCounts | None = None
     patch: str | None = None  # its path in a bundle
     is_exact: bool = True  # whether the bundle claims that its patch gives the tested tree
 

@@ -10,7 +10,7 @@ from git_evidence.gate.decision import Verdict, receipts_at
 from git_evidence.git.history import ShallowHistoryError, first_parents, merge_bases
 from git_evidence.git.objects import Commit, read_commit
 from git_evidence.git.repository import Repository
-from git_evidence.model.cases import LostTests, TestCase, lost_tests, parse_cases
+from git_evidence.model.cases import CaseResult, LostTests, lost_tests, parse_cases
 from git_evidence.model.errors import EvidenceError
 from git_evidence.model.phrases import join_truncated, pluralize
 from git_evidence.model.ratchet import baseline_receipt, executed_tests
@@ -29,7 +29,7 @@ class WeakenedTests(NamedTuple):
     base: str | None = None  # the commit that `before` is for
 
 
-def stored_test_cases(repo: Repository, receipt: Record) -> list[TestCase] | None:
+def stored_test_cases(repo: Repository, receipt: Record) -> list[CaseResult] | None:
     data = None
     with suppress(EvidenceError):  # damaged, or more than a run stores
         data = read_artifact(repo, digest) if (digest := receipt.text("outcomes")) else None

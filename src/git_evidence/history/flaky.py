@@ -6,14 +6,14 @@ from typing import NamedTuple
 from git_evidence.explain.weakened import stored_test_cases
 from git_evidence.gate.decision import Verdict
 from git_evidence.git.repository import Repository
-from git_evidence.model.cases import TestCase, failing_names, stored_test_name
+from git_evidence.model.cases import CaseResult, failing_names, stored_test_name
 from git_evidence.model.records import Record
 from git_evidence.model.verdict import without_experiments
 
 
 class CheckRun(NamedTuple):
     receipt: Record
-    cases: Sequence[TestCase] | None  # None if they are not in this repository
+    cases: Sequence[CaseResult] | None  # None if they are not in this repository
 
 
 class FlakyTest(NamedTuple):

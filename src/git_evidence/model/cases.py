@@ -8,7 +8,7 @@ MAX_TEST_NAME_LENGTH = 1000  # characters
 FAILING_OUTCOMES = ("failure", "error")
 
 
-class TestCase(NamedTuple):
+class CaseResult(NamedTuple):
     outcome: str  # passed, skipped, failure or error
     name: str  # several tests may share one
 
@@ -30,9 +30,9 @@ def stored_test_name(reported: str) -> str:
     return " ".join(reported[:MAX_TEST_NAME_LENGTH].split())
 
 
-def parse_cases(data: bytes) -> list[TestCase]:
+def parse_cases(data: bytes) -> list[CaseResult]:
     lines = (line.partition(" ") for line in data.decode(errors="replace").split("\n") if line)
-    return [TestCase(outcome, name) for outcome, _, name in lines]
+    return [CaseResult(outcome, name) for outcome, _, name in lines]
 
 
 def modules_of(name: str) -> list[str]:
@@ -40,11 +40,11 @@ def modules_of(name: str) -> list[str]:
     return [name[:at] for at, character in enumerate(name) if character == "."]
 
 
-def failing_names(cases: Iterable[TestCase]) -> set[str]:
+def failing_names(cases: Iterable[CaseResult]) -> set[str]:
     return {case.name for case in cases if case.outcome in FAILING_OUTCOMES}
 
 
-def lost_tests(before: Sequence[TestCase], after: Sequence[TestCase]) -> LostTests:
+def lost_tests(before: Sequence[CaseResult], after: Sequence[CaseResult]) -> LostTests:
     # A module that could not be loaded is reported as one test, in place of those in it.
     modules = {case.name for case in before if case.outcome == "error"}
     if modules:
@@ -55,9 +55,9 @@ def lost_tests(before: Sequence[TestCase], after: Sequence[TestCase]) -> LostTes
     return LostTests(list(gone - skipped), list(skipped), (has - had).total())
 
 
-def _executed(cases: Sequence[TestCase]) -> Counter[str]:
+def _executed(cases: Sequence[CaseResult]) -> Counter[str]:
     return Counter(case.name for case in cases if case.outcome != "skipped")
 
 
-def _skipped(cases: Sequence[TestCase]) -> Counter[str]:
+def _skipped(cases: Sequence[CaseResult]) -> Counter[str]:
     return Counter(case.name for case in cases if case.outcome == "skipped")

@@ -16,7 +16,7 @@ class ProcessExit(NamedTuple):
     failure: str | None = None  # a timeout or a crash
 
 
-class TestCounts(NamedTuple):
+class ReportCounts(NamedTuple):
     """The counts of one or more reports."""
 
     tests: int = 0
@@ -31,8 +31,8 @@ class TestCounts(NamedTuple):
         """Of every kind."""
         return self.failed + self.errored + self.suite_errors
 
-    def plus(self, other: "TestCounts") -> "TestCounts":
-        return TestCounts(
+    def plus(self, other: "ReportCounts") -> "ReportCounts":
+        return ReportCounts(
             self.tests + other.tests,
             self.failed + other.failed,
             self.errored + other.errored,
@@ -46,7 +46,7 @@ def decide_result(
     ending: ProcessExit,
     changed: Sequence[str],
     problems: Sequence[str],
-    tests: TestCounts | None,
+    tests: ReportCounts | None,
     min_tests: int,
 ) -> tuple[str, str | None]:
     """`changed` are files of the snapshot; `problems` are missing or unreadable products."""

@@ -5,7 +5,7 @@ import re
 from collections.abc import Callable, Iterable, Sequence
 from typing import NamedTuple
 
-from git_evidence.model.cases import TestCase, failing_names, modules_of
+from git_evidence.model.cases import CaseResult, failing_names, modules_of
 
 TEST_FILE = re.compile(
     r"""(?x)
@@ -44,11 +44,11 @@ def in_files(names: Iterable[str], paths: Iterable[str]) -> set[str]:
 
 
 def turned(
-    red: Sequence[TestCase],
-    green: Sequence[TestCase],
+    red: Sequence[CaseResult],
+    green: Sequence[CaseResult],
     paths: Sequence[str],
     unbuilt: bool,
-    base: Callable[[], Sequence[TestCase] | None],
+    base: Callable[[], Sequence[CaseResult] | None],
 ) -> Turned:
     """`paths` are the changed test files. `unbuilt` is whether the red run ended of itself, with no
     report or with errors outside its tests.

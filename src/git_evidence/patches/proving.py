@@ -10,7 +10,7 @@ from git_evidence.git.history import merge_bases
 from git_evidence.git.objects import Commit
 from git_evidence.git.repository import FileChange, Repository
 from git_evidence.ledger.attribution import checks_about
-from git_evidence.model.cases import TestCase
+from git_evidence.model.cases import CaseResult
 from git_evidence.model.errors import EvidenceError
 from git_evidence.model.pathspec import parse_pathspec, selects
 from git_evidence.model.policy import POLICY_FILE, Check, Policy
@@ -78,7 +78,7 @@ def prove(experiments: Experiments, check: Check, revision: str, tests: Sequence
     if green is red or (after := stored_test_cases(repo, green)) is None:
         return Proof(base, check, files, red, green, None)
 
-    def with_its_own_tests() -> list[TestCase] | None:
+    def with_its_own_tests() -> list[CaseResult] | None:
         plain = experiments.run(check, with_paths_of(repo, base.tree, now.tree, scripts))
         is_whole = plain.get("tests") and not plain.number("tests", "suite_errors")
         return (stored_test_cases(repo, plain) or []) if is_whole else None

@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 
 from git_evidence.git.repository import Repository
 from git_evidence.model.errors import EvidenceError
-from git_evidence.model.outcome import TestCounts
+from git_evidence.model.outcome import ReportCounts
 from git_evidence.model.policy import Check
 from git_evidence.run.sites.base import Site
 from git_evidence.runner.capture import Capture
@@ -25,7 +25,7 @@ MAX_FILES = 10_000
 
 class CollectedFiles(NamedTuple):
     problems: list[str]
-    tests: TestCounts | None
+    tests: ReportCounts | None
     outputs: list[dict[str, str]]
     artifacts: list[dict[str, Any]]
 
@@ -72,13 +72,13 @@ class Collector:
         listed = [{"path": path, "sha256": hashes[path]} for path in outputs if path in hashes]
         return CollectedFiles(problems, tests, listed, artifacts)
 
-    def _count(self, reports: list[str], problems: list[str]) -> TestCounts | None:
+    def _count(self, reports: list[str], problems: list[str]) -> ReportCounts | None:
         total = None
         for path in reports:
             try:
                 with open(os.path.join(self._reports.root, path), "rb") as file:
                     counts = read_report(file, lambda case: self._cases.feed(case.line))
-                total = (total or TestCounts()).plus(counts)
+                total = (total or ReportCounts()).plus(counts)
             except ReportError as error:
                 problems.append(f"the report {path} {error}")
                 if isinstance(error, ReportTooLarge):

@@ -8,8 +8,8 @@ from collections.abc import Callable, Iterator
 from typing import BinaryIO
 from xml.parsers import expat
 
-from git_evidence.model.cases import FAILING_OUTCOMES, TestCase
-from git_evidence.model.outcome import MAX_FAILING_NAMES, TestCounts
+from git_evidence.model.cases import FAILING_OUTCOMES, CaseResult
+from git_evidence.model.outcome import MAX_FAILING_NAMES, ReportCounts
 
 CHUNK = 1 << 20
 MAX_DEPTH = 200
@@ -46,7 +46,9 @@ def looks_like_report(start: bytes) -> bool:
     return b"<testsuite" in start[:4096]
 
 
-def read_report(file: BinaryIO, each: Callable[[TestCase], None] = lambda case: None) -> TestCounts:
+def read_report(
+    file: BinaryIO, each: Callable[[CaseResult], None] = lambda case: None
+) -> ReportCounts:
     if file.seek(0, os.SEEK_END) > MAX_BYTES:
         raise ReportTooLarge(f"is larger than {MAX_BYTES >> 30} GiB; keep logs out of it")
     file.seek(0)
@@ -65,7 +67,7 @@ def read_report(file: BinaryIO, each: Callable[[TestCase], None] = lambda case: 
     except (expat.ExpatError, LookupError, ValueError) as error:
         raise ReportError(f"is truncated or not XML ({error})") from None
     seen = counter.outcomes
-    return TestCounts(
+    return ReportCounts(
         tests=seen.total(),
         failed=seen["failure"],
         errored=seen["error"],
@@ -93,7 +95,7 @@ def _refuse_declarations(*declaration: object) -> None:
 
 
 class _Counter:
-    def __init__(self, each: Callable[[TestCase], None]) -> None:
+    def __init__(self, each: Callable[[CaseResult], None]) -> None:
         self._each = each
         self.outcomes: Counter[str] = Counter()
         self.failing: list[str] = []
@@ -122,7 +124,7 @@ class _Counter:
         if tag == "testcase":
             outcome = self._cases.pop()
             self.outcomes[outcome] += 1
-            self._each(TestCase(outcome, name or "(unnamed)"))
+            self._each(CaseResult(outcome, name or "(unnamed)"))
             if outcome in FAILING_OUTCOMES:
                 self._name_failure(name)
 
