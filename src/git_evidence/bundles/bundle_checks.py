@@ -14,7 +14,6 @@ from git_evidence.git.repository import Repository
 from git_evidence.model.paths import escapes_folder
 from git_evidence.model.phrases import join_truncated
 from git_evidence.model.records import Record, parse_record, split_lines
-from git_evidence.patches.drift import compare_with_disk
 from git_evidence.runner.capture import hash_file
 from git_evidence.runner.junit import ReportError, read_report
 
@@ -30,10 +29,7 @@ def inspect_path(repo: Repository | None, given: str) -> Inspection:
     """With a repository that has the bundle's commit, it recomputes the tree's id too."""
     path = Path(given)
     if not path.is_dir():
-        found = inspect_receipt(path)
-        if found.kind == "frozen":
-            compare_with_disk(repo.root if repo and repo.has_worktree else ".", found)
-        return found
+        return inspect_receipt(path)
     found = Inspection(path, "bundle")
     if not any(os.path.lexists(path / name) for name in MARKS):
         if (path / receipt_json.FILE).exists():

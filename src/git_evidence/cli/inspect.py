@@ -11,6 +11,7 @@ from git_evidence.cli.options import json_option
 from git_evidence.explain import documents
 from git_evidence.git.repository import Repository
 from git_evidence.model.errors import EvidenceError
+from git_evidence.patches.drift import compare_with_disk
 from git_evidence.run.provenance import provenance_mismatches
 from git_evidence.system.terminal import print_json, print_lines
 
@@ -33,6 +34,9 @@ def inspect(path: str, other: str | None, as_json: bool) -> int:
         with suppress(EvidenceError):
             repo = stack.enter_context(Repository())
         each = [inspect_path(repo, one) for one in (path, other) if one is not None]
+        for found in each:
+            if found.kind == "frozen":
+                compare_with_disk(repo.root if repo and repo.has_worktree else ".", found)
     code = next(code for state, code in EXIT_CODES.items() if any(e.state == state for e in each))
     reports = list(map(bundle_text.inspection_document, each))
     document, lines = (

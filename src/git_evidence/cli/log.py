@@ -13,6 +13,7 @@ from git_evidence.cli.options import (
     json_option,
 )
 from git_evidence.gate.decision import Verdict
+from git_evidence.git.config import pager_command
 from git_evidence.git.read_only_repository import open_repository
 from git_evidence.git.repository import Repository
 from git_evidence.history import log_text
@@ -76,8 +77,8 @@ def log(
 
 def page(repo: Repository, lines: Iterable[str]) -> None:
     """The lines are made only as fast as they are read, and a reader may leave at any time."""
-    if sys.stdout.isatty() and (pager := repo.git.ask("var", "GIT_PAGER")) not in (None, "cat"):
-        os.environ["PAGER"] = join(["sh", "-c", str(pager)])
+    if sys.stdout.isatty() and (pager := pager_command(repo)) is not None:
+        os.environ["PAGER"] = join(["sh", "-c", pager])
         os.environ.setdefault("LESS", "FRX")  # as git does: output that fits is just printed
         click.echo_via_pager(iter(lines), color=True)
         return

@@ -9,6 +9,8 @@ from typing import Any
 
 import click
 
+from git_evidence.git.refs import short_ref_names
+from git_evidence.git.remote import remote_names
 from git_evidence.git.repository import Repository
 from git_evidence.model.errors import EvidenceError
 from git_evidence.model.policy_file import MAX_TIMEOUT
@@ -110,14 +112,13 @@ def complete_check(ctx: click.Context, param: click.Parameter, typed: str) -> li
 
 def complete_revision(ctx: click.Context, param: click.Parameter, typed: str) -> list[str]:
     with suppress(EvidenceError), Repository() as repo:
-        refs = repo.git.text("rev-parse", "--symbolic", "--branches", "--tags", "--remotes")
-        return [name for name in ["HEAD", *refs.split()] if name.startswith(typed)]
+        return [name for name in ["HEAD", *short_ref_names(repo)] if name.startswith(typed)]
     return []
 
 
 def complete_remote(ctx: click.Context, param: click.Parameter, typed: str) -> list[str]:
     with suppress(EvidenceError), Repository() as repo:
-        return [name for name in repo.git.text("remote").split() if name.startswith(typed)]
+        return [name for name in remote_names(repo) if name.startswith(typed)]
     return []
 
 

@@ -10,12 +10,12 @@ from git_evidence.cli.options import (
     timeout_option,
 )
 from git_evidence.cli.recording import recording
-from git_evidence.explain import documents
 from git_evidence.run import replay_text
 from git_evidence.run.comparison import compare, exit_codes_agree
 from git_evidence.run.copies import run_in_copies
 from git_evidence.run.job import run_options_for
 from git_evidence.run.live_output import LiveReporter
+from git_evidence.run.replay_text import replay_document
 from git_evidence.run.replaying import plan_replay
 from git_evidence.store.lookup import find_receipt
 from git_evidence.system.signals import stop_signal
@@ -60,7 +60,7 @@ def replay(
     again = outcome.steps[0].receipt
     aspects, same = compare(original, again), exit_codes_agree(original, again)
     if as_json:
-        print_json(documents.replay(original, again, aspects, same))
+        print_json(replay_document(original, again, aspects, same))
     else:
         print_lines(replay_text.comparison_lines(original, again, aspects, same), sys.stdout)
     return {True: 0, False: 1, None: 2}[same]

@@ -27,6 +27,7 @@ from git_evidence.run.job import RunOptions, run_options_for
 from git_evidence.run.live_output import LiveReporter
 from git_evidence.run.planning import RunRequest, ad_hoc_check
 from git_evidence.run.reporter import RunSummary
+from git_evidence.run.run_text import run_document
 from git_evidence.system.signals import stop_signal
 from git_evidence.system.terminal import (
     describe_error,
@@ -111,9 +112,7 @@ def run(
             print_lines(run_text.ratchet_lines(judge_target(repo, outcome.steps[-1].job.target)))
         _warn_if_ungated(repo)
     if as_json:
-        from git_evidence.explain import documents
-
-        print_json(documents.run(outcome))
+        print_json(run_document(outcome))
     return _exit_code(outcome, passes_it_on=bool(command) and span is None)
 
 

@@ -13,8 +13,9 @@ from shlex import join
 from git_evidence.doctor.diagnosis import Finding, Fine, Problem, Remark
 from git_evidence.git.outbox import OUTBOX, is_own_outbox, worktrees_with_outbox
 from git_evidence.git.read_only_repository import is_read_only
-from git_evidence.git.refs import LOCK_TIMEOUT
+from git_evidence.git.refs import LOCK_TIMEOUT, earlier_targets, resolve_ref
 from git_evidence.git.repository import Repository
+from git_evidence.git.tracked import is_tracked
 from git_evidence.model.errors import EvidenceError
 from git_evidence.model.refs import (
     ARTIFACTS_REF,
@@ -94,7 +95,7 @@ def _outbox(repo: Repository, root: str, can_file: bool) -> Iterator[Problem]:
         return
     with Repository(root, repo.outside_env) as there:
         if os.path.isdir(folder) and not is_own_outbox(there):
-            if there.git.text("ls-files", "--", OUTBOX):
+            if is_tracked(there, OUTBOX):
                 remove = f"{join(['git', '-C', root, 'rm', '-rq', '--cached', OUTBOX])} && {remove}"
             cause = (
                 f"{folder} is not as we left it, so it is never filed, and no sandbox can record"
@@ -112,12 +113,14 @@ def broken_refs(repo: Repository) -> Iterator[Problem]:
     files = (path for path in sorted((git / TRACKING_REFS).glob("*/*")) if not path.suffix)
     for ref in (NOTES_REF, ARTIFACTS_REF, SNAPSHOTS_REF, *(str(f.relative_to(git)) for f in files)):
         kind = "tree" if ref == SNAPSHOTS_REF else "commit"
-        target = repo.git.ask("rev-parse", "--verify", "--quiet", ref)
+        target = resolve_ref(repo, ref)
         is_garbled = not target and (git / ref).is_file()
         if not (is_garbled or (target and not _is_a(repo, kind, target))):
             continue
         steps = [["rm", str(git / ref)]] if is_garbled else []  # git will not write over it
-        if earlier := next((one for one in _logged(repo, ref) if _is_a(repo, kind, one)), None):
+        if earlier := next(
+            (one for one in earlier_targets(repo, ref) if _is_a(repo, kind, one)), None
+        ):
             steps.append(["git", "update-ref", ref, earlier])
             lead_in = "go back to its last good state"
         else:
@@ -131,12 +134,3 @@ def _is_a(repo: Repository, kind: str, name: str) -> bool:
     with suppress(EvidenceError):
         return bool(repo.can_hold(name) and (one := repo.objects.read(name)) and one.kind == kind)
     return False
-
-
-def _logged(repo: Repository, ref: str) -> list[str]:
-    """Newest first. Git refuses to show the log of a broken ref, where that is a file."""
-    log = Path(repo.common_dir, "logs", ref)
-    if not log.is_file():
-        return (repo.git.ask("rev-list", "--walk-reflogs", f"{ref}@{{1}}", "--") or "").split()
-    entries = reversed(log.read_bytes().splitlines())
-    return [os.fsdecode(new) for entry in entries for new in entry.split(b" ")[1:2]]

@@ -3,10 +3,11 @@
 import os
 import re
 from collections.abc import Iterator
+from functools import cache
 from pathlib import Path
 
 from git_evidence.doctor.diagnosis import Finding, Fine, Problem, editing
-from git_evidence.git.config import settings_matching
+from git_evidence.git.config import configured_hooks, settings_matching
 from git_evidence.git.remote import remote_names
 from git_evidence.git.repository import Repository
 from git_evidence.install import lefthook, server_hook, shims
@@ -14,7 +15,6 @@ from git_evidence.install.detection import (
     LEFTHOOK_SCRIPT,
     LEGACY,
     MANIFEST,
-    configured_hooks,
     hook_text,
     is_lefthook_hook,
     is_our_hook,
@@ -22,7 +22,10 @@ from git_evidence.install.detection import (
 )
 from git_evidence.install.edits import InstallManifest
 from git_evidence.model.errors import EvidenceError
-from git_evidence.runner.interpreter import why_it_cannot_gate
+from git_evidence.system.programs import run_program
+
+LOAD = "import sys; sys.path.append(sys.argv[1]); from git_evidence.hook import main; print('yes')"
+TIMEOUT = 30  # seconds
 
 INSTALL = "git evidence install"
 ON_THE_SERVER = f"{INSTALL} --server"
@@ -194,3 +197,18 @@ def _has_hooks(folder: Path) -> bool:
 
 def _runs(hook: Path) -> bool:
     return hook.is_file() and os.access(hook, os.X_OK)
+
+
+@cache
+def why_it_cannot_gate(python: str, packages: str) -> str | None:
+    argv = [python, "-I", "-S", "-B", "-X", "utf8", "-c", LOAD, packages]
+    try:
+        done = run_program(argv, timeout=TIMEOUT)
+    except TimeoutError:
+        raise EvidenceError(f"{python} did not start in {TIMEOUT} seconds") from None
+    except OSError as error:
+        return error.strerror or str(error)
+    if done.stdout.strip() == b"yes":
+        return None
+    said = os.fsdecode(done.stderr).strip().rpartition("\n")[2]
+    return said[:200] or f"it exits {done.exit_code} and does nothing"

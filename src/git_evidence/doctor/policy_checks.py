@@ -9,6 +9,7 @@ from git_evidence.gate.policies import policy_of
 from git_evidence.gate.subjects import narrowed_subjects
 from git_evidence.gate.worktree import policy_on_disk
 from git_evidence.git.repository import Repository
+from git_evidence.git.tracked import is_ignored
 from git_evidence.model.phrases import pluralize
 from git_evidence.model.policy import POLICY_FILE, Policy
 from git_evidence.model.policy_file import MAX_POLICY_BYTES, PolicyError
@@ -24,7 +25,7 @@ def examine(repo: Repository) -> Iterator[Finding]:
     if policy is None:
         yield Fine("none, so any passing command admits a push")
         return
-    if repo.has_worktree and repo.git.ask("check-ignore", "--", POLICY_FILE):
+    if repo.has_worktree and is_ignored(repo, POLICY_FILE):
         cause = f"{POLICY_FILE} is ignored, so no commit would hold it"
         yield Problem("policy-ignored", cause, f"git add --force :/{POLICY_FILE}")
     try:

@@ -6,7 +6,7 @@ from shlex import join
 from git_evidence.doctor.diagnosis import Finding, Fine, Problem, Remark
 from git_evidence.git.command import GitError
 from git_evidence.git.reachable import refs_below
-from git_evidence.git.remote import ASK_TIMEOUT, default_push_remote
+from git_evidence.git.remote import ASK_TIMEOUT, default_push_remote, push_urls
 from git_evidence.git.repository import Repository
 from git_evidence.git.settings import KNOWN_UNPUBLISHED, known_unpublished, publishing_enabled
 from git_evidence.git.transport import Transport
@@ -15,7 +15,7 @@ from git_evidence.model.records import parse_record
 from git_evidence.model.refs import NOTES_REF
 from git_evidence.store.notes import Notes, TolerantNotes, join_notes
 from git_evidence.team.exchange import RefExchange
-from git_evidence.team.syncing import SyncScope, lines_to_publish, push_urls
+from git_evidence.team.syncing import SyncScope, lines_to_publish
 
 #: Ssh then takes a program that fails for its user, and asks for no passphrase.
 UNATTENDED = {"SSH_ASKPASS": "false", "SSH_ASKPASS_REQUIRE": "force", "GIT_ASKPASS": "false"}

@@ -7,6 +7,8 @@ from shlex import join
 
 from git_evidence.doctor.diagnosis import Problem
 from git_evidence.git.batch import BatchObjects
+from git_evidence.git.history import commits_changing
+from git_evidence.git.object_queries import is_readable_blob, missing_objects
 from git_evidence.git.objects import FILE
 from git_evidence.git.refs import expire_reflog, shared_lock
 from git_evidence.git.remote import remote_names
@@ -71,9 +73,7 @@ def corrupt_files(repo: Repository, blobs: Iterable[str]) -> list[str]:
     """While such a file is there, git takes its object to be stored, and never writes it anew."""
     paths = {blob: os.path.join(repo.object_folders[0], blob[:2], blob[2:]) for blob in blobs}
     loose = (blob for blob, path in paths.items() if os.path.exists(path))
-    corrupt = (
-        blob for blob in islice(loose, MOVED) if repo.git.ask("cat-file", "blob", blob) is None
-    )
+    corrupt = (blob for blob in islice(loose, MOVED) if not is_readable_blob(repo, blob))
     return [paths[blob] for blob in corrupt] if os.path.isdir(repo.state_dir) else []
 
 
@@ -107,8 +107,7 @@ def _to_be_had(repo: Repository) -> dict[str, set[str]]:
     found = {}
     for name in remote_names(repo):
         if tip := RefExchange(transport_to(repo, name), repo.objects, NOTES_REF, join_notes).tip:
-            listed = repo.git.text("rev-list", "--objects", "--quiet", "--missing=print", tip)
-            found[name] = {line.removeprefix("?") for line in listed.split()}
+            found[name] = missing_objects(repo, tip)
     return found
 
 
@@ -135,8 +134,8 @@ def _is_missing(repo: Repository, blob: str) -> bool:
 def _what_is_left(repo: Repository, key: str) -> bytes:
     folders = [key[at : at + 2] for at in range(0, 2 * DEPTH, 2)]
     paths = ["/".join([*folders[:depth], key[2 * depth :]]) for depth in range(DEPTH + 1)]
-    commits = repo.git.text("rev-list", "--reverse", "--full-history", NOTES_REF, "--", *paths)
-    versions = (Fanout.of(repo.objects, one).get(key) for one in (*commits.split(), NOTES_REF))
+    commits = commits_changing(repo, NOTES_REF, paths)
+    versions = (Fanout.of(repo.objects, one).get(key) for one in (*commits, NOTES_REF))
     blobs = dict.fromkeys(blob for version in versions for blob in version)
     left = filter(None, (repo.objects.read(blob, repo.objects.admit) for blob in blobs))
     return b"".join(dict.fromkeys(line + b"\n" for one in left for line in split_lines(one.data)))

@@ -7,6 +7,7 @@ from functools import cached_property
 from git_evidence.gate.push import DestinationHead
 from git_evidence.git.command import GitError
 from git_evidence.git.objects import Commit, read_commit
+from git_evidence.git.refs import head_branch, symbolic_refs
 from git_evidence.git.remote import ASK_TIMEOUT, Remote, RemoteHead
 from git_evidence.git.repository import Repository
 from git_evidence.model.errors import EvidenceError
@@ -18,7 +19,7 @@ class ServerDestination:
 
     def __init__(self, repo: Repository) -> None:
         self._repo = repo
-        head = repo.git.ask("symbolic-ref", "--quiet", "HEAD") or DEFAULT_BRANCH_NAMES[0]
+        head = head_branch(repo) or DEFAULT_BRANCH_NAMES[0]
         ranked = tuple(dict.fromkeys((head, *DEFAULT_BRANCH_NAMES)))
         self.default = DestinationHead(ranked, None)
         for rank, ref in enumerate(ranked):
@@ -36,10 +37,7 @@ class ServerDestination:
             for update in updates
             if update.old and update.ref not in (self.default.refs[0], NOTES_REF)
         }
-        listing = ("for-each-ref", "--format=%(if)%(symref)%(then)%(refname) %(symref)%(end)")
-        listed = self._repo.git.text(*listing, *folders).replace("\n", " ") if folders else ""
-        pairs = list(filter(None, listed.split(" ")))
-        targets = dict(zip(pairs[::2], pairs[1::2], strict=True))
+        targets = symbolic_refs(self._repo, folders)
         return [update._replace(ref=targets.get(update.ref, update.ref)) for update in updates]
 
 

@@ -1,8 +1,7 @@
 """What each hook does with a push."""
 
 import os
-from collections.abc import Iterable, Iterator
-from contextlib import suppress
+from collections.abc import Iterable
 
 from git_evidence.enforce import push_text
 from git_evidence.enforce.destination import RemoteDestination, ServerDestination
@@ -19,6 +18,7 @@ from git_evidence.model.refs import (
     parse_pre_receive_input,
 )
 from git_evidence.store.pending import current_notes
+from git_evidence.system.child import ancestor_command_lines
 from git_evidence.system.terminal import print_lines
 
 EXPLAINED = 5  # refused commits that get a full explanation; the rest are counted
@@ -108,19 +108,8 @@ def _refuses(repo: Repository, push: Push, remote: str | None) -> bool:
 def is_mirror_push(repo: Repository, remote: str, updates: Iterable[RefUpdate]) -> bool:
     if repo.flag(f"remote.{remote}.mirror", False):
         return True
-    for argv in _callers():
+    for argv in ancestor_command_lines():
         if (name := os.path.basename(argv[0])) == "git-push" or (name == "git" and "push" in argv):
             return any(word.startswith("--m") and "--mirror".startswith(word) for word in argv)
     # Without /proc: little else pushes a tracking ref under its own name.
     return any(u.source == u.ref and u.ref.startswith("refs/remotes/") for u in updates)
-
-
-def _callers() -> Iterator[list[str]]:
-    """The command lines above ours. A hook manager may stand between us and git."""
-    pid = os.getppid()
-    with suppress(OSError):
-        while pid:
-            with open(f"/proc/{pid}/cmdline", "rb") as file:
-                yield os.fsdecode(file.read()).split("\0")
-            with open(f"/proc/{pid}/stat", "rb") as file:
-                pid = int(file.read().rpartition(b")")[2].split()[1])

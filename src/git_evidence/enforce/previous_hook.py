@@ -28,11 +28,9 @@ def run_previous_server_hook(shim: str, stdin: bytes) -> int:
 def _run(hook: str, arguments: Sequence[str], stdin: bytes) -> int:
     if not os.access(hook, os.X_OK):
         return 0
-    import subprocess
+    from git_evidence.system.programs import run_hook_script
 
-    # Through the shell, which runs a script with no #! line, as git does.
-    argv = ["/bin/sh", "-c", 'exec "$0" "$@"', hook, *arguments]
-    return subprocess.run(argv, input=stdin).returncode
+    return run_hook_script(hook, arguments, stdin)
 
 
 def _calls_lfs(hook: str) -> bool:

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 
 from git_evidence.gate.default_branch import DefaultBranch
+from git_evidence.git.object_queries import object_sizes
 from git_evidence.git.objects import read_commit
 from git_evidence.git.repository import Repository
 from git_evidence.git.size_limit import LIMIT_SETTING, ObjectTooLarge
@@ -60,9 +61,8 @@ def _problem(repo: Repository, current: str | None, update: RefUpdate) -> str | 
 def _keep_readable(repo: Repository, before: Fanout, after: Fanout) -> None:
     """What cannot be walked or read must not come in, since it could never be taken out again."""
     changed = {key: after.get(key) for key in after.keys_unlike(before)}
-    asked = "".join(f"{blob}\n" for blobs in changed.values() for blob in blobs).encode()
-    answers = repo.git.run("cat-file", "--batch-check=%(objectsize)", stdin=asked).splitlines()
-    sizes = (int(answer) if answer.isdigit() else 0 for answer in answers)  # git refuses a lack
+    # Git itself refuses a push that lacks an object.
+    sizes = iter(object_sizes(repo, (blob for blobs in changed.values() for blob in blobs)))
     for key, blobs in changed.items():
         try:
             repo.objects.admit(sum(next(sizes) for _ in blobs))

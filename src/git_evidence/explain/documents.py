@@ -1,18 +1,14 @@
 """The documents that `--json` prints. Their fields are a contract."""
 
 from collections.abc import Sequence
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
+from git_evidence.explain.allowed_claims import AllowedClaims
 from git_evidence.explain.explanation import Explanation
 from git_evidence.explain.weakened import weakened_document
 from git_evidence.model.policy_change import PolicyChange, policy_differences, policy_digest
 from git_evidence.model.records import Record
 from git_evidence.model.verdict import CheckVerdict
-
-if TYPE_CHECKING:
-    from git_evidence.explain.allowed_claims import AllowedClaims
-    from git_evidence.run.comparison import Aspect
-    from git_evidence.run.reporter import RunSummary
 
 
 def record_json(of: Record) -> dict[str, Any]:
@@ -56,40 +52,6 @@ def policy_change(change: PolicyChange | None) -> dict[str, Any] | None:
         "to": policy_digest(change.new),
         "differences": policy_differences(change.old, change.new),
         "approval": change.approval and record_json(change.approval),
-    }
-
-
-def run(outcome: "RunSummary") -> dict[str, Any]:
-    target, steps = outcome.target, outcome.steps
-    return {
-        "commit": target.commit and target.commit.id,
-        "tree": target.tree,
-        "passed": outcome.passed,
-        "checks": [
-            {
-                "name": step.job.check.name,
-                "commit": step.job.target.commit and step.job.target.commit.id,
-                "result": step.receipt.result,
-                "state": step.known.verdict.state,
-                "skipped": step.ran is None,
-                "receipt": step.receipt.id,
-            }
-            for step in steps
-        ],
-        "receipts": [record_json(receipt) for receipt in dict.fromkeys(s.receipt for s in steps)],
-        "not_run": [{"commit": c and c.id, "why": why.message} for c, why in outcome.not_run],
-    }
-
-
-def replay(
-    original: Record, again: Record, aspects: "dict[str, Aspect]", agree: bool | None
-) -> dict[str, Any]:
-    return {
-        "agrees": agree,
-        "original": original.id,
-        "receipt": again.id,
-        "comparison": {k: {"same": not a.differences, **a._asdict()} for k, a in aspects.items()},
-        "receipts": [record_json(original), record_json(again)],
     }
 
 

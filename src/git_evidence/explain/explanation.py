@@ -7,7 +7,7 @@ from git_evidence.explain.run_hints import RunHints
 from git_evidence.explain.stale import StaleReceipt, as_stale, find_stale
 from git_evidence.explain.team_hints import TeamHints
 from git_evidence.gate.decision import Verdict
-from git_evidence.git.history import not_pushed
+from git_evidence.git.history import start_is_pushed
 from git_evidence.git.repository import Repository
 from git_evidence.store.notes import Notes
 from git_evidence.store.recent import recent_receipts
@@ -39,7 +39,7 @@ def explain(
     """`source` is how the user named the commit, or None if the verdict is on the worktree."""
     wanting = not verdict.admitted or any(check.state == "missing" for check in verdict.checks)
     if not verdict.admitted and verdict.commit:
-        repo.ask_ahead(*not_pushed(verdict.commit))
+        start_is_pushed(repo, verdict.commit)
     recent = recent_receipts(repo, notes) if wanting else []
     stale = find_stale(repo, notes, verdict, recent)
     verdict = as_stale(verdict, stale)

@@ -9,6 +9,7 @@ from git_evidence.gate.decision import Verdict
 from git_evidence.git.excludes import command_to_ignore, exclude_file, ignore_rules, tool_folder
 from git_evidence.git.objects import Commit
 from git_evidence.git.repository import FileChange, Repository
+from git_evidence.git.tracked import is_tracked
 from git_evidence.model.policy import POLICY_FILE, Policy, has_intact_spec
 from git_evidence.model.records import Record
 from git_evidence.model.verdict import CheckVerdict
@@ -146,7 +147,7 @@ class RunHints:
         if change.new or not os.path.lexists(os.path.join(self._repo.root, change.path)):
             return False
         left = any(change.path in receipt.strings("created_paths") for receipt in self._own)
-        stray = change.submodule and not self._repo.git.ask("ls-files", "--", change.path)
+        stray = change.submodule and not is_tracked(self._repo, change.path)
         return left or stray or bool(tool_folder(change.path))
 
     def _run(self, commit: Commit | None = None) -> str:

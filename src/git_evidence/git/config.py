@@ -34,3 +34,32 @@ def settings_matching(repo: Repository, pattern: str) -> list[Setting]:
         is_own = file == os.path.join(repo.common_dir, "config")
         found.append(Setting(key, value if has_value else "true", scope, "" if is_own else file))
     return found
+
+
+def add_local_setting(repo: Repository, key: str, value: str) -> None:
+    repo.git.run("config", "--local", "--add", key, value)
+
+
+def remove_local_setting(repo: Repository, key: str, value: str) -> None:
+    """Remove this value of the key from the repository's config, if it is there."""
+    repo.git.ask("config", "--local", "--unset-all", "--fixed-value", key, value)
+
+
+def append_include(repo: Repository, path: str) -> None:
+    """Include a file at the very end of the repository's config, where it takes precedence.
+
+    `git config --add` would put it in an earlier [include] section.
+    """
+    repo.git.run("config", "--local", "new-evidence.path", path)
+    repo.git.run("config", "--local", "--rename-section", "new-evidence", "include")
+
+
+def pager_command(repo: Repository) -> str | None:
+    """Return the shell command that git would page with, or None if paging is off."""
+    pager = repo.git.ask("var", "GIT_PAGER")
+    return None if pager == "cat" else pager
+
+
+def configured_hooks(repo: Repository) -> list[str]:
+    """Those that git 2.54 and later run from their config. A disabled one has a word before it."""
+    return (repo.git.ask("hook", "list", "pre-push") or "").splitlines()

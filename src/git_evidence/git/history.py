@@ -88,10 +88,10 @@ def is_shallow(repo: Repository) -> bool:
 
 def is_pushed(repo: Repository, commit: Commit) -> bool:
     """To any remote, as far as the tracking refs know."""
-    return not repo.ask(*not_pushed(commit))
+    return not repo.ask(*_unpushed_query(commit))
 
 
-def not_pushed(commit: Commit) -> tuple[str, ...]:
+def _unpushed_query(commit: Commit) -> tuple[str, ...]:
     """The question for `is_pushed`."""
     return "rev-list", "-1", commit.id, "--not", "--remotes", "--"
 
@@ -128,3 +128,19 @@ class MergeBaseCache:
                 self._known[line[-1]] = merge_bases(self._repo, line[-1], self._other)
         self._known.update(dict.fromkeys(line, self._known[line[-1]]))
         return self._known[commit.id]
+
+
+def start_is_pushed(repo: Repository, commit: Commit) -> None:
+    """Start the git command for `is_pushed` now, so that its answer is ready when asked for."""
+    repo.ask_ahead(*_unpushed_query(commit))
+
+
+def unshallow(repo: Repository, remote: str) -> None:
+    """Fetch the history that a shallow clone lacks."""
+    options = ("--quiet", "--unshallow", "--no-tags", "--no-recurse-submodules")
+    repo.git.run("fetch", *options, "--no-write-fetch-head", "--", remote)
+
+
+def commits_changing(repo: Repository, tip: str, paths: Sequence[str]) -> list[str]:
+    """List the ids of the commits up to `tip` that change any of the paths, oldest first."""
+    return repo.git.text("rev-list", "--reverse", "--full-history", tip, "--", *paths).split()

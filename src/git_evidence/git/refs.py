@@ -3,7 +3,7 @@
 import fcntl
 import os
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Collection, Iterator
 from contextlib import AbstractContextManager, contextmanager, suppress
 
 from git_evidence.git.command import Git, GitError, finish
@@ -145,3 +145,64 @@ def _lock_on(repo: Repository, ref: str) -> str | None:
     names = (ref, f"logs/{ref}", "packed-refs", "reftable/tables.list")
     locks = (os.path.join(repo.common_dir, f"{name}.lock") for name in names)
     return next(filter(os.path.exists, locks), None)
+
+
+def resolve_ref(repo: Repository, ref: str) -> str | None:
+    """Return the id that the ref holds, even if that object is missing."""
+    return repo.git.ask("rev-parse", "--verify", "--quiet", ref)
+
+
+def try_to_set_ref(repo: Repository, ref: str, new: str | None) -> None:
+    """Set the ref whatever it holds, or delete it if `new` is None. A failure is ignored."""
+    repo.git.ask("update-ref", *([ref, new] if new else ["-d", ref]))
+
+
+def head_branch(repo: Repository) -> str | None:
+    """Return the full name of the branch that HEAD names, which need not exist."""
+    return repo.git.ask("symbolic-ref", "--quiet", "HEAD")
+
+
+def first_branch(repo: Repository) -> str:
+    """Return the full name of the first branch in git's order, or "" if there is none."""
+    return repo.git.text("for-each-ref", "--count=1", "--format=%(refname)", "refs/heads/")
+
+
+def short_ref_names(repo: Repository) -> list[str]:
+    """List the branches, tags and remote-tracking branches, as a user would type them."""
+    return repo.git.text("rev-parse", "--symbolic", "--branches", "--tags", "--remotes").split()
+
+
+def symbolic_refs(repo: Repository, folders: Collection[str]) -> dict[str, str]:
+    """Map each symbolic ref in these folders, such as refs/heads, to the ref that it names."""
+    if not folders:
+        return {}
+    only_symbolic = "--format=%(if)%(symref)%(then)%(refname) %(symref)%(end)"
+    listed = repo.git.text("for-each-ref", only_symbolic, *folders)
+    names = list(filter(None, listed.replace("\n", " ").split(" ")))
+    return dict(zip(names[::2], names[1::2], strict=True))
+
+
+def drop_reflog(repo: Repository, ref: str) -> None:
+    """Remove the ref's reflog, whether that is a file or, if this git can, part of a reftable."""
+    remove_reflog(repo, ref)
+    repo.git.ask("reflog", "drop", ref)
+
+
+def reflog_entries(repo: Repository, ref: str) -> list[tuple[str, str]]:
+    """List the commits that the ref was moved to, each with the reason, newest first."""
+    options = ("--walk-reflogs", "--no-show-signature", "--format=%H %gs")
+    listed = repo.git.text("log", *options, ref, "--")
+    return [line.partition(" ")[::2] for line in listed.split("\n") if line]
+
+
+def earlier_targets(repo: Repository, ref: str) -> list[str]:
+    """List the ids in the reflog of a ref that may be broken, newest first.
+
+    Git refuses to show a broken ref's reflog, so where that is a file, it is read directly.
+    """
+    log = os.path.join(repo.common_dir, "logs", ref)
+    if not os.path.isfile(log):
+        return (repo.git.ask("rev-list", "--walk-reflogs", f"{ref}@{{1}}", "--") or "").split()
+    with open(log, "rb") as file:
+        entries = reversed(file.read().splitlines())
+    return [os.fsdecode(new) for entry in entries for new in entry.split(b" ")[1:2]]

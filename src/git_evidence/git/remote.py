@@ -6,6 +6,7 @@ from typing import NamedTuple
 from git_evidence.git.command import GitError
 from git_evidence.git.objects import read_commit
 from git_evidence.git.repository import Repository
+from git_evidence.git.transport import Transport
 from git_evidence.model.refs import DEFAULT_BRANCH_NAMES
 
 ASK_TIMEOUT = 20  # seconds
@@ -64,7 +65,6 @@ class Remote:
     @cached_property
     def asked(self) -> RemoteHead | None:
         """None if it has none. If it does not answer, the guess."""
-        from git_evidence.git.transport import Transport
 
         transport = Transport(self._repo, self._name, self._url, ASK_TIMEOUT)
         try:
@@ -95,3 +95,12 @@ class Remote:
     def fetches_from_url(self) -> bool:
         """If not, the tracking refs may describe another repository than the one pushed to."""
         return self._repo.git.ask("remote", "get-url", "--", self._name) == self._url
+
+
+def fetch_url(repo: Repository, name: str) -> str:
+    """Return the URL that the remote fetches from, or `name` itself if it is no remote's."""
+    return repo.git.ask("remote", "get-url", "--", name) or name
+
+
+def push_urls(repo: Repository, name: str) -> list[str]:
+    return (repo.git.ask("remote", "get-url", "--push", "--all", "--", name) or name).split("\n")

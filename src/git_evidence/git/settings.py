@@ -1,16 +1,11 @@
 """Personal choices, which are git settings under `evidence.*`."""
 
 from collections.abc import Callable, Mapping, Sequence
-from typing import TYPE_CHECKING
 
 from git_evidence.git import size_limit
 from git_evidence.git.repository import Repository
 from git_evidence.model.errors import EvidenceError, closest_match
 from git_evidence.model.records import HOST_CLASSES
-
-if TYPE_CHECKING:
-    pass
-
 
 KNOWN_UNPUBLISHED = "evidence.knownUnpublished"
 KNOWN_UNREADABLE = "evidence.knownUnreadable"

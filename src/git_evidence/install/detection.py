@@ -5,6 +5,7 @@ import re
 from pathlib import Path
 from typing import NamedTuple
 
+from git_evidence.git.config import configured_hooks
 from git_evidence.git.repository import Repository
 
 MANIFEST = "installed.json"
@@ -55,8 +56,3 @@ def hook_is_displaced(repo: Repository) -> bool:
     if not Path(repo.state_dir, MANIFEST).exists() or hook_is_active(repo):
         return False
     return "git-evidence" not in configured_hooks(repo)
-
-
-def configured_hooks(repo: Repository) -> list[str]:
-    """Those that git 2.54 and later run from their config. A disabled one has a word before it."""
-    return (repo.git.ask("hook", "list", "pre-push") or "").splitlines()

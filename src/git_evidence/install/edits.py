@@ -7,6 +7,7 @@ from itertools import count
 from pathlib import Path
 from shlex import quote
 
+from git_evidence.git.config import add_local_setting, append_include, remove_local_setting
 from git_evidence.git.repository import Repository
 from git_evidence.install.detection import MANIFEST, is_our_hook
 from git_evidence.install.shims import is_unedited, with_checksum
@@ -53,13 +54,12 @@ class InstallManifest:
 
     def config(self, key: str, value: str) -> None:
         self._note("config", key, value)
-        self._repo.git.run("config", "--local", "--add", key, value)
+        add_local_setting(self._repo, key, value)
 
     def include(self, path: str) -> None:
         """At the end of the config. Git would add it to an earlier section of that name."""
         self._note("config", "include.path", path)
-        self._repo.git.run("config", "--local", "new-evidence.path", path)
-        self._repo.git.run("config", "--local", "--rename-section", "new-evidence", "include")
+        append_include(self._repo, path)
 
     def earlier(self) -> list[list[str]]:
         """What an earlier installation noted."""
@@ -87,7 +87,7 @@ class InstallManifest:
         """Whatever someone has changed or added since stays."""
         path = Path(self._repo.common_dir, name)
         if kind == "config":
-            self._repo.git.ask("config", "--local", "--unset-all", "--fixed-value", name, value)
+            remove_local_setting(self._repo, name, value)
         elif kind == "folder" and path.is_dir() and not any(path.iterdir()):
             path.rmdir()
         elif kind == "text" and path.is_file():

@@ -8,9 +8,9 @@ from pathlib import Path
 from typing import NamedTuple
 
 from git_evidence.gate.worktree import policy_on_disk
-from git_evidence.git.command import split_z
 from git_evidence.git.excludes import exclude_file
 from git_evidence.git.repository import Repository
+from git_evidence.git.tracked import is_ignored, project_files
 from git_evidence.model.policy import POLICY_FILE, Check
 from git_evidence.runner.shell import resolve
 
@@ -60,8 +60,7 @@ def find_checks(repo: Repository) -> list[Check]:
 class _Project:
     def __init__(self, repo: Repository) -> None:
         self._repo = repo
-        listing = repo.git.run("ls-files", "-z", "--cached", "--others", "--exclude-standard")
-        self._files = set(split_z(listing))
+        self._files = set(project_files(repo))
 
     def pytest(self) -> Iterator[Check]:
         configured = any("pytest" in self._text(name) for name in PYTEST_SETTINGS)
@@ -140,7 +139,7 @@ def _as_toml(check: Check) -> str:
 
 def _exclude(repo: Repository, rules: list[str]) -> None:
     """Keeps what the checks leave out of snapshots and commits, with no change to the project."""
-    needed = [rule for rule in rules if not repo.git.ask("check-ignore", "--", rule.lstrip("/"))]
+    needed = [rule for rule in rules if not is_ignored(repo, rule.lstrip("/"))]
     if needed:
         exclude = Path(exclude_file(repo))
         exclude.parent.mkdir(exist_ok=True)

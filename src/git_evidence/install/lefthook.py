@@ -9,6 +9,7 @@ from pathlib import Path
 
 from git_evidence.git.excludes import exclude_file
 from git_evidence.git.repository import Repository
+from git_evidence.git.tracked import is_tracked_in_worktree
 from git_evidence.install import shims
 from git_evidence.install.detection import LEFTHOOK_SCRIPT, hook_text, is_lefthook_hook
 from git_evidence.install.edits import InstallManifest
@@ -70,8 +71,8 @@ def _find(root: Path, stem: str) -> Path | None:
 
 def _entry_for(repo: Repository, root: Path, local: Path) -> str | None:
     """Text that is safe to append to the local config, if any is."""
-    git = repo.git._replace(cwd=str(root), env=repo.outside_env)
-    if git.ask("ls-files", "--", str(local)) or re.search(rb"pre-push|(?m:^\{)", hook_text(local)):
+    is_shared = is_tracked_in_worktree(repo, str(root), str(local))
+    if is_shared or re.search(rb"pre-push|(?m:^\{)", hook_text(local)):
         return None
     return ENTRIES.get("yaml" if local.suffix == ".yml" else local.suffix[1:])
 

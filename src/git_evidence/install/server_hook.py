@@ -5,6 +5,7 @@ import re
 from pathlib import Path
 
 from git_evidence.enforce.destination import ServerDestination
+from git_evidence.git.refs import first_branch
 from git_evidence.git.repository import Repository
 from git_evidence.install import hook_slot, shims
 from git_evidence.install.detection import InstallResult, hook_text, is_our_hook
@@ -54,7 +55,7 @@ def uninstall(repo: Repository) -> tuple[bool, list[str]]:
 
 
 def _about_the_default_branch(repo: Repository) -> list[str]:
-    branch = repo.git.text("for-each-ref", "--count=1", "--format=%(refname)", "refs/heads/")
+    branch = first_branch(repo)
     if not branch or ServerDestination(repo).default.tip:
         return []
     return [

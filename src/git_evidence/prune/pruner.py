@@ -14,7 +14,7 @@ from git_evidence.git.objects import FILE, TREE
 from git_evidence.git.outbox import worktrees_with_outbox
 from git_evidence.git.reachable import refs_below, space_freed
 from git_evidence.git.read_only_repository import is_read_only
-from git_evidence.git.refs import exclusive_lock, expire_reflog, remove_reflog, replace_ref
+from git_evidence.git.refs import drop_reflog, exclusive_lock, expire_reflog, replace_ref
 from git_evidence.git.repository import Repository
 from git_evidence.model.errors import EvidenceError
 from git_evidence.model.refs import (
@@ -207,8 +207,7 @@ class _Pruner:
                     self._earlier = self.with_earlier_tries(plan.pruned)
         for ref in (ARTIFACTS_REF, SNAPSHOTS_REF):
             expire_reflog(repo, ref)
-        remove_reflog(repo, SNAPSHOTS_REF)
-        repo.git.ask("reflog", "drop", SNAPSHOTS_REF)  # from a reftable, if this git can
+        drop_reflog(repo, SNAPSHOTS_REF)
         self._forget_notes_log()
         unregister_local_records(repo, plan.pruned.records)
         return True

@@ -1,7 +1,9 @@
 """What `replay` is about to run, and what came of it."""
 
 from shlex import join
+from typing import Any
 
+from git_evidence.explain.documents import record_json
 from git_evidence.explain.record_text import truncate
 from git_evidence.model.phrases import format_command, join_truncated, truncate_lines
 from git_evidence.model.policy import Check
@@ -59,3 +61,15 @@ def comparison_lines(
 def _value(value: object) -> str:
     text = "none" if value is None else str(value)
     return text[:12] if len(text) == 64 and text.isalnum() else truncate(text, 80)
+
+
+def replay_document(
+    original: Record, again: Record, aspects: dict[str, Aspect], agree: bool | None
+) -> dict[str, Any]:
+    return {
+        "agrees": agree,
+        "original": original.id,
+        "receipt": again.id,
+        "comparison": {k: {"same": not a.differences, **a._asdict()} for k, a in aspects.items()},
+        "receipts": [record_json(original), record_json(again)],
+    }

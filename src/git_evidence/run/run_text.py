@@ -1,9 +1,11 @@
 """What `run` says about each check, and once at the end."""
 
 from shlex import join
+from typing import Any
 
 from git_evidence.explain import record_text
 from git_evidence.explain.allowed_claims import disagreement
+from git_evidence.explain.documents import record_json
 from git_evidence.explain.record_text import does_not_count, locks_out, not_signed
 from git_evidence.gate.decision import Verdict
 from git_evidence.git.excludes import ignore_rules
@@ -173,3 +175,25 @@ def _void_hint(step: JobResult) -> str:
     if step.receipt.is_clean:
         return "commit what the check or its setup changes, or untrack and ignore it"
     return "run it again on the tree as it is now; untrack and ignore files that it always changes"
+
+
+def run_document(outcome: RunSummary) -> dict[str, Any]:
+    target, steps = outcome.target, outcome.steps
+    return {
+        "commit": target.commit and target.commit.id,
+        "tree": target.tree,
+        "passed": outcome.passed,
+        "checks": [
+            {
+                "name": step.job.check.name,
+                "commit": step.job.target.commit and step.job.target.commit.id,
+                "result": step.receipt.result,
+                "state": step.known.verdict.state,
+                "skipped": step.ran is None,
+                "receipt": step.receipt.id,
+            }
+            for step in steps
+        ],
+        "receipts": [record_json(receipt) for receipt in dict.fromkeys(s.receipt for s in steps)],
+        "not_run": [{"commit": c and c.id, "why": why.message} for c, why in outcome.not_run],
+    }

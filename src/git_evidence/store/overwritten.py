@@ -8,6 +8,7 @@ from collections.abc import Iterator
 from itertools import pairwise
 
 from git_evidence.git.objects import ObjectStore
+from git_evidence.git.refs import reflog_entries
 from git_evidence.git.repository import Repository
 from git_evidence.git.size_limit import ObjectTooLarge
 from git_evidence.model.records import parse_record, split_lines
@@ -36,9 +37,7 @@ def _foreign_moves(repo: Repository) -> Iterator[tuple[str, str]]:
     """From which commit to which, newest first."""
     if not repo.objects.read(NOTES_REF):
         return
-    options = ("--walk-reflogs", "--no-show-signature", "--format=%H %gs")
-    listed = repo.git.text("log", *options, NOTES_REF, "--")
-    entries = [line.partition(" ")[::2] for line in listed.split("\n") if line]
+    entries = reflog_entries(repo, NOTES_REF)
     # Once the log has been emptied, the tip of that time is only where its first entry comes from.
     if entries and (first := repo.find_commit(f"{NOTES_REF}@{{{len(entries)}}}")):
         entries.append((first.id, ""))

@@ -3,7 +3,7 @@
 import os
 import select
 import time
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
 from typing import Self
 
@@ -98,3 +98,14 @@ class ChildProcess:
                     unended -= 1
         stdout, stderr = map(b"".join, said.values())
         return stdout, stderr
+
+
+def ancestor_command_lines() -> Iterator[list[str]]:
+    """The command lines above ours. A hook manager may stand between us and git."""
+    pid = os.getppid()
+    with suppress(OSError):
+        while pid:
+            with open(f"/proc/{pid}/cmdline", "rb") as file:
+                yield os.fsdecode(file.read()).split("\0")
+            with open(f"/proc/{pid}/stat", "rb") as file:
+                pid = int(file.read().rpartition(b")")[2].split()[1])

@@ -7,7 +7,7 @@ from collections.abc import Callable
 
 from git_evidence.git.command import GitError
 from git_evidence.git.objects import ObjectStore, write_commit
-from git_evidence.git.refs import move_ref, stale_lock_hint
+from git_evidence.git.refs import move_ref, stale_lock_hint, try_to_set_ref
 from git_evidence.git.transport import Transport, strip_credentials
 from git_evidence.model.digest import sha256_of
 from git_evidence.model.errors import EvidenceError, GcRaceError
@@ -59,12 +59,12 @@ class RefExchange:
 
     def expect(self, commit: str) -> None:
         """Plain git is about to push this, so `prune` must keep it. That push may yet fail."""
-        self._repo.git.ask("update-ref", self._pushed, commit)
+        try_to_set_ref(self._repo, self._pushed, commit)
 
     def stop_expecting(self) -> None:
         """Once the remote's tip is known."""
         if self._objects.read(self._pushed):
-            self._repo.git.ask("update-ref", "-d", self._pushed)
+            try_to_set_ref(self._repo, self._pushed, None)
 
     def merge(self) -> None:
         if tip := self.tip:

@@ -8,7 +8,14 @@ from git_evidence.git.batch import BatchObjects
 from git_evidence.git.history import shallow_roots, walk_commits
 from git_evidence.git.objects import FILE, Commit, ObjectStore
 from git_evidence.git.refs import shared_lock
-from git_evidence.git.remote import Remote, default_push_remote, remote_name_for, remote_names
+from git_evidence.git.remote import (
+    Remote,
+    default_push_remote,
+    fetch_url,
+    push_urls,
+    remote_name_for,
+    remote_names,
+)
 from git_evidence.git.repository import Repository
 from git_evidence.git.transport import Transport
 from git_evidence.model.errors import EvidenceError
@@ -59,11 +66,7 @@ def choose_remote(repo: Repository, given: str | None) -> str:
 
 def transport_to(repo: Repository, name: str) -> Transport:
     """The one to fetch by."""
-    return Transport(repo, name, repo.git.ask("remote", "get-url", "--", name) or name)
-
-
-def push_urls(repo: Repository, name: str) -> list[str]:
-    return (repo.git.ask("remote", "get-url", "--push", "--all", "--", name) or name).split("\n")
+    return Transport(repo, name, fetch_url(repo, name))
 
 
 def sync(repo: Repository, given: str | None, scope: SyncScope) -> SyncResult:

@@ -16,6 +16,7 @@ from git_evidence.git.history import (
     ShallowHistoryError,
     is_shallow,
     require_complete_history,
+    unshallow,
     walk_commits,
 )
 from git_evidence.git.objects import Commit
@@ -151,8 +152,7 @@ class Fetcher:
         return tracking
 
     def history(self) -> None:
-        options = ("--quiet", "--unshallow", "--no-tags", "--no-recurse-submodules")
-        self._repo.git.run("fetch", *options, "--no-write-fetch-head", "--", self._remote)
+        unshallow(self._repo, self._remote)
 
 
 def summary(results: Sequence[Explanation]) -> str:
