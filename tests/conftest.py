@@ -1,4 +1,5 @@
 import os
+import pwd
 import shutil
 import socket
 import subprocess
@@ -19,9 +20,12 @@ from harness import (
     need,
     need_program,
     report,
+    template,
     wait_for,
 )
 from hypothesis import HealthCheck, settings
+
+pytest_plugins = ["harness.tiers"]
 
 settings.register_profile(
     "seeded",
@@ -35,8 +39,19 @@ settings.load_profile("seeded")
 OUTSIDE = dict(os.environ)
 
 
+@pytest.fixture
+def tmp_path(tmp_path):
+    """pytest's folder for the test, under a name that is the same for each test, as templates need.
+
+    After the test it has its own name again, and can be inspected there.
+    """
+    current = tmp_path.rename(tmp_path.with_name("running-test"))
+    yield current
+    current.rename(tmp_path)
+
+
 @pytest.fixture(autouse=True)
-def sealed(tmp_path, monkeypatch):
+def sealed_environment(tmp_path, monkeypatch):
     """No test sees the settings of whoever runs it, nor the repository that it is run from."""
     for name in os.environ:
         if name.startswith(("GIT_", "GITHUB_", "SSH_", "XDG_", "PYTHON", "PYTEST_A")) or name in (
@@ -70,6 +85,7 @@ def switch(tmp_path):
 
 
 @pytest.fixture
+@template
 def plain(tmp_path):
     """One commit, an empty remote, and no hook. The path is as awkward as real ones."""
     repo = Repo.create(tmp_path / "my café")
@@ -78,6 +94,7 @@ def plain(tmp_path):
 
 
 @pytest.fixture
+@template
 def repo(plain):
     plain.must("git-evidence", "install")
     return plain
@@ -85,6 +102,7 @@ def repo(plain):
 
 @pytest.fixture(scope="session")
 def keys(tmp_path_factory):
+    need_program("ssh-keygen")
     folder = tmp_path_factory.mktemp("keys")
     return SimpleNamespace(
         **{name: Key(folder, name) for name in ("lead", "dev", "ci", "stranger")}
@@ -92,6 +110,7 @@ def keys(tmp_path_factory):
 
 
 @pytest.fixture
+@template
 def signed(repo, keys):
     """The developer's clone. The remote's main has a policy with signers, and a signed pass."""
     repo.write(SIGNERS, f"{keys.lead}{keys.dev}{keys.ci}")
@@ -130,7 +149,7 @@ def new_git(monkeypatch):
     monkeypatch.setenv("PATH", folder, prepend=os.pathsep)
 
 
-@pytest.fixture(params=["system git", "new git"])
+@pytest.fixture(params=["system git", pytest.param("new git", marks=pytest.mark.external)])
 def each_git(request):
     if request.param == "new git":
         request.getfixturevalue("new_git")
@@ -150,19 +169,21 @@ def sshd(tmp_path, keys, monkeypatch):
     host = Repo(tmp_path / "host")
     (host.path / "tmp").mkdir(parents=True)
     profile = host.write("profile", "")
-    host.write("authorized", keys.dev.public)
     host.write("known", f"[127.0.0.1]:{port} {keys.stranger.public}")
     host.write(
         "sshd_config",
-        f'ListenAddress 127.0.0.1:{port}\nHostKey "{keys.stranger.path}"\nStrictModes no\n'
-        f"AuthorizedKeysFile {host.path}/authorized\nPidFile {host.path}/pid\nUsePAM no\n"
+        f'ListenAddress 127.0.0.1:{port}\nHostKey "{keys.stranger.path}"\n'
+        # sshd rightly refuses a file of keys below /tmp, which anyone can write to.
+        f"AuthorizedKeysFile none\nAuthorizedKeysCommand /bin/echo {keys.dev.public}\n"
+        f"AuthorizedKeysCommandUser {pwd.getpwuid(os.getuid()).pw_name}\n"
+        f"PidFile {host.path}/pid\nUsePAM no\n"
         f"SetEnv TMPDIR={host.path}/tmp HOME={host.path}\n"
         f'ForceCommand . {profile}; eval "$SSH_ORIGINAL_COMMAND"\n',
     )
     config = host.write(
         "ssh_config",
         f'HostName 127.0.0.1\nPort {port}\nIdentityFile "{keys.dev.path}"\nBatchMode yes\n'
-        f"UserKnownHostsFile {host.path}/known\n",
+        f"UserKnownHostsFile {host.path}/known\nKexAlgorithms curve25519-sha256\n",
     )
     # ssh finds its settings by the user's entry in passwd, not by HOME.
     host.write("bin/ssh", f'#!/bin/sh\nexec {shutil.which("ssh")} -F {config} "$@"\n', True)
@@ -184,7 +205,8 @@ def scratch(tmp_path, monkeypatch):
 
 
 @pytest.fixture
-def nested(each_git, plain, tmp_path):
+@template
+def with_submodules(each_git, plain, tmp_path):
     """`plain`, with the submodule `lib`, which has the submodule `deep`."""
     lib, deep = (Repo.create(tmp_path / name) for name in ("lib", "deep"))
     deep.commit(files={"deep.txt": "deep\n"})
@@ -197,7 +219,7 @@ def nested(each_git, plain, tmp_path):
 
 
 @pytest.fixture
-def large(plain):
+def with_lfs(plain):
     """`plain`, with big.bin in Git LFS."""
     need_program("git-lfs")
     plain.git("lfs", "install", "--local")
@@ -207,6 +229,7 @@ def large(plain):
 
 
 @pytest.fixture
+@template
 def calc(repo):
     """A project on the remote's main, with a pass. Its code has a fault that no test shows."""
     repo.write(".gitignore", "__pycache__/\n")
@@ -222,6 +245,7 @@ def calc(repo):
 
 
 @pytest.fixture
+@template
 def counted(repo):
     """The check `tests` reports the cases that the file `cases.xml` holds; `lint` is SWITCHED."""
     repo.write(".gitignore", "junit.xml\n")

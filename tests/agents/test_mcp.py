@@ -5,12 +5,15 @@ import json
 import os
 import sys
 
-from harness import edit
+import pytest
+from harness import edit, need_package
 from manual import runs
-from mcp import Client, StdioServerParameters
 
 
 def converse(repo, settings, story):
+    need_package("mcp")
+    from mcp import Client, StdioServerParameters
+
     async def main():
         (entry,) = json.loads(settings.text)["mcpServers"].values()
         server = StdioServerParameters(**entry, cwd=repo.path, env=dict(os.environ))
@@ -20,6 +23,7 @@ def converse(repo, settings, story):
     asyncio.run(main())
 
 
+@pytest.mark.external
 @runs("agents.md", settings="mcpServers")
 def test_a_client_goes_from_a_failure_to_a_candidate(repo, settings):
     repo.policy(tests="cat; printf '\\033[2J'; seq 10000; grep two app.txt")
@@ -47,6 +51,7 @@ def test_a_client_goes_from_a_failure_to_a_candidate(repo, settings):
     assert repo.git("status", "--porcelain") == ""
 
 
+@pytest.mark.external
 @runs("agents.md", settings="mcpServers")
 def test_it_has_no_way_to_run_a_free_command_approve_or_waive(counted, settings):
     async def story(client):

@@ -7,7 +7,7 @@ import re
 import shutil
 
 import pytest
-from harness import PROJECT, SWITCHED, Repo, files_in, forged, report, sha256, writes
+from harness import PROJECT, SWITCHED, Repo, files_in, forged, report, sha256, template, writes
 
 from git_evidence.bundles.bundle_checks import inspect_path
 
@@ -17,6 +17,7 @@ REPORTS = {"run": writes("junit.xml", report("", "")), "junit": "junit.xml"}
 
 
 @pytest.fixture
+@template
 def project(plain):
     plain.commit(files={"old.txt": "old\n", "becomes": "a file\n", "uv.lock": "locked"})
     plain.policy(tests=REPORTS)
@@ -25,6 +26,7 @@ def project(plain):
 
 
 @pytest.fixture
+@template
 def bundle(project, tmp_path):
     project.write("app.txt", "two\n")
     project.passes()
@@ -309,11 +311,14 @@ def test_the_hint_names_the_run_that_has_the_report(project):
     assert list(project.path.glob("artifacts/*/junit.xml"))
 
 
-def test_it_says_what_the_patch_only_points_to(nested, large):
-    nested.write("big.bin", "new content")
-    nested.write("lib/new", "")
-    nested.passes("--", *SWITCHED)
-    assert set(nested.evidence("export", "--json").json["left_out"]["tree"]) == {"big.bin", "lib"}
+def test_it_says_what_the_patch_only_points_to(with_submodules, with_lfs):
+    with_submodules.write("big.bin", "new content")
+    with_submodules.write("lib/new", "")
+    with_submodules.passes("--", *SWITCHED)
+    assert set(with_submodules.evidence("export", "--json").json["left_out"]["tree"]) == {
+        "big.bin",
+        "lib",
+    }
 
 
 class TestProvenance:

@@ -5,6 +5,8 @@ from pathlib import Path
 import pytest
 from harness import need, need_program
 
+pytestmark = pytest.mark.external
+
 
 class TestCompletion:
     @pytest.fixture

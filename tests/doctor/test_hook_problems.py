@@ -13,6 +13,7 @@ from harness import (
     Repo,
     need,
     need_program,
+    template,
 )
 from harness.doctor import HOOK, finds, healthy, mends
 from harness.hooks import PRE_COMMIT
@@ -167,6 +168,7 @@ class TestTheHook:
         healthy(repo)
 
 
+@pytest.mark.external
 class TestBesideHookManagers:
     @pytest.mark.parametrize("manager", ["pre-commit", "prek"])
     def test_pre_commit_and_prek(self, repo, tmp_path, manager):
@@ -178,6 +180,7 @@ class TestBesideHookManagers:
         turns_the_gate_off(repo, "hook-overwritten")
 
     @pytest.fixture
+    @template
     def lefthook(self, plain):
         """It has written its hook over ours, and the standby has taken over."""
         plain.commit(files={"lefthook.yml": LEFTHOOK})

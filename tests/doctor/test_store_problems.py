@@ -127,6 +127,7 @@ class TestFiling:
         assert repo.evidence("show").code == 2
         mends(repo, "outbox", "damaged")
 
+    @pytest.mark.external
     def test_an_outbox_that_waits_is_filed_once_that_is_possible(self, repo):
         assert sandboxed(repo, "run", "--", "true").code == 0
         inside = sandboxed(repo, "doctor")

@@ -1,9 +1,11 @@
 """Which commits of a push the gate judges."""
 
 import pytest
+from harness import template
 
 
 @pytest.fixture
+@template
 def untested(repo):
     """HEAD is tested, and the branch `untested` is not."""
     repo.policy(tests=["true"])

@@ -4,10 +4,11 @@ import json
 import sys
 
 import pytest
-from harness import NOTES, SWITCHED, files_in
+from harness import NOTES, SWITCHED, files_in, template
 
 
 @pytest.fixture
+@template
 def guarded(each_git, repo):
     repo.server.must("git-evidence", "install", "--server")
     repo.policy(tests=SWITCHED)

@@ -1,7 +1,7 @@
 """Tests that no longer run are named, and a ratchet refuses fewer of them."""
 
 import pytest
-from harness import COPIES_CASES, forged, report
+from harness import COPIES_CASES, forged, report, template
 
 from git_evidence.model.cases import CaseResult, lost_tests
 
@@ -12,6 +12,7 @@ def with_cases(repo, *cases):
 
 
 @pytest.fixture
+@template
 def ratchet(counted):
     """Three tests, on the remote's main."""
     counted.policy(tests={**COPIES_CASES, "ratchet": True})

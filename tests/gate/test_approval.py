@@ -4,12 +4,13 @@ import os
 import pty
 
 import pytest
-from harness import SIGNERS, SWITCHED
+from harness import SIGNERS, SWITCHED, template
 
 POLICY = ".evidence.toml"
 
 
 @pytest.fixture
+@template
 def team(repo):
     """The remote's main has a policy without signers, and the branch `topic` is checked out."""
     repo.policy(tests=SWITCHED)
@@ -154,6 +155,7 @@ def test_show_warns_of_a_change_that_only_a_push_and_verify_with_a_base_refuse(t
 
 class TestRevocation:
     @pytest.fixture
+    @template
     def lead(self, signed, keys):
         """The developer's key is revoked on main, and the developer has a branch from before."""
         signed.git("switch", "-qc", "old")

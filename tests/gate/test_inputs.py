@@ -3,7 +3,7 @@
 import random
 
 import pytest
-from harness import SIGNERS, SWITCHED, Repo
+from harness import SIGNERS, SWITCHED, Repo, template
 
 from git_evidence.git.narrow import Narrower
 from git_evidence.git.repository import Repository
@@ -11,6 +11,7 @@ from git_evidence.model.pathspec import parse_pathspec, selects
 
 
 @pytest.fixture
+@template
 def project(repo):
     repo.commit(files={"src/a.py": "a\n", "src/notes.md": "n\n", "docs/guide.md": "g\n"})
     repo.policy(tests={"run": SWITCHED, "inputs": ["src", ":!*.md"]})

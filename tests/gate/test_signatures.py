@@ -7,13 +7,14 @@ import shutil
 import subprocess
 
 import pytest
-from harness import NOTES, SIGNERS, SWITCHED, Key, wait_for
+from harness import NOTES, SIGNERS, SWITCHED, Key, template, wait_for
 
 from git_evidence.model.policy_file import PolicyError
 from git_evidence.model.signers import parse_signers
 
 
 @pytest.fixture
+@template
 def changed(signed):
     signed.git("switch", "-qc", "topic")
     signed.commit(files={"app.txt": "two\n"})
@@ -189,6 +190,7 @@ class TestTheSignersFile:
         text = text.format(name=keys.dev.name, key=keys.dev.public)
         assert self.trusts(plain, text, keys.dev, approvers=[keys.dev.name]) == trusted
 
+    @pytest.mark.external
     @pytest.mark.parametrize("kind", ["rsa", "ecdsa"])
     def test_other_kinds_of_key(self, plain, tmp_path, kind):
         key = Key(tmp_path, "other", kind)

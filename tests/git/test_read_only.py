@@ -6,6 +6,8 @@ import pytest
 from harness import edit, files_in, forged
 from harness.read_only import sandboxed
 
+pytestmark = pytest.mark.external
+
 OUTBOX = ".evidence-outbox"
 
 
@@ -59,10 +61,12 @@ def test_replies_freezes_trials_and_the_hook_work_there_too(repo):
     assert repo.ledger() == [("tests", "candidate")]
 
 
-def test_a_changed_submodule_can_be_run_there(nested):
-    nested.write("lib/lib.txt", "edited\n")
-    receipt = sandboxed(nested, "run", "--json", "--", "true").json["receipts"][0]
-    assert nested.evidence("status", "--json").json["checks"][0]["receipt"] == receipt["id"]
+def test_a_changed_submodule_can_be_run_there(with_submodules):
+    with_submodules.write("lib/lib.txt", "edited\n")
+    receipt = sandboxed(with_submodules, "run", "--json", "--", "true").json["receipts"][0]
+    assert (
+        with_submodules.evidence("status", "--json").json["checks"][0]["receipt"] == receipt["id"]
+    )
 
 
 def test_looking_leaves_nothing_behind_and_a_waiver_cannot_be_made(counted):

@@ -3,7 +3,7 @@
 import os
 
 import pytest
-from harness import Repo, need_program, report, writes
+from harness import Repo, need_program, report, template, writes
 
 
 def plays_the_short_path(repo, file="app.txt"):
@@ -23,6 +23,7 @@ def plays_the_short_path(repo, file="app.txt"):
 
 
 @pytest.fixture
+@template
 def published(each_git, plain):
     plain.commit(files={"in/app.txt": "in\n", "out/a": "a", "out/deep/b": "b"})
     plain.push_ungated()
@@ -80,6 +81,7 @@ def test_a_policy_that_a_sparse_checkout_leaves_out_still_rules(each_git, repo):
     assert repo.push().admitted
 
 
+@pytest.mark.external
 def test_git_lfs(each_git, plain):
     need_program("git-lfs")
     plain.git("lfs", "install", "--local")

@@ -6,7 +6,7 @@ import tempfile
 from pathlib import Path
 
 import pytest
-from harness import Repo, report, writes
+from harness import Repo, report, template, writes
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
@@ -159,6 +159,7 @@ def test_a_dirty_snapshot_outlives_git_gc(plain):
 
 class TestSubmodules:
     @pytest.fixture
+    @template
     def outer(self, each_git, repo, tmp_path):
         library = Repo.create(tmp_path / "library")
         library.commit(files={"lib.txt": "one\n"})

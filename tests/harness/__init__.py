@@ -4,7 +4,7 @@ from harness.files import files_in, sha256
 from harness.hooks import assert_gate_works, recording_hook
 from harness.keys import SIGNERS, Key
 from harness.paths import BIN, PROJECT, TOOLS
-from harness.programs import need, need_program
+from harness.programs import need, need_package, need_program
 from harness.repo import NOTES, Repo, Result
 from harness.samples import (
     CALC,
@@ -17,6 +17,7 @@ from harness.samples import (
     report,
     writes,
 )
+from harness.templates import template
 from harness.terminal import on_a_terminal
 from harness.waiting import wait_for
 
@@ -39,11 +40,13 @@ __all__ = [
     "files_in",
     "forged",
     "need",
+    "need_package",
     "need_program",
     "on_a_terminal",
     "recording_hook",
     "report",
     "sha256",
+    "template",
     "wait_for",
     "writes",
 ]

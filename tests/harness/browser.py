@@ -2,9 +2,7 @@
 
 from contextlib import contextmanager
 
-from playwright.sync_api import sync_playwright
-
-from harness import need_program
+from harness import need_package, need_program
 
 FLAGS = [
     "--disable-gpu",
@@ -19,6 +17,9 @@ FLAGS = [
 @contextmanager
 def chromium():
     program = need_program("chromium")
+    need_package("playwright")
+    from playwright.sync_api import sync_playwright
+
     with sync_playwright() as playwright:
         browser = playwright.chromium.launch(executable_path=program, args=FLAGS)
         yield browser

@@ -2,7 +2,7 @@ import random
 import subprocess
 
 import pytest
-from harness import SWITCHED, Repo, forged, need_program, on_a_terminal, report
+from harness import SWITCHED, Repo, forged, need_program, on_a_terminal, report, template
 from manual import runs
 
 #: Reports the cases in the file $SWITCH, which is outside the tree.
@@ -32,6 +32,7 @@ def run_with(repo, switch, *cases):
 
 
 @pytest.fixture
+@template
 def story(repo, switch):
     repo.write(".gitignore", "junit.xml\n")
     repo.policy(lint=SWITCHED, tests=REPORTS)
@@ -165,6 +166,7 @@ def test_it_exits_0_with_nothing_to_show_and_2_for_a_mistake(each_git, story, tm
     assert mistyped.code == 2 and "did you mean 'tests'" in mistyped.stderr
 
 
+@pytest.mark.external
 def test_a_terminal_gets_gits_pager_and_colour(story):
     story.git("config", "core.pager", "sed 's/^/paged /' | cat")
     shown = on_a_terminal(story, "log", "-n1")

@@ -5,7 +5,7 @@ import re
 import stat
 
 import pytest
-from harness import COPIES_CASES, SWITCHED, Repo, forged, report, sha256
+from harness import COPIES_CASES, SWITCHED, Repo, forged, report, sha256, template
 from harness.histories import HOSTILE, UNSEEN, add_history, hostile_history
 from hypothesis import given
 from hypothesis import strategies as st
@@ -279,6 +279,7 @@ def test_any_text_is_one_cell_of_code(text):
 
 class TestSize:
     @pytest.fixture
+    @template
     def receipts(self, plain):
         plain.policy(tests=SWITCHED)
         passed = plain.receipt()

@@ -1,8 +1,10 @@
 """The hook lives beside the real Git LFS, pre-commit, prek, lefthook and husky."""
 
 import pytest
-from harness import TOOLS, assert_gate_works, files_in, need, need_program, recording_hook
+from harness import TOOLS, assert_gate_works, files_in, need, need_program, recording_hook, template
 from harness.hooks import PRE_COMMIT
+
+pytestmark = pytest.mark.external
 
 LEFTHOOK = """pre-commit:
   commands:
@@ -63,6 +65,7 @@ def test_pre_commit_and_prek(plain, tmp_path, manager, manager_first):
 
 class TestLefthook:
     @pytest.fixture
+    @template
     def managed(self, each_git, plain, tmp_path):
         need_program("lefthook")
         plain.write(

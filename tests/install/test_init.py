@@ -23,6 +23,7 @@ def checks_for(repo, files):
     return tomllib.loads((repo.path / ".evidence.toml").read_text()).get("checks", {})
 
 
+@pytest.mark.external
 @pytest.mark.parametrize("runner", PROJECTS)
 def test_the_policy_that_init_writes_passes_with_the_real_runner(plain, runner, outside_env):
     need_program(runner)

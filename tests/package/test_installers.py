@@ -8,7 +8,7 @@ import sys
 from itertools import product
 
 import pytest
-from harness import BIN, PROJECT, Repo, assert_gate_works, need_program
+from harness import BIN, PROJECT, Repo, assert_gate_works, need_package, need_program
 from manual import runs
 
 SHIPPED = ("pyproject.toml", "README.md", "LICENSE", "src", "hooks", "docs")
@@ -35,6 +35,8 @@ def source(tmp_path):
 def test_the_installed_package_gates_a_push(
     plain, source, tmp_path, outside_env, monkeypatch, installer, origin, ways
 ):
+    need_package("uv")
+    need_package("pipx")
     home = tmp_path / "installed"
     places = {
         "PIPX_HOME": home,

@@ -4,13 +4,14 @@ import json
 import os
 
 import pytest
-from harness import CALC, PYTEST, Repo, asserting, edit, files_in, forged, report, sha256
+from harness import CALC, PYTEST, Repo, asserting, edit, files_in, forged, report, sha256, template
 
 WANTS_TWO = ["grep", "-qx", "two", "app.txt"]
 FIX = edit("app.txt", "one", "two")
 
 
 @pytest.fixture
+@template
 def project(repo):
     repo.write("other.txt", "other\n")
     repo.policy(tests=WANTS_TWO)
@@ -121,13 +122,13 @@ def test_a_path_that_leads_elsewhere_is_refused(project, patch, cause):
     assert files_in(project.path.parent, skip=".git") == before
 
 
-def test_a_patch_into_a_submodule_is_refused_and_one_beside_it_is_not(nested):
-    nested.policy(tests=WANTS_TWO)
-    freeze(nested)
-    assert "submodule lib" in nested.trial(edit("lib/new.txt", None, "x"))["reason"]
-    assert nested.trial(FIX)["state"] == "candidate"
-    nested.write("lib/lib.txt", "edited\n")
-    assert "lib (changed)" in nested.trial(FIX)["reason"]
+def test_a_patch_into_a_submodule_is_refused_and_one_beside_it_is_not(with_submodules):
+    with_submodules.policy(tests=WANTS_TWO)
+    freeze(with_submodules)
+    assert "submodule lib" in with_submodules.trial(edit("lib/new.txt", None, "x"))["reason"]
+    assert with_submodules.trial(FIX)["state"] == "candidate"
+    with_submodules.write("lib/lib.txt", "edited\n")
+    assert "lib (changed)" in with_submodules.trial(FIX)["reason"]
 
 
 @pytest.mark.parametrize(

@@ -2,7 +2,9 @@ import pytest
 from harness import Repo
 
 
-@pytest.fixture(params=["main worktree", "linked, in reftable"])
+@pytest.fixture(
+    params=["main worktree", pytest.param("linked, in reftable", marks=pytest.mark.external)]
+)
 def places(request, tmp_path):
     """Where to prune, and a worktree with a detached HEAD to work in."""
     is_linked = request.param != "main worktree"

@@ -118,6 +118,7 @@ def test_a_git_that_outlives_a_killed_prune_moves_nothing(plain, switch):
     assert plain.git("for-each-ref") == refs
 
 
+@pytest.mark.external
 def test_what_waits_in_an_outbox_is_filed_first(counted):
     lost = abandoned(counted)
     assert sandboxed(counted, "run").code == 0

@@ -17,6 +17,8 @@ import pytest
 from harness import NOTES, Repo
 from harness.faults import TOOL, Faults, small_disk
 
+pytestmark = pytest.mark.external
+
 ALL = bool(os.environ.get("EVIDENCE_TESTS_ALL_FAULTS"))
 ARTIFACTS, SNAPSHOTS = "refs/evidence/artifacts", "refs/evidence/snapshots"
 # It says in $TRAIL that it started, and then that it passed.

@@ -24,6 +24,7 @@ def test_public_reports_give_the_counts_in_their_manifest(plain, entry):
     assert receipt["result"] == ("pass" if good else "fail")
 
 
+@pytest.mark.external
 def test_nodes_own_report_is_read_with_its_escapes(plain):
     need_program("node")
     plain.write(

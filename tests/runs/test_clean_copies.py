@@ -139,43 +139,47 @@ def test_with_sha256_and_reftable(tmp_path, new_git):
 class TestSubmodules:
     READS = ("--", "sh", "-c", "grep -x lib lib/lib.txt && grep deep lib/deep/deep.txt")
 
-    def test_are_as_the_commit_recorded_them(self, nested):
-        nested.git("config", "submodule.recurse", "true")
-        nested.at("lib").commit(files={"lib.txt": "moved on\n"})
-        nested.commit()
-        before = files_in(nested.path / "lib") | files_in(nested.path / ".git/modules")
-        nested.passes("--commit", "HEAD~", *self.READS)
-        assert nested.evidence("run", "--commit", "HEAD", *self.READS).code == 1
-        assert before == files_in(nested.path / "lib") | files_in(nested.path / ".git/modules")
+    def test_are_as_the_commit_recorded_them(self, with_submodules):
+        with_submodules.git("config", "submodule.recurse", "true")
+        with_submodules.at("lib").commit(files={"lib.txt": "moved on\n"})
+        with_submodules.commit()
+        before = files_in(with_submodules.path / "lib") | files_in(
+            with_submodules.path / ".git/modules"
+        )
+        with_submodules.passes("--commit", "HEAD~", *self.READS)
+        assert with_submodules.evidence("run", "--commit", "HEAD", *self.READS).code == 1
+        assert before == files_in(with_submodules.path / "lib") | files_in(
+            with_submodules.path / ".git/modules"
+        )
 
-    def test_that_were_since_removed_need_no_network(self, nested, tmp_path):
-        nested.git("rm", "-q", "lib")
-        nested.commit()
-        nested.must("rm", "-rf", tmp_path / "lib", tmp_path / "deep")
-        nested.passes("--commit", "HEAD~", *self.READS)
+    def test_that_were_since_removed_need_no_network(self, with_submodules, tmp_path):
+        with_submodules.git("rm", "-q", "lib")
+        with_submodules.commit()
+        with_submodules.must("rm", "-rf", tmp_path / "lib", tmp_path / "deep")
+        with_submodules.passes("--commit", "HEAD~", *self.READS)
 
-    def test_that_were_never_initialised_are_fetched_or_named(self, nested, tmp_path):
-        nested.git("config", "-f", ".gitmodules", "submodule.lib.url", "../lib")
-        nested.commit()
-        nested.push_ungated()
-        clone = nested.clone()
+    def test_that_were_never_initialised_are_fetched_or_named(self, with_submodules, tmp_path):
+        with_submodules.git("config", "-f", ".gitmodules", "submodule.lib.url", "../lib")
+        with_submodules.commit()
+        with_submodules.push_ungated()
+        clone = with_submodules.clone()
         clone.passes("--commit", "HEAD", *self.READS)
         assert not os.listdir(clone.path / "lib")
-        nested.must("rm", "-rf", tmp_path / "lib")
+        with_submodules.must("rm", "-rf", tmp_path / "lib")
         run = clone.evidence("run", "--commit", "HEAD", *self.READS)
         assert run.code == 2 and "the submodule lib" in run.stderr
 
-    def test_void_the_run_if_they_change(self, nested):
-        receipt = nested.receipt("--commit", "HEAD", "--", "rm", "lib/deep/deep.txt")
+    def test_void_the_run_if_they_change(self, with_submodules):
+        receipt = with_submodules.receipt("--commit", "HEAD", "--", "rm", "lib/deep/deep.txt")
         assert (receipt["result"], receipt["changed_paths"]) == ("void", ["lib/deep/deep.txt"])
 
 
-def test_large_files_have_their_content_or_nothing_runs(large):
+def test_large_files_have_their_content_or_nothing_runs(with_lfs):
     command = ("--commit", "HEAD", "--", "sh", "-c", "grep real big.bin && git diff --exit-code")
-    large.git("config", "lfs.fetchexclude", "*")
-    large.passes(*command, env={"GIT_LFS_SKIP_SMUDGE": "1"})
-    large.must("rm", "-rf", ".git/lfs/objects")
-    run = large.evidence("run", *command)
+    with_lfs.git("config", "lfs.fetchexclude", "*")
+    with_lfs.passes(*command, env={"GIT_LFS_SKIP_SMUDGE": "1"})
+    with_lfs.must("rm", "-rf", ".git/lfs/objects")
+    run = with_lfs.evidence("run", *command)
     assert run.code == 2 and "big.bin" in run.stderr
 
 

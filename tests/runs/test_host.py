@@ -66,18 +66,20 @@ def test_the_host_needs_only_sh_and_git(plain, sshd, tmp_path):
     assert "the host has no git" in plain.receipt(*THERE)["reason"]
 
 
-def test_submodules_and_large_files_go_too(nested, large, sshd):
-    nested.write("lib/deep/new.txt", "new\n")
+def test_submodules_and_large_files_go_too(with_submodules, with_lfs, sshd):
+    with_submodules.write("lib/deep/new.txt", "new\n")
     script = "grep real ../big.bin && cat lib.txt deep/new.txt > deep/out"
-    receipt = nested.receipt(
+    receipt = with_submodules.receipt(
         *THERE, "--output", "lib/deep/out", "--", "sh", "-c", f"cd lib; {script}"
     )
     assert (
         receipt["result"] == "pass"
-        and nested.evidence("cat", receipt["id"], "lib/deep/out").stdout == "lib\nnew\n"
+        and with_submodules.evidence("cat", receipt["id"], "lib/deep/out").stdout == "lib\nnew\n"
     )
     for path in ("big.bin", "lib/lib.txt"):
-        assert nested.receipt(*THERE, "--", "cp", "app.txt", path)["changed_paths"] == [path]
+        assert with_submodules.receipt(*THERE, "--", "cp", "app.txt", path)["changed_paths"] == [
+            path
+        ]
 
 
 def test_files_are_there_as_they_are_in_a_copy_here(plain):
@@ -171,18 +173,20 @@ def test_a_host_that_is_down_is_unfinished(plain, sshd):
     assert "cannot be a host" in plain.evidence("run", "--host=-oX=y", "--", "true").stderr
 
 
-def test_untracked_secrets_are_named_and_nothing_is_sent(nested, sshd, keys, tmp_path):
+def test_untracked_secrets_are_named_and_nothing_is_sent(with_submodules, sshd, keys, tmp_path):
     sshd.profile.write_text(f"touch {tmp_path}/connected\n")
-    nested.commit(files={"tests/fixture.pem": "committed on purpose", ".env.example": ""})
-    nested.write("web/.env.local", "A=1")
-    nested.write("deploy", keys.ci.path.read_bytes())
-    nested.write("lib/server.key", "x")
+    with_submodules.commit(files={"tests/fixture.pem": "committed on purpose", ".env.example": ""})
+    with_submodules.write("web/.env.local", "A=1")
+    with_submodules.write("deploy", keys.ci.path.read_bytes())
+    with_submodules.write("lib/server.key", "x")
     for names in ("deploy, web/.env.local", "lib/server.key"):
-        run = nested.evidence("run", *THERE, "--", "true")
+        run = with_submodules.evidence("run", *THERE, "--", "true")
         assert run.code == 2 and f"secret: {names}\n" in run.stderr
         assert not (tmp_path / "connected").exists()
-        nested.follow(run)
-    nested.passes(*THERE, "--", "test", "!", "-e", "deploy", "-a", "-e", "tests/fixture.pem")
+        with_submodules.follow(run)
+    with_submodules.passes(
+        *THERE, "--", "test", "!", "-e", "deploy", "-a", "-e", "tests/fixture.pem"
+    )
 
 
 def test_the_hosts_own_secrets_and_identity_stay_out(plain, sshd):

@@ -115,13 +115,15 @@ def test_with_signers_the_hint_for_the_range_signs(signed):
     assert signed.push().admitted
 
 
-def test_submodules_follow_each_commit(nested):
-    nested.git("tag", "start")
+def test_submodules_follow_each_commit(with_submodules):
+    with_submodules.git("tag", "start")
     for text in ("a", "b"):
-        nested.at("lib").commit(files={"lib.txt": text})
-        nested.commit(files={"app.txt": text})
-        nested.commit(files={"other": text})
-    nested.passes("--range", "start..", "--", "sh", "-c", "cmp app.txt lib/lib.txt && mkdir lib/x")
+        with_submodules.at("lib").commit(files={"lib.txt": text})
+        with_submodules.commit(files={"app.txt": text})
+        with_submodules.commit(files={"other": text})
+    with_submodules.passes(
+        "--range", "start..", "--", "sh", "-c", "cmp app.txt lib/lib.txt && mkdir lib/x"
+    )
 
 
 def test_commits_without_the_check_or_with_a_broken_policy_are_named(plain):

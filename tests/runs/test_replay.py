@@ -4,7 +4,7 @@ import os
 import sys
 
 import pytest
-from harness import SWITCHED, Repo, files_in, forged, on_a_terminal, sha256
+from harness import SWITCHED, Repo, files_in, forged, on_a_terminal, sha256, template
 
 from git_evidence.model.policy import json_digest
 
@@ -49,11 +49,11 @@ class TestReplay:
         assert (new["tree"], new["replays"]) == (original["tree"], original["id"])
         assert new["clean_copy"] and new["dirty_paths"] == ["draft"]
 
-    def test_rebuilds_a_changed_submodule(self, nested):
-        nested.write("lib/deep/new", "x")
-        original = nested.receipt("--", "rm", "-f", "nothing")
-        nested.at("lib/deep").git("clean", "-fq")
-        again = nested.must("git", "evidence", "replay", original["id"], "--yes", "--json")
+    def test_rebuilds_a_changed_submodule(self, with_submodules):
+        with_submodules.write("lib/deep/new", "x")
+        original = with_submodules.receipt("--", "rm", "-f", "nothing")
+        with_submodules.at("lib/deep").git("clean", "-fq")
+        again = with_submodules.must("git", "evidence", "replay", original["id"], "--yes", "--json")
         assert again.json["receipts"][1]["result"] == "pass"
 
     def test_names_all_that_differs_and_agrees_by_the_exit_code(self, plain, tmp_path, switch):
@@ -198,6 +198,7 @@ class TestClaims:
 
 class TestRestore:
     @pytest.fixture
+    @template
     def built(self, plain):
         build = "mkdir -p dist/é; printf '\\0\\377' > dist/é/data; cp /bin/true dist/tool"
         build += "; echo s > stdout"

@@ -3,10 +3,11 @@
 import json
 import os
 import pwd
+import shutil
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
-from harness import NOTES, SWITCHED, report, writes
+from harness import NOTES, SWITCHED, report, template, writes
 
 
 def nonces(repo):
@@ -191,6 +192,7 @@ def test_over_ssh_to_a_guarded_server(repo, sshd):
 
 class TestPushingTheNotesThemselves:
     @pytest.fixture
+    @template
     def behind(self, repo):
         """A clone with records of its own, which lacks some of the remote's."""
         repo.passes("--", "true")
@@ -278,13 +280,14 @@ class TestAHiddenIdentity:
         assert receipt["command"] == [".../tool", words[0], "at .../x.py", words[2]]
         assert receipt["host"]["executable"] == ".../tool"
 
+    @pytest.mark.external
     def test_is_one_witness_however_it_shows_itself_and_another_host_is_a_second(self, repo):
         repo.policy(tests={"run": ["true"], "witnesses": 2})
         repo.passes()
         repo.git("config", "evidence.identity", "hidden")
         names = {repo.receipt("--force")["host"]["name"] for _ in range(2)}
         assert len(names) == 1 and repo.verify() == 1
-        if repo.call("unshare", "-ru", "hostname", "second").code:
+        if not shutil.which("unshare") or repo.call("unshare", "-ru", "hostname", "second").code:
             pytest.skip("needs a namespace for host names")
         repo.must("unshare", "-ru", "sh", "-c", "hostname second && git evidence run")
         assert repo.verify() == 0 and '"second"' not in "".join(repo.lines())

@@ -6,7 +6,7 @@ from concurrent.futures import ThreadPoolExecutor
 from itertools import count
 
 import pytest
-from harness import NOTES, Repo, writes
+from harness import NOTES, Repo, template, writes
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
@@ -17,6 +17,7 @@ from git_evidence.team.syncing import SyncScope, sync
 
 
 @pytest.fixture
+@template
 def author(repo):
     repo.policy(tests={"run": writes("out.txt", "built"), "outputs": "out.txt"})
     repo.write(".git/info/exclude", "out.txt\n")
