@@ -8,7 +8,7 @@ from harness import (
     Repo,
     files_in,
 )
-from harness.doctor import finds, healthy, mends
+from harness.doctor import assert_finds, assert_healthy, assert_hint_repairs
 from manual import runs
 
 
@@ -26,7 +26,7 @@ class TestHealthy:
         pushed.write("folder/new.txt", "work in progress")
         pushed.passes("--", "true")
         before = files_in(tmp_path)
-        *areas, last = healthy(pushed.at("folder")).splitlines()
+        *areas, last = assert_healthy(pushed.at("folder")).splitlines()
         document = pushed.evidence("doctor", "--json").json
         assert files_in(tmp_path) == before
         assert [line.split()[:2] for line in areas] == [
@@ -36,22 +36,22 @@ class TestHealthy:
         assert document["healthy"] and document["problems"] == []
 
     def test_a_fresh_clone_a_linked_worktree_and_an_unpushed_commit(self, each_git, pushed):
-        healthy(pushed.teammate("fresh", "--depth=1"))
+        assert_healthy(pushed.teammate("fresh", "--depth=1"))
         pushed.git("worktree", "add", "-q", "../linked")
         linked = pushed.at("../linked")
         linked.commit(files={"app.txt": "not pushed\n"})
         linked.passes("--", "true")
-        healthy(linked)
+        assert_healthy(linked)
         shutil.rmtree(linked.path)
-        healthy(pushed)
-        healthy(pushed.at(".git"))
+        assert_healthy(pushed)
+        assert_healthy(pushed.at(".git"))
 
     def test_no_commit_and_no_remote(self, tmp_path):
         empty = Repo.create(tmp_path / "empty")
         empty.git("remote", "remove", "origin")
         empty.evidence("install")
         empty.passes("--", "true")
-        assert "no remote" in healthy(empty)
+        assert "no remote" in assert_healthy(empty)
 
     @pytest.mark.parametrize(
         ("each_git", "form"),
@@ -68,13 +68,13 @@ class TestHealthy:
         repo.policy(tests=["echo", "log"])
         repo.passes()
         repo.push_ungated()
-        mends(repo, "unpublished")
+        assert_hint_repairs(repo, "unpublished")
 
     def test_a_bare_clone_with_worktrees_is_no_server(self, each_git, pushed):
         bare = pushed.clone("--bare", name="home.git")
         bare.git("worktree", "add", "-q", "../work")
-        mends(bare, "hook-missing")
-        assert "pre-push" in healthy(bare.at("../work"))
+        assert_hint_repairs(bare, "hook-missing")
+        assert "pre-push" in assert_healthy(bare.at("../work"))
 
     def test_outside_a_repository_it_cannot_look(self, tmp_path):
         assert Repo(tmp_path).evidence("doctor").code == 2
@@ -84,7 +84,7 @@ class TestSettingsAndThePolicy:
     def test_a_mistyped_setting_shows_what_it_was_meant_to_hide(self, repo):
         repo.git("config", "--global", "evidence.identiy", "hidden")
         assert repo.receipt("--", "true")["host"]["user"]
-        mends(repo, "setting-unknown", "evidence.identity")
+        assert_hint_repairs(repo, "setting-unknown", "evidence.identity")
         assert repo.receipt("--", "true")["host"]["user"] is None
 
     @pytest.mark.parametrize(
@@ -92,28 +92,28 @@ class TestSettingsAndThePolicy:
     )
     def test_an_invalid_setting(self, repo, name):
         repo.git("config", "--global", f"evidence.{name}", "nope")
-        repo.follow(finds(repo, "setting-invalid"))
+        repo.follow(assert_finds(repo, "setting-invalid"))
         assert "setting-invalid" not in repo.evidence("doctor", "--json").stdout
 
     def test_the_limit_is_a_known_setting(self, repo):
         repo.git("config", "evidence.limitMiB", "1")
         assert "means nothing" not in repo.passes("--", "true").stderr
-        healthy(repo)
+        assert_healthy(repo)
 
     @pytest.mark.parametrize("last", ["timout = 1", 'inputs = ["nothing"]', "[gate"])
     def test_a_policy_that_cannot_be_read(self, repo, monkeypatch, last):
         repo.commit(files={".evidence.toml": f'[checks.tests]\nrun = "true"\n{last}\n', "a/b": ""})
         assert repo.evidence("run").code == 2
         monkeypatch.setenv("EDITOR", "sed -i $d")
-        assert "HEAD has a broken one" in mends(repo.at("a"), "policy")
+        assert "HEAD has a broken one" in assert_hint_repairs(repo.at("a"), "policy")
         repo.passes()
 
     def test_an_ignored_policy(self, repo):
         repo.commit(
             files={".gitignore": ".*.toml\n", ".evidence.toml": '[checks.t]\nrun = "false"'}
         )
-        mends(repo, "policy-ignored")
+        assert_hint_repairs(repo, "policy-ignored")
 
     def test_a_gate_that_only_warns_is_a_remark(self, repo):
         repo.policy({"mode": "warn"}, tests=["true"])
-        assert re.search(r"remark +gate.mode", healthy(repo))
+        assert re.search(r"remark +gate.mode", assert_healthy(repo))

@@ -15,7 +15,7 @@ from harness import (
     need_program,
     template,
 )
-from harness.doctor import HOOK, finds, healthy, mends
+from harness.doctor import HOOK, assert_finds, assert_healthy, assert_hint_repairs
 from harness.hooks import PRE_COMMIT
 
 from git_evidence.install.shims import with_checksum
@@ -30,16 +30,16 @@ def unproven_push(repo, **options):
     return repo.push(f"HEAD:refs/heads/{name}", **options)
 
 
-def pushing(repo, env):
+def unproven_push_stderr(repo, env):
     """What an unproven push prints, which may be the traceback of a broken installation."""
     repo.commit(files={"app.txt": os.urandom(4).hex()})
     argv, env = ["git", "push", "origin", "HEAD"], {**os.environ, **env}
     return subprocess.run(argv, cwd=repo.path, env=env, capture_output=True).stderr
 
 
-def turns_the_gate_off(repo, kind, saying=""):
+def assert_gate_is_off_until_repaired(repo, kind, saying=""):
     assert unproven_push(repo).admitted
-    mends(repo, kind, saying)
+    assert_hint_repairs(repo, kind, saying)
     assert unproven_push(repo).refused
 
 
@@ -51,26 +51,26 @@ def edit(path, old, new):
 
 class TestTheHook:
     def test_never_installed(self, plain):
-        turns_the_gate_off(plain, "hook-missing", "not installed")
+        assert_gate_is_off_until_repaired(plain, "hook-missing", "not installed")
 
     def test_deleted(self, repo):
         (repo.path / HOOK).unlink()
-        turns_the_gate_off(repo, "hook-missing")
+        assert_gate_is_off_until_repaired(repo, "hook-missing")
 
     def test_overwritten(self, repo):
         repo.write(HOOK, "#!/bin/sh\n# git-evidence hook pre-push\n")
-        turns_the_gate_off(repo, "hook-overwritten")
+        assert_gate_is_off_until_repaired(repo, "hook-overwritten")
 
     def test_not_executable(self, repo):
         (repo.path / HOOK).chmod(0o644)
-        turns_the_gate_off(repo, "hook-not-executable")
+        assert_gate_is_off_until_repaired(repo, "hook-not-executable")
 
     @pytest.mark.parametrize("after", ["#!/bin/sh\n", "short one.\n"])
     def test_edited_and_what_was_added_is_not_run(self, repo, tmp_path, after):
         edit(repo.path / HOOK, after, f"{after}touch '{tmp_path}/ran'; exit 0\n")
-        finds(repo, "hook-edited")
+        assert_finds(repo, "hook-edited")
         assert not (tmp_path / "ran").exists()
-        turns_the_gate_off(repo, "hook-edited")
+        assert_gate_is_off_until_repaired(repo, "hook-edited")
         assert "exit 0" in (repo.path / f"{HOOK}.saved-1").read_text()
 
     @pytest.mark.parametrize(
@@ -84,7 +84,7 @@ class TestTheHook:
     def test_bypassed(self, repo, scope, value):
         repo.git("config", "extensions.worktreeConfig", "true")
         repo.git("config", scope, "core.hooksPath", value)
-        turns_the_gate_off(repo, "hook-bypassed", f"in the {scope[2:]} config")
+        assert_gate_is_off_until_repaired(repo, "hook-bypassed", f"in the {scope[2:]} config")
 
     @pytest.mark.parametrize("typed_in", [".", "../linked"])
     def test_a_relative_path_that_leads_nowhere_in_a_linked_worktree(self, repo, typed_in):
@@ -95,7 +95,7 @@ class TestTheHook:
         assert unproven_push(linked).admitted
         linked.write("app.txt", "work in progress\n")
         assert "no longer in place" in linked.passes("--", "true").stderr
-        mends(repo.at(typed_in), "hook-bypassed", "'.git/hooks'")
+        assert_hint_repairs(repo.at(typed_in), "hook-bypassed", "'.git/hooks'")
         (repo.path / "../ran").unlink(missing_ok=True)
         assert unproven_push(linked).refused and unproven_push(repo).refused
         assert (repo.path / "../ran").exists()
@@ -109,28 +109,28 @@ class TestTheHook:
     def test_bypassed_by_a_setting_below_an_include_of_the_users(self, repo):
         own = "[include]\npath = mine\n[core]\nhooksPath = .githooks\n"
         repo.write(".git/config", (repo.path / ".git/config").read_text() + own)
-        turns_the_gate_off(repo, "hook-bypassed")
+        assert_gate_is_off_until_repaired(repo, "hook-bypassed")
 
     def test_a_damaged_list_of_what_was_installed(self, repo):
         repo.write(".git/evidence/installed.json", "")
         assert repo.evidence("install").code == 2 and unproven_push(repo).refused
-        mends(repo, "hook-manifest")
+        assert_hint_repairs(repo, "hook-manifest")
 
     def test_bypassed_by_the_environment(self, repo):
         env = {"GIT_CONFIG_PARAMETERS": "'core.hooksPath=/dev/null'"}
         assert unproven_push(repo, env=env).admitted
-        fix = finds(repo, "hook-bypassed", env=env).hint()
+        fix = assert_finds(repo, "hook-bypassed", env=env).hint()
         repo.must("sh", "-c", f"{fix} && git evidence doctor", env=env)
 
     def test_a_move_that_leaves_another_worktree_ungated(self, each_git, plain, tmp_path):
         plain.git("config", "core.hooksPath", ".githooks")
         plain.evidence("install")
         plain.git("worktree", "add", "-q", "../linked")
-        healthy(plain)
+        assert_healthy(plain)
         moved, linked = Repo(plain.path.rename(tmp_path / "moved")), Repo(tmp_path / "linked")
         moved.git("worktree", "repair")
         assert unproven_push(linked).admitted
-        mends(moved, "hook-bypassed", f"in the worktree {linked.path}")
+        assert_hint_repairs(moved, "hook-bypassed", f"in the worktree {linked.path}")
         assert unproven_push(linked).refused
 
     @pytest.mark.parametrize(
@@ -152,12 +152,12 @@ class TestTheHook:
         shutil.copytree(PROJECT / "hooks", old.path / "packages/git_evidence/hooks")
         env = {"PYTHONPATH": os.pathsep.join([str(old.path / "packages"), *sys.path])}
         plain.must(old.path / "venv/bin/python", "-m", "git_evidence", "install", env=env)
-        assert "it's old" in healthy(plain)
+        assert "it's old" in assert_healthy(plain)
         old.must("sh", "-c", fault)
         short = {"PATH": os.path.dirname(shutil.which("git"))}
-        assert b"git evidence run" not in pushing(plain, short)
-        mends(plain, kind)
-        assert b"git evidence run" in pushing(plain, short)
+        assert b"git evidence run" not in unproven_push_stderr(plain, short)
+        assert_hint_repairs(plain, kind)
+        assert b"git evidence run" in unproven_push_stderr(plain, short)
 
     def test_one_from_an_earlier_release_is_understood(self, repo):
         head = (repo.path / HOOK).read_text().partition("\nif ")[0]
@@ -165,7 +165,7 @@ class TestTheHook:
         call = f'-c \'{start}; sys.exit(main(sys.argv[2:]))\' "$packages" pre-push "$0" "$@"'
         repo.write(HOOK, with_checksum(f'{head}\nexec "$python" -I -S {call}\n'.encode()))
         assert unproven_push(repo).refused
-        healthy(repo)
+        assert_healthy(repo)
 
 
 @pytest.mark.external
@@ -175,9 +175,9 @@ class TestBesideHookManagers:
         install = [need_program(manager), "install", "--hook-type", "pre-push"]
         repo.commit(files={".pre-commit-config.yaml": PRE_COMMIT.format(tmp_path / "mark")})
         repo.must(*install)
-        assert "pre-push.legacy" in healthy(repo)
+        assert "pre-push.legacy" in assert_healthy(repo)
         repo.must(*install, "--overwrite")
-        turns_the_gate_off(repo, "hook-overwritten")
+        assert_gate_is_off_until_repaired(repo, "hook-overwritten")
 
     @pytest.fixture
     @template
@@ -187,29 +187,29 @@ class TestBesideHookManagers:
         plain.must(need_program("lefthook"), "install")
         plain.evidence("install")
         plain.must("lefthook", "install")
-        assert "evidence/pre-push" in healthy(plain)
+        assert "evidence/pre-push" in assert_healthy(plain)
         return plain
 
     @pytest.mark.parametrize("lost", ["lefthook-local.yml", ".git/evidence/pre-push"])
     def test_lefthooks_standby_is_lost(self, lefthook, lost):
         lefthook.git("config", "--remove-section", "hook.git-evidence")
         (lefthook.path / lost).unlink()
-        turns_the_gate_off(lefthook, "hook-overwritten")
+        assert_gate_is_off_until_repaired(lefthook, "hook-overwritten")
 
     def test_the_standby_in_gits_config(self, new_git, lefthook):
         lefthook.git("clean", "-qxfd")
-        healthy(lefthook)
+        assert_healthy(lefthook)
         assert unproven_push(lefthook).refused
         lefthook.git("config", "hook.git-evidence.enabled", "false")
-        turns_the_gate_off(lefthook, "hook-overwritten")
+        assert_gate_is_off_until_repaired(lefthook, "hook-overwritten")
 
     def test_husky(self, repo):
         script = TOOLS / "node_modules/husky/bin.js"
         need(script.exists(), "husky in .tools")
         repo.must(need_program("node"), script)
-        turns_the_gate_off(repo, "hook-bypassed", ".husky")
+        assert_gate_is_off_until_repaired(repo, "hook-bypassed", ".husky")
         repo.must("node", script)
-        healthy(repo)
+        assert_healthy(repo)
 
 
 class TestTheServer:
@@ -227,19 +227,19 @@ class TestTheServer:
         plain.server.evidence("install", "--server")
         plain.server.must("sh", "-c", fault)
         assert unproven_push(plain).admitted
-        assert "pre-receive" in mends(plain.server, kind)
+        assert "pre-receive" in assert_hint_repairs(plain.server, kind)
         assert unproven_push(plain).refused
 
     def test_a_folder_of_hooks(self, plain):
         each = '#!/bin/sh\nfor one in hooks/pre-receive.d/*; do "$one" || exit; done\n'
         plain.server.write("hooks/pre-receive", each, executable=True)
         (plain.remote / "hooks/pre-receive.d").mkdir()
-        assert "pre-receive.d/git-evidence" in mends(plain.server, "hook-overwritten")
+        assert "pre-receive.d/git-evidence" in assert_hint_repairs(plain.server, "hook-overwritten")
 
     def test_a_shared_hook_must_call_the_gate_itself(self, plain, monkeypatch):
         hook = plain.write("../shared/pre-receive", "#!/bin/sh\n", executable=True)
         plain.server.git("config", "core.hooksPath", hook.parent)
         assert unproven_push(plain).admitted
         monkeypatch.setenv("EDITOR", "sed -i $agit-evidence\\x20hook\\x20pre-receive")
-        mends(plain.server, "hook-missing", "shared")
+        assert_hint_repairs(plain.server, "hook-missing", "shared")
         assert unproven_push(plain).refused

@@ -8,16 +8,22 @@ from harness import (
     SWITCHED,
     Repo,
 )
-from harness.doctor import ARTIFACTS, finds, healthy, lose, mends
+from harness.doctor import (
+    ARTIFACTS,
+    assert_finds,
+    assert_healthy,
+    assert_hint_repairs,
+    delete_object,
+)
 
 from git_evidence.doctor.setting_checks import written_by
 
 
-def mends_each(repo, *kinds):
+def assert_fixes_repair(repo, *kinds):
     """Types each problem's fix, in order."""
-    for problem in finds(repo, *kinds).json["problems"]:
+    for problem in assert_finds(repo, *kinds).json["problems"]:
         repo.call("sh", "-c", problem["fix"])
-    return healthy(repo)
+    return assert_healthy(repo)
 
 
 class TestRefspecs:
@@ -42,7 +48,7 @@ class TestRefspecs:
         assert a_fetch_loses_a_receipt()
         result = pushed.evidence("doctor", "--json")
         assert refspec in result.json["problems"][0]["cause"]
-        mends_each(pushed, "refspec-fetch", "overwritten")
+        assert_fixes_repair(pushed, "refspec-fetch", "overwritten")
         assert pushed.evidence("status").code == 0
         assert not a_fetch_loses_a_receipt() and pushed.git("for-each-ref", ARTIFACTS)
 
@@ -65,7 +71,7 @@ class TestRefspecs:
             return any(tree in line for line in pushed.server.lines())
 
         assert a_push_sends_it()
-        mends(pushed, kind)
+        assert_hint_repairs(pushed, kind)
         assert not a_push_sends_it()
 
     @pytest.mark.parametrize(
@@ -92,18 +98,18 @@ class TestPublishing:
         pushed.evidence("run", "--", "false")
         mate = pushed.teammate("mate")
         assert mate.verify("HEAD", "--fetch") == 0
-        mends(pushed, "unpublished", "1 record")
+        assert_hint_repairs(pushed, "unpublished", "1 record")
         assert mate.verify("HEAD", "--fetch") == 1
 
     @pytest.mark.parametrize(("hint", "verdict"), [(0, 0), (1, 1)])
     def test_turned_off_it_takes_a_sync_or_a_setting(self, pushed, hint, verdict):
         pushed.git("config", "evidence.publish", "false")
-        assert "remark   evidence.publish is false" in healthy(pushed)
+        assert "remark   evidence.publish is false" in assert_healthy(pushed)
         pushed.commit(files={"app.txt": "more\n"})
         pushed.passes("--", "true")
         assert pushed.push().admitted
-        pushed.follow(finds(pushed, "unpublished"), hint)
-        healthy(pushed)
+        pushed.follow(assert_finds(pushed, "unpublished"), hint)
+        assert_healthy(pushed)
         assert pushed.clone().verify("HEAD", "--fetch") == verdict
 
     @pytest.mark.parametrize("loss", [("-d", NOTES), (NOTES, f"{NOTES}~")])
@@ -112,28 +118,28 @@ class TestPublishing:
         pushed.passes("--", "true")
         assert pushed.push().admitted
         pushed.server.git("update-ref", *loss)
-        mends(pushed, "unpublished")
+        assert_hint_repairs(pushed, "unpublished")
         assert pushed.clone().verify("HEAD", "--fetch") == 0
 
     def test_what_a_teammate_has_published_since_is_no_alarm(self, pushed):
         mate = pushed.teammate("mate")
         mate.passes("--", "true")
         mate.sync()
-        assert "not fetched" in healthy(pushed)
+        assert "not fetched" in assert_healthy(pushed)
 
     def test_a_branch_that_the_remote_has_deleted_is_no_alarm(self, pushed):
         pushed.commit(files={"app.txt": "topic\n"})
         pushed.passes("--", "true")
         pushed.push_ungated("HEAD:refs/heads/topic")
-        finds(pushed, "unpublished")
+        assert_finds(pushed, "unpublished")
         pushed.server.git("branch", "-D", "topic")
-        healthy(pushed)
+        assert_healthy(pushed)
 
     def test_a_remote_that_is_away_is_taken_as_last_seen(self, pushed, tmp_path):
         pushed.remote.rename(tmp_path / "away")
-        assert "remark   origin did not answer" in healthy(pushed)
+        assert "remark   origin did not answer" in assert_healthy(pushed)
         pushed.passes("--", "true")
-        finds(pushed, "unpublished")
+        assert_finds(pushed, "unpublished")
 
 
 class TestLostRecords:
@@ -149,7 +155,7 @@ class TestLostRecords:
         self.a_fetch_onto_the_notes(pushed)
         pushed.passes("--", "true")
         assert len(pushed.show()["receipts"]) == 1
-        mends(pushed, "overwritten", "1 record")
+        assert_hint_repairs(pushed, "overwritten", "1 record")
         assert len(pushed.show()["receipts"]) == 2
 
     def test_with_reftable(self, new_git, tmp_path):
@@ -159,7 +165,7 @@ class TestLostRecords:
             repo.commit(files={"app.txt": text})
             repo.passes("--", "true")
         repo.git("update-ref", NOTES, f"{NOTES}~")
-        mends(repo, "overwritten")
+        assert_hint_repairs(repo, "overwritten")
         assert repo.verify("HEAD") == 0
 
     @pytest.mark.parametrize(("hint", "verdict"), [(0, 0), (1, 1)])
@@ -167,29 +173,29 @@ class TestLostRecords:
         pushed.commit(files={"app.txt": "more\n"})
         pushed.passes("--", "true")
         pushed.git("update-ref", NOTES, f"{NOTES}~")
-        pushed.follow(finds(pushed, "overwritten"), hint)
-        healthy(pushed)
+        pushed.follow(assert_finds(pushed, "overwritten"), hint)
+        assert_healthy(pushed)
         assert pushed.verify("HEAD") == verdict
 
     def test_a_forced_fetch_that_lost_nothing_is_no_alarm(self, pushed):
         self.a_fetch_onto_the_notes(pushed)
         assert "forced-update" in pushed.git("reflog", NOTES)
-        healthy(pushed)
+        assert_healthy(pushed)
 
     def test_a_missing_note_that_was_published_is_fetched_again(self, each_git, pushed):
-        lose(pushed, pushed.git("notes", "--ref=evidence", "list", "HEAD"))
+        delete_object(pushed, pushed.git("notes", "--ref=evidence", "list", "HEAD"))
         assert pushed.verify("HEAD") == 2
         pushed.evidence("doctor", "--recover")
-        mends(pushed, "note-missing", "origin has a copy")
+        assert_hint_repairs(pushed, "note-missing", "origin has a copy")
         assert pushed.verify("HEAD") == 0
 
     def test_an_emptied_note_is_set_aside_and_fetched_again(self, pushed):
         blob = pushed.git("notes", "--ref=evidence", "list", "HEAD")
-        lose(pushed, blob)
+        delete_object(pushed, blob)
         pushed.write(f".git/objects/{blob[:2]}/{blob[2:]}", "")
         pushed.evidence("doctor", "--recover")
-        pushed.follow(finds(pushed, "note-corrupt"))
-        mends(pushed, "note-missing", "origin has a copy")
+        pushed.follow(assert_finds(pushed, "note-corrupt"))
+        assert_hint_repairs(pushed, "note-missing", "origin has a copy")
         assert pushed.verify("HEAD") == 0
 
     def test_git_notes_prune_hides_no_failure_from_it(self, repo, switch):
@@ -201,18 +207,18 @@ class TestLostRecords:
         repo.evidence("run", "--force")
         repo.git("gc", "-q", "--prune=now")
         repo.git("notes", "--ref=evidence", "prune")
-        mends(repo, "overwritten", "out of the notes")
+        assert_hint_repairs(repo, "overwritten", "out of the notes")
         assert repo.verify("HEAD~") == 1
         repo.git("notes", "--ref=evidence", "remove", "HEAD")  # and that is meant
-        healthy(repo)
+        assert_healthy(repo)
 
     @pytest.mark.parametrize("earlier", [0, 1])
     def test_of_one_that_was_not_its_earlier_versions_are_kept(self, pushed, earlier):
         pushed.commit(files={"app.txt": "more\n"})
         for command in ["false"] * earlier + ["true"]:
             pushed.evidence("run", "--", command)
-        lose(pushed, pushed.git("notes", "--ref=evidence", "list", "HEAD"))
-        mends(pushed, "note-missing", "no remote")
+        delete_object(pushed, pushed.git("notes", "--ref=evidence", "list", "HEAD"))
+        assert_hint_repairs(pushed, "note-missing", "no remote")
         assert [one["result"] for one in pushed.show()["receipts"]] == ["fail"] * earlier
         pushed.git("gc", "-q")
         pushed.passes("--", "true")

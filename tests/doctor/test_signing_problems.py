@@ -11,7 +11,7 @@ from harness import (
     on_a_terminal,
     wait_for,
 )
-from harness.doctor import healthy, mends
+from harness.doctor import assert_healthy, assert_hint_repairs
 
 
 class TestSigning:
@@ -43,7 +43,7 @@ class TestSigning:
         signed.must("sh", "-c", fault)
         signed.write("app.txt", "work in progress\n")
         assert "cannot" in signed.passes().stderr
-        assert "as dev@example.com" in mends(signed, "key-unusable")
+        assert "as dev@example.com" in assert_hint_repairs(signed, "key-unusable")
         assert self.counts(signed)
 
     def test_a_passphrase_is_never_asked_for(self, signed, own_key, tmp_path, monkeypatch):
@@ -58,7 +58,7 @@ class TestSigning:
         with subprocess.Popen(["ssh-agent", "-Da", socket], stdout=subprocess.DEVNULL) as agent:
             try:
                 wait_for(socket.exists)
-                mends(signed, "key-unusable", "passphrase")
+                assert_hint_repairs(signed, "key-unusable", "passphrase")
                 monkeypatch.delenv("SSH_ASKPASS_REQUIRE")
                 assert self.counts(signed)
             finally:
@@ -67,7 +67,7 @@ class TestSigning:
     def test_a_key_that_the_signers_do_not_list(self, signed, tmp_path):
         signed.signs_with(key := Key(tmp_path, "new", "ecdsa"))
         assert not self.counts(signed)
-        assert "once the default branch's" in mends(signed, "key-unlisted")
+        assert "once the default branch's" in assert_hint_repairs(signed, "key-unlisted")
         assert key.public.rpartition(" ")[0] in (signed.path / SIGNERS).read_text()
 
     def test_a_key_that_was_revoked_since_the_branch_began(self, signed, keys, tmp_path):
@@ -78,28 +78,28 @@ class TestSigning:
         (tmp_path / "home/.ssh").mkdir()
         for suffix in ("", ".pub"):
             shutil.copy(f"{keys.lead.path}{suffix}", tmp_path / "home/.ssh")
-        assert "as lead@example.com" in mends(signed, "key-revoked")
+        assert "as lead@example.com" in assert_hint_repairs(signed, "key-revoked")
 
     def test_with_no_key_at_all_one_is_made(self, repo, monkeypatch):
         repo.git("config", "evidence.sign", "true")
         monkeypatch.setenv("SSH_ASKPASS", "true")  # it answers with an empty passphrase
         monkeypatch.setenv("SSH_ASKPASS_REQUIRE", "force")
-        assert "the key signs" in mends(repo, "key-unusable", "no signing key")
+        assert "the key signs" in assert_hint_repairs(repo, "key-unusable", "no signing key")
 
     def test_signing_that_is_off_needs_no_key(self, signed):
         signed.git("config", "evidence.sign", "false")
         signed.git("config", "--unset", "user.signingKey")
-        assert "remark   the policy has signers" in healthy(signed)
+        assert "remark   the policy has signers" in assert_healthy(signed)
 
     def test_with_signers_a_key_must_work_though_signing_is_by_hand(self, signed, own_key):
         signed.git("config", "--unset", "evidence.sign")
         signed.git("config", "user.signingKey", "/nokey")
         assert not self.counts(signed) and signed.evidence("sign").code == 2
-        mends(signed, "key-unusable", "/nokey")
+        assert_hint_repairs(signed, "key-unusable", "/nokey")
         assert signed.evidence("sign").code == 0 and signed.states() == {"tests": "pass"}
         signed.must("ssh-keygen", "-qpf", own_key, "-P", "", "-N", "open sesame")
-        healthy(signed)
+        assert_healthy(signed)
 
     def test_without_signers_a_key_for_commits_is_no_concern(self, repo):
         repo.git("config", "user.signingKey", "3AA5C34371567BD2")
-        healthy(repo)
+        assert_healthy(repo)

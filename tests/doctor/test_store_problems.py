@@ -9,7 +9,14 @@ from harness import (
     Repo,
     sha256,
 )
-from harness.doctor import ARTIFACTS, HOOK, finds, healthy, lose, mends
+from harness.doctor import (
+    ARTIFACTS,
+    HOOK,
+    assert_finds,
+    assert_healthy,
+    assert_hint_repairs,
+    delete_object,
+)
 from harness.read_only import sandboxed
 
 
@@ -17,14 +24,14 @@ class TestWhatIsStored:
     def test_an_unreadable_line_that_is_only_here(self, pushed):
         before = pushed.note("HEAD^{tree}")
         pushed.add_note('{"v":1,"kind":"run","result":"fa')
-        mends(pushed, "unreadable", "1 unreadable line")
+        assert_hint_repairs(pushed, "unreadable", "1 unreadable line")
         assert pushed.note("HEAD^{tree}") == before
 
     def test_published_lines_can_be_accepted_and_the_next_one_is_found_again(self, pushed):
         for number in (1, 2):
             pushed.add_note(json.dumps({"v": 2, "number": number}))
             pushed.sync()
-            shown = mends(pushed, "unreadable-published", f"{number} unreadable line")
+            shown = assert_hint_repairs(pushed, "unreadable-published", f"{number} unreadable line")
             assert f"remark   the notes hold {number} unreadable" in shown
 
     def damage(self, repo, how):
@@ -56,25 +63,25 @@ class TestWhatIsStored:
         pushed.sync("--artifacts")
         self.damage(pushed, how)
         assert pushed.evidence("cat", receipt).code == 2
-        mends(pushed, "artifact", sha256("the log\n")[:12])
+        assert_hint_repairs(pushed, "artifact", sha256("the log\n")[:12])
         pushed.must("git", "evidence", *again)
         assert pushed.evidence("cat", receipt).stdout == "the log\n"
 
     def test_what_it_cannot_read_hides_nothing_else(self, pushed):
-        lose(pushed, pushed.git("rev-parse", f"{NOTES}^{{tree}}"))
+        delete_object(pushed, pushed.git("rev-parse", f"{NOTES}^{{tree}}"))
         result = pushed.evidence("doctor", "--json")
         states = {area["name"]: area["state"] for area in result.json["areas"]}
         assert (result.code, states["notes"], states["artifacts"]) == (2, "unknown", "ok")
         pushed.git("config", "evidence.colour", "\x1b[2J")
         (pushed.path / HOOK).unlink()
-        assert "could not look" in finds(pushed, "hook-missing", "setting-unknown").stderr
+        assert "could not look" in assert_finds(pushed, "hook-missing", "setting-unknown").stderr
 
 
 class TestFiling:
     def test_a_stale_lock_and_the_receipt_that_waits_behind_it(self, repo):
         lock = repo.write(f".git/{NOTES}.lock", "")
         assert "the receipt is kept" in repo.evidence("run", "--", "true").stderr
-        mends(repo, "lock", f"{NOTES}.lock")
+        assert_hint_repairs(repo, "lock", f"{NOTES}.lock")
         assert not lock.exists() and len(repo.lines()) == 1
 
     def test_a_lock_that_goes_by_itself_is_no_alarm(self, repo):
@@ -88,30 +95,30 @@ class TestFiling:
         repo = Repo.create(tmp_path / "other", "--ref-format=reftable")
         repo.evidence("install")
         os.utime(repo.write(".git/reftable/tables.list.lock", ""), (0, 0))
-        mends(repo, "lock")
+        assert_hint_repairs(repo, "lock")
         repo.commit(files={"app.txt": "one"})
         repo.passes("--", "true")
         repo.git("update-ref", NOTES, "HEAD:app.txt")
-        mends(repo, "ref-broken")
+        assert_hint_repairs(repo, "ref-broken")
         assert repo.verify("HEAD") == 0
 
     @pytest.mark.parametrize("content", ["", "1" * 40])
     def test_a_broken_notes_ref_goes_back_to_its_last_good_state(self, pushed, content):
         pushed.write(f".git/{NOTES}", content)
         assert pushed.verify("HEAD") != 0
-        mends(pushed, "ref-broken", NOTES)
+        assert_hint_repairs(pushed, "ref-broken", NOTES)
         assert pushed.verify("HEAD") == 0
 
     def test_a_broken_ref_with_no_log_starts_anew(self, pushed):
         pushed.write(f".git/{ARTIFACTS}", "\0" * 41)
-        mends(pushed, "ref-broken", ARTIFACTS)
+        assert_hint_repairs(pushed, "ref-broken", ARTIFACTS)
         receipt = pushed.receipt("--", "echo", "again")
         assert pushed.evidence("cat", receipt["id"]).stdout == "again\n"
 
     def test_a_journal_that_cannot_be_read(self, repo):
         repo.write(".git/evidence/running/folder/file", "")
         assert repo.evidence("status").code == 2
-        mends(repo, "journal")
+        assert_hint_repairs(repo, "journal")
         assert repo.evidence("status").code == 1
 
     @pytest.mark.parametrize("is_tracked", [False, True])
@@ -119,18 +126,18 @@ class TestFiling:
         repo.write(".evidence-outbox/refs/notes/evidence", "0" * 40)
         if is_tracked:
             repo.commit()
-        mends(repo, "outbox-foreign")
+        assert_hint_repairs(repo, "outbox-foreign")
 
     def test_an_outbox_that_cannot_be_filed(self, repo):
         repo.write(".evidence-outbox/refs/notes/evidence", "cut sh")
         (repo.path / ".evidence-outbox/made-here").mkdir()
         assert repo.evidence("show").code == 2
-        mends(repo, "outbox", "damaged")
+        assert_hint_repairs(repo, "outbox", "damaged")
 
     @pytest.mark.external
     def test_an_outbox_that_waits_is_filed_once_that_is_possible(self, repo):
         assert sandboxed(repo, "run", "--", "true").code == 0
         inside = sandboxed(repo, "doctor")
         assert inside.code == 0 and "read-only" in inside.stdout and not repo.lines()
-        healthy(repo)
+        assert_healthy(repo)
         assert len(repo.lines()) == 1

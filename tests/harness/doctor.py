@@ -4,13 +4,13 @@ ARTIFACTS = "refs/evidence/artifacts"
 HOOK = ".git/hooks/pre-push"
 
 
-def healthy(repo, **options):
+def assert_healthy(repo, **options):
     result = repo.evidence("doctor", **options)
     assert result.code == 0 and result.stderr == "", result
     return result.stdout
 
 
-def finds(repo, *kinds, **options):
+def assert_finds(repo, *kinds, **options):
     result = repo.evidence("doctor", "--json", **options)
     assert [one["kind"] for one in result.json["problems"]] == list(kinds), result
     assert result.code == 1 and not result.json["healthy"]
@@ -18,12 +18,12 @@ def finds(repo, *kinds, **options):
     return result
 
 
-def mends(repo, kind, saying=""):
-    result = finds(repo, kind)
+def assert_hint_repairs(repo, kind, saying=""):
+    result = assert_finds(repo, kind)
     assert saying in result.json["problems"][0]["cause"], result
     repo.follow(result)
-    return healthy(repo)
+    return assert_healthy(repo)
 
 
-def lose(repo, name):
+def delete_object(repo, name):
     (repo.path / ".git/objects" / name[:2] / name[2:]).unlink()

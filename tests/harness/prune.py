@@ -12,11 +12,11 @@ def prune(repo, *args, age="now"):
     return repo.must("git-evidence", "prune", "--json", "--older-than", age, *args).json
 
 
-def ids(repo):
+def record_ids(repo):
     return {sha256(line) for line in repo.lines()}
 
 
-def abandoned(repo, *command, content=None):
+def abandoned_run(repo, *command, content=None):
     """The receipt of a run on an edit that was then undone."""
     repo.write("app.txt", content or os.urandom(8).hex())
     receipt = repo.receipt(*(["--", *command] if command else []))
@@ -24,22 +24,22 @@ def abandoned(repo, *command, content=None):
     return receipt
 
 
-def has(repo, object_id):
+def has_object(repo, object_id):
     return repo.call("git", "cat-file", "-e", object_id).code == 0
 
 
-def collect(repo):
+def run_gc(repo):
     repo.git("gc", "-q", "--prune=now")
     repo.git("fsck", "--strict")
 
 
-def plant(repo, receipt, **changes):
+def add_forged_receipt(repo, receipt, **changes):
     """Files a changed copy of a receipt on HEAD, and gives its id."""
     repo.add_note(line := forged(receipt, **changes), "HEAD")
     return sha256(line)
 
 
-def on_moving(repo, ref, script):
+def after_ref_update(repo, ref, script):
     """Runs a script once, just after that ref has moved."""
     hook = f'#!/bin/sh\ntest "$1" = committed && grep -q {ref} || exit 0\nrm "$0"\n{script}\n'
     repo.write(".git/hooks/reference-transaction", hook, executable=True)

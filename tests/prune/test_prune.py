@@ -6,7 +6,15 @@ import time
 
 import pytest
 from harness import Repo, edit, files_in, writes
-from harness.prune import SNAPSHOTS, abandoned, collect, has, ids, plant, prune
+from harness.prune import (
+    SNAPSHOTS,
+    abandoned_run,
+    add_forged_receipt,
+    has_object,
+    prune,
+    record_ids,
+    run_gc,
+)
 
 from git_evidence.model.records import timestamp
 from git_evidence.prune.age import DAY, cutoff_of
@@ -32,11 +40,11 @@ def test_gc_frees_a_large_output_and_a_large_dirty_file(tmp_path, request, kind)
     if kind == "published":
         repo.push_ungated()
         repo.sync("--artifacts")
-    lost = abandoned(repo, "true", content=os.urandom(1_000_000))
+    lost = abandoned_run(repo, "true", content=os.urandom(1_000_000))
     blobs = [repo.git("hash-object", "out"), repo.git("rev-parse", f"{lost['tree']}:app.txt")]
     blobs.append(repo.git("notes", "--ref=evidence", "list", lost["tree"]))
-    collect(repo)
-    assert all(has(repo, blob) for blob in blobs)
+    run_gc(repo)
+    assert all(has_object(repo, blob) for blob in blobs)
     before, history = size(repo), repo.git("reflog", "main")
 
     foretold = prune(repo, "--dry-run")["bytes"]
@@ -44,16 +52,16 @@ def test_gc_frees_a_large_output_and_a_large_dirty_file(tmp_path, request, kind)
     assert result.stdout.startswith("dropped 1 record, 2 artifacts, 1 snapshot; git gc will free")
     repo.follow(result)
     repo.git("fsck", "--strict")
-    assert not any(has(repo, blob) for blob in blobs)
+    assert not any(has_object(repo, blob) for blob in blobs)
     assert before - size(repo) == pytest.approx(foretold, rel=0.01) and foretold > 2_000_000
-    assert ids(repo) == {kept["id"]} and repo.verify() == 0
+    assert record_ids(repo) == {kept["id"]} and repo.verify() == 0
     assert repo.git("reflog", "main") == history
     assert lost["id"] not in (repo.path / ".git/evidence/recent").read_text()
 
 
 def test_a_dry_run_writes_nothing_and_foretells_the_real_one(plain):
     plain.passes("--", "echo", "kept")
-    abandoned(plain, "false")
+    abandoned_run(plain, "false")
     plain.add_note("not a record")
     plain.write("new.txt", "never stored")
     before = files_in(plain.path)
@@ -96,18 +104,20 @@ def test_nonsense_is_no_age(plain, typed):
 
 
 def test_by_default_only_what_is_thirty_days_old_goes(plain):
-    fresh = abandoned(plain, "echo", "shared")
+    fresh = abandoned_run(plain, "echo", "shared")
 
     def aged(days, number):
         at = timestamp(time.time() - days * DAY) if days else "some day"
         tree = str(number) * 40
-        return plant(plain, fresh, started_at=at, finished_at=at, subject=tree, tree=tree)
+        return add_forged_receipt(
+            plain, fresh, started_at=at, finished_at=at, subject=tree, tree=tree
+        )
 
     old, *_ = aged(31, 1), aged(29, 2), aged(None, 3)
     done = plain.must("git-evidence", "prune", "--json").json
     assert (done["records"], done["artifacts"], done["snapshots"]) == ([old], [], [])
     assert len(prune(plain)["records"]) == 2
-    assert plain.evidence("cat", ids(plain).pop()).stdout == "shared\n"
+    assert plain.evidence("cat", record_ids(plain).pop()).stdout == "shared\n"
 
 
 @pytest.mark.parametrize("damage", ["altered", "missing", "garbled"])
@@ -120,7 +130,7 @@ def test_a_damaged_artifact_goes_at_any_age_and_can_be_stored_again(plain, damag
         file.write_bytes(wrong.read_bytes() if damage == "altered" else b"garbage")
     done = prune(plain, age="never")
     assert done["damaged"] == done["artifacts"] == [receipt["stdout_sha256"]]
-    collect(plain)
+    run_gc(plain)
     plain.passes("--", "echo", "the log")
     assert plain.evidence("cat", receipt["id"]).stdout == "the log\n"
 
@@ -147,7 +157,7 @@ def test_each_command_says_what_is_gone(plain, tmp_path):
     short = plain.receipt()["id"][:8]
     plain.must("git-evidence", "freeze", "--check", "tests")
     prune(plain)
-    collect(plain)
+    run_gc(plain)
     assert "pruned" in plain.evidence("restore", short, "--to", tmp_path / "to").output
     assert "not in this repository" in plain.evidence("export", short, "-o", tmp_path / "b").output
     trial = plain.evidence("try", "-", stdin=edit("app.txt", "one", "two").encode())
@@ -162,7 +172,7 @@ def test_each_command_says_what_is_gone(plain, tmp_path):
 def test_it_says_when_only_history_goes(plain):
     for word in ("one", "two"):
         plain.passes("--", "echo", word)
-    collect(plain)
+    run_gc(plain)
     assert plain.evidence("prune", "-n").stdout.startswith("would drop only the history of")
     assert plain.evidence("prune").stdout.startswith("dropped only the history of")
     assert plain.evidence("prune").stdout == "nothing to drop\n"
@@ -175,7 +185,7 @@ def has_reflog(repo, ref):
 def test_the_snapshots_get_no_reflog_for_gc_to_complain_of(places):
     repo, work = places
     repo.git("config", "core.logAllRefUpdates", "always")
-    abandoned(work, "true")
+    abandoned_run(work, "true")
     assert not has_reflog(repo, SNAPSHOTS) and repo.must("git", "gc", "-q").stderr == ""
     repo.git("update-ref", SNAPSHOTS, "HEAD^{tree}")
     assert has_reflog(repo, SNAPSHOTS)
@@ -185,5 +195,5 @@ def test_the_snapshots_get_no_reflog_for_gc_to_complain_of(places):
 
 def test_a_run_removes_a_reflog_that_the_snapshots_have(plain):
     plain.git("update-ref", "--create-reflog", SNAPSHOTS, plain.git("mktree", stdin=b""))
-    abandoned(plain, "true")
+    abandoned_run(plain, "true")
     assert not has_reflog(plain, SNAPSHOTS) and plain.must("git", "gc", "-q").stderr == ""

@@ -9,12 +9,12 @@ from harness import NOTES, wait_for
 from harness.prune import (
     ARTIFACTS,
     SNAPSHOTS,
-    abandoned,
-    collect,
-    has,
-    ids,
-    on_moving,
+    abandoned_run,
+    after_ref_update,
+    has_object,
     prune,
+    record_ids,
+    run_gc,
 )
 from harness.read_only import sandboxed
 
@@ -32,12 +32,15 @@ def test_a_check_that_is_running_does_not_hold_it_up_and_loses_nothing(plain, sw
         plain.git("checkout", ".")
         try:
             done = prune(plain)
-            collect(plain)
+            run_gc(plain)
         finally:
             switch.unlink()
         (receipt,) = json.loads(run.communicate()[0])["receipts"]
     assert receipt["stdout_sha256"] in done["artifacts"]
-    assert has(plain, receipt["tree"]) and plain.evidence("cat", receipt["id"]).stdout == "log\n"
+    assert (
+        has_object(plain, receipt["tree"])
+        and plain.evidence("cat", receipt["id"]).stdout == "log\n"
+    )
 
 
 def waits_for_a_lock(process):
@@ -68,45 +71,49 @@ def test_what_happens_between_its_steps_is_taken_into_account(plain):
     revived = plain.commit(files={"app.txt": "two"})
     plain.passes("--", "true")
     plain.git("reset", "-q", "--hard", "HEAD~")
-    lost = abandoned(plain, "true")
-    on_moving(plain, ARTIFACTS, f"git branch revived {revived}; git gc -q --prune=now")
+    lost = abandoned_run(plain, "true")
+    after_ref_update(plain, ARTIFACTS, f"git branch revived {revived}; git gc -q --prune=now")
     done = prune(plain)
     assert done["records"] == [lost["id"]] and done["artifacts"]
     assert plain.verify("revived") == 0
 
-    lost = abandoned(plain, "true")
-    on_moving(plain, ARTIFACTS, "git notes --ref=evidence append -m meanwhile")
+    lost = abandoned_run(plain, "true")
+    after_ref_update(plain, ARTIFACTS, "git notes --ref=evidence append -m meanwhile")
     assert prune(plain)["records"] == [lost["id"]] and "meanwhile" in plain.lines()
-    collect(plain)
+    run_gc(plain)
 
 
 def test_a_gc_between_its_steps_takes_nothing_that_it_needs(plain):
     plain.passes("--", "true")
-    abandoned(plain, "true")
-    on_moving(plain, ARTIFACTS, "git gc -q --prune=now")
+    abandoned_run(plain, "true")
+    after_ref_update(plain, ARTIFACTS, "git gc -q --prune=now")
     assert len(prune(plain)["records"]) == 1
-    collect(plain)
+    run_gc(plain)
     assert plain.verify() == 0
 
 
 @pytest.mark.parametrize("ref", [ARTIFACTS, NOTES, SNAPSHOTS])
 def test_the_next_prune_finishes_what_a_killed_one_began(plain, ref):
     kept = plain.receipt("--", "true")
-    lost = abandoned(plain, "true")
+    lost = abandoned_run(plain, "true")
     note = plain.git("notes", "--ref=evidence", "list", lost["tree"])
-    on_moving(plain, ref, "kill -9 0")
+    after_ref_update(plain, ref, "kill -9 0")
     with plain.start("prune", "--older-than=0", start_new_session=True) as killed:
         assert killed.wait() == -signal.SIGKILL
     plain.git("fsck", "--strict")
     assert plain.verify() == 0
     prune(plain)
-    collect(plain)
-    assert ids(plain) == {kept["id"]} and not has(plain, lost["tree"]) and not has(plain, note)
+    run_gc(plain)
+    assert (
+        record_ids(plain) == {kept["id"]}
+        and not has_object(plain, lost["tree"])
+        and not has_object(plain, note)
+    )
     assert not list(plain.path.glob(".git/objects/pack/*.keep"))
 
 
 def test_a_git_that_outlives_a_killed_prune_moves_nothing(plain, switch):
-    abandoned(plain, "true")
+    abandoned_run(plain, "true")
     refs = plain.git("for-each-ref")
     waits = 'touch "$SWITCH"; while test -e "$SWITCH"; do sleep 0.05; done'
     plain.write(".git/hooks/reference-transaction", f'#!/bin/sh\nrm "$0"; {waits}\n', True)
@@ -120,18 +127,18 @@ def test_a_git_that_outlives_a_killed_prune_moves_nothing(plain, switch):
 
 @pytest.mark.external
 def test_what_waits_in_an_outbox_is_filed_first(counted):
-    lost = abandoned(counted)
+    lost = abandoned_run(counted)
     assert sandboxed(counted, "run").code == 0
     assert "read-only" in sandboxed(counted, "prune").stderr
     dry = counted.evidence("prune", "--dry-run")
     assert dry.code == 2 and "git evidence status" in dry.stderr
     assert lost["id"] in prune(counted)["records"]
-    collect(counted)
-    assert counted.verify() == 0 and lost["id"] not in ids(counted)
+    run_gc(counted)
+    assert counted.verify() == 0 and lost["id"] not in record_ids(counted)
 
 
 def test_a_stale_lock_is_named(plain):
-    abandoned(plain, "true")
+    abandoned_run(plain, "true")
     plain.write(f".git/{NOTES}.lock", "")
     result = plain.evidence("prune", "--older-than=0")
     assert result.code == 2

@@ -5,7 +5,15 @@ import signal
 
 import pytest
 from harness import NOTES, Repo
-from harness.prune import ARTIFACTS, abandoned, collect, has, ids, on_moving, prune
+from harness.prune import (
+    ARTIFACTS,
+    abandoned_run,
+    after_ref_update,
+    has_object,
+    prune,
+    record_ids,
+    run_gc,
+)
 
 
 def test_sharing_goes_on_with_a_guarded_server_and_nothing_dropped_comes_back(repo):
@@ -14,27 +22,27 @@ def test_sharing_goes_on_with_a_guarded_server_and_nothing_dropped_comes_back(re
     assert repo.push().admitted
     repo.server.must("git-evidence", "install", "--server")
     mate = repo.teammate("mate")
-    published = abandoned(repo)
+    published = abandoned_run(repo)
     repo.sync("--all")
-    lost = abandoned(repo)
-    theirs = abandoned(mate)
+    lost = abandoned_run(repo)
+    theirs = abandoned_run(mate)
     mate.sync("--all")
     assert prune(repo)["records"] == [lost["id"]]
-    collect(repo)
+    run_gc(repo)
     seen = repo.git("for-each-ref", "--format=%(objectname)", "refs/evidence/remotes")
     assert repo.git("rev-list", f"{NOTES}..{seen}") == ""
     repo.commit(files={"app.txt": "two"})
     repo.passes()
     assert repo.push().admitted
     repo.sync("--all", "--artifacts")
-    assert ids(repo) == ids(repo.server) >= {published["id"], theirs["id"]}
-    assert lost["id"] not in ids(repo)
+    assert record_ids(repo) == record_ids(repo.server) >= {published["id"], theirs["id"]}
+    assert lost["id"] not in record_ids(repo)
 
     notes = repo.server.git("rev-parse", NOTES)
     done = prune(repo.server, "--unreadable")
     assert done["artifacts"] and "bare" in done["keeps_records"]
     assert repo.server.git("rev-parse", NOTES) == notes
-    collect(repo.server)
+    run_gc(repo.server)
     repo.sync("--artifacts")
 
 
@@ -43,9 +51,9 @@ def test_the_notes_descend_from_each_of_three_remotes(plain, tmp_path):
     for name in "abc":
         plain.git("init", "-q", "--bare", tmp_path / name)
         plain.git("remote", "add", name, tmp_path / name)
-        abandoned(plain, "true")
+        abandoned_run(plain, "true")
         plain.sync(name, "--all")
-    lost = abandoned(plain, "true")
+    lost = abandoned_run(plain, "true")
     assert prune(plain)["records"] == [lost["id"]]
     tips = [Repo(tmp_path / name).git("rev-parse", NOTES) for name in "abc"]
     assert plain.git("rev-list", *tips, "--not", NOTES) == ""
@@ -57,23 +65,23 @@ def test_notes_that_were_fetched_and_not_yet_merged_are_merged_later(plain):
     plain.push_ungated()
     plain.sync()
     mate = plain.clone()
-    theirs = abandoned(mate, "true")
+    theirs = abandoned_run(mate, "true")
     mate.sync("--all")
     tracking = plain.git("for-each-ref", "--format=%(refname)", "refs/evidence/remotes")
     plain.git("fetch", "-q", "origin", f"{NOTES}:{tracking}")
-    abandoned(plain, "true")
+    abandoned_run(plain, "true")
     assert len(prune(plain)["records"]) == 1
     plain.passes("--", "echo")
     plain.sync()
-    assert theirs["id"] in ids(plain)
+    assert theirs["id"] in record_ids(plain)
 
 
 def test_records_that_were_pushed_to_this_repository_are_published(plain):
     plain.push_ungated()
     mate = plain.clone()
-    abandoned(mate, "true")
+    abandoned_run(mate, "true")
     mate.sync(plain.path, "--all")
-    lost = abandoned(plain, "true")
+    lost = abandoned_run(plain, "true")
     assert prune(plain)["records"] == [lost["id"]]
 
 
@@ -81,7 +89,7 @@ def test_a_shallow_clone_drops_artifacts_and_no_record(each_git, plain):
     plain.commit()
     plain.push_ungated()
     clone = plain.clone("--depth=1")
-    abandoned(clone, "true")
+    abandoned_run(clone, "true")
     result = clone.must("git-evidence", "prune", "--older-than=0")
     assert result.stdout.startswith("dropped 1 artifact;") and "shallow" in result.stderr
     clone.follow(result, -1)
@@ -94,7 +102,7 @@ def test_a_partial_clone_fetches_nothing_and_keeps_what_may_be_narrowed(each_git
     plain.push_ungated()
     plain.server.git("config", "uploadpack.allowFilter", "true")
     clone = plain.clone("--filter=blob:none")
-    whole = abandoned(clone)
+    whole = abandoned_run(clone)
     clone.write("app.txt", "another edit")
     clone.passes("narrow")
     clone.git("checkout", ".")
@@ -103,11 +111,11 @@ def test_a_partial_clone_fetches_nothing_and_keeps_what_may_be_narrowed(each_git
 
 
 def test_notes_that_plain_git_pushed_can_be_pushed_again(repo):
-    sent = abandoned(repo, "true")
+    sent = abandoned_run(repo, "true")
     repo.passes("--", "true")
     assert repo.push(NOTES).admitted
-    unsent = abandoned(repo, "true")
-    assert prune(repo)["records"] == [unsent["id"]] and sent["id"] in ids(repo)
+    unsent = abandoned_run(repo, "true")
+    assert prune(repo)["records"] == [unsent["id"]] and sent["id"] in record_ids(repo)
     repo.passes("--", "echo")
     assert repo.push(NOTES).admitted
 
@@ -124,28 +132,28 @@ def test_it_refuses_until_overwritten_records_are_merged_back(plain, when):
         plain.must("sh", "-c", OVERWRITE)
         assert plain.evidence("prune", "--dry-run").code == 2
     else:
-        on_moving(plain, ARTIFACTS, OVERWRITE)
+        after_ref_update(plain, ARTIFACTS, OVERWRITE)
     result = plain.evidence("prune")
     assert result.code == 2 and "out of the notes" in result.stderr
-    collect(plain)
+    run_gc(plain)
     plain.call("sh", "-c", result.hint())
     assert prune(plain, age="30d")["artifacts"] == []
-    collect(plain)
+    run_gc(plain)
     assert plain.evidence("cat", failed[0]["id"]).stdout == "why\n"
 
 
 def test_what_a_killed_prune_dropped_is_not_taken_for_overwritten(plain):
     plain.passes("--", "true")
     plain.sync("--all")
-    lost = abandoned(plain, "true")
+    lost = abandoned_run(plain, "true")
     plain.must("sh", "-c", OVERWRITE)
     plain.evidence("doctor", "--recover")
-    assert lost["id"] in ids(plain)
-    on_moving(plain, NOTES, "kill -9 0")
+    assert lost["id"] in record_ids(plain)
+    after_ref_update(plain, NOTES, "kill -9 0")
     with plain.start("prune", "--older-than=0", start_new_session=True) as killed:
         assert killed.wait() == -signal.SIGKILL
     prune(plain)
-    assert lost["id"] not in ids(plain)
+    assert lost["id"] not in record_ids(plain)
 
 
 def test_what_a_user_removed_with_git_notes_goes_for_good(plain):
@@ -153,12 +161,12 @@ def test_what_a_user_removed_with_git_notes_goes_for_good(plain):
     blob = plain.git("notes", "--ref=evidence", "list", "HEAD")
     plain.git("notes", "--ref=evidence", "remove", "HEAD", "HEAD^{tree}")
     prune(plain)
-    collect(plain)
-    assert not has(plain, blob)
+    run_gc(plain)
+    assert not has_object(plain, blob)
 
 
 def test_a_push_of_the_notes_that_never_happened_keeps_them_only_until_a_sync(repo):
-    unsent = abandoned(repo, "true")
+    unsent = abandoned_run(repo, "true")
     assert repo.push("--dry-run", NOTES).admitted
     repo.sync()
     assert prune(repo)["records"] == [unsent["id"]]

@@ -8,12 +8,12 @@ import shutil
 import pytest
 from harness import SWITCHED, Repo, files_in, forged, writes
 from harness.prune import (
-    abandoned,
-    collect,
-    has,
-    ids,
-    plant,
+    abandoned_run,
+    add_forged_receipt,
+    has_object,
     prune,
+    record_ids,
+    run_gc,
 )
 from hypothesis import given
 from hypothesis import strategies as st
@@ -24,7 +24,7 @@ LONG_AGO = dict.fromkeys(("started_at", "finished_at"), "2001-01-01T00:00:00Z")
 
 
 def test_an_old_failure_stays_beside_a_newer_pass(plain):
-    fresh = abandoned(plain, "true")
+    fresh = abandoned_run(plain, "true")
     plain.add_note(forged(fresh, result="fail", exit_code=1, **LONG_AGO), fresh["tree"])
     assert prune(plain, age="1d")["records"] == []
     assert len(prune(plain)["records"]) == 2
@@ -60,7 +60,7 @@ def test_every_kind_of_ref_keeps_its_evidence(each_git, plain, tmp_path):
         repo.passes("--", "true")
     (plain.path / "sub").mkdir()
     assert prune(plain.at("sub"))["records"] == [lost["id"]]
-    collect(plain)
+    run_gc(plain)
     for repo in (plain, linked):
         repo.commit()
         assert repo.verify() == 0
@@ -85,7 +85,7 @@ def test_a_worktree_that_cannot_be_read_keeps_all_on_its_head(each_git, plain, t
         shutil.rmtree(linked.path)
     else:
         linked.write(".evidence.toml", "[checks")
-    lost = abandoned(plain, "true")
+    lost = abandoned_run(plain, "true")
     assert prune(plain)["records"] == [lost["id"]]
 
 
@@ -100,22 +100,24 @@ def test_narrowed_subjects_stay_under_each_commits_own_policy(plain):
     plain.git("checkout", ".")
     plain.policy(tests=["true"])
     assert prune(plain)["records"] == [lost["id"]]
-    collect(plain)
-    assert plain.states(old)["tests"] == "pass" and has(plain, kept["tree"])
+    run_gc(plain)
+    assert plain.states(old)["tests"] == "pass" and has_object(plain, kept["tree"])
 
 
 def test_what_it_cannot_judge_stays(plain, tmp_path):
-    exported = abandoned(plain, "echo", "a log")
+    exported = abandoned_run(plain, "echo", "a log")
     plain.passes("--", "true")
     plain.must("git-evidence", "import", plain.export("--format=receipt", "-o", tmp_path / "r"))
     other = {"subject": "1" * 40, "tree": "1" * 40}
-    plant(plain, exported, kind="approval", **{"from": "a" * 64, "to": "b" * 64}, **other)
-    plant(plain, exported, kind="of a later release", **other)
-    plant(plain, exported, **other)
-    plant(plain, exported, v=2, **other)
-    before = ids(plain)
+    add_forged_receipt(
+        plain, exported, kind="approval", **{"from": "a" * 64, "to": "b" * 64}, **other
+    )
+    add_forged_receipt(plain, exported, kind="of a later release", **other)
+    add_forged_receipt(plain, exported, **other)
+    add_forged_receipt(plain, exported, v=2, **other)
+    before = record_ids(plain)
     done = prune(plain)
-    assert ids(plain) == before - {exported["id"]} and done["records"] == [exported["id"]]
+    assert record_ids(plain) == before - {exported["id"]} and done["records"] == [exported["id"]]
     assert exported["stdout_sha256"] not in done["artifacts"]
 
 
@@ -123,7 +125,7 @@ def test_a_signature_goes_with_its_record_and_the_rest_can_still_be_signed(plain
     plain.passes("--", "true")
     plain.signs_with(keys.dev)
     plain.passes("--", "echo")
-    abandoned(plain, "true")
+    abandoned_run(plain, "true")
     assert len(prune(plain)["records"]) == 2
     assert sorted(json.loads(line)["kind"] for line in plain.lines()) == ["run", "run", "signature"]
     assert len(plain.evidence("sign", "--json").json["signatures"]) == 1
@@ -167,7 +169,7 @@ def test_no_reachable_commits_verdict_changes(plain, switch, seed):
         plain.evidence("run", "--force")
         plain.call("sh", "-c", step)
     plain.write("src/a", "abandoned")
-    abandoned(plain)
+    abandoned_run(plain)
     plain.git("checkout", ".")
     stashed = plain.git("stash", "list", "--format=%H").split()
     commits = plain.git("rev-list", "--branches", "--remotes", *stashed).split()
@@ -179,7 +181,7 @@ def test_no_reachable_commits_verdict_changes(plain, switch, seed):
 
     before = list(map(verdict, commits))
     assert prune(plain)["records"]
-    collect(plain)
+    run_gc(plain)
     assert list(map(verdict, commits)) == before
 
 
@@ -247,7 +249,7 @@ def test_an_autostash_keeps_its_receipt(places, operation):
 def test_what_is_staged_keeps_its_receipt(places, tmp_path):
     repo, work = places
     work.policy(whole=["true"], part={"run": ["true"], "inputs": ["app.txt"]})
-    lost = abandoned(work, "true")
+    lost = abandoned_run(work, "true")
     work.write("app.txt", "staged")
     work.write("other.txt", "outside its inputs")
     work.passes("part")

@@ -26,7 +26,7 @@ CHECK = 'echo started >> "$TRAIL"; cat app.txt; rev app.txt >&2; touch out.txt; 
 CHECK += ' && echo passed >> "$TRAIL"'
 
 
-class Story(NamedTuple):
+class Scenario(NamedTuple):
     command: str
     acknowledges: str  # the words by which it says that its work is done
     kills: int  # of the 500
@@ -34,13 +34,13 @@ class Story(NamedTuple):
 
 
 RAN = r"(?m)^evidence: .*\b(pass|fail)"
-STORIES = {
-    "run": Story("run --force", RAN, 90, first="echo edited > app.txt; echo new > new.txt"),
-    "run that fails": Story("run --force", RAN, 60, first='touch "$SWITCH"'),
-    "run in a copy": Story("run --force --commit untested", RAN, 50),
-    "sync": Story("sync --all --artifacts", "published", 120),
-    "import": Story("import ../../bundle", "(?m)^imported", 90),
-    "prune": Story("prune --older-than now", "dropped", 90),
+SCENARIOS = {
+    "run": Scenario("run --force", RAN, 90, first="echo edited > app.txt; echo new > new.txt"),
+    "run that fails": Scenario("run --force", RAN, 60, first='touch "$SWITCH"'),
+    "run in a copy": Scenario("run --force --commit untested", RAN, 50),
+    "sync": Scenario("sync --all --artifacts", "published", 120),
+    "import": Scenario("import ../../bundle", "(?m)^imported", 90),
+    "prune": Scenario("prune --older-than now", "dropped", 90),
 }
 
 
@@ -79,7 +79,7 @@ def build(folder, *options):
         shutil.rmtree(hooks)
 
 
-def holdings(repo):
+def stored_items(repo):
     """Each line as (NOTES, key, line), and each artifact and snapshot as (its ref, key, "")."""
     refs, found = repo.git("for-each-ref", "--format=%(refname)").split(), set()
     if NOTES in refs:
@@ -92,27 +92,27 @@ def holdings(repo):
     return found
 
 
-def gist(held):
+def comparable(held):
     """Less what differs between two like runs."""
     return {(ref, key, line and json.loads(line)["result"]) for ref, key, line in held}
 
 
-class World:
-    """One story, which can be played many times from the same start."""
+class Experiment:
+    """One scenario, which can be run many times from the same start."""
 
-    def __init__(self, folder, built, story):
-        self.folder, self.story = folder / "world", story
+    def __init__(self, folder, built, scenario):
+        self.folder, self.scenario = folder / "experiment", scenario
         self.repo = Repo(self.folder / "here/my café", self.folder / "there/remote.git")
         self._start, self._trail = folder / "start", folder / "trail"
         subprocess.run(["cp", "-a", built, self.folder], check=True)
-        self.repo.must("sh", "-c", story.first)
+        self.repo.must("sh", "-c", scenario.first)
         for path in self.repo.path.iterdir():  # with a fresh file, git's steps vary by the clock
             os.utime(path, (1e9, 1e9))
         subprocess.run(["cp", "-a", self.folder, self._start], check=True)
-        self.faults = Faults(folder / "faults", self.repo, story.command.split())
+        self.faults = Faults(folder / "faults", self.repo, scenario.command.split())
         self._before, self._admitted_before = self._held(), self._admitted()
-        self._unharmed = self.faults.none()
-        assert re.search(story.acknowledges, self._unharmed.output), self._unharmed
+        self._without_fault = self.faults.none()
+        assert re.search(scenario.acknowledges, self._without_fault.output), self._without_fault
         self._after, self._admitted_after = self._held(), self._admitted()
         assert self._admitted_before == {"fails-there", "passes"} and self._before != self._after
         self.rewind()
@@ -125,7 +125,7 @@ class World:
             subprocess.run(["cp", "-a", f"{self._start / side}/.", self.folder / side], check=True)
 
     @contextmanager
-    def playing(self, what):
+    def attempt(self, what):
         self.rewind()
         try:
             yield
@@ -134,27 +134,31 @@ class World:
             raise
 
     def succeeded(self, result):
-        return result.code == self._unharmed.code
+        return result.code == self._without_fault.code
 
     def recovers_from(self, result):
         """Asserts all that is promised after a fault. Gives the fixes that it had to type."""
         self._is_sound()
-        if self.succeeded(result) or re.search(self.story.acknowledges, result.output):
+        if self.succeeded(result) or re.search(self.scenario.acknowledges, result.output):
             for now, after in zip(self._held(), self._after, strict=True):
                 # A run may warn, and go without its artifacts.
                 spared = ARTIFACTS if "were not stored" in result.stderr else None
-                assert {one for one in gist(after) if one[0] != spared} <= gist(now), result
+                assert {one for one in comparable(after) if one[0] != spared} <= comparable(now), (
+                    result
+                )
         self.age_locks()
         fixes = []
         admitted = self._admitted(fixes)
         assert admitted <= self._admitted_before | self._admitted_after, result
         assert admitted >= self._admitted_before & self._admitted_after, result
         self._has_one_true_receipt_for_each_run()
-        again = self._with_fixes(self.story.command.split(), fixes)
+        again = self._with_fixes(self.scenario.command.split(), fixes)
         assert self.succeeded(again), again
         self._is_sound()
         for now, after in zip(self._held(), self._after, strict=True):
-            assert {one for one in gist(now) if one[2] != "unfinished"} == gist(after), again
+            assert {one for one in comparable(now) if one[2] != "unfinished"} == comparable(
+                after
+            ), again
         return fixes
 
     def age_locks(self):
@@ -170,9 +174,9 @@ class World:
             assert before & after <= now
 
     def _has_one_true_receipt_for_each_run(self):
-        if not self.story.command.startswith("run"):
+        if not self.scenario.command.startswith("run"):
             return
-        held = holdings(self.repo)
+        held = stored_items(self.repo)
         new = [json.loads(line) for line in {one[2] for one in held - self._before[0]} if line]
         trail = self._trail.read_text().split()
         assert trail.count("started") <= len(new) <= 1
@@ -183,7 +187,7 @@ class World:
             assert not receipt["dirty"] or (SNAPSHOTS, receipt["tree"], "") in held
 
     def _held(self):
-        return holdings(self.repo), holdings(self.repo.server)
+        return stored_items(self.repo), stored_items(self.repo.server)
 
     def _admitted(self, fixes=None):
         answer = self._with_fixes(["verify", "base..passes", "--json"], fixes).json
@@ -207,14 +211,14 @@ def built():
 
 
 @pytest.fixture
-def world_of(tmp_path, tmp_path_factory, built, monkeypatch, scratch):
+def experiment_for(tmp_path, tmp_path_factory, built, monkeypatch, scratch):
     monkeypatch.setenv("TRAIL", str(tmp_path / "trail"))
 
     def make(name, *options):
         if options not in built:
             build(folder := tmp_path_factory.mktemp("built"), *options)
             built[options] = folder
-        return World(tmp_path, built[options], STORIES[name])
+        return Experiment(tmp_path, built[options], SCENARIOS[name])
 
     return make
 
@@ -223,17 +227,17 @@ def shuffled(items):
     return random.Random(6).sample(items, len(items))
 
 
-@pytest.mark.parametrize("name", STORIES)
-def test_a_kill_at_any_point_does_no_harm(world_of, name):
-    world, seen = world_of(name), Counter()
-    wanted = world.story.kills if ALL else 3
-    points = world.faults.points(world.folder.parent)
+@pytest.mark.parametrize("name", SCENARIOS)
+def test_a_kill_at_any_point_does_no_harm(experiment_for, name):
+    experiment, seen = experiment_for(name), Counter()
+    wanted = experiment.scenario.kills if ALL else 3
+    points = experiment.faults.points(experiment.folder.parent)
     for point in shuffled(points):
-        with world.playing(point):
-            if not (result := world.faults.kill(point)):
+        with experiment.attempt(point):
+            if not (result := experiment.faults.kill(point)):
                 seen["not reached"] += 1
                 continue
-            seen["needed a fix"] += bool(world.recovers_from(result))
+            seen["needed a fix"] += bool(experiment.recovers_from(result))
         seen["group" if point.whole_group else "tool" if point.process == TOOL else "git"] += 1
         if (kills := seen["group"] + seen["tool"] + seen["git"]) == wanted:
             break
@@ -244,23 +248,23 @@ def test_a_kill_at_any_point_does_no_harm(world_of, name):
 @pytest.mark.parametrize(
     ("name", "disk"),
     [
-        *((name, "world/here") for name in STORIES),
-        ("sync", "world/there"),
+        *((name, "experiment/here") for name in SCENARIOS),
+        ("sync", "experiment/there"),
         ("run in a copy", "scratch"),
         ("import", "scratch"),
     ],
 )
-def test_a_full_disk_does_no_harm(world_of, tmp_path, name, disk):
+def test_a_full_disk_does_no_harm(experiment_for, tmp_path, name, disk):
     """With ever more room, until it is enough."""
-    world, short = world_of(name), 0
+    experiment, short = experiment_for(name), 0
     with small_disk(tmp_path / disk) as fill:
         for pages in range(60) if ALL else (1, 10):
-            with world.playing(f"{pages} pages free"):
+            with experiment.attempt(f"{pages} pages free"):
                 filler = fill(pages)
-                result = world.faults.none()
+                result = experiment.faults.none()
                 filler.unlink()
-                assert world.recovers_from(result) == []
-                if not world.succeeded(result) or "warning:" in result.stderr:
+                assert experiment.recovers_from(result) == []
+                if not experiment.succeeded(result) or "warning:" in result.stderr:
                     short += 1
                     assert "hint: free some space" in result.stderr, result
                 elif short:  # a TMPDIR with no room at all is passed over
@@ -284,7 +288,7 @@ def test_a_check_that_fills_the_disk_and_fails_is_not_hidden_by_its_earlier_pass
 
 
 TRACKING = "here/*/.git/refs/evidence/remotes/*"
-#: A story, the file that is locked, and whether the story needs that file.
+#: A scenario, the file that is locked, and whether the scenario needs that file.
 LOCKS = [
     ("run", f"here/*/.git/{SNAPSHOTS}", True),
     ("run", f"here/*/.git/{ARTIFACTS}", True),
@@ -310,48 +314,48 @@ LOCKS = [
     ("prune", "here/*/.git/packed-refs", True),
     ("prune", "here/*/.git/index", False),
 ]
-REFTABLE_LOCKS = [*((name, "here") for name in STORIES), ("sync", "there")]
+REFTABLE_LOCKS = [*((name, "here") for name in SCENARIOS), ("sync", "there")]
 
 
-def meets_a_stale_lock(world, pattern, is_needed):
+def assert_survives_stale_lock(experiment, pattern, is_needed):
     folder, _, name = pattern.rpartition("/")
-    (lock := next(world.folder.glob(folder)) / f"{name}.lock").touch()
+    (lock := next(experiment.folder.glob(folder)) / f"{name}.lock").touch()
     if not ALL:
-        world.age_locks()
-    result = world.faults.none()
-    assert lock.exists() and (world.succeeded(result) or lock.name in result.stderr), result
-    fixes = world.recovers_from(result)
+        experiment.age_locks()
+    result = experiment.faults.none()
+    assert lock.exists() and (experiment.succeeded(result) or lock.name in result.stderr), result
+    fixes = experiment.recovers_from(result)
     assert len(fixes) == is_needed and lock.exists() != is_needed
 
 
 @pytest.mark.parametrize(("name", "locked", "is_needed"), LOCKS if ALL else LOCKS[2::3])
-def test_a_stale_lock_does_no_harm_and_the_hint_frees_it(world_of, name, locked, is_needed):
-    meets_a_stale_lock(world_of(name), locked, is_needed)
+def test_a_stale_lock_does_no_harm_and_the_hint_frees_it(experiment_for, name, locked, is_needed):
+    assert_survives_stale_lock(experiment_for(name), locked, is_needed)
 
 
 @pytest.mark.parametrize(("name", "side"), REFTABLE_LOCKS if ALL else REFTABLE_LOCKS[-1:])
-def test_so_does_a_stale_lock_on_a_reftable(new_git, world_of, name, side):
-    world = world_of(name, "--ref-format=reftable")
-    meets_a_stale_lock(world, f"{side}/**/reftable/tables.list", True)
+def test_so_does_a_stale_lock_on_a_reftable(new_git, experiment_for, name, side):
+    experiment = experiment_for(name, "--ref-format=reftable")
+    assert_survives_stale_lock(experiment, f"{side}/**/reftable/tables.list", True)
 
 
 WRITERS = ("add", "apply", "fetch", "hash-object", "index-pack", "push", "update-", "write-tree")
 
 
-@pytest.mark.parametrize("name", STORIES)
-def test_git_gc_at_any_point_does_no_harm(world_of, name):
-    world = world_of(name)
-    starts = [start for start in world.faults.starts_of_git() if start.startswith(WRITERS)]
+@pytest.mark.parametrize("name", SCENARIOS)
+def test_git_gc_at_any_point_does_no_harm(experiment_for, name):
+    experiment = experiment_for(name)
+    starts = [start for start in experiment.faults.starts_of_git() if start.startswith(WRITERS)]
     starts += [f"in {start}" for start in starts if start.startswith("update-ref")]
     cases = [(start, slow) for start in starts for slow in (False, True)]
     if not ALL:
         cases = shuffled([case for case in cases if re.search("update-ref|hash-o", case[0])])[:2]
     stopped = 0
     for start, slow in cases:
-        with world.playing(f"a {'slow' if slow else 'whole'} gc at {start}"):
-            result = world.faults.gc(start, slow)
-            assert (world.folder.parent / "faults" / ("ended" if slow else "gc")).exists()
-            assert world.recovers_from(result) == []
-            stopped += not world.succeeded(result)
-            assert world.succeeded(result) or "git gc" in result.stderr, result
+        with experiment.attempt(f"a {'slow' if slow else 'whole'} gc at {start}"):
+            result = experiment.faults.gc(start, slow)
+            assert (experiment.folder.parent / "faults" / ("ended" if slow else "gc")).exists()
+            assert experiment.recovers_from(result) == []
+            stopped += not experiment.succeeded(result)
+            assert experiment.succeeded(result) or "git gc" in result.stderr, result
     print(f"\n{name}: {len(cases)} times gc, which stopped the command {stopped} times")

@@ -40,7 +40,7 @@ def sparse(path, size):
 
 
 @pytest.fixture(scope="session")
-def stock(tmp_path_factory):
+def huge_blob_store(tmp_path_factory):
     """The objects folder of a repository with one huge blob, and that blob's id."""
     folder = tmp_path_factory.mktemp("huge")
     env = {"PATH": os.environ["PATH"], "HOME": str(folder), "GIT_CONFIG_NOSYSTEM": "1"}
@@ -51,11 +51,11 @@ def stock(tmp_path_factory):
 
 
 @pytest.fixture
-def huge(plain, stock):
+def huge(plain, huge_blob_store):
     """The id of a huge blob that the repository and its remote can read."""
     for git_dir in (plain.path / ".git", plain.remote):
-        (git_dir / "objects/info/alternates").write_text(f"{stock[0]}\n")
-    return stock[1]
+        (git_dir / "objects/info/alternates").write_text(f"{huge_blob_store[0]}\n")
+    return huge_blob_store[1]
 
 
 def put(repo, ref, key, blob):
