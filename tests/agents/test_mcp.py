@@ -7,7 +7,7 @@ import sys
 
 import pytest
 from harness import edit, need_package
-from manual import runs
+from harness.manual import runs
 
 
 def converse(repo, settings, story):

@@ -9,7 +9,7 @@ from harness import (
     files_in,
 )
 from harness.doctor import assert_finds, assert_healthy, assert_hint_repairs
-from manual import runs
+from harness.manual import runs
 
 
 @runs("doctor.md", session="git evidence doctor")

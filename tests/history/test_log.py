@@ -3,7 +3,7 @@ import subprocess
 
 import pytest
 from harness import SWITCHED, Repo, forged, need_program, on_a_terminal, report, template
-from manual import runs
+from harness.manual import runs
 
 #: Reports the cases in the file $SWITCH, which is outside the tree.
 REPORTS = {"run": ["sh", "-c", 'cp "$SWITCH.xml" junit.xml'], "junit": "junit.xml"}

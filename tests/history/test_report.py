@@ -7,9 +7,9 @@ import stat
 import pytest
 from harness import COPIES_CASES, SWITCHED, Repo, forged, report, sha256, template
 from harness.histories import HOSTILE, UNSEEN, add_history, hostile_history
+from harness.manual import runs
 from hypothesis import given
 from hypothesis import strategies as st
-from manual import runs
 from markdown_it import MarkdownIt
 
 from git_evidence.explain.markdown import code, table_row

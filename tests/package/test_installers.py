@@ -9,7 +9,7 @@ from itertools import product
 
 import pytest
 from harness import BIN, PROJECT, Repo, assert_gate_works, need_package, need_program
-from manual import runs
+from harness.manual import runs
 
 SHIPPED = ("pyproject.toml", "README.md", "LICENSE", "src", "hooks", "docs")
 

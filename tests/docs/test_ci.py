@@ -3,7 +3,7 @@
 import pytest
 import yaml
 from harness import NOTES, SWITCHED, TOOLS, Repo, need
-from manual import runs
+from harness.manual import runs
 
 GITHUB_GATE, GITHUB_RUN, GITLAB = "name: evidence", "name: tests", "CI_PIPELINE_SOURCE"
 

@@ -1,6 +1,6 @@
 """Remakes docs/report.png from a small project whose checks really run.
 
-    .venv/bin/python tests/screenshot.py [FOLDER]
+    .venv/bin/python tests/docs/screenshot.py [FOLDER]
 
 With a folder, the project and its report.html stay there.
 """
@@ -9,6 +9,8 @@ import os
 import sys
 import tempfile
 from pathlib import Path
+
+sys.path.insert(0, str(Path(__file__).parent.parent))
 
 from harness import BIN, PROJECT, PYTEST, Repo
 from harness.browser import chromium

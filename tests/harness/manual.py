@@ -6,8 +6,9 @@ import os
 import re
 
 import pytest
-from harness import PROJECT
 from markdown_it import MarkdownIt
+
+from harness.paths import PROJECT
 
 MAN_PAGE = "git-evidence.1"
 PAGES = {path.name: path for path in [PROJECT / "README.md", *sorted(PROJECT.glob("docs/*.md"))]}

@@ -1,7 +1,7 @@
 """docs/guide.md, typed as it stands."""
 
 from harness import Repo
-from manual import runs
+from harness.manual import runs
 
 
 @runs("guide.md", blocks=...)

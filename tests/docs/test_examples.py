@@ -29,7 +29,7 @@ import sys
 import pytest
 from harness import PROJECT, SIGNERS, Repo, asserting, edit, need_program
 from harness.agent import Agent
-from manual import CLAIMED, MAN_PAGE, PAGES, assert_shown, examples, find, runs
+from harness.manual import CLAIMED, MAN_PAGE, PAGES, assert_shown, examples, find, runs
 
 PARSE = "def parse(text): return text.split(',')"
 MENDED = "def parse(text): return text.split(',') if text else []"

@@ -7,7 +7,7 @@ from urllib.parse import urldefrag
 import click
 import pytest
 from harness import PROJECT
-from manual import PAGES, man_page, tokens
+from harness.manual import PAGES, man_page, tokens
 
 from git_evidence.cli import COMMANDS, evidence
 from git_evidence.git import settings
