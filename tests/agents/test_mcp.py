@@ -24,7 +24,7 @@ def converse(repo, settings, story):
 
 
 @pytest.mark.external
-@runs("agents.md", settings="mcpServers")
+@runs("how-to/agents.md", settings="mcpServers")
 def test_a_client_goes_from_a_failure_to_a_candidate(repo, settings):
     repo.policy(tests="cat; printf '\\033[2J'; seq 10000; grep two app.txt")
     repo.stamp("All tests pass.")
@@ -52,7 +52,7 @@ def test_a_client_goes_from_a_failure_to_a_candidate(repo, settings):
 
 
 @pytest.mark.external
-@runs("agents.md", settings="mcpServers")
+@runs("how-to/agents.md", settings="mcpServers")
 def test_it_has_no_way_to_run_a_free_command_approve_or_waive(counted, settings):
     async def story(client):
         tools = (await client.list_tools()).tools

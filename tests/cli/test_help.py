@@ -9,7 +9,7 @@ from harness import PROJECT, Repo
 from git_evidence.cli import COMMANDS, evidence
 
 
-@pytest.mark.parametrize("page", ["git-evidence.1", "commands.md"])
+@pytest.mark.parametrize("page", ["git-evidence.1", "reference/commands.md"])
 def test_the_manual_names_every_command_and_option_and_no_other(page):
     text = (PROJECT / "docs" / page).read_text().replace("\\-", "-")
     commands = [evidence.get_command(click.Context(evidence), name) for name in COMMANDS]

@@ -166,13 +166,13 @@ class TestTheDocumentedJobs:
         topic.server.git("fetch", fork.remote, "topic:refs/pull/1/head")
         return fork
 
-    @runs("ci.md", gate=GITHUB_GATE, tests=GITHUB_RUN)
+    @runs("how-to/ci.md", gate=GITHUB_GATE, tests=GITHUB_RUN)
     def test_pass_actionlint(self, plain, gate, tests):
         need((program := TOOLS / "actionlint/bin/actionlint").exists(), "actionlint")
         for workflow in (gate, tests):
             plain.must(program, plain.write(".github/workflows/evidence.yml", workflow.text))
 
-    @runs("ci.md", workflow=GITHUB_GATE)
+    @runs("how-to/ci.md", workflow=GITHUB_GATE)
     def test_githubs_gate(self, topic, fork, workflow):
         ci = checkout(topic, "main")
         env = {"COMMIT": topic.git("rev-parse", "HEAD"), "BASE": "origin/main", "FORK": fork.remote}
@@ -181,7 +181,7 @@ class TestTheDocumentedJobs:
         ci.must("bash", "-ec", f"{from_the_fork}\n{verify}", env=env)
 
     @pytest.mark.parametrize("runs_in", ["parent", "fork"])
-    @runs("ci.md", job=GITLAB)
+    @runs("how-to/ci.md", job=GITLAB)
     def test_gitlabs_gate(self, topic, fork, runs_in, job):
         ci = checkout(*((topic, "refs/pull/1/head") if runs_in == "parent" else (fork, "topic")))
         env = {
@@ -197,7 +197,7 @@ class TestTheDocumentedJobs:
         assert "admitted" in ci.must("bash", "-ec", "\n".join(script), env=env).stdout
 
 
-@runs("ci.md", workflow=GITHUB_RUN)
+@runs("how-to/ci.md", workflow=GITHUB_RUN)
 def test_a_team(each_git, tmp_path, keys, switch, workflow):
     """A guarded server, a lead's and a developer's clone, and shallow checkouts in CI."""
     lead = Repo.create(tmp_path / "lead")

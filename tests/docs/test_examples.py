@@ -1,23 +1,7 @@
 """Every example in the README, the docs and the man page is run by a test.
 
-A test in any file takes an example from its page, by words that only that block holds:
-
-    @runs("ledger.md", session="stamp ../reply.md")
-    def test_a_claim_is_contradicted(repo, session):
-        ...  # prepare the repository
-        session.type(repo)
-
-`runs` is in manual.py. With `...` for the words, the test gets a list of all the page's examples.
-
-- `.type(repo, {"ID": id})` types each line, with the placeholders filled in, and gives the results.
-  A line must exit 0, unless its comment starts with `exit N` or `refused`. To act between the
-  lines, take `.commands` and type each.
-- In a block that starts with `$ `, the lines below a command are its output, and stand in for the
-  exit code. For a block of output alone, there is `.shows(output)`. Either way, the lines must be
-  whole lines of the real output, in order, whatever the ids, times, sizes and spacing.
-- `.text` is the block as it stands, such as a policy to commit or JSON to compare.
-
-test_references.py holds what the prose names: commands, options, keys, fields, files and links.
+harness/manual.py says how a test takes an example. Most of those tests are here, and the rest are
+in the folder of their feature.
 """
 
 import importlib
@@ -27,7 +11,7 @@ import shlex
 import sys
 
 import pytest
-from harness import PROJECT, SIGNERS, Repo, asserting, edit, need_program
+from harness import PROJECT, SIGNERS, Repo, asserting, edit, need_program, report
 from harness.agent import Agent
 from harness.manual import CLAIMED, MAN_PAGE, PAGES, assert_shown, examples, find, runs
 
@@ -129,35 +113,10 @@ class TestTheReadme:
         project.git("commit", "-am", "Parse empty input")
         assert refusal.type(project)[0].refused
 
-    @runs("README.md", again="--range")
-    def test_running_it_again(self, ahead, sshd, again):
-        over_a_range, on_a_host, export, import_, replay, restore = again.commands
-        over_a_range.type(ahead)
-        assert ahead.verify("origin/main..HEAD") == 0
-        ahead.policy(tests={"run": ["cp", "app.txt", "out"], "outputs": "out"})
-        ahead.push_ungated()
-        on_a_host.type(ahead)
-        export.type(ahead)
-        (bundle,) = ahead.path.glob("artifacts/run-*")
-        (receipt,) = (r for r in ahead.show()["receipts"] if r["host"]["class"] == "free-server")
-        clone = ahead.clone()
-        for command in (import_, replay, restore):
-            command.type(clone, {"BUNDLE": shlex.quote(str(bundle)), "ID": receipt["id"]})
-        assert (clone.path / "out").read_text() == "four"
-
     @runs("README.md", agents="agent install")
     def test_with_models_and_agents(self, faulty, agents):
         *_, ledger, proof = agents.type(faulty)
         assert "candidate" in ledger.stdout and "test_empty" in proof.stdout
-
-    @runs("README.md", team="--server")
-    def test_in_a_team(self, ahead, team):
-        on_the_server, in_ci = team.commands
-        on_the_server.type(ahead.server)
-        assert ahead.push("--no-verify", "HEAD:topic").refused
-        ahead.passes()
-        assert ahead.push("HEAD:topic").admitted
-        in_ci.type(ahead.clone("--branch=topic"))
 
 
 @runs(MAN_PAGE, policy="[checks.tests]")
@@ -166,7 +125,7 @@ def test_the_man_pages_policy(project, policy):
     assert project.receipt()["tests"]["tests"] == 1
 
 
-@runs("commands.md", run="run -- make test", waive="evidence waive")
+@runs("reference/commands.md", run="run -- make test", waive="evidence waive")
 def test_the_ways_to_run_and_a_waiver(ahead, run, waive):
     need_program("make")
     ahead.commit(files={"Makefile": "test:\n\ttrue\n"})
@@ -178,7 +137,7 @@ def test_the_ways_to_run_and_a_waiver(ahead, run, waive):
 
 
 class TestThePolicy:
-    @runs("policy.md", policy="[checks.site]")
+    @runs("reference/policy.md", policy="[checks.site]")
     def test_two_checks_and_a_gate(self, project, policy):
         need_program("npm")
         package = {"name": "site", "scripts": {"build": "mkdir dist && echo $NODE_ENV > dist/env"}}
@@ -193,7 +152,7 @@ class TestThePolicy:
         site = project.receipt("site", env={"npm_config_offline": "true"})
         assert project.evidence("cat", site["id"], "web/dist/env").stdout == "test\n"
 
-    @runs("policy.md", policy="inputs =")
+    @runs("reference/policy.md", policy="inputs =")
     def test_inputs(self, project, policy):
         adopt(project, policy)
         project.passes()
@@ -202,7 +161,7 @@ class TestThePolicy:
         project.commit(files={"src/parse.py": MENDED})
         assert project.states() == {"tests": "stale"}
 
-    @runs("policy.md", shown="vanished")
+    @runs("reference/policy.md", shown="vanished")
     def test_weakened_tests(self, project, shown):
         write_tests(project, test_empty="True", test_timeout="True")
         project.commit()
@@ -212,7 +171,7 @@ class TestThePolicy:
         shown.shows(project.evidence("status").stdout)
 
 
-@runs("settings.md", settings="git config")
+@runs("reference/settings.md", settings="git config")
 def test_personal_settings(repo, settings):
     settings.type(repo)
     assert repo.receipt("--", "true")["host"]["user"] is None
@@ -220,7 +179,7 @@ def test_personal_settings(repo, settings):
 
 
 class TestTeams:
-    @runs("teams.md", gate="ci_signers", add_a_key=">> .evidence-signers")
+    @runs("how-to/teams.md", gate="ci_signers", add_a_key=">> .evidence-signers")
     def test_signers(self, repo, keys, gate, add_a_key):
         repo.write("../home/.ssh/id_ed25519.pub", keys.dev.public)
         repo.write(SIGNERS, f"{keys.lead}{keys.ci}")
@@ -232,7 +191,7 @@ class TestTeams:
         repo.must("git", "evidence", "sign")
         assert repo.show()["checks"][0]["signed_by"] == ["you@example.com"]
 
-    @runs("teams.md", refusal="$ git push")
+    @runs("how-to/teams.md", refusal="$ git push")
     def test_a_change_that_needs_an_approval(self, project, keys, refusal):
         gate = {"signers": SIGNERS, "approvers": [keys.lead.name]}
         project.write(SIGNERS, f"{keys.lead}{keys.dev}")
@@ -245,20 +204,22 @@ class TestTeams:
         project.passes()
         assert refusal.type(project)[0].refused
 
-    @runs("teams.md", policy="witnesses = 2")
+    @runs("how-to/teams.md", policy="witnesses = 2")
     def test_witnesses(self, project, policy):
         adopt(project, policy)
         project.passes()
         assert project.push("main").refused and project.push("main:refs/heads/topic").admitted
         assert len(project.evidence("verify", "--json").json["checks"][0]["wants"]) == 2
 
-    @runs("teams.md", install="--server")
-    def test_the_server(self, plain, install):
-        install.type(plain, {"/srv/git/project.git": shlex.quote(str(plain.remote))})
-        assert plain.push().refused
+    @runs("how-to/teams.md", install="--server")
+    def test_the_server(self, ahead, install):
+        install.type(ahead, {"/srv/git/project.git": shlex.quote(str(ahead.remote))})
+        assert ahead.push("--no-verify", "HEAD:topic").refused
+        ahead.passes()
+        assert ahead.push("HEAD:topic").admitted
 
 
-@runs("ci.md", line="verify HEAD")
+@runs("how-to/ci.md", line="verify HEAD")
 def test_the_one_line_for_ci(each_git, ahead, line):
     ahead.passes()
     assert ahead.push("HEAD:topic").admitted
@@ -266,13 +227,14 @@ def test_the_one_line_for_ci(each_git, ahead, line):
 
 
 class TestReproducing:
-    @runs("reproducing.md", ways="--commit HEAD~2")
+    @runs("how-to/reproducing.md", ways="--commit HEAD~2")
     def test_the_four_ways(self, ahead, sshd, ways):
         receipt = ahead.receipt("tests")
         ways.type(ahead, {"7be90f13": receipt["id"]})
         assert ahead.verify("origin/main..HEAD") == 0 and ahead.show()["claims"]["ran_same"]
+        assert "free-server" in {each["host"]["class"] for each in ahead.show()["receipts"]}
 
-    @runs("reproducing.md", policy="setup =")
+    @runs("how-to/reproducing.md", policy="setup =")
     def test_an_environment_inside_the_copy(self, project, outside_env, policy):
         adopt(project, policy)
         receipt = project.receipt(
@@ -280,26 +242,29 @@ class TestReproducing:
         )
         assert receipt["result"] == "pass" and "editable" not in receipt, receipt
 
+    @runs("how-to/reproducing.md", before="evidence export", after="evidence import")
+    def test_a_bundle_outlives_its_machine(self, ahead, before, after):
+        ahead.commit(files={".gitignore": "out\njunit.xml\n", "cases.xml": report("")})
+        run = "cp app.txt out && cp cases.xml junit.xml"
+        ahead.policy(tests={"run": run, "junit": "junit.xml", "outputs": "out"})
+        ahead.push_ungated()
+        receipt = ahead.receipt()
+        before.type(ahead)
+        (bundle,) = ahead.path.glob("artifacts/run-*")
+        clone = ahead.clone()
+        bundle.rename(clone.path / bundle.name)
+        after.type(clone, {"run-20260102T030405Z": bundle.name, "7be90f13": receipt["id"]})
+        assert clone.states()["tests"] == "pass"
+        assert (clone.path / "out").read_text() == "four"
 
-@runs("bundles.md", before="evidence export", after="evidence import")
-def test_a_bundle_outlives_its_machine(project, before, after):
-    project.push_ungated()
-    receipt = project.receipt()
-    before.type(project)
-    (bundle,) = project.path.glob("artifacts/run-*")
-    clone = project.clone()
-    bundle.rename(clone.path / bundle.name)
-    after.type(clone, {"run-20260102T030405Z": bundle.name, "7be90f13": receipt["id"]})
-    assert clone.states()["tests"] == "pass"
 
-
-@runs("ledger.md", session="$ git evidence stamp")
+@runs("reference/ledger.md", session="$ git evidence stamp")
 def test_a_claim_is_contradicted(faulty, session):
     faulty.evidence("run")
     assert session.type(faulty)[-1].code == 1
 
 
-@runs("patches.md", trials="evidence freeze", proof="evidence prove")
+@runs("reference/patches.md", trials="evidence freeze", proof="evidence prove")
 def test_a_patch_is_tried_and_its_test_proven(faulty, sshd, trials, proof):
     sshd.profile.write_text(f"export PYTEST_DISABLE_PLUGIN_AUTOLOAD=1 PATH={sys.prefix}/bin:$PATH")
     trials.type(faulty)
@@ -308,7 +273,7 @@ def test_a_patch_is_tried_and_its_test_proven(faulty, sshd, trials, proof):
 
 
 class TestAgents:
-    @runs("agents.md", start="agent install", sent_back="claims a pass")
+    @runs("how-to/agents.md", start="agent install", sent_back="claims a pass")
     def test_a_turn_is_sent_back(self, bare_project, start, sent_back):
         start.type(bare_project)
         bare_project.commit()
@@ -318,7 +283,7 @@ class TestAgents:
         bare_project.write("src/parse.py", MENDED)
         sent_back.shows(agent.ends("All tests pass."))
 
-    @runs("agents.md", advice="Run checks with")
+    @runs("how-to/agents.md", advice="Run checks with")
     def test_the_advice_fits_what_the_hook_allows(self, ahead, advice):
         to_do, to_avoid = (part.split("`")[1::2] for part in advice.text.split("Never"))
         assert to_do and to_avoid
@@ -329,15 +294,15 @@ class TestAgents:
 
 
 class TestWhatCannotRunHere:
-    """The whole list. Of each, what can be checked is."""
+    """These are the only examples that are checked in part instead of being run."""
 
-    @runs("agents.md", line="aider")
+    @runs("how-to/agents.md", line="aider")
     def test_aider_needs_a_model(self, project, line):
         words = shlex.split(line.text)
         project.must("sh", "-c", words[words.index("--test-cmd") + 1])
         assert project.states() == {"tests": "pass"}
 
-    @runs("performance.md", lines="tests/benchmark.py")
+    @runs("internals/performance.md", lines="benchmarks/speed.py")
     def test_the_benchmark_takes_minutes(self, lines):
         script = next(word for word in lines.text.split() if word.endswith(".py"))
         Repo(PROJECT).must(sys.executable, script, "-h")

@@ -14,6 +14,7 @@ from git_evidence.git import settings
 from git_evidence.model.policy_file import _CHECK_KEYS, _GATE_KEYS, parse_policy
 
 each_page = pytest.mark.parametrize("page", PAGES)
+PAGE_AT = {path.resolve(): page for page, path in PAGES.items()}
 OPTION = re.compile(r"(?<![\w-])--?[a-z][a-z-]*")
 OF_OTHER_PROGRAMS = {"--no-verify", "--mirror", "--atomic", "--dry-run", "--prune", "-c", "-u"}
 
@@ -35,8 +36,11 @@ def options_of(found):
     return {"-h", "--help"} | {word for word in own if word.startswith("-")}
 
 
-def faults_in(line):
-    """Of what follows `git evidence`. COMMAND stands for any, and `hook` is the hooks' own."""
+def unknown_words(line):
+    """Return the unknown commands and options in the words that follow `git evidence`.
+
+    COMMAND stands for any command, and `hook` is the hidden command that the hooks call.
+    """
     found, words = evidence, line.partition(" -- ")[0].split()
     while isinstance(found, click.Group) and words and re.fullmatch("[a-z|]+", words[0]):
         names = words.pop(0).split("|")
@@ -59,7 +63,7 @@ def anchors(page):
 def test_commands_in_prose_are_real_and_take_those_options(page):
     lines = [line for span in spans(page) for line in re.findall(r"git[ -]evidence ([^&)]+)", span)]
     lines += [span for span in spans(page) if span.partition(" ")[0] in COMMANDS]
-    assert {line: faults for line in lines if (faults := faults_in(line))} == {}
+    assert {line: unknown for line in lines if (unknown := unknown_words(line))} == {}
 
 
 @each_page
@@ -73,14 +77,18 @@ def test_an_option_that_stands_alone_is_some_commands(page):
 
 @pytest.mark.parametrize("name", COMMANDS)
 def test_a_commands_section_lists_only_its_own_options(name):
-    section = PAGES["commands.md"].read_text().partition(f"\n## `{name}`")[2].partition("\n## ")[0]
+    text = PAGES["reference/commands.md"].read_text()
+    section = text.partition(f"\n## `{name}`")[2].partition("\n## ")[0]
     listed = OPTION.findall(" ".join(re.findall(r"(?m)^\| (`-.*?) \|", section)))
     assert section and set(listed) <= options_of(command(name))
 
 
 def test_the_man_page_gives_each_option_to_the_commands_that_take_it():
     for names, rest in re.findall(r"(?m)^git evidence (\w+(?: \| \w+)*)(.*)", man_page()):
-        assert not any(faults_in(f"{name} {rest}") for name in names.split(" | ")), (names, rest)
+        assert not any(unknown_words(f"{name} {rest}") for name in names.split(" | ")), (
+            names,
+            rest,
+        )
     entries = man_page().partition(".SH OPTIONS")[2].partition(".SH")[0].split(".TP\n")[1:]
     said = defaultdict(set)
     for heading, text in (entry.split("\n", 1) for entry in entries):
@@ -94,14 +102,14 @@ def test_the_man_page_gives_each_option_to_the_commands_that_take_it():
 
 def test_the_policys_keys_are_all_documented_and_no_others():
     keys = {*_CHECK_KEYS, *_GATE_KEYS}
-    tables = re.findall(r"(?s)\| Key \|.*?\n\n", PAGES["policy.md"].read_text())
+    tables = re.findall(r"(?s)\| Key \|.*?\n\n", PAGES["reference/policy.md"].read_text())
     assert set(re.findall(r"(?m)^\| `(\w+)`", "".join(tables))) == keys
     assert keys <= set(re.findall(r"\w+", man_page().partition(".SH FILES")[2]))
 
 
 def test_the_settings_are_all_documented_and_no_others():
     named = re.compile(r"(?<![\w.-])evidence\.[a-zA-Z]+")
-    for text in (PAGES["settings.md"].read_text(), man_page().partition(".SH CONFIG")[2]):
+    for text in (PAGES["reference/settings.md"].read_text(), man_page().partition(".SH CONFIG")[2]):
         assert set(named.findall(text)) == set(settings.SETTING_READERS)
     everywhere = " ".join(span for page in PAGES for span in spans(page))
     assert set(named.findall(everywhere)) <= set(settings.SETTING_READERS)
@@ -115,9 +123,9 @@ def test_the_tables_of_fields_fit_real_documents(counted):
 
     counted.passes()
     shown = counted.show()
-    assert {*shown, *shown["checks"][0]} == fields("commands.md", "### Its JSON") | {"checks"}
+    assert {*shown, *shown["checks"][0]} == fields("reference/json.md", "## Verdicts") | {"checks"}
     recorded = {key for receipt in shown["receipts"] for key in receipt}
-    assert recorded - fields("format.md", "## Receipts") == {"id", "v", "kind", "nonce"}
+    assert recorded - fields("internals/format.md", "## Receipts") == {"id", "v", "kind", "nonce"}
 
 
 @each_page
@@ -143,8 +151,9 @@ def test_links_lead_to_a_file_and_a_heading(page):
     for link in inline(page, "link_open", "image"):
         path, anchor = urldefrag(link.attrs.get("href") or link.attrs["src"])
         if "://" not in path:
-            target = PAGES[page].parent / (path or page)
-            assert target.exists() and (not anchor or anchor in anchors(target.name)), link.attrs
+            target = (PAGES[page].parent / path if path else PAGES[page]).resolve()
+            assert target.exists(), link.attrs
+            assert not anchor or anchor in anchors(PAGE_AT[target]), link.attrs
 
 
 def test_the_readme_leads_to_every_page():

@@ -12,7 +12,7 @@ from harness.doctor import assert_finds, assert_healthy, assert_hint_repairs
 from harness.manual import runs
 
 
-@runs("doctor.md", session="git evidence doctor")
+@runs("reference/doctor.md", session="git evidence doctor")
 def test_the_manuals_example(repo, session):
     repo.policy(tests=["true"])
     repo.git("config", "core.hooksPath", ".husky/_")

@@ -1,4 +1,22 @@
-"""The pages of the manual and their examples, for tests to run. test_docs.py says how."""
+"""The pages of the manual and their examples, for tests to run.
+
+A test in any file takes an example from its page, by words that only that block holds:
+
+    @runs("reference/ledger.md", session="stamp ../reply.md")
+    def test_a_claim_is_contradicted(repo, session):
+        ...  # prepare the repository
+        session.type(repo)
+
+With `...` for the words, the test gets a list of all the page's examples. An example offers:
+
+- `.type(repo, {"ID": id})` types each line, with the placeholders filled in, and gives the results.
+  A line must exit 0, unless its comment starts with `exit N` or `refused`. To act between the
+  lines, take `.commands` and type each.
+- In a block that starts with `$ `, the lines below a command are its output, and stand in for the
+  exit code. For a block of output alone, there is `.shows(output)`. Either way, the lines must be
+  whole lines of the real output, in order, whatever the ids, times, sizes and spacing.
+- `.text` is the block as it stands, such as a policy to commit or JSON to compare.
+"""
 
 import functools
 import getpass
@@ -10,8 +28,12 @@ from markdown_it import MarkdownIt
 
 from harness.paths import PROJECT
 
+DOCS = PROJECT / "docs"
 MAN_PAGE = "git-evidence.1"
-PAGES = {path.name: path for path in [PROJECT / "README.md", *sorted(PROJECT.glob("docs/*.md"))]}
+#: The README, and each other page by its path below docs/.
+PAGES = {"README.md": PROJECT / "README.md"} | {
+    path.relative_to(DOCS).as_posix(): path for path in sorted(DOCS.rglob("*.md"))
+}
 #: The page and the words of each example that an imported test runs.
 CLAIMED = []
 
@@ -24,8 +46,8 @@ VARYING = {
 }
 
 
-def generic(line):
-    """Less what differs between runs. In the docs, the user is ana and the host is kestrel."""
+def normalise(line):
+    """Mask what differs between runs. In the docs, the user is ana and the host is kestrel."""
     line = line.replace(os.uname().nodename[:40], "kestrel")
     line = line.replace(f"{getpass.getuser()}@kestrel", "ana@kestrel")
     for pattern, word in VARYING.items():
@@ -33,15 +55,15 @@ def generic(line):
     return " ".join(line.split())
 
 
-def filled(text, fill):
+def fill_placeholders(text, fill):
     for placeholder, value in (fill or {}).items():
         text = re.sub(rf"(?<!\w){re.escape(placeholder)}(?!\w)", lambda _, v=value: str(v), text)
     return text
 
 
 def assert_shown(shown, output):
-    real = map(generic, output.splitlines())
-    for line in map(generic, shown.splitlines()):
+    real = map(normalise, output.splitlines())
+    for line in map(normalise, shown.splitlines()):
         assert line in ("", "...") or line in real, f"no line {line!r} at its place in:\n{output}"
 
 
@@ -53,9 +75,10 @@ class Command:
 
     def type(self, repo, fill=None, env=None):
         self.typed = True
-        result = repo.call("bash", "-ec", f"exec 2>&1\n{filled(self.line, fill)}", env=env)
+        script = f"exec 2>&1\n{fill_placeholders(self.line, fill)}"
+        result = repo.call("bash", "-ec", script, env=env)
         assert "Traceback" not in result.stdout and "a fault in git-evidence" not in result.stdout
-        assert_shown(filled(self.shown, fill), result.stdout)
+        assert_shown(fill_placeholders(self.shown, fill), result.stdout)
         if stated := re.search(r"# exit (\d+)", self.line):
             assert result.code == int(stated[1]), (self.line, result)
         elif "# refused" in self.line:
@@ -77,7 +100,7 @@ class Example:
 
     @property
     def commands(self):
-        """Each line, or where there are prompts, each that follows one."""
+        """Each line of the block or, if it has prompts, each line that starts with one."""
         if not self._commands:
             prompt = "$ " if self.text.startswith("$ ") else ""
             for line in self.text.replace("\\\n", "").splitlines():
@@ -95,7 +118,7 @@ class Example:
         return [command.type(repo, fill, env) for command in self.commands]
 
     def shows(self, output, fill=None):
-        assert_shown(filled(self.text, fill), output)
+        assert_shown(fill_placeholders(self.text, fill), output)
 
 
 @functools.cache
@@ -104,8 +127,8 @@ def tokens(page):
 
 
 def man_page():
-    """Less its fonts and escapes."""
-    return re.sub(r"\\f[BIRP]", "", (PROJECT / "docs" / MAN_PAGE).read_text()).replace("\\-", "-")
+    """Return the man page's source without its font changes and escapes."""
+    return re.sub(r"\\f[BIRP]", "", (DOCS / MAN_PAGE).read_text()).replace("\\-", "-")
 
 
 def examples(page):
@@ -129,7 +152,7 @@ def find(page, words):
 
 
 def runs(page, **words):
-    """Gives a test the examples that hold these words, and fails it if it leaves one unrun."""
+    """Give a test the examples that hold these words, and fail it if it leaves one unrun."""
     CLAIMED.extend((page, each) for each in words.values())
 
     def decorate(test):

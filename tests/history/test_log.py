@@ -53,7 +53,7 @@ def story(repo, switch):
     return repo
 
 
-@runs("history.md", lines="log -n 4", options="--failed", ranking="log --flaky")
+@runs("how-to/history.md", lines="log -n 4", options="--failed", ranking="log --flaky")
 def test_each_commit_has_one_line_with_each_checks_state(story, lines, options, ranking):
     lines.type(story)
     ranking.type(story)

@@ -66,7 +66,7 @@ def test_the_table_has_the_states_of_show(counted, switch):
     assert re.search(r"lint: waived by Tester .* on 20.* UTC: the linter is away", markdown)
 
 
-@runs("report.md", example="report -o report.html")
+@runs("how-to/report.md", example="report -o report.html")
 def test_a_branch_is_reported_as_the_manual_says(plain, example):
     plain.push_ungated()
     plain.commit("On the branch")

@@ -336,7 +336,7 @@ def test_the_legend_names_every_role():
 def test_the_held_out_set_gives_the_figures_in_the_manual():
     precision, recall = measure("held-out")
     row = f"| {100 * precision:.1f} % | {100 * recall:.1f} % |"
-    assert precision >= 0.95 and row in (PROJECT / "docs/ledger.md").read_text()
+    assert precision >= 0.95 and row in (PROJECT / "docs/reference/ledger.md").read_text()
 
 
 def test_the_tuning_set_is_read_well():
