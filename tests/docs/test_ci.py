@@ -9,7 +9,7 @@ GITHUB_GATE, GITHUB_RUN, GITLAB = "name: evidence", "name: tests", "CI_PIPELINE_
 
 
 def checkout(repo, ref, name="ci"):
-    """As CI does it: one commit deep, detached, and with no other branch."""
+    """Check out `ref` as CI does: one commit deep, detached, and with no other branch."""
     ci = Repo(repo.path.parent / name, repo.remote)
     repo.git("init", "-q", ci.path)
     ci.git("remote", "add", "origin", repo.remote.as_uri())
@@ -19,7 +19,7 @@ def checkout(repo, ref, name="ci"):
 
 
 def steps(workflow):
-    """The scripts of a workflow that call the tool."""
+    """Return the workflow's scripts that call git-evidence."""
     (job,) = yaml.safe_load(workflow.text)["jobs"].values()
     return [step["run"] for step in job["steps"] if "git " in step.get("run", "")]
 
@@ -166,6 +166,7 @@ class TestTheDocumentedJobs:
         topic.server.git("fetch", fork.remote, "topic:refs/pull/1/head")
         return fork
 
+    @pytest.mark.external
     @runs("how-to/ci.md", gate=GITHUB_GATE, tests=GITHUB_RUN)
     def test_pass_actionlint(self, plain, gate, tests):
         need((program := TOOLS / "actionlint/bin/actionlint").exists(), "actionlint")

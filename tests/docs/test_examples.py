@@ -56,7 +56,7 @@ def on_main(repo):
 
 @pytest.fixture
 def bare_project(plain, monkeypatch):
-    """The Python project that the examples speak of, with no policy and no hook."""
+    """The Python project that the examples describe, with no policy and no hook."""
     monkeypatch.setenv("PYTEST_DISABLE_PLUGIN_AUTOLOAD", "1")
     plain.git("config", "push.default", "current")
     plain.write("tests/conftest.py", "import sys\nsys.path.append('src')\n")
@@ -77,7 +77,7 @@ def project(bare_project):
 
 @pytest.fixture
 def faulty(project):
-    """A new test fails, and ../reply.md mends that."""
+    """A new test fails, and the patch in ../reply.md fixes it."""
     on_main(project)
     write_tests(project, test_empty="parse('') == []")
     project.write("../reply.md", f"All tests pass now.\n\n{edit('src/parse.py', PARSE, MENDED)}")
@@ -105,14 +105,17 @@ class TestTheReadme:
         start.type(bare_project)
         assert bare_project.server.git("rev-parse", "main") == bare_project.git("rev-parse", "main")
 
+    @pytest.mark.external
     @runs("README.md", policy="[checks.lint]", refusal="$ git push")
     def test_a_forgotten_file(self, project, policy, refusal):
+        need_program("ruff")
         project.write(".evidence.toml", policy.text)
         project.write("fixture.json", "{}")
         project.passes()
         project.git("commit", "-am", "Parse empty input")
         assert refusal.type(project)[0].refused
 
+    @pytest.mark.slow
     @runs("README.md", agents="agent install")
     def test_with_models_and_agents(self, faulty, agents):
         *_, ledger, proof = agents.type(faulty)
@@ -125,6 +128,7 @@ def test_the_man_pages_policy(project, policy):
     assert project.receipt()["tests"]["tests"] == 1
 
 
+@pytest.mark.external
 @runs("reference/commands.md", run="run -- make test", waive="evidence waive")
 def test_the_ways_to_run_and_a_waiver(ahead, run, waive):
     need_program("make")
@@ -137,6 +141,7 @@ def test_the_ways_to_run_and_a_waiver(ahead, run, waive):
 
 
 class TestThePolicy:
+    @pytest.mark.external
     @runs("reference/policy.md", policy="[checks.site]")
     def test_two_checks_and_a_gate(self, project, policy):
         need_program("npm")
@@ -242,6 +247,7 @@ class TestReproducing:
         )
         assert receipt["result"] == "pass" and "editable" not in receipt, receipt
 
+    @pytest.mark.slow
     @runs("how-to/reproducing.md", before="evidence export", after="evidence import")
     def test_a_bundle_outlives_its_machine(self, ahead, before, after):
         ahead.commit(files={".gitignore": "out\njunit.xml\n", "cases.xml": report("")})

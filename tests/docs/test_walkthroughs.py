@@ -41,6 +41,7 @@ def test_the_tutorial_goes_through_a_refusal_to_an_admitted_push(tmp_path, block
     assert shop.git("status", "--porcelain") == ""
 
 
+@pytest.mark.slow
 @runs("how-to/model-patches.md", blocks=...)
 def test_a_models_patch_goes_from_a_failing_check_to_an_admitted_push(tmp_path, blocks):
     assert_pushed(follow(blocks, tmp_path, "calc"), "Keep the fraction in mean")
