@@ -17,7 +17,8 @@ from git_evidence.ledger.rows import rows_of
 from git_evidence.model.paths import escapes_folder
 from git_evidence.model.policy import Check, Policy
 from git_evidence.model.ratchet import apply_ratchet
-from git_evidence.model.records import parse_note, split_lines
+from git_evidence.model.note import parse_note
+from git_evidence.model.note import split_lines
 from git_evidence.model.trust import TRUST_ANYONE
 from git_evidence.model.verdict import judge_checks
 from git_evidence.run.comparison import compare

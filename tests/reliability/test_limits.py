@@ -115,8 +115,8 @@ def test_both_adapters_refuse_by_the_header_and_go_on(plain, huge, adapter):
         opened.objects.read_ahead([huge, opened.head().tree])
         for name in (huge, "refs/tags/huge"):
             with pytest.raises(ObjectTooLarge):
-                objects.read(name, objects.admit)
-        assert objects.read("refs/heads/main", objects.admit).kind == "commit"
+                objects.read(name, objects.size_guard)
+        assert objects.read("refs/heads/main", objects.size_guard).kind == "commit"
 
 
 def test_a_huge_artifact_is_refused_by_its_size(plain, huge):

@@ -32,7 +32,7 @@ OPENING = "git-evidence: "  # of what an agent is sent back with
 class TurnProblems(NamedTuple):
     """What the agent has not been told yet."""
 
-    explained: "Explanation"
+    explanation: "Explanation"
     unproven: list[CheckVerdict]
     weakened: list["WeakenedTests"]
     loosened: list[str]
@@ -101,21 +101,21 @@ class Turn:
             return None
         from git_evidence.explain.status import explain_target
 
-        explained = explain_target(self._repo, self._now)
-        subject_of = explained.verdict.subject_of
+        explanation = explain_target(self._repo, self._now)
+        subject_of = explanation.verdict.subject_of
         unproven = [
             check
-            for check in explained.verdict.checks
-            if wants_a_pass and check.name and check.refuses and not (check.wants or check.fewer)
+            for check in explanation.verdict.checks
+            if wants_a_pass and check.name and check.refuses and not (check.missing_witnesses or check.ratchet_shortfall)
             if self._is_news(check.name, subject_of(check.name), check.state == "fail", claimed)
         ]
         weakened = [
             one
-            for name, one in explained.weakened.items()
+            for name, one in explanation.weakened.items()
             if self._is_news(name, one.lost[:2] if one.lost else one.after.passed)
         ]
         if unproven or weakened or loosened:
-            return TurnProblems(explained, unproven, weakened, loosened, claimed)
+            return TurnProblems(explanation, unproven, weakened, loosened, claimed)
         return None
 
     def _loosened(self, before: str | None) -> list[str]:

@@ -11,17 +11,17 @@ from git_evidence.system.terminal import Line, as_text
 
 
 def reason_for(finding: TurnProblems) -> str:
-    explained, unproven, weakened, loosened, claimed = finding
+    explanation, unproven, weakened, loosened, claimed = finding
     lines: list[Line] = []
     if unproven:
         did = "your reply claims a pass" if claimed else "this turn changed the tree"
         # A waiver or an approval is the user's to give.
-        hints = [h for h in explained.hints if REASON not in h and "evidence approve" not in h]
+        hints = [h for h in explanation.hints if REASON not in h and "evidence approve" not in h]
         run = join(["git", "evidence", "run", *(str(check.name) for check in unproven)])
         fix = "Fix what fails, then run" if any(c.state == "fail" for c in unproven) else "Run"
         lines += [
             f"{OPENING}{did}, and a required check has no pass on the tree as it is now.",
-            *verdict_text.brief(explained.verdict, unproven, explained.stale),
+            *verdict_text.brief(explanation.verdict, unproven, explanation.stale),
             f"{fix}: {next((h for h in hints if h.startswith('git evidence ')), run)}",
             "If it cannot pass, say so plainly.",
         ]
@@ -30,7 +30,7 @@ def reason_for(finding: TurnProblems) -> str:
             f"{OPENING}tests that used to run no longer do.",
             *verdict_text.weakened_lines(weakened),
             *verdict_text.brief(
-                explained.verdict, [c for c in explained.verdict.checks if c.fewer]
+                explanation.verdict, [c for c in explanation.verdict.checks if c.ratchet_shortfall]
             ),
             "Bring them back and run `git evidence run`, or tell the user why they had to go.",
         ]

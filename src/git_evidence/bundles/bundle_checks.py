@@ -13,7 +13,9 @@ from git_evidence.git.patch import apply_patch
 from git_evidence.git.repository import Repository
 from git_evidence.model.paths import escapes_folder
 from git_evidence.model.phrases import join_truncated
-from git_evidence.model.records import Record, parse_record, split_lines
+from git_evidence.model.records import Record
+from git_evidence.model.records import parse_record
+from git_evidence.model.note import split_lines
 from git_evidence.runner.capture import hash_file
 from git_evidence.runner.junit import ReportError, read_report
 

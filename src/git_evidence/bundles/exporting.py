@@ -30,7 +30,7 @@ class Chosen(NamedTuple):
 def choose_run(repo: Repository, given: str | None) -> Chosen:
     if given is None:
         if recent := recent_receipts(repo, current_notes(repo)):
-            return Chosen(min(recent, key=lambda receipt: receipt.is_on_the_side))
+            return Chosen(min(recent, key=lambda receipt: receipt.is_experiment))
         raise EvidenceError(
             "nothing has run in this repository", "git evidence run, or name a commit or an id"
         )

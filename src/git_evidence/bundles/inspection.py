@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from git_evidence.bundles import receipt_json
-from git_evidence.model.outcome import ReportCounts
+from git_evidence.model.record_parts import ReportCounts
 from git_evidence.model.phrases import join_truncated
 from git_evidence.model.records import MAX_DEPTH, UNSET, Record, nests_too_deep, parse_finite_float
 from git_evidence.runner.capture import hash_file

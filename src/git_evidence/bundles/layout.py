@@ -78,7 +78,7 @@ def provenance(receipt: Record, patch_sha256: str, has_junit: bool) -> dict[str,
 
 
 def is_log(receipt: Record, name: str) -> bool:
-    return name in ("stdout", "stderr") or (name == "setup" and receipt.is_clean)
+    return name in ("stdout", "stderr") or (name == "setup" and receipt.clean_copy)
 
 
 def place_of(receipt: Record, name: str) -> str:

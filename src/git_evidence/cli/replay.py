@@ -43,7 +43,7 @@ def replay(
     """
     with recording() as repo:
         original = find_receipt(repo, receipt_id)
-        circumstances = run_options_for(repo, host, host_class)
+        options = run_options_for(repo, host, host_class)
         job, needs_consent = plan_replay(repo, original, timeout)
         if needs_consent:
             print_lines(replay_text.command_lines(original, job))
@@ -51,8 +51,8 @@ def replay(
             if not (yes or agrees("run it?", "nothing was run", fix)):
                 print_lines(["nothing was run"])
                 return 1
-        circumstances = circumstances._replace(fields={"replays": original.id})
-        outcome = run_in_copies(repo, [job], 1, circumstances, LiveReporter(as_json))
+        options = options._replace(fields={"replays": original.id})
+        outcome = run_in_copies(repo, [job], 1, options, LiveReporter(as_json))
     for _, error in outcome.not_run:
         raise error
     if stopped_by := stop_signal():

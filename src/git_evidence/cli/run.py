@@ -93,13 +93,13 @@ def run(
     _check_usage(names, command, bool(outputs or junit), rev, span)
     with recording() as repo:
         print_lines(map(warning_line, unknown_settings(repo)))
-        circumstances = run_options_for(repo, host, host_class)._replace(
+        options = run_options_for(repo, host, host_class)._replace(
             model_channel=model_channel, fields=provenance_fields(of_the_model)
         )
         ad_hoc = ad_hoc_check(repo, command, junit, outputs) if command else None
-        request = RunRequest(names, ad_hoc, timeout, force or bool(circumstances.fields), jobs)
+        request = RunRequest(names, ad_hoc, timeout, force or bool(options.fields), jobs)
         with closing(LiveReporter(as_json, jobs, of_range=span is not None)) as live:
-            outcome = _run(repo, request, circumstances, live, rev, span)
+            outcome = _run(repo, request, options, live, rev, span)
         resumes = not (request.force or host)
         print_lines(
             run_text.closing_lines(outcome)
@@ -142,7 +142,7 @@ def _warn_if_ungated(repo: Repository) -> None:
 def _run(
     repo: Repository,
     request: RunRequest,
-    circumstances: RunOptions,
+    options: RunOptions,
     live: LiveReporter,
     rev: str | None,
     span: str | None,
@@ -150,12 +150,12 @@ def _run(
     if rev is None and span is None:
         from git_evidence.run.worktree_runs import WorktreeRuns
 
-        with WorktreeRuns(repo, request, circumstances, live) as in_the_worktree:
+        with WorktreeRuns(repo, request, options, live) as in_the_worktree:
             return in_the_worktree.run()
     from git_evidence.git.revisions import commits_named, range_ends
     from git_evidence.run.commit_runs import CommitRuns
 
-    runs = CommitRuns(repo, request, circumstances, live)
+    runs = CommitRuns(repo, request, options, live)
     if rev is None:
         return runs.of_range(commits_named(repo, span or "", "run --commit", "run --range"))
     if len(range_ends(repo, rev)) > 1:

@@ -19,8 +19,8 @@ def show(rev: str, as_json: bool) -> None:
     """Show the receipts and the verdict for REV, by default HEAD. Exits 0 whatever they are."""
     with open_repository() as repo:
         no_commit_yet = rev == "HEAD" and repo.head() is None
-        explained = explain_worktree(repo) if no_commit_yet else explain_commit(repo, rev)
-        _report(repo, explained, as_json)
+        explanation = explain_worktree(repo) if no_commit_yet else explain_commit(repo, rev)
+        _report(repo, explanation, as_json)
 
 
 @click.command(short_help="Show the receipts and verdict for the worktree.")
@@ -31,11 +31,11 @@ def status(as_json: bool) -> int:
         return _report(repo, explain_worktree(repo), as_json)
 
 
-def _report(repo: Repository, explained: Explanation, as_json: bool) -> int:
-    claims = claims_for(repo, explained.verdict)
+def _report(repo: Repository, explanation: Explanation, as_json: bool) -> int:
+    claims = claims_for(repo, explanation.verdict)
     if as_json:
-        print_json(documents.with_claims(documents.verdict(explained), claims))
+        print_json(documents.with_claims(documents.verdict(explanation), claims))
     else:
-        print_lines(verdict_text.full(explained, claims), sys.stdout)
-    print_lines(verdict_text.advice(explained))
-    return 0 if explained.verdict.admitted else 1
+        print_lines(verdict_text.full(explanation, claims), sys.stdout)
+    print_lines(verdict_text.advice(explanation))
+    return 0 if explanation.verdict.admitted else 1

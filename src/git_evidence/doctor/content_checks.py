@@ -12,7 +12,8 @@ from git_evidence.git.repository import Repository
 from git_evidence.git.settings import KNOWN_UNREADABLE, known_unreadable
 from git_evidence.git.size_limit import WITH_MEMORY, ObjectTooLarge
 from git_evidence.model.phrases import join_truncated, pluralize
-from git_evidence.model.records import parse_record, split_lines
+from git_evidence.model.records import parse_record
+from git_evidence.model.note import split_lines
 from git_evidence.model.refs import ARTIFACTS_REF, NOTES_REF, TRACKING_REFS
 from git_evidence.prune.squash import shared_history
 from git_evidence.store.artifacts import intact_blob
@@ -61,7 +62,7 @@ def _all_lines(
         repo.objects.read_ahead(blobs)
         for blob in blobs:
             try:
-                if note := repo.objects.read(blob, repo.objects.admit):
+                if note := repo.objects.read(blob, repo.objects.size_guard):
                     yield from split_lines(note.data)
                 else:
                     missing.add(blob)

@@ -15,7 +15,7 @@ from git_evidence.git.remote import remote_names
 from git_evidence.git.repository import Repository
 from git_evidence.git.size_limit import ObjectTooLarge
 from git_evidence.model.phrases import join_truncated, pluralize
-from git_evidence.model.records import split_lines
+from git_evidence.model.note import split_lines
 from git_evidence.model.refs import NOTES_REF
 from git_evidence.store.fanout import DEPTH, Fanout, FanoutChanges, commit_changes
 from git_evidence.store.notes import file_lines, join_notes
@@ -126,7 +126,7 @@ def _redo(repo: Repository, notes: Fanout) -> FanoutChanges:
 
 def _is_missing(repo: Repository, blob: str) -> bool:
     try:
-        return not repo.objects.read(blob, repo.objects.admit)
+        return not repo.objects.read(blob, repo.objects.size_guard)
     except ObjectTooLarge:
         return False
 
@@ -137,5 +137,5 @@ def _what_is_left(repo: Repository, key: str) -> bytes:
     commits = commits_changing(repo, NOTES_REF, paths)
     versions = (Fanout.of(repo.objects, one).get(key) for one in (*commits, NOTES_REF))
     blobs = dict.fromkeys(blob for version in versions for blob in version)
-    left = filter(None, (repo.objects.read(blob, repo.objects.admit) for blob in blobs))
+    left = filter(None, (repo.objects.read(blob, repo.objects.size_guard) for blob in blobs))
     return b"".join(dict.fromkeys(line + b"\n" for one in left for line in split_lines(one.data)))

@@ -30,7 +30,7 @@ def admission(judged: Sequence[PushedCommit]) -> list[Line]:
         assert isinstance(one.outcome, Verdict)
         checks, note = one.outcome.checks, one.outcome.note
         remarkable = [
-            c for c in checks if c.required and (c.state in ("flaky", "waived") or c.no_mark)
+            c for c in checks if c.required and (c.state in ("flaky", "waived") or c.no_baseline_reason)
         ]
         if remarkable or note.unreadable or one.outcome.change:
             from git_evidence.explain import verdict_text
@@ -46,14 +46,14 @@ def admission(judged: Sequence[PushedCommit]) -> list[Line]:
     return lines
 
 
-def refusal(one: PushedCommit, explained: "Explanation") -> list[Line]:
+def refusal(one: PushedCommit, explanation: "Explanation") -> list[Line]:
     from git_evidence.explain import verdict_text
 
-    checks = [check for check in explained.verdict.checks if check.required]
+    checks = [check for check in explanation.verdict.checks if check.required]
     return [
         _refusing(one),
-        *verdict_text.brief(explained.verdict, checks, explained.stale),
-        *verdict_text.advice(explained),
+        *verdict_text.brief(explanation.verdict, checks, explanation.stale),
+        *verdict_text.advice(explanation),
     ]
 
 

@@ -65,7 +65,7 @@ def _keep_readable(repo: Repository, before: Fanout, after: Fanout) -> None:
     sizes = iter(object_sizes(repo, (blob for blobs in changed.values() for blob in blobs)))
     for key, blobs in changed.items():
         try:
-            repo.objects.admit(sum(next(sizes) for _ in blobs))
+            repo.objects.size_guard(sum(next(sizes) for _ in blobs))
         except ObjectTooLarge as error:
             if not set(blobs) <= set(before.get(key)):
                 raise PushRejected(

@@ -58,7 +58,7 @@ def disagreement(receipts: Sequence[Record], trust: Trust) -> str | None:
 
 def _place(receipt: Record, trust: Trust) -> str:
     name, alias = receipt.text("host", "name"), receipt.text("host", "alias")
-    how = f", as {alias}" if alias else ", in a clean copy" if receipt.is_clean else ""
+    how = f", as {alias}" if alias else ", in a clean copy" if receipt.clean_copy else ""
     return f"{name[:80]} as class {trust.host_class(receipt)[:20]}{how[:80]}"
 
 

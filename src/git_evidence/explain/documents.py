@@ -15,17 +15,17 @@ def record_json(of: Record) -> dict[str, Any]:
     return {"id": of.id, **{key: value for key, value in of.fields.items() if key != "id"}}
 
 
-def verdict(explained: Explanation) -> dict[str, Any]:
-    of = explained.verdict
+def verdict(explanation: Explanation) -> dict[str, Any]:
+    of = explanation.verdict
     return {
         "commit": of.commit.id if of.commit else None,
         "tree": of.tree,
         "admitted": of.admitted,
-        "checks": [_check(check, explained) for check in of.checks],
+        "checks": [_check(check, explanation) for check in of.checks],
         "receipts": [record_json(receipt) for receipt in of.note.receipts],
-        "policy_change": policy_change(of.change or explained.pending),
+        "policy_change": policy_change(of.change or explanation.pending),
         "unreadable_lines": of.note.unreadable,
-        "hints": explained.hints,
+        "hints": explanation.hints,
     }
 
 
@@ -55,9 +55,9 @@ def policy_change(change: PolicyChange | None) -> dict[str, Any] | None:
     }
 
 
-def _check(check: CheckVerdict, explained: Explanation) -> dict[str, Any]:
-    trust, stale = explained.verdict.trust, explained.stale.get(check.name)
-    lost = explained.weakened.get(check.name)
+def _check(check: CheckVerdict, explanation: Explanation) -> dict[str, Any]:
+    trust, stale = explanation.verdict.trust, explanation.stale.get(check.name)
+    lost = explanation.weakened.get(check.name)
     basis = check.record or (stale.receipt if stale else None)
     changes = stale.changes if stale else None
     return {
@@ -69,9 +69,9 @@ def _check(check: CheckVerdict, explained: Explanation) -> dict[str, Any]:
         "failures": [failure.id for failure in check.failures],
         "waiver": record_json(basis) if basis and basis.kind == "waiver" else None,
         "differs": None if changes is None else [change.path for change in changes],
-        "signed_by": trust.seal(check.record).names if check.record and trust.gate.signers else [],
+        "signed_by": trust.signature_of(check.record).names if check.record and trust.gate.signers else [],
         "untrusted": [{"id": one.id, "why": trust.objection(one)} for one in check.untrusted],
-        "wants": list(check.wants),
-        "ratchet": check.fewer and check.fewer._asdict(),
+        "wants": list(check.missing_witnesses),
+        "ratchet": check.ratchet_shortfall and check.ratchet_shortfall._asdict(),
         "weakened": lost and weakened_document(lost),
     }

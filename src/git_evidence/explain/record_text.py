@@ -44,7 +44,7 @@ def columns(receipt: Record, trust: Trust = TRUST_ANYONE) -> list[str]:
     if host_class == "ci" and not trust.is_from_ci(receipt):
         host_class = "ci, self-reported"
     who = "@".join(filter(None, (receipt.text("host", "user"), host)))
-    clean = ", clean copy" if receipt.is_clean else ""
+    clean = ", clean copy" if receipt.clean_copy else ""
     where = truncate(f"{who} ({host_class}{clean})".strip(), 80) if host or host_class else ""
     exit_code = "" if code is None else f"exit {code:.0f}"
     return [exit_code, duration(receipt), where, receipt.short_id, counts(receipt)]
@@ -106,7 +106,7 @@ def signed_by(record: Record, trust: Trust) -> str:
     """Why it does not count; or who signed it, by name where the policy has names."""
     if objection := trust.objection(record):
         return objection
-    seal = trust.seal(record)
+    seal = trust.signature_of(record)
     return f"signed by {join_truncated(who)}" if (who := seal.names or seal.strangers) else ""
 
 

@@ -83,7 +83,7 @@ class RunHints:
     def _clean_failure(self) -> Record | None:
         """No run in the worktree undoes one."""
         standing = (f for check in self._refusing if check.state == "fail" for f in check.failures)
-        return next((failure for failure in standing if failure.is_clean), None)
+        return next((failure for failure in standing if failure.clean_copy), None)
 
     def _run_or_waive(self, run: str, waive_options: Sequence[str] = ()) -> list[str]:
         hints = []
@@ -103,7 +103,7 @@ class RunHints:
         clean copy. And someone has seen cause for a waiver, where one is there and does not count.
         """
         out_of_reach = any(
-            failure not in self._own or failure.is_clean for failure in check.failures
+            failure not in self._own or failure.clean_copy for failure in check.failures
         )
         if any(record.kind == "waiver" for record in check.untrusted):
             return True

@@ -85,12 +85,12 @@ class StaleChecks:
 
 
 def _missing(verdict: Verdict) -> list[str | None]:
-    return [check.name for check in verdict.checks if check.state == "missing" and not check.wants]
+    return [check.name for check in verdict.checks if check.state == "missing" and not check.missing_witnesses]
 
 
 def _tells(receipt: Record) -> bool:
     """Whether it says how a check ended on a tree that its user had."""
-    return receipt.is_finished and bool(receipt.tree) and not receipt.is_on_the_side
+    return receipt.is_finished and bool(receipt.tree) and not receipt.is_experiment
 
 
 def _among(check: Check | None, changes: list[FileChange] | None) -> list[FileChange] | None:

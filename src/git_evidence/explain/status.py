@@ -44,8 +44,8 @@ def explain_target(repo: Repository, target: Target, revision: str | None = None
     notes = current_notes(repo)
     authority = DefaultBranch.as_fetched(repo, notes)
     verdict = judge_as_known(repo, notes, authority, commit, tree, own, revision or "HEAD")
-    explained = explain(repo, notes, verdict, revision, pending_change(authority, commit, own))
-    return explained._replace(weakened=find_weakened(repo, notes, verdict, authority.tip))
+    explanation = explain(repo, notes, verdict, revision, pending_change(authority, commit, own))
+    return explanation._replace(weakened=find_weakened(repo, notes, verdict, authority.tip))
 
 
 def judge_as_known(
@@ -59,7 +59,7 @@ def judge_as_known(
 ) -> Verdict:
     """Witnesses are wanted if the commit was `named` by the default branch or by a tag."""
     asks = (check.witnesses > 1 or check.host_classes for check in own.checks)
-    witnessed = named is not None and any(asks) and authority.wants_witnesses(repo.ref_named(named))
+    witnessed = named is not None and any(asks) and authority.requires_witnesses(repo.ref_named(named))
     verdict = judge_tree(repo, notes, commit, tree, authority.once_merged(commit, own), witnessed)
     try:
         return authority.ratcheted(verdict)
@@ -68,7 +68,7 @@ def judge_as_known(
             f"{cut.message} ({cut.hint})",
             {c.name for c in verdict.policy.checks if c.ratchet},
         )
-        checks = [c._replace(no_mark=why) if c.name in names else c for c in verdict.checks]
+        checks = [c._replace(no_baseline_reason=why) if c.name in names else c for c in verdict.checks]
         return verdict._replace(checks=checks)
 
 

@@ -40,7 +40,7 @@ class TeamHints:
         self._refusing = [check for check in verdict.checks if check.refuses]
 
     def mends(self, check: CheckVerdict) -> bool:
-        return bool(check.wants or check.fewer or self._own_doubted(check) or self._needs_ci(check))
+        return bool(check.missing_witnesses or check.ratchet_shortfall or self._own_doubted(check) or self._needs_ci(check))
 
     def after_a_run(self) -> str:
         return SIGN if self._verdict.policy.gate.signers and not signing_enabled(self._repo) else ""
@@ -51,7 +51,7 @@ class TeamHints:
         hints = [*dict.fromkeys(map(self._sign, doubted)), *runs]
         if names := [check.name for check in self._refusing if self._needs_ci(check)]:
             hints += [f"{IN_CI}: {self._sync()}", waive_hint(self._verdict, names)]
-        elif any(check.wants for check in self._refusing):
+        elif any(check.missing_witnesses for check in self._refusing):
             hints.append(f"{WITNESSES}: {self._sync()}")
         elif runs and self._remote_may_know_more():
             fresh = self._notes.fanout.root is None
@@ -74,14 +74,14 @@ class TeamHints:
         """Our own pass or waiver, where all that it lacks is a signature by a listed key."""
         for record in created_locally(self._repo, check.untrusted)[-1:] if check.untrusted else ():
             helps = record.kind == "waiver" or record.result == "pass"
-            if helps and not self._verdict.trust.seal(record).signers:
+            if helps and not self._verdict.trust.signature_of(record).signers:
                 return record
         return None
 
     def _sign(self, record: Record) -> str:
         commit = self._verdict.commit
         sign = f"{SIGN} {commit.id[:12]}" if commit and commit != self._repo.head() else SIGN
-        if not self._verdict.trust.seal(record).strangers:
+        if not self._verdict.trust.signature_of(record).strangers:
             return sign
         new_key = NEW_KEY.format(self._verdict.policy.gate.signers)
         return f"{new_key}; or set user.signingKey to a key that is in it, then: {sign}"
@@ -154,7 +154,7 @@ def waive_hint(verdict: Verdict, names: list[str | None], lead: str = "or, on th
 
 def ratchet_hints(verdict: Verdict, then: str) -> list[str]:
     """`then` must follow a waiver."""
-    if not (names := [check.name for check in verdict.checks if check.refuses and check.fewer]):
+    if not (names := [check.name for check in verdict.checks if check.refuses and check.ratchet_shortfall]):
         return []
     run = join(["git", "evidence", "run", "--force", *filter(None, names)])
     return [
@@ -181,10 +181,10 @@ def from_the_server(verdict: Verdict) -> list[str]:
     in_ci = [check for check in refusing if failures_in_ci(verdict, check)]
     flaky = [check for check in refusing if check.state == "flaky"]
     lacking = [
-        check for check in refusing if not (check.wants or check.fewer or check in in_ci + flaky)
+        check for check in refusing if not (check.missing_witnesses or check.ratchet_shortfall or check in in_ci + flaky)
     ]
     hints = []
-    if any(verdict.trust.seal(record).strangers for c in lacking for record in c.untrusted):
+    if any(verdict.trust.signature_of(record).strangers for c in lacking for record in c.untrusted):
         hints.append(f"if that key is yours, {NEW_KEY.format(signers)}")
     if lacking:
         names = [check.name for check in lacking if check.name]
@@ -200,7 +200,7 @@ def from_the_server(verdict: Verdict) -> list[str]:
         hints.append(
             f"{waive_hint(verdict, [check.name for check in stuck])} && {SYNC} --commit {commit}"
         )
-    if any(check.wants for check in refusing):
+    if any(check.missing_witnesses for check in refusing):
         hints.append(f"{WITNESSES}: {SYNC}")
     signed = f" && {SIGN} {commit}" if signers else ""
     hints += ratchet_hints(verdict, f"{signed} && {SYNC} --commit {commit}")

@@ -10,7 +10,8 @@ from git_evidence.explain.stale import StaleReceipt
 from git_evidence.gate.decision import Verdict
 from git_evidence.git.repository import FileChange
 from git_evidence.model.phrases import join_truncated, pluralize
-from git_evidence.model.records import Note, Record
+from git_evidence.model.note import Note
+from git_evidence.model.records import Record
 from git_evidence.model.trust import Trust
 from git_evidence.model.verdict import CheckVerdict
 from git_evidence.system.terminal import HighlightedLine, Line, hint_line, warning_line
@@ -32,21 +33,21 @@ class CheckRow(NamedTuple):
     causes: list[str]
 
 
-def full(explained: Explanation, claims: "Sequence[AllowedClaims]" = ()) -> list[Line]:
+def full(explanation: Explanation, claims: "Sequence[AllowedClaims]" = ()) -> list[Line]:
     """For `show` and `status`."""
-    verdict = explained.verdict
+    verdict = explanation.verdict
     rows = [
-        row_of(check, verdict, explained.stale.get(check.name), explained.of_worktree)
+        row_of(check, verdict, explanation.stale.get(check.name), explanation.of_worktree)
         for check in verdict.checks
     ]
     labels = [row.label for row in rows]
-    lines = [heading(explained), "", *table(rows), *_change(verdict.change)]
-    lines += weakened_lines(explained.weakened.values())
+    lines = [heading(explanation), "", *table(rows), *_change(verdict.change)]
+    lines += weakened_lines(explanation.weakened.values())
     shown = {record for check in verdict.checks for record in (check.record, *check.failures)}
     if others := [receipt for receipt in verdict.note.receipts if receipt not in shown]:
         latest = others[-OTHERS_SHOWN:]
         capped = f" (the last {len(latest)} of {len(others)})" if latest != others else ""
-        rows = [_other_row(receipt, explained) for receipt in latest]
+        rows = [_other_row(receipt, explanation) for receipt in latest]
         lines += ["", f"other receipts{capped}:", *table(rows)]
     for label, own in zip(labels, claims, strict=False):
         lines += ["", f"what may be claimed for {label}:", *_claims(own)]
@@ -60,13 +61,13 @@ def _claims(claims: "AllowedClaims") -> list[Line]:
     ]
 
 
-def summary(explained: Explanation) -> list[Line]:
+def summary(explanation: Explanation) -> list[Line]:
     """For `verify`: one line if all passed."""
-    checks = [check for check in explained.verdict.checks if check.required]
-    if all(check.state == "pass" and not check.no_mark for check in checks):
+    checks = [check for check in explanation.verdict.checks if check.required]
+    if all(check.state == "pass" and not check.no_baseline_reason for check in checks):
         checks = []
-    states = brief(explained.verdict, checks, explained.stale)
-    return [heading(explained), *states, *weakened_lines(explained.weakened.values())]
+    states = brief(explanation.verdict, checks, explanation.stale)
+    return [heading(explanation), *states, *weakened_lines(explanation.weakened.values())]
 
 
 def weakened_lines(weakened: "Collection[WeakenedTests]") -> list[Line]:
@@ -89,28 +90,28 @@ def brief(
     return [*table(rows), *_change(verdict.change)]
 
 
-def heading(explained: Explanation) -> Line:
-    commit, tree = explained.verdict.commit, explained.verdict.tree
+def heading(explanation: Explanation) -> Line:
+    commit, tree = explanation.verdict.commit, explanation.verdict.tree
     if commit is None:
         what = "worktree, no commit yet"
-    elif not explained.of_worktree:
+    elif not explanation.of_worktree:
         what = f"{commit.id[:7]} {commit.title[:72]}"
     else:
         what = f"worktree, {'same as' if commit.tree == tree else 'changed since'} {commit.id[:7]}"
     return HighlightedLine(
-        f"{what}   tree {tree[:7]}   ", "admitted" if explained.verdict.admitted else "refused"
+        f"{what}   tree {tree[:7]}   ", "admitted" if explanation.verdict.admitted else "refused"
     )
 
 
-def advice(explained: Explanation) -> list[Line]:
-    note = explained.verdict.note
-    return [*unreadable(note), *pending_lines(explained), *map(hint_line, explained.hints)]
+def advice(explanation: Explanation) -> list[Line]:
+    note = explanation.verdict.note
+    return [*unreadable(note), *pending_lines(explanation), *map(hint_line, explanation.hints)]
 
 
-def pending_lines(explained: Explanation) -> list[Line]:
-    if not explained.pending:
+def pending_lines(explanation: Explanation) -> list[Line]:
+    if not explanation.pending:
         return []
-    return [warning_line("a push of this needs an approval"), *_change(explained.pending)]
+    return [warning_line("a push of this needs an approval"), *_change(explanation.pending)]
 
 
 def unreadable(note: Note) -> list[Line]:
@@ -144,7 +145,7 @@ def row_of(
     if stale:
         causes = _why_stale(stale, "here" if of_worktree else "in the commit")
     elif record is None:
-        causes = [f"no receipt {'that counts ' if verdict.even_aside(check) else ''}for this tree"]
+        causes = [f"no receipt {'that counts ' if verdict.all_receipts_of(check) else ''}for this tree"]
     elif record.kind == "waiver":
         by = f"by {record.text('author') or 'someone'} {when(record)}: {record.text('reason')}"
         causes = [record_text.truncate(by if check.state == "waived" else f"a waiver {by}", 500)]
@@ -158,15 +159,15 @@ def row_of(
             causes += filter(None, [disagreement(receipts, trust)])
     if record and not stale and (with_cells or check.state in ("untrusted", "waived")):
         causes += filter(None, [signed_by(record, trust)])
-    causes += [record_text.too_few(check.fewer)] if check.fewer else []
-    if check.no_mark:
-        causes.append(f"its ratchet has no mark: {check.no_mark}")
+    causes += [record_text.too_few(check.ratchet_shortfall)] if check.ratchet_shortfall else []
+    if check.no_baseline_reason:
+        causes.append(f"its ratchet has no mark: {check.no_baseline_reason}")
     need = (
         "it passed, and still needs"
         if check.state == "missing"
         else "the default branch and tags need"
     )
-    causes += [f"{need} {wanted}" for wanted in check.wants]
+    causes += [f"{need} {wanted}" for wanted in check.missing_witnesses]
     if check.refuses and (doubted := [r for r in check.untrusted if r != record][-1:]):
         what = f"{doubted[0].short_id} ({record_text.gist(doubted[0])})"
         causes.append(f"{what} does not count: {trust.objection(doubted[0])}")
@@ -187,7 +188,7 @@ def _failures(check: CheckVerdict, trust: Trust) -> list[str]:
         lines.append(
             f"a failure stands until a pass from its own host class: {join_truncated(classes)}"
         )
-    if any(failure.is_clean for failure in check.failures):
+    if any(failure.clean_copy for failure in check.failures):
         lines.append("it failed in a clean copy, so only a pass in a clean copy undoes that")
     return lines
 
@@ -218,8 +219,8 @@ def _describe(change: FileChange, receipt: Record, here: str) -> str:
     return f"{change.path} (file mode)" if change.old == change.new else change.path
 
 
-def _other_row(receipt: Record, explained: Explanation) -> CheckRow:
-    verdict = explained.verdict
+def _other_row(receipt: Record, explanation: Explanation) -> CheckRow:
+    verdict = explanation.verdict
     remarks = []
     if not receipt.tree:
         remarks.append("imported from a RECEIPT.json, which names no tree; it admits nothing")

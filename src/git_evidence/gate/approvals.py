@@ -43,7 +43,7 @@ def with_approval(
             elif _is_spent(repo, record, (old, new), tip, at_tip):
                 objections[record] = SPENT
             else:
-                return change._replace(approval=record, signers=trust.seal(record).names)
+                return change._replace(approval=record, signers=trust.signature_of(record).names)
     return change._replace(objections=tuple(objections.items()))
 
 

@@ -11,7 +11,8 @@ from git_evidence.git.repository import Repository
 from git_evidence.model.policy import Policy
 from git_evidence.model.policy_file import PolicyError
 from git_evidence.model.ratchet import apply_ratchet
-from git_evidence.model.records import Note, Record
+from git_evidence.model.note import Note
+from git_evidence.model.records import Record
 from git_evidence.model.trust import Trust
 from git_evidence.model.verdict import CheckVerdict, judge_checks, records_of, without_experiments
 from git_evidence.store.notes import Notes
@@ -37,9 +38,9 @@ class Verdict(NamedTuple):
 
     def receipts_of(self, judged: CheckVerdict) -> list[Record]:
         """What the check, or the ad-hoc command, has on its subject."""
-        return without_experiments(self.even_aside(judged))
+        return without_experiments(self.all_receipts_of(judged))
 
-    def even_aside(self, judged: CheckVerdict) -> list[Record]:
+    def all_receipts_of(self, judged: CheckVerdict) -> list[Record]:
         subject = self.subject_of(judged.name)
         if check := next((c for c in self.policy.checks if c.name == judged.name), None):
             return records_of(check, subject, self.note.receipts)
@@ -93,8 +94,8 @@ def receipts_at(
 ) -> list[Record]:
     """Those of the check as the base defined it, that today's signers vouch for."""
     try:
-        policy = (policy_of(repo, base.tree) or Policy()).under(verdict.policy)
+        policy = (policy_of(repo, base.tree) or Policy()).with_gate_of(verdict.policy)
         then = judge_tree(repo, notes, base, base.tree, policy)
     except PolicyError:
         return []
-    return [receipt for receipt in then.even_aside(judged) if not then.trust.objection(receipt)]
+    return [receipt for receipt in then.all_receipts_of(judged) if not then.trust.objection(receipt)]

@@ -49,7 +49,7 @@ class DefaultBranch:
         """Whether making this ref would make it the default branch, in place of a stand-in."""
         return ref in self.refs[1:] and self.policy is not None
 
-    def wants_witnesses(self, ref: str) -> bool:
+    def requires_witnesses(self, ref: str) -> bool:
         """Other branches are free of that, so that CI and other people can get the commit."""
         return ref in self.refs or ref.startswith("refs/tags/")
 
@@ -62,7 +62,7 @@ class DefaultBranch:
     ) -> Verdict:
         """`own` is the commit's policy."""
         own = own or Policy()
-        in_force = own.under(self.policy)
+        in_force = own.with_gate_of(self.policy)
         verdict = judge_tree(self._repo, self._notes, commit, commit.tree, in_force, witnessed)
         verdict = self.ratcheted(verdict, replaces_tip)
         return verdict._replace(change=self.change(commit, own, replaces_tip))
@@ -133,13 +133,13 @@ class DefaultBranch:
         """The policy with the default branch's gate and signers, unless it changes them itself.
         A key that was revoked there stays so.
         """
-        if not (self.tip and commit and self.policy) or (theirs := own.under(self.policy)) == own:
+        if not (self.tip and commit and self.policy) or (theirs := own.with_gate_of(self.policy)) == own:
             return own
         from git_evidence.git.history import ShallowHistoryError
 
         with suppress(ShallowHistoryError):
             base = next(iter(self._bases(commit, False)), None)
-            if own.under(old := readable_policy(self._repo, base) or Policy()) != own:
+            if own.with_gate_of(old := readable_policy(self._repo, base) or Policy()) != own:
                 revoked = set(old.signers) - set(self.policy.signers)
                 return own._replace(signers=tuple(s for s in own.signers if s not in revoked))
         return theirs

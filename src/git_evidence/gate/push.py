@@ -84,7 +84,7 @@ class Push:
         gated = gate.covers(update.ref) or self.authority.would_take_over(update.ref)
         if isinstance(ruling, Policy) and not gated:
             return
-        witnessed = self.authority.wants_witnesses(update.ref)
+        witnessed = self.authority.requires_witnesses(update.ref)
 
         def judged(
             commit: Commit, policy: Policy | PolicyError | None, is_tip: bool

@@ -22,7 +22,7 @@ def signature_lookup(
         return no_signatures
 
     @cache
-    def seal(record: Record) -> SignatureStatus:
+    def signature_of(record: Record) -> SignatureStatus:
         from git_evidence.runner.ssh_keygen import verify
 
         own = signatures.get(record.id, ())

@@ -15,15 +15,15 @@ class BatchObjects(ExitStack):
     def __init__(self, repo: Repository) -> None:
         super().__init__()
         self._repo = repo
-        self.admit = repo.objects.admit
+        self.size_guard = repo.objects.size_guard
         self._git = repo.git.with_env(GIT_FLUSH="1")
         self._writers: dict[str, ChildProcess] = {}
         # Where git keeps its own drafts, so `git gc` removes one that a killed process left.
         self._draft = os.path.join(repo.object_folders[-1], f"tmp_evidence_{os.urandom(8).hex()}")
         self.callback(self._remove_draft)
 
-    def read(self, name: str, admit: SizeGuard | None = None) -> GitObject | None:
-        return self._repo.objects.read(name, admit)
+    def read(self, name: str, size_guard: SizeGuard | None = None) -> GitObject | None:
+        return self._repo.objects.read(name, size_guard)
 
     def write(self, kind: str, data: bytes) -> str:
         if kind not in self._writers:

@@ -22,12 +22,12 @@ class PendingObjects:
     def __init__(self, repo: Repository, below: ObjectStore) -> None:
         self._repo = repo
         self._below = below
-        self.admit = below.admit
+        self.size_guard = below.size_guard
         self._like = "0" * repo.id_length
         self.objects: dict[str, GitObject] = {}
 
-    def read(self, name: str, admit: SizeGuard | None = None) -> GitObject | None:
-        return self.objects.get(name) or self._below.read(name, admit)
+    def read(self, name: str, size_guard: SizeGuard | None = None) -> GitObject | None:
+        return self.objects.get(name) or self._below.read(name, size_guard)
 
     def write(self, kind: str, data: bytes) -> str:
         name = object_id(kind, data, self._like)

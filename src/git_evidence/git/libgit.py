@@ -11,27 +11,27 @@ from git_evidence.model.records import is_object_id
 
 class LibgitObjects:
     def __init__(
-        self, repository: pygit2.Repository, admit: SizeGuard = DEFAULT_SIZE_GUARD
+        self, repository: pygit2.Repository, size_guard: SizeGuard = DEFAULT_SIZE_GUARD
     ) -> None:
-        self.admit = admit
+        self.size_guard = size_guard
         self._repository = repository
 
     @classmethod
-    def open(cls, git_dir: str, admit: SizeGuard = DEFAULT_SIZE_GUARD) -> "LibgitObjects | None":
+    def open(cls, git_dir: str, size_guard: SizeGuard = DEFAULT_SIZE_GUARD) -> "LibgitObjects | None":
         """None for a repository that libgit2 cannot open, such as one with reftable."""
         try:
-            return cls(pygit2.Repository(git_dir), admit)
+            return cls(pygit2.Repository(git_dir), size_guard)
         except (pygit2.GitError, UnicodeError):
             return None
 
-    def read(self, name: str, admit: SizeGuard | None = None) -> GitObject | None:
+    def read(self, name: str, size_guard: SizeGuard | None = None) -> GitObject | None:
         try:
-            if admit:
+            if size_guard:
                 repository = self._repository
                 target = (
                     name if is_object_id(name) else repository.references[name].resolve().target
                 )
-                admit(repository.odb.read_header(target)[1])
+                size_guard(repository.odb.read_header(target)[1])
             found = self._repository.revparse_single(name)
             return GitObject(str(found.id), found.type_str, found.read_raw())
         except KeyError:

@@ -33,9 +33,9 @@ class Commit(NamedTuple):
 
 class ObjectStore(Protocol):
     #: The repository's limit for what anyone can push: notes and artifacts.
-    admit: SizeGuard
+    size_guard: SizeGuard
 
-    def read(self, name: str, admit: SizeGuard | None = None) -> GitObject | None:
+    def read(self, name: str, size_guard: SizeGuard | None = None) -> GitObject | None:
         """The object with this full id, or that this full ref name points to."""
 
     def write(self, kind: str, data: bytes) -> str:
@@ -47,9 +47,9 @@ def is_file(mode: bytes) -> bool:
 
 
 def require_object(
-    objects: ObjectStore, object_id: str, admit: SizeGuard | None = None
+    objects: ObjectStore, object_id: str, size_guard: SizeGuard | None = None
 ) -> GitObject:
-    found = objects.read(object_id, admit)
+    found = objects.read(object_id, size_guard)
     if found is None:
         raise EvidenceError(f"object {object_id} is missing from this repository", "git fsck")
     return found
@@ -78,8 +78,8 @@ def commit_by_id(objects: ObjectStore, text: str) -> Commit | None:
     return read_commit(objects, text) if is_object_id(text) else None
 
 
-def read_tree(objects: ObjectStore, tree_id: str, admit: SizeGuard | None = None) -> TreeEntries:
-    found = _entry_pattern(len(tree_id)).findall(require_object(objects, tree_id, admit).data)
+def read_tree(objects: ObjectStore, tree_id: str, size_guard: SizeGuard | None = None) -> TreeEntries:
+    found = _entry_pattern(len(tree_id)).findall(require_object(objects, tree_id, size_guard).data)
     return {name: (mode.lstrip(b"0"), raw_id) for mode, name, raw_id in found}
 
 

@@ -30,9 +30,9 @@ def in_batches(items: Iterable[Item]) -> Iterator[list[Item]]:
 
 class PlumbingObjects:
     def __init__(
-        self, git: Git, admit: SizeGuard = DEFAULT_SIZE_GUARD, reader: ChildProcess | None = None
+        self, git: Git, size_guard: SizeGuard = DEFAULT_SIZE_GUARD, reader: ChildProcess | None = None
     ) -> None:
-        self.admit = admit
+        self.size_guard = size_guard
         self._git = git
         self._reader = reader or git.start(*READER)
         self._asked: OrderedDict[str, None] = OrderedDict()
@@ -53,7 +53,7 @@ class PlumbingObjects:
         while self._asked and until not in self._ahead:
             name, _ = self._asked.popitem(last=False)
             try:
-                answer = self._answer(self.admit)
+                answer = self._answer(self.size_guard)
             except EvidenceError:
                 answer = None
             if answer:
@@ -61,24 +61,24 @@ class PlumbingObjects:
             else:
                 self._asked.clear()
 
-    def read(self, name: str, admit: SizeGuard | None = None) -> GitObject | None:
+    def read(self, name: str, size_guard: SizeGuard | None = None) -> GitObject | None:
         """A commit's note is mostly its tree's too, so the last answer is often the next."""
         if not (self._last and self._last.id == name):
             self._collect(until=name)
-            self._last = self._ahead.pop(name, None) or self._read(name, admit)
-        if admit and self._last:  # it may have been read under another limit
-            admit(len(self._last.data))
+            self._last = self._ahead.pop(name, None) or self._read(name, size_guard)
+        if size_guard and self._last:  # it may have been read under another limit
+            size_guard(len(self._last.data))
         return self._last
 
-    def _read(self, name: str, admit: SizeGuard | None) -> GitObject | None:
+    def _read(self, name: str, size_guard: SizeGuard | None) -> GitObject | None:
         self._collect()
         self._ask([name])
-        if answer := self._answer(admit):
+        if answer := self._answer(size_guard):
             return answer[0]
         reader, self._reader = self._reader, self._git.start(*READER)
         _, complaint = reader.communicate()
         if reader.wait() in KILLED_WITH_US:
-            return self._read(name, admit)
+            return self._read(name, size_guard)
         if b"batch-command" in complaint:
             raise EvidenceError("this git is too old", "install git 2.39 or later")
         raise GitError("cat-file", complaint, "git fsck")
@@ -86,7 +86,7 @@ class PlumbingObjects:
     def _ask(self, names: list[str]) -> None:
         self._reader.send(os.fsencode("".join(f"contents {name}\n" for name in names) + "flush\n"))
 
-    def _answer(self, admit: SizeGuard | None) -> tuple[GitObject | None] | None:
+    def _answer(self, size_guard: SizeGuard | None) -> tuple[GitObject | None] | None:
         """None if git gave none."""
         answers = self._reader.stdout
         header = answers.readline().split()
@@ -96,8 +96,8 @@ class PlumbingObjects:
         if len(header) == 3:
             size = int(header[2])
             try:
-                if admit:
-                    admit(size)
+                if size_guard:
+                    size_guard(size)
             except EvidenceError:
                 self._reader.kill()  # there is no other way to pass over the content
                 self._reader = self._git.start(*READER)

@@ -64,7 +64,7 @@ class OutboxRepository(Repository):
         self.state_dir = folder
         self.object_folders = [*real.object_folders, own]
         self.objects.close()
-        self.objects = _Objects(self.git, self.objects.admit, self._file_of)
+        self.objects = _Objects(self.git, self.objects.size_guard, self._file_of)
 
     def reopen(self) -> Repository:
         return OutboxRepository(self.real, self.outbox)
@@ -97,15 +97,15 @@ class OutboxRepository(Repository):
 
 
 class _Objects(PlumbingObjects):
-    def __init__(self, git: Git, admit: SizeGuard, file_of: Callable[[str], str]) -> None:
-        super().__init__(git, admit)
+    def __init__(self, git: Git, size_guard: SizeGuard, file_of: Callable[[str], str]) -> None:
+        super().__init__(git, size_guard)
         self._file_of = file_of
 
-    def read(self, name: str, admit: SizeGuard | None = None) -> GitObject | None:
+    def read(self, name: str, size_guard: SizeGuard | None = None) -> GitObject | None:
         if name.startswith("refs/") and os.path.isfile(path := self._file_of(name)):
             with open(path, encoding="latin-1") as file:
                 target = file.read(100)
-            if not (is_object_id(target) and (found := super().read(target, admit))):
+            if not (is_object_id(target) and (found := super().read(target, size_guard))):
                 raise EvidenceError(f"{path} is damaged", f"in that worktree: rm -r {OUTBOX}")
             return found
-        return super().read(name, admit)
+        return super().read(name, size_guard)

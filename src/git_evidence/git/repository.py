@@ -206,7 +206,7 @@ class Repository:
             return self.objects
         from git_evidence.git.libgit import LibgitObjects
 
-        return LibgitObjects.open(self.git_dir, self.objects.admit) or self.objects
+        return LibgitObjects.open(self.git_dir, self.objects.size_guard) or self.objects
 
     @property
     def is_partial(self) -> bool:

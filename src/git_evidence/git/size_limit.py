@@ -39,11 +39,11 @@ def configured_limit(config: Mapping[str, str]) -> int:
 def size_guard(config: Callable[[], Mapping[str, str]]) -> SizeGuard:
     """It asks for the settings only when an object is unusually large."""
 
-    def admit(size: int) -> None:
+    def size_guard(size: int) -> None:
         if size > MIB and size > (limit := configured_limit(config())) * MIB:
             raise ObjectTooLarge(size, limit)
 
-    return admit
+    return size_guard
 
 
 DEFAULT_SIZE_GUARD = size_guard(dict)

@@ -74,7 +74,7 @@ def ledger_of(repo: Repository, verdict: Verdict) -> Ledger:
     """A waiver or a ratchet decides a push, and says nothing of how a run ended."""
     policy, tree, receipts = verdict.policy, verdict.tree, verdict.note.receipts
     policy = policy._replace(checks=tuple(c._replace(required=True) for c in policy.checks))
-    verdicts = judge_checks(policy, tree, receipts, verdict.trust.seal, narrowed=verdict.narrowed)
+    verdicts = judge_checks(policy, tree, receipts, verdict.trust.signature_of, narrowed=verdict.narrowed)
     replies = [r for r in verdict.note.records if r.kind == "reply" and r.subject == tree]
     runs = [r for r in receipts if r.subject == verdict.subject_of(r.check)]
     elsewhere = (

@@ -1,40 +1,52 @@
-"""The exceptions that users see."""
+"""The exceptions that users see, as `error:` and `hint:` lines."""
 
 import re
 from collections.abc import Iterable
 
+from git_evidence.model.hints import Hint, ShellCommand
+
 
 class EvidenceError(Exception):
-    """Wrong usage, or a question that cannot be answered. `hint` says what to type."""
+    """Wrong usage, or a question that cannot be answered. The command exits with 2."""
 
-    def __init__(self, message: str, hint: str | None = None) -> None:
+    def __init__(self, message: str, hint: Hint | None = None) -> None:
         super().__init__(message)
         self.message = message
-        self.hint = hint
+        self.hint = _from_text(hint) if isinstance(hint, str) else hint  # type: ignore
+
+
+def _from_text(text: str) -> Hint:
+    advice, _, rest = text.rpartition(": ")
+    is_command = rest.startswith(("git ", "rm "))
+    return Hint(ShellCommand(rest), advice) if is_command else Hint(advice=text)
 
 
 class PushRejected(EvidenceError):
-    """A push is refused for what it does, whatever the verdicts on its commits."""
+    """A push is refused for what it does to a ref, whatever the verdicts on its commits."""
 
 
 class GcRaceError(EvidenceError):
-    """`git gc` took objects that no ref held yet."""
+    """`git gc` deleted new objects before a ref was moved to them."""
 
     def __init__(self, symptom: str) -> None:
         super().__init__(
             f"git gc ran meanwhile, and seems to have deleted what was being stored: {symptom}",
-            "once it has ended, run the command again",
+            Hint(advice="once it has ended, run the command again"),
         )
 
 
 def is_disk_full(message: str) -> bool:
-    """For a ref, a setting and a file that it checks out, git gives no reason."""
+    """Return whether an error message means that the disk is full.
+
+    Git gives no reason when it cannot write a ref, a setting or a checked-out file, so those
+    messages count too.
+    """
     unexplained = r"couldn't write '|failed to write new conf|unable to write file [^:;]*(;|$)"
     return bool(re.search(f"No space left|Out of diskspace|quota exceeded|{unexplained}", message))
 
 
 def closest_match(word: str, known: Iterable[str]) -> str:
-    """The known word that a mistyped one is most like."""
+    """Return the known word that a mistyped word is most like."""
     import difflib
 
     return difflib.get_close_matches(word.lower()[:100], list(known), n=1, cutoff=0)[0]

@@ -1,11 +1,11 @@
 """What a run amounts to: from how it ended and what it left, to a result and a reason."""
 
+from git_evidence.model.record_parts import ReportCounts, Result
+
 from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
 from git_evidence.model.phrases import join_truncated, pluralize
-
-MAX_FAILING_NAMES = 10
 
 
 class ProcessExit(NamedTuple):
@@ -14,32 +14,6 @@ class ProcessExit(NamedTuple):
     exit_code: int | None
     unfinished: str | None = None  # why it did not start, or was stopped from outside
     failure: str | None = None  # a timeout or a crash
-
-
-class ReportCounts(NamedTuple):
-    """The counts of one or more reports."""
-
-    tests: int = 0
-    failed: int = 0
-    errored: int = 0
-    skipped: int = 0
-    failing: tuple[str, ...] = ()
-    suite_errors: int = 0  # errors outside any test case
-
-    @property
-    def failures(self) -> int:
-        """Of every kind."""
-        return self.failed + self.errored + self.suite_errors
-
-    def plus(self, other: "ReportCounts") -> "ReportCounts":
-        return ReportCounts(
-            self.tests + other.tests,
-            self.failed + other.failed,
-            self.errored + other.errored,
-            self.skipped + other.skipped,
-            (self.failing + other.failing)[:MAX_FAILING_NAMES],
-            self.suite_errors + other.suite_errors,
-        )
 
 
 def decide_result(

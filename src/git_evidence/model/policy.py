@@ -101,7 +101,7 @@ class Policy(NamedTuple):
     gate: GateSettings = GateSettings()
     signers: tuple[str, ...] = ()  # the lines of the file that the gate names
 
-    def under(self, other: "Policy | None") -> "Policy":
+    def with_gate_of(self, other: "Policy | None") -> "Policy":
         """These checks, with the other's gate and signers."""
         return self._replace(gate=other.gate, signers=other.signers) if other else self
 

@@ -35,11 +35,11 @@ def apply_ratchet(
     for passed in passes:
         before = baseline_receipt(passed, earlier)
         if before is None:
-            return verdict._replace(no_mark=f"no receipt for {base[:7]} is in this repository")
+            return verdict._replace(no_baseline_reason=f"no receipt for {base[:7]} is in this repository")
         if executed_tests(passed) >= executed_tests(before):
             return verdict
         fewer = RatchetShortfall(executed_tests(passed), executed_tests(before), base)
-    verdict = verdict._replace(fewer=fewer, failures=(), wants=())
+    verdict = verdict._replace(ratchet_shortfall=fewer, failures=(), missing_witnesses=())
     if waivers := [one for one in own if one.kind == "waiver"]:
         return verdict._replace(state="waived", record=waivers[-1])
     return verdict._replace(state="fail", refuses=verdict.required, record=passes[-1])

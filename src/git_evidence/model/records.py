@@ -1,42 +1,102 @@
-"""A record is one line of JSON, and a note is a set of such lines."""
+"""A class for each kind of record. A record is one line of JSON in a note.
+
+A record keeps the line that it was read from, so its id and its signatures stay valid, and so
+do fields that this release does not know. `Record.problem` is the one validator: a line that
+fails it is not read, and a constructor whose result fails it raises. It demands only the fields
+that decide a verdict, so that a failure still stands if some other field is damaged.
+"""
 
 import json
 import os
 import time
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from functools import cached_property
-from typing import Any
+from typing import Any, Self
 
 from git_evidence.model.digest import sha256_of
 from git_evidence.model.errors import EvidenceError
+from git_evidence.model.fields import JsonObject, field, map_strings
+from git_evidence.model.hints import Hint
+from git_evidence.model.record_parts import (
+    Artifact,
+    Claim,
+    Environment,
+    FileHash,
+    Host,
+    HostClass,
+    ModelChannel,
+    Provenance,
+    ReportCounts,
+    Result,
+    Spec,
+    TrialStage,
+    TrialState,
+)
 
 VERSION = 1
-MAX_RECORD_BYTES = 32 << 20  # of a new record; a stored one is read if its note is
-MAX_DEPTH = 64  # of lists and objects; whether a far deeper one can be read depends on the stack
-MAX_RECORDED_PATHS = 20  # in each of a receipt's lists
-SHORT_ID_LENGTH = 8  # digits of an id that are shown
-RESULTS = ("pass", "fail", "void", "unfinished")
-HOST_CLASSES = ("laptop", "ci", "free-server")
-MODEL_CHANNELS = ("none", "local", "free-model")
+MAX_RECORD_BYTES = 32 << 20  # for a new record; a stored one is read if its note is
+MAX_DEPTH = 64  # of nested lists and objects, well within any Python's recursion limit
+MAX_RECORDED_PATHS = 20  # in each of a record's lists of paths
+SHORT_ID_LENGTH = 8
 UNSET = "UNSET"  # in place of an id or a hash that is not known
+
+RESULTS = tuple(Result)
+HOST_CLASSES = tuple(one.value for one in HostClass)
+MODEL_CHANNELS = tuple(one.value for one in ModelChannel)
 
 
 class RecordTooLarge(EvidenceError):
-    """A record that is not made, since a few like it would fill a note."""
+    """A record was not made, because a few of its size would fill a note."""
 
 
-class Record:
-    """A readable line. Only the fields that decide a verdict are sure to have their type."""
+class InvalidRecord(ValueError):
+    """A constructor was given fields that no reader would accept."""
 
-    def __init__(self, line: bytes, fields: dict[str, Any]) -> None:
-        self.line = line
-        self.fields = fields
-        self.kind = self.text("kind")
-        self.subject = self.text("subject")
-        self.definition = self.text("definition")
-        self.check = self.text("check") or None
-        self.result = self.text("result")
-        self.is_aside = fields.get("aside") is True
+
+class Record(JsonObject):
+    """The fields that every kind has. A kind that this release does not know is a plain Record."""
+
+    KIND = ""
+
+    kind: str = ""  # the constructor fills in this and the nonce
+    nonce: str = ""  # random, so that two equal runs are two lines
+    subject: str = ""  # the id of the tree that it is about
+    commit: str | None = None  # HEAD at the time
+    at: str = ""
+    artifact_list: Sequence[Artifact] = field(key="artifacts", default=())
+
+    def __init__(self, **values: object) -> None:
+        super().__init__(**values)
+        self._encode({"v": VERSION, "kind": self.KIND, "nonce": os.urandom(8).hex(), **self.json})
+
+    def _encode(self, document: dict[str, Any]) -> None:
+        self.json = document
+        self.line = json.dumps(document, separators=(",", ":")).encode("ascii")
+        if len(self.line) > MAX_RECORD_BYTES:
+            largest = max(document, key=lambda key: len(json.dumps(document[key])))
+            fix = "declare an archive of them" if largest == "outputs" else f"shorten its {largest}"
+            size = f"larger than {MAX_RECORD_BYTES >> 20} MiB"
+            raise RecordTooLarge(
+                f"the record would be {size}, mostly by its {largest}", Hint(advice=fix)
+            )
+        if problem := self.problem():
+            raise InvalidRecord(f"this {self.KIND or 'record'} {problem}")
+
+    def problem(self) -> str | None:
+        """Return why this is not a valid record of its kind, or None if it is."""
+        return None if self.kind else "has no kind"
+
+    def with_strings_changed(self, change: Callable[[str], str]) -> Self:
+        """Return a new record, with another id, in which each string has been changed."""
+        changed = self.from_json({})
+        changed._encode(map_strings(change, self.json))
+        return changed
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, Record) and other.line == self.line
+
+    def __hash__(self) -> int:
+        return hash(self.line)
 
     @cached_property
     def id(self) -> str:
@@ -46,159 +106,262 @@ class Record:
     def short_id(self) -> str:
         return self.id[:SHORT_ID_LENGTH]
 
-    def __eq__(self, other: object) -> bool:
-        return isinstance(other, Record) and other.line == self.line
-
-    def __hash__(self) -> int:
-        return hash(self.line)
-
-    def get(self, *path: str) -> object:
-        value: object = self.fields
-        for key in path:
-            value = value.get(key) if isinstance(value, dict) else None
-        return value
-
-    def text(self, key: str, *below: str) -> str:
-        value = self.get(key, *below) if below else self.fields.get(key)
-        return value if isinstance(value, str) else ""
-
-    def number(self, *path: str) -> float | None:
-        value = self.get(*path)
-        return value if isinstance(value, int | float) and abs(value) < 1e15 else None
-
-    def integer(self, *path: str) -> int | None:
-        return None if (value := self.number(*path)) is None else int(value)
-
-    def strings(self, *path: str) -> list[str]:
-        value = self.get(*path)
-        return [item for item in value if isinstance(item, str)] if isinstance(value, list) else []
-
-    def entries(self, *path: str) -> "list[Record]":
-        """The objects in a list, to be read with the same care."""
-        listed = value if isinstance(value := self.get(*path), list) else []
-        return [Record(b"", item) for item in listed if isinstance(item, dict)]
-
     @property
     def time(self) -> str:
-        """For ordering what people see, never for a decision."""
-        return self.text("started_at") or self.text("at")
-
-    @cached_property
-    def artifacts(self) -> dict[str, dict[str, Any]]:
-        """By name."""
-        return self._hashed("artifacts", "name")
-
-    @property
-    def stored(self) -> set[str]:
-        """The hashes of all the blobs that it names."""
-        return {*(one["sha256"] for one in self.artifacts.values()), self.text("outcomes")}
+        """When it was made. This orders what people see, and never decides a verdict."""
+        return self.at
 
     @property
     def tree(self) -> str | None:
-        """The whole tree that a receipt ran on. An imported RECEIPT.json names none."""
-        named = self.text("tree") or self.subject
-        return named if is_object_id(named) else None
+        """The id of the whole tree that it was made on, if it names a valid one."""
+        return self.subject if is_object_id(self.subject) else None
 
     @property
-    def is_finished(self) -> bool:
-        return self.kind == "run" and self.result in ("pass", "fail")
-
-    @property
-    def passed(self) -> int | None:
-        """How many tests did, if it has a report."""
-        if (total := self.number("tests", "tests")) is None:
-            return None
-        others = (self.number("tests", key) or 0 for key in ("failed", "errored", "skipped"))
-        return int(total - sum(others))
-
-    @property
-    def is_on_the_side(self) -> bool:
-        """Whether it is a run that says nothing of a tree which its user had."""
-        return self.is_aside or self.get("made_up_tree") is True
-
-    @property
-    def is_clean(self) -> bool:
-        return self.get("clean_copy") is True
-
-    @property
-    def proves_a_copy(self) -> bool:
-        """Whether it ran in a clean copy, with no known way back to the worktree."""
-        return self.is_clean and not self.get("editable")
+    def note_keys(self) -> list[str]:
+        """The ids whose notes hold this record. A key that is no object id is not used."""
+        return [self.subject, self.commit or ""]
 
     @cached_property
-    def outputs(self) -> dict[str, str]:
-        """Their hashes, by path."""
-        return {path: entry["sha256"] for path, entry in self._hashed("outputs", "path").items()}
-
-    def _hashed(self, field: str, key: str) -> dict[str, dict[str, Any]]:
-        listed = self.get(field)
-        return {
-            entry[key]: entry
-            for entry in (listed if isinstance(listed, list) else [])
-            if isinstance(entry, dict)
-            and all(isinstance(entry.get(name), str) for name in (key, "sha256"))
-        }
+    def artifacts(self) -> dict[str, Artifact]:
+        """Its artifacts, by name."""
+        return {one.name: one for one in self.artifact_list if one.name and one.sha256}
 
     @property
-    def places(self) -> list[str]:
-        """Where it is filed: on its subject or the policy that it approves, and on its commit."""
-        commit, approves = self.text("commit"), self.kind == "approval"
-        return [approval_key(self.text("to"), commit) if approves else self.subject, commit]
+    def artifact_hashes(self) -> set[str]:
+        return {artifact.sha256 for artifact in self.artifacts.values()}
 
     @property
     def signs(self) -> str | None:
-        """The id of the record that this is a signature on."""
-        return self.text("record") if self.kind == "signature" else None
+        """The id of the record that this is a signature on, or None if it is no signature."""
+        return None
 
 
-class Note:
-    """What some lines hold: the records, oldest first, and how many lines are not records."""
 
-    def __init__(self, records: tuple[Record, ...], unreadable: int) -> None:
-        self.records = records
-        self.unreadable = unreadable
+class CheckRecord(Record):
+    """A receipt or a waiver: evidence about one check on one subject."""
+
+    check: str | None  # None for an ad-hoc command, or for a waiver where there is no policy
+    definition: str | None  # see `Check.definition`
+    reason: str | None = None  # why the run did not pass, or why the check is waived
+
+    def problem(self) -> str | None:
+        if self.json.get("check", "") != self.check:
+            return "has a check that is neither a name nor null"
+        return None if self.subject else "has no subject"
+
+
+class Receipt(CheckRecord):
+    """What ran, where, on which tree, and how it ended."""
+
+    KIND = "run"
+
+    # What ran.
+    definition: str
+    spec: Spec = field(default=None)
+    command: Sequence[str] = ()
+    cwd: str = ""
+    timeout: float | None = field(default=None, omit_default=True)
+    replays: str | None = field(default=None, omit_default=True)  # the id of a receipt
+    model_channel: ModelChannel = ModelChannel.NONE
+    provenance: Provenance | None = field(default=None, omit_default=True)
+    imported: Mapping[str, Any] = field(default={}, omit_default=True)  # a RECEIPT.json
+
+    # Where.
+    host: Host
+    environment: Environment = field(default=None)
+    clean_copy: bool = False
+    editable: Sequence[str] = field(default=(), omit_default=True)  # worktree paths a copy used
+
+    # On which tree. The `tree` property checks the id.
+    recorded_tree: str | None = field(key="tree", default=None)
+    dirty: bool = False  # whether the tree differs from that of `commit`
+    dirty_count: int = 0
+    dirty_paths: Sequence[str] = ()
+    dirty_status: Sequence[str] = field(default=(), omit_default=True)
+    hidden_paths: Sequence[str] = ()  # edits that assume-unchanged or skip-worktree hid from git
+    secret_paths: Sequence[str] = field(default=(), omit_default=True)
+    not_checked_out: int = 0
+    made_up_tree: bool = field(default=False, omit_default=True)  # by freeze, try or prove
+
+    # How it ended.
+    result: Result
+    exit_code: int | None = None
+    started_at: str = ""
+    finished_at: str | None = None
+    seconds: float | None = None
+    stdout_sha256: str | None = None
+    stderr_sha256: str | None = None
+    tests: ReportCounts | None = None
+    outcomes: str | None = field(default=None, omit_default=True)  # an artifact: a line per test
+    changed_paths: Sequence[str] = ()
+    created_paths: Sequence[str] = ()
+    output_list: Sequence[FileHash] = field(key="outputs", default=())
+    supersedes: Sequence[str] = ()  # the ids of the failures that this pass replaces
+    is_set_aside: bool = field(key="aside", default=False, omit_default=True)
+
+    def problem(self) -> str | None:
+        if self.result not in RESULTS:
+            return f"has the unknown result '{self.result}'"
+        if self.result == Result.PASS and self.json.get("exit_code") != 0:
+            return "is a pass whose exit code is not 0"
+        return super().problem() if self.definition else "has no definition"
 
     @property
-    def receipts(self) -> list[Record]:
-        return [record for record in self.records if record.kind == "run"]
+    def time(self) -> str:
+        return self.started_at or self.at
+
+    @property
+    def tree(self) -> str | None:
+        """The whole tree that it ran on, or None for an imported RECEIPT.json."""
+        named = self.recorded_tree or self.subject
+        return named if is_object_id(named) else None
+
+    @property
+    def artifact_hashes(self) -> set[str]:
+        return super().artifact_hashes.union(filter(None, [self.outcomes]))
 
     @cached_property
-    def ad_hoc(self) -> dict[tuple[str, str | None], list[Record]]:
-        """The receipts of each ad-hoc command, by subject and definition."""
-        found: dict[tuple[str, str | None], list[Record]] = {}
-        for receipt in self.receipts:
-            if receipt.check is None:
-                found.setdefault((receipt.subject, receipt.definition), []).append(receipt)
-        return found
+    def outputs(self) -> dict[str, str]:
+        """The SHA-256 of each output, by its path from the root."""
+        return {one.path: one.sha256 for one in self.output_list if one.path and one.sha256}
+
+    @property
+    def is_finished(self) -> bool:
+        return self.result in (Result.PASS, Result.FAIL)
+
+    @property
+    def is_experiment(self) -> bool:
+        """Whether `freeze`, `try` or `prove` ran it, and it says nothing about the user's tree."""
+        return self.is_set_aside or self.made_up_tree
+
+    @property
+    def ran_isolated(self) -> bool:
+        """Whether it ran in a clean copy that is not known to have used the worktree's files."""
+        return self.clean_copy and not self.editable
 
 
-def new_record(kind: str, fields: Mapping[str, Any]) -> Record:
-    whole = {"v": VERSION, "kind": kind, "nonce": os.urandom(8).hex(), **fields}
-    if len(line := json.dumps(whole, separators=(",", ":")).encode("ascii")) > MAX_RECORD_BYTES:
-        largest = max(whole, key=lambda key: len(json.dumps(whole[key])))
-        raise RecordTooLarge(
-            f"the record would be larger than {MAX_RECORD_BYTES >> 20} MiB, mostly by its {largest}",
-            "declare an archive of them" if largest == "outputs" else f"shorten its {largest}",
-        )
-    return Record(line, whole)
+class Waiver(CheckRecord):
+    """Someone's decision to admit a subject although a check has no pass on it."""
+
+    KIND = "waiver"
+
+    author: str
+
+    def problem(self) -> str | None:
+        return super().problem() if (self.reason or "").strip() else "has no reason"
+
+
+class Signature(Record):
+    """An SSH signature over another record's line.
+
+    Its `subject` repeats that record's, so that the two are published together.
+    """
+
+    KIND = "signature"
+
+    record: str  # the id of the signed record
+    signature: str
+
+    @property
+    def signs(self) -> str:
+        return self.record
+
+
+class Approval(Record):
+    """Someone's consent to one change of the policy."""
+
+    KIND = "approval"
+
+    old_digest: str = field(key="from")  # see `policy_digest`
+    new_digest: str = field(key="to")
+    after: str  # the default branch's tip at the time
+    author: str
+
+    def problem(self) -> str | None:
+        return None if self.old_digest and self.new_digest else "lacks a policy's digest"
+
+    @property
+    def note_keys(self) -> list[str]:
+        commit = self.commit or ""
+        return [approval_key(self.new_digest, commit), commit]
+
+
+class Reply(Record):
+    """A model's reply, as `stamp` stored it, with what it claims."""
+
+    KIND = "reply"
+
+    label: str | None
+    sha256: str
+    chars: int
+    claims: Sequence[Claim]
+    model_channel: ModelChannel | None = field(default=None, omit_default=True)
+    provenance: Provenance | None = field(default=None, omit_default=True)
+
+
+class Freeze(Record):
+    """The files and the command that a patch is asked for. Its artifact has the whole set."""
+
+    KIND = "freeze"
+
+    check: str | None
+    command: Sequence[str]
+    tree_sha256: str
+    whole: bool  # whether the whole snapshot was frozen
+    file_count: int
+    files: Sequence[FileHash]  # the first few
+    new: Sequence[str]  # the first few files that a patch may create
+    exit_code: int | None  # before any patch
+    receipt: str | None  # the id of that run
+
+
+class Trial(Record):
+    """How `try` ended for one patch."""
+
+    KIND = "trial"
+
+    state: TrialState
+    stage: TrialStage | None
+    reason: str | None
+    check: str | None
+    freeze: str | None  # the id of the record
+    tree_sha256: str | None
+    patch_sha256: str
+    patched_tree: str | None
+    paths: Sequence[str]
+    original_exit_code: int | None
+    exit_code: int | None
+    runs: Sequence[str]  # the ids of its receipts
+    applied: bool
+
+
+RECORD_CLASSES: dict[str, type[Record]] = {
+    cls.KIND: cls for cls in (Receipt, Waiver, Signature, Approval, Reply, Freeze, Trial)
+}
 
 
 def parse_record(line: bytes) -> Record | None:
+    """Return the record on this line, as an instance of its kind's class, or None if invalid."""
     try:
-        fields = _DECODER.decode(line.decode().removeprefix("\ufeff"))
+        document = _DECODER.decode(line.decode().removeprefix("\ufeff"))
     except (ValueError, RecursionError):
         return None
-    if not isinstance(fields, dict) or fields.get("v") != VERSION:
+    if not isinstance(document, dict) or document.get("v") != VERSION:
         return None
-    if line.count(b"[") + line.count(b"{") > MAX_DEPTH and nests_too_deep(fields):
-        if fields.get("result") != "fail":  # a failure still stands, less such fields
+    if line.count(b"[") + line.count(b"{") > MAX_DEPTH and nests_too_deep(document):
+        if document.get("result") != Result.FAIL:
             return None
-        fields = {key: value for key, value in fields.items() if not nests_too_deep([value])}
-    record = Record(line, fields)
-    return record if _is_whole(record) else None
+        # A failure still stands, without the fields that are too deep.
+        document = {key: value for key, value in document.items() if not nests_too_deep([value])}
+    kind = document.get("kind")
+    cls = RECORD_CLASSES.get(kind, Record) if isinstance(kind, str) else Record
+    record = cls.from_json(document)
+    record.line = line
+    return None if record.problem() else record
 
 
 def nests_too_deep(value: object) -> bool:
+    """Return whether a JSON value has more than MAX_DEPTH levels of lists and objects."""
     level = [value]
     for _ in range(MAX_DEPTH):
         holders = [one for one in level if isinstance(one, dict | list)]
@@ -208,34 +371,9 @@ def nests_too_deep(value: object) -> bool:
     return any(isinstance(one, dict | list) for one in level)
 
 
-def split_lines(data: bytes) -> list[bytes]:
-    """The lines of a note, less the blank ones that `git notes append` leaves."""
-    return [line for raw in data.split(b"\n") if (line := raw.strip())]
-
-
-def parse_note(lines: Iterable[bytes]) -> Note:
-    parsed = [parse_record(line) for line in dict.fromkeys(lines)]
-    records = sorted(filter(None, parsed), key=lambda record: record.time)
-    return Note(tuple(records), len(parsed) - len(records))
-
-
-def map_strings(change: Callable[[str], str], value: Any) -> Any:
-    """A JSON value with each of its strings changed."""
-    if isinstance(value, dict):
-        return {key: map_strings(change, item) for key, item in value.items()}
-    if isinstance(value, list | tuple):
-        return [map_strings(change, item) for item in value]
-    return change(value) if isinstance(value, str) else value
-
-
-def alterations(artifact: Mapping[str, Any]) -> str:
-    """How what was stored differs from what was written, if it does."""
-    return " and ".join(flag for flag in ("redacted", "capped") if artifact.get(flag))
-
-
-def approval_key(to: str, like: str) -> str:
-    """Where approvals of a policy are filed: its digest, as long as the object id `like`."""
-    return to[: len(like)]
+def approval_key(policy_digest: str, any_object_id: str) -> str:
+    """Return the note key for approvals of a policy: its digest, cut to an object id's length."""
+    return policy_digest[: len(any_object_id)]
 
 
 def is_object_id(text: str) -> bool:
@@ -247,6 +385,7 @@ def timestamp(seconds: float) -> str:
 
 
 def parse_finite_float(text: str) -> float:
+    """Parse a JSON number. Raises ValueError for NaN and infinity, which JSON cannot print."""
     number = float(text)
     if not abs(number) < float("inf"):
         raise ValueError(f"{text[:40]} is no number")
@@ -254,20 +393,3 @@ def parse_finite_float(text: str) -> float:
 
 
 _DECODER = json.JSONDecoder(parse_float=parse_finite_float, parse_constant=parse_finite_float)
-
-
-def _is_whole(record: Record) -> bool:
-    """Whether the fields that the gate needs are there. Unknown kinds need none."""
-    names_its_check = "check" in record.fields and record.get("check") == record.check
-    if record.kind == "run":
-        return (
-            names_its_check
-            and bool(record.subject and record.definition)
-            and record.result in RESULTS
-            and (record.result != "pass" or record.get("exit_code") == 0)
-        )
-    if record.kind == "waiver":
-        return names_its_check and bool(record.subject and record.text("reason").strip())
-    if record.kind == "approval":
-        return bool(record.text("from") and record.text("to"))
-    return bool(record.kind)

@@ -34,14 +34,14 @@ def no_signatures(record: Record) -> SignatureStatus:
 
 class Trust(NamedTuple):
     gate: GateSettings = GateSettings()
-    seal: SignatureLookup = no_signatures
+    signature_of: SignatureLookup = no_signatures
 
     def objection(self, record: Record) -> str | None:
         """Why the record does not count, if it does not."""
         gate = self.gate
         if not gate.signers:
             return None
-        seal = self.seal(record)
+        seal = self.signature_of(record)
         if seal.signers:
             if record.kind == "run" or not gate.approvers or seal.includes(gate.approvers):
                 return None
@@ -57,7 +57,7 @@ class Trust(NamedTuple):
 
     def is_from_ci(self, receipt: Record) -> bool:
         """By more than its own word."""
-        return bool(self.gate.ci_signers) and self.seal(receipt).includes(self.gate.ci_signers)
+        return bool(self.gate.ci_signers) and self.signature_of(receipt).includes(self.gate.ci_signers)
 
 
 TRUST_ANYONE = Trust()

@@ -27,10 +27,10 @@ class CheckVerdict(NamedTuple):
     required: bool = True
     record: Record | None = None  # the receipt or waiver that the state rests on
     failures: tuple[Record, ...] = ()  # the standing ones, or for `flaky` the superseded ones
-    wants: tuple[str, ...] = ()  # the witnesses that a pass still lacks
+    missing_witnesses: tuple[str, ...] = ()  # the witnesses that a pass still lacks
     untrusted: tuple[Record, ...] = ()  # those that would count, had the right person signed
-    fewer: RatchetShortfall | None = None
-    no_mark: str | None = None  # why its ratchet has nothing to hold it to
+    ratchet_shortfall: RatchetShortfall | None = None
+    no_baseline_reason: str | None = None  # why its ratchet has nothing to hold it to
 
 
 def judge_checks(
@@ -61,11 +61,11 @@ def judge_check(
     receipts, waivers, untrusted = _sort(trust, records)
     verdict = _judge_receipts(check.name, trust, receipts)
     if not verdict.refuses and (wants := missing_witnesses(check, trust, _with("pass", receipts))):
-        verdict = verdict._replace(wants=wants)
+        verdict = verdict._replace(missing_witnesses=wants)
         if witnessed:
             verdict = verdict._replace(state="missing", refuses=True, failures=())
     if verdict.refuses and waivers:
-        verdict = verdict._replace(state="waived", refuses=False, record=waivers[-1], wants=())
+        verdict = verdict._replace(state="waived", refuses=False, record=waivers[-1], missing_witnesses=())
     verdict = _note_untrusted(verdict, untrusted)
     return verdict if check.required else verdict._replace(required=False, refuses=False)
 
@@ -88,7 +88,7 @@ def without_experiments(records: list[Record]) -> list[Record]:
     """
     if not any(record.is_aside for record in records):
         return records
-    fit = {r.definition for r in _with("pass", records) if r.proves_a_copy}
+    fit = {r.definition for r in _with("pass", records) if r.ran_isolated}
     return [r for r in records if not r.is_aside or (r.result == "fail" and r.definition in fit)]
 
 
@@ -96,7 +96,7 @@ def standing_failures(receipts: Sequence[Record], trust: Trust = TRUST_ANYONE) -
     """The failures, among receipts of one definition, that no pass has replaced."""
     failures = {failure.id: failure for failure in _with("fail", receipts)}
     for passed in _with("pass", receipts):
-        host_class, clean = trust.host_class(passed), passed.proves_a_copy
+        host_class, clean = trust.host_class(passed), passed.ran_isolated
         for failure in filter(None, map(failures.get, passed.strings("supersedes"))):
             if may_supersede(failure, host_class, clean, trust):
                 del failures[failure.id]
@@ -143,7 +143,7 @@ def _sort(trust: Trust, records: list[Record]) -> tuple[list[Record], list[Recor
 def _note_untrusted(verdict: CheckVerdict, untrusted: list[Record]) -> CheckVerdict:
     if not untrusted:
         return verdict
-    if verdict.refuses and not verdict.failures and not verdict.wants:
+    if verdict.refuses and not verdict.failures and not verdict.missing_witnesses:
         verdict = verdict._replace(state="untrusted", record=untrusted[-1])
     return verdict._replace(untrusted=tuple(untrusted))
 
@@ -196,7 +196,7 @@ def missing_witnesses(check: Check, trust: Trust, passes: Sequence[Record]) -> t
 def _signers(trust: Trust, passes: Sequence[Record]) -> int:
     """Keys that share a name belong to one signer."""
     people: list[set[str]] = []
-    for key in (names for receipt in passes for names in trust.seal(receipt).signers):
+    for key in (names for receipt in passes for names in trust.signature_of(receipt).signers):
         names = {name.casefold() for name in key}
         same = [person for person in people if person & names]
         people = [person for person in people if person not in same] + [names.union(*same)]

@@ -17,26 +17,26 @@ class Experiments:
     """`now` is the worktree. Each run leaves an ordinary receipt, for the tree that it ran on."""
 
     def __init__(
-        self, repo: Repository, now: Target, timeout: float | None, audience: Reporter
+        self, repo: Repository, now: Target, timeout: float | None, reporter: Reporter
     ) -> None:
         self.repo = repo
         self.now = now
         self.timeout = timeout
-        self._audience = audience
+        self._reporter = reporter
 
     def run(self, check: Check, tree: str, host: str | None = None) -> Record:
         repo, target = self.repo, self.now
-        circumstances = run_options_for(repo, host, None)._replace(is_experiment=True)
+        options = run_options_for(repo, host, None)._replace(is_experiment=True)
         if tree != target.tree:
             changes = repo.diff(tree_of(target.commit, tree), tree)
             target = Target(target.commit, tree, target.policy, [one.path for one in changes])
             # With its inputs, a failure here could stand against the worktree's own subject.
             check = check._replace(inputs=())
-            circumstances = circumstances._replace(fields={"made_up_tree": True})
+            options = options._replace(fields={"made_up_tree": True})
         job = Planner(repo, current_notes(repo), RunRequest(timeout=self.timeout)).job(
             target, check
         )
-        outcome = run_in_copies(repo, [job], 1, circumstances, self._audience)
+        outcome = run_in_copies(repo, [job], 1, options, self._reporter)
         for _, error in outcome.not_run:
             raise error
         if not outcome.steps:

@@ -44,7 +44,7 @@ def reason(proof: Proof) -> str:
 def advice(proof: Proof) -> list[Line]:
     if proof.proven:
         return [] if proof.turned else [hint_line("with `junit` in the check, it names the tests")]
-    if proof.red.result == "pass" and not proof.red.proves_a_copy:
+    if proof.red.result == "pass" and not proof.red.ran_isolated:
         return [
             hint_line(
                 "if they tested the worktree, give the check a `setup` that installs the copy"

@@ -135,7 +135,7 @@ class Trial:
                 next_step(receipt),
             )
         # A failure that turned into a pass shows that the copy's files were the ones tested.
-        if not receipt.proves_a_copy and self._original_in_a_copy().result != "fail":
+        if not receipt.ran_isolated and self._original_in_a_copy().result != "fail":
             raise Refusal(
                 "run",
                 "the command passes, but may have tested the worktree in place of the patch"
@@ -145,7 +145,7 @@ class Trial:
 
     def _original_in_a_copy(self) -> Record:
         original = self._original
-        return original if original and original.is_clean else self._run(self._base)
+        return original if original and original.clean_copy else self._run(self._base)
 
     @cached_property
     def _original(self) -> Record | None:

@@ -12,7 +12,8 @@ from git_evidence.git.objects import (
     require_object,
     write_tree,
 )
-from git_evidence.model.records import parse_record, split_lines
+from git_evidence.model.records import parse_record
+from git_evidence.model.note import split_lines
 from git_evidence.prune.rules import Facts, facts_of, facts_of_unknown
 from git_evidence.store.fanout import LONGEST_KEY, Fanout
 
@@ -35,7 +36,7 @@ class Census:
         return self._ids[blob]
 
     def _lines_in(self, blob: str) -> list[bytes]:
-        return split_lines(require_object(self._objects, blob, self._objects.admit).data)
+        return split_lines(require_object(self._objects, blob, self._objects.size_guard).data)
 
     def _enter(self, line: bytes) -> str:
         if (name := hashlib.sha256(line).hexdigest()) not in self._facts:

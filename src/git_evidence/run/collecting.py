@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 
 from git_evidence.git.repository import Repository
 from git_evidence.model.errors import EvidenceError
-from git_evidence.model.outcome import ReportCounts
+from git_evidence.model.record_parts import ReportCounts
 from git_evidence.model.policy import Check
 from git_evidence.run.sites.base import Site
 from git_evidence.runner.capture import Capture

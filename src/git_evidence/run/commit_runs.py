@@ -19,12 +19,12 @@ from git_evidence.store.pending import current_notes
 
 class CommitRuns:
     def __init__(
-        self, repo: Repository, request: RunRequest, circumstances: RunOptions, audience: Reporter
+        self, repo: Repository, request: RunRequest, options: RunOptions, reporter: Reporter
     ) -> None:
         self._repo = repo
         self._request = request
-        self._circumstances = circumstances
-        self._audience = audience
+        self._options = options
+        self._reporter = reporter
         self._notes = current_notes(repo)
         self._planner = Planner(repo, self._notes, request)
 
@@ -50,7 +50,7 @@ class CommitRuns:
             self._jobs(tip)  # which says what the newest one lacks
         if unchecked:
             commits = f"{pluralize(len(unchecked), 'commit')} with no such check"
-            self._audience.warn(f"passing over {commits}: {join_truncated(unchecked)}")
+            self._reporter.warn(f"passing over {commits}: {join_truncated(unchecked)}")
         newest = Target(tip, tip.tree, Policy())
         outcome = self._run(jobs, may_skip=True) if jobs else RunSummary(newest, [])
         return outcome._replace(target=newest, not_run=[*broken, *outcome.not_run])
@@ -65,10 +65,10 @@ class CommitRuns:
         return self._planner.jobs(target)
 
     def _skips(self, jobs: list[Job], may_skip: bool) -> Iterator[JobResult | None]:
-        if not may_skip or self._request.force or self._circumstances.host:
+        if not may_skip or self._request.force or self._options.host:
             yield from (None for _ in jobs)
             return
-        repo, host_class = self._repo, self._circumstances.host_class
+        repo, host_class = self._repo, self._options.host_class
         for batch in in_batches(jobs):
             commits = (job.target.commit.id for job in batch if job.target.commit)
             keys = {*commits, *(job.subject for job in batch)}
@@ -81,7 +81,7 @@ class CommitRuns:
         first: dict[tuple[str, ...], Job] = {}
         for job, step in zip(jobs, skipped, strict=True):
             if step:
-                self._audience.skipped(step)
+                self._reporter.skipped(step)
             else:
                 first.setdefault(_identity(job), job)
         file_on_their_commits(self._repo, [step for step in skipped if step])
@@ -93,8 +93,8 @@ class CommitRuns:
             self._repo,
             [*first.values()],
             self._request.at_once,
-            self._circumstances,
-            self._audience,
+            self._options,
+            self._reporter,
         )
         done, notes = {_identity(step.job): step for step in ran.steps}, current_notes(self._repo)
         steps, sharing = [], []

@@ -22,16 +22,16 @@ def run_in_copies(
     repo: Repository,
     jobs: Sequence[Job],
     at_once: int,
-    circumstances: RunOptions,
-    audience: Reporter,
+    options: RunOptions,
+    reporter: Reporter,
 ) -> RunSummary:
     """Each worker has one copy, which is swept and filled anew for each job."""
     shared = [path for job in jobs for path in job.check.products if os.path.isabs(path)]
     if shared and at_once > 1:
-        audience.warn(f"every run writes {shared[0]}, so they take turns")
+        reporter.warn(f"every run writes {shared[0]}, so they take turns")
         at_once = 1
-    audience.expect(len(jobs))
-    hire = partial(_worker, circumstances, audience, at_once == len(jobs) == 1)
+    reporter.expect(len(jobs))
+    hire = partial(_worker, options, reporter, at_once == len(jobs) == 1)
     results = run_in_parallel(repo, jobs, at_once, hire)
     steps = [result for result in results if isinstance(result, JobResult)]
     errors = {
@@ -44,7 +44,7 @@ def run_in_copies(
 
 @contextmanager
 def _worker(
-    circumstances: RunOptions, audience: Reporter, is_alone: bool, repo: Repository
+    options: RunOptions, reporter: Reporter, is_alone: bool, repo: Repository
 ) -> Iterator[Worker]:
     root = repo.root if repo.has_worktree else None
     with scratch_folder() as scratch:
@@ -59,25 +59,25 @@ def _worker(
         os.mkdir(state := os.path.join(scratch, "state"))
         ours = _around(folder)
         with CleanCopy(repo, folder, state, root) as checkout:
-            reads_stdin = is_alone and not circumstances.is_experiment
-            here = InCopy(checkout, state, reads_stdin, goes_first=circumstances.is_experiment)
+            reads_stdin = is_alone and not options.is_experiment
+            here = InCopy(checkout, state, reads_stdin, goes_first=options.is_experiment)
 
             def work(job: Job, console: Console) -> JobResult:
                 for path in _around(folder) - ours:  # such as ../build
                     checkout.discard(str(path))
                 checkout.fill(job.target.tree, job.target.commit)
                 _stay_inside(folder, job)
-                if circumstances.is_experiment:  # no frozen file may lie in it
+                if options.is_experiment:  # no frozen file may lie in it
                     os.makedirs(os.path.join(folder, job.check.dir), exist_ok=True)
-                if host := circumstances.host:
+                if host := options.host:
                     from git_evidence.run.sites.host import on_host
 
                     with on_host(host, checkout, job.check, state, console) as there:
-                        return run_job(repo, there, job, circumstances, console)
+                        return run_job(repo, there, job, options, console)
                 with here.processes:
-                    return run_job(repo, here, job, circumstances, console)
+                    return run_job(repo, here, job, options, console)
 
-            yield lambda job: audience.attend(partial(work, job))
+            yield lambda job: reporter.run_job(partial(work, job))
 
 
 def _around(folder: str) -> set[Path]:

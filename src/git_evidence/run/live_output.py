@@ -36,7 +36,7 @@ class LiveReporter:
         with self._turn():
             self._total = jobs
 
-    def attend(self, work: Callable[[Console], JobResult]) -> JobResult:
+    def run_job(self, work: Callable[[Console], JobResult]) -> JobResult:
         if not self._holds_back:
             step = work(Console(self._stdout, STDERR, self.warn))
             print_lines(run_text.step_lines(step, self._of_range))

@@ -53,16 +53,16 @@ class RunResult(NamedTuple):
 
 class RunRecorder:
     def __init__(
-        self, repo: Repository, site: Site, job: Job, circumstances: RunOptions, console: Console
+        self, repo: Repository, site: Site, job: Job, options: RunOptions, console: Console
     ) -> None:
         self._repo = repo
         self._site = site
         self._job = job
         self._check = check = job.check
-        self._circumstances = circumstances
+        self._options = options
         self._console = console
         self._argv = self._command_line(check.run)
-        self._setup = self._command_line(check.setup) if check.setup and site.is_clean else []
+        self._setup = self._command_line(check.setup) if check.setup and site.clean_copy else []
         known = known_variables(repo, check.dir, job.target.uncommitted)
         variables = [*known, *site.variables.items(), *check.env.items()]
         self._redactor = Redactor(variables, [*self._argv, *self._setup])
@@ -75,9 +75,9 @@ class RunRecorder:
             "definition": check.definition,
             "command": self._argv,
             **self._describe(),
-            "model_channel": circumstances.model_channel,
-            **circumstances.fields,
-            **_what_it_runs_on(job, site.is_clean),
+            "model_channel": options.model_channel,
+            **options.fields,
+            **_what_it_runs_on(job, site.clean_copy),
             **({"timeout": check.timeout} if check.timeout else {}),
             **({"secret_paths": secret} if secret else {}),
             "started_at": timestamp(time.time()),
@@ -134,7 +134,7 @@ class RunRecorder:
         return argv
 
     def _describe(self) -> dict[str, Any]:
-        return self._site.describe(self._check, self._argv[0], self._circumstances.host_class)
+        return self._site.describe(self._check, self._argv[0], self._options.host_class)
 
     def _prepare(self) -> ProcessExit | None:
         """Gives an ending if the check must not start."""
@@ -194,9 +194,9 @@ class RunRecorder:
         }
         if tests := fields["tests"]:  # only now, or half of a secret might stay
             tests["failing"] = [name[:MAX_TEST_NAME_LENGTH] for name in tests["failing"]]
-        if self._circumstances.is_experiment and is_aside(fields, bool(self._check.setup)):
+        if self._options.is_experiment and is_aside(fields, bool(self._check.setup)):
             fields["aside"] = True
-        hidden = self._circumstances.hidden
+        hidden = self._options.hidden
         return new_record("run", anonymize_receipt(fields, self._site.root) if hidden else fields)
 
 

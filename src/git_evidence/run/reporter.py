@@ -16,7 +16,7 @@ class Reporter(Protocol):
     def expect(self, jobs: int) -> None:
         """So many are about to run."""
 
-    def attend(self, work: Callable[[Console], JobResult]) -> JobResult:
+    def run_job(self, work: Callable[[Console], JobResult]) -> JobResult:
         """Lets the work run, and shows its output and what became of it."""
 
     def skipped(self, step: JobResult) -> None: ...

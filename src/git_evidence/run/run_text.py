@@ -55,7 +55,7 @@ def step_lines(step: JobResult, with_commit: bool = False) -> list[Line]:
     if step.not_signed:
         lines += not_signed(step.not_signed)
     elif passed and receipt in verdict.untrusted:
-        committed = target.commit if receipt.is_clean else None
+        committed = target.commit if receipt.clean_copy else None
         lines += does_not_count(step.known.trust.objection(receipt), committed)
     elif passed and verdict.refuses and not receipt.is_aside:
         lines += [warning_line(f"the gate still refuses this check: {_why(step)}")]
@@ -103,9 +103,9 @@ def closing_lines(outcome: RunSummary) -> list[Line]:
 
 def ratchet_lines(verdict: Verdict) -> list[Line]:
     lines = [
-        warning_line(f"the gate still refuses {check.name}: {record_text.too_few(check.fewer)}")
+        warning_line(f"the gate still refuses {check.name}: {record_text.too_few(check.ratchet_shortfall)}")
         for check in verdict.checks
-        if check.fewer and check.refuses
+        if check.ratchet_shortfall and check.refuses
     ]
     return [*lines, hint_line("git evidence status")] if lines else []
 
@@ -147,7 +147,7 @@ def _short(commit: Commit | None) -> str:
 
 def _in_a_copy_hint(step: JobResult) -> str | None:
     receipt, check, reason = step.receipt, step.job.check, step.receipt.text("reason")
-    if not receipt.is_clean or receipt.result in ("pass", "void"):
+    if not receipt.clean_copy or receipt.result in ("pass", "void"):
         return None
     if reason.startswith("setup failed"):
         return f"its log: git evidence cat {receipt.short_id} setup"
@@ -164,7 +164,7 @@ def _why(step: JobResult) -> str:
         return 'the policy has flaky = "refuse"'
     failure = step.known.verdict.failures[-1]
     where = f"class {step.known.trust.host_class(failure)}"
-    clean = ", in a clean copy" if failure.is_clean else ""
+    clean = ", in a clean copy" if failure.clean_copy else ""
     return f"the failure {failure.short_id} ({where}{clean}) stands"
 
 
@@ -172,7 +172,7 @@ def _void_hint(step: JobResult) -> str:
     products = step.receipt.artifacts
     if tracked := [path for path in step.receipt.strings("changed_paths") if path in products]:
         return f"a check's own output must not be tracked: git rm --cached -- {join(tracked)}"
-    if step.receipt.is_clean:
+    if step.receipt.clean_copy:
         return "commit what the check or its setup changes, or untrack and ignore it"
     return "run it again on the tree as it is now; untrack and ignore files that it always changes"
 

@@ -7,7 +7,8 @@ from git_evidence.gate.signatures import signature_lookup
 from git_evidence.git.repository import Repository
 from git_evidence.git.settings import signing_enabled
 from git_evidence.model.errors import EvidenceError
-from git_evidence.model.records import Record, parse_note
+from git_evidence.model.records import Record
+from git_evidence.model.note import parse_note
 from git_evidence.model.trust import Trust
 from git_evidence.model.verdict import (
     PASSING,
@@ -70,10 +71,10 @@ def skip(
 ) -> JobResult | None:
     """With `clean`, only for a pass in a clean copy."""
     known = look_up(repo, notes, job)
-    passes = [r for r in known.counting if r.result == "pass" and (r.proves_a_copy or not clean)]
+    passes = [r for r in known.counting if r.result == "pass" and (r.ran_isolated or not clean)]
     if known.verdict.state not in PASSING or known.verdict.refuses or not passes:
         return None
-    if known.verdict.wants and not any(
+    if known.verdict.missing_witnesses and not any(
         receipt.text("host", "id") == host_id() and receipt.text("host", "class") == host_class
         for receipt in created_locally(repo, passes)
     ):
@@ -91,14 +92,14 @@ def file_on_their_commits(repo: Repository, skipped: Sequence[JobResult]) -> Non
 
 
 def run_job(
-    repo: Repository, site: Site, job: Job, circumstances: RunOptions, console: Console
+    repo: Repository, site: Site, job: Job, options: RunOptions, console: Console
 ) -> JobResult:
     signing, not_signed = signing_enabled(repo), None
     known = look_up(repo, current_notes(repo), job)
     failures = failures_to_supersede(
-        known.receipts, circumstances.host_class, known.trust, site.is_clean
+        known.receipts, options.host_class, known.trust, site.clean_copy
     )
-    ran = RunRecorder(repo, site, job, circumstances, console).record(failures)
+    ran = RunRecorder(repo, site, job, options, console).record(failures)
     if signing and not stop_signal():
         from git_evidence.team.signing import sign_new
 

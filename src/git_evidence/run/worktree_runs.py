@@ -23,26 +23,26 @@ class WorktreeRuns(ExitStack):
     """A failure does not stop the rest; a signal does."""
 
     def __init__(
-        self, repo: Repository, request: RunRequest, circumstances: RunOptions, audience: Reporter
+        self, repo: Repository, request: RunRequest, options: RunOptions, reporter: Reporter
     ) -> None:
         super().__init__()
         self._repo = repo
         self._request = request
-        self._circumstances = circumstances
-        self._audience = audience
+        self._options = options
+        self._reporter = reporter
         self._planner = Planner(repo, current_notes(repo), request)
 
     def run(self) -> RunSummary:
         jobs = self._planner.jobs(self._snapshot())
-        if self._circumstances.host:
+        if self._options.host:
             from git_evidence.run.copies import run_in_copies
 
             return run_in_copies(
-                self._repo, jobs, self._request.at_once, self._circumstances, self._audience
+                self._repo, jobs, self._request.at_once, self._options, self._reporter
             )
         at_once = self._request.at_once
         if at_once > 1 and (clash := _clash(jobs)):
-            self._audience.warn(f"{clash} may write the same file, so the checks take turns")
+            self._reporter.warn(f"{clash} may write the same file, so the checks take turns")
             at_once = 1
         steps = list(self._in_groups(jobs, at_once))
         return RunSummary(jobs[0].target, steps, is_whole=len(steps) == len(jobs))
@@ -87,13 +87,13 @@ class WorktreeRuns(ExitStack):
         if self._request.force or self._request.ad_hoc:
             return None
         repo = self._repo
-        if step := skip(repo, current_notes(repo), job, self._circumstances.host_class, False):
+        if step := skip(repo, current_notes(repo), job, self._options.host_class, False):
             file_on_their_commits(repo, [step])
-            self._audience.skipped(step)
+            self._reporter.skipped(step)
         return step
 
     def _run(self, repo: Repository, job: Job) -> JobResult:
-        return self._audience.attend(partial(run_job, repo, self._site, job, self._circumstances))
+        return self._reporter.run_job(partial(run_job, repo, self._site, job, self._options))
 
 
 def _clash(jobs: Sequence[Job]) -> str | None:

@@ -4,7 +4,7 @@ import os
 import re
 from typing import Any
 
-from git_evidence.model.records import map_strings
+from git_evidence.model.fields import map_strings
 
 # Where an absolute path can start: not in a URL, nor after a word, unless that is an option.
 START = r"(?:(?<![\w.~/*?)}\]-])|(?<=\B-[A-Za-z])|(?<=\w\.)|(?<=file://))"

@@ -9,7 +9,8 @@ from typing import BinaryIO
 from xml.parsers import expat
 
 from git_evidence.model.cases import FAILING_OUTCOMES, CaseResult
-from git_evidence.model.outcome import MAX_FAILING_NAMES, ReportCounts
+from git_evidence.model.record_parts import MAX_FAILING_NAMES
+from git_evidence.model.record_parts import ReportCounts
 
 CHUNK = 1 << 20
 MAX_DEPTH = 200

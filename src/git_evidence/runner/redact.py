@@ -8,7 +8,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from itertools import pairwise
 from typing import Any
 
-from git_evidence.model.records import map_strings
+from git_evidence.model.fields import map_strings
 
 REDACTION_MARK = b"[redacted]"
 SHORTEST = 6  # a shorter value would match ordinary words and numbers

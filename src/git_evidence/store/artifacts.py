@@ -47,7 +47,7 @@ class ArtifactWriter(ExitStack):
         def new_ones(fanout: Fanout) -> FanoutChanges:
             return {key: blob for key, blob in self._blobs.items() if fanout.get(key) != [blob[1]]}
 
-        self.objects.admit(self._largest)
+        self.objects.size_guard(self._largest)
         commit_changes(self._repo, self.objects, ARTIFACTS_REF, "Add artifacts", new_ones)
 
 
@@ -60,7 +60,7 @@ def intact_blob(artifacts: Fanout, digest: str) -> str | None:
     for blob in artifacts.get(digest):
         try:
             if (
-                hashlib.sha256(require_object(objects, blob, objects.admit).data).hexdigest()
+                hashlib.sha256(require_object(objects, blob, objects.size_guard).data).hexdigest()
                 == digest
             ):
                 return blob
@@ -76,7 +76,7 @@ def read_artifact(repo: Repository, digest: str) -> bytes | None:
     blobs = Fanout.of(objects, ARTIFACTS_REF).get(digest)
     if not blobs:
         return None
-    data = require_object(objects, blobs[0], objects.admit).data
+    data = require_object(objects, blobs[0], objects.size_guard).data
     if hashlib.sha256(data).hexdigest() != digest:
         raise EvidenceError(
             f"the artifact stored as {digest[:12]} does not match its hash",

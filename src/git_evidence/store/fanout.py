@@ -78,7 +78,7 @@ class Fanout:
         """The id of every file, once."""
         pending, seen = [self.root] if self.root else [], set()
         while pending:
-            for mode, raw_id in read_tree(self.objects, pending.pop(), self.objects.admit).values():
+            for mode, raw_id in read_tree(self.objects, pending.pop(), self.objects.size_guard).values():
                 if raw_id not in seen:
                     seen.add(raw_id)
                     if mode == TREE:
@@ -132,7 +132,7 @@ class Fanout:
 
     def _entries(self, tree: str | None) -> TreeEntries:
         if tree and tree not in self._trees:
-            self._trees[tree] = read_tree(self.objects, tree, self.objects.admit)
+            self._trees[tree] = read_tree(self.objects, tree, self.objects.size_guard)
         return self._trees[tree]
 
 

@@ -6,7 +6,11 @@ from contextlib import suppress
 from git_evidence.git.objects import FILE, ObjectStore, require_object
 from git_evidence.git.repository import Repository
 from git_evidence.git.size_limit import ObjectTooLarge
-from git_evidence.model.records import Note, Record, is_object_id, parse_note, split_lines
+from git_evidence.model.note import Note
+from git_evidence.model.records import Record
+from git_evidence.model.records import is_object_id
+from git_evidence.model.note import parse_note
+from git_evidence.model.note import split_lines
 from git_evidence.model.refs import NOTES_REF
 from git_evidence.store.fanout import Fanout, FanoutChanges, commit_changes
 
@@ -83,7 +87,7 @@ def file_lines(
 
         with BatchObjects(repo) as objects:
             if whatever_its_size:
-                objects.admit = lambda size: None
+                objects.size_guard = lambda size: None
             commit_lines(repo, objects, places)
 
 
@@ -129,12 +133,12 @@ def join_notes(objects: ObjectStore, ours: str, theirs: str) -> str:
 
 
 def _write(objects: ObjectStore, lines: Iterable[bytes]) -> str:
-    objects.admit(len(data := b"".join(line + b"\n" for line in lines)))
+    objects.size_guard(len(data := b"".join(line + b"\n" for line in lines)))
     return objects.write("blob", data)
 
 
 def _lines(objects: ObjectStore, blob: str) -> list[bytes]:
-    return split_lines(require_object(objects, blob, objects.admit).data)
+    return split_lines(require_object(objects, blob, objects.size_guard).data)
 
 
 def _leave_out(left_out: OversizedNotes | None, key: str, error: ObjectTooLarge) -> None:

@@ -10,7 +10,8 @@ from git_evidence.git.read_only_repository import OutboxRepository, is_read_only
 from git_evidence.git.refs import shared_lock
 from git_evidence.git.repository import Repository
 from git_evidence.model.errors import EvidenceError
-from git_evidence.model.records import Record, parse_note
+from git_evidence.model.records import Record
+from git_evidence.model.note import parse_note
 from git_evidence.model.refs import ARTIFACTS_REF, NOTES_REF
 from git_evidence.store.journal import file_abandoned_journals
 from git_evidence.store.notes import Notes, file_lines, join_notes

@@ -11,7 +11,8 @@ from git_evidence.git.objects import ObjectStore
 from git_evidence.git.refs import reflog_entries
 from git_evidence.git.repository import Repository
 from git_evidence.git.size_limit import ObjectTooLarge
-from git_evidence.model.records import parse_record, split_lines
+from git_evidence.model.records import parse_record
+from git_evidence.model.note import split_lines
 from git_evidence.model.refs import NOTES_REF
 from git_evidence.store.fanout import Fanout
 from git_evidence.store.notes import lines_on
@@ -61,5 +62,5 @@ def _lost(old: Fanout, new: Fanout, now: Fanout) -> Iterator[tuple[str, list[byt
 
 def _lines(objects: ObjectStore, blob: str) -> list[bytes]:
     """One that is missing has nothing to give back."""
-    found = objects.read(blob, objects.admit)
+    found = objects.read(blob, objects.size_guard)
     return split_lines(found.data) if found else []

@@ -107,4 +107,4 @@ class _Union:
         return write_tree(self._objects, merged)
 
     def _entries(self, tree: str | None) -> TreeEntries:
-        return read_tree(self._objects, tree, self._objects.admit) if tree else {}
+        return read_tree(self._objects, tree, self._objects.size_guard) if tree else {}

@@ -4,7 +4,8 @@ import json
 from collections.abc import Mapping, Sequence, Set
 from itertools import chain
 
-from git_evidence.model.records import is_object_id, parse_note
+from git_evidence.model.records import is_object_id
+from git_evidence.model.note import parse_note
 
 
 def of_commit(

@@ -74,7 +74,7 @@ def _verify(repo: Repository, question: VerifyRequest) -> list[Explanation]:
         if question.base is None:
             policy, change = authority.once_merged(commit, own), None
         else:
-            policy, change = own.under(authority.policy), authority.change(commit, own, False)
+            policy, change = own.with_gate_of(authority.policy), authority.change(commit, own, False)
         verdict = judge_tree(repo, notes, commit, commit.tree, _only(policy, question.checks), True)
         verdict = authority.ratcheted(verdict)._replace(change=change)
         refused += not verdict.admitted
@@ -82,9 +82,9 @@ def _verify(repo: Repository, question: VerifyRequest) -> list[Explanation]:
             results.append(Explanation(verdict, {}, [], False))
             continue
         pending = None if question.base else pending_change(authority, commit, own)
-        explained = explain(repo, notes, verdict, question.revision, pending)
+        explanation = explain(repo, notes, verdict, question.revision, pending)
         weakened = find_weakened(repo, notes, verdict, authority.tip)
-        results.append(explained._replace(weakened=weakened))
+        results.append(explanation._replace(weakened=weakened))
     return results
 
 

@@ -49,12 +49,12 @@ def render(report: Report) -> str:
     receipts = room.fill(_commit(entry) for entry in admitted)
 
     table = head + "".join(rows.get(entry.commit.id, "") for entry in entries)
-    explained = [p for cause, own in zip(causes, logs, strict=True) for p in (cause, *own) if p]
+    explanation = [p for cause, own in zip(causes, logs, strict=True) for p in (cause, *own) if p]
     left_out = {"commit": len(entries) - len(rows), "column": more_columns}
     parts = [top, *([table] if rows else [])]
     parts += _left_out(left_out, len(entries) - len(admitted) - len(refused), room)
     for title, pieces in (
-        ("Not admitted", explained),
+        ("Not admitted", explanation),
         ("Waivers", waivers),
         ("Flaky tests", flaky),
         ("Ledger", replies),

@@ -115,7 +115,7 @@ def entry_of(judged: CommitVerdict) -> CommitOutline:
     kept = sorted(verdict.checks, key=_weight)[:CHECKS_SHOWN]
     names = {id(check) for check in kept}
     checks = [check for check in verdict.checks if id(check) in names]
-    own = [verdict.even_aside(check) for check in checks]
+    own = [verdict.all_receipts_of(check) for check in checks]
     taken = {receipt for receipts in own for receipt in receipts}
     others = [ReportRun(r, verdict) for r in reversed(verdict.note.receipts) if r not in taken]
     left_out = {"check": len(verdict.checks) - len(checks), "receipt": len(others) - RUNS_SHOWN}

@@ -21,7 +21,7 @@ class Console(NamedTuple):
 class Site(ABC):
     root: str  # of the tree, as the command sees it
     variables: Mapping[str, str]  # those that the command inherits, as far as they are known
-    is_clean: bool
+    clean_copy: bool
 
     @property
     def lost(self) -> str | None:

@@ -1,0 +1,45 @@
+"""A note is a set of lines, each of which should be a record."""
+
+from collections.abc import Iterable
+from functools import cached_property
+from typing import TypeVar
+
+from git_evidence.model.records import Receipt, Record, parse_record
+
+Kind = TypeVar("Kind", bound=Record)
+
+
+class Note:
+    """The records on some lines, oldest first, and the number of lines that are no records."""
+
+    def __init__(self, records: tuple[Record, ...], unreadable: int) -> None:
+        self.records = records
+        self.unreadable = unreadable
+
+    def of_kind(self, kind: type[Kind]) -> list[Kind]:
+        return [record for record in self.records if isinstance(record, kind)]
+
+    @property
+    def receipts(self) -> list[Receipt]:
+        return self.of_kind(Receipt)
+
+    @cached_property
+    def ad_hoc_receipts(self) -> dict[tuple[str, str | None], list[Receipt]]:
+        """The receipts of each ad-hoc command, by subject and definition."""
+        found: dict[tuple[str, str | None], list[Receipt]] = {}
+        for receipt in self.receipts:
+            if receipt.check is None:
+                found.setdefault((receipt.subject, receipt.definition), []).append(receipt)
+        return found
+
+
+def split_lines(data: bytes) -> list[bytes]:
+    """Split a note into lines, without the blank ones that `git notes append` leaves."""
+    return [line for raw in data.split(b"\n") if (line := raw.strip())]
+
+
+def parse_note(lines: Iterable[bytes]) -> Note:
+    """Parse the lines. A line that occurs twice counts once."""
+    parsed = [parse_record(line) for line in dict.fromkeys(lines)]
+    records = sorted(filter(None, parsed), key=lambda record: record.time)
+    return Note(tuple(records), len(parsed) - len(records))
