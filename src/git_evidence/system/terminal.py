@@ -8,6 +8,7 @@ from collections.abc import Iterable
 from typing import Any, NamedTuple, TextIO
 
 from git_evidence.model.errors import EvidenceError, is_disk_full
+from git_evidence.model.hints import Hint
 
 COLOUR = re.compile(r"\x1b\[[0-9;]*m")
 
@@ -67,8 +68,8 @@ def escape_ci_commands(line: str) -> str:
     return line.replace("::", "\\::", 1) if line.lstrip().startswith("::") else line
 
 
-def hint_line(text: str) -> Line:
-    return HighlightedLine("", "hint:", f" {text}")
+def hint_line(hint: Hint) -> Line:
+    return HighlightedLine("", "hint:", f" {hint}")
 
 
 def warning_line(text: str) -> Line:
@@ -87,15 +88,15 @@ def error_lines(error: Exception) -> list[Line]:
     return [HighlightedLine("", "error:", f" {message}"), *([hint_line(fix)] if fix else [])]
 
 
-def describe_error(error: Exception) -> tuple[str, str | None]:
+def describe_error(error: Exception) -> tuple[str, Hint | None]:
     """And its fix, if one is known."""
     message, fix = _as_raised(error)
     if is_disk_full(message):
-        return message, "free some space on that disk, and run the command again"
+        return message, Hint(advice="free some space on that disk, and run the command again")
     return message, fix
 
 
-def _as_raised(error: Exception) -> tuple[str, str | None]:
+def _as_raised(error: Exception) -> tuple[str, Hint | None]:
     if isinstance(error, EvidenceError):
         return error.message, error.hint
     if isinstance(error, OSError):
@@ -104,7 +105,7 @@ def _as_raised(error: Exception) -> tuple[str, str | None]:
         return f"{where}{error.strerror or error}", None
     if os.environ.get("GIT_EVIDENCE_DEBUG"):
         raise error
-    fix = "please report it, with the traceback that GIT_EVIDENCE_DEBUG=1 prints"
+    fix = Hint(advice="please report it, with the traceback that GIT_EVIDENCE_DEBUG=1 prints")
     return f"a fault in git-evidence: {type(error).__name__}: {error}", fix
 
 
