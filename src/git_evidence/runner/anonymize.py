@@ -1,39 +1,64 @@
-"""Tells hosts apart without naming them, and takes what names this one out of a record."""
+"""Removes what identifies the user or the machine from a record: names and absolute paths."""
 
 import os
 import re
-from typing import Any
+from collections.abc import Callable
+from typing import TypeVar
 
 from git_evidence.model.fields import map_strings
+from git_evidence.model.record_parts import Environment, Host
+from git_evidence.model.records import Receipt
 
-# Where an absolute path can start: not in a URL, nor after a word, unless that is an option.
-START = r"(?:(?<![\w.~/*?)}\]-])|(?<=\B-[A-Za-z])|(?<=\w\.)|(?<=file://))"
-# Its folders. In running text, a space belongs to one only as it does in "Program Files (x86)".
-FOLDERS = re.compile(rf"""{START}(?:/(?:[^\s/:"'=,;]| (?=[A-Z(]))++)+/""")
+Value = TypeVar("Value")
+
+# Where an absolute path can start: not in a URL, nor after a word, unless the word is an option.
+PATH_START = r"(?:(?<![\w.~/*?)}\]-])|(?<=\B-[A-Za-z])|(?<=\w\.)|(?<=file://))"
+# The folders of such a path. In running text, a space is part of a folder's name only before a
+# capital or a bracket, as in "Program Files (x86)".
+FOLDERS = re.compile(rf"""{PATH_START}(?:/(?:[^\s/:"'=,;]| (?=[A-Z(]))++)+/""")
 
 
-def without_paths(fields: dict[str, Any], root: str) -> dict[str, Any]:
-    places = {root: ".", os.path.expanduser("~"): "~"}
-    known = [
-        (re.compile(rf"{START}{re.escape(p)}(?![\w-]|\.\w)"), s)
-        for p, s in places.items()
-        if p.strip("/")
-    ]
+def anonymize_receipt(receipt: Receipt, root: str) -> Receipt:
+    """Return a copy with no user name, no absolute paths, and the host's id for its name."""
+    host, environment = receipt.host, receipt.environment
+    anonymous_host = Host(
+        name=host.id,
+        id=host.id,
+        user=None,
+        host_class=host.host_class,
+        os=host.os,
+        executable=host.executable,
+    )
+    uname = environment.uname.replace(f" {host.name} ", f" {host.id} ", 1)
+    replaced = {
+        "host": anonymous_host.json,
+        "environment": environment.json | Environment(uname=uname).json,
+    }
+    return Receipt.from_json(receipt.json | replaced).with_strings_changed(path_hider(root))
 
-    def hide(value: str) -> str:
-        for place, short in known:
-            value = place.sub(short, value)
-        if value.startswith("/") and os.path.isdir(folder := os.path.dirname(value)):
-            value = f"...{value.removeprefix(folder.rstrip('/'))}"
-        return FOLDERS.sub(".../", value)
 
-    hidden: dict[str, Any] = map_strings(hide, fields)
+def without_paths(value: Value, root: str) -> Value:
+    """Return a copy of a JSON value, or of a record's part, with its absolute paths hidden."""
+    hidden: Value = map_strings(path_hider(root), value)
     return hidden
 
 
-def anonymize_receipt(receipt: dict[str, Any], root: str) -> dict[str, Any]:
-    hidden = without_paths(receipt, root)
-    host = {key: value for key, value in hidden["host"].items() if key != "alias"}
-    uname = hidden["environment"]["uname"]
-    hidden["environment"]["uname"] = uname.replace(f" {host['name']} ", f" {host['id']} ", 1)
-    return hidden | {"host": host | {"name": host["id"], "user": None}}
+def path_hider(root: str) -> Callable[[str], str]:
+    """Return a function that hides the absolute paths in a text.
+
+    The worktree's root becomes `.`, the home folder `~`, and any other folder `...`.
+    """
+    abbreviations = [
+        (re.compile(rf"{PATH_START}{re.escape(folder)}(?![\w-]|\.\w)"), abbreviation)
+        for folder, abbreviation in {root: ".", os.path.expanduser("~"): "~"}.items()
+        if folder.strip("/")
+    ]
+
+    def hide_paths(text: str) -> str:
+        for pattern, abbreviation in abbreviations:
+            text = pattern.sub(abbreviation, text)
+        if text.startswith("/") and os.path.isdir(folder := os.path.dirname(text)):
+            text = f"...{text.removeprefix(folder.rstrip('/'))}"
+        return FOLDERS.sub(".../", text)
+
+    return hide_paths

@@ -3,9 +3,9 @@
 import os
 import re
 from collections.abc import Callable, Mapping
-from typing import Any
 
 from git_evidence.model.policy import Check
+from git_evidence.model.record_parts import Environment, Host, HostClass
 from git_evidence.runner.capture import hash_file
 from git_evidence.system.identity import Machine
 
@@ -23,16 +23,19 @@ LOCK_FILES = (
 IMAGE_VARIABLES = ("GIT_EVIDENCE_IMAGE", "CI_JOB_IMAGE")
 
 
-def describe_host(machine: Machine, host_class: str, executable: str | None) -> dict[str, Any]:
+def describe_host(
+    machine: Machine, host_class: HostClass, executable: str | None, alias: str | None = None
+) -> Host:
     system, name, release, _, processor = machine.uname
-    return {
-        "name": name,
-        "id": machine.id,
-        "user": machine.user,
-        "class": host_class,
-        "os": f"{system} {release} {processor}",
-        "executable": executable,
-    }
+    return Host(
+        name=name,
+        id=machine.id,
+        user=machine.user,
+        host_class=host_class,
+        os=f"{system} {release} {processor}",
+        executable=executable,
+        alias=alias,
+    )
 
 
 def describe_environment(
@@ -41,18 +44,18 @@ def describe_environment(
     check: Check,
     env: Mapping[str, str],
     version_of: Callable[[str], str | None],
-) -> dict[str, Any]:
+) -> Environment:
     """`root` is a folder here with the files of the tree."""
     image = re.search(r"sha256:[0-9a-f]{64}", " ".join(env.get(n, "") for n in IMAGE_VARIABLES))
-    return {
-        "uname": " ".join(machine.uname),
-        "python": version_of("python3"),
-        "cc": version_of("cc"),
-        "tool": version_of(check.program),
-        "lock_files": _lock_files(root, check.dir),
-        "image": image[0] if image else None,
-        "variables": {name: env[name] for name in VARIABLES if name in env},
-    }
+    return Environment(
+        uname=" ".join(machine.uname),
+        python=version_of("python3"),
+        cc=version_of("cc"),
+        tool=version_of(check.program),
+        lock_files=_lock_files(root, check.dir),
+        image=image[0] if image else None,
+        variables={name: env[name] for name in VARIABLES if name in env},
+    )
 
 
 def _lock_files(root: str, directory: str) -> dict[str, str]:

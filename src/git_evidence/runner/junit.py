@@ -9,8 +9,7 @@ from typing import BinaryIO
 from xml.parsers import expat
 
 from git_evidence.model.cases import FAILING_OUTCOMES, CaseResult
-from git_evidence.model.record_parts import MAX_FAILING_NAMES
-from git_evidence.model.record_parts import ReportCounts
+from git_evidence.model.record_parts import MAX_FAILING_NAMES, ReportCounts
 
 CHUNK = 1 << 20
 MAX_DEPTH = 200

@@ -15,6 +15,7 @@ from contextlib import ExitStack, suppress
 from typing import BinaryIO
 
 from git_evidence.model.errors import EvidenceError
+from git_evidence.model.hints import Hint
 from git_evidence.model.outcome import ProcessExit
 from git_evidence.system.process import PIPE_SIZE, OutputEcho, OutputSink
 from git_evidence.system.signals import (
@@ -42,7 +43,9 @@ def quote(*words: str) -> str:
 
 def check_alias(alias: str) -> None:
     if not alias.isprintable() or alias.split() != [alias] or alias.startswith("-"):
-        raise EvidenceError(f"'{alias}' cannot be a host", "give --host a name that ssh knows")
+        raise EvidenceError(
+            f"'{alias}' cannot be a host", Hint(advice="give --host a name that ssh knows")
+        )
 
 
 class Connection(ExitStack):

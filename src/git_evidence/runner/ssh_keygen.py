@@ -7,6 +7,7 @@ import tempfile
 from functools import lru_cache
 
 from git_evidence.model.errors import EvidenceError
+from git_evidence.model.hints import Hint, git
 from git_evidence.model.signers import signer_lines_for, signer_names
 from git_evidence.model.trust import SignatureStatus
 
@@ -91,5 +92,8 @@ def _call(
     except (FileNotFoundError, PermissionError) as error:
         raise EvidenceError(
             f"cannot run {argv[0]}: {error.strerror}",
-            "install OpenSSH 8.9 or later, or: git config gpg.ssh.program /path/to/ssh-keygen",
+            Hint(
+                git("config", "gpg.ssh.program", "/path/to/ssh-keygen"),
+                "install OpenSSH 8.9 or later, or",
+            ),
         ) from None

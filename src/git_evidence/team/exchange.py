@@ -11,6 +11,7 @@ from git_evidence.git.refs import move_ref, stale_lock_hint, try_to_set_ref
 from git_evidence.git.transport import Transport, strip_credentials
 from git_evidence.model.digest import sha256_of
 from git_evidence.model.errors import EvidenceError, GcRaceError
+from git_evidence.model.hints import Hint, command
 from git_evidence.model.refs import TRACKING_REFS
 from git_evidence.store.fanout import Fanout, FanoutChanges
 from git_evidence.store.union import PUBLISH_MESSAGE, FileMerger, merge_into_ref
@@ -50,9 +51,8 @@ class RefExchange:
         except GitError as error:
             is_locked = bool(LOCKED.search(error.message))
             if tries == 1 or not (is_locked or self._tracking in error.message):
-                error.hint = (
-                    is_locked and stale_lock_hint(self._repo, self._tracking)
-                ) or error.hint
+                if is_locked:
+                    error.hint = stale_lock_hint(self._repo, self._tracking) or error.hint
                 raise
             _pause(tries)  # another process here is fetching the same
             self.fetch(tries - 1)
@@ -95,8 +95,8 @@ class RefExchange:
             elif not LOCKED.search(reason) or (locks := locks + 1) > LOCKS:
                 break
         # The remote's words choose no file to remove.
-        unlock = f"rm -f {self._ref}.lock reftable/tables.list.lock"
-        fix = f"in the remote's git directory, if no git is running there: {unlock}"
+        unlock = command("rm", "-f", f"{self._ref}.lock", "reftable/tables.list.lock")
+        fix = Hint(unlock, "in the remote's git directory, if no git is running there")
         raise EvidenceError(
             f"{self._transport.label} refused {self._ref} ({reason})",
             fix if re.search(r"\block\b", reason or "") else None,

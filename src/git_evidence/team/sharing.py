@@ -4,8 +4,8 @@ import json
 from collections.abc import Mapping, Sequence, Set
 from itertools import chain
 
-from git_evidence.model.records import is_object_id
 from git_evidence.model.note import parse_note
+from git_evidence.model.records import Approval, is_object_id
 
 
 def of_commit(
@@ -36,9 +36,9 @@ def approvals(key: str, lines: Sequence[bytes]) -> list[bytes]:
     """Those that belong under this key, with their signatures. They tell nothing of a tree."""
     if not any(b"approval" in line for line in lines):  # as in most notes, which need no parsing
         return []
-    records = parse_note(lines).records
-    ids = {r.id for r in records if r.kind == "approval" and r.text("to").startswith(key)}
-    return [r.line for r in records if r.id in ids or r.signs in ids]
+    note = parse_note(lines)
+    ids = {record.id for record in note.of_kind(Approval) if record.new_digest.startswith(key)}
+    return [record.line for record in note.records if record.id in ids or record.signs in ids]
 
 
 def _subjects(line: bytes) -> list[str]:

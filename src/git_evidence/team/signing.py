@@ -11,19 +11,20 @@ from git_evidence.gate.subjects import subjects_in
 from git_evidence.git.objects import Commit
 from git_evidence.git.repository import Repository
 from git_evidence.model.errors import EvidenceError
+from git_evidence.model.hints import Hint, ShellCommand, git
 from git_evidence.model.policy import Policy
 from git_evidence.model.policy_change import policy_digest
-from git_evidence.model.records import Record, approval_key, new_record, timestamp
+from git_evidence.model.records import Record, Signature, approval_key, timestamp
 from git_evidence.runner import ssh_keygen
 from git_evidence.store.notes import file_on
 from git_evidence.store.pending import current_notes
 from git_evidence.store.recent import created_locally
 
-SET_KEY = "git config user.signingKey ~/.ssh/id_ed25519.pub"
+SET_KEY = git("config", "user.signingKey", ShellCommand("~/.ssh/id_ed25519.pub"))
 
 
 class Signed(NamedTuple):
-    signatures: dict[Record, Record]  # by the record that each is on
+    signatures: dict[Record, Signature]  # by the record that each is on
     already: int  # own records that this key had signed before
     foreign: int  # records that were made elsewhere
 
@@ -42,7 +43,7 @@ def sign_commit(repo: Repository, commit: Commit) -> Signed:
         signature = _signature(repo, record)
         our_key = our_key or set(signature_lookup(repo, Policy(), [signature])(record).strangers)
         if not had & our_key:
-            file_on(repo, [signature], record.places)
+            file_on(repo, [signature], record.note_keys)
             signatures[record] = signature
     return Signed(signatures, len(own) - len(signatures), len(signable) - len(own))
 
@@ -51,22 +52,26 @@ def sign_new(repo: Repository, records: Sequence[Record]) -> EvidenceError | Non
     """Gives what kept it from signing. The records stay, and can be signed later."""
     try:
         for record in records:
-            file_on(repo, [_signature(repo, record)], record.places)
+            file_on(repo, [_signature(repo, record)], record.note_keys)
     except EvidenceError as error:
         return error
     return None
 
 
-def _signature(repo: Repository, record: Record) -> Record:
+def _signature(repo: Repository, record: Record) -> Signature:
     key = signing_key(repo)
     try:
         signature = ssh_keygen.sign(signing_program(repo), key, record.line)
     except EvidenceError as error:
-        mend = f"load that key with ssh-add, or name another: {SET_KEY}"
+        mend = Hint(SET_KEY, "load that key with ssh-add, or name another")
         raise EvidenceError(f"cannot sign: {error.message}", error.hint or mend) from None
     # With its record's subject, so that it is published when that record is.
-    about = {"record": record.id, "subject": record.subject or None}
-    return new_record("signature", about | {"signature": signature, "at": timestamp(time.time())})
+    return Signature(
+        record=record.id,
+        subject=record.subject or None,  # type: ignore[arg-type]  # an approval has none
+        signature=signature,
+        at=timestamp(time.time()),
+    )
 
 
 def signing_key(repo: Repository) -> str:
@@ -74,12 +79,12 @@ def signing_key(repo: Repository) -> str:
     if not key and (command := repo.config.get("gpg.ssh.defaultkeycommand")):
         key = ssh_keygen.default_key(command)
     if not key:
-        raise EvidenceError("cannot sign: git has no signing key", SET_KEY)
+        raise EvidenceError("cannot sign: git has no signing key", Hint(SET_KEY))
     if ssh_keygen.is_literal(key):
         return key
     path = os.path.join(repo.git.cwd or "", os.path.expanduser(key))
     if not os.path.isfile(path):
         raise EvidenceError(
-            f"cannot sign: user.signingKey is '{key}', which is no SSH key", SET_KEY
+            f"cannot sign: user.signingKey is '{key}', which is no SSH key", Hint(SET_KEY)
         )
     return path

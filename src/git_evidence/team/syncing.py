@@ -19,6 +19,7 @@ from git_evidence.git.remote import (
 from git_evidence.git.repository import Repository
 from git_evidence.git.transport import Transport
 from git_evidence.model.errors import EvidenceError
+from git_evidence.model.hints import Hint, git, sync_command
 from git_evidence.model.records import Record, parse_record
 from git_evidence.model.refs import ARTIFACTS_REF, EVIDENCE_REFS, NOTES_REF
 from git_evidence.store.fanout import Fanout, FanoutChanges
@@ -60,8 +61,10 @@ def choose_remote(repo: Repository, given: str | None) -> str:
     if name := remote_name_for(repo, given) if given else default_push_remote(repo):
         return name
     if names := remote_names(repo):
-        raise EvidenceError("there is more than one remote", f"git evidence sync {names[0]}")
-    raise EvidenceError("this repository has no remote", "git remote add origin URL")
+        raise EvidenceError("there is more than one remote", Hint(sync_command(names[0])))
+    raise EvidenceError(
+        "this repository has no remote", Hint(git("remote", "add", "origin", "URL"))
+    )
 
 
 def transport_to(repo: Repository, name: str) -> Transport:
@@ -161,10 +164,12 @@ def _publish_artifacts(
     ours = Fanout.of(objects, ARTIFACTS_REF)
     digests = set(ours.keys_unlike(Fanout.of(objects, exchange.tip)))
     if digests and not everything:
-        digests &= {digest for record in _records(objects, notes_tip) for digest in record.stored}
+        digests &= {
+            digest for record in _records(objects, notes_tip) for digest in record.artifact_hashes
+        }
         # Anyone can write a note that names one, so it takes only one mark to hold it back.
         entries = (one for r in _records(objects, NOTES_REF) for one in r.artifacts.values())
-        digests -= {entry["sha256"] for entry in entries if entry.get("secret")}
+        digests -= {entry.sha256 for entry in entries if entry.secret}
 
     def additions(theirs: Fanout) -> FanoutChanges:
         return {digest: (FILE, ours.get(digest)[0]) for digest in digests if not theirs.get(digest)}
