@@ -1,6 +1,5 @@
 """One turn of a coding agent: what it changed and claimed, and whether to send it back."""
 
-import fcntl
 import hashlib
 import json
 import os
@@ -17,6 +16,7 @@ from git_evidence.model.errors import EvidenceError
 from git_evidence.model.policy import json_digest
 from git_evidence.model.verdict import CheckVerdict
 from git_evidence.store.pending import current_notes
+from git_evidence.system.locks import lock_exclusive
 
 if TYPE_CHECKING:
     from git_evidence.explain.explanation import Explanation
@@ -147,7 +147,7 @@ def memory_of(repo: Repository, conversation: str) -> Iterator[dict[str, Any]]:
     os.makedirs(folder := os.path.join(repo.state_dir, "turns"), exist_ok=True)
     name = hashlib.sha256(ascii((repo.root, conversation)).encode()).hexdigest()[:32]
     with open(os.path.join(folder, name), "a+b") as file:
-        fcntl.flock(file, fcntl.LOCK_EX)
+        lock_exclusive(file)
         file.seek(0)
         memory: dict[str, Any] = {}
         with suppress(ValueError, TypeError):

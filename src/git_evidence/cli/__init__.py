@@ -2,7 +2,6 @@
 
 import importlib
 import io
-import signal
 import sys
 from keyword import iskeyword
 
@@ -10,6 +9,7 @@ import click
 
 from git_evidence import __version__
 from git_evidence.__main__ import main as main  # scripts of earlier installations start here
+from git_evidence.system.signal_numbers import CTRL_C_EXIT_CODE
 from git_evidence.system.terminal import HighlightedLine, error_lines, hint_line, print_lines
 
 # In the order of the help text. The values are modules that have a function of the key's name.
@@ -88,7 +88,7 @@ def exit_code() -> int:
             ]
         )
     except (click.Abort, KeyboardInterrupt):
-        return 128 + signal.SIGINT
+        return CTRL_C_EXIT_CODE
     except Exception as error:
         print_lines(error_lines(error))
     return 2

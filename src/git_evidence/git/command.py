@@ -6,6 +6,7 @@ from typing import BinaryIO, NamedTuple
 
 from git_evidence.model.errors import EvidenceError, is_disk_full
 from git_evidence.system.child import ChildProcess
+from git_evidence.system.signal_numbers import FATAL_SIGNALS
 
 
 class GitError(EvidenceError):
@@ -57,19 +58,12 @@ class Git(NamedTuple):
 def finish(process: ChildProcess, command: str, stdin: bytes = b"") -> bytes:
     with process:
         stdout, stderr = process.communicate(stdin)
-    if process.wait() < 0 and _is_a_death(-process.wait()):
+    if -process.wait() in FATAL_SIGNALS:
         raise EvidenceError(f"git died of signal {-process.wait()}", "run the command again")
     if process.wait():
         error = GitError(command, stderr)
         raise EvidenceError(error.message) if is_disk_full(error.message) else error
     return stdout
-
-
-def _is_a_death(number: int) -> bool:
-    """Other signals are orders to stop."""
-    import signal
-
-    return number in (signal.SIGKILL, signal.SIGSEGV, signal.SIGBUS, signal.SIGABRT)
 
 
 def text_of(process: ChildProcess, command: str, stdin: bytes = b"") -> str:

@@ -20,6 +20,6 @@ def has_large_files(repo: Repository) -> bool:
 
 
 def upload_large_files(arguments: Sequence[str], stdin: bytes) -> int:
-    import subprocess
+    from git_evidence.system.programs import run_attached  # spares the hook `subprocess`
 
-    return subprocess.run(["git", "lfs", "pre-push", *arguments], input=stdin).returncode
+    return run_attached(["git", "lfs", "pre-push", *arguments], stdin)

@@ -10,10 +10,11 @@ from git_evidence.git.command import Git, GitError
 from git_evidence.git.objects import GitObject
 from git_evidence.git.size_limit import DEFAULT_SIZE_GUARD, SizeGuard
 from git_evidence.model.errors import EvidenceError
-from git_evidence.system.child import HUP, INT, QUIT, TERM, ChildProcess
+from git_evidence.system.child import ChildProcess
+from git_evidence.system.signal_numbers import STOP_SIGNALS
 
 # Ctrl-C goes to the whole process group, and we may live on to record an interrupted run.
-KILLED_WITH_US = (-INT, -TERM, -HUP, -QUIT)
+KILLED_WITH_US = tuple(-number for number in STOP_SIGNALS)
 AT_ONCE = 256  # commits to read ahead for
 # Git answers only after `flush`, so asking for any number of objects never waits for a reader.
 READER = ("cat-file", "--batch-command", "--buffer")

@@ -1,6 +1,5 @@
 """A repository whose `.git` is read-only, and which writes to an outbox instead."""
 
-import fcntl
 import os
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
@@ -20,7 +19,7 @@ from git_evidence.git.repository import Repository
 from git_evidence.git.size_limit import SizeGuard
 from git_evidence.model.errors import EvidenceError
 from git_evidence.model.records import is_object_id
-from git_evidence.system.locks import is_alone, locked
+from git_evidence.system.locks import exclusive_folder_lock, shared_folder_lock, try_lock_exclusive
 
 
 @contextmanager
@@ -33,8 +32,8 @@ def open_repository(
             yield repo
             return
         folder = outbox_of(repo)
-        with locked(repo.root, fcntl.LOCK_SH) as lock:
-            with locked(repo.common_dir, fcntl.LOCK_EX):  # or another sees it half made
+        with shared_folder_lock(repo.root) as lock:
+            with exclusive_folder_lock(repo.common_dir):  # or another sees it half made
                 if os.path.lexists(folder) and not is_own_outbox(repo):
                     raise EvidenceError(f"{OUTBOX} is not as we left it", f"rm -r {OUTBOX}")
                 prepare_outbox(repo, folder)
@@ -42,7 +41,7 @@ def open_repository(
                 with OutboxRepository(repo, folder) as own:
                     yield own
             finally:
-                if is_alone(lock) and is_empty_outbox(folder):
+                if try_lock_exclusive(lock) and is_empty_outbox(folder):
                     remove_outbox(folder)
 
 
@@ -75,7 +74,7 @@ class OutboxRepository(Repository):
 
     def move_ref(self, ref: str, new: str, old: GitObject | None) -> None:
         os.makedirs(os.path.dirname(path := self._file_of(ref)), exist_ok=True)
-        with locked(self.outbox, fcntl.LOCK_EX):
+        with exclusive_folder_lock(self.outbox):
             if self.objects.read(ref) != old:
                 raise GitError("update-ref", b"another command moved it first")
             with open(f"{path}.new", "w", encoding="ascii") as file:

@@ -1,6 +1,5 @@
 """Moves a ref that other processes move too."""
 
-import fcntl
 import os
 import time
 from collections.abc import Callable, Collection, Iterator
@@ -10,7 +9,12 @@ from git_evidence.git.command import Git, GitError, finish
 from git_evidence.git.objects import GitObject
 from git_evidence.git.repository import Repository
 from git_evidence.model.errors import EvidenceError, GcRaceError
-from git_evidence.system.locks import is_alone, locked
+from git_evidence.system.locks import (
+    lock_exclusive,
+    open_folder,
+    shared_folder_lock,
+    try_lock_exclusive,
+)
 
 LOCK_TIMEOUT = 5.0  # seconds to wait for a lock while nobody moves the ref
 ABANDONED = 3600  # seconds after which a lock is not waited for at all
@@ -106,16 +110,16 @@ def remove_reflog(repo: Repository, ref: str) -> None:
 
 def shared_lock(repo: Repository) -> AbstractContextManager[int]:
     """Holds `prune` off, for a writer that stores something before it files what names it."""
-    return locked(repo.object_folders[0], fcntl.LOCK_SH)
+    return shared_folder_lock(repo.object_folders[0])
 
 
 @contextmanager
 def exclusive_lock(repo: Repository, on_waiting: Callable[[], None]) -> Iterator[None]:
     """Waits until nobody is inside `beside_others`, and keeps them out."""
-    with locked(repo.object_folders[0], fcntl.LOCK_UN) as lock:
-        if not is_alone(lock):
+    with open_folder(repo.object_folders[0]) as lock:
+        if not try_lock_exclusive(lock):
             on_waiting()
-            fcntl.flock(lock, fcntl.LOCK_EX)
+            lock_exclusive(lock)
         yield
 
 

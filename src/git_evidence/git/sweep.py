@@ -9,6 +9,8 @@ from collections.abc import Container, Iterable
 from pathlib import Path
 from typing import NamedTuple
 
+from git_evidence.system.folders import OpenFolder
+
 SECOND = 10**9
 LONGEST_TICK = 0.02  # seconds; where the clock is coarser, more files merely count as touched
 
@@ -58,19 +60,15 @@ class Sweep(NamedTuple):
     touches: Touches
     folder_mode: int
 
-    def folder(self, name: str, prefix: str = "", parent: int | None = None) -> int:
+    def folder(self, name: str, prefix: str = "", parent: OpenFolder | None = None) -> int:
         """Gives how many files and submodules stay. It follows no link."""
-        opened = os.open(name, os.O_RDONLY | os.O_DIRECTORY | os.O_NOFOLLOW, dir_fd=parent)
-        try:
-            if os.fstat(opened).st_mode != self.folder_mode:
-                os.fchmod(opened, self.folder_mode)
+        with OpenFolder(name, parent) as opened:
+            opened.set_mode(self.folder_mode)
             return self._entries(opened, prefix)
-        finally:
-            os.close(opened)
 
-    def _entries(self, folder: int, prefix: str) -> int:
+    def _entries(self, folder: OpenFolder, prefix: str) -> int:
         left = 0
-        for entry in list(os.scandir(folder)):
+        for entry in folder.entries():
             path = prefix + entry.name
             if entry.is_dir(follow_symlinks=False):
                 inside = (
@@ -78,9 +76,9 @@ class Sweep(NamedTuple):
                 )
                 left += inside
                 if not inside:
-                    os.rmdir(entry.name, dir_fd=folder)
+                    folder.remove_empty_folder(entry.name)
             elif path in self.files and not self.touches.touched(path, entry):
                 left += 1
             else:
-                os.unlink(entry.name, dir_fd=folder)
+                folder.remove_file(entry.name)
         return left

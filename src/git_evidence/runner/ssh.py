@@ -18,8 +18,8 @@ from git_evidence.model.errors import EvidenceError
 from git_evidence.model.hints import Hint
 from git_evidence.model.outcome import ProcessExit
 from git_evidence.system.process import PIPE_SIZE, OutputEcho, OutputSink
+from git_evidence.system.signal_numbers import KILLED_FROM_OUTSIDE
 from git_evidence.system.signals import (
-    KILLED_FROM_OUTSIDE,
     catch_stop_signals,
     exit_from_status,
     interrupted_exit,

@@ -5,7 +5,6 @@ one that says `unfinished`. The system drops the lock when the process dies, and
 next files that line.
 """
 
-import fcntl
 import os
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
@@ -16,6 +15,7 @@ from git_evidence.model.errors import EvidenceError
 from git_evidence.model.records import Record, parse_record
 from git_evidence.store.notes import file_record
 from git_evidence.store.recent import register_local_record
+from git_evidence.system.locks import lock_exclusive, try_lock_shared
 
 SPARE = 8192  # bytes
 
@@ -26,7 +26,7 @@ def journal(repo: Repository, unfinished: Record) -> Iterator[Callable[[Record],
     os.makedirs(_folder(repo), exist_ok=True)
     path = os.path.join(_folder(repo), unfinished.id)
     with open(path, "x+b") as file:
-        fcntl.flock(file, fcntl.LOCK_EX)
+        lock_exclusive(file)
 
         def replace(receipt: Record) -> None:
             file.write(receipt.line + b"\n")
@@ -49,11 +49,10 @@ def file_abandoned_journals(repo: Repository) -> None:
     """Files what dead runs left."""
     with suppress(FileNotFoundError):
         for entry in list(os.scandir(_folder(repo))):
-            with suppress(FileNotFoundError, BlockingIOError), open(entry.path, "rb") as file:
+            with suppress(FileNotFoundError), open(entry.path, "rb") as file:
                 # An empty file's run may be about to lock it. Readers share the lock, so that
                 # none of them judges before the receipt is filed.
-                if entry.stat().st_size:
-                    fcntl.flock(file, fcntl.LOCK_SH | fcntl.LOCK_NB)
+                if entry.stat().st_size and try_lock_shared(file):
                     _settle(repo, entry.path, file)
 
 

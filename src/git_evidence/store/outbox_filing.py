@@ -1,6 +1,5 @@
 """Files what was recorded while `.git` was read-only."""
 
-import fcntl
 import os
 
 from git_evidence.git.batch import BatchObjects
@@ -10,15 +9,15 @@ from git_evidence.git.read_only_repository import OutboxRepository, is_read_only
 from git_evidence.git.refs import shared_lock
 from git_evidence.git.repository import Repository
 from git_evidence.model.errors import EvidenceError
-from git_evidence.model.records import Record
 from git_evidence.model.note import parse_note
+from git_evidence.model.records import Record
 from git_evidence.model.refs import ARTIFACTS_REF, NOTES_REF
 from git_evidence.store.journal import file_abandoned_journals
 from git_evidence.store.notes import Notes, file_lines, join_notes
 from git_evidence.store.recent import created_locally, register_local_record
 from git_evidence.store.snapshots import keep_snapshot
 from git_evidence.store.union import keep_ours, merge_into_ref
-from git_evidence.system.locks import is_alone, locked
+from git_evidence.system.locks import lock_shared, shared_folder_lock, try_lock_exclusive
 
 #: A sandbox can run and report. It cannot waive or approve.
 KINDS = ("run", "reply", "freeze", "trial", "signature")
@@ -65,9 +64,9 @@ def _catch_up(there: OutboxRepository) -> None:
 
 def _file_outbox(repo: Repository) -> None:
     """Filing twice does no harm, so an outbox that is in use is filed too, and stays."""
-    with locked(repo.root, fcntl.LOCK_SH) as lock:
-        if not (alone := is_alone(lock)):
-            fcntl.flock(lock, fcntl.LOCK_SH)  # a try that fails lets go of the lock
+    with shared_folder_lock(repo.root) as lock:
+        if not (alone := try_lock_exclusive(lock)):
+            lock_shared(lock)  # a try that fails lets go of the lock
         if not (os.path.isdir(folder := outbox_of(repo)) and is_own_outbox(repo)):
             return
         try:

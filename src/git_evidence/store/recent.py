@@ -30,7 +30,7 @@ def unregister_local_records(repo: Repository, ids: Set[str]) -> None:
     if kept != lines:
         with open(draft := f"{_path(repo)}.new", "wb") as file:
             file.writelines(kept)
-            os.fchmod(file.fileno(), os.stat(_path(repo)).st_mode)
+            os.chmod(draft, os.stat(_path(repo)).st_mode)
         os.replace(draft, _path(repo))
 
 

@@ -2,13 +2,13 @@
 
 import os
 import select
+import signal
 import time
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
 from typing import Self
 
 CHUNK = 1 << 16
-HUP, INT, QUIT, KILL, TERM = 1, 2, 3, 9, 15  # as POSIX numbers them; `signal` is slow to import
 
 
 class ChildProcess:
@@ -39,7 +39,7 @@ class ChildProcess:
 
     def __exit__(self, kind: object, *exception: object) -> None:
         if kind is KeyboardInterrupt and self._code is None:  # the signal may have been ours alone
-            os.kill(self._pid, TERM)
+            os.kill(self._pid, signal.SIGTERM)
         self.wait()
 
     def send(self, data: bytes) -> None:
@@ -60,7 +60,7 @@ class ChildProcess:
             os.read(self.stderr.fileno(), CHUNK)
 
     def kill(self) -> None:
-        os.kill(self._pid, KILL)
+        os.kill(self._pid, signal.SIGKILL)
         self.wait()
 
     def wait(self) -> int:
@@ -83,7 +83,7 @@ class ChildProcess:
         while unended:
             left = None if deadline is None else 1000 * (deadline - time.monotonic())
             if left is not None and left <= 0:
-                os.kill(self._pid, TERM)
+                os.kill(self._pid, signal.SIGTERM)
                 raise TimeoutError
             for end, _ in poll.poll(left):
                 if end not in said:

@@ -1,12 +1,13 @@
 """A temporary folder that does not outlive us, however we die."""
 
-import fcntl
 import os
 import subprocess
 import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
+
+from git_evidence.system.locks import lock_exclusive, try_lock_exclusive
 
 PREFIX = "git-evidence-"
 LOCK = ".git-evidence-lock"
@@ -24,12 +25,11 @@ def scratch_folder() -> Iterator[str]:
     """It first removes those of the dead, which are left only if the machine itself went down."""
     for lock in Path(tempfile.gettempdir()).glob(f"{PREFIX}*/{LOCK}"):
         with suppress(OSError), open(lock, "rb") as file:
-            if lock.parent.lstat().st_uid == os.getuid():
-                fcntl.flock(file, fcntl.LOCK_EX | fcntl.LOCK_NB)
+            if lock.parent.lstat().st_uid == os.getuid() and try_lock_exclusive(file):
                 _remover(str(lock.parent)).communicate()
     folder = os.path.realpath(tempfile.mkdtemp(prefix=PREFIX))
     with _remover(folder), open(f"{folder}/unlocked", "wb") as held:
-        fcntl.flock(held, fcntl.LOCK_EX)
+        lock_exclusive(held)
         os.rename(held.name, f"{folder}/{LOCK}")
         yield folder
 

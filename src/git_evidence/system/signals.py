@@ -6,9 +6,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 
 from git_evidence.model.outcome import ProcessExit
-
-STOP_SIGNALS = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP, signal.SIGQUIT)
-KILLED_FROM_OUTSIDE = (*STOP_SIGNALS, signal.SIGKILL)
+from git_evidence.system.signal_numbers import KILLED_FROM_OUTSIDE, STOP_SIGNALS, signal_name
 
 Events = queue.SimpleQueue[int]  # the signals that we got; a listener may add its own 0
 
@@ -45,7 +43,7 @@ def _tell_all(number: int, frame: object) -> None:
 
 
 def interrupted_exit(number: int) -> ProcessExit:
-    return ProcessExit(None, unfinished=f"interrupted by {_name(number)}")
+    return ProcessExit(None, unfinished=f"interrupted by {signal_name(number)}")
 
 
 def timeout_exit(seconds: float | None) -> ProcessExit:
@@ -57,9 +55,5 @@ def exit_from_status(status: int) -> ProcessExit:
     if status >= 0:
         return ProcessExit(status)
     if -status in KILLED_FROM_OUTSIDE:
-        return ProcessExit(128 - status, unfinished=f"killed by {_name(-status)}")
-    return ProcessExit(128 - status, failure=f"crashed with {_name(-status)}")
-
-
-def _name(number: int) -> str:
-    return {known.value: known.name for known in signal.Signals}.get(number, f"signal {number}")
+        return ProcessExit(128 - status, unfinished=f"killed by {signal_name(-status)}")
+    return ProcessExit(128 - status, failure=f"crashed with {signal_name(-status)}")

@@ -1,0 +1,17 @@
+"""What each signal means when it ends a process.
+
+This is apart from `signals` because the hooks need it, and should not import `queue`.
+"""
+
+import signal
+
+STOP_SIGNALS = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP, signal.SIGQUIT)  # requests to stop
+KILLED_FROM_OUTSIDE = (*STOP_SIGNALS, signal.SIGKILL)
+FATAL_SIGNALS = (signal.SIGKILL, signal.SIGSEGV, signal.SIGBUS, signal.SIGABRT)  # never a request
+
+CTRL_C_EXIT_CODE = 128 + signal.SIGINT  # as a shell reports it
+
+
+def signal_name(number: int) -> str:
+    """Return a name such as `SIGTERM`, or `signal 99` if the number has none."""
+    return {known.value: known.name for known in signal.Signals}.get(number, f"signal {number}")
