@@ -13,6 +13,7 @@ from git_evidence.agents.registry import AGENTS, SHELL, Agent
 from git_evidence.git.repository import Repository
 from git_evidence.install.detection import InstallResult
 from git_evidence.model.errors import EvidenceError
+from git_evidence.model.hints import Hint
 from git_evidence.system.files import write_atomically
 
 
@@ -88,7 +89,9 @@ def _is_group(item: object) -> bool:
 
 def _read(path: Path, agent: Agent) -> JsonText:
     def refusal(cause: str, fix: str) -> EvidenceError:
-        return EvidenceError(f"{agent.file} {cause}; left it as it is", f"{fix}, and try again")
+        return EvidenceError(
+            f"{agent.file} {cause}; left it as it is", Hint(advice=f"{fix}, and try again")
+        )
 
     def unique(pairs: list[tuple[str, object]]) -> dict[str, object]:
         for key, count in Counter(key for key, _ in pairs).items():

@@ -2,7 +2,6 @@
 
 import hashlib
 from collections.abc import Iterator
-from shlex import join
 
 from git_evidence.doctor.diagnosis import Finding, Fine, Problem, Remark
 from git_evidence.doctor.recovery import PRUNE, corrupt_files, missing_notes, overwritten_records
@@ -10,10 +9,11 @@ from git_evidence.git.plumbing import in_batches
 from git_evidence.git.reachable import refs_below
 from git_evidence.git.repository import Repository
 from git_evidence.git.settings import KNOWN_UNREADABLE, known_unreadable
-from git_evidence.git.size_limit import WITH_MEMORY, ObjectTooLarge
+from git_evidence.git.size_limit import ObjectTooLarge
+from git_evidence.model.hints import Hint, command, git
+from git_evidence.model.note import split_lines
 from git_evidence.model.phrases import join_truncated, pluralize
 from git_evidence.model.records import parse_record
-from git_evidence.model.note import split_lines
 from git_evidence.model.refs import ARTIFACTS_REF, NOTES_REF, TRACKING_REFS
 from git_evidence.prune.squash import shared_history
 from git_evidence.store.artifacts import intact_blob
@@ -32,20 +32,24 @@ def lines(repo: Repository) -> Iterator[Finding]:
         yield from missing_notes(repo, missing)
     if largest := max(too_large, key=lambda error: error.size, default=None):
         unread = f"{pluralize(len(too_large), 'note')} cannot be read: the largest takes"
-        yield Problem("too-large", largest.about(unread).message, largest.fix, WITH_MEMORY)
+        yield Problem("too-large", largest.about(unread).message, largest.hint or Hint())
     shared = _published(repo, unreadable) if unreadable else set()
     if own := len(unreadable - shared):
         cause = f"the notes hold {pluralize(own, 'unreadable line')}, unpublished and never counted"
         yield Problem(
-            "unreadable", cause, f"{PRUNE} --unreadable", "print and drop what is unpublished"
+            "unreadable",
+            cause,
+            Hint(command(PRUNE, "--unreadable"), "print and drop what is unpublished"),
         )
     published = f"the notes hold {pluralize(len(shared), 'unreadable line')}, published for good"
     if shared and len(shared) > known_unreadable(repo):
         yield Problem(
             "unreadable-published",
             f"{published} and never counted; a newer release may read more",
-            f"git config {KNOWN_UNREADABLE} {len(shared)}",
-            "upgrade git-evidence, or accept that many",
+            Hint(
+                git("config", KNOWN_UNREADABLE, str(len(shared))),
+                "upgrade git-evidence, or accept that many",
+            ),
         )
     elif shared:
         yield Remark(f"{published}, as {KNOWN_UNREADABLE} accepts")
@@ -95,7 +99,9 @@ def artifacts(repo: Repository) -> Iterator[Finding]:
             "artifact",
             f"the stored content of {pluralize(len(damaged), 'artifact')} is missing, or does not"
             f" match its hash: {join_truncated([digest[:12] for digest in damaged])}",
-            f"{join(['mv', *corrupt, repo.state_dir])} && {PRUNE}" if corrupt else PRUNE,
-            "drop only that; receipts stay whole",
+            Hint(
+                command("mv", *corrupt, repo.state_dir).then(PRUNE) if corrupt else PRUNE,
+                "drop only that; receipts stay whole",
+            ),
         )
     yield Fine(f"{pluralize(len(digests), 'artifact')} hashed")

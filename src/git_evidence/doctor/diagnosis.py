@@ -1,15 +1,16 @@
 """What `doctor` finds."""
 
-from shlex import quote
+from enum import StrEnum
 from typing import NamedTuple
+
+from git_evidence.model.hints import Hint, ShellCommand, command
 
 
 class Problem(NamedTuple):
     kind: str  # for programs
     cause: str
-    fix: str  # a command line
-    lead_in: str = ""  # what to know before typing it
-    otherwise: str = ""  # a second hint, for whoever means it to be so
+    fix: Hint
+    otherwise: Hint | None = None  # a second hint, for whoever means it to be so
 
 
 class Remark(NamedTuple):
@@ -25,6 +26,12 @@ class Fine(NamedTuple):
 
 
 Finding = Problem | Remark | Fine
+
+
+class AreaState(StrEnum):
+    OK = "ok"
+    PROBLEM = "problem"
+    UNKNOWN = "unknown"
 
 
 class Area(NamedTuple):
@@ -45,10 +52,12 @@ class Area(NamedTuple):
         return "; ".join(one.text for one in self.findings if isinstance(one, Fine))
 
     @property
-    def state(self) -> str:
-        return "problem" if self.problems else "unknown" if self.error else "ok"
+    def state(self) -> AreaState:
+        if self.problems:
+            return AreaState.PROBLEM
+        return AreaState.UNKNOWN if self.error else AreaState.OK
 
 
-def editing(path: str) -> str:
+def editing(path: str) -> ShellCommand:
     """The fix for what only its author can put right."""
-    return f"${{EDITOR:-vi}} {quote(path)}"
+    return command(ShellCommand("${EDITOR:-vi}"), path)

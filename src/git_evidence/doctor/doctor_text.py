@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Sequence
 from typing import Any
 
-from git_evidence.doctor.diagnosis import Area
+from git_evidence.doctor.diagnosis import Area, AreaState
 from git_evidence.model.phrases import pluralize
 from git_evidence.system.terminal import HighlightedLine, Line, describe_error, hint_line
 
@@ -14,13 +14,12 @@ def entries(area: Area) -> Iterator[Entry]:
     def line(word: str, text: str) -> Line:
         return HighlightedLine(f"{area.name:<11}", f"{word:<8}", f" {text}")
 
-    if area.state == "ok":
+    if area.state == AreaState.OK:
         yield line("ok", area.summary), []
     for problem in area.problems:
-        advice = ": ".join(filter(None, (problem.lead_in, problem.fix)))
         yield (
             line("problem", problem.cause),
-            [hint_line(one) for one in (advice, problem.otherwise) if one],
+            [hint_line(one) for one in (problem.fix, problem.otherwise) if one],
         )
     if area.error:
         message, fix = describe_error(area.error)
@@ -38,9 +37,14 @@ def closing(areas: Sequence[Area]) -> str:
 
 def document(areas: Sequence[Area]) -> dict[str, Any]:
     return {
-        "healthy": all(area.state == "ok" for area in areas),
+        "healthy": all(area.state == AreaState.OK for area in areas),
         "problems": [
-            {"area": area.name, "kind": one.kind, "cause": one.cause, "fix": one.fix}
+            {
+                "area": area.name,
+                "kind": one.kind,
+                "cause": one.cause,
+                "fix": one.fix.command or one.fix.advice,
+            }
             for area in areas
             for one in area.problems
         ],
@@ -48,7 +52,7 @@ def document(areas: Sequence[Area]) -> dict[str, Any]:
             {
                 "name": area.name,
                 "state": area.state,
-                "summary": area.summary if area.state == "ok" else None,
+                "summary": area.summary if area.state == AreaState.OK else None,
                 "remarks": area.remarks,
                 "error": describe_error(area.error)[0] if area.error else None,
             }

@@ -22,13 +22,14 @@ from git_evidence.install.detection import (
 )
 from git_evidence.install.edits import InstallManifest
 from git_evidence.model.errors import EvidenceError
+from git_evidence.model.hints import Hint, ShellCommand, evidence
 from git_evidence.system.programs import run_program
 
 LOAD = "import sys; sys.path.append(sys.argv[1]); from git_evidence.hook import main; print('yes')"
 TIMEOUT = 30  # seconds
 
-INSTALL = "git evidence install"
-ON_THE_SERVER = f"{INSTALL} --server"
+INSTALL = evidence("install")
+ON_THE_SERVER = evidence("install", "--server")
 UNGATED = "so pushes are not gated"
 
 
@@ -49,12 +50,12 @@ def examine(repo: Repository) -> Iterator[Finding]:
         InstallManifest(repo).earlier()
     except EvidenceError as error:
         cause = f"{error.message}, so the hook can be neither mended nor taken out"
-        yield Problem("hook-manifest", cause, error.hint or INSTALL)
+        yield Problem("hook-manifest", cause, error.hint or Hint(INSTALL))
     yield (own := _pre_push(repo))
-    fixes = {own.fix} if isinstance(own, Problem) else set()
+    fixes = {own.fix.command} if isinstance(own, Problem) else set()
     for other in _other_worktrees(repo):
-        if isinstance(found := _pre_push(other), Problem) and found.fix not in fixes:
-            fixes.add(found.fix)
+        if isinstance(found := _pre_push(other), Problem) and found.fix.command not in fixes:
+            fixes.add(found.fix.command)
             yield found._replace(cause=f"in the worktree {other.root}, {found.cause}")
 
 
@@ -79,7 +80,7 @@ def _pre_push(repo: Repository) -> Finding:
     if _calls_the_gate(hook, "pre-push"):
         return Fine(f"{hook} calls the gate")
     if not _was_installed(repo):
-        return Problem("hook-missing", f"the hook is not installed, {UNGATED}", INSTALL)
+        return Problem("hook-missing", f"the hook is not installed, {UNGATED}", Hint(INSTALL))
     if _is_left_behind(repo, "pre-push"):
         return _bypassed(repo, INSTALL)
     return _gone(hook, INSTALL)
@@ -130,49 +131,55 @@ def _pre_receive(repo: Repository) -> Finding:
     return _gone(hook, ON_THE_SERVER)
 
 
-def _along(route: list[Path], fix: str) -> Finding:
+def _along(route: list[Path], fix: ShellCommand) -> Finding:
     for script in route:
         if not _runs(script):
-            return Problem("hook-not-executable", f"{script} is not executable, {UNGATED}", fix)
+            return Problem(
+                "hook-not-executable", f"{script} is not executable, {UNGATED}", Hint(fix)
+            )
         if not shims.is_unedited(script):
             cause = f"{script} was edited, and may no longer gate pushes"
-            return Problem("hook-edited", cause, fix, "this keeps your version beside it")
+            return Problem("hook-edited", cause, Hint(fix, "this keeps your version beside it"))
     gate = route[-1]
     python, packages = shims.installation_of(gate)
     if not os.path.exists(python):
-        return Problem("interpreter", f"the hook's Python, {python}, is gone", fix)
+        return Problem("interpreter", f"the hook's Python, {python}, is gone", Hint(fix))
     if not Path(packages, "git_evidence", "hook.py").is_file():
-        return Problem("package", f"the hook's git-evidence is gone from {packages}", fix)
+        return Problem("package", f"the hook's git-evidence is gone from {packages}", Hint(fix))
     if why := why_it_cannot_gate(python, packages):
-        return Problem("interpreter", f"the hook's Python, {python}, cannot run it: {why}", fix)
+        return Problem(
+            "interpreter", f"the hook's Python, {python}, cannot run it: {why}", Hint(fix)
+        )
     return Fine(f"{gate}, on {python}")
 
 
-def _gone(hook: Path, fix: str) -> Problem:
+def _gone(hook: Path, fix: ShellCommand) -> Problem:
     if hook.is_file():
-        return Problem("hook-overwritten", f"{hook} does not lead to the gate, {UNGATED}", fix)
-    return Problem("hook-missing", f"{hook} is missing, {UNGATED}", fix)
+        return Problem(
+            "hook-overwritten", f"{hook} does not lead to the gate, {UNGATED}", Hint(fix)
+        )
+    return Problem("hook-missing", f"{hook} is missing, {UNGATED}", Hint(fix))
 
 
 def _by_hand(cause: str, hook: Path) -> Problem:
     """`install --server` must not touch this hook."""
     lead_in = f"have it run `git-evidence hook {server_hook.HOOK}` with git's input"
-    return Problem("hook-missing", cause, editing(str(hook)), lead_in)
+    return Problem("hook-missing", cause, Hint(editing(str(hook)), lead_in))
 
 
-def _bypassed(repo: Repository, install: str) -> Problem:
+def _bypassed(repo: Repository, install: ShellCommand) -> Problem:
     settings = settings_matching(repo, r"^core\.hookspath$")
     if not settings:
         return Problem(
-            "hook-bypassed", f"core.hooksPath no longer leads to the gate, {UNGATED}", install
+            "hook-bypassed", f"core.hooksPath no longer leads to the gate, {UNGATED}", Hint(install)
         )
     setting = settings[-1]
     what = f"is '{setting.value}'" if setting.value else "is empty"
     where = "the environment" if setting.scope == "command" else f"the {setting.scope} config"
     # What `install` sets outranks the rest.
     stays = setting.value and install == INSTALL and setting.scope not in ("worktree", "command")
-    fix = install if stays else f"{setting.unset} && {install}"
-    return Problem("hook-bypassed", f"core.hooksPath {what} in {where}, {UNGATED}", fix)
+    fix = install if stays else setting.unset.then(install)
+    return Problem("hook-bypassed", f"core.hooksPath {what} in {where}, {UNGATED}", Hint(fix))
 
 
 def _is_left_behind(repo: Repository, name: str) -> bool:

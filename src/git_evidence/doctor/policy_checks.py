@@ -10,6 +10,7 @@ from git_evidence.gate.subjects import narrowed_subjects
 from git_evidence.gate.worktree import policy_on_disk
 from git_evidence.git.repository import Repository
 from git_evidence.git.tracked import is_ignored
+from git_evidence.model.hints import Hint, git
 from git_evidence.model.phrases import pluralize
 from git_evidence.model.policy import POLICY_FILE, Policy
 from git_evidence.model.policy_file import MAX_POLICY_BYTES, PolicyError
@@ -27,7 +28,7 @@ def examine(repo: Repository) -> Iterator[Finding]:
         return
     if repo.has_worktree and is_ignored(repo, POLICY_FILE):
         cause = f"{POLICY_FILE} is ignored, so no commit would hold it"
-        yield Problem("policy-ignored", cause, f"git add --force :/{POLICY_FILE}")
+        yield Problem("policy-ignored", cause, Hint(git("add", "--force", f":/{POLICY_FILE}")))
     try:
         _committed(repo)
     except PolicyError as error:
@@ -71,6 +72,6 @@ def _committed(repo: Repository) -> Policy | None:
 def _unreadable(repo: Repository, error: PolicyError) -> Problem:
     name = error.message.removesuffix(f": {error.problem}")
     if not repo.has_worktree:
-        return Problem("policy", error.message, editing(name), "in a clone, then push")
+        return Problem("policy", error.message, Hint(editing(name), "in a clone, then push"))
     path = os.path.relpath(os.path.join(repo.root, name))
-    return Problem("policy", error.message, editing(path), error.hint or "")
+    return Problem("policy", error.message, Hint(editing(path), str(error.hint or "")))

@@ -1,7 +1,6 @@
 """Finds the records that `sync` would publish for the commits that the remote has."""
 
 from collections.abc import Iterator
-from shlex import join
 
 from git_evidence.doctor.diagnosis import Finding, Fine, Problem, Remark
 from git_evidence.git.command import GitError
@@ -10,6 +9,7 @@ from git_evidence.git.remote import ASK_TIMEOUT, default_push_remote, push_urls
 from git_evidence.git.repository import Repository
 from git_evidence.git.settings import KNOWN_UNPUBLISHED, known_unpublished, publishing_enabled
 from git_evidence.git.transport import Transport
+from git_evidence.model.hints import Hint, git, sync_command
 from git_evidence.model.phrases import pluralize
 from git_evidence.model.records import parse_record
 from git_evidence.model.refs import NOTES_REF
@@ -37,8 +37,10 @@ def examine(repo: Repository) -> Iterator[Finding]:
         yield Problem(
             "unpublished",
             f"{name} lacks {pluralize(waiting, 'record')} of commits that it has",
-            join(["git", "evidence", "sync", name]),
-            otherwise=f"if you never publish, or cannot: git config {KNOWN_UNPUBLISHED} true",
+            Hint(sync_command(name)),
+            otherwise=Hint(
+                git("config", KNOWN_UNPUBLISHED, "true"), "if you never publish, or cannot"
+            ),
         )
     else:
         yield Fine(f"{name} has the evidence for its commits")

@@ -3,7 +3,6 @@
 import os
 from collections.abc import Iterable, Iterator, Set
 from itertools import islice
-from shlex import join
 
 from git_evidence.doctor.diagnosis import Problem
 from git_evidence.git.batch import BatchObjects
@@ -14,8 +13,9 @@ from git_evidence.git.refs import expire_reflog, shared_lock
 from git_evidence.git.remote import remote_names
 from git_evidence.git.repository import Repository
 from git_evidence.git.size_limit import ObjectTooLarge
-from git_evidence.model.phrases import join_truncated, pluralize
+from git_evidence.model.hints import Hint, ShellCommand, command, evidence, git
 from git_evidence.model.note import split_lines
+from git_evidence.model.phrases import join_truncated, pluralize
 from git_evidence.model.refs import NOTES_REF
 from git_evidence.store.fanout import DEPTH, Fanout, FanoutChanges, commit_changes
 from git_evidence.store.notes import file_lines, join_notes
@@ -23,9 +23,9 @@ from git_evidence.store.overwritten import find_overwritten_records
 from git_evidence.team.exchange import RefExchange
 from git_evidence.team.syncing import transport_to
 
-RECOVER = "git evidence doctor --recover"
+RECOVER = evidence("doctor", "--recover")
 MOVED = 100  # damaged files, in one hint
-PRUNE = "git evidence prune --older-than never"
+PRUNE = evidence("prune", "--older-than", "never")
 
 
 def overwritten_records(repo: Repository) -> Iterator[Problem]:
@@ -34,8 +34,8 @@ def overwritten_records(repo: Repository) -> Iterator[Problem]:
             "overwritten",
             f"a fetch or another program took {pluralize(_records_in(lost), 'record')} out of the"
             f" notes; only the reflog of {NOTES_REF} has a copy",
-            RECOVER,
-            otherwise=f"if that was meant: git reflog expire --expire=all {NOTES_REF}",
+            Hint(RECOVER),
+            otherwise=Hint(git("reflog", "expire", "--expire=all", NOTES_REF), "if that was meant"),
         )
 
 
@@ -49,23 +49,28 @@ def missing_notes(repo: Repository, blobs: Set[str]) -> Iterator[Problem]:
         )
 
     if corrupt := corrupt_files(repo, blobs):
-        move = join(["mv", *corrupt, repo.state_dir])
+        move = command("mv", *corrupt, repo.state_dir)
         yield Problem(
-            "note-corrupt", cause(blobs), move, "set the damaged files aside, and run doctor again"
+            "note-corrupt",
+            cause(blobs),
+            Hint(move, "set the damaged files aside, and run doctor again"),
         )
         return
     for name, theirs in _to_be_had(repo).items():
         if there := blobs & theirs:
             options = ("--refetch", "--no-tags", "--refmap=")
-            fetch = join(["git", "fetch", *options, "--", name, NOTES_REF])
+            fetch = Hint(git("fetch", *options, "--", name, NOTES_REF))
             yield Problem("note-missing", f"{cause(there)}; {name} has a copy", fetch)
             blobs -= there
     if blobs:
         yield Problem(
             "note-missing",
             f"{cause(blobs)}; no remote is known to have a copy",
-            f"{RECOVER}; {PRUNE}",  # which drops the history that `git gc` would stumble over
-            "keep what earlier versions hold, and give up the rest",
+            # Pruning drops the history that `git gc` would stumble over.
+            Hint(
+                ShellCommand(f"{RECOVER}; {PRUNE}"),
+                "keep what earlier versions hold, and give up the rest",
+            ),
         )
 
 

@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator, Sequence
 from difflib import get_close_matches
-from shlex import join
 
 from git_evidence.doctor.diagnosis import Finding, Fine, Problem
 from git_evidence.doctor.hook_checks import is_server
@@ -11,6 +10,7 @@ from git_evidence.git.remote import remote_names
 from git_evidence.git.repository import Repository
 from git_evidence.git.settings import SETTING_READERS
 from git_evidence.model.errors import EvidenceError
+from git_evidence.model.hints import Hint, ShellCommand, git
 from git_evidence.model.phrases import pluralize
 from git_evidence.model.refs import (
     ARTIFACTS_REF,
@@ -35,8 +35,10 @@ def own_settings(repo: Repository) -> Iterator[Finding]:
         try:
             SETTING_READERS[NAMES[key]](repo)
         except EvidenceError as error:
-            likely = (error.hint or "").rpartition(" ")[2]
-            yield Problem("setting-invalid", error.message, setting.changed(NAMES[key], likely))
+            likely = str(error.hint or "").rpartition(" ")[2]
+            yield Problem(
+                "setting-invalid", error.message, Hint(setting.changed(NAMES[key], likely))
+            )
     yield Fine(f"{pluralize(len(in_force), 'setting')} under evidence.*")
 
 
@@ -46,8 +48,9 @@ def _unknown(repo: Repository, setting: Setting) -> Problem:
     for near in get_close_matches(setting.key.removeprefix("evidence."), short, n=1):
         meant = NAMES[short[near]]
         cause += f"; did you mean {meant}?"
-        fix += f" && {setting.changed(meant, setting.value)}" if setting.scope != "command" else ""
-    return Problem("setting-unknown", cause, fix)
+        if setting.scope != "command":
+            fix = fix.then(setting.changed(meant, setting.value))
+    return Problem("setting-unknown", cause, Hint(fix))
 
 
 def refspecs(repo: Repository) -> Iterator[Finding]:
@@ -63,7 +66,7 @@ def refspecs(repo: Repository) -> Iterator[Finding]:
                     f"{own[-1].key} makes each push replace the remote's evidence with ours,"
                     " local-only records included"
                 )
-                yield Problem("refspec-mirror", cause, own[-1].unset)
+                yield Problem("refspec-mirror", cause, Hint(own[-1].unset))
     yield Fine(f"of {pluralize(len(names), 'remote')}, none onto our refs")
 
 
@@ -78,11 +81,12 @@ def _onto_our_refs(settings: list[Setting], pushes: bool) -> Iterator[Problem]:
             else f"a fetch can overwrite or delete {written[0]}, and all that is only there"
         )
         spared = exceptions_to(setting.value, written)
-        fix = " && ".join(join(["git", "config", "--add", setting.key, one]) for one in spared)
+        additions = [git("config", "--add", setting.key, negative) for negative in spared]
+        removal = setting.changed("--unset-all", "--fixed-value", setting.key, setting.value)
         yield Problem(
             "refspec-push" if pushes else "refspec-fetch",
             f"{setting.key} has {setting.value}, so {harm}",
-            fix or setting.changed("--unset-all", "--fixed-value", setting.key, setting.value),
+            Hint(ShellCommand.then(*additions) if additions else removal),
         )
 
 

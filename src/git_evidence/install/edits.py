@@ -5,13 +5,13 @@ import os
 from contextlib import suppress
 from itertools import count
 from pathlib import Path
-from shlex import quote
 
 from git_evidence.git.config import add_local_setting, append_include, remove_local_setting
 from git_evidence.git.repository import Repository
 from git_evidence.install.detection import MANIFEST, is_our_hook
 from git_evidence.install.shims import is_unedited, with_checksum
 from git_evidence.model.errors import EvidenceError
+from git_evidence.model.hints import Hint, command, evidence
 from git_evidence.system.files import atomic_replacement
 
 
@@ -69,7 +69,7 @@ class InstallManifest:
                 return list(noted)
         raise EvidenceError(
             f"{self._manifest} is damaged",
-            f"rm {quote(str(self._manifest))} && git evidence install",
+            Hint(command("rm", str(self._manifest)).then(evidence("install"))),
         )
 
     def undo_all(self) -> bool:

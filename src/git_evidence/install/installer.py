@@ -9,6 +9,7 @@ from git_evidence.install import hook_slot, lefthook, redirect, server_hook, shi
 from git_evidence.install.detection import LEGACY, InstallResult, hook_is_active, hook_text
 from git_evidence.install.edits import InstallManifest, set_aside, write_script
 from git_evidence.model.errors import EvidenceError
+from git_evidence.model.hints import Hint, git
 
 
 def install(repo: Repository) -> InstallResult:
@@ -22,7 +23,7 @@ def install(repo: Repository) -> InstallResult:
                 raise EvidenceError(
                     f"git would still look for hooks in {installed.hooks_dir}: a setting of"
                     " core.hooksPath outranks the repository's config, or the hook cannot be run",
-                    "git config --show-origin --get-all core.hooksPath",
+                    Hint(git("config", "--show-origin", "--get-all", "core.hooksPath")),
                 )
     except BaseException:
         _undo(repo)

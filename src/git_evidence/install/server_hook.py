@@ -11,19 +11,22 @@ from git_evidence.install import hook_slot, shims
 from git_evidence.install.detection import InstallResult, hook_text, is_our_hook
 from git_evidence.install.edits import write_script
 from git_evidence.model.errors import EvidenceError
+from git_evidence.model.hints import Hint, command, git
 
 HOOK = "pre-receive"
 #: Gitea's hook runs each file in this folder, and is itself written anew from time to time.
 IN_A_FOLDER = f"{HOOK}.d/git-evidence"
 GOES_BY_ITS_NAME = re.compile(rb"\0|basename|\$\{0#|argv\[0")
-BY_HAND = "call the gate from that hook, with git's input: git-evidence hook pre-receive"
+BY_HAND = Hint(
+    command("git-evidence", "hook", HOOK), "call the gate from that hook, with git's input"
+)
 
 
 def install(repo: Repository) -> InstallResult:
     if repo.config.get("core.bare") != "true" or repo.has_worktree:
         raise EvidenceError(
             "--server is for the bare repository that is pushed to, and this one has a worktree",
-            "git -C /path/to/project.git evidence install --server",
+            Hint(git("-C", "/path/to/project.git", "evidence", "install", "--server")),
         )
     folder = Path(repo.hooks_dir)
     if not folder.is_relative_to(repo.common_dir):

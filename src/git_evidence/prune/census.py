@@ -12,8 +12,8 @@ from git_evidence.git.objects import (
     require_object,
     write_tree,
 )
-from git_evidence.model.records import parse_record
 from git_evidence.model.note import split_lines
+from git_evidence.model.records import parse_record
 from git_evidence.prune.rules import Facts, facts_of, facts_of_unknown
 from git_evidence.store.fanout import LONGEST_KEY, Fanout
 

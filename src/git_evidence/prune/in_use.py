@@ -91,9 +91,9 @@ class InUse:
 
 def _on_disk(repo: Repository, head: str) -> Iterator[str]:
     """As it is, and less what the last run left in it, which a commit may well leave out."""
-    on_head = (r for r in recent_receipts(repo, Notes(repo.objects)) if r.text("commit") == head)
+    on_head = (r for r in recent_receipts(repo, Notes(repo.objects)) if (r.commit or "") == head)
     last = next(on_head, None)
-    made = [*last.outputs, *last.strings("created_paths")] if last else []
+    made = [*last.outputs, *last.created_paths] if last else []
     for products, as_last_run in dict.fromkeys([((), False), ((), True), (tuple(made), True)]):
         with open_worktree(repo, products, as_last_run) as worktree:
             yield worktree.snapshot.tree

@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Sequence
 from typing import Any
 
+from git_evidence.model.hints import Hint, git
 from git_evidence.model.phrases import pluralize
 from git_evidence.prune.pruner import SHALLOW, Pruned
 from git_evidence.system.terminal import Line, hint_line, warning_line
@@ -31,9 +32,11 @@ def advice(pruned: Pruned, dry_run: bool) -> Iterator[Line]:
     if pruned.keeps_records:
         yield warning_line(f"every record stays, since {pruned.keeps_records}")
     if pruned.freed and not dry_run:
-        yield hint_line("to free it now, while nothing else writes here: git gc --prune=now")
+        yield hint_line(
+            Hint(git("gc", "--prune=now"), "to free it now, while nothing else writes here")
+        )
     if pruned.keeps_records == SHALLOW:
-        yield hint_line("to drop records too: git fetch --unshallow")
+        yield hint_line(Hint(git("fetch", "--unshallow"), "to drop records too"))
 
 
 def unreadable(lines: Sequence[bytes]) -> Iterator[Line]:

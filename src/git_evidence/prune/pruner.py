@@ -17,6 +17,7 @@ from git_evidence.git.read_only_repository import is_read_only
 from git_evidence.git.refs import drop_reflog, exclusive_lock, expire_reflog, replace_ref
 from git_evidence.git.repository import Repository
 from git_evidence.model.errors import EvidenceError
+from git_evidence.model.hints import Hint, evidence
 from git_evidence.model.refs import (
     ARTIFACTS_REF,
     EVIDENCE_REFS,
@@ -68,7 +69,9 @@ def prune(
     """`on_unreadable` gets those lines before they go."""
     if not request.dry_run:
         if is_read_only(repo):
-            raise EvidenceError("this repository is read-only here", "git evidence prune --dry-run")
+            raise EvidenceError(
+                "this repository is read-only here", Hint(evidence("prune", "--dry-run"))
+            )
         file_outboxes(repo, worktrees_with_outbox(repo))
         remove_old_keep_files(repo)
     with exclusive_lock(repo, on_waiting):
@@ -80,7 +83,7 @@ def prune(
             told.update(plan.pruned.unreadable)
             if request.dry_run or pruner.carry_out(plan):
                 return pruner.with_earlier_tries(plan.pruned)
-    raise EvidenceError("other commands keep changing the evidence", "git evidence prune")
+    raise EvidenceError("other commands keep changing the evidence", Hint(evidence("prune")))
 
 
 class _Plan(NamedTuple):
@@ -222,7 +225,7 @@ class _Pruner:
             raise EvidenceError(
                 "a fetch or another program took records out of the notes,"
                 " and pruning would lose them for good",
-                "git evidence doctor --recover",
+                Hint(evidence("doctor", "--recover")),
             )
 
     def _has_come_into_use(self, going: list[Facts]) -> bool:

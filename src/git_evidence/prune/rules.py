@@ -5,11 +5,21 @@ import re
 from collections.abc import Collection, Iterable, Iterator, Mapping, Set
 from typing import NamedTuple
 
-from git_evidence.model.records import Record, is_object_id
+from git_evidence.model.records import (
+    Approval,
+    Freeze,
+    Receipt,
+    Record,
+    Reply,
+    Signature,
+    Trial,
+    Waiver,
+    is_object_id,
+)
 from git_evidence.prune.age import moment_of
 
-ABOUT_A_TREE = ("run", "waiver", "reply", "freeze", "trial")
-UNDERSTOOD = (*ABOUT_A_TREE, "approval", "signature")
+ABOUT_A_TREE = (Receipt, Waiver, Reply, Freeze, Trial)
+UNDERSTOOD = (*ABOUT_A_TREE, Approval, Signature)
 HASH = re.compile(rb"[0-9a-f]{64}|[0-9a-f]{40}")
 
 
@@ -47,21 +57,31 @@ class Reach(NamedTuple):
 
 
 def facts_of(record: Record) -> Facts:
-    if record.kind not in UNDERSTOOD:
+    if not isinstance(record, UNDERSTOOD):
         return facts_of_unknown(record.line)._replace(beside=record.subject)
-    is_about_a_tree = record.kind in ABOUT_A_TREE and is_object_id(record.subject)
-    needs = [record.text("receipt"), record.text("freeze"), record.text("replays")]
+    is_about_a_tree = isinstance(record, ABOUT_A_TREE) and is_object_id(record.subject)
+    finished_at = record.finished_at if isinstance(record, Receipt) else None
     return Facts(
         subject=record.subject if is_about_a_tree else None,
         tree=record.tree,
-        commit=record.text("commit"),
-        time=max(map(moment_of, (record.time, record.text("finished_at") or record.time))),
-        stored=tuple(filter(None, record.stored)),
-        secret=tuple(one["sha256"] for one in record.artifacts.values() if one.get("secret")),
-        needs=tuple(filter(None, [*needs, *record.strings("runs")])),
+        commit=record.commit or "",
+        time=max(map(moment_of, (record.time, finished_at or record.time))),
+        stored=tuple(record.artifact_hashes),
+        secret=tuple(artifact.sha256 for artifact in record.artifacts.values() if artifact.secret),
+        needs=tuple(filter(None, _referenced_ids(record))),
         signs=record.signs,
-        may_be_narrowed=record.kind == "waiver" or record.subject != record.tree,
+        may_be_narrowed=isinstance(record, Waiver) or record.subject != record.tree,
     )
+
+
+def _referenced_ids(record: Record) -> list[str | None]:
+    if isinstance(record, Receipt):
+        return [record.replays]
+    if isinstance(record, Freeze):
+        return [record.receipt]
+    if isinstance(record, Trial):
+        return [record.freeze, *record.runs]
+    return []
 
 
 def facts_of_unknown(line: bytes) -> Facts:
