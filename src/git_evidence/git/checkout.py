@@ -19,7 +19,9 @@ from git_evidence.git.repository import Repository
 from git_evidence.git.snapshot import OPTIONS, SETTINGS
 from git_evidence.git.submodules import open_submodule
 from git_evidence.git.sweep import Sweep, Touches
+from git_evidence.model import hints
 from git_evidence.model.errors import EvidenceError
+from git_evidence.model.hints import Hint
 
 #: In info/attributes, this makes git take and give every file byte for byte.
 VERBATIM_ATTRIBUTES = "* -text -ident -filter -working-tree-encoding"
@@ -34,6 +36,7 @@ LFS = (
     "lfs.skipdownloaderrors=false",
 )
 LFS_VARIABLES = {"GIT_LFS_SKIP_SMUDGE": "0", "GIT_LFS_SKIP_DOWNLOAD_ERRORS": "0"}
+FETCH_LFS_HINT = Hint(hints.git("lfs", "fetch", "--all"), "install Git LFS, then")
 
 
 class CleanCopy(ExitStack):
@@ -74,7 +77,7 @@ class CleanCopy(ExitStack):
         try:
             self.git.run("read-tree", "--reset", "-u", "--no-recurse-submodules", *trees)
         except GitError as error:
-            hint = "install Git LFS, then: git lfs fetch --all" if "lfs" in error.message else None
+            hint = FETCH_LFS_HINT if "lfs" in error.message else None
             raise EvidenceError(f"cannot make a clean copy: {error.message}", hint) from None
         self._give_it_a_repository()
         for change in changes:

@@ -5,14 +5,22 @@ from collections.abc import Mapping
 from typing import BinaryIO, NamedTuple
 
 from git_evidence.model.errors import EvidenceError, is_disk_full
+from git_evidence.model.hints import Hint, git
 from git_evidence.system.child import ChildProcess
 from git_evidence.system.signal_numbers import FATAL_SIGNALS
+
+FSCK_HINT = Hint(git("fsck"))
+
+
+class GitTooOld(EvidenceError):
+    def __init__(self) -> None:
+        super().__init__("this git is too old", Hint(advice="install git 2.39 or later"))
 
 
 class GitError(EvidenceError):
     """Git said no. Callers take that for an answer, so its death or a full disk is not one."""
 
-    def __init__(self, command: str, stderr: bytes, hint: str | None = None) -> None:
+    def __init__(self, command: str, stderr: bytes, hint: Hint | None = None) -> None:
         lines = [line.strip() for line in os.fsdecode(stderr).split("\n") if line.strip()]
         said = "; ".join(line.removeprefix("fatal: ").removeprefix("error: ") for line in lines[:4])
         super().__init__(f"git {command}: {said or 'failed without a message'}", hint)
@@ -34,7 +42,9 @@ class Git(NamedTuple):
         try:
             return ChildProcess(argv, self.env, stdout.fileno() if stdout else None)
         except FileNotFoundError:
-            raise EvidenceError("git is not on PATH", "install git, or add it to PATH") from None
+            raise EvidenceError(
+                "git is not on PATH", Hint(advice="install git, or add it to PATH")
+            ) from None
 
     def run(self, *args: str, stdin: bytes = b"") -> bytes:
         return finish(self.start(*args), args[0], stdin)
@@ -59,7 +69,9 @@ def finish(process: ChildProcess, command: str, stdin: bytes = b"") -> bytes:
     with process:
         stdout, stderr = process.communicate(stdin)
     if -process.wait() in FATAL_SIGNALS:
-        raise EvidenceError(f"git died of signal {-process.wait()}", "run the command again")
+        raise EvidenceError(
+            f"git died of signal {-process.wait()}", Hint(advice="run the command again")
+        )
     if process.wait():
         error = GitError(command, stderr)
         raise EvidenceError(error.message) if is_disk_full(error.message) else error

@@ -1,10 +1,10 @@
 """Where a setting comes from, and the command that changes it there."""
 
 import os
-from shlex import join
 from typing import NamedTuple
 
 from git_evidence.git.repository import Repository
+from git_evidence.model.hints import ShellCommand, command, git
 
 
 class Setting(NamedTuple):
@@ -13,14 +13,14 @@ class Setting(NamedTuple):
     scope: str  # system, global, local, worktree, or command for the environment
     file: str  # empty for the repository's own
 
-    def changed(self, *arguments: str) -> str:
+    def changed(self, *arguments: str) -> ShellCommand:
         """The `git config` command with these arguments, for the file that has this setting."""
         if self.scope == "command":
-            return "unset GIT_CONFIG_COUNT GIT_CONFIG_PARAMETERS"
-        return join(["git", "config", *(["--file", self.file] if self.file else []), *arguments])
+            return command("unset", "GIT_CONFIG_COUNT", "GIT_CONFIG_PARAMETERS")
+        return git("config", *(["--file", self.file] if self.file else []), *arguments)
 
     @property
-    def unset(self) -> str:
+    def unset(self) -> ShellCommand:
         return self.changed("--unset-all", self.key)
 
 

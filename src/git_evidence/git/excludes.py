@@ -3,9 +3,9 @@
 import os
 import re
 from collections.abc import Iterable
-from shlex import join, quote
 
 from git_evidence.git.repository import Repository
+from git_evidence.model.hints import ShellCommand, command
 
 # A new file under one of these is best ignored by the folder's name.
 TOOL_FOLDER = r"(?:^|/)(__pycache__|node_modules|\.[\w-]+_cache|\.hypothesis)/"
@@ -24,12 +24,14 @@ def ignore_rule_for(repo: Repository, path: str) -> str | None:
     return f"/{escape_glob(inside)}" if f"?? {inside}" in repo.status([inside]) else None
 
 
-def command_to_ignore(repo: Repository, rules: Iterable[str], shown_as: str | None = None) -> str:
+def command_to_ignore(
+    repo: Repository, rules: Iterable[str], shown_as: str | None = None
+) -> ShellCommand:
     """`shown_as` is another path to the file. A repository from a template may lack its folder."""
     file = shown_as or exclude_file(repo)
-    append = f"printf '%s\\n' {join(rules)} >> {quote(file)}"
+    append = command("printf", "%s\\n", *rules, ShellCommand(">>"), file)
     has_folder = os.path.isdir(os.path.dirname(exclude_file(repo)))
-    return append if has_folder else f"mkdir -p {quote(os.path.dirname(file))} && {append}"
+    return append if has_folder else command("mkdir", "-p", os.path.dirname(file)).then(append)
 
 
 def ignore_rules(paths: Iterable[str]) -> list[str]:

@@ -8,13 +8,16 @@ from git_evidence.git.command import GitError
 from git_evidence.git.objects import Commit, read_commit
 from git_evidence.git.repository import Repository
 from git_evidence.model.errors import EvidenceError
+from git_evidence.model.hints import Hint, git
 
 MAX_ANCESTORS = 20
 
 
 class ShallowHistoryError(EvidenceError):
     def __init__(self, need: str) -> None:
-        super().__init__(f"this clone is too shallow to tell {need}", "git fetch --unshallow")
+        super().__init__(
+            f"this clone is too shallow to tell {need}", Hint(git("fetch", "--unshallow"))
+        )
 
 
 def walk_commits(
@@ -35,7 +38,7 @@ def rev_list(
     names: Iterable[str],
     options: Sequence[str],
     paths: Sequence[str] = (),
-    hint: str | None = None,
+    hint: Hint | None = None,
 ) -> Iterator[bytes]:
     """Its lines, as they come. An id that is not here is passed over, and not fetched."""
     lenient = ("--missing=allow-any", "--ignore-missing")

@@ -3,6 +3,7 @@
 import pygit2
 from pygit2.enums import ObjectType
 
+from git_evidence.git.command import FSCK_HINT
 from git_evidence.git.objects import GitObject
 from git_evidence.git.size_limit import DEFAULT_SIZE_GUARD, SizeGuard
 from git_evidence.model.errors import EvidenceError
@@ -17,7 +18,9 @@ class LibgitObjects:
         self._repository = repository
 
     @classmethod
-    def open(cls, git_dir: str, size_guard: SizeGuard = DEFAULT_SIZE_GUARD) -> "LibgitObjects | None":
+    def open(
+        cls, git_dir: str, size_guard: SizeGuard = DEFAULT_SIZE_GUARD
+    ) -> "LibgitObjects | None":
         """None for a repository that libgit2 cannot open, such as one with reftable."""
         try:
             return cls(pygit2.Repository(git_dir), size_guard)
@@ -37,7 +40,7 @@ class LibgitObjects:
         except KeyError:
             return None
         except pygit2.GitError as error:
-            raise EvidenceError(f"cannot read {name}: {error}", "git fsck") from None
+            raise EvidenceError(f"cannot read {name}: {error}", FSCK_HINT) from None
 
     def write(self, kind: str, data: bytes) -> str:
         try:

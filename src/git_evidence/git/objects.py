@@ -6,6 +6,7 @@ from collections.abc import Callable
 from functools import cache, partial
 from typing import NamedTuple, Protocol
 
+from git_evidence.git.command import FSCK_HINT
 from git_evidence.git.size_limit import SizeGuard
 from git_evidence.model.errors import EvidenceError
 from git_evidence.model.records import is_object_id
@@ -51,7 +52,7 @@ def require_object(
 ) -> GitObject:
     found = objects.read(object_id, size_guard)
     if found is None:
-        raise EvidenceError(f"object {object_id} is missing from this repository", "git fsck")
+        raise EvidenceError(f"object {object_id} is missing from this repository", FSCK_HINT)
     return found
 
 
@@ -78,7 +79,9 @@ def commit_by_id(objects: ObjectStore, text: str) -> Commit | None:
     return read_commit(objects, text) if is_object_id(text) else None
 
 
-def read_tree(objects: ObjectStore, tree_id: str, size_guard: SizeGuard | None = None) -> TreeEntries:
+def read_tree(
+    objects: ObjectStore, tree_id: str, size_guard: SizeGuard | None = None
+) -> TreeEntries:
     found = _entry_pattern(len(tree_id)).findall(require_object(objects, tree_id, size_guard).data)
     return {name: (mode.lstrip(b"0"), raw_id) for mode, name, raw_id in found}
 

@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator
 from itertools import islice
 from typing import TypeVar
 
-from git_evidence.git.command import Git, GitError
+from git_evidence.git.command import FSCK_HINT, Git, GitError, GitTooOld
 from git_evidence.git.objects import GitObject
 from git_evidence.git.size_limit import DEFAULT_SIZE_GUARD, SizeGuard
 from git_evidence.model.errors import EvidenceError
@@ -31,7 +31,10 @@ def in_batches(items: Iterable[Item]) -> Iterator[list[Item]]:
 
 class PlumbingObjects:
     def __init__(
-        self, git: Git, size_guard: SizeGuard = DEFAULT_SIZE_GUARD, reader: ChildProcess | None = None
+        self,
+        git: Git,
+        size_guard: SizeGuard = DEFAULT_SIZE_GUARD,
+        reader: ChildProcess | None = None,
     ) -> None:
         self.size_guard = size_guard
         self._git = git
@@ -81,8 +84,8 @@ class PlumbingObjects:
         if reader.wait() in KILLED_WITH_US:
             return self._read(name, size_guard)
         if b"batch-command" in complaint:
-            raise EvidenceError("this git is too old", "install git 2.39 or later")
-        raise GitError("cat-file", complaint, "git fsck")
+            raise GitTooOld
+        raise GitError("cat-file", complaint, FSCK_HINT)
 
     def _ask(self, names: list[str]) -> None:
         self._reader.send(os.fsencode("".join(f"contents {name}\n" for name in names) + "flush\n"))

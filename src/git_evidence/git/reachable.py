@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
+from git_evidence.git.command import FSCK_HINT
 from git_evidence.git.draft import PendingObjects, packed
 from git_evidence.git.history import rev_list
 from git_evidence.git.objects import SUBMODULE, read_commit, read_tree
@@ -98,7 +99,7 @@ def _split(draft: PendingObjects, tips: Iterable[str]) -> tuple[set[str], set[st
 
 
 def _objects(repo: Repository, tips: Iterable[str], *options: str) -> Iterator[str]:
-    lines = rev_list(repo, tips, ("--objects", "--no-object-names", *options), hint="git fsck")
+    lines = rev_list(repo, tips, ("--objects", "--no-object-names", *options), hint=FSCK_HINT)
     return (line.decode().rstrip() for line in lines)
 
 

@@ -18,8 +18,11 @@ from git_evidence.git.plumbing import PlumbingObjects
 from git_evidence.git.repository import Repository
 from git_evidence.git.size_limit import SizeGuard
 from git_evidence.model.errors import EvidenceError
+from git_evidence.model.hints import Hint, command
 from git_evidence.model.records import is_object_id
 from git_evidence.system.locks import exclusive_folder_lock, shared_folder_lock, try_lock_exclusive
+
+REMOVE_OUTBOX = command("rm", "-r", OUTBOX)
 
 
 @contextmanager
@@ -35,7 +38,7 @@ def open_repository(
         with shared_folder_lock(repo.root) as lock:
             with exclusive_folder_lock(repo.common_dir):  # or another sees it half made
                 if os.path.lexists(folder) and not is_own_outbox(repo):
-                    raise EvidenceError(f"{OUTBOX} is not as we left it", f"rm -r {OUTBOX}")
+                    raise EvidenceError(f"{OUTBOX} is not as we left it", Hint(REMOVE_OUTBOX))
                 prepare_outbox(repo, folder)
             try:
                 with OutboxRepository(repo, folder) as own:
@@ -105,6 +108,6 @@ class _Objects(PlumbingObjects):
             with open(path, encoding="latin-1") as file:
                 target = file.read(100)
             if not (is_object_id(target) and (found := super().read(target, size_guard))):
-                raise EvidenceError(f"{path} is damaged", f"in that worktree: rm -r {OUTBOX}")
+                raise EvidenceError(f"{path} is damaged", Hint(REMOVE_OUTBOX, "in that worktree"))
             return found
         return super().read(name, size_guard)

@@ -9,6 +9,7 @@ from git_evidence.git.command import Git, GitError, finish
 from git_evidence.git.objects import GitObject
 from git_evidence.git.repository import Repository
 from git_evidence.model.errors import EvidenceError, GcRaceError
+from git_evidence.model.hints import Hint, command
 from git_evidence.system.locks import (
     lock_exclusive,
     open_folder,
@@ -123,12 +124,10 @@ def exclusive_lock(repo: Repository, on_waiting: Callable[[], None]) -> Iterator
         yield
 
 
-def stale_lock_hint(repo: Repository, ref: str) -> str | None:
+def stale_lock_hint(repo: Repository, ref: str) -> Hint | None:
     """The hint, if a lock is in the way of this ref."""
-    from shlex import quote
-
     lock = _lock_on(repo, ref)
-    return lock and f"if no other git is running: rm {quote(lock)}"
+    return Hint(command("rm", lock), "if no other git is running") if lock else None
 
 
 def _wait_for_its_lock(repo: Repository, ref: str, error: GitError, give_up: float) -> None:

@@ -8,11 +8,13 @@ from functools import cached_property, lru_cache
 from itertools import pairwise
 from typing import NamedTuple, Self
 
-from git_evidence.git.command import Git, GitError, answer_of, finish, split_z, text_of
+from git_evidence.git.command import Git, GitError, GitTooOld, answer_of, finish, split_z, text_of
 from git_evidence.git.objects import SUBMODULE, Commit, GitObject, ObjectStore, read_commit
 from git_evidence.git.plumbing import READER, PlumbingObjects
 from git_evidence.git.size_limit import size_guard
+from git_evidence.model import hints
 from git_evidence.model.errors import EvidenceError, GcRaceError
+from git_evidence.model.hints import Hint
 from git_evidence.model.records import is_object_id
 from git_evidence.model.refs import SNAPSHOTS_REF
 from git_evidence.system.child import ChildProcess
@@ -81,10 +83,10 @@ class Repository:
             answer = text_of(asking, "rev-parse").split("\n")
         except GitError as error:
             if "not a git repository" in error.message:
-                raise EvidenceError("not in a git repository", "git init") from None
+                raise EvidenceError("not in a git repository", Hint(hints.git("init"))) from None
             raise
         if answer[1].startswith("--"):  # git repeats an option that it does not know
-            raise EvidenceError("this git is too old", "install git 2.39 or later")
+            raise GitTooOld
         inside, self.git_dir, self.common_dir, self.index, *rest = answer
         self._root = (
             os.path.realpath(os.path.join(cwd or ".", rest[-1])) if inside == "true" else ""
@@ -160,7 +162,9 @@ class Repository:
     @property
     def root(self) -> str:
         if not self._root:
-            raise EvidenceError("this needs a worktree, and there is none here", "cd into one")
+            raise EvidenceError(
+                "this needs a worktree, and there is none here", Hint(advice="cd into one")
+            )
         return self._root
 
     @cached_property
@@ -180,7 +184,10 @@ class Repository:
         if self.runs_no_hooks:
             raise EvidenceError(
                 "core.hooksPath is empty here, so git runs no hooks",
-                "use a shell in which it is not; see: git config --show-origin core.hooksPath",
+                Hint(
+                    hints.git("config", "--show-origin", "core.hooksPath"),
+                    "use a shell in which it is not; see",
+                ),
             )
         # Git refuses to make absolute a path that leads through a file, as a worktree's .git is.
         named = self.git.text("rev-parse", "--git-path", "hooks")
@@ -192,7 +199,7 @@ class Repository:
         if word not in (*TRUE, *FALSE):
             raise EvidenceError(
                 f"{name} is '{word}', and must be true or false",
-                f"git config {name} {str(not default).lower()}",
+                Hint(hints.git("config", name, str(not default).lower())),
             )
         return word in TRUE
 
@@ -244,8 +251,10 @@ class Repository:
         if commit := self.find_commit(revision):
             return commit
         if revision == "HEAD":
-            raise EvidenceError("there is no commit yet", "git evidence status")
-        raise EvidenceError(f"'{revision}' does not name a commit", "git log --oneline")
+            raise EvidenceError("there is no commit yet", Hint(hints.evidence("status")))
+        raise EvidenceError(
+            f"'{revision}' does not name a commit", Hint(hints.git("log", "--oneline"))
+        )
 
     def ref_named(self, revision: str) -> str:
         """The full name of the ref that a revision is, if it is one."""

@@ -6,6 +6,7 @@ from git_evidence.git.history import require_complete_history, walk_commits
 from git_evidence.git.objects import Commit
 from git_evidence.git.repository import Repository
 from git_evidence.model.errors import EvidenceError
+from git_evidence.model.hints import Hint, abbreviated, evidence
 
 
 def range_ends(repo: Repository, revision: str) -> list[str]:
@@ -40,7 +41,9 @@ def commits_named(repo: Repository, revision: str, for_one: str, for_a_range: st
     if "..." in revision:
         raise EvidenceError(
             "a range has two dots: the commits that its end has and its start lacks",
-            f"git evidence {for_a_range} {start[0].id[:12]}..{end.id[:12]}",
+            Hint(
+                evidence(*for_a_range.split(), f"{abbreviated(start[0].id)}..{abbreviated(end.id)}")
+            ),
         )
     if commits := require_complete_history(
         repo, walk_commits(repo, [end.id], [start[0].id]), f"what is in {revision}"
@@ -48,5 +51,5 @@ def commits_named(repo: Repository, revision: str, for_one: str, for_a_range: st
         return commits
     raise EvidenceError(
         f"'{revision}' does not name a commit: the range is empty",
-        f"git evidence {for_one} {end.id[:12]}",
+        Hint(evidence(*for_one.split(), abbreviated(end.id))),
     )

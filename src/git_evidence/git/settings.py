@@ -5,6 +5,8 @@ from collections.abc import Callable, Mapping, Sequence
 from git_evidence.git import size_limit
 from git_evidence.git.repository import Repository
 from git_evidence.model.errors import EvidenceError, closest_match
+from git_evidence.model.hints import Hint, git
+from git_evidence.model.record_parts import HostClass
 from git_evidence.model.records import HOST_CLASSES
 
 KNOWN_UNPUBLISHED = "evidence.knownUnpublished"
@@ -33,10 +35,9 @@ def hides_identity(repo: Repository) -> bool:
     return _one_of(repo, "evidence.identity", ("hidden", "shown")) == "hidden"
 
 
-def choose_host_class(repo: Repository, given: str | None = None) -> str:
-
+def choose_host_class(repo: Repository, given: str | None = None) -> HostClass:
     chosen = given or _one_of(repo, "evidence.hostClass", HOST_CLASSES)
-    return chosen or default_host_class(repo.outside_env)
+    return HostClass(chosen) if chosen else default_host_class(repo.outside_env)
 
 
 def known_unpublished(repo: Repository) -> bool:
@@ -50,7 +51,7 @@ def known_unreadable(repo: Repository) -> int:
     if not word.isdecimal() or len(word) > 18:
         raise EvidenceError(
             f"{KNOWN_UNREADABLE} is '{word}', and must be a number",
-            f"git config {KNOWN_UNREADABLE} 0",
+            Hint(git("config", KNOWN_UNREADABLE, "0")),
         )
     return int(word)
 
@@ -82,10 +83,10 @@ def _one_of(repo: Repository, name: str, choices: Sequence[str]) -> str | None:
     if chosen and chosen not in choices:
         raise EvidenceError(
             f"{name} is '{chosen}', and must be one of {', '.join(choices)}",
-            f"git config {name} {closest_match(chosen, choices)}",
+            Hint(git("config", name, closest_match(chosen, choices))),
         )
     return chosen or None
 
 
-def default_host_class(env: Mapping[str, str]) -> str:
-    return "laptop" if env.get("CI", "").lower() in ("", "0", "false") else "ci"
+def default_host_class(env: Mapping[str, str]) -> HostClass:
+    return HostClass.LAPTOP if env.get("CI", "").lower() in ("", "0", "false") else HostClass.CI

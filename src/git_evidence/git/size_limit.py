@@ -3,6 +3,7 @@
 from collections.abc import Callable, Mapping
 
 from git_evidence.model.errors import EvidenceError
+from git_evidence.model.hints import Hint, git
 
 MIB = 1 << 20
 DEFAULT_LIMIT_MIB = 128  # MiB
@@ -16,9 +17,9 @@ SizeGuard = Callable[[int], None]
 class ObjectTooLarge(EvidenceError):
     def __init__(self, size: int, limit: int, what: str = "a stored object takes") -> None:
         needed = -(-size // MIB)
-        self.fix = f"git config {LIMIT_SETTING} {2 * needed}"
+        self.fix = git("config", LIMIT_SETTING, str(2 * needed))
         cause = f"{what} {needed} MiB, and the limit is {limit} MiB"
-        super().__init__(cause, f"{WITH_MEMORY}: {self.fix}")
+        super().__init__(cause, Hint(self.fix, WITH_MEMORY))
         self.size, self.limit = size, limit
 
     def about(self, what: str) -> "ObjectTooLarge":
@@ -31,7 +32,7 @@ def configured_limit(config: Mapping[str, str]) -> int:
     if not (word.isdecimal() and len(word) < 10 and int(word)):
         raise EvidenceError(
             f"{LIMIT_SETTING} is '{word}', and must be a whole number of MiB, 1 or more",
-            f"git config {LIMIT_SETTING} {DEFAULT_LIMIT_MIB}",
+            Hint(git("config", LIMIT_SETTING, str(DEFAULT_LIMIT_MIB))),
         )
     return int(word)
 

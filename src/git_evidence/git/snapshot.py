@@ -10,7 +10,9 @@ from typing import NamedTuple
 
 from git_evidence.git.command import GitError, finish, join_z, split_z
 from git_evidence.git.repository import GITLINK, Repository
+from git_evidence.model import hints
 from git_evidence.model.errors import EvidenceError
+from git_evidence.model.hints import Hint
 
 # Each of these, as a user may have set it, would hide an edit or touch the real repository.
 SETTINGS = (
@@ -46,8 +48,9 @@ def take_snapshot(repo: Repository, products: Products) -> Iterator["Snapshot"]:
         try:
             snapshot = Snapshot(repo, products, stack)
         except GitError as error:
-            unreadable = "Permission denied" in error.message
-            hint = "make that file readable, or ignore it" if unreadable else "git status"
+            hint = Hint(hints.git("status"))
+            if "Permission denied" in error.message:
+                hint = Hint(advice="make that file readable, or ignore it")
             raise EvidenceError(f"cannot take a snapshot: {error.message}", hint) from None
         yield snapshot
 

@@ -4,11 +4,12 @@ import hashlib
 import os
 from collections.abc import Iterator
 from contextlib import suppress
-from shlex import quote
 
 from git_evidence.git.command import Git, GitError
 from git_evidence.git.repository import Repository
+from git_evidence.model import hints
 from git_evidence.model.errors import EvidenceError
+from git_evidence.model.hints import Hint
 from git_evidence.model.paths import escapes_folder
 
 
@@ -29,7 +30,7 @@ def open_submodule(
         cause = error.message
     raise EvidenceError(
         f"cannot make a clean copy: the submodule {path} needs {recorded[:12]}: {cause}",
-        f"git submodule update --init --recursive -- {quote(path)}",
+        Hint(hints.git("submodule", "update", "--init", "--recursive", "--", path)),
     )
 
 

@@ -6,6 +6,8 @@ from typing import NamedTuple
 
 from git_evidence.git.command import GitError
 from git_evidence.git.repository import Repository
+from git_evidence.model import hints
+from git_evidence.model.hints import Hint
 
 # Each of these undoes a setting that would otherwise move, or send, more than we ask for.
 FETCH = (
@@ -86,7 +88,7 @@ class Transport:
 
     def _error(self, command: str, said: bytes) -> GitError:
         shown = strip_credentials(said.decode(errors="replace"))
-        return GitError(command, shown.encode(), "git remote -v")
+        return GitError(command, shown.encode(), Hint(hints.git("remote", "-v")))
 
 
 def strip_credentials(text: str) -> str:

@@ -8,6 +8,7 @@ from git_evidence.git.objects import FILE, ObjectStore, require_object
 from git_evidence.git.repository import Repository
 from git_evidence.git.size_limit import ObjectTooLarge
 from git_evidence.model.errors import EvidenceError
+from git_evidence.model.hints import Hint, evidence
 from git_evidence.model.refs import ARTIFACTS_REF
 from git_evidence.store.fanout import Fanout, FanoutChanges, commit_changes
 
@@ -80,6 +81,6 @@ def read_artifact(repo: Repository, digest: str) -> bytes | None:
     if hashlib.sha256(data).hexdigest() != digest:
         raise EvidenceError(
             f"the artifact stored as {digest[:12]} does not match its hash",
-            "git evidence prune --older-than never && git evidence run --force",
+            Hint(evidence("prune", "--older-than", "never").then(evidence("run", "--force"))),
         )
     return data

@@ -17,6 +17,7 @@ from git_evidence.git.objects import (
 from git_evidence.git.refs import advance_ref
 from git_evidence.git.repository import Repository
 from git_evidence.model.errors import EvidenceError
+from git_evidence.model.hints import Hint, git
 from git_evidence.model.records import is_object_id
 
 DEPTH = 2  # what we write: ab/cd/ef01…; plain git writes other depths, and all are read
@@ -41,7 +42,9 @@ class Fanout:
             return cls(objects, None)
         if commit := read_commit(objects, target.id):
             return cls(objects, commit.tree)
-        raise EvidenceError(f"{ref} points to a {target.kind}, not a commit", f"git reflog {ref}")
+        raise EvidenceError(
+            f"{ref} points to a {target.kind}, not a commit", Hint(git("reflog", ref))
+        )
 
     @classmethod
     def of(cls, objects: ObjectStore, name: str | None) -> "Fanout":
@@ -78,7 +81,9 @@ class Fanout:
         """The id of every file, once."""
         pending, seen = [self.root] if self.root else [], set()
         while pending:
-            for mode, raw_id in read_tree(self.objects, pending.pop(), self.objects.size_guard).values():
+            for mode, raw_id in read_tree(
+                self.objects, pending.pop(), self.objects.size_guard
+            ).values():
                 if raw_id not in seen:
                     seen.add(raw_id)
                     if mode == TREE:

@@ -12,7 +12,7 @@ from typing import BinaryIO
 
 from git_evidence.git.repository import Repository
 from git_evidence.model.errors import EvidenceError
-from git_evidence.model.records import Record, parse_record
+from git_evidence.model.records import Receipt, parse_record
 from git_evidence.store.notes import file_record
 from git_evidence.store.recent import register_local_record
 from git_evidence.system.locks import lock_exclusive, try_lock_shared
@@ -21,14 +21,14 @@ SPARE = 8192  # bytes
 
 
 @contextmanager
-def journal(repo: Repository, unfinished: Record) -> Iterator[Callable[[Record], None]]:
+def journal(repo: Repository, unfinished: Receipt) -> Iterator[Callable[[Receipt], None]]:
     """Gives a function that replaces the receipt, and files the last one on leaving."""
     os.makedirs(_folder(repo), exist_ok=True)
     path = os.path.join(_folder(repo), unfinished.id)
     with open(path, "x+b") as file:
         lock_exclusive(file)
 
-        def replace(receipt: Record) -> None:
+        def replace(receipt: Receipt) -> None:
             file.write(receipt.line + b"\n")
             file.flush()
 
@@ -56,7 +56,7 @@ def file_abandoned_journals(repo: Repository) -> None:
                     _settle(repo, entry.path, file)
 
 
-def journaled_receipts(repo: Repository) -> Iterator[Record]:
+def journaled_receipts(repo: Repository) -> Iterator[Receipt]:
     """The receipts so far of runs that are in progress, or dead."""
     with suppress(FileNotFoundError):
         for entry in list(os.scandir(_folder(repo))):
@@ -64,9 +64,10 @@ def journaled_receipts(repo: Repository) -> Iterator[Record]:
                 yield from _receipts(file)[-1:]
 
 
-def _receipts(file: BinaryIO) -> list[Record]:
+def _receipts(file: BinaryIO) -> list[Receipt]:
     file.seek(0)
-    return [record for line in file if (record := parse_record(line.strip()))]
+    records = (parse_record(line.strip()) for line in file)
+    return [record for record in records if isinstance(record, Receipt)]
 
 
 def _settle(repo: Repository, path: str, file: BinaryIO) -> None:

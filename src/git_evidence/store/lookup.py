@@ -2,77 +2,85 @@
 
 import posixpath
 import re
-from shlex import join
 
 from git_evidence.git.repository import Repository
 from git_evidence.model.errors import EvidenceError
+from git_evidence.model.hints import Hint, evidence
 from git_evidence.model.phrases import join_truncated
-from git_evidence.model.records import SHORT_ID_LENGTH, Record, alterations
+from git_evidence.model.records import SHORT_ID_LENGTH, Freeze, Receipt, Record
 from git_evidence.store.artifacts import read_artifact
 from git_evidence.store.notes import Notes
 from git_evidence.store.pending import current_notes
 from git_evidence.store.recent import created_locally, recent_receipts
+
+SHOW_HINT = Hint(evidence("show"))
 
 
 def find_record(repo: Repository, given: str) -> Record:
     prefix = given.strip().lower()
     if not re.fullmatch(r"[0-9a-f]{4,64}", prefix):
         raise EvidenceError(
-            f"'{given}' is not an id, which is 4 to 64 hexadecimal digits", "git evidence show"
+            f"'{given}' is not an id, which is 4 to 64 hexadecimal digits", SHOW_HINT
         )
     found = records_with_prefix(repo, prefix)
     if not found:
-        raise EvidenceError(f"no receipt's id starts with {prefix}", "git evidence show")
+        raise EvidenceError(f"no receipt's id starts with {prefix}", SHOW_HINT)
     if len(found) > 1:
         ids = sorted(record.id[: len(prefix) + SHORT_ID_LENGTH] for record in found)
         raise EvidenceError(
-            f"the id {prefix} is ambiguous: {join_truncated(ids)}", "give more of it"
+            f"the id {prefix} is ambiguous: {join_truncated(ids)}", Hint(advice="give more of it")
         )
     return found.pop()
 
 
-def find_receipt(repo: Repository, given: str) -> Record:
-    if (record := find_record(repo, given)).kind != "run":
-        raise EvidenceError(f"{given} is a {record.kind[:40]}, not a receipt", "git evidence show")
+def find_receipt(repo: Repository, given: str) -> Receipt:
+    if not isinstance(record := find_record(repo, given), Receipt):
+        raise EvidenceError(f"{given} is a {record.kind[:40]}, not a receipt", SHOW_HINT)
     return record
 
 
 def records_with_prefix(repo: Repository, prefix: str) -> set[Record]:
     notes = current_notes(repo)
     near = recent_receipts(repo, notes) if len(prefix) >= SHORT_ID_LENGTH else []
-    found = {record for record in near if record.id.startswith(prefix)}
+    found: set[Record] = {record for record in near if record.id.startswith(prefix)}
     return found or set(Notes(repo.bulk_objects).search(prefix))
 
 
 def artifact_of(repo: Repository, record: Record, name: str) -> tuple[bytes, str]:
     """The stored bytes, and the ways in which they differ from what was written."""
     stored = record.artifacts
-    in_its_directory = posixpath.normpath(posixpath.join(record.text("spec", "dir"), name))
+    directory = record.spec.dir if isinstance(record, Receipt) else ""
+    in_its_directory = posixpath.normpath(posixpath.join(directory, name))
     short = record.short_id
     entry = stored.get(name) or stored.get(posixpath.normpath(name)) or stored.get(in_its_directory)
     if entry is None:
         raise EvidenceError(
             f"{short} stored no '{name}'; it has {join_truncated(list(stored), 10) or 'no artifacts'}",
-            join(["git", "evidence", "cat", short, *list(stored)[:1]]) if stored else None,
+            Hint(evidence("cat", short, next(iter(stored)))) if stored else None,
         )
-    data = read_artifact(repo, entry["sha256"])
+    data = read_artifact(repo, entry.sha256)
     if data is None:
-        raise _absent(repo, record, name, bool(entry.get("secret")))
-    return data, alterations(entry)
+        raise _absent(repo, record, name, entry.secret)
+    return data, entry.alterations
 
 
 def _absent(repo: Repository, record: Record, name: str, is_secret: bool) -> EvidenceError:
     short = record.short_id
     absent = f"{name} of {short} is not in this repository"
     if created_locally(repo, [record]):
-        anew = {"run": f"git evidence replay {short}", "freeze": "git evidence freeze --check NAME"}
+        if isinstance(record, Receipt):
+            hint = Hint(evidence("replay", short))
+        elif isinstance(record, Freeze):
+            hint = Hint(evidence("freeze", "--check", "NAME"))
+        else:
+            hint = Hint(evidence("sync", "--artifacts"), "if it was published")
         return EvidenceError(
             f"{absent} any more; prune drops old and damaged artifacts",
-            anew.get(record.kind, "if it was published: git evidence sync --artifacts"),
+            hint,
         )
     return EvidenceError(
         f"{absent}; artifacts stay where the check ran, until they are pruned",
-        "it holds a secret, and stays where it was stored"
+        Hint(advice="it holds a secret, and stays where it was stored")
         if is_secret
-        else "where it ran, and then here: git evidence sync --artifacts",
+        else Hint(evidence("sync", "--artifacts"), "where it ran, and then here"),
     )

@@ -6,11 +6,8 @@ from contextlib import suppress
 from git_evidence.git.objects import FILE, ObjectStore, require_object
 from git_evidence.git.repository import Repository
 from git_evidence.git.size_limit import ObjectTooLarge
-from git_evidence.model.note import Note
-from git_evidence.model.records import Record
-from git_evidence.model.records import is_object_id
-from git_evidence.model.note import parse_note
-from git_evidence.model.note import split_lines
+from git_evidence.model.note import Note, parse_note, split_lines
+from git_evidence.model.records import Record, is_object_id
 from git_evidence.model.refs import NOTES_REF
 from git_evidence.store.fanout import Fanout, FanoutChanges, commit_changes
 
@@ -70,7 +67,7 @@ class TolerantNotes(Notes):
 
 def file_record(repo: Repository, record: Record) -> None:
     """Even if that takes a note past the limit: it may be a failure, and cannot be left out."""
-    file_lines(repo, {key: [record.line] for key in record.places}, whatever_its_size=True)
+    file_lines(repo, {key: [record.line] for key in record.note_keys}, whatever_its_size=True)
 
 
 def file_on(repo: Repository, records: Iterable[Record], keys: Iterable[str]) -> None:

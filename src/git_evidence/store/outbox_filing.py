@@ -9,8 +9,9 @@ from git_evidence.git.read_only_repository import OutboxRepository, is_read_only
 from git_evidence.git.refs import shared_lock
 from git_evidence.git.repository import Repository
 from git_evidence.model.errors import EvidenceError
+from git_evidence.model.hints import Hint, evidence, git
 from git_evidence.model.note import parse_note
-from git_evidence.model.records import Record
+from git_evidence.model.records import Freeze, Receipt, Record, Reply, Signature, Trial
 from git_evidence.model.refs import ARTIFACTS_REF, NOTES_REF
 from git_evidence.store.journal import file_abandoned_journals
 from git_evidence.store.notes import Notes, file_lines, join_notes
@@ -20,7 +21,7 @@ from git_evidence.store.union import keep_ours, merge_into_ref
 from git_evidence.system.locks import lock_shared, shared_folder_lock, try_lock_exclusive
 
 #: A sandbox can run and report. It cannot waive or approve.
-KINDS = ("run", "reply", "freeze", "trial", "signature")
+KINDS = (Receipt, Reply, Freeze, Trial, Signature)
 
 
 def file_outboxes(repo: Repository, roots: list[str]) -> None:
@@ -39,7 +40,7 @@ def refuse_unfiled_outboxes(repo: Repository, roots: list[str]) -> None:
             if is_own_outbox(own) and not is_empty_outbox(outbox_of(own)):
                 raise EvidenceError(
                     f"evidence waits in {outbox_of(own)}",
-                    "file it, once no sandbox is using it: git evidence status",
+                    Hint(evidence("status"), "file it, once no sandbox is using it"),
                 )
 
 
@@ -52,7 +53,7 @@ def _worktree_at(repo: Repository, root: str) -> Repository:
         waiting = (
             f"receipts wait in {os.path.join(root, OUTBOX)}, and git cannot open that worktree"
         )
-        raise EvidenceError(waiting, "git worktree repair") from None
+        raise EvidenceError(waiting, Hint(git("worktree", "repair"))) from None
 
 
 def _catch_up(there: OutboxRepository) -> None:
@@ -87,7 +88,9 @@ def _file(repo: Repository, there: OutboxRepository) -> None:
     there.hand_over_objects()
     by_key: dict[str, list[Record]] = {}
     for key in theirs.fanout.keys_unlike(ours.fanout):
-        by_key[key] = [one for one in parse_note(theirs.lines(key)).records if one.kind in KINDS]
+        by_key[key] = [
+            one for one in parse_note(theirs.lines(key)).records if isinstance(one, KINDS)
+        ]
     records = {one for filed in by_key.values() for one in filed}
     new = created_locally(there, records - set(created_locally(repo, records)))
     for record in new:

@@ -11,8 +11,8 @@ from git_evidence.git.objects import ObjectStore
 from git_evidence.git.refs import reflog_entries
 from git_evidence.git.repository import Repository
 from git_evidence.git.size_limit import ObjectTooLarge
-from git_evidence.model.records import parse_record
 from git_evidence.model.note import split_lines
+from git_evidence.model.records import parse_record
 from git_evidence.model.refs import NOTES_REF
 from git_evidence.store.fanout import Fanout
 from git_evidence.store.notes import lines_on

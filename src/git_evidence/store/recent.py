@@ -9,7 +9,8 @@ from collections.abc import Iterable, Iterator, Set
 
 from git_evidence.git.refs import shared_lock
 from git_evidence.git.repository import Repository
-from git_evidence.model.records import Record
+from git_evidence.model.note import Kind
+from git_evidence.model.records import Receipt, Record
 from git_evidence.store.notes import Notes, TolerantNotes
 
 WINDOW = 1 << 16  # bytes read from the end
@@ -19,7 +20,7 @@ RECEIPTS = 38  # that count as recent
 def register_local_record(repo: Repository, record: Record) -> None:
     os.makedirs(repo.state_dir, exist_ok=True)
     with shared_lock(repo), open(_path(repo), "ab") as file:
-        kind = "" if record.kind == "run" else f" {record.kind} {_worktree(repo)}"
+        kind = "" if isinstance(record, Receipt) else f" {record.kind} {_worktree(repo)}"
         file.write(f"{record.id} {record.subject}{kind}\n".encode())
 
 
@@ -34,7 +35,7 @@ def unregister_local_records(repo: Repository, ids: Set[str]) -> None:
         os.replace(draft, _path(repo))
 
 
-def recent_receipts(repo: Repository, notes: Notes) -> list[Record]:
+def recent_receipts(repo: Repository, notes: Notes) -> list[Receipt]:
     """Newest first."""
     try:
         with open(_path(repo), "rb") as file:
@@ -47,19 +48,19 @@ def recent_receipts(repo: Repository, notes: Notes) -> list[Record]:
     return [by_id[receipt_id] for receipt_id, _ in reversed(runs) if receipt_id in by_id]
 
 
-def latest_local_records(repo: Repository, notes: Notes, kind: str) -> Iterator[Record]:
+def latest_local_records(repo: Repository, notes: Notes, kind: type[Kind]) -> Iterator[Kind]:
     """This worktree's records of a kind other than `run`, newest first."""
     own = _worktree(repo)
     for words in map(str.split, reversed(os.fsdecode(_listed(repo)).splitlines())):
-        if words[2:] == [kind, own]:
+        if words[2:] == [kind.KIND, own]:
             yield from (
                 record
-                for record in TolerantNotes(notes).on(words[1]).records
+                for record in TolerantNotes(notes).on(words[1]).of_kind(kind)
                 if record.id == words[0]
             )
 
 
-def created_locally(repo: Repository, records: Iterable[Record]) -> list[Record]:
+def created_locally(repo: Repository, records: Iterable[Kind]) -> list[Kind]:
     """In the order in which they were made."""
     listed = _listed(repo)
     places = {record: listed.find(f"{record.id} ".encode()) for record in records}
