@@ -21,7 +21,7 @@ from git_evidence.model.errors import EvidenceError
 from git_evidence.patches import freezing, trial_text
 from git_evidence.patches.experiment import Experiments
 from git_evidence.patches.frozen_set import document_of
-from git_evidence.patches.trials import Trial, frozen_now
+from git_evidence.patches.trials import TrialRunner, frozen_now
 from git_evidence.run.live_output import LiveReporter
 from git_evidence.run.planning import ad_hoc_check
 from git_evidence.run.replay_text import check_lines
@@ -124,7 +124,7 @@ def try_(
                 print_lines(check_lines(given or "", frozen.check))
                 if not (yes or agrees("run it?", "nothing was run", "if you trust it, add --yes")):
                     raise EvidenceError("nothing was run")
-        tried = Trial(Experiments(repo, now, timeout, live), frozen, data).run(hosts, apply)
+        tried = TrialRunner(Experiments(repo, now, timeout, live), frozen, data).run(hosts, apply)
     if as_json:
         print_json(trial_text.document(tried))
     else:

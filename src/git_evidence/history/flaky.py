@@ -7,12 +7,13 @@ from git_evidence.explain.weakened import stored_test_cases
 from git_evidence.gate.decision import Verdict
 from git_evidence.git.repository import Repository
 from git_evidence.model.cases import CaseResult, failing_names, stored_test_name
-from git_evidence.model.records import Record
+from git_evidence.model.record_parts import Result
+from git_evidence.model.records import Receipt
 from git_evidence.model.verdict import without_experiments
 
 
 class CheckRun(NamedTuple):
-    receipt: Record
+    receipt: Receipt
     cases: Sequence[CaseResult] | None  # None if they are not in this repository
 
 
@@ -22,12 +23,12 @@ class FlakyTest(NamedTuple):
     trees: int
     failures: int
     passes: int
-    last_failure: Record
+    last_failure: Receipt
 
 
 def flaky_among(runs: Sequence[CheckRun]) -> Iterator[FlakyTest]:
     """The runs are oldest first. A test can pass in a run that another test fails."""
-    failed: dict[str | None, list[Record]] = {}
+    failed: dict[str | None, list[Receipt]] = {}
     for run in runs:
         for name in _failing(run):
             failed.setdefault(name, []).append(run.receipt)
@@ -58,16 +59,18 @@ def ranked(found: Iterable[FlakyTest]) -> list[FlakyTest]:
 
 
 def _failing(run: CheckRun) -> set[str | None]:
-    if run.receipt.result == "pass":
+    if run.receipt.result == Result.PASS:
         return set()
     if run.cases is None:
-        return {*map(stored_test_name, run.receipt.strings("tests", "failing"))} or {None}
+        return {*map(stored_test_name, run.receipt.tests.failing if run.receipt.tests else ())} or {
+            None
+        }
     return {*failing_names(run.cases)} or {None}
 
 
 def _passing(run: CheckRun, names: Iterable[str | None]) -> set[str | None]:
     """Without its cases, only a run that passed as a whole speaks for a test."""
-    is_pass = run.receipt.result == "pass"
+    is_pass = run.receipt.result == Result.PASS
     if run.cases is None:
         return set(names) if is_pass else set()
     passed = {case.name for case in run.cases if case.outcome == "passed"} - _failing(run)
@@ -78,7 +81,7 @@ def flaky_tests(
     repo: Repository, verdicts: Iterable[Verdict], checks: Sequence[str] = ()
 ) -> list[FlakyTest]:
     """The worst first. Runs on uncommitted changes to these commits count too."""
-    contested: dict[tuple[str, str], list[Record]] = {}
+    contested: dict[tuple[str, str], list[Receipt]] = {}
     for verdict in verdicts:
         for key, receipts in _contested(verdict):
             if not checks or any(receipt.check in checks for receipt in receipts):
@@ -90,13 +93,13 @@ def flaky_tests(
     )
 
 
-def _contested(verdict: Verdict) -> Iterator[tuple[tuple[str, str], list[Record]]]:
+def _contested(verdict: Verdict) -> Iterator[tuple[tuple[str, str], list[Receipt]]]:
     """The finished runs of a definition on a subject, where there are several and one failed."""
-    groups: dict[tuple[str, str], list[Record]] = {}
+    groups: dict[tuple[str, str], list[Receipt]] = {}
     for receipt in verdict.note.receipts:
         groups.setdefault((receipt.subject, receipt.definition), []).append(receipt)
     for key, receipts in groups.items():
-        if len(receipts) > 1 and any(receipt.result == "fail" for receipt in receipts):
+        if len(receipts) > 1 and any(receipt.result == Result.FAIL for receipt in receipts):
             own = [r for r in without_experiments(receipts) if r.is_finished]
             if own := [receipt for receipt in own if not verdict.trust.objection(receipt)]:
                 yield key, own

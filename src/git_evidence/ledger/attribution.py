@@ -1,9 +1,9 @@
 """Which of a policy's checks a sentence is about."""
 
 from git_evidence.ledger.claim_finder import FoundClaim, find_claims, topics_of
-from git_evidence.ledger.rows import Claim
 from git_evidence.model.phrases import format_command
 from git_evidence.model.policy import Check, Policy
+from git_evidence.model.record_parts import Claim, Result
 
 LONGEST = 1 << 20  # characters of a text in which claims are looked for
 
@@ -17,7 +17,9 @@ def infer_claims(text: str, policy: Policy) -> list[Claim]:
         names = [check.name for check in checks_about(topic, policy)] or [None]
         for name in names:
             own = stated if len(names) == 1 else None
-            claims[name, "" if name else topic] = Claim(name, "pass", True, topic, own, words)
+            claims[name, "" if name else topic] = Claim(
+                check=name, result=Result.PASS, inferred=True, topic=topic, stated=own, words=words
+            )
     return list(claims.values())
 
 

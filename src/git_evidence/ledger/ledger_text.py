@@ -1,14 +1,15 @@
 """The ledger as lines, and as a document."""
 
-from shlex import join
 from typing import Any
 
 from git_evidence.explain import record_text
 from git_evidence.ledger.attribution import LONGEST
 from git_evidence.ledger.replies import Ledger
-from git_evidence.ledger.rows import LedgerRow, claims_in
+from git_evidence.ledger.rows import LedgerRow, LedgerState, claims_in
+from git_evidence.model.hints import Hint, ShellCommand, evidence, run_command, sign_command
 from git_evidence.model.phrases import pluralize
-from git_evidence.model.records import Record
+from git_evidence.model.records import Reply
+from git_evidence.model.verdict import CheckState
 from git_evidence.system.terminal import (
     HighlightedLine,
     Line,
@@ -35,14 +36,14 @@ def lines(ledger: Ledger) -> list[Line]:
 
 def _cells(row: LedgerRow) -> list[str]:
     reply, claim, receipt = row.reply, row.claim, row.receipt
-    code = receipt and receipt.number("exit_code")
+    code = receipt.exit_code if receipt else None
     check = record_text.label(receipt) if receipt else row.check or (claim and claim.topic)
     return [
-        f"{reply.short_id} {record_text.truncate(reply.text('label'), 40)}" if reply else NONE,
-        f"{claim.claim}{' (inferred)' if claim.inferred else ''}" if claim else NONE,
+        f"{reply.short_id} {record_text.truncate(reply.label or '', 40)}" if reply else NONE,
+        f"{claim.result}{' (inferred)' if claim.inferred else ''}" if claim else NONE,
         record_text.truncate(check or NONE, 40),
-        NONE if code is None else f"exit {code:.0f}",
-        record_text.truncate((receipt and receipt.text("host", "name")) or NONE, 40),
+        NONE if code is None else f"exit {code}",
+        record_text.truncate((receipt and receipt.host.name) or NONE, 40),
     ]
 
 
@@ -53,32 +54,33 @@ def advice(ledger: Ledger, of_worktree: bool) -> list[Line]:
         stamped = f"{old.short_id}, {record_text.age(old)}"
         found.append(f"evidence: the newest reply ({stamped}) was stamped on another tree")
     if not any(row.claim for row in rows):
-        claim = " --claim CHECK" if any(row.reply for row in rows) else ""
-        found += [hint_line(f"git evidence stamp FILE{claim}")] if of_worktree else []
-    wanting = {row.check for row in rows if row.claim and row.state in ("draft", "incomplete")}
-    at = ["--commit", verdict.commit.id[:12]] if verdict.commit and not of_worktree else []
-    run = ["git", "evidence", "run", *at]
+        option = ["--claim", "CHECK"] if any(row.reply for row in rows) else []
+        found += [hint_line(Hint(evidence("stamp", "FILE", *option)))] if of_worktree else []
+    unsettled = (LedgerState.DRAFT, LedgerState.INCOMPLETE)
+    wanting = {row.check for row in rows if row.claim and row.state in unsettled}
+    commit = verdict.commit.id if verdict.commit and not of_worktree else None
     if names := [c.name for c in verdict.policy.checks if c.name and c.name in wanting]:
-        unsigned = any(
-            check.state == "untrusted" for check in verdict.checks if check.name in names
-        )
+        unsigned = any(c.state == CheckState.UNTRUSTED for c in verdict.checks if c.name in names)
         found.append(
-            hint_line(join(["git", "evidence", "sign", *at[1:]] if unsigned else run + names))
+            hint_line(Hint(sign_command(commit) if unsigned else run_command(names, commit)))
         )
+    elif wanting and verdict.policy.checks:
+        found.append(hint_line(Hint(advice="add a check for it to the policy")))
     elif wanting:
-        add = "add a check for it to the policy"
-        found.append(hint_line(add if verdict.policy.checks else f"{join(run)} -- <that command>"))
-    failed = (row.receipt for row in rows if row.state == "contradicted" and row.receipt)
-    logs = [f"git evidence cat {receipt.short_id}" for receipt in failed]
-    return found + [hint_line(f"what it printed: {log}") for log in logs[:1]]
+        ad_hoc = ["--", ShellCommand("<that command>")]
+        found.append(hint_line(Hint(run_command(commit=commit, options=ad_hoc))))
+    failed = (row.receipt for row in rows if row.state == LedgerState.CONTRADICTED and row.receipt)
+    if receipt := next(failed, None):
+        found.append(hint_line(Hint(evidence("cat", receipt.short_id), "what it printed")))
+    return found
 
 
-def stamped(reply: Record) -> list[Line]:
-    size = pluralize(reply.number("chars") or 0, "character")
+def stamped(reply: Reply) -> list[Line]:
+    size = pluralize(reply.chars, "character")
     found: list[Line] = [f"stamped {reply.short_id} on tree {reply.subject[:7]}: {size}"]
     for claim in claims_in(reply):
         source = f', inferred from "{claim.words}"' if claim.inferred else ""
-        found.append(f"  claims {claim.check or claim.topic}={claim.claim}{source}")
+        found.append(f"  claims {claim.check or claim.topic}={claim.result}{source}")
     return found
 
 
@@ -87,7 +89,7 @@ def no_claim(text: str) -> list[Line]:
     why = f", which is over {LONGEST:,} characters" if len(text) > LONGEST else why
     return [
         warning_line(f"no claim was found in the reply{why}"),
-        hint_line("to state one: --claim CHECK"),
+        hint_line(Hint(advice="to state one: --claim CHECK")),
     ]
 
 
@@ -100,11 +102,11 @@ def document(ledger: Ledger) -> dict[str, Any]:
 def _row(row: LedgerRow) -> dict[str, Any]:
     reply, claim, receipt = row.reply, row.claim, row.receipt
     return {
-        "reply": reply and (reply.text("label") or reply.id),
+        "reply": reply and (reply.label or reply.id),
         "check": row.check,
-        "claim": claim and claim.claim,
-        "exit_code": receipt and receipt.number("exit_code"),
-        "host": receipt and receipt.text("host", "name"),
+        "claim": claim and claim.result,
+        "exit_code": receipt.exit_code if receipt else None,
+        "host": receipt and receipt.host.name,
         "state": row.state,
         "why": row.why or None,
         "inferred": bool(claim and claim.inferred),

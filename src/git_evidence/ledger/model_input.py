@@ -1,17 +1,21 @@
 """Replies and patches: read as they were given, and stored as they were read."""
 
+import hashlib
 import os
 import sys
 import time
-from typing import Any, NamedTuple
+from typing import TypeVar
 
 from git_evidence.gate.subjects import Target
 from git_evidence.git.refs import shared_lock
 from git_evidence.git.repository import Repository
 from git_evidence.git.settings import hides_identity
 from git_evidence.model.errors import EvidenceError
-from git_evidence.model.records import Record, new_record, timestamp
+from git_evidence.model.hints import Hint
+from git_evidence.model.record_parts import Artifact
+from git_evidence.model.records import Record, timestamp
 from git_evidence.run.secrets import known_variables
+from git_evidence.runner.anonymize import without_paths
 from git_evidence.runner.redact import Redactor
 from git_evidence.store.artifacts import ArtifactWriter
 from git_evidence.store.notes import commit_lines
@@ -19,13 +23,8 @@ from git_evidence.store.recent import register_local_record
 
 MAX_BYTES = 16 << 20
 
-Fields = dict[str, Any]
-
-
-class ModelInput(NamedTuple):
-    name: str  # of the artifact
-    data: bytes
-    is_secret: bool = False
+Value = TypeVar("Value")
+Kind = TypeVar("Kind", bound=Record)
 
 
 def read_model_input(path: str, what: str) -> bytes:
@@ -33,7 +32,9 @@ def read_model_input(path: str, what: str) -> bytes:
     with open(sys.stdin.fileno() if path == "-" else path, "rb", closefd=path != "-") as file:
         data = file.read(MAX_BYTES + 1)
     if len(data) > MAX_BYTES:
-        raise EvidenceError(f"the {what} is larger than {MAX_BYTES >> 20} MiB", "split it")
+        raise EvidenceError(
+            f"the {what} is larger than {MAX_BYTES >> 20} MiB", Hint(advice="split it")
+        )
     return data
 
 
@@ -43,28 +44,46 @@ def paths_in_worktree(repo: Repository, path: str | None) -> list[str]:
     return [] if own.split("/")[0] == ".." else [own]
 
 
-def file_with_artifact(
-    repo: Repository, target: Target, kind: str, given: ModelInput, exact: Fields, said: Fields
-) -> Record:
-    """A record that is not a receipt, on the tree that it was made on.
+class InputRecorder:
+    """Stores a reply, a patch or a frozen set as an artifact, with the record that names it.
 
-    `said` are the fields that may hold a secret or a path. Nothing is taken out of the artifact,
-    so one that holds a secret is marked.
+    Build the record from `artifact`, `subject`, `commit` and `at`, pass any field that may hold a
+    secret or a path through `redact`, and give the record to `store`. The artifact itself is never
+    redacted, so it is marked as secret if it holds a secret.
     """
-    redactor = Redactor(known_variables(repo, ".", target.uncommitted))
-    told, commit = redactor.value(said), target.commit and target.commit.id
-    if hides_identity(repo):
-        from git_evidence.runner.anonymize import without_paths
 
-        told = without_paths(told, repo.root)
-    secret = {"secret": True} if given.is_secret or redactor.secrets_in(given.data) else {}
-    with shared_lock(repo), ArtifactWriter(repo) as writer:
-        digest = writer.add(given.data)
-        writer.commit()
-        entry = {"name": given.name, "sha256": digest, "redacted": False, "capped": False, **secret}
-        fields = told | exact | {"artifacts": [entry, *exact.get("artifacts", ())]}
-        where = {"subject": target.tree, "commit": commit, "at": timestamp(time.time())}
-        record = new_record(kind, fields | where)
-        commit_lines(repo, writer.objects, {key: [record.line] for key in record.places if key})
-    register_local_record(repo, record)
-    return record
+    def __init__(
+        self, repo: Repository, target: Target, name: str, data: bytes, is_secret: bool = False
+    ) -> None:
+        self._repo = repo
+        self._data = data
+        self._redactor = Redactor(known_variables(repo, ".", target.uncommitted))
+        self.subject = target.tree
+        self.commit = target.commit.id if target.commit else None
+        self.at = timestamp(time.time())
+        self.artifact = Artifact(
+            name=name,
+            sha256=hashlib.sha256(data).hexdigest(),
+            redacted=False,
+            capped=False,
+            secret=is_secret or bool(self._redactor.secrets_in(data)),
+        )
+
+    def redact(self, value: Value) -> Value:
+        """Return a field's value without secrets, and without paths if the user hides those."""
+        fields = {"value": self._redactor.value(value)}
+        if hides_identity(self._repo):
+            fields = without_paths(fields, self._repo.root)
+        redacted: Value = fields["value"]
+        return redacted
+
+    def store(self, record: Kind) -> Kind:
+        """Store the artifact, add the record to its notes, and return the record."""
+        repo = self._repo
+        with shared_lock(repo), ArtifactWriter(repo) as writer:
+            writer.add(self._data)
+            writer.commit()
+            lines = {key: [record.line] for key in record.note_keys if key}
+            commit_lines(repo, writer.objects, lines)
+        register_local_record(repo, record)
+        return record

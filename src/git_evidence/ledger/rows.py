@@ -1,31 +1,33 @@
 """Holds what a reply claims against what ran. Neither of the two grades itself."""
 
 from collections.abc import Sequence
+from enum import StrEnum
 from shlex import join
 from typing import NamedTuple
 
 from git_evidence.model.phrases import pluralize
-from git_evidence.model.records import Record
-from git_evidence.model.verdict import CheckVerdict
+from git_evidence.model.record_parts import Claim, Result
+from git_evidence.model.records import Receipt, Reply
+from git_evidence.model.verdict import CheckState, CheckVerdict
 
-OUTCOMES = ("pass", "fail")
+OUTCOMES = (Result.PASS, Result.FAIL)  # what a reply can claim
 
 
-class Claim(NamedTuple):
-    check: str | None  # None where the policy has no check for its topic
-    claim: str
-    inferred: bool = False
-    topic: str | None = None
-    stated: int | None = None  # how many tests passed
-    words: str | None = None  # that it was inferred from
+class LedgerState(StrEnum):
+    """How a claim compares with the runs on its tree."""
+
+    CANDIDATE = "candidate"  # a run agrees with the claim
+    CONTRADICTED = "contradicted"  # a run ended otherwise
+    INCOMPLETE = "incomplete"  # something ran, but no claim is paired with a run that counts
+    DRAFT = "draft"  # nothing ran
 
 
 class LedgerRow(NamedTuple):
-    state: str
+    state: LedgerState
     why: str
-    reply: Record | None
+    reply: Reply | None
     claim: Claim | None = None
-    receipt: Record | None = None
+    receipt: Receipt | None = None
 
     @property
     def check(self) -> str | None:
@@ -33,23 +35,17 @@ class LedgerRow(NamedTuple):
         return about.check if about else None
 
 
-def claims_in(reply: Record) -> list[Claim]:
-    return [
-        Claim(
-            one.check,
-            one.text("claim"),
-            one.get("inferred") is True,
-            one.text("topic") or None,
-            one.integer("stated"),
-            one.text("words") or None,
-        )
-        for one in reply.entries("claims")
-        if one.text("claim") in OUTCOMES
-    ]
+def stated_claim(check: str, result: Result) -> Claim:
+    """Return a claim that was given with --claim."""
+    return Claim(check=check, result=result, inferred=False, topic=None, stated=None, words=None)
+
+
+def claims_in(reply: Reply) -> list[Claim]:
+    return [claim for claim in reply.claims if claim.result in OUTCOMES]
 
 
 def rows_of(
-    replies: Sequence[Record], verdicts: Sequence[CheckVerdict], runs: Sequence[Record]
+    replies: Sequence[Reply], verdicts: Sequence[CheckVerdict], runs: Sequence[Receipt]
 ) -> list[LedgerRow]:
     """All three are of one tree, and the verdicts rest on receipts alone."""
     claimed = [(reply, claim) for reply in replies for claim in claims_in(reply)]
@@ -57,53 +53,62 @@ def rows_of(
         return [_row(reply, claim, _witness(claim, verdicts), runs) for reply, claim in claimed]
     if not runs:
         return [
-            LedgerRow("draft", "it claims nothing, and nothing ran", reply) for reply in replies
+            LedgerRow(LedgerState.DRAFT, "it claims nothing, and nothing ran", reply)
+            for reply in replies
         ]
     latest = {(run.check, run.definition): run for run in runs}
     why = "no reply claims this" if replies else "there is no reply"
     reply = replies[-1] if replies else None
-    return [LedgerRow("incomplete", why, reply, None, run) for run in latest.values()]
+    return [LedgerRow(LedgerState.INCOMPLETE, why, reply, None, run) for run in latest.values()]
 
 
 def _witness(claim: Claim, verdicts: Sequence[CheckVerdict]) -> CheckVerdict | None:
     """With no policy, the worst of the ad-hoc commands that look like the claim's topic."""
     own = [verdict for verdict in verdicts if verdict.name == claim.check and verdict.record]
     if claim.check is None and claim.topic != "all":
-        own = [v for v in own if v.record and claim.topic in _topics(v.record)]
-    return max(reversed(own), key=lambda v: (v.state == "fail", not v.refuses), default=None)
+        own = [v for v in own if isinstance(v.record, Receipt) and claim.topic in _topics(v.record)]
+    return max(
+        reversed(own), key=lambda v: (v.state == CheckState.FAIL, not v.refuses), default=None
+    )
 
 
-def _topics(receipt: Record) -> set[str]:
+def _topics(receipt: Receipt) -> set[str]:
     from git_evidence.ledger.claim_finder import topics_of
 
-    by_words = topics_of(join(receipt.strings("command")))
-    return by_words | {"tests"} if receipt.get("tests") else by_words
+    by_words = topics_of(join(receipt.command))
+    return by_words | {"tests"} if receipt.tests else by_words
 
 
 def _row(
-    reply: Record, claim: Claim, verdict: CheckVerdict | None, runs: Sequence[Record]
+    reply: Reply, claim: Claim, verdict: CheckVerdict | None, runs: Sequence[Receipt]
 ) -> LedgerRow:
-    if verdict and verdict.record:
+    if verdict and isinstance(verdict.record, Receipt):
         return LedgerRow(*_compare(claim, verdict, verdict.record), reply, claim, verdict.record)
-    if aside := [run for run in runs if claim.check and run.check == claim.check and run.is_aside]:
+    if aside := [
+        run for run in runs if claim.check and run.check == claim.check and run.is_set_aside
+    ]:
         why = "it ran only in a copy, which may lack ignored files or use the worktree"
-        return LedgerRow("incomplete", why, reply, claim, aside[-1])
+        return LedgerRow(LedgerState.INCOMPLETE, why, reply, claim, aside[-1])
     why = "it never started on this tree" if claim.check else f"no check for {claim.topic} ran"
-    return LedgerRow("incomplete" if runs else "draft", why, reply, claim)
+    return LedgerRow(LedgerState.INCOMPLETE if runs else LedgerState.DRAFT, why, reply, claim)
 
 
-def _compare(claim: Claim, verdict: CheckVerdict, receipt: Record) -> tuple[str, str]:
-    if verdict.state == "untrusted":
-        return "incomplete", "its receipt is not signed by a key that counts"
+def _compare(claim: Claim, verdict: CheckVerdict, receipt: Receipt) -> tuple[LedgerState, str]:
+    passed = receipt.tests.passed if receipt.tests else None
+    if verdict.state == CheckState.UNTRUSTED:
+        return LedgerState.INCOMPLETE, "its receipt is not signed by a key that counts"
     if not receipt.is_finished:
-        return "incomplete", f"it started, and did not finish: {receipt.text('reason')}"
-    if receipt.result != claim.claim:
-        return "contradicted", receipt.text("reason") or "it passed"
-    if claim.stated is not None and receipt.passed not in (None, claim.stated):
+        return LedgerState.INCOMPLETE, f"it started, and did not finish: {receipt.reason or ''}"
+    if receipt.result != claim.result:
+        return LedgerState.CONTRADICTED, receipt.reason or "it passed"
+    if claim.stated is not None and passed not in (None, claim.stated):
         stated = f"the reply says that {pluralize(claim.stated, 'test')} passed"
-        return "contradicted", f"{stated}; the report has {receipt.passed}"
-    if verdict.state == "flaky":
+        return LedgerState.CONTRADICTED, f"{stated}; the report has {passed}"
+    if verdict.state == CheckState.FLAKY:
         failed = f"it also failed on this tree ({verdict.failures[-1].short_id})"
-        return "incomplete" if verdict.refuses else "candidate", failed
-    unchecked = claim.stated is not None and receipt.passed is None
-    return "candidate", "there is no report to compare its count with" if unchecked else ""
+        return LedgerState.INCOMPLETE if verdict.refuses else LedgerState.CANDIDATE, failed
+    unchecked = claim.stated is not None and passed is None
+    return (
+        LedgerState.CANDIDATE,
+        "there is no report to compare its count with" if unchecked else "",
+    )

@@ -10,19 +10,21 @@ from git_evidence.git.outbox import OUTBOX
 from git_evidence.git.patch import apply_patch
 from git_evidence.git.repository import Repository
 from git_evidence.model.errors import EvidenceError
+from git_evidence.model.hints import Hint
 from git_evidence.model.paths import is_plain_path
 from git_evidence.model.phrases import join_truncated
+from git_evidence.model.record_parts import TrialStage
 from git_evidence.patches.diff import DiffError, read_diff
 from git_evidence.patches.drift import NAMED, link_above
 from git_evidence.patches.frozen_set import FrozenSet
 
-ASK_AGAIN = "ask for a new patch"
+ASK_AGAIN = Hint(advice="ask for a new patch")
 
 
 class Refusal(EvidenceError):
     """`stage` is the step of a trial at which it ended."""
 
-    def __init__(self, stage: str, message: str, hint: str) -> None:
+    def __init__(self, stage: TrialStage, message: str, hint: Hint) -> None:
         super().__init__(message, hint)
         self.stage = stage
 
@@ -37,22 +39,28 @@ def patched_tree(repo: Repository, frozen: FrozenSet, base: str, patch: bytes) -
     try:
         diff = read_diff(patch, content_of)
     except DiffError as error:
-        raise Refusal("read", f"the patch {error}", f"{ASK_AGAIN}, as a unified diff") from None
+        raise Refusal(
+            TrialStage.READ, f"the patch {error}", Hint(advice=f"{ASK_AGAIN}, as a unified diff")
+        ) from None
     named = {path: path != one.old for one in diff.touches for path in one if path}
     _allow(repo, entry_at, frozen, base, named)
     try:
         tree = apply_patch(repo, base, diff.text, keep=True)
     except GitError as error:
-        raise Refusal("apply", f"the patch does not apply: {error.message}", ASK_AGAIN) from None
+        raise Refusal(
+            TrialStage.APPLY, f"the patch does not apply: {error.message}", ASK_AGAIN
+        ) from None
     # What git made of it is what counts, however the headers were read.
     changes = repo.diff(base, tree)
     _allow(repo, entry_at, frozen, base, {change.path: not change.old for change in changes})
     if odd := [change.path for change in changes if _is_link(entry_at, tree, change.path)]:
         raise Refusal(
-            "paths", f"the patch makes a link or a submodule: {join_truncated(odd)}", ASK_AGAIN
+            TrialStage.PATHS,
+            f"the patch makes a link or a submodule: {join_truncated(odd)}",
+            ASK_AGAIN,
         )
     if not changes:
-        raise Refusal("apply", "the patch changes nothing", ASK_AGAIN)
+        raise Refusal(TrialStage.APPLY, "the patch changes nothing", ASK_AGAIN)
     return tree
 
 
@@ -68,7 +76,7 @@ def _allow(
     if found:
         wider = "" if frozen.tree else "; or freeze again, with --file or --new for those paths"
         message = f"the patch touches what it may not: {join_truncated(found, NAMED)}"
-        raise Refusal("paths", message, f"{ASK_AGAIN}{wider}")
+        raise Refusal(TrialStage.PATHS, message, Hint(advice=f"{ASK_AGAIN}{wider}"))
 
 
 def _objections(

@@ -4,8 +4,10 @@ from git_evidence.gate.subjects import Target
 from git_evidence.git.objects import tree_of
 from git_evidence.git.repository import Repository
 from git_evidence.model.errors import EvidenceError
+from git_evidence.model.hints import Hint, evidence
 from git_evidence.model.policy import Check
-from git_evidence.model.records import Record
+from git_evidence.model.record_parts import Result
+from git_evidence.model.records import Receipt
 from git_evidence.run.copies import run_in_copies
 from git_evidence.run.job import run_options_for
 from git_evidence.run.planning import Planner, RunRequest
@@ -24,7 +26,7 @@ class Experiments:
         self.timeout = timeout
         self._reporter = reporter
 
-    def run(self, check: Check, tree: str, host: str | None = None) -> Record:
+    def run(self, check: Check, tree: str, host: str | None = None) -> Receipt:
         repo, target = self.repo, self.now
         options = run_options_for(repo, host, None)._replace(is_experiment=True)
         if tree != target.tree:
@@ -44,15 +46,15 @@ class Experiments:
         return outcome.steps[0].receipt
 
 
-def next_step(receipt: Record) -> str:
-    """The hint for a run that did not pass."""
-    reason, cat = receipt.text("reason"), f"git evidence cat {receipt.short_id}"
+def next_step(receipt: Receipt) -> Hint:
+    """Return the hint for a run that did not pass."""
+    reason = receipt.reason or ""
     if reason.startswith("setup failed"):
-        return f"what its setup printed: {cat} setup"
-    if receipt.result == "unfinished":
-        if reason.startswith("could not start") and not receipt.text("host", "alias"):
-            return (
-                "the copy lacks ignored and unfrozen files; freeze them, or let `setup` make them"
-            )
-        return "mend that, and run it again"
-    return f"what it printed: {cat}"
+        return Hint(evidence("cat", receipt.short_id, "setup"), "what its setup printed")
+    if receipt.result != Result.UNFINISHED:
+        return Hint(evidence("cat", receipt.short_id), "what it printed")
+    if reason.startswith("could not start") and not receipt.host.alias:
+        return Hint(
+            advice="the copy lacks ignored and unfrozen files; freeze them, or let `setup` make them"
+        )
+    return Hint(advice="mend that, and run it again")

@@ -12,20 +12,22 @@ from git_evidence.gate.subjects import Target
 from git_evidence.git.compose import tree_of_files
 from git_evidence.git.objects import empty_tree
 from git_evidence.git.repository import Repository
-from git_evidence.ledger.model_input import ModelInput, file_with_artifact
+from git_evidence.ledger.model_input import InputRecorder
 from git_evidence.model.errors import EvidenceError
+from git_evidence.model.hints import Hint, command, evidence
 from git_evidence.model.paths import escapes_folder
 from git_evidence.model.policy import Check, Policy, has_intact_spec
-from git_evidence.model.records import MAX_RECORDED_PATHS, Record
+from git_evidence.model.record_parts import Result
+from git_evidence.model.records import MAX_RECORDED_PATHS, Freeze
 from git_evidence.patches.drift import hash_on_disk, link_above
 from git_evidence.patches.experiment import Experiments, next_step
-from git_evidence.patches.frozen_set import NAME, FrozenSet, document_of, frozen_from
+from git_evidence.patches.frozen_set import NAME, FrozenDocument, FrozenSet, frozen_from
 from git_evidence.run.planning import absolute_path
 from git_evidence.store.lookup import artifact_of, find_record
 from git_evidence.store.pending import current_notes
 from git_evidence.store.recent import created_locally, latest_local_records
 
-FREEZE = "git evidence freeze --check NAME"
+FREEZE = evidence("freeze", "--check", "NAME")
 
 
 def select(
@@ -39,7 +41,7 @@ def select(
     for path, typed in absent.items():
         if os.path.lexists(os.path.join(repo.root, path)):
             raise EvidenceError(
-                f"{typed} is already there", f"freeze it with --file {quote(typed)}"
+                f"{typed} is already there", Hint(advice=f"freeze it with --file {quote(typed)}")
             )
     on_disk = {path: digest for path, digest in hashes.items() if digest}
     return FrozenSet(check, on_disk, list(absent), None if files else now.tree)
@@ -54,7 +56,7 @@ def _files_at(repo: Repository, typed: str, snapshot: Sequence[str]) -> list[str
         return below
     raise EvidenceError(
         f"there is no file to freeze at {typed}",
-        f"if a patch is to create it: --new {quote(typed)}",
+        Hint(advice=f"if a patch is to create it: --new {quote(typed)}"),
     )
 
 
@@ -64,7 +66,7 @@ def _from_root(repo: Repository, typed: str) -> str:
     ):
         raise EvidenceError(
             f"{typed} lies outside the tree, in .git or beyond a link",
-            "name a file of the worktree",
+            Hint(advice="name a file of the worktree"),
         )
     return path
 
@@ -74,26 +76,33 @@ def freeze(experiments: Experiments, frozen: FrozenSet) -> FrozenSet:
     repo, check = experiments.repo, frozen.check
     check = check._replace(timeout=experiments.timeout or check.timeout)
     receipt = experiments.run(check, frozen.tree or tree_of_files(repo, frozen.files))
-    may_come_with_the_patch = frozen.new and receipt.text("reason").startswith("could not start")
-    if receipt.result == "unfinished" and not may_come_with_the_patch:
+    reason = receipt.reason or ""
+    may_come_with_the_patch = frozen.new and reason.startswith("could not start")
+    if receipt.result == Result.UNFINISHED and not may_come_with_the_patch:
         raise EvidenceError(
-            f"nothing was frozen, since the command did not finish: {receipt.text('reason')}",
+            f"nothing was frozen, since the command did not finish: {reason}",
             next_step(receipt),
         )
-    frozen = frozen._replace(
-        check=check, exit_code=receipt.integer("exit_code"), receipt=receipt.id
+    frozen = frozen._replace(check=check, exit_code=receipt.exit_code, receipt=receipt.id)
+    document = FrozenDocument.of(frozen)
+    is_secret = not has_intact_spec(receipt)
+    recorder = InputRecorder(repo, experiments.now, NAME, json_bytes(document.json), is_secret)
+    record = Freeze(
+        check=check.name,
+        command=receipt.command,
+        tree_sha256=document.tree_sha256,
+        exit_code=frozen.exit_code,
+        receipt=frozen.receipt,
+        whole=bool(frozen.tree),
+        file_count=len(frozen.files),
+        files=document.files[:MAX_RECORDED_PATHS],
+        new=document.new[:MAX_RECORDED_PATHS],
+        artifact_list=[recorder.artifact],
+        subject=recorder.subject,
+        commit=recorder.commit,
+        at=recorder.at,
     )
-    document = document_of(frozen)
-    exact = {
-        "check": check.name,
-        "command": receipt.get("command"),
-        **{key: document[key] for key in ("tree_sha256", "exit_code", "receipt")},
-        "whole": bool(frozen.tree),
-        "file_count": len(frozen.files),
-        **{key: document[key][:MAX_RECORDED_PATHS] for key in ("files", "new")},
-    }
-    given = ModelInput(NAME, json_bytes(document), is_secret=not has_intact_spec(receipt))
-    record = file_with_artifact(repo, experiments.now, "freeze", given, exact, {})
+    recorder.store(record)
     return frozen._replace(id=record.id)
 
 
@@ -104,7 +113,7 @@ def find_frozen(repo: Repository, given: str | None, own: Policy) -> tuple[Froze
     if given and os.path.lexists(given):
         found = Inspection(Path(given), "frozen")
         if (document := found.read_json(found.path)) is None:
-            raise EvidenceError(found.problems[0], f"{FREEZE} -o FILE")
+            raise EvidenceError(found.problems[0], Hint(command(FREEZE, "-o", "FILE")))
         return _checked(document, given), False
     record = _find_freeze(repo, given)
     try:
@@ -120,24 +129,24 @@ def _checked(document: dict[str, object], name: str) -> FrozenSet:
     try:
         return frozen_from(document)
     except EvidenceError as error:
-        raise EvidenceError(f"{name} is no frozen set: {error.message}", FREEZE) from None
+        raise EvidenceError(f"{name} is no frozen set: {error.message}", Hint(FREEZE)) from None
 
 
-def _find_freeze(repo: Repository, given: str | None) -> Record:
+def _find_freeze(repo: Repository, given: str | None) -> Freeze:
     start = (given or "").strip().lower()
-    own = latest_local_records(repo, current_notes(repo), "freeze")
-    fitting = (r for r in own if r.id.startswith(start) or r.text("tree_sha256").startswith(start))
+    own = latest_local_records(repo, current_notes(repo), Freeze)
+    fitting = (r for r in own if r.id.startswith(start) or r.tree_sha256.startswith(start))
     if (given is None or len(start) >= 4) and (record := next(fitting, None)):
         return record
     if given is None:
         raise EvidenceError(
             "nothing was frozen here",
-            f"{FREEZE}; or, without that: git evidence try PATCH --check NAME",
+            Hint(evidence("try", "PATCH", "--check", "NAME"), f"{FREEZE}; or, without that"),
         )
     try:
         record = find_record(repo, given)
     except EvidenceError:
-        raise EvidenceError(f"'{given}' names no file, and no freeze", FREEZE) from None
-    if record.kind != "freeze":
-        raise EvidenceError(f"{given} is a {record.kind[:40]}, not a freeze", FREEZE)
+        raise EvidenceError(f"'{given}' names no file, and no freeze", Hint(FREEZE)) from None
+    if not isinstance(record, Freeze):
+        raise EvidenceError(f"{given} is a {record.kind[:40]}, not a freeze", Hint(FREEZE))
     return record

@@ -4,7 +4,9 @@ from typing import Any
 
 from git_evidence.explain import documents
 from git_evidence.explain.record_text import cause, truncate
+from git_evidence.model.hints import Hint
 from git_evidence.model.phrases import join_truncated, pluralize, truncate_lines
+from git_evidence.model.record_parts import Result
 from git_evidence.patches.experiment import next_step
 from git_evidence.patches.proving import Proof
 from git_evidence.system.terminal import HighlightedLine, Line, hint_line
@@ -28,9 +30,9 @@ def reason(proof: Proof) -> str:
         return f"the run on {where} did not finish: {cause(run)}"
     if red.tree == green.tree:
         return f"only tests have changed since {base}, so they prove nothing"
-    if red.result == "pass":
+    if red.result == Result.PASS:
         return f"{tests} pass without the change, so they prove nothing"
-    if green.result != "pass":
+    if green.result != Result.PASS:
         return f"it fails with the change too: {cause(green)}"
     if proof.turned is None:
         return f"with {tests}, it fails on the code of {base} and passes here"
@@ -43,16 +45,24 @@ def reason(proof: Proof) -> str:
 
 def advice(proof: Proof) -> list[Line]:
     if proof.proven:
-        return [] if proof.turned else [hint_line("with `junit` in the check, it names the tests")]
-    if proof.red.result == "pass" and not proof.red.ran_isolated:
+        return (
+            []
+            if proof.turned
+            else [hint_line(Hint(advice="with `junit` in the check, it names the tests"))]
+        )
+    if proof.red.result == Result.PASS and not proof.red.ran_isolated:
         return [
             hint_line(
-                "if they tested the worktree, give the check a `setup` that installs the copy"
+                Hint(
+                    advice="if they tested the worktree, give the check a `setup` that installs the copy"
+                )
             )
         ]
-    if proof.green.result != "pass" or not proof.is_decided:
-        return [hint_line(next_step(proof.red if proof.green.result == "pass" else proof.green))]
-    return [hint_line("write a test that fails without the change")]
+    if proof.green.result != Result.PASS or not proof.is_decided:
+        return [
+            hint_line(next_step(proof.red if proof.green.result == Result.PASS else proof.green))
+        ]
+    return [hint_line(Hint(advice="write a test that fails without the change"))]
 
 
 def document(proof: Proof) -> dict[str, Any]:

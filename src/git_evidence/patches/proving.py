@@ -12,9 +12,11 @@ from git_evidence.git.repository import FileChange, Repository
 from git_evidence.ledger.attribution import checks_about
 from git_evidence.model.cases import CaseResult
 from git_evidence.model.errors import EvidenceError
+from git_evidence.model.hints import Hint, evidence
 from git_evidence.model.pathspec import parse_pathspec, selects
 from git_evidence.model.policy import POLICY_FILE, Check, Policy
-from git_evidence.model.records import Record
+from git_evidence.model.record_parts import Result
+from git_evidence.model.records import Receipt
 from git_evidence.patches.experiment import Experiments
 from git_evidence.patches.frozen_set import command_of
 from git_evidence.patches.proof_rules import Turned, is_test_file, turned
@@ -25,8 +27,8 @@ class Proof(NamedTuple):
     base: Commit
     check: Check
     files: list[str]
-    red: Record
-    green: Record
+    red: Receipt
+    green: Receipt
     turned: Turned | None  # None if the present tree left no report
 
     @property
@@ -36,12 +38,15 @@ class Proof(NamedTuple):
     @property
     def is_decided(self) -> bool:
         unseen = self.turned and self.turned.unseen and not self.tests
-        stopped_early = unseen and (self.red.result, self.green.result) == ("fail", "pass")
+        stopped_early = unseen and (self.red.result, self.green.result) == (
+            Result.FAIL,
+            Result.PASS,
+        )
         return self.red.is_finished and self.green.is_finished and not stopped_early
 
     @property
     def proven(self) -> bool:
-        flipped = (self.red.result, self.green.result) == ("fail", "pass")
+        flipped = (self.red.result, self.green.result) == (Result.FAIL, Result.PASS)
         return flipped and (self.turned is None or bool(self.tests))
 
 
@@ -49,11 +54,13 @@ def check_to_prove(policy: Policy, name: str | None) -> Check:
     if name is not None:
         return policy.one(name)
     if not policy.checks:
-        raise EvidenceError(f"no {POLICY_FILE} here names a check", "git evidence init")
+        raise EvidenceError(f"no {POLICY_FILE} here names a check", Hint(evidence("init")))
     fitting = policy.checks if len(policy.checks) == 1 else checks_about("tests", policy)
     if len(fitting) != 1:
         names = "|".join(str(check.name) for check in fitting or policy.checks)
-        raise EvidenceError("it is not plain which check runs the tests", f"name one: {names}")
+        raise EvidenceError(
+            "it is not plain which check runs the tests", Hint(advice=f"name one: {names}")
+        )
     return fitting[0]
 
 
@@ -66,7 +73,9 @@ def prove(experiments: Experiments, check: Check, revision: str, tests: Sequence
     if not any(change.new for change in changes):
         raise EvidenceError(
             f"no test file has changed since {base.id[:7]}, so there is nothing to prove",
-            "write a test that fails without the change; or name the files with --tests PATHSPEC",
+            Hint(
+                advice="write a test that fails without the change; or name the files with --tests PATHSPEC"
+            ),
         )
     # Without a new script that the command names, it would fail before any test ran.
     words = " ".join(command_of(check)).split()
@@ -80,12 +89,12 @@ def prove(experiments: Experiments, check: Check, revision: str, tests: Sequence
 
     def with_its_own_tests() -> list[CaseResult] | None:
         plain = experiments.run(check, with_paths_of(repo, base.tree, now.tree, scripts))
-        is_whole = plain.get("tests") and not plain.number("tests", "suite_errors")
+        is_whole = plain.tests and not plain.tests.suite_errors
         return (stored_test_cases(repo, plain) or []) if is_whole else None
 
     before = stored_test_cases(repo, red) or []
-    ended_itself = red.text("reason").startswith(("exit code", "the report"))
-    unbuilt = ended_itself and (not before or bool(red.number("tests", "suite_errors")))
+    ended_itself = (red.reason or "").startswith(("exit code", "the report"))
+    unbuilt = ended_itself and (not before or bool(red.tests and red.tests.suite_errors))
     found = turned(before, after, files, unbuilt, with_its_own_tests)
     return Proof(base, check, files, red, green, found)
 
@@ -98,5 +107,7 @@ def _among(repo: Repository, changes: list[FileChange], tests: Sequence[str]) ->
         try:
             pathspecs.append(parse_pathspec(text, directory))
         except ValueError as error:
-            raise EvidenceError(f"--tests '{text}' {error}", "write it as --tests tests/") from None
+            raise EvidenceError(
+                f"--tests '{text}' {error}", Hint(advice="write it as --tests tests/")
+            ) from None
     return [change for change in changes if selects(tuple(pathspecs), os.fsencode(change.path))]

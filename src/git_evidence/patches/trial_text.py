@@ -1,10 +1,10 @@
 """What `freeze` and `try` say."""
 
-from shlex import join
 from typing import Any
 
 from git_evidence.explain import documents
 from git_evidence.explain.weakened import weakened_document, weakened_sentences
+from git_evidence.model.hints import Hint, evidence
 from git_evidence.model.phrases import join_truncated, pluralize
 from git_evidence.model.policy import POLICY_FILE
 from git_evidence.model.records import SHORT_ID_LENGTH
@@ -25,10 +25,10 @@ def result_line(tried: Tried) -> Line:
     record = tried.record
     if tried.refusal:
         return HighlightedLine(f"trial {record.short_id}  ", "refused")
-    hosts = join_truncated([receipt.text("host", "name") for receipt in tried.receipts])
-    code = record.number("original_exit_code")
-    before = "" if code is None else f", exit {code:.0f} before the patch"
-    verb = "applied to" if record.get("applied") else "it changes"
+    hosts = join_truncated([receipt.host.name for receipt in tried.receipts])
+    code = record.original_exit_code
+    before = "" if code is None else f", exit {code} before the patch"
+    verb = "applied to" if record.applied else "it changes"
     facts = f"  exit 0 on {hosts}{before}; {verb} {join_truncated(tried.paths)}"
     return HighlightedLine(f"trial {record.short_id}  ", "candidate", facts)
 
@@ -51,7 +51,7 @@ def advice(tried: Tried, again: list[str] | None) -> list[Line]:
     if tried.not_applied:
         return [*lines, warning_line("it was not applied"), *error_lines(tried.not_applied)]
     if again:
-        lines.append(hint_line(f"to write it: {join(['git', 'evidence', *again, '--apply'])}"))
+        lines.append(hint_line(Hint(evidence(*again, "--apply"), "to write it")))
     return lines
 
 

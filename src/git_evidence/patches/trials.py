@@ -1,6 +1,5 @@
 """Tries a patch against a frozen set, and records the trial however it ends."""
 
-import hashlib
 from collections.abc import Sequence
 from functools import cached_property
 from typing import NamedTuple
@@ -12,11 +11,13 @@ from git_evidence.git.command import GitError
 from git_evidence.git.compose import tree_of_files
 from git_evidence.git.patch import apply_to_worktree
 from git_evidence.git.repository import Repository
-from git_evidence.ledger.model_input import ModelInput, file_with_artifact
+from git_evidence.ledger.model_input import InputRecorder
 from git_evidence.model.errors import EvidenceError
+from git_evidence.model.hints import Hint
 from git_evidence.model.phrases import join_truncated
 from git_evidence.model.policy import Check
-from git_evidence.model.records import MAX_RECORDED_PATHS, Record
+from git_evidence.model.record_parts import Result, TrialStage, TrialState
+from git_evidence.model.records import MAX_RECORDED_PATHS, Receipt, Trial
 from git_evidence.model.verdict import records_of
 from git_evidence.patches.applying import Refusal, patched_tree
 from git_evidence.patches.drift import drift_in_snapshot, in_words, stored_tree
@@ -30,8 +31,8 @@ REASON_KEPT = 2000  # characters
 
 
 class Tried(NamedTuple):
-    record: Record
-    receipts: list[Record]
+    record: Trial
+    receipts: list[Receipt]
     paths: list[str]  # that the patch changes
     refusal: Refusal | None
     not_applied: Refusal | None  # a candidate that could not be written
@@ -45,16 +46,16 @@ def frozen_now(repo: Repository, now: Target, check: Check) -> FrozenSet:
     receipts = records_of(check, subject, current_notes(repo).on(subject).receipts)
     if not (finished := [receipt for receipt in receipts if receipt.is_finished]):
         return FrozenSet(check, {}, tree=now.tree)
-    return FrozenSet(check, {}, (), now.tree, finished[-1].integer("exit_code"), finished[-1].id)
+    return FrozenSet(check, {}, (), now.tree, finished[-1].exit_code, finished[-1].id)
 
 
-class Trial:
+class TrialRunner:
     def __init__(self, experiments: Experiments, frozen: FrozenSet, patch: bytes) -> None:
         self._experiments = experiments
         self._repo = experiments.repo
         self._frozen = frozen
         self._patch = patch
-        self._receipts: list[Record] = []
+        self._receipts: list[Receipt] = []
         self._base = self._tree = ""
 
     def run(self, hosts: Sequence[str], apply: bool) -> Tried:
@@ -75,29 +76,31 @@ class Trial:
         left_out = [change.path for change in since if not change.old]
         return Tried(record, self._receipts, paths, refusal, not_applied, weakened, left_out)
 
-    def _record(self, refusal: Refusal | None, paths: list[str], applied: bool) -> Record:
+    def _record(self, refusal: Refusal | None, paths: list[str], applied: bool) -> Trial:
         frozen, last = self._frozen, self._receipts[-1] if self._receipts else None
-        logs = last.artifacts if last else {}
-        exact = {
-            "state": "refused" if refusal else "candidate",
-            "stage": refusal and refusal.stage,
-            "check": frozen.check.name,
-            "freeze": frozen.id,
-            "tree_sha256": frozen.tree_sha256 if frozen.files else None,
-            "patch_sha256": hashlib.sha256(self._patch).hexdigest(),
-            "patched_tree": self._tree or None,
-            "original_exit_code": frozen.exit_code,
-            "exit_code": last and last.number("exit_code"),
-            "runs": [receipt.id for receipt in self._receipts],
-            "applied": applied,
-            "artifacts": [logs[name] for name in ("stdout", "stderr") if name in logs],
-        }
-        said = {
-            "reason": refusal and refusal.message[:REASON_KEPT],
-            "paths": paths[:MAX_RECORDED_PATHS],
-        }
-        given = ModelInput("patch", self._patch)
-        return file_with_artifact(self._repo, self._experiments.now, "trial", given, exact, said)
+        artifacts = last.artifacts if last else {}
+        logs = [artifacts[name] for name in ("stdout", "stderr") if name in artifacts]
+        recorder = InputRecorder(self._repo, self._experiments.now, "patch", self._patch)
+        record = Trial(
+            reason=recorder.redact(refusal.message[:REASON_KEPT]) if refusal else None,
+            paths=recorder.redact(paths[:MAX_RECORDED_PATHS]),
+            state=TrialState.REFUSED if refusal else TrialState.CANDIDATE,
+            stage=refusal.stage if refusal else None,
+            check=frozen.check.name,
+            freeze=frozen.id,
+            tree_sha256=frozen.tree_sha256 if frozen.files else None,
+            patch_sha256=recorder.artifact.sha256,
+            patched_tree=self._tree or None,
+            original_exit_code=frozen.exit_code,
+            exit_code=last.exit_code if last else None,
+            runs=[receipt.id for receipt in self._receipts],
+            applied=applied,
+            artifact_list=[recorder.artifact, *logs],
+            subject=recorder.subject,
+            commit=recorder.commit,
+            at=recorder.at,
+        )
+        return recorder.store(record)
 
     def _try(self, hosts: Sequence[str]) -> None:
         repo, frozen = self._repo, self._frozen
@@ -108,54 +111,60 @@ class Trial:
             self._receipts.append(receipt := self._run(self._tree, host))
             self._judge(receipt, host is not None)
 
-    def _run(self, tree: str, host: str | None = None) -> Record:
+    def _run(self, tree: str, host: str | None = None) -> Receipt:
         try:
             return self._experiments.run(self._frozen.check, tree, host)
         except EvidenceError as error:
-            raise Refusal("run", error.message, error.hint or "try it again") from None
+            raise Refusal(
+                TrialStage.RUN, error.message, error.hint or Hint(advice="try it again")
+            ) from None
 
     def _refuse_drift(self, now: Target) -> None:
         if drifted := drift_in_snapshot(self._repo, self._frozen, now.tree):
             raise Refusal(
-                "drift",
+                TrialStage.DRIFT,
                 f"the hash moved since the files were frozen: {in_words(drifted)}",
-                "undo that; or run `git evidence freeze` again, and ask for a new patch",
+                Hint(
+                    advice="undo that; or run `git evidence freeze` again, and ask for a new patch"
+                ),
             )
 
-    def _judge(self, receipt: Record, elsewhere: bool) -> None:
-        if receipt.result != "pass":
+    def _judge(self, receipt: Receipt, elsewhere: bool) -> None:
+        if receipt.result != Result.PASS:
             how = "fails" if receipt.is_finished else "does not finish"
-            where = f" on {receipt.text('host', 'name')}" if elsewhere else ""
+            where = f" on {receipt.host.name}" if elsewhere else ""
             code = self._frozen.exit_code
             before = "" if code is None else f" (exit code {code} before the patch)"
-            why = f"{receipt.text('reason')}{before}"
+            why = f"{receipt.reason or ''}{before}"
             raise Refusal(
-                "run",
+                TrialStage.RUN,
                 f"the patch applies, and the command {how}{where}: {why}",
                 next_step(receipt),
             )
         # A failure that turned into a pass shows that the copy's files were the ones tested.
-        if not receipt.ran_isolated and self._original_in_a_copy().result != "fail":
+        if not receipt.ran_isolated and self._original_in_a_copy().result != Result.FAIL:
             raise Refusal(
-                "run",
+                TrialStage.RUN,
                 "the command passes, but may have tested the worktree in place of the patch"
-                f" ({join_truncated(receipt.strings('editable'))})",
-                "give the check a `setup` that installs the copy into an environment of its own",
+                f" ({join_truncated(receipt.editable)})",
+                Hint(
+                    advice="give the check a `setup` that installs the copy into an environment of its own"
+                ),
             )
 
-    def _original_in_a_copy(self) -> Record:
+    def _original_in_a_copy(self) -> Receipt:
         original = self._original
         return original if original and original.clean_copy else self._run(self._base)
 
     @cached_property
-    def _original(self) -> Record | None:
+    def _original(self) -> Receipt | None:
         """The receipt of the run before the patch."""
         if not (wanted := self._frozen.receipt):
             return None
         now = self._experiments.now
         near = current_notes(self._repo).on(now.tree, now.commit and now.commit.id).receipts
         found = [one for one in near if one.id == wanted] or records_with_prefix(self._repo, wanted)
-        return next(iter(found), None)
+        return next((record for record in found if isinstance(record, Receipt)), None)
 
     def _apply(self) -> Refusal | None:
         """The files may have been edited while the command ran."""
@@ -165,5 +174,7 @@ class Trial:
         except Refusal as error:
             return error
         except GitError as error:
-            return Refusal("apply", error.message, "mend that, and try it again")
+            return Refusal(
+                TrialStage.APPLY, error.message, Hint(advice="mend that, and try it again")
+            )
         return None

@@ -13,12 +13,19 @@ from git_evidence.history.report.gathering import Report
 from git_evidence.history.report.outline import Cell, CommitOutline, ReportRun
 from git_evidence.history.report.text import ByteBudget
 from git_evidence.model.phrases import pluralize
+from git_evidence.model.record_parts import Result
+from git_evidence.model.verdict import CheckState
 
 LIMIT = 65_000  # bytes. GitHub takes 65,536 characters; the rest is for a line of the poster's.
 FRAME = 1_000  # of them, for headings and for saying what is left out
 BLOCK = 8_000  # bytes of one commit's or one reply's lines
 ROWS, NAMES = 20, 10  # flaky tests, and replies; failing tests of a run
-SIGNS = {"pass": "✅", "fail": "❌", "flaky": "🟡", "waived": "🔵"}
+SIGNS = {
+    CheckState.PASS: "✅",
+    CheckState.FAIL: "❌",
+    CheckState.FLAKY: "🟡",
+    CheckState.WAIVED: "🔵",
+}
 
 
 def render(report: Report) -> str:
@@ -143,13 +150,13 @@ def _lines(entry: CommitOutline) -> Iterator[str]:
         yield from _run(run, f"{record_text.label(run.receipt)}: ")
     yield from entry.remarks
     if not entry.admitted:
-        yield f"hint: git evidence show {entry.commit.id[:12]}"
+        yield f"hint: {entry.hint}"
 
 
 def _run(run: ReportRun, label: str) -> Iterator[str]:
     marks = [f"[{mark}]" for mark in run.marks]
     yield "  " + "   ".join(filter(None, [label + run.receipt.result, *run.columns, *marks]))
-    names = run.receipt.strings("tests", "failing")[:NAMES]
+    names = run.receipt.tests.failing[:NAMES] if run.receipt.tests else []
     yield from (f"    failed: {record_text.truncate(name, 200)}" for name in names)
     if names and (rest := failed_in(run.receipt) - len(names)) > 0:
         yield f"    and {rest} more"
@@ -157,7 +164,7 @@ def _run(run: ReportRun, label: str) -> Iterator[str]:
 
 def _logs(report: Report, entry: CommitOutline) -> Iterator[str]:
     for run in (cell.run for cell in entry.cells if cell.check.refuses):
-        if run and run.receipt.result != "pass":
+        if run and run.receipt.result != Result.PASS:
             for log in report.excerpts.logs(run.receipt):
                 yield _excerpt(log, f"{log.name} of {run.receipt.short_id}")
 
@@ -171,7 +178,7 @@ def _excerpt(excerpt: Excerpt, title: str) -> str:
 
 def _waivers(entries: Sequence[CommitOutline]) -> Iterator[str]:
     for entry in entries:
-        waived = [cell for cell in entry.cells if cell.check.state == "waived"]
+        waived = [cell for cell in entry.cells if cell.check.state == CheckState.WAIVED]
         lines = [f"{cell.label}: waived {'; '.join(cell.causes)}" for cell in waived]
         yield from [f"{_named(entry)}\n\n{_block(lines)}"] if lines else []
 
@@ -193,7 +200,7 @@ def _flaky(report: Report) -> Iterator[str]:
 def _ledger(report: Report) -> Iterator[str]:
     claimed = outline.claimed_in(report)
     for commit, reply, rows in claimed[:ROWS]:
-        label = f" {_code(label)}" if (label := reply.text("label")) else ""
+        label = f" {_code(reply.label)}" if reply.label else ""
         lines = (
             f"{row.state}: {outline.claim_of(row)}{f' ({row.why})' if row.why else ''}"
             for row in rows

@@ -8,7 +8,8 @@ from git_evidence.git.repository import Repository
 from git_evidence.git.size_limit import ObjectTooLarge
 from git_evidence.model.cases import FAILING_OUTCOMES, parse_cases
 from git_evidence.model.errors import EvidenceError
-from git_evidence.model.records import Record, alterations
+from git_evidence.model.record_parts import Artifact, Result
+from git_evidence.model.records import Receipt, Record, Reply
 from git_evidence.store.artifacts import read_artifact
 
 EMPTY = hashlib.sha256().hexdigest()
@@ -31,32 +32,35 @@ class Excerpts:
         self._room = MOST_READ
         # By hash, since any other note may name the same artifact and leave the mark out.
         self._secret = {
-            entry["sha256"]
+            entry.sha256
             for record in records
             for entry in record.artifacts.values()
-            if entry.get("secret")
+            if entry.secret
         }
 
-    def logs(self, receipt: Record) -> list[Excerpt]:
+    def logs(self, receipt: Receipt) -> list[Excerpt]:
         """The end of each that is not empty."""
-        lines, stored = LINES if receipt.result == "pass" else LINES_OF_A_FAILURE, receipt.artifacts
-        names = [n for n in ("stdout", "stderr") if n in stored and stored[n]["sha256"] != EMPTY]
+        lines, stored = (
+            LINES if receipt.result == Result.PASS else LINES_OF_A_FAILURE,
+            receipt.artifacts,
+        )
+        names = [n for n in ("stdout", "stderr") if n in stored and stored[n].sha256 != EMPTY]
         return [self._excerpt(receipt, name, lines, "end") for name in names]
 
-    def reply(self, reply: Record) -> Excerpt:
+    def reply(self, reply: Reply) -> Excerpt:
         return self._excerpt(reply, "reply", LINES, "start")
 
-    def failing(self, receipt: Record) -> list[str]:
+    def failing(self, receipt: Receipt) -> list[str]:
         """All the names if they are here, or else the first few, which the receipt has."""
-        listed = receipt.strings("tests", "failing")
+        listed = list(receipt.tests.failing) if receipt.tests else []
         if len(listed) >= failed_in(receipt):
             return listed
-        cases = parse_cases(self._read(receipt.text("outcomes"))[0])
+        cases = parse_cases(self._read(receipt.outcomes or "")[0])
         return [case.name for case in cases if case.outcome in FAILING_OUTCOMES] or listed
 
     def _excerpt(self, record: Record, name: str, lines: int, side: str) -> Excerpt:
-        entry = record.artifacts.get(name, {})
-        data, why_not = self._read(entry.get("sha256", ""))
+        entry = record.artifacts.get(name) or Artifact(name=name, sha256="")
+        data, why_not = self._read(entry.sha256)
         if why_not:
             return Excerpt(name, b"", why_not)
         data, size = data.removeprefix(b"\xef\xbb\xbf").strip(b"\r\n"), lines * BYTES_A_LINE
@@ -64,7 +68,7 @@ class Excerpts:
             part = b"\n".join(data[:size].split(b"\n")[:lines])
         else:
             part = b"\n".join(data[-size:].split(b"\n")[-lines:])
-        remarks = (f"its {side}" if len(part) < len(data) else "", alterations(entry))
+        remarks = (f"its {side}" if len(part) < len(data) else "", entry.alterations)
         return Excerpt(name, part, ", ".join(filter(None, remarks)))
 
     def _read(self, digest: str) -> tuple[bytes, str]:
@@ -83,6 +87,6 @@ class Excerpts:
         return (b"", "not in this repository") if data is None else (data, "")
 
 
-def failed_in(receipt: Record) -> int:
+def failed_in(receipt: Receipt) -> int:
     """How many tests failed or errored."""
-    return sum(receipt.integer("tests", key) or 0 for key in ("failed", "errored"))
+    return receipt.tests.failed + receipt.tests.errored if receipt.tests else 0

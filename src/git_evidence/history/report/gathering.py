@@ -16,7 +16,7 @@ from git_evidence.history.report.excerpts import Excerpts
 from git_evidence.history.verdicts import CommitVerdict, judge_history
 from git_evidence.ledger import ledger_text
 from git_evidence.ledger.replies import Ledger, ledger_of
-from git_evidence.model.records import timestamp
+from git_evidence.model.records import Reply, timestamp
 
 USUAL_COMMITS, MOST_COMMITS = 30, 1000
 
@@ -62,7 +62,7 @@ def _newest(repo: Repository, commits: list[CommitVerdict]) -> Explanation | Non
 def _ledgers(repo: Repository, verdicts: list[Verdict]) -> list[Ledger]:
     by_tree: dict[str, Verdict] = {}
     for verdict in verdicts:
-        if any(r.kind == "reply" and r.subject == verdict.tree for r in verdict.note.records):
+        if any(reply.subject == verdict.tree for reply in verdict.note.of_kind(Reply)):
             by_tree.setdefault(verdict.tree, verdict)
     return [ledger_of(repo, verdict) for verdict in by_tree.values()]
 

@@ -12,31 +12,33 @@ from git_evidence.history.report import text
 from git_evidence.history.report.gathering import Report
 from git_evidence.history.report.text import when
 from git_evidence.history.verdicts import CommitVerdict
-from git_evidence.ledger.rows import LedgerRow
+from git_evidence.ledger.rows import LedgerRow, LedgerState
 from git_evidence.model.errors import EvidenceError
+from git_evidence.model.hints import Hint, abbreviated, evidence
 from git_evidence.model.phrases import pluralize
-from git_evidence.model.records import Record
-from git_evidence.model.verdict import CheckVerdict
+from git_evidence.model.record_parts import HostClass
+from git_evidence.model.records import Receipt, Reply
+from git_evidence.model.verdict import CheckState, CheckVerdict
 from git_evidence.system.terminal import as_text
 
 COLUMNS = 12
 CHECKS_SHOWN, RUNS_SHOWN = 50, 5  # of a commit; of a check, and of those that belong to none
 CONCERNS = 20  # lines
 MEANINGS = {
-    "pass": "passed on this tree",
-    "flaky": "failed, then passed",
-    "waived": "let through by a waiver",
-    "fail": "a failure stands",
-    "void": "the tree changed during the run",
-    "unfinished": "the run did not end",
-    "stale": "ran only on another tree or definition",
-    "untrusted": "not signed by a key that counts",
-    "missing": "no receipt, or too few witnesses",
+    CheckState.PASS: "passed on this tree",
+    CheckState.FLAKY: "failed, then passed",
+    CheckState.WAIVED: "let through by a waiver",
+    CheckState.FAIL: "a failure stands",
+    CheckState.VOID: "the tree changed during the run",
+    CheckState.UNFINISHED: "the run did not end",
+    CheckState.STALE: "ran only on another tree or definition",
+    CheckState.UNTRUSTED: "not signed by a key that counts",
+    CheckState.MISSING: "no receipt, or too few witnesses",
 }
 
 
 class ReportRun(NamedTuple):
-    receipt: Record
+    receipt: Receipt
     verdict: Verdict
 
     @property
@@ -48,10 +50,10 @@ class ReportRun(NamedTuple):
         """Why it may be less than it seems."""
         receipt, verdict = self
         check = next((c for c in verdict.policy.checks if c.name == receipt.check), None)
-        says_ci = receipt.text("host", "class") == "ci"
+        says_ci = receipt.host.host_class == HostClass.CI
         marks = {
-            "set aside": receipt.is_aside,
-            "made-up tree": receipt.get("made_up_tree") is True,
+            "set aside": receipt.is_set_aside,
+            "made-up tree": receipt.made_up_tree,
             "untrusted": verdict.trust.objection(receipt),
             "self-reported ci": says_ci and not verdict.trust.is_from_ci(receipt),
             "on another tree": receipt.subject != verdict.subject_of(receipt.check),
@@ -94,6 +96,10 @@ class CommitOutline(NamedTuple):
     def admitted(self) -> bool:
         return self.state == "admitted"
 
+    @property
+    def hint(self) -> Hint:
+        return Hint(evidence("show", abbreviated(self.commit.id)))
+
     def cell(self, column: str) -> Cell | None:
         """Of several ad-hoc commands, the one that decides."""
         own = [cell for cell in self.cells if cell.column == column]
@@ -104,7 +110,7 @@ class Claimed(NamedTuple):
     """A reply, and its lines of the ledger."""
 
     commit: Commit
-    reply: Record
+    reply: Reply
     rows: list[LedgerRow]
 
 
@@ -131,15 +137,19 @@ def entry_of(judged: CommitVerdict) -> CommitOutline:
 
 def _weight(check: CheckVerdict) -> int:
     """What decides the verdict is lightest."""
-    return 0 if check.refuses else {"waived": 1, "flaky": 2, "pass": 3}.get(check.state, 4)
+    return (
+        0
+        if check.refuses
+        else {CheckState.WAIVED: 1, CheckState.FLAKY: 2, CheckState.PASS: 3}.get(check.state, 4)
+    )
 
 
-def _cell(check: CheckVerdict, receipts: list[Record], verdict: Verdict) -> Cell:
+def _cell(check: CheckVerdict, receipts: list[Receipt], verdict: Verdict) -> Cell:
     row = row_of(check, verdict, None, False, when=when)
     first = [record for record in (check.record, *check.failures[::-1]) if record]
-    ordered = [r for r in dict.fromkeys([*first, *reversed(receipts)]) if r.kind == "run"]
+    ordered = [r for r in dict.fromkeys([*first, *reversed(receipts)]) if isinstance(r, Receipt)]
     runs = [ReportRun(receipt, verdict) for receipt in ordered[:RUNS_SHOWN]]
-    causes = [MEANINGS["stale"]] if check.state == "stale" else row.causes
+    causes = [MEANINGS[CheckState.STALE]] if check.state == CheckState.STALE else row.causes
     return Cell(check, row.label, causes, runs, len(ordered) - len(runs))
 
 
@@ -180,18 +190,18 @@ def scope(report: Report) -> str:
 
 def claimed_in(report: Report) -> list[Claimed]:
     """What is contradicted comes first."""
-    found: dict[Record, Claimed] = {}
+    found: dict[Reply, Claimed] = {}
     for ledger in report.ledgers:
         for row in ledger.rows:
             if row.reply and (commit := ledger.verdict.commit):
                 found.setdefault(row.reply, Claimed(commit, row.reply, [])).rows.append(row)
     for one in found.values():
-        one.rows.sort(key=lambda row: row.state != "contradicted")
-    return sorted(found.values(), key=lambda one: one.rows[0].state != "contradicted")
+        one.rows.sort(key=lambda row: row.state != LedgerState.CONTRADICTED)
+    return sorted(found.values(), key=lambda one: one.rows[0].state != LedgerState.CONTRADICTED)
 
 
 def claim_of(row: LedgerRow) -> str:
     if not (claim := row.claim):
         return f"no claim about {record_text.label(row.receipt)}" if row.receipt else "no claim"
     source = f', inferred from "{claim.words or ""}"' if claim.inferred else ""
-    return f"claims {claim.check or claim.topic}={claim.claim}{source}"
+    return f"claims {claim.check or claim.topic}={claim.result}{source}"

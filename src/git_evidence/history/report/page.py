@@ -20,6 +20,7 @@ from git_evidence.history.report.outline import CommitOutline, ReportRun
 from git_evidence.history.report.plots import plots_of
 from git_evidence.history.report.text import ByteBudget
 from git_evidence.model.phrases import join_truncated, pluralize
+from git_evidence.model.verdict import CheckState
 
 RECEIPTS, LEDGER = 6 << 20, 1 << 20  # bytes
 ROWS = 100  # of each list
@@ -91,20 +92,20 @@ def _lines(excerpt: Excerpt) -> Markup:
 
 
 def _waivers(entries: Sequence[CommitOutline]) -> Iterator[tuple[CommitOutline, outline.Cell]]:
-    return ((e, cell) for e in entries for cell in e.cells if cell.check.state == "waived")
+    return ((e, cell) for e in entries for cell in e.cells if cell.check.state == CheckState.WAIVED)
 
 
 def _facts(run: ReportRun) -> dict[str, str]:
     receipt, (code, duration, host, _, counts) = run.receipt, run.columns
     facts = {
-        "Command": join(receipt.strings("command")),
-        "Outcome": ", ".join(filter(None, (receipt.text("reason") or code, counts))),
+        "Command": join(receipt.command),
+        "Outcome": ", ".join(filter(None, (receipt.reason or code, counts))),
         "Started": ", took ".join(filter(None, (text.moment(receipt.time), duration))),
         "Host": host,
         "Tree": receipt.tree[:12] if receipt.tree else "none: it was imported from a RECEIPT.json",
-        "Uncommitted": join_truncated(receipt.strings("dirty_paths")),
+        "Uncommitted": join_truncated(receipt.dirty_paths),
         "Signature": signed_by(receipt, run.verdict.trust),
-        "Model": receipt.text("provenance", "model_id_reported"),
+        "Model": receipt.provenance.model_id_reported if receipt.provenance else None,
         "Outputs": join_truncated(list(receipt.outputs)),
         "Caveats": "; ".join(record_text.caveats(receipt)),
     }

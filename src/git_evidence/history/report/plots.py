@@ -6,8 +6,8 @@ from typing import NamedTuple
 
 from git_evidence.explain.record_text import AD_HOC
 from git_evidence.history.report.outline import CommitOutline
-from git_evidence.model.ratchet import executed_tests
-from git_evidence.model.records import Record
+from git_evidence.model.records import Receipt
+from git_evidence.model.verdict import CheckState
 
 UNITS = (("h", 3600, 7200), ("min", 60, 120))  # each with its seconds, and from when it is used
 
@@ -17,7 +17,7 @@ class Point(NamedTuple):
     y: float  # and from the top
     value: str
     entry: CommitOutline
-    receipt: Record
+    receipt: Receipt
 
 
 class Plot(NamedTuple):
@@ -31,24 +31,24 @@ def plots_of(entries: Sequence[CommitOutline], columns: Sequence[str]) -> Iterat
     """Beside slower checks, the duration of one that takes under a second is noise."""
     runs = {column: list(_runs(entries, column)) for column in columns}
     longest = {
-        column: max((receipt.number("seconds") or 0 for _, receipt in own), default=0)
+        column: max((receipt.seconds or 0 for _, receipt in own), default=0)
         for column, own in runs.items()
     }
     for column, own in runs.items():
         if longest[column] >= 1 or max(longest.values()) < 1:
             unit, size = next(((u, s) for u, s, at in UNITS if longest[column] >= at), ("s", 1))
-            timed = [(r, s / size) for r in own if (s := r[1].number("seconds")) is not None]
+            timed = [(r, s / size) for r in own if (s := r[1].seconds) is not None]
             yield from _plot(column, "Duration", timed, f" {unit}")
-        counted = [(run, executed_tests(run[1])) for run in own if run[1].passed is not None]
+        counted = [(run, run[1].tests.executed) for run in own if run[1].tests]
         yield from _plot(column, "Test count", counted, "")
 
 
-def _runs(entries: Sequence[CommitOutline], column: str) -> Iterator[tuple[CommitOutline, Record]]:
+def _runs(entries: Sequence[CommitOutline], column: str) -> Iterator[tuple[CommitOutline, Receipt]]:
     """Oldest first, and each once. Ad-hoc commands are compared only with the newest one's."""
     runs = {
         cell.run.receipt: entry
         for entry in entries
-        if (cell := entry.cell(column)) and cell.run and cell.check.state != "untrusted"
+        if (cell := entry.cell(column)) and cell.run and cell.check.state != CheckState.UNTRUSTED
     }
     newest = next(iter(runs), None)
     for receipt, entry in reversed(runs.items()):
@@ -60,7 +60,7 @@ def _runs(entries: Sequence[CommitOutline], column: str) -> Iterator[tuple[Commi
 def _plot(
     check: str,
     measure: str,
-    values: Sequence[tuple[tuple[CommitOutline, Record], float]],
+    values: Sequence[tuple[tuple[CommitOutline, Receipt], float]],
     unit: str,
 ) -> Iterator[Plot]:
     if len(values) < 2:
