@@ -33,7 +33,7 @@ def signature_lookup(
             any(one.broken for one in each),
         )
 
-    return seal
+    return signature_of
 
 
 def signing_program(repo: Repository) -> str:

@@ -22,11 +22,11 @@ class LostTests(NamedTuple):
 
     vanished: list[str]
     skipped: list[str]
-    new: int  # executed tests that were not there: a renamed one is both
+    new: int  # tests that were not there before; a renamed test is both vanished and new
 
 
 def stored_test_name(reported: str) -> str:
-    """As it is stored: on one line, and cut short."""
+    """Return a test's name as it is stored: on one line, and truncated."""
     return " ".join(reported[:MAX_TEST_NAME_LENGTH].split())
 
 
@@ -36,7 +36,7 @@ def parse_cases(data: bytes) -> list[CaseResult]:
 
 
 def modules_of(name: str) -> list[str]:
-    """What a test's name starts with, up to each of its dots."""
+    """Return the dotted prefixes of a test's name: `a` and `a.b` for `a.b.test_c`."""
     return [name[:at] for at, character in enumerate(name) if character == "."]
 
 
@@ -45,6 +45,7 @@ def failing_names(cases: Iterable[CaseResult]) -> set[str]:
 
 
 def lost_tests(before: Sequence[CaseResult], after: Sequence[CaseResult]) -> LostTests:
+    """Return the tests that were executed before and are not executed after."""
     # A module that could not be loaded is reported as one test, in place of those in it.
     modules = {case.name for case in before if case.outcome == "error"}
     if modules:

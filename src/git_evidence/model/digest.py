@@ -1,4 +1,7 @@
-"""SHA-256 for short texts. Importing `hashlib` loads OpenSSL: a tenth of the hook's time."""
+"""SHA-256 for short texts, from Python's built-in implementation.
+
+Importing `hashlib` would load OpenSSL, which takes a tenth of the hook's time.
+"""
 
 import sys
 

@@ -47,6 +47,6 @@ def is_disk_full(message: str) -> bool:
 
 def closest_match(word: str, known: Iterable[str]) -> str:
     """Return the known word that a mistyped word is most like."""
-    import difflib
+    import difflib  # slow to import, and only needed for an error
 
     return difflib.get_close_matches(word.lower()[:100], list(known), n=1, cutoff=0)[0]

@@ -1,15 +1,14 @@
-"""What a run amounts to: from how it ended and what it left, to a result and a reason."""
+"""Decides the result of one run, from how its process ended and what it left behind."""
 
-from git_evidence.model.record_parts import ReportCounts, Result
-
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from typing import NamedTuple
 
 from git_evidence.model.phrases import join_truncated, pluralize
+from git_evidence.model.record_parts import ReportCounts, Result
 
 
 class ProcessExit(NamedTuple):
-    """How a process ended. At most one of the two causes is set."""
+    """How a process ended. At most one of `unfinished` and `failure` is set."""
 
     exit_code: int | None
     unfinished: str | None = None  # why it did not start, or was stopped from outside
@@ -22,32 +21,39 @@ def decide_result(
     problems: Sequence[str],
     tests: ReportCounts | None,
     min_tests: int,
-) -> tuple[str, str | None]:
-    """`changed` are files of the snapshot; `problems` are missing or unreadable products."""
-    if ending.unfinished:
-        return "unfinished", ending.unfinished
-    if changed:
-        return "void", f"the tree changed during the run: {join_truncated(changed)}"
-    if ending.failure:
-        return "fail", ending.failure
-    if ending.exit_code != 0:
-        return "fail", f"exit code {ending.exit_code}"
-    if problems:
-        return "fail", join_truncated(problems, separator="; ")
-    if tests and tests.failures:
-        return "fail", f"the report holds {pluralize(tests.failures, 'failure')}"
-    if tests and (executed := tests.tests - tests.skipped) < min_tests:
-        ran = pluralize(executed, "executed test")
-        return "fail", f"the report holds {ran}, and min_tests is {min_tests}"
-    return "pass", None
+) -> tuple[Result, str | None]:
+    """Return the run's result and, unless it is a pass, the reason.
 
-
-def is_aside(receipt: Mapping[str, object], has_setup: bool) -> bool:
-    """Whether the gate should pass over a run that `freeze`, `try` or `prove` made on the way.
-
-    Nobody asked for a verdict on a clean copy there, and a check with no `setup` may fail in one
-    just for want of ignored files. A pass may be the worktree's, which is another tree.
+    `changed` are the snapshot's files that changed during the run. `problems` describe missing
+    or unreadable reports and outputs.
     """
-    if receipt["result"] == "pass":
-        return bool(receipt.get("editable") and receipt.get("made_up_tree"))
+    if ending.unfinished:
+        return Result.UNFINISHED, ending.unfinished
+    if changed:
+        return Result.VOID, f"the tree changed during the run: {join_truncated(changed)}"
+    if ending.failure:
+        return Result.FAIL, ending.failure
+    if ending.exit_code != 0:
+        return Result.FAIL, f"exit code {ending.exit_code}"
+    if problems:
+        return Result.FAIL, join_truncated(problems, separator="; ")
+    if tests and tests.failures:
+        return Result.FAIL, f"the report holds {pluralize(tests.failures, 'failure')}"
+    if tests and tests.executed < min_tests:
+        executed = pluralize(tests.executed, "executed test")
+        return Result.FAIL, f"the report holds {executed}, and min_tests is {min_tests}"
+    return Result.PASS, None
+
+
+def should_set_aside(
+    result: Result, *, used_worktree: bool, made_up_tree: bool, has_setup: bool
+) -> bool:
+    """Return whether the gate should ignore a run that `freeze`, `try` or `prove` made.
+
+    Those commands use a clean copy without being asked to, and a check with no `setup` may fail
+    there only because ignored files are missing. A pass is ignored if it may have tested the
+    worktree's code, as through an editable install, in place of a tree that the command made up.
+    """
+    if result == Result.PASS:
+        return used_worktree and made_up_tree
     return not has_setup

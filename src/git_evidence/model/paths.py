@@ -1,10 +1,10 @@
-"""Paths that come from a record, a bundle or another host."""
+"""Validates paths that come from a record, a bundle or another host."""
 
 import re
 
 
 def is_valid_text(value: object) -> bool:
-    """Whether a path or an argument can be this: not with a NUL, or half of a character."""
+    """Return whether the value can be a path or an argument: no NUL and no lone surrogate."""
     try:
         return isinstance(value, str) and b"\0" not in value.encode(errors="surrogateescape")
     except UnicodeEncodeError:
@@ -12,12 +12,12 @@ def is_valid_text(value: object) -> bool:
 
 
 def escapes_folder(path: str) -> bool:
-    """Whether it names anything but a place below its folder, outside every `.git`."""
+    """Return whether a relative path could lead out of its folder, or into a `.git`."""
     parts = re.split(r"[/\\]", path)
     climbs = any(part.lower() in ("..", ".git") for part in parts)
     return climbs or not parts[0] or not is_valid_text(path)
 
 
 def is_plain_path(path: str) -> bool:
-    """Whether it names a place below its folder, and as a tree would spell that."""
+    """Return whether the path stays in its folder, and has no empty or `.` part."""
     return not escapes_folder(path) and not {"", "."} & set(path.split("/"))

@@ -1,6 +1,6 @@
-"""Git's pathspecs, as a check's `inputs`.
+"""Parses and matches git's pathspecs, which a check's `inputs` are written in.
 
-Git matches them only against an index or by listing every file. The gate has no index, must not
+Git itself matches them only against an index or by listing every file. The gate has no index, must not
 cost more in a large tree, and must get the same subject under every git and environment.
 """
 
@@ -12,28 +12,30 @@ from typing import NamedTuple
 
 MAGIC = ("top", "exclude", "literal", "glob", "icase")
 SHORT_MAGIC = {"/": "top", "!": "exclude", "^": "exclude"}
-PARTS = re.compile(r"(?s)(?::\(([^)]*)\)|:([/!^]*):?)?(.*)")
-WILDCARD = re.compile(rb"[*?[\\]")
+# These are compiled on first use, since most policies have no `inputs`.
+PARTS = r"(?s)(?::\(([^)]*)\)|:([/!^]*):?)?(.*)"  # long magic, short magic, path
+WILDCARD = rb"[*?[\\]"
 #: Where git's wildcards differ from fnmatch's: an escape, and a set. Either may lack its end.
-DIALECT = re.compile(rb"(?s)\\(?P<escaped>.?)|\[(?P<not>[!^]?+)(?P<set>\]?+[^]]*+)(?P<end>\]?)")
-MEMBER = re.compile(rb"(?s)(.)(?:-(.))?")
-NOTHING = b"\0"  # no name holds it
+ESCAPE_OR_SET = rb"(?s)\\(?P<escaped>.?)|\[(?P<not>[!^]?+)(?P<set>\]?+[^]]*+)(?P<end>\]?)"
+SET_MEMBER = rb"(?s)(.)(?:-(.))?"  # a character or a range
+NOTHING = b"\0"  # a pattern that matches no file name
 
 
 class Pathspec(NamedTuple):
     text: str  # as it was written
-    path: bytes  # from the root, which is empty; in lower case if `folds`
+    path: bytes  # from the root, which is empty; in lower case if `ignores_case`
     fixed: int  # the length of the part before any wildcard
     excludes: bool
-    folds: bool
+    ignores_case: bool
     by_folder: bool  # whether only ** matches a slash
 
     def holds(self, path: bytes) -> bool:
-        """Whether it names this file or folder, or a folder above, and so all that is in it."""
+        """Return whether it literally names this path, or a folder above it."""
         own = self.path
         return not own or self._fold(path + b"/").startswith(own.removesuffix(b"/") + b"/")
 
     def reaches_into(self, folder: bytes) -> bool:
+        """Return whether it could match something inside the folder."""
         start, inside = self.path[: self.fixed], self._fold(folder + b"/")
         has_wildcard = self.fixed < len(self.path)
         return start.startswith(inside) or (has_wildcard and inside.startswith(start))
@@ -51,12 +53,12 @@ class Pathspec(NamedTuple):
         return fnmatchcase(name, pattern)
 
     def _fold(self, path: bytes) -> bytes:
-        return path.lower() if self.folds else path
+        return path.lower() if self.ignores_case else path
 
 
 def parse_pathspec(text: str, directory: str = ".") -> Pathspec:
-    """As git reads it in `directory`. A ValueError says what is wrong with it."""
-    parts = PARTS.fullmatch(text)
+    """Parse a pathspec as git would in `directory`. Raises ValueError with the reason."""
+    parts = re.fullmatch(PARTS, text)
     assert parts
     long, short, rest = parts.groups("")
     magic = {*filter(None, long.split(",")), *(SHORT_MAGIC[sign] for sign in short)}
@@ -64,8 +66,8 @@ def parse_pathspec(text: str, directory: str = ".") -> Pathspec:
         raise ValueError(f"has the magic '{unknown[0]}', which is not one of {', '.join(MAGIC)}")
     if not text.strip():
         raise ValueError("is empty")
-    sets = (found["set"] or b"" for found in DIALECT.finditer(rest.encode()))
-    if "literal" not in magic and any(map(_is_unusual, sets)):
+    sets = (found["set"] or b"" for found in re.finditer(ESCAPE_OR_SET, rest.encode()))
+    if "literal" not in magic and any(map(_has_class_or_escape, sets)):
         raise ValueError("has a class or an escape inside [ ]; list the characters instead")
     base = "." if "top" in magic else directory
     whole = posixpath.normpath(posixpath.join(base, rest))
@@ -73,7 +75,7 @@ def parse_pathspec(text: str, directory: str = ".") -> Pathspec:
         raise ValueError("leads outside the repository")
     path = b"" if whole == "." else (whole + "/" * rest.endswith("/")).encode()
     own_start = len(posixpath.commonpath([base, whole]).encode())  # `dir` is never a pattern
-    wildcard = None if "literal" in magic else WILDCARD.search(path, own_start)
+    wildcard = None if "literal" in magic else re.compile(WILDCARD).search(path, own_start)
     return Pathspec(
         text,
         path.lower() if "icase" in magic else path,
@@ -85,35 +87,41 @@ def parse_pathspec(text: str, directory: str = ".") -> Pathspec:
 
 
 def selects(pathspecs: tuple[Pathspec, ...], file: bytes) -> bool:
-    """With no pathspec that includes, all that is not excluded."""
-    hits = [one for one in pathspecs if one.matches(file, is_submodule=True)]
-    included = bool(hits) or all(one.excludes for one in pathspecs)
-    return included and not any(one.excludes for one in hits)
+    """Return whether the file is included and not excluded.
+
+    If every pathspec excludes, all other files are included.
+    """
+    hits = [spec for spec in pathspecs if spec.matches(file, is_submodule=True)]
+    included = bool(hits) or all(spec.excludes for spec in pathspecs)
+    return included and not any(spec.excludes for spec in hits)
 
 
-def _is_unusual(members: bytes) -> bool:
+def _has_class_or_escape(members: bytes) -> bool:
     return b"\\" in members or (members.endswith(b":") and b"[:" in b"[" + members[:-1])
 
 
 @lru_cache(maxsize=1024)
 def _for_fnmatch(pattern: bytes, by_folder: bool) -> bytes:
-    def respelt(found: re.Match[bytes]) -> bytes:
+    """Translate git's escapes and character sets into fnmatch's."""
+
+    def translate(found: re.Match[bytes]) -> bytes:
         if escaped := found["escaped"]:
             return b"[%s]" % escaped if escaped in b"*?[" else escaped
         if not found["end"]:
             return NOTHING
-        held = set(NOTHING)
-        for first, last in set(MEMBER.findall(found["set"])):
-            held.update(first, range(ord(first), ord(last or first) + 1))  # z-a holds z
-        listed = bytes(sorted(held - set(b"]-/" if by_folder else b"]-")))
+        members = set(NOTHING)
+        for first, last in set(re.findall(SET_MEMBER, found["set"])):
+            members.update(first, range(ord(first), ord(last or first) + 1))  # z-a holds z
+        listed = bytes(sorted(members - set(b"]-/" if by_folder else b"]-")))
         # Only at the start is ] a member, and only at the end is - one.
-        start, end = (sign * (ord(sign) in held) for sign in (b"]", b"-"))
+        start, end = (sign * (ord(sign) in members) for sign in (b"]", b"-"))
         return b"[%s%s%s%s]" % (b"!" * bool(found["not"]), start, listed, end)
 
-    return DIALECT.sub(respelt, pattern)
+    return re.sub(ESCAPE_OR_SET, translate, pattern)
 
 
 def _matches_by_folder(names: list[bytes], patterns: list[bytes]) -> bool:
+    """Match a path part by part, where `**` stands for any number of folders."""
     reached = {0}  # how many names the patterns so far can stand for
     for number, pattern in enumerate(patterns, 1):
         if len(pattern) > 1 and not pattern.strip(b"*"):

@@ -1,5 +1,6 @@
-"""Counts and lists in words, for reasons and messages."""
+"""Counts, lists and long text, shortened for reasons and messages."""
 
+import shlex
 from collections.abc import Sequence
 
 
@@ -7,18 +8,21 @@ def pluralize(number: float, noun: str) -> str:
     return f"{number:.0f} {noun}{'' if number == 1 else 's'}"
 
 
+def truncate(text: str, limit: int) -> str:
+    return text if len(text) <= limit else f"{text[: limit - 3]}..."
+
+
 def join_truncated(items: Sequence[str], limit: int = 5, separator: str = ", ") -> str:
+    """Join the first items and count the others, as in "a, b and 3 more"."""
     rest = f" and {len(items) - limit} more" if len(items) > limit else ""
     return separator.join(items[:limit]) + rest
 
 
 def truncate_lines(lines: Sequence[str], limit: int) -> list[str]:
-    """With one more that counts the rest."""
+    """Return the first lines, and a last one that counts the others."""
     return [*lines[:limit], *([f"and {len(lines) - limit} more"] if len(lines) > limit else [])]
 
 
 def format_command(command: str | Sequence[str]) -> str:
-    """A check's `run` or `setup`."""
-    from shlex import join
-
-    return command if isinstance(command, str) else join(command)
+    """Return a check's `run` or `setup` as one line of shell."""
+    return command if isinstance(command, str) else shlex.join(command)

@@ -1,4 +1,7 @@
-"""Reads `.evidence.toml`, and says where and how to mend one that is wrong."""
+"""Reads `.evidence.toml`, and says where it is wrong and how to fix it.
+
+Each key has a reader in `_CHECK_KEYS` or `_GATE_KEYS`, which validates and normalises its value.
+"""
 
 import posixpath
 import re
@@ -6,7 +9,9 @@ from collections.abc import Callable, Collection
 from typing import Any
 
 from git_evidence.model.errors import EvidenceError, closest_match
+from git_evidence.model.hints import Hint, ShellCommand
 from git_evidence.model.paths import is_valid_text
+from git_evidence.model.pathspec import parse_pathspec
 from git_evidence.model.policy import (
     POLICY_FILE,
     SPEC_KEYS,
@@ -15,7 +20,8 @@ from git_evidence.model.policy import (
     Policy,
     product_problem,
 )
-from git_evidence.model.records import HOST_CLASSES, Record
+from git_evidence.model.record_parts import HostClass
+from git_evidence.model.records import HOST_CLASSES, Receipt
 
 MAX_POLICY_BYTES = 1 << 20
 MAX_TIMEOUT = 365 * 24 * 3600
@@ -25,12 +31,20 @@ STRING_OR_COMMENT = (
 )
 MAX_KEY_PARTS = 16  # tomllib's time and memory grow with the square of their number
 
-Reader = Callable[[str, Any], Any]
+Reader = Callable[[str, Any], Any]  # from a dotted key and its TOML value to the field's value
 
 
 class PolicyError(EvidenceError):
-    def __init__(self, problem: str, hint: str, path: str = POLICY_FILE) -> None:
-        super().__init__(f"{path}: {problem}", hint)
+    """The policy file, or the signers file that it names, is invalid."""
+
+    def __init__(
+        self,
+        problem: str,
+        advice: str,
+        path: str = POLICY_FILE,
+        command: ShellCommand | None = None,
+    ) -> None:
+        super().__init__(f"{path}: {problem}", Hint(command, advice))
         self.problem = problem
 
 
@@ -39,10 +53,12 @@ def parse_policy(data: bytes) -> Policy:
 
 
 def policy_from_document(document: dict[str, Any]) -> Policy:
-    _known_keys("", document, ("checks", "gate"))
+    _reject_unknown_keys("", document, ("checks", "gate"))
     checks = _table("checks", document.get("checks", {}), "[checks.tests]")
     gate = _table("gate", document.get("gate", {}), "[gate]")
-    return Policy(tuple(_check(name, table) for name, table in checks.items()), _gate(gate))
+    return Policy(
+        tuple(_read_check(name, table) for name, table in checks.items()), _read_gate(gate)
+    )
 
 
 def check_policy_size(path: str, size: int) -> None:
@@ -61,7 +77,7 @@ def decode_policy_file(data: bytes, path: str) -> str:
 
 
 def parse_toml(data: bytes) -> dict[str, Any]:
-    import tomllib
+    import tomllib  # slow to import, and the hook usually finds the policy in its cache
 
     text = decode_policy_file(data, POLICY_FILE)
     if text.count(".") >= MAX_KEY_PARTS and re.search(
@@ -77,20 +93,20 @@ def parse_toml(data: bytes) -> dict[str, Any]:
 
 
 def _syntax_error(problem: str, lines: list[str]) -> PolicyError:
-    """Quotes the line, in which a character that cannot be seen is then written out."""
+    """Build an error that quotes the line, so that printing it reveals invisible characters."""
     place = re.search(r"at line (\d+)", problem)
     number = min(int(place[1]), len(lines)) if place else len(lines)
     return PolicyError(
         f"not valid TOML: {problem}; line {number} is: {lines[number - 1].rstrip()[:100]}",
-        'mend that line; text needs straight quotes, as in run = "make test"',
+        'fix that line; text needs straight quotes, as in run = "make test"',
     )
 
 
-def _check(name: str, value: Any) -> Check:
+def _read_check(name: str, value: Any) -> Check:
     key = f"checks.{name}"
     if not name.strip() or name.startswith("-") or not name.isprintable():
         raise PolicyError(f"'{name}' cannot be a check's name", "name it like [checks.tests]")
-    fields = _read(key, _table(key, value, "[checks.tests]"), _CHECK_KEYS)
+    fields = _read_keys(key, _table(key, value, "[checks.tests]"), _CHECK_KEYS)
     if "run" not in fields:
         raise PolicyError(f"{key} has no run", f'add run = ["make", "test"] under [{key}]')
     counting = "min_tests" if "min_tests" in fields else fields.get("ratchet") and "ratchet"
@@ -101,36 +117,34 @@ def _check(name: str, value: Any) -> Check:
     check = Check(name, **fields)
     for field in ("junit", "outputs"):
         for pattern in fields.get(field, ()):
-            _inside(f"{key}.{field}", check.from_root([pattern])[0])
+            _require_inside_repository(f"{key}.{field}", check.from_root([pattern])[0])
             if problem := product_problem(check.dir, pattern):
                 raise PolicyError(
                     f"{key}.{field}: '{pattern}' {problem}", "name the file that the check writes"
                 )
-    _check_pathspecs(f"{key}.inputs", check)
+    _validate_pathspecs(f"{key}.inputs", check)
     return check
 
 
 def check_from_spec(name: str | None, spec: object) -> Check:
-    """What a receipt says that it ran, held to the same forms as a policy."""
+    """Rebuild a check from a receipt's spec, and validate it as a policy's check would be."""
     readers = {key: _CHECK_KEYS[key] for key in SPEC_KEYS}
-    fields = _read("spec", _table("spec", spec, ""), readers)
+    fields = _read_keys("spec", _table("spec", spec, ""), readers)
     if "run" not in fields:
-        raise _wrong("spec.run", "a command", '["make", "test"]')
+        raise _wrong_value("spec.run", "a command", '["make", "test"]')
     check = Check(name, **fields)
-    _check_pathspecs("spec.inputs", check)
+    _validate_pathspecs("spec.inputs", check)
     return check
 
 
-def recorded_timeout(record: Record) -> float | None:
-    """Unless a policy could not have it."""
-    seconds = record.number("timeout") or 0
+def recorded_timeout(receipt: Receipt) -> float | None:
+    """Return the receipt's timeout, or None if it has none that a policy would allow."""
+    seconds = receipt.timeout or 0
     return seconds if 0 < seconds <= MAX_TIMEOUT else None
 
 
-def _check_pathspecs(key: str, check: Check) -> None:
+def _validate_pathspecs(key: str, check: Check) -> None:
     for text in check.inputs:
-        from git_evidence.model.pathspec import parse_pathspec
-
         try:
             parse_pathspec(text, check.dir)
         except ValueError as error:
@@ -139,8 +153,8 @@ def _check_pathspecs(key: str, check: Check) -> None:
             ) from None
 
 
-def _gate(table: dict[str, Any]) -> GateSettings:
-    gate = GateSettings(**_read("gate", table, _GATE_KEYS))
+def _read_gate(table: dict[str, Any]) -> GateSettings:
+    gate = GateSettings(**_read_keys("gate", table, _GATE_KEYS))
     for key in ("approvers", "ci_signers"):
         if getattr(gate, key) and not gate.signers:
             raise PolicyError(
@@ -150,12 +164,12 @@ def _gate(table: dict[str, Any]) -> GateSettings:
     return gate
 
 
-def _read(where: str, table: dict[str, Any], readers: dict[str, Reader]) -> dict[str, Any]:
-    _known_keys(f"{where}.", table, readers)
+def _read_keys(where: str, table: dict[str, Any], readers: dict[str, Reader]) -> dict[str, Any]:
+    _reject_unknown_keys(f"{where}.", table, readers)
     return {key: readers[key](f"{where}.{key}", value) for key, value in table.items()}
 
 
-def _known_keys(prefix: str, table: dict[str, Any], known: Collection[str]) -> None:
+def _reject_unknown_keys(prefix: str, table: dict[str, Any], known: Collection[str]) -> None:
     for key in table:
         if key not in known:
             raise PolicyError(
@@ -164,7 +178,7 @@ def _known_keys(prefix: str, table: dict[str, Any], known: Collection[str]) -> N
             )
 
 
-def _wrong(key: str, wanted: str, example: str) -> PolicyError:
+def _wrong_value(key: str, wanted: str, example: str) -> PolicyError:
     return PolicyError(f"{key} must be {wanted}", f"write it as {key.split('.')[-1]} = {example}")
 
 
@@ -174,21 +188,21 @@ def _table(key: str, value: Any, example: str) -> dict[str, Any]:
     return value
 
 
-def _texts(key: str, value: Any, example: str) -> tuple[str, ...]:
+def _strings(key: str, value: Any, example: str) -> tuple[str, ...]:
     items = value if isinstance(value, list) else [value]
     if not all(map(is_valid_text, items)):
-        raise _wrong(key, "a string or a list of strings", example)
+        raise _wrong_value(key, "a string or a list of strings", example)
     return tuple(items)
 
 
 def _command(key: str, value: Any) -> str | tuple[str, ...]:
-    words = _texts(key, value, '["make", "test"]')
+    words = _strings(key, value, '["make", "test"]')
     if not words or not words[0].strip():
-        raise _wrong(key, "a command", '["make", "test"]')
+        raise _wrong_value(key, "a command", '["make", "test"]')
     return value if isinstance(value, str) else words
 
 
-def _inside(key: str, path: str) -> None:
+def _require_inside_repository(key: str, path: str) -> None:
     if posixpath.isabs(path) or path.split("/")[0] == "..":
         raise PolicyError(
             f"{key} leads outside the repository: {path}", "use a relative path inside it"
@@ -197,60 +211,62 @@ def _inside(key: str, path: str) -> None:
 
 def _directory(key: str, value: Any) -> str:
     if not is_valid_text(value):
-        raise _wrong(key, "a path from the repository's root", '"backend"')
+        raise _wrong_value(key, "a path from the repository's root", '"backend"')
     path: str = posixpath.normpath(value)
-    _inside(key, path)
+    _require_inside_repository(key, path)
     return path
 
 
 def _file(key: str, value: Any) -> str:
     if not is_valid_text(value) or not value.strip():
-        raise _wrong(key, "a file's path from the repository's root", '".evidence-signers"')
+        raise _wrong_value(key, "a file's path from the repository's root", '".evidence-signers"')
     return _directory(key, value)
 
 
 def _names(key: str, value: Any) -> tuple[str, ...]:
     example = '["lead@example.com"]'
-    names = {name.strip() for name in _texts(key, value, example)}
+    names = {name.strip() for name in _strings(key, value, example)}
     if not all(re.fullmatch(r"[^,*?]+", name) for name in names):
-        raise _wrong(key, "names from the signers file, each whole and in its own quotes", example)
+        raise _wrong_value(
+            key, "names from the signers file, each whole and in its own quotes", example
+        )
     return tuple(sorted(names))
 
 
-def _host_classes(key: str, value: Any) -> tuple[str, ...]:
+def _host_classes(key: str, value: Any) -> tuple[HostClass, ...]:
     read = _one_of(*HOST_CLASSES)
-    return tuple(sorted({read(key, name) for name in _texts(key, value, '["ci"]')}))
+    return tuple(sorted({HostClass(read(key, name)) for name in _strings(key, value, '["ci"]')}))
 
 
 def _paths(key: str, value: Any) -> tuple[str, ...]:
-    return tuple(posixpath.normpath(path) for path in _texts(key, value, '"build/report.xml"'))
+    return tuple(posixpath.normpath(path) for path in _strings(key, value, '"build/report.xml"'))
 
 
 def _inputs(key: str, value: Any) -> tuple[str, ...]:
-    if not (pathspecs := _texts(key, value, '["src", "tests"]')):
-        raise _wrong(key, "at least one pathspec, or left out", '["src", "tests"]')
+    if not (pathspecs := _strings(key, value, '["src", "tests"]')):
+        raise _wrong_value(key, "at least one pathspec, or left out", '["src", "tests"]')
     return pathspecs
 
 
 def _variables(key: str, value: Any) -> dict[str, str]:
     if not isinstance(value, dict):
-        raise _wrong(key, "a table", '{ TZ = "UTC" }')
+        raise _wrong_value(key, "a table", '{ TZ = "UTC" }')
     for name, text in value.items():
         if not name or "=" in name or not is_valid_text(name) or not is_valid_text(text):
-            raise _wrong(f"{key}.{name}", "a variable with a string in quotes", '"1"')
+            raise _wrong_value(f"{key}.{name}", "a variable with a string in quotes", '"1"')
     return value
 
 
 def _seconds(key: str, value: Any) -> float:
     if type(value) not in (int, float) or not 0 < value <= MAX_TIMEOUT:
-        raise _wrong(key, "a number of seconds, above 0 and at most a year", "600")
+        raise _wrong_value(key, "a number of seconds, above 0 and at most a year", "600")
     return float(value)
 
 
 def _at_least(least: int) -> Reader:
     def read(key: str, value: Any) -> int:
         if type(value) is not int or not least <= value < 1 << 63:
-            raise _wrong(key, f"a whole number, {least} or more", str(least + 1))
+            raise _wrong_value(key, f"a whole number, {least} or more", str(least + 1))
         return value
 
     return read
@@ -258,16 +274,16 @@ def _at_least(least: int) -> Reader:
 
 def _flag(key: str, value: Any) -> bool:
     if not isinstance(value, bool):
-        raise _wrong(key, "true or false, without quotes", "false")
+        raise _wrong_value(key, "true or false, without quotes", "false")
     return value
 
 
 def _refs(key: str, value: Any) -> tuple[str, ...]:
-    patterns = _texts(key, value, '["refs/heads/main"]')
+    patterns = _strings(key, value, '["refs/heads/main"]')
     for pattern in patterns:
         if not re.fullmatch(r"(?:refs/(?!head/|tag/)|\*)\S*", pattern):
             branch = re.sub(r"^refs/\w+/", "", pattern.strip())
-            raise _wrong(key, "full ref names, without spaces", f'["refs/heads/{branch}"]')
+            raise _wrong_value(key, "full ref names, without spaces", f'["refs/heads/{branch}"]')
     return tuple(sorted(set(patterns)))
 
 
@@ -276,7 +292,7 @@ def _one_of(*choices: str) -> Reader:
         word = str(value).strip().lower()
         if word not in choices:
             wanted = " or ".join(f'"{choice}"' for choice in choices)
-            raise _wrong(key, wanted, f'"{closest_match(word, choices)}"')
+            raise _wrong_value(key, wanted, f'"{closest_match(word, choices)}"')
         return word
 
     return read

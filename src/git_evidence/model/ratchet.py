@@ -1,45 +1,58 @@
-"""A check with `ratchet` may not execute fewer tests than it did at the base."""
+"""The ratchet rule: a check may not execute fewer tests than it did at the merge base."""
 
 from collections.abc import Sequence
 
-from git_evidence.model.records import Record
-from git_evidence.model.verdict import PASSING, CheckVerdict, RatchetShortfall
+from git_evidence.model.records import Receipt, Waiver
+from git_evidence.model.verdict import (
+    PASSING,
+    CheckState,
+    CheckVerdict,
+    RatchetShortfall,
+    passes_in,
+)
 
 
-def executed_tests(receipt: Record) -> int:
-    return int((receipt.number("tests", "tests") or 0) - (receipt.number("tests", "skipped") or 0))
+def executed_tests(receipt: Receipt) -> int:
+    return receipt.tests.executed if receipt.tests else 0
 
 
-def baseline_receipt(receipt: Record, earlier: Sequence[Record]) -> Record | None:
-    """The base's receipt to compare this one with.
+def baseline_receipt(receipt: Receipt, at_base: Sequence[Receipt]) -> Receipt | None:
+    """Choose which of the base's receipts to compare a receipt with.
 
-    Hosts skip different tests, so it is the same host's, or else that of the host which executed
-    fewest. Of one host's runs it is the fullest, so that a later, thinner one lowers nothing.
+    Hosts skip different tests, so the same host's receipt is preferred, and otherwise that of
+    the host which executed fewest. Each host is represented by its run with the most tests, so
+    that a later run of a few tests cannot lower the baseline.
     """
-    counted = [one for one in earlier if one.is_finished and one.get("tests")]
-    passes = [one for one in counted if one.result == "pass"]
-    fullest = {one.text("host", "id"): one for one in sorted(passes or counted, key=executed_tests)}
-    own = fullest.get(receipt.text("host", "id"))
-    return own or min(fullest.values(), key=executed_tests, default=None)
+    counted = [earlier for earlier in at_base if earlier.is_finished and earlier.tests]
+    ascending = sorted(passes_in(counted) or counted, key=executed_tests)
+    by_host = {earlier.host.id: earlier for earlier in ascending}
+    return by_host.get(receipt.host.id) or min(by_host.values(), key=executed_tests, default=None)
 
 
 def apply_ratchet(
-    verdict: CheckVerdict, own: Sequence[Record], earlier: Sequence[Record], base: str
+    verdict: CheckVerdict,
+    receipts: Sequence[Receipt],
+    waivers: Sequence[Waiver],
+    at_base: Sequence[Receipt],
+    base: str,
 ) -> CheckVerdict:
-    """`own` and `earlier` are the check's records that count, on this subject and on the base's."""
+    """Turn a passing verdict into a failure if no pass executed as many tests as the base did.
+
+    `receipts` and `waivers` are the check's trusted records on its subject, and `at_base` its
+    trusted receipts at the commit `base`.
+    """
     if verdict.state not in PASSING or verdict.refuses:
         return verdict
-    passes = sorted(
-        (one for one in own if one.kind == "run" and one.result == "pass"), key=executed_tests
-    )
+    passes = sorted(passes_in(receipts), key=executed_tests)
     for passed in passes:
-        before = baseline_receipt(passed, earlier)
-        if before is None:
-            return verdict._replace(no_baseline_reason=f"no receipt for {base[:7]} is in this repository")
-        if executed_tests(passed) >= executed_tests(before):
+        baseline = baseline_receipt(passed, at_base)
+        if baseline is None:
+            reason = f"no receipt for {base[:7]} is in this repository"
+            return verdict._replace(no_baseline_reason=reason)
+        if executed_tests(passed) >= executed_tests(baseline):
             return verdict
-        fewer = RatchetShortfall(executed_tests(passed), executed_tests(before), base)
-    verdict = verdict._replace(ratchet_shortfall=fewer, failures=(), missing_witnesses=())
-    if waivers := [one for one in own if one.kind == "waiver"]:
-        return verdict._replace(state="waived", record=waivers[-1])
-    return verdict._replace(state="fail", refuses=verdict.required, record=passes[-1])
+        shortfall = RatchetShortfall(executed_tests(passed), executed_tests(baseline), base)
+    verdict = verdict._replace(ratchet_shortfall=shortfall, failures=(), missing_witnesses=())
+    if waivers:
+        return verdict._replace(state=CheckState.WAIVED, record=waivers[-1])
+    return verdict._replace(state=CheckState.FAIL, refuses=verdict.required, record=passes[-1])

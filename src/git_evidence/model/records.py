@@ -41,8 +41,8 @@ SHORT_ID_LENGTH = 8
 UNSET = "UNSET"  # in place of an id or a hash that is not known
 
 RESULTS = tuple(Result)
-HOST_CLASSES = tuple(one.value for one in HostClass)
-MODEL_CHANNELS = tuple(one.value for one in ModelChannel)
+HOST_CLASSES = tuple(member.value for member in HostClass)
+MODEL_CHANNELS = tuple(member.value for member in ModelChannel)
 
 
 class RecordTooLarge(EvidenceError):
@@ -124,7 +124,7 @@ class Record(JsonObject):
     @cached_property
     def artifacts(self) -> dict[str, Artifact]:
         """Its artifacts, by name."""
-        return {one.name: one for one in self.artifact_list if one.name and one.sha256}
+        return {item.name: item for item in self.artifact_list if item.name and item.sha256}
 
     @property
     def artifact_hashes(self) -> set[str]:
@@ -134,7 +134,6 @@ class Record(JsonObject):
     def signs(self) -> str | None:
         """The id of the record that this is a signature on, or None if it is no signature."""
         return None
-
 
 
 class CheckRecord(Record):
@@ -223,7 +222,7 @@ class Receipt(CheckRecord):
     @cached_property
     def outputs(self) -> dict[str, str]:
         """The SHA-256 of each output, by its path from the root."""
-        return {one.path: one.sha256 for one in self.output_list if one.path and one.sha256}
+        return {file.path: file.sha256 for file in self.output_list if file.path and file.sha256}
 
     @property
     def is_finished(self) -> bool:
@@ -364,11 +363,11 @@ def nests_too_deep(value: object) -> bool:
     """Return whether a JSON value has more than MAX_DEPTH levels of lists and objects."""
     level = [value]
     for _ in range(MAX_DEPTH):
-        holders = [one for one in level if isinstance(one, dict | list)]
-        level = [x for one in holders for x in (one.values() if isinstance(one, dict) else one)]
+        containers = [item for item in level if isinstance(item, dict | list)]
+        level = [item for c in containers for item in (c.values() if isinstance(c, dict) else c)]
         if not level:
             return False
-    return any(isinstance(one, dict | list) for one in level)
+    return any(isinstance(item, dict | list) for item in level)
 
 
 def approval_key(policy_digest: str, any_object_id: str) -> str:

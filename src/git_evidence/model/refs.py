@@ -1,9 +1,10 @@
-"""What git tells a hook about a push."""
+"""The refs that hold evidence, and the ref updates that git passes to a hook."""
 
 from collections.abc import Iterator
 from typing import NamedTuple
 
 from git_evidence.model.errors import EvidenceError
+from git_evidence.model.hints import Hint
 from git_evidence.model.records import is_object_id
 
 NOTES_REF = "refs/notes/evidence"
@@ -25,31 +26,34 @@ class RefUpdate(NamedTuple):
 
     @property
     def is_ours(self) -> bool:
+        """Whether the ref holds evidence, and not the project's commits."""
         return self.ref == NOTES_REF or self.ref.startswith(EVIDENCE_REFS)
 
 
 def parse_pre_push_input(text: str) -> list[RefUpdate]:
-    """A pre-push hook's input."""
-    lines = _lines(text, length=4, ids=(1, 3))
-    return [RefUpdate(source, _id(new), ref, _id(old)) for source, new, ref, old in lines]
+    lines = _split_input(text, length=4, ids=(1, 3))
+    return [
+        RefUpdate(source, _id_or_none(new), ref, _id_or_none(old))
+        for source, new, ref, old in lines
+    ]
 
 
 def parse_pre_receive_input(text: str) -> list[RefUpdate]:
-    """A pre-receive hook's input."""
-    lines = _lines(text, length=3, ids=(0, 1))
-    return [RefUpdate(ref, _id(new), ref, _id(old)) for old, new, ref in lines]
+    lines = _split_input(text, length=3, ids=(0, 1))
+    return [RefUpdate(ref, _id_or_none(new), ref, _id_or_none(old)) for old, new, ref in lines]
 
 
-def _lines(text: str, length: int, ids: tuple[int, int]) -> Iterator[list[str]]:
+def _split_input(text: str, length: int, ids: tuple[int, int]) -> Iterator[list[str]]:
+    """Yield each line's words. There must be `length`, with object ids at the indexes `ids`."""
     for line in filter(None, (raw.strip(" \t\r") for raw in text.split("\n"))):
         words = line.rsplit(" ", length - 1)  # from the right, since a source may hold spaces
-        if len(words) != length or not all(is_object_id(words[place]) for place in ids):
+        if len(words) != length or not all(is_object_id(words[index]) for index in ids):
             raise EvidenceError(
                 f"cannot read this line of the hook's input: {line[:200]}",
-                "pass git's input to the hook unchanged",
+                Hint(advice="pass git's input to the hook unchanged"),
             )
         yield words
 
 
-def _id(word: str) -> str | None:
+def _id_or_none(word: str) -> str | None:
     return word if word.strip("0") else None

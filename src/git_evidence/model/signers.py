@@ -1,4 +1,4 @@
-"""Reads an allowed-signers file into the one spelling that is compared, and given to ssh-keygen."""
+"""Parses an allowed-signers file into normalised lines, to compare and to give to ssh-keygen."""
 
 import binascii
 import re
@@ -9,17 +9,17 @@ from git_evidence.model.policy_file import PolicyError, decode_policy_file
 
 _WORD = r'(?:[^\s"]|"[^"]*+")++'
 _KEY = r"((?:ssh|ecdsa|sk)-[\w.@-]++)\s++(AAAA[A-Za-z0-9+/]++=*+)(?:\s|$)"
-LINE = re.compile(rf"({_WORD})\s++(?:({_WORD})\s++)??{_KEY}")
+_LINE = rf"({_WORD})\s++(?:({_WORD})\s++)??{_KEY}"  # names, options, key type, key
 
 
 def parse_signers(path: str, data: bytes) -> tuple[str, ...]:
-    """A line for each key, with all of its names, and without comments."""
+    """Return one line for each key, with all of its names and no comment, sorted."""
     names_of: dict[str, set[str]] = {}
     for number, line in enumerate(map(str.strip, decode_policy_file(data, path).splitlines()), 1):
         if not line or line.startswith("#"):
             continue
         # A second key is what `>>` leaves where the file had no final newline.
-        if not (found := LINE.match(line)) or " AAAA" in line[found.end() :]:
+        if not (found := re.match(_LINE, line)) or " AAAA" in line[found.end() :]:
             raise PolicyError(
                 f"line {number} is not a name followed by one public key",
                 "write it as: you@example.com ssh-ed25519 AAAA...",
@@ -32,28 +32,31 @@ def parse_signers(path: str, data: bytes) -> tuple[str, ...]:
 
 
 def signer_lines_for(signers: Iterable[str], signature: str) -> list[str]:
-    """Those whose key the signature mentions. It only spares ssh-keygen the others."""
-    body = _body(signature)
-    return [line for line in signers if (key := _decoded(line.rpartition(" ")[2])) and key in body]
+    """Select the lines whose key occurs in the signature. This only saves ssh-keygen time."""
+    body = _signature_bytes(signature)
+    return [
+        line for line in signers if (key := _decode_base64(line.rpartition(" ")[2])) and key in body
+    ]
 
 
 def public_key_of(signature: str) -> str:
-    """The public key that made it, as a signers file has it."""
-    key = _first_string(_body(signature)[len("SSHSIG") + 4 :])  # after its version
+    """Return the public key that made the signature, in the form of a signers file."""
+    key = _first_string(_signature_bytes(signature)[len("SSHSIG") + 4 :])  # after its version
     encoded = binascii.b2a_base64(key, newline=False).decode()
     return f"{_first_string(key).decode('latin-1')} {encoded}"
 
 
-def _body(signature: str) -> bytes:
-    return _decoded("".join(part for part in signature.split("\n") if "-" not in part))
+def _signature_bytes(signature: str) -> bytes:
+    return _decode_base64("".join(part for part in signature.split("\n") if "-" not in part))
 
 
 def _first_string(data: bytes) -> bytes:
+    """Read a string in SSH's wire format: a 4-byte length, then that many bytes."""
     return data[4 : 4 + int.from_bytes(data[:4])]
 
 
 def signer_names(line: str) -> list[str]:
-    """None for a certificate authority, whose certificates hold the names."""
+    """Return a line's names. A certificate authority has none: its certificates hold them."""
     _, names, rest = line.split('"', 2)
     if "cert-authority" in rest.lower():
         return []
@@ -61,7 +64,7 @@ def signer_names(line: str) -> list[str]:
 
 
 def lockout_problem(policy: Policy) -> str | None:
-    """Why nobody could ever change this policy again, if that is so."""
+    """Return why nobody could approve a later change to this policy, or None if someone could."""
     gate, names = policy.gate, [signer_names(line) for line in policy.signers]
     listed = {name.casefold() for line in names for name in line}
     needed = {name.casefold() for name in gate.approvers} or listed
@@ -71,7 +74,7 @@ def lockout_problem(policy: Policy) -> str | None:
     return f"{gate.signers} names {who}, so no later change to the policy could be approved"
 
 
-def _decoded(text: str) -> bytes:
+def _decode_base64(text: str) -> bytes:
     try:
         return binascii.a2b_base64(text)
     except ValueError:
@@ -79,6 +82,6 @@ def _decoded(text: str) -> bytes:
 
 
 def abbreviate_signer(line: str) -> str:
-    """With only the end of the key, where keys differ."""
+    """Shorten a line's key to its end, because keys of one type all start alike."""
     start, _, key = line.replace('"', "", 2).rpartition(" ")
     return f"{start} ...{key[-16:]}"

@@ -1,27 +1,29 @@
-"""Whose records count."""
+"""Decides whose records count, from the policy's signers and the records' signatures."""
 
 from collections.abc import Callable
 from typing import NamedTuple
 
 from git_evidence.model.phrases import join_truncated
 from git_evidence.model.policy import GateSettings
-from git_evidence.model.records import Record
+from git_evidence.model.record_parts import HostClass
+from git_evidence.model.records import Receipt, Record
 
 UNSIGNED = "not signed, or altered since it was"
 
 
 class SignatureStatus(NamedTuple):
-    """What the signatures on a record show."""
+    """What the signatures on one record show."""
 
     signers: tuple[tuple[str, ...], ...] = ()  # the names of each listed key that signed it
-    strangers: tuple[str, ...] = ()  # the fingerprints of other keys that did
-    broken: bool = False  # whether a signature does not fit the record
+    strangers: tuple[str, ...] = ()  # the fingerprints of unlisted keys that signed it
+    broken: bool = False  # whether some signature does not match the record
 
     @property
     def names(self) -> list[str]:
         return sorted({name for names in self.signers for name in names})
 
     def includes(self, people: tuple[str, ...]) -> bool:
+        """Return whether any of these people signed, ignoring letter case."""
         return not {n.casefold() for n in self.names}.isdisjoint(p.casefold() for p in people)
 
 
@@ -33,31 +35,42 @@ def no_signatures(record: Record) -> SignatureStatus:
 
 
 class Trust(NamedTuple):
+    """The gate's settings, with a way to look up who signed a record."""
+
     gate: GateSettings = GateSettings()
     signature_of: SignatureLookup = no_signatures
 
     def objection(self, record: Record) -> str | None:
-        """Why the record does not count, if it does not."""
+        """Return why the record does not count, or None if it counts.
+
+        Any listed signer can sign a receipt. Waivers and approvals need an approver's signature,
+        if the policy names approvers.
+        """
         gate = self.gate
         if not gate.signers:
             return None
-        seal = self.signature_of(record)
-        if seal.signers:
-            if record.kind == "run" or not gate.approvers or seal.includes(gate.approvers):
+        status = self.signature_of(record)
+        if status.signers:
+            if isinstance(record, Receipt) or not gate.approvers or status.includes(gate.approvers):
                 return None
-            return f"signed by {join_truncated(seal.names)}, and the approvers are {join_truncated(gate.approvers)}"
-        if seal.strangers:
-            return f"signed with a key that {gate.signers} does not allow: {join_truncated(seal.strangers)}"
-        return "its signature does not fit it" if seal.broken else UNSIGNED
+            names, approvers = join_truncated(status.names), join_truncated(gate.approvers)
+            return f"signed by {names}, and the approvers are {approvers}"
+        if status.strangers:
+            keys = join_truncated(status.strangers)
+            return f"signed with a key that {gate.signers} does not allow: {keys}"
+        return "its signature does not fit it" if status.broken else UNSIGNED
 
-    def host_class(self, receipt: Record) -> str:
-        claimed = receipt.text("host", "class")
-        unproven = claimed == "ci" and self.gate.ci_signers and not self.is_from_ci(receipt)
-        return "laptop" if unproven else claimed
+    def host_class(self, receipt: Receipt) -> HostClass:
+        """Return the class that a receipt counts as: `ci` may need a signature by CI's key."""
+        claimed = receipt.host.host_class
+        if claimed == HostClass.CI and self.gate.ci_signers and not self.is_from_ci(receipt):
+            return HostClass.LAPTOP
+        return claimed
 
-    def is_from_ci(self, receipt: Record) -> bool:
-        """By more than its own word."""
-        return bool(self.gate.ci_signers) and self.signature_of(receipt).includes(self.gate.ci_signers)
+    def is_from_ci(self, receipt: Receipt) -> bool:
+        """Return whether one of the policy's `ci_signers` signed the receipt."""
+        ci_signers = self.gate.ci_signers
+        return bool(ci_signers) and self.signature_of(receipt).includes(ci_signers)
 
 
 TRUST_ANYONE = Trust()

@@ -1,17 +1,36 @@
-"""The gate's rules: from a policy and some records to a verdict on one subject."""
+"""The gate's rules for checks: from a policy and some records to the state of each check."""
 
 from collections.abc import Iterable, Mapping, Sequence
-from typing import NamedTuple
+from enum import StrEnum
+from typing import NamedTuple, TypeVar
 
 from git_evidence.model.policy import Check, Policy
-from git_evidence.model.records import Record
+from git_evidence.model.record_parts import HostClass, Result
+from git_evidence.model.records import CheckRecord, Receipt, Record, Waiver
 from git_evidence.model.trust import TRUST_ANYONE, SignatureLookup, Trust, no_signatures
 
-PASSING = ("pass", "flaky")
+Kind = TypeVar("Kind", bound=CheckRecord)
+
+
+class CheckState(StrEnum):
+    """What all the records of one check on one subject amount to."""
+
+    PASS = "pass"
+    FLAKY = "flaky"  # it failed, and a pass superseded each failure
+    FAIL = "fail"
+    VOID = "void"  # no run finished, and the tree changed during the last
+    UNFINISHED = "unfinished"
+    MISSING = "missing"
+    STALE = "stale"  # missing, with a receipt for another tree; only `explain` sets this
+    WAIVED = "waived"
+    UNTRUSTED = "untrusted"  # its only records lack a signature that counts
+
+
+PASSING = (CheckState.PASS, CheckState.FLAKY)
 
 
 class RatchetShortfall(NamedTuple):
-    """Executed tests, where a ratchet finds too few."""
+    """How many tests a check executed, and the larger number that it executed at `base`."""
 
     has: int
     had: int
@@ -19,59 +38,65 @@ class RatchetShortfall(NamedTuple):
 
 
 class CheckVerdict(NamedTuple):
-    """The state of one check or, with no policy, of one ad-hoc command."""
+    """The state of one check or, where there is no policy, of one ad-hoc command."""
 
     name: str | None
-    state: str
+    state: CheckState
     refuses: bool
     required: bool = True
-    record: Record | None = None  # the receipt or waiver that the state rests on
-    failures: tuple[Record, ...] = ()  # the standing ones, or for `flaky` the superseded ones
-    missing_witnesses: tuple[str, ...] = ()  # the witnesses that a pass still lacks
-    untrusted: tuple[Record, ...] = ()  # those that would count, had the right person signed
+    record: Receipt | Waiver | None = None  # the record that the state rests on
+    failures: tuple[Receipt, ...] = ()  # the standing ones, or for `flaky` the superseded ones
+    missing_witnesses: tuple[str, ...] = ()  # in words, each further pass that the check asks for
+    untrusted: tuple[Receipt | Waiver, ...] = ()  # would count if the right person had signed
     ratchet_shortfall: RatchetShortfall | None = None
-    no_baseline_reason: str | None = None  # why its ratchet has nothing to hold it to
+    no_baseline_reason: str | None = None  # why its ratchet has no earlier count to compare with
 
 
 def judge_checks(
     policy: Policy,
     subject: str,
     records: Iterable[Record],
-    seal: SignatureLookup = no_signatures,
-    witnessed: bool = False,
+    signature_of: SignatureLookup = no_signatures,
+    needs_witnesses: bool = False,
     narrowed: Mapping[str | None, str] = {},
 ) -> list[CheckVerdict]:
-    """The subject is admitted if none of these refuses. `witnessed` is for where a check's
-    `witnesses` and `host_classes` apply. `narrowed` has the subjects of checks with `inputs`.
+    """Judge each check of the policy, or each ad-hoc command if the policy has no checks.
+
+    `needs_witnesses` enforces the checks' `witnesses` and `host_classes`. `narrowed` has the
+    subjects of the checks that have `inputs`; the other checks are judged on `subject`.
     """
-    known, trust = list(records), Trust(policy.gate, seal)
+    trust = Trust(policy.gate, signature_of)
+    evidence = [record for record in records if isinstance(record, CheckRecord)]
     if not policy.checks:
-        ad_hoc = [record for record in known if record.subject == subject and record.check is None]
+        ad_hoc = [r for r in evidence if r.subject == subject and r.check is None]
         return _judge_ad_hoc(trust, ad_hoc)
-    return [
-        judge_check(c, trust, records_of(c, narrowed.get(c.name, subject), known), witnessed)
-        for c in policy.checks
-    ]
+    verdicts = []
+    for check in policy.checks:
+        own = records_of(check, narrowed.get(check.name, subject), evidence)
+        verdicts.append(judge_check(check, trust, own, needs_witnesses))
+    return verdicts
 
 
 def judge_check(
-    check: Check, trust: Trust, records: list[Record], witnessed: bool = False
+    check: Check, trust: Trust, records: Sequence[CheckRecord], needs_witnesses: bool = False
 ) -> CheckVerdict:
-    """By records that are known to be the check's, on one subject."""
-    receipts, waivers, untrusted = _sort(trust, records)
+    """Judge one check by its own records on one subject, as `records_of` selects them."""
+    receipts, waivers, untrusted = _split_by_trust(trust, records)
     verdict = _judge_receipts(check.name, trust, receipts)
-    if not verdict.refuses and (wants := missing_witnesses(check, trust, _with("pass", receipts))):
-        verdict = verdict._replace(missing_witnesses=wants)
-        if witnessed:
-            verdict = verdict._replace(state="missing", refuses=True, failures=())
+    if not verdict.refuses and (missing := missing_witnesses(check, trust, passes_in(receipts))):
+        verdict = verdict._replace(missing_witnesses=missing)
+        if needs_witnesses:
+            verdict = verdict._replace(state=CheckState.MISSING, refuses=True, failures=())
     if verdict.refuses and waivers:
-        verdict = verdict._replace(state="waived", refuses=False, record=waivers[-1], missing_witnesses=())
-    verdict = _note_untrusted(verdict, untrusted)
+        verdict = verdict._replace(
+            state=CheckState.WAIVED, refuses=False, record=waivers[-1], missing_witnesses=()
+        )
+    verdict = _with_untrusted(verdict, untrusted)
     return verdict if check.required else verdict._replace(required=False, refuses=False)
 
 
-def records_of(check: Check, subject: str, records: Iterable[Record]) -> list[Record]:
-    """A record counts by its own subject and definition, wherever it was filed."""
+def records_of(check: Check, subject: str, records: Iterable[Kind]) -> list[Kind]:
+    """Select a check's records by their own subject and definition, whichever note held them."""
     definition = check.definition
     return [
         record
@@ -82,129 +107,159 @@ def records_of(check: Check, subject: str, records: Iterable[Record]) -> list[Re
     ]
 
 
-def without_experiments(records: list[Record]) -> list[Record]:
-    """A failure was set aside since a copy may lack what the check needs. It counts after all once
-    a copy has passed.
+def passes_in(receipts: Iterable[Receipt]) -> list[Receipt]:
+    return [receipt for receipt in receipts if receipt.result == Result.PASS]
+
+
+def failures_in(receipts: Iterable[Receipt]) -> list[Receipt]:
+    return [receipt for receipt in receipts if receipt.result == Result.FAIL]
+
+
+def without_experiments(receipts: Sequence[Receipt]) -> list[Receipt]:
+    """Drop the receipts that `freeze`, `try` or `prove` set aside.
+
+    A failure is set aside because a clean copy may lack a file that the check needs. Once the
+    check has passed in a clean copy, that doubt is gone, and the failure counts after all.
     """
-    if not any(record.is_aside for record in records):
-        return records
-    fit = {r.definition for r in _with("pass", records) if r.ran_isolated}
-    return [r for r in records if not r.is_aside or (r.result == "fail" and r.definition in fit)]
+    works_in_a_copy = {r.definition for r in passes_in(receipts) if r.ran_isolated}
+    return [
+        receipt
+        for receipt in receipts
+        if not receipt.is_set_aside
+        or (receipt.result == Result.FAIL and receipt.definition in works_in_a_copy)
+    ]
 
 
-def standing_failures(receipts: Sequence[Record], trust: Trust = TRUST_ANYONE) -> list[Record]:
-    """The failures, among receipts of one definition, that no pass has replaced."""
-    failures = {failure.id: failure for failure in _with("fail", receipts)}
-    for passed in _with("pass", receipts):
-        host_class, clean = trust.host_class(passed), passed.ran_isolated
-        for failure in filter(None, map(failures.get, passed.strings("supersedes"))):
-            if may_supersede(failure, host_class, clean, trust):
+def standing_failures(receipts: Sequence[Receipt], trust: Trust = TRUST_ANYONE) -> list[Receipt]:
+    """Return the failures that no pass supersedes. The receipts must share one definition."""
+    failures = {failure.id: failure for failure in failures_in(receipts)}
+    for passed in passes_in(receipts):
+        for failure in filter(None, map(failures.get, passed.supersedes)):
+            if may_supersede(failure, trust.host_class(passed), passed.ran_isolated, trust):
                 del failures[failure.id]
     return list(failures.values())
 
 
 def may_supersede(
-    failure: Record, host_class: str, clean_copy: bool, trust: Trust = TRUST_ANYONE
+    failure: Receipt, host_class: HostClass, ran_isolated: bool, trust: Trust = TRUST_ANYONE
 ) -> bool:
-    same_class = trust.host_class(failure) == host_class
-    return same_class and (clean_copy or not failure.get("clean_copy"))
+    """Return whether a pass from this host class may supersede the failure.
+
+    Only a pass in a clean copy supersedes a failure in a clean copy.
+    """
+    return trust.host_class(failure) == host_class and (ran_isolated or not failure.clean_copy)
 
 
 def failures_to_supersede(
-    receipts: Sequence[Record], host_class: str, trust: Trust, clean_copy: bool = False
-) -> list[Record]:
-    """The failures that a new pass lists. Where there are signers, that includes those which
-    another pass lists already, since its key may be revoked.
+    receipts: Sequence[Receipt], host_class: HostClass, trust: Trust, ran_isolated: bool = False
+) -> list[Receipt]:
+    """Return the failures that a new pass should list in its `supersedes`.
+
+    Where the policy has signers, that includes failures which another pass lists already,
+    because that pass stops counting if its key is revoked.
     """
-    failures = _with("fail", receipts) if trust.gate.signers else standing_failures(receipts)
+    failures = failures_in(receipts) if trust.gate.signers else standing_failures(receipts)
     return [
         failure
         for failure in failures
-        if any(
-            may_supersede(failure, host_class, clean_copy, view) for view in (TRUST_ANYONE, trust)
-        )
+        if may_supersede(failure, host_class, ran_isolated)
+        or may_supersede(failure, host_class, ran_isolated, trust)
     ]
 
 
-def _with(result: str, receipts: Iterable[Record]) -> list[Record]:
-    return [receipt for receipt in receipts if receipt.result == result]
+def missing_witnesses(check: Check, trust: Trust, passes: Sequence[Receipt]) -> tuple[str, ...]:
+    """Describe each pass that the check's `witnesses` and `host_classes` still ask for."""
+    missing = []
+    if check.witnesses > 1:
+        who = "signers" if trust.gate.signers else "hosts"
+        found = _count_signers(trust, passes) if trust.gate.signers else _count_hosts(passes)
+        if found < check.witnesses:
+            missing.append(f"passes from {check.witnesses} distinct {who} (it has {found})")
+    for host_class in check.host_classes:
+        if not any(trust.host_class(receipt) == host_class for receipt in passes):
+            signers = trust.gate.ci_signers if host_class == HostClass.CI else ()
+            signed = f", signed by {' or '.join(signers)}" if signers else ""
+            missing.append(f"a pass from host class {host_class}{signed}")
+    return tuple(missing)
 
 
-def _sort(trust: Trust, records: list[Record]) -> tuple[list[Record], list[Record], list[Record]]:
-    """The receipts and the waivers that count, and those of either kind that do not."""
-    piles: dict[str, list[Record]] = {"run": [], "waiver": []}
-    untrusted: list[Record] = []
-    for record in without_experiments(records):
-        if record.kind in piles:
-            (untrusted if trust.objection(record) else piles[record.kind]).append(record)
-    return piles["run"], piles["waiver"], untrusted
+def _split_by_trust(
+    trust: Trust, records: Sequence[CheckRecord]
+) -> tuple[list[Receipt], list[Waiver], list[Receipt | Waiver]]:
+    """Return the receipts that count, the waivers that count, and the records that do not."""
+    receipts = without_experiments([record for record in records if isinstance(record, Receipt)])
+    waivers = [record for record in records if isinstance(record, Waiver)]
+    candidates: list[Receipt | Waiver] = [*receipts, *waivers]
+    untrusted = [record for record in candidates if trust.objection(record)]
+    if not untrusted:
+        return receipts, waivers, []
+    excluded = set(untrusted)
+    return (
+        [receipt for receipt in receipts if receipt not in excluded],
+        [waiver for waiver in waivers if waiver not in excluded],
+        sorted(untrusted, key=lambda record: record.time),
+    )
 
 
-def _note_untrusted(verdict: CheckVerdict, untrusted: list[Record]) -> CheckVerdict:
+def _with_untrusted(verdict: CheckVerdict, untrusted: list[Receipt | Waiver]) -> CheckVerdict:
+    """Attach the records that do not count, and make them the cause if there is no other."""
     if not untrusted:
         return verdict
     if verdict.refuses and not verdict.failures and not verdict.missing_witnesses:
-        verdict = verdict._replace(state="untrusted", record=untrusted[-1])
+        verdict = verdict._replace(state=CheckState.UNTRUSTED, record=untrusted[-1])
     return verdict._replace(untrusted=tuple(untrusted))
 
 
-def _judge_receipts(name: str | None, trust: Trust, receipts: list[Record]) -> CheckVerdict:
-    passes, failures = _with("pass", receipts), tuple(_with("fail", receipts))
-    if failures and (standing := standing_failures(receipts, trust)):
-        return CheckVerdict(name, "fail", True, record=standing[-1], failures=tuple(standing))
+def _judge_receipts(name: str | None, trust: Trust, receipts: list[Receipt]) -> CheckVerdict:
+    passes, failures = passes_in(receipts), tuple(failures_in(receipts))
+    if failures and (standing := tuple(standing_failures(receipts, trust))):
+        return CheckVerdict(name, CheckState.FAIL, True, record=standing[-1], failures=standing)
     if failures:
         refuses = trust.gate.flaky == "refuse"
-        return CheckVerdict(name, "flaky", refuses, record=passes[-1], failures=failures)
+        return CheckVerdict(name, CheckState.FLAKY, refuses, record=passes[-1], failures=failures)
     if passes:
-        return CheckVerdict(name, "pass", False, record=passes[-1])
-    if receipts:
-        return CheckVerdict(name, receipts[-1].result, True, record=receipts[-1])
-    return CheckVerdict(name, "missing", True)
+        return CheckVerdict(name, CheckState.PASS, False, record=passes[-1])
+    if receipts:  # all are void or unfinished
+        return CheckVerdict(name, CheckState(receipts[-1].result), True, record=receipts[-1])
+    return CheckVerdict(name, CheckState.MISSING, True)
 
 
-def _judge_ad_hoc(trust: Trust, records: list[Record]) -> list[CheckVerdict]:
-    """One pass admits, unless any command has a standing failure. A waiver lifts both demands."""
-    receipts, waivers, untrusted = _sort(trust, records)
-    by_definition: dict[str, list[Record]] = {}
+def _judge_ad_hoc(trust: Trust, records: list[CheckRecord]) -> list[CheckVerdict]:
+    """Judge each ad-hoc command.
+
+    A pass of any command admits, unless some command has a standing failure. A waiver lifts
+    both demands.
+    """
+    receipts, waivers, untrusted = _split_by_trust(trust, records)
+    by_definition: dict[str, list[Receipt]] = {}
     for receipt in receipts:
         by_definition.setdefault(receipt.definition, []).append(receipt)
     verdicts = [_judge_receipts(None, trust, own) for own in by_definition.values() or [[]]]
     if any(verdict.state in PASSING for verdict in verdicts):
         verdicts = [v._replace(refuses=v.refuses and bool(v.failures)) for v in verdicts]
-    if any(v.refuses for v in verdicts) and waivers:
-        lifted = [v._replace(refuses=False) for v in verdicts if v.record]
-        return [CheckVerdict(None, "waived", False, record=waivers[-1]), *lifted]
-    return [*verdicts[:-1], _note_untrusted(verdicts[-1], untrusted)]
+    if any(verdict.refuses for verdict in verdicts) and waivers:
+        lifted = [verdict._replace(refuses=False) for verdict in verdicts if verdict.record]
+        return [CheckVerdict(None, CheckState.WAIVED, False, record=waivers[-1]), *lifted]
+    return [*verdicts[:-1], _with_untrusted(verdicts[-1], untrusted)]
 
 
-def missing_witnesses(check: Check, trust: Trust, passes: Sequence[Record]) -> tuple[str, ...]:
-    """What `witnesses` and `host_classes` still ask for."""
-    wanted = []
-    if check.witnesses > 1:
-        who = "signers" if trust.gate.signers else "hosts"
-        found = _signers(trust, passes) if trust.gate.signers else _hosts(passes)
-        if found < check.witnesses:
-            wanted.append(f"passes from {check.witnesses} distinct {who} (it has {found})")
-    for host_class in check.host_classes:
-        if not any(trust.host_class(receipt) == host_class for receipt in passes):
-            proof = trust.gate.ci_signers if host_class == "ci" else ()
-            signed = f", signed by {' or '.join(proof)}" if proof else ""
-            wanted.append(f"a pass from host class {host_class}{signed}")
-    return tuple(wanted)
-
-
-def _signers(trust: Trust, passes: Sequence[Record]) -> int:
-    """Keys that share a name belong to one signer."""
+def _count_signers(trust: Trust, passes: Sequence[Receipt]) -> int:
+    """Count the people who signed the passes. Keys that share a name belong to one person."""
     people: list[set[str]] = []
-    for key in (names for receipt in passes for names in trust.signature_of(receipt).signers):
-        names = {name.casefold() for name in key}
-        same = [person for person in people if person & names]
-        people = [person for person in people if person not in same] + [names.union(*same)]
+    for receipt in passes:
+        for names_of_key in trust.signature_of(receipt).signers:
+            names = {name.casefold() for name in names_of_key}
+            same = [person for person in people if person & names]
+            people = [person for person in people if person not in same] + [names.union(*same)]
     return len(people)
 
 
-def _hosts(passes: Sequence[Record]) -> int:
-    """A host that hides its name is named by its id, and is still the host that showed both."""
-    hosts = {(receipt.text("host", "name"), receipt.text("host", "id")) for receipt in passes}
-    aliases = {alias for name, alias in hosts if alias != name}
-    return len({name for name, _ in hosts if name} - aliases)
+def _count_hosts(passes: Sequence[Receipt]) -> int:
+    """Count the hosts that ran the passes.
+
+    A host that hides its name records its id as its name. It counts once, even if it showed its
+    real name in another receipt.
+    """
+    hosts = {(receipt.host.name, receipt.host.id) for receipt in passes}
+    ids_of_named_hosts = {host_id for name, host_id in hosts if host_id != name}
+    return len({name for name, _ in hosts if name} - ids_of_named_hosts)
