@@ -20,7 +20,7 @@ from git_evidence.install.detection import (
     is_our_hook,
     runs_legacy,
 )
-from git_evidence.install.edits import InstallManifest
+from git_evidence.install.manifest import InstallManifest
 from git_evidence.model.errors import EvidenceError
 from git_evidence.model.hints import Hint, ShellCommand, evidence
 from git_evidence.system.programs import run_program

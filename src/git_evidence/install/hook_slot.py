@@ -12,7 +12,7 @@ from git_evidence.install.detection import (
     is_our_hook,
     runs_legacy,
 )
-from git_evidence.install.edits import set_aside
+from git_evidence.install.manifest import set_aside
 from git_evidence.install.shims import is_unedited
 
 # A binary, a script that mentions its own name, or one that reads in another which might.

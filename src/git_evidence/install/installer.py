@@ -7,7 +7,7 @@ from git_evidence.git.repository import Repository
 from git_evidence.git.settings import hides_identity, publishing_enabled
 from git_evidence.install import hook_slot, lefthook, redirect, server_hook, shims
 from git_evidence.install.detection import LEGACY, InstallResult, hook_is_active, hook_text
-from git_evidence.install.edits import InstallManifest, set_aside, write_script
+from git_evidence.install.manifest import InstallManifest, set_aside, write_script
 from git_evidence.model.errors import EvidenceError
 from git_evidence.model.hints import Hint, git
 

@@ -12,7 +12,7 @@ from git_evidence.git.repository import Repository
 from git_evidence.git.tracked import is_tracked_in_worktree
 from git_evidence.install import shims
 from git_evidence.install.detection import LEFTHOOK_SCRIPT, hook_text, is_lefthook_hook
-from git_evidence.install.edits import InstallManifest
+from git_evidence.install.manifest import InstallManifest
 
 NOTE = "This word lets LEFTHOOK replace this file; a standby script then runs the gate."
 EXTENSIONS = (".yml", ".yaml", ".json", ".jsonc", ".toml")

@@ -12,7 +12,7 @@ from git_evidence.enforce.previous_hook import PREVIOUS_PRE_PUSH
 from git_evidence.git.excludes import escape_glob
 from git_evidence.git.repository import Repository
 from git_evidence.install import shims
-from git_evidence.install.edits import InstallManifest
+from git_evidence.install.manifest import InstallManifest
 
 INCLUDE = "evidence/hooks.config"
 ALWAYS = (

@@ -9,7 +9,7 @@ from git_evidence.git.refs import first_branch
 from git_evidence.git.repository import Repository
 from git_evidence.install import hook_slot, shims
 from git_evidence.install.detection import InstallResult, hook_text, is_our_hook
-from git_evidence.install.edits import write_script
+from git_evidence.install.manifest import write_script
 from git_evidence.model.errors import EvidenceError
 from git_evidence.model.hints import Hint, command, git
 

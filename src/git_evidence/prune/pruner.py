@@ -26,8 +26,8 @@ from git_evidence.model.refs import (
     TRACKING_REFS,
 )
 from git_evidence.prune import rules
-from git_evidence.prune.census import Census
 from git_evidence.prune.in_use import InUse
+from git_evidence.prune.line_index import Census
 from git_evidence.prune.rules import Facts, Reach
 from git_evidence.prune.squash import shared_history, squashed
 from git_evidence.store.artifacts import intact_blob
