@@ -8,7 +8,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from git_evidence.agents import guard
-from git_evidence.agents.guard import objection
+from git_evidence.agents.guard import denial_reason
 from git_evidence.model.refs import NOTES_REF
 
 PUSH = "git push --no-verify"
@@ -221,32 +221,32 @@ ALLOWED = table(r"""
 
 @pytest.mark.parametrize("line", RUNS)
 def test_a_command_is_found_wherever_the_shell_would_run_it(line):
-    assert objection(line.replace("CMD", PUSH)) == guard.NO_VERIFY
-    assert objection(["bash", "-lc", line.replace("CMD", PUSH)]) == guard.NO_VERIFY
-    assert objection(line.replace("CMD", "git evidence status")) is None
+    assert denial_reason(line.replace("CMD", PUSH)) == guard.NO_VERIFY
+    assert denial_reason(["bash", "-lc", line.replace("CMD", PUSH)]) == guard.NO_VERIFY
+    assert denial_reason(line.replace("CMD", "git evidence status")) is None
 
 
 @pytest.mark.parametrize("line", MENTIONS)
 def test_a_mention_passes(line):
-    assert objection(line.replace("CMD", PUSH)) is None
+    assert denial_reason(line.replace("CMD", PUSH)) is None
 
 
 @pytest.mark.parametrize(
     ("line", "why"), [(line, why) for why, lines in DENIED.items() for line in table(lines)]
 )
 def test_a_way_round_the_gate_is_denied_with_its_reason(line, why):
-    assert objection(line) == why
+    assert denial_reason(line) == why
 
 
 @pytest.mark.parametrize("line", ALLOWED)
 def test_what_only_resembles_one_passes(line):
-    assert objection(line) is None
+    assert denial_reason(line) is None
 
 
 def test_an_argument_vector_is_not_read_as_shell():
-    assert objection(PUSH.split())
-    assert objection(["echo", ";", *PUSH.split(), f"$({PUSH})"]) is None
-    assert objection([]) is None
+    assert denial_reason(PUSH.split())
+    assert denial_reason(["echo", ";", *PUSH.split(), f"$({PUSH})"]) is None
+    assert denial_reason([]) is None
 
 
 @pytest.mark.parametrize(
@@ -266,7 +266,7 @@ def test_an_argument_vector_is_not_read_as_shell():
 def test_a_push_is_denied_just_when_git_would_send_it_past_the_hook(repo, options):
     command = ["git", "push", "origin", "HEAD:refs/heads/topic", *options.split()]
     subprocess.run(command, cwd=repo.path, capture_output=True)
-    assert bool(objection(command)) == bool(repo.git("ls-remote", "origin", "topic"))
+    assert bool(denial_reason(command)) == bool(repo.git("ls-remote", "origin", "topic"))
 
 
 @pytest.mark.parametrize("ref", [*guard.NOTES_NAMES, "refs/evidence", "evidence2"])
@@ -274,7 +274,7 @@ def test_a_push_is_denied_just_when_git_would_send_it_past_the_hook(repo, option
 def test_a_note_is_denied_just_when_git_would_write_it_to_our_ref(plain, line, ref):
     command = f"{line.format(ref)} add -m x".split()
     subprocess.run(command, cwd=plain.path, capture_output=True)
-    assert bool(objection(command)) == bool(plain.git("for-each-ref", NOTES_REF))
+    assert bool(denial_reason(command)) == bool(plain.git("for-each-ref", NOTES_REF))
 
 
 PIECES = [
@@ -286,8 +286,8 @@ PIECES = [
 
 @given(st.lists(st.sampled_from(PIECES), max_size=30))
 def test_broken_input_never_raises(pieces):
-    objection("hooks; " + "".join(pieces))
-    objection(["hooks=1", *map(str.strip, pieces)])
+    denial_reason("hooks; " + "".join(pieces))
+    denial_reason(["hooks=1", *map(str.strip, pieces)])
 
 
 @pytest.mark.parametrize(
@@ -295,11 +295,11 @@ def test_broken_input_never_raises(pieces):
     [*PIECES, '"$(', "$((", "A=1 ", "<<A\n$(", "cat <<A ", "git evidence run -- ", "eval $(a) "],
 )
 def test_repetition_and_deep_nesting_hide_no_earlier_command(unit):
-    assert objection("git evidence approve\n" + unit * (4000 // len(unit)))
+    assert denial_reason("git evidence approve\n" + unit * (4000 // len(unit)))
 
 
 def test_a_command_after_a_megabyte_of_here_document_is_found():
-    assert objection(f"cat >big <<'EOF'\n{PROSE * 10_000}EOF\ngit evidence approve").startswith(
+    assert denial_reason(f"cat >big <<'EOF'\n{PROSE * 10_000}EOF\ngit evidence approve").startswith(
         "`git evidence approve`"
     )
 

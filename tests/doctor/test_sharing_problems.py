@@ -16,7 +16,7 @@ from harness.doctor import (
     delete_object,
 )
 
-from git_evidence.doctor.setting_checks import written_by
+from git_evidence.doctor.setting_checks import refs_written_by
 
 
 def assert_fixes_repair(repo, *kinds):
@@ -90,7 +90,7 @@ class TestRefspecs:
     )
     def test_only_where_a_fetch_writes_matters(self, refspecs, is_harmless):
         first, *_ = each = refspecs.split()
-        assert (written_by(first, each, pushes=False) == []) == is_harmless
+        assert (refs_written_by(first, each, pushes=False) == []) == is_harmless
 
 
 class TestPublishing:

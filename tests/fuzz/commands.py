@@ -2,8 +2,8 @@
 
 import shlex
 
-from git_evidence.agents.command_line import commands
-from git_evidence.agents.guard import NO_VERIFY, objection
+from git_evidence.agents.command_line import parse_commands
+from git_evidence.agents.guard import NO_VERIFY, denial_reason
 
 SEEDS = [
     b"cd x && FOO=1 env -u A nice -n 5 git -C . push --no-verify 2>&1 | tail # evidence",
@@ -17,13 +17,13 @@ SEEDS = [
 
 def check(data):
     text = data.decode(errors="surrogateescape")
-    objection(text)
-    objection(words := text.split(" "))
+    denial_reason(text)
+    denial_reason(words := text.split(" "))
     # What is quoted is a word, and no command; and nothing later takes a denial back.
     quoted = shlex.join(["printf", *words])
-    assert [command.words for command in commands(quoted)] == [["printf", *words]]
-    assert objection(quoted) is None
-    assert objection(f"git push --no-verify\n{text}") == NO_VERIFY
+    assert [command.words for command in parse_commands(quoted)] == [["printf", *words]]
+    assert denial_reason(quoted) is None
+    assert denial_reason(f"git push --no-verify\n{text}") == NO_VERIFY
 
 
 def target(folder):

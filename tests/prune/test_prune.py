@@ -17,8 +17,8 @@ from harness.prune import (
 )
 
 from git_evidence.model.records import timestamp
-from git_evidence.prune.age import DAY, cutoff_of
-from git_evidence.prune.rules import Facts, Reach, to_drop
+from git_evidence.prune.age import DAY, parse_cutoff
+from git_evidence.prune.rules import LineSummary, SubjectsInUse, records_to_drop
 
 
 def size(repo):
@@ -94,7 +94,7 @@ def test_an_empty_repository_has_nothing_to_drop(tmp_path):
     ],
 )
 def test_an_age_is_read_as_people_type_it(typed, days):
-    assert cutoff_of(typed, 100 * DAY) == (100 - days) * DAY
+    assert parse_cutoff(typed, 100 * DAY) == (100 - days) * DAY
 
 
 @pytest.mark.parametrize("typed", ["", "soon", "-1", "6m", "nan", "1e9", "2025-13-01", "d"])
@@ -146,9 +146,9 @@ def test_unreadable_lines_go_only_when_asked_and_are_printed(plain):
 
 
 def test_the_mark_of_a_secret_outlives_its_artifact():
-    lines = {"old": Facts("gone", time=1, stored=("a",), secret=("a",))}
-    assert to_drop(lines, (), Reach(), 2, {"a"}) == set()
-    assert to_drop(lines, (), Reach(), 2, set()) == {"old"}
+    lines = {"old": LineSummary("gone", time=1, artifacts=("a",), secret_artifacts=("a",))}
+    assert records_to_drop(lines, (), SubjectsInUse(), 2, {"a"}) == set()
+    assert records_to_drop(lines, (), SubjectsInUse(), 2, set()) == {"old"}
 
 
 def test_each_command_says_what_is_gone(plain, tmp_path):

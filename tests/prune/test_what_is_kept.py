@@ -18,7 +18,7 @@ from harness.prune import (
 from hypothesis import given
 from hypothesis import strategies as st
 
-from git_evidence.prune.rules import Facts, Reach, to_drop
+from git_evidence.prune.rules import LineSummary, SubjectsInUse, records_to_drop
 
 LONG_AGO = dict.fromkeys(("started_at", "finished_at"), "2001-01-01T00:00:00Z")
 
@@ -133,13 +133,13 @@ def test_a_signature_goes_with_its_record_and_the_rest_can_still_be_signed(plain
 
 TREES = st.sampled_from("abcd")
 LINES = st.tuples(TREES, TREES, st.integers(0, 2), st.tuples(TREES)).map(
-    lambda drawn: Facts(drawn[0], drawn[1], time=drawn[2], needs=drawn[3])
+    lambda drawn: LineSummary(drawn[0], drawn[1], time=drawn[2], needs=drawn[3])
 )
 
 
 @given(st.dictionaries(st.sampled_from("abcdefgh"), LINES), st.sets(TREES), st.sets(TREES))
 def test_a_subjects_records_go_together_and_only_if_nothing_keeps_one(lines, published, reached):
-    dropped = to_drop(lines, published, Reach(reached), cutoff=1)
+    dropped = records_to_drop(lines, published, SubjectsInUse(reached), cutoff=1)
     kept = [facts for name, facts in lines.items() if name not in dropped]
     for name in dropped:
         facts = lines[name]

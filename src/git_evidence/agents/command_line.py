@@ -25,7 +25,7 @@ class Command:
         self.input: list[str] = []  # its standard input, where the line spells that out
 
 
-def commands(line: str | list[str]) -> list[Command]:
+def parse_commands(line: str | list[str]) -> list[Command]:
     """Those of a substitution come before the command that holds it."""
     if not isinstance(line, str):
         return [Command(*line)]

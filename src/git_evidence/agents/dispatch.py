@@ -42,9 +42,9 @@ def _read() -> events.Event:
 
 def _answer(agent: str, event: events.Event) -> dict[str, object] | None:
     if event.kind == SHELL:
-        from git_evidence.agents.guard import objection
+        from git_evidence.agents.guard import denial_reason
 
-        reason = objection(event.command)
+        reason = denial_reason(event.command)
         return events.denial(agent, reason) if reason else None
     if event.kind is None:
         return None

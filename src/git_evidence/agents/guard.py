@@ -8,7 +8,7 @@ import re
 import shlex
 
 from git_evidence.agents.argv import parse_options, script_of, unwrap
-from git_evidence.agents.command_line import DEEPEST, commands
+from git_evidence.agents.command_line import DEEPEST, parse_commands
 
 NOTES_REF = "refs/notes/evidence"
 NOTES_NAMES = (NOTES_REF, "notes/evidence", "evidence")  # as `git notes --ref` expands them
@@ -31,7 +31,7 @@ FOR_THE_USER = (
 )
 
 
-def objection(command: str | list[str]) -> str | None:
+def denial_reason(command: str | list[str]) -> str | None:
     """What to tell the agent if the command is denied. A list is an argument vector."""
     text = (command if isinstance(command, str) else " ".join(command)).lower()
     if not any(sign in text for sign in ("--no-veri", "hooks", "evidence", "refs/notes/")):
@@ -41,7 +41,7 @@ def objection(command: str | list[str]) -> str | None:
 
 def _line(line: str | list[str], notes: dict[str, str], depth: int) -> str | None:
     """`notes` has the default notes ref, as the line has so far set it in "env" and "config"."""
-    for command in commands(line) if depth < DEEPEST else []:
+    for command in parse_commands(line) if depth < DEEPEST else []:
         assignments, program, arguments = unwrap(command.words)
         if program in ("export", "declare", "typeset"):
             assignments, program = assignments + arguments, ""

@@ -30,7 +30,7 @@ def doctor(recover: bool, as_json: bool) -> int:
             for line, hints in doctor_text.entries(area):
                 print_lines([line], stream)
                 print_lines(hints)
-    print_lines([doctor_text.closing(areas)], stream)
+    print_lines([doctor_text.summary(areas)], stream)
     if as_json:
         print_json(doctor_text.document(areas))
     states = {area.state for area in areas}

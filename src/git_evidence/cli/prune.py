@@ -6,12 +6,12 @@ import click
 from git_evidence.cli.options import json_option
 from git_evidence.git.repository import Repository
 from git_evidence.prune import prune_text, pruner
-from git_evidence.prune.age import cutoff_of
+from git_evidence.prune.age import parse_cutoff
 from git_evidence.system.terminal import print_json, print_lines
 
 
 def _cutoff(ctx: click.Context, param: click.Parameter, typed: str) -> float:
-    if (cutoff := cutoff_of(typed, time.time())) is None:
+    if (cutoff := parse_cutoff(typed, time.time())) is None:
         raise click.BadParameter(
             f"'{typed}' is no age; give one like 30d, 2w, 12h, 6mo, now, never or 2025-01-31"
         )

@@ -28,7 +28,7 @@ def entries(area: Area) -> Iterator[Entry]:
         yield f"{area.name:<11}{'remark':<8} {remark}", []
 
 
-def closing(areas: Sequence[Area]) -> str:
+def summary(areas: Sequence[Area]) -> str:
     problems = sum(len(area.problems) for area in areas)
     found = f"found {pluralize(problems, 'problem') if problems else 'no problem'}"
     unseen = [area.name for area in areas if area.error]

@@ -73,7 +73,7 @@ def refspecs(repo: Repository) -> Iterator[Finding]:
 def _onto_our_refs(settings: list[Setting], pushes: bool) -> Iterator[Problem]:
     values = [setting.value for setting in settings]
     for setting in dict.fromkeys(settings):
-        if not (written := written_by(setting.value, values, pushes)):
+        if not (written := refs_written_by(setting.value, values, pushes)):
             continue
         harm = (
             f"a push sends all of {written[0]}, local-only records too, over the remote's"
@@ -90,7 +90,7 @@ def _onto_our_refs(settings: list[Setting], pushes: bool) -> Iterator[Problem]:
         )
 
 
-def written_by(refspec: str, beside: Sequence[str], pushes: bool) -> list[str]:
+def refs_written_by(refspec: str, beside: Sequence[str], pushes: bool) -> list[str]:
     """Those of our refs that it writes to, less those that a negative one beside it spares."""
     source, colon, target = refspec.removeprefix("+").partition(":")
     if refspec.startswith("^") or not (colon or pushes):

@@ -21,7 +21,7 @@ WORDS = {"now": 0, "yesterday": DAY, "never": math.inf}
 AMOUNT = re.compile(r"([0-9]+(?:\.[0-9]+)?)[ ._]*([a-z]*)(?:[ ._]+ago)?")
 
 
-def cutoff_of(typed: str, now: float) -> float | None:
+def parse_cutoff(typed: str, now: float) -> float | None:
     """The last moment that counts as old, or None for nonsense. A date is in local time."""
     text = typed.strip().lower()
     if text in WORDS:

@@ -23,7 +23,7 @@ from git_evidence.git.snapshot import staged_tree
 from git_evidence.model.errors import EvidenceError
 from git_evidence.model.policy import Policy
 from git_evidence.model.policy_file import PolicyError
-from git_evidence.prune.rules import Reach
+from git_evidence.prune.rules import SubjectsInUse
 from git_evidence.store.notes import Notes
 from git_evidence.store.recent import recent_receipts
 from git_evidence.system.scratch import scratch_folder
@@ -41,7 +41,7 @@ class InUse:
         self._unnarrowed: set[str] = set()
         self._unseen: set[str] = set()
 
-    def reach(self) -> Reach:
+    def reach(self) -> SubjectsInUse:
         """Asked again, it adds the commits that have come since."""
         if not self._has_looked:  # first, so that what is committed meanwhile is in one of the two
             self._has_looked = True
@@ -54,7 +54,7 @@ class InUse:
             # No commit has a stash's tree together with its untracked files.
             self._unseen.update(stash_bases(self._repo))
             self._tips |= new
-        return Reach(self._subjects, self._unnarrowed, self._unseen)
+        return SubjectsInUse(self._subjects, self._unnarrowed, self._unseen)
 
     def _add_history(self, tips: set[str]) -> None:
         repo = self._repo

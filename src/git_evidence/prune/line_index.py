@@ -14,7 +14,7 @@ from git_evidence.git.objects import (
 )
 from git_evidence.model.note import split_lines
 from git_evidence.model.records import parse_record
-from git_evidence.prune.rules import Facts, facts_of, facts_of_unknown
+from git_evidence.prune.rules import LineSummary, facts_of, facts_of_unknown
 from git_evidence.store.fanout import LONGEST_KEY, Fanout
 
 
@@ -22,10 +22,10 @@ class Census:
     def __init__(self, objects: ObjectStore) -> None:
         self._objects = objects
         self._ids: dict[str, tuple[str, ...]] = {}  # by blob
-        self._facts: dict[str, Facts] = {}
+        self._facts: dict[str, LineSummary] = {}
         self.unreadable: dict[str, bytes] = {}
 
-    def lines(self, commits: Iterable[str]) -> dict[str, Facts]:
+    def lines(self, commits: Iterable[str]) -> dict[str, LineSummary]:
         """By id."""
         blobs = (blob for commit in commits for blob in Fanout.of(self._objects, commit).files())
         return {name: self._facts[name] for blob in blobs for name in self._ids_in(blob)}

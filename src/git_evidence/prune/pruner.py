@@ -28,7 +28,7 @@ from git_evidence.model.refs import (
 from git_evidence.prune import rules
 from git_evidence.prune.in_use import InUse
 from git_evidence.prune.line_index import Census
-from git_evidence.prune.rules import Facts, Reach
+from git_evidence.prune.rules import LineSummary, SubjectsInUse
 from git_evidence.prune.squash import shared_history, squashed
 from git_evidence.store.artifacts import intact_blob
 from git_evidence.store.fanout import Fanout, FanoutChanges
@@ -91,7 +91,7 @@ class _Plan(NamedTuple):
     draft: PendingObjects
     tips: dict[str, str]
     moves: dict[str, str | None]  # in a safe order; None deletes
-    going: list[Facts]
+    going: list[LineSummary]
 
 
 class _Pruner:
@@ -151,21 +151,25 @@ class _Pruner:
         )
         return _Plan(pruned, draft, tips, moves, [lines[name] for name in records])
 
-    def _unreadable(self, lines: dict[str, Facts], published: dict[str, Facts]) -> dict[str, bytes]:
+    def _unreadable(
+        self, lines: dict[str, LineSummary], published: dict[str, LineSummary]
+    ) -> dict[str, bytes]:
         if self._is_bare or not self._request.unreadable:
             return {}
         found = self._census.unreadable.items()
         return {name: line for name, line in found if name in lines and name not in published}
 
     def _records(
-        self, lines: dict[str, Facts], published: dict[str, Facts], artifacts: set[str]
+        self, lines: dict[str, LineSummary], published: dict[str, LineSummary], artifacts: set[str]
     ) -> set[str]:
         cutoff, staying = self._request.cutoff, set(published)
         if self._repo.is_partial:  # narrowing would fetch the files of its whole history
             staying.update(name for name, facts in lines.items() if facts.may_be_narrowed)
-        if self._keeps_records or not rules.to_drop(lines, staying, Reach(), cutoff, artifacts):
+        if self._keeps_records or not rules.records_to_drop(
+            lines, staying, SubjectsInUse(), cutoff, artifacts
+        ):
             return set()
-        return rules.to_drop(lines, staying, self._in_use.reach(), cutoff, artifacts)
+        return rules.records_to_drop(lines, staying, self._in_use.reach(), cutoff, artifacts)
 
     def _artifacts(self, tip: str | None, wanted: set[str]) -> tuple[set[str], FanoutChanges]:
         """All that are there, and those that stay."""
@@ -228,7 +232,7 @@ class _Pruner:
                 Hint(evidence("doctor", "--recover")),
             )
 
-    def _has_come_into_use(self, going: list[Facts]) -> bool:
+    def _has_come_into_use(self, going: list[LineSummary]) -> bool:
         records = [facts for facts in going if not facts.signs]
         return bool(records) and any(map(self._in_use.reach().holds, records))
 

@@ -23,22 +23,22 @@ UNDERSTOOD = (*ABOUT_A_TREE, Approval, Signature)
 HASH = re.compile(rb"[0-9a-f]{64}|[0-9a-f]{40}")
 
 
-class Facts(NamedTuple):
+class LineSummary(NamedTuple):
     """The little of a line that decides, since all lines are in memory at once."""
 
     subject: str | None = None  # None unless it is known to be about just that tree
     tree: str | None = None
     commit: str = ""
     time: float = math.inf
-    stored: tuple[str, ...] = ()
-    secret: tuple[str, ...] = ()  # the artifacts that it holds back from publishing
+    artifacts: tuple[str, ...] = ()
+    secret_artifacts: tuple[str, ...] = ()  # the artifacts that it holds back from publishing
     needs: tuple[str, ...] = ()  # the ids of other records
     signs: str | None = None
     may_be_narrowed: bool = False
     beside: str = ""  # a subject whose records must stay as long as this line does
 
 
-class Reach(NamedTuple):
+class SubjectsInUse(NamedTuple):
     """What is in use."""
 
     subjects: Set[str] = frozenset()
@@ -47,7 +47,7 @@ class Reach(NamedTuple):
     #: The HEADs of worktrees whose snapshot is not known; empty text for one with no commit.
     unseen: Set[str] = frozenset()
 
-    def holds(self, facts: Facts) -> bool:
+    def holds(self, facts: LineSummary) -> bool:
         return (
             facts.subject in self.subjects
             or facts.tree in self.subjects
@@ -56,18 +56,20 @@ class Reach(NamedTuple):
         )
 
 
-def facts_of(record: Record) -> Facts:
+def facts_of(record: Record) -> LineSummary:
     if not isinstance(record, UNDERSTOOD):
         return facts_of_unknown(record.line)._replace(beside=record.subject)
     is_about_a_tree = isinstance(record, ABOUT_A_TREE) and is_object_id(record.subject)
     finished_at = record.finished_at if isinstance(record, Receipt) else None
-    return Facts(
+    return LineSummary(
         subject=record.subject if is_about_a_tree else None,
         tree=record.tree,
         commit=record.commit or "",
         time=max(map(moment_of, (record.time, finished_at or record.time))),
-        stored=tuple(record.artifact_hashes),
-        secret=tuple(artifact.sha256 for artifact in record.artifacts.values() if artifact.secret),
+        artifacts=tuple(record.artifact_hashes),
+        secret_artifacts=tuple(
+            artifact.sha256 for artifact in record.artifacts.values() if artifact.secret
+        ),
         needs=tuple(filter(None, _referenced_ids(record))),
         signs=record.signs,
         may_be_narrowed=isinstance(record, Waiver) or record.subject != record.tree,
@@ -84,26 +86,26 @@ def _referenced_ids(record: Record) -> list[str | None]:
     return []
 
 
-def facts_of_unknown(line: bytes) -> Facts:
+def facts_of_unknown(line: bytes) -> LineSummary:
     """It may be a later release's, so any hash in it may be an artifact, a snapshot or a record."""
     hashes = tuple({found.decode() for found in HASH.findall(line)})
-    return Facts(stored=hashes, needs=hashes)
+    return LineSummary(artifacts=hashes, needs=hashes)
 
 
-def named_since(lines: Iterable[Facts], cutoff: float) -> set[str]:
+def named_since(lines: Iterable[LineSummary], cutoff: float) -> set[str]:
     """The artifacts that stay: each is as old as the newest record that names it."""
-    return {digest for facts in lines if facts.time > cutoff for digest in facts.stored}
+    return {digest for facts in lines if facts.time > cutoff for digest in facts.artifacts}
 
 
-def trees_of(lines: Iterable[Facts]) -> set[str]:
+def trees_of(lines: Iterable[LineSummary]) -> set[str]:
     """The snapshots that these lines keep."""
-    return {tree for facts in lines for tree in (facts.tree, *facts.stored) if tree}
+    return {tree for facts in lines for tree in (facts.tree, *facts.artifacts) if tree}
 
 
-def to_drop(
-    lines: Mapping[str, Facts],
+def records_to_drop(
+    lines: Mapping[str, LineSummary],
     published: Collection[str],
-    reach: Reach,
+    reach: SubjectsInUse,
     cutoff: float,
     artifacts: Set[str] = frozenset(),
 ) -> set[str]:
@@ -120,7 +122,7 @@ def to_drop(
         yield None
         for name, facts in lines.items():
             is_in_use = not facts.signs and reach.holds(facts)
-            is_a_mark = not artifacts.isdisjoint(facts.secret)
+            is_a_mark = not artifacts.isdisjoint(facts.secret_artifacts)
             if facts.time > cutoff or name in published or is_in_use or is_a_mark:
                 yield subject_of[name]
             yield facts.beside
@@ -132,6 +134,6 @@ def to_drop(
     return {name for names in going.values() for name in names}
 
 
-def _subject(lines: Mapping[str, Facts], facts: Facts) -> str | None:
+def _subject(lines: Mapping[str, LineSummary], facts: LineSummary) -> str | None:
     """A signature's own is not signed, so it has that of its record."""
-    return lines.get(facts.signs, Facts()).subject if facts.signs else facts.subject
+    return lines.get(facts.signs, LineSummary()).subject if facts.signs else facts.subject
