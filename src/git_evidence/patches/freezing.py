@@ -136,8 +136,8 @@ def _find_freeze(repo: Repository, given: str | None) -> Freeze:
     start = (given or "").strip().lower()
     own = latest_local_records(repo, current_notes(repo), Freeze)
     fitting = (r for r in own if r.id.startswith(start) or r.tree_sha256.startswith(start))
-    if (given is None or len(start) >= 4) and (record := next(fitting, None)):
-        return record
+    if (given is None or len(start) >= 4) and (newest := next(fitting, None)):
+        return newest
     if given is None:
         raise EvidenceError(
             "nothing was frozen here",
