@@ -18,7 +18,7 @@ from git_evidence.git.objects import Commit, empty_tree, entry_at, object_format
 from git_evidence.git.repository import Repository
 from git_evidence.git.snapshot import OPTIONS, SETTINGS
 from git_evidence.git.submodules import open_submodule
-from git_evidence.git.sweep import Sweep, Touches
+from git_evidence.git.leftovers import Sweep, Touches
 from git_evidence.model import hints
 from git_evidence.model.errors import EvidenceError
 from git_evidence.model.hints import Hint

@@ -4,10 +4,10 @@ from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
 from git_evidence.git.command import FSCK_HINT
-from git_evidence.git.draft import PendingObjects, packed
+from git_evidence.git.pending_objects import PendingObjects, packed
 from git_evidence.git.history import rev_list
 from git_evidence.git.objects import SUBMODULE, read_commit, read_tree
-from git_evidence.git.parked import git_dirs
+from git_evidence.git.unfinished import git_dirs
 from git_evidence.git.repository import Repository
 from git_evidence.model.refs import EVIDENCE_REFS, NOTES_REF
 

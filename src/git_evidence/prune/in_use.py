@@ -8,7 +8,7 @@ from git_evidence.gate.subjects import subject_of
 from git_evidence.gate.worktree import open_worktree
 from git_evidence.git.history import walk_commits
 from git_evidence.git.outbox import prepare_outbox
-from git_evidence.git.parked import commits_of_unfinished_operations
+from git_evidence.git.unfinished import commits_of_unfinished_operations
 from git_evidence.git.plumbing import in_batches
 from git_evidence.git.reachable import (
     WorktreeHead,

@@ -7,7 +7,7 @@ import math
 from collections.abc import Callable, Iterator
 from typing import NamedTuple
 
-from git_evidence.git.draft import PendingObjects
+from git_evidence.git.pending_objects import PendingObjects
 from git_evidence.git.gc import remove_old_keep_files
 from git_evidence.git.history import is_shallow
 from git_evidence.git.objects import FILE, TREE
