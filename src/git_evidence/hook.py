@@ -19,7 +19,7 @@ def main(arguments: Sequence[str]) -> int:
                 "the hook got other arguments than git gives", "git evidence install"
             )
         stdin = sys.stdin.buffer.read()
-        with open_repository(meanwhile=lambda: __import__("git_evidence.enforce.hooks")) as repo:
+        with open_repository(while_git_starts=lambda: __import__("git_evidence.enforce.hooks")) as repo:
             from git_evidence.enforce.hooks import pre_push, pre_receive
 
             if name == "pre-receive":

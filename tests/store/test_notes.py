@@ -4,7 +4,7 @@ import pytest
 
 from git_evidence.git.repository import Repository
 from git_evidence.model.records import new_record
-from git_evidence.store.notes import Notes, file_on
+from git_evidence.store.notes import Notes, file_under_keys
 
 
 def tree_paths(repo):
@@ -57,7 +57,7 @@ def test_a_note_at_any_depth_is_read_and_joined_by_the_next(plain, depths):
     added = new_record("later", {})
     with Repository(str(plain.path)) as repo:
         assert list(Notes(repo.objects).on(key).records) == records
-        file_on(repo, [added, records[0]], [key])
+        file_under_keys(repo, [added, records[0]], [key])
     assert plain.note().encode().splitlines() == [record.line for record in [*records, added]]
     assert len(tree_paths(plain)) == 2
 

@@ -12,7 +12,7 @@ from hypothesis import strategies as st
 
 from git_evidence.git.repository import Repository
 from git_evidence.model.records import new_record
-from git_evidence.store.notes import Notes, file_on
+from git_evidence.store.notes import Notes, file_under_keys
 from git_evidence.team.syncing import SyncScope, sync
 
 
@@ -137,7 +137,7 @@ def test_two_clones_end_with_the_same_set_in_whatever_order_they_sync(tmp_path):
                 record = new_record("later", {})
                 added.add(record.line)
                 if step == "add":
-                    file_on(repo, [record], [commit])
+                    file_under_keys(repo, [record], [commit])
                 else:
                     clones[who].add_note(record.line, "HEAD")
         for place in (*clones, first.server):

@@ -219,9 +219,9 @@ def _check_against(found: Inspection, receipt: Record) -> None:
 def _check_tree(repo: Repository, found: Inspection) -> None:
     tested = found.records[0].tree
     try:
-        tree = rebuild(repo, found, keep=False) if repo.can_hold(tested or "") else None
+        tree = rebuild(repo, found, keep=False) if repo.is_valid_id(tested or "") else None
     except GitError as error:
-        if repo.blames_gc(error):
+        if repo.is_caused_by_gc(error):
             raise
         found.problems.append(f"{found.patch} does not apply: {error.message}")
         return

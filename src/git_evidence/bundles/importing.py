@@ -71,7 +71,7 @@ def import_bundle(repo: Repository, found: Inspection) -> Imported:
             "git evidence export writes one; a bundle from another script can only be inspected",
         )
     receipt = found.records[0]
-    if not (receipt.tree and repo.can_hold(receipt.tree)):
+    if not (receipt.tree and repo.is_valid_id(receipt.tree)):
         raise EvidenceError("the bundle is from a repository with another kind of object id")
     with shared_lock(repo), ArtifactWriter(repo, len(receipt.artifacts)) as writer:
         for data in found.artifacts.values():
@@ -87,7 +87,7 @@ def import_bundle(repo: Repository, found: Inspection) -> Imported:
 def _file(repo: Repository, places: dict[Record, list[str]]) -> int:
     lines: dict[str, list[bytes]] = {}
     for record, keys in places.items():
-        for key in filter(repo.can_hold, keys):
+        for key in filter(repo.is_valid_id, keys):
             lines.setdefault(key, []).append(record.line)
     before = set(current_notes(repo).lines(*lines))
     file_lines(repo, lines)

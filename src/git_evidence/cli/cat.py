@@ -3,7 +3,7 @@ import sys
 import click
 
 from git_evidence.git.read_only_repository import open_repository
-from git_evidence.store.lookup import artifact_of, find_record
+from git_evidence.store.lookup import read_named_artifact, find_record
 from git_evidence.system.terminal import log_as_text, print_lines, warning_line
 
 
@@ -22,7 +22,7 @@ def cat(receipt_id: str, name: str | None) -> None:
             name = (
                 "stdout" if "stdout" in record.artifacts else next(iter(record.artifacts), "stdout")
             )
-        data, differences = artifact_of(repo, record, name)
+        data, differences = read_named_artifact(repo, record, name)
     click.echo(log_as_text(data) if sys.stdout.isatty() else data, nl=False)
     if differences:
         print_lines([warning_line(f"{name} was {differences} before it was stored")])

@@ -152,12 +152,12 @@ def _run(
 
         with WorktreeRuns(repo, request, options, live) as in_the_worktree:
             return in_the_worktree.run()
-    from git_evidence.git.revisions import commits_named, range_ends
+    from git_evidence.git.revisions import resolve_commits, range_ends
     from git_evidence.run.commit_runs import CommitRuns
 
     runs = CommitRuns(repo, request, options, live)
     if rev is None:
-        return runs.of_range(commits_named(repo, span or "", "run --commit", "run --range"))
+        return runs.of_range(resolve_commits(repo, span or "", "run --commit", "run --range"))
     if len(range_ends(repo, rev)) > 1:
         raise EvidenceError("--commit takes one commit", f"git evidence run --range {quote(rev)}")
     return runs.of_commit(repo.commit(rev))

@@ -32,7 +32,7 @@ def lines(repo: Repository) -> Iterator[Finding]:
         yield from missing_notes(repo, missing)
     if largest := max(too_large, key=lambda error: error.size, default=None):
         unread = f"{pluralize(len(too_large), 'note')} cannot be read: the largest takes"
-        yield Problem("too-large", largest.about(unread).message, largest.hint or Hint())
+        yield Problem("too-large", largest.with_description(unread).message, largest.hint or Hint())
     shared = _published(repo, unreadable) if unreadable else set()
     if own := len(unreadable - shared):
         cause = f"the notes hold {pluralize(own, 'unreadable line')}, unpublished and never counted"
@@ -62,7 +62,7 @@ def _all_lines(
     repo: Repository, at: str, too_large: list[ObjectTooLarge], missing: set[str]
 ) -> Iterator[bytes]:
     """Git unpacks a batch of notes sooner than libgit2 does."""
-    for blobs in in_batches(Fanout.of(repo.bulk_objects, at).files()):
+    for blobs in in_batches(Fanout.load(repo.bulk_objects, at).files()):
         repo.objects.read_ahead(blobs)
         for blob in blobs:
             try:
@@ -91,7 +91,7 @@ def _mark(line: bytes) -> bytes:
 
 
 def artifacts(repo: Repository) -> Iterator[Finding]:
-    stored = Fanout.of(repo.bulk_objects, ARTIFACTS_REF)
+    stored = Fanout.load(repo.bulk_objects, ARTIFACTS_REF)
     digests = stored.all_keys()
     if damaged := sorted(digest for digest in digests if not intact_blob(stored, digest)):
         corrupt = corrupt_files(repo, (blob for one in damaged for blob in stored.get(one)))

@@ -137,5 +137,5 @@ def broken_refs(repo: Repository) -> Iterator[Problem]:
 
 def _is_a(repo: Repository, kind: str, name: str) -> bool:
     with suppress(EvidenceError):
-        return bool(repo.can_hold(name) and (one := repo.objects.read(name)) and one.kind == kind)
+        return bool(repo.is_valid_id(name) and (one := repo.objects.read(name)) and one.kind == kind)
     return False

@@ -178,7 +178,7 @@ def _bypassed(repo: Repository, install: ShellCommand) -> Problem:
     where = "the environment" if setting.scope == "command" else f"the {setting.scope} config"
     # What `install` sets outranks the rest.
     stays = setting.value and install == INSTALL and setting.scope not in ("worktree", "command")
-    fix = install if stays else setting.unset.then(install)
+    fix = install if stays else setting.unset_command.then(install)
     return Problem("hook-bypassed", f"core.hooksPath {what} in {where}, {UNGATED}", Hint(fix))
 
 

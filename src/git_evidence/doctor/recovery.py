@@ -40,7 +40,7 @@ def overwritten_records(repo: Repository) -> Iterator[Problem]:
 
 
 def missing_notes(repo: Repository, blobs: Set[str]) -> Iterator[Problem]:
-    notes = Fanout.of(repo.bulk_objects, NOTES_REF)
+    notes = Fanout.load(repo.bulk_objects, NOTES_REF)
 
     def cause(these: Set[str]) -> str:
         keys = sorted(key[:12] for key in notes.all_keys() if not these.isdisjoint(notes.get(key)))
@@ -140,7 +140,7 @@ def _what_is_left(repo: Repository, key: str) -> bytes:
     folders = [key[at : at + 2] for at in range(0, 2 * DEPTH, 2)]
     paths = ["/".join([*folders[:depth], key[2 * depth :]]) for depth in range(DEPTH + 1)]
     commits = commits_changing(repo, NOTES_REF, paths)
-    versions = (Fanout.of(repo.objects, one).get(key) for one in (*commits, NOTES_REF))
+    versions = (Fanout.load(repo.objects, one).get(key) for one in (*commits, NOTES_REF))
     blobs = dict.fromkeys(blob for version in versions for blob in version)
     left = filter(None, (repo.objects.read(blob, repo.objects.size_guard) for blob in blobs))
     return b"".join(dict.fromkeys(line + b"\n" for one in left for line in split_lines(one.data)))

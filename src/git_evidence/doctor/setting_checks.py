@@ -37,19 +37,19 @@ def own_settings(repo: Repository) -> Iterator[Finding]:
         except EvidenceError as error:
             likely = str(error.hint or "").rpartition(" ")[2]
             yield Problem(
-                "setting-invalid", error.message, Hint(setting.changed(NAMES[key], likely))
+                "setting-invalid", error.message, Hint(setting.config_command(NAMES[key], likely))
             )
     yield Fine(f"{pluralize(len(in_force), 'setting')} under evidence.*")
 
 
 def _unknown(repo: Repository, setting: Setting) -> Problem:
-    cause, fix = f"the git setting {setting.key} means nothing", setting.unset
+    cause, fix = f"the git setting {setting.key} means nothing", setting.unset_command
     short = {key.removeprefix("evidence."): key for key in NAMES if key not in repo.config}
     for near in get_close_matches(setting.key.removeprefix("evidence."), short, n=1):
         meant = NAMES[short[near]]
         cause += f"; did you mean {meant}?"
         if setting.scope != "command":
-            fix = fix.then(setting.changed(meant, setting.value))
+            fix = fix.then(setting.config_command(meant, setting.value))
     return Problem("setting-unknown", cause, Hint(fix))
 
 
@@ -66,7 +66,7 @@ def refspecs(repo: Repository) -> Iterator[Finding]:
                     f"{own[-1].key} makes each push replace the remote's evidence with ours,"
                     " local-only records included"
                 )
-                yield Problem("refspec-mirror", cause, Hint(own[-1].unset))
+                yield Problem("refspec-mirror", cause, Hint(own[-1].unset_command))
     yield Fine(f"of {pluralize(len(names), 'remote')}, none onto our refs")
 
 
@@ -82,7 +82,7 @@ def _onto_our_refs(settings: list[Setting], pushes: bool) -> Iterator[Problem]:
         )
         spared = exceptions_to(setting.value, written)
         additions = [git("config", "--add", setting.key, negative) for negative in spared]
-        removal = setting.changed("--unset-all", "--fixed-value", setting.key, setting.value)
+        removal = setting.config_command("--unset-all", "--fixed-value", setting.key, setting.value)
         yield Problem(
             "refspec-push" if pushes else "refspec-fetch",
             f"{setting.key} has {setting.value}, so {harm}",

@@ -97,7 +97,7 @@ def _sign(repo: Repository, policy: Policy) -> str | Problem:
 def _mend(repo: Repository, key: str, error: EvidenceError) -> str | None:
     if error.hint:  # the program did not start
         programs = settings_matching(repo, r"^gpg\.ssh\.program$")
-        return programs[-1].unset if programs else error.hint
+        return programs[-1].unset_command if programs else error.hint
     private = key.removesuffix(".pub")
     if ssh_keygen.is_literal(key):
         private = next((path for path, public in _own_keys().items() if public in key), "")

@@ -47,20 +47,20 @@ class RemoteDestination:
     def __init__(self, repo: Repository, name: str, url: str, updates: Sequence[RefUpdate]) -> None:
         self._repo = repo
         self._remote = Remote(repo, name, url)
-        self._remote.ask_ahead()
+        self._remote.start_head_lookup()
         self._name = name
         self._url = url
         self._old = {update.ref: update.old for update in updates}
 
     @cached_property
     def default(self) -> DestinationHead:
-        return self._settle(self._remote.remembered or self._remote.asked)
+        return self._settle(self._remote.remembered_head or self._remote.queried_head)
 
     def holds(self, commit: Commit) -> bool:
         """Tracking refs can be out of date, so they may say no, but only the remote says yes."""
         if not (held := _reaches(self._repo, self.default, commit)) or self.default.certain:
             return held
-        return _reaches(self._repo, self._settle(self._remote.asked), commit)
+        return _reaches(self._repo, self._settle(self._remote.queried_head), commit)
 
     def _settle(self, branch: RemoteHead | None) -> DestinationHead:
         if branch is None:

@@ -24,7 +24,7 @@ def keep_their_records(transport: Transport, updates: Iterable[RefUpdate]) -> No
             continue
         if not objects.read(old):
             RefExchange(transport, objects, NOTES_REF, join_notes).fetch()
-        if not objects.read(old) or any(Notes(objects, old).dropped_by(Notes(objects, new))):
+        if not objects.read(old) or any(Notes(objects, old).keys_with_dropped_lines(Notes(objects, new))):
             how = "replace" if new else "delete"
             raise PushRejected(
                 f"it would {how} the remote's {NOTES_REF}, and drop records that are there",

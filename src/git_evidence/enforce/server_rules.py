@@ -54,13 +54,13 @@ def _problem(repo: Repository, current: str | None, update: RefUpdate) -> str | 
         return "rewinds or rewrites its history"
     before, after = Notes(repo.objects, current), Notes(repo.objects, update.new)
     _keep_readable(repo, before.fanout, after.fanout)
-    dropped = before.dropped_by(after)
+    dropped = before.keys_with_dropped_lines(after)
     return next((f"drops a line from the note on {key[:12]}" for key in dropped), None)
 
 
 def _keep_readable(repo: Repository, before: Fanout, after: Fanout) -> None:
     """What cannot be walked or read must not come in, since it could never be taken out again."""
-    changed = {key: after.get(key) for key in after.keys_unlike(before)}
+    changed = {key: after.get(key) for key in after.differing_keys(before)}
     # Git itself refuses a push that lacks an object.
     sizes = iter(object_sizes(repo, (blob for blobs in changed.values() for blob in blobs)))
     for key, blobs in changed.items():
@@ -69,6 +69,6 @@ def _keep_readable(repo: Repository, before: Fanout, after: Fanout) -> None:
         except ObjectTooLarge as error:
             if not set(blobs) <= set(before.get(key)):
                 raise PushRejected(
-                    error.about(f"the note on {key[:12]} would take").message,
+                    error.with_description(f"the note on {key[:12]} would take").message,
                     f"publish all but that note: git -c {LIMIT_SETTING}={error.limit} evidence sync",
                 ) from None

@@ -59,7 +59,7 @@ def judge_as_known(
 ) -> Verdict:
     """Witnesses are wanted if the commit was `named` by the default branch or by a tag."""
     asks = (check.witnesses > 1 or check.host_classes for check in own.checks)
-    witnessed = named is not None and any(asks) and authority.requires_witnesses(repo.ref_named(named))
+    witnessed = named is not None and any(asks) and authority.requires_witnesses(repo.full_ref_name(named))
     verdict = judge_tree(repo, notes, commit, tree, authority.once_merged(commit, own), witnessed)
     try:
         return authority.ratcheted(verdict)

@@ -110,7 +110,7 @@ class TeamHints:
 
         names = remote_names(self._repo)
         for name in (name for name in names if name != self._remote and self._remote in names):
-            tip = Remote(self._repo, name).guessed.tip
+            tip = Remote(self._repo, name).guessed_head.tip
             if tip and self._repo.is_ancestor(change.base, tip):
                 theirs = readable_policy(self._repo, read_commit(self._repo.objects, tip))
                 if theirs and not needs_approval(theirs, change.new):

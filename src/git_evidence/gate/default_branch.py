@@ -41,7 +41,7 @@ class DefaultBranch:
     def as_fetched(cls, repo: Repository, notes: Notes) -> "DefaultBranch":
         """By the usual remote's tracking refs, without asking it."""
         name = default_push_remote(repo)
-        if name and (branch := Remote(repo, name).guessed).tip:
+        if name and (branch := Remote(repo, name).guessed_head).tip:
             return cls(repo, notes, read_commit(repo.objects, branch.tip), [branch.ref])
         return cls(repo, notes, None)
 
@@ -84,7 +84,7 @@ class DefaultBranch:
         if replaces_tip:
             return [self.tip]
         return (
-            self.forks.of(commit) if self.forks else merge_bases(self._repo, commit.id, self.tip.id)
+            self.forks.bases_of(commit) if self.forks else merge_bases(self._repo, commit.id, self.tip.id)
         )
 
     def change(self, commit: Commit, own: Policy, replaces_tip: bool) -> "PolicyChange | None":

@@ -29,7 +29,7 @@ class Worktree(NamedTuple):
 def as_target(repo: Repository, worktree: Worktree) -> Target:
     head, snapshot, policy, paths = worktree
     status = repo.status(paths[:MAX_RECORDED_PATHS]) if paths else []
-    return Target(head, snapshot.tree, policy, paths, status, snapshot.marked, snapshot.absent)
+    return Target(head, snapshot.tree, policy, paths, status, snapshot.hidden_paths, snapshot.absent_count)
 
 
 def worktree_target(repo: Repository, without: Sequence[str] = ()) -> Target:

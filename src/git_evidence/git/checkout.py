@@ -12,7 +12,7 @@ from contextlib import ExitStack
 from pathlib import Path
 from typing import BinaryIO
 
-from git_evidence.git.command import Git, GitError, finish, join_z, split_z
+from git_evidence.git.command import Git, GitError, wait_for_output, join_z, split_z
 from git_evidence.git.lfs import filters_of
 from git_evidence.git.objects import Commit, empty_tree, entry_at, object_format, read_commit
 from git_evidence.git.repository import Repository
@@ -96,24 +96,24 @@ class CleanCopy(ExitStack):
                 inner.fill(recorded, inner.source.head())
         self._reusable = True
 
-    def parts(self, prefix: str = "") -> Iterator[tuple[str, "CleanCopy"]]:
+    def with_submodules(self, prefix: str = "") -> Iterator[tuple[str, "CleanCopy"]]:
         """This and its submodules at any depth, each with the start of its files' paths."""
         yield prefix, self
         for path, (inner, _) in self._submodules.items():
-            yield from inner.parts(f"{prefix}{path}/")
+            yield from inner.with_submodules(f"{prefix}{path}/")
 
-    def hand_over(self) -> None:
+    def mark_in_use(self) -> None:
         """To a command. The copy is used again only if `changed` then finds nothing."""
         self._reusable = False
 
-    def changed(self) -> list[str]:
+    def changed_files(self) -> list[str]:
         """The files of the tree that differ or are gone."""
         found = []
-        for prefix, part in self.parts():
+        for prefix, part in self.with_submodules():
             if not os.path.isdir(part.folder):
                 found.append(prefix or ".")
                 continue
-            if part.git.ask("diff-files", "--quiet", "--ignore-submodules") is not None:
+            if part.git.text_or_none("diff-files", "--quiet", "--ignore-submodules") is not None:
                 continue  # that is quick, since it takes a new time for a change
             part._touches.doubt(part.files)
             listed = split_z(part.git.run("ls-files", "-z", "--modified"))
@@ -213,5 +213,5 @@ def write_pack(copy: CleanCopy, file: BinaryIO) -> str:
     # The source first, which fetches what a partial clone lacks.
     objects = copy.git.run(*listing, copy.tree, *([copy.commit.id] if copy.commit else []))
     objects += own.run(*listing, on_disk)
-    finish(own.start("pack-objects", "--stdout", stdout=file), "pack-objects", objects)
+    wait_for_output(own.start("pack-objects", "--stdout", stdout=file), "pack-objects", objects)
     return on_disk

@@ -47,12 +47,12 @@ class Git(NamedTuple):
             ) from None
 
     def run(self, *args: str, stdin: bytes = b"") -> bytes:
-        return finish(self.start(*args), args[0], stdin)
+        return wait_for_output(self.start(*args), args[0], stdin)
 
     def text(self, *args: str, stdin: bytes = b"") -> str:
-        return text_of(self.start(*args), args[0], stdin)
+        return wait_for_text(self.start(*args), args[0], stdin)
 
-    def attempt(self, *args: str, timeout: float | None) -> tuple[int, str, bytes]:
+    def run_with_timeout(self, *args: str, timeout: float | None) -> tuple[int, str, bytes]:
         """For a command that talks to a remote: its exit code, output and complaints."""
         with self.start(*args) as process:
             try:
@@ -61,11 +61,11 @@ class Git(NamedTuple):
                 stdout, stderr = b"", b"the remote did not answer in time"
         return process.wait(), os.fsdecode(stdout), stderr
 
-    def ask(self, *args: str) -> str | None:
-        return answer_of(self.start(*args))
+    def text_or_none(self, *args: str) -> str | None:
+        return wait_for_text_or_none(self.start(*args))
 
 
-def finish(process: ChildProcess, command: str, stdin: bytes = b"") -> bytes:
+def wait_for_output(process: ChildProcess, command: str, stdin: bytes = b"") -> bytes:
     with process:
         stdout, stderr = process.communicate(stdin)
     if -process.wait() in FATAL_SIGNALS:
@@ -78,14 +78,14 @@ def finish(process: ChildProcess, command: str, stdin: bytes = b"") -> bytes:
     return stdout
 
 
-def text_of(process: ChildProcess, command: str, stdin: bytes = b"") -> str:
-    return os.fsdecode(finish(process, command, stdin)).removesuffix("\n")
+def wait_for_text(process: ChildProcess, command: str, stdin: bytes = b"") -> str:
+    return os.fsdecode(wait_for_output(process, command, stdin)).removesuffix("\n")
 
 
-def answer_of(process: ChildProcess) -> str | None:
+def wait_for_text_or_none(process: ChildProcess) -> str | None:
     """The output of a command whose failure is an answer: none."""
     try:
-        return text_of(process, "")
+        return wait_for_text(process, "")
     except GitError:
         return None
 

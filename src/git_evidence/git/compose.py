@@ -25,7 +25,7 @@ def tree_of_files(repo: Repository, paths: Iterable[str]) -> str:
         return git.text("write-tree")
 
 
-def with_paths_of(repo: Repository, tree: str, source: str, paths: Iterable[str]) -> str:
+def tree_with_paths_from(repo: Repository, tree: str, source: str, paths: Iterable[str]) -> str:
     """`tree`, with these files as `source` has them or lacks them."""
     lines, entry_at = [], entry_finder(repo.objects)
     for path in paths:

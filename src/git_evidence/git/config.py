@@ -13,20 +13,20 @@ class Setting(NamedTuple):
     scope: str  # system, global, local, worktree, or command for the environment
     file: str  # empty for the repository's own
 
-    def changed(self, *arguments: str) -> ShellCommand:
+    def config_command(self, *arguments: str) -> ShellCommand:
         """The `git config` command with these arguments, for the file that has this setting."""
         if self.scope == "command":
             return command("unset", "GIT_CONFIG_COUNT", "GIT_CONFIG_PARAMETERS")
         return git("config", *(["--file", self.file] if self.file else []), *arguments)
 
     @property
-    def unset(self) -> ShellCommand:
-        return self.changed("--unset-all", self.key)
+    def unset_command(self) -> ShellCommand:
+        return self.config_command("--unset-all", self.key)
 
 
 def settings_matching(repo: Repository, pattern: str) -> list[Setting]:
     """In git's order, so the last of a name is in force."""
-    listed = repo.git.ask("config", "-z", "--show-scope", "--show-origin", "--get-regexp", pattern)
+    listed = repo.git.text_or_none("config", "-z", "--show-scope", "--show-origin", "--get-regexp", pattern)
     words, found = (listed or "").split("\0")[:-1], []
     for scope, origin, entry in zip(words[::3], words[1::3], words[2::3], strict=True):
         key, has_value, value = entry.partition("\n")
@@ -42,7 +42,7 @@ def add_local_setting(repo: Repository, key: str, value: str) -> None:
 
 def remove_local_setting(repo: Repository, key: str, value: str) -> None:
     """Remove this value of the key from the repository's config, if it is there."""
-    repo.git.ask("config", "--local", "--unset-all", "--fixed-value", key, value)
+    repo.git.text_or_none("config", "--local", "--unset-all", "--fixed-value", key, value)
 
 
 def append_include(repo: Repository, path: str) -> None:
@@ -56,10 +56,10 @@ def append_include(repo: Repository, path: str) -> None:
 
 def pager_command(repo: Repository) -> str | None:
     """Return the shell command that git would page with, or None if paging is off."""
-    pager = repo.git.ask("var", "GIT_PAGER")
+    pager = repo.git.text_or_none("var", "GIT_PAGER")
     return None if pager == "cat" else pager
 
 
 def configured_hooks(repo: Repository) -> list[str]:
     """Those that git 2.54 and later run from their config. A disabled one has a word before it."""
-    return (repo.git.ask("hook", "list", "pre-push") or "").splitlines()
+    return (repo.git.text_or_none("hook", "list", "pre-push") or "").splitlines()

@@ -9,7 +9,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
-from git_evidence.git.command import GitError, finish
+from git_evidence.git.command import GitError, wait_for_output
 from git_evidence.git.objects import GitObject
 from git_evidence.git.repository import Repository
 from git_evidence.model.errors import EvidenceError, GcRaceError
@@ -46,12 +46,12 @@ def safe_from_gc(
 def check_or_undo(repo: Repository, ref: str, new: str, old: GitObject | None) -> None:
     """For a gc that began while the ref was being moved."""
     try:
-        with safe_from_gc(repo, new, old, repo.gc_signs()[0]):
+        with safe_from_gc(repo, new, old, repo.gc_state()[0]):
             return
     except EvidenceError:
-        repo.git.ask("update-ref", *([ref, old.id] if old else ["-d", ref]), new)
+        repo.git.text_or_none("update-ref", *([ref, old.id] if old else ["-d", ref]), new)
         never = ("--expire=never", "--expire-unreachable=never")
-        repo.git.ask("reflog", "expire", "--stale-fix", *never, ref)
+        repo.git.text_or_none("reflog", "expire", "--stale-fix", *never, ref)
         raise
 
 
@@ -69,6 +69,6 @@ def _marked_pack(repo: Repository, wanted: bytes) -> Path | None:
     remove_old_keep_files(repo)
     with repo.git.start("index-pack", "--stdin", f"--keep={MARK}") as indexer:
         packer = repo.git.start("pack-objects", "-q", "--revs", "--stdout", stdout=indexer.stdin)
-        finish(packer, "pack-objects", wanted)
-        word, name = finish(indexer, "index-pack").decode().split()
+        wait_for_output(packer, "pack-objects", wanted)
+        word, name = wait_for_output(indexer, "index-pack").decode().split()
     return folder / f"pack-{name}.keep" if word == "keep" else None

@@ -91,7 +91,7 @@ def is_shallow(repo: Repository) -> bool:
 
 def is_pushed(repo: Repository, commit: Commit) -> bool:
     """To any remote, as far as the tracking refs know."""
-    return not repo.ask(*_unpushed_query(commit))
+    return not repo.query(*_unpushed_query(commit))
 
 
 def _unpushed_query(commit: Commit) -> tuple[str, ...]:
@@ -100,7 +100,7 @@ def _unpushed_query(commit: Commit) -> tuple[str, ...]:
 
 
 def merge_bases(repo: Repository, one: str, other: str) -> list[Commit]:
-    found = (repo.git.ask("merge-base", "--all", one, other) or "").split()
+    found = (repo.git.text_or_none("merge-base", "--all", one, other) or "").split()
     if not found and is_shallow(repo):
         raise ShallowHistoryError(f"where {one[:7]} left the default branch")
     return [commit for name in found if (commit := read_commit(repo.objects, name))]
@@ -119,7 +119,7 @@ class MergeBaseCache:
     def _ahead(self) -> dict[str, Commit]:
         return {commit.id: commit for commit in walk_commits(self._repo, self._tips, [self._other])}
 
-    def of(self, commit: Commit) -> list[Commit]:
+    def bases_of(self, commit: Commit) -> list[Commit]:
         """A commit that the other lacks has the bases of its only parent."""
         if commit.id not in self._ahead:
             return [commit]
@@ -135,7 +135,7 @@ class MergeBaseCache:
 
 def start_is_pushed(repo: Repository, commit: Commit) -> None:
     """Start the git command for `is_pushed` now, so that its answer is ready when asked for."""
-    repo.ask_ahead(*_unpushed_query(commit))
+    repo.start_query(*_unpushed_query(commit))
 
 
 def unshallow(repo: Repository, remote: str) -> None:

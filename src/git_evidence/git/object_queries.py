@@ -20,4 +20,4 @@ def missing_objects(repo: Repository, tip: str) -> set[str]:
 
 def is_readable_blob(repo: Repository, blob: str) -> bool:
     """Return whether git can unpack the blob, which it cannot if the file is corrupt."""
-    return repo.git.ask("cat-file", "blob", blob) is not None
+    return repo.git.text_or_none("cat-file", "blob", blob) is not None

@@ -16,7 +16,7 @@ FILE = b"100644"
 SUBMODULE = b"160000"
 
 TreeEntries = dict[bytes, tuple[bytes, bytes]]  # name: (mode, binary id)
-EntryAt = Callable[[str, str], tuple[bytes, str] | None]  # from a tree and a path
+EntryFinder = Callable[[str, str], tuple[bytes, str] | None]  # from a tree and a path
 
 
 class GitObject(NamedTuple):
@@ -101,7 +101,7 @@ def entry_at(objects: ObjectStore, tree_id: str, path: str) -> tuple[bytes, str]
     return _follow(partial(find_entry, objects), tree_id, path)
 
 
-def entry_finder(objects: ObjectStore) -> EntryAt:
+def entry_finder(objects: ObjectStore) -> EntryFinder:
     """`entry_at` for many paths: it reads each folder once."""
     listed = cache(partial(read_tree, objects))
     return partial(_follow, lambda tree, name: listed(tree).get(name))

@@ -49,14 +49,14 @@ def user_tips(repo: Repository) -> set[str]:
     for git_dir in git_dirs(repo):
         git = repo.git._replace(options=(f"--git-dir={git_dir}",))
         own = ("refs/bisect", "refs/worktree", "refs/rewritten")
-        tips.update((git.ask("for-each-ref", "--format=%(objectname)", *own) or "").split())
+        tips.update((git.text_or_none("for-each-ref", "--format=%(objectname)", *own) or "").split())
     return tips | {checkout.head for checkout in worktree_heads(repo) if checkout.head}
 
 
 def stash_bases(repo: Repository) -> list[str]:
     """The commits on which work was stashed."""
     options = ("--walk-reflogs", "--no-commit-header", "--format=%P")
-    entries = (repo.git.ask("rev-list", *options, "refs/stash", "--") or "").splitlines()
+    entries = (repo.git.text_or_none("rev-list", *options, "refs/stash", "--") or "").splitlines()
     return [parents.partition(" ")[0] for parents in entries]
 
 
@@ -73,7 +73,7 @@ def space_freed(repo: Repository, draft: PendingObjects, before: set[str], after
         return 0
     had = set(_objects(repo, before))
     drafted, stored = _split(draft, after)
-    logged = (repo.git.ask("rev-list", "--walk-reflogs", *NOT_OURS) or "").split()
+    logged = (repo.git.text_or_none("rev-list", "--walk-reflogs", *NOT_OURS) or "").split()
     gone = had - drafted
     gone.difference_update(_objects(repo, [*stored, *logged], *NOT_OURS, "--indexed-objects"))
     sizes = repo.git.text("cat-file", "--batch-check=%(objectsize:disk)", stdin=_lines(gone))

@@ -27,10 +27,10 @@ REMOVE_OUTBOX = command("rm", "-r", OUTBOX)
 
 @contextmanager
 def open_repository(
-    cwd: str | None = None, meanwhile: Callable[[], object] = lambda: None
+    cwd: str | None = None, while_git_starts: Callable[[], object] = lambda: None
 ) -> Iterator[Repository]:
     """For the commands that work, or must see the evidence, where `.git` is read-only."""
-    with Repository(cwd, None, meanwhile) as repo:
+    with Repository(cwd, None, while_git_starts) as repo:
         if not (repo.has_worktree and is_read_only(repo) and os.access(repo.root, os.W_OK)):
             yield repo
             return
@@ -71,8 +71,8 @@ class OutboxRepository(Repository):
     def reopen(self) -> Repository:
         return OutboxRepository(self.real, self.outbox)
 
-    def open_inner(self, path: str) -> Repository:
-        with super().open_inner(path) as inner:
+    def open_nested(self, path: str) -> Repository:
+        with super().open_nested(path) as inner:
             return OutboxRepository(inner, os.path.join(self.outbox, "inner", path))
 
     def move_ref(self, ref: str, new: str, old: GitObject | None) -> None:
@@ -84,10 +84,10 @@ class OutboxRepository(Repository):
                 file.write(new)
             os.replace(f"{path}.new", path)
 
-    def gc_signs(self) -> tuple[bool, int]:
+    def gc_state(self) -> tuple[bool, int]:
         return False, 0  # none reaches the outbox
 
-    def hand_over_objects(self) -> None:
+    def copy_objects_to_real(self) -> None:
         """Through a pack, so that git checks each of them."""
         only_own = self.git.with_env(GIT_ALTERNATE_OBJECT_DIRECTORIES="")
         ids = only_own.run("cat-file", "--batch-all-objects", "--batch-check=%(objectname)")

@@ -5,7 +5,7 @@ import time
 from collections.abc import Callable, Collection, Iterator
 from contextlib import AbstractContextManager, contextmanager, suppress
 
-from git_evidence.git.command import Git, GitError, finish
+from git_evidence.git.command import Git, GitError, wait_for_output
 from git_evidence.git.objects import GitObject
 from git_evidence.git.repository import Repository
 from git_evidence.model.errors import EvidenceError, GcRaceError
@@ -34,7 +34,7 @@ def advance_ref(
         try:
             new = successor(old)
         except EvidenceError as error:
-            if not repo.blames_gc(error) or (losses := losses + 1) > LOSSES:
+            if not repo.is_caused_by_gc(error) or (losses := losses + 1) > LOSSES:
                 raise
             continue
         if new is None:
@@ -56,15 +56,15 @@ def advance_ref(
 
 def move_ref(repo: Repository, ref: str, new: str, old: GitObject | None) -> None:
     """One compare-and-swap, and never to something that `git gc` has taken a part of."""
-    is_running, _ = signs = repo.gc_signs()
-    if repo.has_met_gc():
+    is_running, _ = signs = repo.gc_state()
+    if repo.gc_may_have_run():
         from git_evidence.git.gc import safe_from_gc
 
         with safe_from_gc(repo, new, old, is_running):
             repo.move_ref(ref, new, old)
     else:
         repo.move_ref(ref, new, old)
-    if not is_running and repo.gc_signs() != signs:
+    if not is_running and repo.gc_state() != signs:
         from git_evidence.git.gc import check_or_undo
 
         check_or_undo(repo, ref, new, old)
@@ -78,7 +78,7 @@ def replace_ref(repo: Repository, ref: str, new: str | None, old: str) -> bool:
             _transact(git, f"update {ref} {new} {old}" if new else f"delete {ref} {old}")
             return True
         except GitError as error:
-            if repo.git.ask("rev-parse", "--verify", "--quiet", ref) != old:
+            if repo.git.text_or_none("rev-parse", "--verify", "--quiet", ref) != old:
                 return False
             _wait_for_its_lock(repo, ref, error, give_up)
 
@@ -89,13 +89,13 @@ def _transact(mover: Git, update: str) -> None:
         git.send(os.fsencode(f"start\n{update}\nprepare\n"))
         for _ in ("start", "prepare"):
             git.stdout.readline()
-        finish(git, "update-ref", b"commit\n")
+        wait_for_output(git, "update-ref", b"commit\n")
 
 
 def expire_reflog(repo: Repository, ref: str) -> None:
     """Empties its reflog, which keeps all that the ref ever held."""
     give_up = time.monotonic() + LOCK_TIMEOUT
-    while repo.git.ask("reflog", "exists", ref) is not None:
+    while repo.git.text_or_none("reflog", "exists", ref) is not None:
         try:
             repo.git.run("reflog", "expire", "--expire=all", "--expire-unreachable=all", ref)
             return
@@ -152,17 +152,17 @@ def _lock_on(repo: Repository, ref: str) -> str | None:
 
 def resolve_ref(repo: Repository, ref: str) -> str | None:
     """Return the id that the ref holds, even if that object is missing."""
-    return repo.git.ask("rev-parse", "--verify", "--quiet", ref)
+    return repo.git.text_or_none("rev-parse", "--verify", "--quiet", ref)
 
 
 def try_to_set_ref(repo: Repository, ref: str, new: str | None) -> None:
     """Set the ref whatever it holds, or delete it if `new` is None. A failure is ignored."""
-    repo.git.ask("update-ref", *([ref, new] if new else ["-d", ref]))
+    repo.git.text_or_none("update-ref", *([ref, new] if new else ["-d", ref]))
 
 
 def head_branch(repo: Repository) -> str | None:
     """Return the full name of the branch that HEAD names, which need not exist."""
-    return repo.git.ask("symbolic-ref", "--quiet", "HEAD")
+    return repo.git.text_or_none("symbolic-ref", "--quiet", "HEAD")
 
 
 def first_branch(repo: Repository) -> str:
@@ -188,7 +188,7 @@ def symbolic_refs(repo: Repository, folders: Collection[str]) -> dict[str, str]:
 def drop_reflog(repo: Repository, ref: str) -> None:
     """Remove the ref's reflog, whether that is a file or, if this git can, part of a reftable."""
     remove_reflog(repo, ref)
-    repo.git.ask("reflog", "drop", ref)
+    repo.git.text_or_none("reflog", "drop", ref)
 
 
 def reflog_entries(repo: Repository, ref: str) -> list[tuple[str, str]]:
@@ -205,7 +205,7 @@ def earlier_targets(repo: Repository, ref: str) -> list[str]:
     """
     log = os.path.join(repo.common_dir, "logs", ref)
     if not os.path.isfile(log):
-        return (repo.git.ask("rev-list", "--walk-reflogs", f"{ref}@{{1}}", "--") or "").split()
+        return (repo.git.text_or_none("rev-list", "--walk-reflogs", f"{ref}@{{1}}", "--") or "").split()
     with open(log, "rb") as file:
         entries = reversed(file.read().splitlines())
     return [os.fsdecode(new) for entry in entries for new in entry.split(b" ")[1:2]]

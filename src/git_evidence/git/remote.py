@@ -27,7 +27,7 @@ def default_push_remote(repo: Repository) -> str | None:
     names = remote_names(repo)
     if len(names) < 2:
         return next(iter(names), None)
-    branch = repo.git.ask("symbolic-ref", "--quiet", "--short", "HEAD")
+    branch = repo.git.text_or_none("symbolic-ref", "--quiet", "--short", "HEAD")
     keys = (f"branch.{branch}.pushremote", "remote.pushdefault", f"branch.{branch}.remote")
     return next((n for n in (*map(repo.config.get, keys), "origin") if n in names), None)
 
@@ -47,46 +47,46 @@ class Remote:
         self._name = name
         self._head = ("symbolic-ref", "--quiet", f"{self._tracking}HEAD")
 
-    def ask_ahead(self) -> None:
-        self._repo.ask_ahead(*self._head)
+    def start_head_lookup(self) -> None:
+        self._repo.start_query(*self._head)
 
     @cached_property
-    def remembered(self) -> RemoteHead | None:
-        target = self._repo.ask(*self._head)
+    def remembered_head(self) -> RemoteHead | None:
+        target = self._repo.query(*self._head)
         ref = f"refs/heads/{target.removeprefix(self._tracking)}" if target else None
-        return RemoteHead(ref, tip) if ref and (tip := self.fetched(ref)) else None
+        return RemoteHead(ref, tip) if ref and (tip := self.tracking_tip(ref)) else None
 
     @cached_property
-    def guessed(self) -> RemoteHead:
+    def guessed_head(self) -> RemoteHead:
         """The best that the tracking refs say."""
-        guesses = (RemoteHead(ref, self.fetched(ref)) for ref in DEFAULT_BRANCH_NAMES)
-        return self.remembered or min(guesses, key=lambda guess: guess.tip is None)
+        guesses = (RemoteHead(ref, self.tracking_tip(ref)) for ref in DEFAULT_BRANCH_NAMES)
+        return self.remembered_head or min(guesses, key=lambda guess: guess.tip is None)
 
     @cached_property
-    def asked(self) -> RemoteHead | None:
+    def queried_head(self) -> RemoteHead | None:
         """None if it has none. If it does not answer, the guess."""
 
         transport = Transport(self._repo, self._name, self._url, ASK_TIMEOUT)
         try:
             head, tips = transport.refs(
-                "HEAD", *DEFAULT_BRANCH_NAMES, may_prompt=not self.guessed.tip
+                "HEAD", *DEFAULT_BRANCH_NAMES, may_prompt=not self.guessed_head.tip
             )
         except GitError:
-            return self.guessed
+            return self.guessed_head
         # A bare repository's HEAD often names a branch that nobody pushed.
         ref = head or next((name for name in DEFAULT_BRANCH_NAMES if name in tips), None)
         if ref is None:
             return None
-        fetched = self.fetched(ref) if self.fetches_from_url() else None
-        if fetched and not self.remembered:  # as `git remote set-head` would
-            self._repo.git.ask("symbolic-ref", f"{self._tracking}HEAD", self.tracking_ref(ref))
+        fetched = self.tracking_tip(ref) if self.fetches_from_url() else None
+        if fetched and not self.remembered_head:  # as `git remote set-head` would
+            self._repo.git.text_or_none("symbolic-ref", f"{self._tracking}HEAD", self.tracking_ref(ref))
         tip = read_commit(self._repo.objects, tips["HEAD" if head else ref])
         return RemoteHead(ref, tip.id if tip else fetched)
 
     def tracking_ref(self, ref: str) -> str:
         return self._tracking + ref.removeprefix("refs/heads/")
 
-    def fetched(self, ref: str) -> str | None:
+    def tracking_tip(self, ref: str) -> str | None:
         if self._name == self._url:
             return None
         commit = read_commit(self._repo.objects, self.tracking_ref(ref))
@@ -94,13 +94,13 @@ class Remote:
 
     def fetches_from_url(self) -> bool:
         """If not, the tracking refs may describe another repository than the one pushed to."""
-        return self._repo.git.ask("remote", "get-url", "--", self._name) == self._url
+        return self._repo.git.text_or_none("remote", "get-url", "--", self._name) == self._url
 
 
 def fetch_url(repo: Repository, name: str) -> str:
     """Return the URL that the remote fetches from, or `name` itself if it is no remote's."""
-    return repo.git.ask("remote", "get-url", "--", name) or name
+    return repo.git.text_or_none("remote", "get-url", "--", name) or name
 
 
 def push_urls(repo: Repository, name: str) -> list[str]:
-    return (repo.git.ask("remote", "get-url", "--push", "--all", "--", name) or name).split("\n")
+    return (repo.git.text_or_none("remote", "get-url", "--push", "--all", "--", name) or name).split("\n")

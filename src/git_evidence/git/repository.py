@@ -8,7 +8,7 @@ from functools import cached_property, lru_cache
 from itertools import pairwise
 from typing import NamedTuple, Self
 
-from git_evidence.git.command import Git, GitError, GitTooOld, answer_of, finish, split_z, text_of
+from git_evidence.git.command import Git, GitError, GitTooOld, wait_for_text_or_none, wait_for_output, split_z, wait_for_text
 from git_evidence.git.objects import SUBMODULE, Commit, GitObject, ObjectStore, read_commit
 from git_evidence.git.plumbing import READER, PlumbingObjects
 from git_evidence.git.size_limit import size_guard
@@ -45,7 +45,7 @@ class FileChange(NamedTuple):
 class Repository:
     """The repository that git finds from `cwd` with `env`; by default, from here.
 
-    `meanwhile` is called while git starts up.
+    `while_git_starts` is called while git starts up.
     """
 
     #: Where policies are kept once they are parsed. Only the hooks have such a folder.
@@ -55,7 +55,7 @@ class Repository:
         self,
         cwd: str | None = None,
         env: dict[str, str] | None = None,
-        meanwhile: Callable[[], object] = lambda: None,
+        while_git_starts: Callable[[], object] = lambda: None,
     ) -> None:
         found_with = Git(cwd, dict(os.environ) if env is None else env)
         asking = found_with.start(
@@ -67,20 +67,20 @@ class Repository:
         self._asked: dict[tuple[str, ...], ChildProcess] = {}
         reader = found_with.start(*READER)
         try:
-            meanwhile()
+            while_git_starts()
             self._locate(found_with, asking)
         except BaseException:
             for started in (asking, self._reading_config, reader):
                 started.wait()
             raise
         self.objects = PlumbingObjects(self.git, size_guard(lambda: self.config), reader)
-        self._gc_signs_at_first = self.gc_signs()
+        self._gc_signs_at_first = self.gc_state()
         self._remembered_diff = lru_cache(maxsize=1)(self._diff)
 
     def _locate(self, found_with: Git, asking: ChildProcess) -> None:
         cwd = found_with.cwd
         try:
-            answer = text_of(asking, "rev-parse").split("\n")
+            answer = wait_for_text(asking, "rev-parse").split("\n")
         except GitError as error:
             if "not a git repository" in error.message:
                 raise EvidenceError("not in a git repository", Hint(hints.git("init"))) from None
@@ -105,21 +105,21 @@ class Repository:
         self.objects.close()
         for started in (self._reading_config, *self._asked.values()):
             started.wait()
-        if isinstance(error, EvidenceError) and self.blames_gc(error):
+        if isinstance(error, EvidenceError) and self.is_caused_by_gc(error):
             raise GcRaceError(error.message) from None
 
-    def ask_ahead(self, *args: str) -> None:
+    def start_query(self, *args: str) -> None:
         """Lets git work on a question, while we do other things, until `ask` wants the answer."""
         self._asked[args] = self.git.start(*args)
 
-    def ask(self, *args: str) -> str | None:
-        return answer_of(self._asked.pop(args) if args in self._asked else self.git.start(*args))
+    def query(self, *args: str) -> str | None:
+        return wait_for_text_or_none(self._asked.pop(args) if args in self._asked else self.git.start(*args))
 
     def reopen(self) -> "Repository":
         """The same repository, with its settings read anew."""
         return Repository(self.git.cwd, dict(self.git.env))
 
-    def open_inner(self, path: str) -> "Repository":
+    def open_nested(self, path: str) -> "Repository":
         """The repository in this folder of the worktree."""
         env = {**self.outside_env, "GIT_DIR": ".git", "GIT_WORK_TREE": "."}
         return Repository(os.path.join(self.root, path), env)
@@ -135,7 +135,7 @@ class Repository:
         unlogged = self.git._replace(options=("-c", "core.logAllRefUpdates=false"))
         return unlogged if ref == SNAPSHOTS_REF else self.git
 
-    def gc_signs(self) -> tuple[bool, int]:
+    def gc_state(self) -> tuple[bool, int]:
         """Whether `git gc` is running, and a number that each one changes."""
         is_running = False
         with suppress(FileNotFoundError):
@@ -146,14 +146,14 @@ class Repository:
         except FileNotFoundError:
             return is_running, 0
 
-    def has_met_gc(self) -> bool:
+    def gc_may_have_run(self) -> bool:
         """Whether one may have run at any time since this was opened."""
-        signs = self.gc_signs()
+        signs = self.gc_state()
         return signs[0] or signs != self._gc_signs_at_first
 
-    def blames_gc(self, error: EvidenceError) -> bool:
+    def is_caused_by_gc(self, error: EvidenceError) -> bool:
         is_news = not isinstance(error, GcRaceError)
-        return is_news and any(word in error.message for word in GONE) and self.has_met_gc()
+        return is_news and any(word in error.message for word in GONE) and self.gc_may_have_run()
 
     @property
     def has_worktree(self) -> bool:
@@ -170,7 +170,7 @@ class Repository:
     @cached_property
     def config(self) -> dict[str, str]:
         """The settings in force, by their names as git prints them: mostly in lower case."""
-        listed = split_z(finish(self._reading_config, "config"))
+        listed = split_z(wait_for_output(self._reading_config, "config"))
         entries = (item.partition("\n") for item in listed)
         return {key: value if has_value else "true" for key, has_value, value in entries}
 
@@ -223,7 +223,7 @@ class Repository:
     def id_length(self) -> int:
         return 64 if self.config.get("extensions.objectformat") == "sha256" else 40
 
-    def can_hold(self, object_id: str) -> bool:
+    def is_valid_id(self, object_id: str) -> bool:
         return is_object_id(object_id) and len(object_id) == self.id_length
 
     @cached_property
@@ -243,7 +243,7 @@ class Repository:
         return read_commit(self.objects, "HEAD")
 
     def find_commit(self, revision: str) -> Commit | None:
-        found = self.git.ask("rev-parse", "--verify", "--quiet", "--end-of-options", revision)
+        found = self.git.text_or_none("rev-parse", "--verify", "--quiet", "--end-of-options", revision)
         return read_commit(self.objects, found) if found else None
 
     def commit(self, revision: str) -> Commit:
@@ -256,13 +256,13 @@ class Repository:
             f"'{revision}' does not name a commit", Hint(hints.git("log", "--oneline"))
         )
 
-    def ref_named(self, revision: str) -> str:
+    def full_ref_name(self, revision: str) -> str:
         """The full name of the ref that a revision is, if it is one."""
         options = ("--verify", "--quiet", "--symbolic-full-name", "--end-of-options")
-        return self.git.ask("rev-parse", *options, revision) or ""
+        return self.git.text_or_none("rev-parse", *options, revision) or ""
 
     def is_ancestor(self, commit: str, of: str) -> bool:
-        return commit == of or self.git.ask("merge-base", "--is-ancestor", commit, of) is not None
+        return commit == of or self.git.text_or_none("merge-base", "--is-ancestor", commit, of) is not None
 
     def diff(self, old_tree: str, new_tree: str) -> list[FileChange]:
         """A stale check's tree is mostly HEAD's, so the last answer is often the next."""
@@ -284,8 +284,8 @@ class Repository:
         """The entries of `git status --porcelain`, for these paths or for all."""
         git = self.git._replace(options=("--no-optional-locks", "--literal-pathspecs"))
         options = ("--porcelain", "-z", "--untracked-files=all", "--no-renames")
-        return (git.ask("status", *options, "--", *paths) or "").split("\0")[:-1]
+        return (git.text_or_none("status", *options, "--", *paths) or "").split("\0")[:-1]
 
     def id_on_disk(self, path: str) -> str | None:
         """The id that `git add` would give a file of the worktree."""
-        return self.git.ask("hash-object", "--", path)
+        return self.git.text_or_none("hash-object", "--", path)

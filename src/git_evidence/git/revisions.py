@@ -25,7 +25,7 @@ def revision_bounds(repo: Repository, revisions: Sequence[str]) -> tuple[list[st
     without: list[str] = []
     for revision in revisions:
         found = (
-            repo.git.ask("rev-parse", "--revs-only", "--end-of-options", revision) or ""
+            repo.git.text_or_none("rev-parse", "--revs-only", "--end-of-options", revision) or ""
         ).split()
         for name in reversed(found or range_ends(repo, revision)):  # the latter names the mistake
             commit = repo.commit(name.removeprefix("^"))
@@ -33,7 +33,7 @@ def revision_bounds(repo: Repository, revisions: Sequence[str]) -> tuple[list[st
     return tips, without
 
 
-def commits_named(repo: Repository, revision: str, for_one: str, for_a_range: str) -> list[Commit]:
+def resolve_commits(repo: Repository, revision: str, for_one: str, for_a_range: str) -> list[Commit]:
     """Newest first. The last two are the commands to hint at."""
     *start, end = map(repo.commit, range_ends(repo, revision))
     if not start:

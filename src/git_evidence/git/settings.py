@@ -74,7 +74,7 @@ def record_author(repo: Repository) -> str:
 
     if hides_identity(repo):
         return host_id()
-    identity = repo.git.ask("var", "GIT_AUTHOR_IDENT")
+    identity = repo.git.text_or_none("var", "GIT_AUTHOR_IDENT")
     return identity.rsplit(" ", 2)[0] if identity else user_name()
 
 

@@ -22,7 +22,7 @@ class ObjectTooLarge(EvidenceError):
         super().__init__(cause, Hint(self.fix, WITH_MEMORY))
         self.size, self.limit = size, limit
 
-    def about(self, what: str) -> "ObjectTooLarge":
+    def with_description(self, what: str) -> "ObjectTooLarge":
         return ObjectTooLarge(self.size, self.limit, what)
 
 

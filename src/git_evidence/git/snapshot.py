@@ -8,7 +8,7 @@ from contextlib import ExitStack, contextmanager, suppress
 from functools import cache
 from typing import NamedTuple
 
-from git_evidence.git.command import GitError, finish, join_z, split_z
+from git_evidence.git.command import GitError, wait_for_output, join_z, split_z
 from git_evidence.git.repository import GITLINK, Repository
 from git_evidence.model import hints
 from git_evidence.model.errors import EvidenceError
@@ -83,12 +83,12 @@ class Snapshot:
         self._submodules: dict[str, Snapshot] = {}
         self._absent: list[IndexEntry] = []
         #: Files that assume-unchanged or skip-worktree hides from git.
-        self.marked: list[str] = []
+        self.hidden_paths: list[str] = []
 
         _copy_index(repo.index, self._index)
         listing = self._git.start("ls-files", "-vsz")
         untracked = self._update()
-        gitlinks, marked = self._sort_out(finish(listing, "ls-files"))
+        gitlinks, marked = self._sort_out(wait_for_output(listing, "ls-files"))
         if marked:
             self._enter(marked)
             untracked = self._update()
@@ -101,11 +101,11 @@ class Snapshot:
         self._written = self._index_identity()
 
     @property
-    def absent(self) -> int:
+    def absent_count(self) -> int:
         """How many files and submodules of the tree are not checked out."""
-        return len(self._absent) + sum(inner.absent for inner in self._submodules.values())
+        return len(self._absent) + sum(inner.absent_count for inner in self._submodules.values())
 
-    def since(self) -> tuple[list[str], list[str]]:
+    def changes_since(self) -> tuple[list[str], list[str]]:
         """The files of the snapshot that have changed or vanished, and the new files."""
         appeared = list(filter(_presence(self._repo.root), self._absent))
         self._enter(entry for entry in appeared if entry.mode != GITLINK)
@@ -117,7 +117,7 @@ class Snapshot:
             if not self._is_repository(path):
                 changed.append(path)
                 continue
-            inner_changed, inner_created = inner.since()
+            inner_changed, inner_created = inner.changes_since()
             changed += [f"{path}/{name}" for name in inner_changed]
             created += [f"{path}/{name}" for name in inner_created]
         changed += [e.path for e in appeared if e.mode == GITLINK and not self._is_as_recorded(e)]
@@ -132,7 +132,7 @@ class Snapshot:
         """Brings tracked files up to date, and lists the untracked ones that count."""
         others = self._git.start("ls-files", "-z", "--others", "--exclude-standard")
         self._git.run("add", "--update", "--sparse")
-        untracked = split_z(finish(others, "ls-files"))
+        untracked = split_z(wait_for_output(others, "ls-files"))
         products = self._products(untracked)
         return [path for path in untracked if path not in products]
 
@@ -148,7 +148,7 @@ class Snapshot:
             elif folder:
                 gitlinks.append(entry.path)
             elif tag not in "HM":
-                self.marked.append(entry.path)
+                self.hidden_paths.append(entry.path)
                 marked.append(entry)
         return gitlinks, marked
 
@@ -179,7 +179,7 @@ class Snapshot:
             found = self._products([f"{path}/{name}" for name in untracked])
             return {name for name in untracked if f"{path}/{name}" in found}
 
-        repo = self._stack.enter_context(self._repo.open_inner(path))
+        repo = self._stack.enter_context(self._repo.open_nested(path))
         return Snapshot(repo, products, self._stack)
 
     def _write(self) -> str:

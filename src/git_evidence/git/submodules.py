@@ -23,7 +23,7 @@ def open_submodule(
         for git_dir in _candidates(parent, git, path, recorded, beside, state):
             # Any folder will do as its worktree, since its own may be gone.
             there = Git(state, {**parent.outside_env, "GIT_DIR": git_dir, "GIT_WORK_TREE": state})
-            if os.path.exists(git_dir) and there.ask("cat-file", "-e", recorded) is not None:
+            if os.path.exists(git_dir) and there.text_or_none("cat-file", "-e", recorded) is not None:
                 return Repository(there.cwd, dict(there.env))
         cause = "neither this repository nor an address in .gitmodules has it"
     except GitError as error:
@@ -39,7 +39,7 @@ def _candidates(
 ) -> Iterator[str]:
     if beside:
         yield os.path.join(beside, ".git")
-    listed = git.ask("config", "-z", "--file", ".gitmodules", "--get-regexp", r"\.path$") or ""
+    listed = git.text_or_none("config", "-z", "--file", ".gitmodules", "--get-regexp", r"\.path$") or ""
     keys = {value: key for key, _, value in (item.partition("\n") for item in listed.split("\0"))}
     name = keys.get(path, "").removeprefix("submodule.").removesuffix(".path")
     if escapes_folder(name):

@@ -6,17 +6,17 @@ from git_evidence.git.repository import Repository
 
 def is_tracked(repo: Repository, path: str) -> bool:
     """Return whether the index has this path, or a file below it."""
-    return bool(repo.git.ask("ls-files", "--", path))
+    return bool(repo.git.text_or_none("ls-files", "--", path))
 
 
 def is_tracked_in_worktree(repo: Repository, root: str, path: str) -> bool:
     """Return whether the index of the worktree at `root` has this path."""
     git = repo.git._replace(cwd=root, env=repo.outside_env)
-    return bool(git.ask("ls-files", "--", path))
+    return bool(git.text_or_none("ls-files", "--", path))
 
 
 def is_ignored(repo: Repository, path: str) -> bool:
-    return bool(repo.git.ask("check-ignore", "--", path))
+    return bool(repo.git.text_or_none("check-ignore", "--", path))
 
 
 def project_files(repo: Repository) -> list[str]:

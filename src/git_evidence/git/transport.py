@@ -80,7 +80,7 @@ class Transport:
         if proxy := self.repo.config.get(f"remote.{self.name}.proxy"):
             git = git._replace(options=(*git.options, "-c", f"http.proxy={proxy}"))
         left = self._deadline and self._deadline - time.monotonic()
-        return git.attempt(command, *options, "--", self.url, *names, timeout=left)
+        return git.run_with_timeout(command, *options, "--", self.url, *names, timeout=left)
 
     def _program(self, setting: str, option: str) -> list[str]:
         program = self.repo.config.get(f"remote.{self.name}.{setting}")

@@ -54,5 +54,5 @@ def _commits(repo: Repository, git_dir: str, names: list[bytes]) -> list[str]:
     asked = b"".join(name + b"^{commit}\n" for name in names)
     with suppress(GitError):  # git itself has no use for a worktree that it cannot open
         answers = git.text("cat-file", "--batch-check=%(objectname)", stdin=asked)
-        return list(filter(repo.can_hold, answers.split("\n")))
+        return list(filter(repo.is_valid_id, answers.split("\n")))
     return []

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from pathlib import PurePosixPath
 
 from git_evidence.git.command import GitError
-from git_evidence.git.objects import TREE, EntryAt, entry_finder, is_file, require_object
+from git_evidence.git.objects import TREE, EntryFinder, entry_finder, is_file, require_object
 from git_evidence.git.outbox import OUTBOX
 from git_evidence.git.patch import apply_patch
 from git_evidence.git.repository import Repository
@@ -65,7 +65,7 @@ def patched_tree(repo: Repository, frozen: FrozenSet, base: str, patch: bytes) -
 
 
 def _allow(
-    repo: Repository, entry_at: EntryAt, frozen: FrozenSet, base: str, creates: dict[str, bool]
+    repo: Repository, entry_at: EntryFinder, frozen: FrozenSet, base: str, creates: dict[str, bool]
 ) -> None:
     """`creates` says of each path whether the patch makes that file."""
     found = [
@@ -80,7 +80,7 @@ def _allow(
 
 
 def _objections(
-    repo: Repository, entry_at: EntryAt, frozen: FrozenSet, base: str, path: str, is_new: bool
+    repo: Repository, entry_at: EntryFinder, frozen: FrozenSet, base: str, path: str, is_new: bool
 ) -> Iterator[str]:
     """Only the first is asked for, so each may rely on those before it."""
     if not is_plain_path(path):
@@ -103,7 +103,7 @@ def _objections(
         yield "not frozen, and already there"
 
 
-def _is_link(entry_at: EntryAt, tree: str, path: str) -> bool:
+def _is_link(entry_at: EntryFinder, tree: str, path: str) -> bool:
     """To a file, or to a submodule's commit."""
     entry = entry_at(tree, path)
     return entry is not None and entry[0] != TREE and not is_file(entry[0])

@@ -23,7 +23,7 @@ from git_evidence.patches.drift import hash_on_disk, link_above
 from git_evidence.patches.experiment import Experiments, next_step
 from git_evidence.patches.frozen_set import NAME, FrozenDocument, FrozenSet, frozen_from
 from git_evidence.run.planning import absolute_path
-from git_evidence.store.lookup import artifact_of, find_record
+from git_evidence.store.lookup import read_named_artifact, find_record
 from git_evidence.store.pending import current_notes
 from git_evidence.store.recent import created_locally, latest_local_records
 
@@ -117,7 +117,7 @@ def find_frozen(repo: Repository, given: str | None, own: Policy) -> tuple[Froze
         return _checked(document, given), False
     record = _find_freeze(repo, given)
     try:
-        document = json.loads(artifact_of(repo, record, NAME)[0])
+        document = json.loads(read_named_artifact(repo, record, NAME)[0])
     except (ValueError, RecursionError):
         document = None
     frozen = _checked(document if isinstance(document, dict) else {}, record.short_id)

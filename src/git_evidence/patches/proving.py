@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from git_evidence.explain.weakened import stored_test_cases
-from git_evidence.git.compose import with_paths_of
+from git_evidence.git.compose import tree_with_paths_from
 from git_evidence.git.history import merge_bases
 from git_evidence.git.objects import Commit
 from git_evidence.git.repository import FileChange, Repository
@@ -80,7 +80,7 @@ def prove(experiments: Experiments, check: Check, revision: str, tests: Sequence
     # Without a new script that the command names, it would fail before any test ran.
     words = " ".join(command_of(check)).split()
     scripts = {change.path for change in since if not change.old} & set(check.from_root(words))
-    mixed = with_paths_of(repo, base.tree, now.tree, {*scripts, *(one.path for one in changes)})
+    mixed = tree_with_paths_from(repo, base.tree, now.tree, {*scripts, *(one.path for one in changes)})
     red = experiments.run(check, mixed)
     green = red if mixed == now.tree or stop_signal() else experiments.run(check, now.tree)
     files = [change.path for change in changes if change.new]
@@ -88,7 +88,7 @@ def prove(experiments: Experiments, check: Check, revision: str, tests: Sequence
         return Proof(base, check, files, red, green, None)
 
     def with_its_own_tests() -> list[CaseResult] | None:
-        plain = experiments.run(check, with_paths_of(repo, base.tree, now.tree, scripts))
+        plain = experiments.run(check, tree_with_paths_from(repo, base.tree, now.tree, scripts))
         is_whole = plain.tests and not plain.tests.suite_errors
         return (stored_test_cases(repo, plain) or []) if is_whole else None
 

@@ -27,7 +27,7 @@ class Census:
 
     def lines(self, commits: Iterable[str]) -> dict[str, LineSummary]:
         """By id."""
-        blobs = (blob for commit in commits for blob in Fanout.of(self._objects, commit).files())
+        blobs = (blob for commit in commits for blob in Fanout.load(self._objects, commit).files())
         return {name: self._facts[name] for blob in blobs for name in self._ids_in(blob)}
 
     def _ids_in(self, blob: str) -> tuple[str, ...]:

@@ -130,7 +130,7 @@ class _Pruner:
 
         # Artifacts go before the records that hold them back from publishing, snapshots after.
         moves = dict(self._artifact_moves(draft, tips, had, kept))
-        if notes and not self._is_bare and (root := Fanout.of(draft, notes[0]).root):
+        if notes and not self._is_bare and (root := Fanout.load(draft, notes[0]).root):
             tree = self._census.without(draft, root, records | unreadable.keys())
             moves[NOTES_REF] = squashed(repo, draft, notes[0], tree, shared)
         if snapshots - needed:
@@ -173,7 +173,7 @@ class _Pruner:
 
     def _artifacts(self, tip: str | None, wanted: set[str]) -> tuple[set[str], FanoutChanges]:
         """All that are there, and those that stay."""
-        stored = Fanout.of(self._repo.bulk_objects, tip)
+        stored = Fanout.load(self._repo.bulk_objects, tip)
         had = stored.all_keys()
         blobs = {digest: intact_blob(stored, digest) for digest in had & wanted}
         return had, {digest: (FILE, blob) for digest, blob in blobs.items() if blob}
@@ -184,7 +184,7 @@ class _Pruner:
         """A remote's artifacts as last seen are forgotten if they hold one that goes."""
         seen = []
         for ref, tip in _tracking(tips, ARTIFACTS_REF).items():
-            theirs = Fanout.of(draft, tip)
+            theirs = Fanout.load(draft, tip)
             if all(d in kept and theirs.get(d) == [kept[d][1]] for d in theirs.all_keys()):
                 seen.append(tip)
             else:
@@ -193,7 +193,7 @@ class _Pruner:
             is_whole = had == kept.keys()
             if is_whole and self._is_bare:
                 return
-            tree = Fanout.of(draft, own).root if is_whole else Fanout(draft, None).write(kept)
+            tree = Fanout.load(draft, own).root if is_whole else Fanout(draft, None).write(kept)
             shared = shared_history(self._repo, own, seen)
             assert tree
             bases = [commit for commit in shared if commit.id in seen]

@@ -75,7 +75,7 @@ def refuse_to_send_secrets(checkout: CleanCopy, host: str) -> None:
     """What the commit holds has left the machine before, or is meant to."""
     redactor = Redactor(known_variables(checkout.source))
     committed: dict[str, Commit | None] = {}
-    parts = dict(checkout.parts())
+    parts = dict(checkout.with_submodules())
     for prefix, part in parts.items():
         commit = part.commit
         if prefix:  # a repository that merely lies in the worktree is untracked as a whole

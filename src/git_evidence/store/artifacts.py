@@ -74,7 +74,7 @@ def intact_blob(artifacts: Fanout, digest: str) -> str | None:
 
 def read_artifact(repo: Repository, digest: str) -> bytes | None:
     objects = repo.objects
-    blobs = Fanout.of(objects, ARTIFACTS_REF).get(digest)
+    blobs = Fanout.load(objects, ARTIFACTS_REF).get(digest)
     if not blobs:
         return None
     data = require_object(objects, blobs[0], objects.size_guard).data

@@ -36,7 +36,7 @@ class Fanout:
         self._ahead: dict[str, list[str]] = {}
 
     @classmethod
-    def at(cls, objects: ObjectStore, ref: str, target: GitObject | None) -> "Fanout":
+    def from_target(cls, objects: ObjectStore, ref: str, target: GitObject | None) -> "Fanout":
         """The map in the commit `target`, which `ref` points to."""
         if target is None:
             return cls(objects, None)
@@ -47,9 +47,9 @@ class Fanout:
         )
 
     @classmethod
-    def of(cls, objects: ObjectStore, name: str | None) -> "Fanout":
+    def load(cls, objects: ObjectStore, name: str | None) -> "Fanout":
         """The map at a ref, or in the commit with this id."""
-        return cls.at(objects, name or "", objects.read(name) if name else None)
+        return cls.from_target(objects, name or "", objects.read(name) if name else None)
 
     def get(self, key: str) -> list[str]:
         """The files under `key`. A merge can leave one at more than one depth."""
@@ -92,9 +92,9 @@ class Fanout:
                         yield raw_id.hex()
 
     def all_keys(self) -> set[str]:
-        return set(self.keys_unlike(Fanout(self.objects, None)))
+        return set(self.differing_keys(Fanout(self.objects, None)))
 
-    def keys_unlike(self, other: "Fanout") -> Iterator[str]:
+    def differing_keys(self, other: "Fanout") -> Iterator[str]:
         """The keys whose file the other map lacks, or has otherwise or at another depth."""
         pending = [(b"", self.root, other.root)]
         seen, repeated = set(), 0
@@ -151,7 +151,7 @@ def commit_changes(
     """Commits what `make` gives for the newest map, again if another writer came first."""
 
     def successor(old: GitObject | None) -> str | None:
-        fanout = Fanout.at(objects, ref, old)
+        fanout = Fanout.from_target(objects, ref, old)
         if not (changes := make(fanout)):
             return None
         parent = old.id if old else None

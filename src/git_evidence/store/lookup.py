@@ -46,7 +46,7 @@ def records_with_prefix(repo: Repository, prefix: str) -> set[Record]:
     return found or set(Notes(repo.bulk_objects).search(prefix))
 
 
-def artifact_of(repo: Repository, record: Record, name: str) -> tuple[bytes, str]:
+def read_named_artifact(repo: Repository, record: Record, name: str) -> tuple[bytes, str]:
     """The stored bytes, and the ways in which they differ from what was written."""
     stored = record.artifacts
     directory = record.spec.dir if isinstance(record, Receipt) else ""

@@ -21,7 +21,7 @@ class Notes:
 
     def __init__(self, objects: ObjectStore, at: str | None = NOTES_REF) -> None:
         self._objects = objects
-        self.fanout = Fanout.of(objects, at)
+        self.fanout = Fanout.load(objects, at)
 
     def on(self, *keys: str | None) -> Note:
         """What is filed on any of these commits or subjects."""
@@ -46,9 +46,9 @@ class Notes:
             if hashlib.sha256(line).hexdigest().startswith(id_prefix)
         ).records
 
-    def dropped_by(self, later: "Notes") -> Iterator[str]:
+    def keys_with_dropped_lines(self, later: "Notes") -> Iterator[str]:
         """The keys that have a line here, and lack it there."""
-        for key in self.fanout.keys_unlike(later.fanout):
+        for key in self.fanout.differing_keys(later.fanout):
             moved = set(self.fanout.get(key)) <= set(later.fanout.get(key))
             if not moved and not set(self.lines(key)) <= set(later.lines(key)):
                 yield key
@@ -67,23 +67,23 @@ class TolerantNotes(Notes):
 
 def file_record(repo: Repository, record: Record) -> None:
     """Even if that takes a note past the limit: it may be a failure, and cannot be left out."""
-    file_lines(repo, {key: [record.line] for key in record.note_keys}, whatever_its_size=True)
+    file_lines(repo, {key: [record.line] for key in record.note_keys}, ignore_size_limit=True)
 
 
-def file_on(repo: Repository, records: Iterable[Record], keys: Iterable[str]) -> None:
+def file_under_keys(repo: Repository, records: Iterable[Record], keys: Iterable[str]) -> None:
     lines = [record.line for record in records]
     file_lines(repo, dict.fromkeys(keys, lines))
 
 
 def file_lines(
-    repo: Repository, by_key: Mapping[str, list[bytes]], whatever_its_size: bool = False
+    repo: Repository, by_key: Mapping[str, list[bytes]], ignore_size_limit: bool = False
 ) -> None:
     places = {key: lines for key, lines in by_key.items() if lines and is_object_id(key)}
     if places:
         from git_evidence.git.batch import BatchObjects
 
         with BatchObjects(repo) as objects:
-            if whatever_its_size:
+            if ignore_size_limit:
                 objects.size_guard = lambda size: None
             commit_lines(repo, objects, places)
 
@@ -102,7 +102,7 @@ def lines_on(
         try:
             lines += _lines(fanout.objects, blob)
         except ObjectTooLarge as error:
-            _leave_out(left_out, key, error.about(f"the note on {key[:12]} takes"))
+            _leave_out(left_out, key, error.with_description(f"the note on {key[:12]} takes"))
     return lines
 
 
@@ -117,7 +117,7 @@ def notes_with_lines(
             if len(note := present | dict.fromkeys(lines)) > len(present):
                 changes[key] = (FILE, _write(fanout.objects, note))
         except ObjectTooLarge as error:
-            _leave_out(left_out, key, error.about(f"the note on {key[:12]} would take"))
+            _leave_out(left_out, key, error.with_description(f"the note on {key[:12]} would take"))
     return changes
 
 

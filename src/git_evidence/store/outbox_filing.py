@@ -85,9 +85,9 @@ def _file(repo: Repository, there: OutboxRepository) -> None:
     file_abandoned_journals(there)
     ours, theirs = Notes(repo.objects), Notes(there.objects)
     artifacts = there.objects.read(ARTIFACTS_REF)
-    there.hand_over_objects()
+    there.copy_objects_to_real()
     by_key: dict[str, list[Record]] = {}
-    for key in theirs.fanout.keys_unlike(ours.fanout):
+    for key in theirs.fanout.differing_keys(ours.fanout):
         by_key[key] = [
             one for one in parse_note(theirs.lines(key)).records if isinstance(one, KINDS)
         ]

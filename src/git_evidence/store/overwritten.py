@@ -27,9 +27,9 @@ def find_overwritten_records(repo: Repository) -> dict[str, LostLines]:
     found: dict[str, LostLines] = {}
     if moves := dict.fromkeys(_foreign_moves(repo)):
         objects = repo.bulk_objects
-        now = Fanout.of(objects, NOTES_REF)
+        now = Fanout.load(objects, NOTES_REF)
         for old, new in moves:
-            for key, lines in _lost(Fanout.of(objects, old), Fanout.of(objects, new), now):
+            for key, lines in _lost(Fanout.load(objects, old), Fanout.load(objects, new), now):
                 found.setdefault(old, {})[key] = lines
     return found
 
@@ -49,13 +49,13 @@ def _foreign_moves(repo: Repository) -> Iterator[tuple[str, str]]:
 
 
 def _lost(old: Fanout, new: Fanout, now: Fanout) -> Iterator[tuple[str, list[bytes]]]:
-    for key in old.keys_unlike(new):
+    for key in old.differing_keys(new):
         if blobs := [blob for blob in old.get(key) if blob not in now.get(key)]:
             try:
                 had = dict.fromkeys(line for blob in blobs for line in _lines(old.objects, blob))
                 kept = set(lines_on(now, [key]))
             except ObjectTooLarge as error:
-                raise error.about(f"a version of the note on {key[:12]} takes") from None
+                raise error.with_description(f"a version of the note on {key[:12]} takes") from None
             if lines := [line for line in had if line not in kept and parse_record(line)]:
                 yield key, lines
 

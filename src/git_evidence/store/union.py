@@ -43,14 +43,14 @@ def merge_into_ref(
 
     If `ref` descends from the commit `since`, what that had already is taken to be here.
     """
-    other, gained = Fanout.at(objects, ref, require_object(objects, theirs)).root, False
+    other, gained = Fanout.from_target(objects, ref, require_object(objects, theirs)).root, False
 
     def successor(old: GitObject | None) -> str | None:
         nonlocal gained
-        own = Fanout.at(objects, ref, old).root
+        own = Fanout.from_target(objects, ref, old).root
         merged_before = since if old and since and repo.is_ancestor(since, old.id) else None
         assert other
-        known = Fanout.of(objects, merged_before).root
+        known = Fanout.load(objects, merged_before).root
         tree = _Union(objects, join).of(own, other, known, 0) if own else other
         gained = tree != own
         if old is None or (gained and tree == other and repo.is_ancestor(old.id, theirs)):

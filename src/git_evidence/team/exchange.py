@@ -44,7 +44,7 @@ class RefExchange:
 
     def fetch(self, tries: int = LOCKS) -> None:
         # A running gc would take what is fetched as loose objects.
-        options = ("--prune", "--keep") if self._repo.gc_signs()[0] else ("--prune",)
+        options = ("--prune", "--keep") if self._repo.gc_state()[0] else ("--prune",)
         try:
             # With a pattern, a ref that the remote lacks is no error, and its tracking ref goes.
             self._transport.fetch(f"+{self._ref}*:{self._tracking}*", options=options)
@@ -77,7 +77,7 @@ class RefExchange:
         """
         locks = 0
         for races in range(RACES):
-            theirs = Fanout.of(self._objects, tip := self.tip)
+            theirs = Fanout.load(self._objects, tip := self.tip)
             if not (changes := additions(theirs)):
                 return theirs, changes
             tree = theirs.write(changes)

@@ -16,7 +16,7 @@ from git_evidence.model.policy import Policy
 from git_evidence.model.policy_change import policy_digest
 from git_evidence.model.records import Record, Signature, approval_key, timestamp
 from git_evidence.runner import ssh_keygen
-from git_evidence.store.notes import file_on
+from git_evidence.store.notes import file_under_keys
 from git_evidence.store.pending import current_notes
 from git_evidence.store.recent import created_locally
 
@@ -43,7 +43,7 @@ def sign_commit(repo: Repository, commit: Commit) -> Signed:
         signature = _signature(repo, record)
         our_key = our_key or set(signature_lookup(repo, Policy(), [signature])(record).strangers)
         if not had & our_key:
-            file_on(repo, [signature], record.note_keys)
+            file_under_keys(repo, [signature], record.note_keys)
             signatures[record] = signature
     return Signed(signatures, len(own) - len(signatures), len(signable) - len(own))
 
@@ -52,7 +52,7 @@ def sign_new(repo: Repository, records: Sequence[Record]) -> EvidenceError | Non
     """Gives what kept it from signing. The records stay, and can be signed later."""
     try:
         for record in records:
-            file_on(repo, [_signature(repo, record)], record.note_keys)
+            file_under_keys(repo, [_signature(repo, record)], record.note_keys)
     except EvidenceError as error:
         return error
     return None

@@ -113,7 +113,7 @@ def lines_to_publish(
     transport: Transport, ours: Notes, theirs: Notes, tips: dict[str, str], scope: SyncScope
 ) -> Lines:
     """What a remote with these refs should have. It looks only where the two notes differ."""
-    keys = set(ours.fanout.keys_unlike(theirs.fanout))
+    keys = set(ours.fanout.differing_keys(theirs.fanout))
     if scope.everything:
         return {key: ours.lines(key) for key in keys}
     commits = [*scope.commits, *_commits_there(transport, tips, keys)]
@@ -144,7 +144,7 @@ def _starts(transport: Transport, tips: dict[str, str]) -> set[str]:
     if remote.fetches_from_url():
         # A branch that has moved on is not here, but what it held when it was last fetched is.
         branches = (ref for ref in tips if ref.startswith("refs/heads/"))
-        found.update(filter(None, map(remote.fetched, branches)))
+        found.update(filter(None, map(remote.tracking_tip, branches)))
         if remote_names(transport.repo) == [transport.name]:
             found.update(shallow_roots(transport.repo))  # CI fetches a commit by id, into no ref
     return found
@@ -161,8 +161,8 @@ def _publish_artifacts(
     objects: ObjectStore, exchange: RefExchange, notes_tip: str | None, everything: bool
 ) -> int:
     """Those that the remote's records name."""
-    ours = Fanout.of(objects, ARTIFACTS_REF)
-    digests = set(ours.keys_unlike(Fanout.of(objects, exchange.tip)))
+    ours = Fanout.load(objects, ARTIFACTS_REF)
+    digests = set(ours.differing_keys(Fanout.load(objects, exchange.tip)))
     if digests and not everything:
         digests &= {
             digest for record in _records(objects, notes_tip) for digest in record.artifact_hashes

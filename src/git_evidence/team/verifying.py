@@ -22,7 +22,7 @@ from git_evidence.git.history import (
 from git_evidence.git.objects import Commit
 from git_evidence.git.remote import Remote, remote_names
 from git_evidence.git.repository import Repository
-from git_evidence.git.revisions import commits_named, range_ends
+from git_evidence.git.revisions import resolve_commits, range_ends
 from git_evidence.model.phrases import pluralize
 from git_evidence.model.policy import Policy
 from git_evidence.model.records import is_object_id
@@ -61,7 +61,7 @@ def verify(repo: Repository, question: VerifyRequest, fetch: bool) -> list[Expla
 
 
 def _verify(repo: Repository, question: VerifyRequest) -> list[Explanation]:
-    notes, named = current_notes(repo), commits_named(repo, question.revision, "verify", "verify")
+    notes, named = current_notes(repo), resolve_commits(repo, question.revision, "verify", "verify")
     if question.base is None:
         authority, others = DefaultBranch.as_fetched(repo, notes), []
     else:
@@ -122,7 +122,7 @@ class Fetcher:
         Gives the name that it has here: for what only the remote had, a tracking ref or an id.
         """
         if name.endswith("/HEAD"):
-            name = self._repo.ref_named(name) or name
+            name = self._repo.full_ref_name(name) or name
         short, here = name.removeprefix("refs/remotes/"), self._repo.find_commit(name)
         if not re.fullmatch(r"[^\s~^:?*\[\\]+(?<!HEAD)", name) or "@{" in name:
             if not here and is_shallow(self._repo):  # such as HEAD~2

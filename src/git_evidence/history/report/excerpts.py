@@ -80,7 +80,7 @@ class Excerpts:
         try:
             data = read_artifact(self._repo, digest) if len(digest) == len(EMPTY) else None
         except ObjectTooLarge as error:
-            return b"", error.about("left out, since it takes").message
+            return b"", error.with_description("left out, since it takes").message
         except EvidenceError:
             return b"", "damaged: what is stored does not match its hash"
         self._room -= len(data or b"")

@@ -40,7 +40,7 @@ def gather(repo: Repository, revision: str, most: int | None) -> Report:
     if (newest := _newest(repo, commits)) and newest.pending:  # which a push would be refused for
         commits[0] = commits[0]._replace(outcome=newest.verdict._replace(change=newest.pending))
     verdicts = [one.outcome for one in commits if isinstance(one.outcome, Verdict)]
-    branch = repo.ref_named(revision).removeprefix("refs/heads/") if revision == "HEAD" else ""
+    branch = repo.full_ref_name(revision).removeprefix("refs/heads/") if revision == "HEAD" else ""
     return Report(
         branch or revision,
         commits,

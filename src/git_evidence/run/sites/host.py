@@ -67,7 +67,7 @@ class OnHost(Site):
         self._checkout = checkout
         self._inbox = inbox
         self._problem: str | None = None
-        self._parts = [(f"{n}", prefix, part) for n, (prefix, part) in enumerate(checkout.parts())]
+        self._parts = [(f"{n}", prefix, part) for n, (prefix, part) in enumerate(checkout.with_submodules())]
         self._need(quote("eval", files("git_evidence.runner").joinpath("host.sh").read_text()))
         self._machine = self._identify()
         self.variables = self._read_variables()

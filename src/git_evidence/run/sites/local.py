@@ -86,7 +86,7 @@ class InWorktree(Local):
 
     def since(self) -> tuple[list[str], list[str]]:
         with self._one_at_a_time:
-            return self._snapshot.since()
+            return self._snapshot.changes_since()
 
 
 class InCopy(Local):
@@ -110,14 +110,14 @@ class InCopy(Local):
         sinks: tuple[OutputSink, OutputSink],
         is_setup: bool,
     ) -> ProcessExit:
-        self._checkout.hand_over()
+        self._checkout.mark_in_use()
         ending = self._run(check, argv, sinks, self.processes)
         if not is_setup or ending.exit_code != 0:
             self.processes.close()
         return ending
 
     def since(self) -> tuple[list[str], list[str]]:
-        return self._checkout.changed(), []
+        return self._checkout.changed_files(), []
 
     def uses_of_the_worktree(self, check: Check) -> list[str]:
         from git_evidence.runner.editable import imports_from, pythons_for
