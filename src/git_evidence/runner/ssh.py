@@ -1,22 +1,21 @@
 """A shell on another host, over one connection of the user's own ssh.
 
-Each request is one line, and its answer ends with a random mark on both streams. Once the
-connection is lost, every request is answered with nothing.
+Each request is one line of shell code. Its answer ends, on both output streams, with a random
+marker and a three-digit exit status. Once the connection is lost, every request fails.
+The functions whose names start with `ev_` are in host.sh.
 """
 
 import os
-import select
 import shlex
-import signal
-import subprocess
 import time
 from collections.abc import Callable, Mapping
-from contextlib import ExitStack, suppress
+from contextlib import ExitStack
 from typing import BinaryIO
 
 from git_evidence.model.errors import EvidenceError
 from git_evidence.model.hints import Hint
 from git_evidence.model.outcome import ProcessExit
+from git_evidence.system.interactive import InteractiveProcess
 from git_evidence.system.process import PIPE_SIZE, OutputEcho, OutputSink
 from git_evidence.system.signal_numbers import KILLED_FROM_OUTSIDE
 from git_evidence.system.signals import (
@@ -27,21 +26,24 @@ from git_evidence.system.signals import (
     timeout_exit,
 )
 
-# `read` takes no byte past its line, so a pack can follow a request. Any login shell reads this.
-LOOP = """exec sh -c 'while IFS= read -r ev_line; do eval "$ev_line"; done'"""
-NEWLINE = r"""ev_nl=$(printf '\n.'); ev_nl=${ev_nl%.}"""
-OPTIONS = ("-T", "-o", "RemoteCommand=none", "-o", "ServerAliveInterval=15")
-PATIENCE = 10.0  # seconds for the host to confirm that it has stopped, or has hung up
-DROPPED = "the connection to the host was lost"
+# Any login shell can parse this. `read` takes no byte past its line, so an upload can follow.
+REQUEST_LOOP = """exec sh -c 'while IFS= read -r ev_line; do eval "$ev_line"; done'"""
+DEFINE_NEWLINE = r"""ev_nl=$(printf '\n.'); ev_nl=${ev_nl%.}"""
+SSH_OPTIONS = ("-T", "-o", "RemoteCommand=none", "-o", "ServerAliveInterval=15")
+STOP_TIMEOUT = 10.0  # seconds for the host to confirm that it has stopped, or to disconnect
+STATUS_DIGITS = 3
+CONNECTION_LOST = "the connection to the host was lost"
 
-Feed = Callable[[bytes], object]
+Feed = Callable[[bytes], object]  # takes a stream's output, chunk by chunk
 
 
 def quote(*words: str) -> str:
+    """Quote a command for a request, which must be a single line even if a word has newlines."""
     return shlex.join(words).replace("\n", "'\"$ev_nl\"'")
 
 
 def check_alias(alias: str) -> None:
+    """Raise EvidenceError unless the alias is one printable word that is no option of ssh."""
     if not alias.isprintable() or alias.split() != [alias] or alias.startswith("-"):
         raise EvidenceError(
             f"'{alias}' cannot be a host", Hint(advice="give --host a name that ssh knows")
@@ -49,50 +51,43 @@ def check_alias(alias: str) -> None:
 
 
 class Connection(ExitStack):
-    """`aside` is the descriptor for what ssh and the host have to say."""
+    """An open shell on a host. Leaving the `with` block disconnects, and the host cleans up."""
 
-    def __init__(self, alias: str, env: Mapping[str, str], aside: int) -> None:
+    def __init__(self, alias: str, env: Mapping[str, str], stderr: int) -> None:
+        """Connect. Messages from ssh and from the host's shell go to the descriptor `stderr`."""
         super().__init__()
         self.enter_context(catch_stop_signals())
-        # It keeps our terminal, to ask for a password on, but must outlive Ctrl-C to clean up.
-        shielded = ["/bin/sh", "-c", "trap '' INT QUIT; exec \"$@\"", "sh"]
-        self._ssh = subprocess.Popen(
-            [*shielded, "ssh", *OPTIONS, "--", alias, LOOP],
-            env=env,
-            stdin=subprocess.PIPE,
-            stdout=subprocess.PIPE,
-            stderr=subprocess.PIPE,
-        )
-        self.enter_context(self._ssh)
-        self.callback(self._hang_up)
-        assert self._ssh.stdin and self._ssh.stdout and self._ssh.stderr
-        self._input = self._ssh.stdin.fileno()
-        os.set_blocking(self._input, False)
-        mark = os.urandom(16).hex()
-        self._marks = f"; printf '\\036{mark}%03d' $?; printf '\\036{mark}000' >&2"
-        pipes = (self._ssh.stdout, self._ssh.stderr)
-        self._streams = {pipe.fileno(): _Stream(f"\x1e{mark}".encode()) for pipe in pipes}
-        self._aside = OutputEcho(aside).show
+        self._ssh = InteractiveProcess(["ssh", *SSH_OPTIONS, "--", alias, REQUEST_LOOP], env)
+        self.callback(self._disconnect)
+        token = os.urandom(16).hex()
+        self._print_markers = f"; printf '\\036{token}%03d' $?; printf '\\036{token}000' >&2"
+        marker = f"\x1e{token}".encode()
+        self._streams = {output: _AnswerStream(marker) for output in self._ssh.outputs}
+        self._show_stderr = OutputEcho(stderr).show
         self._unsent = b""
         self._upload: BinaryIO | None = None
-        #: Why nothing more can be asked.
+        #: Why no more requests can be made, or None while the connection works.
         self.lost: str | None = None
-        if self.ask(NEWLINE) is None and not stop_signal():
+        if self.ask(DEFINE_NEWLINE) is None and not stop_signal():
             self.lost = "could not start: ssh did not get a shell on the host"
 
     def ask(self, line: str, upload: BinaryIO | None = None) -> bytes | None:
-        """The output, or None if the request failed."""
+        """Run a line of shell code, and return its output, or None if it failed."""
         answer = bytearray()
         return bytes(answer) if self.stream(line, answer.extend, upload) else None
 
     def stream(self, line: str, feed: Feed, upload: BinaryIO | None = None) -> bool:
-        source = "" if upload else " </dev/null"
-        self._request(f"{{ {line}; }}{source}{self._marks}", feed, self._aside)
+        """Run a line that reads `upload` and writes to `feed`, and return whether it succeeded."""
+        redirection = "" if upload else " </dev/null"
+        request = f"{{ {line}; }}{redirection}{self._print_markers}"
+        self._queue_request(request, feed, self._show_stderr)
         self._upload = upload
-        stopping = stop_signal()  # then this is the cleaning up, which a second signal leaves be
-        status = self._await(PATIENCE if stopping else None, heed_signals=not stopping)
+        # A request after a stop signal is part of the cleanup, which no further signal interrupts.
+        is_cleanup = bool(stop_signal())
+        timeout = STOP_TIMEOUT if is_cleanup else None
+        status = self._wait_for_status(timeout, interruptible=not is_cleanup)
         if status is None:
-            self._give_up()
+            self._mark_lost()
         return status == 0
 
     def run(
@@ -102,86 +97,94 @@ class Connection(ExitStack):
         sinks: tuple[OutputSink, OutputSink],
         timeout: float | None,
     ) -> ProcessExit:
-        """Runs a command beside the watcher of host.sh."""
-        if stopping := stop_signal():
-            return interrupted_exit(stopping)
-        whole = f"ev_watch; ({line}); ev_status=$?; {afterwards}; (exit $ev_status)"
-        self._request(f"{whole}{self._marks}; wait", *(sink.with_echo() for sink in sinks))
-        if (status := self._await(timeout, heed_signals=True)) is not None:
-            self._unsent += b":\n"
-            # A shell gives a signal as an exit code, which it cannot tell from the command's own.
-            return exit_from_status(128 - status if status - 128 in KILLED_FROM_OUTSIDE else status)
-        stopping = stop_signal()
-        self._unsent += b": stop\n"
-        if self._await(PATIENCE, heed_signals=False) is None:
-            self._give_up()
-            return ProcessExit(None, unfinished=self.lost)
-        return interrupted_exit(stopping) if stopping else timeout_exit(timeout)
+        """Run a check's command and then the line `afterwards`, and return how the command ended.
 
-    def _request(self, line: str, *feeds: Feed) -> None:
+        On a timeout or a stop signal, `ev_watch` ends the command.
+        """
+        if received := stop_signal():
+            return interrupted_exit(received)
+        script = f"ev_watch; ({line}); ev_status=$?; {afterwards}; (exit $ev_status)"
+        feeds = [sink.with_echo() for sink in sinks]
+        self._queue_request(f"{script}{self._print_markers}; wait", *feeds)
+        if (status := self._wait_for_status(timeout, interruptible=True)) is not None:
+            self._unsent += b":\n"
+            # A shell reports signal N as 128 + N, the same as if the command had exited with that.
+            return exit_from_status(128 - status if status - 128 in KILLED_FROM_OUTSIDE else status)
+        received = stop_signal()
+        self._unsent += b": stop\n"
+        if self._wait_for_status(STOP_TIMEOUT, interruptible=False) is None:
+            self._mark_lost()
+            return ProcessExit(None, unfinished=self.lost)
+        return interrupted_exit(received) if received else timeout_exit(timeout)
+
+    def _queue_request(self, line: str, *feeds: Feed) -> None:
         self._unsent += os.fsencode(line) + b"\n"
         for stream, feed in zip(self._streams.values(), feeds, strict=True):
             stream.feed, stream.status = feed, None
 
-    def _await(self, timeout: float | None, heed_signals: bool) -> int | None:
-        """The request's status; None if time is up, a signal came or the connection is lost."""
+    def _wait_for_status(self, timeout: float | None, interruptible: bool) -> int | None:
+        """Send what is queued, read the answer, and return the request's exit status.
+
+        Returns None if time is up, the connection is lost, or a stop signal interrupts the wait.
+        """
         deadline = time.monotonic() + (timeout or float("inf"))
+        stdout, _ = self._streams.values()
         while not self.lost and time.monotonic() < deadline:
-            waiting = {fd: one for fd, one in self._streams.items() if one.status is None}
-            if not waiting:
-                return next(iter(self._streams.values())).status
-            if heed_signals and stop_signal():
+            unanswered = [fd for fd, stream in self._streams.items() if stream.status is None]
+            if not unanswered:
+                return stdout.status
+            if interruptible and stop_signal():
                 break
-            self._unsent = self._unsent or (self._upload.read(PIPE_SIZE) if self._upload else b"")
-            still_open = [fd for fd, stream in waiting.items() if stream.is_open]
-            readable, writable, _ = select.select(
-                still_open, [self._input] if self._unsent else [], [], 0.1
-            )
-            if writable:
-                self._write()
-            for descriptor in readable:
-                waiting[descriptor].take(os.read(descriptor, PIPE_SIZE))
-            ended = len(still_open) < len(waiting) or self._ssh.poll() is not None
-            if ended and not readable:
-                self.lost = DROPPED
+            still_open = [fd for fd in unanswered if self._streams[fd].is_open]
+            has_read = self._transfer(still_open)
+            if not has_read and (still_open != unanswered or self._ssh.has_exited()):
+                self.lost = CONNECTION_LOST
         return None
 
-    def _write(self) -> None:
-        try:
-            self._unsent = self._unsent[os.write(self._input, self._unsent) :]
-        except BrokenPipeError:
+    def _transfer(self, outputs: list[int]) -> bool:
+        """Write to ssh and read from these outputs once, and return whether any was readable."""
+        if self._upload and not self._unsent:
+            self._unsent = self._upload.read(PIPE_SIZE)
+        written, chunks = self._ssh.exchange(self._unsent, outputs, timeout=0.1)
+        if written is None:
             self._unsent, self._upload = b"", None
+        else:
+            self._unsent = self._unsent[written:]
+        for output, chunk in chunks.items():
+            self._streams[output].receive(chunk)
+        return bool(chunks)
 
-    def _give_up(self) -> None:
-        stopping = stop_signal()
-        self.lost = self.lost or (interrupted_exit(stopping).unfinished if stopping else DROPPED)
+    def _mark_lost(self) -> None:
+        received = stop_signal()
+        reason = interrupted_exit(received).unfinished if received else CONNECTION_LOST
+        self.lost = self.lost or reason
 
-    def _hang_up(self) -> None:
-        """The host takes the end of its input as the order to clean up."""
-        assert self._ssh.stdin
-        self._ssh.stdin.close()
-        with suppress(subprocess.TimeoutExpired):
-            self._ssh.wait(0.5 if self.lost else PATIENCE)
-        self._ssh.send_signal(signal.SIGTERM)
+    def _disconnect(self) -> None:
+        """Close the connection. The host's shell cleans up when its input ends."""
+        self._ssh.close(timeout=0.5 if self.lost else STOP_TIMEOUT)
 
 
-class _Stream:
-    """Passes on what comes before the mark, which is followed by a status of three digits."""
+class _AnswerStream:
+    """Splits an output stream of ssh into the answer, which goes to `feed`, and the status."""
 
-    def __init__(self, mark: bytes) -> None:
-        self._mark = mark
-        self._held = b""
-        self.feed: Feed = len
-        self.status: int | None = None
+    def __init__(self, marker: bytes) -> None:
+        self._marker = marker
+        self._held_back = b""  # what may be the start of the marker
+        self.feed: Feed = lambda chunk: None
+        self.status: int | None = None  # None until the current answer is complete
         self.is_open = True
 
-    def take(self, chunk: bytes) -> None:
-        data, length = self._held + chunk, len(self._mark) + 3
+    def receive(self, chunk: bytes) -> None:
+        """Take the next chunk. An empty chunk means that the stream has ended."""
+        data = self._held_back + chunk
         self.is_open = bool(chunk)
-        if (at := data.find(self._mark)) >= 0 and len(data) >= at + length:
-            self.status, self._held = int(data[at + length - 3 : at + length]), b""
+        trailer_length = len(self._marker) + STATUS_DIGITS
+        start = data.find(self._marker)
+        if start >= 0 and len(data) >= (end := start + trailer_length):
+            self.status, self._held_back = int(data[end - STATUS_DIGITS : end]), b""
         else:
-            at = data.find(self._mark[:1], -length)
-            at = at if at >= 0 and self.is_open else len(data)
-            self._held = data[at:]
-        self.feed(data[:at])
+            start = data.find(self._marker[:1], -trailer_length)
+            if start < 0 or not self.is_open:
+                start = len(data)
+            self._held_back = data[start:]
+        self.feed(data[:start])

@@ -1,1 +1,10 @@
-"""Every call that differs by operating system, so that a port changes this package alone."""
+"""Every call that differs by operating system, so that a port changes this package alone.
+
+There is one module for each concern:
+
+- Starting processes: `process` runs a check's command, `programs` any other program, `child`
+  starts git cheaply for the hooks, and `interactive` keeps ssh open.
+- Ending them: `signals`, `signal_numbers` and `process_tree`.
+- Files: `locks`, `files` (atomic writes), `folders` and `scratch` (temporary folders).
+- `identity` names the machine and the user, and `terminal` prints.
+"""

@@ -1,4 +1,4 @@
-"""A process on three pipes. Importing `subprocess` would take a sixth of the hook's time."""
+"""Starts a child process without `subprocess`, whose import would take a sixth of a hook's time."""
 
 import os
 import select
@@ -8,42 +8,47 @@ from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
 from typing import Self
 
-CHUNK = 1 << 16
+READ_SIZE = 1 << 16
 
 
 class ChildProcess:
+    """A running process, with a pipe to each of its three standard streams."""
+
     def __init__(
         self, argv: Sequence[str], env: Mapping[str, str], into: int | None = None
     ) -> None:
-        """Its output goes `into` that file, if one is given. Like us it ignores SIGPIPE, unless it
-        undoes that, as git does.
+        """Start the process. If `into` is a file descriptor, standard output goes there.
+
+        The child inherits Python's ignoring of SIGPIPE, unless it resets the signal, as git does.
         """
-        (its_input, feed), (output, its_output), (errors, its_errors) = (os.pipe() for _ in "ioe")
-        self.stdin = open(feed, "wb")  # noqa: SIM115
-        self.stdout, self.stderr = open(output, "rb"), open(errors, "rb")  # noqa: SIM115
-        self._code: int | None = None
-        ends = (its_input, its_output if into is None else into, its_errors)
+        child_stdin, stdin = os.pipe()
+        stdout, child_stdout = os.pipe()
+        stderr, child_stderr = os.pipe()
+        self.stdin = open(stdin, "wb")  # noqa: SIM115
+        self.stdout = open(stdout, "rb")  # noqa: SIM115
+        self.stderr = open(stderr, "rb")  # noqa: SIM115
+        self._exit_code: int | None = None
+        redirections = [
+            (os.POSIX_SPAWN_DUP2, child_stdin, 0),
+            (os.POSIX_SPAWN_DUP2, child_stdout if into is None else into, 1),
+            (os.POSIX_SPAWN_DUP2, child_stderr, 2),
+        ]
         try:
-            self._pid = os.posix_spawnp(
-                argv[0],
-                list(argv),
-                env,
-                file_actions=[(os.POSIX_SPAWN_DUP2, end, n) for n, end in enumerate(ends)],
-            )
+            self._pid = os.posix_spawnp(argv[0], list(argv), env, file_actions=redirections)
         finally:
-            for end in (its_input, its_output, its_errors):
-                os.close(end)
+            for descriptor in (child_stdin, child_stdout, child_stderr):
+                os.close(descriptor)
 
     def __enter__(self) -> Self:
         return self
 
-    def __exit__(self, kind: object, *exception: object) -> None:
-        if kind is KeyboardInterrupt and self._code is None:  # the signal may have been ours alone
-            os.kill(self._pid, signal.SIGTERM)
+    def __exit__(self, exception_type: object, *exception: object) -> None:
+        if exception_type is KeyboardInterrupt and self._exit_code is None:
+            os.kill(self._pid, signal.SIGTERM)  # the SIGINT may not have reached the child
         self.wait()
 
     def send(self, data: bytes) -> None:
-        """If it has died, the next read finds that out."""
+        """Write to the child's input. If the child has died, the next read finds that out."""
         with suppress(BrokenPipeError):
             self.stdin.write(data)
             self.stdin.flush()
@@ -53,59 +58,65 @@ class ChildProcess:
             self.stdin.close()
 
     def drop_complaints(self) -> None:
-        """Those so far, since a long-lived process would stop at a full pipe."""
+        """Discard the error output so far, so that a long-lived child never fills that pipe."""
         poll = select.poll()
         poll.register(self.stderr, select.POLLIN)
         if poll.poll(0):
-            os.read(self.stderr.fileno(), CHUNK)
+            os.read(self.stderr.fileno(), READ_SIZE)
 
     def kill(self) -> None:
         os.kill(self._pid, signal.SIGKILL)
         self.wait()
 
     def wait(self) -> int:
-        """Closes the pipes. Gives the exit code, or minus the signal that ended it."""
+        """Close the pipes, and return the exit code, or minus the signal that ended the child."""
         self.end_input()
         self.stdout.close()
         self.stderr.close()
-        if self._code is None:
-            self._code = os.waitstatus_to_exitcode(os.waitpid(self._pid, 0)[1])
-        return self._code
+        if self._exit_code is None:
+            self._exit_code = os.waitstatus_to_exitcode(os.waitpid(self._pid, 0)[1])
+        return self._exit_code
 
     def communicate(self, data: bytes = b"", timeout: float | None = None) -> tuple[bytes, bytes]:
-        """Its output and its complaints, to their end. Past the timeout it is terminated."""
+        """Send `data`, and return all of the child's standard output and standard error.
+
+        After `timeout` seconds, the child is terminated and TimeoutError is raised.
+        """
         deadline = None if timeout is None else time.monotonic() + timeout
-        said: dict[int, list[bytes]] = {self.stdout.fileno(): [], self.stderr.fileno(): []}
-        poll, unsent, unended = select.poll(), memoryview(data), len(said)
-        for end in said:
-            poll.register(end, select.POLLIN)
+        chunks: dict[int, list[bytes]] = {self.stdout.fileno(): [], self.stderr.fileno(): []}
+        poll, unsent, open_outputs = select.poll(), memoryview(data), len(chunks)
+        for descriptor in chunks:
+            poll.register(descriptor, select.POLLIN)
         poll.register(self.stdin, select.POLLOUT)
-        while unended:
-            left = None if deadline is None else 1000 * (deadline - time.monotonic())
-            if left is not None and left <= 0:
+        while open_outputs:
+            milliseconds_left = None if deadline is None else 1000 * (deadline - time.monotonic())
+            if milliseconds_left is not None and milliseconds_left <= 0:
                 os.kill(self._pid, signal.SIGTERM)
                 raise TimeoutError
-            for end, _ in poll.poll(left):
-                if end not in said:
-                    self.send(unsent[: select.PIPE_BUF].tobytes())  # so much cannot block
+            for descriptor, _ in poll.poll(milliseconds_left):
+                if descriptor not in chunks:  # the input pipe has room for PIPE_BUF bytes
+                    self.send(unsent[: select.PIPE_BUF].tobytes())
                     if not (unsent := unsent[select.PIPE_BUF :]):
-                        poll.unregister(end)
+                        poll.unregister(descriptor)
                         self.end_input()
-                elif chunk := os.read(end, CHUNK):
-                    said[end].append(chunk)
+                elif chunk := os.read(descriptor, READ_SIZE):
+                    chunks[descriptor].append(chunk)
                 else:
-                    poll.unregister(end)
-                    unended -= 1
-        stdout, stderr = map(b"".join, said.values())
+                    poll.unregister(descriptor)
+                    open_outputs -= 1
+        stdout, stderr = map(b"".join, chunks.values())
         return stdout, stderr
 
 
 def ancestor_command_lines() -> Iterator[list[str]]:
-    """The command lines above ours. A hook manager may stand between us and git."""
+    """Yield the arguments of the parent process, then of its parent, and so on.
+
+    A hook manager may stand between a hook and git. Without /proc, nothing is yielded.
+    """
     pid = os.getppid()
     with suppress(OSError):
         while pid:
             with open(f"/proc/{pid}/cmdline", "rb") as file:
                 yield os.fsdecode(file.read()).split("\0")
-            with open(f"/proc/{pid}/stat", "rb") as file:
+            with open(f"/proc/{pid}/stat", "rb") as file:  # "pid (name) state parent ..."
                 pid = int(file.read().rpartition(b")")[2].split()[1])

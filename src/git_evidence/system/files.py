@@ -1,4 +1,4 @@
-"""Writes a file of the user's whole, or not at all."""
+"""Replaces a file atomically, so that a crash or a full disk never leaves half of it."""
 
 import os
 import shutil
@@ -8,28 +8,31 @@ from pathlib import Path
 
 
 def write_atomically(path: Path, data: bytes) -> None:
-    """A link is followed, and an earlier file's permissions are kept."""
+    """Write the whole file or nothing. A link is followed, and existing permissions are kept."""
     if path.exists() and not path.is_file():  # a device or a pipe must not be replaced
         path.write_bytes(data)
         return
-    real = Path(os.path.realpath(path))
-    real.parent.mkdir(parents=True, exist_ok=True)
+    target = Path(os.path.realpath(path))
+    target.parent.mkdir(parents=True, exist_ok=True)
     try:
-        with atomic_replacement(real) as draft, draft.open("wb") as file:
-            if real.exists():
-                shutil.copymode(real, draft)  # first, since the data can hold secrets
+        with atomic_replacement(target) as temporary, temporary.open("wb") as file:
+            if target.exists():
+                shutil.copymode(target, temporary)  # before writing: the data can hold secrets
             file.write(data)
-    except OSError as error:  # it names the draft, or no file at all
+    except OSError as error:  # the error names the temporary file, or no file at all
         raise OSError(error.errno, error.strerror, str(path)) from None
 
 
 @contextmanager
 def atomic_replacement(path: Path, mode: int = 0o666) -> Iterator[Path]:
-    """Gives a new, empty file, which then takes the place of whatever is at `path`, a link too."""
-    draft = path.with_name(f".{os.urandom(4).hex()}.new-evidence")
-    draft.touch(mode, exist_ok=False)
+    """Yield a new, empty file, and rename it to `path` if the block ends without an error.
+
+    A link at `path` is replaced, not followed.
+    """
+    temporary = path.with_name(f".{os.urandom(4).hex()}.new-evidence")
+    temporary.touch(mode, exist_ok=False)
     try:
-        yield draft
-        draft.replace(path)
+        yield temporary
+        temporary.replace(path)
     finally:
-        draft.unlink(missing_ok=True)
+        temporary.unlink(missing_ok=True)

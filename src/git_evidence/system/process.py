@@ -1,4 +1,4 @@
-"""Runs a command to its end, or ends it, while its output flows on."""
+"""Runs a check's command: copies its output, enforces its timeout, and ends what it started."""
 
 import os
 import queue
@@ -13,48 +13,52 @@ from typing import IO, NamedTuple
 
 from git_evidence.model.outcome import ProcessExit
 from git_evidence.system.signals import (
-    Events,
+    SignalQueue,
     catch_stop_signals,
     exit_from_status,
     interrupted_exit,
     timeout_exit,
 )
 
-GRACE = 1.0  # seconds for which output is still read after the command has ended
-MARKER = "GIT_EVIDENCE_RUN"  # by which a run's processes are known, wherever they move
-PIPE_SIZE = 1 << 20
+DRAIN_SECONDS = 1.0  # for which output is still read after the command has ended
+RUN_ID_VARIABLE = "GIT_EVIDENCE_RUN"  # identifies a run's processes, even outside its group
+PIPE_SIZE = 1 << 20  # one read of this size takes all that a pipe holds
+EXITED = 0  # put among the signal numbers when the command ends
 
 
 class OutputSink(NamedTuple):
-    """Where one of the command's streams goes."""
+    """Where one of the command's output streams goes."""
 
-    descriptor: int
-    feed: Callable[[bytes], None]
+    descriptor: int  # where the user sees the stream
+    feed: Callable[[bytes], None]  # captures the stream for the receipt
 
     def with_echo(self) -> Callable[[bytes], None]:
+        """Return a function that both captures a chunk and shows it."""
         echo = OutputEcho(self.descriptor)
 
-        def both(chunk: bytes) -> None:
+        def feed_and_show(chunk: bytes) -> None:
             self.feed(chunk)
             echo.show(chunk)
 
-        return both
+        return feed_and_show
 
 
 class OutputEcho:
+    """Writes output to a file descriptor for as long as someone reads it."""
+
     def __init__(self, descriptor: int) -> None:
         self._descriptor = descriptor
-        self._has_a_reader = True
+        self._has_reader = True
 
     def show(self, chunk: bytes) -> None:
-        rest = memoryview(chunk)
-        while self._has_a_reader and rest:
+        unwritten = memoryview(chunk)
+        while self._has_reader and unwritten:
             try:
-                rest = rest[os.write(self._descriptor, rest) :]
+                unwritten = unwritten[os.write(self._descriptor, unwritten) :]
             except BlockingIOError:
                 select.select([], [self._descriptor], [])
-            except OSError:  # our reader has gone, as `head` does; the run goes on
-                self._has_a_reader = False
+            except OSError:  # the reader has exited, as `head` does; the run goes on
+                self._has_reader = False
 
 
 def run_process(
@@ -66,54 +70,59 @@ def run_process(
     read_stdin: bool,
     lifetime: ExitStack | None = None,
 ) -> ProcessExit:
-    """With a `lifetime`, what the command leaves running is ended when that closes."""
-    marker = os.urandom(8).hex()
-    with catch_stop_signals() as events, ExitStack() as own:
+    """Run the command until it exits, times out or is interrupted, and return how it ended.
+
+    `sinks` take its standard output and standard error. With a `lifetime`, processes that the
+    command leaves running, such as a server that `setup` starts, are ended when that closes.
+    """
+    run_id = os.urandom(8).hex()
+    with catch_stop_signals() as events, ExitStack() as call_stack:
         try:
             process = subprocess.Popen(
                 argv,
                 cwd=cwd,
-                env={**env, "PWD": cwd, MARKER: marker},
+                env={**env, "PWD": cwd, RUN_ID_VARIABLE: run_id},
                 stdin=None if read_stdin else subprocess.DEVNULL,
                 stdout=subprocess.PIPE,
                 stderr=subprocess.PIPE,
                 start_new_session=True,
             )
         except OSError as error:
-            return ProcessExit(None, unfinished=_why_not_started(argv[0], cwd, error))
-        stack = own if lifetime is None else lifetime
+            return ProcessExit(None, unfinished=_start_failure_reason(argv[0], cwd, error))
+        stack = call_stack if lifetime is None else lifetime
         stack.enter_context(process)
         stack.enter_context(_watchdog(process.pid))
         if lifetime is not None:
-            stack.callback(_end_tree, process, marker, signal.SIGTERM)
-        hurry = stack.enter_context(_flowing(process, sinks))
-        _in_background(lambda: _report_end(process, events))
+            stack.callback(_end_tree, process, run_id, signal.SIGTERM)
+        aborted = stack.enter_context(_copy_output(process, sinks))
+        _start_thread(lambda: _report_exit(process, events))
         try:
-            stopped_by = events.get(timeout=timeout)
+            event = events.get(timeout=timeout)
         except queue.Empty:
-            hurry()
-            _end_tree(process, marker, signal.SIGTERM)
+            aborted.set()
+            _end_tree(process, run_id, signal.SIGTERM)
             return timeout_exit(timeout)
-        if stopped_by:
-            hurry()
-            _end_tree(process, marker, stopped_by)
-            return interrupted_exit(stopped_by)
-        return exit_from_status(process.returncode)
+        if event == EXITED:
+            return exit_from_status(process.returncode)
+        aborted.set()
+        _end_tree(process, run_id, first_signal=event)
+        return interrupted_exit(event)
 
 
-def _report_end(process: "subprocess.Popen[bytes]", events: Events) -> None:
+def _report_exit(process: subprocess.Popen[bytes], events: SignalQueue) -> None:
     process.wait()
-    events.put(0)
+    events.put(EXITED)
 
 
-def _end_tree(process: "subprocess.Popen[bytes]", marker: str, first_signal: int) -> None:
+def _end_tree(process: subprocess.Popen[bytes], run_id: str, first_signal: int) -> None:
+    # Importing psutil would slow every hook that runs a check, and most runs end by themselves.
     from git_evidence.system.process_tree import end_tree
 
-    end_tree(process.pid, (MARKER, marker), first_signal)
+    end_tree(process.pid, (RUN_ID_VARIABLE, run_id), first_signal)
     process.wait()
 
 
-def _why_not_started(program: str, cwd: str, error: OSError) -> str:
+def _start_failure_reason(program: str, cwd: str, error: OSError) -> str:
     if not os.path.isdir(cwd):
         return no_directory_reason(cwd)
     if isinstance(error, FileNotFoundError):
@@ -130,7 +139,7 @@ def not_found_reason(program: str) -> str:
     return f"could not start: command not found: {program}{advice}"
 
 
-def _in_background(work: Callable[[], None]) -> threading.Thread:
+def _start_thread(work: Callable[[], None]) -> threading.Thread:
     thread = threading.Thread(target=work, daemon=True)
     thread.start()
     return thread
@@ -138,7 +147,7 @@ def _in_background(work: Callable[[], None]) -> threading.Thread:
 
 @contextmanager
 def _watchdog(group: int) -> Iterator[None]:
-    """A shell that kills the command's group if we die without a word, as on kill -9."""
+    """Keep a shell that kills the process group if this process dies, even by `kill -9`."""
     with subprocess.Popen(
         ["/bin/sh", "-c", f"read -r word || kill -s KILL -- -{group}"],
         stdin=subprocess.PIPE,
@@ -151,41 +160,44 @@ def _watchdog(group: int) -> Iterator[None]:
 
 
 @contextmanager
-def _flowing(
-    process: "subprocess.Popen[bytes]", sinks: tuple[OutputSink, OutputSink]
-) -> Iterator[Callable[[], None]]:
-    """Copies both streams. A leftover process that holds one open is ended, not waited for.
+def _copy_output(
+    process: subprocess.Popen[bytes], sinks: tuple[OutputSink, OutputSink]
+) -> Iterator[threading.Event]:
+    """Copy both output streams to their sinks, in background threads.
 
-    A slow reader of our own output is waited for, unless the function that this gives is called.
+    On leaving, a leftover process that holds a stream open is killed, not waited for. A slow
+    reader of the echo, such as a pager, is waited for unless the yielded event has been set.
     """
     assert process.stdout and process.stderr
-    pumps = [_Pump(process.stdout, sinks[0]), _Pump(process.stderr, sinks[1])]
-    threads = [_in_background(pump.run) for pump in pumps]
-    in_a_hurry = threading.Event()
-    yield in_a_hurry.set
-    deadline = time.monotonic() + GRACE
+    copiers = [_PipeCopier(process.stdout, sinks[0]), _PipeCopier(process.stderr, sinks[1])]
+    threads = [_start_thread(copier.run) for copier in copiers]
+    aborted = threading.Event()
+    yield aborted
+    deadline = time.monotonic() + DRAIN_SECONDS
     for thread in threads:
         thread.join(max(0, deadline - time.monotonic()))
     if any(thread.is_alive() for thread in threads):
         with suppress(ProcessLookupError, PermissionError):
             os.killpg(process.pid, signal.SIGKILL)
-        for pump, thread in zip(pumps, threads, strict=True):
-            pump.reads_left = 1
-            thread.join(GRACE if in_a_hurry.is_set() else None)
-            pump.reads_left = 0
+        for copier, thread in zip(copiers, threads, strict=True):
+            copier.reads_left = 1
+            thread.join(DRAIN_SECONDS if aborted.is_set() else None)
+            copier.reads_left = 0
 
 
-class _Pump:
+class _PipeCopier:
+    """Copies a pipe to a sink until the pipe ends, or another thread sets `reads_left`."""
+
     def __init__(self, pipe: IO[bytes], sink: OutputSink) -> None:
         self._pipe = pipe.fileno()
-        self._pass_on = sink.with_echo()
-        self.reads_left: int | None = None  # one read takes all that the pipe holds
+        self._write = sink.with_echo()
+        self.reads_left: int | None = None  # 1: empty the pipe once more, then stop. 0: stop
 
     def run(self) -> None:
-        while (left := self.reads_left) != 0:
-            if select.select([self._pipe], [], [], 0 if left else 0.1)[0]:
+        while (reads_left := self.reads_left) != 0:
+            if select.select([self._pipe], [], [], 0 if reads_left else 0.1)[0]:
                 if not (chunk := os.read(self._pipe, PIPE_SIZE)):
                     return
-                self._pass_on(chunk)
-            if left:
+                self._write(chunk)
+            if reads_left:
                 return

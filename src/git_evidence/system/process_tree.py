@@ -1,4 +1,4 @@
-"""Ends a command and all that it started."""
+"""Ends a command and every process that it started."""
 
 import os
 import signal
@@ -7,38 +7,46 @@ from contextlib import suppress
 
 import psutil
 
-GRACE = 2.0  # seconds to clean up between the first signal and SIGKILL
+CLEANUP_SECONDS = 2.0  # between the first signal and SIGKILL
 
 
-def end_tree(leader: int, marker: tuple[str, str], first_signal: int) -> None:
-    """`leader` leads a process group, and its environment holds the variable `marker`."""
-    if not (members := _members(leader, marker)):
+def end_tree(group: int, marker: tuple[str, str], first_signal: int) -> None:
+    """Send `first_signal` to the command's processes, and then kill those that remain.
+
+    `group` is the command's process group. `marker` is the name and value of an environment
+    variable that only this command's processes have.
+    """
+    if not (processes := _find_processes(group, marker)):
         return
-    _send(leader, members, first_signal)
-    deadline = time.monotonic() + GRACE
-    while time.monotonic() < deadline and any(map(_is_alive, members)):
+    _send_signal(group, processes, first_signal)
+    deadline = time.monotonic() + CLEANUP_SECONDS
+    while time.monotonic() < deadline and any(map(_is_alive, processes)):
         time.sleep(0.02)
-    _send(leader, members | _members(leader, marker), signal.SIGKILL)
+    _send_signal(group, processes | _find_processes(group, marker), signal.SIGKILL)
 
 
-def _members(leader: int, marker: tuple[str, str]) -> set[psutil.Process]:
-    """Those that left the group too: by descent, or by the marker once their parent is gone."""
-    members: set[psutil.Process] = set()
+def _find_processes(group: int, marker: tuple[str, str]) -> set[psutil.Process]:
+    """Return the processes that are in the group or have the marker, and their descendants.
+
+    The marker finds a process that has left the group and whose parent has exited.
+    """
+    found: set[psutil.Process] = set()
     for process in psutil.process_iter():
         with suppress(psutil.Error, OSError):
-            if process not in members and (
-                os.getpgid(process.pid) == leader or marker in process.environ().items()
+            if process not in found and (
+                os.getpgid(process.pid) == group or marker in process.environ().items()
             ):
-                members |= {process, *process.children(recursive=True)}
-    return members
+                found |= {process, *process.children(recursive=True)}
+    return found
 
 
-def _send(leader: int, members: set[psutil.Process], number: int) -> None:
+def _send_signal(group: int, processes: set[psutil.Process], number: int) -> None:
+    """Signal the group, and each of the processes that is outside it."""
     with suppress(ProcessLookupError, PermissionError):
-        os.killpg(leader, number)
-    for process in members:
+        os.killpg(group, number)
+    for process in processes:
         with suppress(psutil.Error, OSError):
-            if os.getpgid(process.pid) != leader:
+            if os.getpgid(process.pid) != group:
                 process.send_signal(number)
 
 

@@ -1,4 +1,4 @@
-"""Runs another program to its end."""
+"""Runs a helper program, such as ssh-keygen or another hook, and waits for it to exit."""
 
 import subprocess
 from collections.abc import Mapping, Sequence
@@ -25,7 +25,7 @@ def run_program(
     Raises TimeoutError after `timeout` seconds, and another OSError if it cannot start.
     """
     try:
-        done = subprocess.run(
+        completed = subprocess.run(
             argv,
             input=stdin,
             cwd=cwd,
@@ -36,7 +36,7 @@ def run_program(
         )
     except subprocess.TimeoutExpired:
         raise TimeoutError(f"{argv[0]} did not end in {timeout} seconds") from None
-    return ProgramResult(done.returncode, done.stdout, done.stderr)
+    return ProgramResult(completed.returncode, completed.stdout, completed.stderr)
 
 
 def run_attached(argv: Sequence[str], stdin: bytes) -> int:

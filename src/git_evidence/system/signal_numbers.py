@@ -1,6 +1,6 @@
 """What each signal means when it ends a process.
 
-This is apart from `signals` because the hooks need it, and should not import `queue`.
+The hooks import this module, and `signals` would cost them the import of `queue`.
 """
 
 import signal

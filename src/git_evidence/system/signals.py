@@ -1,4 +1,4 @@
-"""Tells every run in this process of a signal to stop, whichever thread it is in."""
+"""Passes a stop signal, such as Ctrl-C, to the runs in every thread, and says how a run ended."""
 
 import queue
 import signal
@@ -8,35 +8,43 @@ from contextlib import contextmanager
 from git_evidence.model.outcome import ProcessExit
 from git_evidence.system.signal_numbers import KILLED_FROM_OUTSIDE, STOP_SIGNALS, signal_name
 
-Events = queue.SimpleQueue[int]  # the signals that we got; a listener may add its own 0
+SignalQueue = queue.SimpleQueue[int]  # signal numbers; a listener may also put 0, to wake itself
 
-_listeners: list[Events] = []
+_listeners: list[SignalQueue] = []
 _received: list[int] = []
 
 
 @contextmanager
-def catch_stop_signals() -> Iterator[Events]:
-    """The outermost one must be in the main thread. An inner one hears of earlier signals too."""
-    # Under nohup, or in the background of a script, some are ignored and must stay so.
-    caught = [n for n in STOP_SIGNALS if not _listeners and signal.getsignal(n) != signal.SIG_IGN]
-    _listeners.append(events := Events())
-    before = {number: signal.signal(number, _tell_all) for number in caught}
+def catch_stop_signals() -> Iterator[SignalQueue]:
+    """Yield a queue that receives each stop signal, which then does not end this process.
+
+    The outermost call must be in the main thread, since it installs the handlers. The queue of a
+    nested call also receives a signal that came before the call.
+    """
+    # Under nohup, or in the background of a script, some signals are ignored and must stay so.
+    to_catch = [
+        number
+        for number in STOP_SIGNALS
+        if not _listeners and signal.getsignal(number) != signal.SIG_IGN
+    ]
+    _listeners.append(events := SignalQueue())
+    old_handlers = {number: signal.signal(number, _notify_listeners) for number in to_catch}
     if number := stop_signal():
         events.put(number)
     try:
         yield events
     finally:
         _listeners.remove(events)
-        for number, handler in before.items():
+        for number, handler in old_handlers.items():
             signal.signal(number, handler)
 
 
 def stop_signal() -> int | None:
-    """The first one that came while anyone listened."""
+    """Return the first signal that `catch_stop_signals` caught, or None if none has come."""
     return _received[0] if _received else None
 
 
-def _tell_all(number: int, frame: object) -> None:
+def _notify_listeners(number: int, frame: object) -> None:
     _received.append(number)
     for events in list(_listeners):
         events.put(number)
@@ -51,7 +59,7 @@ def timeout_exit(seconds: float | None) -> ProcessExit:
 
 
 def exit_from_status(status: int) -> ProcessExit:
-    """A negative status is the signal that ended the command."""
+    """Interpret a return code, which is minus the signal's number if a signal ended the command."""
     if status >= 0:
         return ProcessExit(status)
     if -status in KILLED_FROM_OUTSIDE:

@@ -1,4 +1,8 @@
-"""Lines for a terminal. All that is printed passes through here, and stays text."""
+"""Prints lines, errors and JSON.
+
+All output passes through here. Control characters are escaped, so that text from a record or a
+log cannot steer a terminal or a CI runner.
+"""
 
 import json
 import os
@@ -10,10 +14,10 @@ from typing import Any, NamedTuple, TextIO
 from git_evidence.model.errors import EvidenceError, is_disk_full
 from git_evidence.model.hints import Hint
 
-COLOUR = re.compile(r"\x1b\[[0-9;]*m")
+COLOUR_CODE = re.compile(r"\x1b\[[0-9;]*m")
 
 GREEN, YELLOW, RED = "32", "33", "31"
-COLOURS = {
+WORD_COLOURS = {  # any other highlighted word is red
     **dict.fromkeys(("pass", "admitted", "admitting", "approved"), GREEN),
     **dict.fromkeys(("agrees", "same", "yes", "ok", "comparable", "candidate", "proven"), GREEN),
     **dict.fromkeys(("flaky", "waived", "weakened", "draft", "warning:", "hint:"), YELLOW),
@@ -21,7 +25,7 @@ COLOURS = {
 
 
 class HighlightedLine(NamedTuple):
-    """A line with one word that gets its colour."""
+    """A line in which one word, such as `pass` or `error:`, is coloured by its meaning."""
 
     before: str
     word: str
@@ -32,7 +36,7 @@ Line = str | HighlightedLine
 
 
 def print_lines(lines: Iterable[Line], stream: TextIO | None = None) -> None:
-    """To standard error, unless the lines are a command's result."""
+    """Print the lines, by default to standard error. A command's result goes to `sys.stdout`."""
     stream = stream or sys.stderr
     coloured = is_coloured(stream)
     for line in lines:
@@ -48,22 +52,25 @@ def is_coloured(stream: TextIO) -> bool:
 
 
 def colourize(word: str, coloured: bool) -> str:
-    return f"\x1b[{COLOURS.get(word.strip(), RED)}m{word}\x1b[m" if coloured and word else word
+    return f"\x1b[{WORD_COLOURS.get(word.strip(), RED)}m{word}\x1b[m" if coloured and word else word
 
 
 def escape_controls(text: str, keep: str = "") -> str:
-    """Writes out the characters that would steer a terminal, or cannot be seen."""
+    r"""Replace each control or invisible character, except those in `keep`, as by `\x1b`."""
     if text.isprintable():
         return text
-    return "".join(c if c.isprintable() or c in keep else ascii(c)[1:-1] for c in text)
+    return "".join(
+        char if char.isprintable() or char in keep else ascii(char)[1:-1] for char in text
+    )
 
 
 def finish_line(line: str) -> str:
+    """Return the line as it is written: safe for CI, with no trailing space, and a newline."""
     return escape_ci_commands(line.rstrip()) + "\n"
 
 
 def escape_ci_commands(line: str) -> str:
-    """CI runners take a line that starts with `::`, or holds `##[`, as an order."""
+    """Escape a leading `::` and every `##[`, which CI runners would take as commands."""
     line = line.replace("##[", "##\\[")
     return line.replace("::", "\\::", 1) if line.lstrip().startswith("::") else line
 
@@ -77,6 +84,7 @@ def warning_line(text: str) -> Line:
 
 
 def as_text(lines: Iterable[Line]) -> str:
+    """Join the lines into one text, with control characters escaped and no colour."""
     return "\n".join(
         escape_controls("".join(line) if isinstance(line, HighlightedLine) else line)
         for line in lines
@@ -84,33 +92,34 @@ def as_text(lines: Iterable[Line]) -> str:
 
 
 def error_lines(error: Exception) -> list[Line]:
-    message, fix = describe_error(error)
-    return [HighlightedLine("", "error:", f" {message}"), *([hint_line(fix)] if fix else [])]
+    message, hint = describe_error(error)
+    return [HighlightedLine("", "error:", f" {message}"), *([hint_line(hint)] if hint else [])]
 
 
 def describe_error(error: Exception) -> tuple[str, Hint | None]:
-    """And its fix, if one is known."""
-    message, fix = _as_raised(error)
+    """Return the error's message for the user, and a hint if a fix is known."""
+    message, hint = _message_and_hint(error)
     if is_disk_full(message):
         return message, Hint(advice="free some space on that disk, and run the command again")
-    return message, fix
+    return message, hint
 
 
-def _as_raised(error: Exception) -> tuple[str, Hint | None]:
+def _message_and_hint(error: Exception) -> tuple[str, Hint | None]:
     if isinstance(error, EvidenceError):
         return error.message, error.hint
     if isinstance(error, OSError):
-        named = isinstance(error.filename, str | bytes)
-        where = f"{os.fsdecode(error.filename)}: " if named else ""
-        return f"{where}{error.strerror or error}", None
+        has_filename = isinstance(error.filename, str | bytes)
+        prefix = f"{os.fsdecode(error.filename)}: " if has_filename else ""
+        return f"{prefix}{error.strerror or error}", None
     if os.environ.get("GIT_EVIDENCE_DEBUG"):
         raise error
-    fix = Hint(advice="please report it, with the traceback that GIT_EVIDENCE_DEBUG=1 prints")
-    return f"a fault in git-evidence: {type(error).__name__}: {error}", fix
+    hint = Hint(advice="please report it, with the traceback that GIT_EVIDENCE_DEBUG=1 prints")
+    return f"a fault in git-evidence: {type(error).__name__}: {error}", hint
 
 
 def log_as_text(data: bytes) -> str:
-    text = COLOUR.sub("", data.decode(errors="backslashreplace")).replace("\r\n", "\n")
+    """Decode a stored log for display: drop its colours, and escape other control characters."""
+    text = COLOUR_CODE.sub("", data.decode(errors="backslashreplace")).replace("\r\n", "\n")
     return escape_controls(text, keep="\n\t")
 
 

@@ -1,0 +1,54 @@
+"""A long-lived child process, such as ssh, that is written to and read from without blocking."""
+
+import os
+import select
+import subprocess
+from collections.abc import Mapping, Sequence
+from contextlib import suppress
+
+from git_evidence.system.process import PIPE_SIZE
+
+IGNORING_CTRL_C = ("/bin/sh", "-c", "trap '' INT QUIT; exec \"$@\"", "sh")
+
+
+class InteractiveProcess:
+    """A child that shares the terminal, to ask for a password, but outlives Ctrl-C, to clean up."""
+
+    def __init__(self, argv: Sequence[str], env: Mapping[str, str]) -> None:
+        self._process = subprocess.Popen(
+            [*IGNORING_CTRL_C, *argv],
+            env=env,
+            stdin=subprocess.PIPE,
+            stdout=subprocess.PIPE,
+            stderr=subprocess.PIPE,
+        )
+        assert self._process.stdin and self._process.stdout and self._process.stderr
+        self._stdin = self._process.stdin
+        os.set_blocking(self._stdin.fileno(), False)
+        #: The descriptors of its standard output and standard error.
+        self.outputs = self._process.stdout.fileno(), self._process.stderr.fileno()
+
+    def exchange(
+        self, unsent: bytes, outputs: Sequence[int], timeout: float
+    ) -> tuple[int | None, dict[int, bytes]]:
+        """Wait until a pipe is ready, then write what fits of `unsent` and read from `outputs`.
+
+        Returns the number of bytes written, or None if the child has closed its input, and the
+        chunk that each ready output gave. An empty chunk means that the output has ended.
+        """
+        readable, writable, _ = select.select(outputs, [self._stdin] if unsent else [], [], timeout)
+        written = None
+        with suppress(BrokenPipeError):
+            written = os.write(self._stdin.fileno(), unsent) if writable else 0
+        return written, {output: os.read(output, PIPE_SIZE) for output in readable}
+
+    def has_exited(self) -> bool:
+        return self._process.poll() is not None
+
+    def close(self, timeout: float) -> None:
+        """End the child's input, and terminate the child if it runs `timeout` seconds longer."""
+        with self._process:
+            self._stdin.close()
+            with suppress(subprocess.TimeoutExpired):
+                self._process.wait(timeout)
+            self._process.terminate()
