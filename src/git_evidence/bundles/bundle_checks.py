@@ -6,16 +6,15 @@ import stat
 from pathlib import Path, PurePosixPath
 
 from git_evidence.bundles import layout, receipt_json
-from git_evidence.bundles.inspection import Inspection, inspect_receipt
+from git_evidence.bundles.inspection import InspectedKind, Inspection, inspect_receipt
 from git_evidence.git.command import GitError
 from git_evidence.git.objects import commit_by_id, tree_of
 from git_evidence.git.patch import apply_patch
 from git_evidence.git.repository import Repository
+from git_evidence.model.note import split_lines
 from git_evidence.model.paths import escapes_folder
 from git_evidence.model.phrases import join_truncated
-from git_evidence.model.records import Record
-from git_evidence.model.records import parse_record
-from git_evidence.model.note import split_lines
+from git_evidence.model.records import Receipt, parse_record
 from git_evidence.runner.capture import hash_file
 from git_evidence.runner.junit import ReportError, read_report
 
@@ -32,7 +31,7 @@ def inspect_path(repo: Repository | None, given: str) -> Inspection:
     path = Path(given)
     if not path.is_dir():
         return inspect_receipt(path)
-    found = Inspection(path, "bundle")
+    found = Inspection(path, InspectedKind.BUNDLE)
     if not any(os.path.lexists(path / name) for name in MARKS):
         if (path / receipt_json.FILE).exists():
             return inspect_receipt(path / receipt_json.FILE)
@@ -42,14 +41,14 @@ def inspect_path(repo: Repository | None, given: str) -> Inspection:
     _hash_files(found)
     if not found.problems:
         _check_contents(found)
-    if repo and found.records and not (found.problems or found.lacks):
-        _check_tree(repo, found)
+    if repo and found.receipt and not (found.problems or found.lacks):
+        _check_tree(repo, found, found.receipt)
     return found
 
 
-def rebuild(repo: Repository, found: Inspection, keep: bool) -> str | None:
+def rebuild(repo: Repository, found: Inspection, receipt: Receipt, keep: bool) -> str | None:
     """The tree that the patch gives, if the commit that it starts from is here."""
-    receipt, named = found.records[0], found.records[0].text("commit")
+    named = receipt.commit or ""
     commit = commit_by_id(repo.objects, named)
     if not (found.patch and receipt.tree and (commit or not named)):
         return None
@@ -94,8 +93,8 @@ def _check_contents(found: Inspection) -> None:
         found.problems.append(f"{layout.SUMS} lists files that are gone: {join_truncated(gone)}")
     if layout.RECORDS in found.files and not found.problems:
         _read_records(found)
-    if found.records and not (found.problems or absent):
-        _check_against(found, found.records[0])
+    if found.receipt and not (found.problems or absent):
+        _check_against(found, found.receipt)
 
 
 def _check_sums(found: Inspection) -> list[str]:
@@ -184,14 +183,16 @@ def _read_records(found: Inspection) -> None:
             return
         found.records.append(record)
         # A command may be told to write anywhere, and then its receipt has an absolute path.
-        paths = (*record.outputs, *record.artifacts, record.text("spec", "dir") or ".")
+        paths = list(record.artifacts)
+        if isinstance(record, Receipt):
+            paths = [*record.outputs, *paths, record.spec.dir or "."]
         if outside := [path for path in paths if escapes_folder(path.lstrip("/"))]:
             found.problems.append(f"a record's path leads outside the tree: {outside[0]}")
-    if not (found.records and found.records[0].kind == "run" and found.records[0].tree):
+    if not (found.receipt and found.receipt.tree):
         found.problems.append(f"{layout.RECORDS} does not start with a receipt")
 
 
-def _check_against(found: Inspection, receipt: Record) -> None:
+def _check_against(found: Inspection, receipt: Receipt) -> None:
     """SHA256SUMS can be written anew. A receipt, which may be signed, has hashes of its own."""
     listed = (
         layout.LEFT_OUT in found.files and found.read_json(found.path / layout.LEFT_OUT)
@@ -200,7 +201,7 @@ def _check_against(found: Inspection, receipt: Record) -> None:
     found.remarks += layout.left_out_lines(left_out)
     found.is_exact = not left_out.get("tree")
     for name, entry in receipt.artifacts.items():
-        if found.files.get(place := layout.place_of(receipt, name)) == entry["sha256"]:
+        if found.files.get(place := layout.place_of(receipt, name)) == entry.sha256:
             found.artifacts[name] = found.read(found.path / place)
         elif place in found.files or name not in left_out.get("artifacts", ()):
             found.problems.append(f"{place} is not what the receipt stored")
@@ -216,10 +217,10 @@ def _check_against(found: Inspection, receipt: Record) -> None:
         )
 
 
-def _check_tree(repo: Repository, found: Inspection) -> None:
-    tested = found.records[0].tree
+def _check_tree(repo: Repository, found: Inspection, receipt: Receipt) -> None:
+    tested = receipt.tree
     try:
-        tree = rebuild(repo, found, keep=False) if repo.is_valid_id(tested or "") else None
+        tree = rebuild(repo, found, receipt, keep=False) if repo.is_valid_id(tested or "") else None
     except GitError as error:
         if repo.is_caused_by_gc(error):
             raise

@@ -5,47 +5,51 @@ from typing import Any
 
 from git_evidence.bundles import layout
 from git_evidence.bundles.importing import Imported
-from git_evidence.bundles.inspection import Inspection
+from git_evidence.bundles.inspection import InspectedKind, Inspection
 from git_evidence.bundles.packing import Gathered
 from git_evidence.explain import documents, record_text
+from git_evidence.model.hints import Hint, evidence, git
 from git_evidence.model.phrases import pluralize
-from git_evidence.model.records import Record
+from git_evidence.model.records import Receipt
 from git_evidence.system.terminal import HighlightedLine, Line, hint_line, warning_line
 
 SHOWN = 20
 
 
-def export_lines(receipt: Record, gathered: Gathered) -> list[Line]:
+def export_lines(receipt: Receipt, gathered: Gathered) -> list[Line]:
     lines = list(map(warning_line, layout.left_out_lines(gathered.left_out._asdict())))
     if layout.JUNIT not in gathered.files:
         lines.append(
             warning_line("the run left no whole JUnit report, so the bundle is incomplete")
         )
         if other := gathered.instead:
-            export = f"git evidence export {other.short_id}"
-            lines.append(hint_line(f"{record_text.label(other)} has one on this tree: {export}"))
-        elif not receipt.get("spec", "junit"):
-            lines.append(hint_line("declare one with `junit` in the policy, or with --junit"))
+            export = evidence("export", other.short_id)
+            lines.append(
+                hint_line(Hint(export, f"{record_text.label(other)} has one on this tree"))
+            )
+        elif not receipt.spec.junit:
+            lines.append(
+                hint_line(Hint(advice="declare one with `junit` in the policy, or with --junit"))
+            )
     if commit := gathered.unpushed:
         lines.append(
             warning_line(f"the patch starts from {commit[:7]}, which no remote is known to have")
         )
-        lines.append(hint_line("push that commit before this machine goes"))
+        lines.append(hint_line(Hint(advice="push that commit before this machine goes")))
     return lines
 
 
 def inspection_lines(found: Inspection) -> list[Line]:
     """The state and what it records. Its causes are `cause_lines`."""
     facts = []
-    if found.records:
-        receipt = found.records[0]
+    if receipt := found.receipt:
         cells = "   ".join(filter(None, record_text.columns(receipt)))
         facts.append(f"{record_text.gist(receipt)}   {cells}")
     elif found.tests:
         facts.append(
             f"{pluralize(found.tests.tests, 'test')}, {pluralize(found.tests.failures, 'failure')}"
         )
-    elif found.kind == "receipt" and not found.problems:
+    elif found.kind == InspectedKind.RECEIPT and not found.problems:
         command = record_text.truncate(join(found.fields["command"]), 80)
         facts.append(f"{command}   exit {found.fields['exit_code']}   {found.fields['host_class']}")
     if found.verified and not found.problems:
@@ -78,7 +82,9 @@ def inspection_document(found: Inspection) -> dict[str, Any]:
         "remarks": found.remarks,
         "verified": found.verified,
         "fields": found.fields,
-        "receipts": [documents.record_json(one) for one in found.records if one.kind == "run"],
+        "receipts": [
+            documents.record_json(one) for one in found.records if isinstance(one, Receipt)
+        ],
     }
 
 
@@ -88,15 +94,15 @@ def import_line(done: Imported) -> Line:
 
 
 def import_advice(done: Imported, found: Inspection) -> list[Line]:
-    if found.kind == "receipt":
-        show = [hint_line(f"git evidence show {done.filed_on[:12]}")] if done.filed_on else []
+    if found.kind == InspectedKind.RECEIPT:
+        show = [hint_line(Hint(evidence("show", done.filed_on[:12])))] if done.filed_on else []
         return [warning_line("a RECEIPT.json names no tree, so it admits no push"), *show]
     lines = list(map(warning_line, found.remarks[:SHOWN]))
     if done.can_replay:
-        return [*lines, hint_line(f"git evidence replay {done.receipt.short_id}")]
+        return [*lines, hint_line(Hint(evidence("replay", done.receipt.short_id)))]
     if not found.is_exact:
         return [*lines, warning_line("without its tree, the run cannot be replayed")]
-    start = done.receipt.text("commit")[:12]
-    again = join(["git", "evidence", "import", str(found.path)])
+    start = (done.receipt.commit or "")[:12]
+    again = evidence("import", str(found.path))
     lines.append(warning_line(f"the run cannot be replayed yet: its commit {start} is not here"))
-    return [*lines, hint_line(f"git fetch --all && {again}")]
+    return [*lines, hint_line(Hint(git("fetch", "--all").then(again)))]

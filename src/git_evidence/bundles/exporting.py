@@ -13,7 +13,11 @@ from git_evidence.gate.subjects import subjects_in
 from git_evidence.git.objects import Commit
 from git_evidence.git.repository import Repository
 from git_evidence.model.errors import EvidenceError
-from git_evidence.model.records import SHORT_ID_LENGTH, Record, timestamp
+from git_evidence.model.hints import Hint, run_command
+from git_evidence.model.record_parts import (
+    Result,
+)
+from git_evidence.model.records import SHORT_ID_LENGTH, Receipt, Record, timestamp
 from git_evidence.store.lookup import find_receipt, records_with_prefix
 from git_evidence.store.pending import current_notes
 from git_evidence.store.recent import recent_receipts
@@ -23,7 +27,7 @@ TEST_RESULT = "https://in-toto.io/attestation/test-result/v0.1"
 
 
 class Chosen(NamedTuple):
-    receipt: Record
+    receipt: Receipt
     commit: Commit | None = None  # the one that the user named
 
 
@@ -32,7 +36,8 @@ def choose_run(repo: Repository, given: str | None) -> Chosen:
         if recent := recent_receipts(repo, current_notes(repo)):
             return Chosen(min(recent, key=lambda receipt: receipt.is_experiment))
         raise EvidenceError(
-            "nothing has run in this repository", "git evidence run, or name a commit or an id"
+            "nothing has run in this repository",
+            Hint(run_command(), "name a commit or an id, or run the checks first"),
         )
     could_be_an_id = bool(re.fullmatch(r"[0-9a-fA-F]{4,64}", given.strip()))
     if not (commit := repo.find_commit(given)):
@@ -45,7 +50,7 @@ def choose_run(repo: Repository, given: str | None) -> Chosen:
         and records_with_prefix(repo, given.lower())
     ):
         raise EvidenceError(
-            f"{given} is the start of a commit's id and a record's", "give more of it"
+            f"{given} is the start of a commit's id and a record's", Hint(advice="give more of it")
         )
     return _on(repo, commit)
 
@@ -59,17 +64,20 @@ def _on(repo: Repository, commit: Commit) -> Chosen:
         return Chosen(found[-1], commit if exact else None)
     raise EvidenceError(
         f"nothing has run on the tree of {commit.id[:7]}",
-        f"git evidence run --commit {commit.id[:12]}",
+        Hint(run_command(commit=commit.id)),
     )
 
 
-def kin_of(repo: Repository, receipt: Record) -> list[Record]:
+def kin_of(repo: Repository, receipt: Receipt) -> list[Record]:
     """The receipt first; then the other runs of its definition on its subject, so that no failure
     is left behind, and their signatures.
     """
     filed = current_notes(repo).on(receipt.subject).records
     alike = (receipt.subject, receipt.definition)
-    runs = [receipt, *(r for r in filed if r.kind == "run" and (r.subject, r.definition) == alike)]
+    runs = [
+        receipt,
+        *(r for r in filed if isinstance(r, Receipt) and (r.subject, r.definition) == alike),
+    ]
     ids = {run.id for run in runs}
     return list(dict.fromkeys([*runs, *(record for record in filed if record.signs in ids)]))
 
@@ -79,10 +87,13 @@ def as_statement(repo: Repository, chosen: Chosen) -> dict[str, Any]:
     if not (receipt.is_finished and receipt.tree):
         why = f"is {receipt.result}" if receipt.tree else "names no tree"
         raise EvidenceError(
-            f"{receipt.short_id} {why}, so it is no test result", "git evidence run"
+            f"{receipt.short_id} {why}, so it is no test result", Hint(run_command())
         )
-    own = None if receipt.get("dirty") else receipt.text("commit")
-    is_flaky = any(record.result == "fail" for record in kin_of(repo, receipt))
+    own = None if receipt.dirty else receipt.commit
+    is_flaky = any(
+        isinstance(record, Receipt) and record.result == Result.FAIL
+        for record in kin_of(repo, receipt)
+    )
     return _in_toto_statement(receipt, chosen.commit.id if chosen.commit else own, is_flaky)
 
 
@@ -99,7 +110,9 @@ def usual_folder(repo: Repository) -> Path:
 def write_folder(folder: Path, files: Mapping[str, bytes]) -> None:
     """It overwrites nothing, and takes back what it wrote if it cannot finish."""
     if os.path.lexists(folder) and not (folder.is_dir() and not os.listdir(folder)):
-        raise EvidenceError(f"{folder} is there already", "give -o a new or an empty folder")
+        raise EvidenceError(
+            f"{folder} is there already", Hint(advice="give -o a new or an empty folder")
+        )
     folder.mkdir(parents=True, exist_ok=True)
     try:
         for name, data in files.items():
@@ -110,21 +123,25 @@ def write_folder(folder: Path, files: Mapping[str, bytes]) -> None:
         raise
 
 
-def _in_toto_statement(receipt: Record, commit: str | None, is_flaky: bool) -> dict[str, Any]:
+def _in_toto_statement(receipt: Receipt, commit: str | None, is_flaky: bool) -> dict[str, Any]:
     """`commit` is one that has exactly the tested tree, if there is one."""
     digest = {**({"gitCommit": commit} if commit else {}), "gitTree": receipt.tree}
     configuration = {
-        "name": receipt.check or join(receipt.strings("command")),
+        "name": receipt.check or join(receipt.command),
         "digest": {"sha256": receipt.definition},
-        "annotations": {"spec": receipt.get("spec"), "receipt": receipt.id},
+        "annotations": {"spec": receipt.spec.json or None, "receipt": receipt.id},
     }
-    failing = receipt.strings("tests", "failing")
+    failing = receipt.tests.failing if receipt.tests else []
     return {
         "_type": STATEMENT,
         "subject": [{"name": commit or receipt.tree, "digest": digest}],
         "predicateType": TEST_RESULT,
         "predicate": {
-            "result": "FAILED" if receipt.result != "pass" else "WARNED" if is_flaky else "PASSED",
+            "result": "FAILED"
+            if receipt.result != Result.PASS
+            else "WARNED"
+            if is_flaky
+            else "PASSED",
             "configuration": [configuration],
             **({"failedTests": failing} if failing else {}),
         },

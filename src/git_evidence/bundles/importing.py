@@ -11,8 +11,14 @@ from git_evidence.bundles.inspection import Inspection
 from git_evidence.git.refs import shared_lock
 from git_evidence.git.repository import Repository
 from git_evidence.model.errors import EvidenceError
+from git_evidence.model.hints import Hint, evidence
 from git_evidence.model.policy import json_digest
-from git_evidence.model.records import UNSET, Record, is_object_id, new_record
+from git_evidence.model.record_parts import (
+    FileHash,
+    Host,
+    Result,
+)
+from git_evidence.model.records import UNSET, Receipt, Record, is_object_id
 from git_evidence.runner.redact import Redactor
 from git_evidence.store.artifacts import ArtifactWriter
 from git_evidence.store.notes import file_lines
@@ -21,7 +27,7 @@ from git_evidence.store.snapshots import keep_snapshot
 
 
 class Imported(NamedTuple):
-    receipt: Record
+    receipt: Receipt
     records: list[Record]
     new: int  # how many of them were not here
     filed_on: str | None  # the commit for which `show` lists the receipt
@@ -37,51 +43,52 @@ def import_receipt(repo: Repository, found: Inspection) -> Imported:
     head, code = fields["git_head"], fields["exit_code"]
     named = repo.find_commit(head) if is_object_id(head.ljust(40, "0")) and head else None
     names, digest = receipt_json.output_files(fields), fields["output_sha256"]
-    receipt = new_record(
-        "run",
-        {
-            "nonce": json_digest(fields)[:16],  # so that importing it twice adds it once
-            "check": None,
-            "definition": json_digest({"run": fields["command"]}),
-            "commit": named.id if named else head if is_object_id(head) else None,
-            "tree": None,
-            "subject": UNSET,
-            "result": "fail" if code else "pass",
-            "reason": f"exit code {code}" if code else None,
-            **{
-                k: fields[k] for k in ("exit_code", "command", "cwd", "started_at", "model_channel")
-            },
-            "host": {"class": fields["host_class"]},
-            "outputs": [
-                {"path": n, "sha256": digest} for n in names if len(names) == 1 and digest != UNSET
-            ],
-            "imported": fields,
-        },
+    receipt = Receipt(
+        nonce=json_digest(fields)[:16],  # so that importing it twice adds it once
+        check=None,
+        definition=json_digest({"run": fields["command"]}),
+        commit=named.id if named else head if is_object_id(head) else None,
+        recorded_tree=None,
+        subject=UNSET,
+        result=Result.FAIL if code else Result.PASS,
+        reason=f"exit code {code}" if code else None,
+        exit_code=code,
+        command=fields["command"],
+        cwd=fields["cwd"],
+        started_at=fields["started_at"],
+        model_channel=fields["model_channel"],
+        host=Host(host_class=fields["host_class"]),
+        output_list=[
+            FileHash(path=n, sha256=digest) for n in names if len(names) == 1 and digest != UNSET
+        ],
+        imported=fields,
     )
     shown_on = named or repo.head()
     places = [shown_on.id] if shown_on else [receipt.id[: repo.id_length]]
-    new = _file(repo, {receipt: [*places, receipt.text("commit")]})
+    new = _file(repo, {receipt: [*places, receipt.commit or ""]})
     return Imported(receipt, [receipt], new, shown_on.id if shown_on else None)
 
 
 def import_bundle(repo: Repository, found: Inspection) -> Imported:
-    if not found.records:
+    if not (receipt := found.receipt):
         raise EvidenceError(
             f"{found.path} holds no {layout.RECORDS}, so there is nothing to import",
-            "git evidence export writes one; a bundle from another script can only be inspected",
+            Hint(
+                evidence("export"),
+                "a bundle from another script can only be inspected; to write one that can be imported",
+            ),
         )
-    receipt = found.records[0]
     if not (receipt.tree and repo.is_valid_id(receipt.tree)):
         raise EvidenceError("the bundle is from a repository with another kind of object id")
     with shared_lock(repo), ArtifactWriter(repo, len(receipt.artifacts)) as writer:
         for data in found.artifacts.values():
             writer.add(data)
         writer.commit()
-        if "tree" in found.verified and rebuild(repo, found, keep=True) and receipt.get("dirty"):
+        if "tree" in found.verified and rebuild(repo, found, receipt, keep=True) and receipt.dirty:
             keep_snapshot(repo, receipt.tree)
-        new = _file(repo, {record: record.places for record in found.records})
+        new = _file(repo, {record: record.note_keys for record in found.records})
     is_here = repo.objects.read(receipt.tree) is not None
-    return Imported(receipt, found.records, new, receipt.text("commit") or None, is_here)
+    return Imported(receipt, found.records, new, receipt.commit, is_here)
 
 
 def _file(repo: Repository, places: dict[Record, list[str]]) -> int:

@@ -4,22 +4,44 @@ import json
 import os
 from collections.abc import Mapping
 from dataclasses import dataclass, field
+from enum import StrEnum
 from pathlib import Path
 from typing import Any
 
 from git_evidence.bundles import receipt_json
-from git_evidence.model.record_parts import ReportCounts
 from git_evidence.model.phrases import join_truncated
-from git_evidence.model.records import MAX_DEPTH, UNSET, Record, nests_too_deep, parse_finite_float
+from git_evidence.model.record_parts import (
+    ReportCounts,
+)
+from git_evidence.model.records import (
+    MAX_DEPTH,
+    UNSET,
+    Receipt,
+    Record,
+    nests_too_deep,
+    parse_finite_float,
+)
 from git_evidence.runner.capture import hash_file
 
 MAX_TEXT = 64 << 20  # bytes of a file that is parsed
 
 
+class InspectedKind(StrEnum):
+    RECEIPT = "receipt"  # a RECEIPT.json
+    BUNDLE = "bundle"
+    FROZEN = "frozen"  # a set of files that `freeze` wrote
+
+
+class InspectionState(StrEnum):
+    OK = "ok"
+    INCOMPLETE = "incomplete"
+    REJECTED = "rejected"
+
+
 @dataclass
 class Inspection:
     path: Path
-    kind: str  # "receipt", "bundle" or "frozen"
+    kind: InspectedKind
     fields: dict[str, Any] = field(default_factory=dict)  # the nine, or the provenance
     problems: list[str] = field(default_factory=list)  # it is malformed, altered or unsafe
     unproven: list[str] = field(default_factory=list)  # it is whole, and records no success
@@ -35,10 +57,16 @@ class Inspection:
     is_exact: bool = True  # whether the bundle claims that its patch gives the tested tree
 
     @property
-    def state(self) -> str:
-        return (
-            "rejected" if self.problems or self.unproven else "incomplete" if self.missing else "ok"
-        )
+    def state(self) -> InspectionState:
+        if self.problems or self.unproven:
+            return InspectionState.REJECTED
+        return InspectionState.INCOMPLETE if self.missing else InspectionState.OK
+
+    @property
+    def receipt(self) -> Receipt | None:
+        """The receipt that a bundle was exported for, which is its first record."""
+        first = self.records[0] if self.records else None
+        return first if isinstance(first, Receipt) else None
 
     def read(self, file: Path) -> bytes:
         if file.stat().st_size > MAX_TEXT:
@@ -64,13 +92,13 @@ class Inspection:
 
 
 def inspect_receipt(path: Path) -> Inspection:
-    found = Inspection(path, "receipt")
+    found = Inspection(path, InspectedKind.RECEIPT)
     if not path.is_file():
         found.problems.append(f"the file {path} is missing")
     elif path.name.lower().endswith((".zip", ".tar", ".tgz", ".gz", ".xz", ".zst", ".bz2")):
         found.problems.append("it is an archive; unpack it, and name the bundle's folder")
     elif (document := found.read_json(path)) and is_frozen_set(document):
-        found.kind, found.fields = "frozen", document
+        found.kind, found.fields = InspectedKind.FROZEN, document
     elif document is not None:
         found.fields = receipt_json.tidy(document)
         found.problems += receipt_json.malformed(found.fields)

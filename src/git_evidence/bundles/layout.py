@@ -9,7 +9,7 @@ from typing import Any
 
 from git_evidence.model.paths import escapes_folder
 from git_evidence.model.phrases import join_truncated
-from git_evidence.model.records import UNSET, Record
+from git_evidence.model.records import UNSET, Receipt
 from git_evidence.run.provenance import UNKNOWN, UNSPECIFIED
 from git_evidence.runner.junit import looks_like_report
 
@@ -31,15 +31,13 @@ def json_bytes(document: object) -> bytes:
     return json.dumps(document, indent=2).encode() + b"\n"
 
 
-def sha_line(receipt: Record) -> str:
-    return f"git_sha {receipt.text('commit') or UNSET}"
+def sha_line(receipt: Receipt) -> str:
+    return f"git_sha {receipt.commit or UNSET}"
 
 
-def env_text(receipt: Record, status: Sequence[str], diff_stat: str) -> bytes:
-    def recorded(name: str) -> str:
-        return receipt.text("environment", name) or UNSPECIFIED
-
-    locks = receipt.get("environment", "lock_files")
+def env_text(receipt: Receipt, status: Sequence[str], diff_stat: str) -> bytes:
+    environment = receipt.environment
+    versions = {"python": environment.python, "cc": environment.cc, "tool": environment.tool}
     lines = [
         sha_line(receipt),
         f"tree {receipt.tree}",
@@ -48,28 +46,25 @@ def env_text(receipt: Record, status: Sequence[str], diff_stat: str) -> bytes:
         "--- git diff --stat",
         *diff_stat.splitlines(),
         "--- uname -a",
-        recorded("uname"),
+        environment.uname or UNSPECIFIED,
         "--- versions",
-        *(f"{name}: {recorded(name)}" for name in ("python", "cc", "tool")),
+        *(f"{name}: {version or UNSPECIFIED}" for name, version in versions.items()),
         "--- lock files",
-        *(
-            f"{digest}  {path}"
-            for path, digest in (locks if isinstance(locks, dict) else {}).items()
-        ),
+        *(f"{digest}  {path}" for path, digest in environment.lock_files.items()),
     ]
     shown = (line if line.isprintable() else ascii(line)[1:-1] for line in lines)
     return "".join(f"{line}\n" for line in shown).encode()
 
 
-def provenance(receipt: Record, patch_sha256: str, has_junit: bool) -> dict[str, Any]:
-    given = {key: receipt.get("provenance", key) for key in UNKNOWN}
+def provenance(receipt: Receipt, patch_sha256: str, has_junit: bool) -> dict[str, Any]:
+    given = receipt.provenance.json if receipt.provenance else {}
     return {
-        "git_sha": receipt.text("commit") or UNSET,
+        "git_sha": receipt.commit or UNSET,
         "git_sha_line": sha_line(receipt),
-        "tree_dirty": bool(receipt.get("dirty")),
-        **{key: UNKNOWN[key] if value is None else value for key, value in given.items()},
-        "started_at_utc": receipt.get("started_at"),
-        "finished_at_utc": receipt.get("finished_at"),
+        "tree_dirty": receipt.dirty,
+        **{key: UNKNOWN[key] if given.get(key) is None else given[key] for key in UNKNOWN},
+        "started_at_utc": receipt.started_at or None,
+        "finished_at_utc": receipt.finished_at,
         "junit_path": JUNIT,
         "junit_present": has_junit,
         "patch_path": PATCH,
@@ -77,11 +72,11 @@ def provenance(receipt: Record, patch_sha256: str, has_junit: bool) -> dict[str,
     }
 
 
-def is_log(receipt: Record, name: str) -> bool:
+def is_log(receipt: Receipt, name: str) -> bool:
     return name in ("stdout", "stderr") or (name == "setup" and receipt.clean_copy)
 
 
-def place_of(receipt: Record, name: str) -> str:
+def place_of(receipt: Receipt, name: str) -> str:
     """Of an artifact. A name that is no plain path inside the bundle gives way to its hash."""
     if is_log(receipt, name):
         return f"logs/{name}.log"
@@ -90,14 +85,14 @@ def place_of(receipt: Record, name: str) -> str:
     return f"outputs/{name.removeprefix('./')}"
 
 
-def junit_of(receipt: Record, artifacts: Mapping[str, bytes]) -> bytes | None:
+def junit_of(receipt: Receipt, artifacts: Mapping[str, bytes]) -> bytes | None:
     """The run's report, or all of them under one root. A capped one is no longer XML."""
     reports = {
         name: data
         for name, data in artifacts.items()
         if not is_log(receipt, name) and looks_like_report(data.replace(b"\0", b""))
     }
-    if not reports or any(receipt.artifacts[name].get("capped") for name in reports):
+    if not reports or any(receipt.artifacts[name].capped for name in reports):
         return None
     if len(reports) == 1:
         return next(iter(reports.values()))

@@ -10,7 +10,8 @@ from git_evidence.git.objects import require_object, tree_of
 from git_evidence.git.patch import diff_stat, make_patch
 from git_evidence.git.repository import FileChange, Repository
 from git_evidence.model.errors import EvidenceError
-from git_evidence.model.records import Record, alterations
+from git_evidence.model.hints import Hint, git
+from git_evidence.model.records import Receipt
 from git_evidence.run.replaying import receipt_target
 from git_evidence.run.secrets import known_variables, secrets_in_blob
 from git_evidence.runner.redact import Redactor
@@ -34,14 +35,16 @@ class LeftOut(NamedTuple):
 class Gathered(NamedTuple):
     files: dict[str, bytes]
     left_out: LeftOut
-    instead: Record | None  # another run on this tree, which has the report that this one lacks
+    instead: Receipt | None  # another run on this tree, which has the report that this one lacks
     unpushed: str | None  # the commit that the patch starts from, if no remote is known to have it
 
 
-def gather(repo: Repository, receipt: Record) -> Gathered:
+def gather(repo: Repository, receipt: Receipt) -> Gathered:
     target = receipt_target(repo, receipt)
-    if (named := receipt.text("commit")) and not target.commit:
-        raise EvidenceError(f"it ran on {named[:12]}, which is not here", "git fetch --all")
+    if (named := receipt.commit) and not target.commit:
+        raise EvidenceError(
+            f"it ran on {named[:12]}, which is not here", Hint(git("fetch", "--all"))
+        )
     trees = tree_of(target.commit, target.tree), target.tree
     changes = repo.diff(*trees)
     files_named = [c.new for c in changes if c.new and not c.submodule and is_secret_file(c.path)]
@@ -50,7 +53,7 @@ def gather(repo: Repository, receipt: Record) -> Gathered:
     ]
     variables = [*known_variables(repo), *withheld]
     redactor = Redactor(variables)
-    secret = dict.fromkeys(receipt.strings("secret_paths"), BY_CONTENT)
+    secret = dict.fromkeys(receipt.secret_paths, BY_CONTENT)
     secret |= {c.path: why for c in changes if (why := _secret(repo, redactor, trees, c))}
     patch = make_patch(repo, *trees, without=[c.path for c in changes if c.path in secret])
     # A log that quotes such a file gives away its other settings too.
@@ -71,8 +74,8 @@ def gather(repo: Repository, receipt: Record) -> Gathered:
         **{layout.place_of(receipt, name): data for name, data in artifacts.items()},
     }
     unpushed = target.commit.id if target.commit and not is_pushed(repo, target.commit) else None
-    recent = [] if junit or receipt.get("tests") else recent_receipts(repo, current_notes(repo))
-    instead = next((r for r in recent if r.tree == receipt.tree and r.get("tests")), None)
+    recent = [] if junit or receipt.tests else recent_receipts(repo, current_notes(repo))
+    instead = next((r for r in recent if r.tree == receipt.tree and r.tests), None)
     return Gathered(files | {layout.SUMS: layout.sums_text(files)}, left_out, instead, unpushed)
 
 
@@ -109,14 +112,14 @@ def _only_named(repo: Repository, changes: list[FileChange]) -> dict[str, str]:
 
 
 def _artifacts(
-    repo: Repository, redactor: Redactor, receipt: Record
+    repo: Repository, redactor: Redactor, receipt: Receipt
 ) -> tuple[dict[str, bytes], dict[str, str]]:
     found = {}
     absent = {
         path: "it was not stored" for path in receipt.outputs if path not in receipt.artifacts
     }
     for name, entry in receipt.artifacts.items():
-        data = read_artifact(repo, entry["sha256"])
+        data = read_artifact(repo, entry.sha256)
         if data is None:
             absent[name] = "it is not in this repository"
         elif is_secret_file(name) or redactor.secrets_in(data):
@@ -126,14 +129,14 @@ def _artifacts(
     return found, absent
 
 
-def _in_part(receipt: Record, artifacts: dict[str, bytes]) -> dict[str, str]:
-    altered = {name: alterations(receipt.artifacts[name]) for name in artifacts}
+def _in_part(receipt: Receipt, artifacts: dict[str, bytes]) -> dict[str, str]:
+    altered = {name: receipt.artifacts[name].alterations for name in artifacts}
     return {name: f"it was {how}" for name, how in altered.items() if how}
 
 
-def _status(receipt: Record, changes: list[FileChange]) -> list[str]:
+def _status(receipt: Receipt, changes: list[FileChange]) -> list[str]:
     """A receipt has git's own words for its first paths. The rest are shown as not staged."""
-    recorded = receipt.strings("dirty_status")
+    recorded = list(receipt.dirty_status)
     known = {entry[3:] for entry in recorded}
     return recorded + [
         f"{'??' if not change.old else ' M' if change.new else ' D'} {change.path}"

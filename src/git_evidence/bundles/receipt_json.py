@@ -9,7 +9,10 @@ from typing import Any
 
 from git_evidence.bundles.layout import is_log
 from git_evidence.model.paths import is_valid_text
-from git_evidence.model.records import HOST_CLASSES, MODEL_CHANNELS, UNSET, Record, alterations
+from git_evidence.model.record_parts import (
+    Result,
+)
+from git_evidence.model.records import HOST_CLASSES, MODEL_CHANNELS, UNSET, Receipt
 
 FILE = "RECEIPT.json"
 FIELDS = (
@@ -20,35 +23,35 @@ CHOICES = {"host_class": HOST_CLASSES, "model_channel": MODEL_CHANNELS}
 SHA256 = re.compile(r"[0-9a-f]{64}")
 
 
-def portable(receipt: Record) -> dict[str, Any]:
-    if isinstance(original := receipt.get("imported"), dict):
+def portable(receipt: Receipt) -> dict[str, Any]:
+    if original := receipt.imported:
         return {field: original.get(field) for field in FIELDS}
-    start = f"/{receipt.text('spec', 'dir')}"
+    start = f"/{receipt.spec.dir}"
     hashes = {
         path if posixpath.isabs(path) else posixpath.relpath(f"/{path}", start): digest
         for path, digest in _hashes(receipt).items()
     }
     # Nine fields have no other way to keep a void run, or an empty report, from reading as a pass.
-    only_seems_to_pass = receipt.result != "pass" and receipt.number("exit_code") == 0
+    only_seems_to_pass = receipt.result != Result.PASS and receipt.exit_code == 0
     return {
-        "started_at": receipt.text("started_at"),
-        "cwd": receipt.text("cwd"),
-        "git_head": receipt.text("commit") or UNSET,
-        "command": receipt.strings("command"),
-        "exit_code": receipt.number("exit_code"),
+        "started_at": receipt.started_at,
+        "cwd": receipt.cwd,
+        "git_head": receipt.commit or UNSET,
+        "command": receipt.command,
+        "exit_code": receipt.exit_code,
         "output_file": sorted(hashes) if len(hashes) > 1 else next(iter(hashes), UNSET),
         "output_sha256": hash_of_outputs(hashes) if hashes and not only_seems_to_pass else UNSET,
-        "host_class": receipt.text("host", "class"),
-        "model_channel": receipt.text("model_channel"),
+        "host_class": receipt.host.host_class,
+        "model_channel": receipt.model_channel,
     }
 
 
-def _hashes(receipt: Record) -> dict[str, str]:
+def _hashes(receipt: Receipt) -> dict[str, str]:
     """Where it has no outputs, its reports stand in, if they were stored as they were written."""
     reports = {name: one for name, one in receipt.artifacts.items() if not is_log(receipt, name)}
-    if receipt.outputs or any(map(alterations, reports.values())):
+    if receipt.outputs or any(report.alterations for report in reports.values()):
         return receipt.outputs
-    return {name: one["sha256"] for name, one in reports.items()}
+    return {name: one.sha256 for name, one in reports.items()}
 
 
 def hash_of_outputs(hashes: Mapping[str, str]) -> str:
@@ -115,11 +118,11 @@ def unproven(fields: Mapping[str, Any]) -> list[str]:
     ]
 
 
-def doubts(receipt: Record, causes: list[str]) -> list[str]:
+def doubts(receipt: Receipt, causes: list[str]) -> list[str]:
     """What a reader of the nine fields should know, or will say."""
     lines = [f"`inspect` will reject it: {cause}" for cause in causes]
-    if receipt.result == "pass" and not _hashes(receipt):
+    if receipt.result == Result.PASS and not _hashes(receipt):
         lines.append("it has no output to hash; declare one with `outputs`, or with --output")
-    if receipt.get("dirty"):
+    if receipt.dirty:
         lines.append("it cannot say that the tree had uncommitted changes; a bundle holds them")
     return lines

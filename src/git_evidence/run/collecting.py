@@ -1,12 +1,17 @@
 """Reads what a run left: counts its reports, hashes its outputs, and stores the artifacts."""
 
 import os
-from typing import Any, NamedTuple
+from collections.abc import Sequence
+from typing import NamedTuple
 
 from git_evidence.git.repository import Repository
 from git_evidence.model.errors import EvidenceError
-from git_evidence.model.record_parts import ReportCounts
 from git_evidence.model.policy import Check
+from git_evidence.model.record_parts import (
+    Artifact,
+    FileHash,
+    ReportCounts,
+)
 from git_evidence.run.sites.base import Site
 from git_evidence.runner.capture import Capture
 from git_evidence.runner.junit import ReportError, ReportTooLarge, read_report
@@ -24,13 +29,10 @@ MAX_FILES = 10_000
 
 
 class CollectedFiles(NamedTuple):
-    problems: list[str]
-    tests: ReportCounts | None
-    outputs: list[dict[str, str]]
-    artifacts: list[dict[str, Any]]
-
-
-NOTHING = CollectedFiles([], None, [], [])
+    problems: Sequence[str] = ()
+    tests: ReportCounts | None = None
+    outputs: Sequence[FileHash] = ()
+    artifacts: Sequence[Artifact] = ()
 
 
 class Collector:
@@ -69,7 +71,7 @@ class Collector:
         files = list(dict.fromkeys(p for p in reports + outputs if p not in self._unread))
         with ArtifactWriter(self._repo, len(files)) as writer:
             hashes, artifacts = self._store(writer, files, problems)
-        listed = [{"path": path, "sha256": hashes[path]} for path in outputs if path in hashes]
+        listed = [FileHash(path=path, sha256=hashes[path]) for path in outputs if path in hashes]
         return CollectedFiles(problems, tests, listed, artifacts)
 
     def _count(self, reports: list[str], problems: list[str]) -> ReportCounts | None:
@@ -89,14 +91,19 @@ class Collector:
 
     def _store(
         self, writer: ArtifactWriter, files: list[str], problems: list[str]
-    ) -> tuple[dict[str, str], list[dict[str, Any]]]:
-        artifacts: list[dict[str, Any]] = []
+    ) -> tuple[dict[str, str], list[Artifact]]:
+        artifacts: list[Artifact] = []
 
         def store(name: str, capture: Capture, executable: bool = False) -> int:
             data, redacted, capped = capture.kept()
-            entry = {"sha256": writer.add(data), "redacted": redacted, "capped": capped}
             artifacts.append(
-                {"name": name, **entry, **({"executable": True} if executable else {})}
+                Artifact(
+                    name=name,
+                    sha256=writer.add(data),
+                    redacted=redacted,
+                    capped=capped,
+                    executable=executable,
+                )
             )
             return len(data)
 

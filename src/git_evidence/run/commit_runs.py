@@ -7,6 +7,7 @@ from git_evidence.git.objects import Commit
 from git_evidence.git.plumbing import in_batches
 from git_evidence.git.repository import Repository
 from git_evidence.model.errors import EvidenceError
+from git_evidence.model.hints import Hint, ShellCommand, run_command
 from git_evidence.model.phrases import join_truncated, pluralize
 from git_evidence.model.policy import POLICY_FILE, Policy
 from git_evidence.model.policy_file import PolicyError
@@ -60,7 +61,10 @@ class CommitRuns:
         if not (target.policy.checks or self._request.ad_hoc):
             raise EvidenceError(
                 f"{commit.id[:7]} has no {POLICY_FILE} that names a check",
-                f"commit one, or: git evidence run --commit {commit.id[:12]} -- <your command>",
+                Hint(
+                    run_command(commit=commit.id, options=["--", ShellCommand("<your command>")]),
+                    "commit one, or",
+                ),
             )
         return self._planner.jobs(target)
 

@@ -9,6 +9,7 @@ from pathlib import Path
 from git_evidence.git.checkout import CleanCopy
 from git_evidence.git.repository import Repository
 from git_evidence.model.errors import EvidenceError
+from git_evidence.model.hints import Hint
 from git_evidence.run.job import Job, RunOptions
 from git_evidence.run.pool import Worker, run_in_parallel
 from git_evidence.run.reporter import Reporter, RunSummary
@@ -51,7 +52,7 @@ def _worker(
         if root and Path(scratch).is_relative_to(root):
             raise EvidenceError(
                 "temporary files go inside the worktree, where a copy would see the files above it",
-                "set TMPDIR to a folder outside it",
+                Hint(advice="set TMPDIR to a folder outside it"),
             )
         # Some tools take a project's name from its folder.
         folder = os.path.join(scratch, "copy", os.path.basename(root or "") or "repository")
@@ -89,5 +90,6 @@ def _stay_inside(folder: str, job: Job) -> None:
     for path in (job.check.dir, *job.check.products):
         if not os.path.isabs(path) and not Path(folder, path).resolve().is_relative_to(folder):
             raise EvidenceError(
-                f"{path} leads outside the clean copy", "use a path inside it that crosses no link"
+                f"{path} leads outside the clean copy",
+                Hint(advice="use a path inside it that crosses no link"),
             )

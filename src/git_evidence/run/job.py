@@ -1,12 +1,12 @@
 """One check on one tree, as it is asked for."""
 
-from collections.abc import Mapping
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from git_evidence.gate.subjects import Target
 from git_evidence.git.repository import Repository
 from git_evidence.git.settings import choose_host_class, hides_identity
 from git_evidence.model.policy import Check, Policy
+from git_evidence.model.record_parts import HostClass, ModelChannel, Provenance
 
 
 class Job(NamedTuple):
@@ -17,11 +17,13 @@ class Job(NamedTuple):
 
 
 class RunOptions(NamedTuple):
-    host_class: str
-    model_channel: str = "none"
+    host_class: HostClass
+    model_channel: ModelChannel = ModelChannel.NONE
     hidden: bool = False  # whether the receipt keeps out the host's name, the user and full paths
     host: str | None = None  # to run on, as ssh knows it
-    fields: Mapping[str, Any] = {}  # more for the receipt
+    provenance: Provenance | None = None
+    replays: str | None = None  # the id of the receipt that this run repeats
+    made_up_tree: bool = False  # whether `freeze`, `try` or `prove` composed the tree
     is_experiment: bool = False  # for `freeze`, `try` or `prove`
 
 
@@ -32,5 +34,5 @@ def run_options_for(repo: Repository, host: str | None, host_class: str | None) 
         from git_evidence.runner.ssh import check_alias
 
         check_alias(host)
-    chosen = choose_host_class(repo, host_class or (host and "free-server"))
-    return RunOptions(chosen, hidden=hides_identity(repo), host=host)
+    chosen = choose_host_class(repo, host_class or (HostClass.FREE_SERVER if host else None))
+    return RunOptions(HostClass(chosen), hidden=hides_identity(repo), host=host)

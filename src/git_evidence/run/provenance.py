@@ -6,6 +6,10 @@ from typing import Any
 from urllib.parse import urlsplit
 
 from git_evidence.model.errors import EvidenceError
+from git_evidence.model.hints import Hint
+from git_evidence.model.record_parts import (
+    Provenance,
+)
 from git_evidence.runner.capture import hash_file
 
 UNSPECIFIED = "unspecified"
@@ -45,17 +49,16 @@ def provenance_mismatches(one: Mapping[str, Any], other: Mapping[str, Any]) -> l
     return reasons
 
 
-def provenance_of(options: Mapping[str, Any]) -> dict[str, Any]:
+def provenance_of(options: Mapping[str, Any]) -> Provenance:
     """Only what was given. Of a file, just its hash; of the endpoint, just its host."""
-    fields = {
-        "prompt_sha256": options["prompt"] and hash_file(options["prompt"]),
-        "tool_schema_sha256": options["tool_schema"] and hash_file(options["tool_schema"]),
-        "model_id_reported": (options["model"] or "").strip() or None,
-        "endpoint_host": _host((options["endpoint"] or "").strip()),
-        "temperature": options["temperature"],
-        "max_tokens": options["max_tokens"],
-    }
-    return {key: value for key, value in fields.items() if value is not None}
+    return Provenance(
+        prompt_sha256=options["prompt"] and hash_file(options["prompt"]),
+        tool_schema_sha256=options["tool_schema"] and hash_file(options["tool_schema"]),
+        model_id_reported=(options["model"] or "").strip() or None,
+        endpoint_host=_host((options["endpoint"] or "").strip()),
+        temperature=options["temperature"],
+        max_tokens=options["max_tokens"],
+    )
 
 
 def _host(endpoint: str) -> str | None:
@@ -67,5 +70,5 @@ def _host(endpoint: str) -> str | None:
     except ValueError:
         host = None
     if not (host and re.fullmatch(r"[\w.:-]+", host)):
-        raise EvidenceError("--endpoint names no host", "give a URL, or a host's name")
+        raise EvidenceError("--endpoint names no host", Hint(advice="give a URL, or a host's name"))
     return host

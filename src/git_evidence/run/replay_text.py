@@ -7,7 +7,7 @@ from git_evidence.explain.documents import record_json
 from git_evidence.explain.record_text import truncate
 from git_evidence.model.phrases import format_command, join_truncated, truncate_lines
 from git_evidence.model.policy import Check
-from git_evidence.model.records import Record
+from git_evidence.model.records import Receipt
 from git_evidence.run.comparison import Aspect
 from git_evidence.run.job import Job
 from git_evidence.system.terminal import HighlightedLine, Line
@@ -15,7 +15,7 @@ from git_evidence.system.terminal import HighlightedLine, Line
 DIFFERENCES_SHOWN = 10
 
 
-def command_lines(receipt: Record, job: Job) -> list[Line]:
+def command_lines(receipt: Receipt, job: Job) -> list[Line]:
     target = job.target
     commit = f"{target.commit.id[:7]} {target.commit.title[:72]}" if target.commit else "no commit"
     changes = (
@@ -40,7 +40,7 @@ def check_lines(name: str, check: Check) -> list[Line]:
 
 
 def comparison_lines(
-    original: Record, replay: Record, aspects: dict[str, Aspect], agree: bool | None
+    original: Receipt, replay: Receipt, aspects: dict[str, Aspect], agree: bool | None
 ) -> list[Line]:
     word = {True: "agrees", False: "disagrees", None: "cannot be compared"}[agree]
     lines: list[Line] = [HighlightedLine(f"{replay.short_id} ", word, f" with {original.short_id}")]
@@ -64,7 +64,7 @@ def _value(value: object) -> str:
 
 
 def replay_document(
-    original: Record, again: Record, aspects: dict[str, Aspect], agree: bool | None
+    original: Receipt, again: Receipt, aspects: dict[str, Aspect], agree: bool | None
 ) -> dict[str, Any]:
     return {
         "agrees": agree,

@@ -6,6 +6,9 @@ from typing import NamedTuple, Protocol
 from git_evidence.gate.subjects import Target
 from git_evidence.git.objects import Commit
 from git_evidence.model.errors import EvidenceError
+from git_evidence.model.record_parts import (
+    Result,
+)
 from git_evidence.run.sites.base import Console
 from git_evidence.run.step import JobResult
 
@@ -32,5 +35,5 @@ class RunSummary(NamedTuple):
 
     @property
     def passed(self) -> bool:
-        every = all(step.receipt.result == "pass" for step in self.steps)
+        every = all(step.receipt.result == Result.PASS for step in self.steps)
         return every and self.is_whole and not self.not_run

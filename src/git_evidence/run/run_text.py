@@ -1,6 +1,5 @@
 """What `run` says about each check, and once at the end."""
 
-from shlex import join
 from typing import Any
 
 from git_evidence.explain import record_text
@@ -10,8 +9,10 @@ from git_evidence.explain.record_text import does_not_count, locks_out, not_sign
 from git_evidence.gate.decision import Verdict
 from git_evidence.git.excludes import ignore_rules
 from git_evidence.git.objects import Commit
+from git_evidence.model.hints import Hint, evidence, git, run_command
 from git_evidence.model.phrases import join_truncated, pluralize
-from git_evidence.model.verdict import without_experiments
+from git_evidence.model.record_parts import Result
+from git_evidence.model.verdict import CheckState, without_experiments
 from git_evidence.run.reporter import RunSummary
 from git_evidence.run.step import JobResult
 from git_evidence.runner.secret_files import is_secret_file
@@ -36,15 +37,15 @@ def step_lines(step: JobResult, with_commit: bool = False) -> list[Line]:
         where = "this tree" if receipt.tree == target.tree else "the same inputs"
         already = f"  skipped: it passed on {where} {record_text.age(receipt)} ({short})"
         return [HighlightedLine(start, verdict.state, f"{already}; --force runs it again")]
-    passed = receipt.result == "pass"
-    state = "flaky" if passed and verdict.state == "flaky" else receipt.result
+    passed = receipt.result == Result.PASS
+    state = CheckState.FLAKY if passed and verdict.state == CheckState.FLAKY else receipt.result
     facts = [
         record_text.duration(receipt),
         short,
         record_text.counts(receipt),
         record_text.cause(receipt),
     ]
-    if state == "flaky":
+    if state == CheckState.FLAKY:
         facts.append(f"passed, after {pluralize(len(verdict.failures), 'failure')} on this tree")
     facts += record_text.partial_checkout(receipt)
     lines: list[Line] = [HighlightedLine(start, state, "  " + "  ".join(filter(None, facts)))]
@@ -57,9 +58,9 @@ def step_lines(step: JobResult, with_commit: bool = False) -> list[Line]:
     elif passed and receipt in verdict.untrusted:
         committed = target.commit if receipt.clean_copy else None
         lines += does_not_count(step.known.trust.objection(receipt), committed)
-    elif passed and verdict.refuses and not receipt.is_aside:
+    elif passed and verdict.refuses and not receipt.is_set_aside:
         lines += [warning_line(f"the gate still refuses this check: {_why(step)}")]
-    if receipt.result == "void":
+    if receipt.result == Result.VOID:
         lines.append(hint_line(_void_hint(step)))
     if error := step.ran.not_stored:
         cause, fix = describe_error(error)
@@ -81,39 +82,47 @@ def closing_lines(outcome: RunSummary) -> list[Line]:
         patterns = join_truncated(ignore_rules(created))
         lines.append(
             hint_line(
-                f"add to .gitignore what the run left, or the next run will test it: {patterns}"
+                Hint(
+                    advice=f"add to .gitignore what the run left, or the next run will test it: {patterns}"
+                )
             )
         )
     lines += map(hint_line, dict.fromkeys(filter(None, map(_in_a_copy_hint, steps))))
     narrowed = all(step.job.check.inputs for step in steps)
     if last.job.check.name is None and target.policy.checks:
-        lines.append(hint_line("only the policy's checks count for the gate: git evidence run"))
+        lines.append(hint_line(Hint(run_command(), "only the policy's checks count for the gate")))
     elif secret := [path for path in target.uncommitted if is_secret_file(path)]:
         lines.append(
             hint_line(
-                f"this tree holds what looks secret, and is best ignored: {join_truncated(secret)}"
+                Hint(
+                    advice=f"this tree holds what looks secret, and is best ignored: {join_truncated(secret)}"
+                )
             )
         )
-    elif last.receipt.result == "pass" and target.uncommitted:
+    elif last.receipt.result == Result.PASS and target.uncommitted:
         changes = f"uncommitted changes to {join_truncated(target.uncommitted)}"
         what = "those that are in its inputs" if narrowed else "exactly that"
-        lines.append(hint_line(f"this tree has {changes}; it counts once you commit {what}"))
+        lines.append(
+            hint_line(Hint(advice=f"this tree has {changes}; it counts once you commit {what}"))
+        )
     return lines
 
 
 def ratchet_lines(verdict: Verdict) -> list[Line]:
     lines = [
-        warning_line(f"the gate still refuses {check.name}: {record_text.too_few(check.ratchet_shortfall)}")
+        warning_line(
+            f"the gate still refuses {check.name}: {record_text.too_few(check.ratchet_shortfall)}"
+        )
         for check in verdict.checks
         if check.ratchet_shortfall and check.refuses
     ]
-    return [*lines, hint_line("git evidence status")] if lines else []
+    return [*lines, hint_line(Hint(evidence("status")))] if lines else []
 
 
 def range_lines(outcome: RunSummary, resumes: bool) -> list[Line]:
     steps = outcome.steps
     commits = {step.job.target.commit for step in steps}
-    wanting = [s.job.target.commit for s in steps if s.receipt.result != "pass"]
+    wanting = [s.job.target.commit for s in steps if s.receipt.result != Result.PASS]
     ran = sum(step.ran is not None for step in steps)
     tally = (
         f"{pluralize(len(commits), 'commit')}: {pluralize(ran, 'run')}, {len(steps) - ran} reused"
@@ -126,7 +135,7 @@ def range_lines(outcome: RunSummary, resumes: bool) -> list[Line]:
         lines.append(HighlightedLine(f"evidence: {tally}; all ", "pass"))
     if not (outcome.is_whole or outcome.not_run):
         lines.append(f"evidence: stopped after {tally}")
-        lines += [hint_line("the same command goes on from there")] if resumes else []
+        lines += [hint_line(Hint(advice="the same command goes on from there"))] if resumes else []
     lines += map(hint_line, list(dict.fromkeys(filter(None, map(_in_a_copy_hint, steps))))[:1])
     return lines
 
@@ -145,22 +154,26 @@ def _short(commit: Commit | None) -> str:
     return commit.id[:7] if commit else "no commit"
 
 
-def _in_a_copy_hint(step: JobResult) -> str | None:
-    receipt, check, reason = step.receipt, step.job.check, step.receipt.text("reason")
-    if not receipt.clean_copy or receipt.result in ("pass", "void"):
+def _in_a_copy_hint(step: JobResult) -> Hint | None:
+    receipt, check, reason = step.receipt, step.job.check, step.receipt.reason or ""
+    if not receipt.clean_copy or receipt.result in (Result.PASS, Result.VOID):
         return None
     if reason.startswith("setup failed"):
-        return f"its log: git evidence cat {receipt.short_id} setup"
-    if "command not found" in reason and receipt.text("host", "alias"):
-        return "it must be on the PATH of a non-interactive login there, or installed by `setup`"
-    never_started = receipt.result == "unfinished" and "command not found" not in reason
+        return Hint(evidence("cat", receipt.short_id, "setup"), "its log")
+    if "command not found" in reason and receipt.host.alias:
+        return Hint(
+            advice="it must be on the PATH of a non-interactive login there, or installed by `setup`"
+        )
+    never_started = receipt.result == Result.UNFINISHED and "command not found" not in reason
     if check.setup or never_started or not check.name:
         return None
-    return "if it needs ignored files, which a clean copy lacks, let its `setup` make them"
+    return Hint(
+        advice="if it needs ignored files, which a clean copy lacks, let its `setup` make them"
+    )
 
 
 def _why(step: JobResult) -> str:
-    if step.known.verdict.state == "flaky":
+    if step.known.verdict.state == CheckState.FLAKY:
         return 'the policy has flaky = "refuse"'
     failure = step.known.verdict.failures[-1]
     where = f"class {step.known.trust.host_class(failure)}"
@@ -168,13 +181,17 @@ def _why(step: JobResult) -> str:
     return f"the failure {failure.short_id} ({where}{clean}) stands"
 
 
-def _void_hint(step: JobResult) -> str:
+def _void_hint(step: JobResult) -> Hint:
     products = step.receipt.artifacts
-    if tracked := [path for path in step.receipt.strings("changed_paths") if path in products]:
-        return f"a check's own output must not be tracked: git rm --cached -- {join(tracked)}"
+    if tracked := [path for path in step.receipt.changed_paths if path in products]:
+        return Hint(
+            git("rm", "--cached", "--", *tracked), "a check's own output must not be tracked"
+        )
     if step.receipt.clean_copy:
-        return "commit what the check or its setup changes, or untrack and ignore it"
-    return "run it again on the tree as it is now; untrack and ignore files that it always changes"
+        return Hint(advice="commit what the check or its setup changes, or untrack and ignore it")
+    return Hint(
+        advice="run it again on the tree as it is now; untrack and ignore files that it always changes"
+    )
 
 
 def run_document(outcome: RunSummary) -> dict[str, Any]:

@@ -12,6 +12,7 @@ from git_evidence.git.excludes import command_to_ignore, escape_glob
 from git_evidence.git.objects import Commit, entry_at, require_object, tree_of
 from git_evidence.git.repository import FileChange, Repository
 from git_evidence.model.errors import EvidenceError
+from git_evidence.model.hints import Hint
 from git_evidence.model.phrases import join_truncated
 from git_evidence.runner.redact import Redactor
 from git_evidence.runner.secret_files import LARGEST, is_secret_file, settings_in
@@ -95,6 +96,8 @@ def _refusal(host: str, repo: Repository, prefix: str, paths: list[str]) -> Evid
     names = join_truncated([prefix + path for path in paths], 20)
     return EvidenceError(
         f"nothing was sent to {host}: uncommitted files look secret: {names}",
-        "commit what is no secret; take it out of a tracked file; and ignore an untracked one:"
-        f" {ignore}",
+        Hint(
+            ignore,
+            "commit what is no secret; take it out of a tracked file; and ignore an untracked one",
+        ),
     )

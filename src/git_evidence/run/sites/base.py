@@ -2,10 +2,15 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping, Sequence
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from git_evidence.model.outcome import ProcessExit
 from git_evidence.model.policy import Check
+from git_evidence.model.record_parts import (
+    Environment,
+    Host,
+    HostClass,
+)
 from git_evidence.runner.products import ProductWatcher
 from git_evidence.system.process import OutputSink
 
@@ -16,6 +21,14 @@ class Console(NamedTuple):
     stdout: int
     stderr: int
     warn: Callable[[str], None]
+
+
+class SiteDescription(NamedTuple):
+    """The fields of a receipt that say where it ran."""
+
+    cwd: str
+    host: Host
+    environment: Environment
 
 
 class Site(ABC):
@@ -32,7 +45,7 @@ class Site(ABC):
     def succeeds(self, check: Check, argv: list[str]) -> bool: ...
 
     @abstractmethod
-    def describe(self, check: Check, program: str, host_class: str) -> dict[str, Any]:
+    def describe(self, check: Check, program: str, host_class: HostClass) -> SiteDescription:
         """A receipt's `cwd`, `host` and `environment`."""
 
     @abstractmethod

@@ -8,17 +8,20 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from functools import partial
 from importlib.resources import files
-from typing import Any
 
 from git_evidence.git.checkout import VERBATIM_ATTRIBUTES, CleanCopy, write_pack
 from git_evidence.git.command import split_z
 from git_evidence.git.objects import object_format
 from git_evidence.model.errors import EvidenceError
+from git_evidence.model.hints import Hint
 from git_evidence.model.outcome import ProcessExit
 from git_evidence.model.phrases import join_truncated
 from git_evidence.model.policy import Check
+from git_evidence.model.record_parts import (
+    HostClass,
+)
 from git_evidence.run.secrets import refuse_to_send_secrets
-from git_evidence.run.sites.base import Console, Site
+from git_evidence.run.sites.base import Console, Site, SiteDescription
 from git_evidence.run.sites.host_files import HostWatch
 from git_evidence.runner.environment import (
     IMAGE_VARIABLES,
@@ -44,7 +47,7 @@ def on_host(
     if outside := [path for path in check.products if os.path.isabs(path)]:
         raise EvidenceError(
             f"{outside[0]} lies outside the repository, so it cannot come back from {alias}",
-            "have the command write it inside",
+            Hint(advice="have the command write it inside"),
         )
     refuse_to_send_secrets(checkout, alias)
     with (
@@ -59,7 +62,7 @@ def on_host(
 class OnHost(Site):
     """`inbox` is a folder here for the reports and outputs."""
 
-    is_clean = True
+    clean_copy = True
 
     def __init__(self, alias: str, connection: Connection, checkout: CleanCopy, inbox: str) -> None:
         self._alias = alias
@@ -85,16 +88,16 @@ class OnHost(Site):
     def succeeds(self, check: Check, argv: list[str]) -> bool:
         return self._ask_as(check, f"{quote(*argv)} 2>&1") is not None
 
-    def describe(self, check: Check, program: str, host_class: str) -> dict[str, Any]:
+    def describe(self, check: Check, program: str, host_class: HostClass) -> SiteDescription:
         cwd = self._ask_as(check, "pwd -P")
         env, version_of = {**self.variables, **check.env}, partial(self._version, check)
-        host = describe_host(self._machine, host_class, self._resolve(check, program))
+        host = describe_host(self._machine, host_class, self._resolve(check, program), self._alias)
         here = self._checkout.folder
-        return {
-            "cwd": os.fsdecode(cwd[:-1]) if cwd else self._cwd(check),
-            "host": host | {"alias": self._alias},
-            "environment": describe_environment(self._machine, here, check, env, version_of),
-        }
+        return SiteDescription(
+            os.fsdecode(cwd[:-1]) if cwd else self._cwd(check),
+            host,
+            describe_environment(self._machine, here, check, env, version_of),
+        )
 
     def execute(
         self,

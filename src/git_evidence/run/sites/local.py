@@ -5,14 +5,17 @@ import threading
 from collections.abc import Sequence
 from contextlib import ExitStack
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 from git_evidence.git.objects import entry_at
 from git_evidence.git.repository import Repository
 from git_evidence.git.snapshot import Snapshot
 from git_evidence.model.outcome import ProcessExit
 from git_evidence.model.policy import Check
-from git_evidence.run.sites.base import Site
+from git_evidence.model.record_parts import (
+    HostClass,
+)
+from git_evidence.run.sites.base import Site, SiteDescription
 from git_evidence.runner.environment import describe_environment, describe_host
 from git_evidence.runner.products import ProductWatcher
 from git_evidence.runner.shell import resolve, succeeds_here
@@ -36,14 +39,14 @@ class Local(Site):
     def succeeds(self, check: Check, argv: list[str]) -> bool:
         return succeeds_here(argv, self._env(check))
 
-    def describe(self, check: Check, program: str, host_class: str) -> dict[str, Any]:
+    def describe(self, check: Check, program: str, host_class: HostClass) -> SiteDescription:
         cwd, env, machine = self._cwd(check), self._env(check), this_machine()
         versions = Versions(self._versions, self.root, cwd, env)
-        return {
-            "cwd": cwd,
-            "host": describe_host(machine, host_class, resolve(program, cwd, env)),
-            "environment": describe_environment(machine, self.root, check, env, versions.of),
-        }
+        return SiteDescription(
+            cwd,
+            describe_host(machine, host_class, resolve(program, cwd, env)),
+            describe_environment(machine, self.root, check, env, versions.of),
+        )
 
     def execute(
         self,
@@ -77,7 +80,7 @@ class Local(Site):
 class InWorktree(Local):
     """Checks that run side by side share one."""
 
-    is_clean = False
+    clean_copy = False
 
     def __init__(self, repo: Repository, snapshot: Snapshot) -> None:
         super().__init__(repo, repo.root, repo.state_dir, reads_stdin=True)
@@ -90,7 +93,7 @@ class InWorktree(Local):
 
 
 class InCopy(Local):
-    is_clean = True
+    clean_copy = True
 
     def __init__(
         self, checkout: "CleanCopy", state: str, reads_stdin: bool, goes_first: bool
