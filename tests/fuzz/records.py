@@ -4,7 +4,7 @@ import json
 
 from git_evidence.bundles import layout as bundle
 from git_evidence.bundles import receipt_json as portable
-from git_evidence.bundles.exporting import _in_toto_statement
+from git_evidence.bundles.exporting import _build_statement
 from git_evidence.explain import documents
 from git_evidence.explain import verdict_text as render
 from git_evidence.explain.allowed_claims import claims_of
@@ -67,11 +67,11 @@ def target(folder):
             _judge(commit, policy, note)
         for record in note.receipts:
             assert not any(
-                escapes_folder(bundle.place_of(record, name)) for name in record.artifacts
+                escapes_folder(bundle.artifact_path(record, name)) for name in record.artifacts
             )
             assert bundle.env_text(record, [], "").decode().replace("\n", "").isprintable()
-            exported = [portable.portable(record), _in_toto_statement(record, None, False)]
-            strict_json(bundle.json_bytes([*exported, bundle.provenance(record, "", True)]))
+            exported = [portable.from_receipt(record), _build_statement(record, None, False)]
+            strict_json(bundle.json_bytes([*exported, bundle.provenance_document(record, "", True)]))
             assert not any(aspect.differences for aspect in compare(record, record).values())
         shared = sharing.of_commit(commit.id, lines, {commit.tree: []})
         assert {line for own in shared.values() for line in own} <= set(lines)

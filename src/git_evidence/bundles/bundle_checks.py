@@ -41,7 +41,7 @@ def inspect_path(repo: Repository | None, given: str) -> Inspection:
     _hash_files(found)
     if not found.problems:
         _check_contents(found)
-    if repo and found.receipt and not (found.problems or found.lacks):
+    if repo and found.receipt and not (found.problems or found.absent_files):
         _check_tree(repo, found, found.receipt)
     return found
 
@@ -77,7 +77,7 @@ def _hash_files(found: Inspection) -> None:
 
 
 def _check_contents(found: Inspection) -> None:
-    found.lacks = absent = _check_sums(found)
+    found.absent_files = absent = _check_sums(found)
     if layout.PROVENANCE in found.files:
         if (fields := found.read_json(found.path / layout.PROVENANCE)) is None:
             return
@@ -201,14 +201,14 @@ def _check_against(found: Inspection, receipt: Receipt) -> None:
     found.remarks += layout.left_out_lines(left_out)
     found.is_exact = not left_out.get("tree")
     for name, entry in receipt.artifacts.items():
-        if found.files.get(place := layout.place_of(receipt, name)) == entry.sha256:
+        if found.files.get(place := layout.artifact_path(receipt, name)) == entry.sha256:
             found.artifacts[name] = found.read(found.path / place)
         elif place in found.files or name not in left_out.get("artifacts", ()):
             found.problems.append(f"{place} is not what the receipt stored")
     junit = layout.junit_of(receipt, found.artifacts)
     if found.files.get(layout.JUNIT) not in (None, junit and layout.sha256(junit)):
         found.problems.append(f"{layout.JUNIT} is not the report that the receipt stored")
-    expected = layout.provenance(receipt, _text(found, "patch_sha256"), junit is not None)
+    expected = layout.provenance_document(receipt, _text(found, "patch_sha256"), junit is not None)
     if odd := [
         key for key, value in expected.items() if found.fields.get(key) not in (value, None, "")
     ]:

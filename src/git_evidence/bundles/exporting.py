@@ -82,7 +82,7 @@ def kin_of(repo: Repository, receipt: Receipt) -> list[Record]:
     return list(dict.fromkeys([*runs, *(record for record in filed if record.signs in ids)]))
 
 
-def as_statement(repo: Repository, chosen: Chosen) -> dict[str, Any]:
+def in_toto_statement(repo: Repository, chosen: Chosen) -> dict[str, Any]:
     receipt = chosen.receipt
     if not (receipt.is_finished and receipt.tree):
         why = f"is {receipt.result}" if receipt.tree else "names no tree"
@@ -94,10 +94,10 @@ def as_statement(repo: Repository, chosen: Chosen) -> dict[str, Any]:
         isinstance(record, Receipt) and record.result == Result.FAIL
         for record in kin_of(repo, receipt)
     )
-    return _in_toto_statement(receipt, chosen.commit.id if chosen.commit else own, is_flaky)
+    return _build_statement(receipt, chosen.commit.id if chosen.commit else own, is_flaky)
 
 
-def usual_folder(repo: Repository) -> Path:
+def default_bundle_folder(repo: Repository) -> Path:
     """One that is not there yet."""
     stamp = re.sub("[-:]", "", timestamp(time.time()))
     start = Path(repo.root if repo.has_worktree else ".", "artifacts", f"run-{stamp}")
@@ -123,7 +123,7 @@ def write_folder(folder: Path, files: Mapping[str, bytes]) -> None:
         raise
 
 
-def _in_toto_statement(receipt: Receipt, commit: str | None, is_flaky: bool) -> dict[str, Any]:
+def _build_statement(receipt: Receipt, commit: str | None, is_flaky: bool) -> dict[str, Any]:
     """`commit` is one that has exactly the tested tree, if there is one."""
     digest = {**({"gitCommit": commit} if commit else {}), "gitTree": receipt.tree}
     configuration = {

@@ -50,7 +50,7 @@ class Inspection:
     verified: list[str] = field(default_factory=list)  # the hashes that were recomputed, and fit
     records: list[Record] = field(default_factory=list)  # a bundle's own receipt is the first
     files: dict[str, str] = field(default_factory=dict)  # their hashes, by their paths in a bundle
-    lacks: list[str] = field(default_factory=list)  # files that its SHA256SUMS lists
+    absent_files: list[str] = field(default_factory=list)  # files that its SHA256SUMS lists
     artifacts: dict[str, bytes] = field(default_factory=dict)  # those that fit the receipt
     tests: ReportCounts | None = None
     patch: str | None = None  # its path in a bundle
@@ -101,8 +101,8 @@ def inspect_receipt(path: Path) -> Inspection:
         found.kind, found.fields = InspectedKind.FROZEN, document
     elif document is not None:
         found.fields = receipt_json.tidy(document)
-        found.problems += receipt_json.malformed(found.fields)
-        found.unproven += receipt_json.unproven(found.fields)
+        found.problems += receipt_json.format_problems(found.fields)
+        found.unproven += receipt_json.failure_reasons(found.fields)
         if not found.problems and found.fields["output_sha256"] != UNSET:
             _recompute(found)
     return found

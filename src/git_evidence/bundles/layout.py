@@ -56,7 +56,7 @@ def env_text(receipt: Receipt, status: Sequence[str], diff_stat: str) -> bytes:
     return "".join(f"{line}\n" for line in shown).encode()
 
 
-def provenance(receipt: Receipt, patch_sha256: str, has_junit: bool) -> dict[str, Any]:
+def provenance_document(receipt: Receipt, patch_sha256: str, has_junit: bool) -> dict[str, Any]:
     given = receipt.provenance.json if receipt.provenance else {}
     return {
         "git_sha": receipt.commit or UNSET,
@@ -76,7 +76,7 @@ def is_log(receipt: Receipt, name: str) -> bool:
     return name in ("stdout", "stderr") or (name == "setup" and receipt.clean_copy)
 
 
-def place_of(receipt: Receipt, name: str) -> str:
+def artifact_path(receipt: Receipt, name: str) -> str:
     """Of an artifact. A name that is no plain path inside the bundle gives way to its hash."""
     if is_log(receipt, name):
         return f"logs/{name}.log"

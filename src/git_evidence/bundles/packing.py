@@ -39,7 +39,7 @@ class Gathered(NamedTuple):
     unpushed: str | None  # the commit that the patch starts from, if no remote is known to have it
 
 
-def gather(repo: Repository, receipt: Receipt) -> Gathered:
+def pack_bundle(repo: Repository, receipt: Receipt) -> Gathered:
     target = receipt_target(repo, receipt)
     if (named := receipt.commit) and not target.commit:
         raise EvidenceError(
@@ -66,12 +66,12 @@ def gather(repo: Repository, receipt: Receipt) -> Gathered:
         layout.ENV: layout.env_text(receipt, _status(receipt, changes), diff_stat(repo, *trees)),
         layout.PATCH: patch,
         layout.PROVENANCE: layout.json_bytes(
-            layout.provenance(receipt, layout.sha256(patch), junit is not None)
+            layout.provenance_document(receipt, layout.sha256(patch), junit is not None)
         ),
         layout.RECORDS: b"".join(record.line + b"\n" for record in kin_of(repo, receipt)),
         **({} if junit is None else {layout.JUNIT: junit}),
         **({layout.LEFT_OUT: layout.json_bytes(left_out._asdict())} if any(left_out) else {}),
-        **{layout.place_of(receipt, name): data for name, data in artifacts.items()},
+        **{layout.artifact_path(receipt, name): data for name, data in artifacts.items()},
     }
     unpushed = target.commit.id if target.commit and not is_pushed(repo, target.commit) else None
     recent = [] if junit or receipt.tests else recent_receipts(repo, current_notes(repo))

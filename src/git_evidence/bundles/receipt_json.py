@@ -23,7 +23,7 @@ CHOICES = {"host_class": HOST_CLASSES, "model_channel": MODEL_CHANNELS}
 SHA256 = re.compile(r"[0-9a-f]{64}")
 
 
-def portable(receipt: Receipt) -> dict[str, Any]:
+def from_receipt(receipt: Receipt) -> dict[str, Any]:
     if original := receipt.imported:
         return {field: original.get(field) for field in FIELDS}
     start = f"/{receipt.spec.dir}"
@@ -79,7 +79,7 @@ def output_files(fields: Mapping[str, Any]) -> list[str]:
     return [path for path in listed if isinstance(path, str) and path not in ("", UNSET)]
 
 
-def malformed(fields: Mapping[str, Any]) -> list[str]:
+def format_problems(fields: Mapping[str, Any]) -> list[str]:
     """Why it is no receipt at all."""
     if missing := [field for field in FIELDS if field not in fields]:
         return [f"the field {field} is missing" for field in missing]
@@ -105,7 +105,7 @@ def malformed(fields: Mapping[str, Any]) -> list[str]:
     ]
 
 
-def unproven(fields: Mapping[str, Any]) -> list[str]:
+def failure_reasons(fields: Mapping[str, Any]) -> list[str]:
     """Why what it records is no success."""
     code = fields.get("exit_code")
     return [
@@ -118,7 +118,7 @@ def unproven(fields: Mapping[str, Any]) -> list[str]:
     ]
 
 
-def doubts(receipt: Receipt, causes: list[str]) -> list[str]:
+def export_warnings(receipt: Receipt, causes: list[str]) -> list[str]:
     """What a reader of the nine fields should know, or will say."""
     lines = [f"`inspect` will reject it: {cause}" for cause in causes]
     if receipt.result == Result.PASS and not _hashes(receipt):

@@ -8,7 +8,7 @@ import click
 from git_evidence.bundles import bundle_text, exporting, receipt_json
 from git_evidence.bundles.inspection import inspect_receipt
 from git_evidence.bundles.layout import json_bytes as encoded
-from git_evidence.bundles.packing import gather
+from git_evidence.bundles.packing import pack_bundle
 from git_evidence.cli.options import complete_revision, json_option
 from git_evidence.explain.record_text import gist
 from git_evidence.git.read_only_repository import open_repository
@@ -45,26 +45,26 @@ def export(what: str | None, form: str, path: str | None, as_json: bool) -> None
         chosen = exporting.choose_run(repo, what)
         receipt = chosen.receipt
         if form == "bundle":
-            gathered = gather(repo, receipt)
+            gathered = pack_bundle(repo, receipt)
             exporting.write_folder(
-                folder := Path(path or exporting.usual_folder(repo)), gathered.files
+                folder := Path(path or exporting.default_bundle_folder(repo)), gathered.files
             )
             print_lines(bundle_text.export_lines(receipt, gathered))
             written: str | None = path or os.path.relpath(folder)
             more["left_out"] = gathered.left_out._asdict()
         elif form == "receipt":
-            fields = receipt_json.portable(receipt)
+            fields = receipt_json.from_receipt(receipt)
             written = _write(fields, path or ".", receipt_json.FILE)
             found = inspect_receipt(Path(written)) if written and os.path.isfile(written) else None
-            causes = found.problems if found else receipt_json.malformed(fields)
+            causes = found.problems if found else receipt_json.format_problems(fields)
             print_lines(
                 map(
                     warning_line,
-                    receipt_json.doubts(receipt, [*causes, *receipt_json.unproven(fields)]),
+                    receipt_json.export_warnings(receipt, [*causes, *receipt_json.failure_reasons(fields)]),
                 )
             )
         else:
-            written = _write(exporting.as_statement(repo, chosen), path or "-", STATEMENT)
+            written = _write(exporting.in_toto_statement(repo, chosen), path or "-", STATEMENT)
     if written and as_json:
         print_json({"path": written, "format": form, "receipt": receipt.id, **more})
     elif written:

@@ -72,7 +72,7 @@ def import_(path: str, as_json: bool) -> int:
                 f"{path} is a frozen set, which needs no import",
                 f"git evidence try PATCH --frozen {quote(path)}",
             )
-        if found.problems or found.lacks:
+        if found.problems or found.absent_files:
             print_lines([*bundle_text.cause_lines(found), "nothing was imported"])
             return 1
         done = (import_bundle if found.kind == "bundle" else import_receipt)(repo, found)

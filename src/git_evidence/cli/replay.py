@@ -57,7 +57,7 @@ def replay(
         raise error
     if stopped_by := stop_signal():
         return 128 + stopped_by
-    again = outcome.steps[0].receipt
+    again = outcome.results[0].receipt
     aspects, same = compare(original, again), exit_codes_agree(original, again)
     if as_json:
         print_json(replay_document(original, again, aspects, same))

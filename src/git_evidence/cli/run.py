@@ -106,10 +106,10 @@ def run(
             if span is None
             else run_text.range_lines(outcome, resumes)
         )
-        if span is None and any(step.job.check.ratchet for step in outcome.steps):
+        if span is None and any(step.job.check.ratchet for step in outcome.results):
             from git_evidence.explain.status import judge_target
 
-            print_lines(run_text.ratchet_lines(judge_target(repo, outcome.steps[-1].job.target)))
+            print_lines(run_text.ratchet_lines(judge_target(repo, outcome.results[-1].job.target)))
         _warn_if_ungated(repo)
     if as_json:
         print_json(run_document(outcome))
@@ -157,10 +157,10 @@ def _run(
 
     runs = CommitRuns(repo, request, options, live)
     if rev is None:
-        return runs.of_range(resolve_commits(repo, span or "", "run --commit", "run --range"))
+        return runs.run_range(resolve_commits(repo, span or "", "run --commit", "run --range"))
     if len(range_ends(repo, rev)) > 1:
         raise EvidenceError("--commit takes one commit", f"git evidence run --range {quote(rev)}")
-    return runs.of_commit(repo.commit(rev))
+    return runs.run_commit(repo.commit(rev))
 
 
 def _check_usage(
@@ -186,7 +186,7 @@ def _check_usage(
 def _exit_code(outcome: RunSummary, passes_it_on: bool) -> int:
     if stopped_by := stop_signal():
         return 128 + stopped_by
-    receipts = [step.receipt for step in outcome.steps]
+    receipts = [step.receipt for step in outcome.results]
     if passes_it_on and receipts and (own := receipts[-1].number("exit_code")):
         return int(own)
     if any(receipt.result in ("fail", "void") for receipt in receipts):

@@ -41,9 +41,9 @@ class Experiments:
         outcome = run_in_copies(repo, [job], 1, options, self._reporter)
         for _, error in outcome.not_run:
             raise error
-        if not outcome.steps:
+        if not outcome.results:
             raise EvidenceError("it was interrupted before the command started")
-        return outcome.steps[0].receipt
+        return outcome.results[0].receipt
 
 
 def next_step(receipt: Receipt) -> Hint:

@@ -29,10 +29,10 @@ class CommitRuns:
         self._notes = current_notes(repo)
         self._planner = Planner(repo, self._notes, request)
 
-    def of_commit(self, commit: Commit) -> RunSummary:
+    def run_commit(self, commit: Commit) -> RunSummary:
         return self._run(self._jobs(commit), may_skip=not self._request.ad_hoc)
 
-    def of_range(self, newest_first: Sequence[Commit]) -> RunSummary:
+    def run_range(self, newest_first: Sequence[Commit]) -> RunSummary:
         """Oldest first. What has a clean pass is skipped, and that is how a range resumes."""
         jobs: list[Job] = []
         broken, unchecked = [], []
@@ -100,7 +100,7 @@ class CommitRuns:
             self._options,
             self._reporter,
         )
-        done, notes = {_identity(step.job): step for step in ran.steps}, current_notes(self._repo)
+        done, notes = {_identity(step.job): step for step in ran.results}, current_notes(self._repo)
         steps, sharing = [], []
         for job, step in zip(jobs, skipped, strict=True):
             if not step and (step := done.get(_identity(job))) and step.job is not job:
@@ -109,7 +109,7 @@ class CommitRuns:
                 )
             steps += [step] if step else []
         file_on_their_commits(self._repo, sharing)
-        return ran._replace(steps=steps)
+        return ran._replace(results=steps)
 
 
 def _identity(job: Job) -> tuple[str, ...]:

@@ -29,11 +29,11 @@ class Reporter(Protocol):
 
 class RunSummary(NamedTuple):
     target: Target  # of a range, the newest
-    steps: list[JobResult]
+    results: list[JobResult]
     not_run: Sequence[tuple[Commit | None, EvidenceError]] = ()
     is_whole: bool = True  # whether every job has its step
 
     @property
     def passed(self) -> bool:
-        every = all(step.receipt.result == Result.PASS for step in self.steps)
+        every = all(step.receipt.result == Result.PASS for step in self.results)
         return every and self.is_whole and not self.not_run

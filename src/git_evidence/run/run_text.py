@@ -71,7 +71,7 @@ def step_lines(step: JobResult, with_commit: bool = False) -> list[Line]:
 
 def closing_lines(outcome: RunSummary) -> list[Line]:
     """For the runs on one tree."""
-    lines, steps = errors(outcome), outcome.steps
+    lines, steps = errors(outcome), outcome.results
     if not steps:
         return lines
     last, target = steps[-1], steps[-1].job.target
@@ -120,7 +120,7 @@ def ratchet_lines(verdict: Verdict) -> list[Line]:
 
 
 def range_lines(outcome: RunSummary, resumes: bool) -> list[Line]:
-    steps = outcome.steps
+    steps = outcome.results
     commits = {step.job.target.commit for step in steps}
     wanting = [s.job.target.commit for s in steps if s.receipt.result != Result.PASS]
     ran = sum(step.ran is not None for step in steps)
@@ -195,7 +195,7 @@ def _void_hint(step: JobResult) -> Hint:
 
 
 def run_document(outcome: RunSummary) -> dict[str, Any]:
-    target, steps = outcome.target, outcome.steps
+    target, steps = outcome.target, outcome.results
     return {
         "commit": target.commit and target.commit.id,
         "tree": target.tree,
