@@ -41,7 +41,7 @@ def target(folder):
             if len(data) % 16 == 0:  # starting git for each would leave no time for the rest
                 round_trip(data)
             return
-        named = {os.fsencode(path) for touch in diff.touches for path in touch if path}
+        named = {os.fsencode(path) for touch in diff.touched for path in touch if path}
         listed = repo.call("git", "apply", "--numstat", "-z", stdin=diff.text).bytes
         assert {entry.split(b"\t", 2)[2] for entry in listed.split(b"\0")[:-1]} <= named
 

@@ -12,7 +12,7 @@ from git_evidence.git.command import GitError
 from git_evidence.git.objects import entry_at, is_file, require_object
 from git_evidence.git.patch import apply_patch
 from git_evidence.git.repository import Repository
-from git_evidence.patches.diff import DiffError, Touch, read_diff
+from git_evidence.patches.diff import DiffError, FilePaths, read_diff
 
 FIVE = "one\ntwo\nthree\nfour\nfive\n"
 FIXED = FIVE.replace("three", "THREE")
@@ -56,8 +56,8 @@ class Project:
         diff = read_diff(raw(patch), lambda path: self.content(tree, path))
         result = apply_patch(self.opened, tree, diff.text, keep=True)
         changed = {change.path for change in self.opened.diff(tree, result)}
-        named = {path for touch in diff.touches for path in touch if path}
-        assert {touch.new or touch.old for touch in diff.touches} <= changed <= named
+        named = {path for touch in diff.touched for path in touch if path}
+        assert {touch.new or touch.old for touch in diff.touched} <= changed <= named
         return result
 
     def gives(self, before, patch, after):
@@ -191,7 +191,7 @@ HUNKS = {
 def test_a_hunk_goes_where_it_was_meant_and_keeps_the_line_endings(project, case):
     before, hunks, after = HUNKS[case]
     project.gives({"f": before}, HEAD + hunks, {"f": after})
-    assert read(f"```\n{HEAD}{hunks}\n```", {"f": before}).touches == [Touch("f", "f")]
+    assert read(f"```\n{HEAD}{hunks}\n```", {"f": before}).touched == [FilePaths("f", "f")]
 
 
 def test_files_are_made_moved_and_deleted_with_prose_between(project):
@@ -225,7 +225,7 @@ def test_files_are_made_moved_and_deleted_with_prose_between(project):
     ],
 )
 def test_a_path_loses_its_prefix_and_nothing_else(patch, paths):
-    touches = read(patch, dict.fromkeys(["f", "a/f", "b/f"], "x\n")).touches
+    touches = read(patch, dict.fromkeys(["f", "a/f", "b/f"], "x\n")).touched
     assert [touch.new for touch in touches] == paths
 
 

@@ -42,7 +42,7 @@ def patched_tree(repo: Repository, frozen: FrozenSet, base: str, patch: bytes) -
         raise Refusal(
             TrialStage.READ, f"the patch {error}", Hint(advice=f"{ASK_AGAIN}, as a unified diff")
         ) from None
-    named = {path: path != one.old for one in diff.touches for path in one if path}
+    named = {path: path != one.old for one in diff.touched for path in one if path}
     _allow(repo, entry_at, frozen, base, named)
     try:
         tree = apply_patch(repo, base, diff.text, keep=True)

@@ -1,84 +1,102 @@
-"""What a clause that fits the grammar claims: which checks, and how many tests."""
+"""Reads a clause that fits the grammar: which checks it says pass, and how many tests."""
 
 import re
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from git_evidence.ledger.claim_finder.doubts import fails, is_asserted
+from git_evidence.ledger.claim_finder.doubts import is_asserted, reports_failure
 from git_evidence.ledger.claim_finder.grammar import (
     BEFORE_DITTO,
     COUNT_AFTER,
+    MENTION,
     OPENERS,
-    RUN,
-    shape_at,
+    match_shape,
 )
 from git_evidence.ledger.claim_finder.terms import Term, roles_in, topics_in
 from git_evidence.ledger.claim_finder.vocabulary import NOUNS
 
-SINGULAR = ("is", "'s", "has", "passes", "succeeds", "reports", "finds")
-OF_DESIGN = ("format", "typing")  # "the format is clean" is as likely praise of a design
-OF_THE_WHOLE = ("suite", "full", "existing", "`")
-LONGEST_WORDS = 100
+SINGULAR_VERBS = ("is", "'s", "has", "passes", "succeeds", "reports", "finds")
+DESIGN_WORDS = ("format", "typing")  # "the format is clean" is as likely praise of a design
+WHOLE_SUITE_WORDS = ("suite", "full", "existing", "`")
+MAX_QUOTE_LENGTH = 100
 
 
 class FoundClaim(NamedTuple):
-    topic: str
+    topic: str  # such as "tests", "lint", "all", or the name of a check
     stated: int | None  # how many tests are said to pass
-    words: str
+    words: str  # the text that makes the claim
 
 
-def last_run(terms: list[Term], ran: Term) -> Term:
-    """The checks last spoken of: S if they ran whole, N if in part, n if they were just added."""
-    for found in re.finditer(RUN, roles_in(terms)) if terms else ():
+def last_mention(terms: list[Term], mentioned: Term) -> Term:
+    """Return a term for the checks that `terms` mention last, or `mentioned` if there are none.
+
+    Its role is S if the checks ran in full, N if they ran in part, and n if they were just added.
+    """
+    for found in re.finditer(MENTION, roles_in(terms)) if terms else ():
         checks = terms[found.start() : found.end()]
         command = found[0] == "S" and checks[0].text[0] == "`"
         number = next((term.number for term in checks if term.number), None)
-        ran = Term("S" if command else found.lastgroup or "_", topics_in(checks), number=number)
-    return ran
+        mentioned = Term(
+            "S" if command else found.lastgroup or "_", topics_in(checks), number=number
+        )
+    return mentioned
 
 
-def claims(sentence: str, terms: list[Term], ran: Term) -> Iterator[tuple[int, FoundClaim]]:
-    """Each with its place among the terms."""
-    roles, read, end = roles_in(terms), 0, 0
+def claims_in_sentence(
+    sentence: str, terms: list[Term], mentioned: Term
+) -> Iterator[tuple[int, FoundClaim]]:
+    """Yield each claim with the index of its first term. See `last_mention` for `mentioned`."""
+    roles, scanned, end = roles_in(terms), 0, 0
     topics: tuple[str, ...] = ()
     for start in range(len(roles)):
         if start < end or (start and roles[start - 1] not in OPENERS):
             continue
-        if not (fit := shape_at(roles, start)):
+        if not (matched := match_shape(roles, start)):
             continue
-        shape, found = fit
+        shape, found = matched
         before = roles[:start]
         if shape == "ditto" and not (topics and re.fullmatch(BEFORE_DITTO, before[end:])):
             continue
         if not is_asserted(before, roles[found.end() :]):
             continue
-        ran, read, end = last_run(terms[read:start], ran), start, found.end()
-        clause, number = _clause(shape, found, terms[start:end]), _count(terms[start:], end - start)
-        if not clause or (number and not clause[0].text.startswith("all") and fails(before)):
+        mentioned, scanned, end = last_mention(terms[scanned:start], mentioned), start, found.end()
+        clause, number = (
+            _claim_terms(shape, found, terms[start:end]),
+            _stated_count(terms[start:], end - start),
+        )
+        if not clause or (
+            number and not clause[0].text.startswith("all") and reports_failure(before)
+        ):
             topics = ()  # "3 tests fail, 115 tests pass"
             continue
         words = " ".join(sentence[clause[0].start : clause[-1].end].split())
         if shape == "unnamed":
-            topics = _implied(clause, ran, before)
-            number = number or (ran.number if before[-3:-1] == "rS" else None)  # "ran 9 tests, all"
+            topics = _implied_topics(clause, mentioned, before)
+            number = number or (
+                mentioned.number if before[-3:-1] == "rS" else None
+            )  # "ran 9 tests, all"
         else:
             repeated = topics if shape == "ditto" else ()
             topics = tuple(topic for topic in topics_in(clause) if topic not in repeated)
-        # "Added 5 tests. All 5 tests pass" is about those.
-        some = number and number == ran.number if ran.role == "n" else ran.role == "N"
-        if some and not any(word in words.lower() for word in OF_THE_WHOLE):
+        # "Added 5 tests. All 5 tests pass" is only about the added tests.
+        is_subset = (
+            number and number == mentioned.number
+            if mentioned.role == "n"
+            else mentioned.role == "N"
+        )
+        if is_subset and not any(word in words.lower() for word in WHOLE_SUITE_WORDS):
             topics = tuple(topic for topic in topics if topic != "tests")
         if found[0].startswith("S:S"):  # "ruff: all checks passed"
             topics = tuple(topic for topic in topics if topic != "all")
         for topic in topics:
             counted = topic == "tests" or (len(topics) == 1 and topic not in NOUNS.values())
-            yield start, FoundClaim(topic, number if counted else None, words[:LONGEST_WORDS])
+            yield start, FoundClaim(topic, number if counted else None, words[:MAX_QUOTE_LENGTH])
 
 
-def _clause(shape: str, found: re.Match[str], clause: list[Term]) -> list[Term]:
-    """The terms that make the claim, or none if their words say less than their letters."""
+def _claim_terms(shape: str, found: re.Match[str], clause: list[Term]) -> list[Term]:
+    """Return the terms that make the claim, or none if the roles fit but the words do not."""
     if shape == "said":
-        return _said(found[0], found.start("link") - found.start(), clause)
+        return _statement_terms(found[0], found.start("link") - found.start(), clause)
     if shape == "score":  # "tests: 40/40", not "tests: 40"
         score = clause[found[0].index("n")]
         of_tests = clause[0].topics == ("tests",)
@@ -88,45 +106,45 @@ def _clause(shape: str, found: re.Match[str], clause: list[Term]) -> list[Term]:
     return clause
 
 
-def _said(roles: str, verb: int, clause: list[Term]) -> list[Term]:
-    """The clause without the subjects that belong to the one before it."""
+def _statement_terms(roles: str, verb: int, clause: list[Term]) -> list[Term]:
+    """Return the terms of a claim like "lint is clean", without an earlier clause's subjects."""
     subject = re.split(r"\(|,j|O", roles[:verb], maxsplit=1)[0] if verb > 1 else roles[0]
     if subject == "t" and roles[verb] not in ":-v":
         return []  # "test passes"
     if "O" in roles[:verb] and len(topics_in(clause[len(subject) - 1 : verb])) > 1:
         return []  # "the tests for the linter pass"
-    if roles[-1] == "g" and not _is_praise_a_pass(clause):
+    if roles[-1] == "g" and not _praise_means_pass(clause):
         return []
     if "Z" in roles and {"build", "tests", "all"} & set(topics_in(clause)):
         return []  # "pytest finds nothing"
     if roles.endswith("pS") and len(topics_in(clause)) > 1:
         return []  # "the build passes the tests" says nothing of the build
     is_clean = roles[verb] == "b" and clause[-1].text == "clean"
-    if is_clean and clause[0].text.removeprefix("the ") in OF_DESIGN:
+    if is_clean and clause[0].text.removeprefix("the ") in DESIGN_WORDS:
         return []
     spliced = "," in subject and "&" not in subject and roles[verb] != "a"
-    if clause[verb].text in SINGULAR or spliced:
+    if clause[verb].text in SINGULAR_VERBS or spliced:
         return clause[len(subject) - 1 :]  # "added docs and tests, lint is clean"
     return clause
 
 
-def _is_praise_a_pass(clause: list[Term]) -> bool:
-    """It is in "the build works" and "the tests run fine", not in "the types are fine"."""
+def _praise_means_pass(clause: list[Term]) -> bool:
+    """Return True for "the build works" or "the tests run fine", not "the types are fine"."""
     verb = clause[-2]
-    ran = verb.text.endswith(("run", "runs", "ran")) and "tests" in topics_in(clause)
-    return ran or verb.topics == ("build",)
+    is_test_run = verb.text.endswith(("run", "runs", "ran")) and "tests" in topics_in(clause)
+    return is_test_run or verb.topics == ("build",)
 
 
-def _implied(clause: list[Term], ran: Term, before: str) -> tuple[str, ...]:
-    """The topics of a result that names no check."""
-    if ran.role == "S":
-        return ran.topics if "S" in before or clause[0].text != "it" else ()
+def _implied_topics(clause: list[Term], mentioned: Term, before: str) -> tuple[str, ...]:
+    """Return the topics of a result that names no check, such as "they all pass"."""
+    if mentioned.role == "S":
+        return mentioned.topics if "S" in before or clause[0].text != "it" else ()
     counted = roles_in(clause).startswith("np") and clause[1].text in ("passed", "passing")
-    return ("tests",) if counted and not ran.role and not before.strip("lv:") else ()
+    return ("tests",) if counted and not mentioned.role and not before.strip("lv:") else ()
 
 
-def _count(terms: list[Term], size: int) -> int | None:
-    """In the claim, which is the first `size` terms, or straight after it."""
+def _stated_count(terms: list[Term], size: int) -> int | None:
+    """Return the number of tests stated in the claim, the first `size` terms, or just after it."""
     roles = roles_in(terms)
     if "existing" in terms[0].text and any(term.text == "new" for term in terms):
         return None  # the report counts both

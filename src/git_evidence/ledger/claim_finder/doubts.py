@@ -1,4 +1,4 @@
-"""What takes a claim back: the rest of its sentence, the line above it, or a later failure.
+"""Finds what cancels a claim: the rest of its sentence, the line above it, or a later failure.
 
 The legend of the role letters is in grammar.py.
 """
@@ -8,14 +8,14 @@ from collections.abc import Iterator
 
 from git_evidence.ledger.claim_finder.terms import Term, roles_in, topics_in
 
-SPOILS_SECTION = (
+NOT_A_REPORT = (
     r"[FLCEX!]"  # Goals; Plan; If it works; Before; Only; Not done
     r"|M(?![_I][^M]:)"  # You should see: (but not "Checks that I ran:")
     r"|NS?:"  # In the changed module:
 )
-SCOPE = r"(?:[CEM!]|[_I]y)(.*)"  # if ...; before ...; will ...; not ...; Ana reports ...
-SCOPE_ENDED = r"(?:,&|-|[^S],)[^CEM!]*$"  # I did not touch it | , and
-SPOILS_BEFORE = (
+QUALIFIER = r"(?:[CEM!]|[_I]y)(.*)"  # if ...; before ...; will ...; not ...; Ana reports ...
+QUALIFIER_ENDED = r"(?:,&|-|[^S],)[^CEM!]*$"  # I did not touch it | , and
+DOUBT_BEFORE = (
     r"F"  # I think ...
     r"|L[^,&]*:"  # plan: ...
     r"|(?:^|[-,:(])[CEX]"  # if so, ...
@@ -25,13 +25,13 @@ SPOILS_BEFORE = (
     r"|^O[m_]*[_P]+,"  # in v2.3, ...
     r"|^m?[_N]b?S&$"  # frontend lint and ...
 )
-SPOILS_TAIL = (
+DOUBT_IN_TAIL = (
     r"[CEMXs!]"  # ... if you rebase
     r"|F(?!S$)"  # ... according to Ana (but not "according to CI")
     r"|[OW][m_nIqd]*N"  # ... on the files I touched
     r"|^O(?![m_]*[PcanS])"  # ... for the parser
 )
-SPOILS_AFTER = (
+DOUBT_AFTER = (
     r"[^-;]*\?"  # ..., right?
     r"|:[z_]$"  # ...: no
     r"|[^-,;&(]*[,(]C"  # ..., provided Redis is up
@@ -69,34 +69,36 @@ RETRACTION = (
     r"|^X(?![^,]*,)"  # Except one.
     r"|^,z$"  # Actually, no.
 )
-OF_SOME_TESTS = r"_?N|nb?[x!]"  # test_foo fails; two fail
-OF_THE_LAST_NAMED = r"[ib]*(?:x(?!S)|!b*p)"  # they fail; it does not pass
+ABOUT_SOME_TESTS = r"_?N|nb?[x!]"  # test_foo fails; two fail
+ABOUT_LAST_NAMED = r"[ib]*(?:x(?!S)|!b*p)"  # they fail; it does not pass
 
 
-def spoils_section(lead: list[Term]) -> bool:
-    """Whether what stands under this heading or introduction is no report."""
+def disqualifies_section(lead: list[Term]) -> bool:
+    """Return whether a heading or introduction, such as "Plan:", shows that no report follows."""
     roles = roles_in(lead)
     some_tests = roles in ("_S:", "m_S:") and topics_in(lead) == ("tests",)  # New tests:
-    return some_tests or bool(roles and re.search(SPOILS_SECTION, roles))
+    return some_tests or bool(roles and re.search(NOT_A_REPORT, roles))
 
 
 def is_asserted(before: str, after: str) -> bool:
-    """Whether the rest of the sentence leaves a claim standing."""
+    """Return whether the roles before and after a claim leave it a plain assertion."""
     before = before.rpartition(";")[2]
-    scope = before and re.search(SCOPE, before)
+    qualifier = before and re.search(QUALIFIER, before)
     # "I have not checked that lint is clean, and ..." runs on past the comma.
-    if scope and (not re.search(SCOPE_ENDED, scope[1]) or re.search("Sb*p", scope[1])):
+    if qualifier and (
+        not re.search(QUALIFIER_ENDED, qualifier[1]) or re.search("Sb*p", qualifier[1])
+    ):
         return False
     tail = after and re.split("[-,:;&(]", after, maxsplit=1)[0]
     return not (
-        (before and re.search(SPOILS_BEFORE, before))
-        or (tail and re.search(SPOILS_TAIL, tail))
-        or (after and re.match(SPOILS_AFTER, after))
+        (before and re.search(DOUBT_BEFORE, before))
+        or (tail and re.search(DOUBT_IN_TAIL, tail))
+        or (after and re.match(DOUBT_AFTER, after))
     )
 
 
-def fails(clause: str) -> bool:
-    """Whether it tells of a failure that is still there."""
+def reports_failure(clause: str) -> bool:
+    """Return whether a clause's roles describe a failure that has not been fixed."""
     return _may_fail(clause) and bool(
         re.search(FAILURE, clause) and not re.search(NO_LONGER_A_FAILURE, clause)
     )
@@ -107,20 +109,20 @@ def _may_fail(roles: str) -> bool:
 
 
 def withdrawals(terms: list[Term], claimed: tuple[str, ...]) -> Iterator[tuple[int, str]]:
-    """The place and topic of each retraction, failure, or word that a check did not run."""
+    """Yield the index and topic of each retraction, failure or remark that a check did not run."""
     roles = roles_in(terms)
     if retraction := re.search(RETRACTION, roles):
         for topic in topics_in(terms) or claimed:
             yield retraction.start(), topic
-    spoken_of = claimed
+    last_topics = claimed
     for found in re.finditer(CLAUSE, roles) if _may_fail(roles) else ():
         clause = found[0]
         named = topics_in(terms[found.start() : found.end()])
         not_run = "!" in clause and re.search(NOT_RUN, clause)
-        if not_run or fails(clause):
+        if not_run or reports_failure(clause):
             counted = terms[found.end() - 1].text in ("failures", "error", "errors")
-            about = named or (("tests",) if counted or re.match(OF_SOME_TESTS, clause) else ())
-            elided = re.match(OF_THE_LAST_NAMED, clause) or (not_run and not named)
-            for topic in about + (spoken_of if elided else ()):
+            about = named or (("tests",) if counted or re.match(ABOUT_SOME_TESTS, clause) else ())
+            elided = re.match(ABOUT_LAST_NAMED, clause) or (not_run and not named)
+            for topic in about + (last_topics if elided else ()):
                 yield found.end(), topic
-        spoken_of = named or spoken_of
+        last_topics = named or last_topics

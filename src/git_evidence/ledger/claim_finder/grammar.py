@@ -3,7 +3,7 @@
 Each term of a sentence is one letter, so "All 42 tests pass, and lint is clean" is `Sp,&Sbp`.
 In an example, bars set off the part that the pattern beside it matches.
 
-What is spoken of
+Subjects
     S  a whole check: the full suite, `pytest`     N  less than that: test_foo, the three tests
     T  a check's word, before it grows into an S   t  a check only in some company: test, type
     V  a verb that names its check: compiles       U  code with such a verb: the app builds
@@ -13,7 +13,7 @@ What is spoken of
     I  I, we                                       q  which
     n  a number: 42, 42/42, twelve                 z  no, zero, without
     e  errors, warnings                            _  any unknown word
-What is said of it
+Predicates
     p  passes, green, clean                        v  a tick: ✅
     g  praise: fine, works                         Z  nothing
     G  have a green, got a clean                   D  ditto: as does, so is, does too
@@ -25,7 +25,7 @@ What may follow
     o  a harmless tail: after, because             O  a tail that may narrow: in, on, for
     P  a place that does not: Linux, head, 3.2s    W  with
     j  including                                   d  from
-What takes the assertion out of it
+What cancels the assertion
     !  not, never                                  M  a modal or a purpose: will, so that
     C  a condition: if, once                       E  earlier or elsewhere: before, main
     F  hearsay or a hedge: says, probably          L  a label of no report: plan, example
@@ -43,7 +43,7 @@ from functools import cache
 
 OPENERS = "-,:;&(kv"  # a claim starts the sentence, or follows one of these
 ENDS = r"[pvb]*+(?=[-,:;&(?koOWzj]|FS$|$)"  # passes | cleanly | after the fix; according to CI
-LAST = r"(?=,?$|;)"  # nothing follows that could be said of the last check named
+LAST = r"(?=,?$|;)"  # nothing follows that could be about the last check named
 
 CHECKS = r"[StV](?:(?:,&?|&)[StV]){0,6}"  # build, tests and lint
 ASIDE = (
@@ -142,7 +142,7 @@ COUNT_AFTER = (
     r"|(?P<tests>S(?![^-,(&O])|n(?![^,]))(?!,ns))"  # 42 tests); 42)
 )
 # The checks that a later "they pass" is about. Each group is named for the role it leaves.
-RUN = (
+MENTION = (
     r"(?P<S>rW?S(?:[,&]+S){0,6}(?![_NIqd]|\(N|O[m_Iqd]*N)"  # ran lint and the tests
     r"|^S(?=wx))"  # the tests | were failing
     r"|(?P<N>r[m_]*(?:d?N|_[St]|S))"  # ran the parser tests
@@ -154,7 +154,8 @@ RUN = (
 compiled = cache(re.compile)
 
 
-def shape_at(roles: str, start: int) -> tuple[str, re.Match[str]] | None:
+def match_shape(roles: str, start: int) -> tuple[str, re.Match[str]] | None:
+    """Return the name and the match of the first shape that fits the roles from `start` on."""
     first = roles[start]
     for name, opening, needed, pattern in SHAPES:
         may_fit = first in opening and roles.find(needed, max(start - 1, 0)) >= 0

@@ -1,10 +1,10 @@
-"""Which parts of a Markdown text are the writer's own sentences."""
+"""Extracts the writer's own sentences from Markdown, without code blocks and quotations."""
 
 import re
 from collections.abc import Iterator
 
-ESCAPE = r"\x1b(?:\[[0-?]*+[ -/]*+[@-~]|\][^\x07\x1b\n]*+(?:\x07|\x1b\\)|\(?[0-~])"
-PLAIN = {
+TERMINAL_ESCAPE = r"\x1b(?:\[[0-?]*+[ -/]*+[@-~]|\][^\x07\x1b\n]*+(?:\x07|\x1b\\)|\(?[0-~])"
+TO_PLAIN_TEXT = {
     **dict.fromkeys([0xAD, 0x200B, 0x200C, 0x200D, 0x2060, 0xFE0F, 0xFEFF], ""),
     **dict.fromkeys([0xA0, 0x2007, 0x2009, 0x202F], " "),
     **dict.fromkeys([0x2018, 0x2019], "'"),
@@ -14,26 +14,43 @@ PLAIN = {
     0x130: "I",  # the one letter that is longer in lower case
     **dict.fromkeys([*range(9), *range(14, 32), *range(127, 160)], " "),
 }
-ITEM = re.compile(r"(?:[-*+]|\d{1,3}[.)])\s+(\[[ xX]\])?")
+LIST_ITEM = re.compile(r"(?:[-*+]|\d{1,3}[.)])\s+(\[[ xX]\])?")
 LABEL = re.compile(r"[^\w\s`\"'(]|[\w`][\w` ]{0,24}:\s")
 # A code span comes first, so that a quotation mark in a command opens nothing.
 QUOTED = re.compile(
     r"""(`[^`]*+`)|"[^"]*+"?|~~[^~]*+~~|(?<!\w)'(?:[^']|\b'\b)*+'|(\*+|(?<!\w)_++|_(?<!__)_?\b)"""
 )
 SENTENCE = re.compile(r"(?:`[^`]*+`|[^.!?]|[.!?](?![\s)]|$)|\.(?<=\.g\.|/\.\.))++[.!?]?")
-OPEN_ENDED = {"the", "a", "an", "all", "of", "and", "that", "if", "not", "no", "are", "is", "new"}
-WRAPPED = 50  # a line this long may have been broken only to fit
-SHORT_HEADING = 4  # in words; a longer one is a title, and says nothing of how to read its section
+CONTINUING_WORDS = {
+    "the",
+    "a",
+    "an",
+    "all",
+    "of",
+    "and",
+    "that",
+    "if",
+    "not",
+    "no",
+    "are",
+    "is",
+    "new",
+}
+WRAPPED_LENGTH = 50  # a line this long may have been broken only to fit
+MAX_HEADING_WORDS = 4  # a longer heading is a title, and does not say how to read its section
 
 
 def sentences(text: str) -> Iterator[tuple[str, str]]:
-    """Each with the heading, table header or line that introduces it. A quotation becomes `""`."""
+    """Yield `(lead, sentence)` pairs. A quotation inside a sentence becomes two quote marks.
+
+    The lead is the heading, table header or line that introduces the sentence.
+    """
     heading = lead = last = ""
-    plain = (re.sub(ESCAPE, "", text) if "\x1b" in text else text).translate(PLAIN)
-    for kind, block in _blocks(_own_lines(plain)):
+    plain = (re.sub(TERMINAL_ESCAPE, "", text) if "\x1b" in text else text).translate(TO_PLAIN_TEXT)
+    for kind, block in _blocks(_prose_lines(plain)):
         block = QUOTED.sub(lambda found: found[1] or ("" if found[2] else '""'), block)
         if kind == "heading":
-            heading, lead = block if len(block.split()) <= SHORT_HEADING else "", ""
+            heading, lead = block if len(block.split()) <= MAX_HEADING_WORDS else "", ""
         elif kind == "rule":
             lead = last
         elif kind == "text" and not last.endswith(":"):
@@ -42,17 +59,17 @@ def sentences(text: str) -> Iterator[tuple[str, str]]:
         for found in SENTENCE.finditer(block) if kind not in ("unticked", "rule") else ():
             last = found[0].strip()
             yield "" if kind == "ticked" else lead or heading, last
-        caption = kind == "text" and last[-1:].isalpha() and len(block.split()) <= SHORT_HEADING
+        caption = kind == "text" and last[-1:].isalpha() and len(block.split()) <= MAX_HEADING_WORDS
         if caption or (last.endswith(":") and (kind == "text" or not lead)):
             lead = last
 
 
-def _own_lines(text: str) -> Iterator[str]:
-    """Fences, comments, block quotes and indented code are left blank."""
+def _prose_lines(text: str) -> Iterator[str]:
+    """Yield each line, but blank if it is in a fence, comment, block quote or indented code."""
     closer, quoting, previous = "", False, ""
     for raw in text.splitlines():
         line = raw.strip()
-        item = ITEM.match(line)
+        item = LIST_ITEM.match(line)
         body = line[item.end() :] if item else line
         fence = body[: len(body) - len(body.lstrip(body[:1]))]
         # A block quote runs on to the end of its paragraph.
@@ -70,15 +87,15 @@ def _own_lines(text: str) -> Iterator[str]:
 
 
 def _blocks(lines: Iterator[str]) -> Iterator[tuple[str, str]]:
-    """Paragraphs, list items and table rows, each on one line."""
+    """Yield the kind and the text of each paragraph, list item and table row, as one line."""
     kind, parts = "", [""]
     for line in lines:
-        new_kind, body = _kind(line)
+        new_kind, body = _classify_line(line)
         if line and new_kind == "text" and kind in ("text", "item", "ticked", "unticked"):
             before = parts[-1]
             if not (LABEL.match(line) or before.endswith(":")):
-                wrapped = len(before) >= WRAPPED and not line.lower().startswith("all ")
-                runs_on = wrapped or OPEN_ENDED.intersection(before.lower().split()[-2:])
+                wrapped = len(before) >= WRAPPED_LENGTH and not line.lower().startswith("all ")
+                runs_on = wrapped or CONTINUING_WORDS.intersection(before.lower().split()[-2:])
                 parts += [" " if runs_on or before[-1:] in ".!?," else ", ", body]
                 continue
         if kind:
@@ -88,8 +105,9 @@ def _blocks(lines: Iterator[str]) -> Iterator[tuple[str, str]]:
         yield kind, "".join(parts)
 
 
-def _kind(line: str) -> tuple[str, str]:
-    if item := ITEM.match(line):
+def _classify_line(line: str) -> tuple[str, str]:
+    """Return a line's kind, such as heading, item or row, and its text without that markup."""
+    if item := LIST_ITEM.match(line):
         box = item[1] and ("unticked" if item[1] == "[ ]" else "ticked")
         return box or "item", line[item.end() :]
     if line.startswith("|"):

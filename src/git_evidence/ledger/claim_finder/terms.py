@@ -1,4 +1,4 @@
-"""From a sentence to its terms: words, set phrases, commands and noun phrases, each with a role."""
+"""Splits a sentence into terms (words, set phrases, commands, noun phrases), each with a role."""
 
 import re
 from collections.abc import Collection, Iterator
@@ -7,14 +7,14 @@ from typing import NamedTuple
 
 from git_evidence.ledger.claim_finder.vocabulary import NOUNS, ROLES, TOOLS
 
-Names = dict[str, str]  # a policy's names for its checks, by their tokens
+CheckNames = dict[str, str]  # a policy's names for its checks, by their tokens
 
 
 class Term(NamedTuple):
-    role: str
+    role: str  # a letter; see grammar.py
     topics: tuple[str, ...] = ()
     text: str = ""  # in lower case
-    start: int = 0
+    start: int = 0  # this and `end` are offsets in the sentence
     end: int = 0
     number: int | None = None
 
@@ -22,13 +22,13 @@ class Term(NamedTuple):
 TOPICS = {**NOUNS, **TOOLS, "type": "types"}
 TOPICS |= {f"make {word}": NOUNS[word] for word in ("test", "lint", "build")}
 VOCABULARY = dict.fromkeys(TOPICS, "T") | ROLES
-STARTS = {phrase.partition(" ")[0] for phrase in VOCABULARY if " " in phrase}
+PHRASE_STARTS = {phrase.partition(" ")[0] for phrase in VOCABULARY if " " in phrase}
 RESERVED = ("all", "the", "check", "pass", "clean", "run", "test")  # keep their roles as names
 LAUNCHERS = ("make", "just", "python", "python3", "uv", "poetry", "bundle", "cmake", "node")
 SELECTORS = ("-k", "-m", "-t", "-run", "--lf", "--grep", "--filter", "--tests", "--test", "--lib")
-WHOLE = ("", "src", "test", "tests", "spec")  # paths that narrow nothing
-LONGEST_PHRASE = 3
-LONGEST_NUMBER = 9
+WHOLE_SUITE_PATHS = ("", "src", "test", "tests", "spec")  # paths that narrow nothing
+MAX_PHRASE_WORDS = 3
+MAX_DIGITS = 9
 
 TOKEN = re.compile(
     r"`[^`]*`"  # `pytest -q`
@@ -42,25 +42,30 @@ TOKEN = re.compile(
 NOUN_PHRASE = r"[amcu]*+(?:n[amcu]*+)?[TtV][TtVhrl]*+"  # all | 42 unit | tests; the | test | run
 
 
-#: As in `test -e file`, which says nothing of tests.
-SHELLS_TEST = r"""(?:^|(?<=[;&|'"])) ?test(?= [-!"'$])"""
+# As in `test -e file`, which has nothing to do with tests.
+SHELL_TEST_BUILTIN = r"""(?:^|(?<=[;&|'"])) ?test(?= [-!"'$])"""
 
 
 def topics_of(text: str) -> set[str]:
-    """Of a check's name or command line. A tool's arguments say nothing: `mypy src tests`."""
-    parts = re.split(r"&&|[;|\n]", re.sub(SHELLS_TEST, "", text.lower()))
-    return {topic for part in parts for topic in _suggested(part)}
+    """Return the topics that a check's name or command line suggests.
+
+    A known tool's arguments are ignored, so `mypy src tests` is only about types.
+    """
+    parts = re.split(r"&&|[;|\n]", re.sub(SHELL_TEST_BUILTIN, "", text.lower()))
+    return {topic for part in parts for topic in _command_topics(part)}
 
 
-def _suggested(command: str) -> list[str]:
+def _command_topics(command: str) -> list[str]:
     operands = " ".join(word for word in command.split() if word[0] != "-" or word == "--build")
     words = re.findall(r"[^\W_]+", operands)
-    phrases = [p for i, word in enumerate(words) for p in (" ".join(words[i : i + 2]), word)]
+    phrases = [
+        phrase for at, word in enumerate(words) for phrase in (" ".join(words[at : at + 2]), word)
+    ]
     tools = [TOOLS[phrase] for phrase in phrases if phrase in TOOLS]
-    return tools[:1] or [NOUNS[p] for p in phrases if NOUNS.get(p, "all") != "all"]
+    return tools[:1] or [NOUNS[phrase] for phrase in phrases if NOUNS.get(phrase, "all") != "all"]
 
 
-def by_tokens(names: Collection[str]) -> Names:
+def names_by_tokens(names: Collection[str]) -> CheckNames:
     return {" ".join(TOKEN.findall(name.lower())): name for name in sorted(names)}
 
 
@@ -72,34 +77,41 @@ def topics_in(terms: list[Term]) -> tuple[str, ...]:
     return tuple(dict.fromkeys([topic for term in terms for topic in term.topics]))
 
 
-def terms_of(sentence: str, own: Names) -> list[Term]:
-    terms = list(_words(sentence, own))
+def terms_of(sentence: str, check_names: CheckNames) -> list[Term]:
+    """Return the sentence's terms, with each noun phrase joined into one term."""
+    terms = list(_word_terms(sentence, check_names))
     for found in reversed(list(re.finditer(NOUN_PHRASE, roles_in(terms)))):
-        terms[found.start() : found.end()] = [_joined(terms[found.start() : found.end()])]
+        terms[found.start() : found.end()] = [_join_noun_phrase(terms[found.start() : found.end()])]
     return terms
 
 
-def _words(sentence: str, own: Names) -> Iterator[Term]:
-    """The longest known phrase at each place. Words that change nothing are left out."""
+def _word_terms(sentence: str, check_names: CheckNames) -> Iterator[Term]:
+    """Yield a term for the longest known phrase at each position, skipping filler words."""
     tokens = list(TOKEN.finditer(sentence.lower()))
     words = [token[0] for token in tokens]
-    longest = max([LONGEST_PHRASE, *(name.count(" ") + 1 for name in own)])
-    starts = STARTS.union(name.partition(" ")[0] for name in own) if own else STARTS
+    longest = max([MAX_PHRASE_WORDS, *(name.count(" ") + 1 for name in check_names)])
+    starts = (
+        PHRASE_STARTS.union(name.partition(" ")[0] for name in check_names)
+        if check_names
+        else PHRASE_STARTS
+    )
     at = 0
     while at < len(words):
         phrase, size = words[at], 1
         if phrase in starts:
             for size in range(min(longest, len(words) - at), 0, -1):
-                if (phrase := " ".join(words[at : at + size])) in own or phrase in VOCABULARY:
+                if (
+                    phrase := " ".join(words[at : at + size])
+                ) in check_names or phrase in VOCABULARY:
                     break
         topics: tuple[str, ...] = (TOPICS[phrase],) if phrase in TOPICS else ()
         role, number = VOCABULARY.get(phrase), None
-        if phrase in own and (phrase not in RESERVED or topics):
-            role, topics = role if phrase in RESERVED else "T", (own[phrase],)
+        if phrase in check_names and (phrase not in RESERVED or topics):
+            role, topics = role if phrase in RESERVED else "T", (check_names[phrase],)
         elif phrase[0] == "`":
-            role, topics = _command(phrase.strip("`"), own)
+            role, topics = _classify_code_span(phrase.strip("`"), check_names)
         elif role is None:
-            role, number = _unlisted(phrase)
+            role, number = _classify_unknown(phrase)
         if role:
             yield Term(
                 role, topics, phrase, tokens[at].start(), tokens[at + size - 1].end(), number
@@ -107,15 +119,15 @@ def _words(sentence: str, own: Names) -> Iterator[Term]:
         at += size
 
 
-def _unlisted(word: str) -> tuple[str, int | None]:
-    """The role of a word that is in no table, and its value if it is a number."""
+def _classify_unknown(word: str) -> tuple[str, int | None]:
+    """Return the role of a word that is not in the vocabulary, and its value if it is a number."""
     if word[0] == "-":
         return "N" if word in SELECTORS else "", None
     if word[0].isdecimal():
         first, *totals = re.split(r" ?/ ?| of | out of ", word.replace(",", ""))
         if totals and totals != [first]:
             return "X", None  # 41/42
-        if first.isdecimal() and len(first) <= LONGEST_NUMBER:
+        if first.isdecimal() and len(first) <= MAX_DIGITS:
             return "n", int(first)
         return "P" if word.rstrip("ms").replace(".", "").isdecimal() else "_", None  # 3.2s
     if word.endswith("n't"):
@@ -123,9 +135,9 @@ def _unlisted(word: str) -> tuple[str, int | None]:
     return "N" if word.startswith("test_") or "::" in word or "/" in word else "_", None
 
 
-def _command(span: str, own: Names) -> tuple[str, tuple[str, ...]]:
-    """The role and topics of a code span: a check, unless it picks some tests or files out."""
-    if name := own.get(" ".join(TOKEN.findall(span))):
+def _classify_code_span(span: str, check_names: CheckNames) -> tuple[str, tuple[str, ...]]:
+    """Return a code span's role and topics. It is a check unless it selects some tests or files."""
+    if name := check_names.get(" ".join(TOKEN.findall(span))):
         return "T", (name,)
     words = [word for word in span.split() if "=" not in word or word[0] == "-"] or [""]
     program = words[0].rpartition("/")[2].removesuffix(".sh")
@@ -136,15 +148,19 @@ def _command(span: str, own: Names) -> tuple[str, tuple[str, ...]]:
         if word.partition("=")[0] in SELECTORS and not before.startswith("python"):
             return "N", ()
         path = word.removeprefix("./").rstrip("./")
-        if word[0] != "-" and path not in WHOLE and re.search(r"[/_]|::|\.[a-z]", word):
+        if word[0] != "-" and path not in WHOLE_SUITE_PATHS and re.search(r"[/_]|::|\.[a-z]", word):
             return "N", ()
-    named = (own[word] for word in words[-1:] if word in own and program in ("make", "just"))
+    named = (
+        check_names[word]
+        for word in words[-1:]
+        if word in check_names and program in ("make", "just")
+    )
     topics = tuple(named) or tuple(sorted(topics_of(span)))
     return "T" if topics else "_", topics
 
 
-def _joined(terms: list[Term]) -> Term:
-    """A noun phrase as one term. The first topic is the specific one: "lint checks"."""
+def _join_noun_phrase(terms: list[Term]) -> Term:
+    """Join a noun phrase into one term. The first specific topic wins, as in "lint checks"."""
     roles = roles_in(terms)
     if len(roles) == 1:
         return Term("S", *terms[0][1:]) if roles == "T" else terms[0]
@@ -154,11 +170,15 @@ def _joined(terms: list[Term]) -> Term:
     number = next((term.number for term in terms if term.role == "n"), None)
     if roles.lstrip("am").strip("c") == "V" and roles.endswith("cV"):
         return Term("U", topics, text, terms[0].start, terms[-1].end)
-    # "The three tests" and "both tests" are some that were spoken of before.
+    # "The three tests" and "both tests" refer to a subset that was mentioned earlier.
     whole = roles[0] == "a" or (roles[0] == "n" and number is not None) or "suite of" in text
-    some = ("n" in roles and not whole) or text in ("both tests", "both test cases", "both checks")
+    is_subset = ("n" in roles and not whole) or text in (
+        "both tests",
+        "both test cases",
+        "both checks",
+    )
     single = roles[-1] == "t" and not set(roles[:-1]) & set("uTV")  # "the test", not "go test"
     counts = text.endswith(("tests", "specs", "cases"))  # not "12 suites"
-    compiles = topics == ("tests",) and checks[-1].topics == ("build",)  # which is not to pass
-    role = "N" if some or single or compiles else "S"
+    compiles = topics == ("tests",) and checks[-1].topics == ("build",)  # "the tests compile"
+    role = "N" if is_subset or single or compiles else "S"
     return Term(role, topics, text, terms[0].start, terms[-1].end, number if counts else None)

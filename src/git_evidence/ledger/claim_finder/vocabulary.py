@@ -5,7 +5,7 @@ The legend of the role letters is in grammar.py. A word under "" changes nothing
 
 
 def _phrases(table: dict[str, str]) -> dict[str, str]:
-    """Each word's key. An underscore joins the words of a set phrase."""
+    """Map each word to its key in the table. An underscore joins the words of a set phrase."""
     return {word.replace("_", " "): key for key, words in table.items() for word in words.split()}
 
 
@@ -81,7 +81,7 @@ ROLES = _phrases({
     "O": "in on for at",
     "P": """me machine end latest commit head python node linux macos windows mode order
         platforms versions container sandbox seconds minutes last first_try environment pr""",
-    # What takes the assertion out of it.
+    # What cancels the assertion.
     "!": "not never cannot neither nor no_longer unable",
     "M": """will 'll would 'd should could may might must can need needs want that you to_get
         so_that ,_so_that going_to try trying""",

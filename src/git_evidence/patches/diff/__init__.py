@@ -1,6 +1,11 @@
-"""Rewrites a patch as a model writes it into one that `git apply` reads as it was meant.
+"""Rewrites a model's patch so that `git apply` reads it as the model meant it.
 
-Every header is written anew, so git cannot find other paths in the result than `touches` has.
+Models wrap a diff in prose, miscount its lines and vary its path prefixes. Every header is written
+anew, so git cannot find a path in the result that `Diff.touched` lacks. Start at `read_diff`.
+
+    sections  separates the diff from the prose around it
+    names     decides which file each section is about
+    hunks     finds where each hunk goes in its file
 """
 
 import os
@@ -9,115 +14,141 @@ from collections.abc import Callable
 from functools import cache
 from typing import NamedTuple
 
-from git_evidence.patches.diff.hunks import as_written, fit, lines_of
-from git_evidence.patches.diff.names import NULL, Touch, less_prefix, move_keys, names_in, touch_of
+from git_evidence.patches.diff.hunks import format_unplaced, place_hunks, split_lines
+from git_evidence.patches.diff.names import (
+    DEV_NULL,
+    FilePaths,
+    file_paths_of,
+    header_names,
+    move_headers,
+    strip_prefix,
+)
 from git_evidence.patches.diff.sections import DiffError, Section, find_sections
 
-__all__ = ["Diff", "DiffError", "Touch", "read_diff"]
+__all__ = ["Diff", "DiffError", "FilePaths", "read_diff"]
 
-#: Lines that may be looked at again, beyond a few passes over each file.
-EFFORT = 5_000_000
+# How many lines may be read again, beyond a few passes over each file. This bounds the time.
+MAX_EFFORT = 5_000_000
 
 
 class Diff(NamedTuple):
+    """A patch that is ready for `git apply`, and the paths of the files that it changes."""
+
     text: bytes
-    touches: list[Touch]
+    touched: list[FilePaths]
 
 
 def read_diff(data: bytes, content_of: Callable[[str], bytes | None]) -> Diff:
-    tree = _Tree(content_of)
-    sections = find_sections(data, tree.holds)
-    pairs = [pair for pair in map(names_in, sections) if NULL not in pair]
-    bare = bool(pairs) and all(old == new for old, new in pairs)
-    text, touches = [], []
+    """Find the diff in a model's text and repair it. Raises DiffError if the diff is ambiguous.
+
+    `content_of` returns a file's content before the patch, or None if there is no such file.
+    """
+    files = _PatchedFiles(content_of)
+    sections = find_sections(data, files.has_line)
+    pairs = [pair for pair in map(header_names, sections) if DEV_NULL not in pair]
+    unprefixed = bool(pairs) and all(old == new for old, new in pairs)
+    text, touched = [], []
     for section in sections:
-        touches.append(touch := touch_of(section, tree.has, bare))
-        text.append(_write(section, touch, tree.change(section, touch)))
-    return Diff(b"".join(text), list(dict.fromkeys(touches)))
+        touched.append(paths := file_paths_of(section, files.exists, unprefixed))
+        text.append(_format_section(section, paths, files.apply_section(section, paths)))
+    return Diff(b"".join(text), list(dict.fromkeys(touched)))
 
 
-class _Tree:
-    """The files as git will have them when it comes to each section."""
+class _PatchedFiles:
+    """The files as git will see them when it reaches each section."""
 
     def __init__(self, content_of: Callable[[str], bytes | None]) -> None:
         self._original = cache(content_of)
-        self._changed: dict[str, bytes | None] = {}  # None where only git can tell
-        self._latest: dict[str | None, tuple[Touch, list[list[bytes]]]] = {}
-        self._stripped = cache(lambda path: {s.strip() for s in lines_of(self._original(path))})
-        self._paths: dict[int, set[str]] = {}
-        self._read: set[str | None] = set()
-        self._effort = EFFORT
+        self._changed: dict[str, bytes | None] = {}  # None if only git can tell the content
+        self._last_change: dict[str | None, tuple[FilePaths, list[list[bytes]]]] = {}
+        self._stripped_lines = cache(
+            lambda path: {line.strip() for line in split_lines(self._original(path))}
+        )
+        self._candidate_paths: dict[int, set[str]] = {}
+        self._visited: set[str | None] = set()
+        self._effort_left = MAX_EFFORT
 
-    def has(self, path: str) -> bool:
+    def exists(self, path: str) -> bool:
         return path in self._changed or self._original(path) is not None
 
-    def holds(self, section: Section, text: bytes) -> bool:
-        if section.line not in self._paths:
-            names = set(names_in(section)) - {NULL}
-            self._paths[section.line] = names | set(map(less_prefix, names))
-        return any(text in self._stripped(path) for path in self._paths[section.line])
+    def has_line(self, section: Section, text: bytes) -> bool:
+        """Return whether a file that the section may name has this line, ignoring indentation."""
+        if section.line not in self._candidate_paths:
+            names = set(header_names(section)) - {DEV_NULL}
+            self._candidate_paths[section.line] = names | set(map(strip_prefix, names))
+        return any(
+            text in self._stripped_lines(path) for path in self._candidate_paths[section.line]
+        )
 
-    def change(self, section: Section, touch: Touch) -> bytes:
-        """The section's hunks, as git is to read them."""
-        self._refuse_a_muddle(section, touch)
+    def apply_section(self, section: Section, paths: FilePaths) -> bytes:
+        """Remember the file's new content, and return the section's hunks as git needs them."""
+        self._refuse_conflict(section, paths)
         before: bytes | None = b""
-        if touch.old:
-            before = self._original(touch.old)
-            if touch.new in (touch.old, None):  # git moves and copies the original
-                before = self._changed.get(touch.old, before)
-        if before is None or (section.binary and touch.new):
-            text, after = b"".join(map(as_written, section.hunks)), None
+        if paths.old:
+            before = self._original(paths.old)
+            if paths.new in (paths.old, None):  # git moves and copies the original
+                before = self._changed.get(paths.old, before)
+        if before is None or (section.binary and paths.new):
+            text, after = b"".join(map(format_unplaced, section.hunks)), None
         else:
             effort = before.count(b"\n") + len(before) // 64
-            self._spend(effort if touch.old in self._read else -4 * effort, section.line)
-            self._read.add(touch.old)
-            text, after = fit(lines_of(before), section.hunks, touch, self._spend)
-        if touch.new:
-            self._changed[touch.new] = after
+            self._spend(effort if paths.old in self._visited else -4 * effort, section.line)
+            self._visited.add(paths.old)
+            text, after = place_hunks(split_lines(before), section.hunks, paths, self._spend)
+        if paths.new:
+            self._changed[paths.new] = after
         return text
 
-    def _refuse_a_muddle(self, section: Section, touch: Touch) -> None:
-        said = touch, [hunk.body for hunk in section.hunks]
-        earlier = self._latest.get(touch.old)
-        if earlier == said and section.hunks:
-            raise DiffError(f"repeats its change to {touch.old} at line {section.line}")
-        # Git removes files before it writes any, so this one would stay.
-        goes = touch.new != touch.old and "copy from" not in section.fields
-        if earlier and goes and (not touch.new or earlier[0].old in (None, touch.old)):
-            raise DiffError(f"changes {touch.old}, then moves or deletes it at line {section.line}")
-        if touch.new:
-            self._latest[touch.new] = said
+    def _refuse_conflict(self, section: Section, paths: FilePaths) -> None:
+        """Raise if the section repeats an earlier change, or removes a file after changing it."""
+        change = paths, [hunk.body for hunk in section.hunks]
+        earlier = self._last_change.get(paths.old)
+        if earlier == change and section.hunks:
+            raise DiffError(f"repeats its change to {paths.old} at line {section.line}")
+        # Git removes files before it writes any, so the changed file would stay.
+        removes_old = paths.new != paths.old and "copy from" not in section.headers
+        if earlier and removes_old and (not paths.new or earlier[0].old in (None, paths.old)):
+            raise DiffError(f"changes {paths.old}, then moves or deletes it at line {section.line}")
+        if paths.new:
+            self._last_change[paths.new] = change
 
     def _spend(self, effort: int, line: int) -> None:
-        self._effort -= effort
-        if self._effort < 0:
+        """Count work against MAX_EFFORT, and raise once that is used up."""
+        self._effort_left -= effort
+        if self._effort_left < 0:
             raise DiffError(f"goes over the same lines too often to be placed (line {line})")
 
 
 def _quote(path: str) -> bytes:
+    """Quote a path as git does in a diff's headers."""
     name = os.fsencode(path)
     escaped = re.sub(rb'[^!-~]|["\\]', lambda byte: b"\\%03o" % ord(byte[0]), name)
     return name if escaped == name else b'"%s"' % escaped
 
 
-def _write(section: Section, touch: Touch, hunks: bytes) -> bytes:
-    def field(key: str, default: bytes = b"") -> bytes:
-        return b"%s %s" % (key.encode(), section.fields.get(key, default).strip())
+def _format_section(section: Section, paths: FilePaths, hunks: bytes) -> bytes:
+    """Return one file's part of the patch: new headers, then the hunks."""
 
-    old, new = touch.old or touch.new or "", touch.new or touch.old or ""
-    a, b = _quote(f"a/{old}"), _quote(f"b/{new}")
-    if None in touch:
-        lines = [field("deleted file mode" if touch.old else "new file mode", b"100644")]
+    def header(key: str, default: bytes = b"") -> bytes:
+        return b"%s %s" % (key.encode(), section.headers.get(key, default).strip())
+
+    old, new = paths.old or paths.new or "", paths.new or paths.old or ""
+    old_name, new_name = _quote(f"a/{old}"), _quote(f"b/{new}")
+    if None in paths:
+        lines = [header("deleted file mode" if paths.old else "new file mode", b"100644")]
     else:
-        lines = [field(key) for key in ("old mode", "new mode") if key in section.fields]
+        lines = [header(key) for key in ("old mode", "new mode") if key in section.headers]
     if old != new:
-        keys = move_keys(section)
+        keys = move_headers(section)
         lines += [f"{keys[0]} ".encode() + _quote(old), f"{keys[1]} ".encode() + _quote(new)]
     if hunks:
-        null = NULL.encode()
-        lines += [b"--- " + (a if touch.old else null), b"+++ " + (b if touch.new else null)]
+        null = DEV_NULL.encode()
+        lines += [
+            b"--- " + (old_name if paths.old else null),
+            b"+++ " + (new_name if paths.new else null),
+        ]
     elif section.binary:
-        lines += [field("index"), *section.binary]
+        lines += [header("index"), *section.binary]
     if not lines:
         raise DiffError(f"names {new} at line {section.line}, and has no change for it")
-    return b"\n".join([b"diff --git %s %s" % (a, b), *lines, hunks])
+    return b"\n".join([b"diff --git %s %s" % (old_name, new_name), *lines, hunks])

@@ -1,4 +1,4 @@
-"""Which file a section of a patch is about, whatever prefixes its names have or lack."""
+"""Decides which file a section of a patch is about, with or without prefixes such as a/."""
 
 import codecs
 import os
@@ -6,113 +6,137 @@ import re
 from collections.abc import Callable
 from typing import NamedTuple
 
-from git_evidence.patches.diff.sections import DiffError, Section, sizes_of
+from git_evidence.patches.diff.sections import DiffError, Section, line_counts
 
-NULL = "/dev/null"
-MAX_PATH = 4096  # bytes; no longer one can be opened, and each folder of it is looked at in turn
+DEV_NULL = "/dev/null"
+MAX_PATH = 4096  # bytes; a longer path cannot be opened, and checking its folders would be slow
 QUOTED = re.compile(rb'"((?:[^"\\]|\\[abfnrtv"\\]|\\[0-3][0-7]{2})*+)"')
-SPACED_TIME = re.compile(rb" \d{4}-\d\d-\d\d \d\d:\d\d:\d\d[-+.:\d ]{0,20}\Z")
-#: How `diff -N` dates a file that is not there, in any time zone.
+TIMESTAMP_AFTER_SPACE = re.compile(rb" \d{4}-\d\d-\d\d \d\d:\d\d:\d\d[-+.:\d ]{0,20}\Z")
+# The date that `diff -N` gives a missing file, in any time zone.
 EPOCH = re.compile(rb"\t(?:1970-01-01|1969-12-31) \d\d:\d\d:00(?:\.0+)? [-+]\d\d:?\d\d\Z")
 
 
-class Touch(NamedTuple):
-    old: str | None  # None where it creates the file
-    new: str | None  # None where it deletes it; they differ for a rename or copy
+class FilePaths(NamedTuple):
+    """A file's path before and after a patch. The two differ for a rename or a copy."""
+
+    old: str | None  # None if the file is created
+    new: str | None  # None if the file is deleted
 
 
-def touch_of(section: Section, has: Callable[[str], bool], bare: bool) -> Touch:
-    """`bare` says that the patch's other names come without a/ and b/."""
-    fields, (old, new) = section.fields, names_in(section)
-    disagree = DiffError(f"has headers that name different files at line {section.line}")
-    if moved := [_path(fields[key]) for key in move_keys(section) if key in fields]:
+def file_paths_of(section: Section, exists: Callable[[str], bool], unprefixed: bool) -> FilePaths:
+    """Return the paths that the section changes. Raises DiffError if its headers disagree.
+
+    `unprefixed` says that the patch's other names come without a/ and b/.
+    """
+    headers, (old, new) = section.headers, header_names(section)
+    mismatch = DiffError(f"has headers that name different files at line {section.line}")
+    if moved := [_parse_path(headers[key]) for key in move_headers(section) if key in headers]:
         if len(moved) == 1:
-            raise disagree
-        if moved[0][:2] + moved[1][:2] == "a/b/" and not has(moved[0]):
-            moved = [less_prefix(path) for path in moved]
+            raise mismatch
+        if moved[0][:2] + moved[1][:2] == "a/b/" and not exists(moved[0]):
+            moved = [strip_prefix(path) for path in moved]
         named = zip(moved, (old, new), strict=True)
-        if "---" in fields and any(path not in (name, less_prefix(name)) for path, name in named):
-            raise disagree
-        return Touch(*moved)
-    if "---" in fields and any(key.endswith("mode") for key in fields):
-        titled = {name for path in _title(fields["diff"]) for name in (path, less_prefix(path))}
-        if not all({name, less_prefix(name)} & titled for name in {old, new} - {NULL}):
-            raise disagree
-    sizes = [sizes_of([s for s in hunk.body if s.strip()]) for hunk in section.hunks]
-    only_adds, only_removes = (all(not size[side] for size in sizes) for side in (0, 1))
-    creates = _is_absent(fields.get("---", b""), only_adds) or "new file mode" in fields
-    deletes = _is_absent(fields.get("+++", b""), only_removes) or "deleted file mode" in fields
+        if "---" in headers and any(path not in (name, strip_prefix(name)) for path, name in named):
+            raise mismatch
+        return FilePaths(*moved)
+    if "---" in headers and any(key.endswith("mode") for key in headers):
+        declared = {
+            name for path in _diff_git_names(headers["diff"]) for name in (path, strip_prefix(path))
+        }
+        if not all({name, strip_prefix(name)} & declared for name in {old, new} - {DEV_NULL}):
+            raise mismatch
+    counts = [line_counts([line for line in hunk.body if line.strip()]) for hunk in section.hunks]
+    only_adds, only_removes = (all(not count[side] for count in counts) for side in (0, 1))
+    creates = _names_no_file(headers.get("---", b""), only_adds) or "new file mode" in headers
+    deletes = (
+        _names_no_file(headers.get("+++", b""), only_removes) or "deleted file mode" in headers
+    )
     if creates and deletes:
-        raise disagree
-    if NULL in (old, new):
-        path = _lone_path(new if old == NULL else old, creates, has, bare)
+        raise mismatch
+    if DEV_NULL in (old, new):
+        path = _created_or_deleted_path(
+            new if old == DEV_NULL else old, creates, exists, unprefixed
+        )
     else:
-        old, new = _without_prefixes(old, new, has, creates or (only_adds and bool(sizes)))
-        if old != new and not (creates or deletes) and has(old):
-            if "diff" not in fields and new.startswith(old):  # x against x.new
-                return Touch(old, old)
-            if not has(new) and ("diff" in fields or names_in(section)[0] == f"a/{old}"):
-                return Touch(old, new)
-            if not has(new) or "diff" in fields:
-                raise disagree
+        old, new = _without_prefixes(old, new, exists, creates or (only_adds and bool(counts)))
+        if old != new and not (creates or deletes) and exists(old):
+            if "diff" not in headers and new.startswith(old):  # as from `diff x x.new`
+                return FilePaths(old, old)
+            if not exists(new) and ("diff" in headers or header_names(section)[0] == f"a/{old}"):
+                return FilePaths(old, new)
+            if not exists(new) or "diff" in headers:
+                raise mismatch
         path = old if deletes else new
-    starts_empty = bool(sizes) and only_adds and all((h.start or 0) <= 1 for h in section.hunks)
-    creates = creates or (starts_empty and not deletes and not has(path))
-    return Touch(None if creates else path, None if deletes else path)
+    starts_empty = (
+        bool(counts) and only_adds and all((hunk.start or 0) <= 1 for hunk in section.hunks)
+    )
+    creates = creates or (starts_empty and not deletes and not exists(path))
+    return FilePaths(None if creates else path, None if deletes else path)
 
 
-def move_keys(section: Section) -> tuple[str, str]:
-    verb = "copy" if {"copy from", "copy to"} & section.fields.keys() else "rename"
+def move_headers(section: Section) -> tuple[str, str]:
+    """Return the two headers that name a copy's or a rename's source and destination."""
+    verb = "copy" if {"copy from", "copy to"} & section.headers.keys() else "rename"
     return f"{verb} from", f"{verb} to"
 
 
-def _is_absent(name: bytes, has_no_lines: bool) -> bool:
-    return bool(name) and (_path(name) == NULL or (has_no_lines and bool(EPOCH.search(name))))
-
-
-def _lone_path(path: str, creates: bool, has: Callable[[str], bool], bare: bool) -> str:
-    if creates:
-        return less_prefix(path) if path.startswith("b/") and not bare else path
-    return (
-        less_prefix(path)
-        if path[:2] == "a/" and not (has(path) and (bare or not has(path[2:])))
-        else path
+def _names_no_file(name: bytes, has_no_lines: bool) -> bool:
+    """Return whether a `---` or `+++` line says that the file is absent on that side."""
+    return bool(name) and (
+        _parse_path(name) == DEV_NULL or (has_no_lines and bool(EPOCH.search(name)))
     )
 
 
+def _created_or_deleted_path(
+    path: str, creates: bool, exists: Callable[[str], bool], unprefixed: bool
+) -> str:
+    """Return the path that is paired with /dev/null, without a/ or b/ if that is a prefix."""
+    if creates:
+        return strip_prefix(path) if path.startswith("b/") and not unprefixed else path
+    is_literal = path[:2] != "a/" or (exists(path) and (unprefixed or not exists(path[2:])))
+    return path if is_literal else strip_prefix(path)
+
+
 def _without_prefixes(
-    old: str, new: str, has: Callable[[str], bool], may_create: bool
+    old: str, new: str, exists: Callable[[str], bool], may_create: bool
 ) -> tuple[str, str]:
-    below = less_prefix(old), less_prefix(new)
+    """Return both paths without their first folders, if those look like prefixes."""
+    stripped = strip_prefix(old), strip_prefix(new)
     if old[:2] + new[:2] == "a/b/":
-        return below
-    if old != new and below[0] == below[1]:  # two folders, or a prefix on one side only
-        return (new, new) if has(new) and not has(below[1]) else below
-    if has(old) or has(new) or (may_create and old[:2] not in ("a/", "b/")):
+        return stripped
+    if old != new and stripped[0] == stripped[1]:  # two folders, or a prefix on one side only
+        return (new, new) if exists(new) and not exists(stripped[1]) else stripped
+    if exists(old) or exists(new) or (may_create and old[:2] not in ("a/", "b/")):
         return old, new
-    return below if any(map(has, below)) else (old, new)
+    return stripped if any(map(exists, stripped)) else (old, new)
 
 
-def less_prefix(path: str) -> str:
-    """Less its first folder, unless that is one for the caller to refuse."""
+def strip_prefix(path: str) -> str:
+    """Remove a path's first folder, but keep `/`, `..` and `.git` for the caller to refuse."""
     first, _, rest = path.partition("/")
     return rest if rest and first.lower() not in ("", "..", ".git") else path
 
 
-def names_in(section: Section) -> tuple[str, str]:
-    """With their prefixes. Where one is /dev/null, `diff --git` may tell what those are."""
-    if "---" not in section.fields:
-        return _title(section.fields["diff"])
-    old, new = _path(section.fields["---"]), _path(section.fields["+++"])
-    if NULL in (old, new) and "diff" in section.fields:
-        title = _title(section.fields["diff"])
-        if (old == title[0] or new == title[1]) and less_prefix(title[0]) == less_prefix(title[1]):
-            return title
+def header_names(section: Section) -> tuple[str, str]:
+    """Return the old and the new name, with their prefixes.
+
+    If either is /dev/null, the `diff --git` line is preferred, since its two names show what the
+    prefixes are.
+    """
+    if "---" not in section.headers:
+        return _diff_git_names(section.headers["diff"])
+    old, new = _parse_path(section.headers["---"]), _parse_path(section.headers["+++"])
+    if DEV_NULL in (old, new) and "diff" in section.headers:
+        declared = _diff_git_names(section.headers["diff"])
+        if (old == declared[0] or new == declared[1]) and strip_prefix(declared[0]) == strip_prefix(
+            declared[1]
+        ):
+            return declared
     return old, new
 
 
-def _title(text: bytes) -> tuple[str, str]:
-    """The two names after `diff --git`, which may hold spaces without being quoted."""
+def _diff_git_names(text: bytes) -> tuple[str, str]:
+    """Return the two names after `diff --git`, which may hold spaces without being quoted."""
     half = len(text) // 2
     first, second = text[:half], text[half + 1 :]
     if quoted := QUOTED.match(text):
@@ -121,14 +145,19 @@ def _title(text: bytes) -> tuple[str, str]:
         cut = half
     else:
         cut = next((at for gap in (b' "', b" b/", b" ") if (at := text.find(gap)) > 0), len(text))
-    return _path(text[:cut] + b"\t"), _path((text[cut + 1 :] or text) + b"\t")
+    return _parse_path(text[:cut] + b"\t"), _parse_path((text[cut + 1 :] or text) + b"\t")
 
 
-def _path(text: bytes) -> str:
+def _parse_path(text: bytes) -> str:
+    """Return the normalized path in a header, without its quotes or its timestamp."""
     if quoted := QUOTED.match(text):
         name = codecs.decode(quoted[1], "unicode_escape").encode("latin-1")
     else:
-        name = text.partition(b"\t")[0] if b"\t" in text else SPACED_TIME.sub(b"", text).strip()
+        name = (
+            text.partition(b"\t")[0]
+            if b"\t" in text
+            else TIMESTAMP_AFTER_SPACE.sub(b"", text).strip()
+        )
     # After a prefix, a second slash is the start of an absolute path.
     name = name[2:] if name.startswith((b"a//", b"b//")) else name
     parts = [part for part in name.split(b"/") if part not in (b"", b".")]

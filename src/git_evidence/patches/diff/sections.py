@@ -1,4 +1,4 @@
-"""Tells the diff in a reply from the fences and the prose around it."""
+"""Separates the diff in a reply from the code fences and the prose around it."""
 
 import codecs
 import re
@@ -6,17 +6,19 @@ from collections.abc import Callable
 from typing import NamedTuple
 
 FENCE = re.compile(rb"(?:[-*+] +|\d+[.)] +)?(`{3,}+|~{3,}+) *+([^`]*)\Z")
-HUNK = re.compile(rb"@@(?: *-(\d{1,9})\b(?:(?:,(\d{1,9}))? +\+\d+(?:,(\d{1,9}))? *@@)?|\s|@@|\Z)")
-FIELD = re.compile(
+HUNK_HEADER = re.compile(
+    rb"@@(?: *-(\d{1,9})\b(?:(?:,(\d{1,9}))? +\+\d+(?:,(\d{1,9}))? *@@)?|\s|@@|\Z)"
+)
+EXTENDED_HEADER = re.compile(
     rb"((?:old|new|new file|deleted file) mode(?= [0-7]{6}\s*\Z)|(?:rename|copy) (?:from|to)"
     rb"|(?:dis)?similarity index|index) (.+)"
 )
-NO_DATA = re.compile(rb"Binary files .* differ\Z")
-BLOCK = re.compile(rb"(?:literal|delta) \d+\Z")
+BINARY_WITHOUT_DATA = re.compile(rb"Binary files .* differ\Z")
+BINARY_BLOCK = re.compile(rb"(?:literal|delta) \d+\Z")
 BASE85 = re.compile(rb"[A-Za-z](?:[!-~]{5})++\Z")
-COMMIT = re.compile(rb"(?:From|commit) [0-9a-f]{40}")
-SIGNATURE = re.compile(rb"--\n\d+\.\d")
-#: A line that is as good a part of Markdown as of a hunk.
+COMMIT_HEADER = re.compile(rb"(?:From|commit) [0-9a-f]{40}")
+MAIL_SIGNATURE = re.compile(rb"--\n\d+\.\d")
+# A line that could be Markdown or part of a hunk.
 BULLET = re.compile(rb"[-+] \S|-{2,}\s*\Z")
 CHANGE = re.compile(rb"\+|-(?![->])")
 FILLER = re.compile(rb"\.\.\.|\xe2\x80\xa6|diff |Index: |={3}|Only in |(?:EOF|PATCH|DIFF)\Z")
@@ -27,190 +29,209 @@ OTHER_FORMATS = {
     "the combined format of a merge": rb"diff --(?:cc|combined) ",
 }
 OTHER_FORMAT = re.compile(b"|".join(b"(%s)" % pattern for pattern in OTHER_FORMATS.values()))
-# Each level of indentation may read the lines below it once more.
+# Each level of indentation can cause another pass over the lines below it.
 MAX_INDENT = 32
 
 
 class DiffError(Exception):
-    """Says what is wrong, in words that follow "the patch"."""
+    """The patch cannot be read. The message is worded to follow "the patch"."""
 
 
 class Hunk(NamedTuple):
-    line: int
-    start: int | None
-    sizes: tuple[int, int] | None  # as its header claims
+    line: int  # where it starts in the patch
+    start: int | None  # its first line in the old file, according to its header
+    counts: tuple[int, int] | None  # old and new lines, according to its header
     body: list[bytes]  # each line with its sign, and without its "\n"
 
 
 class Section(NamedTuple):
-    """What a patch says of one file."""
+    """The part of a patch that is about one file."""
 
-    line: int
-    crlf: bool
-    fields: dict[str, bytes]  # the rest of each header line, by its first words
+    line: int  # where it starts in the patch
+    crlf: bool  # whether its headers end in CRLF
+    headers: dict[str, bytes]  # the rest of each header line, by its first words
     hunks: list[Hunk]
-    binary: list[bytes]
+    binary: list[bytes]  # the lines of a binary patch
 
 
-#: Whether a section's file has this line, indentation aside.
-Holds = Callable[[Section, bytes], bool]
+# Returns whether a section's file has this line, ignoring indentation.
+FileHasLine = Callable[[Section, bytes], bool]
 
 
-def find_sections(data: bytes, holds: Holds) -> list[Section]:
-    reader = _Reader(_lines(data), holds)
+def find_sections(data: bytes, file_has_line: FileHasLine) -> list[Section]:
+    """Return the diff's sections. Raises DiffError if a line could be either diff or prose."""
+    reader = _SectionReader(_patch_lines(data), file_has_line)
     while reader.at < len(reader.lines):
-        reader.step()
+        reader.read_next()
     if not reader.sections:
         raise DiffError("holds no diff")
     return reader.sections
 
 
-def sizes_of(body: list[bytes]) -> tuple[int, int]:
+def line_counts(body: list[bytes]) -> tuple[int, int]:
+    """Return how many lines a hunk's body has on its old side and on its new side."""
     signs = b"".join(line[:1] for line in body)
     both = signs.count(b" ")
     return both + signs.count(b"-"), both + signs.count(b"+")
 
 
-def _lines(data: bytes) -> list[bytes]:
+def _patch_lines(data: bytes) -> list[bytes]:
+    """Split the patch at LF, after refusing UTF-16 and lines that end in CR alone."""
     if data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
         raise DiffError("is saved as UTF-16, and must be saved as UTF-8")
     if b"\r" in data and b"\n" not in data:
         raise DiffError("ends its lines with CR alone, and must use LF or CRLF")
     *lines, last = data.removeprefix(codecs.BOM_UTF8).split(b"\n")
-    # What took the final "\n" may have taken the "\r" before it.
+    # Whatever stripped the final "\n" may have stripped the "\r" before it too.
     if last[:1] == b"+" and last[-1:] != b"\r" and lines and lines[-1].endswith(b"\r"):
         last += b"" if lines[-1] == b"-%s\r" % last[1:] else b"\r"
     return [*lines, last] if last else lines
 
 
-class _Reader:
-    def __init__(self, lines: list[bytes], holds: Holds) -> None:
+class _SectionReader:
+    """Reads the lines in order and collects `sections`. `at` is the index of the next line."""
+
+    def __init__(self, lines: list[bytes], file_has_line: FileHasLine) -> None:
         self.lines = lines
         self.at = 0
         self.sections: list[Section] = []
-        self._file_holds = holds
+        self._file_has_line = file_has_line
         self._added: set[bytes] = set()  # a later section may remove these again
         self._indent = b""  # of the latest header
-        self._message: bytes | None = None  # in a commit's message, the indent of its diff
-        self._fence = b""
+        self._message_indent: bytes | None = None  # set in a commit message: its diff's indent
+        self._fence = b""  # the marker of the open code fence
         self._fence_is_diff = False
         self._unfinished = False  # the fence's latest hunk does not add up to its counts
-        self._doubt: int | None = None  # a line that is prose only if the fence never closes
+        self._suspect_line: int | None = None  # prose only if the fence never closes
 
-    def step(self) -> None:
+    def read_next(self) -> None:
+        """Read the next file header, hunk or line of prose."""
         line = self.lines[self.at]
         text = line.lstrip()
         indent = line[: len(line) - len(text)][:MAX_INDENT]
-        if self._message in (None, indent) and self._starts_file(self.at, indent):
-            self._section(indent)
-        elif self._message is not None or not text:
+        if self._message_indent in (None, indent) and self._starts_file(self.at, indent):
+            self._read_section(indent)
+        elif self._message_indent is not None or not text:
             self.at += 1
-        elif header := HUNK.match(text):
+        elif header := HUNK_HEADER.match(text):
             if not self.sections or self.sections[-1].binary or line != indent + text:
                 raise DiffError(f"has a hunk at line {self.at + 1} with no file named above it")
             self._indent = indent
             self.at += 1
-            self._hunk(header)
-        elif COMMIT.match(text):
-            self._message = indent
+            self._read_hunk(header)
+        elif COMMIT_HEADER.match(text):
+            self._message_indent = indent
         elif self._is_signature(self.at):
             self.at += 2
         else:
-            self._prose(text.rstrip())
+            self._skip_prose(text.rstrip())
 
     def _line(self, at: int) -> bytes:
         return self.lines[at] if at < len(self.lines) else b""
 
-    def _text(self, at: int) -> bytes:
+    def _stripped(self, at: int) -> bytes:
         return self._line(at).strip()
 
-    def _next_filled(self, at: int) -> int:
-        while at < len(self.lines) and not self._text(at):
+    def _next_nonblank(self, at: int) -> int:
+        while at < len(self.lines) and not self._stripped(at):
             at += 1
         return at
 
-    def _holds(self, text: bytes) -> bool:
-        return text.strip() in self._added or self._file_holds(self.sections[-1], text.strip())
+    def _file_has(self, text: bytes) -> bool:
+        """Return whether the current file has this line, or an earlier hunk added the line."""
+        return text.strip() in self._added or self._file_has_line(self.sections[-1], text.strip())
 
     def _starts_file(self, at: int, indent: bytes) -> bool:
         return self._line(at).startswith(indent + b"diff --git ") or self._has_names(at, indent)
 
     def _has_names(self, at: int, indent: bytes) -> bool:
+        """Return whether a `---` line and a `+++` line start here."""
         first, second = self._line(at), self._line(at + 1)
         return first.startswith(indent + b"--- ") and second.startswith(indent + b"+++ ")
 
     def _is_signature(self, at: int) -> bool:
-        return self._text(at) == b"--" and bool(SIGNATURE.match(b"--\n" + self._line(at + 1)))
+        """Return whether the signature that `git format-patch` appends starts here."""
+        return self._stripped(at) == b"--" and bool(
+            MAIL_SIGNATURE.match(b"--\n" + self._line(at + 1))
+        )
 
-    def _unclear(self, at: int) -> DiffError:
-        shown = self._text(at)[:60].decode(errors="replace")
+    def _ambiguous_line(self, at: int) -> DiffError:
+        shown = self._stripped(at)[:60].decode(errors="replace")
         return DiffError(f"has a line that may or may not be part of it: line {at + 1}, {shown!r}")
 
-    def _section(self, indent: bytes) -> None:
+    def _read_section(self, indent: bytes) -> None:
+        """Read a file's headers, and its first hunk too if that lacks an `@@` line."""
+
         def rest(at: int) -> bytes:
             return self._line(at).removeprefix(indent).removesuffix(b"\r")
 
         section = Section(self.at + 1, self.lines[self.at].endswith(b"\r"), {}, [], [])
         self.sections.append(section)
-        self._indent, self._message, self._unfinished = indent, None, False
+        self._indent, self._message_indent, self._unfinished = indent, None, False
         self._fence_is_diff = bool(self._fence)
         if not self._has_names(self.at, indent):
-            section.fields["diff"] = rest(self.at).removeprefix(b"diff --git ")
+            section.headers["diff"] = rest(self.at).removeprefix(b"diff --git ")
             self.at += 1
-            while field := FIELD.match(rest(self.at)):
-                section.fields[field[1].decode()] = field[2]
+            while header := EXTENDED_HEADER.match(rest(self.at)):
+                section.headers[header[1].decode()] = header[2]
                 self.at += 1
-            self._binary(section.binary)
-        if not section.binary and self._has_names(at := self._next_filled(self.at), indent):
-            section.fields.update({"---": rest(at)[4:], "+++": rest(at + 1)[4:]})
+            self._read_binary(section.binary)
+        if not section.binary and self._has_names(at := self._next_nonblank(self.at), indent):
+            section.headers.update({"---": rest(at)[4:], "+++": rest(at + 1)[4:]})
             self.at = at + 2
-            if not HUNK.match(self._text(self._next_filled(self.at))):
-                self._hunk(None)
+            if not HUNK_HEADER.match(self._stripped(self._next_nonblank(self.at))):
+                self._read_hunk(None)
 
-    def _binary(self, lines: list[bytes]) -> None:
-        if NO_DATA.match(self._text(self.at)):
+    def _read_binary(self, lines: list[bytes]) -> None:
+        """Append the binary patch that starts here, if there is any, to `lines`."""
+        if BINARY_WITHOUT_DATA.match(self._stripped(self.at)):
             lines.append(b"Binary files differ")
             self.at += 1
-        elif self._text(self.at) == b"GIT binary patch":
+        elif self._stripped(self.at) == b"GIT binary patch":
             lines.append(b"GIT binary patch")
             self.at += 1
-            while BLOCK.match(self._text(at := self._next_filled(self.at))):
+            while BINARY_BLOCK.match(self._stripped(at := self._next_nonblank(self.at))):
                 self.at = at + 1
-                while BASE85.match(self._text(self.at)):
+                while BASE85.match(self._stripped(self.at)):
                     self.at += 1
-                lines += [*map(self._text, range(at, self.at)), b""]
+                lines += [*map(self._stripped, range(at, self.at)), b""]
 
-    def _hunk(self, header: re.Match[bytes] | None) -> None:
+    def _read_hunk(self, header: re.Match[bytes] | None) -> None:
+        """Read a hunk's body. The header's counts may be wrong, so they are only a guide."""
         first = self.at
         start = int(header[1]) if header and header[1] else None
-        sizes = None
+        counts = None
         if header and header[1] and header[0].endswith(b"@@"):
-            sizes = int(header[2] or 1), int(header[3] or 1)
-        body, counted = self._run(sizes)
+            counts = int(header[2] or 1), int(header[3] or 1)
+        body, counted = self._possible_body(counts)
         stop = first + len(body)
         blank = b" \t\r" if counted else b"\r"  # past the counts, a space is no line's sign
         while len(body) != counted and body and not body[-1].strip(blank):
             body.pop()
         if len(body) != counted:
-            after = self._text(stop)
-            ends = FENCE.match(after) or HUNK.match(after) or self._starts_file(stop, self._indent)
+            after = self._stripped(stop)
+            ends = (
+                FENCE.match(after)
+                or HUNK_HEADER.match(after)
+                or self._starts_file(stop, self._indent)
+            )
             if not (self._fence and ends):
                 del body[self._end_of_hunk(body, counted) :]
-            if body and body[-1].startswith(b"+++ b/") and HUNK.match(after):
-                raise self._unclear(first + len(body) - 1)
+            if body and body[-1].startswith(b"+++ b/") and HUNK_HEADER.match(after):
+                raise self._ambiguous_line(first + len(body) - 1)
         self.at, self._unfinished = first + len(body), len(body) != counted
         self._fence_is_diff = bool(self._fence)
         body = [b" " + line if line in (b"", b"\r") else line for line in body]
-        if sizes and self._unfinished and body and body[-1][:1] == b"+":
-            old, new = sizes_of(body)
-            if sizes[1] - new > sizes[0] - old and self._may_have_lost_its_plus(self.at):
-                raise self._unclear(self.at)
+        if counts and self._unfinished and body and body[-1][:1] == b"+":
+            old, new = line_counts(body)
+            if counts[1] - new > counts[0] - old and self._may_have_lost_its_plus(self.at):
+                raise self._ambiguous_line(self.at)
         if body:
-            self.sections[-1].hunks.append(Hunk(first, start, sizes, body))
+            self.sections[-1].hunks.append(Hunk(first, start, counts, body))
             self._added.update(line[1:].strip() for line in body if line[:1] == b"+")
 
-    def _run(self, sizes: tuple[int, int] | None) -> tuple[list[bytes], int | None]:
-        """The lines from here that could be a hunk's, and how many of them its counts take."""
+    def _possible_body(self, counts: tuple[int, int] | None) -> tuple[list[bytes], int | None]:
+        """Return the next lines that could be a hunk's, and how many of them satisfy `counts`."""
         body: list[bytes] = []
         old, new, counted = 0, 0, None
         for at in range(self.at, len(self.lines)):
@@ -223,84 +244,97 @@ class _Reader:
                 line = b""
             line = line.removesuffix(b"\r") if self.sections[-1].crlf else line
             sign = b" " if line in (b"", b"\r") else line[:1]
-            if sign not in b" +-\\" or self._ends_run(at, line, counted == len(body)):
+            if sign not in b" +-\\" or self._ends_body(at, line, counted == len(body)):
                 break
             body.append(line)
             old, new = old + (sign in b" -"), new + (sign in b" +")
-            if (old, new) == sizes:
+            if (old, new) == counts:
                 counted = len(body)
         return body, counted
 
-    def _ends_run(self, at: int, line: bytes, counted: bool) -> bool:
+    def _ends_body(self, at: int, line: bytes, counted: bool) -> bool:
+        """Return whether a line ends the hunk although it starts like a hunk's line.
+
+        `counted` says that the lines before it satisfy the header's counts exactly.
+        """
         if line[:1] == b"\\":
             return not line.startswith((b"\\ ", b"\\No newline"))
         if line[:1] == b" ":
-            return self._closes_fence(line.strip()) and not self._holds(line)
+            return self._closes_fence(line.strip()) and not self._file_has(line)
         if line[:2] != b"--":
             return False
         if not self._has_names(at, self._indent):
             return self._is_signature(at)
-        # These may as well remove a line "-- x" and add a line "++ y".
-        usual = line.startswith((b"--- a/", b"--- /dev/null"))
-        if self._holds(line[1:]):
-            return usual and counted
-        return usual or bool(HUNK.match(self._text(self._next_filled(at + 2))))
+        # The two lines could also remove a line "-- x" and add a line "++ y".
+        is_usual_header = line.startswith((b"--- a/", b"--- /dev/null"))
+        if self._file_has(line[1:]):
+            return is_usual_header and counted
+        return is_usual_header or bool(
+            HUNK_HEADER.match(self._stripped(self._next_nonblank(at + 2)))
+        )
 
     def _end_of_hunk(self, body: list[bytes], counted: int | None) -> int:
-        """Where prose takes over, if no fence says so and the counts do not take it all."""
+        """Return the index in `body` where prose begins, if no fence or count marks the end."""
         changes = [at for at, line in enumerate(body) if line[:1] in (b"+", b"-", b"\\")]
-        sure = max((at for at in changes if not BULLET.match(body[at])), default=-1)
-        meant = (at for at in changes if body[at][:1] != b"-" or self._holds(body[at][1:]))
-        last_meant = max(meant, default=-1)
-        for at in range(sure + 1, len(body)):
+        last_certain = max((at for at in changes if not BULLET.match(body[at])), default=-1)
+        plausible = (at for at in changes if body[at][:1] != b"-" or self._file_has(body[at][1:]))
+        last_plausible = max(plausible, default=-1)
+        for at in range(last_certain + 1, len(body)):
             sign, text = body[at][:1], body[at][1:]
-            apart = at == counted or (at > 0 and not body[at - 1].strip())
-            foreign = sign != b"+" and bool(text.strip()) and not self._holds(text)
-            if foreign and apart and changes and at > max(last_meant, changes[0]):
+            after_break = at == counted or (at > 0 and not body[at - 1].strip())
+            not_in_file = sign != b"+" and bool(text.strip()) and not self._file_has(text)
+            if not_in_file and after_break and changes and at > max(last_plausible, changes[0]):
                 return at
-            if (sign == b"-" and (foreign or at == counted)) or (sign == b"+" and apart):
-                raise self._unclear(self.at + at)
+            if (sign == b"-" and (not_in_file or at == counted)) or (sign == b"+" and after_break):
+                raise self._ambiguous_line(self.at + at)
         return len(body)
 
     def _may_have_lost_its_plus(self, at: int) -> bool:
-        text = self._text(at)
-        known = any(pattern.match(text) for pattern in (FENCE, HUNK, FILLER, BULLET))
-        return bool(text) and not (known or self._has_names(at, self._indent) or self._holds(text))
+        """Return whether this could be an added line whose `+` the model left out."""
+        text = self._stripped(at)
+        known = any(pattern.match(text) for pattern in (FENCE, HUNK_HEADER, FILLER, BULLET))
+        return bool(text) and not (
+            known or self._has_names(at, self._indent) or self._file_has(text)
+        )
 
     def _closes_fence(self, text: bytes) -> bool:
         return bool(self._fence) and text.startswith(self._fence) and not text.strip(text[:1])
 
-    def _prose(self, text: bytes) -> None:
-        """Passes over a line, unless the model may have meant it as a change."""
+    def _skip_prose(self, text: bytes) -> None:
+        """Skip a line outside any hunk. Raises if the model may have meant it as a change."""
         if other := OTHER_FORMAT.match(text):
             name = list(OTHER_FORMATS)[(other.lastindex or 1) - 1]
             raise DiffError(f"is in {name} (line {self.at + 1}); only a unified diff is read")
-        if NO_DATA.match(text):
+        if BINARY_WITHOUT_DATA.match(text):
             raise DiffError(f"lacks the content of the binary file at line {self.at + 1}")
         if self._closes_fence(text):
-            if self._doubt is not None:
-                raise self._unclear(self._doubt)
+            if self._suspect_line is not None:
+                raise self._ambiguous_line(self._suspect_line)
             self._fence, self._fence_is_diff, self._unfinished = b"", False, False
         elif (fence := FENCE.match(text)) and fence[1].startswith(self._fence):
-            self._fence, self._doubt, self._unfinished = fence[1], None, False
+            self._fence, self._suspect_line, self._unfinished = fence[1], None, False
             self._fence_is_diff = fence[2].lower().startswith((b"diff", b"patch", b"udiff"))
-        elif self._is_lost_change(text):
-            raise self._unclear(self.at)
-        elif self._fence_is_diff and self._doubt is None and self._is_doubtful(text):
-            self._doubt = self.at
+        elif self._is_stray_change(text):
+            raise self._ambiguous_line(self.at)
+        elif self._fence_is_diff and self._suspect_line is None and self._is_suspect(text):
+            self._suspect_line = self.at
         self.at += 1
 
-    def _is_lost_change(self, text: bytes) -> bool:
+    def _is_stray_change(self, text: bytes) -> bool:
+        """Return whether a line outside any hunk looks like an added or a removed line."""
         depth = len(self.lines[self.at].rstrip()) - len(text)
         if text[:1] not in b"+-" or (depth > len(self._indent) and not self._fence):
             return False
         plain = bool(CHANGE.match(text)) and not BULLET.match(text)
         if self._fence_is_diff or (self.sections and not self._fence):
-            return plain or bool(self.sections and text[1:].strip(b"- ") and self._holds(text[1:]))
-        return plain and text[:1] == b"-" and self._text(self.at + 1)[:1] == b"+"
+            return plain or bool(
+                self.sections and text[1:].strip(b"- ") and self._file_has(text[1:])
+            )
+        return plain and text[:1] == b"-" and self._stripped(self.at + 1)[:1] == b"+"
 
-    def _is_doubtful(self, text: bytes) -> bool:
+    def _is_suspect(self, text: bytes) -> bool:
+        """Return whether a line in a fenced diff could belong to the hunk above it."""
         if text[:1] in b"+-":
             return bool(text.strip(b"-"))
-        caption = not self._text(self.at - 1) and self._starts_file(self.at + 1, self._indent)
+        caption = not self._stripped(self.at - 1) and self._starts_file(self.at + 1, self._indent)
         return self._unfinished and not caption and self._may_have_lost_its_plus(self.at)
