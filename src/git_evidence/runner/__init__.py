@@ -1,1 +1,10 @@
-"""What surrounds a check's command: its shell, environment, output, reports and secrets."""
+"""The tools that surround a check's command. They know nothing of notes or of the gate.
+
+- Before it runs: `shell` builds the command line, and `environment`, `versions` and `editable`
+  describe the surroundings.
+- What it produces: `capture` keeps its output, `products` finds its files, `junit` reads reports.
+- What must not be stored: `redact`, `secret_files` and `anonymize`.
+- OpenSSH: `ssh` and host.sh run a check on another host, and `ssh_keygen` signs records.
+
+The package `run` puts these together; start at run/recording.py.
+"""

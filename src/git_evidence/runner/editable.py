@@ -9,37 +9,55 @@ from pathlib import Path
 from git_evidence.runner.shell import resolve
 from git_evidence.runner.versions import ask
 
-WORD = re.compile(r""""[^"]*"|'[^']*'|[^\s"'=;&|]+""")
-# An editable install either adds to sys.path, or has an import hook and says so in its metadata.
-PROBE = """
+SHELL_WORD = re.compile(r""""[^"]*"|'[^']*'|[^\s"'=;&|]+""")
+# Prints the folders outside its own library that a Python imports from. An editable install
+# either adds to sys.path, or has an import hook and says so in its metadata.
+IMPORT_PATH_SCRIPT = """
 import sys
-sys.path = [place for place in sys.path if place]
+sys.path = [path for path in sys.path if path]
 import glob, json, os, urllib.parse
-places = [place for place in sys.path if not place.startswith(os.path.join(sys.prefix, "lib"))]
+paths = [path for path in sys.path if not path.startswith(os.path.join(sys.prefix, "lib"))]
 for folder in sys.path:
     for name in glob.glob(os.path.join(glob.escape(folder), "*.dist-info", "direct_url.json")):
         origin = json.load(open(name))
         if origin.get("dir_info", {}).get("editable"):
-            places.append(urllib.parse.unquote(urllib.parse.urlparse(origin["url"]).path))
-print(json.dumps([os.path.realpath(place) for place in places]))
+            paths.append(urllib.parse.unquote(urllib.parse.urlparse(origin["url"]).path))
+print(json.dumps([os.path.realpath(path) for path in paths]))
 """
 
 
 def pythons_for(run: str | Sequence[str], cwd: str, env: Mapping[str, str]) -> set[str]:
-    """Those of the virtual environments that a command names, or else the one on PATH."""
-    words = [w.strip("\"'") for w in WORD.findall(run)] or [run] if isinstance(run, str) else run
-    paths = [resolve(words[0], cwd, env), *(os.path.join(cwd, w) for w in words if "/" in w)]
+    """Return the Python interpreters that a check's command is likely to use.
+
+    These are the interpreters of the virtual environments that the command names. Failing that,
+    it is the command's program if that is a Python, or else the `python3` on PATH.
+    """
+    words = _split_words(run) if isinstance(run, str) else run
+    program = resolve(words[0], cwd, env)
+    paths = [program, *(os.path.join(cwd, word) for word in words if "/" in word)]
     folders = {os.path.dirname(path) for path in paths if path}
-    named = {f"{folder}/python" for folder in folders if os.path.exists(f"{folder}/../pyvenv.cfg")}
-    is_python = os.path.basename(paths[0] or "").startswith("python")
-    return named or set(filter(None, [paths[0] if is_python else resolve("python3", cwd, env)]))
+    if venv_bins := [folder for folder in folders if os.path.exists(f"{folder}/../pyvenv.cfg")]:
+        return {f"{folder}/python" for folder in venv_bins}
+    is_python = os.path.basename(program or "").startswith("python")
+    python = program if is_python else resolve("python3", cwd, env)
+    return {python} if python else set()
+
+
+def _split_words(shell_line: str) -> list[str]:
+    return [word.strip("\"'") for word in SHELL_WORD.findall(shell_line)] or [shell_line]
 
 
 def imports_from(roots: Sequence[str], python: str, cwd: str, env: Mapping[str, str]) -> list[str]:
-    """The folders of these worktrees that this Python imports from, each from its own root."""
+    """Return the folders within the worktrees at `roots` that this Python imports from.
+
+    Each is relative to the innermost root that holds it.
+    """
     try:
-        places = json.loads(ask([python, "-c", PROBE], cwd, env))
+        folders = json.loads(ask([python, "-c", IMPORT_PATH_SCRIPT], cwd, env))
     except ValueError:
         return []
-    above = {p: [root for root in roots if Path(p).is_relative_to(root)] for p in places}
-    return sorted({os.path.relpath(p, max(own, key=len)) for p, own in above.items() if own})
+    found = set()
+    for folder in folders:
+        if enclosing := [root for root in roots if Path(folder).is_relative_to(root)]:
+            found.add(os.path.relpath(folder, max(enclosing, key=len)))
+    return sorted(found)

@@ -1,4 +1,4 @@
-"""Describes the host and the surroundings of a run."""
+"""Builds the `host` and the `environment` of a receipt."""
 
 import os
 import re
@@ -20,7 +20,7 @@ LOCK_FILES = (
     *("package-lock.json", "pnpm-lock.yaml", "yarn.lock", "bun.lock", "Cargo.lock", "go.sum"),
     *("Gemfile.lock", "composer.lock", "gradle.lockfile", "flake.lock", "pixi.lock"),
 )
-IMAGE_VARIABLES = ("GIT_EVIDENCE_IMAGE", "CI_JOB_IMAGE")
+IMAGE_VARIABLES = ("GIT_EVIDENCE_IMAGE", "CI_JOB_IMAGE")  # may give the container image's digest
 
 
 def describe_host(
@@ -45,22 +45,28 @@ def describe_environment(
     env: Mapping[str, str],
     version_of: Callable[[str], str | None],
 ) -> Environment:
-    """`root` is a folder here with the files of the tree."""
-    image = re.search(r"sha256:[0-9a-f]{64}", " ".join(env.get(n, "") for n in IMAGE_VARIABLES))
+    """Describe the system, tool versions, lock files and variables that a check runs with.
+
+    `root` is a local folder with the files of the tree, even if the check runs on another host.
+    """
+    image_names = " ".join(env.get(name, "") for name in IMAGE_VARIABLES)
+    image = re.search(r"sha256:[0-9a-f]{64}", image_names)
     return Environment(
         uname=" ".join(machine.uname),
         python=version_of("python3"),
         cc=version_of("cc"),
         tool=version_of(check.program),
-        lock_files=_lock_files(root, check.dir),
+        lock_files=_hash_lock_files(root, check.dir),
         image=image[0] if image else None,
         variables={name: env[name] for name in VARIABLES if name in env},
     )
 
 
-def _lock_files(root: str, directory: str) -> dict[str, str]:
+def _hash_lock_files(root: str, directory: str) -> dict[str, str]:
+    """Return the SHA-256 of each lock file in the root and in the check's directory, by path."""
     hashes = {}
-    paths = {os.path.normpath(f"{at}/{name}") for at in (".", directory) for name in LOCK_FILES}
+    folders = (".", directory)
+    paths = {os.path.normpath(f"{folder}/{name}") for folder in folders for name in LOCK_FILES}
     for path in sorted(paths):
         if os.path.isfile(os.path.join(root, path)):
             hashes[path] = hash_file(os.path.join(root, path))

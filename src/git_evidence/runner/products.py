@@ -1,4 +1,4 @@
-"""A check's products are its reports and outputs. This finds the ones that a run wrote."""
+"""Finds the products that a run wrote. A check's products are its reports and its outputs."""
 
 import os
 import re
@@ -7,7 +7,10 @@ from contextlib import suppress
 
 
 def find_files(root: str, patterns: Iterable[str]) -> set[str]:
-    """The files that paths, folders and globs name, written as the patterns are: from `root`."""
+    """Return the files that the patterns name. A pattern is a file, a folder or a glob.
+
+    A file's path is relative to `root`, unless its pattern is absolute.
+    """
     return {
         os.path.normpath(file if os.path.isabs(pattern) else os.path.relpath(file, root))
         for pattern in patterns
@@ -16,14 +19,17 @@ def find_files(root: str, patterns: Iterable[str]) -> set[str]:
 
 
 def products_among(root: str, patterns: Iterable[str], untracked: list[str]) -> set[str]:
-    """Searches the disk only for the patterns that could name one of these files."""
-    starts = {pattern: re.split(r"[*?[]", pattern)[0] for pattern in patterns}
-    likely = [p for p, start in starts.items() if any(name.startswith(start) for name in untracked)]
-    return find_files(root, likely)
+    """Like `find_files`, but skip each pattern that cannot name any of the untracked files."""
+
+    def may_match(pattern: str) -> bool:
+        literal_prefix = re.split(r"[*?[]", pattern)[0]
+        return any(path.startswith(literal_prefix) for path in untracked)
+
+    return find_files(root, filter(may_match, patterns))
 
 
 def _expand(root: str, pattern: str) -> Iterator[os.PathLike[str]]:
-    from pathlib import Path  # most snapshots expand nothing, and an agent's hook takes many
+    from pathlib import Path  # spares the agents' hook, whose snapshots mostly expand nothing
 
     literal = Path(root, pattern)
     base = Path(literal.anchor if os.path.isabs(pattern) else root)
@@ -33,11 +39,11 @@ def _expand(root: str, pattern: str) -> Iterator[os.PathLike[str]]:
 
 
 class ProductWatcher:
-    """Notes the state of some products before a run. It never removes or touches one.
+    """Tells which products were written after it was created. It never changes or removes a file.
 
-    A report is new only if its content's time, size or inode moved: `chown -R` must not
-    freshen last week's. An output may be written with a fixed time, as reproducible builds
-    do, so for outputs the time of any change counts too.
+    A report counts as written only if its mtime, size or inode changed: `chown -R` must not make
+    last week's report look new. An output may be written with a fixed mtime, as in reproducible
+    builds, so with `any_change` a new ctime counts too.
     """
 
     def __init__(self, root: str, patterns: list[str], any_change: bool) -> None:
@@ -47,21 +53,23 @@ class ProductWatcher:
         self._before = self._states() if patterns else {}
 
     def written(self) -> tuple[list[str], list[str]]:
-        """The files written since, and the patterns that match none of them."""
+        """Return the files that were written, and the patterns that match none of them."""
         states = self._states() if self._patterns else {}
         fresh = {path for path, state in states.items() if state != self._before.get(path)}
         self._bring(sorted(fresh))
         found = {pattern: find_files(self.root, [pattern]) & fresh for pattern in self._patterns}
-        return sorted(set().union(*found.values())), [p for p, files in found.items() if not files]
+        unmatched = [pattern for pattern, files in found.items() if not files]
+        return sorted(set().union(*found.values())), unmatched
 
     def _bring(self, paths: list[str]) -> None:
-        """Makes them readable under `root`."""
+        """Make these files readable under `root`. Only a watcher of another host has work to do."""
 
     def _states(self) -> dict[str, object]:
+        """Return, for each matching file, a value that changes when the file is written."""
         states: dict[str, object] = {}
         for path in find_files(self.root, self._patterns):
             with suppress(OSError):
                 status = os.stat(os.path.join(self.root, path))
-                changed = status.st_ctime_ns if self._any_change else 0
-                states[path] = status.st_ino, status.st_size, status.st_mtime_ns, changed
+                ctime = status.st_ctime_ns if self._any_change else 0
+                states[path] = status.st_ino, status.st_size, status.st_mtime_ns, ctime
         return states

@@ -1,4 +1,8 @@
-"""Finds secrets, and replaces them before anything is stored."""
+"""Finds secrets, and replaces them before anything is stored.
+
+A secret is known by its value, such as that of the variable `API_TOKEN`, or by its pattern, such
+as `ghp_...`.
+"""
 
 import codecs
 import json
@@ -11,26 +15,28 @@ from typing import Any
 from git_evidence.model.fields import map_strings
 
 REDACTION_MARK = b"[redacted]"
-SHORTEST = 6  # a shorter value would match ordinary words and numbers
-SURE = 10  # a shorter one is often a word, such as the password of a test database
-TEMPLATE = re.compile(rb"(?:^|:)(?:\$\{?\w+\}?|\{[^}]*\}|%\w)\Z")  # stands in for a password
+MIN_SECRET_LENGTH = 6  # a shorter value would match ordinary words and numbers
+MIN_CERTAIN_LENGTH = 10  # a shorter value is often a word, such as a test database's password
+# What stands in for a password in a template: $NAME, ${NAME}, {name} or %s.
+PLACEHOLDER = re.compile(rb"(?:^|:)(?:\$\{?\w+\}?|\{[^}]*\}|%\w)\Z")
 
 SECRET_NAME = re.compile(
     r"(?i)SECRET|PASSW(?:OR)?D|PASSPHRASE|CREDENTIAL|TOKEN(?!IZ|S)|APIKEY|WEBHOOK"
     r"|[_-]KEY(?:$|[_-])|[_-]PWD$|(?:^|[_-])(?:PASS|PAT|AUTH|AUTHORIZATION|COOKIE|DSN)$"
 )
-NAMES_A_PLACE = re.compile(r"(?i)[_-](?:FILE|PATH|DIR|SOCK)$|^GIT_CONFIG_KEY_")
+# A name such as TOKEN_FILE, whose value says where the secret is.
+LOCATION_NAME = re.compile(r"(?i)[_-](?:FILE|PATH|DIR|SOCK)$|^GIT_CONFIG_KEY_")
 # NAME=value, --name=value and --name value, inside one argument or a shell command.
 ASSIGNMENT = re.compile(
     r"""(?<![\w-])(?=(--[\w-]++\s++|[\w-]++=)(?:"([^"]*+)"|'([^']*+)'|([^\s;&|"']{1,4096})))"""
 )
 USER_AND_PASSWORD = re.compile(r"""\s(?:-u|--user)[\s=]["']?[^\s:]++:([^\s"'$][^\s"']*)""")
 
-# Where a shape has a group, only that is the secret. Most start with literal text, which
-# keeps the search fast.
-TOKENS = [
-    re.compile(shape)
-    for shape in (
+# Where a pattern has a group, only the group is the secret. Most patterns start with literal text,
+# which keeps the search fast.
+TOKEN_PATTERNS = [
+    re.compile(pattern)
+    for pattern in (
         rb"gh[pousr]_[A-Za-z0-9]{20,}",
         rb"github_pat_\w{20,}",
         rb"gl(?:pat|rt|dt|cbt|ptt)-[\w.-]{20,}",
@@ -50,9 +56,9 @@ TOKENS = [
 PASSWORD_IN_URL = re.compile(
     rb"""://([^\s/:@"<>[]{0,500}+:(?!\d+[/?#])(?:(?!://)[^\s"<>]){1,500})@"""
 )
-SHAPES = [*TOKENS, PASSWORD_IN_URL] + [
-    re.compile(shape)
-    for shape in (
+SECRET_PATTERNS = [*TOKEN_PATTERNS, PASSWORD_IN_URL] + [
+    re.compile(pattern)
+    for pattern in (
         rb"""(?:uthorization|UTHORIZATION)["']?[:=] ?["']?(?i:bearer|basic|token) ([\w.~+/=-]+)""",
         rb"""[?&](?i:[\w-]{0,30}(?:token|secret|password|key|sig|signature))=([^\s&#"'<>]{6,})""",
         rb"""://(?<!ssh://)([^\s/:@"<>]{1,2000}+)@""",
@@ -61,30 +67,35 @@ SHAPES = [*TOKENS, PASSWORD_IN_URL] + [
 
 
 def is_secret_name(name: str) -> bool:
-    return bool(SECRET_NAME.search(name)) and not NAMES_A_PLACE.search(name)
+    return bool(SECRET_NAME.search(name)) and not LOCATION_NAME.search(name)
 
 
 class Redactor:
+    """Replaces secrets by pattern, and those that the variables or the command give by name."""
+
     def __init__(self, variables: Iterable[tuple[str, str]], command: Sequence[str] = ()) -> None:
         named = [*variables, *_assignments(command)]
         values = {value.strip() for name, value in named if is_secret_name(name)}
-        self._values = {os.fsencode(form) for value in values for form in _forms(value)}
-        self.sure_values = {value for value in self._values if len(value) >= SURE}
-        #: How far a secret can reach past a cut.
+        self._values = {os.fsencode(text) for value in values for text in _encodings(value)}
+        #: The known values that are too long to be ordinary words.
+        self.sure_values = {value for value in self._values if len(value) >= MIN_CERTAIN_LENGTH}
+        #: How many bytes a secret can extend past the edge of a slice.
         self.reach = max([1 << 16, *map(len, self._values)])
 
     def window(
-        self, data: bytes, start: int, end: int, also: Iterable[re.Pattern[bytes]] = ()
+        self, data: bytes, start: int, end: int, extra_patterns: Iterable[re.Pattern[bytes]] = ()
     ) -> bytes:
-        """`data[start:end]`, redacted. The rest shows the secrets that straddle its edges."""
+        """Return `data[start:end]`, redacted. All of `data` is searched, for secrets on an edge."""
         pieces: list[bytes] = []
         position = start
-        for first, last in sorted(self._spans(data, [*SHAPES, *also])):
-            if last <= position or first >= end:
+        for span_start, span_end in sorted(
+            self._secret_spans(data, [*SECRET_PATTERNS, *extra_patterns])
+        ):
+            if span_end <= position or span_start >= end:
                 continue
-            if first >= position or not pieces:
-                pieces += [data[position:first], REDACTION_MARK]
-            position = last
+            if span_start >= position or not pieces:
+                pieces += [data[position:span_start], REDACTION_MARK]
+            position = span_end
         return b"".join([*pieces, data[position:end]])
 
     def text(self, text: str) -> str:
@@ -92,37 +103,43 @@ class Redactor:
         return os.fsdecode(self.window(data, 0, len(data)))
 
     def value(self, value: Any) -> Any:
-        """A JSON value with each of its strings redacted."""
+        """Return a copy of a JSON value, or of a record's part, with each string redacted."""
         return map_strings(self.text, value)
 
     def secrets_in(self, file: bytes) -> set[bytes]:
-        """Those that are sure enough to keep a whole file back for."""
+        """Return the secrets in a file that are certain enough to withhold the whole file for."""
         if file.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
             file = file.replace(b"\0", b"")
-        shapes = TOKENS if b"\0" in file else [*TOKENS, PASSWORD_IN_URL]
-        found = {file[first:last] for first, last in self._spans(file, shapes)}
+        patterns = TOKEN_PATTERNS if b"\0" in file else [*TOKEN_PATTERNS, PASSWORD_IN_URL]
+        found = {
+            file[span_start:span_end] for span_start, span_end in self._secret_spans(file, patterns)
+        }
         return {
-            one for one in found - {REDACTION_MARK} if len(one) >= SURE and not TEMPLATE.search(one)
+            secret
+            for secret in found - {REDACTION_MARK}
+            if len(secret) >= MIN_CERTAIN_LENGTH and not PLACEHOLDER.search(secret)
         }
 
-    def _spans(self, data: bytes, shapes: list[re.Pattern[bytes]]) -> Iterator[tuple[int, int]]:
+    def _secret_spans(
+        self, data: bytes, patterns: list[re.Pattern[bytes]]
+    ) -> Iterator[tuple[int, int]]:
         for value in self._values:
-            first = data.find(value)
-            while first >= 0:
-                yield first, first + len(value)
-                first = data.find(value, first + len(value))
-        for shape in shapes:
-            for match in shape.finditer(data):
-                yield match.span(shape.groups)
+            start = data.find(value)
+            while start >= 0:
+                yield start, start + len(value)
+                start = data.find(value, start + len(value))
+        for pattern in patterns:
+            for match in pattern.finditer(data):
+                yield match.span(pattern.groups)
 
 
 def _assignments(command: Sequence[str]) -> Iterator[tuple[str, str]]:
-    """Names with the values that a command gives them."""
-    for before, argument in pairwise(["", *command]):
+    """Yield each variable or option that the command gives a literal value, with that value."""
+    for previous, argument in pairwise(["", *command]):
         found = [(name, "".join(values)) for name, *values in ASSIGNMENT.findall(argument)]
-        if re.fullmatch(r"--[\w-]+", before):
-            found.append((before, argument))
-        if not re.fullmatch(r"-\w*c", before):  # not a script, so the value is all the rest
+        if re.fullmatch(r"--[\w-]+", previous):
+            found.append((previous, argument))
+        if not re.fullmatch(r"-\w*c", previous):  # not a script, so the value is all the rest
             found += re.findall(r"(?s)^([\w-]+)=(.*)", argument)
         for name, value in found:
             if not re.match(r"--|\$[{(A-Z]", value):
@@ -131,9 +148,9 @@ def _assignments(command: Sequence[str]) -> Iterator[tuple[str, str]]:
         yield "password", password
 
 
-def _forms(value: str) -> set[str]:
-    """A secret as it is, line by line, and as JSON, XML and URLs escape it."""
-    if len(value) < SHORTEST:
+def _encodings(value: str) -> set[str]:
+    """Return the forms of a secret in a log: whole, by line, and escaped for JSON, XML or a URL."""
+    if len(value) < MIN_SECRET_LENGTH:
         return set()
     in_xml = value.replace("&", "&amp;").replace("<", "&lt;").replace(">", "&gt;")
     in_url = re.sub(r"[^\w.~-]", lambda match: "%" + os.fsencode(match[0]).hex("%").upper(), value)

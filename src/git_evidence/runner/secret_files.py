@@ -1,4 +1,4 @@
-"""Files that are secret by their name alone, and the variables that they set."""
+"""Recognises files such as `.env` or `id_rsa` by name, and reads the variables that they set."""
 
 import re
 
@@ -7,21 +7,24 @@ SECRET_FILE = re.compile(
     r"|id_(?:rsa|dsa|ecdsa|ed25519)[^/.]*|\.(?:netrc|npmrc|pypirc|pgpass|git-credentials)"
     r"|credentials\.json|\.aws/credentials)(?:~|\.bak|\.old|\.orig|\.save)?\Z"
 )
-TEMPLATE = re.compile(r"(?i)[/._-](?:example|sample|template|dist)(?:\.env)?\Z")
-SETTING = re.compile(
+EXAMPLE_FILE = re.compile(r"(?i)[/._-](?:example|sample|template|dist)(?:\.env)?\Z")
+ENV_ASSIGNMENT = re.compile(
     r"""(?m)^[ \t]*(?:export\s+)?(\w+)[ \t]*[=:][ \t]*"""
     r"""(?:"([^"]*)"|'([^']*)'|(\S+(?: [^\s#]\S*)*))"""
 )
-HARMLESS = re.compile(r"\$\{?\w+\}?|[a-z_]{0,9}|development|production")
-LARGEST = 1 << 16  # bytes of a file that are read
+HARMLESS_VALUE = re.compile(r"\$\{?\w+\}?|[a-z_]{0,9}|development|production")
+LARGEST = 1 << 16  # the rest of a larger file is not read
 
 
 def is_secret_file(path: str) -> bool:
-    return bool(SECRET_FILE.search(path)) and not TEMPLATE.search(f"/{path}")
+    return bool(SECRET_FILE.search(path)) and not EXAMPLE_FILE.search(f"/{path}")
 
 
 def settings_in(data: bytes) -> list[tuple[str, str]]:
-    """As a .env file has them, less variables and short plain words such as `postgres`."""
-    found = SETTING.findall(data[:LARGEST].decode("utf-8-sig", "surrogateescape"))
-    settings = ((name, "".join(values)) for name, *values in found)
-    return [one for one in settings if not HARMLESS.fullmatch(one[1])]
+    """Return the names and values that a file in the format of `.env` sets.
+
+    A value that only refers to a variable, or is a short plain word such as `postgres`, is omitted.
+    """
+    found = ENV_ASSIGNMENT.findall(data[:LARGEST].decode("utf-8-sig", "surrogateescape"))
+    variables = ((name, "".join(values)) for name, *values in found)
+    return [(name, value) for name, value in variables if not HARMLESS_VALUE.fullmatch(value)]

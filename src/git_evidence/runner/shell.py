@@ -3,12 +3,13 @@
 import os
 import re
 import shutil
-import subprocess
 from collections.abc import Callable, Mapping, Sequence
+
+from git_evidence.system.programs import run_program
 
 PIPE = re.compile(r"(?<![|>])\|(?!\|)")
 SHELLS = ("sh", "bash", "dash", "ksh", "zsh")
-HIDES = "a pipeline reports only its last command, and may hide a failure"
+PIPELINE_WARNING = "a pipeline reports only its last command, and may hide a failure"
 # What sh prints before it exits with 127, as opposed to a script that the command ran.
 NOT_FOUND = re.compile(rb"(?m)^(?:ba)?sh: (?:(?:line )?\d+: )?(.+): (?:command )?not found$")
 
@@ -16,11 +17,14 @@ NOT_FOUND = re.compile(rb"(?m)^(?:ba)?sh: (?:(?:line )?\d+: )?(.+): (?:command )
 def command_line(
     run: str | Sequence[str], succeeds: Callable[[list[str]], bool]
 ) -> tuple[list[str], str | None]:
-    """The arguments, and what the user should know about them. `succeeds` tries a command."""
+    """Return the arguments that run the check, and a warning for the user or None.
+
+    `succeeds` runs a command where the check will run, to find a shell that has pipefail.
+    """
     if not isinstance(run, str):
         script = " ".join(run[1:]) if os.path.basename(run[0]) in SHELLS else ""
         if PIPE.search(script) and "pipefail" not in script:
-            return list(run), f"{HIDES}; run it with bash -o pipefail -c"
+            return list(run), f"{PIPELINE_WARNING}; run it with bash -o pipefail -c"
         return list(run), None
     if not PIPE.search(run):
         return ["sh", "-c", run], None
@@ -29,17 +33,17 @@ def command_line(
     if succeeds(["bash", "-o", "pipefail", "-c", ":"]):
         argv = ["bash", "--posix", "-o", "pipefail", "-c", run]
         return argv, "sh has no pipefail here, so bash runs this pipeline"
-    return ["sh", "-c", run], f"sh has no pipefail here: {HIDES}"
+    return ["sh", "-c", run], f"sh has no pipefail here: {PIPELINE_WARNING}"
 
 
 def missing_command(exit_code: int | None, end_of_stderr: bytes) -> str | None:
-    """The command that the shell could not find, if that is why it ended."""
+    """Return the command that the shell could not find, if that is why the shell exited."""
     found = NOT_FOUND.findall(end_of_stderr) if exit_code == 127 else []
     return os.fsdecode(found[-1]) if found else None
 
 
 def resolve(program: str, cwd: str, env: Mapping[str, str]) -> str | None:
-    """The file that runs as `program` in `cwd`."""
+    """Return the path of the file that `program` would run in `cwd`, or None if there is none."""
     if "/" in program:
         found = shutil.which(os.path.join(cwd, program))
     else:
@@ -50,6 +54,6 @@ def resolve(program: str, cwd: str, env: Mapping[str, str]) -> str | None:
 
 def succeeds_here(argv: list[str], env: Mapping[str, str]) -> bool:
     try:
-        return subprocess.run(argv, env=env, capture_output=True).returncode == 0
+        return run_program(argv, env=env).exit_code == 0
     except OSError:
         return False

@@ -1,8 +1,7 @@
-"""Makes and checks SSH signatures, by calling the program that git calls for them."""
+"""Makes and verifies SSH signatures with ssh-keygen, or the program that git uses in its place."""
 
 import os
 import re
-import subprocess
 import tempfile
 from functools import lru_cache
 
@@ -10,85 +9,99 @@ from git_evidence.model.errors import EvidenceError
 from git_evidence.model.hints import Hint, git
 from git_evidence.model.signers import signer_lines_for, signer_names
 from git_evidence.model.trust import SignatureStatus
+from git_evidence.system.programs import ProgramResult, run_program
 
 NAMESPACE = "git-evidence"  # so that a signature on a commit or a file never passes for one of ours
-LITERAL = re.compile(r"key::|(?=ssh-\S+ )")
-PATIENCE = 15  # seconds, when unattended
+LITERAL_KEY_PREFIX = re.compile(r"key::|(?=ssh-\S+ )")
+UNATTENDED_TIMEOUT = 15  # seconds
 
 
 class NoAnswer(EvidenceError):
-    """An agent or a security key may be waiting for its user."""
+    """Unattended signing timed out. An ssh-agent or a security key may be waiting for its user."""
 
 
 def is_literal(key: str) -> bool:
-    return bool(LITERAL.match(key))
+    """Return whether a value of `user.signingKey` is a public key itself, and not a path."""
+    return bool(LITERAL_KEY_PREFIX.match(key))
 
 
 def sign(program: str, key: str, data: bytes, unattended: bool = False) -> str:
-    """`key` is a path, or a public key itself whose private half is in the agent.
+    """Sign `data`, and return the armoured signature.
 
-    Unattended, it cannot ask for a passphrase.
+    `key` is a path, or a literal public key whose private half is in ssh-agent. If `unattended`,
+    the program cannot ask for a passphrase.
     """
     with tempfile.TemporaryDirectory() as folder:
-        message = _put(folder, "record", data)
-        chosen = ["-f", key]
-        if literal := LITERAL.match(key):
-            chosen = ["-f", _put(folder, "key.pub", os.fsencode(key[literal.end() :])), "-U"]
-        done = _call([program, "-Y", "sign", "-n", NAMESPACE, *chosen, message], None, unattended)
-        if done.returncode or not os.path.exists(f"{message}.sig"):
-            said = os.fsdecode(done.stderr).strip().rpartition("\n")[2].strip()
-            raise EvidenceError(f"{program}: {said or 'made no signature'}")
+        message = _write_file(folder, "record", data)
+        key_options = ["-f", key]
+        if prefix := LITERAL_KEY_PREFIX.match(key):
+            key_options = [
+                "-f",
+                _write_file(folder, "key.pub", os.fsencode(key[prefix.end() :])),
+                "-U",
+            ]
+        result = _run(
+            [program, "-Y", "sign", "-n", NAMESPACE, *key_options, message], None, unattended
+        )
+        if result.exit_code or not os.path.exists(f"{message}.sig"):
+            last_line = os.fsdecode(result.stderr).strip().rpartition("\n")[2].strip()
+            raise EvidenceError(f"{program}: {last_line or 'made no signature'}")
         with open(f"{message}.sig", encoding="ascii", errors="replace") as file:
             return file.read()
 
 
 @lru_cache(maxsize=256)
 def verify(program: str, signers: tuple[str, ...], signature: str, data: bytes) -> SignatureStatus:
-    """`signers` are the lines of an allowed-signers file."""
+    """Return who signed `data`, according to `signers`, the lines of an allowed-signers file."""
     with tempfile.TemporaryDirectory() as folder:
-        signed = ["-s", _put(folder, "signature", signature.encode(errors="replace"))]
+        signature_option = [
+            "-s",
+            _write_file(folder, "signature", signature.encode(errors="replace")),
+        ]
 
-        def ask(operation: str, *options: str) -> str | None:
-            done = _call([program, "-Y", operation, *signed, *options], data)
-            return None if done.returncode else done.stdout.decode(errors="replace")
+        def keygen(operation: str, *options: str) -> str | None:
+            result = _run([program, "-Y", operation, *signature_option, *options], data)
+            return None if result.exit_code else result.stdout.decode(errors="replace")
 
         names: list[str] = []
         # One line at a time, so that a key gets no name from another line's pattern.
         for line in signer_lines_for(signers, signature):
-            allowed = ["-f", _put(folder, "signers", f"{line}\n".encode())]
-            claimed = signer_names(line) or (ask("find-principals", *allowed) or "").splitlines()
-            if claimed and ask("verify", "-n", NAMESPACE, *allowed, "-I", claimed[0]) is not None:
+            signers_option = ["-f", _write_file(folder, "signers", f"{line}\n".encode())]
+            claimed = (
+                signer_names(line)
+                or (keygen("find-principals", *signers_option) or "").splitlines()
+            )
+            if (
+                claimed
+                and keygen("verify", "-n", NAMESPACE, *signers_option, "-I", claimed[0]) is not None
+            ):
                 names += claimed
         if names:
             return SignatureStatus(signers=(tuple(names),))
-        key = re.search(r"SHA256:\S+", ask("check-novalidate", "-n", NAMESPACE) or "")
+        key = re.search(r"SHA256:\S+", keygen("check-novalidate", "-n", NAMESPACE) or "")
         return SignatureStatus(strangers=(key[0],)) if key else SignatureStatus(broken=True)
 
 
 def default_key(command: str) -> str | None:
-    """The first key that `gpg.ssh.defaultKeyCommand` prints."""
-    first = os.fsdecode(_call(["sh", "-c", command], b"").stdout).partition("\n")[0].strip()
-    return (first if is_literal(first) else f"key::{first}") if " AAAA" in first else None
+    """Run `gpg.ssh.defaultKeyCommand`, and return the key on its first line, or None."""
+    line = os.fsdecode(_run(["sh", "-c", command], b"").stdout).partition("\n")[0].strip()
+    return (line if is_literal(line) else f"key::{line}") if " AAAA" in line else None
 
 
-def _put(folder: str, name: str, data: bytes) -> str:
+def _write_file(folder: str, name: str, data: bytes) -> str:
     with open(path := os.path.join(folder, name), "wb") as file:
         file.write(data)
     return path
 
 
-def _call(
-    argv: list[str], stdin: bytes | None, unattended: bool = False
-) -> "subprocess.CompletedProcess[bytes]":
+def _run(argv: list[str], stdin: bytes | None, unattended: bool = False) -> ProgramResult:
     try:
         if not unattended:
-            return subprocess.run(argv, input=stdin, capture_output=True)
+            return run_program(argv, stdin=stdin)
         env = {**os.environ, "SSH_ASKPASS_REQUIRE": "never"}
-        return subprocess.run(  # a session of its own has no terminal
-            argv, input=b"", capture_output=True, env=env, start_new_session=True, timeout=PATIENCE
-        )
-    except subprocess.TimeoutExpired:
-        raise NoAnswer(f"{argv[0]} did not sign in {PATIENCE} seconds") from None
+        return run_program(argv, env=env, timeout=UNATTENDED_TIMEOUT, without_terminal=True)
+    except TimeoutError:
+        raise NoAnswer(f"{argv[0]} did not sign in {UNATTENDED_TIMEOUT} seconds") from None
     except (FileNotFoundError, PermissionError) as error:
         raise EvidenceError(
             f"cannot run {argv[0]}: {error.strerror}",

@@ -1,88 +1,85 @@
-"""The versions of tools, asked once a day and whenever the tool changes."""
+"""Asks tools for their versions. An answer is cached for a day, or until the tool changes."""
 
 import hashlib
 import os
 import re
-import subprocess
 import time
 from collections.abc import Mapping
 from contextlib import suppress
 from pathlib import Path
 
 from git_evidence.runner.shell import resolve
+from git_evidence.system.programs import run_program
 
-# Only these are asked: any other program might take `--version` as an order to do its work.
-KNOWN = re.compile(
+# Only these are asked. Another program might take `--version` for an ordinary call, and do its work.
+KNOWN_TOOLS = re.compile(
     r"python[\d.]*|pytest|tox|nox|ruff|mypy|uv|poetry|node|npm|npx|pnpm|yarn|bun|deno"
     r"|cargo|rustc|go|gotestsum|g?make|cmake|ctest|ninja|just|cc|gcc|clang|mvn|ruby|php|dotnet"
 )
-QUESTIONS = {"go": ["version"], "pytest": ["--noconftest", "--version"]}
+SPECIAL_ARGUMENTS = {"go": ["version"], "pytest": ["--noconftest", "--version"]}
 # A version manager's shim stays the same file while these choose what it runs.
 SELECTOR_FILES = (".python-version", ".tool-versions", ".nvmrc", "rust-toolchain.toml", "mise.toml")
 SELECTOR_VARIABLES = ("PYENV_VERSION", "RUSTUP_TOOLCHAIN", "VIRTUAL_ENV")
-MAX_AGE = 24 * 3600
-TIMEOUT = 10
+CACHE_SECONDS = 24 * 3600
+TIMEOUT_SECONDS = 10
 
 
 class Versions:
+    """The versions of the tools that a check in `cwd` would run, cached in the folder `cache`."""
+
     def __init__(self, cache: str, root: str, cwd: str, env: Mapping[str, str]) -> None:
         self._cache = Path(cache)
         self._root = root
         self._cwd = cwd
         self._env = env
         files = [os.path.join(folder, name) for folder in (root, cwd) for name in SELECTOR_FILES]
-        self._selectors = [*map(_identity, files), *map(env.get, SELECTOR_VARIABLES)]
+        self._selectors = [*map(_file_stamp, files), *map(env.get, SELECTOR_VARIABLES)]
 
     def of(self, program: str) -> str | None:
+        """Return the first line of the program's version, or None if it is not known."""
         arguments = question_for(program)
         path = resolve(program, self._cwd, self._env) if arguments else None
-        if path is None or self._is_the_projects_own(Path(path)):
+        if path is None or self._is_project_script(Path(path)):
             return None
-        key = ascii([path, _identity(path), self._selectors])
+        key = ascii([path, _file_stamp(path), self._selectors])
         entry = self._cache / hashlib.sha256(key.encode()).hexdigest()[:16]
         with suppress(OSError):
-            fresh = entry.stat().st_mtime > time.time() - MAX_AGE
-            if fresh and (line := entry.read_text("utf-8", "replace")).endswith("\n"):
+            is_fresh = entry.stat().st_mtime > time.time() - CACHE_SECONDS
+            if is_fresh and (line := entry.read_text("utf-8", "replace")).endswith("\n"):
                 return line.strip() or None
         version = first_line(ask([path, *arguments], self._cwd, self._env))
         self._cache.mkdir(parents=True, exist_ok=True)
         entry.write_text(f"{version}\n", "utf-8")
         return version or None
 
-    def _is_the_projects_own(self, path: Path) -> bool:
-        """A script such as ./make only shares a tool's name."""
+    def _is_project_script(self, path: Path) -> bool:
+        """Return whether it is a script, such as ./make, that only shares a tool's name."""
         installed = (path.parent.parent / "pyvenv.cfg").exists() or "node_modules" in path.parts
         return path.is_relative_to(self._root) and not installed
 
 
 def ask(argv: list[str], cwd: str, env: Mapping[str, str]) -> bytes:
-    """What a tool says of itself; nothing if it fails or is slow. It leaves no bytecode behind."""
+    """Run a tool, and return its output, or nothing if it fails or times out."""
+    env = {**env, "PYTHONDONTWRITEBYTECODE": "1"}  # so that Python leaves no files behind
     try:
-        answer = subprocess.run(
-            argv,
-            cwd=cwd,
-            env={**env, "PYTHONDONTWRITEBYTECODE": "1"},
-            stdin=subprocess.DEVNULL,
-            capture_output=True,
-            timeout=TIMEOUT,
-            check=True,
-        )
-    except (OSError, subprocess.SubprocessError):
+        result = run_program(argv, cwd=cwd, env=env, timeout=TIMEOUT_SECONDS)
+    except OSError:  # TimeoutError too
         return b""
-    return answer.stdout or answer.stderr
+    return b"" if result.exit_code else result.stdout or result.stderr
 
 
 def question_for(program: str) -> list[str]:
-    """The arguments that ask for its version; none if it may not be asked."""
+    """Return the arguments that ask for the program's version, or [] if it must not be asked."""
     name = os.path.basename(program)
-    return QUESTIONS.get(name, ["--version"]) if KNOWN.fullmatch(name) else []
+    return SPECIAL_ARGUMENTS.get(name, ["--version"]) if KNOWN_TOOLS.fullmatch(name) else []
 
 
 def first_line(answer: bytes) -> str:
     return answer.decode(errors="replace").strip().partition("\n")[0][:200]
 
 
-def _identity(path: str) -> tuple[int, int, int] | None:
+def _file_stamp(path: str) -> tuple[int, int, int] | None:
+    """Return a value that changes when the file does, or None if there is no such file."""
     try:
         status = os.stat(path)
     except OSError:
