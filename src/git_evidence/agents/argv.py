@@ -1,41 +1,50 @@
-"""One simple command's words: its options, and the program that it ends up running."""
+"""Parses the words of one simple command: its options, and the program that it finally runs."""
 
 import re
 
-from git_evidence.agents.command_line import DEEPEST
+from git_evidence.agents.command_line import MAX_NESTING
 
 
 def parse_options(
-    words: list[str], valued: str = "", anywhere: bool = False
+    words: list[str], value_options: str = "", interspersed: bool = False
 ) -> tuple[list[tuple[str, str]], list[str]]:
-    """Options with their values, and operands. Those in `valued` take one, and may be shortened."""
-    options, operands, rest, names = [], [], iter(words), valued.split()
+    """Split words into (option, value) pairs and operands.
+
+    `value_options` lists the options that take a value, separated by spaces. Long ones may be
+    abbreviated. Options end at the first operand, unless `interspersed` is true.
+    """
+    options, operands, rest, takes_value = [], [], iter(words), value_options.split()
     for word in rest:
         if word == "--":
             break
         if word.startswith("--"):
             name, equals, value = word.partition("=")
-            full = next((one for one in names if one.startswith(name)), None)
-            options.append((full or name, next(rest, "") if full and not equals else value))
+            full_name = next((known for known in takes_value if known.startswith(name)), None)
+            if full_name and not equals:
+                value = next(rest, "")
+            options.append((full_name or name, value))
         elif word.startswith("-"):
             for after, letter in enumerate(word[1:], 2):
-                if f"-{letter}" in names:
+                if f"-{letter}" in takes_value:
                     options.append((f"-{letter}", word[after:] or next(rest, "")))
                     break
                 options.append((f"-{letter}", ""))
         else:
             operands.append(word)
-            if not anywhere:
+            if not interspersed:
                 break
     return options, [*operands, *rest]
 
 
-UV = "-p -w --python --with --from --project --directory --extra --group --package --env-file"
-#: Words that run the rest of the line, and their options that take a value.
+PYTHON_TOOL_OPTIONS = (
+    "-p -w --python --with --from --project --directory --extra --group --package --env-file"
+    " --with-editable --spec -C -P"
+)
+#: Keywords and programs that run the rest of the line, each with its options that take a value.
 WRAPPERS = {
     **dict.fromkeys(("!", "{", "if", "then", "elif", "else", "while", "until", "do"), ""),
     **dict.fromkeys(("function", "command", "exec", "nohup", "time"), ""),
-    **dict.fromkeys(("uv", "uvx", "pipx", "poetry"), f"{UV} --with-editable --spec -C -P"),
+    **dict.fromkeys(("uv", "uvx", "pipx", "poetry"), PYTHON_TOOL_OPTIONS),
     "env": "-u -C --unset --chdir",
     "nice": "-n --adjustment",
     "python": "-c -W -X",
@@ -46,23 +55,29 @@ WRAPPERS = {
 
 
 def unwrap(words: list[str]) -> tuple[list[str], str, list[str]]:
-    """The assignments, the program's name and its arguments, past keywords and wrappers."""
+    """Return the variable assignments, the program's name and its arguments, skipping wrappers.
+
+    For `A=1 sudo /usr/bin/git push`, that is `(["A=1"], "git", ["push"])`.
+    """
     assignments: list[str] = []
-    for _ in range(DEEPEST):
-        at = next((n for n, word in enumerate(words) if not re.match(r"\w+=", word)), len(words))
-        assignments += words[:at]
-        program, *words = words[at:] or [""]
+    for _ in range(MAX_NESTING):
+        others = (index for index, word in enumerate(words) if not re.match(r"\w+=", word))
+        start = next(others, len(words))
+        assignments += words[:start]
+        program, *words = words[start:] or [""]
         name = program.rpartition("/")[2].partition("@")[0].rstrip("0123456789.")
         if name not in WRAPPERS:
             return assignments, name, words
-        words = parse_options(words, WRAPPERS[name])[1][name in ("timeout", "function") :]
+        _, words = parse_options(words, WRAPPERS[name])
+        if name in ("timeout", "function"):
+            words = words[1:]  # skip the duration, or the function's name
         if name in ("uv", "pipx", "poetry") and words[:1] in (["run"], ["tool"]):
             words[0] = name  # more of its options may follow
     return assignments, "", []
 
 
-def script_of(program: str, arguments: list[str], stdin: list[str]) -> str:
-    """The line that this command has a shell run, if any."""
+def shell_script_of(program: str, arguments: list[str], stdin: list[str]) -> str:
+    """Return the script that this command passes to a shell or to `eval`, if any."""
     if program not in ("sh", "bash", "dash", "ksh", "zsh"):
         return " ".join(arguments) if program == "eval" else ""
     options, operands = parse_options(arguments, "-o -O --rcfile")

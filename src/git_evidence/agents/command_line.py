@@ -1,122 +1,146 @@
-"""From a shell command line to the simple commands that it would run. Nothing is expanded."""
+"""Splits a shell command line into the simple commands that it would run. Nothing is expanded."""
 
 import re
 
-DEEPEST = 16  # what is nested deeper goes unread, which keeps the time linear
+MAX_NESTING = 16  # anything nested deeper is ignored, which keeps the time linear
 # Patterns are compiled on first use, since most lines are never parsed.
 TOKEN = (
     r"(?P<blank>[ \t\r]+|\\\n|#.*)|(?P<redirect>\d*(?:<<[<-]?|&>>?|>[>|&]?|<[&>]?)(?!\())"
     r"|(?P<end>\|[|&]?|[;&)\n]|\((?!\([^()]*\)\)))"
 )
-#: Arithmetic is plain text, or its << would open a here-document.
+#: One part of a word. Arithmetic counts as plain text, or its << would open a here-document.
 PIECE = r"(?s)(?P<plain>\$?\(\([^()]*\)\)|%s)|`(?P<ticks>(?:[^`\\]+|\\.)*)`?|(?P<list>%s\()|%s"
-BARE = PIECE % (
+UNQUOTED_PIECE = PIECE % (
     r"""[^ \t\r\n;&|()<>'"`$\\=]+|\$(?![('])|=(?!\()""",
     "[$<>=]",
     r"""\\(?P<escaped>.?)|'(?P<single>[^']*)'?|\$'(?P<ansi>(?:[^'\\]+|\\.)*)'?|(?P<double>")""",
 )
-QUOTED = PIECE % (r'[^"`$\\]+|\$(?!\()|\\(?![$`"\\\n])', r"\$", r"\\(?P<escaped>.)")
+QUOTED_PIECE = PIECE % (r'[^"`$\\]+|\$(?!\()|\\(?![$`"\\\n])', r"\$", r"\\(?P<escaped>.)")
 
 
-class Command:
+class SimpleCommand:
     def __init__(self, *words: str) -> None:
         self.words = list(words)
         self.outputs: list[str] = []  # the files that it redirects to
-        self.input: list[str] = []  # its standard input, where the line spells that out
+        self.stdin: list[str] = []  # its standard input, if the line contains it
 
 
-def parse_commands(line: str | list[str]) -> list[Command]:
-    """Those of a substitution come before the command that holds it."""
+def parse_commands(line: str | list[str]) -> list[SimpleCommand]:
+    """Return the simple commands in a line. A list is taken as one command's argument vector.
+
+    The commands in a substitution come before the command that contains it.
+    """
     if not isinstance(line, str):
-        return [Command(*line)]
-    found: list[Command] = []
-    _read_list(line, 0, found, 0)
-    return found
+        return [SimpleCommand(*line)]
+    commands: list[SimpleCommand] = []
+    _read_list(line, 0, commands, 0)
+    return commands
 
 
-def _read_list(text: str, at: int, found: list[Command], depth: int, inner: bool = False) -> int:
-    """Reads to the end, or past the parenthesis that closes an `inner` list."""
-    if depth > DEEPEST:
+def _read_list(
+    text: str, offset: int, commands: list[SimpleCommand], depth: int, in_substitution: bool = False
+) -> int:
+    """Append the commands from `offset` on to `commands`, and return the offset after them.
+
+    It reads to the end of the text, or past the parenthesis that closes the substitution.
+    """
+    if depth > MAX_NESTING:
         return len(text)
-    token_at = re.compile(TOKEN).match
-    command, redirect, subshells = Command(), "", 0
-    documents: list[tuple[str, bool, bool, list[str]]] = []
-    while at < len(text) and not (inner and subshells < 0):
-        if not (token := token_at(text, at)):
-            start = at
-            word, at = _read_word(text, at, found, depth, BARE)
+    match_token = re.compile(TOKEN).match
+    command, redirect, subshells = SimpleCommand(), "", 0
+    # Those whose body starts on the next line: (delimiter, strips tabs, expands, its stdin).
+    here_documents: list[tuple[str, bool, bool, list[str]]] = []
+    while offset < len(text) and not (in_substitution and subshells < 0):
+        if not (token := match_token(text, offset)):
+            start = offset
+            word, offset = _read_word(text, offset, commands, depth, UNQUOTED_PIECE)
             if redirect in ("<<", "<<-"):
-                documents.append((word, redirect == "<<-", word == text[start:at], command.input))
+                expands = word == text[start:offset]  # unless the delimiter is quoted
+                here_documents.append((word, redirect == "<<-", expands, command.stdin))
             elif redirect == "<<<":
-                command.input.append(word)
+                command.stdin.append(word)
             elif redirect != "<":
                 (command.outputs if redirect else command.words).append(word)
             redirect = ""
             continue
-        at, end = token.end(), token["end"]
+        offset, end = token.end(), token["end"]
         if token["redirect"]:
             redirect = token["redirect"].lstrip("0123456789")
         if not end:
             continue
         subshells += (end == "(") - (end == ")")
         if command.words or command.outputs:
-            found.append(command)
-            command = _piped_from(command) if end == "|" else Command()
+            commands.append(command)
+            command = _piped_from(command) if end == "|" else SimpleCommand()
         redirect = ""
         if end == "\n":
-            for delimiter, indented, expands, reader in documents:
-                body, at = _read_document(text, at, delimiter, indented, inner)
-                reader.append(_expanded(body, found, depth) if expands else body)
-            documents = []
-    found.append(command)
-    return at
+            for delimiter, strips_tabs, expands, stdin in here_documents:
+                body, offset = _read_here_document(
+                    text, offset, delimiter, strips_tabs, in_substitution
+                )
+                stdin.append(_expand_here_document(body, commands, depth) if expands else body)
+            here_documents = []
+    commands.append(command)
+    return offset
 
 
-def _piped_from(source: Command) -> Command:
-    command = Command()
+def _piped_from(source: SimpleCommand) -> SimpleCommand:
+    """Start the command after a pipe, with its input if a plain `cat` or `echo` supplies that."""
+    command = SimpleCommand()
     if source.words == ["cat"]:
-        command.input = source.input  # shared, since a here-document's body comes later
+        command.stdin = source.stdin  # shared, since a here-document's body comes later
     elif source.words[:1] == ["echo"]:
-        command.input = [" ".join(source.words[1:])]
+        command.stdin = [" ".join(source.words[1:])]
     return command
 
 
-def _read_word(text: str, at: int, found: list[Command], depth: int, how: str) -> tuple[str, int]:
-    piece_at, parts = re.compile(how).match, []
-    while piece := piece_at(text, at):
-        kind, at = piece.lastgroup or "", piece.end()
+def _read_word(
+    text: str, offset: int, commands: list[SimpleCommand], depth: int, pattern: str
+) -> tuple[str, int]:
+    """Return one word without its quotes, and the offset after it.
+
+    The commands in its substitutions are appended to `commands`.
+    """
+    match_piece, parts = re.compile(pattern).match, []
+    while piece := match_piece(text, offset):
+        kind, offset = piece.lastgroup or "", piece.end()
         part = piece[kind]
         if kind == "double":
-            part, at = _read_word(text, at, found, depth, QUOTED)
-            at = min(at + 1, len(text))
+            part, offset = _read_word(text, offset, commands, depth, QUOTED_PIECE)
+            offset = min(offset + 1, len(text))
         elif kind == "list":
-            at = _read_list(text, at, [] if part == "=(" else found, depth + 1, inner=True)
-            # A short one stays, since it may stand for a folder: $(git rev-parse --git-dir).
-            part = text[piece.start() : at] if at - piece.start() < 48 else f"{part})"
+            inner = [] if part == "=(" else commands  # the items of an array are not commands
+            offset = _read_list(text, offset, inner, depth + 1, in_substitution=True)
+            # Keep a short substitution, since it may name a folder: $(git rev-parse --git-dir).
+            part = text[piece.start() : offset] if offset - piece.start() < 48 else f"{part})"
         elif kind == "ticks":
-            _read_list(re.sub(r"\\([$`\\])", r"\1", part), 0, found, depth + 1)
+            _read_list(re.sub(r"\\([$`\\])", r"\1", part), 0, commands, depth + 1)
             part = "$()"
         elif kind == "ansi":
             part = re.sub(r"""\\([n'"\\])""", lambda escape: escape[1].replace("n", "\n"), part)
         elif piece[0] == "\\\n":
             part = ""
         parts.append(part)
-    return "".join(parts), at
+    return "".join(parts), offset
 
 
-def _read_document(text: str, start: int, mark: str, tabs: bool, inner: bool) -> tuple[str, int]:
-    for found in re.compile(r"(\t*)(.*)\n?" if tabs else r"()(.*)\n?").finditer(text, start):
-        if found[2].removesuffix("\r") == mark:
-            return text[start : found.start()], found.end()
-        if inner and found[2].startswith(f"{mark})"):  # bash takes this for the end too
-            return text[start : found.start()], found.end(1) + len(mark)
+def _read_here_document(
+    text: str, start: int, delimiter: str, strips_tabs: bool, in_substitution: bool
+) -> tuple[str, int]:
+    """Return the body of a here-document, and the offset after its delimiter."""
+    for line in re.compile(r"(\t*)(.*)\n?" if strips_tabs else r"()(.*)\n?").finditer(text, start):
+        if line[2].removesuffix("\r") == delimiter:
+            return text[start : line.start()], line.end()
+        # In a substitution, bash also ends it at "EOF)".
+        if in_substitution and line[2].startswith(f"{delimiter})"):
+            return text[start : line.start()], line.end(1) + len(delimiter)
     return text[start:], len(text)
 
 
-def _expanded(body: str, found: list[Command], depth: int) -> str:
-    """A here-document reads as if in double quotes, but that these do not end it."""
-    parts, at = [], -1
-    while at < len(body):
-        part, at = _read_word(body, at + 1, found, depth, QUOTED)
+def _expand_here_document(body: str, commands: list[SimpleCommand], depth: int) -> str:
+    """Read a here-document's body as if it were in double quotes, which do not end it."""
+    parts, offset = [], -1
+    while offset < len(body):
+        part, offset = _read_word(body, offset + 1, commands, depth, QUOTED_PIECE)
         parts.append(part)
     return '"'.join(parts)

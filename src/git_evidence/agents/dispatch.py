@@ -1,36 +1,44 @@
-"""An agent's hook. It runs before every shell command, so it imports little until a turn ends."""
+"""The hook that agents call: read an event on standard input, and print the answer.
+
+It runs before every shell command, so it imports git and the gate only for a turn's events.
+"""
 
 import json
 import sys
 
 from git_evidence.agents import events
-from git_evidence.agents.registry import END, SHELL, START
+from git_evidence.agents.guard import denial_reason
+from git_evidence.agents.registry import EventKind
 from git_evidence.model.errors import EvidenceError
 
-MAX_EVENT = 16 << 20  # bytes
+MAX_EVENT_BYTES = 16 << 20
 
 
 def main(arguments: list[str]) -> int:
-    """Always 0: agents read other exit codes as an order, and 2 as "block"."""
+    """Answer one event, and return 0 whatever happens.
+
+    Agents take any other exit code as an instruction, and 2 as "block".
+    """
     try:
         agent = " ".join(arguments).lower()
         if agent not in events.AGENTS:
             raise EvidenceError(f"its hook takes one of {', '.join(events.AGENTS)}")
-        if answer := _answer(agent, _read()):
+        if answer := _answer(agent, _read_event()):
             print(json.dumps(answer), flush=True)
     except KeyboardInterrupt:
         pass
     except Exception as error:
+        # Imported here, so that the call before each shell command does not pay for it.
         from git_evidence.system.terminal import describe_error, print_lines
 
         print_lines([f"git-evidence let the agent go on, unchecked: {describe_error(error)[0]}"])
     return 0
 
 
-def _read() -> events.Event:
-    data = sys.stdin.buffer.read(MAX_EVENT + 1)
-    if len(data) > MAX_EVENT:
-        raise EvidenceError(f"the event is larger than {MAX_EVENT >> 20} MiB")
+def _read_event() -> events.Event:
+    data = sys.stdin.buffer.read(MAX_EVENT_BYTES + 1)
+    if len(data) > MAX_EVENT_BYTES:
+        raise EvidenceError(f"the event is larger than {MAX_EVENT_BYTES >> 20} MiB")
     try:
         fields = json.loads(data)
     except (ValueError, RecursionError):
@@ -41,13 +49,15 @@ def _read() -> events.Event:
 
 
 def _answer(agent: str, event: events.Event) -> dict[str, object] | None:
-    if event.kind == SHELL:
-        from git_evidence.agents.guard import denial_reason
-
+    """Return the answer to print, or None to let the agent go on."""
+    if event.kind == EventKind.SHELL_COMMAND:
         reason = denial_reason(event.command)
-        return events.denial(agent, reason) if reason else None
-    if event.kind is None:
-        return None
+        return events.deny_answer(agent, reason) if reason else None
+    return _answer_turn_event(agent, event) if event.kind else None
+
+
+def _answer_turn_event(agent: str, event: events.Event) -> dict[str, object] | None:
+    # Imported here, so that the call before each shell command does not pay for them.
     from git_evidence.git.read_only_repository import open_repository
     from git_evidence.model.paths import is_valid_text
 
@@ -57,17 +67,17 @@ def _answer(agent: str, event: events.Event) -> dict[str, object] | None:
         from git_evidence.agents.turn import open_turn
 
         with open_turn(repo, event.session) as turn:
-            if event.kind == START:
+            if event.kind == EventKind.TURN_START:
                 turn.start(event.prompt)
             elif event.message:
                 turn.hear(event.message, agent)
-            finding = None
-            if event.kind == END and event.was_cut_short:
+            problems = None
+            if event.kind == EventKind.TURN_END and event.was_interrupted:
                 turn.start("")
-            elif event.kind == END:
-                finding = turn.end(event.was_sent_back, event.follow_ups)
-    if not finding:
+            elif event.kind == EventKind.TURN_END:
+                problems = turn.end(event.was_sent_back, event.follow_ups)
+    if not problems:
         return None
     from git_evidence.agents.turn_text import reason_for
 
-    return events.sending_back(agent, reason_for(finding))
+    return events.send_back_answer(agent, reason_for(problems))

@@ -1,41 +1,46 @@
-"""What each agent tells its hooks, and how it wants to be answered."""
+"""The JSON that each agent sends to its hooks, and the answers that it understands."""
 
 from git_evidence.agents import registry
-from git_evidence.agents.registry import END, MESSAGE, SHELL
+from git_evidence.agents.registry import EventKind
 
 AGENTS = tuple(registry.AGENTS)
 
-#: In lower case, since Cursor also runs Claude Code's hooks, with names of its own spelling.
-KINDS = {
-    name.lower(): kind for one in registry.AGENTS.values() for name, kind in one.events.items()
+#: Names are in lower case, because Cursor also runs Claude Code's hooks and spells them its way.
+KIND_BY_NAME = {
+    name.lower(): kind for agent in registry.AGENTS.values() for name, kind in agent.events.items()
 }
-#: For an event that does not say its name: the first of these fields that it has.
-TELLING = {
-    **dict.fromkeys(("tool_input", "command"), SHELL),
-    **dict.fromkeys(("last_assistant_message", "prompt_response", "stop_hook_active"), END),
-    **dict.fromkeys(("status", "loop_count"), END),
-    "text": MESSAGE,
+#: An event without a name gets the kind of the first of these fields that it has.
+KIND_BY_FIELD = {
+    "tool_input": EventKind.SHELL_COMMAND,
+    "command": EventKind.SHELL_COMMAND,
+    "last_assistant_message": EventKind.TURN_END,
+    "prompt_response": EventKind.TURN_END,
+    "stop_hook_active": EventKind.TURN_END,
+    "status": EventKind.TURN_END,
+    "loop_count": EventKind.TURN_END,
+    "text": EventKind.MESSAGE,
 }
 SHELL_TOOLS = ("", "bash", "shell", "run_shell_command", "exec_command", "local_shell")
 
 
 class Event:
+    """One call of the hook, read from the fields of any supported agent."""
+
     def __init__(self, fields: dict[str, object]) -> None:
         self._fields = fields
-        name = self._text("hook_event_name").lower()
-        self.kind = (
-            KINDS.get(name) if name else next((TELLING[f] for f in TELLING if f in fields), None)
-        )
+        if name := self._text("hook_event_name").lower():
+            self.kind = KIND_BY_NAME.get(name)
+        else:
+            self.kind = next((kind for key, kind in KIND_BY_FIELD.items() if key in fields), None)
         self.session = self._text("conversation_id", "session_id")
         self.message = self._text("last_assistant_message", "prompt_response", "text")
         self.prompt = self._text("prompt")
-        #: Whether the turn goes on only because a hook sent the agent back; None if it is not said.
-        self.was_sent_back = (
-            flag if isinstance(flag := fields.get("stop_hook_active"), bool) else None
-        )
+        hook_active, loop_count = fields.get("stop_hook_active"), fields.get("loop_count")
+        #: Whether the turn goes on only because a hook sent the agent back; None if not given.
+        self.was_sent_back = hook_active if isinstance(hook_active, bool) else None
         #: Cursor counts its follow-ups, but perhaps those of earlier turns too.
-        self.follow_ups = number if isinstance(number := fields.get("loop_count"), int) else None
-        self.was_cut_short = self._text("status") in ("aborted", "error")
+        self.follow_ups = loop_count if isinstance(loop_count, int) else None
+        self.was_interrupted = self._text("status") in ("aborted", "error")
 
     @property
     def cwd(self) -> str | None:
@@ -45,20 +50,29 @@ class Event:
 
     @property
     def command(self) -> str | list[str]:
-        """Other tools have a `command` too, such as a patch."""
-        holder = self._fields.get("tool_input", self._fields)
+        """The shell command that is about to run, as a line or an argument vector.
+
+        It is empty for other tools, which may have a `command` too, such as a patch.
+        """
+        tool_input = self._fields.get("tool_input", self._fields)
         is_shell = self._text("tool_name").lower() in SHELL_TOOLS
-        command = holder.get("command") if is_shell and isinstance(holder, dict) else None
+        command = tool_input.get("command") if is_shell and isinstance(tool_input, dict) else None
         if isinstance(command, list):
             return [str(word) for word in command]
         return command if isinstance(command, str) else ""
 
     def _text(self, *keys: str) -> str:
-        return next((v for key in keys if isinstance(v := self._fields.get(key), str) and v), "")
+        """Return the first non-empty string among these fields."""
+        values = map(self._fields.get, keys)
+        return next((value for value in values if isinstance(value, str) and value), "")
 
 
-def denial(agent: str, reason: str) -> dict[str, object]:
-    """There is no opposite: to answer "allow" would skip the user's own permission prompt."""
+def deny_answer(agent: str, reason: str) -> dict[str, object]:
+    """Return the answer that stops a shell command.
+
+    There is no answer that allows a command, because "allow" would skip the user's own permission
+    prompt.
+    """
     if agent == "cursor":
         return {"permission": "deny", "agent_message": reason, "user_message": reason}
     if agent == "gemini":
@@ -67,7 +81,8 @@ def denial(agent: str, reason: str) -> dict[str, object]:
     return {"hookSpecificOutput": {"hookEventName": "PreToolUse", **decision}}
 
 
-def sending_back(agent: str, reason: str) -> dict[str, object]:
+def send_back_answer(agent: str, reason: str) -> dict[str, object]:
+    """Return the answer that makes the agent continue a turn that it meant to end."""
     if agent == "cursor":
         return {"followup_message": reason}
     return {"decision": "deny" if agent == "gemini" else "block", "reason": reason}

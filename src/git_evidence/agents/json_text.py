@@ -1,4 +1,4 @@
-"""JSON that is edited as text, since to parse and print it would respell the user's part."""
+"""Edits JSON as text, because parsing and printing it would reformat what the user wrote."""
 
 import json
 import re
@@ -8,47 +8,61 @@ STRING_OR_COMMENT = re.compile(r'("(?:[^"\\]|\\.)*")|//[^\r\n]*|/\*.*?\*/', re.D
 BETWEEN_VALUES = re.compile(r"[\s,:]*")
 
 #: The keys and indexes that lead to a value.
-Route = tuple[str | int, ...]
+JsonPath = tuple[str | int, ...]
 
 
-class Member(NamedTuple):
-    start: int  # of its key, if it has one
-    value: int
+class MemberSpan(NamedTuple):
+    """The offsets of one member of an object, or of one item of a list."""
+
+    start: int  # of its key, or of its value in a list
+    value_start: int
     end: int
 
 
 class JsonText:
+    """The text of a JSON object, which may have comments and a byte order mark."""
+
     def __init__(self, text: str) -> None:
         self.text = text
         self.newline = "\r\n" if "\r\n" in text else "\n"
         indented = re.search(r'(?m)^([ \t]+)"', text)
-        self._step = indented[1] if indented else "  "
+        self._indent = indented[1] if indented else "  "
 
     @property
     def code(self) -> str:
-        """The text with blanks for its comments and its BOM, so that offsets hold for both."""
-        code = STRING_OR_COMMENT.sub(lambda m: m[1] or re.sub(".", " ", m[0]), self.text)
+        """The text as plain JSON. Comments and the BOM become spaces, so offsets stay the same."""
+        code = STRING_OR_COMMENT.sub(
+            lambda match: match[1] or re.sub(".", " ", match[0]), self.text
+        )
         return re.sub("^\ufeff", " ", code)
 
-    def ensure(self, route: Route, key: str, value: object) -> None:
-        if key not in self._find(route)[1]:
-            self.append(route, value, f'"{key}": ')
+    def ensure(self, path: JsonPath, key: str, value: object) -> None:
+        """Add a key to the object at `path`, unless the object has it already."""
+        if key not in self._find(path)[1]:
+            self.append(path, value, f'"{key}": ')
 
-    def append(self, route: Route, value: object, label: str = "") -> None:
-        (_, start, end), members = self._find(route)
+    def append(self, path: JsonPath, value: object, label: str = "") -> None:
+        """Add a value to the end of the list or object at `path`, in the surrounding layout.
+
+        For an object, `label` is the quoted key with its colon.
+        """
+        (_, start, end), members = self._find(path)
         text, inside = self.text, self.text[start + 1 : end - 1]
         last = max((member.end for member in members.values()), default=start + 1)
-        spot = start + 1 + len(inside.rstrip())  # past any comment on the last member
-        if "\n" not in inside and (members or (route and "\n" not in text.strip())):
+        insert_at = start + 1 + len(inside.rstrip())  # past any comment on the last member
+        if "\n" not in inside and (members or (path and "\n" not in text.strip())):
             added = (" " if members else "") + label + json.dumps(value)
         else:
             margin = self.newline + self._indent_at(start)
-            lines = f"\n{label}{json.dumps(value, indent=self._step)}"
-            added = lines.replace("\n", margin + self._step) + ("" if "\n" in inside else margin)
-        self.text = text[:last] + ("," if members else "") + text[last:spot] + added + text[spot:]
+            lines = f"\n{label}{json.dumps(value, indent=self._indent)}"
+            added = lines.replace("\n", margin + self._indent) + ("" if "\n" in inside else margin)
+        self.text = (
+            text[:last] + ("," if members else "") + text[last:insert_at] + added + text[insert_at:]
+        )
 
-    def remove(self, route: Route) -> None:
-        (start, _, end), code = self._find(route)[0], self.code
+    def remove(self, path: JsonPath) -> None:
+        """Remove the value at `path`, with its key and one adjacent comma."""
+        (start, _, end), code = self._find(path)[0], self.code
         before, after = self.text[:start], self.text[end:]
         previous, following = len(code[:start].rstrip()) - 1, len(code) - len(code[end:].lstrip())
         if code[following] == ",":
@@ -60,33 +74,35 @@ class JsonText:
             before = before.rstrip()
         self.text = before + after
 
-    def is_empty(self, route: Route) -> bool:
-        """Of comments, too."""
-        _, start, end = self._find(route)[0]
+    def is_empty(self, path: JsonPath) -> bool:
+        """Return whether the list or object at `path` has neither members nor comments."""
+        _, start, end = self._find(path)[0]
         return not self.text[start + 1 : end - 1].strip()
 
     def _indent_at(self, offset: int) -> str:
         line = self.text[:offset].rpartition("\n")[2]
         return line.removesuffix(line.lstrip(" \t"))
 
-    def _find(self, route: Route) -> tuple[Member, dict[str | int, Member]]:
-        """Where an object or a list is, and its members."""
+    def _find(self, path: JsonPath) -> tuple[MemberSpan, dict[str | int, MemberSpan]]:
+        """Return the span of the list or object at `path`, and the spans of its members."""
         code = self.code
-        found = Member(start := code.index("{"), start, code.rindex("}") + 1)
-        for step in route:
-            found = _members(code, found.value)[step]
-        return found, _members(code, found.value)
+        found = MemberSpan(start := code.index("{"), start, code.rindex("}") + 1)
+        for step in path:
+            found = _members(code, found.value_start)[step]
+        return found, _members(code, found.value_start)
 
 
-def _members(code: str, opening: int) -> dict[str | int, Member]:
-    def after(offset: int) -> int:
+def _members(code: str, opening: int) -> dict[str | int, MemberSpan]:
+    """Return the members of the list or object whose bracket is at `opening`, by index or key."""
+
+    def skip_separators(offset: int) -> int:
         gap = BETWEEN_VALUES.match(code, offset)
         return gap.end() if gap else offset
 
     decode, end = json.JSONDecoder().raw_decode, opening + 1
-    members: dict[str | int, Member] = {}
-    while code[start := after(end)] not in "]}":
+    members: dict[str | int, MemberSpan] = {}
+    while code[start := skip_separators(end)] not in "]}":
         key, end = decode(code, start) if code[opening] == "{" else (len(members), start)
-        end = decode(code, value := after(end))[1]
-        members[key] = Member(start, value, end)
+        end = decode(code, value := skip_separators(end))[1]
+        members[key] = MemberSpan(start, value, end)
     return members

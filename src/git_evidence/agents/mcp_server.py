@@ -1,5 +1,8 @@
-"""An MCP server. Each tool is one fixed command of ours, in a process of its own: so it gives the
-same JSON, and a check's output and signals stay off the protocol's streams.
+"""An MCP server, each of whose tools runs one fixed git-evidence command.
+
+The command runs in its own process. So a tool returns the same JSON as the command line, and a
+check's output and signals cannot disturb the protocol's streams. Agents are shown the tools'
+docstrings.
 """
 
 import json
@@ -16,9 +19,9 @@ from git_evidence import __version__
 from git_evidence.model.paths import is_valid_text
 from git_evidence.system.terminal import log_as_text
 
-LOG_SHOWN = 20_000  # characters at a time
-ERROR_SHOWN = 2000
-READS = ToolAnnotations(read_only_hint=True)
+LOG_PAGE_CHARS = 20_000
+ERROR_TAIL_BYTES = 2000
+READ_ONLY = ToolAnnotations(read_only_hint=True)
 
 server = MCPServer(
     "git-evidence",
@@ -29,33 +32,33 @@ server = MCPServer(
 )
 
 
-@server.tool(annotations=READS)
+@server.tool(annotations=READ_ONLY)
 async def status() -> dict[str, Any]:
     """The state of each check on the worktree as it is now, and tests that no longer run."""
-    return await _document("status", "--json")
+    return await _run_for_json("status", "--json")
 
 
 @server.tool()
 async def run_check(name: str) -> dict[str, Any]:
     """Run the check of this name in the policy, unless it passes already, and record a receipt."""
-    return await _document("run", "--json", _operand(name))
+    return await _run_for_json("run", "--json", _operand(name))
 
 
-@server.tool(annotations=READS)
+@server.tool(annotations=READ_ONLY)
 async def read_log(id: str, name: str = "stdout", skip_last: int = 0) -> str:
     """The end of what the receipt or trial `id` stored. `name` is stdout, stderr, or a report's
     path. For an earlier part, give as `skip_last` the number of characters already read.
     """
-    text = log_as_text(await _output("cat", _operand(id), _operand(name)))
+    text = log_as_text(await _run("cat", _operand(id), _operand(name)))
     end = max(0, len(text) - max(0, skip_last))
-    start = max(0, end - LOG_SHOWN)
+    start = max(0, end - LOG_PAGE_CHARS)
     return (f"[{start} characters come before this]\n" if start else "") + text[start:end]
 
 
-@server.tool(annotations=READS)
+@server.tool(annotations=READ_ONLY)
 async def ledger(rev: str | None = None) -> dict[str, Any]:
     """Each claim of a stamped reply beside the run of its check: for a commit, or the worktree."""
-    return await _document("ledger", "--json", *([_operand(rev)] if rev else []))
+    return await _run_for_json("ledger", "--json", *([_operand(rev)] if rev else []))
 
 
 @server.tool()
@@ -63,31 +66,37 @@ async def try_patch(patch: str, check: str | None = None) -> dict[str, Any]:
     """Try a unified diff in a clean copy, with the policy's check of this name, or else against
     the newest freeze. It never writes to the worktree.
     """
-    against = ["--check", _operand(check)] if check else []
+    check_option = ["--check", _operand(check)] if check else []
     data = patch.encode(errors="backslashreplace")
-    return await _document("try", "--json", *against, "-", stdin=data)
+    return await _run_for_json("try", "--json", *check_option, "-", stdin=data)
 
 
 def _operand(text: str) -> str:
-    """It must not become an option, or the `--` that starts a free command."""
+    """Return the text, unless it would be read as an option or as the `--` before a command."""
     if not text or text.startswith("-") or not is_valid_text(text):
         raise ToolError(f"{text[:100]!r} is not a name")
     return text
 
 
-async def _document(*arguments: str, stdin: bytes = b"") -> dict[str, Any]:
-    document: dict[str, Any] = json.loads(await _output(*arguments, stdin=stdin))
+async def _run_for_json(*arguments: str, stdin: bytes = b"") -> dict[str, Any]:
+    document: dict[str, Any] = json.loads(await _run(*arguments, stdin=stdin))
     return document
 
 
-async def _output(*arguments: str, stdin: bytes = b"") -> bytes:
-    """A refusal is an answer. Only a command that gives none is an error."""
+async def _run(*arguments: str, stdin: bytes = b"") -> bytes:
+    """Run a git-evidence command, and return its standard output.
+
+    A refusal is a normal answer. Raises ToolError only if the command fails without any output.
+    """
     command = [sys.executable, "-P", "-m", "git_evidence", *arguments]
-    with TemporaryFile() as given, TemporaryFile() as said:  # a check may print without end
-        given.write(stdin)
-        given.seek(0)
-        done = await anyio.run_process(command, stdin=given, stderr=said, check=False)
-        if done.returncode and not done.stdout:
-            said.seek(max(0, said.seek(0, 2) - ERROR_SHOWN))
-            raise ToolError(log_as_text(said.read()))
-    return done.stdout
+    with (
+        TemporaryFile() as input_file,
+        TemporaryFile() as error_file,
+    ):  # a check may print without end
+        input_file.write(stdin)
+        input_file.seek(0)
+        process = await anyio.run_process(command, stdin=input_file, stderr=error_file, check=False)
+        if process.returncode and not process.stdout:
+            error_file.seek(max(0, error_file.seek(0, 2) - ERROR_TAIL_BYTES))
+            raise ToolError(log_as_text(error_file.read()))
+    return process.stdout

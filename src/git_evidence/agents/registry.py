@@ -1,43 +1,64 @@
-"""The coding agents that have hooks: where those are registered, and for which events.
+"""The supported coding agents: where each one's hooks are registered, and for which events.
 
-An agent's hook reads this before every shell command, so it imports nothing.
+The hook imports this before every shell command, so it avoids `typing` and `dataclasses`.
 """
 
-START, SHELL, MESSAGE, END = "start", "shell", "message", "end"
+from enum import StrEnum
+
+
+class EventKind(StrEnum):
+    TURN_START = "start"
+    SHELL_COMMAND = "shell"  # the agent is about to run it
+    MESSAGE = "message"  # the agent has replied, and the turn may go on
+    TURN_END = "end"
 
 
 class Agent:
     def __init__(
         self,
         file: str,
-        events: dict[str, str],  # the kind of each
+        events: dict[str, EventKind],
         next_step: str,
         shell_tool: str = "Bash",
         timeout: int = 60,
         allows_comments: bool = False,
-        is_flat: bool = False,  # no groups between an event and its entries, and a "version"
+        is_flat: bool = False,
         caveats: tuple[str, ...] = (),
     ) -> None:
-        self.file, self.events, self.next_step = file, events, next_step
-        self.shell_tool, self.timeout, self.caveats = shell_tool, timeout, caveats
-        self.allows_comments, self.is_flat = allows_comments, is_flat
+        self.file = file  # the project's settings, relative to the root
+        self.events = events  # by the agent's name for each
+        self.next_step = next_step  # what the user must do before the hooks run
+        self.shell_tool = shell_tool
+        self.timeout = timeout  # in the agent's own unit
+        self.allows_comments = allows_comments
+        # A flat file lists entries directly under each event, not in groups, and has a "version".
+        self.is_flat = is_flat
+        self.caveats = caveats
 
 
-CLAUDES_EVENTS = {"UserPromptSubmit": START, "PreToolUse": SHELL, "Stop": END}
+CLAUDE_EVENTS = {
+    "UserPromptSubmit": EventKind.TURN_START,
+    "PreToolUse": EventKind.SHELL_COMMAND,
+    "Stop": EventKind.TURN_END,
+}
 AGENTS = {
     "claude": Agent(
         ".claude/settings.json",
-        CLAUDES_EVENTS,
+        CLAUDE_EVENTS,
         "Claude Code runs them once you start it at the repository's root and trust the folder",
     ),
     "codex": Agent(
         ".codex/hooks.json",
-        CLAUDES_EVENTS,
+        CLAUDE_EVENTS,
         "Codex skips them until you start it anew, trust this project, and trust each in /hooks",
     ),
     "gemini": Agent(
         ".gemini/settings.json",
-        {"BeforeAgent": START, "BeforeTool": SHELL, "AfterAgent": END},
+        {
+            "BeforeAgent": EventKind.TURN_START,
+            "BeforeTool": EventKind.SHELL_COMMAND,
+            "AfterAgent": EventKind.TURN_END,
+        },
         "Gemini CLI runs them once you start it anew at the repository's root and trust the folder",
         shell_tool="run_shell_command",
         timeout=60_000,  # milliseconds
@@ -50,10 +71,10 @@ AGENTS = {
     "cursor": Agent(
         ".cursor/hooks.json",
         {
-            "beforeSubmitPrompt": START,
-            "beforeShellExecution": SHELL,
-            "afterAgentResponse": MESSAGE,
-            "stop": END,
+            "beforeSubmitPrompt": EventKind.TURN_START,
+            "beforeShellExecution": EventKind.SHELL_COMMAND,
+            "afterAgentResponse": EventKind.MESSAGE,
+            "stop": EventKind.TURN_END,
         },
         "Cursor runs them once you trust this workspace",
         allows_comments=True,

@@ -1,4 +1,4 @@
-"""Registers the hook in a coding agent's project settings."""
+"""Adds our hook to a coding agent's project settings, and removes it again."""
 
 import json
 import os
@@ -8,8 +8,8 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
-from git_evidence.agents.json_text import JsonText, Route
-from git_evidence.agents.registry import AGENTS, SHELL, Agent
+from git_evidence.agents.json_text import JsonPath, JsonText
+from git_evidence.agents.registry import AGENTS, Agent, EventKind
 from git_evidence.git.repository import Repository
 from git_evidence.install.detection import InstallResult
 from git_evidence.model.errors import EvidenceError
@@ -18,97 +18,112 @@ from git_evidence.system.files import write_atomically
 
 
 def install(repo: Repository, name: str) -> InstallResult:
-    agent, path = AGENTS[name], Path(repo.root, AGENTS[name].file)
-    settings = _read(path, agent)
+    """Register the hook for each of the agent's events that lacks it."""
+    agent, file = AGENTS[name], Path(repo.root, AGENTS[name].file)
+    settings = _read_settings(file, agent)
     before = settings.text
-    registered = {route[1] for route in _calls(settings, name)}
+    registered = {path[1] for path in _our_entries(settings, name)}
     if agent.is_flat:
         settings.ensure((), "version", 1)
     settings.ensure((), "hooks", {})
     entry = {"command": f"git evidence agent hook {name}", "timeout": agent.timeout}
     for event, kind in agent.events.items():
         if event not in registered:
-            group = {"matcher": agent.shell_tool} if kind == SHELL else {}
+            group = {"matcher": agent.shell_tool} if kind == EventKind.SHELL_COMMAND else {}
             item = entry if agent.is_flat else {**group, "hooks": [{"type": "command", **entry}]}
             settings.ensure(("hooks",), event, [])
             settings.append(("hooks", event), item)
-    if is_new := settings.text != before:
-        write_atomically(path, settings.text.encode())
-    done = "added the hooks to" if is_new else "the hooks are already in"
-    is_off = json.loads(settings.code).get("disableAllHooks")
-    warnings = [*agent.caveats, *([f'"disableAllHooks" in {agent.file} is on'] if is_off else [])]
-    return InstallResult([f"{done} {agent.file}", f"  {agent.next_step}"], warnings)
+    if is_changed := settings.text != before:
+        write_atomically(file, settings.text.encode())
+    verb = "added the hooks to" if is_changed else "the hooks are already in"
+    hooks_disabled = json.loads(settings.code).get("disableAllHooks")
+    warnings = [
+        *agent.caveats,
+        *([f'"disableAllHooks" in {agent.file} is on'] if hooks_disabled else []),
+    ]
+    return InstallResult([f"{verb} {agent.file}", f"  {agent.next_step}"], warnings)
 
 
 def uninstall(repo: Repository, name: str) -> InstallResult:
-    agent, path = AGENTS[name], Path(repo.root, AGENTS[name].file)
-    settings = _read(path, agent)
+    """Remove our entries and whatever that leaves empty, up to the file and its folder."""
+    agent, file = AGENTS[name], Path(repo.root, AGENTS[name].file)
+    settings = _read_settings(file, agent)
     before, warnings = settings.text, []
-    # From the end, so that no removal shifts an index that is still to come.
-    for route, command in reversed(_calls(settings, name).items()):
+    # Go backwards, so that a removal does not shift the index of a later one.
+    for path, command in reversed(_our_entries(settings, name).items()):
         if re.search(r"[;|\n]|&&", command):
-            warnings.append(f"left a {route[1]} hook that runs more than ours: {command}")
+            warnings.append(f"left a {path[1]} hook that runs more than ours: {command}")
             continue
-        settings.remove(route)
-        while (route := route[:-1]) and settings.is_empty(route):
-            if len(route) == 4:  # a group's "hooks", without which its matcher means nothing
-                route = route[:-1]
-            settings.remove(route)
+        settings.remove(path)
+        while (path := path[:-1]) and settings.is_empty(path):
+            if len(path) == 4:  # a group's "hooks", without which its matcher means nothing
+                path = path[:-1]
+            settings.remove(path)
     if settings.text == before:
         return InstallResult([f"found no hooks to take out of {agent.file}"], warnings)
-    bare = ("{}", '{"version":1}') if agent.is_flat else ("{}",)
-    is_bare = re.sub(r"[\s\ufeff]", "", settings.text) in bare
-    if not is_bare or path.is_symlink():
-        text = re.sub(r"{\s+}", "{}", settings.text) if is_bare else settings.text
-        write_atomically(path, text.encode())
+    empty_forms = ("{}", '{"version":1}') if agent.is_flat else ("{}",)
+    is_empty = re.sub(r"[\s\ufeff]", "", settings.text) in empty_forms
+    if not is_empty or file.is_symlink():
+        text = re.sub(r"{\s+}", "{}", settings.text) if is_empty else settings.text
+        write_atomically(file, text.encode())
         return InstallResult([f"took the hooks out of {agent.file}"], warnings)
-    path.unlink()
+    file.unlink()
     with suppress(OSError):
-        path.parent.rmdir()
+        file.parent.rmdir()
     return InstallResult([f"removed {agent.file}, which held only the hooks"], warnings)
 
 
-def _calls(settings: JsonText, name: str) -> dict[Route, str]:
-    """The entries that call our hook, however the user has adjusted them, with their commands."""
-    ours = re.compile(rf"""\bgit[ -]evidence["']? +agent +hook +(?i:{name})(?![\w-])""")
-    entries: dict[Route, Any] = {}
+def _our_entries(settings: JsonText, name: str) -> dict[JsonPath, str]:
+    """Return the command of each entry that calls our hook, even if the user has adjusted it."""
+    our_command = re.compile(rf"""\bgit[ -]evidence["']? +agent +hook +(?i:{name})(?![\w-])""")
+    entries: dict[JsonPath, Any] = {}
     for event, items in json.loads(settings.code).get("hooks", {}).items():
         for number, item in enumerate(items if isinstance(items, list) else []):
             if AGENTS[name].is_flat:
                 entries["hooks", event, number] = item
             elif _is_group(item):
                 inner = enumerate(item["hooks"])
-                entries |= {("hooks", event, number, "hooks", n): entry for n, entry in inner}
-    commands = {route: str(e.get("command")) for route, e in entries.items() if isinstance(e, dict)}
-    return {route: command for route, command in commands.items() if ours.search(command)}
+                entries |= {
+                    ("hooks", event, number, "hooks", index): entry for index, entry in inner
+                }
+    commands = {
+        path: str(entry.get("command"))
+        for path, entry in entries.items()
+        if isinstance(entry, dict)
+    }
+    return {path: command for path, command in commands.items() if our_command.search(command)}
 
 
 def _is_group(item: object) -> bool:
     return isinstance(item, dict) and isinstance(item.get("hooks"), list)
 
 
-def _read(path: Path, agent: Agent) -> JsonText:
+def _read_settings(file: Path, agent: Agent) -> JsonText:
+    """Read and validate the agent's settings. A missing or blank file reads as `{}`."""
+
     def refusal(cause: str, fix: str) -> EvidenceError:
         return EvidenceError(
             f"{agent.file} {cause}; left it as it is", Hint(advice=f"{fix}, and try again")
         )
 
-    def unique(pairs: list[tuple[str, object]]) -> dict[str, object]:
+    def reject_duplicate_keys(pairs: list[tuple[str, object]]) -> dict[str, object]:
         for key, count in Counter(key for key, _ in pairs).items():
             if count > 1:
                 raise refusal(f'has the key "{key}" twice', "merge the two")
         return dict(pairs)
 
-    def no_constant(word: str) -> None:
+    def reject_constant(word: str) -> None:
         raise ValueError(f"it has {word}")
 
-    if os.path.lexists(path) and not path.is_file():
+    if os.path.lexists(file) and not file.is_file():
         raise refusal("is not a file, nor a link to one", "move it away")
     try:
-        settings = JsonText(path.read_bytes().decode() if path.exists() else "")
+        settings = JsonText(file.read_bytes().decode() if file.exists() else "")
         if not settings.text.lstrip("\ufeff").strip():
             settings.text = settings.text.rstrip() + "{}" + settings.newline
-        top = json.loads(settings.code, object_pairs_hook=unique, parse_constant=no_constant)
+        document = json.loads(
+            settings.code, object_pairs_hook=reject_duplicate_keys, parse_constant=reject_constant
+        )
     except UnicodeDecodeError:
         raise refusal("is not UTF-8", "save it as UTF-8") from None
     except (ValueError, RecursionError) as error:
@@ -118,11 +133,11 @@ def _read(path: Path, agent: Agent) -> JsonText:
         and settings.code.strip() != settings.text.lstrip("\ufeff").strip()
     ):
         raise refusal("has comments, which the agent does not allow", "take them out")
-    if not isinstance(top, dict):
+    if not isinstance(document, dict):
         raise refusal("is not a JSON object", "write it as {...}")
-    if agent.is_flat and top.get("version", 1) != 1:
+    if agent.is_flat and document.get("version", 1) != 1:
         raise refusal('has a "version" other than 1', "set it to 1 or upgrade git-evidence")
-    if not isinstance(hooks := top.get("hooks", {}), dict):
+    if not isinstance(hooks := document.get("hooks", {}), dict):
         raise refusal('has "hooks" that are not an object', 'write them as {"EVENT": [...]}')
     for event in agent.events:
         items = hooks.get(event, [])
