@@ -1,4 +1,4 @@
-"""Writes a first policy from what the project holds."""
+"""Writes a first policy, with a check for each test runner that the project uses."""
 
 import json
 import re
@@ -22,48 +22,58 @@ EXAMPLE = """
 # [checks.tests]
 # run = ["make", "test"]
 """
-PYTEST_SETTINGS = ("pyproject.toml", "setup.cfg", "tox.ini")
+PYTEST_CONFIG_FILES = ("pyproject.toml", "setup.cfg", "tox.ini")
 PYTEST_FILE = re.compile(r"(?:^|/)(?:test_[^/]*|[^/]*_test|conftest)\.py$|^pytest\.(?:ini|toml)$")
-CACHES = {"pytest": "__pycache__/", "npm": "node_modules/", "cargo": "/target/"}
-NODE_JUNIT = (
+CACHE_PATTERNS = {"pytest": "__pycache__/", "npm": "node_modules/", "cargo": "/target/"}
+NODE_JUNIT_OPTIONS = (
     "--test-reporter=spec --test-reporter-destination=stdout"
     " --test-reporter=junit --test-reporter-destination={}"
 )
 
 
-class Initialised(NamedTuple):
+class InitResult(NamedTuple):
     checks: list[Check]
-    written: bool  # False if a policy was there already
+    written: bool  # False if a policy existed already
 
 
-def write_policy(repo: Repository) -> Initialised:
+def write_policy(repo: Repository) -> InitResult:
+    """Write a policy unless one exists, and have git ignore its checks' reports and caches."""
     if existing := policy_on_disk(repo):
-        return Initialised(list(existing.checks), written=False)
+        return InitResult(list(existing.checks), written=False)
     checks = find_checks(repo)
     with open(Path(repo.root, POLICY_FILE), "x", encoding="utf-8") as file:
         file.write(HEADER + ("".join(map(_as_toml, checks)) or EXAMPLE))
     reports = [f"/{report}" for check in checks for report in check.junit]
-    _exclude(repo, reports + [CACHES[word] for c in checks for word in c.run if word in CACHES])
-    return Initialised(checks, written=True)
+    _exclude(
+        repo,
+        reports
+        + [
+            CACHE_PATTERNS[word] for check in checks for word in check.run if word in CACHE_PATTERNS
+        ],
+    )
+    return InitResult(checks, written=True)
 
 
 def find_checks(repo: Repository) -> list[Check]:
-    project = _Project(repo)
-    found = [*project.pytest(), *project.npm(), *project.cargo(), *project.go()]
-    # Beside a known runner, a Makefile's target would only run the same tests again.
-    found = found or [*project.make()]
+    """Return a check for each test runner found. If there is only one, it is named "tests"."""
+    detector = _RunnerDetector(repo)
+    found = [*detector.pytest(), *detector.npm(), *detector.cargo(), *detector.go()]
+    # If a runner was found, a Makefile's target would only run the same tests again.
+    found = found or [*detector.make()]
     if len(found) == 1:
         return [found[0]._replace(name="tests")]
     return found
 
 
-class _Project:
+class _RunnerDetector:
+    """Each public method yields a check if the project uses the runner of that name."""
+
     def __init__(self, repo: Repository) -> None:
         self._repo = repo
         self._files = set(project_files(repo))
 
     def pytest(self) -> Iterator[Check]:
-        configured = any("pytest" in self._text(name) for name in PYTEST_SETTINGS)
+        configured = any("pytest" in self._read(name) for name in PYTEST_CONFIG_FILES)
         if configured or any(map(PYTEST_FILE.search, self._files)):
             runners = {"uv.lock": ("uv", "run"), "poetry.lock": ("poetry", "run")}
             runner = next((words for lock, words in runners.items() if lock in self._files), ())
@@ -72,24 +82,24 @@ class _Project:
 
     def npm(self) -> Iterator[Check]:
         try:
-            package = json.loads(self._text("package.json"))
+            package = json.loads(self._read("package.json"))
             script = package["scripts"]["test"].strip()
             dependencies = {*package.get("devDependencies", ())}
         except (ValueError, LookupError, TypeError, AttributeError):
             return
         if "no test specified" in script:
             return
-        report, simple = "junit-npm.xml", not re.search(r"[;&|]", script)
+        report, is_one_command = "junit-npm.xml", not re.search(r"[;&|]", script)
         check = Check("npm", ("npm", "test"))
-        if simple and script.startswith("node ") and "--test" in script.split():
+        if is_one_command and script.startswith("node ") and "--test" in script.split():
             # Node takes no options after a file's name, so they go in the environment.
             if "--test-reporter" not in script:
-                options = {"NODE_OPTIONS": NODE_JUNIT.format(report)}
+                options = {"NODE_OPTIONS": NODE_JUNIT_OPTIONS.format(report)}
                 check = check._replace(env=options, junit=(report,))
-        elif simple and script.startswith("vitest"):
+        elif is_one_command and script.startswith("vitest"):
             flags = ("--reporter=default", "--reporter=junit", f"--outputFile.junit={report}")
             check = check._replace(run=("npm", "test", "--", *flags), junit=(report,))
-        elif simple and script.startswith("jest") and "jest-junit" in dependencies:
+        elif is_one_command and script.startswith("jest") and "jest-junit" in dependencies:
             run = ("npm", "test", "--", "--reporters=default", "--reporters=jest-junit")
             check = Check("npm", run, env={"JEST_JUNIT_OUTPUT_FILE": report}, junit=(report,))
         yield check
@@ -98,35 +108,35 @@ class _Project:
         if "Cargo.toml" not in self._files:
             return
         try:
-            settings = tomllib.loads(self._text(".config/nextest.toml"))
+            settings = tomllib.loads(self._read(".config/nextest.toml"))
             report = settings["profile"]["default"]["junit"]["path"]
         except (ValueError, LookupError, TypeError):
             report = None
-        if report and self._has("cargo-nextest"):
+        if report and self._is_installed("cargo-nextest"):
             junit = (f"target/nextest/default/{report}",)
             yield Check("cargo", ("cargo", "nextest", "run"), junit=junit)
         else:
             yield Check("cargo", ("cargo", "test"))
 
     def go(self) -> Iterator[Check]:
-        if "go.mod" in self._files and self._has("gotestsum"):
+        if "go.mod" in self._files and self._is_installed("gotestsum"):
             run = ("gotestsum", "--junitfile=junit-go.xml", "--", "./...")
             yield Check("go", run, junit=("junit-go.xml",))
         elif "go.mod" in self._files:
             yield Check("go", ("go", "test", "./..."))
 
     def make(self) -> Iterator[Check]:
-        rules = "\n".join(map(self._text, ("GNUmakefile", "makefile", "Makefile")))
+        rules = "\n".join(map(self._read, ("GNUmakefile", "makefile", "Makefile")))
         for target in ("test", "tests", "check"):
             if re.search(rf"(?m)^(?:[\w.-]+ +)*{target}(?: +[\w.-]+)* *:(?!:?=)", rules):
                 yield Check("make", ("make", target))
                 return
 
-    def _text(self, name: str) -> str:
+    def _read(self, name: str) -> str:
         path = Path(self._repo.root, name)
         return path.read_text("utf-8-sig", "replace") if path.is_file() else ""
 
-    def _has(self, program: str) -> bool:
+    def _is_installed(self, program: str) -> bool:
         return resolve(program, self._repo.root, self._repo.outside_env) is not None
 
 
@@ -138,7 +148,10 @@ def _as_toml(check: Check) -> str:
 
 
 def _exclude(repo: Repository, rules: list[str]) -> None:
-    """Keeps what the checks leave out of snapshots and commits, with no change to the project."""
+    """Add the missing rules to `.git/info/exclude`.
+
+    That keeps what the checks produce out of snapshots and commits, without changing the project.
+    """
     needed = [rule for rule in rules if not is_ignored(repo, rule.lstrip("/"))]
     if needed:
         exclude = Path(exclude_file(repo))

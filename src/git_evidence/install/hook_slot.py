@@ -1,4 +1,7 @@
-"""Takes a place in the repository's own hooks folder, ahead of the hook found there."""
+"""Puts our hook into the repository's own hooks folder, ahead of the hook that is there.
+
+The slot is the path that our hook takes. The previous hook is renamed, and ours runs it.
+"""
 
 import os
 import re
@@ -6,43 +9,46 @@ from pathlib import Path
 
 from git_evidence.enforce.previous_hook import PREVIOUS_SUFFIX
 from git_evidence.install.detection import (
-    LEGACY,
-    hook_text,
+    LEGACY_HOOK,
     is_lefthook_hook,
     is_our_hook,
-    runs_legacy,
+    read_head,
+    runs_legacy_hook,
 )
 from git_evidence.install.manifest import set_aside
 from git_evidence.install.shims import is_unedited
 
-# A binary, a script that mentions its own name, or one that reads in another which might.
-KNOWS_ITS_NAME = re.compile(
+# Matches a binary, a script that reads its own name, or a script that sources another.
+MAY_USE_OWN_NAME = re.compile(
     rb"(?m)\0|\$\{?0|BASH_SOURCE|argv\[|__file|__FILE|PROGRAM_NAME|(?:^|[;&|])\s*(?:\.|source)\s"
 )
 
 
 def choose(folder: Path) -> Path | None:
-    """Where our hook can go. None if the hook there might not work under another name."""
+    """Return the slot for our hook, or None if the existing hook might break when renamed."""
     hook = folder / "pre-push"
-    if runs_legacy(hook):
-        return folder / LEGACY
+    if runs_legacy_hook(hook):
+        return folder / LEGACY_HOOK
     if (
         os.access(hook, os.X_OK)
         and not is_lefthook_hook(hook)
-        and KNOWS_ITS_NAME.search(hook_text(hook))
+        and MAY_USE_OWN_NAME.search(read_head(hook))
     ):
         return None
     return hook
 
 
-def clear(slot: Path, hook: str = "pre-push") -> Path | None:
-    """Moves the hook in the slot aside, if there is one, and gives its new path."""
+def move_previous_hook(slot: Path, hook: str = "pre-push") -> Path | None:
+    """Rename the hook that is in the slot, if any, and return its new path."""
     return slot.rename(slot.with_name(hook + PREVIOUS_SUFFIX)) if os.path.lexists(slot) else None
 
 
 def restore(folder: Path, hook: str = "pre-push") -> tuple[bool, list[str]]:
-    """Puts the earlier hook where ours now is. Gives whether ours was there, and warnings."""
-    earlier = folder / (hook + PREVIOUS_SUFFIX)
+    """Remove our hook, and move the previous hook back.
+
+    Returns whether our hook was there, and warnings.
+    """
+    previous = folder / (hook + PREVIOUS_SUFFIX)
     # pre-commit and prek rename our hook to the second of these, and lefthook to the third.
     ours = [
         path
@@ -55,18 +61,18 @@ def restore(folder: Path, hook: str = "pre-push") -> tuple[bool, list[str]]:
             path.unlink()
         else:
             warnings.append(f"our hook had been edited; that version is now {set_aside(path)}")
-    place, current = (ours[0] if ours else folder / hook), folder / hook
-    if not os.path.lexists(earlier):
+    slot, current = (ours[0] if ours else folder / hook), folder / hook
+    if not os.path.lexists(previous):
         return bool(ours), warnings
-    if not os.path.lexists(place):
-        earlier.rename(place)
-    elif is_lefthook_hook(earlier) or (current.is_file() and _same(earlier, current)):
-        earlier.unlink()  # its owner has written it anew
+    if not os.path.lexists(slot):
+        previous.rename(slot)
+    elif is_lefthook_hook(previous) or (current.is_file() and _same_content(previous, current)):
+        previous.unlink()  # its hook manager has already rewritten it
     else:
-        spare = set_aside(earlier)
-        warnings.append(f"another hook had replaced ours; the one from before both is now {spare}")
+        saved = set_aside(previous)
+        warnings.append(f"another hook had replaced ours; the one from before both is now {saved}")
     return bool(ours), warnings
 
 
-def _same(one: Path, other: Path) -> bool:
-    return one.is_file() and one.read_bytes() == other.read_bytes()
+def _same_content(path: Path, other: Path) -> bool:
+    return path.is_file() and path.read_bytes() == other.read_bytes()

@@ -1,4 +1,4 @@
-"""Chooses how to install the hook. Installing starts by undoing any earlier installation."""
+"""Installs and uninstalls the pre-push hook."""
 
 from pathlib import Path
 
@@ -6,18 +6,22 @@ from git_evidence.git.lfs import has_large_files
 from git_evidence.git.repository import Repository
 from git_evidence.git.settings import hides_identity, publishing_enabled
 from git_evidence.install import hook_slot, lefthook, redirect, server_hook, shims
-from git_evidence.install.detection import LEGACY, InstallResult, hook_is_active, hook_text
+from git_evidence.install.detection import LEGACY_HOOK, InstallResult, hook_is_active, read_head
 from git_evidence.install.manifest import InstallManifest, set_aside, write_script
 from git_evidence.model.errors import EvidenceError
 from git_evidence.model.hints import Hint, git
 
 
 def install(repo: Repository) -> InstallResult:
-    published = _what_is_published(repo)
+    """Undo any earlier installation, install the hook, and check that git would run it.
+
+    If that fails, the changes are undone.
+    """
+    notice = _publishing_notice(repo)
     _, warnings = _undo(repo)
     try:
         with repo.reopen() as undone:
-            report = _install(undone)
+            result = _install(undone)
         with repo.reopen() as installed:
             if not hook_is_active(installed):
                 raise EvidenceError(
@@ -28,21 +32,23 @@ def install(repo: Repository) -> InstallResult:
     except BaseException:
         _undo(repo)
         raise
-    return InstallResult(report.done + published, warnings + report.warnings)
+    return InstallResult(result.done + notice, warnings + result.warnings)
 
 
 def uninstall(repo: Repository) -> InstallResult:
-    found, warnings = _undo(repo)
+    """Remove the pre-push hook, and a server's hook too."""
+    was_installed, warnings = _undo(repo)
     with repo.reopen() as undone:
-        hook = hook_text(Path(undone.hooks_dir, "pre-push"))
-        on_server, more = server_hook.uninstall(undone)
-    if found and has_large_files(repo) and b"lfs" not in hook:
+        hook = read_head(Path(undone.hooks_dir, "pre-push"))
+        on_server, more_warnings = server_hook.uninstall(undone)
+    if was_installed and has_large_files(repo) and b"lfs" not in hook:
         warnings.append("pushes may now lack their large files; to be sure: git lfs install")
-    done = "took the hook out" if found or on_server else "the hook was not installed"
-    return InstallResult([done], warnings + more)
+    done = "took the hook out" if was_installed or on_server else "the hook was not installed"
+    return InstallResult([done], warnings + more_warnings)
 
 
-def _what_is_published(repo: Repository) -> list[str]:
+def _publishing_notice(repo: Repository) -> list[str]:
+    """Return the lines that tell the user what a push will publish."""
     if not publishing_enabled(repo):
         return ["a push publishes no evidence, since evidence.publish is false"]
     lines = [
@@ -62,46 +68,56 @@ def _what_is_published(repo: Repository) -> list[str]:
 
 
 def _install(repo: Repository) -> InstallResult:
-    edits, folder = InstallManifest(repo), Path(repo.hooks_dir)
-    edits.begin()
-    place = hook_slot.choose(folder) if _is_own(repo, folder) and not _is_relative(repo) else None
+    """Put the hook into the hooks folder if that is safe, and otherwise redirect git to ours."""
+    manifest, folder = InstallManifest(repo), Path(repo.hooks_dir)
+    manifest.save()
+    slot = (
+        hook_slot.choose(folder)
+        if _is_private_folder(repo, folder) and not _has_relative_hooks_path(repo)
+        else None
+    )
     with_lefthook = lefthook.manages_pre_push(repo)
-    if place is None:
-        hook = redirect.install(repo, edits)
-        beside = [f"core.hooksPath now leads there, and on to the hooks in {folder}"]
+    if slot is None:
+        hook = redirect.install(repo, manifest)
+        details = [f"core.hooksPath now leads there, and on to the hooks in {folder}"]
     else:
-        edits.folder(folder)
-        hook, earlier = place, hook_slot.clear(place)
-        write_script(place, shims.pre_push(lefthook.NOTE if with_lefthook else ""))
-        beside = [f"the hook that was there runs after it, as {earlier.name}"] if earlier else []
-        beside += ["pre-commit or prek runs it first"] if place.name == LEGACY else []
+        manifest.make_folder(folder)
+        hook, previous = slot, hook_slot.move_previous_hook(slot)
+        write_script(slot, shims.pre_push(lefthook.NOTE if with_lefthook else ""))
+        details = [f"the hook that was there runs after it, as {previous.name}"] if previous else []
+        details += ["pre-commit or prek runs it first"] if slot.name == LEGACY_HOOK else []
     warnings = []
     if with_lefthook:
-        warnings = lefthook.add_standby(repo, edits)
-        beside.append("a script in .lefthook-local takes over if lefthook replaces it")
+        warnings = lefthook.add_standby(repo, manifest)
+        details.append("a script in .lefthook-local takes over if lefthook replaces it")
     return InstallResult(
-        [f"installed the hook as {hook}", *(f"  {line}" for line in beside)], warnings
+        [f"installed the hook as {hook}", *(f"  {line}" for line in details)], warnings
     )
 
 
 def _undo(repo: Repository) -> tuple[bool, list[str]]:
-    InstallManifest(repo).earlier()  # if that cannot be read, fail while the gate is still on
-    # The slot first, so that a hooks folder of our making is empty when its turn comes.
+    """Undo an earlier installation. Return whether there was one, and warnings."""
+    InstallManifest(repo).read_entries()  # if it is damaged, fail while the gate is still on
+    # Empty the slot first, so that a hooks folder that we created can then be removed.
     folders = {Path(repo.common_dir, "hooks").resolve(), Path(repo.hooks_dir)}
-    restored = [hook_slot.restore(folder) for folder in folders if _is_own(repo, folder)]
-    found = InstallManifest(repo).undo_all() or any(was_there for was_there, _ in restored)
-    warnings = [warning for _, more in restored for warning in more]
+    restored = [hook_slot.restore(folder) for folder in folders if _is_private_folder(repo, folder)]
+    was_installed = InstallManifest(repo).undo_all() or any(was_there for was_there, _ in restored)
+    warnings = [warning for _, more_warnings in restored for warning in more_warnings]
     if (redirected := Path(repo.state_dir, "hooks")).exists():
-        spare = set_aside(redirected)
-        warnings.append(f"hooks that were added to our folder no longer run; they are in {spare}")
-    return found, warnings
+        saved = set_aside(redirected)
+        warnings.append(f"hooks that were added to our folder no longer run; they are in {saved}")
+    return was_installed, warnings
 
 
-def _is_relative(repo: Repository) -> bool:
-    """Then each worktree has another hooks folder, or none: in a linked one, .git is a file."""
+def _has_relative_hooks_path(repo: Repository) -> bool:
+    """Return whether core.hooksPath is relative.
+
+    If so, each worktree has a different hooks folder, or none, as a linked worktree's .git is a
+    file.
+    """
     return not repo.config.get("core.hookspath", "/").startswith(("/", "~"))
 
 
-def _is_own(repo: Repository, folder: Path) -> bool:
-    """Whether a hooks folder belongs to this repository alone, and is not the one we made."""
+def _is_private_folder(repo: Repository, folder: Path) -> bool:
+    """Return whether a hooks folder belongs to this repository alone, and is not our redirect."""
     return folder.is_relative_to(repo.common_dir) and not folder.is_relative_to(repo.state_dir)

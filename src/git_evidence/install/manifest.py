@@ -1,8 +1,9 @@
-"""Additions to files and to git's config, noted down so that they can be undone exactly."""
+"""Changes files and git's config, and records each change so that it can be undone exactly."""
 
 import json
 import os
 from contextlib import suppress
+from enum import StrEnum
 from itertools import count
 from pathlib import Path
 
@@ -15,107 +16,128 @@ from git_evidence.model.hints import Hint, command, evidence
 from git_evidence.system.files import atomic_replacement
 
 
+class ChangeKind(StrEnum):
+    """The first word of a manifest entry. A path or a key follows, and for some kinds a value."""
+
+    FOLDER = "folder"
+    SCRIPT = "script"
+    LINK = "link"
+    FILE = "file"  # created in order to append text to it
+    TEXT = "text"
+    CONFIG = "config"
+
+
 class InstallManifest:
-    """Paths are noted relative to the git directory, so a repository may move."""
+    """Makes the changes of one installation, and lists each one on disk before making it.
+
+    Paths are recorded relative to the git directory, so that the repository can be moved.
+    """
 
     def __init__(self, repo: Repository) -> None:
         self._repo = repo
-        self._manifest = Path(repo.state_dir, MANIFEST)
-        self._noted: list[list[str]] = []
+        self._path = Path(repo.state_dir, MANIFEST)
+        self._entries: list[list[str]] = []
 
-    def begin(self) -> None:
-        self._manifest.parent.mkdir(exist_ok=True)
-        self._manifest.write_text(json.dumps(self._noted), "ascii")
+    def save(self) -> None:
+        self._path.parent.mkdir(exist_ok=True)
+        self._path.write_text(json.dumps(self._entries), "ascii")
 
-    def folder(self, path: Path) -> None:
+    def make_folder(self, path: Path) -> None:
         if not path.is_dir():
-            self.folder(path.parent)
-            self._note("folder", self._relative(path))
+            self.make_folder(path.parent)
+            self._record(ChangeKind.FOLDER, self._relative(path))
             path.mkdir()
 
-    def script(self, path: Path, content: bytes) -> None:
-        self.folder(path.parent)
-        self._note("script", self._relative(path))
+    def add_script(self, path: Path, content: bytes) -> None:
+        self.make_folder(path.parent)
+        self._record(ChangeKind.SCRIPT, self._relative(path))
         write_script(path, content)
 
-    def link(self, path: Path, target: str) -> None:
-        self._note("link", self._relative(path))
+    def add_link(self, path: Path, target: str) -> None:
+        self._record(ChangeKind.LINK, self._relative(path))
         path.symlink_to(target)
 
-    def append(self, path: Path, text: str) -> None:
-        self.folder(path.parent)
+    def append_text(self, path: Path, text: str) -> None:
+        """Append text to a file, starting on a new line. A missing file is created."""
+        self.make_folder(path.parent)
         if not path.exists():
-            self._note("file", self._relative(path))
+            self._record(ChangeKind.FILE, self._relative(path))
         elif path.read_bytes()[-1:] not in (b"", b"\n"):
             text = f"\n{text}"
-        self._note("text", self._relative(path), text)
+        self._record(ChangeKind.TEXT, self._relative(path), text)
         with path.open("ab") as file:
             file.write(os.fsencode(text))
 
-    def config(self, key: str, value: str) -> None:
-        self._note("config", key, value)
+    def add_setting(self, key: str, value: str) -> None:
+        self._record(ChangeKind.CONFIG, key, value)
         add_local_setting(self._repo, key, value)
 
-    def include(self, path: str) -> None:
-        """At the end of the config. Git would add it to an earlier section of that name."""
-        self._note("config", "include.path", path)
+    def add_include(self, path: str) -> None:
+        """Include a file at the end of the repository's config, where it takes precedence."""
+        self._record(ChangeKind.CONFIG, "include.path", path)
         append_include(self._repo, path)
 
-    def earlier(self) -> list[list[str]]:
-        """What an earlier installation noted."""
+    def read_entries(self) -> list[list[str]]:
+        """Return the entries that an earlier installation recorded. Raises if they are damaged."""
         with suppress(ValueError, TypeError):
-            noted = json.loads(self._manifest.read_bytes()) if self._manifest.exists() else []
-            if all(len(one) in (2, 3) and all(isinstance(w, str) for w in one) for one in noted):
-                return list(noted)
+            entries = json.loads(self._path.read_bytes()) if self._path.exists() else []
+            if all(
+                len(entry) in (2, 3) and all(isinstance(word, str) for word in entry)
+                for entry in entries
+            ):
+                return list(entries)
         raise EvidenceError(
-            f"{self._manifest} is damaged",
-            Hint(command("rm", str(self._manifest)).then(evidence("install"))),
+            f"{self._path} is damaged",
+            Hint(command("rm", str(self._path)).then(evidence("install"))),
         )
 
     def undo_all(self) -> bool:
-        """Undoes what an earlier installation noted. False if there was none."""
-        if not self._manifest.exists():
+        """Undo an earlier installation, and return whether there was one."""
+        if not self._path.exists():
             return False
-        for entry in reversed(self.earlier()):
+        for entry in reversed(self.read_entries()):
             self._undo(*entry)
-        self._manifest.unlink()
+        self._path.unlink()
         with suppress(OSError):
-            self._manifest.parent.rmdir()
+            self._path.parent.rmdir()
         return True
 
     def _undo(self, kind: str, name: str, value: str = "") -> None:
-        """Whatever someone has changed or added since stays."""
+        """Undo one change, but keep whatever someone has edited or added since."""
         path = Path(self._repo.common_dir, name)
-        if kind == "config":
+        if kind == ChangeKind.CONFIG:
             remove_local_setting(self._repo, name, value)
-        elif kind == "folder" and path.is_dir() and not any(path.iterdir()):
+        elif kind == ChangeKind.FOLDER and path.is_dir() and not any(path.iterdir()):
             path.rmdir()
-        elif kind == "text" and path.is_file():
+        elif kind == ChangeKind.TEXT and path.is_file():
             before, _, after = path.read_bytes().rpartition(os.fsencode(value))
-            joint = b"\n" if before and after and value.startswith("\n") else b""
-            path.write_bytes(before + joint + after)
+            separator = b"\n" if before and after and value.startswith("\n") else b""
+            path.write_bytes(before + separator + after)
         elif (
-            (kind == "script" and is_our_hook(path) and is_unedited(path))
-            or (kind == "link" and path.is_symlink())
-            or (kind == "file" and path.is_file() and not path.stat().st_size)
+            (kind == ChangeKind.SCRIPT and is_our_hook(path) and is_unedited(path))
+            or (kind == ChangeKind.LINK and path.is_symlink())
+            or (kind == ChangeKind.FILE and path.is_file() and not path.stat().st_size)
         ):
             path.unlink()
 
-    def _note(self, *entry: str) -> None:
-        self._noted.append(list(entry))
-        self.begin()
+    def _record(self, *entry: str) -> None:
+        self._entries.append(list(entry))
+        self.save()
 
     def _relative(self, path: Path) -> str:
         return os.path.relpath(path, self._repo.common_dir)
 
 
 def write_script(path: Path, content: bytes) -> None:
+    """Write an executable script atomically, with its checksum in the last line."""
     with atomic_replacement(path) as draft:
         draft.write_bytes(with_checksum(content))
         draft.chmod(0o755)
 
 
 def set_aside(path: Path) -> Path:
-    """Renames what is not ours to delete, and gives its new path."""
-    spares = (path.with_name(f"{path.name}.saved-{number}") for number in count(1))
-    return path.rename(next(spare for spare in spares if not os.path.lexists(spare)))
+    """Rename a path that we must not delete to `NAME.saved-N`, and return the new path."""
+    candidates = (path.with_name(f"{path.name}.saved-{number}") for number in count(1))
+    return path.rename(
+        next(candidate for candidate in candidates if not os.path.lexists(candidate))
+    )

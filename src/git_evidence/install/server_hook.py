@@ -1,4 +1,4 @@
-"""Puts the gate into a bare repository's pre-receive hook, ahead of the hook found there."""
+"""Installs the gate as a bare repository's pre-receive hook, ahead of the existing hook."""
 
 import os
 import re
@@ -8,16 +8,16 @@ from git_evidence.enforce.destination import ServerDestination
 from git_evidence.git.refs import first_branch
 from git_evidence.git.repository import Repository
 from git_evidence.install import hook_slot, shims
-from git_evidence.install.detection import InstallResult, hook_text, is_our_hook
+from git_evidence.install.detection import InstallResult, is_our_hook, read_head
 from git_evidence.install.manifest import write_script
 from git_evidence.model.errors import EvidenceError
 from git_evidence.model.hints import Hint, command, git
 
 HOOK = "pre-receive"
-#: Gitea's hook runs each file in this folder, and is itself written anew from time to time.
-IN_A_FOLDER = f"{HOOK}.d/git-evidence"
-GOES_BY_ITS_NAME = re.compile(rb"\0|basename|\$\{0#|argv\[0")
-BY_HAND = Hint(
+#: Gitea's hook runs each file in this folder, and Gitea rewrites that hook from time to time.
+HOOK_IN_DIRECTORY = f"{HOOK}.d/git-evidence"
+USES_OWN_NAME = re.compile(rb"\0|basename|\$\{0#|argv\[0")
+MANUAL_INSTALL_HINT = Hint(
     command("git-evidence", "hook", HOOK), "call the gate from that hook, with git's input"
 )
 
@@ -30,34 +30,41 @@ def install(repo: Repository) -> InstallResult:
         )
     folder = Path(repo.hooks_dir)
     if not folder.is_relative_to(repo.common_dir):
-        raise EvidenceError(f"other repositories may share the hooks in {folder}", BY_HAND)
+        raise EvidenceError(
+            f"other repositories may share the hooks in {folder}", MANUAL_INSTALL_HINT
+        )
     _, warnings = hook_slot.restore(folder, HOOK)
-    hook, found = folder / HOOK, hook_text(folder / HOOK)
-    if (folder / IN_A_FOLDER).parent.is_dir() and b".d/" in found and os.access(hook, os.X_OK):
-        hook, earlier = folder / IN_A_FOLDER, None
-    elif os.access(hook, os.X_OK) and GOES_BY_ITS_NAME.search(found):
-        raise EvidenceError(f"{hook} might not work under another name", BY_HAND)
+    hook, existing = folder / HOOK, read_head(folder / HOOK)
+    if (
+        (folder / HOOK_IN_DIRECTORY).parent.is_dir()
+        and b".d/" in existing
+        and os.access(hook, os.X_OK)
+    ):
+        hook, previous = folder / HOOK_IN_DIRECTORY, None
+    elif os.access(hook, os.X_OK) and USES_OWN_NAME.search(existing):
+        raise EvidenceError(f"{hook} might not work under another name", MANUAL_INSTALL_HINT)
     else:
         folder.mkdir(exist_ok=True)
-        earlier = hook_slot.clear(hook, HOOK)
-    write_script(hook, shims.filled_in(HOOK))
+        previous = hook_slot.move_previous_hook(hook, HOOK)
+    write_script(hook, shims.render(HOOK))
     done = [f"installed the server's hook as {hook}"]
-    done += [f"  the hook that was there runs after it, as {earlier.name}"] if earlier else []
-    return InstallResult(done, warnings + _about_the_default_branch(repo))
+    done += [f"  the hook that was there runs after it, as {previous.name}"] if previous else []
+    return InstallResult(done, warnings + _default_branch_warnings(repo))
 
 
 def uninstall(repo: Repository) -> tuple[bool, list[str]]:
-    """Gives whether the hook was there, and warnings."""
+    """Remove the server's hook. Return whether it was there, and warnings."""
     folder = Path(repo.hooks_dir)
     if not folder.is_relative_to(repo.common_dir):
         return False, []
-    if is_our_hook(folder / IN_A_FOLDER):
-        (folder / IN_A_FOLDER).unlink()
+    if is_our_hook(folder / HOOK_IN_DIRECTORY):
+        (folder / HOOK_IN_DIRECTORY).unlink()
         return True, []
     return hook_slot.restore(folder, HOOK)
 
 
-def _about_the_default_branch(repo: Repository) -> list[str]:
+def _default_branch_warnings(repo: Repository) -> list[str]:
+    """Return a warning if the repository has branches, but HEAD names none of them."""
     branch = first_branch(repo)
     if not branch or ServerDestination(repo).default.tip:
         return []

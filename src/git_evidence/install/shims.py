@@ -1,4 +1,11 @@
-"""The shell scripts in `hooks/`, filled in for this installation."""
+"""Reads the shell scripts in `hooks/`, and fills them in for this installation.
+
+pre-push, pre-receive  start Python on `hook.py`
+forward                runs the hook of the same name in the user's folder; see `redirect`
+standby                runs the gate after a hook manager has replaced our hook; see `lefthook`
+
+Their comments are installed too. `detection` and `standby` recognise our hooks by line 2.
+"""
 
 import os
 import re
@@ -19,10 +26,11 @@ def script(name: str) -> bytes:
 
 
 def pre_push(note: str = "") -> bytes:
-    return filled_in("pre-push", note)
+    return render("pre-push", note)
 
 
-def filled_in(hook: str, note: str = "") -> bytes:
+def render(hook: str, note: str = "") -> bytes:
+    """Return a hook's script with its @PLACEHOLDERS@ filled in. `note` becomes a comment."""
     values = {
         b"PYTHON": quote(sys.executable),
         b"PACKAGES": quote(str(PACKAGE.parent)),
@@ -32,7 +40,7 @@ def filled_in(hook: str, note: str = "") -> bytes:
 
 
 def installation_of(hook: Path) -> tuple[str, str]:
-    """The Python and the folder of packages that a hook of any release names."""
+    """Return the Python and the packages folder that an installed hook of any release uses."""
     text = os.fsdecode(hook.read_bytes()).partition("\npython=")[2]
     words = shlex(text, posix=True)
     words.whitespace_split = True
@@ -40,7 +48,7 @@ def installation_of(hook: Path) -> tuple[str, str]:
 
 
 def is_unedited(hook: Path) -> bool:
-    """By the checksum in its last line, which holds whichever release wrote it."""
+    """Return whether the checksum in the hook's last line matches, whichever release wrote it."""
     return (content := hook.read_bytes()) == with_checksum(content.rpartition(b"# checksum ")[0])
 
 
