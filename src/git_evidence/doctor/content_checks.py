@@ -1,4 +1,4 @@
-"""Reads every line of the notes and every artifact, one at a time."""
+"""Finds unreadable lines, lost notes and damaged artifacts, by reading everything stored."""
 
 import hashlib
 from collections.abc import Iterator
@@ -9,7 +9,7 @@ from git_evidence.git.plumbing import in_batches
 from git_evidence.git.reachable import refs_below
 from git_evidence.git.repository import Repository
 from git_evidence.git.settings import KNOWN_UNREADABLE, known_unreadable
-from git_evidence.git.size_limit import ObjectTooLarge
+from git_evidence.git.size_limit import WITH_MEMORY, ObjectTooLarge
 from git_evidence.model.hints import Hint, command, git
 from git_evidence.model.note import split_lines
 from git_evidence.model.phrases import join_truncated, pluralize
@@ -20,49 +20,56 @@ from git_evidence.store.artifacts import intact_blob
 from git_evidence.store.fanout import Fanout
 
 
-def lines(repo: Repository) -> Iterator[Finding]:
+def examine_notes(repo: Repository) -> Iterator[Finding]:
     total, unreadable = 0, set()
     too_large: list[ObjectTooLarge] = []
     missing: set[str] = set()
     for line in _all_lines(repo, NOTES_REF, too_large, missing):
         total += 1
         if not parse_record(line):
-            unreadable.add(_mark(line))
+            unreadable.add(_digest(line))
     if missing:
         yield from missing_notes(repo, missing)
     if largest := max(too_large, key=lambda error: error.size, default=None):
         unread = f"{pluralize(len(too_large), 'note')} cannot be read: the largest takes"
-        yield Problem("too-large", largest.with_description(unread).message, largest.hint or Hint())
-    shared = _published(repo, unreadable) if unreadable else set()
-    if own := len(unreadable - shared):
-        cause = f"the notes hold {pluralize(own, 'unreadable line')}, unpublished and never counted"
+        cause = largest.with_description(unread).message
+        yield Problem("too-large", cause, Hint(largest.fix, WITH_MEMORY))
+    published = _published_among(repo, unreadable) if unreadable else set()
+    if unpublished := len(unreadable - published):
+        lines = pluralize(unpublished, "unreadable line")
+        cause = f"the notes hold {lines}, unpublished and never counted"
         yield Problem(
             "unreadable",
             cause,
             Hint(command(PRUNE, "--unreadable"), "print and drop what is unpublished"),
         )
-    published = f"the notes hold {pluralize(len(shared), 'unreadable line')}, published for good"
-    if shared and len(shared) > known_unreadable(repo):
+    published_text = (
+        f"the notes hold {pluralize(len(published), 'unreadable line')}, published for good"
+    )
+    if published and len(published) > known_unreadable(repo):
         yield Problem(
             "unreadable-published",
-            f"{published} and never counted; a newer release may read more",
+            f"{published_text} and never counted; a newer release may read more",
             Hint(
-                git("config", KNOWN_UNREADABLE, str(len(shared))),
+                git("config", KNOWN_UNREADABLE, str(len(published))),
                 "upgrade git-evidence, or accept that many",
             ),
         )
-    elif shared:
-        yield Remark(f"{published}, as {KNOWN_UNREADABLE} accepts")
+    elif published:
+        yield Remark(f"{published_text}, as {KNOWN_UNREADABLE} accepts")
     if not missing:
         yield from overwritten_records(repo)
     yield Fine(f"{pluralize(total, 'line')} read")
 
 
 def _all_lines(
-    repo: Repository, at: str, too_large: list[ObjectTooLarge], missing: set[str]
+    repo: Repository, revision: str, too_large: list[ObjectTooLarge], missing: set[str]
 ) -> Iterator[bytes]:
-    """Git unpacks a batch of notes sooner than libgit2 does."""
-    for blobs in in_batches(Fanout.load(repo.bulk_objects, at).files()):
+    """Yield each line of the notes, and add unreadable blobs to `too_large` or `missing`.
+
+    It reads through git, which unpacks a batch of notes faster than libgit2 does.
+    """
+    for blobs in in_batches(Fanout.load(repo.bulk_objects, revision).files()):
         repo.objects.read_ahead(blobs)
         for blob in blobs:
             try:
@@ -74,27 +81,27 @@ def _all_lines(
                 too_large.append(error)
 
 
-def _published(repo: Repository, marks: set[bytes]) -> set[bytes]:
-    """Those of these lines that `prune` must keep."""
+def _published_among(repo: Repository, digests: set[bytes]) -> set[bytes]:
+    """Return the digests of those lines that are published, which `prune` must keep."""
     if repo.flag("core.bare", False):
-        return marks
+        return digests
     tracking = refs_below(repo, TRACKING_REFS).items()
-    seen = [tip for ref, tip in tracking if ref.endswith("/evidence")]
-    earlier = shared_history(repo, refs_below(repo, NOTES_REF)[NOTES_REF], seen)
-    tips = {*seen, *(commit.id for commit in earlier)}
-    theirs = (line for tip in tips for line in _all_lines(repo, tip, [], set()))
-    return marks.intersection(map(_mark, theirs))
+    remote_tips = [tip for ref, tip in tracking if ref.endswith("/evidence")]
+    shared_commits = shared_history(repo, refs_below(repo, NOTES_REF)[NOTES_REF], remote_tips)
+    tips = {*remote_tips, *(commit.id for commit in shared_commits)}
+    published_lines = (line for tip in tips for line in _all_lines(repo, tip, [], set()))
+    return digests.intersection(map(_digest, published_lines))
 
 
-def _mark(line: bytes) -> bytes:
+def _digest(line: bytes) -> bytes:
     return hashlib.sha256(line).digest()
 
 
-def artifacts(repo: Repository) -> Iterator[Finding]:
+def examine_artifacts(repo: Repository) -> Iterator[Finding]:
     stored = Fanout.load(repo.bulk_objects, ARTIFACTS_REF)
     digests = stored.all_keys()
     if damaged := sorted(digest for digest in digests if not intact_blob(stored, digest)):
-        corrupt = corrupt_files(repo, (blob for one in damaged for blob in stored.get(one)))
+        corrupt = corrupt_files(repo, (blob for digest in damaged for blob in stored.get(digest)))
         yield Problem(
             "artifact",
             f"the stored content of {pluralize(len(damaged), 'artifact')} is missing, or does not"

@@ -1,4 +1,4 @@
-"""What `doctor` finds."""
+"""The findings that `doctor`'s probes yield, and the result for one area."""
 
 from enum import StrEnum
 from typing import NamedTuple
@@ -7,20 +7,22 @@ from git_evidence.model.hints import Hint, ShellCommand, command
 
 
 class Problem(NamedTuple):
-    kind: str  # for programs
+    """Something that is wrong, with its fix."""
+
+    kind: str  # a stable name, for --json
     cause: str
     fix: Hint
-    otherwise: Hint | None = None  # a second hint, for whoever means it to be so
+    otherwise: Hint | None = None  # what to do if the situation is intended
 
 
 class Remark(NamedTuple):
-    """What is unusual, and may well be meant."""
+    """Something unusual that may well be intended."""
 
     text: str
 
 
 class Fine(NamedTuple):
-    """What was seen to be in order. It is shown if nothing else in its area is wrong."""
+    """Something that is in order. It is shown only if its area has no problem and no error."""
 
     text: str
 
@@ -35,21 +37,23 @@ class AreaState(StrEnum):
 
 
 class Area(NamedTuple):
+    """The findings of one probe, such as "hook" or "policy"."""
+
     name: str
     findings: list[Finding]
-    error: Exception | None = None  # what kept it from being seen whole
+    error: Exception | None = None  # what stopped the probe before it finished
 
     @property
     def problems(self) -> list[Problem]:
-        return [one for one in self.findings if isinstance(one, Problem)]
+        return [finding for finding in self.findings if isinstance(finding, Problem)]
 
     @property
     def remarks(self) -> list[str]:
-        return [one.text for one in self.findings if isinstance(one, Remark)]
+        return [finding.text for finding in self.findings if isinstance(finding, Remark)]
 
     @property
     def summary(self) -> str:
-        return "; ".join(one.text for one in self.findings if isinstance(one, Fine))
+        return "; ".join(finding.text for finding in self.findings if isinstance(finding, Fine))
 
     @property
     def state(self) -> AreaState:
@@ -58,6 +62,6 @@ class Area(NamedTuple):
         return AreaState.UNKNOWN if self.error else AreaState.OK
 
 
-def editing(path: str) -> ShellCommand:
-    """The fix for what only its author can put right."""
+def edit_command(path: str) -> ShellCommand:
+    """Return the command that opens a file in the user's editor, for a fix that needs judgement."""
     return command(ShellCommand("${EDITOR:-vi}"), path)

@@ -1,4 +1,4 @@
-"""What `doctor` found, as text and as a document."""
+"""Renders `doctor`'s findings as text and as JSON."""
 
 from collections.abc import Iterator, Sequence
 from typing import Any
@@ -11,6 +11,8 @@ Entry = tuple[Line, list[Line]]  # a line of the result, and its hints
 
 
 def entries(area: Area) -> Iterator[Entry]:
+    """Yield the lines for one area, each with its hints."""
+
     def line(word: str, text: str) -> Line:
         return HighlightedLine(f"{area.name:<11}", f"{word:<8}", f" {text}")
 
@@ -19,7 +21,7 @@ def entries(area: Area) -> Iterator[Entry]:
     for problem in area.problems:
         yield (
             line("problem", problem.cause),
-            [hint_line(one) for one in (problem.fix, problem.otherwise) if one],
+            [hint_line(hint) for hint in (problem.fix, problem.otherwise) if hint],
         )
     if area.error:
         message, fix = describe_error(area.error)
@@ -29,24 +31,26 @@ def entries(area: Area) -> Iterator[Entry]:
 
 
 def summary(areas: Sequence[Area]) -> str:
+    """Return the last line, which counts the problems and names the unfinished areas."""
     problems = sum(len(area.problems) for area in areas)
     found = f"found {pluralize(problems, 'problem') if problems else 'no problem'}"
-    unseen = [area.name for area in areas if area.error]
-    return f"{found}; could not look at all of: {', '.join(unseen)}" if unseen else found
+    unfinished = [area.name for area in areas if area.error]
+    return f"{found}; could not look at all of: {', '.join(unfinished)}" if unfinished else found
 
 
 def document(areas: Sequence[Area]) -> dict[str, Any]:
+    """Return what `--json` prints."""
     return {
         "healthy": all(area.state == AreaState.OK for area in areas),
         "problems": [
             {
                 "area": area.name,
-                "kind": one.kind,
-                "cause": one.cause,
-                "fix": one.fix.command or one.fix.advice,
+                "kind": problem.kind,
+                "cause": problem.cause,
+                "fix": problem.fix.command or problem.fix.advice,
             }
             for area in areas
-            for one in area.problems
+            for problem in area.problems
         ],
         "areas": [
             {

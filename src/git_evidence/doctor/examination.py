@@ -1,4 +1,4 @@
-"""Looks for what silently turns the gate off, or loses evidence."""
+"""Runs the probe of each area."""
 
 from collections.abc import Callable, Iterator
 
@@ -16,30 +16,32 @@ from git_evidence.git.repository import Repository
 
 Probe = Callable[[Repository], Iterator[Finding]]
 
-#: In the order in which to mend them: `sync` comes last, since it would publish what is damaged.
+#: By area, in the order in which to apply the fixes. Publishing comes last, because its fix is
+#: `sync`, which would publish damaged evidence.
 PROBES: dict[str, Probe] = {
     "hook": hook_checks.examine,
-    "settings": setting_checks.own_settings,
-    "refspecs": setting_checks.refspecs,
+    "settings": setting_checks.examine_settings,
+    "refspecs": setting_checks.examine_refspecs,
     "policy": policy_checks.examine,
     "signing": signing_checks.examine,
     "filing": filing_checks.examine,
-    "notes": content_checks.lines,
-    "artifacts": content_checks.artifacts,
+    "notes": content_checks.examine_notes,
+    "artifacts": content_checks.examine_artifacts,
     "publishing": publishing_checks.examine,
 }
 NOT_ON_A_SERVER = ("signing", "publishing")
 
 
 def examine(repo: Repository) -> Iterator[Area]:
+    """Yield each area as soon as its probe has finished."""
     skipped = NOT_ON_A_SERVER if hook_checks.is_server(repo) else ()
-    return (_look(repo, name, probe) for name, probe in PROBES.items() if name not in skipped)
+    return (_run_probe(repo, name, probe) for name, probe in PROBES.items() if name not in skipped)
 
 
-def _look(repo: Repository, name: str, probe: Probe) -> Area:
+def _run_probe(repo: Repository, name: str, probe: Probe) -> Area:
     findings: list[Finding] = []
     try:
         findings.extend(probe(repo))
-    except Exception as error:  # whatever it is, it must not hide what the others find
+    except Exception as error:  # no error may hide what the other probes find
         return Area(name, findings, error)
     return Area(name, findings)

@@ -1,6 +1,6 @@
-"""What keeps records out of the notes: locks, broken refs, the journal and outboxes.
+"""Finds what keeps records out of the notes: stale locks, broken refs, journals and outboxes.
 
-Like every command that reads the notes, it first files what it can.
+Like every command that reads the notes, it first files whatever records it can.
 """
 
 import os
@@ -27,7 +27,7 @@ from git_evidence.model.refs import (
 from git_evidence.store.journal import file_abandoned_journals
 from git_evidence.store.outbox_filing import file_outboxes
 
-FILE_AGAIN = Hint(evidence("status"), "once that is mended, this files them")
+RETRY_HINT = Hint(evidence("status"), "once that is mended, this files them")
 
 
 def examine(repo: Repository) -> Iterator[Finding]:
@@ -37,30 +37,34 @@ def examine(repo: Repository) -> Iterator[Finding]:
         yield Problem(
             "lock", cause, Hint(command("rm", *map(str, locks)), "if no other git is running")
         )
-    yield from (broken := list(broken_refs(repo)))
+    yield from (broken := list(_broken_refs(repo)))
     if is_read_only(repo):
         yield Remark(".git is read-only here, so records wait for a command that can write to it")
     can_file = not (locks or broken or is_read_only(repo))
     if can_file:
-        yield from _journal(repo)
+        yield from _file_journals(repo)
     for root in sorted(worktrees_with_outbox(repo)):
-        yield from _outbox(repo, root, can_file)
+        yield from _file_outbox(repo, root, can_file)
     yield Fine("no stale lock or broken ref, and no record is stuck")
 
 
 def _stale_locks(repo: Repository) -> list[Path]:
-    """Those that have stood for as long as a writer would wait."""
+    """Return the lock files that stay unchanged for as long as a writer would wait.
+
+    It waits for recent locks to reach that age.
+    """
     git_dir = Path(repo.common_dir)
-    places = [git_dir / f"{NOTES_REF}.lock", git_dir / "reftable/tables.list.lock"]
-    locks = _times([*places, *sorted((git_dir / EVIDENCE_REFS).rglob("*.lock"))])
+    candidates = [git_dir / f"{NOTES_REF}.lock", git_dir / "reftable/tables.list.lock"]
+    locks = _modification_times([*candidates, *sorted((git_dir / EVIDENCE_REFS).rglob("*.lock"))])
     stale_at = min(max(locks.values(), default=0), time.time()) + LOCK_TIMEOUT
     while locks and time.time() < stale_at:
         time.sleep(0.05)
-        locks = {lock: at for lock, at in _times(list(locks)).items() if at == locks[lock]}
+        current = _modification_times(list(locks))
+        locks = {lock: mtime for lock, mtime in current.items() if mtime == locks[lock]}
     return list(locks)
 
 
-def _times(paths: list[Path]) -> dict[Path, float]:
+def _modification_times(paths: list[Path]) -> dict[Path, float]:
     times = {}
     for path in paths:
         with suppress(FileNotFoundError, NotADirectoryError):  # with reftable, refs/ holds files
@@ -68,14 +72,15 @@ def _times(paths: list[Path]) -> dict[Path, float]:
     return times
 
 
-def _journal(repo: Repository) -> Iterator[Problem]:
+def _file_journals(repo: Repository) -> Iterator[Problem]:
+    """File the receipts of ended runs, and yield a problem if that fails."""
     stuck = "the receipts of ended runs cannot be filed"
     try:
         file_abandoned_journals(repo)
     except EvidenceError as error:
-        yield Problem("journal", f"{stuck}: {error.message}", error.hint or FILE_AGAIN)
+        yield Problem("journal", f"{stuck}: {error.message}", error.hint or RETRY_HINT)
     except OSError as error:
-        path, fix = str(error.filename), FILE_AGAIN
+        path, fix = str(error.filename), RETRY_HINT
         if isinstance(error, IsADirectoryError | NotADirectoryError):
             fix = Hint(
                 command("mv", path, os.path.join(repo.state_dir, f"stray-{int(time.time())}"))
@@ -85,7 +90,8 @@ def _journal(repo: Repository) -> Iterator[Problem]:
         yield Problem("journal", f"{stuck}: {path}: {error.strerror}", fix)
 
 
-def _outbox(repo: Repository, root: str, can_file: bool) -> Iterator[Problem]:
+def _file_outbox(repo: Repository, root: str, can_file: bool) -> Iterator[Problem]:
+    """File one worktree's outbox, and yield a problem if that fails or it was tampered with."""
     folder = os.path.join(root, OUTBOX)
     remove = command("rm", "-r", folder)
     try:
@@ -95,11 +101,11 @@ def _outbox(repo: Repository, root: str, can_file: bool) -> Iterator[Problem]:
         if OUTBOX in str(error.hint or ""):
             yield Problem("outbox", error.message, Hint(remove, "give up what it holds"))
         else:
-            yield Problem("outbox", error.message, error.hint or FILE_AGAIN)
+            yield Problem("outbox", error.message, error.hint or RETRY_HINT)
         return
-    with Repository(root, repo.outside_env) as there:
-        if os.path.isdir(folder) and not is_own_outbox(there):
-            if is_tracked(there, OUTBOX):
+    with Repository(root, repo.outside_env) as worktree:
+        if os.path.isdir(folder) and not is_own_outbox(worktree):
+            if is_tracked(worktree, OUTBOX):
                 remove = git("-C", root, "rm", "-rq", "--cached", OUTBOX).then(remove)
             cause = (
                 f"{folder} is not as we left it, so it is never filed, and no sandbox can record"
@@ -107,35 +113,33 @@ def _outbox(repo: Repository, root: str, can_file: bool) -> Iterator[Problem]:
             yield Problem("outbox-foreign", cause, Hint(remove))
 
 
-def broken_refs(repo: Repository) -> Iterator[Problem]:
+def _broken_refs(repo: Repository) -> Iterator[Problem]:
+    """Yield a problem for each of our refs that is corrupt or names the wrong type of object."""
     git_dir = Path(repo.common_dir)
     files = (path for path in sorted((git_dir / TRACKING_REFS).glob("*/*")) if not path.suffix)
-    for ref in (
-        NOTES_REF,
-        ARTIFACTS_REF,
-        SNAPSHOTS_REF,
-        *(str(f.relative_to(git_dir)) for f in files),
-    ):
+    tracking_refs = [str(file.relative_to(git_dir)) for file in files]
+    for ref in (NOTES_REF, ARTIFACTS_REF, SNAPSHOTS_REF, *tracking_refs):
         kind = "tree" if ref == SNAPSHOTS_REF else "commit"
         target = resolve_ref(repo, ref)
         is_garbled = not target and (git_dir / ref).is_file()
-        if not (is_garbled or (target and not _is_a(repo, kind, target))):
+        if not (is_garbled or (target and not _has_type(repo, kind, target))):
             continue
-        if earlier := next(
-            (one for one in earlier_targets(repo, ref) if _is_a(repo, kind, one)), None
-        ):
+        valid_targets = (old for old in earlier_targets(repo, ref) if _has_type(repo, kind, old))
+        if earlier := next(valid_targets, None):
             fix = git("update-ref", ref, earlier)
-            lead_in = "go back to its last good state"
+            advice = "go back to its last good state"
         else:
             fix = git("update-ref", "-d", ref)
-            lead_in = "start it anew; `sync` brings back what was published"
+            advice = "start it anew; `sync` brings back what was published"
         if is_garbled:  # git will not write over it
             fix = command("rm", str(git_dir / ref)).then(fix)
         cause = f"{ref} leads to no {kind}, so nothing in it can be read"
-        yield Problem("ref-broken", cause, Hint(fix, lead_in))
+        yield Problem("ref-broken", cause, Hint(fix, advice))
 
 
-def _is_a(repo: Repository, kind: str, name: str) -> bool:
+def _has_type(repo: Repository, kind: str, name: str) -> bool:
     with suppress(EvidenceError):
-        return bool(repo.is_valid_id(name) and (one := repo.objects.read(name)) and one.kind == kind)
+        return bool(
+            repo.is_valid_id(name) and (found := repo.objects.read(name)) and found.kind == kind
+        )
     return False

@@ -1,10 +1,10 @@
-"""Whether the policy can be read, and refuses anything."""
+"""Checks that the policy can be read, and reports if it would refuse nothing."""
 
 import os
 from collections.abc import Iterator
 from contextlib import suppress
 
-from git_evidence.doctor.diagnosis import Finding, Fine, Problem, Remark, editing
+from git_evidence.doctor.diagnosis import Finding, Fine, Problem, Remark, edit_command
 from git_evidence.gate.policies import policy_of
 from git_evidence.gate.subjects import narrowed_subjects
 from git_evidence.gate.worktree import policy_on_disk
@@ -21,7 +21,7 @@ def examine(repo: Repository) -> Iterator[Finding]:
     try:
         policy = own_policy(repo)
     except PolicyError as error:
-        yield _unreadable(repo, error)
+        yield _unreadable_policy(repo, error)
         return
     if policy is None:
         yield Fine("none, so any passing command admits a push")
@@ -30,38 +30,42 @@ def examine(repo: Repository) -> Iterator[Finding]:
         cause = f"{POLICY_FILE} is ignored, so no commit would hold it"
         yield Problem("policy-ignored", cause, Hint(git("add", "--force", f":/{POLICY_FILE}")))
     try:
-        _committed(repo)
+        _committed_policy(repo)
     except PolicyError as error:
         if repo.status([POLICY_FILE, *filter(None, [policy.gate.signers])]):
             yield Remark(f"until yours is committed, HEAD has a broken one: {error.message}")
         else:
-            yield _unreadable(repo, error)
+            yield _unreadable_policy(repo, error)
     if policy.gate.mode == "warn":
         yield Remark('gate.mode is "warn", so no push is refused')
     yield Fine(f"{POLICY_FILE}, with {pluralize(len(policy.checks), 'check')}")
 
 
 def own_policy(repo: Repository) -> Policy | None:
-    """The one on disk, with its signers; else HEAD's. It takes no snapshot, so writes nothing."""
+    """Return the policy on disk with its signers, or else HEAD's.
+
+    It takes no snapshot, so it writes nothing.
+    """
     policy = policy_on_disk(repo) if repo.has_worktree else None
     if policy is None:
-        return _committed(repo)
+        return _committed_policy(repo)
     if signers := policy.gate.signers:
-        policy = policy._replace(signers=_signers(repo, signers))
+        policy = policy._replace(signers=_read_signers(repo, signers))
     return policy
 
 
-def _signers(repo: Repository, name: str) -> tuple[str, ...]:
+def _read_signers(repo: Repository, name: str) -> tuple[str, ...]:
     if os.path.isfile(path := os.path.join(repo.root, name)):
         with open(path, "rb") as file:
             return parse_signers(name, file.read(MAX_POLICY_BYTES + 1))
     with suppress(PolicyError):  # a sparse checkout may leave it out
-        if (committed := _committed(repo)) and committed.gate.signers == name:
+        if (committed := _committed_policy(repo)) and committed.gate.signers == name:
             return committed.signers
     raise PolicyError("is not there, and gate.signers names it", "list the team's keys in it", name)
 
 
-def _committed(repo: Repository) -> Policy | None:
+def _committed_policy(repo: Repository) -> Policy | None:
+    """Return HEAD's policy. Raises PolicyError if it is invalid, or cannot narrow HEAD's tree."""
     if not (head := repo.head()):
         return None
     if policy := policy_of(repo, head.tree):
@@ -69,9 +73,9 @@ def _committed(repo: Repository) -> Policy | None:
     return policy
 
 
-def _unreadable(repo: Repository, error: PolicyError) -> Problem:
+def _unreadable_policy(repo: Repository, error: PolicyError) -> Problem:
     name = error.message.removesuffix(f": {error.problem}")
     if not repo.has_worktree:
-        return Problem("policy", error.message, Hint(editing(name), "in a clone, then push"))
+        return Problem("policy", error.message, Hint(edit_command(name), "in a clone, then push"))
     path = os.path.relpath(os.path.join(repo.root, name))
-    return Problem("policy", error.message, Hint(editing(path), str(error.hint or "")))
+    return Problem("policy", error.message, Hint(edit_command(path), str(error.hint or "")))

@@ -1,4 +1,4 @@
-"""Finds the records that `sync` would publish for the commits that the remote has."""
+"""Counts the records that `sync` would publish for the commits that the remote has."""
 
 from collections.abc import Iterator
 
@@ -17,7 +17,7 @@ from git_evidence.store.notes import Notes, TolerantNotes, join_notes
 from git_evidence.team.exchange import RefExchange
 from git_evidence.team.syncing import SyncScope, lines_to_publish
 
-#: Ssh then takes a program that fails for its user, and asks for no passphrase.
+#: Makes ssh and git ask a program that fails, instead of prompting for a passphrase.
 UNATTENDED = {"SSH_ASKPASS": "false", "SSH_ASKPASS_REQUIRE": "force", "GIT_ASKPASS": "false"}
 
 
@@ -31,12 +31,12 @@ def examine(repo: Repository) -> Iterator[Finding]:
     if not (name := default_push_remote(repo)):
         yield Fine("no remote that a push would go to")
         return
-    each = [_unpublished(repo, name, url) for url in push_urls(repo, name)]
-    yield from (Remark(doubt) for doubt in dict.fromkeys(doubt for _, doubt in each) if doubt)
-    if waiting := max(number for number, _ in each):
+    results = [_count_unpublished(repo, name, url) for url in push_urls(repo, name)]
+    yield from map(Remark, dict.fromkeys(caveat for _, caveat in results if caveat))
+    if count := max(number for number, _ in results):
         yield Problem(
             "unpublished",
-            f"{name} lacks {pluralize(waiting, 'record')} of commits that it has",
+            f"{name} lacks {pluralize(count, 'record')} of commits that it has",
             Hint(sync_command(name)),
             otherwise=Hint(
                 git("config", KNOWN_UNPUBLISHED, "true"), "if you never publish, or cannot"
@@ -46,37 +46,39 @@ def examine(repo: Repository) -> Iterator[Finding]:
         yield Fine(f"{name} has the evidence for its commits")
 
 
-def _unpublished(repo: Repository, name: str, url: str) -> tuple[int, str | None]:
-    """How many, and why that may be out of date.
+def _count_unpublished(repo: Repository, name: str, url: str) -> tuple[int, str | None]:
+    """Return how many records the remote lacks, and why that number may be out of date.
 
-    Tracking refs outlive the remote's branches and its notes, so its own answer outranks them.
+    Tracking refs can outlive the remote's branches and notes, so the remote's own answer wins.
     """
     transport, prefix = Transport(repo, name, url), f"refs/remotes/{name}/"
-    seen = RefExchange(transport, repo.objects, NOTES_REF, join_notes).tip
+    last_seen = RefExchange(transport, repo.objects, NOTES_REF, join_notes).tip
     tracked = refs_below(repo, prefix).items()
     remembered = {f"refs/heads/{ref.removeprefix(prefix)}": tip for ref, tip in tracked}
     remembered.pop("refs/heads/HEAD", None)
-    waiting = _lacking(transport, seen, remembered)
-    if not (waiting or seen):
+    count = _count_lacking(transport, last_seen, remembered)
+    if not (count or last_seen):
         return 0, None
     try:
-        with Repository(repo.git.cwd, {**repo.git.env, **UNATTENDED}) as quiet:
-            tips = Transport(quiet, name, url, ASK_TIMEOUT).refs(may_prompt=False).tips
+        with Repository(repo.git.cwd, {**repo.git.env, **UNATTENDED}) as unattended:
+            tips = Transport(unattended, name, url, ASK_TIMEOUT).refs(may_prompt=False).tips
     except GitError:
-        return waiting, f"{transport.label} did not answer, so it is taken as last seen"
-    now, doubt = tips.get(NOTES_REF), None
-    if now and not repo.objects.read(now):
-        now, doubt = seen, f"{transport.label} has notes that are not fetched, and so not compared"
-    if now == seen and remembered.items() <= tips.items():
-        return waiting, doubt
-    return _lacking(transport, now, tips), doubt
+        return count, f"{transport.label} did not answer, so it is taken as last seen"
+    current, caveat = tips.get(NOTES_REF), None
+    if current and not repo.objects.read(current):
+        current = last_seen
+        caveat = f"{transport.label} has notes that are not fetched, and so not compared"
+    if current == last_seen and remembered.items() <= tips.items():
+        return count, caveat
+    return _count_lacking(transport, current, tips), caveat
 
 
-def _lacking(transport: Transport, at: str | None, tips: dict[str, str]) -> int:
+def _count_lacking(transport: Transport, their_tip: str | None, tips: dict[str, str]) -> int:
+    """Count the records for a remote's `tips` that its notes, at `their_tip`, do not have."""
     objects = transport.repo.bulk_objects
-    theirs = TolerantNotes(Notes(objects, at))
+    theirs = TolerantNotes(Notes(objects, their_tip))
     chosen = lines_to_publish(transport, TolerantNotes(Notes(objects)), theirs, tips, SyncScope())
-    lines = {line for own in chosen.values() for line in own}
-    for key in (key for key, own in chosen.items() if own):
+    lines = {line for key_lines in chosen.values() for line in key_lines}
+    for key in (key for key, key_lines in chosen.items() if key_lines):
         lines.difference_update(theirs.lines(key))
     return sum(bool(parse_record(line)) for line in lines)

@@ -1,4 +1,4 @@
-"""Records that have gone from the notes, and what is left to bring them back from."""
+"""Finds records that have gone from the notes, and recovers them (`doctor --recover`)."""
 
 import os
 from collections.abc import Iterable, Iterator, Set
@@ -24,26 +24,30 @@ from git_evidence.team.exchange import RefExchange
 from git_evidence.team.syncing import transport_to
 
 RECOVER = evidence("doctor", "--recover")
-MOVED = 100  # damaged files, in one hint
+MAX_FILES_IN_HINT = 100
 PRUNE = evidence("prune", "--older-than", "never")
 
 
 def overwritten_records(repo: Repository) -> Iterator[Problem]:
-    if lost := _overwritten(repo):
+    """Yield a problem if the notes' reflog has records that the notes no longer have."""
+    if lost := _overwritten_lines(repo):
         yield Problem(
             "overwritten",
-            f"a fetch or another program took {pluralize(_records_in(lost), 'record')} out of the"
-            f" notes; only the reflog of {NOTES_REF} has a copy",
+            f"a fetch or another program took {pluralize(_count_records(lost), 'record')} out of"
+            f" the notes; only the reflog of {NOTES_REF} has a copy",
             Hint(RECOVER),
             otherwise=Hint(git("reflog", "expire", "--expire=all", NOTES_REF), "if that was meant"),
         )
 
 
 def missing_notes(repo: Repository, blobs: Set[str]) -> Iterator[Problem]:
+    """Yield the problems for note blobs that git cannot read, each with its best way to recover."""
     notes = Fanout.load(repo.bulk_objects, NOTES_REF)
 
-    def cause(these: Set[str]) -> str:
-        keys = sorted(key[:12] for key in notes.all_keys() if not these.isdisjoint(notes.get(key)))
+    def cause(lost_blobs: Set[str]) -> str:
+        keys = sorted(
+            key[:12] for key in notes.all_keys() if not lost_blobs.isdisjoint(notes.get(key))
+        )
         return (
             f"git has lost the content of {pluralize(len(keys), 'note')}, on {join_truncated(keys)}"
         )
@@ -56,12 +60,12 @@ def missing_notes(repo: Repository, blobs: Set[str]) -> Iterator[Problem]:
             Hint(move, "set the damaged files aside, and run doctor again"),
         )
         return
-    for name, theirs in _to_be_had(repo).items():
-        if there := blobs & theirs:
+    for name, remote_blobs in _fetchable_by_remote(repo).items():
+        if fetchable := blobs & remote_blobs:
             options = ("--refetch", "--no-tags", "--refmap=")
             fetch = Hint(git("fetch", *options, "--", name, NOTES_REF))
-            yield Problem("note-missing", f"{cause(there)}; {name} has a copy", fetch)
-            blobs -= there
+            yield Problem("note-missing", f"{cause(fetchable)}; {name} has a copy", fetch)
+            blobs -= fetchable
     if blobs:
         yield Problem(
             "note-missing",
@@ -75,27 +79,38 @@ def missing_notes(repo: Repository, blobs: Set[str]) -> Iterator[Problem]:
 
 
 def corrupt_files(repo: Repository, blobs: Iterable[str]) -> list[str]:
-    """While such a file is there, git takes its object to be stored, and never writes it anew."""
+    """Return the paths of those blobs' loose object files that are corrupt.
+
+    While such a file exists, git considers the object stored, and never writes it again.
+    """
     paths = {blob: os.path.join(repo.object_folders[0], blob[:2], blob[2:]) for blob in blobs}
     loose = (blob for blob, path in paths.items() if os.path.exists(path))
-    corrupt = (blob for blob in islice(loose, MOVED) if not is_readable_blob(repo, blob))
+    corrupt = (
+        blob for blob in islice(loose, MAX_FILES_IN_HINT) if not is_readable_blob(repo, blob)
+    )
     return [paths[blob] for blob in corrupt] if os.path.isdir(repo.state_dir) else []
 
 
 def recover(repo: Repository) -> int:
-    """Gives the number of records that came back from the reflog."""
+    """Rebuild lost notes and merge overwritten records back. Return how many were merged back."""
     with shared_lock(repo):
         with BatchObjects(repo) as objects:
-            commit_changes(repo, objects, NOTES_REF, "Recover evidence", lambda at: _redo(repo, at))
-        file_lines(repo, lost := _overwritten(repo))
-        if lost and not find_overwritten_records(
-            repo
-        ):  # or what a user removes later would come back too
+            commit_changes(
+                repo,
+                objects,
+                NOTES_REF,
+                "Recover evidence",
+                lambda notes: _rebuild_lost_notes(repo, notes),
+            )
+        file_lines(repo, lost := _overwritten_lines(repo))
+        if lost and not find_overwritten_records(repo):
+            # Otherwise records that the user removes later would be recovered too.
             expire_reflog(repo, NOTES_REF)
-    return _records_in(lost)
+    return _count_records(lost)
 
 
-def _overwritten(repo: Repository) -> dict[str, list[bytes]]:
+def _overwritten_lines(repo: Repository) -> dict[str, list[bytes]]:
+    """Return the lines that only the reflog has, by note key."""
     lines: dict[str, list[bytes]] = {}
     for lost in reversed(find_overwritten_records(repo).values()):
         for key, more in lost.items():
@@ -103,12 +118,12 @@ def _overwritten(repo: Repository) -> dict[str, list[bytes]]:
     return lines
 
 
-def _records_in(lost: dict[str, list[bytes]]) -> int:
+def _count_records(lost: dict[str, list[bytes]]) -> int:
     return len({line for lines in lost.values() for line in lines})
 
 
-def _to_be_had(repo: Repository) -> dict[str, set[str]]:
-    """By remote, the objects of its notes, as last seen, that are missing here."""
+def _fetchable_by_remote(repo: Repository) -> dict[str, set[str]]:
+    """Return, for each remote, the objects of its last-seen notes that are missing here."""
     found = {}
     for name in remote_names(repo):
         if tip := RefExchange(transport_to(repo, name), repo.objects, NOTES_REF, join_notes).tip:
@@ -116,14 +131,14 @@ def _to_be_had(repo: Repository) -> dict[str, set[str]]:
     return found
 
 
-def _redo(repo: Repository, notes: Fanout) -> FanoutChanges:
-    """Each note that is missing for good, with the lines of all its versions that are left."""
+def _rebuild_lost_notes(repo: Repository, notes: Fanout) -> FanoutChanges:
+    """Return a replacement, made of its earlier versions, for each lost note that no remote has."""
     blobs = {blob for blob in notes.files() if _is_missing(repo, blob)}
     if not blobs or corrupt_files(repo, blobs):
         return {}
-    blobs = blobs.difference(*_to_be_had(repo).values())
+    blobs = blobs.difference(*_fetchable_by_remote(repo).values())
     return {
-        key: (FILE, notes.objects.write("blob", _what_is_left(repo, key)))
+        key: (FILE, notes.objects.write("blob", _surviving_lines(repo, key)))
         for key in notes.all_keys()
         if not blobs.isdisjoint(notes.get(key))
     }
@@ -136,11 +151,14 @@ def _is_missing(repo: Repository, blob: str) -> bool:
         return False
 
 
-def _what_is_left(repo: Repository, key: str) -> bytes:
-    folders = [key[at : at + 2] for at in range(0, 2 * DEPTH, 2)]
+def _surviving_lines(repo: Repository, key: str) -> bytes:
+    """Return the union of the lines in every version of a note that can still be read."""
+    folders = [key[start : start + 2] for start in range(0, 2 * DEPTH, 2)]
     paths = ["/".join([*folders[:depth], key[2 * depth :]]) for depth in range(DEPTH + 1)]
     commits = commits_changing(repo, NOTES_REF, paths)
-    versions = (Fanout.load(repo.objects, one).get(key) for one in (*commits, NOTES_REF))
+    versions = (Fanout.load(repo.objects, commit).get(key) for commit in (*commits, NOTES_REF))
     blobs = dict.fromkeys(blob for version in versions for blob in version)
-    left = filter(None, (repo.objects.read(blob, repo.objects.size_guard) for blob in blobs))
-    return b"".join(dict.fromkeys(line + b"\n" for one in left for line in split_lines(one.data)))
+    surviving = filter(None, (repo.objects.read(blob, repo.objects.size_guard) for blob in blobs))
+    return b"".join(
+        dict.fromkeys(line + b"\n" for note in surviving for line in split_lines(note.data))
+    )

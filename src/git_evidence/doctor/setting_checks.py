@@ -1,4 +1,4 @@
-"""Git settings that do not mean what their user thinks, or that move our refs."""
+"""Finds mistyped or invalid `evidence.*` settings, and refspecs that overwrite our refs."""
 
 from collections.abc import Iterator, Sequence
 from difflib import get_close_matches
@@ -20,57 +20,62 @@ from git_evidence.model.refs import (
     TRACKING_REFS,
 )
 
-#: The last stands for any remote's notes as last seen.
-GUARDED = (NOTES_REF, ARTIFACTS_REF, SNAPSHOTS_REF, f"{TRACKING_REFS}0/evidence")
+#: The last one is a sample of the tracking refs, which hold each remote's notes as last seen.
+PROTECTED_REFS = (NOTES_REF, ARTIFACTS_REF, SNAPSHOTS_REF, f"{TRACKING_REFS}0/evidence")
 
-NAMES = {name.lower(): name for name in SETTING_READERS}
+NAME_BY_KEY = {name.lower(): name for name in SETTING_READERS}
 
 
-def own_settings(repo: Repository) -> Iterator[Finding]:
+def examine_settings(repo: Repository) -> Iterator[Finding]:
     in_force = {setting.key: setting for setting in settings_matching(repo, r"^evidence\.")}
     for key, setting in in_force.items():
-        if key not in NAMES:
-            yield _unknown(repo, setting)
+        if key not in NAME_BY_KEY:
+            yield _unknown_setting(repo, setting)
             continue
         try:
-            SETTING_READERS[NAMES[key]](repo)
+            SETTING_READERS[NAME_BY_KEY[key]](repo)
         except EvidenceError as error:
-            likely = str(error.hint or "").rpartition(" ")[2]
+            valid_value = str(error.hint or "").rpartition(" ")[2]  # see SETTING_READERS
             yield Problem(
-                "setting-invalid", error.message, Hint(setting.config_command(NAMES[key], likely))
+                "setting-invalid",
+                error.message,
+                Hint(setting.config_command(NAME_BY_KEY[key], valid_value)),
             )
     yield Fine(f"{pluralize(len(in_force), 'setting')} under evidence.*")
 
 
-def _unknown(repo: Repository, setting: Setting) -> Problem:
+def _unknown_setting(repo: Repository, setting: Setting) -> Problem:
     cause, fix = f"the git setting {setting.key} means nothing", setting.unset_command
-    short = {key.removeprefix("evidence."): key for key in NAMES if key not in repo.config}
-    for near in get_close_matches(setting.key.removeprefix("evidence."), short, n=1):
-        meant = NAMES[short[near]]
-        cause += f"; did you mean {meant}?"
+    short = {key.removeprefix("evidence."): key for key in NAME_BY_KEY if key not in repo.config}
+    for match in get_close_matches(setting.key.removeprefix("evidence."), short, n=1):
+        intended = NAME_BY_KEY[short[match]]
+        cause += f"; did you mean {intended}?"
         if setting.scope != "command":
-            fix = fix.then(setting.config_command(meant, setting.value))
+            fix = fix.then(setting.config_command(intended, setting.value))
     return Problem("setting-unknown", cause, Hint(fix))
 
 
-def refspecs(repo: Repository) -> Iterator[Finding]:
-    """A server may well mirror all that it has to a backup."""
+def examine_refspecs(repo: Repository) -> Iterator[Finding]:
+    """Check each remote's refspecs and mirror setting.
+
+    On a server only fetches are checked, since it may well mirror everything to a backup.
+    """
     settings, names = settings_matching(repo, r"^remote\."), remote_names(repo)
     for name in names:
         for verb in ("fetch",) if is_server(repo) else ("fetch", "push", "mirror"):
-            own = [one for one in settings if one.key == f"remote.{name}.{verb}"]
+            matching = [setting for setting in settings if setting.key == f"remote.{name}.{verb}"]
             if verb != "mirror":
-                yield from _onto_our_refs(own, pushes=verb == "push")
-            elif own and repo.flag(own[-1].key, False):
+                yield from _harmful_refspecs(matching, pushes=verb == "push")
+            elif matching and repo.flag(matching[-1].key, False):
                 cause = (
-                    f"{own[-1].key} makes each push replace the remote's evidence with ours,"
+                    f"{matching[-1].key} makes each push replace the remote's evidence with ours,"
                     " local-only records included"
                 )
-                yield Problem("refspec-mirror", cause, Hint(own[-1].unset_command))
+                yield Problem("refspec-mirror", cause, Hint(matching[-1].unset_command))
     yield Fine(f"of {pluralize(len(names), 'remote')}, none onto our refs")
 
 
-def _onto_our_refs(settings: list[Setting], pushes: bool) -> Iterator[Problem]:
+def _harmful_refspecs(settings: list[Setting], pushes: bool) -> Iterator[Problem]:
     values = [setting.value for setting in settings]
     for setting in dict.fromkeys(settings):
         if not (written := refs_written_by(setting.value, values, pushes)):
@@ -80,8 +85,8 @@ def _onto_our_refs(settings: list[Setting], pushes: bool) -> Iterator[Problem]:
             if pushes
             else f"a fetch can overwrite or delete {written[0]}, and all that is only there"
         )
-        spared = exceptions_to(setting.value, written)
-        additions = [git("config", "--add", setting.key, negative) for negative in spared]
+        negatives = _negative_refspecs(setting.value, written)
+        additions = [git("config", "--add", setting.key, negative) for negative in negatives]
         removal = setting.config_command("--unset-all", "--fixed-value", setting.key, setting.value)
         yield Problem(
             "refspec-push" if pushes else "refspec-fetch",
@@ -90,34 +95,43 @@ def _onto_our_refs(settings: list[Setting], pushes: bool) -> Iterator[Problem]:
         )
 
 
-def refs_written_by(refspec: str, beside: Sequence[str], pushes: bool) -> list[str]:
-    """Those of our refs that it writes to, less those that a negative one beside it spares."""
+def refs_written_by(refspec: str, all_refspecs: Sequence[str], pushes: bool) -> list[str]:
+    """Return those of our refs that a refspec writes to.
+
+    A ref is left out if a negative refspec in `all_refspecs` excludes it.
+    """
     source, colon, target = refspec.removeprefix("+").partition(":")
     if refspec.startswith("^") or not (colon or pushes):
         return []
     target = target if colon else source
     if pushes and "*" not in target and not target.startswith("refs/"):
         target = f"refs/{target}"  # git completes it
-    spared = [one[1:] for one in beside if one.startswith("^")]
+    negatives = [pattern[1:] for pattern in all_refspecs if pattern.startswith("^")]
     written = []
-    for ref in dict.fromkeys([*GUARDED, *([target] if target.startswith(EVIDENCE_REFS) else [])]):
-        if (middle := _match(target, ref)) is not None:
-            on_the_remote = ref if pushes else source.replace("*", middle)
-            if all(_match(one, on_the_remote) is None for one in spared):
+    named_ref = [target] if target.startswith(EVIDENCE_REFS) else []
+    for ref in dict.fromkeys([*PROTECTED_REFS, *named_ref]):
+        if (wildcard := _match(target, ref)) is not None:
+            on_the_remote = ref if pushes else source.replace("*", wildcard)
+            if all(_match(pattern, on_the_remote) is None for pattern in negatives):
                 written.append(ref)
     return written
 
 
-def exceptions_to(refspec: str, written: Sequence[str]) -> list[str]:
-    """The negative refspecs that keep a pattern off these refs, if it is about others too."""
+def _negative_refspecs(refspec: str, written: Sequence[str]) -> list[str]:
+    """Return the negative refspecs that keep a pattern away from the `written` refs.
+
+    The list is empty unless the pattern maps refs to their own names and matches other refs too.
+    """
     source, _, target = refspec.removeprefix("+").partition(":")
     if "*" not in source or target not in ("", source) or source.startswith(EVIDENCE_REFS):
         return []
-    return list(dict.fromkeys(f"^{r}" if r == NOTES_REF else f"^{EVIDENCE_REFS}*" for r in written))
+    return list(
+        dict.fromkeys(f"^{ref}" if ref == NOTES_REF else f"^{EVIDENCE_REFS}*" for ref in written)
+    )
 
 
 def _match(pattern: str, ref: str) -> str | None:
-    """What its `*` stands for, if it matches."""
+    """Return the text that the pattern's `*` matches, or None if the ref does not match."""
     start, star, end = pattern.partition("*")
     if not star:
         return "" if pattern == ref else None
