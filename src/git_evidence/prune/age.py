@@ -1,4 +1,4 @@
-"""Ages and dates, as people type them and as records hold them."""
+"""Parses the ages and dates that users type, and the times in records."""
 
 import math
 import re
@@ -22,20 +22,23 @@ AMOUNT = re.compile(r"([0-9]+(?:\.[0-9]+)?)[ ._]*([a-z]*)(?:[ ._]+ago)?")
 
 
 def parse_cutoff(typed: str, now: float) -> float | None:
-    """The last moment that counts as old, or None for nonsense. A date is in local time."""
+    """Return the latest time that counts as old, or None if the text is no age or date.
+
+    A date is in local time.
+    """
     text = typed.strip().lower()
     if text in WORDS:
         return now - WORDS[text]
-    if found := AMOUNT.fullmatch(text):
-        return now - float(found[1]) * UNITS[found[2]] if found[2] in UNITS else None
+    if match := AMOUNT.fullmatch(text):
+        return now - float(match[1]) * UNITS[match[2]] if match[2] in UNITS else None
     with suppress(ValueError, OverflowError, OSError):
         return min(now, datetime.fromisoformat(text.upper()).timestamp())
     return None
 
 
-def moment_of(stamp: str) -> float:
-    """Of a time in a record. One that cannot be read is never old."""
+def parse_record_time(text: str) -> float:
+    """Return a record's time in Unix seconds. An invalid time is infinite, so it is never old."""
     with suppress(ValueError, OverflowError):
-        read = datetime.fromisoformat(stamp)
-        return (read if read.tzinfo else read.replace(tzinfo=UTC)).timestamp()
+        parsed = datetime.fromisoformat(text)
+        return (parsed if parsed.tzinfo else parsed.replace(tzinfo=UTC)).timestamp()
     return math.inf

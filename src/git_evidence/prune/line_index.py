@@ -1,4 +1,4 @@
-"""Every line of some notes, each read once however often it is filed, and the notes less some."""
+"""Indexes the lines of the notes, and writes the notes without some of them."""
 
 import hashlib
 from collections.abc import Iterable, Set
@@ -14,62 +14,74 @@ from git_evidence.git.objects import (
 )
 from git_evidence.model.note import split_lines
 from git_evidence.model.records import parse_record
-from git_evidence.prune.rules import LineSummary, facts_of, facts_of_unknown
+from git_evidence.prune.rules import LineSummary, summarize_record, summarize_unknown_line
 from git_evidence.store.fanout import LONGEST_KEY, Fanout
 
 
-class Census:
+class LineIndex:
+    """Parses each line once, however many notes hold it. A line's id is its SHA-256."""
+
     def __init__(self, objects: ObjectStore) -> None:
         self._objects = objects
         self._ids: dict[str, tuple[str, ...]] = {}  # by blob
-        self._facts: dict[str, LineSummary] = {}
-        self.unreadable: dict[str, bytes] = {}
+        self._summaries: dict[str, LineSummary] = {}  # by line id
+        self.unreadable: dict[str, bytes] = {}  # by line id
 
-    def lines(self, commits: Iterable[str]) -> dict[str, LineSummary]:
-        """By id."""
+    def summaries(self, commits: Iterable[str]) -> dict[str, LineSummary]:
+        """Return a summary of each line in these commits of the notes, by line id."""
         blobs = (blob for commit in commits for blob in Fanout.load(self._objects, commit).files())
-        return {name: self._facts[name] for blob in blobs for name in self._ids_in(blob)}
+        return {
+            line_id: self._summaries[line_id] for blob in blobs for line_id in self._ids_in(blob)
+        }
 
     def _ids_in(self, blob: str) -> tuple[str, ...]:
         if blob not in self._ids:
-            self._ids[blob] = tuple(map(self._enter, self._lines_in(blob)))
+            self._ids[blob] = tuple(map(self._add_line, self._lines_in(blob)))
         return self._ids[blob]
 
     def _lines_in(self, blob: str) -> list[bytes]:
         return split_lines(require_object(self._objects, blob, self._objects.size_guard).data)
 
-    def _enter(self, line: bytes) -> str:
-        if (name := hashlib.sha256(line).hexdigest()) not in self._facts:
+    def _add_line(self, line: bytes) -> str:
+        """Summarize the line unless it is known already, and return its id."""
+        if (line_id := hashlib.sha256(line).hexdigest()) not in self._summaries:
             record = parse_record(line)
-            self._facts[name] = facts_of(record) if record else facts_of_unknown(line)
+            self._summaries[line_id] = (
+                summarize_record(record) if record else summarize_unknown_line(line)
+            )
             if not record:
-                self.unreadable[name] = line
-        return name
+                self.unreadable[line_id] = line
+        return line_id
 
-    def without(self, objects: ObjectStore, root: str, dropped: Set[str]) -> str:
-        """Writes the notes tree less these lines, wherever they are filed, in the shape it has."""
+    def write_without(self, objects: ObjectStore, root: str, dropped: Set[str]) -> str:
+        """Write the notes tree without the `dropped` lines, and return its id.
+
+        The tree keeps its fanout. Notes and folders that become empty are left out.
+        """
 
         @cache
-        def note(blob: str) -> str | None:
+        def filter_note(blob: str) -> str | None:
             if dropped.isdisjoint(ids := self._ids_in(blob)):
                 return blob
-            if all(name in dropped for name in ids):
+            if all(line_id in dropped for line_id in ids):
                 return None
-            named = zip(ids, self._lines_in(blob), strict=True)
-            kept = (line + b"\n" for name, line in named if name not in dropped)
+            lines = zip(ids, self._lines_in(blob), strict=True)
+            kept = (line + b"\n" for line_id, line in lines if line_id not in dropped)
             return objects.write("blob", b"".join(kept))
 
         @cache
-        def folder(tree: str, digits: int) -> str | None:
+        def filter_folder(tree: str, digits: int) -> str | None:
             entries, kept = read_tree(objects, tree), {}
-            for name, (mode, raw_id) in entries.items():
-                left: str | None = raw_id.hex()
+            for entry, (mode, raw_id) in entries.items():
+                new_id: str | None = raw_id.hex()
                 if is_file(mode):
-                    left = note(raw_id.hex())
+                    new_id = filter_note(raw_id.hex())
                 elif mode == TREE and digits < LONGEST_KEY:
-                    left = folder(raw_id.hex(), digits + 2)
-                if left:
-                    kept[name] = (mode, bytes.fromhex(left))
-            return tree if kept == entries else write_tree(objects, kept) if kept else None
+                    new_id = filter_folder(raw_id.hex(), digits + 2)
+                if new_id:
+                    kept[entry] = (mode, bytes.fromhex(new_id))
+            if kept == entries:
+                return tree
+            return write_tree(objects, kept) if kept else None
 
-        return (folder(root, 0) or write_tree(objects, {})) if dropped else root
+        return (filter_folder(root, 0) or write_tree(objects, {})) if dropped else root

@@ -1,66 +1,72 @@
-"""What `prune` dropped, or would."""
+"""Renders what `prune` dropped, or would drop, as text and as JSON."""
 
 from collections.abc import Iterator, Sequence
 from typing import Any
 
 from git_evidence.model.hints import Hint, git
 from git_evidence.model.phrases import pluralize
-from git_evidence.prune.pruner import SHALLOW, Pruned
+from git_evidence.prune.pruner import SHALLOW, PruneResult
 from git_evidence.system.terminal import Line, hint_line, warning_line
 
 WAITING = "waiting for another git-evidence to finish writing"
 
 
-def summary(pruned: Pruned, dry_run: bool) -> Iterator[Line]:
-    damaged = f" ({len(pruned.damaged)} damaged)" if pruned.damaged else ""
+def summary(result: PruneResult, dry_run: bool) -> Iterator[Line]:
+    damaged = f" ({len(result.damaged)} damaged)" if result.damaged else ""
     counts = (
-        (len(pruned.records), "record", ""),
-        (len(pruned.artifacts), "artifact", damaged),
-        (len(pruned.snapshots), "snapshot", ""),
-        (len(pruned.unreadable), "unreadable line", ""),
+        (len(result.records), "record", ""),
+        (len(result.artifacts), "artifact", damaged),
+        (len(result.snapshots), "snapshot", ""),
+        (len(result.unreadable), "unreadable line", ""),
     )
-    parts = ", ".join(pluralize(number, noun) + more for number, noun, more in counts if number)
+    parts = ", ".join(pluralize(number, noun) + suffix for number, noun, suffix in counts if number)
     verb = "would drop" if dry_run else "dropped"
     dropped = f"{verb} {parts}" if parts else "nothing to drop"
-    if not parts and pruned.shortens:
+    if not parts and result.shortens_history:
         dropped = f"{verb} only the history of the evidence refs"
-    then = "would then free" if dry_run else "will free"
-    yield f"{dropped}; git gc {then} about {_size(pruned.freed)}" if pruned.freed else dropped
+    frees = "would then free" if dry_run else "will free"
+    yield (
+        f"{dropped}; git gc {frees} about {_format_size(result.freed_bytes)}"
+        if result.freed_bytes
+        else dropped
+    )
 
 
-def advice(pruned: Pruned, dry_run: bool) -> Iterator[Line]:
-    if pruned.keeps_records:
-        yield warning_line(f"every record stays, since {pruned.keeps_records}")
-    if pruned.freed and not dry_run:
+def advice(result: PruneResult, dry_run: bool) -> Iterator[Line]:
+    """Yield the warnings and hints that follow the summary."""
+    if result.keeps_records_because:
+        yield warning_line(f"every record stays, since {result.keeps_records_because}")
+    if result.freed_bytes and not dry_run:
         yield hint_line(
             Hint(git("gc", "--prune=now"), "to free it now, while nothing else writes here")
         )
-    if pruned.keeps_records == SHALLOW:
+    if result.keeps_records_because == SHALLOW:
         yield hint_line(Hint(git("fetch", "--unshallow"), "to drop records too"))
 
 
 def unreadable(lines: Sequence[bytes]) -> Iterator[Line]:
-    return (f"unreadable: {_text(line)}" for line in lines)
+    return (f"unreadable: {_decode(line)}" for line in lines)
 
 
-def document(pruned: Pruned, dry_run: bool) -> dict[str, Any]:
+def document(result: PruneResult, dry_run: bool) -> dict[str, Any]:
+    """Return what `--json` prints."""
     return {
         "dry_run": dry_run,
-        "records": sorted(pruned.records),
-        "artifacts": sorted(pruned.artifacts),
-        "damaged": sorted(pruned.damaged),
-        "snapshots": sorted(pruned.snapshots),
-        "unreadable": list(map(_text, pruned.unreadable)),
-        "bytes": pruned.freed,
-        "keeps_records": pruned.keeps_records,
+        "records": sorted(result.records),
+        "artifacts": sorted(result.artifacts),
+        "damaged": sorted(result.damaged),
+        "snapshots": sorted(result.snapshots),
+        "unreadable": list(map(_decode, result.unreadable)),
+        "bytes": result.freed_bytes,
+        "keeps_records": result.keeps_records_because,
     }
 
 
-def _text(line: bytes) -> str:
+def _decode(line: bytes) -> str:
     return line.decode(errors="backslashreplace")
 
 
-def _size(size: int) -> str:
+def _format_size(size: int) -> str:
     for unit, scale in (("GiB", 1 << 30), ("MiB", 1 << 20), ("KiB", 1 << 10)):
         if size >= scale:
             return f"{size / scale:.1f} {unit}"

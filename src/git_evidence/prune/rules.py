@@ -1,4 +1,4 @@
-"""What `prune` may drop. Where it cannot tell, it keeps."""
+"""Decides what `prune` may drop. Whatever is in doubt is kept."""
 
 import math
 import re
@@ -16,56 +16,57 @@ from git_evidence.model.records import (
     Waiver,
     is_object_id,
 )
-from git_evidence.prune.age import moment_of
+from git_evidence.prune.age import parse_record_time
 
-ABOUT_A_TREE = (Receipt, Waiver, Reply, Freeze, Trial)
-UNDERSTOOD = (*ABOUT_A_TREE, Approval, Signature)
+KINDS_ABOUT_A_TREE = (Receipt, Waiver, Reply, Freeze, Trial)
+KNOWN_KINDS = (*KINDS_ABOUT_A_TREE, Approval, Signature)
 HASH = re.compile(rb"[0-9a-f]{64}|[0-9a-f]{40}")
 
 
 class LineSummary(NamedTuple):
-    """The little of a line that decides, since all lines are in memory at once."""
+    """The few fields of a line that pruning depends on, since all lines are in memory at once."""
 
-    subject: str | None = None  # None unless it is known to be about just that tree
+    subject: str | None = None  # None unless the line is known to be about this tree alone
     tree: str | None = None
     commit: str = ""
     time: float = math.inf
-    artifacts: tuple[str, ...] = ()
-    secret_artifacts: tuple[str, ...] = ()  # the artifacts that it holds back from publishing
+    artifacts: tuple[str, ...] = ()  # their hashes
+    secret_artifacts: tuple[str, ...] = ()  # those that this line keeps from being published
     needs: tuple[str, ...] = ()  # the ids of other records
     signs: str | None = None
     may_be_narrowed: bool = False
-    beside: str = ""  # a subject whose records must stay as long as this line does
+    keeps_subject: str = ""  # this subject's records stay as long as the line does
 
 
 class SubjectsInUse(NamedTuple):
-    """What is in use."""
+    """The subjects that may still need a verdict, and the commits for which they are unknown."""
 
     subjects: Set[str] = frozenset()
     #: Commits whose narrowed subjects are not known.
-    unnarrowed: Set[str] = frozenset()
-    #: The HEADs of worktrees whose snapshot is not known; empty text for one with no commit.
-    unseen: Set[str] = frozenset()
+    unnarrowed_commits: Set[str] = frozenset()
+    #: The HEADs of worktrees whose snapshot is not known; "" for one with no commit.
+    unknown_worktree_heads: Set[str] = frozenset()
 
-    def holds(self, facts: LineSummary) -> bool:
+    def covers(self, summary: LineSummary) -> bool:
+        """Return whether the line is, or may be, about a subject in use."""
         return (
-            facts.subject in self.subjects
-            or facts.tree in self.subjects
-            or facts.commit in self.unseen
-            or (facts.may_be_narrowed and facts.commit in self.unnarrowed)
+            summary.subject in self.subjects
+            or summary.tree in self.subjects
+            or summary.commit in self.unknown_worktree_heads
+            or (summary.may_be_narrowed and summary.commit in self.unnarrowed_commits)
         )
 
 
-def facts_of(record: Record) -> LineSummary:
-    if not isinstance(record, UNDERSTOOD):
-        return facts_of_unknown(record.line)._replace(beside=record.subject)
-    is_about_a_tree = isinstance(record, ABOUT_A_TREE) and is_object_id(record.subject)
+def summarize_record(record: Record) -> LineSummary:
+    if not isinstance(record, KNOWN_KINDS):
+        return summarize_unknown_line(record.line)._replace(keeps_subject=record.subject)
+    is_about_a_tree = isinstance(record, KINDS_ABOUT_A_TREE) and is_object_id(record.subject)
     finished_at = record.finished_at if isinstance(record, Receipt) else None
     return LineSummary(
         subject=record.subject if is_about_a_tree else None,
         tree=record.tree,
         commit=record.commit or "",
-        time=max(map(moment_of, (record.time, finished_at or record.time))),
+        time=max(map(parse_record_time, (record.time, finished_at or record.time))),
         artifacts=tuple(record.artifact_hashes),
         secret_artifacts=tuple(
             artifact.sha256 for artifact in record.artifacts.values() if artifact.secret
@@ -86,54 +87,61 @@ def _referenced_ids(record: Record) -> list[str | None]:
     return []
 
 
-def facts_of_unknown(line: bytes) -> LineSummary:
-    """It may be a later release's, so any hash in it may be an artifact, a snapshot or a record."""
-    hashes = tuple({found.decode() for found in HASH.findall(line)})
+def summarize_unknown_line(line: bytes) -> LineSummary:
+    """Summarize a line that may come from a later release.
+
+    Any hash in it is assumed to name an artifact, a snapshot or a record.
+    """
+    hashes = tuple({match.decode() for match in HASH.findall(line)})
     return LineSummary(artifacts=hashes, needs=hashes)
 
 
-def named_since(lines: Iterable[LineSummary], cutoff: float) -> set[str]:
-    """The artifacts that stay: each is as old as the newest record that names it."""
-    return {digest for facts in lines if facts.time > cutoff for digest in facts.artifacts}
+def artifacts_named_since(lines: Iterable[LineSummary], cutoff: float) -> set[str]:
+    """Return the artifacts to keep. An artifact is as old as the newest record that names it."""
+    return {digest for summary in lines if summary.time > cutoff for digest in summary.artifacts}
 
 
-def trees_of(lines: Iterable[LineSummary]) -> set[str]:
-    """The snapshots that these lines keep."""
-    return {tree for facts in lines for tree in (facts.tree, *facts.artifacts) if tree}
+def snapshots_needed_by(lines: Iterable[LineSummary]) -> set[str]:
+    """Return every id that these lines may use as the id of a snapshot."""
+    return {tree for summary in lines for tree in (summary.tree, *summary.artifacts) if tree}
 
 
 def records_to_drop(
     lines: Mapping[str, LineSummary],
     published: Collection[str],
-    reach: SubjectsInUse,
+    in_use: SubjectsInUse,
     cutoff: float,
-    artifacts: Set[str] = frozenset(),
+    kept_artifacts: Set[str] = frozenset(),
 ) -> set[str]:
-    """The ids of the records that go, where `artifacts` stay.
+    """Return the ids of the records to drop.
 
-    A subject's records and their signatures go together, or a pass might outlive a failure.
+    A subject's records and their signatures stay or go together. Otherwise a pass might outlive a
+    failure. A kept record also keeps the records that it refers to.
     """
-    subject_of = {name: _subject(lines, facts) for name, facts in lines.items()}
-    going: dict[str | None, list[str]] = {}
-    for name, subject in subject_of.items():
-        going.setdefault(subject, []).append(name)
+    subject_of = {line_id: _grouping_subject(lines, summary) for line_id, summary in lines.items()}
+    droppable: dict[str | None, list[str]] = {}
+    for line_id, subject in subject_of.items():
+        droppable.setdefault(subject, []).append(line_id)
 
-    def anchors() -> Iterator[str | None]:
-        yield None
-        for name, facts in lines.items():
-            is_in_use = not facts.signs and reach.holds(facts)
-            is_a_mark = not artifacts.isdisjoint(facts.secret_artifacts)
-            if facts.time > cutoff or name in published or is_in_use or is_a_mark:
-                yield subject_of[name]
-            yield facts.beside
+    def kept_subjects() -> Iterator[str | None]:
+        yield None  # lines with no known subject always stay
+        for line_id, summary in lines.items():
+            is_in_use = not summary.signs and in_use.covers(summary)
+            withholds_artifact = not kept_artifacts.isdisjoint(summary.secret_artifacts)
+            if summary.time > cutoff or line_id in published or is_in_use or withholds_artifact:
+                yield subject_of[line_id]
+            yield summary.keeps_subject
 
-    staying = list(set(anchors()))
-    while staying:
-        for name in going.pop(staying.pop(), ()):
-            staying += (subject_of[other] for other in lines[name].needs if other in lines)
-    return {name for names in going.values() for name in names}
+    kept = list(set(kept_subjects()))
+    while kept:
+        for line_id in droppable.pop(kept.pop(), ()):
+            kept += (subject_of[needed] for needed in lines[line_id].needs if needed in lines)
+    return {line_id for line_ids in droppable.values() for line_id in line_ids}
 
 
-def _subject(lines: Mapping[str, LineSummary], facts: LineSummary) -> str | None:
-    """A signature's own is not signed, so it has that of its record."""
-    return lines.get(facts.signs, LineSummary()).subject if facts.signs else facts.subject
+def _grouping_subject(lines: Mapping[str, LineSummary], summary: LineSummary) -> str | None:
+    """Return the subject that a line stays or goes with.
+
+    A signature's own subject is not signed, so it takes that of the signed record.
+    """
+    return lines.get(summary.signs, LineSummary()).subject if summary.signs else summary.subject

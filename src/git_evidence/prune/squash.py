@@ -1,4 +1,4 @@
-"""Cuts the local history off one of our refs, and keeps what is known to be shared."""
+"""Squashes the local history of one of our refs, and keeps the commits that others have."""
 
 import time
 from collections.abc import Iterable, Sequence
@@ -11,34 +11,40 @@ from git_evidence.store.union import PUBLISH_MESSAGE
 MESSAGE = "Prune evidence"
 
 
-def shared_history(repo: Repository, tip: str, seen: Sequence[str]) -> list[Commit]:
-    """The newest commits below `tip` that another repository has.
+def shared_history(repo: Repository, tip: str, remote_tips: Sequence[str]) -> list[Commit]:
+    """Return the newest commits reachable from `tip` that another repository has.
 
-    `seen` are the remotes' tips. A commit that published something was pushed, from here or to
-    here, whether or not one of those still reaches it.
+    A commit that published something was pushed, from here or to here, so it counts even if none of
+    `remote_tips` reaches it any more.
     """
-    found = [base for other in seen for base in merge_bases(repo, tip, other)]
-    found += (
-        commit for commit in walk_commits(repo, [tip], seen) if commit.title == PUBLISH_MESSAGE
+    shared = [base for other in remote_tips for base in merge_bases(repo, tip, other)]
+    shared += (
+        commit
+        for commit in walk_commits(repo, [tip], remote_tips)
+        if commit.title == PUBLISH_MESSAGE
     )
-    if len(found) < 2:
-        return found
-    below = {
-        commit.id for commit in walk_commits(repo, {p for commit in found for p in commit.parents})
+    if len(shared) < 2:
+        return shared
+    ancestors = {
+        commit.id
+        for commit in walk_commits(repo, {parent for commit in shared for parent in commit.parents})
     }
-    return sorted({commit for commit in found if commit.id not in below})
+    return sorted({commit for commit in shared if commit.id not in ancestors})
 
 
-def squashed(
+def squash(
     repo: Repository, objects: ObjectStore, tip: str, tree: str, shared: Iterable[Commit]
 ) -> str:
-    """The shortest history that has this tree and descends from `shared`: `tip`, if it is that."""
+    """Return the tip of the shortest history that ends in `tree` and descends from `shared`.
+
+    That is `tip` itself if its history is already as short.
+    """
     trees = {commit.id: commit.tree for commit in shared}
     parents = list(trees)
     if len(parents) == 1 and trees[parents[0]] == tree:
         return parents[0]
-    own = [commit.tree for commit in walk_commits(repo, [tip], parents)]
-    if set(own) == {tree} and len(own) <= max(1, len(parents) - 1):
+    local_trees = [commit.tree for commit in walk_commits(repo, [tip], parents)]
+    if set(local_trees) == {tree} and len(local_trees) <= max(1, len(parents) - 1):
         return tip
     now = int(time.time())
     first, second, *_ = [*parents, None, None]
