@@ -86,9 +86,8 @@ def _clean_chunks(file: BinaryIO) -> Iterator[bytes]:
     while pending:
         following = file.read(CHUNK)
         cut = pending.rfind(b"&", -12) if following else -1  # do not split a character reference
-        chunk, pending = (
-            (pending, following) if cut < 0 else (pending[:cut], pending[cut:] + following)
-        )
+        cut = len(pending) if cut < 0 else cut
+        chunk, pending = pending[:cut], pending[cut:] + following
         # In UTF-16 those bytes are halves of ordinary characters.
         yield (
             chunk if is_utf16 else CONTROL_REFERENCE.sub(b" ", chunk.translate(None, RAW_CONTROLS))
@@ -118,9 +117,8 @@ class _CaseCounter:
             raise ReportError(f"nests deeper than {MAX_DEPTH} elements")
         parent, parent_name = self._open_elements[-1] if self._open_elements else ("", "")
         if tag == "testcase":
-            self._open_cases.append(
-                OUTCOME_BY_STATUS.get(attributes.get("status", "").lower(), "passed")
-            )
+            status = attributes.get("status", "").lower()
+            self._open_cases.append(OUTCOME_BY_STATUS.get(status, "passed"))
         elif tag in SEVERITY and parent == "testcase":
             self._open_cases[-1] = max(self._open_cases[-1], tag, key=SEVERITY.__getitem__)
         elif tag in FAILING_OUTCOMES and parent in SUITE_TAGS:

@@ -88,9 +88,8 @@ class Redactor:
         """Return `data[start:end]`, redacted. All of `data` is searched, for secrets on an edge."""
         pieces: list[bytes] = []
         position = start
-        for span_start, span_end in sorted(
-            self._secret_spans(data, [*SECRET_PATTERNS, *extra_patterns])
-        ):
+        spans = self._secret_spans(data, [*SECRET_PATTERNS, *extra_patterns])
+        for span_start, span_end in sorted(spans):
             if span_end <= position or span_start >= end:
                 continue
             if span_start >= position or not pieces:
@@ -111,9 +110,7 @@ class Redactor:
         if file.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
             file = file.replace(b"\0", b"")
         patterns = TOKEN_PATTERNS if b"\0" in file else [*TOKEN_PATTERNS, PASSWORD_IN_URL]
-        found = {
-            file[span_start:span_end] for span_start, span_end in self._secret_spans(file, patterns)
-        }
+        found = {file[start:end] for start, end in self._secret_spans(file, patterns)}
         return {
             secret
             for secret in found - {REDACTION_MARK}

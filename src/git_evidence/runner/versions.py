@@ -11,7 +11,7 @@ from pathlib import Path
 from git_evidence.runner.shell import resolve
 from git_evidence.system.programs import run_program
 
-# Only these are asked. Another program might take `--version` for an ordinary call, and do its work.
+# Only these are asked. Another program might ignore `--version`, and do its usual work.
 KNOWN_TOOLS = re.compile(
     r"python[\d.]*|pytest|tox|nox|ruff|mypy|uv|poetry|node|npm|npx|pnpm|yarn|bun|deno"
     r"|cargo|rustc|go|gotestsum|g?make|cmake|ctest|ninja|just|cc|gcc|clang|mvn|ruby|php|dotnet"

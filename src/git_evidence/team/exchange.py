@@ -1,4 +1,4 @@
-"""Moves one of our refs to and from a remote, by union and never by force."""
+"""Fetches and publishes the notes ref or the artifacts ref, by union and never by force."""
 
 import os
 import re
@@ -16,101 +16,122 @@ from git_evidence.model.refs import TRACKING_REFS
 from git_evidence.store.fanout import Fanout, FanoutChanges
 from git_evidence.store.union import PUBLISH_MESSAGE, FileMerger, merge_into_ref
 
-RACES = 60  # each one lost means that someone else got through
-LOCKS = 5
-LOCKED = re.compile(r"\block\b|failed to update|update failed|transaction failed")
+MAX_PUSH_ATTEMPTS = 60  # it can be high, since each lost race is another writer's success
+MAX_LOCK_RETRIES = 5
+LOCK_ERROR = re.compile(r"\block\b|failed to update|update failed|transaction failed")
 
 
 class RefExchange:
+    """Exchanges one ref with one remote. `merge_file` combines a file that both sides have.
+
+    The remote's tip is kept in a tracking ref, which is named by a hash of the remote's URL.
+    """
+
     def __init__(
-        self, transport: Transport, objects: ObjectStore, ref: str, join: FileMerger
+        self, transport: Transport, objects: ObjectStore, ref: str, merge_file: FileMerger
     ) -> None:
         self._transport = transport
         self._repo = transport.repo
         self._objects = objects
         self._ref = ref
-        self._join = join
-        remote = sha256_of(os.fsencode(strip_credentials(transport.url)))[:16]
-        self._tracking = f"{TRACKING_REFS}{remote}/{ref.rpartition('/')[2]}"
-        self._pushed = f"{TRACKING_REFS}{remote}/pushed/{ref.rpartition('/')[2]}"
-        #: Whether anything new has come in.
+        self._merge_file = merge_file
+        remote_id = sha256_of(os.fsencode(strip_credentials(transport.url)))[:16]
+        name = ref.rpartition("/")[2]
+        self._tracking_ref = f"{TRACKING_REFS}{remote_id}/{name}"
+        self._pushed_ref = f"{TRACKING_REFS}{remote_id}/pushed/{name}"
+        #: Whether a merge has brought in anything that the local ref lacked.
         self.gained = False
 
     @property
     def tip(self) -> str | None:
-        """The remote's, as it was last seen."""
-        found = self._objects.read(self._tracking)
+        """The remote's commit as it was last seen, or None if none is known."""
+        found = self._objects.read(self._tracking_ref)
         return found.id if found else None
 
-    def fetch(self, tries: int = LOCKS) -> None:
-        # A running gc would take what is fetched as loose objects.
+    def fetch(self, tries: int = MAX_LOCK_RETRIES) -> None:
+        """Update the tracking ref, retrying while another local process has it locked."""
+        # --keep stores a pack, because a running `git gc` would delete new loose objects.
         options = ("--prune", "--keep") if self._repo.gc_state()[0] else ("--prune",)
         try:
-            # With a pattern, a ref that the remote lacks is no error, and its tracking ref goes.
-            self._transport.fetch(f"+{self._ref}*:{self._tracking}*", options=options)
+            # With a pattern, a ref that the remote lacks is no error: its tracking ref is pruned.
+            self._transport.fetch(f"+{self._ref}*:{self._tracking_ref}*", options=options)
         except GitError as error:
-            is_locked = bool(LOCKED.search(error.message))
-            if tries == 1 or not (is_locked or self._tracking in error.message):
+            is_locked = bool(LOCK_ERROR.search(error.message))
+            if tries == 1 or not (is_locked or self._tracking_ref in error.message):
                 if is_locked:
-                    error.hint = stale_lock_hint(self._repo, self._tracking) or error.hint
+                    error.hint = stale_lock_hint(self._repo, self._tracking_ref) or error.hint
                 raise
-            _pause(tries)  # another process here is fetching the same
+            _back_off(tries)  # another local process is fetching the same ref
             self.fetch(tries - 1)
 
     def expect(self, commit: str) -> None:
-        """Plain git is about to push this, so `prune` must keep it. That push may yet fail."""
-        try_to_set_ref(self._repo, self._pushed, commit)
+        """Record that plain `git push` is about to send this commit, so that `prune` keeps it.
+
+        The tracking ref does not move, because that push may still fail.
+        """
+        try_to_set_ref(self._repo, self._pushed_ref, commit)
 
     def stop_expecting(self) -> None:
-        """Once the remote's tip is known."""
-        if self._objects.read(self._pushed):
-            try_to_set_ref(self._repo, self._pushed, None)
+        """Forget the commit of a pending push. Call this once the remote's tip is known."""
+        if self._objects.read(self._pushed_ref):
+            try_to_set_ref(self._repo, self._pushed_ref, None)
 
     def merge(self) -> None:
+        """Merge the fetched tip into the local ref."""
         if tip := self.tip:
-            self.gained |= merge_into_ref(self._repo, self._objects, self._ref, tip, self._join)
+            self.gained |= merge_into_ref(
+                self._repo, self._objects, self._ref, tip, self._merge_file
+            )
 
     def publish(self, additions: Callable[[Fanout], FanoutChanges]) -> tuple[Fanout, FanoutChanges]:
-        """Commits on the remote's tip, so that none of our own history goes with it.
+        """Push the changes that `additions` computes from the remote's tree.
 
-        Gives what the remote had just before, and what was changed in that.
+        They are committed on the remote's tip, so no local history is published. After a lost
+        race, this fetches and tries again. Returns the remote's tree as it was just before the
+        push, and the changes that were made to it.
         """
-        locks = 0
-        for races in range(RACES):
+        lock_errors = 0
+        for attempt in range(MAX_PUSH_ATTEMPTS):
             theirs = Fanout.load(self._objects, tip := self.tip)
             if not (changes := additions(theirs)):
                 return theirs, changes
             tree = theirs.write(changes)
             commit = write_commit(self._objects, tree, tip, PUBLISH_MESSAGE, int(time.time()))
             if not (reason := self._transport.push(commit, self._ref)):
-                self._track(commit)
-                merge_into_ref(self._repo, self._objects, self._ref, commit, self._join, since=tip)
+                self._move_tracking_ref(commit)
+                merge_into_ref(
+                    self._repo, self._objects, self._ref, commit, self._merge_file, since=tip
+                )
                 return theirs, changes
-            _pause(races)
+            _back_off(attempt)
             self.fetch()
             if self.tip != tip:
                 self.merge()
             elif not self._objects.read(commit):
-                continue  # `git gc` took it before it was sent
-            elif not LOCKED.search(reason) or (locks := locks + 1) > LOCKS:
+                continue  # `git gc` deleted the commit before it was sent
+            elif (
+                not LOCK_ERROR.search(reason) or (lock_errors := lock_errors + 1) > MAX_LOCK_RETRIES
+            ):
                 break
-        # The remote's words choose no file to remove.
+        # The paths are fixed, so that a remote's message cannot choose a file to remove.
         unlock = command("rm", "-f", f"{self._ref}.lock", "reftable/tables.list.lock")
-        fix = Hint(unlock, "in the remote's git directory, if no git is running there")
+        hint = Hint(unlock, "in the remote's git directory, if no git is running there")
         raise EvidenceError(
             f"{self._transport.label} refused {self._ref} ({reason})",
-            fix if re.search(r"\block\b", reason or "") else None,
+            hint if re.search(r"\block\b", reason or "") else None,
         )
 
-    def _track(self, published: str) -> None:
+    def _move_tracking_ref(self, published: str) -> None:
         try:
-            move_ref(self._repo, self._tracking, published, self._objects.read(self._tracking))
+            move_ref(
+                self._repo, self._tracking_ref, published, self._objects.read(self._tracking_ref)
+            )
         except GcRaceError:
             self.fetch()
         except GitError:
             pass  # the next fetch moves it, or says why it cannot
 
 
-def _pause(round_number: int) -> None:
-    """Of a random length, so that those who collided do not collide again."""
-    time.sleep(min(0.1 * round_number, 1.0) * os.urandom(1)[0] / 255)
+def _back_off(attempt: int) -> None:
+    """Sleep for a random time, so that writers who collided do not collide again."""
+    time.sleep(min(0.1 * attempt, 1.0) * os.urandom(1)[0] / 255)

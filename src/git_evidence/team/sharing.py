@@ -1,4 +1,4 @@
-"""Which lines of a note may leave this repository, and under which keys."""
+"""Decides which lines of a note may be published, and under which keys."""
 
 import json
 from collections.abc import Mapping, Sequence, Set
@@ -11,29 +11,37 @@ from git_evidence.model.records import Approval, is_object_id
 def of_commit(
     commit: str, on_commit: Sequence[bytes], on_subjects: Mapping[str, Sequence[bytes]]
 ) -> dict[str, list[bytes]]:
-    """A commit's note also holds the runs on uncommitted changes to it, and those stay.
+    """Return the lines to publish for a commit, by the key to file them under.
 
-    What is not known to be about another tree goes, so that a later release's records travel.
+    `on_commit` is the commit's note, and `on_subjects` has the note of each of its subjects.
+    The commit's note also holds runs on uncommitted changes, which are about other trees and stay
+    private. A line that names no tree is published, so that a later release's records travel.
     """
-    named = {line: _subjects(line) for line in chain(*on_subjects.values(), on_commit)}
-    going = [line for line, ids in named.items() if not ids or on_subjects.keys() & ids]
-    places = {commit: going}
+    trees = {line: _trees_named_in(line) for line in chain(*on_subjects.values(), on_commit)}
+    shared = [line for line, ids in trees.items() if not ids or on_subjects.keys() & ids]
+    by_key = {commit: shared}
     for subject, lines in on_subjects.items():
         filed = set(lines)
-        places[subject] = [line for line in going if line in filed or named[line][:1] == [subject]]
-    return places
+        by_key[subject] = [line for line in shared if line in filed or trees[line][:1] == [subject]]
+    return by_key
 
 
 def less_those_on(lines: Mapping[str, list[bytes]], unread: Set[str]) -> dict[str, list[bytes]]:
-    """A note that was not read may hold a failure, so no pass for its subject may leave."""
+    """Return the lines, by key, without those about a subject whose note could not be read.
+
+    Such a note may hold a failure, so no pass on its subject may be published.
+    """
     return {
-        key: [line for line in own if not unread or unread.isdisjoint(_subjects(line))]
-        for key, own in lines.items()
+        key: [line for line in note if not unread or unread.isdisjoint(_trees_named_in(line))]
+        for key, note in lines.items()
     }
 
 
 def approvals(key: str, lines: Sequence[bytes]) -> list[bytes]:
-    """Those that belong under this key, with their signatures. They tell nothing of a tree."""
+    """Return the approvals that belong under this key, with their signatures.
+
+    They reveal nothing about any tree, so they can always be published.
+    """
     if not any(b"approval" in line for line in lines):  # as in most notes, which need no parsing
         return []
     note = parse_note(lines)
@@ -41,7 +49,8 @@ def approvals(key: str, lines: Sequence[bytes]) -> list[bytes]:
     return [record.line for record in note.records if record.id in ids or record.signs in ids]
 
 
-def _subjects(line: bytes) -> list[str]:
+def _trees_named_in(line: bytes) -> list[str]:
+    """Return the line's `subject` and `tree`. The line need not be a record that we can read."""
     try:
         fields = json.loads(line)
     except (ValueError, RecursionError):

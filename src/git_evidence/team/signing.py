@@ -20,52 +20,57 @@ from git_evidence.store.notes import file_under_keys
 from git_evidence.store.pending import current_notes
 from git_evidence.store.recent import created_locally
 
-SET_KEY = git("config", "user.signingKey", ShellCommand("~/.ssh/id_ed25519.pub"))
+SET_KEY_COMMAND = git("config", "user.signingKey", ShellCommand("~/.ssh/id_ed25519.pub"))
 
 
 class Signed(NamedTuple):
-    signatures: dict[Record, Signature]  # by the record that each is on
-    already: int  # own records that this key had signed before
+    signatures: dict[Record, Signature]  # the new signatures, by the record that each signs
+    already: int  # local records that this key had signed before
     foreign: int  # records that were made elsewhere
 
 
 def sign_commit(repo: Repository, commit: Commit) -> Signed:
-    approvals = approval_key(policy_digest(policy_of(repo, commit.tree) or Policy()), commit.id)
-    filed = current_notes(repo).on(*subjects_in(repo, commit.tree), commit.id, approvals).records
+    """Sign each record about the commit that was made here and lacks this key's signature."""
+    approvals_key = approval_key(policy_digest(policy_of(repo, commit.tree) or Policy()), commit.id)
+    filed = (
+        current_notes(repo).on(*subjects_in(repo, commit.tree), commit.id, approvals_key).records
+    )
     signable = [record for record in filed if not record.signs]
-    own = created_locally(repo, signable)
-    by_any_key = signature_lookup(repo, Policy(), filed)
-    signatures, our_key = {}, set[str]()
-    for record in own:
-        had = set(by_any_key(record).strangers)
-        if had & our_key:
+    local = created_locally(repo, signable)
+    # An empty policy trusts no key, so it reports the fingerprint of every signer as a stranger.
+    status_of = signature_lookup(repo, Policy(), filed)
+    signatures = {}
+    our_key: set[str] = set()  # its fingerprint, known once the first signature is made
+    for record in local:
+        signed_by = set(status_of(record).strangers)
+        if signed_by & our_key:
             continue
-        signature = _signature(repo, record)
+        signature = _make_signature(repo, record)
         our_key = our_key or set(signature_lookup(repo, Policy(), [signature])(record).strangers)
-        if not had & our_key:
+        if not signed_by & our_key:
             file_under_keys(repo, [signature], record.note_keys)
             signatures[record] = signature
-    return Signed(signatures, len(own) - len(signatures), len(signable) - len(own))
+    return Signed(signatures, len(local) - len(signatures), len(signable) - len(local))
 
 
 def sign_new(repo: Repository, records: Sequence[Record]) -> EvidenceError | None:
-    """Gives what kept it from signing. The records stay, and can be signed later."""
+    """Sign the records. An error is returned, not raised: they stay, and can be signed later."""
     try:
         for record in records:
-            file_under_keys(repo, [_signature(repo, record)], record.note_keys)
+            file_under_keys(repo, [_make_signature(repo, record)], record.note_keys)
     except EvidenceError as error:
         return error
     return None
 
 
-def _signature(repo: Repository, record: Record) -> Signature:
+def _make_signature(repo: Repository, record: Record) -> Signature:
     key = signing_key(repo)
     try:
         signature = ssh_keygen.sign(signing_program(repo), key, record.line)
     except EvidenceError as error:
-        mend = Hint(SET_KEY, "load that key with ssh-add, or name another")
-        raise EvidenceError(f"cannot sign: {error.message}", error.hint or mend) from None
-    # With its record's subject, so that it is published when that record is.
+        fallback = Hint(SET_KEY_COMMAND, "load that key with ssh-add, or name another")
+        raise EvidenceError(f"cannot sign: {error.message}", error.hint or fallback) from None
+    # The signature repeats the record's subject, so that the two are published together.
     return Signature(
         record=record.id,
         subject=record.subject or None,  # type: ignore[arg-type]  # an approval has none
@@ -75,16 +80,17 @@ def _signature(repo: Repository, record: Record) -> Signature:
 
 
 def signing_key(repo: Repository) -> str:
+    """Return git's SSH signing key, as a path or a literal public key. Raises if there is none."""
     key = repo.config.get("user.signingkey")
     if not key and (command := repo.config.get("gpg.ssh.defaultkeycommand")):
         key = ssh_keygen.default_key(command)
     if not key:
-        raise EvidenceError("cannot sign: git has no signing key", Hint(SET_KEY))
+        raise EvidenceError("cannot sign: git has no signing key", Hint(SET_KEY_COMMAND))
     if ssh_keygen.is_literal(key):
         return key
     path = os.path.join(repo.git.cwd or "", os.path.expanduser(key))
     if not os.path.isfile(path):
         raise EvidenceError(
-            f"cannot sign: user.signingKey is '{key}', which is no SSH key", Hint(SET_KEY)
+            f"cannot sign: user.signingKey is '{key}', which is no SSH key", Hint(SET_KEY_COMMAND)
         )
     return path

@@ -37,27 +37,30 @@ from git_evidence.team import sharing
 from git_evidence.team.exchange import RefExchange
 from git_evidence.team.publishing import Lines, evidence_for
 
-#: So many of the newest commits are searched for the subjects of checks with `inputs`. An older
-#: one is found by its id or its tree.
-NARROWED = 200
+#: How many of the newest commits are searched for the subjects of checks with `inputs`. An older
+#: commit is found only by its id or its tree.
+MAX_NARROWED_COMMITS = 200
 
 
 class SyncScope(NamedTuple):
+    """What `sync` transfers. It always fetches the notes."""
+
     publish: bool = True
-    everything: bool = False
+    everything: bool = False  # also publish the evidence on trees that the remote lacks
     artifacts: bool = False
-    commits: Sequence[Commit] = ()  # to publish for, although the remote may lack them
+    commits: Sequence[Commit] = ()  # publish their evidence even if the remote lacks them
 
 
 class SyncResult(NamedTuple):
     remote: str
     fetched: bool  # whether anything new came in
-    published: int = 0  # records
+    published: int = 0  # the number of records
     published_artifacts: int = 0
     left_out: Sequence[str] = ()  # why the lines of some notes were not published
 
 
 def choose_remote(repo: Repository, given: str | None) -> str:
+    """Return the remote that the user gave, or else the default one. Raises if there is none."""
     if name := remote_name_for(repo, given) if given else default_push_remote(repo):
         return name
     if names := remote_names(repo):
@@ -68,81 +71,93 @@ def choose_remote(repo: Repository, given: str | None) -> str:
 
 
 def transport_to(repo: Repository, name: str) -> Transport:
-    """The one to fetch by."""
+    """Return a transport to the remote's fetch URL."""
     return Transport(repo, name, fetch_url(repo, name))
 
 
 def sync(repo: Repository, given: str | None, scope: SyncScope) -> SyncResult:
+    """Exchange evidence with a remote: fetch from all its URLs, and publish to its push URLs."""
     name = choose_remote(repo, given)
     source = transport_to(repo, name)
     targets = push_urls(repo, name) if scope.publish else []
     with shared_lock(repo), BatchObjects(repo) as objects:
-        each = [
+        results = [
             _sync_url(Transport(repo, name, url), objects, scope._replace(publish=url in targets))
             for url in dict.fromkeys([source.url, *targets])
         ]
-    fetched, published, artifacts, left_out = list(zip(*each, strict=True))[1:]
-    causes = sorted(set().union(*left_out))
-    return SyncResult(source.label, any(fetched), max(published), max(artifacts), causes)
+    return SyncResult(
+        remote=source.label,
+        fetched=any(result.fetched for result in results),
+        published=max(result.published for result in results),
+        published_artifacts=max(result.published_artifacts for result in results),
+        left_out=sorted({reason for result in results for reason in result.left_out}),
+    )
 
 
 def _sync_url(transport: Transport, objects: ObjectStore, scope: SyncScope) -> SyncResult:
     tips = transport.refs().tips if scope.publish else None
     notes = RefExchange(transport, objects, NOTES_REF, join_notes)
     artifacts = RefExchange(transport, objects, ARTIFACTS_REF, keep_ours)
-    for ref, exchange in [(NOTES_REF, notes), (ARTIFACTS_REF, artifacts)][: 1 + scope.artifacts]:
+    exchanges = {NOTES_REF: notes}
+    if scope.artifacts:
+        exchanges[ARTIFACTS_REF] = artifacts
+    for ref, exchange in exchanges.items():
         if tips is None or tips.get(ref) != exchange.tip:
             exchange.fetch()
         exchange.merge()
     notes.stop_expecting()
-    records = stored = 0
-    causes = []
+    record_count = artifact_count = 0
+    left_out = []
     if tips is not None:
         ours = TolerantNotes(current_notes(transport.repo))
         theirs = Notes(transport.repo.objects, notes.tip)
-        records = _publish_lines(
-            notes, lines_to_publish(transport, ours, theirs, tips, scope), ours.left_out
-        )
-        causes = [error.message for error in ours.left_out.values()]
+        lines = lines_to_publish(transport, ours, theirs, tips, scope)
+        record_count = _publish_lines(notes, lines, ours.left_out)
+        left_out = [error.message for error in ours.left_out.values()]
         if scope.artifacts:
-            stored = _publish_artifacts(objects, artifacts, notes.tip, scope.everything)
-    return SyncResult(transport.label, notes.gained or artifacts.gained, records, stored, causes)
+            artifact_count = _publish_artifacts(objects, artifacts, notes.tip, scope.everything)
+    fetched = notes.gained or artifacts.gained
+    return SyncResult(transport.label, fetched, record_count, artifact_count, left_out)
 
 
 def lines_to_publish(
     transport: Transport, ours: Notes, theirs: Notes, tips: dict[str, str], scope: SyncScope
 ) -> Lines:
-    """What a remote with these refs should have. It looks only where the two notes differ."""
+    """Return the lines that a remote with these refs should have, where its notes differ."""
     keys = set(ours.fanout.differing_keys(theirs.fanout))
     if scope.everything:
         return {key: ours.lines(key) for key in keys}
-    commits = [*scope.commits, *_commits_there(transport, tips, keys)]
+    commits = [*scope.commits, *_remote_commits_for(transport, tips, keys)]
     lines = evidence_for(transport.repo, ours, commits)
     for key in keys - lines.keys():
         lines[key] = sharing.approvals(key, ours.lines(key))
     return lines
 
 
-def _commits_there(transport: Transport, tips: dict[str, str], keys: set[str]) -> Iterator[Commit]:
-    """The remote's commits that are one of these keys, or have one as a subject."""
-    repo, left = transport.repo, set(keys)
-    for age, commit in enumerate(walk_commits(repo, _starts(transport, tips)) if left else ()):
-        own = {commit.id, commit.tree}
-        if age < NARROWED or own & keys:
-            own.update(subjects_in(repo, commit.tree))
-        if own & keys:
+def _remote_commits_for(
+    transport: Transport, tips: dict[str, str], keys: set[str]
+) -> Iterator[Commit]:
+    """Yield the remote's commits whose id, or one of whose subjects, is among these keys."""
+    if not keys:
+        return
+    repo, unmatched = transport.repo, set(keys)
+    for age, commit in enumerate(walk_commits(repo, _known_remote_tips(transport, tips))):
+        commit_keys = {commit.id, commit.tree}
+        if age < MAX_NARROWED_COMMITS or commit_keys & keys:
+            commit_keys.update(subjects_in(repo, commit.tree))
+        if commit_keys & keys:
             yield commit
-            left -= own
-            if not left:
+            unmatched -= commit_keys
+            if not unmatched:
                 return
 
 
-def _starts(transport: Transport, tips: dict[str, str]) -> set[str]:
-    """Commits that the remote has, with all of their history."""
+def _known_remote_tips(transport: Transport, tips: dict[str, str]) -> set[str]:
+    """Return commits that the remote is known to have, along with all of their history."""
     found = {tip for ref, tip in tips.items() if not ref.startswith(("refs/notes/", EVIDENCE_REFS))}
     remote = Remote(transport.repo, transport.name, transport.url)
     if remote.fetches_from_url():
-        # A branch that has moved on is not here, but what it held when it was last fetched is.
+        # A branch's new tip may not have been fetched, but its remote-tracking ref has been.
         branches = (ref for ref in tips if ref.startswith("refs/heads/"))
         found.update(filter(None, map(remote.tracking_tip, branches)))
         if remote_names(transport.repo) == [transport.name]:
@@ -151,7 +166,7 @@ def _starts(transport: Transport, tips: dict[str, str]) -> set[str]:
 
 
 def _publish_lines(exchange: RefExchange, lines: Lines, left_out: OversizedNotes) -> int:
-    """Gives the number of them that the remote did not have."""
+    """Publish the lines, and return how many of them were new to the remote."""
     lines = sharing.less_those_on(lines, left_out.keys())
     before, changes = exchange.publish(lambda theirs: notes_with_lines(theirs, lines, left_out))
     return len({line for key in changes for line in lines[key]} - set(lines_on(before, lines, {})))
@@ -160,16 +175,22 @@ def _publish_lines(exchange: RefExchange, lines: Lines, left_out: OversizedNotes
 def _publish_artifacts(
     objects: ObjectStore, exchange: RefExchange, notes_tip: str | None, everything: bool
 ) -> int:
-    """Those that the remote's records name."""
+    """Publish the artifacts that the remote's records name, or all, and return how many were new."""
     ours = Fanout.load(objects, ARTIFACTS_REF)
     digests = set(ours.differing_keys(Fanout.load(objects, exchange.tip)))
     if digests and not everything:
         digests &= {
-            digest for record in _records(objects, notes_tip) for digest in record.artifact_hashes
+            digest
+            for record in _records_in(objects, notes_tip)
+            for digest in record.artifact_hashes
         }
-        # Anyone can write a note that names one, so it takes only one mark to hold it back.
-        entries = (one for r in _records(objects, NOTES_REF) for one in r.artifacts.values())
-        digests -= {entry.sha256 for entry in entries if entry.secret}
+        # Anyone can write a record that names an artifact, so a single `secret` mark withholds it.
+        digests -= {
+            artifact.sha256
+            for record in _records_in(objects, NOTES_REF)
+            for artifact in record.artifacts.values()
+            if artifact.secret
+        }
 
     def additions(theirs: Fanout) -> FanoutChanges:
         return {digest: (FILE, ours.get(digest)[0]) for digest in digests if not theirs.get(digest)}
@@ -177,5 +198,5 @@ def _publish_artifacts(
     return len(exchange.publish(additions)[1])
 
 
-def _records(objects: ObjectStore, notes: str | None) -> Iterator[Record]:
+def _records_in(objects: ObjectStore, notes: str | None) -> Iterator[Record]:
     return filter(None, map(parse_record, Notes(objects, notes).all_lines()))
