@@ -1,46 +1,60 @@
-"""Which of a policy's checks a sentence is about."""
+"""Decides which of a policy's checks a claim in a reply is about."""
 
 from git_evidence.ledger.claim_finder import FoundClaim, find_claims, topics_of
 from git_evidence.model.phrases import format_command
 from git_evidence.model.policy import Check, Policy
 from git_evidence.model.record_parts import Claim, Result
 
-LONGEST = 1 << 20  # characters of a text in which claims are looked for
+MAX_SCANNED_LENGTH = 1 << 20  # characters; a longer text is not searched for claims
 
 
 def infer_claims(text: str, policy: Policy) -> list[Claim]:
-    """One for each check. A count is kept only where it is plain which report it speaks of."""
+    """Return the claims that the text makes, at most one for each check.
+
+    A stated number of tests is kept only if the sentence is about a single check, since only then
+    is it clear which report to compare the number with.
+    """
     known = [str(check.name) for check in policy.checks]
-    findings = find_claims(text, known) if len(text) <= LONGEST else []
+    findings = find_claims(text, known) if len(text) <= MAX_SCANNED_LENGTH else []
     claims: dict[tuple[str | None, str], Claim] = {}
-    for topic, stated, words in sorted(findings, key=_how_specific):
+    for topic, stated, words in sorted(findings, key=_specificity):
         names = [check.name for check in checks_about(topic, policy)] or [None]
         for name in names:
-            own = stated if len(names) == 1 else None
+            count = stated if len(names) == 1 else None
             claims[name, "" if name else topic] = Claim(
-                check=name, result=Result.PASS, inferred=True, topic=topic, stated=own, words=words
+                check=name,
+                result=Result.PASS,
+                inferred=True,
+                topic=topic,
+                stated=count,
+                words=words,
             )
     return list(claims.values())
 
 
 def checks_about(topic: str, policy: Policy) -> list[Check]:
-    """Optional checks are meant only where no required one fits."""
+    """Return the checks that a topic refers to: optional checks only if no required check fits."""
     if named := [check for check in policy.checks if check.name == topic]:
         return named
-    topics = [(check, _topics(check)) for check in policy.checks]
-    fitting = [check for check, own in topics if topic == "all" or topic in own]
-    unknown = [check for check, own in topics if not own]
-    if not fitting and topic == "tests" and len(unknown) == 1:
-        return unknown  # such as check = "./verify.sh"
-    return [check for check in fitting if check.required] or fitting
+    topics = [(check, _topics_of_check(check)) for check in policy.checks]
+    matching = [check for check, its_topics in topics if topic == "all" or topic in its_topics]
+    without_topic = [check for check, its_topics in topics if not its_topics]
+    if not matching and topic == "tests" and len(without_topic) == 1:
+        return without_topic  # such as check = "./verify.sh"
+    return [check for check in matching if check.required] or matching
 
 
-def _topics(check: Check) -> set[str]:
-    """A linter may write a JUnit report too, so a report counts last."""
+def _topics_of_check(check: Check) -> set[str]:
+    """Return the topics that a check's name and command suggest.
+
+    A JUnit report suggests "tests" only as a last resort, since a linter may write such a report
+    too.
+    """
     by_words = topics_of(str(check.name)) | topics_of(format_command(check.run))
     return by_words or ({"tests"} if check.junit else set())
 
 
-def _how_specific(finding: FoundClaim) -> tuple[bool, bool]:
+def _specificity(finding: FoundClaim) -> tuple[bool, bool]:
+    """Return a sort key that puts the most specific claims last, where they replace the others."""
     topic, stated, _ = finding
     return stated is not None, topic != "all"

@@ -1,9 +1,9 @@
-"""The ledger as lines, and as a document."""
+"""The output of `stamp` and `ledger`, as text and as JSON."""
 
 from typing import Any
 
 from git_evidence.explain import record_text
-from git_evidence.ledger.attribution import LONGEST
+from git_evidence.ledger.attribution import MAX_SCANNED_LENGTH
 from git_evidence.ledger.replies import Ledger
 from git_evidence.ledger.rows import LedgerRow, LedgerState, claims_in
 from git_evidence.model.hints import Hint, ShellCommand, evidence, run_command, sign_command
@@ -18,10 +18,11 @@ from git_evidence.system.terminal import (
     warning_line,
 )
 
-NONE = "-"
+EMPTY_CELL = "-"
 
 
 def lines(ledger: Ledger) -> list[Line]:
+    """Return the ledger as a table with aligned columns."""
     table = [list(map(escape_controls, _cells(row))) for row in ledger.rows]
     widths = [max(map(len, column)) for column in zip(*table, strict=True)]
     return [
@@ -39,54 +40,70 @@ def _cells(row: LedgerRow) -> list[str]:
     code = receipt.exit_code if receipt else None
     check = record_text.label(receipt) if receipt else row.check or (claim and claim.topic)
     return [
-        f"{reply.short_id} {record_text.truncate(reply.label or '', 40)}" if reply else NONE,
-        f"{claim.result}{' (inferred)' if claim.inferred else ''}" if claim else NONE,
-        record_text.truncate(check or NONE, 40),
-        NONE if code is None else f"exit {code}",
-        record_text.truncate((receipt and receipt.host.name) or NONE, 40),
+        f"{reply.short_id} {record_text.truncate(reply.label or '', 40)}" if reply else EMPTY_CELL,
+        f"{claim.result}{' (inferred)' if claim.inferred else ''}" if claim else EMPTY_CELL,
+        record_text.truncate(check or EMPTY_CELL, 40),
+        EMPTY_CELL if code is None else f"exit {code}",
+        record_text.truncate((receipt and receipt.host.name) or EMPTY_CELL, 40),
     ]
 
 
 def advice(ledger: Ledger, of_worktree: bool) -> list[Line]:
+    """Return the remarks and hints that follow the table.
+
+    `of_worktree` says that the ledger is that of the worktree, not of a commit.
+    """
     verdict, rows = ledger.verdict, ledger.rows
-    found: list[Line] = [] if rows else ["evidence: there is no reply and no run on this tree"]
-    if old := ledger.elsewhere:
-        stamped = f"{old.short_id}, {record_text.age(old)}"
-        found.append(f"evidence: the newest reply ({stamped}) was stamped on another tree")
+    output: list[Line] = [] if rows else ["evidence: there is no reply and no run on this tree"]
+    if newest := ledger.elsewhere:
+        stamped = f"{newest.short_id}, {record_text.age(newest)}"
+        output.append(f"evidence: the newest reply ({stamped}) was stamped on another tree")
     if not any(row.claim for row in rows):
         option = ["--claim", "CHECK"] if any(row.reply for row in rows) else []
-        found += [hint_line(Hint(evidence("stamp", "FILE", *option)))] if of_worktree else []
+        output += [hint_line(Hint(evidence("stamp", "FILE", *option)))] if of_worktree else []
     unsettled = (LedgerState.DRAFT, LedgerState.INCOMPLETE)
-    wanting = {row.check for row in rows if row.claim and row.state in unsettled}
+    unsettled_checks = {row.check for row in rows if row.claim and row.state in unsettled}
     commit = verdict.commit.id if verdict.commit and not of_worktree else None
-    if names := [c.name for c in verdict.policy.checks if c.name and c.name in wanting]:
-        unsigned = any(c.state == CheckState.UNTRUSTED for c in verdict.checks if c.name in names)
-        found.append(
+    if names := [
+        check.name
+        for check in verdict.policy.checks
+        if check.name and check.name in unsettled_checks
+    ]:
+        unsigned = any(
+            check.state == CheckState.UNTRUSTED for check in verdict.checks if check.name in names
+        )
+        output.append(
             hint_line(Hint(sign_command(commit) if unsigned else run_command(names, commit)))
         )
-    elif wanting and verdict.policy.checks:
-        found.append(hint_line(Hint(advice="add a check for it to the policy")))
-    elif wanting:
+    elif unsettled_checks and verdict.policy.checks:
+        output.append(hint_line(Hint(advice="add a check for it to the policy")))
+    elif unsettled_checks:
         ad_hoc = ["--", ShellCommand("<that command>")]
-        found.append(hint_line(Hint(run_command(commit=commit, options=ad_hoc))))
+        output.append(hint_line(Hint(run_command(commit=commit, options=ad_hoc))))
     failed = (row.receipt for row in rows if row.state == LedgerState.CONTRADICTED and row.receipt)
     if receipt := next(failed, None):
-        found.append(hint_line(Hint(evidence("cat", receipt.short_id), "what it printed")))
-    return found
+        output.append(hint_line(Hint(evidence("cat", receipt.short_id), "what it printed")))
+    return output
 
 
 def stamped(reply: Reply) -> list[Line]:
+    """Return the lines that confirm a stamped reply and list its claims."""
     size = pluralize(reply.chars, "character")
-    found: list[Line] = [f"stamped {reply.short_id} on tree {reply.subject[:7]}: {size}"]
+    output: list[Line] = [f"stamped {reply.short_id} on tree {reply.subject[:7]}: {size}"]
     for claim in claims_in(reply):
         source = f', inferred from "{claim.words}"' if claim.inferred else ""
-        found.append(f"  claims {claim.check or claim.topic}={claim.result}{source}")
-    return found
+        output.append(f"  claims {claim.check or claim.topic}={claim.result}{source}")
+    return output
 
 
 def no_claim(text: str) -> list[Line]:
+    """Return the warning for a reply in which no claim was found."""
     why = ", which is not UTF-8" if "\0" in text else ""
-    why = f", which is over {LONGEST:,} characters" if len(text) > LONGEST else why
+    why = (
+        f", which is over {MAX_SCANNED_LENGTH:,} characters"
+        if len(text) > MAX_SCANNED_LENGTH
+        else why
+    )
     return [
         warning_line(f"no claim was found in the reply{why}"),
         hint_line(Hint(advice="to state one: --claim CHECK")),
@@ -94,6 +111,7 @@ def no_claim(text: str) -> list[Line]:
 
 
 def document(ledger: Ledger) -> dict[str, Any]:
+    """Return what `ledger --json` prints."""
     commit = ledger.verdict.commit
     rows = list(map(_row, ledger.rows))
     return {"commit": commit and commit.id, "tree": ledger.verdict.tree, "rows": rows}

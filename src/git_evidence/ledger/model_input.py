@@ -1,4 +1,4 @@
-"""Replies and patches: read as they were given, and stored as they were read."""
+"""Reads a model's reply or patch, and stores it byte for byte."""
 
 import hashlib
 import os
@@ -27,21 +27,21 @@ Value = TypeVar("Value")
 Kind = TypeVar("Kind", bound=Record)
 
 
-def read_model_input(path: str, what: str) -> bytes:
-    """`-` is standard input."""
+def read_model_input(path: str, noun: str) -> bytes:
+    """Read a file, or standard input if `path` is `-`. `noun` names the input in an error."""
     with open(sys.stdin.fileno() if path == "-" else path, "rb", closefd=path != "-") as file:
         data = file.read(MAX_BYTES + 1)
     if len(data) > MAX_BYTES:
         raise EvidenceError(
-            f"the {what} is larger than {MAX_BYTES >> 20} MiB", Hint(advice="split it")
+            f"the {noun} is larger than {MAX_BYTES >> 20} MiB", Hint(advice="split it")
         )
     return data
 
 
 def paths_in_worktree(repo: Repository, path: str | None) -> list[str]:
-    """The file's path from the root, if it lies there."""
-    own = os.path.relpath(os.path.realpath(path), repo.root) if path and path != "-" else ".."
-    return [] if own.split("/")[0] == ".." else [own]
+    """Return a list of the file's path from the root, or an empty list if the file lies outside."""
+    relative = os.path.relpath(os.path.realpath(path), repo.root) if path and path != "-" else ".."
+    return [] if relative.split("/")[0] == ".." else [relative]
 
 
 class InputRecorder:

@@ -1,4 +1,4 @@
-"""Holds what a reply claims against what ran. Neither of the two grades itself."""
+"""Compares what a reply claims with what ran, in one row for each claim."""
 
 from collections.abc import Sequence
 from enum import StrEnum
@@ -23,8 +23,10 @@ class LedgerState(StrEnum):
 
 
 class LedgerRow(NamedTuple):
+    """A claim beside the receipt that it was compared with. Either may be missing."""
+
     state: LedgerState
-    why: str
+    why: str  # the reason for the state; empty for a plain candidate
     reply: Reply | None
     claim: Claim | None = None
     receipt: Receipt | None = None
@@ -41,16 +43,20 @@ def stated_claim(check: str, result: Result) -> Claim:
 
 
 def claims_in(reply: Reply) -> list[Claim]:
+    """Return the reply's claims, without any that claims neither a pass nor a failure."""
     return [claim for claim in reply.claims if claim.result in OUTCOMES]
 
 
 def rows_of(
     replies: Sequence[Reply], verdicts: Sequence[CheckVerdict], runs: Sequence[Receipt]
 ) -> list[LedgerRow]:
-    """All three are of one tree, and the verdicts rest on receipts alone."""
+    """Return a row for each claim or, if there is no claim, for each run or else each reply.
+
+    All three arguments must be about one tree, and the verdicts must rest on receipts alone.
+    """
     claimed = [(reply, claim) for reply in replies for claim in claims_in(reply)]
     if claimed:
-        return [_row(reply, claim, _witness(claim, verdicts), runs) for reply, claim in claimed]
+        return [_row(reply, claim, _verdict_for(claim, verdicts), runs) for reply, claim in claimed]
     if not runs:
         return [
             LedgerRow(LedgerState.DRAFT, "it claims nothing, and nothing ran", reply)
@@ -62,17 +68,26 @@ def rows_of(
     return [LedgerRow(LedgerState.INCOMPLETE, why, reply, None, run) for run in latest.values()]
 
 
-def _witness(claim: Claim, verdicts: Sequence[CheckVerdict]) -> CheckVerdict | None:
-    """With no policy, the worst of the ad-hoc commands that look like the claim's topic."""
-    own = [verdict for verdict in verdicts if verdict.name == claim.check and verdict.record]
+def _verdict_for(claim: Claim, verdicts: Sequence[CheckVerdict]) -> CheckVerdict | None:
+    """Return the verdict to compare the claim with.
+
+    With no policy, that is the worst verdict among the ad-hoc commands that fit the claim's topic.
+    """
+    candidates = [verdict for verdict in verdicts if verdict.name == claim.check and verdict.record]
     if claim.check is None and claim.topic != "all":
-        own = [v for v in own if isinstance(v.record, Receipt) and claim.topic in _topics(v.record)]
+        candidates = [
+            verdict
+            for verdict in candidates
+            if isinstance(verdict.record, Receipt) and claim.topic in _topics_of_run(verdict.record)
+        ]
     return max(
-        reversed(own), key=lambda v: (v.state == CheckState.FAIL, not v.refuses), default=None
+        reversed(candidates),
+        key=lambda verdict: (verdict.state == CheckState.FAIL, not verdict.refuses),
+        default=None,
     )
 
 
-def _topics(receipt: Receipt) -> set[str]:
+def _topics_of_run(receipt: Receipt) -> set[str]:
     from git_evidence.ledger.claim_finder import topics_of
 
     by_words = topics_of(join(receipt.command))
@@ -84,16 +99,17 @@ def _row(
 ) -> LedgerRow:
     if verdict and isinstance(verdict.record, Receipt):
         return LedgerRow(*_compare(claim, verdict, verdict.record), reply, claim, verdict.record)
-    if aside := [
+    if set_aside := [
         run for run in runs if claim.check and run.check == claim.check and run.is_set_aside
     ]:
         why = "it ran only in a copy, which may lack ignored files or use the worktree"
-        return LedgerRow(LedgerState.INCOMPLETE, why, reply, claim, aside[-1])
+        return LedgerRow(LedgerState.INCOMPLETE, why, reply, claim, set_aside[-1])
     why = "it never started on this tree" if claim.check else f"no check for {claim.topic} ran"
     return LedgerRow(LedgerState.INCOMPLETE if runs else LedgerState.DRAFT, why, reply, claim)
 
 
 def _compare(claim: Claim, verdict: CheckVerdict, receipt: Receipt) -> tuple[LedgerState, str]:
+    """Return the claim's state and the reason for that state."""
     passed = receipt.tests.passed if receipt.tests else None
     if verdict.state == CheckState.UNTRUSTED:
         return LedgerState.INCOMPLETE, "its receipt is not signed by a key that counts"

@@ -1,4 +1,4 @@
-"""From a model's patch and a frozen set to the patched tree, or to why there is none."""
+"""Applies a model's patch to a frozen set's tree, or refuses the patch with a reason."""
 
 import os
 from collections.abc import Iterator
@@ -15,14 +15,14 @@ from git_evidence.model.paths import is_plain_path
 from git_evidence.model.phrases import join_truncated
 from git_evidence.model.record_parts import TrialStage
 from git_evidence.patches.diff import DiffError, read_diff
-from git_evidence.patches.drift import NAMED, link_above
+from git_evidence.patches.drift import MAX_PATHS_SHOWN, symlink_above
 from git_evidence.patches.frozen_set import FrozenSet
 
 ASK_AGAIN = Hint(advice="ask for a new patch")
 
 
-class Refusal(EvidenceError):
-    """`stage` is the step of a trial at which it ended."""
+class TrialRefusal(EvidenceError):
+    """A patch is refused. `stage` is the step at which its trial ended."""
 
     def __init__(self, stage: TrialStage, message: str, hint: Hint) -> None:
         super().__init__(message, hint)
@@ -30,6 +30,7 @@ class Refusal(EvidenceError):
 
 
 def patched_tree(repo: Repository, frozen: FrozenSet, base: str, patch: bytes) -> str:
+    """Return the id of the tree `base` with the patch applied. Raises TrialRefusal."""
     entry_at = entry_finder(repo.objects)
 
     def content_of(path: str) -> bytes | None:
@@ -39,62 +40,74 @@ def patched_tree(repo: Repository, frozen: FrozenSet, base: str, patch: bytes) -
     try:
         diff = read_diff(patch, content_of)
     except DiffError as error:
-        raise Refusal(
+        raise TrialRefusal(
             TrialStage.READ, f"the patch {error}", Hint(advice=f"{ASK_AGAIN}, as a unified diff")
         ) from None
-    named = {path: path != one.old for one in diff.touched for path in one if path}
-    _allow(repo, entry_at, frozen, base, named)
+    named = {path: path != file.old for file in diff.touched for path in file if path}
+    _check_paths(repo, entry_at, frozen, base, named)
     try:
         tree = apply_patch(repo, base, diff.text, keep=True)
     except GitError as error:
-        raise Refusal(
+        raise TrialRefusal(
             TrialStage.APPLY, f"the patch does not apply: {error.message}", ASK_AGAIN
         ) from None
-    # What git made of it is what counts, however the headers were read.
+    # Check what git actually changed too, in case it read the headers differently.
     changes = repo.diff(base, tree)
-    _allow(repo, entry_at, frozen, base, {change.path: not change.old for change in changes})
-    if odd := [change.path for change in changes if _is_link(entry_at, tree, change.path)]:
-        raise Refusal(
+    _check_paths(repo, entry_at, frozen, base, {change.path: not change.old for change in changes})
+    if links := [
+        change.path for change in changes if _is_link_or_submodule(entry_at, tree, change.path)
+    ]:
+        raise TrialRefusal(
             TrialStage.PATHS,
-            f"the patch makes a link or a submodule: {join_truncated(odd)}",
+            f"the patch makes a link or a submodule: {join_truncated(links)}",
             ASK_AGAIN,
         )
     if not changes:
-        raise Refusal(TrialStage.APPLY, "the patch changes nothing", ASK_AGAIN)
+        raise TrialRefusal(TrialStage.APPLY, "the patch changes nothing", ASK_AGAIN)
     return tree
 
 
-def _allow(
-    repo: Repository, entry_at: EntryFinder, frozen: FrozenSet, base: str, creates: dict[str, bool]
+def _check_paths(
+    repo: Repository,
+    entry_at: EntryFinder,
+    frozen: FrozenSet,
+    base: str,
+    is_new_by_path: dict[str, bool],
 ) -> None:
-    """`creates` says of each path whether the patch makes that file."""
-    found = [
+    """Raise TrialRefusal if the patch may not touch some of these paths.
+
+    `is_new_by_path` says for each path whether the patch creates that file.
+    """
+    forbidden = [
         f"{path} ({why})"
-        for path, is_new in creates.items()
+        for path, is_new in is_new_by_path.items()
         if (why := next(_objections(repo, entry_at, frozen, base, path, is_new), None))
     ]
-    if found:
-        wider = "" if frozen.tree else "; or freeze again, with --file or --new for those paths"
-        message = f"the patch touches what it may not: {join_truncated(found, NAMED)}"
-        raise Refusal(TrialStage.PATHS, message, Hint(advice=f"{ASK_AGAIN}{wider}"))
+    if forbidden:
+        or_freeze = "" if frozen.tree else "; or freeze again, with --file or --new for those paths"
+        message = f"the patch touches what it may not: {join_truncated(forbidden, MAX_PATHS_SHOWN)}"
+        raise TrialRefusal(TrialStage.PATHS, message, Hint(advice=f"{ASK_AGAIN}{or_freeze}"))
 
 
 def _objections(
     repo: Repository, entry_at: EntryFinder, frozen: FrozenSet, base: str, path: str, is_new: bool
 ) -> Iterator[str]:
-    """Only the first is asked for, so each may rely on those before it."""
+    """Yield the reasons why a patch may not touch the path.
+
+    The caller takes only the first reason, so each test may assume that the earlier tests passed.
+    """
     if not is_plain_path(path):
         yield "in .git" if ".git" in path.lower().split("/") else "outside the tree"
     if path.split("/")[0].lower() == OUTBOX:
         yield "where receipts wait"
-    if link := link_above(repo.root, path):
+    if link := symlink_above(repo.root, path):
         yield f"beyond the link {link}"
-    if _is_link(entry_at, base, path):
+    if _is_link_or_submodule(entry_at, base, path):
         yield "a link or a submodule"
     if entry_at(base, path):
         return
     for folder in map(str, PurePosixPath(path).parents[:-1]):
-        if _is_link(entry_at, base, folder):
+        if _is_link_or_submodule(entry_at, base, folder):
             yield f"in the submodule {folder}"
     if path not in frozen.new and not (frozen.tree and is_new):
         is_there = is_new or os.path.lexists(os.path.join(repo.root, path))
@@ -103,7 +116,6 @@ def _objections(
         yield "not frozen, and already there"
 
 
-def _is_link(entry_at: EntryFinder, tree: str, path: str) -> bool:
-    """To a file, or to a submodule's commit."""
+def _is_link_or_submodule(entry_at: EntryFinder, tree: str, path: str) -> bool:
     entry = entry_at(tree, path)
     return entry is not None and entry[0] != TREE and not is_file(entry[0])

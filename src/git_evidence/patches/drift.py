@@ -1,4 +1,4 @@
-"""Whether the files on disk are still those of a frozen set."""
+"""Detects drift: changes to a frozen set's files since they were frozen."""
 
 import hashlib
 import os
@@ -13,65 +13,75 @@ from git_evidence.model.phrases import join_truncated
 from git_evidence.patches.frozen_set import FrozenSet, frozen_from
 from git_evidence.runner.capture import hash_file
 
-NAMED = 20
+MAX_PATHS_SHOWN = 20
 
 
 def hash_on_disk(root: str, path: str) -> str | None:
-    """Of a link, that of its text. None where there is no file, or it lies beyond a link."""
-    if link_above(root, path):
+    """Return a file's SHA-256, or None if the file is missing or lies beyond a symlink.
+
+    A symlink's own hash is that of its target's name.
+    """
+    if symlink_above(root, path):
         return None
     if os.path.islink(file := os.path.join(root, path)):
         return hashlib.sha256(os.fsencode(os.readlink(file))).hexdigest()
     return hash_file(file) if os.path.isfile(file) else None
 
 
-def link_above(root: str, path: str) -> str | None:
+def symlink_above(root: str, path: str) -> str | None:
+    """Return the nearest of the path's parent folders that is a symlink, if there is any."""
     while path := posixpath.dirname(path):
         if os.path.islink(os.path.join(root, path)):
             return path
     return None
 
 
-def drift(root: str, frozen: FrozenSet) -> dict[str, str]:
-    """What became of each path that is not as it was frozen."""
-    now = {path: hash_on_disk(root, path) for path in frozen.files}
+def drift_on_disk(root: str, frozen: FrozenSet) -> dict[str, str]:
+    """Map each path that has drifted to "changed", "missing" or "no longer absent"."""
+    hashes = {path: hash_on_disk(root, path) for path in frozen.files}
     return {
         **{
-            path: "changed" if now[path] else "missing"
-            for path in now
-            if now[path] != frozen.files[path]
+            path: "changed" if hashes[path] else "missing"
+            for path in hashes
+            if hashes[path] != frozen.files[path]
         },
         **{path: "no longer absent" for path in frozen.new if os.path.lexists(Path(root, path))},
     }
 
 
-def compare_with_disk(root: str, found: Inspection) -> None:
-    """For `inspect`, which needs no repository."""
+def compare_with_disk(root: str, inspection: Inspection) -> None:
+    """Add to an inspection whether the files match the frozen set. This needs no repository."""
     try:
-        frozen = frozen_from(found.fields)
+        frozen = frozen_from(inspection.fields)
     except EvidenceError as error:
-        found.problems.append(error.message)
+        inspection.problems.append(error.message)
         return
-    if drifted := drift(root, frozen):
-        found.unproven.append(f"the files here no longer match it: {in_words(drifted)}")
+    if drifted := drift_on_disk(root, frozen):
+        inspection.unproven.append(f"the files here no longer match it: {describe_drift(drifted)}")
     else:
-        found.remarks.append(f"the files here match it: {frozen.tree_sha256}")
+        inspection.remarks.append(f"the files here match it: {frozen.tree_sha256}")
 
 
 def drift_in_snapshot(repo: Repository, frozen: FrozenSet, snapshot: str) -> dict[str, str]:
-    """With what no hash of a file shows: modes, submodules, and files that are not checked out."""
-    whole = stored_tree(repo, frozen)
+    """Return the drift on disk, and also the drift that no file's hash shows.
+
+    That is a change to a mode, to a submodule, or to a file that is not checked out.
+    """
+    frozen_tree = stored_tree(repo, frozen)
     unhashed = {
         change.path: "changed" if change.new else "missing"
-        for change in (repo.diff(whole, snapshot) if whole else [])
+        for change in (repo.diff(frozen_tree, snapshot) if frozen_tree else [])
         if change.old and (change.path not in frozen.files or change.old == change.new)
     }
-    return unhashed | drift(repo.root, frozen)
+    return unhashed | drift_on_disk(repo.root, frozen)
 
 
 def stored_tree(repo: Repository, frozen: FrozenSet) -> str | None:
+    """Return the frozen tree's id, if a whole snapshot was frozen and this repository has it."""
     return frozen.tree if frozen.tree and has_tree(repo.objects, frozen.tree) else None
 
 
-def in_words(drifted: dict[str, str]) -> str:
-    return join_truncated([f"{path} ({state})" for path, state in sorted(drifted.items())], NAMED)
+def describe_drift(drifted: dict[str, str]) -> str:
+    return join_truncated(
+        [f"{path} ({state})" for path, state in sorted(drifted.items())], MAX_PATHS_SHOWN
+    )

@@ -16,22 +16,23 @@ from git_evidence.store.pending import current_notes
 
 
 class Experiments:
-    """`now` is the worktree. Each run leaves an ordinary receipt, for the tree that it ran on."""
+    """Runs checks in clean copies. Each run leaves an ordinary receipt for the tree it ran on."""
 
     def __init__(
-        self, repo: Repository, now: Target, timeout: float | None, reporter: Reporter
+        self, repo: Repository, worktree: Target, timeout: float | None, reporter: Reporter
     ) -> None:
         self.repo = repo
-        self.now = now
+        self.worktree = worktree
         self.timeout = timeout
         self._reporter = reporter
 
     def run(self, check: Check, tree: str, host: str | None = None) -> Receipt:
-        repo, target = self.repo, self.now
+        """Run the check on the tree, here or on an ssh host, and return the receipt."""
+        repo, target = self.repo, self.worktree
         options = run_options_for(repo, host, None)._replace(is_experiment=True)
         if tree != target.tree:
             changes = repo.diff(tree_of(target.commit, tree), tree)
-            target = Target(target.commit, tree, target.policy, [one.path for one in changes])
+            target = Target(target.commit, tree, target.policy, [change.path for change in changes])
             # With its inputs, a failure here could stand against the worktree's own subject.
             check = check._replace(inputs=())
             options = options._replace(fields={"made_up_tree": True})
@@ -46,7 +47,7 @@ class Experiments:
         return outcome.results[0].receipt
 
 
-def next_step(receipt: Receipt) -> Hint:
+def failed_run_hint(receipt: Receipt) -> Hint:
     """Return the hint for a run that did not pass."""
     reason = receipt.reason or ""
     if reason.startswith("setup failed"):
@@ -55,6 +56,7 @@ def next_step(receipt: Receipt) -> Hint:
         return Hint(evidence("cat", receipt.short_id), "what it printed")
     if reason.startswith("could not start") and not receipt.host.alias:
         return Hint(
-            advice="the copy lacks ignored and unfrozen files; freeze them, or let `setup` make them"
+            advice="the copy lacks ignored and unfrozen files;"
+            " freeze them, or let `setup` make them"
         )
     return Hint(advice="mend that, and run it again")

@@ -19,74 +19,83 @@ from git_evidence.model.paths import escapes_folder
 from git_evidence.model.policy import Check, Policy, has_intact_spec
 from git_evidence.model.record_parts import Result
 from git_evidence.model.records import MAX_RECORDED_PATHS, Freeze
-from git_evidence.patches.drift import hash_on_disk, link_above
-from git_evidence.patches.experiment import Experiments, next_step
-from git_evidence.patches.frozen_set import NAME, FrozenDocument, FrozenSet, frozen_from
+from git_evidence.patches.drift import hash_on_disk, symlink_above
+from git_evidence.patches.experiment import Experiments, failed_run_hint
+from git_evidence.patches.frozen_set import ARTIFACT_NAME, FrozenDocument, FrozenSet, frozen_from
 from git_evidence.run.planning import absolute_path
-from git_evidence.store.lookup import read_named_artifact, find_record
+from git_evidence.store.lookup import find_record, read_named_artifact
 from git_evidence.store.pending import current_notes
 from git_evidence.store.recent import created_locally, latest_local_records
 
-FREEZE = evidence("freeze", "--check", "NAME")
+FREEZE_COMMAND = evidence("freeze", "--check", "NAME")
 
 
 def select(
-    repo: Repository, now: Target, check: Check, files: Sequence[str], new: Sequence[str]
+    repo: Repository, worktree: Target, check: Check, files: Sequence[str], new: Sequence[str]
 ) -> FrozenSet:
-    """The paths are as they were typed. With no `files`, the whole snapshot."""
-    snapshot = [change.path for change in repo.diff(empty_tree(now.tree), now.tree)]
-    named = [path for typed in files for path in _files_at(repo, typed, snapshot)]
+    """Return the frozen set of these files, or of the whole snapshot if `files` is empty.
+
+    `files` and `new` are paths as the user typed them. The set is not yet run or recorded.
+    """
+    snapshot = [change.path for change in repo.diff(empty_tree(worktree.tree), worktree.tree)]
+    named = [path for argument in files for path in _files_at(repo, argument, snapshot)]
     hashes = {path: hash_on_disk(repo.root, path) for path in named or snapshot}
-    absent = {_from_root(repo, typed): typed for typed in new}
-    for path, typed in absent.items():
+    absent = {_path_from_root(repo, argument): argument for argument in new}
+    for path, argument in absent.items():
         if os.path.lexists(os.path.join(repo.root, path)):
             raise EvidenceError(
-                f"{typed} is already there", Hint(advice=f"freeze it with --file {quote(typed)}")
+                f"{argument} is already there",
+                Hint(advice=f"freeze it with --file {quote(argument)}"),
             )
     on_disk = {path: digest for path, digest in hashes.items() if digest}
-    return FrozenSet(check, on_disk, list(absent), None if files else now.tree)
+    return FrozenSet(check, on_disk, list(absent), None if files else worktree.tree)
 
 
-def _files_at(repo: Repository, typed: str, snapshot: Sequence[str]) -> list[str]:
-    """A folder stands for the snapshot's files in it. A file may be an ignored one."""
-    path = _from_root(repo, typed)
+def _files_at(repo: Repository, argument: str, snapshot: Sequence[str]) -> list[str]:
+    """Return the files that a --file argument names.
+
+    A folder stands for the snapshot's files in that folder. A file may be an ignored file.
+    """
+    path = _path_from_root(repo, argument)
     if os.path.islink(file := os.path.join(repo.root, path)) or os.path.isfile(file):
         return [path]
-    if below := [one for one in snapshot if path == "." or one.startswith(f"{path}/")]:
+    if below := [file for file in snapshot if path == "." or file.startswith(f"{path}/")]:
         return below
     raise EvidenceError(
-        f"there is no file to freeze at {typed}",
-        Hint(advice=f"if a patch is to create it: --new {quote(typed)}"),
+        f"there is no file to freeze at {argument}",
+        Hint(advice=f"if a patch is to create it: --new {quote(argument)}"),
     )
 
 
-def _from_root(repo: Repository, typed: str) -> str:
-    if escapes_folder(path := os.path.relpath(absolute_path(typed), repo.root)) or link_above(
+def _path_from_root(repo: Repository, argument: str) -> str:
+    if escapes_folder(path := os.path.relpath(absolute_path(argument), repo.root)) or symlink_above(
         repo.root, path
     ):
         raise EvidenceError(
-            f"{typed} lies outside the tree, in .git or beyond a link",
+            f"{argument} lies outside the tree, in .git or beyond a link",
             Hint(advice="name a file of the worktree"),
         )
     return path
 
 
 def freeze(experiments: Experiments, frozen: FrozenSet) -> FrozenSet:
-    """Runs the command for its original exit code, and records the set."""
+    """Run the command for its original exit code, record the set, and return the set with its id."""
     repo, check = experiments.repo, frozen.check
     check = check._replace(timeout=experiments.timeout or check.timeout)
     receipt = experiments.run(check, frozen.tree or tree_of_files(repo, frozen.files))
     reason = receipt.reason or ""
-    may_come_with_the_patch = frozen.new and reason.startswith("could not start")
-    if receipt.result == Result.UNFINISHED and not may_come_with_the_patch:
+    patch_may_add_program = frozen.new and reason.startswith("could not start")
+    if receipt.result == Result.UNFINISHED and not patch_may_add_program:
         raise EvidenceError(
             f"nothing was frozen, since the command did not finish: {reason}",
-            next_step(receipt),
+            failed_run_hint(receipt),
         )
     frozen = frozen._replace(check=check, exit_code=receipt.exit_code, receipt=receipt.id)
     document = FrozenDocument.of(frozen)
     is_secret = not has_intact_spec(receipt)
-    recorder = InputRecorder(repo, experiments.now, NAME, json_bytes(document.json), is_secret)
+    recorder = InputRecorder(
+        repo, experiments.worktree, ARTIFACT_NAME, json_bytes(document.json), is_secret
+    )
     record = Freeze(
         check=check.name,
         command=receipt.command,
@@ -106,47 +115,60 @@ def freeze(experiments: Experiments, frozen: FrozenSet) -> FrozenSet:
     return frozen._replace(id=record.id)
 
 
-def find_frozen(repo: Repository, given: str | None, own: Policy) -> tuple[FrozenSet, bool]:
-    """By default this worktree's newest. It also gives whether its command needs consent: that is
-    if it comes from someone else's note, and is none of the user's `own`.
+def find_frozen(repo: Repository, given: str | None, policy: Policy) -> tuple[FrozenSet, bool]:
+    """Return the frozen set that a file or an id names, and whether its command needs consent.
+
+    The default is this worktree's newest freeze. A command needs consent if it comes from someone
+    else's note and is not a check of the user's own `policy`.
     """
     if given and os.path.lexists(given):
-        found = Inspection(Path(given), "frozen")
-        if (document := found.read_json(found.path)) is None:
-            raise EvidenceError(found.problems[0], Hint(command(FREEZE, "-o", "FILE")))
-        return _checked(document, given), False
+        inspection = Inspection(Path(given), "frozen")
+        if (document := inspection.read_json(inspection.path)) is None:
+            raise EvidenceError(inspection.problems[0], Hint(command(FREEZE_COMMAND, "-o", "FILE")))
+        return _parse_or_raise(document, given), False
     record = _find_freeze(repo, given)
     try:
-        document = json.loads(read_named_artifact(repo, record, NAME)[0])
+        document = json.loads(read_named_artifact(repo, record, ARTIFACT_NAME)[0])
     except (ValueError, RecursionError):
         document = None
-    frozen = _checked(document if isinstance(document, dict) else {}, record.short_id)
-    is_defined = any(check.definition == frozen.check.definition for check in own.checks)
-    return frozen._replace(id=record.id), not (is_defined or created_locally(repo, [record]))
+    frozen = _parse_or_raise(document if isinstance(document, dict) else {}, record.short_id)
+    is_in_policy = any(check.definition == frozen.check.definition for check in policy.checks)
+    return frozen._replace(id=record.id), not (is_in_policy or created_locally(repo, [record]))
 
 
-def _checked(document: dict[str, object], name: str) -> FrozenSet:
+def _parse_or_raise(document: dict[str, object], name: str) -> FrozenSet:
     try:
         return frozen_from(document)
     except EvidenceError as error:
-        raise EvidenceError(f"{name} is no frozen set: {error.message}", Hint(FREEZE)) from None
+        raise EvidenceError(
+            f"{name} is no frozen set: {error.message}", Hint(FREEZE_COMMAND)
+        ) from None
 
 
 def _find_freeze(repo: Repository, given: str | None) -> Freeze:
-    start = (given or "").strip().lower()
-    own = latest_local_records(repo, current_notes(repo), Freeze)
-    fitting = (r for r in own if r.id.startswith(start) or r.tree_sha256.startswith(start))
-    if (given is None or len(start) >= 4) and (newest := next(fitting, None)):
+    """Return the record whose id or tree_sha256 starts with `given`, or by default the newest."""
+    prefix = (given or "").strip().lower()
+    local = latest_local_records(repo, current_notes(repo), Freeze)
+    matching = (
+        freeze
+        for freeze in local
+        if freeze.id.startswith(prefix) or freeze.tree_sha256.startswith(prefix)
+    )
+    if (given is None or len(prefix) >= 4) and (newest := next(matching, None)):
         return newest
     if given is None:
         raise EvidenceError(
             "nothing was frozen here",
-            Hint(evidence("try", "PATCH", "--check", "NAME"), f"{FREEZE}; or, without that"),
+            Hint(
+                evidence("try", "PATCH", "--check", "NAME"), f"{FREEZE_COMMAND}; or, without that"
+            ),
         )
     try:
         record = find_record(repo, given)
     except EvidenceError:
-        raise EvidenceError(f"'{given}' names no file, and no freeze", Hint(FREEZE)) from None
+        raise EvidenceError(
+            f"'{given}' names no file, and no freeze", Hint(FREEZE_COMMAND)
+        ) from None
     if not isinstance(record, Freeze):
-        raise EvidenceError(f"{given} is a {record.kind[:40]}, not a freeze", Hint(FREEZE))
+        raise EvidenceError(f"{given} is a {record.kind[:40]}, not a freeze", Hint(FREEZE_COMMAND))
     return record

@@ -16,17 +16,17 @@ from git_evidence.model.policy_file import (
 from git_evidence.model.record_parts import FileHash
 from git_evidence.model.records import is_object_id
 
-NAME = "frozen.json"  # of the artifact
+ARTIFACT_NAME = "frozen.json"
 
 
 class FrozenSet(NamedTuple):
     check: Check
-    files: Mapping[str, str]  # their hashes, by their paths from the root
-    new: Sequence[str] = ()  # frozen as absent
-    tree: str | None = None  # the snapshot, where the whole of it was frozen
+    files: Mapping[str, str]  # the SHA-256 of each file, by its path from the root
+    new: Sequence[str] = ()  # paths that were absent, and that a patch may create
+    tree: str | None = None  # the snapshot's id, if the whole snapshot was frozen
     exit_code: int | None = None  # of the command, before any patch
-    receipt: str | None = None  # of that run
-    id: str | None = None  # of the record
+    receipt: str | None = None  # the id of that run's receipt
+    id: str | None = None  # the id of the Freeze record
 
     @property
     def tree_sha256(self) -> str:
@@ -34,6 +34,7 @@ class FrozenSet(NamedTuple):
 
 
 def command_of(check: Check) -> list[str]:
+    """Return the check's command as a list of words, with `sh -c` before a shell line."""
     return ["sh", "-c", check.run] if isinstance(check.run, str) else list(check.run)
 
 
@@ -74,12 +75,15 @@ def document_of(frozen: FrozenSet) -> dict[str, Any]:
 
 
 def frozen_from(json: Mapping[str, Any]) -> FrozenSet:
-    """Only `command`, `files` and `tree_sha256` are needed. An error's words follow its name."""
+    """Parse a frozen set's JSON, which needs only `command`, `files` and `tree_sha256`.
+
+    Raises EvidenceError, with a message that is worded to follow the name of the set.
+    """
     document = FrozenDocument.from_json(dict(json))
-    new = [_path(path) for path in document.new]
+    new = [_require_plain_path(path) for path in document.new]
     frozen = FrozenSet(
-        check=_check(document),
-        files=_files(document),
+        check=_parse_check(document),
+        files=_parse_files(document),
         new=new,
         tree=document.tree if is_object_id(document.tree or "") else None,
         exit_code=document.exit_code,
@@ -91,24 +95,24 @@ def frozen_from(json: Mapping[str, Any]) -> FrozenSet:
     return frozen
 
 
-def _files(document: FrozenDocument) -> dict[str, str]:
+def _parse_files(document: FrozenDocument) -> dict[str, str]:
     listed = document.json.get("files")  # the typed field would skip a malformed entry
     if not isinstance(listed, list) or len(document.files) < len(listed):
         raise EvidenceError("its files must be a list, of a path and a sha256 each")
-    files = {_path(file.path): file.sha256.strip().lower() for file in document.files}
-    if odd := [path for path, digest in files.items() if not SHA256.fullmatch(digest)]:
-        raise EvidenceError(f"its file {odd[0]} has no SHA-256")
+    files = {_require_plain_path(file.path): file.sha256.strip().lower() for file in document.files}
+    if unhashed := [path for path, digest in files.items() if not SHA256.fullmatch(digest)]:
+        raise EvidenceError(f"its file {unhashed[0]} has no SHA-256")
     return files
 
 
-def _path(path: str) -> str:
+def _require_plain_path(path: str) -> str:
     if not is_plain_path(path):
         raise EvidenceError(f"its path '{path[:200]}' is not a plain one inside the tree")
     return path
 
 
-def _check(document: FrozenDocument) -> Check:
-    """`command` is what runs, whatever the rest says."""
+def _parse_check(document: FrozenDocument) -> Check:
+    """Return the set's check. If `spec` and `command` disagree, `command` is what runs."""
     # The typed fields would hide a malformed value, which must be an error here.
     command, spec = document.json.get("command"), document.json.get("spec")
     try:
@@ -122,6 +126,6 @@ def _check(document: FrozenDocument) -> Check:
     if command_of(check) != command:
         check = check._replace(name=None, run=plain.run)
     for path in check.products:
-        _path(path)
+        _require_plain_path(path)
     timeout = document.timeout or 0
     return check._replace(timeout=timeout if 0 < timeout <= MAX_TIMEOUT else None)

@@ -1,4 +1,4 @@
-"""Whether new tests fail without a change and pass with it."""
+"""Decides which tests fail without a change and pass with the change."""
 
 import posixpath
 import re
@@ -18,12 +18,12 @@ TEST_FILE = re.compile(
 )
 
 
-class Turned(NamedTuple):
-    """Tests that pass with the change."""
+class FixedTests(NamedTuple):
+    """Tests that pass with the change, by what happened to them without the change."""
 
-    failed: list[str]  # without it
-    not_loaded: list[str]  # without it, since their own code could not be imported or built
-    unseen: list[str]  # without it, so that it is not known how they do there
+    failed: list[str]
+    not_loaded: list[str]  # their own code could not be imported or built
+    not_run: list[str]  # so it is not known whether they would fail
 
 
 def is_test_file(path: str) -> bool:
@@ -31,45 +31,56 @@ def is_test_file(path: str) -> bool:
 
 
 def in_files(names: Iterable[str], paths: Iterable[str]) -> set[str]:
-    """The tests whose names start with one of these files, as a path or as a module. A runner may
-    leave out the first folders.
+    """Return the test names that start with the path or the module name of any of these files.
+
+    A test runner may leave the first folders out of a name.
     """
     files = (tuple(re.split(r"[./]+", posixpath.splitext(path)[0])) for path in paths)
     starts = {file[at:] for file in files for at in range(len(file))}
     starts.discard(("test",))  # Node's runner gives every test that class
     split = {name: tuple(re.split(r"[./:$]+", name.removeprefix("./"))) for name in names}
     return {
-        n for n, words in split.items() if any(words[:at] in starts for at in range(len(words)))
+        name
+        for name, words in split.items()
+        if any(words[:at] in starts for at in range(len(words)))
     }
 
 
-def turned(
+def find_fixed_tests(
     red: Sequence[CaseResult],
     green: Sequence[CaseResult],
     paths: Sequence[str],
-    unbuilt: bool,
-    base: Callable[[], Sequence[CaseResult] | None],
-) -> Turned:
-    """`paths` are the changed test files. `unbuilt` is whether the red run ended of itself, with no
-    report or with errors outside its tests.
+    build_failed: bool,
+    run_base: Callable[[], Sequence[CaseResult] | None],
+) -> FixedTests:
+    """Compare the red run, which lacks the change, with the green run, which has the change.
 
-    Where names do not show that a test is of those files, it asks how the `base` did with its own
-    tests, since a test may fail there anyway. That gives None if it left no whole report.
+    `paths` are the changed test files. `build_failed` says that the red run exited by itself, with
+    no report or with errors outside its tests.
+
+    If the names do not show that a test belongs to those files, the test may fail on the base
+    anyway. Only then is `run_base` called, which runs the base with its own tests, and returns None
+    if that run left no complete report.
     """
     ran, failed = {case.name for case in red}, failing_names(red)
     passed = list(dict.fromkeys(case.name for case in green if case.outcome == "passed"))
     absent = [name for name in passed if name not in ran]
-    # What cannot be loaded is reported as a test: under its module's name, or under none of them.
-    no_tests = failed - {case.name for case in green}
-    own = in_files(passed, paths)
-    seen = [name for name in passed if name in failed and name in own]
-    not_loaded = [n for n in absent if n in own and no_tests.intersection(modules_of(n))]
-    if seen or not_loaded or not (failed or unbuilt):
-        return Turned(seen, not_loaded, absent)
-    if (before := base()) is None:
-        return Turned([], [], [name for name in passed if name in failed or name not in ran])
-    known, anyway = {case.name for case in before}, failing_names(before)
-    seen = [name for name in passed if name in failed and name not in anyway]
-    if unbuilt or no_tests - known:
-        not_loaded = [name for name in absent if name in own or name not in known]
-    return Turned(seen, not_loaded, absent)
+    # Runners report code that cannot be loaded as a failed test, under its module's name or under
+    # a name that no real test has.
+    load_errors = failed - {case.name for case in green}
+    in_changed_files = in_files(passed, paths)
+    fixed = [name for name in passed if name in failed and name in in_changed_files]
+    not_loaded = [
+        name
+        for name in absent
+        if name in in_changed_files and load_errors.intersection(modules_of(name))
+    ]
+    if fixed or not_loaded or not (failed or build_failed):
+        return FixedTests(fixed, not_loaded, absent)
+    if (before := run_base()) is None:
+        return FixedTests([], [], [name for name in passed if name in failed or name not in ran])
+    on_base, fail_on_base = {case.name for case in before}, failing_names(before)
+    fixed = [name for name in passed if name in failed and name not in fail_on_base]
+    if build_failed or load_errors - on_base:
+        not_loaded = [name for name in absent if name in in_changed_files or name not in on_base]
+    return FixedTests(fixed, not_loaded, absent)

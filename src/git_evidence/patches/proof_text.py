@@ -1,4 +1,4 @@
-"""What `prove` says."""
+"""The output of `prove`, as text and as JSON."""
 
 from typing import Any
 
@@ -7,22 +7,24 @@ from git_evidence.explain.record_text import cause, truncate
 from git_evidence.model.hints import Hint
 from git_evidence.model.phrases import join_truncated, pluralize, truncate_lines
 from git_evidence.model.record_parts import Result
-from git_evidence.patches.experiment import next_step
+from git_evidence.patches.experiment import failed_run_hint
 from git_evidence.patches.proving import Proof
 from git_evidence.system.terminal import HighlightedLine, Line, hint_line
 
-NAMES_SHOWN = 50
+MAX_NAMES_SHOWN = 50
 
 
 def lines(proof: Proof) -> list[Line]:
-    failed, not_loaded, _ = proof.turned or ([], [], [])
+    """Return the result's line, followed by the names of the tests that the change fixed."""
+    failed, not_loaded, _ = proof.fixed or ([], [], [])
     names = [*failed, *(f"{name} (could not be loaded on the base)" for name in not_loaded)]
-    listed = (f"  {truncate(name, 300)}" for name in truncate_lines(names, NAMES_SHOWN))
+    listed = (f"  {truncate(name, 300)}" for name in truncate_lines(names, MAX_NAMES_SHOWN))
     state = "proven" if proof.proven else "not proven"
     return [HighlightedLine(f"{proof.check.name}  ", state, f"  {reason(proof)}"), *listed]
 
 
 def reason(proof: Proof) -> str:
+    """Return why the change is proven or not, as a sentence."""
     red, green, base = proof.red, proof.green, proof.base.id[:7]
     tests = f"the tests in {join_truncated(proof.files, 3)}"
     if not (red.is_finished and green.is_finished):
@@ -34,7 +36,7 @@ def reason(proof: Proof) -> str:
         return f"{tests} pass without the change, so they prove nothing"
     if green.result != Result.PASS:
         return f"it fails with the change too: {cause(green)}"
-    if proof.turned is None:
+    if proof.fixed is None:
         return f"with {tests}, it fails on the code of {base} and passes here"
     if not proof.is_decided:
         return f"it cannot tell how {tests} do on the base, which fails first: {cause(red)}"
@@ -47,25 +49,29 @@ def advice(proof: Proof) -> list[Line]:
     if proof.proven:
         return (
             []
-            if proof.turned
+            if proof.fixed
             else [hint_line(Hint(advice="with `junit` in the check, it names the tests"))]
         )
     if proof.red.result == Result.PASS and not proof.red.ran_isolated:
         return [
             hint_line(
                 Hint(
-                    advice="if they tested the worktree, give the check a `setup` that installs the copy"
+                    advice="if they tested the worktree,"
+                    " give the check a `setup` that installs the copy"
                 )
             )
         ]
     if proof.green.result != Result.PASS or not proof.is_decided:
         return [
-            hint_line(next_step(proof.red if proof.green.result == Result.PASS else proof.green))
+            hint_line(
+                failed_run_hint(proof.red if proof.green.result == Result.PASS else proof.green)
+            )
         ]
     return [hint_line(Hint(advice="write a test that fails without the change"))]
 
 
 def document(proof: Proof) -> dict[str, Any]:
+    """Return what `prove --json` prints."""
     return {
         "proven": proof.proven,
         "why": reason(proof),
@@ -73,7 +79,7 @@ def document(proof: Proof) -> dict[str, Any]:
         "base": proof.base.id,
         "files": proof.files,
         "tests": proof.tests,
-        "not_loaded": proof.turned.not_loaded if proof.turned else [],
+        "not_loaded": proof.fixed.not_loaded if proof.fixed else [],
         "red": proof.red.id,
         "green": proof.green.id,
         "receipts": list(map(documents.record_json, dict.fromkeys((proof.red, proof.green)))),

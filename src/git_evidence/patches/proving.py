@@ -19,26 +19,30 @@ from git_evidence.model.record_parts import Result
 from git_evidence.model.records import Receipt
 from git_evidence.patches.experiment import Experiments
 from git_evidence.patches.frozen_set import command_of
-from git_evidence.patches.proof_rules import Turned, is_test_file, turned
+from git_evidence.patches.proof_rules import FixedTests, find_fixed_tests, is_test_file
 from git_evidence.system.signals import stop_signal
 
 
 class Proof(NamedTuple):
+    """The two runs of `prove`, and what they show."""
+
     base: Commit
     check: Check
-    files: list[str]
-    red: Receipt
-    green: Receipt
-    turned: Turned | None  # None if the present tree left no report
+    files: list[str]  # the changed test files
+    red: Receipt  # the run on the base's code, with those files
+    green: Receipt  # the run on the present tree
+    fixed: FixedTests | None  # None if the present tree left no report
 
     @property
     def tests(self) -> list[str]:
-        return [*self.turned.failed, *self.turned.not_loaded] if self.turned else []
+        """The names of the tests that went from failing to passing."""
+        return [*self.fixed.failed, *self.fixed.not_loaded] if self.fixed else []
 
     @property
     def is_decided(self) -> bool:
-        unseen = self.turned and self.turned.unseen and not self.tests
-        stopped_early = unseen and (self.red.result, self.green.result) == (
+        """Whether both runs finished, and the red run got far enough to judge the tests."""
+        not_run = self.fixed and self.fixed.not_run and not self.tests
+        stopped_early = not_run and (self.red.result, self.green.result) == (
             Result.FAIL,
             Result.PASS,
         )
@@ -46,60 +50,78 @@ class Proof(NamedTuple):
 
     @property
     def proven(self) -> bool:
-        flipped = (self.red.result, self.green.result) == (Result.FAIL, Result.PASS)
-        return flipped and (self.turned is None or bool(self.tests))
+        red_then_green = (self.red.result, self.green.result) == (Result.FAIL, Result.PASS)
+        return red_then_green and (self.fixed is None or bool(self.tests))
 
 
 def check_to_prove(policy: Policy, name: str | None) -> Check:
+    """Return the named check, or by default the only check that runs tests."""
     if name is not None:
         return policy.one(name)
     if not policy.checks:
         raise EvidenceError(f"no {POLICY_FILE} here names a check", Hint(evidence("init")))
-    fitting = policy.checks if len(policy.checks) == 1 else checks_about("tests", policy)
-    if len(fitting) != 1:
-        names = "|".join(str(check.name) for check in fitting or policy.checks)
+    matching = policy.checks if len(policy.checks) == 1 else checks_about("tests", policy)
+    if len(matching) != 1:
+        names = "|".join(str(check.name) for check in matching or policy.checks)
         raise EvidenceError(
             "it is not plain which check runs the tests", Hint(advice=f"name one: {names}")
         )
-    return fitting[0]
+    return matching[0]
 
 
 def prove(experiments: Experiments, check: Check, revision: str, tests: Sequence[str]) -> Proof:
-    repo, now = experiments.repo, experiments.now
+    """Run the check without the change since `revision`, then with the change, and compare.
+
+    `tests` are pathspecs for the test files. By default, test files are recognized by their names.
+    """
+    repo, worktree = experiments.repo, experiments.worktree
     base = repo.commit(revision)
-    if now.commit:  # what the base gained since is no part of this change
-        base = next(iter(merge_bases(repo, now.commit.id, base.id)), base)
-    changes = _among(repo, since := repo.diff(base.tree, now.tree), tests)
+    if worktree.commit:  # use the merge base: later commits on the base are not this change
+        base = next(iter(merge_bases(repo, worktree.commit.id, base.id)), base)
+    changes = _changed_test_files(repo, all_changes := repo.diff(base.tree, worktree.tree), tests)
     if not any(change.new for change in changes):
         raise EvidenceError(
             f"no test file has changed since {base.id[:7]}, so there is nothing to prove",
             Hint(
-                advice="write a test that fails without the change; or name the files with --tests PATHSPEC"
+                advice="write a test that fails without the change;"
+                " or name the files with --tests PATHSPEC"
             ),
         )
-    # Without a new script that the command names, it would fail before any test ran.
+    # Copy the new scripts that the command names, or the red run would fail before any test ran.
     words = " ".join(command_of(check)).split()
-    scripts = {change.path for change in since if not change.old} & set(check.from_root(words))
-    mixed = tree_with_paths_from(repo, base.tree, now.tree, {*scripts, *(one.path for one in changes)})
-    red = experiments.run(check, mixed)
-    green = red if mixed == now.tree or stop_signal() else experiments.run(check, now.tree)
+    scripts = {change.path for change in all_changes if not change.old} & set(
+        check.from_root(words)
+    )
+    base_with_tests = tree_with_paths_from(
+        repo, base.tree, worktree.tree, {*scripts, *(change.path for change in changes)}
+    )
+    red = experiments.run(check, base_with_tests)
+    green = (
+        red
+        if base_with_tests == worktree.tree or stop_signal()
+        else experiments.run(check, worktree.tree)
+    )
     files = [change.path for change in changes if change.new]
     if green is red or (after := stored_test_cases(repo, green)) is None:
         return Proof(base, check, files, red, green, None)
 
-    def with_its_own_tests() -> list[CaseResult] | None:
-        plain = experiments.run(check, tree_with_paths_from(repo, base.tree, now.tree, scripts))
-        is_whole = plain.tests and not plain.tests.suite_errors
-        return (stored_test_cases(repo, plain) or []) if is_whole else None
+    def run_base() -> list[CaseResult] | None:
+        receipt = experiments.run(
+            check, tree_with_paths_from(repo, base.tree, worktree.tree, scripts)
+        )
+        is_complete = receipt.tests and not receipt.tests.suite_errors
+        return (stored_test_cases(repo, receipt) or []) if is_complete else None
 
     before = stored_test_cases(repo, red) or []
-    ended_itself = (red.reason or "").startswith(("exit code", "the report"))
-    unbuilt = ended_itself and (not before or bool(red.tests and red.tests.suite_errors))
-    found = turned(before, after, files, unbuilt, with_its_own_tests)
-    return Proof(base, check, files, red, green, found)
+    exited_by_itself = (red.reason or "").startswith(("exit code", "the report"))
+    build_failed = exited_by_itself and (not before or bool(red.tests and red.tests.suite_errors))
+    fixed = find_fixed_tests(before, after, files, build_failed, run_base)
+    return Proof(base, check, files, red, green, fixed)
 
 
-def _among(repo: Repository, changes: list[FileChange], tests: Sequence[str]) -> list[FileChange]:
+def _changed_test_files(
+    repo: Repository, changes: list[FileChange], tests: Sequence[str]
+) -> list[FileChange]:
     if not tests:
         return [change for change in changes if is_test_file(change.path)]
     directory, pathspecs = os.path.relpath(os.getcwd(), repo.root), []

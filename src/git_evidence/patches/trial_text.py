@@ -1,4 +1,4 @@
-"""What `freeze` and `try` say."""
+"""The output of `freeze` and `try`, as text and as JSON."""
 
 from typing import Any
 
@@ -9,7 +9,7 @@ from git_evidence.model.phrases import join_truncated, pluralize
 from git_evidence.model.policy import POLICY_FILE
 from git_evidence.model.records import SHORT_ID_LENGTH
 from git_evidence.patches.frozen_set import FrozenSet
-from git_evidence.patches.trials import Tried
+from git_evidence.patches.trials import TrialResult
 from git_evidence.system.terminal import HighlightedLine, Line, error_lines, hint_line, warning_line
 
 
@@ -21,44 +21,49 @@ def frozen_lines(frozen: FrozenSet) -> list[Line]:
     ]
 
 
-def result_line(tried: Tried) -> Line:
-    record = tried.record
-    if tried.refusal:
+def result_line(trial: TrialResult) -> Line:
+    record = trial.record
+    if trial.refusal:
         return HighlightedLine(f"trial {record.short_id}  ", "refused")
-    hosts = join_truncated([receipt.host.name for receipt in tried.receipts])
+    hosts = join_truncated([receipt.host.name for receipt in trial.receipts])
     code = record.original_exit_code
     before = "" if code is None else f", exit {code} before the patch"
     verb = "applied to" if record.applied else "it changes"
-    facts = f"  exit 0 on {hosts}{before}; {verb} {join_truncated(tried.paths)}"
+    facts = f"  exit 0 on {hosts}{before}; {verb} {join_truncated(trial.paths)}"
     return HighlightedLine(f"trial {record.short_id}  ", "candidate", facts)
 
 
-def advice(tried: Tried, again: list[str] | None) -> list[Line]:
-    """`again` are the arguments of a trial that wrote nothing."""
-    if tried.refusal:
-        return error_lines(tried.refusal)
-    lines = list(map(warning_line, weakened_sentences(tried.weakened) if tried.weakened else []))
-    if tried.left_out:
+def advice(trial: TrialResult, retry_arguments: list[str] | None) -> list[Line]:
+    """Return the errors, warnings and hints that follow a trial's result.
+
+    `retry_arguments` are the command's arguments, if repeating them with --apply would write the
+    patch.
+    """
+    if trial.refusal:
+        return error_lines(trial.refusal)
+    lines = list(map(warning_line, weakened_sentences(trial.weakened) if trial.weakened else []))
+    if trial.left_out:
         lines.append(
             warning_line(
-                f"it ran without files that came after the freeze: {join_truncated(tried.left_out)}"
+                f"it ran without files that came after the freeze: {join_truncated(trial.left_out)}"
             )
         )
-    if POLICY_FILE in tried.paths:
+    if POLICY_FILE in trial.paths:
         lines.append(
             warning_line(f"it edits {POLICY_FILE}; the command that ran is from before that")
         )
-    if tried.not_applied:
-        return [*lines, warning_line("it was not applied"), *error_lines(tried.not_applied)]
-    if again:
-        lines.append(hint_line(Hint(evidence(*again, "--apply"), "to write it")))
+    if trial.not_applied:
+        return [*lines, warning_line("it was not applied"), *error_lines(trial.not_applied)]
+    if retry_arguments:
+        lines.append(hint_line(Hint(evidence(*retry_arguments, "--apply"), "to write it")))
     return lines
 
 
-def document(tried: Tried) -> dict[str, Any]:
-    return documents.record_json(tried.record) | {
-        "candidate": not tried.refusal,
-        "paths": tried.paths,
-        "weakened": tried.weakened and weakened_document(tried.weakened),
-        "receipts": list(map(documents.record_json, tried.receipts)),
+def document(trial: TrialResult) -> dict[str, Any]:
+    """Return what `try --json` prints."""
+    return documents.record_json(trial.record) | {
+        "candidate": not trial.refusal,
+        "paths": trial.paths,
+        "weakened": trial.weakened and weakened_document(trial.weakened),
+        "receipts": list(map(documents.record_json, trial.receipts)),
     }

@@ -19,70 +19,79 @@ from git_evidence.model.policy import Check
 from git_evidence.model.record_parts import Result, TrialStage, TrialState
 from git_evidence.model.records import MAX_RECORDED_PATHS, Receipt, Trial
 from git_evidence.model.verdict import records_of
-from git_evidence.patches.applying import Refusal, patched_tree
-from git_evidence.patches.drift import drift_in_snapshot, in_words, stored_tree
-from git_evidence.patches.experiment import Experiments, next_step
+from git_evidence.patches.applying import TrialRefusal, patched_tree
+from git_evidence.patches.drift import describe_drift, drift_in_snapshot, stored_tree
+from git_evidence.patches.experiment import Experiments, failed_run_hint
 from git_evidence.patches.frozen_set import FrozenSet
 from git_evidence.store.lookup import records_with_prefix
 from git_evidence.store.pending import current_notes
 from git_evidence.system.signals import stop_signal
 
-REASON_KEPT = 2000  # characters
+MAX_REASON_LENGTH = 2000  # characters
 
 
-class Tried(NamedTuple):
+class TrialResult(NamedTuple):
     record: Trial
     receipts: list[Receipt]
-    paths: list[str]  # that the patch changes
-    refusal: Refusal | None
-    not_applied: Refusal | None  # a candidate that could not be written
+    paths: list[str]  # the files that the patch changes
+    refusal: TrialRefusal | None
+    not_applied: TrialRefusal | None  # why a candidate could not be written to the worktree
     weakened: WeakenedTests | None
-    left_out: list[str]  # files that came after the whole snapshot was frozen
+    left_out: list[str]  # files that were added after a whole snapshot was frozen
 
 
-def frozen_now(repo: Repository, now: Target, check: Check) -> FrozenSet:
-    """The whole snapshot. Its original exit code is known only if the check has run on it."""
-    subject = subject_of(repo, check, now.tree)
+def frozen_now(repo: Repository, worktree: Target, check: Check) -> FrozenSet:
+    """Return an unrecorded frozen set of the whole snapshot, for `try --check`.
+
+    The original exit code is known only if the check has already run on this snapshot.
+    """
+    subject = subject_of(repo, check, worktree.tree)
     receipts = records_of(check, subject, current_notes(repo).on(subject).receipts)
     if not (finished := [receipt for receipt in receipts if receipt.is_finished]):
-        return FrozenSet(check, {}, tree=now.tree)
-    return FrozenSet(check, {}, (), now.tree, finished[-1].exit_code, finished[-1].id)
+        return FrozenSet(check, {}, tree=worktree.tree)
+    return FrozenSet(check, {}, (), worktree.tree, finished[-1].exit_code, finished[-1].id)
 
 
 class TrialRunner:
+    """Tries one patch. Create a runner for each trial."""
+
     def __init__(self, experiments: Experiments, frozen: FrozenSet, patch: bytes) -> None:
         self._experiments = experiments
         self._repo = experiments.repo
         self._frozen = frozen
         self._patch = patch
         self._receipts: list[Receipt] = []
-        self._base = self._tree = ""
+        self._base = self._tree = ""  # the trees before and after the patch, once they are known
 
-    def run(self, hosts: Sequence[str], apply: bool) -> Tried:
+    def run(self, hosts: Sequence[str], apply: bool) -> TrialResult:
+        """Try the patch here and on each host, and record the trial.
+
+        With `apply`, a patch that passes everywhere is also written to the worktree.
+        """
         repo = self._repo
         refusal = not_applied = weakened = None
         try:
-            self._try(hosts)
-        except Refusal as error:
+            self._patch_and_run(hosts)
+        except TrialRefusal as error:
             refusal = error
         if applied := apply and not refusal and not stop_signal():
-            not_applied = self._apply()
+            not_applied = self._write_to_worktree()
         paths = [change.path for change in repo.diff(self._base, self._tree or self._base)]
-        record = self._record(refusal, paths, applied and not not_applied)
-        if not refusal and self._original:
-            weakened = weakened_since(repo, self._original, self._receipts[0])
-        whole = stored_tree(repo, self._frozen)
-        since = repo.diff(whole, self._experiments.now.tree) if whole else []
+        record = self._store_record(refusal, paths, applied and not not_applied)
+        if not refusal and self._original_receipt:
+            weakened = weakened_since(repo, self._original_receipt, self._receipts[0])
+        frozen_tree = stored_tree(repo, self._frozen)
+        since = repo.diff(frozen_tree, self._experiments.worktree.tree) if frozen_tree else []
         left_out = [change.path for change in since if not change.old]
-        return Tried(record, self._receipts, paths, refusal, not_applied, weakened, left_out)
+        return TrialResult(record, self._receipts, paths, refusal, not_applied, weakened, left_out)
 
-    def _record(self, refusal: Refusal | None, paths: list[str], applied: bool) -> Trial:
+    def _store_record(self, refusal: TrialRefusal | None, paths: list[str], applied: bool) -> Trial:
         frozen, last = self._frozen, self._receipts[-1] if self._receipts else None
         artifacts = last.artifacts if last else {}
         logs = [artifacts[name] for name in ("stdout", "stderr") if name in artifacts]
-        recorder = InputRecorder(self._repo, self._experiments.now, "patch", self._patch)
+        recorder = InputRecorder(self._repo, self._experiments.worktree, "patch", self._patch)
         record = Trial(
-            reason=recorder.redact(refusal.message[:REASON_KEPT]) if refusal else None,
+            reason=recorder.redact(refusal.message[:MAX_REASON_LENGTH]) if refusal else None,
             paths=recorder.redact(paths[:MAX_RECORDED_PATHS]),
             state=TrialState.REFUSED if refusal else TrialState.CANDIDATE,
             stage=refusal.stage if refusal else None,
@@ -102,79 +111,92 @@ class TrialRunner:
         )
         return recorder.store(record)
 
-    def _try(self, hosts: Sequence[str]) -> None:
+    def _patch_and_run(self, hosts: Sequence[str]) -> None:
+        """Go through the trial's stages, and raise TrialRefusal at the first that fails."""
         repo, frozen = self._repo, self._frozen
-        self._refuse_drift(self._experiments.now)
+        self._refuse_drift(self._experiments.worktree)
         self._base = stored_tree(repo, frozen) or tree_of_files(repo, frozen.files)
         self._tree = patched_tree(repo, frozen, self._base, self._patch)
         for host in [None, *dict.fromkeys(hosts)]:
-            self._receipts.append(receipt := self._run(self._tree, host))
-            self._judge(receipt, host is not None)
+            self._receipts.append(receipt := self._run_check(self._tree, host))
+            self._require_pass(receipt, host is not None)
 
-    def _run(self, tree: str, host: str | None = None) -> Receipt:
+    def _run_check(self, tree: str, host: str | None = None) -> Receipt:
         try:
             return self._experiments.run(self._frozen.check, tree, host)
         except EvidenceError as error:
-            raise Refusal(
+            raise TrialRefusal(
                 TrialStage.RUN, error.message, error.hint or Hint(advice="try it again")
             ) from None
 
-    def _refuse_drift(self, now: Target) -> None:
-        if drifted := drift_in_snapshot(self._repo, self._frozen, now.tree):
-            raise Refusal(
+    def _refuse_drift(self, worktree: Target) -> None:
+        if drifted := drift_in_snapshot(self._repo, self._frozen, worktree.tree):
+            raise TrialRefusal(
                 TrialStage.DRIFT,
-                f"the hash moved since the files were frozen: {in_words(drifted)}",
+                f"the hash moved since the files were frozen: {describe_drift(drifted)}",
                 Hint(
                     advice="undo that; or run `git evidence freeze` again, and ask for a new patch"
                 ),
             )
 
-    def _judge(self, receipt: Receipt, elsewhere: bool) -> None:
+    def _require_pass(self, receipt: Receipt, is_remote: bool) -> None:
+        """Raise TrialRefusal unless the run passed and really tested the patched copy."""
         if receipt.result != Result.PASS:
             how = "fails" if receipt.is_finished else "does not finish"
-            where = f" on {receipt.host.name}" if elsewhere else ""
+            where = f" on {receipt.host.name}" if is_remote else ""
             code = self._frozen.exit_code
             before = "" if code is None else f" (exit code {code} before the patch)"
             why = f"{receipt.reason or ''}{before}"
-            raise Refusal(
+            raise TrialRefusal(
                 TrialStage.RUN,
                 f"the patch applies, and the command {how}{where}: {why}",
-                next_step(receipt),
+                failed_run_hint(receipt),
             )
         # A failure that turned into a pass shows that the copy's files were the ones tested.
         if not receipt.ran_isolated and self._original_in_a_copy().result != Result.FAIL:
-            raise Refusal(
+            raise TrialRefusal(
                 TrialStage.RUN,
                 "the command passes, but may have tested the worktree in place of the patch"
                 f" ({join_truncated(receipt.editable)})",
                 Hint(
-                    advice="give the check a `setup` that installs the copy into an environment of its own"
+                    advice="give the check a `setup` that installs the copy"
+                    " into an environment of its own"
                 ),
             )
 
     def _original_in_a_copy(self) -> Receipt:
-        original = self._original
-        return original if original and original.clean_copy else self._run(self._base)
+        """Return the receipt of a run in a copy without the patch, running the check if needed."""
+        original = self._original_receipt
+        return original if original and original.clean_copy else self._run_check(self._base)
 
     @cached_property
-    def _original(self) -> Receipt | None:
+    def _original_receipt(self) -> Receipt | None:
         """The receipt of the run before the patch."""
         if not (wanted := self._frozen.receipt):
             return None
-        now = self._experiments.now
-        near = current_notes(self._repo).on(now.tree, now.commit and now.commit.id).receipts
-        found = [one for one in near if one.id == wanted] or records_with_prefix(self._repo, wanted)
+        worktree = self._experiments.worktree
+        nearby = (
+            current_notes(self._repo)
+            .on(worktree.tree, worktree.commit and worktree.commit.id)
+            .receipts
+        )
+        found = [receipt for receipt in nearby if receipt.id == wanted] or records_with_prefix(
+            self._repo, wanted
+        )
         return next((record for record in found if isinstance(record, Receipt)), None)
 
-    def _apply(self) -> Refusal | None:
-        """The files may have been edited while the command ran."""
+    def _write_to_worktree(self) -> TrialRefusal | None:
+        """Apply the patch to the worktree, and return the refusal if that fails.
+
+        Drift is checked again, since the files may have been edited while the command ran.
+        """
         try:
             self._refuse_drift(worktree_target(self._repo))
             apply_to_worktree(self._repo, self._base, self._tree)
-        except Refusal as error:
+        except TrialRefusal as error:
             return error
         except GitError as error:
-            return Refusal(
+            return TrialRefusal(
                 TrialStage.APPLY, error.message, Hint(advice="mend that, and try it again")
             )
         return None
