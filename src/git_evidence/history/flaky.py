@@ -1,4 +1,4 @@
-"""Which tests both failed and passed among the runs of one check on one tree."""
+"""Finds the tests that both failed and passed among the runs of one check on one tree."""
 
 from collections.abc import Iterable, Iterator, Sequence
 from typing import NamedTuple
@@ -18,6 +18,8 @@ class CheckRun(NamedTuple):
 
 
 class FlakyTest(NamedTuple):
+    """A test that both failed and passed, on `trees` different trees."""
+
     check: str | None
     name: str | None  # None for a check that failed without naming a test
     trees: int
@@ -27,14 +29,17 @@ class FlakyTest(NamedTuple):
 
 
 def flaky_among(runs: Sequence[CheckRun]) -> Iterator[FlakyTest]:
-    """The runs are oldest first. A test can pass in a run that another test fails."""
+    """Yield the flaky tests in these runs, which are of one check and tree, and oldest first.
+
+    A test counts as passed even in a run that failed because of another test.
+    """
     failed: dict[str | None, list[Receipt]] = {}
     for run in runs:
-        for name in _failing(run):
+        for name in _failing_names(run):
             failed.setdefault(name, []).append(run.receipt)
     passes = dict.fromkeys(failed, 0)
     for run in runs:
-        for name in _passing(run, passes.keys()):
+        for name in _passing_names(run, passes.keys()):
             passes[name] += 1
     for name, failures in failed.items():
         if passes[name]:
@@ -42,23 +47,27 @@ def flaky_among(runs: Sequence[CheckRun]) -> Iterator[FlakyTest]:
 
 
 def ranked(found: Iterable[FlakyTest]) -> list[FlakyTest]:
-    """Summed over trees. First comes what was flaky on the most trees, then what failed most."""
+    """Add up each test's counts, and sort by the most trees and then by the most failures."""
     total: dict[tuple[str | None, str | None], FlakyTest] = {}
     for test in found:
-        if before := total.get(key := (test.check, test.name)):
+        if earlier := total.get(key := (test.check, test.name)):
             test = test._replace(
-                trees=before.trees + test.trees,
-                failures=before.failures + test.failures,
-                passes=before.passes + test.passes,
-                last_failure=max(before.last_failure, test.last_failure, key=lambda r: r.time),
+                trees=earlier.trees + test.trees,
+                failures=earlier.failures + test.failures,
+                passes=earlier.passes + test.passes,
+                last_failure=max(
+                    earlier.last_failure, test.last_failure, key=lambda receipt: receipt.time
+                ),
             )
         total[key] = test
     return sorted(
-        total.values(), key=lambda t: (-t.trees, -t.failures, t.check or "", t.name or "")
+        total.values(),
+        key=lambda test: (-test.trees, -test.failures, test.check or "", test.name or ""),
     )
 
 
-def _failing(run: CheckRun) -> set[str | None]:
+def _failing_names(run: CheckRun) -> set[str | None]:
+    """Return the tests that failed in the run, or {None} if it failed without naming a test."""
     if run.receipt.result == Result.PASS:
         return set()
     if run.cases is None:
@@ -68,38 +77,51 @@ def _failing(run: CheckRun) -> set[str | None]:
     return {*failing_names(run.cases)} or {None}
 
 
-def _passing(run: CheckRun, names: Iterable[str | None]) -> set[str | None]:
-    """Without its cases, only a run that passed as a whole speaks for a test."""
+def _passing_names(run: CheckRun, names: Iterable[str | None]) -> set[str | None]:
+    """Return those of `names` that passed in the run.
+
+    If the run's test cases are not stored, a test counts as passed only if the whole run passed.
+    """
     is_pass = run.receipt.result == Result.PASS
     if run.cases is None:
         return set(names) if is_pass else set()
-    passed = {case.name for case in run.cases if case.outcome == "passed"} - _failing(run)
+    passed = {case.name for case in run.cases if case.outcome == "passed"} - _failing_names(run)
     return {name for name in names if name in passed or (name is None and is_pass)}
 
 
 def flaky_tests(
     repo: Repository, verdicts: Iterable[Verdict], checks: Sequence[str] = ()
 ) -> list[FlakyTest]:
-    """The worst first. Runs on uncommitted changes to these commits count too."""
-    contested: dict[tuple[str, str], list[Receipt]] = {}
+    """Return the flaky tests of these commits, worst first, optionally only of some `checks`.
+
+    Runs on uncommitted changes to these commits count too.
+    """
+    groups: dict[tuple[str, str], list[Receipt]] = {}
     for verdict in verdicts:
-        for key, receipts in _contested(verdict):
+        for key, receipts in _runs_with_a_failure(verdict):
             if not checks or any(receipt.check in checks for receipt in receipts):
-                contested[key] = max(contested.get(key, []), receipts, key=len)
+                groups[key] = max(groups.get(key, []), receipts, key=len)
     return ranked(
         test
-        for receipts in contested.values()
-        for test in flaky_among([CheckRun(one, stored_test_cases(repo, one)) for one in receipts])
+        for receipts in groups.values()
+        for test in flaky_among(
+            [CheckRun(receipt, stored_test_cases(repo, receipt)) for receipt in receipts]
+        )
     )
 
 
-def _contested(verdict: Verdict) -> Iterator[tuple[tuple[str, str], list[Receipt]]]:
-    """The finished runs of a definition on a subject, where there are several and one failed."""
+def _runs_with_a_failure(verdict: Verdict) -> Iterator[tuple[tuple[str, str], list[Receipt]]]:
+    """Yield each subject and definition that has several runs, of which at least one failed.
+
+    Each comes with those of its runs that finished, are trusted and are not set aside.
+    """
     groups: dict[tuple[str, str], list[Receipt]] = {}
     for receipt in verdict.note.receipts:
         groups.setdefault((receipt.subject, receipt.definition), []).append(receipt)
     for key, receipts in groups.items():
         if len(receipts) > 1 and any(receipt.result == Result.FAIL for receipt in receipts):
-            own = [r for r in without_experiments(receipts) if r.is_finished]
-            if own := [receipt for receipt in own if not verdict.trust.objection(receipt)]:
-                yield key, own
+            finished = [receipt for receipt in without_experiments(receipts) if receipt.is_finished]
+            if finished := [
+                receipt for receipt in finished if not verdict.trust.objection(receipt)
+            ]:
+                yield key, finished

@@ -35,7 +35,7 @@ class Experiments:
             target = Target(target.commit, tree, target.policy, [change.path for change in changes])
             # With its inputs, a failure here could stand against the worktree's own subject.
             check = check._replace(inputs=())
-            options = options._replace(fields={"made_up_tree": True})
+            options = options._replace(made_up_tree=True)
         job = Planner(repo, current_notes(repo), RunRequest(timeout=self.timeout)).job(
             target, check
         )

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from pathlib import Path
 from shlex import quote
 
-from git_evidence.bundles.inspection import Inspection
+from git_evidence.bundles.inspection import InspectedKind, Inspection
 from git_evidence.bundles.layout import json_bytes
 from git_evidence.gate.subjects import Target
 from git_evidence.git.compose import tree_of_files
@@ -79,7 +79,7 @@ def _path_from_root(repo: Repository, argument: str) -> str:
 
 
 def freeze(experiments: Experiments, frozen: FrozenSet) -> FrozenSet:
-    """Run the command for its original exit code, record the set, and return the set with its id."""
+    """Run the command for its original exit code, and return the set as it was recorded."""
     repo, check = experiments.repo, frozen.check
     check = check._replace(timeout=experiments.timeout or check.timeout)
     receipt = experiments.run(check, frozen.tree or tree_of_files(repo, frozen.files))
@@ -122,7 +122,7 @@ def find_frozen(repo: Repository, given: str | None, policy: Policy) -> tuple[Fr
     else's note and is not a check of the user's own `policy`.
     """
     if given and os.path.lexists(given):
-        inspection = Inspection(Path(given), "frozen")
+        inspection = Inspection(Path(given), InspectedKind.FROZEN)
         if (document := inspection.read_json(inspection.path)) is None:
             raise EvidenceError(inspection.problems[0], Hint(command(FREEZE_COMMAND, "-o", "FILE")))
         return _parse_or_raise(document, given), False

@@ -1,1 +1,9 @@
-"""A history as reviewers see it: a web page, or a comment in Markdown."""
+"""A history as reviewers see it: a web page, or a comment in Markdown.
+
+gathering  collects the verdicts, flaky tests and ledgers into a `Report`: start here
+outline    chooses what both formats say about each commit
+comment    renders Markdown
+page       renders HTML from templates/, with the charts from plots.py
+excerpts   reads the parts of logs and replies that are quoted
+text       escapes and shortens untrusted text, and limits a report's size
+"""

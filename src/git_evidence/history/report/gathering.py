@@ -1,4 +1,4 @@
-"""Gathers what a report shows of a history."""
+"""Gathers the data for a report on a history."""
 
 import json
 import time
@@ -22,29 +22,39 @@ USUAL_COMMITS, MOST_COMMITS = 30, 1000
 
 
 class Report(NamedTuple):
-    name: str  # of the range
+    """Everything that a report shows, in any format."""
+
+    name: str  # the range, or the branch
     commits: list[CommitVerdict]  # newest first
-    is_cut: bool  # whether the range has older ones
-    newest: Explanation | None  # as `show` has it
+    is_cut: bool  # whether the range has older commits that are left out
+    newest: Explanation | None  # what `show` says about the newest commit
     flaky: list[FlakyTest]
     ledgers: list[Ledger]  # of the trees that have a reply
     excerpts: Excerpts
-    at: str
+    at: str  # when the report was made
 
 
-def gather(repo: Repository, revision: str, most: int | None) -> Report:
-    """Unless `most` says otherwise, a range is taken whole, and of a history the newest."""
-    most = most or (MOST_COMMITS if len(range_ends(repo, revision)) > 1 else USUAL_COMMITS)
-    found = list(islice(judge_history(repo, [revision]), most + 1))
-    commits = found[:most]
-    if (newest := _newest(repo, commits)) and newest.pending:  # which a push would be refused for
+def gather(repo: Repository, revision: str, max_count: int | None) -> Report:
+    """Return the report on a range, or on the commits that lead up to a revision.
+
+    By default, a range is reported in full up to a generous limit, and a revision by its newest
+    commits.
+    """
+    max_count = max_count or (
+        MOST_COMMITS if len(range_ends(repo, revision)) > 1 else USUAL_COMMITS
+    )
+    found = list(islice(judge_history(repo, [revision]), max_count + 1))
+    commits = found[:max_count]
+    if (
+        newest := _explain_newest(repo, commits)
+    ) and newest.pending:  # which a push would be refused for
         commits[0] = commits[0]._replace(outcome=newest.verdict._replace(change=newest.pending))
-    verdicts = [one.outcome for one in commits if isinstance(one.outcome, Verdict)]
+    verdicts = [judged.outcome for judged in commits if isinstance(judged.outcome, Verdict)]
     branch = repo.full_ref_name(revision).removeprefix("refs/heads/") if revision == "HEAD" else ""
     return Report(
         branch or revision,
         commits,
-        len(found) > most,
+        len(found) > max_count,
         newest,
         flaky_tests(repo, verdicts),
         _ledgers(repo, verdicts),
@@ -53,13 +63,14 @@ def gather(repo: Repository, revision: str, most: int | None) -> Report:
     )
 
 
-def _newest(repo: Repository, commits: list[CommitVerdict]) -> Explanation | None:
+def _explain_newest(repo: Repository, commits: list[CommitVerdict]) -> Explanation | None:
     if not (commits and isinstance(commits[0].outcome, Verdict)):
         return None
     return explain_commit(repo, commits[0].commit.id)
 
 
 def _ledgers(repo: Repository, verdicts: list[Verdict]) -> list[Ledger]:
+    """Return a ledger for each distinct tree that has a reply."""
     by_tree: dict[str, Verdict] = {}
     for verdict in verdicts:
         if any(reply.subject == verdict.tree for reply in verdict.note.of_kind(Reply)):

@@ -1,7 +1,8 @@
-"""What both formats say of each commit, check and receipt."""
+"""Chooses what both formats say about each commit, check and receipt."""
 
 from collections import Counter
 from collections.abc import Sequence
+from enum import StrEnum
 from typing import NamedTuple
 
 from git_evidence.explain import record_text
@@ -21,8 +22,9 @@ from git_evidence.model.records import Receipt, Reply
 from git_evidence.model.verdict import CheckState, CheckVerdict
 from git_evidence.system.terminal import as_text
 
-COLUMNS = 12
-CHECKS_SHOWN, RUNS_SHOWN = 50, 5  # of a commit; of a check, and of those that belong to none
+MAX_COLUMNS = 12
+MAX_CHECKS_SHOWN = 50  # for each commit
+MAX_RUNS_SHOWN = 5  # for each check, and for a commit's runs that belong to no check
 CONCERNS = 20  # lines
 MEANINGS = {
     CheckState.PASS: "passed on this tree",
@@ -37,7 +39,15 @@ MEANINGS = {
 }
 
 
+class CommitState(StrEnum):
+    ADMITTED = "admitted"
+    REFUSED = "refused"
+    UNREADABLE = "unreadable"  # its policy or its note cannot be read
+
+
 class ReportRun(NamedTuple):
+    """A receipt, with the verdict on the commit under which it is shown."""
+
     receipt: Receipt
     verdict: Verdict
 
@@ -47,9 +57,11 @@ class ReportRun(NamedTuple):
 
     @property
     def marks(self) -> list[str]:
-        """Why it may be less than it seems."""
+        """The reasons why the run may count for less than it seems, such as "untrusted"."""
         receipt, verdict = self
-        check = next((c for c in verdict.policy.checks if c.name == receipt.check), None)
+        check = next(
+            (check for check in verdict.policy.checks if check.name == receipt.check), None
+        )
         says_ci = receipt.host.host_class == HostClass.CI
         marks = {
             "set aside": receipt.is_set_aside,
@@ -64,13 +76,13 @@ class ReportRun(NamedTuple):
 
 
 class Cell(NamedTuple):
-    """A check of one commit."""
+    """One check of one commit."""
 
     check: CheckVerdict
     label: str
     causes: list[str]
-    runs: list[ReportRun]  # first the one that the state rests on, then failures, then the newest
-    more: int  # runs that are left out
+    runs: list[ReportRun]  # the run that the state rests on, then failures, then the newest
+    more: int  # how many runs are left out
 
     @property
     def column(self) -> str:
@@ -82,10 +94,12 @@ class Cell(NamedTuple):
 
 
 class CommitOutline(NamedTuple):
+    """What a report shows of one commit."""
+
     commit: Commit
-    state: str  # admitted, refused, or unreadable where its policy is
+    state: CommitState
     cells: list[Cell]  # in the policy's order
-    others: list[ReportRun]  # that no check rests on
+    others: list[ReportRun]  # the runs that belong to no check
     remarks: list[str]
 
     @property
@@ -94,20 +108,20 @@ class CommitOutline(NamedTuple):
 
     @property
     def admitted(self) -> bool:
-        return self.state == "admitted"
+        return self.state == CommitState.ADMITTED
 
     @property
     def hint(self) -> Hint:
         return Hint(evidence("show", abbreviated(self.commit.id)))
 
     def cell(self, column: str) -> Cell | None:
-        """Of several ad-hoc commands, the one that decides."""
-        own = [cell for cell in self.cells if cell.column == column]
-        return min(own, key=lambda c: _weight(c.check), default=None)
+        """Return the column's cell. Of several ad-hoc commands, that is the deciding command."""
+        cells = [cell for cell in self.cells if cell.column == column]
+        return min(cells, key=lambda cell: _priority(cell.check), default=None)
 
 
-class Claimed(NamedTuple):
-    """A reply, and its lines of the ledger."""
+class ReplyClaims(NamedTuple):
+    """A reply, and its rows of the ledger."""
 
     commit: Commit
     reply: Reply
@@ -115,28 +129,40 @@ class Claimed(NamedTuple):
 
 
 def entry_of(judged: CommitVerdict) -> CommitOutline:
+    """Return a commit's outline. If it has too many checks, those that decide are kept."""
     commit, verdict = judged
     if isinstance(verdict, EvidenceError):
-        return CommitOutline(commit, "unreadable", [], [], [verdict.message])
-    kept = sorted(verdict.checks, key=_weight)[:CHECKS_SHOWN]
-    names = {id(check) for check in kept}
-    checks = [check for check in verdict.checks if id(check) in names]
-    own = [verdict.all_receipts_of(check) for check in checks]
-    taken = {receipt for receipts in own for receipt in receipts}
-    others = [ReportRun(r, verdict) for r in reversed(verdict.note.receipts) if r not in taken]
-    left_out = {"check": len(verdict.checks) - len(checks), "receipt": len(others) - RUNS_SHOWN}
-    remarks = [f"left out: {pluralize(n, f'more {noun}')}" for noun, n in left_out.items() if n > 0]
+        return CommitOutline(commit, CommitState.UNREADABLE, [], [], [verdict.message])
+    kept = sorted(verdict.checks, key=_priority)[:MAX_CHECKS_SHOWN]
+    kept_ids = {id(check) for check in kept}
+    checks = [check for check in verdict.checks if id(check) in kept_ids]
+    receipts_by_check = [verdict.all_receipts_of(check) for check in checks]
+    taken = {receipt for receipts in receipts_by_check for receipt in receipts}
+    others = [
+        ReportRun(receipt, verdict)
+        for receipt in reversed(verdict.note.receipts)
+        if receipt not in taken
+    ]
+    left_out = {"check": len(verdict.checks) - len(checks), "receipt": len(others) - MAX_RUNS_SHOWN}
+    remarks = [
+        f"left out: {pluralize(count, f'more {noun}')}"
+        for noun, count in left_out.items()
+        if count > 0
+    ]
     return CommitOutline(
         commit,
-        "admitted" if verdict.admitted else "refused",
-        [_cell(check, receipts, verdict) for check, receipts in zip(checks, own, strict=True)],
-        others[:RUNS_SHOWN],
+        CommitState.ADMITTED if verdict.admitted else CommitState.REFUSED,
+        [
+            _cell(check, receipts, verdict)
+            for check, receipts in zip(checks, receipts_by_check, strict=True)
+        ],
+        others[:MAX_RUNS_SHOWN],
         remarks + [as_text([warning]) for warning in unreadable(verdict.note)],
     )
 
 
-def _weight(check: CheckVerdict) -> int:
-    """What decides the verdict is lightest."""
+def _priority(check: CheckVerdict) -> int:
+    """Return a sort key that puts the checks that decide the verdict first."""
     return (
         0
         if check.refuses
@@ -147,28 +173,37 @@ def _weight(check: CheckVerdict) -> int:
 def _cell(check: CheckVerdict, receipts: list[Receipt], verdict: Verdict) -> Cell:
     row = row_of(check, verdict, None, False, when=when)
     first = [record for record in (check.record, *check.failures[::-1]) if record]
-    ordered = [r for r in dict.fromkeys([*first, *reversed(receipts)]) if isinstance(r, Receipt)]
-    runs = [ReportRun(receipt, verdict) for receipt in ordered[:RUNS_SHOWN]]
+    ordered = [
+        receipt
+        for receipt in dict.fromkeys([*first, *reversed(receipts)])
+        if isinstance(receipt, Receipt)
+    ]
+    runs = [ReportRun(receipt, verdict) for receipt in ordered[:MAX_RUNS_SHOWN]]
     causes = [MEANINGS[CheckState.STALE]] if check.state == CheckState.STALE else row.causes
     return Cell(check, row.label, causes, runs, len(ordered) - len(runs))
 
 
 def columns_of(entries: Sequence[CommitOutline]) -> tuple[list[str], int]:
-    """And how many are left out. Those that refuse a commit are the last to go."""
+    """Return the table's columns, and how many are left out.
+
+    The checks that refuse the most commits are the last to be left out.
+    """
     refusals: Counter[str] = Counter()
     for cell in (cell for entry in entries for cell in entry.cells):
         refusals[cell.column] += cell.check.refuses
-    kept = dict(refusals.most_common(COLUMNS))
+    kept = dict(refusals.most_common(MAX_COLUMNS))
     return [column for column in refusals if column in kept], len(refusals) - len(kept)
 
 
 def headline(entries: Sequence[CommitOutline]) -> str:
+    """Return a summary such as "2 of 30 commits refused"."""
     states, commits = Counter(entry.state for entry in entries), pluralize(len(entries), "commit")
     if len(states) < 2:
         state = next(iter(states), "").replace("unreadable", "with an unreadable policy")
         return f"{commits} {state}" if entries else "no commits"
-    unread = f"{states['unreadable']} with an unreadable policy" if states["unreadable"] else ""
-    refused = f"{states['refused']} of {commits} refused" if states["refused"] else commits
+    unread_count, refused_count = states[CommitState.UNREADABLE], states[CommitState.REFUSED]
+    unread = f"{unread_count} with an unreadable policy" if unread_count else ""
+    refused = f"{refused_count} of {commits} refused" if refused_count else commits
     return ", ".join(filter(None, (refused, unread)))
 
 
@@ -181,6 +216,7 @@ def concerns(report: Report) -> list[str]:
 
 
 def scope(report: Report) -> str:
+    """Return a sentence that says that older commits are left out, if any are."""
     if not report.is_cut:
         return ""
     return (
@@ -188,19 +224,22 @@ def scope(report: Report) -> str:
     )
 
 
-def claimed_in(report: Report) -> list[Claimed]:
-    """What is contradicted comes first."""
-    found: dict[Reply, Claimed] = {}
+def claimed_in(report: Report) -> list[ReplyClaims]:
+    """Return the report's replies with their claims, contradicted claims first."""
+    found: dict[Reply, ReplyClaims] = {}
     for ledger in report.ledgers:
         for row in ledger.rows:
             if row.reply and (commit := ledger.verdict.commit):
-                found.setdefault(row.reply, Claimed(commit, row.reply, [])).rows.append(row)
-    for one in found.values():
-        one.rows.sort(key=lambda row: row.state != LedgerState.CONTRADICTED)
-    return sorted(found.values(), key=lambda one: one.rows[0].state != LedgerState.CONTRADICTED)
+                found.setdefault(row.reply, ReplyClaims(commit, row.reply, [])).rows.append(row)
+    for claims in found.values():
+        claims.rows.sort(key=lambda row: row.state != LedgerState.CONTRADICTED)
+    return sorted(
+        found.values(), key=lambda claims: claims.rows[0].state != LedgerState.CONTRADICTED
+    )
 
 
 def claim_of(row: LedgerRow) -> str:
+    """Return a ledger row's claim in words."""
     if not (claim := row.claim):
         return f"no claim about {record_text.label(row.receipt)}" if row.receipt else "no claim"
     source = f', inferred from "{claim.words or ""}"' if claim.inferred else ""

@@ -1,4 +1,4 @@
-"""The report as one web page, which runs nothing and loads nothing."""
+"""Renders the report as one web page, which runs no script and loads nothing."""
 
 import base64
 import hashlib
@@ -22,8 +22,8 @@ from git_evidence.history.report.text import ByteBudget
 from git_evidence.model.phrases import join_truncated, pluralize
 from git_evidence.model.verdict import CheckState
 
-RECEIPTS, LEDGER = 6 << 20, 1 << 20  # bytes
-ROWS = 100  # of each list
+MAX_RECEIPTS_BYTES, MAX_LEDGER_BYTES = 6 << 20, 1 << 20
+MAX_ROWS = 100  # in each list
 
 
 def render(report: Report) -> str:
@@ -31,8 +31,8 @@ def render(report: Report) -> str:
     columns, more_columns = outline.columns_of(entries)
     environment = _environment(report)
     parts: Any = environment.get_template("parts.html").module
-    urgent = sorted(entries, key=lambda entry: entry.admitted)
-    cards = ByteBudget(RECEIPTS).fill(map(parts.card, urgent))
+    refused_first = sorted(entries, key=lambda entry: entry.admitted)
+    cards = ByteBudget(MAX_RECEIPTS_BYTES).fill(map(parts.card, refused_first))
     claimed = outline.claimed_in(report)
     style = files(__package__).joinpath("templates/page.css").read_text("utf-8")
     states = {cell.check.state for entry in entries for cell in entry.cells}
@@ -44,14 +44,14 @@ def render(report: Report) -> str:
         columns=columns,
         more_columns=more_columns,
         legend={state: why for state, why in outline.MEANINGS.items() if state in states},
-        has_optional=any(not cell.check.required for e in entries for cell in e.cells),
-        cards={entry.commit.id: card for entry, card in zip(urgent, cards, strict=False)},
+        has_optional=any(not cell.check.required for entry in entries for cell in entry.cells),
+        cards={entry.commit.id: card for entry, card in zip(refused_first, cards, strict=False)},
         plots=list(plots_of(entries, columns)),
         waivers=list(_waivers(entries)),
         flaky=report.flaky,
         concerns=outline.concerns(report),
         claimed=claimed,
-        replies=ByteBudget(LEDGER).fill(map(parts.reply, claimed)),
+        replies=ByteBudget(MAX_LEDGER_BYTES).fill(map(parts.reply_card, claimed)),
         style=Markup(style),
         style_hash=base64.b64encode(hashlib.sha256(style.encode()).digest()).decode(),
         version=__version__,
@@ -63,17 +63,21 @@ def _environment(report: Report) -> jinja2.Environment:
     environment = jinja2.Environment(
         loader=jinja2.PackageLoader(__package__),
         autoescape=True,
-        finalize=_visible,
+        finalize=_escape_printed,
         undefined=jinja2.StrictUndefined,
         trim_blocks=True,
         lstrip_blocks=True,
     )
     environment.filters.update(
-        line=text.line, heading=text.heading, lines=_lines, moment=text.moment, counted=pluralize
+        line=text.line,
+        heading=text.heading,
+        lines=_excerpt_html,
+        moment=text.moment,
+        counted=pluralize,
     )
     environment.globals.update(
-        ROWS=ROWS,
-        words=record_text,
+        MAX_ROWS=MAX_ROWS,
+        record_text=record_text,
         excerpts=report.excerpts,
         facts=_facts,
         failed_in=failed_in,
@@ -82,20 +86,26 @@ def _environment(report: Report) -> jinja2.Environment:
     return environment
 
 
-def _visible(value: object) -> object:
-    """Applied to all that a template prints, so that none can forget it."""
+def _escape_printed(value: object) -> object:
+    """Escape and shorten a value. Jinja calls this on all output, so no template can forget to."""
     return text.line(value) if isinstance(value, str) and not isinstance(value, Markup) else value
 
 
-def _lines(excerpt: Excerpt) -> Markup:
+def _excerpt_html(excerpt: Excerpt) -> Markup:
     return escape(text.lines(excerpt))
 
 
 def _waivers(entries: Sequence[CommitOutline]) -> Iterator[tuple[CommitOutline, outline.Cell]]:
-    return ((e, cell) for e in entries for cell in e.cells if cell.check.state == CheckState.WAIVED)
+    return (
+        (entry, cell)
+        for entry in entries
+        for cell in entry.cells
+        if cell.check.state == CheckState.WAIVED
+    )
 
 
 def _facts(run: ReportRun) -> dict[str, str]:
+    """Return the labelled facts that are listed under a receipt."""
     receipt, (code, duration, host, _, counts) = run.receipt, run.columns
     facts = {
         "Command": join(receipt.command),

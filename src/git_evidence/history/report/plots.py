@@ -1,4 +1,4 @@
-"""Each check's duration and test count, from the oldest commit to the newest."""
+"""Plots each check's duration and test count, from the oldest commit to the newest."""
 
 import math
 from collections.abc import Iterator, Sequence
@@ -9,12 +9,12 @@ from git_evidence.history.report.outline import CommitOutline
 from git_evidence.model.records import Receipt
 from git_evidence.model.verdict import CheckState
 
-UNITS = (("h", 3600, 7200), ("min", 60, 120))  # each with its seconds, and from when it is used
+UNITS = (("h", 3600, 7200), ("min", 60, 120))  # name, length and least value in seconds
 
 
 class Point(NamedTuple):
     x: float  # in per cent, from the left
-    y: float  # and from the top
+    y: float  # in per cent, from the top
     value: str
     entry: CommitOutline
     receipt: Receipt
@@ -23,28 +23,46 @@ class Point(NamedTuple):
 class Plot(NamedTuple):
     check: str
     measure: str
-    top: str  # the axis starts at zero
+    top: str  # the label at the top of the axis, which starts at zero
     points: list[Point]
 
 
 def plots_of(entries: Sequence[CommitOutline], columns: Sequence[str]) -> Iterator[Plot]:
-    """Beside slower checks, the duration of one that takes under a second is noise."""
-    runs = {column: list(_runs(entries, column)) for column in columns}
+    """Yield the plots for each column's check.
+
+    A check that takes under a second gets no duration plot beside slower checks, since its duration
+    is noise.
+    """
+    runs = {column: list(_plotted_runs(entries, column)) for column in columns}
     longest = {
-        column: max((receipt.seconds or 0 for _, receipt in own), default=0)
-        for column, own in runs.items()
+        column: max((receipt.seconds or 0 for _, receipt in column_runs), default=0)
+        for column, column_runs in runs.items()
     }
-    for column, own in runs.items():
+    for column, column_runs in runs.items():
         if longest[column] >= 1 or max(longest.values()) < 1:
-            unit, size = next(((u, s) for u, s, at in UNITS if longest[column] >= at), ("s", 1))
-            timed = [(r, s / size) for r in own if (s := r[1].seconds) is not None]
+            units = ((unit, size) for unit, size, least in UNITS if longest[column] >= least)
+            unit, size = next(units, ("s", 1))
+            timed = [
+                (entry, receipt, receipt.seconds / size)
+                for entry, receipt in column_runs
+                if receipt.seconds is not None
+            ]
             yield from _plot(column, "Duration", timed, f" {unit}")
-        counted = [(run, run[1].tests.executed) for run in own if run[1].tests]
+        counted = [
+            (entry, receipt, receipt.tests.executed)
+            for entry, receipt in column_runs
+            if receipt.tests
+        ]
         yield from _plot(column, "Test count", counted, "")
 
 
-def _runs(entries: Sequence[CommitOutline], column: str) -> Iterator[tuple[CommitOutline, Receipt]]:
-    """Oldest first, and each once. Ad-hoc commands are compared only with the newest one's."""
+def _plotted_runs(
+    entries: Sequence[CommitOutline], column: str
+) -> Iterator[tuple[CommitOutline, Receipt]]:
+    """Yield the finished runs that decide a column, oldest first and each only once.
+
+    Of ad-hoc commands, only runs of the newest command are comparable, so the others are left out.
+    """
     runs = {
         cell.run.receipt: entry
         for entry in entries
@@ -60,24 +78,27 @@ def _runs(entries: Sequence[CommitOutline], column: str) -> Iterator[tuple[Commi
 def _plot(
     check: str,
     measure: str,
-    values: Sequence[tuple[tuple[CommitOutline, Receipt], float]],
+    values: Sequence[tuple[CommitOutline, Receipt, float]],
     unit: str,
 ) -> Iterator[Plot]:
+    """Yield a plot of the values, or nothing if there are fewer than two."""
     if len(values) < 2:
         return
-    top = _round_up(max(1, *(value for _, value in values)))
+    top = _round_up(max(1, *(value for _, _, value in values)))
     points = [
         Point(
             round(100 * number / (len(values) - 1), 2),
             round(100 - 100 * max(0, value) / top, 2),
             f"{value:,.1f}{unit}" if unit else f"{value:,}",
-            *run,
+            entry,
+            receipt,
         )
-        for number, (run, value) in enumerate(values)
+        for number, (entry, receipt, value) in enumerate(values)
     ]
     yield Plot(check, measure, f"{top:,}{unit}", points)
 
 
 def _round_up(value: float) -> int:
+    """Round up to one significant digit."""
     step = 10 ** int(math.log10(value))
     return int(math.ceil(value / step) * step)

@@ -1,4 +1,4 @@
-"""Other people's words, made visible and short, for either format."""
+"""Escapes and shortens untrusted text for either format, and limits a report's size."""
 
 from collections.abc import Iterable
 from datetime import UTC, datetime
@@ -9,26 +9,30 @@ from git_evidence.history.report.excerpts import Excerpt
 from git_evidence.model.records import Record
 from git_evidence.system.terminal import escape_ci_commands, escape_controls, log_as_text
 
-LONGEST = 600  # characters
+MAX_LINE_LENGTH = 600  # characters
 
 
-def line(text: str, limit: int = LONGEST) -> str:
-    """A report may be printed in a CI job, whose runner reads the log for orders."""
+def line(text: str, limit: int = MAX_LINE_LENGTH) -> str:
+    """Return the text as one short line, with control characters and CI commands escaped.
+
+    A report may be printed in a CI job, whose runner obeys commands that it finds in the log.
+    """
     return truncate(escape_ci_commands(escape_controls(text[: limit + 1])), limit)
 
 
 def heading(name: str) -> str:
-    """Of a column. The names of like checks often differ only at their ends."""
+    """Shorten a column's heading in the middle: similar checks often differ only at the end."""
     return line(name if len(name) <= 24 else f"{name[:10]}...{name[-11:]}")
 
 
 def lines(excerpt: Excerpt) -> str:
+    """Return an excerpt as text, with control characters and CI commands escaped."""
     text = log_as_text(excerpt.data).rstrip().expandtabs(4)
     return "\n".join(map(escape_ci_commands, text.split("\n")))
 
 
 def moment(time: str, form: str = "%Y-%m-%d %H:%M UTC") -> str:
-    """A report is read long after it is written, so it gives no ages."""
+    """Format a timestamp as a date. A report is read long after it is written, so no ages."""
     try:
         return datetime.fromisoformat(time).astimezone(UTC).strftime(form)
     except (ValueError, OverflowError):
@@ -40,13 +44,14 @@ def when(record: Record) -> str:
 
 
 class ByteBudget:
-    """Hands out bytes to what asks first."""
+    """A size limit that is spent first come, first served."""
 
     def __init__(self, size: int) -> None:
         self._left = size
-        self.is_short = False  # whether anything was turned away
+        self.is_short = False  # whether any piece did not fit
 
     def takes(self, *pieces: str) -> bool:
+        """Reserve room for all the pieces if they fit, and return whether they did."""
         size = sum(len(piece.encode()) + 1 for piece in pieces)
         if size > self._left:
             self.is_short = True
@@ -55,8 +60,9 @@ class ByteBudget:
         return True
 
     def close(self) -> None:
+        """Give up the remaining room, so that no later piece fits."""
         self._left = 0
 
     def fill(self, pieces: Iterable[str]) -> list[str]:
-        """Up to the first that does not fit. Later ones are never made."""
+        """Return the pieces before the first that does not fit. Later pieces are not generated."""
         return list(takewhile(self.takes, pieces))
