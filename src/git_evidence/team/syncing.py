@@ -175,7 +175,7 @@ def _publish_lines(exchange: RefExchange, lines: Lines, left_out: OversizedNotes
 def _publish_artifacts(
     objects: ObjectStore, exchange: RefExchange, notes_tip: str | None, everything: bool
 ) -> int:
-    """Publish the artifacts that the remote's records name, or all, and return how many were new."""
+    """Publish the artifacts that the remote's records name, or all. Returns how many were new."""
     ours = Fanout.load(objects, ARTIFACTS_REF)
     digests = set(ours.differing_keys(Fanout.load(objects, exchange.tip)))
     if digests and not everything:
