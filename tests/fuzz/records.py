@@ -14,11 +14,10 @@ from git_evidence.git.objects import Commit
 from git_evidence.ledger import ledger_text as ledger
 from git_evidence.ledger.replies import Ledger
 from git_evidence.ledger.rows import rows_of
+from git_evidence.model.note import parse_note, split_lines
 from git_evidence.model.paths import escapes_folder
 from git_evidence.model.policy import Check, Policy
 from git_evidence.model.ratchet import apply_ratchet
-from git_evidence.model.note import parse_note
-from git_evidence.model.note import split_lines
 from git_evidence.model.trust import TRUST_ANYONE
 from git_evidence.model.verdict import judge_checks
 from git_evidence.run.comparison import compare
@@ -73,7 +72,7 @@ def target(folder):
             exported = [portable.from_receipt(record), _build_statement(record, None, False)]
             strict_json(bundle.json_bytes([*exported, bundle.provenance_document(record, "", True)]))
             assert not any(aspect.differences for aspect in compare(record, record).values())
-        shared = sharing.of_commit(commit.id, lines, {commit.tree: []})
+        shared = sharing.lines_for_commit(commit.id, lines, {commit.tree: []})
         assert {line for own in shared.values() for line in own} <= set(lines)
 
     return notes_like(receipt), check

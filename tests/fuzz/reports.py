@@ -36,7 +36,7 @@ def _read(data):
 def check(data):
     capture = Capture(1 << 20, Redactor([]))
     capture.feed(data)
-    capture.kept()
+    capture.to_store()
     tests = _read(data)
     if len(data) < 2000:
         with patch.object(junit, "CHUNK", 16):

@@ -176,7 +176,7 @@ def test_no_piece_of_a_secret_survives_a_read_boundary_or_the_cap(offset, size, 
         length = chooser.choice([1, 7, 5000])
         capture.feed(bytes(rest[:length]))
         rest = rest[length:]
-    kept = capture.kept()
+    kept = capture.to_store()
     assert not set(os.fsdecode(kept.data)) & set(secret)
     assert kept.capped == (len(data) > 400)
     assert capture.sha256 == hashlib.sha256(data).hexdigest()

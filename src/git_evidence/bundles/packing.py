@@ -15,7 +15,7 @@ from git_evidence.model.records import Receipt
 from git_evidence.run.replaying import receipt_target
 from git_evidence.run.secrets import known_variables, secrets_in_blob
 from git_evidence.runner.redact import Redactor
-from git_evidence.runner.secret_files import is_secret_file, settings_in
+from git_evidence.runner.secret_files import is_secret_file, parse_env_file
 from git_evidence.store.artifacts import read_artifact
 from git_evidence.store.pending import current_notes
 from git_evidence.store.recent import recent_receipts
@@ -49,7 +49,7 @@ def pack_bundle(repo: Repository, receipt: Receipt) -> Gathered:
     changes = repo.diff(*trees)
     files_named = [c.new for c in changes if c.new and not c.submodule and is_secret_file(c.path)]
     withheld = [
-        one for blob in files_named for one in settings_in(require_object(repo.objects, blob).data)
+        one for blob in files_named for one in parse_env_file(require_object(repo.objects, blob).data)
     ]
     variables = [*known_variables(repo), *withheld]
     redactor = Redactor(variables)

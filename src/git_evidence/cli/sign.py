@@ -11,7 +11,7 @@ from git_evidence.git.settings import signing_enabled
 from git_evidence.model.phrases import pluralize
 from git_evidence.model.records import Record
 from git_evidence.system.terminal import print_json, print_lines
-from git_evidence.team.signing import sign_commit, sign_new
+from git_evidence.team.signing import sign_commit, sign_records
 
 
 @click.command(short_help="Sign your own records for a commit.")
@@ -36,5 +36,5 @@ def sign(rev: str, as_json: bool) -> None:
 
 
 def sign_if_asked(repo: Repository, records: Sequence[Record]) -> None:
-    if signing_enabled(repo) and (error := sign_new(repo, records)):
+    if signing_enabled(repo) and (error := sign_records(repo, records)):
         print_lines(not_signed(error))

@@ -70,7 +70,7 @@ def examine(repo: Repository) -> Iterator[Finding]:
 def _for_signing_by_hand(repo: Repository, policy: Policy) -> Iterator[Problem]:
     """`sign` has someone there to type a passphrase, or to touch a token."""
     if repo.config.get("user.signingkey") or repo.config.get("gpg.ssh.defaultkeycommand"):
-        with suppress(ssh_keygen.NoAnswer):
+        with suppress(ssh_keygen.SigningTimeout):
             if isinstance(found := _sign(repo, policy), Problem) and LOCKED not in found.cause:
                 yield found
 
@@ -85,7 +85,7 @@ def _sign(repo: Repository, policy: Policy) -> str | Problem:
         return unusable(error.message)
     try:
         return ssh_keygen.sign(signing_program(repo), key, SAMPLE, unattended=True)
-    except ssh_keygen.NoAnswer:
+    except ssh_keygen.SigningTimeout:
         raise
     except EvidenceError as error:
         if "incorrect passphrase" in error.message:

@@ -35,7 +35,7 @@ def keep_their_records(transport: Transport, updates: Iterable[RefUpdate]) -> No
 def remember_as_pushed(transport: Transport, updates: Iterable[RefUpdate]) -> None:
     for _, new, ref, _ in updates:
         if ref == NOTES_REF and new:
-            RefExchange(transport, transport.repo.objects, NOTES_REF, join_notes).expect(new)
+            RefExchange(transport, transport.repo.objects, NOTES_REF, join_notes).mark_pending_push(new)
 
 
 def drops_artifacts(repo: Repository, updates: Iterable[RefUpdate]) -> bool:

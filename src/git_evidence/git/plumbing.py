@@ -95,7 +95,7 @@ class PlumbingObjects:
         answers = self._reader.stdout
         header = answers.readline().split()
         if header[-1:] == [b"missing"]:
-            self._reader.drop_complaints()  # of a damaged file
+            self._reader.discard_stderr()  # of a damaged file
             return (None,)
         if len(header) == 3:
             size = int(header[2])

@@ -12,7 +12,7 @@ from git_evidence.git.excludes import exclude_file
 from git_evidence.git.repository import Repository
 from git_evidence.git.tracked import is_ignored, project_files
 from git_evidence.model.policy import POLICY_FILE, Check
-from git_evidence.runner.shell import resolve
+from git_evidence.runner.shell import find_program
 
 HEADER = "# The checks that must pass on a tree before it is pushed: git evidence run\n"
 EXAMPLE = """
@@ -137,7 +137,7 @@ class _RunnerDetector:
         return path.read_text("utf-8-sig", "replace") if path.is_file() else ""
 
     def _is_installed(self, program: str) -> bool:
-        return resolve(program, self._repo.root, self._repo.outside_env) is not None
+        return find_program(program, self._repo.root, self._repo.outside_env) is not None
 
 
 def _as_toml(check: Check) -> str:

@@ -95,7 +95,7 @@ class Collector:
         artifacts: list[Artifact] = []
 
         def store(name: str, capture: Capture, executable: bool = False) -> int:
-            data, redacted, capped = capture.kept()
+            data, redacted, capped = capture.to_store()
             artifacts.append(
                 Artifact(
                     name=name,
@@ -109,7 +109,7 @@ class Collector:
 
         stored = sum(store(name, capture) for name, capture in self._logs.items())
         is_whole = 0 < self._cases.size <= CASES_LIMIT and not problems
-        outcomes = writer.add(self._cases.kept().data) if is_whole else None
+        outcomes = writer.add(self._cases.to_store().data) if is_whole else None
         hashes = {}
         for number, path in enumerate(files):
             capture = Capture(FILE_LIMIT, self._redactor)

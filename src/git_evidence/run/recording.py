@@ -158,7 +158,7 @@ class RunRecorder:
         )
         process = self._site.execute(self._check, self._argv, sinks, is_setup=False)
         if isinstance(self._check.run, str) and (
-            program := missing_command(process.exit_code, collector.stderr.ending(1000))
+            program := missing_command(process.exit_code, collector.stderr.last_bytes(1000))
         ):
             return ProcessExit(process.exit_code, not_found_reason(program))
         return process

@@ -15,7 +15,7 @@ from git_evidence.model.errors import EvidenceError
 from git_evidence.model.hints import Hint
 from git_evidence.model.phrases import join_truncated
 from git_evidence.runner.redact import Redactor
-from git_evidence.runner.secret_files import LARGEST, is_secret_file, settings_in
+from git_evidence.runner.secret_files import MAX_ENV_FILE_BYTES, is_secret_file, parse_env_file
 
 SEARCHED = 8 << 20  # bytes
 
@@ -38,7 +38,7 @@ def known_variables(
     for path in filter(is_secret_file, {*ignored, *uncommitted}):
         if os.path.isfile(file_path := os.path.join(root, path)):
             with suppress(OSError), open(file_path, "rb") as file:
-                variables += settings_in(file.read(LARGEST))
+                variables += parse_env_file(file.read(MAX_ENV_FILE_BYTES))
     return variables
 
 
@@ -59,7 +59,7 @@ def bringing_secrets(repo: Repository, find: Finder, changes: Iterable[FileChang
 
 def holding_known_values(repo: Repository, redactor: Redactor, target: Target) -> list[str]:
     """Every run pays for this, so it looks only for values, and not into large files."""
-    if not (target.dirty and redactor.sure_values):
+    if not (target.dirty and redactor.certain_values):
         return []
 
     def is_large(change: FileChange) -> bool:
@@ -68,7 +68,7 @@ def holding_known_values(repo: Repository, redactor: Redactor, target: Target) -
 
     changes = filterfalse(is_large, repo.diff(tree_of(target.commit, target.tree), target.tree))
     return bringing_secrets(
-        repo, lambda data: {v for v in redactor.sure_values if v in data}, changes
+        repo, lambda data: {v for v in redactor.certain_values if v in data}, changes
     )
 
 

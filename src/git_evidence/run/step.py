@@ -7,8 +7,8 @@ from git_evidence.gate.signatures import signature_lookup
 from git_evidence.git.repository import Repository
 from git_evidence.git.settings import signing_enabled
 from git_evidence.model.errors import EvidenceError
-from git_evidence.model.records import Record
 from git_evidence.model.note import parse_note
+from git_evidence.model.records import Record
 from git_evidence.model.trust import Trust
 from git_evidence.model.verdict import (
     PASSING,
@@ -101,7 +101,7 @@ def run_job(
     )
     ran = RunRecorder(repo, site, job, options, console).record(failures)
     if signing and not stop_signal():
-        from git_evidence.team.signing import sign_new
+        from git_evidence.team.signing import sign_records
 
-        not_signed = sign_new(repo, [ran.receipt])
+        not_signed = sign_records(repo, [ran.receipt])
     return JobResult(job, ran.receipt, look_up(repo, current_notes(repo), job), ran, not_signed)

@@ -27,7 +27,7 @@ class Capture:
     def __init__(self, limit: int, redactor: Redactor) -> None:
         self._half = limit // 2
         # Each end is held with a margin, to find a secret that the cut would split.
-        self._buffer_size = self._half + redactor.reach
+        self._buffer_size = self._half + redactor.max_secret_length
         self._redactor = redactor
         self._hash = hashlib.sha256()
         self._head = bytearray()
@@ -49,20 +49,20 @@ class Capture:
         """The hash of the whole stream, before redacting and capping."""
         return self._hash.hexdigest()
 
-    def ending(self, length: int) -> bytes:
+    def last_bytes(self, length: int) -> bytes:
         """Return the last `length` bytes so far, unredacted."""
         return bytes(self._head[-length:] + self._tail[-length:])[-length:]
 
-    def kept(self) -> CapturedData:
+    def to_store(self) -> CapturedData:
         """Return the bytes to store: redacted, and without their middle if over the limit."""
         data, half = b"".join((self._head, self._tail)), self._half
         extra_patterns = [PROPERTY_ELEMENT] if looks_like_report(data) else []
         if self.size <= 2 * half:
-            whole = self._redactor.window(data, 0, len(data), extra_patterns)
+            whole = self._redactor.redact_slice(data, 0, len(data), extra_patterns)
             return CapturedData(whole, whole != data, capped=False)
         start, end = data[: self._buffer_size], data[-self._buffer_size :]
-        head = self._redactor.window(start, 0, half, extra_patterns)
-        tail = self._redactor.window(end, len(end) - half, len(end), extra_patterns)
+        head = self._redactor.redact_slice(start, 0, half, extra_patterns)
+        tail = self._redactor.redact_slice(end, len(end) - half, len(end), extra_patterns)
         gap = b"\n[%d bytes left out]\n" % (self.size - 2 * half)
         return CapturedData(
             head + gap + tail, (head, tail) != (data[:half], data[-half:]), capped=True

@@ -6,8 +6,8 @@ import re
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 
-from git_evidence.runner.shell import resolve
-from git_evidence.runner.versions import ask
+from git_evidence.runner.shell import find_program
+from git_evidence.runner.versions import query_tool
 
 SHELL_WORD = re.compile(r""""[^"]*"|'[^']*'|[^\s"'=;&|]+""")
 # Prints the folders outside its own library that a Python imports from. An editable install
@@ -26,20 +26,20 @@ print(json.dumps([os.path.realpath(path) for path in paths]))
 """
 
 
-def pythons_for(run: str | Sequence[str], cwd: str, env: Mapping[str, str]) -> set[str]:
+def pythons_used_by(run: str | Sequence[str], cwd: str, env: Mapping[str, str]) -> set[str]:
     """Return the Python interpreters that a check's command is likely to use.
 
     These are the interpreters of the virtual environments that the command names. Failing that,
     it is the command's program if that is a Python, or else the `python3` on PATH.
     """
     words = _split_words(run) if isinstance(run, str) else run
-    program = resolve(words[0], cwd, env)
+    program = find_program(words[0], cwd, env)
     paths = [program, *(os.path.join(cwd, word) for word in words if "/" in word)]
     folders = {os.path.dirname(path) for path in paths if path}
     if venv_bins := [folder for folder in folders if os.path.exists(f"{folder}/../pyvenv.cfg")]:
         return {f"{folder}/python" for folder in venv_bins}
     is_python = os.path.basename(program or "").startswith("python")
-    python = program if is_python else resolve("python3", cwd, env)
+    python = program if is_python else find_program("python3", cwd, env)
     return {python} if python else set()
 
 
@@ -47,13 +47,13 @@ def _split_words(shell_line: str) -> list[str]:
     return [word.strip("\"'") for word in SHELL_WORD.findall(shell_line)] or [shell_line]
 
 
-def imports_from(roots: Sequence[str], python: str, cwd: str, env: Mapping[str, str]) -> list[str]:
+def imported_worktree_folders(roots: Sequence[str], python: str, cwd: str, env: Mapping[str, str]) -> list[str]:
     """Return the folders within the worktrees at `roots` that this Python imports from.
 
     Each is relative to the innermost root that holds it.
     """
     try:
-        folders = json.loads(ask([python, "-c", IMPORT_PATH_SCRIPT], cwd, env))
+        folders = json.loads(query_tool([python, "-c", IMPORT_PATH_SCRIPT], cwd, env))
     except ValueError:
         return []
     found = set()

@@ -9,7 +9,7 @@ from git_evidence.model.record_parts import Environment, Host, HostClass
 from git_evidence.runner.capture import hash_file
 from git_evidence.system.identity import Machine
 
-VARIABLES = (
+RECORDED_VARIABLES = (
     *("CI", "GITHUB_REPOSITORY", "GITHUB_RUN_ID", "CI_JOB_ID", "CI_PROJECT_PATH"),
     *("LANG", "LC_ALL", "TZ", "SOURCE_DATE_EPOCH"),
     *("PYTEST_ADDOPTS", "PYTHONHASHSEED", "PYTHONOPTIMIZE", "NODE_ENV", "NODE_OPTIONS"),
@@ -58,7 +58,7 @@ def describe_environment(
         tool=version_of(check.program),
         lock_files=_hash_lock_files(root, check.dir),
         image=image[0] if image else None,
-        variables={name: env[name] for name in VARIABLES if name in env},
+        variables={name: env[name] for name in RECORDED_VARIABLES if name in env},
     )
 
 

@@ -78,11 +78,11 @@ class Redactor:
         values = {value.strip() for name, value in named if is_secret_name(name)}
         self._values = {os.fsencode(text) for value in values for text in _encodings(value)}
         #: The known values that are too long to be ordinary words.
-        self.sure_values = {value for value in self._values if len(value) >= MIN_CERTAIN_LENGTH}
+        self.certain_values = {value for value in self._values if len(value) >= MIN_CERTAIN_LENGTH}
         #: How many bytes a secret can extend past the edge of a slice.
-        self.reach = max([1 << 16, *map(len, self._values)])
+        self.max_secret_length = max([1 << 16, *map(len, self._values)])
 
-    def window(
+    def redact_slice(
         self, data: bytes, start: int, end: int, extra_patterns: Iterable[re.Pattern[bytes]] = ()
     ) -> bytes:
         """Return `data[start:end]`, redacted. All of `data` is searched, for secrets on an edge."""
@@ -99,7 +99,7 @@ class Redactor:
 
     def text(self, text: str) -> str:
         data = os.fsencode(text)
-        return os.fsdecode(self.window(data, 0, len(data)))
+        return os.fsdecode(self.redact_slice(data, 0, len(data)))
 
     def value(self, value: Any) -> Any:
         """Return a copy of a JSON value, or of a record's part, with each string redacted."""

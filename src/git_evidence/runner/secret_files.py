@@ -13,18 +13,18 @@ ENV_ASSIGNMENT = re.compile(
     r"""(?:"([^"]*)"|'([^']*)'|(\S+(?: [^\s#]\S*)*))"""
 )
 HARMLESS_VALUE = re.compile(r"\$\{?\w+\}?|[a-z_]{0,9}|development|production")
-LARGEST = 1 << 16  # the rest of a larger file is not read
+MAX_ENV_FILE_BYTES = 1 << 16  # the rest of a larger file is not read
 
 
 def is_secret_file(path: str) -> bool:
     return bool(SECRET_FILE.search(path)) and not EXAMPLE_FILE.search(f"/{path}")
 
 
-def settings_in(data: bytes) -> list[tuple[str, str]]:
+def parse_env_file(data: bytes) -> list[tuple[str, str]]:
     """Return the names and values that a file in the format of `.env` sets.
 
     A value that only refers to a variable, or is a short plain word such as `postgres`, is omitted.
     """
-    found = ENV_ASSIGNMENT.findall(data[:LARGEST].decode("utf-8-sig", "surrogateescape"))
+    found = ENV_ASSIGNMENT.findall(data[:MAX_ENV_FILE_BYTES].decode("utf-8-sig", "surrogateescape"))
     variables = ((name, "".join(values)) for name, *values in found)
     return [(name, value) for name, value in variables if not HARMLESS_VALUE.fullmatch(value)]

@@ -42,7 +42,7 @@ def missing_command(exit_code: int | None, end_of_stderr: bytes) -> str | None:
     return os.fsdecode(found[-1]) if found else None
 
 
-def resolve(program: str, cwd: str, env: Mapping[str, str]) -> str | None:
+def find_program(program: str, cwd: str, env: Mapping[str, str]) -> str | None:
     """Return the path of the file that `program` would run in `cwd`, or None if there is none."""
     if "/" in program:
         found = shutil.which(os.path.join(cwd, program))
@@ -52,7 +52,7 @@ def resolve(program: str, cwd: str, env: Mapping[str, str]) -> str | None:
     return os.path.normpath(found) if found else None
 
 
-def succeeds_here(argv: list[str], env: Mapping[str, str]) -> bool:
+def succeeds_locally(argv: list[str], env: Mapping[str, str]) -> bool:
     try:
         return run_program(argv, env=env).exit_code == 0
     except OSError:

@@ -16,7 +16,7 @@ LITERAL_KEY_PREFIX = re.compile(r"key::|(?=ssh-\S+ )")
 UNATTENDED_TIMEOUT = 15  # seconds
 
 
-class NoAnswer(EvidenceError):
+class SigningTimeout(EvidenceError):
     """Unattended signing timed out. An ssh-agent or a security key may be waiting for its user."""
 
 
@@ -101,7 +101,7 @@ def _run(argv: list[str], stdin: bytes | None, unattended: bool = False) -> Prog
         env = {**os.environ, "SSH_ASKPASS_REQUIRE": "never"}
         return run_program(argv, env=env, timeout=UNATTENDED_TIMEOUT, without_terminal=True)
     except TimeoutError:
-        raise NoAnswer(f"{argv[0]} did not sign in {UNATTENDED_TIMEOUT} seconds") from None
+        raise SigningTimeout(f"{argv[0]} did not sign in {UNATTENDED_TIMEOUT} seconds") from None
     except (FileNotFoundError, PermissionError) as error:
         raise EvidenceError(
             f"cannot run {argv[0]}: {error.strerror}",

@@ -8,7 +8,7 @@ from collections.abc import Mapping
 from contextlib import suppress
 from pathlib import Path
 
-from git_evidence.runner.shell import resolve
+from git_evidence.runner.shell import find_program
 from git_evidence.system.programs import run_program
 
 # Only these are asked. Another program might ignore `--version`, and do its usual work.
@@ -24,7 +24,7 @@ CACHE_SECONDS = 24 * 3600
 TIMEOUT_SECONDS = 10
 
 
-class Versions:
+class ToolVersions:
     """The versions of the tools that a check in `cwd` would run, cached in the folder `cache`."""
 
     def __init__(self, cache: str, root: str, cwd: str, env: Mapping[str, str]) -> None:
@@ -35,10 +35,10 @@ class Versions:
         files = [os.path.join(folder, name) for folder in (root, cwd) for name in SELECTOR_FILES]
         self._selectors = [*map(_file_stamp, files), *map(env.get, SELECTOR_VARIABLES)]
 
-    def of(self, program: str) -> str | None:
+    def version_of(self, program: str) -> str | None:
         """Return the first line of the program's version, or None if it is not known."""
-        arguments = question_for(program)
-        path = resolve(program, self._cwd, self._env) if arguments else None
+        arguments = version_arguments(program)
+        path = find_program(program, self._cwd, self._env) if arguments else None
         if path is None or self._is_project_script(Path(path)):
             return None
         key = ascii([path, _file_stamp(path), self._selectors])
@@ -47,7 +47,7 @@ class Versions:
             is_fresh = entry.stat().st_mtime > time.time() - CACHE_SECONDS
             if is_fresh and (line := entry.read_text("utf-8", "replace")).endswith("\n"):
                 return line.strip() or None
-        version = first_line(ask([path, *arguments], self._cwd, self._env))
+        version = first_line(query_tool([path, *arguments], self._cwd, self._env))
         self._cache.mkdir(parents=True, exist_ok=True)
         entry.write_text(f"{version}\n", "utf-8")
         return version or None
@@ -58,7 +58,7 @@ class Versions:
         return path.is_relative_to(self._root) and not installed
 
 
-def ask(argv: list[str], cwd: str, env: Mapping[str, str]) -> bytes:
+def query_tool(argv: list[str], cwd: str, env: Mapping[str, str]) -> bytes:
     """Run a tool, and return its output, or nothing if it fails or times out."""
     env = {**env, "PYTHONDONTWRITEBYTECODE": "1"}  # so that Python leaves no files behind
     try:
@@ -68,7 +68,7 @@ def ask(argv: list[str], cwd: str, env: Mapping[str, str]) -> bytes:
     return b"" if result.exit_code else result.stdout or result.stderr
 
 
-def question_for(program: str) -> list[str]:
+def version_arguments(program: str) -> list[str]:
     """Return the arguments that ask for the program's version, or [] if it must not be asked."""
     name = os.path.basename(program)
     return SPECIAL_ARGUMENTS.get(name, ["--version"]) if KNOWN_TOOLS.fullmatch(name) else []

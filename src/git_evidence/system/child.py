@@ -15,9 +15,9 @@ class ChildProcess:
     """A running process, with a pipe to each of its three standard streams."""
 
     def __init__(
-        self, argv: Sequence[str], env: Mapping[str, str], into: int | None = None
+        self, argv: Sequence[str], env: Mapping[str, str], stdout_fd: int | None = None
     ) -> None:
-        """Start the process. If `into` is a file descriptor, standard output goes there.
+        """Start the process. If `stdout_fd` is a file descriptor, standard output goes there.
 
         The child inherits Python's ignoring of SIGPIPE, unless it resets the signal, as git does.
         """
@@ -30,7 +30,7 @@ class ChildProcess:
         self._exit_code: int | None = None
         redirections = [
             (os.POSIX_SPAWN_DUP2, child_stdin, 0),
-            (os.POSIX_SPAWN_DUP2, child_stdout if into is None else into, 1),
+            (os.POSIX_SPAWN_DUP2, child_stdout if stdout_fd is None else stdout_fd, 1),
             (os.POSIX_SPAWN_DUP2, child_stderr, 2),
         ]
         try:
@@ -57,7 +57,7 @@ class ChildProcess:
         with suppress(BrokenPipeError):
             self.stdin.close()
 
-    def drop_complaints(self) -> None:
+    def discard_stderr(self) -> None:
         """Discard the error output so far, so that a long-lived child never fills that pipe."""
         poll = select.poll()
         poll.register(self.stderr, select.POLLIN)

@@ -5,7 +5,7 @@ import os
 import pwd
 from typing import NamedTuple
 
-MACHINE_IDS = ("/etc/machine-id", "/var/lib/dbus/machine-id")
+MACHINE_ID_FILES = ("/etc/machine-id", "/var/lib/dbus/machine-id")
 
 
 class Machine(NamedTuple):
@@ -34,7 +34,7 @@ def id_of_host(name: str, machine_id: bytes) -> str:
 
 
 def _read_machine_id() -> bytes:
-    for path in filter(os.path.isfile, MACHINE_IDS):
+    for path in filter(os.path.isfile, MACHINE_ID_FILES):
         with open(path, "rb") as file:
             return file.read()
     return b""

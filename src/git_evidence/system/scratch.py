@@ -9,7 +9,7 @@ from pathlib import Path
 
 from git_evidence.system.locks import lock_exclusive, try_lock_exclusive
 
-PREFIX = "git-evidence-"
+SCRATCH_PREFIX = "git-evidence-"
 LOCK_FILE = ".git-evidence-lock"  # locked for as long as the folder is in use
 # `read` returns when this process closes the pipe or dies. The removal is retried, because a
 # process that was killed at the same time may still be writing, and a check may leave folders
@@ -25,7 +25,7 @@ done"""
 def scratch_folder() -> Iterator[str]:
     """Yield the real path of a new, private folder, and remove the folder afterwards."""
     _remove_abandoned_folders()
-    folder = os.path.realpath(tempfile.mkdtemp(prefix=PREFIX))
+    folder = os.path.realpath(tempfile.mkdtemp(prefix=SCRATCH_PREFIX))
     with _start_remover(folder), open(f"{folder}/unlocked", "wb") as lock:
         lock_exclusive(lock)  # before the file has its name, or the folder would look abandoned
         os.rename(lock.name, f"{folder}/{LOCK_FILE}")
@@ -34,7 +34,7 @@ def scratch_folder() -> Iterator[str]:
 
 def _remove_abandoned_folders() -> None:
     """Remove this user's unlocked folders. Those are left only if the machine itself went down."""
-    for path in Path(tempfile.gettempdir()).glob(f"{PREFIX}*/{LOCK_FILE}"):
+    for path in Path(tempfile.gettempdir()).glob(f"{SCRATCH_PREFIX}*/{LOCK_FILE}"):
         with suppress(OSError), open(path, "rb") as lock:
             if path.parent.lstat().st_uid == os.getuid() and try_lock_exclusive(lock):
                 _start_remover(str(path.parent)).communicate()

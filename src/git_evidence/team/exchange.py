@@ -40,7 +40,7 @@ class RefExchange:
         self._tracking_ref = f"{TRACKING_REFS}{remote_id}/{name}"
         self._pushed_ref = f"{TRACKING_REFS}{remote_id}/pushed/{name}"
         #: Whether a merge has brought in anything that the local ref lacked.
-        self.gained = False
+        self.has_new_evidence = False
 
     @property
     def tip(self) -> str | None:
@@ -64,14 +64,14 @@ class RefExchange:
             _back_off(tries)  # another local process is fetching the same ref
             self.fetch(tries - 1)
 
-    def expect(self, commit: str) -> None:
+    def mark_pending_push(self, commit: str) -> None:
         """Record that plain `git push` is about to send this commit, so that `prune` keeps it.
 
         The tracking ref does not move, because that push may still fail.
         """
         try_to_set_ref(self._repo, self._pushed_ref, commit)
 
-    def stop_expecting(self) -> None:
+    def clear_pending_push(self) -> None:
         """Forget the commit of a pending push. Call this once the remote's tip is known."""
         if self._objects.read(self._pushed_ref):
             try_to_set_ref(self._repo, self._pushed_ref, None)
@@ -79,7 +79,7 @@ class RefExchange:
     def merge(self) -> None:
         """Merge the fetched tip into the local ref."""
         if tip := self.tip:
-            self.gained |= merge_into_ref(
+            self.has_new_evidence |= merge_into_ref(
                 self._repo, self._objects, self._ref, tip, self._merge_file
             )
 

@@ -34,22 +34,22 @@ def publish_push(repo: Repository, remote: str, url: str, push: Push) -> bool:
         change = one.outcome.change if isinstance(one.outcome, Verdict) else None
         if change and change.approval:
             key = approval_key(change.approval.text("to"), one.commit.id)
-            lines[key] = sharing.approvals(key, push.notes.lines(key))
-    lines = sharing.less_those_on(lines, notes.left_out.keys())
+            lines[key] = sharing.approval_lines(key, push.notes.lines(key))
+    lines = sharing.without_unread_subjects(lines, notes.left_out.keys())
     with BatchObjects(repo) as objects:
         transport = Transport(repo, remote, url, HOOK_TIMEOUT)
         exchange = RefExchange(transport, objects, NOTES_REF, join_notes)
         exchange.publish(lambda theirs: notes_with_lines(theirs, lines, notes.left_out))
-    if notes.left_out and not exchange.gained:  # what came in must be judged in any case
+    if notes.left_out and not exchange.has_new_evidence:  # what came in must be judged in any case
         raise next(iter(notes.left_out.values()))
-    return exchange.gained
+    return exchange.has_new_evidence
 
 
 def evidence_for(repo: Repository, notes: Notes, commits: Iterable[Commit]) -> Lines:
     lines: Lines = {}
     for commit, tree, *_ in commits:
         on_subjects = {subject: notes.lines(subject) for subject in subjects_in(repo, tree)}
-        for key, own in sharing.of_commit(commit, notes.lines(commit), on_subjects).items():
+        for key, own in sharing.lines_for_commit(commit, notes.lines(commit), on_subjects).items():
             if own:
                 lines.setdefault(key, []).extend(own)
     return lines

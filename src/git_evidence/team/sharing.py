@@ -8,7 +8,7 @@ from git_evidence.model.note import parse_note
 from git_evidence.model.records import Approval, is_object_id
 
 
-def of_commit(
+def lines_for_commit(
     commit: str, on_commit: Sequence[bytes], on_subjects: Mapping[str, Sequence[bytes]]
 ) -> dict[str, list[bytes]]:
     """Return the lines to publish for a commit, by the key to file them under.
@@ -26,7 +26,7 @@ def of_commit(
     return by_key
 
 
-def less_those_on(lines: Mapping[str, list[bytes]], unread: Set[str]) -> dict[str, list[bytes]]:
+def without_unread_subjects(lines: Mapping[str, list[bytes]], unread: Set[str]) -> dict[str, list[bytes]]:
     """Return the lines, by key, without those about a subject whose note could not be read.
 
     Such a note may hold a failure, so no pass on its subject may be published.
@@ -37,7 +37,7 @@ def less_those_on(lines: Mapping[str, list[bytes]], unread: Set[str]) -> dict[st
     }
 
 
-def approvals(key: str, lines: Sequence[bytes]) -> list[bytes]:
+def approval_lines(key: str, lines: Sequence[bytes]) -> list[bytes]:
     """Return the approvals that belong under this key, with their signatures.
 
     They reveal nothing about any tree, so they can always be published.

@@ -23,13 +23,13 @@ from git_evidence.store.recent import created_locally
 SET_KEY_COMMAND = git("config", "user.signingKey", ShellCommand("~/.ssh/id_ed25519.pub"))
 
 
-class Signed(NamedTuple):
+class SigningResult(NamedTuple):
     signatures: dict[Record, Signature]  # the new signatures, by the record that each signs
-    already: int  # local records that this key had signed before
-    foreign: int  # records that were made elsewhere
+    already_signed: int  # local records that this key had signed before
+    made_elsewhere: int  # records that this key will not sign
 
 
-def sign_commit(repo: Repository, commit: Commit) -> Signed:
+def sign_commit(repo: Repository, commit: Commit) -> SigningResult:
     """Sign each record about the commit that was made here and lacks this key's signature."""
     approvals_key = approval_key(policy_digest(policy_of(repo, commit.tree) or Policy()), commit.id)
     filed = (
@@ -50,10 +50,10 @@ def sign_commit(repo: Repository, commit: Commit) -> Signed:
         if not signed_by & our_key:
             file_under_keys(repo, [signature], record.note_keys)
             signatures[record] = signature
-    return Signed(signatures, len(local) - len(signatures), len(signable) - len(local))
+    return SigningResult(signatures, len(local) - len(signatures), len(signable) - len(local))
 
 
-def sign_new(repo: Repository, records: Sequence[Record]) -> EvidenceError | None:
+def sign_records(repo: Repository, records: Sequence[Record]) -> EvidenceError | None:
     """Sign the records. An error is returned, not raised: they stay, and can be signed later."""
     try:
         for record in records:

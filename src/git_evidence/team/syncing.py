@@ -105,7 +105,7 @@ def _sync_url(transport: Transport, objects: ObjectStore, scope: SyncScope) -> S
         if tips is None or tips.get(ref) != exchange.tip:
             exchange.fetch()
         exchange.merge()
-    notes.stop_expecting()
+    notes.clear_pending_push()
     record_count = artifact_count = 0
     left_out = []
     if tips is not None:
@@ -116,7 +116,7 @@ def _sync_url(transport: Transport, objects: ObjectStore, scope: SyncScope) -> S
         left_out = [error.message for error in ours.left_out.values()]
         if scope.artifacts:
             artifact_count = _publish_artifacts(objects, artifacts, notes.tip, scope.everything)
-    fetched = notes.gained or artifacts.gained
+    fetched = notes.has_new_evidence or artifacts.has_new_evidence
     return SyncResult(transport.label, fetched, record_count, artifact_count, left_out)
 
 
@@ -130,7 +130,7 @@ def lines_to_publish(
     commits = [*scope.commits, *_remote_commits_for(transport, tips, keys)]
     lines = evidence_for(transport.repo, ours, commits)
     for key in keys - lines.keys():
-        lines[key] = sharing.approvals(key, ours.lines(key))
+        lines[key] = sharing.approval_lines(key, ours.lines(key))
     return lines
 
 
@@ -167,7 +167,7 @@ def _known_remote_tips(transport: Transport, tips: dict[str, str]) -> set[str]:
 
 def _publish_lines(exchange: RefExchange, lines: Lines, left_out: OversizedNotes) -> int:
     """Publish the lines, and return how many of them were new to the remote."""
-    lines = sharing.less_those_on(lines, left_out.keys())
+    lines = sharing.without_unread_subjects(lines, left_out.keys())
     before, changes = exchange.publish(lambda theirs: notes_with_lines(theirs, lines, left_out))
     return len({line for key in changes for line in lines[key]} - set(lines_on(before, lines, {})))
 

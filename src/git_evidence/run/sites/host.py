@@ -25,17 +25,17 @@ from git_evidence.run.sites.base import Console, Site, SiteDescription
 from git_evidence.run.sites.host_files import HostWatch
 from git_evidence.runner.environment import (
     IMAGE_VARIABLES,
-    VARIABLES,
+    RECORDED_VARIABLES,
     describe_environment,
     describe_host,
 )
 from git_evidence.runner.products import ProductWatcher
 from git_evidence.runner.redact import is_secret_name
 from git_evidence.runner.ssh import Connection, quote
-from git_evidence.runner.versions import first_line, question_for
-from git_evidence.system.identity import MACHINE_IDS, Machine, id_of_host
+from git_evidence.runner.versions import first_line, version_arguments
+from git_evidence.system.identity import MACHINE_ID_FILES, Machine, id_of_host
 from git_evidence.system.process import OutputSink, no_directory_reason, not_found_reason
-from git_evidence.system.scratch import PREFIX
+from git_evidence.system.scratch import SCRATCH_PREFIX
 
 EXPORTED = re.compile(r"(?m)^(?:export|declare -\w+) ([A-Za-z_]\w*)=", re.ASCII)
 
@@ -75,7 +75,7 @@ class OnHost(Site):
         self._machine = self._identify()
         self.variables = self._read_variables()
         self._need("command -v git", "could not start: the host has no git")
-        folders = PREFIX + os.urandom(8).hex(), os.path.basename(checkout.folder)
+        folders = SCRATCH_PREFIX + os.urandom(8).hex(), os.path.basename(checkout.folder)
         opening = quote("ev_open", *folders, VERBATIM_ATTRIBUTES)
         self.root = os.fsdecode(self._need(opening, "could not start: no folder on the host"))
         for number, prefix, part in self._parts:
@@ -163,14 +163,14 @@ class OnHost(Site):
             )
 
     def _identify(self) -> Machine:
-        lines = os.fsdecode(self._need(quote("ev_identity", *MACHINE_IDS))).split("\n")
+        lines = os.fsdecode(self._need(quote("ev_identity", *MACHINE_ID_FILES))).split("\n")
         name, system, *rest, user, machine_id = [*lines, *[""] * 7][:7]
         name = name or self._alias
         return Machine((system, name, *rest), id_of_host(name, os.fsencode(machine_id)), user)
 
     def _read_variables(self) -> dict[str, str]:
         """Those that a receipt records, and those that are to be redacted."""
-        known = (*VARIABLES, *IMAGE_VARIABLES)
+        known = (*RECORDED_VARIABLES, *IMAGE_VARIABLES)
         exported = EXPORTED.findall(os.fsdecode(self._need("export -p")))
         names = [name for name in exported if name in known or is_secret_name(name)]
         values = self._need(r"printf '%s\000' " + " ".join(f'"${name}"' for name in names))
@@ -196,7 +196,7 @@ class OnHost(Site):
         return posixpath.normpath(re.sub("^/+", "/", path))
 
     def _version(self, check: Check, program: str) -> str | None:
-        path = self._resolve(check, program) if (arguments := question_for(program)) else None
+        path = self._resolve(check, program) if (arguments := version_arguments(program)) else None
         if path is None:
             return None
         own = posixpath.relpath(path, self.root)

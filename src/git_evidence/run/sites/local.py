@@ -18,8 +18,8 @@ from git_evidence.model.record_parts import (
 from git_evidence.run.sites.base import Site, SiteDescription
 from git_evidence.runner.environment import describe_environment, describe_host
 from git_evidence.runner.products import ProductWatcher
-from git_evidence.runner.shell import resolve, succeeds_here
-from git_evidence.runner.versions import Versions
+from git_evidence.runner.shell import find_program, succeeds_locally
+from git_evidence.runner.versions import ToolVersions
 from git_evidence.system.identity import this_machine
 from git_evidence.system.process import OutputSink, run_process
 
@@ -37,15 +37,15 @@ class Local(Site):
         self._reads_stdin = reads_stdin
 
     def succeeds(self, check: Check, argv: list[str]) -> bool:
-        return succeeds_here(argv, self._env(check))
+        return succeeds_locally(argv, self._env(check))
 
     def describe(self, check: Check, program: str, host_class: HostClass) -> SiteDescription:
         cwd, env, machine = self._cwd(check), self._env(check), this_machine()
-        versions = Versions(self._versions, self.root, cwd, env)
+        versions = ToolVersions(self._versions, self.root, cwd, env)
         return SiteDescription(
             cwd,
-            describe_host(machine, host_class, resolve(program, cwd, env)),
-            describe_environment(machine, self.root, check, env, versions.of),
+            describe_host(machine, host_class, find_program(program, cwd, env)),
+            describe_environment(machine, self.root, check, env, versions.version_of),
         )
 
     def execute(
@@ -123,16 +123,16 @@ class InCopy(Local):
         return self._checkout.changed_files(), []
 
     def uses_of_the_worktree(self, check: Check) -> list[str]:
-        from git_evidence.runner.editable import imports_from, pythons_for
+        from git_evidence.runner.editable import imported_worktree_folders, pythons_used_by
 
         if not self._worktree:
             return []
         cwd, env = self._cwd(check), self._env(check)
         if check.setup or check.definition not in self._imports:
             roots = [self._worktree, *self._checkout.source.worktrees]
-            each = (imports_from(roots, one, cwd, env) for one in pythons_for(check.run, cwd, env))
+            each = (imported_worktree_folders(roots, one, cwd, env) for one in pythons_used_by(check.run, cwd, env))
             self._imports[check.definition] = sorted({path for paths in each for path in paths})
-        program = self._tracked(resolve(check.program, cwd, env) or "")
+        program = self._tracked(find_program(check.program, cwd, env) or "")
         return [*self._imports[check.definition], *([program] if program else [])]
 
     def _env(self, check: Check) -> dict[str, str]:
