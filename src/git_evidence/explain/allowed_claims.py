@@ -1,4 +1,4 @@
-"""What the receipts of one check on one subject let a person say."""
+"""The four claims that `show` lists, and whether a check's receipts support each."""
 
 from collections.abc import Callable, Sequence
 from functools import partial
@@ -6,10 +6,12 @@ from typing import NamedTuple
 
 from git_evidence.gate.decision import Verdict
 from git_evidence.git.repository import Repository
+from git_evidence.model.hints import evidence
 from git_evidence.model.phrases import join_truncated
-from git_evidence.model.records import Record
+from git_evidence.model.record_parts import HostClass, Result
+from git_evidence.model.records import Receipt
 from git_evidence.model.trust import Trust
-from git_evidence.model.verdict import standing_failures
+from git_evidence.model.verdict import passes_in, standing_failures
 from git_evidence.store.outputs import restore_problems
 
 
@@ -25,10 +27,10 @@ class AllowedClaims(NamedTuple):
     rollback: AllowedClaim
 
 
-def claims_of(
-    receipts: Sequence[Record], trust: Trust, not_restorable: Callable[[Record], list[str]]
+def allowed_claims(
+    receipts: Sequence[Receipt], trust: Trust, restore_problems_of: Callable[[Receipt], list[str]]
 ) -> AllowedClaims:
-    """`not_restorable` says what is wrong with a receipt's stored outputs."""
+    """Judge the claims by the receipts of one check on one subject."""
     finished = [r for r in receipts if r.is_finished and not trust.objection(r)]
     if not finished:
         signed = ", signed by a listed key" if trust.gate.signers else ""
@@ -38,51 +40,51 @@ def claims_of(
             _merge([], trust),
             AllowedClaim(False, "needs a run whose outputs are stored"),
         )
-    hosts = sorted({receipt.text("host", "name") for receipt in finished})
+    hosts = sorted({receipt.host.name for receipt in finished})
     return AllowedClaims(
         AllowedClaim(True, f"on {join_truncated(hosts, 3)} only"),
         _ran_same(finished),
         _merge(finished, trust),
-        _rollback(finished, not_restorable),
+        _rollback(finished, restore_problems_of),
     )
 
 
-def disagreement(receipts: Sequence[Record], trust: Trust) -> str | None:
-    """Where the latest runs at two places ended otherwise."""
-    latest = {_place(r, trust): r for r in receipts if r.is_finished and not trust.objection(r)}
-    if len({(r.result, r.number("exit_code")) for r in latest.values()}) < 2:
+def disagreement(receipts: Sequence[Receipt], trust: Trust) -> str | None:
+    """Describe the latest runs on each host, if they did not all end the same way."""
+    latest = {_where_it_ran(r, trust): r for r in receipts if r.is_finished and not trust.objection(r)}
+    if len({(r.result, r.exit_code) for r in latest.values()}) < 2:
         return None
-    each = [f"{_ending(r)} on {place} ({r.short_id})" for place, r in latest.items()]
+    each = [f"{_how_it_ended(r)} on {place} ({r.short_id})" for place, r in latest.items()]
     return f"the runs disagree: {join_truncated(each, separator='; ')}"
 
 
-def _place(receipt: Record, trust: Trust) -> str:
-    name, alias = receipt.text("host", "name"), receipt.text("host", "alias")
+def _where_it_ran(receipt: Receipt, trust: Trust) -> str:
+    name, alias = receipt.host.name, receipt.host.alias
     how = f", as {alias}" if alias else ", in a clean copy" if receipt.clean_copy else ""
     return f"{name[:80]} as class {trust.host_class(receipt)[:20]}{how[:80]}"
 
 
-def _ending(receipt: Record) -> str:
-    code = receipt.number("exit_code")
-    return f"{receipt.result} with exit code {code:.0f}" if code else receipt.result
+def _how_it_ended(receipt: Receipt) -> str:
+    code = receipt.exit_code
+    return f"{receipt.result} with exit code {code}" if code else receipt.result
 
 
-def _ran_same(finished: list[Record]) -> AllowedClaim:
-    by_code: dict[tuple[float, str], Record] = {}
+def _ran_same(finished: list[Receipt]) -> AllowedClaim:
+    by_code: dict[tuple[int, Result], Receipt] = {}
     for earlier in reversed(finished):
-        if (code := earlier.number("exit_code")) is None:
+        if (code := earlier.exit_code) is None:
             continue
         if later := by_code.get((code, earlier.result)):
             same = "agree" if later.outputs == earlier.outputs else "differ"
             hashes = f"; the output hashes {same}" if later.outputs or earlier.outputs else ""
-            return AllowedClaim(True, f"exit code {code:.0f} twice{hashes}")
+            return AllowedClaim(True, f"exit code {code} twice{hashes}")
         by_code[code, earlier.result] = earlier
-    replay = f"git evidence replay {finished[-1].short_id}"
+    replay = evidence("replay", finished[-1].short_id)
     return AllowedClaim(False, f"needs a second run with the same exit code and result: {replay}")
 
 
-def _merge(finished: list[Record], trust: Trust) -> AllowedClaim:
-    if not any(r.result == "pass" and trust.host_class(r) == "ci" for r in finished):
+def _merge(finished: list[Receipt], trust: Trust) -> AllowedClaim:
+    if not any(trust.host_class(passed) == HostClass.CI for passed in passes_in(finished)):
         proof = f", signed by {' or '.join(trust.gate.ci_signers)}" if trust.gate.ci_signers else ""
         return AllowedClaim(False, f"needs a pass from host class ci{proof}")
     if standing := standing_failures(finished, trust):
@@ -92,15 +94,15 @@ def _merge(finished: list[Record], trust: Trust) -> AllowedClaim:
 
 
 def _rollback(
-    finished: list[Record], not_restorable: Callable[[Record], list[str]]
+    finished: list[Receipt], restore_problems_of: Callable[[Receipt], list[str]]
 ) -> AllowedClaim:
-    """To a pass, where there is one."""
-    candidates = [r for r in finished if r.result == "pass"] or finished
+    """Look for outputs that can be restored whole: those of a pass, if there is a pass."""
+    candidates = passes_in(finished) or finished
     problems: list[str] = []
     for receipt in reversed([r for r in candidates if r.outputs]):
-        if not (own := not_restorable(receipt)):
-            what = "" if receipt.result == "pass" else "to the outputs of a failure: "
-            return AllowedClaim(True, f"{what}git evidence restore {receipt.short_id}")
+        if not (own := restore_problems_of(receipt)):
+            what = "" if receipt.result == Result.PASS else "to the outputs of a failure: "
+            return AllowedClaim(True, what + evidence("restore", receipt.short_id))
         problems = problems or own
     missing = (
         join_truncated(problems, 3, "; ") or "it has none; declare them with `outputs` or --output"
@@ -108,9 +110,9 @@ def _rollback(
     return AllowedClaim(False, f"needs its outputs stored whole: {missing}")
 
 
-def claims_for(repo: Repository, verdict: Verdict) -> list[AllowedClaims]:
-    """In the order of its checks."""
+def allowed_claims_by_check(repo: Repository, verdict: Verdict) -> list[AllowedClaims]:
+    """Return the claims for each of the verdict's checks, in the same order."""
     return [
-        claims_of(verdict.receipts_of(check), verdict.trust, partial(restore_problems, repo))
+        allowed_claims(verdict.receipts_of(check), verdict.trust, partial(restore_problems, repo))
         for check in verdict.checks
     ]

@@ -1,4 +1,4 @@
-"""The documents that `--json` prints. Their fields are a contract."""
+"""The documents that `--json` prints for records and verdicts. Their fields are a contract."""
 
 from collections.abc import Sequence
 from typing import Any
@@ -7,45 +7,49 @@ from git_evidence.explain.allowed_claims import AllowedClaims
 from git_evidence.explain.explanation import Explanation
 from git_evidence.explain.weakened import weakened_document
 from git_evidence.model.policy_change import PolicyChange, policy_differences, policy_digest
-from git_evidence.model.records import Record
+from git_evidence.model.records import Receipt, Record, Waiver
 from git_evidence.model.verdict import CheckVerdict
 
 
-def record_json(of: Record) -> dict[str, Any]:
-    return {"id": of.id, **{key: value for key, value in of.fields.items() if key != "id"}}
+def record_json(record: Record) -> dict[str, Any]:
+    """Return the record's fields after its id. A stored field cannot replace the real id."""
+    return {"id": record.id, **{key: value for key, value in record.json.items() if key != "id"}}
 
 
-def verdict(explanation: Explanation) -> dict[str, Any]:
-    of = explanation.verdict
+def verdict_json(explanation: Explanation) -> dict[str, Any]:
+    verdict = explanation.verdict
     return {
-        "commit": of.commit.id if of.commit else None,
-        "tree": of.tree,
-        "admitted": of.admitted,
-        "checks": [_check(check, explanation) for check in of.checks],
-        "receipts": [record_json(receipt) for receipt in of.note.receipts],
-        "policy_change": policy_change(of.change or explanation.pending),
-        "unreadable_lines": of.note.unreadable,
-        "hints": explanation.hints,
+        "commit": verdict.commit.id if verdict.commit else None,
+        "tree": verdict.tree,
+        "admitted": verdict.admitted,
+        "checks": [_check_json(check, explanation) for check in verdict.checks],
+        "receipts": [record_json(receipt) for receipt in verdict.note.receipts],
+        "policy_change": policy_change_json(verdict.policy_change or explanation.change_to_warn_of),
+        "unreadable_lines": verdict.note.unreadable,
+        "hints": [str(hint) for hint in explanation.hints],
     }
 
 
-def with_claims(document: dict[str, Any], claims: "Sequence[AllowedClaims]") -> dict[str, Any]:
-    """For each check, and for all of the required ones together."""
-    for check, own in zip(document["checks"], claims, strict=True):
-        check["claims"] = {name: claim.earned for name, claim in own._asdict().items()}
-        check["claim_details"] = {name: claim.detail for name, claim in own._asdict().items()}
-    each = [check["claims"] for check in document["checks"] if check["required"]]
-    together = {name: bool(each) and all(own[name] for own in each) for name in claims[0]._fields}
+def with_claims(document: dict[str, Any], claims: Sequence[AllowedClaims]) -> dict[str, Any]:
+    """Add the allowed claims to a verdict's document: each check's, and all required checks'."""
+    for check, allowed in zip(document["checks"], claims, strict=True):
+        check["claims"] = {name: claim.earned for name, claim in allowed._asdict().items()}
+        check["claim_details"] = {name: claim.detail for name, claim in allowed._asdict().items()}
+    required = [check["claims"] for check in document["checks"] if check["required"]]
+    together = {
+        name: bool(required) and all(earned[name] for earned in required)
+        for name in AllowedClaims._fields
+    }
     return document | {"claims": together}
 
 
-def verdicts(results: Sequence[Explanation]) -> dict[str, Any]:
-    """The newest commit's document, with the verdict on all of them."""
-    commits = [verdict(one) for one in results]
-    return commits[0] | {"admitted": all(one["admitted"] for one in commits), "commits": commits}
+def verdicts_json(explanations: Sequence[Explanation]) -> dict[str, Any]:
+    """Return the newest commit's document, with `admitted` for all commits and each in `commits`."""
+    commits = [verdict_json(explanation) for explanation in explanations]
+    return commits[0] | {"admitted": all(c["admitted"] for c in commits), "commits": commits}
 
 
-def policy_change(change: PolicyChange | None) -> dict[str, Any] | None:
+def policy_change_json(change: PolicyChange | None) -> dict[str, Any] | None:
     return change and {
         "base": change.base,
         "from": policy_digest(change.old),
@@ -55,23 +59,24 @@ def policy_change(change: PolicyChange | None) -> dict[str, Any] | None:
     }
 
 
-def _check(check: CheckVerdict, explanation: Explanation) -> dict[str, Any]:
+def _check_json(check: CheckVerdict, explanation: Explanation) -> dict[str, Any]:
     trust, stale = explanation.verdict.trust, explanation.stale.get(check.name)
-    lost = explanation.weakened.get(check.name)
-    basis = check.record or (stale.receipt if stale else None)
+    weakened = explanation.weakened.get(check.name)
+    record = check.record or (stale.receipt if stale else None)
     changes = stale.changes if stale else None
+    signers = trust.signature_of(check.record).names if check.record and trust.gate.signers else []
     return {
         "name": check.name,
         "state": check.state,
         "required": check.required,
         "refuses": check.refuses,
-        "receipt": basis.id if basis and basis.kind == "run" else None,
+        "receipt": record.id if isinstance(record, Receipt) else None,
         "failures": [failure.id for failure in check.failures],
-        "waiver": record_json(basis) if basis and basis.kind == "waiver" else None,
+        "waiver": record_json(record) if isinstance(record, Waiver) else None,
         "differs": None if changes is None else [change.path for change in changes],
-        "signed_by": trust.signature_of(check.record).names if check.record and trust.gate.signers else [],
-        "untrusted": [{"id": one.id, "why": trust.objection(one)} for one in check.untrusted],
+        "signed_by": signers,
+        "untrusted": [{"id": r.id, "why": trust.objection(r)} for r in check.untrusted],
         "wants": list(check.missing_witnesses),
         "ratchet": check.ratchet_shortfall and check.ratchet_shortfall._asdict(),
-        "weakened": lost and weakened_document(lost),
+        "weakened": weakened and weakened_document(weakened),
     }

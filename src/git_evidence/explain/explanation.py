@@ -1,63 +1,62 @@
 """Adds to a verdict why it refuses, and what to type."""
 
 from collections.abc import Mapping
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple
 
 from git_evidence.explain.run_hints import RunHints
 from git_evidence.explain.stale import StaleReceipt, as_stale, find_stale
-from git_evidence.explain.team_hints import TeamHints
+from git_evidence.explain.team_hints import TeamHints, server_hints
+from git_evidence.explain.weakened import WeakenedTests
 from git_evidence.gate.decision import Verdict
 from git_evidence.git.history import start_is_pushed
 from git_evidence.git.repository import Repository
+from git_evidence.model.hints import Hint
+from git_evidence.model.policy_change import PolicyChange
+from git_evidence.model.verdict import CheckState
 from git_evidence.store.notes import Notes
 from git_evidence.store.recent import recent_receipts
-
-if TYPE_CHECKING:
-    from git_evidence.explain.weakened import WeakenedTests
-    from git_evidence.model.policy_change import PolicyChange
-else:  # as in gate.py
-    PolicyChange = WeakenedTests = object
 
 
 class Explanation(NamedTuple):
     verdict: Verdict
-    stale: dict[str | None, StaleReceipt]
-    hints: list[str]
+    stale: dict[str | None, StaleReceipt]  # by check
+    hints: list[Hint]
     of_worktree: bool
-    pending: PolicyChange | None = None  # no part of this verdict, but a push would be refused
-    weakened: Mapping[str | None, WeakenedTests] = {}
+    #: For `verify` without `--base`: a change that its verdict allows, and a push would refuse.
+    change_to_warn_of: PolicyChange | None = None
+    weakened: Mapping[str | None, WeakenedTests] = {}  # by check
 
 
 def explain(
     repo: Repository,
     notes: Notes,
     verdict: Verdict,
-    source: str | None,
-    pending: PolicyChange | None = None,
+    *,
+    of_worktree: bool = False,
+    change_to_warn_of: PolicyChange | None = None,
     remote: str | None = None,
 ) -> Explanation:
-    """`source` is how the user named the commit, or None if the verdict is on the worktree."""
-    wanting = not verdict.admitted or any(check.state == "missing" for check in verdict.checks)
-    if not verdict.admitted and verdict.commit:
+    """Explain a verdict to the user of this clone. `remote` is the one being pushed to, if any."""
+    has_missing = any(check.state == CheckState.MISSING for check in verdict.checks)
+    if verdict.refused and verdict.commit:
         start_is_pushed(repo, verdict.commit)
-    recent = recent_receipts(repo, notes) if wanting else []
-    stale = find_stale(repo, notes, verdict, recent)
+    local_receipts = recent_receipts(repo, notes) if verdict.refused or has_missing else []
+    stale = find_stale(repo, notes, verdict, local_receipts)
     verdict = as_stale(verdict, stale)
     team = TeamHints(repo, notes, verdict, remote)
-    to_run = [check for check in verdict.checks if check.refuses and not team.mends(check)]
-    advice = RunHints(repo, verdict._replace(checks=to_run), stale, recent, team.after_a_run())
-    if not to_run:
-        hints = []
-    elif source is None or verdict.commit is None:
-        hints = advice.for_worktree()
-    else:
-        hints = advice.for_commit(verdict.commit)
-    hints = team.around(hints, verdict.unapproved or pending)
-    return Explanation(verdict, stale, hints, source is None, pending)
+    hints = []
+    if to_run := [check for check in verdict.checks if check.refuses and not team.covers(check)]:
+        unrun = verdict._replace(checks=to_run)
+        runs = RunHints(repo, unrun, stale, local_receipts, team.must_sign_by_hand())
+        commit = None if of_worktree else verdict.commit
+        hints = runs.for_commit(commit) if commit else runs.for_worktree()
+    hints = team.added_to(hints, verdict.unapproved_change or change_to_warn_of)
+    if verdict.undecided and verdict.undecided.hint:
+        hints.append(verdict.undecided.hint)
+    return Explanation(verdict, stale, hints, of_worktree, change_to_warn_of)
 
 
-def explain_to_a_client(repo: Repository, notes: Notes, verdict: Verdict) -> Explanation:
-    from git_evidence.explain.team_hints import from_the_server
-
+def explain_on_server(repo: Repository, notes: Notes, verdict: Verdict) -> Explanation:
+    """Explain a verdict to someone who pushes here, and whose clone the server cannot see."""
     stale = find_stale(repo, notes, verdict, [])
-    return Explanation(as_stale(verdict, stale), stale, from_the_server(verdict), False)
+    return Explanation(as_stale(verdict, stale), stale, server_hints(verdict), False)

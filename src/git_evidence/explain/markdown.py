@@ -1,4 +1,4 @@
-"""Markdown in which other people's words stay text, and verdicts as a CI job's summary."""
+"""Quotes untrusted text in Markdown, so that it stays text."""
 
 import re
 from collections.abc import Sequence
@@ -10,13 +10,13 @@ def fenced(text: str) -> str:
 
 
 def code(line: str) -> str:
-    """Forges find no link, mention or reference in code. The line must be printable."""
+    """Quote a printable line as inline code, where forges find no link, mention or reference."""
     ticks, line = _backticks_around(line, 1), line.strip() or " "
     return f"{ticks} {line} {ticks}" if "`" in line else f"`{line}`"
 
 
 def table_row(cells: Sequence[str]) -> str:
-    """Parsers differ over a bar that follows a backslash, so that one is written out."""
+    """Return a table's row. Parsers disagree on a bar after a backslash, so it becomes `x7c`."""
     safe = (cell.replace("\\|", "\\\\x7c").replace("|", "\\|") for cell in cells)
     return f"| {' | '.join(safe)} |\n"
 

@@ -1,57 +1,58 @@
-"""The words for one record."""
+"""Words for one record: its label, its columns in a table, and why it does not pass or count."""
 
+import shlex
 import time
-from _datetime import datetime  # type: ignore[import-not-found]  # `datetime` slows a refusal
-from shlex import join
+from datetime import datetime
 
 from git_evidence.git.objects import Commit
 from git_evidence.model.errors import EvidenceError
-from git_evidence.model.phrases import join_truncated, pluralize
+from git_evidence.model.hints import Hint, chain, sign_command
+from git_evidence.model.phrases import join_truncated, pluralize, truncate
 from git_evidence.model.policy import Policy
-from git_evidence.model.records import Record
+from git_evidence.model.record_parts import HostClass
+from git_evidence.model.records import CheckRecord, Receipt, Record, Waiver
+from git_evidence.model.signers import lockout_problem
 from git_evidence.model.trust import TRUST_ANYONE, UNSIGNED, Trust
 from git_evidence.model.verdict import RatchetShortfall
 from git_evidence.system.terminal import Line, hint_line, warning_line
 
 AD_HOC = "(any command)"
-AGES = (("day", 86400), ("hour", 3600), ("minute", 60))
+AGE_UNITS = (("day", 86400), ("hour", 3600), ("minute", 60))
 
 
-def truncate(text: str, limit: int) -> str:
-    return text if len(text) <= limit else f"{text[: limit - 3]}..."
+def label(record: CheckRecord) -> str:
+    """Return the check's name, or the ad-hoc command."""
+    command = shlex.join(record.command) if isinstance(record, Receipt) else ""
+    return truncate(record.check or command or AD_HOC, 40)
 
 
-def label(record: Record) -> str:
-    """The check's name, or the ad-hoc command."""
-    return truncate(record.check or join(record.strings("command")) or AD_HOC, 40)
-
-
-def check_label(name: str | None, record: Record | None) -> str:
-    """Of a check in a verdict, which may rest on no record."""
+def check_label(name: str | None, record: CheckRecord | None) -> str:
+    """Return the label of a check in a verdict, which may rest on no record."""
     return name or (label(record) if record else AD_HOC)
 
 
 def gist(record: Record) -> str:
-    if record.kind == "run":
+    """Describe a record in a few words, such as "tests: pass" or "approval"."""
+    if isinstance(record, Receipt):
         return f"{label(record)}: {record.result}"
-    return f"{label(record)}: waiver" if record.kind == "waiver" else truncate(record.kind, 40)
+    return f"{label(record)}: waiver" if isinstance(record, Waiver) else truncate(record.kind, 40)
 
 
-def columns(receipt: Record, trust: Trust = TRUST_ANYONE) -> list[str]:
-    """Exit code, duration, host, id and counts."""
-    code, host = receipt.number("exit_code"), receipt.text("host", "name")
-    host_class = receipt.text("host", "class")
-    if host_class == "ci" and not trust.is_from_ci(receipt):
-        host_class = "ci, self-reported"
-    who = "@".join(filter(None, (receipt.text("host", "user"), host)))
+def columns(receipt: Receipt, trust: Trust = TRUST_ANYONE) -> list[str]:
+    """Return a receipt's exit code, duration, host, id and test counts."""
+    host = receipt.host
+    host_class = str(host.host_class)
+    if host.host_class == HostClass.CI and not trust.is_from_ci(receipt):
+        host_class += ", self-reported"
+    who = "@".join(filter(None, (host.user, host.name)))
     clean = ", clean copy" if receipt.clean_copy else ""
-    where = truncate(f"{who} ({host_class}{clean})".strip(), 80) if host or host_class else ""
-    exit_code = "" if code is None else f"exit {code:.0f}"
+    where = truncate(f"{who} ({host_class}{clean})".strip(), 80) if host.name or host_class else ""
+    exit_code = "" if receipt.exit_code is None else f"exit {receipt.exit_code}"
     return [exit_code, duration(receipt), where, receipt.short_id, counts(receipt)]
 
 
-def duration(receipt: Record) -> str:
-    seconds = receipt.number("seconds")
+def duration(receipt: Receipt) -> str:
+    seconds = receipt.seconds
     if seconds is None:
         return ""
     if seconds < 120:
@@ -59,73 +60,79 @@ def duration(receipt: Record) -> str:
     return f"{seconds / 60:.0f} min"
 
 
-def counts(receipt: Record) -> str:
-    if receipt.passed is None:
+def counts(receipt: Receipt) -> str:
+    """Return text such as "214 passed, 2 skipped", or nothing if the run had no report."""
+    if not (tests := receipt.tests):
         return ""
-    others = {key: receipt.number("tests", key) or 0 for key in ("failed", "errored", "skipped")}
-    parts = [f"{number:.0f} {key}" for key, number in others.items() if number]
-    return ", ".join([f"{receipt.passed} passed", *parts])
+    others = {"failed": tests.failed, "errored": tests.errored, "skipped": tests.skipped}
+    parts = [f"{number} {word}" for word, number in others.items() if number]
+    return ", ".join([f"{tests.passed} passed", *parts])
 
 
-def cause(receipt: Record) -> str:
-    """Why it is not a pass: the reason, and the failing tests."""
-    names = join_truncated([truncate(name, 100) for name in receipt.strings("tests", "failing")], 3)
-    return ": ".join(filter(None, (truncate(receipt.text("reason"), 500), names)))
+def cause(receipt: Receipt) -> str:
+    """Return why the run is not a pass: its reason, and its first failing tests."""
+    failing = receipt.tests.failing if receipt.tests else ()
+    names = join_truncated([truncate(name, 100) for name in failing], 3)
+    return ": ".join(filter(None, (truncate(receipt.reason or "", 500), names)))
 
 
-def too_few(fewer: RatchetShortfall) -> str:
-    ran = f"it passed with {pluralize(fewer.has, 'executed test')}"
-    return f"{ran}, and its ratchet asks for the {fewer.had} of {fewer.base[:7]}"
+def too_few(shortfall: RatchetShortfall) -> str:
+    passed = f"it passed with {pluralize(shortfall.has, 'executed test')}"
+    return f"{passed}, and its ratchet asks for the {shortfall.had} of {shortfall.base[:7]}"
 
 
-def partial_checkout(receipt: Record) -> list[str]:
-    absent = receipt.number("not_checked_out")
-    return (
-        [f"ran without {pluralize(absent, 'path')} that the checkout leaves out"] if absent else []
-    )
+def partial_checkout(receipt: Receipt) -> list[str]:
+    if not receipt.not_checked_out:
+        return []
+    paths = pluralize(receipt.not_checked_out, "path")
+    return [f"ran without {paths} that the checkout leaves out"]
 
 
-def caveats(receipt: Record) -> list[str]:
-    folders = join_truncated(receipt.strings("editable"), 3)
-    editable = (
-        [f"may have used the worktree, as by an editable install ({folders})"] if folders else []
-    )
-    return [*partial_checkout(receipt), *editable]
+def caveats(receipt: Receipt) -> list[str]:
+    """Return the reasons to doubt that the run saw exactly its tree."""
+    lines = partial_checkout(receipt)
+    if folders := join_truncated(receipt.editable, 3):
+        lines.append(f"may have used the worktree, as by an editable install ({folders})")
+    return lines
 
 
 def age(record: Record) -> str:
+    """Return text such as "4 minutes ago"."""
     try:
         seconds = time.time() - datetime.fromisoformat(record.time).timestamp()
     except (ValueError, OverflowError):
         return "earlier"
-    unit = next(((name, length) for name, length in AGES if seconds >= length), None)
-    return f"{pluralize(seconds // unit[1], unit[0])} ago" if unit else "just now"
+    for unit, length in AGE_UNITS:
+        if seconds >= length:
+            return f"{pluralize(seconds // length, unit)} ago"
+    return "just now"
 
 
 def signed_by(record: Record, trust: Trust) -> str:
-    """Why it does not count; or who signed it, by name where the policy has names."""
+    """Return why the record does not count, or else who signed it."""
     if objection := trust.objection(record):
         return objection
-    seal = trust.signature_of(record)
-    return f"signed by {join_truncated(who)}" if (who := seal.names or seal.strangers) else ""
+    status = trust.signature_of(record)
+    return f"signed by {join_truncated(who)}" if (who := status.names or status.strangers) else ""
 
 
 def not_signed(error: EvidenceError) -> list[Line]:
-    mend = f"{error.hint} && " if error.hint else ""
-    return [warning_line(f"recorded, but {error.message}"), hint_line(f"{mend}git evidence sign")]
+    """Warn that a new record was stored, but signing it failed."""
+    fix = error.hint or Hint()
+    hint = Hint(chain(fix.command, sign_command()), fix.advice)
+    return [warning_line(f"recorded, but {error.message}"), hint_line(hint)]
 
 
 def does_not_count(objection: str | None, commit: Commit | None = None) -> list[Line]:
+    """Warn that a new record does not count, if `Trust.objection` gave a reason."""
     if objection is None:
         return []
-    sign = f"git evidence sign {commit.id[:12] if commit else ''}"
-    return [
-        warning_line(f"it does not count: {objection}"),
-        *([hint_line(sign)] if objection == UNSIGNED else []),
-    ]
+    lines = [warning_line(f"it does not count: {objection}")]
+    if objection == UNSIGNED:
+        lines.append(hint_line(Hint(sign_command(commit.id if commit else None))))
+    return lines
 
 
 def locks_out(policy: Policy) -> list[Line]:
-    from git_evidence.model.signers import lockout_problem
-
+    """Warn if nobody could approve a later change to this policy."""
     return [warning_line(problem)] if (problem := lockout_problem(policy)) else []

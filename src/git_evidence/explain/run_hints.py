@@ -1,8 +1,8 @@
-"""The commands that lead from a refusal to an admission."""
+"""Hints for checks that a run here can fix: what to run, and what to commit or ignore first."""
 
 import os
+import shlex
 from collections.abc import Mapping, Sequence
-from shlex import join
 
 from git_evidence.explain.stale import StaleReceipt
 from git_evidence.gate.decision import Verdict
@@ -10,20 +10,37 @@ from git_evidence.git.excludes import command_to_ignore, exclude_file, ignore_ru
 from git_evidence.git.objects import Commit
 from git_evidence.git.repository import FileChange, Repository
 from git_evidence.git.tracked import is_tracked
+from git_evidence.model.hints import (
+    YOUR_TEST_COMMAND,
+    Hint,
+    ShellCommand,
+    abbreviated,
+    chain,
+    commit_option,
+    evidence,
+    git,
+    run_command,
+    sign_command,
+    waive_command,
+)
 from git_evidence.model.policy import POLICY_FILE, Policy, has_intact_spec
-from git_evidence.model.records import Record
-from git_evidence.model.verdict import CheckVerdict
+from git_evidence.model.record_parts import HostClass, Result
+from git_evidence.model.records import Receipt, Waiver
+from git_evidence.model.verdict import CheckState, CheckVerdict
+from git_evidence.runner.products import products_among
 
-LARGE_INDEX = 2 << 20  # bytes, or some 20,000 files: past it, `git status` outweighs the hook
-
-PATHS_IN_A_HINT = 8
-REASON = "--reason 'why it is safe'"
-MARKS = ("assume-unchanged", "skip-worktree")
+LARGE_INDEX = 2 << 20  # bytes, about 20,000 files: beyond it `git status` is slower than the hook
+MAX_PATHS_IN_A_HINT = 8
+INDEX_FLAGS = ("assume-unchanged", "skip-worktree")  # either hides a file's edits from git
+STASH = git("stash", "-u")
 
 
 class RunHints:
-    """People and agents type what a hint says, and anyone can write a note. So a hint repeats
-    a receipt's command only if that receipt is among `own`, the runs made in this repository.
+    """Builds the hints for a verdict's refusing checks.
+
+    People and agents type what a hint says, and anyone can write a note. So a hint repeats a
+    receipt's command only if it is one of `local_receipts`, the runs made in this repository.
+    With `then_sign`, each run is followed by `git evidence sign`.
     """
 
     def __init__(
@@ -31,186 +48,205 @@ class RunHints:
         repo: Repository,
         verdict: Verdict,
         stale: Mapping[str | None, StaleReceipt],
-        own: Sequence[Record],
-        then: str = "",
+        local_receipts: Sequence[Receipt],
+        then_sign: bool,
     ) -> None:
-        """`then` is a command that must follow a run, and can be given a commit."""
         self._repo = repo
         self._refusing = [check for check in verdict.checks if check.refuses]
         self._verdict = verdict
         self._stale = stale
-        self._own = own
-        self._then = f" && {then}" if then else ""
+        self._local_receipts = local_receipts
+        self._then_sign = then_sign
 
-    def for_worktree(self) -> list[str]:
+    def for_worktree(self) -> list[Hint]:
         commit = self._verdict.commit
-        if not (failure := self._clean_failure()):
-            return self._run_or_waive(self._run())
+        if not (failure := self._clean_copy_failure()):
+            return self._run_or_waive(self._run_command())
         if commit and commit.tree == self._verdict.tree:
-            return self._run_or_waive(self._run(commit))
-        replay = ["git", "evidence", "replay", failure.short_id, *self._place(self._refusing)]
-        return self._run_or_waive(join(replay) + self._then)
+            return self._run_or_waive(self._run_command(commit))
+        replay = evidence("replay", failure.short_id, *self._host_options(self._refusing))
+        return self._run_or_waive(replay.then(self._sign_command(None)))
 
-    def for_commit(self, commit: Commit) -> list[str]:
-        head = self._repo.head()
+    def for_commit(self, commit: Commit) -> list[Hint]:
+        head, policy = self._repo.head(), self._verdict.policy
+        in_a_copy = self._run_command(commit)
         if head is None or head.tree != commit.tree:
-            hints = self._run_or_waive(self._run(commit), ["--commit", commit.id[:12]])
-            return hints + self._without_a_copy(f"git switch --detach {commit.id[:12]}")
-        ran_a_check = any(receipt.check for receipt in self._own[:1])
-        if ran_a_check and not self._verdict.policy.checks and self._repo.id_on_disk(POLICY_FILE):
-            add = f"git add -- {self._paths([POLICY_FILE])} && git commit"
-            return [f"the policy is not in this commit: {add}"]
-        if self._clean_failure():
-            return self._run_or_waive(self._run(commit)) + self._without_a_copy("")
-        for check in self._refusing:
-            if check.name in self._stale and (hints := self._mend(self._stale[check.name], commit)):
+            switch = git("switch", "--detach", abbreviated(commit.id))
+            return self._run_or_waive(in_a_copy, commit) + self._alternative_to_a_copy(switch)
+        last_ran_a_check = any(receipt.check for receipt in self._local_receipts[:1])
+        if last_ran_a_check and not policy.checks and self._repo.id_on_disk(POLICY_FILE):
+            add = git("add", "--", *self._typed_paths([POLICY_FILE]))
+            return [Hint(add.then(git("commit")), "the policy is not in this commit")]
+        if self._clean_copy_failure():
+            return self._run_or_waive(in_a_copy) + self._alternative_to_a_copy(None)
+        for stale in filter(None, (self._stale.get(check.name) for check in self._refusing)):
+            if hints := self._for_uncommitted_changes(stale, commit):
                 return hints
-        on_disk = is_on_disk(self._repo, commit, self._verdict.policy, self._own)
-        if on_disk is False:
-            return self._run_or_waive(self._run(commit)) + self._without_a_copy("git stash -u")
-        unsure = [] if on_disk else [f"or, if the worktree has changes: {self._run(commit)}"]
-        return self._run_or_waive(self._run()) + unsure
+        is_clean = worktree_matches(self._repo, commit, policy, self._local_receipts)
+        if is_clean is False:
+            return self._run_or_waive(in_a_copy) + self._alternative_to_a_copy(STASH)
+        if_unsure = [] if is_clean else [Hint(in_a_copy, "or, if the worktree has changes")]
+        return self._run_or_waive(self._run_command()) + if_unsure
 
-    def _without_a_copy(self, first: str) -> list[str]:
-        """A check with no `setup` may fail in a clean copy, and that failure would stand."""
-        prepared = {check.name for check in self._verdict.policy.checks if check.setup}
-        if all(check.name in prepared or check.state == "flaky" for check in self._refusing):
+    def _alternative_to_a_copy(self, preparation: ShellCommand | None) -> list[Hint]:
+        """Offer a run in the worktree, after `preparation` has made it match the commit.
+
+        A check with no `setup` may fail in a clean copy, and that failure would stand.
+        """
+        has_setup = {check.name for check in self._verdict.policy.checks if check.setup}
+        if all(c.name in has_setup or c.state == CheckState.FLAKY for c in self._refusing):
             return []
-        if not self._clean_failure():
-            return [f"or, if it needs ignored files: {first} && {self._run()}"]
-        return [f"if it failed for want of ignored files, give it a `setup` in {POLICY_FILE}"]
+        if not self._clean_copy_failure():
+            return [Hint(chain(preparation, self._run_command()), "or, if it needs ignored files")]
+        advice = f"if it failed for want of ignored files, give it a `setup` in {POLICY_FILE}"
+        return [Hint(advice=advice)]
 
-    def _clean_failure(self) -> Record | None:
-        """No run in the worktree undoes one."""
-        standing = (f for check in self._refusing if check.state == "fail" for f in check.failures)
-        return next((failure for failure in standing if failure.clean_copy), None)
+    def _clean_copy_failure(self) -> Receipt | None:
+        """Return a standing failure in a clean copy, which no run in the worktree supersedes."""
+        failed = (check for check in self._refusing if check.state == CheckState.FAIL)
+        return next((f for check in failed for f in check.failures if f.clean_copy), None)
 
-    def _run_or_waive(self, run: str, waive_options: Sequence[str] = ()) -> list[str]:
+    def _run_or_waive(self, run: ShellCommand, waive_at: Commit | None = None) -> list[Hint]:
         hints = []
-        if any(check.state == "void" for check in self._refusing):
-            run = f"commit what the check changed, or untrack and ignore it, then: {run}"
-        if any(check.state != "flaky" for check in self._refusing):
-            hints.append(run)
-        if stuck := [check for check in self._refusing if self._may_need_a_waiver(check)]:
-            names = [check.name for check in stuck if check.name]
-            waive = f"{join(['git', 'evidence', 'waive', *names, *waive_options])} {REASON}"
-            hints.append(f"or, on the record: {waive}" if hints else waive)
+        states = {check.state for check in self._refusing}
+        if CheckState.VOID in states:
+            hints.append(Hint(run, "commit what the check changed, or untrack and ignore it, then"))
+        elif states != {CheckState.FLAKY}:
+            hints.append(Hint(run))
+        if names := [check.name for check in self._refusing if self._may_need_a_waiver(check)]:
+            waive = waive_command(names, waive_at.id if waive_at else None)
+            hints.append(Hint(waive, "or, on the record" if hints else "", needs_person=True))
         return hints
 
     def _may_need_a_waiver(self, check: CheckVerdict) -> bool:
-        """No run clears a flaky check; a mistyped ad-hoc command will never pass; a run here may
-        be of the wrong host class for a failure from elsewhere; and a check may be unfit for a
-        clean copy. And someone has seen cause for a waiver, where one is there and does not count.
+        """Return whether a run here may be unable to clear the check."""
+        return (
+            check.state == CheckState.FLAKY  # no run clears it
+            or bool(check.failures and not check.name)  # a mistyped ad-hoc command never passes
+            # Another host class may have failed, or the check may not work in a clean copy.
+            or any(f not in self._local_receipts or f.clean_copy for f in check.failures)
+            # Someone already saw a reason to waive it.
+            or any(isinstance(record, Waiver) for record in check.untrusted)
+        )
+
+    def _for_uncommitted_changes(self, stale: StaleReceipt, commit: Commit) -> list[Hint]:
+        """Return hints for a run whose worktree differed from the commit, if it still does.
+
+        Running the check again would not help there.
         """
-        out_of_reach = any(
-            failure not in self._own or failure.clean_copy for failure in check.failures
-        )
-        if any(record.kind == "waiver" for record in check.untrusted):
-            return True
-        return check.state == "flaky" or out_of_reach or bool(check.failures and not check.name)
-
-    def _mend(self, stale: StaleReceipt, commit: Commit) -> list[str]:
-        """For when the commit and the worktree differ, so that running again would not help."""
-        receipt, changes, run = stale.receipt, stale.changes or [], self._run()
-        if committed := [c.path for c in changes if c.old is None and c.path in receipt.artifacts]:
-            untrack = f"git rm --cached -- {self._paths(committed)} && git commit"
+        receipt, changes, run = stale.receipt, stale.changes or [], self._run_command()
+        if outputs := [c.path for c in changes if c.old is None and c.path in receipt.artifacts]:
+            untrack = git("rm", "--cached", "--", *self._typed_paths(outputs)).then(git("commit"))
             return [
-                f"take the check's own output out of the tree: {untrack}",
-                f"or, if it belongs there and comes out the same each time: {run}",
+                Hint(untrack, "take the check's own output out of the tree"),
+                Hint(run, "or, if it belongs there and comes out the same each time"),
             ]
-        if not (self._repo.has_worktree and (suspects := _uncommitted(receipt, changes))):
+        if not (self._repo.has_worktree and (uncommitted := _uncommitted(receipt, changes))):
             return []
-        if rules := ignore_rules(c.path for c in suspects if self._is_clutter(c)):
-            ignore = command_to_ignore(self._repo, rules, self._from_here(exclude_file(self._repo)))
-            return [f"ignore what belongs in no commit, here or in .gitignore: {ignore} && {run}"]
-        alone = f"test the commit alone, in a clean copy: {self._run(commit)}"
-        if submodules := [change.path for change in suspects if change.submodule]:
-            return [
-                f"commit or undo the changes to {self._paths(submodules)}, then: {run}",
-                f"or {alone}",
-            ]
-        on_disk = {change: self._repo.id_on_disk(change.path) for change in suspects}
-        if all(found == c.new != c.old for c, found in on_disk.items()):
+        if rules := ignore_rules(c.path for c in uncommitted if self._is_leftover(c)):
+            ignore = command_to_ignore(self._repo, rules, self._typed(exclude_file(self._repo)))
+            advice = "ignore what belongs in no commit, here or in .gitignore"
+            return [Hint(ignore.then(run), advice)]
+        in_a_copy, alone = self._run_command(commit), "test the commit alone, in a clean copy"
+        if submodules := [change.path for change in uncommitted if change.submodule]:
+            paths = shlex.join(self._typed_paths(submodules))
+            undo = Hint(run, f"commit or undo the changes to {paths}, then")
+            return [undo, Hint(in_a_copy, f"or {alone}")]
+        on_disk = {change: self._repo.id_on_disk(change.path) for change in uncommitted}
+        if all(blob == change.new != change.old for change, blob in on_disk.items()):
             return []
-        hidden = self._paths(receipt.strings("hidden_paths"))
-        unmark = "".join(f"git update-index --no-{m} -- {hidden} && " for m in MARKS if hidden)
-        if receipt.result != "pass" or any(found != c.old for c, found in on_disk.items()):
-            return [alone, *self._without_a_copy(f"{unmark}git stash -u")]
-        nameable = changes == suspects and all(c.old and c.path.isprintable() for c in changes)
-        add = (
-            f"git add -- {self._paths([c.path for c in changes])}" if nameable else "git add --all"
-        )
-        return [f"commit what was tested: {unmark}{add} && git commit", f"or {alone}"]
+        hidden = self._typed_paths(receipt.hidden_paths)
+        unhide = [git("update-index", f"--no-{f}", "--", *hidden) for f in INDEX_FLAGS if hidden]
+        if receipt.result != Result.PASS or any(blob != c.old for c, blob in on_disk.items()):
+            return [Hint(in_a_copy, alone), *self._alternative_to_a_copy(chain(*unhide, STASH))]
+        if changes == uncommitted and all(c.old and c.path.isprintable() for c in changes):
+            add = git("add", "--", *self._typed_paths([change.path for change in changes]))
+        else:
+            add = git("add", "--all")
+        return [
+            Hint(chain(*unhide, add, git("commit")), "commit what was tested"),
+            Hint(in_a_copy, f"or {alone}"),
+        ]
 
-    def _is_clutter(self, change: FileChange) -> bool:
-        """Whether it is a stray repository, or a file that some run left, and is still there."""
+    def _is_leftover(self, change: FileChange) -> bool:
+        """Return whether an untracked path on disk is a stray repository or was left by a tool."""
         if change.new or not os.path.lexists(os.path.join(self._repo.root, change.path)):
             return False
-        left = any(change.path in receipt.strings("created_paths") for receipt in self._own)
-        stray = change.submodule and not is_tracked(self._repo, change.path)
-        return left or stray or bool(tool_folder(change.path))
+        left_by_a_run = any(change.path in r.created_paths for r in self._local_receipts)
+        is_stray = change.submodule and not is_tracked(self._repo, change.path)
+        return left_by_a_run or is_stray or bool(tool_folder(change.path))
 
-    def _run(self, commit: Commit | None = None) -> str:
-        """In the worktree, or in a clean copy of this commit."""
-        runnable = [check for check in self._refusing if check.state != "flaky"]
-        at = ["--commit", commit.id[:12]] if commit else []
-        then = " ".join([self._then, *at[1:]]) if self._then else ""
+    def _run_command(self, commit: Commit | None = None) -> ShellCommand:
+        """Return the command that runs the checks in the worktree, or in a copy of `commit`."""
+        runnable = [check for check in self._refusing if check.state != CheckState.FLAKY]
+        commit_id = commit.id if commit else None
         if names := [check.name for check in runnable if check.name]:
             force = ["--force"] if any(check.untrusted for check in runnable) else []
-            return (
-                join(["git", "evidence", "run", *at, *force, *self._place(runnable), *names]) + then
-            )
-        failed = [check for check in runnable if check.failures]
-        return " && ".join(self._run_again(c, at) for c in failed[:3] or runnable[-1:]) + then
+            runs = [run_command(names, commit_id, [*force, *self._host_options(runnable)])]
+        else:
+            failed = [check for check in runnable if check.failures]
+            runs = [self._ad_hoc_command(check, commit_id) for check in failed[:3] or runnable[-1:]]
+        return chain(*runs, self._sign_command(commit_id))
 
-    def _place(self, checks: list[CheckVerdict]) -> list[str]:
-        """The options that repeat the host and the class under which a check failed for us."""
-        for failure in (f for check in checks for f in check.failures if f in self._own):
-            alias, host_class = failure.text("host", "alias"), failure.text("host", "class")
-            if alias or host_class != "laptop":
-                return [*(["--host", alias] if alias else []), "--host-class", host_class]
+    def _sign_command(self, commit: str | None) -> ShellCommand | None:
+        return sign_command(commit) if self._then_sign else None
+
+    def _host_options(self, checks: list[CheckVerdict]) -> list[str]:
+        """Return the options that repeat the host and host class of a failure that was run here."""
+        for check in checks:
+            for host in (f.host for f in check.failures if f in self._local_receipts):
+                if host.alias or host.host_class != HostClass.LAPTOP:
+                    alias = ["--host", host.alias] if host.alias else []
+                    return [*alias, "--host-class", host.host_class]
         return []
 
-    def _run_again(self, check: CheckVerdict, at: list[str]) -> str:
-        """The command line that has the same definition as an ad-hoc receipt."""
+    def _ad_hoc_command(self, check: CheckVerdict, commit: str | None) -> ShellCommand:
+        """Return a command with the same definition as the check's ad-hoc receipt."""
         receipt = self._stale[None].receipt if None in self._stale else check.record
-        if receipt is None or receipt not in self._own or not _can_be_repeated(receipt):
-            return f"{join(['git', 'evidence', 'run', *at])} -- <your test command>"
-        there = self._from_here(receipt.text("spec", "dir") or ".")
-        words = ["git", *(["-C", there] if there != "." else []), "evidence", "run"]
-        words += [*at, *self._place([check])]
-        for key, option in (("junit", "--junit"), ("outputs", "--output")):
-            words += [word for path in receipt.strings("spec", key) for word in (option, path)]
-        return join([*words, "--", *receipt.strings("spec", "run")])
+        is_local = isinstance(receipt, Receipt) and receipt in self._local_receipts
+        if not (isinstance(receipt, Receipt) and is_local and _can_be_repeated(receipt)):
+            return run_command(commit=commit, options=["--", YOUR_TEST_COMMAND])
+        spec = receipt.spec
+        folder = self._typed(spec.dir or ".")
+        words = [*(["-C", folder] if folder != "." else []), "evidence", "run"]
+        words += [*commit_option(commit), *self._host_options([check])]
+        for option, paths in (("--junit", spec.junit), ("--output", spec.outputs)):
+            words += [word for path in paths for word in (option, path)]
+        return git(*words, "--", *spec.argv)
 
-    def _paths(self, paths: list[str]) -> str:
-        return join(map(self._from_here, paths[:PATHS_IN_A_HINT]))
+    def _typed_paths(self, paths: Sequence[str]) -> list[str]:
+        return [self._typed(path) for path in paths[:MAX_PATHS_IN_A_HINT]]
 
-    def _from_here(self, path: str) -> str:
-        """A path as the user must type it. A hook starts at the root; GIT_PREFIX leads back."""
+    def _typed(self, path: str) -> str:
+        """Return a path relative to the user's folder, which in a hook is GIT_PREFIX."""
         if not self._repo.has_worktree:
             return path
         here = os.path.join(os.getcwd(), os.environ.get("GIT_PREFIX", ""))
         return os.path.relpath(os.path.join(self._repo.root, path), here)
 
 
-def _can_be_repeated(receipt: Record) -> bool:
-    """Not if it never started, or if a secret or a path was taken out of its command."""
-    return has_intact_spec(receipt) and receipt.result != "unfinished"
+def _can_be_repeated(receipt: Receipt) -> bool:
+    """Return False if the run did not finish, or if something was redacted from its command."""
+    return has_intact_spec(receipt) and receipt.result != Result.UNFINISHED
 
 
-def _uncommitted(receipt: Record, changes: list[FileChange]) -> list[FileChange]:
-    """A few of the differences that were not committed when the check ran."""
-    listed = receipt.strings("dirty_paths")
-    all_listed = len(listed) == receipt.number("dirty_count") and receipt.get("commit")
-    found = [change for change in changes if change.path in listed]
-    return (found or ([] if all_listed else changes))[:PATHS_IN_A_HINT]
+def _uncommitted(receipt: Receipt, changes: list[FileChange]) -> list[FileChange]:
+    """Return the first few of the changes that were uncommitted when the check ran.
+
+    A receipt lists only some of those paths. If its list is cut, any change may be one.
+    """
+    lists_all = len(receipt.dirty_paths) == receipt.dirty_count and receipt.commit
+    listed = [change for change in changes if change.path in receipt.dirty_paths]
+    return (listed or ([] if lists_all else changes))[:MAX_PATHS_IN_A_HINT]
 
 
-def is_on_disk(
-    repo: Repository, commit: Commit, policy: Policy, recent: Sequence[Record]
+def worktree_matches(
+    repo: Repository, commit: Commit, policy: Policy, local_receipts: Sequence[Receipt]
 ) -> bool | None:
-    """None if it would take too long to tell. Reports and outputs do not count."""
+    """Return whether the worktree holds just the commit, apart from reports and outputs.
+
+    Returns None if that would take too long to find out.
+    """
     head = repo.head()
     if not (repo.has_worktree and head and head.tree == commit.tree):
         return False
@@ -220,7 +256,5 @@ def is_on_disk(
     untracked = [entry[3:] for entry in entries if entry.startswith("??")]
     if len(untracked) < len(entries) or not untracked:
         return not entries
-    from git_evidence.runner.products import products_among
-
     products = products_among(repo.root, policy.products, untracked)
-    return products.union(*(receipt.artifacts for receipt in recent[:1])) >= set(untracked)
+    return products.union(*(receipt.artifacts for receipt in local_receipts[:1])) >= set(untracked)

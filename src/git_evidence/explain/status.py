@@ -1,31 +1,36 @@
-"""The explained verdict on a commit, or on the worktree, by what this repository knows."""
-
-from contextlib import suppress
-from typing import TYPE_CHECKING
+"""The gate's verdict on a commit or on the worktree, from the evidence in this clone."""
 
 from git_evidence.explain.explanation import Explanation, explain
 from git_evidence.explain.weakened import find_weakened
-from git_evidence.gate.decision import Verdict, judge_tree
-from git_evidence.gate.default_branch import DefaultBranch
+from git_evidence.gate.decision import Verdict, judge
+from git_evidence.gate.default_branch import DefaultBranch, fetched_default_branch
 from git_evidence.gate.subjects import Target, target_at
-from git_evidence.git.history import ShallowHistoryError
+from git_evidence.gate.worktree import worktree_target
 from git_evidence.git.objects import Commit
 from git_evidence.git.repository import Repository
-from git_evidence.model.policy import Policy
 from git_evidence.store.notes import Notes
 from git_evidence.store.pending import current_notes
 
-if TYPE_CHECKING:
-    from git_evidence.model.policy_change import PolicyChange
+
+def judge_as_pushed(
+    repo: Repository, notes: Notes, default_branch: DefaultBranch, target: Target, revision: str
+) -> Verdict:
+    """Return the verdict that a push of `revision` would get, whatever `refs`, `skip` and `mode` say.
+
+    The revision matters only for witnesses, which the default branch and tags need.
+    """
+    has_witnesses = any(c.witnesses > 1 or c.host_classes for c in target.policy.checks)
+    needs_witnesses = has_witnesses and default_branch.requires_witnesses(repo.ref_named(revision))
+    return judge(repo, notes, default_branch, target, needs_witnesses=needs_witnesses)
 
 
-def judge_here(repo: Repository, commit: Commit) -> Verdict:
+def judge_commit(repo: Repository, commit: Commit) -> Verdict:
     return judge_target(repo, target_at(repo, commit))
 
 
 def judge_target(repo: Repository, target: Target) -> Verdict:
-    notes = current_notes(repo)
-    return judge_as_known(repo, notes, DefaultBranch.as_fetched(repo, notes), *target[:3], None)
+    """File any pending records, and return the verdict for a branch that needs no witnesses."""
+    return judge(repo, current_notes(repo), fetched_default_branch(repo, "HEAD"), target)
 
 
 def explain_commit(repo: Repository, revision: str) -> Explanation:
@@ -33,50 +38,13 @@ def explain_commit(repo: Repository, revision: str) -> Explanation:
 
 
 def explain_worktree(repo: Repository) -> Explanation:
-    from git_evidence.gate.worktree import worktree_target
-
     return explain_target(repo, worktree_target(repo))
 
 
 def explain_target(repo: Repository, target: Target, revision: str | None = None) -> Explanation:
-    """With no `revision`, it is the worktree."""
-    commit, tree, own = target[:3]
+    """File any pending records, then judge and explain. With no `revision`, it is the worktree."""
     notes = current_notes(repo)
-    authority = DefaultBranch.as_fetched(repo, notes)
-    verdict = judge_as_known(repo, notes, authority, commit, tree, own, revision or "HEAD")
-    explanation = explain(repo, notes, verdict, revision, pending_change(authority, commit, own))
-    return explanation._replace(weakened=find_weakened(repo, notes, verdict, authority.tip))
-
-
-def judge_as_known(
-    repo: Repository,
-    notes: Notes,
-    authority: DefaultBranch,
-    commit: Commit | None,
-    tree: str,
-    own: Policy,
-    named: str | None,
-) -> Verdict:
-    """Witnesses are wanted if the commit was `named` by the default branch or by a tag."""
-    asks = (check.witnesses > 1 or check.host_classes for check in own.checks)
-    witnessed = named is not None and any(asks) and authority.requires_witnesses(repo.full_ref_name(named))
-    verdict = judge_tree(repo, notes, commit, tree, authority.once_merged(commit, own), witnessed)
-    try:
-        return authority.ratcheted(verdict)
-    except ShallowHistoryError as cut:  # a shallow clone may not reach the base
-        why, names = (
-            f"{cut.message} ({cut.hint})",
-            {c.name for c in verdict.policy.checks if c.ratchet},
-        )
-        checks = [c._replace(no_baseline_reason=why) if c.name in names else c for c in verdict.checks]
-        return verdict._replace(checks=checks)
-
-
-def pending_change(
-    authority: DefaultBranch, commit: Commit | None, own: Policy
-) -> "PolicyChange | None":
-    """What a push would need an approval for."""
-    with suppress(ShallowHistoryError):
-        change = authority.change(commit, own, False) if commit else None
-        return change if change and not change.approval else None
-    return None
+    default_branch = fetched_default_branch(repo, revision or "HEAD")
+    verdict = judge_as_pushed(repo, notes, default_branch, target, revision or "HEAD")
+    explanation = explain(repo, notes, verdict, of_worktree=revision is None)
+    return explanation._replace(weakened=find_weakened(repo, notes, verdict, default_branch))

@@ -1,34 +1,43 @@
-"""The hints for what no run here would mend: signatures, witnesses, approvals and sync."""
+"""Hints for what no run here can fix: signatures, witnesses, ratchets, approvals and sync."""
 
-from shlex import join, quote
-from typing import TYPE_CHECKING
-
-from git_evidence.explain.run_hints import REASON
 from git_evidence.gate.decision import Verdict
-from git_evidence.gate.default_branch import readable_policy
-from git_evidence.git.objects import read_commit
+from git_evidence.gate.policies import last_readable_policy
+from git_evidence.git.history import is_pushed, is_shallow
+from git_evidence.git.objects import Commit, read_commit
 from git_evidence.git.remote import Remote, default_push_remote, remote_names
 from git_evidence.git.repository import Repository
 from git_evidence.git.settings import choose_host_class, signing_enabled
+from git_evidence.model.hints import (
+    YOUR_TEST_COMMAND,
+    Hint,
+    ShellCommand,
+    approve_command,
+    chain,
+    evidence,
+    git,
+    run_command,
+    sign_command,
+    sync_command,
+    waive_command,
+)
 from git_evidence.model.phrases import join_truncated
-from git_evidence.model.records import Record
+from git_evidence.model.policy_change import PolicyChange, needs_approval
+from git_evidence.model.record_parts import HostClass, Result
+from git_evidence.model.records import Receipt, Record, Waiver
 from git_evidence.model.trust import UNSIGNED
-from git_evidence.model.verdict import CheckVerdict
+from git_evidence.model.verdict import CheckState, CheckVerdict
 from git_evidence.store.notes import Notes
 from git_evidence.store.recent import created_locally
 
-if TYPE_CHECKING:
-    from git_evidence.model.policy_change import PolicyChange
-
-
-SIGN, SYNC = "git evidence sign", "git evidence sync"
-WITNESSES = "have it run and published elsewhere (any other branch can take the commit there); then"
-IN_CI = "only CI can undo a failure in CI, so run its job again; then"
-NEW_KEY = "have your key added to {} on the default branch, and fetch that"
+GET_WITNESSES = (
+    "have it run and published elsewhere (any other branch can take the commit there); then"
+)
+RERUN_CI = "only CI can undo a failure in CI, so run its job again; then"
+ADD_KEY = "have your key added to {} on the default branch, and fetch that"
 
 
 class TeamHints:
-    """`remote` is the one being pushed to, if it has a name."""
+    """Builds the hints for a verdict in a clone. `remote` is the one being pushed to, if any."""
 
     def __init__(
         self, repo: Repository, notes: Notes, verdict: Verdict, remote: str | None
@@ -39,171 +48,168 @@ class TeamHints:
         self._remote = remote
         self._refusing = [check for check in verdict.checks if check.refuses]
 
-    def mends(self, check: CheckVerdict) -> bool:
-        return bool(check.missing_witnesses or check.ratchet_shortfall or self._own_doubted(check) or self._needs_ci(check))
+    def covers(self, check: CheckVerdict) -> bool:
+        """Return whether these hints deal with the check, so that no run should be suggested."""
+        if check.missing_witnesses or check.ratchet_shortfall:
+            return True
+        return bool(self._own_unsigned_record(check)) or self._needs_ci(check)
 
-    def after_a_run(self) -> str:
-        return SIGN if self._verdict.policy.gate.signers and not signing_enabled(self._repo) else ""
+    def must_sign_by_hand(self) -> bool:
+        return bool(self._verdict.policy.gate.signers) and not signing_enabled(self._repo)
 
-    def around(self, runs: list[str], change: "PolicyChange | None") -> list[str]:
-        """All the hints, given those that say what to run."""
-        doubted = [record for check in self._refusing if (record := self._own_doubted(check))]
-        hints = [*dict.fromkeys(map(self._sign, doubted)), *runs]
+    def added_to(self, run_hints: list[Hint], change: PolicyChange | None) -> list[Hint]:
+        """Return all the hints in order, given those that say what to run."""
+        unsigned = filter(None, map(self._own_unsigned_record, self._refusing))
+        hints = [*dict.fromkeys(map(self._sign_hint, unsigned)), *run_hints]
         if names := [check.name for check in self._refusing if self._needs_ci(check)]:
-            hints += [f"{IN_CI}: {self._sync()}", waive_hint(self._verdict, names)]
+            hints += [Hint(self._sync(), RERUN_CI), _waive_hint(self._verdict, names)]
         elif any(check.missing_witnesses for check in self._refusing):
-            hints.append(f"{WITNESSES}: {self._sync()}")
-        elif runs and self._remote_may_know_more():
-            fresh = self._notes.fanout.root is None
-            fetch = f"if it ran elsewhere, get the evidence: {self._sync()}"
-            hints = [fetch, *hints] if fresh else [*hints, f"or, {fetch}"]
-        hints += ratchet_hints(self._verdict, self._then_sign())
-        return hints + (self._approve(change) if change else [])
+            hints.append(Hint(self._sync(), GET_WITNESSES))
+        elif run_hints and self._remote_may_have_evidence():
+            advice = "if it ran elsewhere, get the evidence"
+            if self._notes.fanout.root is None:  # this clone has never had any evidence
+                hints.insert(0, Hint(self._sync(), advice))
+            else:
+                hints.append(Hint(self._sync(), f"or, {advice}"))
+        hints += _ratchet_hints(self._verdict, self._sign_if_needed())
+        return hints + (self._approval_hints(change) if change else [])
 
-    def _then_sign(self) -> str:
-        commit = self._verdict.commit
-        at = f" {commit.id[:12]}" if commit and commit.tree == self._verdict.tree else ""
-        return f" && {SIGN}{at}" if self.after_a_run() else ""
+    def _sign_if_needed(self) -> ShellCommand | None:
+        commit = _judged_commit(self._verdict)
+        return sign_command(commit.id if commit else None) if self.must_sign_by_hand() else None
 
     def _needs_ci(self, check: CheckVerdict) -> bool:
-        failures = failures_in_ci(self._verdict, check)
-        foreign = bool(failures) and not created_locally(self._repo, failures)
-        return foreign and choose_host_class(self._repo) != "ci"
+        failures = _failures_in_ci(self._verdict, check)
+        ran_elsewhere = bool(failures) and not created_locally(self._repo, failures)
+        return ran_elsewhere and choose_host_class(self._repo) != HostClass.CI
 
-    def _own_doubted(self, check: CheckVerdict) -> Record | None:
-        """Our own pass or waiver, where all that it lacks is a signature by a listed key."""
+    def _own_unsigned_record(self, check: CheckVerdict) -> Record | None:
+        """Return the newest local pass or waiver, if it lacks only a listed key's signature."""
         for record in created_locally(self._repo, check.untrusted)[-1:] if check.untrusted else ():
-            helps = record.kind == "waiver" or record.result == "pass"
-            if helps and not self._verdict.trust.signature_of(record).signers:
+            would_admit = isinstance(record, Waiver) or record.result == Result.PASS
+            if would_admit and not self._verdict.trust.signature_of(record).signers:
                 return record
         return None
 
-    def _sign(self, record: Record) -> str:
+    def _sign_hint(self, record: Record) -> Hint:
         commit = self._verdict.commit
-        sign = f"{SIGN} {commit.id[:12]}" if commit and commit != self._repo.head() else SIGN
+        sign = sign_command(commit.id if commit and commit != self._repo.head() else None)
         if not self._verdict.trust.signature_of(record).strangers:
-            return sign
-        new_key = NEW_KEY.format(self._verdict.policy.gate.signers)
-        return f"{new_key}; or set user.signingKey to a key that is in it, then: {sign}"
+            return Hint(sign)
+        add_key = ADD_KEY.format(self._verdict.policy.gate.signers)
+        return Hint(sign, f"{add_key}; or set user.signingKey to a key that is in it, then")
 
-    def _approve(self, change: "PolicyChange") -> list[str]:
-        commit = self._verdict.commit
-        if commit is None or commit.tree != self._verdict.tree:
-            return ["once the policy is committed: git evidence approve"]
-        unsigned = [record for record, why in change.objections if why == UNSIGNED]
+    def _approval_hints(self, change: PolicyChange) -> list[Hint]:
+        if not (commit := _judged_commit(self._verdict)):
+            return [Hint(approve_command(), "once the policy is committed", needs_person=True)]
+        unsigned = [approval for approval, why in change.objections if why == UNSIGNED]
         if created_locally(self._repo, unsigned):
-            return [f"{SIGN} {commit.id[:12]}"]
+            return [Hint(sign_command(commit.id))]
         if self._remote not in (None, default_push_remote(self._repo)):
-            change = change._replace(name_base=True)
-        hints = [approval_hint(change, commit.id) + self._then_sign()]
-        if ahead := self._remote_ahead(change):
-            behind = f"{self._remote}'s default branch is behind {ahead}'s, which has this policy"
-            fetch = f"git fetch {quote(str(self._remote))}"
-            hints.append(f"or, if it is a fork: {behind}; update it on the forge, then: {fetch}")
+            change = change._replace(needs_base_option=True)
+        hints = [_approve_hint(change, commit, self._sign_if_needed())]
+        if self._remote and (upstream := self._remote_with_policy(change)):
+            behind = f"{self._remote}'s default branch is behind {upstream}'s, which has this policy"
+            advice = f"or, if it is a fork: {behind}; update it on the forge, then"
+            hints.append(Hint(git("fetch", self._remote), advice))
         if remote_names(self._repo):
-            hints.append(f"or, if it was approved elsewhere: {self._sync()}")
+            hints.append(Hint(self._sync(), "or, if it was approved elsewhere"))
         return hints
 
-    def _remote_ahead(self, change: "PolicyChange") -> str | None:
-        """The upstream, where a push goes to a fork that lags behind it."""
-        from git_evidence.model.policy_change import needs_approval
-
+    def _remote_with_policy(self, change: PolicyChange) -> str | None:
+        """Return another remote whose default branch has the change, as a fork's upstream may."""
         names = remote_names(self._repo)
         for name in (name for name in names if name != self._remote and self._remote in names):
-            tip = Remote(self._repo, name).guessed_head.tip
+            tip = Remote(self._repo, name).guessed.tip
             if tip and self._repo.is_ancestor(change.base, tip):
-                theirs = readable_policy(self._repo, read_commit(self._repo.objects, tip))
+                theirs = last_readable_policy(self._repo, read_commit(self._repo.objects, tip))
                 if theirs and not needs_approval(theirs, change.new):
                     return name
         return None
 
-    def _remote_may_know_more(self) -> bool:
-        commit = self._verdict.commit
-        if not (commit and commit.tree == self._verdict.tree and remote_names(self._repo)):
+    def _remote_may_have_evidence(self) -> bool:
+        repo, commit = self._repo, _judged_commit(self._verdict)
+        if not (commit and remote_names(repo)):
             return False
-        failures = [failure for check in self._refusing for failure in check.failures]
-        if failures:
-            return set(created_locally(self._repo, failures)) != set(failures)
-        from git_evidence.git.history import is_pushed, is_shallow
-
-        # These two kinds of clone have commits from the remote that no tracking ref reaches.
-        repo = self._repo
+        if failures := [failure for check in self._refusing for failure in check.failures]:
+            return set(created_locally(repo, failures)) != set(failures)
+        # A shallow or bare clone has commits from the remote that no tracking ref reaches.
         if self._notes.fanout.root is None and (is_shallow(repo) or not repo.has_worktree):
             return True
         return is_pushed(repo, commit)
 
-    def _sync(self) -> str:
-        if self._remote in remote_names(self._repo) and self._remote != default_push_remote(
-            self._repo
-        ):
-            return f"{SYNC} {quote(str(self._remote))}"
-        return SYNC
+    def _sync(self) -> ShellCommand:
+        is_named = self._remote in remote_names(self._repo)
+        is_unusual = is_named and self._remote != default_push_remote(self._repo)
+        return sync_command(self._remote if is_unusual else None)
 
 
-def failures_in_ci(verdict: Verdict, check: CheckVerdict) -> list[Record]:
-    standing = check.failures if check.state == "fail" else ()
-    return [failure for failure in standing if verdict.trust.host_class(failure) == "ci"]
-
-
-def waive_hint(verdict: Verdict, names: list[str | None], lead: str = "or, on the record") -> str:
-    if not (commit := verdict.commit) or commit.tree != verdict.tree:
-        lead, commit = f"{lead}, once it is committed", None
-    at = ["--commit", commit.id[:12]] if commit else []
-    return f"{lead}: {join(['git', 'evidence', 'waive', *filter(None, names), *at])} {REASON}"
-
-
-def ratchet_hints(verdict: Verdict, then: str) -> list[str]:
-    """`then` must follow a waiver."""
-    if not (names := [check.name for check in verdict.checks if check.refuses and check.ratchet_shortfall]):
-        return []
-    run = join(["git", "evidence", "run", "--force", *filter(None, names)])
-    return [
-        waive_hint(verdict, names, "if those tests are meant to go") + then,
-        f"or bring them back, and then: {run}",
-    ]
-
-
-def approval_hint(change: "PolicyChange", commit: str) -> str:
-    approvers = change.approvers
-    who = (
-        f"{join_truncated(approvers, separator=' or ')} can approve it"
-        if approvers
-        else "if that is meant"
-    )
-    base = f" --base {change.base[:12]}" if change.name_base else ""
-    return f"{who}: git evidence approve {commit[:12]}{base}"
-
-
-def from_the_server(verdict: Verdict) -> list[str]:
+def server_hints(verdict: Verdict) -> list[Hint]:
+    """Return the hints that a server sends to the client whose commit it refuses."""
     assert verdict.commit
-    commit, signers = verdict.commit.id[:12], verdict.policy.gate.signers
+    commit, signers = verdict.commit, verdict.policy.gate.signers
+    sign = sign_command(commit.id) if signers else None
+    publish = sync_command(commit=commit.id)
     refusing = [check for check in verdict.checks if check.refuses]
-    in_ci = [check for check in refusing if failures_in_ci(verdict, check)]
-    flaky = [check for check in refusing if check.state == "flaky"]
-    lacking = [
-        check for check in refusing if not (check.missing_witnesses or check.ratchet_shortfall or check in in_ci + flaky)
+    failed_in_ci = [check for check in refusing if _failures_in_ci(verdict, check)]
+    waivable = failed_in_ci + [check for check in refusing if check.state == CheckState.FLAKY]
+    runnable = [
+        check
+        for check in refusing
+        if not (check.missing_witnesses or check.ratchet_shortfall or check in waivable)
     ]
     hints = []
-    if any(verdict.trust.signature_of(record).strangers for c in lacking for record in c.untrusted):
-        hints.append(f"if that key is yours, {NEW_KEY.format(signers)}")
-    if lacking:
-        names = [check.name for check in lacking if check.name]
-        run = f"git evidence run --commit {commit} {join(names) or '-- <your test command>'}"
-        steps = [SYNC, run, *([f"{SIGN} {commit}"] if signers else []), f"{SYNC} --commit {commit}"]
-        hints.append(" && ".join(steps))
-        hints.append(
-            "the hook publishes for you, unless evidence.publish is off: git evidence install"
-        )
-    if in_ci:
-        hints.append(f"{IN_CI}: {SYNC}")
-    if stuck := in_ci + flaky:
-        hints.append(
-            f"{waive_hint(verdict, [check.name for check in stuck])} && {SYNC} --commit {commit}"
-        )
+    if any(verdict.trust.signature_of(r).strangers for check in runnable for r in check.untrusted):
+        hints.append(Hint(advice=f"if that key is yours, {ADD_KEY.format(signers)}"))
+    if runnable:
+        names = [check.name for check in runnable if check.name]
+        run = run_command(names or ["--", YOUR_TEST_COMMAND], commit.id)
+        advice = "the hook publishes for you, unless evidence.publish is off"
+        hints += [Hint(chain(sync_command(), run, sign, publish)), Hint(evidence("install"), advice)]
+    if failed_in_ci:
+        hints.append(Hint(sync_command(), RERUN_CI))
+    if waivable:
+        hints.append(_waive_hint(verdict, [check.name for check in waivable], then=publish))
     if any(check.missing_witnesses for check in refusing):
-        hints.append(f"{WITNESSES}: {SYNC}")
-    signed = f" && {SIGN} {commit}" if signers else ""
-    hints += ratchet_hints(verdict, f"{signed} && {SYNC} --commit {commit}")
-    if change := verdict.unapproved:
-        hints.append(f"{approval_hint(change, commit)}{signed} && {SYNC}")
+        hints.append(Hint(sync_command(), GET_WITNESSES))
+    hints += _ratchet_hints(verdict, chain(sign, publish))
+    if change := verdict.unapproved_change:
+        hints.append(_approve_hint(change, commit, chain(sign, sync_command())))
     return hints
+
+
+def _judged_commit(verdict: Verdict) -> Commit | None:
+    """Return the verdict's commit, or None if the verdict is on a worktree with changes."""
+    return verdict.commit if verdict.commit and verdict.commit.tree == verdict.tree else None
+
+
+def _failures_in_ci(verdict: Verdict, check: CheckVerdict) -> list[Receipt]:
+    standing = check.failures if check.state == CheckState.FAIL else ()
+    return [failure for failure in standing if verdict.trust.host_class(failure) == HostClass.CI]
+
+
+def _waive_hint(
+    verdict: Verdict,
+    names: list[str | None],
+    advice: str = "or, on the record",
+    then: ShellCommand | None = None,
+) -> Hint:
+    commit = _judged_commit(verdict)
+    waive = waive_command(names, commit.id if commit else None).then(then)
+    return Hint(waive, advice if commit else f"{advice}, once it is committed", needs_person=True)
+
+
+def _ratchet_hints(verdict: Verdict, after_waiver: ShellCommand | None) -> list[Hint]:
+    if not (names := [c.name for c in verdict.checks if c.refuses and c.ratchet_shortfall]):
+        return []
+    return [
+        _waive_hint(verdict, names, "if those tests are meant to go", after_waiver),
+        Hint(run_command(names, options=["--force"]), "or bring them back, and then"),
+    ]
+
+
+def _approve_hint(change: PolicyChange, commit: Commit, then: ShellCommand | None) -> Hint:
+    approvers = join_truncated(change.approvers, separator=" or ")
+    advice = f"{approvers} can approve it" if approvers else "if that is meant"
+    approve = approve_command(commit.id, change.base if change.needs_base_option else None)
+    return Hint(approve.then(then), advice, needs_person=True)

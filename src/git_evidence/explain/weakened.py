@@ -1,21 +1,22 @@
-"""Finds the tests that vanished or became skipped since an earlier receipt. It decides nothing."""
+"""Finds the tests that vanished or became skipped since an earlier receipt."""
 
 from contextlib import suppress
 from functools import cache, partial
 from itertools import chain
 from typing import Any, NamedTuple
 
-from git_evidence.explain.record_text import truncate
 from git_evidence.gate.decision import Verdict, receipts_at
+from git_evidence.gate.default_branch import DefaultBranch
 from git_evidence.git.history import ShallowHistoryError, first_parents, merge_bases
 from git_evidence.git.objects import Commit, read_commit
 from git_evidence.git.repository import Repository
 from git_evidence.model.cases import CaseResult, LostTests, lost_tests, parse_cases
 from git_evidence.model.errors import EvidenceError
-from git_evidence.model.phrases import join_truncated, pluralize
+from git_evidence.model.phrases import join_truncated, pluralize, truncate
 from git_evidence.model.ratchet import baseline_receipt, executed_tests
-from git_evidence.model.records import Record
+from git_evidence.model.records import Receipt
 from git_evidence.model.refs import DEFAULT_BRANCH_NAMES
+from git_evidence.model.verdict import passes_in
 from git_evidence.store.artifacts import read_artifact
 from git_evidence.store.notes import Notes, TolerantNotes
 
@@ -23,21 +24,23 @@ NAMES_SHOWN = 10
 
 
 class WeakenedTests(NamedTuple):
-    before: Record
-    after: Record
+    before: Receipt
+    after: Receipt
     lost: LostTests | None  # None if the names are not in this repository
     base: str | None = None  # the commit that `before` is for
 
 
-def stored_test_cases(repo: Repository, receipt: Record) -> list[CaseResult] | None:
+def stored_test_cases(repo: Repository, receipt: Receipt) -> list[CaseResult] | None:
+    """Return the outcome of each test of a run, or None if that list is not in this clone."""
     data = None
-    with suppress(EvidenceError):  # damaged, or more than a run stores
-        data = read_artifact(repo, digest) if (digest := receipt.text("outcomes")) else None
+    with suppress(EvidenceError):  # damaged, or larger than a run would store
+        data = read_artifact(repo, receipt.outcomes) if receipt.outcomes else None
     return None if data is None else parse_cases(data)
 
 
-def weakened_since(repo: Repository, before: Record, after: Record) -> WeakenedTests | None:
-    if before.get("outcomes") and before.get("outcomes") == after.get("outcomes"):
+def weakened_since(repo: Repository, before: Receipt, after: Receipt) -> WeakenedTests | None:
+    """Compare two runs, by their tests' names or, lacking those, by their counts."""
+    if before.outcomes and before.outcomes == after.outcomes:
         return None
     then, now = stored_test_cases(repo, before), stored_test_cases(repo, after)
     if then is None or now is None:
@@ -51,20 +54,22 @@ def weakened_since(repo: Repository, before: Record, after: Record) -> WeakenedT
 
 
 def find_weakened(
-    repo: Repository, notes: Notes, verdict: Verdict, tip: Commit | None
+    repo: Repository, notes: Notes, verdict: Verdict, default_branch: DefaultBranch
 ) -> dict[str | None, WeakenedTests]:
-    """By check. `tip` is the default branch's. Only passes are compared, since a run that fails
-    may have stopped early.
+    """Return the tests that each check has lost since the merge base, by the check's name.
+
+    Only a pass is compared with the base, since a run that fails may have stopped early.
     """
+    tip = None if default_branch.is_stand_in else default_branch.tip
     found, notes = {}, TolerantNotes(notes)
-    left_at = cache(partial(_merge_bases, repo, verdict.commit, tip))
+    branch_points = cache(partial(_merge_bases, repo, verdict.commit, tip))
     for judged in verdict.checks:
-        passes = [r for r in verdict.receipts_of(judged) if r.result == "pass" and r.get("tests")]
-        if not (passes := [receipt for receipt in passes if receipt not in judged.untrusted]):
+        passes = passes_in(verdict.receipts_of(judged))
+        if not (passes := [r for r in passes if r.tests and r not in judged.untrusted]):
             continue
         after = max(reversed(passes), key=executed_tests)
-        # For want of a receipt where it left the default branch, its ancestors stand in.
-        commits = chain(left_at(), first_parents(repo, verdict.commit))
+        # If the merge base has no receipt, the nearest ancestor that has one is used.
+        commits = chain(branch_points(), first_parents(repo, verdict.commit))
         for base in (commit for commit in commits if commit.tree != verdict.tree):
             if before := baseline_receipt(after, receipts_at(repo, notes, base, verdict, judged)):
                 if weakened := weakened_since(repo, before, after):
@@ -74,7 +79,7 @@ def find_weakened(
 
 
 def _merge_bases(repo: Repository, commit: Commit | None, tip: Commit | None) -> list[Commit]:
-    """With no default branch on a remote, the local one stands in."""
+    """Return the merge bases with `tip` or, if there is none, with the local main or master."""
     local = (read_commit(repo.objects, ref) for ref in DEFAULT_BRANCH_NAMES)
     tip = tip or next(filter(None, local), None)
     with suppress(ShallowHistoryError):
@@ -89,14 +94,12 @@ def weakened_sentences(weakened: WeakenedTests) -> list[str]:
         fewer = pluralize(executed_tests(before) - executed_tests(after), "fewer test")
         return [f"{fewer} ran {since}; their names are not in this repository"]
     new = f" (and {lost.new} new ran)" if lost.new else ""
-    return [
-        f"{pluralize(len(names), 'test')} {what}: {join_truncated([truncate(n, 200) for n in names], NAMES_SHOWN)}"
-        for what, names in (
-            (f"vanished {since}{new}", lost.vanished),
-            (f"became skipped {since}", lost.skipped),
-        )
-        if names
-    ]
+    groups = {f"vanished {since}{new}": lost.vanished, f"became skipped {since}": lost.skipped}
+    sentences = []
+    for what, names in groups.items():
+        if listed := join_truncated([truncate(name, 200) for name in names], NAMES_SHOWN):
+            sentences.append(f"{pluralize(len(names), 'test')} {what}: {listed}")
+    return sentences
 
 
 def weakened_document(weakened: WeakenedTests) -> dict[str, Any]:

@@ -1,101 +1,165 @@
-"""Looks up the evidence for a tree, and asks the rules for a verdict."""
+"""The gate: gathers the evidence for a tree, and applies the rules to it."""
 
 from collections.abc import Mapping, Sequence
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple
 
-from git_evidence.gate.policies import policy_of
+from git_evidence.gate.approvals import find_policy_change
+from git_evidence.gate.default_branch import NO_DEFAULT_BRANCH, DefaultBranch
 from git_evidence.gate.signatures import signature_lookup
-from git_evidence.gate.subjects import narrowed_subjects
+from git_evidence.gate.subjects import Target, narrowed_subjects, target_at
+from git_evidence.git.history import ShallowHistoryError
 from git_evidence.git.objects import Commit
 from git_evidence.git.repository import Repository
-from git_evidence.model.policy import Policy
+from git_evidence.model.note import Note
+from git_evidence.model.policy import Check, Policy
+from git_evidence.model.policy_change import PolicyChange
 from git_evidence.model.policy_file import PolicyError
 from git_evidence.model.ratchet import apply_ratchet
-from git_evidence.model.note import Note
-from git_evidence.model.records import Record
+from git_evidence.model.records import Receipt, Waiver
 from git_evidence.model.trust import Trust
 from git_evidence.model.verdict import CheckVerdict, judge_checks, records_of, without_experiments
 from git_evidence.store.notes import Notes
 
-if TYPE_CHECKING:
-    from git_evidence.model.policy_change import PolicyChange
-else:  # a field's type in quotes would start Python's compiler, at a twentieth of the hook's time
-    PolicyChange = object
-
 
 class Verdict(NamedTuple):
+    """The gate's answer for one tree, with the evidence that it rests on."""
+
     commit: Commit | None  # for a worktree, its HEAD
     tree: str
     policy: Policy  # with the gate and the signers that were in force
     checks: list[CheckVerdict]
-    note: Note
+    note: Note  # all that is filed on the commit and its subjects
     trust: Trust
-    change: PolicyChange | None = None
-    narrowed: Mapping[str | None, str] = {}  # the subjects of the checks that have `inputs`
+    narrowed: Mapping[str | None, str]  # the subjects of the checks that have `inputs`
+    policy_change: PolicyChange | None = None
+    undecided: ShallowHistoryError | None = None  # why a ratchet or an approval went unchecked
+
+    @property
+    def admitted(self) -> bool:
+        return not self.refused and not self.undecided
+
+    @property
+    def refused(self) -> bool:
+        """Whether the evidence says no. An undecided verdict may be neither this nor admitted."""
+        return bool(self.unapproved_change) or any(check.refuses for check in self.checks)
+
+    @property
+    def unapproved_change(self) -> PolicyChange | None:
+        change = self.policy_change
+        return change if change and not change.approval else None
+
+    def decided(self) -> "Verdict":
+        """Return this verdict, or raise the error that left it undecided."""
+        if self.undecided:
+            raise self.undecided
+        return self
 
     def subject_of(self, name: str | None) -> str:
         return self.narrowed.get(name, self.tree)
 
-    def receipts_of(self, judged: CheckVerdict) -> list[Record]:
-        """What the check, or the ad-hoc command, has on its subject."""
+    def receipts_of(self, judged: CheckVerdict) -> list[Receipt]:
+        """Return a check's receipts on its subject, without those that were set aside."""
         return without_experiments(self.all_receipts_of(judged))
 
-    def all_receipts_of(self, judged: CheckVerdict) -> list[Record]:
+    def all_receipts_of(self, judged: CheckVerdict) -> list[Receipt]:
         subject = self.subject_of(judged.name)
         if check := next((c for c in self.policy.checks if c.name == judged.name), None):
             return records_of(check, subject, self.note.receipts)
         definition = judged.record.definition if judged.record else None
-        return list(self.note.ad_hoc.get((subject, definition), ()))
-
-    @property
-    def unapproved(self) -> PolicyChange | None:
-        return self.change if self.change and not self.change.approval else None
-
-    @property
-    def admitted(self) -> bool:
-        return not self.unapproved and not any(check.refuses for check in self.checks)
+        return list(self.note.ad_hoc_receipts.get((subject, definition), ()))
 
 
-def judge_tree(
+def judge(
     repo: Repository,
     notes: Notes,
-    commit: Commit | None,
-    tree: str,
-    policy: Policy,
-    witnessed: bool = False,
+    default_branch: DefaultBranch,
+    target: Target,
+    *,
+    needs_witnesses: bool = False,
+    replaces_tip: bool = False,
+    may_change_rules: bool = False,
+    only: Sequence[Check] = (),
+    receipts_only: bool = False,
 ) -> Verdict:
-    narrowed = narrowed_subjects(repo, policy, tree)
-    note = notes.on(tree, *narrowed.values(), commit.id if commit else None)
-    seal = signature_lookup(repo, policy, note.records)
-    checks = judge_checks(policy, tree, note.records, seal, witnessed, narrowed)
-    return Verdict(commit, tree, policy, checks, note, Trust(policy.gate, seal), None, narrowed)
+    """Return the verdict on a tree. Nothing is written, and no remote is asked.
 
+    `needs_witnesses`: enforce `witnesses` and `host_classes`, as for the default branch or a tag.
+    `replaces_tip`: the commit is pushed to the default branch, so its base is that branch's tip.
+    `may_change_rules`: let it set its own gate with no approval, as `verify` without `--base` does.
+    `only`: judge these checks in place of the policy's, each as if it were required.
+    `receipts_only`: tell how the runs ended, each check as if it were required. Waivers, ratchets
+    and approvals are left out, since they decide a push and say nothing about a run.
+    """
+    # 1. The policy in force: the tree's own checks, under the default branch's gate and signers.
+    if may_change_rules:
+        policy = default_branch.policy_once_merged(repo, target.commit, target.policy)
+    else:
+        policy = target.policy.with_gate_of(default_branch.policy)
+    if only:
+        policy = policy._replace(checks=_as_required(only))
 
-def held_to(repo: Repository, notes: Notes, verdict: Verdict, bases: Sequence[Commit]) -> Verdict:
-    ratchets = {check.name: check for check in verdict.policy.checks if check.ratchet}
+    # 2. The evidence: the records on each subject and on the commit, and who signed them.
+    narrowed = narrowed_subjects(repo, policy, target.tree)
+    note = notes.on(target.tree, *narrowed.values(), target.commit.id if target.commit else None)
+    trust = Trust(policy.gate, signature_lookup(repo, policy, note.records))
 
-    def held(judged: CheckVerdict) -> CheckVerdict:
-        if check := ratchets.get(judged.name):
-            filed = records_of(check, verdict.subject_of(check.name), verdict.note.records)
-            own = [
-                record for record in without_experiments(filed) if record not in judged.untrusted
-            ]
-            for base in bases:
-                judged = apply_ratchet(
-                    judged, own, receipts_at(repo, notes, base, verdict, judged), base.id
-                )
-        return judged
+    # 3. The state of each check.
+    if receipts_only:
+        policy = policy._replace(checks=_as_required(policy.checks))
+    records = note.receipts if receipts_only else note.records
+    checks = judge_checks(
+        policy, target.tree, records, trust.signature_of, needs_witnesses, narrowed
+    )
+    verdict = Verdict(target.commit, target.tree, policy, checks, note, trust, narrowed)
+    if receipts_only:
+        return verdict
 
-    return verdict._replace(checks=list(map(held, verdict.checks)))
+    # 4. The comparisons with the base: ratchets, and changes to the policy.
+    try:
+        if any(check.ratchet for check in policy.checks):
+            bases = default_branch.bases_of(repo, target.commit, replaces_tip)
+            verdict = _with_ratchets(repo, notes, verdict, bases)
+        if not may_change_rules:
+            change = find_policy_change(repo, notes, default_branch, target, replaces_tip)
+            verdict = verdict._replace(policy_change=change)
+    except ShallowHistoryError as error:
+        return verdict._replace(undecided=error)
+    return verdict
 
 
 def receipts_at(
     repo: Repository, notes: Notes, base: Commit, verdict: Verdict, judged: CheckVerdict
-) -> list[Record]:
-    """Those of the check as the base defined it, that today's signers vouch for."""
+) -> list[Receipt]:
+    """Return a check's receipts at an earlier commit, as that commit defined the check.
+
+    Only those that count under the verdict's own signers are returned.
+    """
     try:
-        policy = (policy_of(repo, base.tree) or Policy()).with_gate_of(verdict.policy)
-        then = judge_tree(repo, notes, base, base.tree, policy)
+        target = target_at(repo, base)
+        target = target._replace(policy=target.policy.with_gate_of(verdict.policy))
+        earlier = judge(repo, notes, NO_DEFAULT_BRANCH, target, receipts_only=True)
     except PolicyError:
         return []
-    return [receipt for receipt in then.all_receipts_of(judged) if not then.trust.objection(receipt)]
+    return [r for r in earlier.all_receipts_of(judged) if not earlier.trust.objection(r)]
+
+
+def _as_required(checks: Sequence[Check]) -> tuple[Check, ...]:
+    return tuple(check if check.required else check._replace(required=True) for check in checks)
+
+
+def _with_ratchets(
+    repo: Repository, notes: Notes, verdict: Verdict, bases: Sequence[Commit]
+) -> Verdict:
+    """Apply each check's ratchet, against every base whose tree differs from the judged one."""
+    checks = []
+    for check, judged in zip(verdict.policy.checks, verdict.checks, strict=True):
+        if check.ratchet:
+            subject, untrusted = verdict.subject_of(check.name), judged.untrusted
+            receipts = [r for r in verdict.receipts_of(judged) if r not in untrusted]
+            waivers = records_of(check, subject, verdict.note.of_kind(Waiver))
+            waivers = [waiver for waiver in waivers if waiver not in untrusted]
+            for base in (base for base in bases if base.tree != verdict.tree):
+                at_base = receipts_at(repo, notes, base, verdict, judged)
+                judged = apply_ratchet(judged, receipts, waivers, at_base, base.id)
+        checks.append(judged)
+    return verdict._replace(checks=checks)

@@ -1,47 +1,49 @@
-"""Chooses which commits of a push the gate judges, and judges them. Both hooks do this."""
+"""Chooses which commits of a push to judge, and judges them. Both hooks do this."""
 
 from collections.abc import Iterator, Sequence
 from functools import cached_property
 from typing import NamedTuple, Protocol
 
-from git_evidence.gate.decision import Verdict
-from git_evidence.gate.default_branch import DefaultBranch
+from git_evidence.gate.decision import Verdict, judge
+from git_evidence.gate.default_branch import DefaultBranch, default_branch_at
 from git_evidence.gate.policies import policy_of
+from git_evidence.gate.subjects import Target
+from git_evidence.git.history import walk_commits
 from git_evidence.git.objects import Commit, read_commit
 from git_evidence.git.plumbing import in_batches
 from git_evidence.git.repository import Repository
 from git_evidence.model.errors import EvidenceError
-from git_evidence.model.policy import Policy
+from git_evidence.model.hints import Hint, git
+from git_evidence.model.policy import GateSettings, Policy
 from git_evidence.model.policy_file import PolicyError
 from git_evidence.model.refs import RefUpdate
 from git_evidence.store.notes import Notes
 
 
 class DestinationHead(NamedTuple):
-    """The default branch: its name, then those of branches that would take its place if they
-    were made; and its tip, if it exists.
-    """
+    """The default branch of the repository that a push goes to."""
 
-    refs: tuple[str, ...]
+    refs: tuple[str, ...]  # as in DefaultBranch
     tip: Commit | None
-    certain: bool = True  # whether the repository itself has just said so
+    is_current: bool = True  # False if it comes from a tracking ref, which may be out of date
 
 
 class Destination(Protocol):
-    @property
-    def default(self) -> DestinationHead: ...
+    """The repository that a push goes to."""
 
-    def holds(self, commit: Commit) -> bool:
-        """Whether the default branch does."""
+    @property
+    def head(self) -> DestinationHead: ...
+
+    def default_branch_contains(self, commit: Commit) -> bool: ...
 
 
 class PushedCommit(NamedTuple):
-    """One commit of one pushed ref."""
+    """One judged commit of one pushed ref."""
 
     update: RefUpdate
     commit: Commit
     outcome: Verdict | PolicyError
-    only_warn: bool = False
+    only_warn: bool = False  # the gate has mode = "warn"
 
     @property
     def admitted(self) -> bool:
@@ -49,6 +51,8 @@ class PushedCommit(NamedTuple):
 
 
 class Push:
+    """The ref updates of one push, and the verdicts on their commits."""
+
     def __init__(
         self, repo: Repository, notes: Notes, destination: Destination, updates: Sequence[RefUpdate]
     ) -> None:
@@ -59,90 +63,104 @@ class Push:
 
     @cached_property
     def tips(self) -> list[tuple[RefUpdate, Commit]]:
-        theirs = (update for update in self._updates if not update.is_ours)
-        return [(u, tip) for u in theirs if u.new and (tip := self._commit(u.new))]
+        """The updates that move one of the project's refs to a commit, each with that commit."""
+        updates = (update for update in self._updates if not update.is_ours)
+        return [(u, tip) for u in updates if u.new and (tip := self._peel_to_commit(u.new))]
 
     @cached_property
-    def authority(self) -> DefaultBranch:
-        default = self._destination.default
-        return DefaultBranch(self._repo, self.notes, default.tip, default.refs)
+    def default_branch(self) -> DefaultBranch:
+        head = self._destination.head
+        return default_branch_at(self._repo, head.tip, head.refs)
 
     @cached_property
     def judged(self) -> list[PushedCommit]:
-        return [one for update, tip in self.tips for one in self._judge_ref(update, tip)]
+        return [commit for update, tip in self.tips for commit in self._judge_ref(update, tip)]
 
-    def known_before(self, update: RefUpdate) -> list[str]:
-        """The commits whose history is not new with this update."""
-        tip = self.authority.tip
+    def already_pushed(self, update: RefUpdate) -> list[str]:
+        """Return the commits whose history is not new with this update."""
+        tip = self.default_branch.tip
         return list(filter(None, (update.old, tip.id if tip else None)))
 
     def _judge_ref(self, update: RefUpdate, tip: Commit) -> Iterator[PushedCommit]:
-        own = self._policy(tip)
-        authority, replaces_tip = self._authority_over(update)
-        ruling = authority.policy or own or Policy()
-        gate = (ruling if isinstance(ruling, Policy) else Policy()).gate
-        gated = gate.covers(update.ref) or self.authority.would_take_over(update.ref)
-        if isinstance(ruling, Policy) and not gated:
+        own = self._policy_or_error(tip)
+        branch = self._default_branch_for(update)
+        replaces_tip = branch.is_stand_in or update.ref in branch.refs
+        ruling = branch.policy or own or Policy()
+        gate = ruling.gate if isinstance(ruling, Policy) else GateSettings()
+        is_gated = gate.covers(update.ref) or self.default_branch.would_be_replaced_by(update.ref)
+        if isinstance(ruling, Policy) and not is_gated:  # a broken policy is refused on any ref
             return
-        witnessed = self.authority.requires_witnesses(update.ref)
 
-        def judged(
-            commit: Commit, policy: Policy | PolicyError | None, is_tip: bool
-        ) -> PushedCommit:
-            if isinstance(policy, PolicyError):
-                return PushedCommit(update, commit, policy, gate.mode == "warn")
-            try:
-                verdict = authority.judge(commit, policy, witnessed, replaces_tip and is_tip)
-            except PolicyError as error:  # its inputs match nothing
-                return judged(commit, error, is_tip)
-            return PushedCommit(update, commit, verdict, gate.mode == "warn")
+        def judge_commit(commit: Commit, policy: Policy | PolicyError | None) -> PushedCommit:
+            outcome = self._outcome(update, branch, commit, policy, replaces_tip and commit == tip)
+            return PushedCommit(update, commit, outcome, gate.mode == "warn")
 
-        first = judged(tip, own, True)
-        # Asking what the remote holds is slow, and cannot turn an admission into a refusal.
-        if first.admitted or not self._destination.holds(tip):
-            yield first
-        elif replaces_tip and tip != self.authority.tip:
-            yield from _rewound(first)
+        judged_tip = judge_commit(tip, own)
+        # Asking what the remote has is slow, so it is done only to excuse a refusal.
+        if judged_tip.admitted or not self._destination.default_branch_contains(tip):
+            yield judged_tip
+        elif replaces_tip and tip != self.default_branch.tip:
+            yield from _refusal_of_rewind(judged_tip)
         if gate.commits == "all":
             for commit in self._new_commits(tip, update):
-                if commit.id != tip.id and (policy := self._policy(commit)):
-                    yield judged(commit, policy, False)
+                if commit.id != tip.id and (policy := self._policy_or_error(commit)):
+                    yield judge_commit(commit, policy)
 
-    def _authority_over(self, update: RefUpdate) -> tuple[DefaultBranch, bool]:
-        """And whether the update replaces its tip. With no default branch, a ref at least cannot
-        shed its own rules.
-        """
-        old = None if self.authority.tip else update.old
-        if old and (commit := read_commit(self._repo.objects, old)):
-            return DefaultBranch(self._repo, self.notes, commit, ()), True
-        return self.authority, update.ref in self.authority.refs
+    def _outcome(
+        self,
+        update: RefUpdate,
+        branch: DefaultBranch,
+        commit: Commit,
+        policy: Policy | PolicyError | None,
+        replaces_tip: bool,
+    ) -> Verdict | PolicyError:
+        if isinstance(policy, PolicyError):
+            return policy
+        try:
+            return judge(
+                self._repo,
+                self.notes,
+                branch,
+                Target(commit, commit.tree, policy or Policy()),
+                needs_witnesses=branch.requires_witnesses(update.ref),
+                replaces_tip=replaces_tip,
+            ).decided()
+        except PolicyError as error:  # a check's inputs match no file
+            return error
+
+    def _default_branch_for(self, update: RefUpdate) -> DefaultBranch:
+        branch = self.default_branch
+        if not branch.tip and update.old and (old := read_commit(self._repo.objects, update.old)):
+            return branch.with_stand_in(self._repo, old)
+        return branch
 
     def _new_commits(self, tip: Commit, update: RefUpdate) -> Iterator[Commit]:
-        from git_evidence.git.history import walk_commits
-
-        announce = self._repo.objects.read_ahead
-        for batch in in_batches(walk_commits(self._repo, [tip.id], self.known_before(update))):
-            announce(commit.tree for commit in batch)
-            self.notes.fanout.read_ahead((key for c in batch for key in (c.id, c.tree)), announce)
+        read_ahead = self._repo.objects.read_ahead
+        for batch in in_batches(walk_commits(self._repo, [tip.id], self.already_pushed(update))):
+            read_ahead(commit.tree for commit in batch)
+            self.notes.fanout.read_ahead((key for c in batch for key in (c.id, c.tree)), read_ahead)
             yield from batch
 
-    def _commit(self, object_id: str) -> Commit | None:
-        """None for a tag of a tree or a blob."""
+    def _peel_to_commit(self, object_id: str) -> Commit | None:
+        """Return the commit that the object is or tags, or None for a tag of a tree or a blob."""
         commit = read_commit(self._repo.objects, object_id)
         if commit is None and self._repo.objects.read(object_id) is None:
-            raise EvidenceError(f"the pushed object {object_id} is not here", "git fsck")
+            raise EvidenceError(f"the pushed object {object_id} is not here", Hint(git("fsck")))
         return commit
 
-    def _policy(self, commit: Commit) -> Policy | PolicyError | None:
+    def _policy_or_error(self, commit: Commit) -> Policy | PolicyError | None:
         try:
             return policy_of(self._repo, commit.tree)
         except PolicyError as error:
             return error
 
 
-def _rewound(held: PushedCommit) -> Iterator[PushedCommit]:
-    """The default branch may go back to a commit that it holds, but not to an older policy."""
-    if isinstance(held.outcome, PolicyError):
-        yield held
-    elif held.outcome.unapproved:
-        yield held._replace(outcome=held.outcome._replace(checks=[]))
+def _refusal_of_rewind(judged: PushedCommit) -> Iterator[PushedCommit]:
+    """Yield what still refuses moving the default branch back to one of its own commits.
+
+    That commit needs no receipts, but a return to an older policy needs an approval.
+    """
+    if isinstance(judged.outcome, PolicyError):
+        yield judged
+    elif judged.outcome.unapproved_change:
+        yield judged._replace(outcome=judged.outcome._replace(checks=[]))

@@ -1,4 +1,4 @@
-"""Finds out who signed a record, and only when the rules ask."""
+"""Finds out who signed a record. ssh-keygen runs only for the records that a rule asks about."""
 
 import os
 from collections.abc import Iterable
@@ -6,31 +6,32 @@ from functools import cache
 
 from git_evidence.git.repository import Repository
 from git_evidence.model.policy import Policy
-from git_evidence.model.records import Record
+from git_evidence.model.records import Record, Signature
 from git_evidence.model.trust import SignatureLookup, SignatureStatus, no_signatures
+from git_evidence.runner.ssh_keygen import verify
 
 
 def signature_lookup(
     repo: Repository, policy: Policy, records: Iterable[Record]
 ) -> SignatureLookup:
-    """By the signatures among these records, and the policy's signers."""
+    """Return a function that checks a record's signatures, among these records, by the signers."""
     signatures: dict[str, set[str]] = {}
     for record in records:
-        if signed := record.signs:
-            signatures.setdefault(signed, set()).add(record.text("signature"))
+        if isinstance(record, Signature) and record.record:
+            signatures.setdefault(record.record, set()).add(record.signature)
     if not signatures:
         return no_signatures
 
     @cache
     def signature_of(record: Record) -> SignatureStatus:
-        from git_evidence.runner.ssh_keygen import verify
-
-        own = signatures.get(record.id, ())
-        each = [verify(signing_program(repo), policy.signers, one, record.line) for one in own]
+        statuses = [
+            verify(signing_program(repo), policy.signers, signature, record.line)
+            for signature in signatures.get(record.id, ())
+        ]
         return SignatureStatus(
-            tuple(sorted({names for one in each for names in one.signers})),
-            tuple(sorted({key for one in each for key in one.strangers})),
-            any(one.broken for one in each),
+            tuple(sorted({names for status in statuses for names in status.signers})),
+            tuple(sorted({key for status in statuses for key in status.strangers})),
+            any(status.broken for status in statuses),
         )
 
     return signature_of

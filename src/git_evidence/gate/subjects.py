@@ -1,29 +1,28 @@
-"""A check's subject in a tree: that tree, or the part of it that the check's `inputs` select."""
+"""Finds a check's subject: the whole tree, or the part of it that the check's `inputs` select."""
 
 from collections.abc import Sequence
 from functools import lru_cache
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple
 
 from git_evidence.gate.policies import policy_of
+from git_evidence.git.batch import BatchObjects
+from git_evidence.git.narrow import Narrower
 from git_evidence.git.objects import Commit, ObjectStore
 from git_evidence.git.repository import Repository
 from git_evidence.model.policy import Check, Policy
 from git_evidence.model.policy_file import PolicyError
 
-if TYPE_CHECKING:
-    from git_evidence.git.narrow import Narrower
-
 
 class Target(NamedTuple):
-    """A tree to test: a commit's, or a snapshot made on that commit."""
+    """A tree to test or judge, with its policy: a commit's tree, or a snapshot of a worktree."""
 
-    commit: Commit | None
+    commit: Commit | None  # for a snapshot, the worktree's HEAD
     tree: str
     policy: Policy
     uncommitted: Sequence[str] = ()  # the paths in which it differs from the commit
     status: Sequence[str] = ()  # what `git status --porcelain` said of the first of those
     marked: Sequence[str] = ()  # the files that assume-unchanged or skip-worktree hid from git
-    absent: int = 0  # how many paths the worktree lacked
+    absent: int = 0  # how many tracked paths were not checked out
 
     @property
     def dirty(self) -> bool:
@@ -35,6 +34,7 @@ def target_at(repo: Repository, commit: Commit) -> Target:
 
 
 def subject_of(repo: Repository, check: Check, tree: str) -> str:
+    """Return the id of the check's subject. Raises PolicyError if a pathspec matches no file."""
     if not check.inputs:
         return tree
     subject, unused = _narrower(repo.objects, check.dir, check.inputs).narrow(tree)
@@ -49,16 +49,18 @@ def subject_of(repo: Repository, check: Check, tree: str) -> str:
 
 
 def store_subject(repo: Repository, check: Check, tree: str) -> None:
+    """Write the tree objects of a narrowed subject, which `subject_of` only hashes."""
     if check.inputs:
-        from git_evidence.git.batch import BatchObjects
-
         with BatchObjects(repo) as objects:
             narrower = _narrower(repo.objects, check.dir, check.inputs)
             narrower.store(objects, narrower.narrow(tree)[0])
 
 
 def narrowed_subjects(repo: Repository, policy: Policy, tree: str) -> dict[str | None, str]:
-    """Of the checks that have `inputs`. An optional check's mistake holds no other check up."""
+    """Return the subjects of the checks that have `inputs`, by name.
+
+    An optional check whose inputs match nothing is left out, so that it blocks no other check.
+    """
     subjects = {}
     for check in (check for check in policy.checks if check.inputs):
         try:
@@ -70,7 +72,7 @@ def narrowed_subjects(repo: Repository, policy: Policy, tree: str) -> dict[str |
 
 
 def subjects_in(repo: Repository, tree: str) -> list[str]:
-    """The tree, and then all else that the evidence for it is filed on."""
+    """Return the tree's id, followed by the narrowed subjects of its checks."""
     try:
         narrowed = narrowed_subjects(repo, policy_of(repo, tree) or Policy(), tree)
     except PolicyError:
@@ -79,7 +81,5 @@ def subjects_in(repo: Repository, tree: str) -> list[str]:
 
 
 @lru_cache(maxsize=64)
-def _narrower(objects: ObjectStore, directory: str, inputs: tuple[str, ...]) -> "Narrower":
-    from git_evidence.git.narrow import Narrower
-
+def _narrower(objects: ObjectStore, directory: str, inputs: tuple[str, ...]) -> Narrower:
     return Narrower(objects, Check(None, (), directory, inputs=inputs).pathspecs)

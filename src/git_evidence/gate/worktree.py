@@ -1,4 +1,4 @@
-"""The worktree as it is now: its snapshot, and the policy in that snapshot."""
+"""Takes a snapshot of the worktree, and finds the policy in that snapshot."""
 
 import os
 from collections.abc import Iterator, Sequence
@@ -11,9 +11,10 @@ from git_evidence.gate.subjects import Target
 from git_evidence.git.objects import Commit
 from git_evidence.git.repository import Repository
 from git_evidence.git.snapshot import Snapshot, take_snapshot
+from git_evidence.model.hints import git
 from git_evidence.model.policy import POLICY_FILE, Check, Policy
 from git_evidence.model.policy_file import MAX_POLICY_BYTES, PolicyError, parse_policy
-from git_evidence.model.records import MAX_RECORDED_PATHS, Record
+from git_evidence.model.records import MAX_RECORDED_PATHS, Receipt
 from git_evidence.runner.products import products_among
 from git_evidence.store.pending import current_notes
 from git_evidence.store.recent import recent_receipts
@@ -27,13 +28,14 @@ class Worktree(NamedTuple):
 
 
 def as_target(repo: Repository, worktree: Worktree) -> Target:
+    """Describe the worktree for a run, with the details that its receipt records."""
     head, snapshot, policy, paths = worktree
     status = repo.status(paths[:MAX_RECORDED_PATHS]) if paths else []
     return Target(head, snapshot.tree, policy, paths, status, snapshot.hidden_paths, snapshot.absent_count)
 
 
 def worktree_target(repo: Repository, without: Sequence[str] = ()) -> Target:
-    """As `status` sees it, less these files if they are untracked."""
+    """Return the worktree as `status` judges it, leaving out the untracked files in `without`."""
     with open_worktree(repo, without, as_last_run=True) as worktree:
         head, snapshot, policy, paths = worktree
         return Target(head, snapshot.tree, policy, paths)
@@ -43,7 +45,7 @@ def worktree_target(repo: Repository, without: Sequence[str] = ()) -> Target:
 def open_worktree(
     repo: Repository, products: Sequence[str] = (), as_last_run: bool = False
 ) -> Iterator[Worktree]:
-    """`products` stay out of the snapshot, as those of the policy's checks do.
+    """Snapshot the worktree, without the checks' reports and outputs or the files in `products`.
 
     With no policy, `as_last_run` also leaves out what the last command declared as outputs, so
     that the snapshot tells whether its receipt still holds.
@@ -60,7 +62,7 @@ def open_worktree(
             policy = policy_of(repo, snapshot.tree)
             if on_disk and not policy:
                 raise PolicyError(
-                    "is ignored, so no commit would hold it", f"git add --force :/{POLICY_FILE}"
+                    "is ignored, so no commit would hold it", "", command=git("add", "--force", f":/{POLICY_FILE}")
                 )
             if policy is None or policy.products == expected.products:
                 head = repo.head()
@@ -71,19 +73,20 @@ def open_worktree(
 
 
 def _earlier_products(repo: Repository, with_last_outputs: bool) -> list[str]:
-    """Where no policy names the reports, the latest runs do. Otherwise the next command would
-    run on another tree than theirs, and its failure would go unnoticed.
+    """Return the reports that the latest runs declared, for a worktree with no policy.
+
+    If they entered the snapshot, the next command would run on another tree than those runs did,
+    and its failure would not count against their pass.
     """
     receipts = recent_receipts(repo, current_notes(repo))
-    reports = {p for r in receipts if r.get("tests") for p in _declared_by(r, "junit")}
-    outputs = _declared_by(receipts[0], "outputs") if receipts and with_last_outputs else []
+    reports = {path for r in receipts if r.tests for path in _from_root(r, r.spec.junit)}
+    last = receipts[0] if receipts and with_last_outputs else None
+    outputs = _from_root(last, last.spec.outputs) if last else []
     return [*reports, *outputs]
 
 
-def _declared_by(receipt: Record, key: str) -> list[str]:
-    """The `junit` or `outputs` of a receipt's spec, from the root."""
-    check = Check(None, (), receipt.text("spec", "dir") or ".")
-    return check.from_root(receipt.strings("spec", key))
+def _from_root(receipt: Receipt, patterns: Sequence[str]) -> list[str]:
+    return Check(None, (), receipt.spec.dir or ".").from_root(patterns)
 
 
 def policy_on_disk(repo: Repository) -> Policy | None:

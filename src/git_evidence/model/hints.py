@@ -16,7 +16,7 @@ class ShellCommand(str):
 
     def then(self, *others: "ShellCommand | None") -> "ShellCommand":
         """Return a command that runs the others after this one succeeds."""
-        return ShellCommand(" && ".join(filter(None, (self, *others))))
+        return chain(self, *others)
 
 
 class Hint:
@@ -51,6 +51,11 @@ class Hint:
 def command(*words: str) -> ShellCommand:
     """Join the words into a command, quoting each one that is not a `ShellCommand` already."""
     return ShellCommand(" ".join(w if isinstance(w, ShellCommand) else quote(w) for w in words))
+
+
+def chain(*commands: ShellCommand | None) -> ShellCommand:
+    """Join the commands with `&&`, leaving out any that is None."""
+    return ShellCommand(" && ".join(filter(None, commands)))
 
 
 def git(*words: str) -> ShellCommand:
