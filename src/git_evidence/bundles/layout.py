@@ -10,7 +10,7 @@ from typing import Any
 from git_evidence.model.paths import escapes_folder
 from git_evidence.model.phrases import join_truncated
 from git_evidence.model.records import UNSET, Receipt
-from git_evidence.run.provenance import UNKNOWN, UNSPECIFIED
+from git_evidence.run.provenance import PLACEHOLDERS, UNSPECIFIED
 from git_evidence.runner.junit import looks_like_report
 
 ENV, PATCH, JUNIT, PROVENANCE = "env.txt", "agent.patch", "junit.xml", "provenance.json"
@@ -62,7 +62,9 @@ def provenance_document(receipt: Receipt, patch_sha256: str, has_junit: bool) ->
         "git_sha": receipt.commit or UNSET,
         "git_sha_line": sha_line(receipt),
         "tree_dirty": receipt.dirty,
-        **{key: UNKNOWN[key] if given.get(key) is None else given[key] for key in UNKNOWN},
+        **{
+            key: PLACEHOLDERS[key] if given.get(key) is None else given[key] for key in PLACEHOLDERS
+        },
         "started_at_utc": receipt.started_at or None,
         "finished_at_utc": receipt.finished_at,
         "junit_path": JUNIT,

@@ -1,1 +1,7 @@
-"""Plans and runs checks and records their receipts: `run`, `replay` and `restore`."""
+"""Runs checks and records their receipts: the commands `run`, `replay` and `restore`.
+
+Start at `worktree_runs.py` (plain `run`) or `commit_runs.py` (`--commit` and `--range`). Both get
+their jobs from `planning.py`, and `step.py` skips or runs each job. `recording.py` runs the
+command and writes the receipt, at one of the places in `sites/`. The `*_text.py` modules hold
+what is printed.
+"""

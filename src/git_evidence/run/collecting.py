@@ -1,17 +1,14 @@
-"""Reads what a run left: counts its reports, hashes its outputs, and stores the artifacts."""
+"""Collects what a run produced: counts its reports, hashes its outputs and stores its artifacts."""
 
 import os
+import stat
 from collections.abc import Sequence
 from typing import NamedTuple
 
 from git_evidence.git.repository import Repository
 from git_evidence.model.errors import EvidenceError
 from git_evidence.model.policy import Check
-from git_evidence.model.record_parts import (
-    Artifact,
-    FileHash,
-    ReportCounts,
-)
+from git_evidence.model.record_parts import Artifact, FileHash, ReportCounts
 from git_evidence.run.sites.base import Site
 from git_evidence.runner.capture import Capture
 from git_evidence.runner.junit import ReportError, ReportTooLarge, read_report
@@ -20,86 +17,98 @@ from git_evidence.runner.redact import Redactor
 from git_evidence.store.artifacts import ArtifactWriter
 
 MIB = 1 << 20
-LOG_LIMIT = 1 * MIB
-FILE_LIMIT = 8 * MIB
-RUN_LIMIT = 64 * MIB  # once a run has stored this much, further files are only hashed
-CASES_LIMIT = 32 * MIB
-FILES_STORED = 200
-MAX_FILES = 10_000
+MAX_LOG_BYTES = 1 * MIB  # a longer log is stored without its middle
+MAX_FILE_BYTES = 8 * MIB  # likewise for a report or an output
+MAX_OUTCOMES_BYTES = 32 * MIB  # a longer list of test outcomes is not stored
+MAX_RUN_BYTES = 64 * MIB  # once a run has stored this much, further files are only hashed
+MAX_STORED_FILES = 200  # likewise after this many files
+MAX_FILES = 10_000  # a run with more reports and outputs fails
 
 
 class CollectedFiles(NamedTuple):
-    problems: Sequence[str] = ()
+    problems: Sequence[str] = ()  # missing or unreadable files, which fail the run
     tests: ReportCounts | None = None
     outputs: Sequence[FileHash] = ()
     artifacts: Sequence[Artifact] = ()
 
 
 class Collector:
+    """Captures one run's logs, and reads its reports and outputs afterwards."""
+
     def __init__(self, repo: Repository, redactor: Redactor) -> None:
         self._repo = repo
         self._redactor = redactor
+        # Until `watch` is called, as when `setup` fails, no file is expected.
         self._reports = self._outputs = ProductWatcher("", [], any_change=False)
-        self.stdout = Capture(LOG_LIMIT, redactor)
-        self.stderr = Capture(LOG_LIMIT, redactor)
+        self.stdout = Capture(MAX_LOG_BYTES, redactor)
+        self.stderr = Capture(MAX_LOG_BYTES, redactor)
         self._logs = {"stdout": self.stdout, "stderr": self.stderr}
-        self._cases = Capture(CASES_LIMIT, redactor)
-        self._unread: set[str] = set()  # reports past the limit, which are not hashed either
-        self.not_stored: EvidenceError | None = None
-        #: The hash of the stored outcome of each test.
-        self.outcomes: str | None = None
+        self._outcomes = Capture(MAX_OUTCOMES_BYTES, redactor)  # a line for each test
+        self._oversized_reports: set[str] = set()  # these are not hashed either
+        self.outcomes_sha256: str | None = None  # set once the test outcomes are stored
+        self.storage_error: EvidenceError | None = None
 
     def setup_log(self) -> Capture:
-        return self._logs.setdefault("setup", Capture(LOG_LIMIT, self._redactor))
+        return self._logs.setdefault("setup", Capture(MAX_LOG_BYTES, self._redactor))
 
     def watch(self, site: Site, check: Check) -> None:
-        """Just before the command, so that it can tell which files the command wrote."""
+        """Note the state of the reports and outputs. Call this just before the command starts."""
         self._reports = site.watch(check.from_root(check.junit), any_change=False)
         self._outputs = site.watch(check.from_root(check.outputs), any_change=True)
 
     def collect(self) -> CollectedFiles:
-        reports, no_reports = self._reports.written()
-        outputs, no_outputs = self._outputs.written()
+        """Read the files written since `watch`, and store them together with the logs."""
+        reports, missing_reports = self._reports.written()
+        outputs, missing_outputs = self._outputs.written()
         problems = [
-            *(f"the report {pattern} was not written by this run" for pattern in no_reports),
-            *(f"the output {pattern} was not written by this run" for pattern in no_outputs),
+            *(f"the report {pattern} was not written by this run" for pattern in missing_reports),
+            *(f"the output {pattern} was not written by this run" for pattern in missing_outputs),
         ]
         if len(reports) + len(outputs) > MAX_FILES:
             problems.append(f"over {MAX_FILES} reports and outputs; declare an archive of them")
             reports, outputs = [], []
-        tests = self._count(reports, problems)
-        files = list(dict.fromkeys(p for p in reports + outputs if p not in self._unread))
-        with ArtifactWriter(self._repo, len(files)) as writer:
-            hashes, artifacts = self._store(writer, files, problems)
-        listed = [FileHash(path=path, sha256=hashes[path]) for path in outputs if path in hashes]
-        return CollectedFiles(problems, tests, listed, artifacts)
+        tests = self._count_tests(reports, problems)
+        paths = [
+            path for path in dict.fromkeys(reports + outputs) if path not in self._oversized_reports
+        ]
+        with ArtifactWriter(self._repo, len(paths)) as writer:
+            hashes, artifacts = self._store(writer, paths, problems)
+        hashed = [FileHash(path=path, sha256=hashes[path]) for path in outputs if path in hashes]
+        return CollectedFiles(problems, tests, hashed, artifacts)
 
-    def _count(self, reports: list[str], problems: list[str]) -> ReportCounts | None:
+    def _count_tests(self, reports: list[str], problems: list[str]) -> ReportCounts | None:
+        """Return the totals of the reports. An unreadable report is added to `problems`."""
         total = None
         for path in reports:
             try:
                 with open(os.path.join(self._reports.root, path), "rb") as file:
-                    counts = read_report(file, lambda case: self._cases.feed(case.line))
+                    counts = read_report(file, lambda case: self._outcomes.feed(case.line))
                 total = (total or ReportCounts()).plus(counts)
             except ReportError as error:
                 problems.append(f"the report {path} {error}")
                 if isinstance(error, ReportTooLarge):
-                    self._unread.add(path)
+                    self._oversized_reports.add(path)
             except OSError as error:
                 problems.append(f"the report {path} cannot be read: {error.strerror}")
         return total
 
     def _store(
-        self, writer: ArtifactWriter, files: list[str], problems: list[str]
+        self, writer: ArtifactWriter, paths: list[str], problems: list[str]
     ) -> tuple[dict[str, str], list[Artifact]]:
+        """Store the logs and the files. Return each file's hash by path, and the artifacts.
+
+        An unreadable file is added to `problems`.
+        """
         artifacts: list[Artifact] = []
 
-        def store(name: str, capture: Capture, executable: bool = False) -> int:
-            data, redacted, capped = capture.to_store()
+        def add_artifact(name: str, capture: Capture, executable: bool = False) -> int:
+            """Store what was captured, and return its size."""
+            data, redacted, capped = capture.kept()
+            sha256 = writer.add(data)
             artifacts.append(
                 Artifact(
                     name=name,
-                    sha256=writer.add(data),
+                    sha256=sha256,
                     redacted=redacted,
                     capped=capped,
                     executable=executable,
@@ -107,27 +116,33 @@ class Collector:
             )
             return len(data)
 
-        stored = sum(store(name, capture) for name, capture in self._logs.items())
-        is_whole = 0 < self._cases.size <= CASES_LIMIT and not problems
-        outcomes = writer.add(self._cases.to_store().data) if is_whole else None
+        stored_bytes = sum(add_artifact(name, capture) for name, capture in self._logs.items())
+        has_all_outcomes = 0 < self._outcomes.size <= MAX_OUTCOMES_BYTES and not problems
+        outcomes_sha256 = writer.add(self._outcomes.kept().data) if has_all_outcomes else None
         hashes = {}
-        for number, path in enumerate(files):
-            capture = Capture(FILE_LIMIT, self._redactor)
+        for number, path in enumerate(paths):
             try:
-                with open(os.path.join(self._reports.root, path), "rb") as file:
-                    executable = bool(os.fstat(file.fileno()).st_mode & 0o100)
-                    while chunk := file.read(MIB):
-                        capture.feed(chunk)
+                capture, executable = self._read_file(path)
             except OSError as error:
                 problems.append(f"{path} cannot be read: {error.strerror}")
                 continue
             hashes[path] = capture.sha256
-            if number < FILES_STORED and stored < RUN_LIMIT:
-                stored += store(f"./{path}" if path in self._logs else path, capture, executable)
+            if number < MAX_STORED_FILES and stored_bytes < MAX_RUN_BYTES:
+                name = f"./{path}" if path in self._logs else path  # a file may be called stdout
+                stored_bytes += add_artifact(name, capture, executable)
         try:
             writer.commit()
-        except EvidenceError as error:  # a receipt is whole without its artifacts
-            self.not_stored = error
+        except EvidenceError as error:  # a receipt is valid without its artifacts
+            self.storage_error = error
             return hashes, []
-        self.outcomes = outcomes
+        self.outcomes_sha256 = outcomes_sha256
         return hashes, artifacts
+
+    def _read_file(self, path: str) -> tuple[Capture, bool]:
+        """Return a report's or an output's content, and whether the file is executable."""
+        capture = Capture(MAX_FILE_BYTES, self._redactor)
+        with open(os.path.join(self._reports.root, path), "rb") as file:
+            executable = bool(os.fstat(file.fileno()).st_mode & stat.S_IXUSR)
+            while chunk := file.read(MIB):
+                capture.feed(chunk)
+        return capture, executable

@@ -11,6 +11,7 @@ from git_evidence.model.hints import Hint, ShellCommand, run_command
 from git_evidence.model.phrases import join_truncated, pluralize
 from git_evidence.model.policy import POLICY_FILE, Policy
 from git_evidence.model.policy_file import PolicyError
+from git_evidence.run.copies import run_in_copies
 from git_evidence.run.job import Job, RunOptions
 from git_evidence.run.planning import Planner, RunRequest
 from git_evidence.run.reporter import Reporter, RunSummary
@@ -19,6 +20,8 @@ from git_evidence.store.pending import current_notes
 
 
 class CommitRuns:
+    """Carries out `run --commit` and `run --range`."""
+
     def __init__(
         self, repo: Repository, request: RunRequest, options: RunOptions, reporter: Reporter
     ) -> None:
@@ -30,48 +33,49 @@ class CommitRuns:
         self._planner = Planner(repo, self._notes, request)
 
     def run_commit(self, commit: Commit) -> RunSummary:
-        return self._run(self._jobs(commit), may_skip=not self._request.ad_hoc)
+        return self._run(self._plan_commit(commit), may_skip=not self._request.ad_hoc)
 
     def run_range(self, newest_first: Sequence[Commit]) -> RunSummary:
-        """Oldest first. What has a clean pass is skipped, and that is how a range resumes."""
+        """Run the checks of each commit, oldest first.
+
+        A job that has passed in a clean copy is skipped, so an interrupted range resumes.
+        """
         jobs: list[Job] = []
-        broken, unchecked = [], []
+        policy_errors, without_checks = [], []
         for batch in in_batches(reversed(newest_first)):
             self._repo.objects.read_ahead(commit.tree for commit in batch)
             for commit in batch:
                 try:
-                    jobs += (own := list(self._planner.jobs_in_a_range(commit)))
-                    unchecked += [] if own else [commit.id[:7]]
+                    commit_jobs = list(self._planner.jobs_in_a_range(commit))
                 except PolicyError as error:
-                    broken.append((commit, error))
+                    policy_errors.append((commit, error))
+                    continue
+                jobs += commit_jobs
+                if not commit_jobs:
+                    without_checks.append(commit.id[:7])
         tip = newest_first[0]
-        if not broken and not (
-            {job.check.name for job in jobs} >= set(self._request.names) and jobs
-        ):
-            self._jobs(tip)  # which says what the newest one lacks
-        if unchecked:
-            commits = f"{pluralize(len(unchecked), 'commit')} with no such check"
-            self._reporter.warn(f"passing over {commits}: {join_truncated(unchecked)}")
+        unknown_names = set(self._request.names) - {job.check.name for job in jobs}
+        if (unknown_names or not jobs) and not policy_errors:
+            self._plan_commit(tip)  # raises an error that says what the newest commit lacks
+        if without_checks:
+            commits = f"{pluralize(len(without_checks), 'commit')} with no such check"
+            self._reporter.warn(f"passing over {commits}: {join_truncated(without_checks)}")
         newest = Target(tip, tip.tree, Policy())
-        outcome = self._run(jobs, may_skip=True) if jobs else RunSummary(newest, [])
-        return outcome._replace(target=newest, not_run=[*broken, *outcome.not_run])
+        summary = self._run(jobs, may_skip=True) if jobs else RunSummary(newest, [])
+        return summary._replace(target=newest, not_run=[*policy_errors, *summary.not_run])
 
-    def _jobs(self, commit: Commit) -> list[Job]:
+    def _plan_commit(self, commit: Commit) -> list[Job]:
         target = target_at(self._repo, commit)
         if not (target.policy.checks or self._request.ad_hoc):
+            ad_hoc = run_command(commit=commit.id, options=["--", ShellCommand("<your command>")])
             raise EvidenceError(
                 f"{commit.id[:7]} has no {POLICY_FILE} that names a check",
-                Hint(
-                    run_command(commit=commit.id, options=["--", ShellCommand("<your command>")]),
-                    "commit one, or",
-                ),
+                Hint(ad_hoc, "commit one, or"),
             )
         return self._planner.jobs(target)
 
-    def _skips(self, jobs: list[Job], may_skip: bool) -> Iterator[JobResult | None]:
-        if not may_skip or self._request.force or self._options.host:
-            yield from (None for _ in jobs)
-            return
+    def _earlier_passes(self, jobs: list[Job]) -> Iterator[JobResult | None]:
+        """Yield, for each job, the pass that lets it be skipped, or None if it must run."""
         repo, host_class = self._repo, self._options.host_class
         for batch in in_batches(jobs):
             commits = (job.target.commit.id for job in batch if job.target.commit)
@@ -80,37 +84,39 @@ class CommitRuns:
             yield from (skip(repo, self._notes, job, host_class, clean=True) for job in batch)
 
     def _run(self, jobs: list[Job], may_skip: bool) -> RunSummary:
-        """Once for each distinct subject; the other jobs of that subject share its receipt."""
-        skipped = list(self._skips(jobs, may_skip))
-        first: dict[tuple[str, ...], Job] = {}
-        for job, step in zip(jobs, skipped, strict=True):
-            if step:
-                self._reporter.skipped(step)
+        """Run each check once for each distinct subject. The other jobs share that receipt."""
+        passes: list[JobResult | None] = [None] * len(jobs)
+        if may_skip and not (self._request.force or self._options.host):
+            passes = list(self._earlier_passes(jobs))
+        distinct: dict[tuple[str, ...], Job] = {}
+        for job, earlier_pass in zip(jobs, passes, strict=True):
+            if earlier_pass:
+                self._reporter.skipped(earlier_pass)
             else:
-                first.setdefault(_identity(job), job)
-        file_on_their_commits(self._repo, [step for step in skipped if step])
-        if not first:
-            return RunSummary(jobs[-1].target, [step for step in skipped if step])
-        from git_evidence.run.copies import run_in_copies
+                distinct.setdefault(_sharing_key(job), job)
+        skipped = list(filter(None, passes))
+        file_on_their_commits(self._repo, skipped)
+        if not distinct:
+            return RunSummary(jobs[-1].target, skipped)
 
-        ran = run_in_copies(
-            self._repo,
-            [*first.values()],
-            self._request.at_once,
-            self._options,
-            self._reporter,
+        summary = run_in_copies(
+            self._repo, [*distinct.values()], self._request.at_once, self._options, self._reporter
         )
-        done, notes = {_identity(step.job): step for step in ran.results}, current_notes(self._repo)
-        steps, sharing = [], []
-        for job, step in zip(jobs, skipped, strict=True):
-            if not step and (step := done.get(_identity(job))) and step.job is not job:
-                sharing.append(
-                    step := JobResult(job, step.receipt, look_up(self._repo, notes, job))
-                )
-            steps += [step] if step else []
-        file_on_their_commits(self._repo, sharing)
-        return ran._replace(results=steps)
+        finished = {_sharing_key(result.job): result for result in summary.results}
+        notes = current_notes(self._repo)
+        results, shared = [], []
+        for job, earlier_pass in zip(jobs, passes, strict=True):
+            if earlier_pass:
+                results.append(earlier_pass)
+            elif result := finished.get(_sharing_key(job)):
+                if result.job is not job:
+                    result = JobResult(job, result.receipt, look_up(self._repo, notes, job))
+                    shared.append(result)
+                results.append(result)
+        file_on_their_commits(self._repo, shared)
+        return summary._replace(results=results)
 
 
-def _identity(job: Job) -> tuple[str, ...]:
+def _sharing_key(job: Job) -> tuple[str, ...]:
+    """Return a key that is equal for jobs that can share one receipt."""
     return job.subject, job.check.definition, job.check.name or ""

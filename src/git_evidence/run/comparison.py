@@ -1,57 +1,60 @@
-"""How a replay differs from the run that it repeats."""
+"""Compares a replay with the run that it repeats."""
 
 from typing import NamedTuple
 
-from git_evidence.model.record_parts import (
-    Result,
-)
+from git_evidence.model.record_parts import Result
 from git_evidence.model.records import Receipt
 
 
 class Aspect(NamedTuple):
-    """What was compared: values by name, on each side."""
+    """One group of compared values, such as the outputs' hashes: each run's values, by name."""
 
     original: dict[str, object]
     replay: dict[str, object]
 
     @property
     def differences(self) -> dict[str, tuple[object, object]]:
-        pairs = {k: (self.original.get(k), self.replay.get(k)) for k in self.original | self.replay}
-        return {name: pair for name, pair in pairs.items() if pair[0] != pair[1]}
+        """The original's value and the replay's, for each name where they differ."""
+        return {
+            name: (self.original.get(name), self.replay.get(name))
+            for name in self.original | self.replay
+            if self.original.get(name) != self.replay.get(name)
+        }
 
 
 def compare(original: Receipt, replay: Receipt) -> dict[str, Aspect]:
-    first, second = _facts(original), _facts(replay)
-    return {name: Aspect(first[name], second[name]) for name in first}
+    before, after = _compared_values(original), _compared_values(replay)
+    return {aspect: Aspect(before[aspect], after[aspect]) for aspect in before}
 
 
 def exit_codes_agree(original: Receipt, replay: Receipt) -> bool | None:
-    """Whether the exit codes do. None if either run did not get to its end, or neither has one."""
-    codes = [receipt.exit_code for receipt in (original, replay)]
-    if Result.UNFINISHED in (original.result, replay.result) or codes == [None, None]:
+    """Return whether the exit codes are equal; None if a run is unfinished or neither has one."""
+    if Result.UNFINISHED in (original.result, replay.result):
         return None
-    return codes[0] == codes[1]
+    if original.exit_code is None and replay.exit_code is None:
+        return None
+    return original.exit_code == replay.exit_code
 
 
-def _facts(receipt: Receipt) -> dict[str, dict[str, object]]:
-    tests, environment = receipt.tests, receipt.environment
-    facts: dict[str, dict[str, object]] = {
+def _compared_values(receipt: Receipt) -> dict[str, dict[str, object]]:
+    """Return the receipt's values by aspect and name, without those that it lacks."""
+    versions = receipt.environment
+    aspects: dict[str, dict[str, object]] = {
         "exit_code": {"exit_code": receipt.exit_code},
         "result": {"result": receipt.result},
-        "tests": {
-            "tests": tests.tests,
-            "failed": tests.failed,
-            "errored": tests.errored,
-            "skipped": tests.skipped,
-        }
-        if tests
-        else {},
+        "tests": {},
         "outputs": dict(receipt.outputs),
-        "tool_versions": {
-            "python": environment.python,
-            "cc": environment.cc,
-            "tool": environment.tool,
-        },
-        "lock_files": dict(environment.lock_files),
+        "tool_versions": {"python": versions.python, "cc": versions.cc, "tool": versions.tool},
+        "lock_files": dict(receipt.environment.lock_files),
     }
-    return {key: {k: v for k, v in own.items() if v is not None} for key, own in facts.items()}
+    if counts := receipt.tests:
+        aspects["tests"] = {
+            "tests": counts.tests,
+            "failed": counts.failed,
+            "errored": counts.errored,
+            "skipped": counts.skipped,
+        }
+    return {
+        aspect: {name: value for name, value in values.items() if value is not None}
+        for aspect, values in aspects.items()
+    }

@@ -1,4 +1,4 @@
-"""Runs jobs in clean copies, here or on another host."""
+"""Runs jobs in clean copies, on this machine or on another host."""
 
 import os
 from collections.abc import Iterator, Sequence
@@ -14,79 +14,82 @@ from git_evidence.run.job import Job, RunOptions
 from git_evidence.run.pool import Worker, run_in_parallel
 from git_evidence.run.reporter import Reporter, RunSummary
 from git_evidence.run.sites.base import Console
-from git_evidence.run.sites.local import InCopy
+from git_evidence.run.sites.host import open_host_site
+from git_evidence.run.sites.local import CopySite
 from git_evidence.run.step import JobResult, run_job
 from git_evidence.system.scratch import scratch_folder
 
 
 def run_in_copies(
-    repo: Repository,
-    jobs: Sequence[Job],
-    at_once: int,
-    options: RunOptions,
-    reporter: Reporter,
+    repo: Repository, jobs: Sequence[Job], at_once: int, options: RunOptions, reporter: Reporter
 ) -> RunSummary:
-    """Each worker has one copy, which is swept and filled anew for each job."""
-    shared = [path for job in jobs for path in job.check.products if os.path.isabs(path)]
-    if shared and at_once > 1:
-        reporter.warn(f"every run writes {shared[0]}, so they take turns")
+    """Run the jobs, up to `at_once` at a time.
+
+    Each worker has one copy, which is cleaned and checked out again for each of its jobs.
+    """
+    shared_paths = [path for job in jobs for path in job.check.products if os.path.isabs(path)]
+    if shared_paths and at_once > 1:
+        reporter.warn(f"every run writes {shared_paths[0]}, so they take turns")
         at_once = 1
     reporter.expect(len(jobs))
-    hire = partial(_worker, options, reporter, at_once == len(jobs) == 1)
-    results = run_in_parallel(repo, jobs, at_once, hire)
-    steps = [result for result in results if isinstance(result, JobResult)]
-    errors = {
-        (job.target.commit, result.message): (job.target.commit, result)
-        for job, result in zip(jobs, results, strict=True)
-        if isinstance(result, EvidenceError)
+    reads_stdin = at_once == len(jobs) == 1 and not options.is_experiment
+    open_worker = partial(_open_worker, options, reporter, reads_stdin)
+    outcomes = run_in_parallel(repo, jobs, at_once, open_worker)
+    results = [outcome for outcome in outcomes if isinstance(outcome, JobResult)]
+    errors = {  # an error that stops several checks of one commit is reported once
+        (job.target.commit, outcome.message): (job.target.commit, outcome)
+        for job, outcome in zip(jobs, outcomes, strict=True)
+        if isinstance(outcome, EvidenceError)
     }
-    return RunSummary(jobs[-1].target, steps, list(errors.values()), len(steps) == len(jobs))
+    return RunSummary(jobs[-1].target, results, list(errors.values()), len(results) == len(jobs))
 
 
 @contextmanager
-def _worker(
-    options: RunOptions, reporter: Reporter, is_alone: bool, repo: Repository
+def _open_worker(
+    options: RunOptions, reporter: Reporter, reads_stdin: bool, repo: Repository
 ) -> Iterator[Worker]:
-    root = repo.root if repo.has_worktree else None
+    """Make a temporary clean copy, and yield a function that runs one job in it."""
+    worktree = repo.root if repo.has_worktree else None
     with scratch_folder() as scratch:
-        if root and Path(scratch).is_relative_to(root):
+        if worktree and Path(scratch).is_relative_to(worktree):
             raise EvidenceError(
                 "temporary files go inside the worktree, where a copy would see the files above it",
                 Hint(advice="set TMPDIR to a folder outside it"),
             )
         # Some tools take a project's name from its folder.
-        folder = os.path.join(scratch, "copy", os.path.basename(root or "") or "repository")
+        folder = os.path.join(scratch, "copy", os.path.basename(worktree or "") or "repository")
+        state_dir = os.path.join(scratch, "state")
         os.makedirs(folder)
-        os.mkdir(state := os.path.join(scratch, "state"))
-        ours = _around(folder)
-        with CleanCopy(repo, folder, state, root) as checkout:
-            reads_stdin = is_alone and not options.is_experiment
-            here = InCopy(checkout, state, reads_stdin, goes_first=options.is_experiment)
+        os.mkdir(state_dir)
+        initial_entries = _entries_above(folder)
+        with CleanCopy(repo, folder, state_dir, worktree) as checkout:
+            local_site = CopySite(
+                checkout, state_dir, reads_stdin, redirects_imports=options.is_experiment
+            )
 
-            def work(job: Job, console: Console) -> JobResult:
-                for path in _around(folder) - ours:  # such as ../build
-                    checkout.discard(str(path))
+            def run_in_copy(job: Job, console: Console) -> JobResult:
+                for leftover in _entries_above(folder) - initial_entries:  # such as ../build
+                    checkout.discard(str(leftover))
                 checkout.fill(job.target.tree, job.target.commit)
-                _stay_inside(folder, job)
-                if options.is_experiment:  # no frozen file may lie in it
+                _require_paths_inside(folder, job)
+                if options.is_experiment:  # the frozen files may include none in this folder
                     os.makedirs(os.path.join(folder, job.check.dir), exist_ok=True)
-                if host := options.host:
-                    from git_evidence.run.sites.host import on_host
+                if alias := options.host:
+                    with open_host_site(alias, checkout, job.check, state_dir, console) as site:
+                        return run_job(repo, site, job, options, console)
+                with local_site.processes:
+                    return run_job(repo, local_site, job, options, console)
 
-                    with on_host(host, checkout, job.check, state, console) as there:
-                        return run_job(repo, there, job, options, console)
-                with here.processes:
-                    return run_job(repo, here, job, options, console)
-
-            yield lambda job: reporter.run_job(partial(work, job))
+            yield lambda job: reporter.run_job(partial(run_in_copy, job))
 
 
-def _around(folder: str) -> set[Path]:
-    return {path for above in Path(folder).parents[:2] for path in above.iterdir()}
+def _entries_above(folder: str) -> set[Path]:
+    """Return what the two folders above the copy hold. Both are temporary."""
+    return {path for parent in Path(folder).parents[:2] for path in parent.iterdir()}
 
 
-def _stay_inside(folder: str, job: Job) -> None:
-    """A link in the tree must not take the check, or its products, out of the copy."""
+def _require_paths_inside(folder: str, job: Job) -> None:
+    """Raise if a symbolic link takes the check's folder, reports or outputs out of the copy."""
     for path in (job.check.dir, *job.check.products):
         if not os.path.isabs(path) and not Path(folder, path).resolve().is_relative_to(folder):
             raise EvidenceError(

@@ -1,4 +1,4 @@
-"""One check on one tree, as it is asked for."""
+"""A job, which is one check on one tree, and the options that it runs with."""
 
 from typing import NamedTuple
 
@@ -7,32 +7,35 @@ from git_evidence.git.repository import Repository
 from git_evidence.git.settings import choose_host_class, hides_identity
 from git_evidence.model.policy import Check, Policy
 from git_evidence.model.record_parts import HostClass, ModelChannel, Provenance
+from git_evidence.runner.ssh import check_alias
 
 
 class Job(NamedTuple):
     target: Target
     check: Check
     subject: str
-    in_force: Policy  # whose gate and signers count
+    in_force: Policy  # the policy whose gate settings and signers count
 
 
 class RunOptions(NamedTuple):
+    """Where jobs run, and what their receipts say besides the result."""
+
     host_class: HostClass
     model_channel: ModelChannel = ModelChannel.NONE
-    hidden: bool = False  # whether the receipt keeps out the host's name, the user and full paths
-    host: str | None = None  # to run on, as ssh knows it
+    hides_identity: bool = False  # whether to leave out the host's name, the user and full paths
+    host: str | None = None  # the ssh alias of another host to run on
     provenance: Provenance | None = None
     replays: str | None = None  # the id of the receipt that this run repeats
-    made_up_tree: bool = False  # whether `freeze`, `try` or `prove` composed the tree
-    is_experiment: bool = False  # for `freeze`, `try` or `prove`
+    is_experiment: bool = False  # whether `freeze`, `try` or `prove` asked for the run
+    made_up_tree: bool = False  # whether that command also composed the tree
 
 
-def run_options_for(repo: Repository, host: str | None, host_class: str | None) -> "RunOptions":
-    """This machine's settings say nothing of another host's class."""
+def run_options_for(repo: Repository, host: str | None, host_class: str | None) -> RunOptions:
+    """Return the options for a run, from `--host`, `--host-class` and the settings.
 
+    This machine's settings say nothing about another host, whose class defaults to free-server.
+    """
     if host is not None:
-        from git_evidence.runner.ssh import check_alias
-
         check_alias(host)
     chosen = choose_host_class(repo, host_class or (HostClass.FREE_SERVER if host else None))
-    return RunOptions(HostClass(chosen), hidden=hides_identity(repo), host=host)
+    return RunOptions(HostClass(chosen), hides_identity=hides_identity(repo), host=host)

@@ -1,4 +1,4 @@
-"""Does jobs side by side, until they are done or a signal comes."""
+"""Runs jobs on several threads, until all are done or a stop signal arrives."""
 
 import threading
 from collections.abc import Callable, Sequence
@@ -18,26 +18,29 @@ def run_in_parallel(
     repo: Repository,
     jobs: Sequence[Job],
     at_once: int,
-    hire: Callable[[Repository], AbstractContextManager[Worker]],
+    open_worker: Callable[[Repository], AbstractContextManager[Worker]],
 ) -> list[JobResult | EvidenceError | None]:
-    """What became of each job. Each worker reads the repository through a handle of its own."""
-    results: list[JobResult | EvidenceError | None] = [None] * len(jobs)
-    waiting = enumerate(jobs)  # shared: each job goes to whoever asks first
-    broken = threading.Event()
+    """Return, for each job, its result, its error, or None if a signal kept it from running.
 
-    def work() -> None:
-        with repo.reopen() as own, hire(own) as worker:
-            for number, job in waiting:
-                if stop_signal() or broken.is_set():
+    Each thread calls `open_worker` once, with a handle of its own on the repository.
+    """
+    outcomes: list[JobResult | EvidenceError | None] = [None] * len(jobs)
+    queue = enumerate(jobs)  # shared: each job goes to the first thread that asks
+    has_crashed = threading.Event()
+
+    def run_queued_jobs() -> None:
+        with repo.reopen() as thread_repo, open_worker(thread_repo) as worker:
+            for index, job in queue:
+                if stop_signal() or has_crashed.is_set():
                     return
                 try:
-                    results[number] = worker(job)
+                    outcomes[index] = worker(job)
                 except EvidenceError as error:
-                    results[number] = None if stop_signal() else error  # Ctrl-C kills git too
+                    outcomes[index] = None if stop_signal() else error  # Ctrl-C kills git too
 
     with catch_stop_signals(), ThreadPoolExecutor(at_once) as threads:
-        for done in as_completed([threads.submit(work) for _ in jobs[:at_once]]):
-            if (fault := done.exception()) and not stop_signal():
-                broken.set()
-                raise fault
-    return results
+        for future in as_completed([threads.submit(run_queued_jobs) for _ in jobs[:at_once]]):
+            if (exception := future.exception()) and not stop_signal():
+                has_crashed.set()
+                raise exception
+    return outcomes

@@ -16,7 +16,7 @@ from git_evidence.model.record_parts import ReportCounts, Result, Spec
 from git_evidence.model.records import MAX_RECORDED_PATHS, Receipt, RecordTooLarge, timestamp
 from git_evidence.run.collecting import CollectedFiles, Collector
 from git_evidence.run.job import Job, RunOptions
-from git_evidence.run.secrets import holding_known_values, known_variables
+from git_evidence.run.secrets import known_variables, paths_with_known_secrets
 from git_evidence.run.sites.base import Console, Site, SiteDescription
 from git_evidence.runner.anonymize import anonymize_receipt
 from git_evidence.runner.redact import Redactor
@@ -29,7 +29,7 @@ from git_evidence.system.process import OutputSink, not_found_reason
 class RunResult(NamedTuple):
     receipt: Receipt
     created: list[str]  # new files that are not ignored
-    not_stored: EvidenceError | None  # why the receipt has no artifacts
+    storage_error: EvidenceError | None  # why the receipt has no artifacts
 
 
 class _Progress(NamedTuple):
@@ -68,7 +68,7 @@ class RunRecorder:
         self._redactor = Redactor(variables, [*self._argv, *self._setup])
         self._collector = Collector(repo, self._redactor)
         # By the time of an export, the secrets of this run are no longer known.
-        self._secret_paths = holding_known_values(repo, self._redactor, job.target)
+        self._secret_paths = paths_with_known_secrets(repo, self._redactor, job.target)
         self._description = self._describe_site()
         self._worktree_paths: list[str] = []  # used by a clean copy in place of its own
         self._started_at = timestamp(time.time())
@@ -83,28 +83,27 @@ class RunRecorder:
                 if self._job.target.dirty:
                     keep_snapshot(self._repo, self._job.target.tree)
                 store_subject(self._repo, self._check, self._job.target.tree)
-                update_journal = stack.enter_context(
-                    journal(self._repo, self._receipt(_Progress()))
-                )
+                interrupted = self._receipt(_Progress())
+                update_journal = stack.enter_context(journal(self._repo, interrupted))
 
             progress = self._run_commands()
             has_failed = self._decide(progress)[0] == Result.FAIL
             if has_failed:  # nothing from here on may erase the failure
                 update_journal(self._receipt(progress))
 
-            changed, created = self._site.since()
+            changed, created = self._site.changes()
             with shared_lock(self._repo):
                 files = self._collector.collect()
                 progress = progress._replace(changed=changed, created=created, files=files)
-                if self._site.lost and not (has_failed or progress.process.unfinished):
-                    progress = progress._replace(process=ProcessExit(None, self._site.lost))
+                if self._site.problem and not (has_failed or progress.process.unfinished):
+                    progress = progress._replace(process=ProcessExit(None, self._site.problem))
                 receipt = self._final_receipt(progress, to_supersede)
                 update_journal(receipt)
-        return RunResult(receipt, created, self._collector.not_stored)
+        return RunResult(receipt, created, self._collector.storage_error)
 
     def _command_line(self, command: str | Sequence[str]) -> list[str]:
         argv, warning = command_line(command, lambda probe: self._site.succeeds(self._check, probe))
-        if warning and not self._site.lost:
+        if warning and not self._site.problem:
             self._console.warn(warning)
         return argv
 
@@ -135,13 +134,13 @@ class RunRecorder:
         process = self._site.execute(self._check, self._setup, sinks, is_setup=True)
         if process.exit_code != 0:
             cause = process.unfinished or process.failure or f"exit code {process.exit_code}"
-            return ProcessExit(None, self._site.lost or f"setup failed: {cause}")
+            return ProcessExit(None, self._site.problem or f"setup failed: {cause}")
         self._description = self._describe_site()  # `setup` may have installed the check's tools
         return None
 
     def _detect_use_of_worktree(self) -> None:
         """Warn, and say in the receipt, if a clean copy would run the worktree's files."""
-        self._worktree_paths = self._site.uses_of_the_worktree(self._check)
+        self._worktree_paths = self._site.worktree_paths_in_use(self._check)
         if self._worktree_paths:
             self._console.warn(
                 "an editable install, PYTHONPATH or the command points back to the worktree"
@@ -225,17 +224,17 @@ class RunRecorder:
             stdout_sha256=progress.stdout_sha256,
             stderr_sha256=progress.stderr_sha256,
             tests=progress.files.tests and self._redact_test_names(progress.files.tests),
-            outcomes=self._collector.outcomes,
+            outcomes=self._collector.outcomes_sha256,
             changed_paths=progress.changed[:MAX_RECORDED_PATHS],
             output_list=progress.files.outputs,
             artifact_list=progress.files.artifacts,
             supersedes=[failure.id for failure in to_supersede] if result == Result.PASS else [],
             is_set_aside=is_set_aside,
         )
-        return anonymize_receipt(receipt, self._site.root) if options.hidden else receipt
+        return anonymize_receipt(receipt, self._site.root) if options.hides_identity else receipt
 
     def _redact_test_names(self, counts: ReportCounts) -> ReportCounts:
-        """Redact the failing tests' names, and only then shorten them, or half a secret may stay."""
+        """Redact the failing tests' names before shortening them, or half a secret might stay."""
         return ReportCounts(
             tests=counts.tests,
             failed=counts.failed,

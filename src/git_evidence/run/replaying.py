@@ -1,4 +1,4 @@
-"""Works out from a receipt what to run again, and on which tree. It runs nothing itself."""
+"""Plans a replay: works out from a receipt which check to run again, and on which tree."""
 
 import json
 from contextlib import suppress
@@ -26,67 +26,76 @@ from git_evidence.store.pending import current_notes
 from git_evidence.store.recent import created_locally
 
 
-class Replay(NamedTuple):
+class ReplayPlan(NamedTuple):
     job: Job
-    needs_consent: bool  # the command is the note's, not that of the user's own policy
+    needs_consent: bool  # the command comes from the note, and not from the user's own policy
 
 
-def plan_replay(repo: Repository, receipt: Receipt, timeout: float | None) -> Replay:
+def plan_replay(repo: Repository, receipt: Receipt, timeout: float | None) -> ReplayPlan:
+    """Return the job that repeats a receipt. This runs nothing."""
     target = receipt_target(repo, receipt)
-    own = _own_check(repo, receipt)
-    check = own or _recorded_check(repo, receipt)
+    from_policy = _check_from_policy(repo, receipt)
+    check = from_policy or _check_from_receipt(repo, receipt)
     timeout = timeout or check.timeout or recorded_timeout(receipt)
     planner = Planner(repo, current_notes(repo), RunRequest(timeout=timeout))
-    return Replay(planner.job(target, check), needs_consent=own is None)
+    return ReplayPlan(planner.job(target, check), needs_consent=from_policy is None)
 
 
 def receipt_target(repo: Repository, receipt: Receipt) -> Target:
-    """The tree that a receipt ran on, if it is here."""
-    short, named = receipt.short_id, receipt.commit or ""
+    """Return the tree that a receipt ran on. Raises if this repository lacks it."""
+    short_id = receipt.short_id
     if receipt.tree is None:
-        raise EvidenceError(f"{short} came from a RECEIPT.json, which names no tree")
+        raise EvidenceError(f"{short_id} came from a RECEIPT.json, which names no tree")
     if not has_tree(repo.objects, receipt.tree):
-        bundle = Hint(evidence("import"), "only a bundle that left no file out of its patch has it")
-        raise EvidenceError(
-            f"the tree that {short} ran on, {receipt.tree[:12]}, is not in this repository",
-            bundle if receipt.dirty else Hint(git("fetch", "--all")),
+        import_hint = Hint(
+            evidence("import"), "only a bundle that left no file out of its patch has it"
         )
-    commit = commit_by_id(repo.objects, named)
+        raise EvidenceError(
+            f"the tree that {short_id} ran on, {receipt.tree[:12]}, is not in this repository",
+            import_hint if receipt.dirty else Hint(git("fetch", "--all")),
+        )
+    commit = commit_by_id(repo.objects, receipt.commit or "")
     changes = repo.diff(commit.tree, receipt.tree) if commit else []
     policy = Policy()
-    with suppress(PolicyError):  # it only says whose receipts count
+    with suppress(PolicyError):  # the policy is needed only to say whose receipts count
         policy = policy_of(repo, receipt.tree) or policy
     return Target(commit, receipt.tree, policy, [change.path for change in changes])
 
 
-def _own_check(repo: Repository, receipt: Receipt) -> Check | None:
-    """The user's own policy is the one on disk. The tree to replay may be anyone's."""
+def _check_from_policy(repo: Repository, receipt: Receipt) -> Check | None:
+    """Return the check in the user's own policy that has the receipt's definition, if any.
+
+    That policy is the one on disk, because the tree to replay may be anyone's.
+    """
     head = None if repo.has_worktree else repo.head()
     policy = policy_on_disk(repo) if repo.has_worktree else head and policy_of(repo, head.tree)
-    alike = [c for c in (policy or Policy()).checks if c.definition == receipt.definition]
-    if not alike or not (has_intact_spec(receipt) or _was_censored(receipt)):
+    checks = policy.checks if policy else ()
+    matching = [check for check in checks if check.definition == receipt.definition]
+    if not matching or not (has_intact_spec(receipt) or _may_be_redacted(receipt)):
         return None
-    own = min(alike, key=lambda check: check.name != receipt.check)
-    return own if receipt.check else own._replace(name=None)
+    best = min(matching, key=lambda check: check.name != receipt.check)  # prefer the same name
+    return best if receipt.check else best._replace(name=None)
 
 
-def _recorded_check(repo: Repository, receipt: Receipt) -> Check:
-    short = receipt.short_id
-    if not has_intact_spec(receipt) and _was_censored(receipt):
+def _check_from_receipt(repo: Repository, receipt: Receipt) -> Check:
+    """Rebuild the check from the receipt's `spec`. Raises if that is altered or unsafe."""
+    short_id = receipt.short_id
+    if not has_intact_spec(receipt) and _may_be_redacted(receipt):
         raise EvidenceError(
-            f"a secret or a path was taken out of the command of {short}, so it cannot be repeated",
+            f"a secret or a path was taken out of the command of {short_id}, so it cannot be repeated",
             Hint(evidence("run", "--commit", "REV", "--"), "type it yourself, after"),
         )
     try:
         check = check_from_spec(receipt.check, receipt.spec.json)
     except PolicyError as error:
-        raise EvidenceError(f"{short} cannot be replayed: its {error.problem}") from None
+        raise EvidenceError(f"{short_id} cannot be replayed: its {error.problem}") from None
     outside = [path for path in (check.dir, *check.products) if escapes_folder(path)]
     if outside and not created_locally(repo, [receipt]):
-        raise EvidenceError(f"{short} cannot be replayed: {outside[0]} leads outside the tree")
+        raise EvidenceError(f"{short_id} cannot be replayed: {outside[0]} leads outside the tree")
     return check
 
 
-def _was_censored(receipt: Receipt) -> bool:
-    is_hidden = bool(receipt.host.id) and receipt.host.name == receipt.host.id
-    return is_hidden or REDACTION_MARK.decode() in json.dumps(receipt.spec.json)
+def _may_be_redacted(receipt: Receipt) -> bool:
+    """Return whether a secret or a path may have been taken out of the receipt's `spec`."""
+    is_anonymized = bool(receipt.host.id) and receipt.host.name == receipt.host.id
+    return is_anonymized or REDACTION_MARK.decode() in json.dumps(receipt.spec.json)

@@ -1,4 +1,4 @@
-"""What runs tell whoever watches them, and what they amount to."""
+"""How runs report their progress, and the summary that they return."""
 
 from collections.abc import Callable, Sequence
 from typing import NamedTuple, Protocol
@@ -6,34 +6,33 @@ from typing import NamedTuple, Protocol
 from git_evidence.gate.subjects import Target
 from git_evidence.git.objects import Commit
 from git_evidence.model.errors import EvidenceError
-from git_evidence.model.record_parts import (
-    Result,
-)
+from git_evidence.model.record_parts import Result
 from git_evidence.run.sites.base import Console
 from git_evidence.run.step import JobResult
 
 
 class Reporter(Protocol):
-    """It is called from several threads."""
+    """Shows the progress of jobs. Its methods are called from several threads."""
 
-    def expect(self, jobs: int) -> None:
-        """So many are about to run."""
+    def expect(self, job_count: int) -> None:
+        """Note how many jobs are about to run."""
 
-    def run_job(self, work: Callable[[Console], JobResult]) -> JobResult:
-        """Lets the work run, and shows its output and what became of it."""
+    def run_job(self, run: Callable[[Console], JobResult]) -> JobResult:
+        """Call `run` with a console for the job's output, and show the result."""
 
-    def skipped(self, step: JobResult) -> None: ...
+    def skipped(self, result: JobResult) -> None:
+        """Show that an earlier pass was reused."""
 
     def warn(self, text: str) -> None: ...
 
 
 class RunSummary(NamedTuple):
-    target: Target  # of a range, the newest
+    target: Target  # for a range, the newest commit
     results: list[JobResult]
     not_run: Sequence[tuple[Commit | None, EvidenceError]] = ()
-    is_whole: bool = True  # whether every job has its step
+    is_complete: bool = True  # whether every job has a result
 
     @property
     def passed(self) -> bool:
-        every = all(step.receipt.result == Result.PASS for step in self.results)
-        return every and self.is_whole and not self.not_run
+        all_passed = all(result.receipt.result == Result.PASS for result in self.results)
+        return all_passed and self.is_complete and not self.not_run

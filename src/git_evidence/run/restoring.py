@@ -1,4 +1,4 @@
-"""Writes a receipt's stored outputs back."""
+"""Writes a receipt's stored outputs back to disk."""
 
 import os
 from pathlib import Path
@@ -14,67 +14,86 @@ from git_evidence.store.outputs import StoredOutput, stored_output
 from git_evidence.system.files import atomic_replacement
 
 
-class Restored(NamedTuple):
+class RestoreResult(NamedTuple):
     written: list[str]
-    unchanged: list[str]  # they were there, as stored
-    not_restorable: dict[str, str]  # why, by path
+    unchanged: list[str]  # already on disk, exactly as stored
+    not_restorable: dict[str, str]  # the reason, by path
 
 
-def restore(repo: Repository, receipt: Receipt, to: str | None, force: bool) -> Restored:
-    """It writes nothing unless every path is safe, and free or to be overwritten."""
+def restore(repo: Repository, receipt: Receipt, to: str | None, force: bool) -> RestoreResult:
+    """Write the receipt's outputs into the folder `to`, or into the worktree.
+
+    Nothing is written if any path is unsafe, or is taken and `force` is not set.
+    """
     folder = Path(repo.root if to is None else to).resolve()
-    places = {path: _place(folder, path, receipt) for path in receipt.outputs}
-    found = {path: stored_output(repo, receipt, path) for path in places}
-    whole = {path: output for path, output in found.items() if isinstance(output, StoredOutput)}
-    unchanged = [path for path, output in whole.items() if _holds(places[path], output)]
-    to_write = [path for path in whole if path not in unchanged]
-    _check_the_way({path: places[path] for path in to_write})
-    if not force and (taken := [path for path in to_write if os.path.lexists(places[path])]):
-        again = evidence("restore", receipt.short_id, *(["--to", to] if to else []), "--force")
+    destinations = {path: _destination(folder, path, receipt) for path in receipt.outputs}
+    outputs: dict[str, StoredOutput] = {}
+    not_restorable: dict[str, str] = {}
+    for path in destinations:
+        output_or_reason = stored_output(repo, receipt, path)
+        if isinstance(output_or_reason, StoredOutput):
+            outputs[path] = output_or_reason
+        else:
+            not_restorable[path] = output_or_reason
+    unchanged = [path for path in outputs if _is_up_to_date(destinations[path], outputs[path])]
+    to_write = {path: destinations[path] for path in outputs if path not in unchanged}
+    _require_no_obstacles(to_write)
+    if not force and (taken := [path for path in to_write if os.path.lexists(to_write[path])]):
         raise EvidenceError(
             f"nothing was restored, since it would overwrite {join_truncated(taken)}",
-            Hint(again),
+            Hint(evidence("restore", receipt.short_id, *(["--to", to] if to else []), "--force")),
         )
-    for path in to_write:
-        _write(places[path], whole[path])
-    return Restored(to_write, unchanged, {p: w for p, w in found.items() if isinstance(w, str)})
+    for path, destination in to_write.items():
+        _write(destination, outputs[path])
+    return RestoreResult(list(to_write), unchanged, not_restorable)
 
 
-def _place(folder: Path, path: str, receipt: Receipt) -> Path:
-    """A link in its place is replaced, not written through."""
-    named = folder / ("." if escapes_folder(path) else path)
-    place = Path(os.path.realpath(named.parent), named.name)
-    ends = (place, Path(os.path.realpath(place)))
-    if any(end == folder or escapes_folder(os.path.relpath(end, folder)) for end in ends):
-        raise EvidenceError(
-            f"nothing was restored: {path} leads outside {folder}, or into .git",
-            Hint(evidence("cat", receipt.short_id), "to print a stored file"),
-        )
-    return place
+def _destination(folder: Path, path: str, receipt: Receipt) -> Path:
+    """Return where to write an output. Raises if that is outside `folder`, or inside .git.
+
+    The last component is not resolved, so a symbolic link there is replaced, not written through.
+    """
+    unresolved = folder / ("." if escapes_folder(path) else path)
+    destination = Path(os.path.realpath(unresolved.parent), unresolved.name)
+    for candidate in (destination, Path(os.path.realpath(destination))):
+        if candidate == folder or escapes_folder(os.path.relpath(candidate, folder)):
+            raise EvidenceError(
+                f"nothing was restored: {path} leads outside {folder}, or into .git",
+                Hint(evidence("cat", receipt.short_id, "--", path), "to print the stored file"),
+            )
+    return destination
 
 
-def _holds(place: Path, output: StoredOutput) -> bool:
-    if not (place.is_file() and place.stat().st_size == len(output.data)):
-        return False
-    return place.read_bytes() == output.data and (
-        os.access(place, os.X_OK) or not output.executable
+def _is_up_to_date(destination: Path, output: StoredOutput) -> bool:
+    return (
+        destination.is_file()
+        and destination.stat().st_size == len(output.data)
+        and destination.read_bytes() == output.data
+        and (os.access(destination, os.X_OK) or not output.executable)
     )
 
 
-def _check_the_way(places: dict[str, Path]) -> None:
-    """Not even --force removes a folder, or a file that is no output."""
-    files = set(places.values())
-    for path, place in places.items():
-        above = (p for p in place.parents if p in files or (os.path.lexists(p) and not p.is_dir()))
-        if obstacle := place if place.is_dir() else next(above, None):
+def _require_no_obstacles(destinations: dict[str, Path]) -> None:
+    """Raise if a folder stands where an output goes, or a file where its parent folder goes.
+
+    Not even --force removes a folder, or a file that is not an output.
+    """
+    files = set(destinations.values())
+    for path, destination in destinations.items():
+        files_above = (
+            parent
+            for parent in destination.parents
+            if parent in files or (os.path.lexists(parent) and not parent.is_dir())
+        )
+        if obstacle := destination if destination.is_dir() else next(files_above, None):
             raise EvidenceError(
                 f"nothing was restored: {obstacle} is in the way of {path}",
                 Hint(advice="move it, or name another folder with --to"),
             )
 
 
-def _write(place: Path, output: StoredOutput) -> None:
-    """Whole or not at all, and never through a hard link."""
-    place.parent.mkdir(parents=True, exist_ok=True)
-    with atomic_replacement(place, 0o777 if output.executable else 0o666) as draft:
+def _write(destination: Path, output: StoredOutput) -> None:
+    """Replace the file atomically, which also avoids writing through a hard link."""
+    destination.parent.mkdir(parents=True, exist_ok=True)
+    with atomic_replacement(destination, 0o777 if output.executable else 0o666) as draft:
         draft.write_bytes(output.data)

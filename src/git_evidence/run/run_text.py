@@ -1,5 +1,6 @@
-"""What `run` says about each check, and once at the end."""
+"""What `run` prints: a line for each check as it ends, and warnings and hints at the end."""
 
+from collections.abc import Sequence
 from typing import Any
 
 from git_evidence.explain import record_text
@@ -25,192 +26,226 @@ from git_evidence.system.terminal import (
     warning_line,
 )
 
-ERRORS_SHOWN = 5
+MAX_ERRORS_SHOWN = 5
 
 
-def step_lines(step: JobResult, with_commit: bool = False) -> list[Line]:
-    receipt, verdict, target = step.receipt, step.known.verdict, step.job.target
-    commit = f"{_short(target.commit)} " if with_commit else ""
-    start = f"evidence: {commit}{step.job.check.name or record_text.label(receipt)}  "
-    short = receipt.short_id
-    if step.ran is None:
-        where = "this tree" if receipt.tree == target.tree else "the same inputs"
-        already = f"  skipped: it passed on {where} {record_text.age(receipt)} ({short})"
-        return [HighlightedLine(start, verdict.state, f"{already}; --force runs it again")]
-    passed = receipt.result == Result.PASS
-    state = CheckState.FLAKY if passed and verdict.state == CheckState.FLAKY else receipt.result
-    facts = [
-        record_text.duration(receipt),
-        short,
-        record_text.counts(receipt),
-        record_text.cause(receipt),
-    ]
-    if state == CheckState.FLAKY:
-        facts.append(f"passed, after {pluralize(len(verdict.failures), 'failure')} on this tree")
-    facts += record_text.partial_checkout(receipt)
-    lines: list[Line] = [HighlightedLine(start, state, "  " + "  ".join(filter(None, facts)))]
-    if receipt.is_finished and (
-        split := disagreement(without_experiments(step.known.receipts), step.known.trust)
-    ):
-        lines.append(warning_line(split))
-    if step.not_signed:
-        lines += not_signed(step.not_signed)
-    elif passed and receipt in verdict.untrusted:
-        committed = target.commit if receipt.clean_copy else None
-        lines += does_not_count(step.known.trust.objection(receipt), committed)
-    elif passed and verdict.refuses and not receipt.is_set_aside:
-        lines += [warning_line(f"the gate still refuses this check: {_why(step)}")]
+def result_lines(result: JobResult, with_commit: bool = False) -> list[Line]:
+    """Describe how one job ended, with any warnings about its receipt."""
+    receipt, job = result.receipt, result.job
+    commit = f"{_short_commit(job.target.commit)} " if with_commit else ""
+    prefix = f"evidence: {commit}{job.check.name or record_text.label(receipt)}  "
+    if result.ran is None:
+        return [_skipped_line(prefix, result)]
+    lines = [_finished_line(prefix, result), *_gate_warnings(result)]
     if receipt.result == Result.VOID:
-        lines.append(hint_line(_void_hint(step)))
-    if error := step.ran.not_stored:
-        cause, fix = describe_error(error)
+        lines.append(hint_line(_void_hint(result)))
+    if error := result.ran.storage_error:
+        cause, hint = describe_error(error)
         lines.append(warning_line(f"the logs and outputs were not stored: {cause}"))
-        lines += [hint_line(fix)] if fix else []
+        lines += [hint_line(hint)] if hint else []
     return lines
 
 
-def closing_lines(outcome: RunSummary) -> list[Line]:
-    """For the runs on one tree."""
-    lines, steps = errors(outcome), outcome.results
-    if not steps:
+def closing_lines(summary: RunSummary) -> list[Line]:
+    """Return the errors, warnings and hints that follow the runs on one tree."""
+    lines, results = _not_run_lines(summary), summary.results
+    if not results:
         return lines
-    last, target = steps[-1], steps[-1].job.target
-    lines += locks_out(target.policy)
-    if len({step.job.target.tree for step in steps}) > 1:
+    lines += locks_out(results[-1].job.target.policy)
+    if len({result.job.target.tree for result in results}) > 1:
         lines.append(warning_line("the tree changed between checks, so no commit has all of these"))
-    if created := [path for step in steps if step.ran for path in step.ran.created]:
-        patterns = join_truncated(ignore_rules(created))
-        lines.append(
-            hint_line(
-                Hint(
-                    advice=f"add to .gitignore what the run left, or the next run will test it: {patterns}"
-                )
-            )
-        )
-    lines += map(hint_line, dict.fromkeys(filter(None, map(_in_a_copy_hint, steps))))
-    narrowed = all(step.job.check.inputs for step in steps)
-    if last.job.check.name is None and target.policy.checks:
-        lines.append(hint_line(Hint(run_command(), "only the policy's checks count for the gate")))
-    elif secret := [path for path in target.uncommitted if is_secret_file(path)]:
-        lines.append(
-            hint_line(
-                Hint(
-                    advice=f"this tree holds what looks secret, and is best ignored: {join_truncated(secret)}"
-                )
-            )
-        )
-    elif last.receipt.result == Result.PASS and target.uncommitted:
-        changes = f"uncommitted changes to {join_truncated(target.uncommitted)}"
-        what = "those that are in its inputs" if narrowed else "exactly that"
-        lines.append(
-            hint_line(Hint(advice=f"this tree has {changes}; it counts once you commit {what}"))
-        )
-    return lines
+    hints = [_created_files_hint(results), *_clean_copy_hints(results), _tree_hint(results)]
+    return [*lines, *(hint_line(hint) for hint in hints if hint)]
 
 
 def ratchet_lines(verdict: Verdict) -> list[Line]:
+    """Warn about each check that the gate refuses because too few tests passed."""
     lines = [
-        warning_line(
-            f"the gate still refuses {check.name}: {record_text.too_few(check.ratchet_shortfall)}"
-        )
+        warning_line(f"the gate still refuses {check.name}: {record_text.too_few(shortfall)}")
         for check in verdict.checks
-        if check.ratchet_shortfall and check.refuses
+        if (shortfall := check.ratchet_shortfall) and check.refuses
     ]
     return [*lines, hint_line(Hint(evidence("status")))] if lines else []
 
 
-def range_lines(outcome: RunSummary, resumes: bool) -> list[Line]:
-    steps = outcome.results
-    commits = {step.job.target.commit for step in steps}
-    wanting = [s.job.target.commit for s in steps if s.receipt.result != Result.PASS]
-    ran = sum(step.ran is not None for step in steps)
-    tally = (
-        f"{pluralize(len(commits), 'commit')}: {pluralize(ran, 'run')}, {len(steps) - ran} reused"
+def range_lines(summary: RunSummary, resumes: bool) -> list[Line]:
+    """Summarize a range. `resumes` says whether repeating the command skips what has passed."""
+    results = summary.results
+    commits = pluralize(len({result.job.target.commit for result in results}), "commit")
+    run_count = sum(result.ran is not None for result in results)
+    tally = f"{commits}: {pluralize(run_count, 'run')}, {len(results) - run_count} reused"
+    without_pass = dict.fromkeys(
+        _short_commit(result.job.target.commit)
+        for result in results
+        if result.receipt.result != Result.PASS
     )
-    lines = errors(outcome, with_commit=True)
-    if wanting:
-        names = join_truncated(list(dict.fromkeys(map(_short, wanting))), 10)
+    lines = _not_run_lines(summary, with_commit=True)
+    if without_pass:
+        names = join_truncated(list(without_pass), 10)
         lines.append(HighlightedLine(f"evidence: {tally}; ", "no pass", f" for {names}"))
-    elif outcome.passed:
+    elif summary.passed:
         lines.append(HighlightedLine(f"evidence: {tally}; all ", "pass"))
-    if not (outcome.is_whole or outcome.not_run):
+    if not (summary.is_complete or summary.not_run):
         lines.append(f"evidence: stopped after {tally}")
-        lines += [hint_line(Hint(advice="the same command goes on from there"))] if resumes else []
-    lines += map(hint_line, list(dict.fromkeys(filter(None, map(_in_a_copy_hint, steps))))[:1])
-    return lines
+        if resumes:
+            lines.append(hint_line(Hint(advice="the same command goes on from there")))
+    return [*lines, *map(hint_line, _clean_copy_hints(results)[:1])]
 
 
-def errors(outcome: RunSummary, with_commit: bool = False) -> list[Line]:
+def run_document(summary: RunSummary) -> dict[str, Any]:
+    """Return the output of `run --json`."""
+    receipts = dict.fromkeys(result.receipt for result in summary.results)
+    return {
+        "commit": summary.target.commit and summary.target.commit.id,
+        "tree": summary.target.tree,
+        "passed": summary.passed,
+        "checks": [
+            {
+                "name": result.job.check.name,
+                "commit": result.job.target.commit and result.job.target.commit.id,
+                "result": result.receipt.result,
+                "state": result.known.verdict.state,
+                "skipped": result.ran is None,
+                "receipt": result.receipt.id,
+            }
+            for result in summary.results
+        ],
+        "receipts": [record_json(receipt) for receipt in receipts],
+        "not_run": [
+            {"commit": commit and commit.id, "why": error.message}
+            for commit, error in summary.not_run
+        ],
+    }
+
+
+def _skipped_line(prefix: str, result: JobResult) -> Line:
+    receipt = result.receipt
+    where = "this tree" if receipt.tree == result.job.target.tree else "the same inputs"
+    reason = f"it passed on {where} {record_text.age(receipt)} ({receipt.short_id})"
+    state = result.known.verdict.state
+    return HighlightedLine(prefix, state, f"  skipped: {reason}; --force runs it again")
+
+
+def _finished_line(prefix: str, result: JobResult) -> Line:
+    receipt, verdict = result.receipt, result.known.verdict
+    is_flaky = receipt.result == Result.PASS and verdict.state == CheckState.FLAKY
+    details = [
+        record_text.duration(receipt),
+        receipt.short_id,
+        record_text.counts(receipt),
+        record_text.cause(receipt),
+    ]
+    if is_flaky:
+        details.append(f"passed, after {pluralize(len(verdict.failures), 'failure')} on this tree")
+    details += record_text.partial_checkout(receipt)
+    state = CheckState.FLAKY if is_flaky else receipt.result
+    return HighlightedLine(prefix, state, "  " + "  ".join(filter(None, details)))
+
+
+def _gate_warnings(result: JobResult) -> list[Line]:
+    """Warn if other runs disagree with this one, or if the gate will not accept its pass."""
+    receipt, known = result.receipt, result.known
+    passed = receipt.result == Result.PASS
     lines: list[Line] = []
-    for commit, error in outcome.not_run[:ERRORS_SHOWN]:
-        lines += [f"evidence: {_short(commit)} was not run"] if with_commit else []
-        lines += error_lines(error)
-    if rest := [_short(commit) for commit, _ in outcome.not_run[ERRORS_SHOWN:]]:
-        lines.append(f"evidence: nor could these run: {join_truncated(rest)}")
+    if receipt.is_finished and (
+        warning := disagreement(without_experiments(known.receipts), known.trust)
+    ):
+        lines.append(warning_line(warning))
+    if result.not_signed:
+        lines += not_signed(result.not_signed)
+    elif passed and receipt in known.verdict.untrusted:
+        commit = result.job.target.commit if receipt.clean_copy else None
+        lines += does_not_count(known.trust.objection(receipt), commit)
+    elif passed and known.verdict.refuses and not receipt.is_set_aside:
+        lines.append(warning_line(f"the gate still refuses this check: {_refusal_reason(result)}"))
     return lines
 
 
-def _short(commit: Commit | None) -> str:
+def _refusal_reason(result: JobResult) -> str:
+    """Return why the gate refuses a check that has just passed."""
+    verdict, trust = result.known.verdict, result.known.trust
+    if verdict.state == CheckState.FLAKY:
+        return 'the policy has flaky = "refuse"'
+    failure = verdict.failures[-1]
+    in_copy = ", in a clean copy" if failure.clean_copy else ""
+    return f"the failure {failure.short_id} (class {trust.host_class(failure)}{in_copy}) stands"
+
+
+def _not_run_lines(summary: RunSummary, with_commit: bool = False) -> list[Line]:
+    lines: list[Line] = []
+    for commit, error in summary.not_run[:MAX_ERRORS_SHOWN]:
+        if with_commit:
+            lines.append(f"evidence: {_short_commit(commit)} was not run")
+        lines += error_lines(error)
+    if others := [_short_commit(commit) for commit, _ in summary.not_run[MAX_ERRORS_SHOWN:]]:
+        lines.append(f"evidence: nor could these run: {join_truncated(others)}")
+    return lines
+
+
+def _short_commit(commit: Commit | None) -> str:
     return commit.id[:7] if commit else "no commit"
 
 
-def _in_a_copy_hint(step: JobResult) -> Hint | None:
-    receipt, check, reason = step.receipt, step.job.check, step.receipt.reason or ""
+def _created_files_hint(results: Sequence[JobResult]) -> Hint | None:
+    created = [path for result in results if result.ran for path in result.ran.created]
+    if not created:
+        return None
+    rules = join_truncated(ignore_rules(created))
+    return Hint(
+        advice=f"add to .gitignore what the run left, or the next run will test it: {rules}"
+    )
+
+
+def _tree_hint(results: Sequence[JobResult]) -> Hint | None:
+    """Return a hint if the last run does not count for a commit yet, or its tree has secrets."""
+    last = results[-1]
+    target = last.job.target
+    if last.job.check.name is None and target.policy.checks:
+        return Hint(run_command(), "only the policy's checks count for the gate")
+    if secret_files := [path for path in target.uncommitted if is_secret_file(path)]:
+        names = join_truncated(secret_files)
+        return Hint(advice=f"this tree holds what looks secret, and is best ignored: {names}")
+    if last.receipt.result == Result.PASS and target.uncommitted:
+        changes = f"uncommitted changes to {join_truncated(target.uncommitted)}"
+        all_have_inputs = all(result.job.check.inputs for result in results)
+        to_commit = "those that are in its inputs" if all_have_inputs else "exactly that"
+        return Hint(advice=f"this tree has {changes}; it counts once you commit {to_commit}")
+    return None
+
+
+def _clean_copy_hints(results: Sequence[JobResult]) -> list[Hint]:
+    return list(dict.fromkeys(filter(None, map(_clean_copy_hint, results))))
+
+
+def _clean_copy_hint(result: JobResult) -> Hint | None:
+    """Return a hint for a run that may have gone wrong only because it ran in a clean copy."""
+    receipt, check, reason = result.receipt, result.job.check, result.receipt.reason or ""
     if not receipt.clean_copy or receipt.result in (Result.PASS, Result.VOID):
         return None
     if reason.startswith("setup failed"):
         return Hint(evidence("cat", receipt.short_id, "setup"), "its log")
-    if "command not found" in reason and receipt.host.alias:
+    is_command_missing = "command not found" in reason
+    if is_command_missing and receipt.host.alias:
         return Hint(
-            advice="it must be on the PATH of a non-interactive login there, or installed by `setup`"
+            advice="it must be on the PATH of a non-interactive login there,"
+            " or installed by `setup`"
         )
-    never_started = receipt.result == Result.UNFINISHED and "command not found" not in reason
-    if check.setup or never_started or not check.name:
+    has_other_cause = receipt.result == Result.UNFINISHED and not is_command_missing
+    if check.setup or has_other_cause or not check.name:
         return None
     return Hint(
         advice="if it needs ignored files, which a clean copy lacks, let its `setup` make them"
     )
 
 
-def _why(step: JobResult) -> str:
-    if step.known.verdict.state == CheckState.FLAKY:
-        return 'the policy has flaky = "refuse"'
-    failure = step.known.verdict.failures[-1]
-    where = f"class {step.known.trust.host_class(failure)}"
-    clean = ", in a clean copy" if failure.clean_copy else ""
-    return f"the failure {failure.short_id} ({where}{clean}) stands"
-
-
-def _void_hint(step: JobResult) -> Hint:
-    products = step.receipt.artifacts
-    if tracked := [path for path in step.receipt.changed_paths if path in products]:
-        return Hint(
-            git("rm", "--cached", "--", *tracked), "a check's own output must not be tracked"
-        )
-    if step.receipt.clean_copy:
+def _void_hint(result: JobResult) -> Hint:
+    receipt = result.receipt
+    if tracked_outputs := [path for path in receipt.changed_paths if path in receipt.artifacts]:
+        untrack = git("rm", "--cached", "--", *tracked_outputs)
+        return Hint(untrack, "a check's own output must not be tracked")
+    if receipt.clean_copy:
         return Hint(advice="commit what the check or its setup changes, or untrack and ignore it")
     return Hint(
-        advice="run it again on the tree as it is now; untrack and ignore files that it always changes"
+        advice="run it again on the tree as it is now;"
+        " untrack and ignore files that it always changes"
     )
-
-
-def run_document(outcome: RunSummary) -> dict[str, Any]:
-    target, steps = outcome.target, outcome.results
-    return {
-        "commit": target.commit and target.commit.id,
-        "tree": target.tree,
-        "passed": outcome.passed,
-        "checks": [
-            {
-                "name": step.job.check.name,
-                "commit": step.job.target.commit and step.job.target.commit.id,
-                "result": step.receipt.result,
-                "state": step.known.verdict.state,
-                "skipped": step.ran is None,
-                "receipt": step.receipt.id,
-            }
-            for step in steps
-        ],
-        "receipts": [record_json(receipt) for receipt in dict.fromkeys(s.receipt for s in steps)],
-        "not_run": [{"commit": c and c.id, "why": why.message} for c, why in outcome.not_run],
-    }

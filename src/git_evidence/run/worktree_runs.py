@@ -1,26 +1,28 @@
-"""Runs checks on the worktree as it is."""
+"""Runs checks on the worktree as it is, with its uncommitted changes."""
 
 import re
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, nullcontext
 from functools import partial
-from itertools import combinations
+from itertools import combinations, product
 
 from git_evidence.gate.subjects import Target
 from git_evidence.gate.worktree import as_target, open_worktree
 from git_evidence.git.repository import Repository
 from git_evidence.model.errors import EvidenceError
+from git_evidence.run.copies import run_in_copies
 from git_evidence.run.job import Job, RunOptions
 from git_evidence.run.planning import Planner, RunRequest
+from git_evidence.run.pool import run_in_parallel
 from git_evidence.run.reporter import Reporter, RunSummary
-from git_evidence.run.sites.local import InWorktree
+from git_evidence.run.sites.local import WorktreeSite
 from git_evidence.run.step import JobResult, file_on_their_commits, run_job, skip
 from git_evidence.store.pending import current_notes
 from git_evidence.system.signals import stop_signal
 
 
 class WorktreeRuns(ExitStack):
-    """A failure does not stop the rest; a signal does."""
+    """Carries out a plain `run`. Use it in a `with` block, which releases the snapshot."""
 
     def __init__(
         self, repo: Repository, request: RunRequest, options: RunOptions, reporter: Reporter
@@ -33,79 +35,75 @@ class WorktreeRuns(ExitStack):
         self._planner = Planner(repo, current_notes(repo), request)
 
     def run(self) -> RunSummary:
-        jobs = self._planner.jobs(self._snapshot())
+        """Run the requested checks. A failure does not stop the later checks; a signal does."""
+        jobs, at_once = self._planner.jobs(self._take_snapshot()), self._request.at_once
         if self._options.host:
-            from git_evidence.run.copies import run_in_copies
-
-            return run_in_copies(
-                self._repo, jobs, self._request.at_once, self._options, self._reporter
-            )
-        at_once = self._request.at_once
-        if at_once > 1 and (clash := _clash(jobs)):
-            self._reporter.warn(f"{clash} may write the same file, so the checks take turns")
+            return run_in_copies(self._repo, jobs, at_once, self._options, self._reporter)
+        if at_once > 1 and (names := _conflicting_checks(jobs)):
+            self._reporter.warn(f"{names} may write the same file, so the checks take turns")
             at_once = 1
-        steps = list(self._in_groups(jobs, at_once))
-        return RunSummary(jobs[0].target, steps, is_whole=len(steps) == len(jobs))
+        results = list(self._run_in_groups(jobs, at_once))
+        return RunSummary(jobs[0].target, results, is_complete=len(results) == len(jobs))
 
-    def _snapshot(self) -> Target:
+    def _take_snapshot(self) -> Target:
+        """Snapshot the worktree, in place of the previous snapshot."""
         self.close()
         products = self._request.ad_hoc.products if self._request.ad_hoc else ()
         worktree = self.enter_context(open_worktree(self._repo, products))
-        self._site = InWorktree(self._repo, worktree.snapshot)
+        self._site = WorktreeSite(self._repo, worktree.snapshot)
         return as_target(self._repo, worktree)
 
-    def _in_groups(self, jobs: Sequence[Job], at_once: int) -> Iterator[JobResult]:
-        """Each group gets the tree as the one before it left it, once that has ended."""
+    def _run_in_groups(self, jobs: Sequence[Job], at_once: int) -> Iterator[JobResult]:
+        """Run `at_once` checks at a time, taking a new snapshot after each group has ended."""
         target, waiting = jobs[0].target, [job.check for job in jobs]
         while waiting and not stop_signal():
             group: list[Job] = []
             while waiting and len(group) < at_once:
                 job = self._planner.job(target, waiting.pop(0))
-                if step := self._skip(job):
-                    yield step
+                if earlier_pass := self._skip_if_passed(job):
+                    yield earlier_pass
                 else:
                     group.append(job)
             if len(group) > 1:
-                yield from self._together(group)
+                yield from self._run_in_parallel(group)
             elif group:
-                yield self._run(self._repo, group[0])
+                yield self._run_job(self._repo, group[0])
             if waiting and not stop_signal():
-                target = self._snapshot()
+                target = self._take_snapshot()
 
-    def _together(self, group: Sequence[Job]) -> Iterator[JobResult]:
-        from git_evidence.run.pool import run_in_parallel
-
-        for result in run_in_parallel(
-            self._repo, group, len(group), lambda own: nullcontext(partial(self._run, own))
+    def _run_in_parallel(self, group: Sequence[Job]) -> Iterator[JobResult]:
+        for outcome in run_in_parallel(
+            self._repo, group, len(group), lambda repo: nullcontext(partial(self._run_job, repo))
         ):
-            if isinstance(result, EvidenceError):
-                raise result
-            if result:
-                yield result
+            if isinstance(outcome, EvidenceError):
+                raise outcome
+            if outcome:
+                yield outcome
 
-    def _skip(self, job: Job) -> JobResult | None:
+    def _skip_if_passed(self, job: Job) -> JobResult | None:
+        """Report and return the earlier pass that makes the job unnecessary, if there is one."""
         if self._request.force or self._request.ad_hoc:
             return None
         repo = self._repo
-        if step := skip(repo, current_notes(repo), job, self._options.host_class, False):
-            file_on_their_commits(repo, [step])
-            self._reporter.skipped(step)
-        return step
+        if result := skip(repo, current_notes(repo), job, self._options.host_class, clean=False):
+            file_on_their_commits(repo, [result])
+            self._reporter.skipped(result)
+        return result
 
-    def _run(self, repo: Repository, job: Job) -> JobResult:
+    def _run_job(self, repo: Repository, job: Job) -> JobResult:
         return self._reporter.run_job(partial(run_job, repo, self._site, job, self._options))
 
 
-def _clash(jobs: Sequence[Job]) -> str | None:
-    """Two checks of which one could take the other's report or output for its own."""
-    for one, other in combinations((job.check for job in jobs), 2):
-        if any(
-            _may_overlap(a, b) or _may_overlap(b, a) for a in one.products for b in other.products
-        ):
-            return f"{one.name} and {other.name}"
+def _conflicting_checks(jobs: Sequence[Job]) -> str | None:
+    """Name two checks that could mistake each other's reports or outputs for their own."""
+    for first, second in combinations((job.check for job in jobs), 2):
+        for left, right in product(first.products, second.products):
+            if _may_cover(left, right) or _may_cover(right, left):
+                return f"{first.name} and {second.name}"
     return None
 
 
-def _may_overlap(pattern: str, other: str) -> bool:
-    start, *wildcards = re.split(r"[*?[]", pattern)
-    return f"{other}/".startswith(start if wildcards else f"{start}/")
+def _may_cover(pattern: str, other: str) -> bool:
+    """Return whether `pattern` could match `other`, going by the text before its first wildcard."""
+    prefix, *after_wildcards = re.split(r"[*?[]", pattern)
+    return f"{other}/".startswith(prefix if after_wildcards else f"{prefix}/")

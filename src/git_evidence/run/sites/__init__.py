@@ -1,1 +1,5 @@
-"""The places where a check can run: the worktree, a clean copy, and another host."""
+"""The places where a check can run.
+
+`base.py` has the interface, `Site`. `local.py` implements it for the worktree and for a clean
+copy on this machine, and `host.py` for a clean copy on another host, over ssh.
+"""

@@ -1,4 +1,4 @@
-"""What a run needs of the place where it happens."""
+"""The interface between a run and the place where its command executes."""
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping, Sequence
@@ -6,17 +6,13 @@ from typing import NamedTuple
 
 from git_evidence.model.outcome import ProcessExit
 from git_evidence.model.policy import Check
-from git_evidence.model.record_parts import (
-    Environment,
-    Host,
-    HostClass,
-)
+from git_evidence.model.record_parts import Environment, Host, HostClass
 from git_evidence.runner.products import ProductWatcher
 from git_evidence.system.process import OutputSink
 
 
 class Console(NamedTuple):
-    """Where a run shows its two streams, and its warnings."""
+    """The file descriptors that show a run's output, and the function that shows its warnings."""
 
     stdout: int
     stderr: int
@@ -32,21 +28,24 @@ class SiteDescription(NamedTuple):
 
 
 class Site(ABC):
-    root: str  # of the tree, as the command sees it
-    variables: Mapping[str, str]  # those that the command inherits, as far as they are known
+    """A checked-out tree in which commands can run."""
+
+    root: str  # the tree's path, as the command sees it
+    variables: Mapping[str, str]  # the environment that the command inherits, as far as known
     clean_copy: bool
 
     @property
-    def lost(self) -> str | None:
-        """Why the site can no longer be believed."""
+    def problem(self) -> str | None:
+        """Why the site's answers can no longer be trusted, such as a lost connection."""
         return None
 
     @abstractmethod
-    def succeeds(self, check: Check, argv: list[str]) -> bool: ...
+    def succeeds(self, check: Check, argv: list[str]) -> bool:
+        """Return whether a silent probe exits with 0 in the check's environment."""
 
     @abstractmethod
     def describe(self, check: Check, program: str, host_class: HostClass) -> SiteDescription:
-        """A receipt's `cwd`, `host` and `environment`."""
+        """Describe the machine and the tools with which the check would run now."""
 
     @abstractmethod
     def execute(
@@ -55,15 +54,17 @@ class Site(ABC):
         argv: Sequence[str],
         sinks: tuple[OutputSink, OutputSink],
         is_setup: bool,
-    ) -> ProcessExit: ...
+    ) -> ProcessExit:
+        """Run the check's command or its `setup`, sending stdout and stderr to the sinks."""
 
     @abstractmethod
-    def watch(self, patterns: list[str], any_change: bool) -> ProductWatcher: ...
+    def watch(self, patterns: list[str], any_change: bool) -> ProductWatcher:
+        """Start watching for reports or outputs that match the patterns."""
 
     @abstractmethod
-    def since(self) -> tuple[list[str], list[str]]:
-        """The files of the tree that have changed or vanished, and new ones that will stay."""
+    def changes(self) -> tuple[list[str], list[str]]:
+        """Return the tree's files that changed or vanished, and new files that outlast the run."""
 
-    def uses_of_the_worktree(self, check: Check) -> list[str]:
-        """The paths there that the check may run in place of the copy's."""
+    def worktree_paths_in_use(self, check: Check) -> list[str]:
+        """Return the worktree's paths that the check may run in place of the clean copy's."""
         return []

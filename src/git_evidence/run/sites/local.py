@@ -1,21 +1,20 @@
-"""The worktree, and a clean copy on this machine."""
+"""The sites on this machine: the worktree, and a clean copy."""
 
 import os
 import threading
 from collections.abc import Sequence
 from contextlib import ExitStack
 from pathlib import Path
-from typing import TYPE_CHECKING
 
+from git_evidence.git.checkout import CleanCopy
 from git_evidence.git.objects import entry_at
 from git_evidence.git.repository import Repository
 from git_evidence.git.snapshot import Snapshot
 from git_evidence.model.outcome import ProcessExit
 from git_evidence.model.policy import Check
-from git_evidence.model.record_parts import (
-    HostClass,
-)
+from git_evidence.model.record_parts import HostClass
 from git_evidence.run.sites.base import Site, SiteDescription
+from git_evidence.runner.editable import imports_from, pythons_for
 from git_evidence.runner.environment import describe_environment, describe_host
 from git_evidence.runner.products import ProductWatcher
 from git_evidence.runner.shell import find_program, succeeds_locally
@@ -23,17 +22,14 @@ from git_evidence.runner.versions import ToolVersions
 from git_evidence.system.identity import this_machine
 from git_evidence.system.process import OutputSink, run_process
 
-if TYPE_CHECKING:
-    from git_evidence.git.checkout import CleanCopy
 
+class LocalSite(Site):
+    """A folder on this machine. The versions of tools are cached in `state_dir`."""
 
-class Local(Site):
-    """`state` is a folder in which to keep the versions of tools."""
-
-    def __init__(self, repo: Repository, root: str, state: str, reads_stdin: bool) -> None:
+    def __init__(self, repo: Repository, root: str, state_dir: str, reads_stdin: bool) -> None:
         self.root = root
         self.variables = repo.outside_env
-        self._versions = os.path.join(state, "versions")
+        self._version_cache = os.path.join(state_dir, "versions")
         self._reads_stdin = reads_stdin
 
     def succeeds(self, check: Check, argv: list[str]) -> bool:
@@ -41,7 +37,7 @@ class Local(Site):
 
     def describe(self, check: Check, program: str, host_class: HostClass) -> SiteDescription:
         cwd, env, machine = self._cwd(check), self._env(check), this_machine()
-        versions = ToolVersions(self._versions, self.root, cwd, env)
+        versions = Versions(self._version_cache, self.root, cwd, env)
         return SiteDescription(
             cwd,
             describe_host(machine, host_class, find_program(program, cwd, env)),
@@ -67,8 +63,9 @@ class Local(Site):
         sinks: tuple[OutputSink, OutputSink],
         lifetime: ExitStack | None = None,
     ) -> ProcessExit:
-        cwd, env, stdin = self._cwd(check), self._env(check), self._reads_stdin and not check.name
-        return run_process(argv, cwd, env, sinks, check.timeout, stdin, lifetime)
+        cwd, env = self._cwd(check), self._env(check)
+        reads_stdin = self._reads_stdin and not check.name  # only an ad-hoc command does
+        return run_process(argv, cwd, env, sinks, check.timeout, reads_stdin, lifetime)
 
     def _cwd(self, check: Check) -> str:
         return os.path.realpath(os.path.join(self.root, check.dir))
@@ -77,33 +74,40 @@ class Local(Site):
         return {**self.variables, **check.env}
 
 
-class InWorktree(Local):
-    """Checks that run side by side share one."""
+class WorktreeSite(LocalSite):
+    """The user's worktree. Checks that run in parallel share one instance."""
 
     clean_copy = False
 
     def __init__(self, repo: Repository, snapshot: Snapshot) -> None:
         super().__init__(repo, repo.root, repo.state_dir, reads_stdin=True)
         self._snapshot = snapshot
-        self._one_at_a_time = threading.Lock()
+        self._snapshot_lock = threading.Lock()
 
-    def since(self) -> tuple[list[str], list[str]]:
-        with self._one_at_a_time:
+    def changes(self) -> tuple[list[str], list[str]]:
+        with self._snapshot_lock:
             return self._snapshot.changes_since()
 
 
-class InCopy(Local):
+class CopySite(LocalSite):
+    """A clean copy in a temporary folder.
+
+    With `redirects_imports`, Python imports from the copy what an editable install or PYTHONPATH
+    would have it import from the worktree.
+    """
+
     clean_copy = True
 
     def __init__(
-        self, checkout: "CleanCopy", state: str, reads_stdin: bool, goes_first: bool
+        self, checkout: CleanCopy, state_dir: str, reads_stdin: bool, redirects_imports: bool
     ) -> None:
-        super().__init__(checkout.source, checkout.folder, state, reads_stdin)
+        super().__init__(checkout.source, checkout.folder, state_dir, reads_stdin)
         self._checkout = checkout
         self._worktree = checkout.source.root if checkout.source.has_worktree else None
-        self._imports: dict[str, list[str]] = {}
-        self._goes_first = goes_first
-        #: What `setup` starts serves the check. Nothing may reach the next run in this copy.
+        self._worktree_imports: dict[str, list[str]] = {}  # by the check's definition
+        self._redirects_imports = redirects_imports
+        # Closing this ends the processes left running. Those of `setup` stay for the check,
+        # but none may live until the next run in this copy.
         self.processes = ExitStack()
 
     def execute(
@@ -114,44 +118,50 @@ class InCopy(Local):
         is_setup: bool,
     ) -> ProcessExit:
         self._checkout.mark_in_use()
-        ending = self._run(check, argv, sinks, self.processes)
-        if not is_setup or ending.exit_code != 0:
+        process = self._run(check, argv, sinks, self.processes)
+        if not is_setup or process.exit_code != 0:
             self.processes.close()
-        return ending
+        return process
 
-    def since(self) -> tuple[list[str], list[str]]:
+    def changes(self) -> tuple[list[str], list[str]]:
         return self._checkout.changed_files(), []
 
-    def uses_of_the_worktree(self, check: Check) -> list[str]:
-        from git_evidence.runner.editable import imported_worktree_folders, pythons_used_by
-
+    def worktree_paths_in_use(self, check: Check) -> list[str]:
         if not self._worktree:
             return []
         cwd, env = self._cwd(check), self._env(check)
-        if check.setup or check.definition not in self._imports:
+        if check.setup or check.definition not in self._worktree_imports:
             roots = [self._worktree, *self._checkout.source.worktrees]
-            each = (imported_worktree_folders(roots, one, cwd, env) for one in pythons_used_by(check.run, cwd, env))
-            self._imports[check.definition] = sorted({path for paths in each for path in paths})
-        program = self._tracked(find_program(check.program, cwd, env) or "")
-        return [*self._imports[check.definition], *([program] if program else [])]
+            pythons = pythons_for(check.run, cwd, env)
+            paths = {path for python in pythons for path in imports_from(roots, python, cwd, env)}
+            self._worktree_imports[check.definition] = sorted(paths)
+        program = self._path_in_tree(resolve(check.program, cwd, env) or "")
+        return [*self._worktree_imports[check.definition], *([program] if program else [])]
 
     def _env(self, check: Check) -> dict[str, str]:
-        """A folder of the project that is on PATH, as with direnv, is the copy's."""
+        """Return the environment, with the project's folders on PATH replaced by the copy's.
+
+        A tool such as direnv puts them there.
+        """
         env = super()._env(check)
         if "PATH" in env:
-            folders = ((one, self._tracked(one)) for one in env["PATH"].split(os.pathsep))
-            moved = (os.path.join(self.root, own) if own else one for one, own in folders)
-            env["PATH"] = os.pathsep.join(moved)
-        if self._goes_first and (imports := self._imports.get(check.definition)):
-            # An editable install also names its project, which counts only if it names no more.
-            own = [os.path.join(self.root, p) for p in [p for p in imports if p != "."] or imports]
-            env["PYTHONPATH"] = os.pathsep.join(filter(None, [*own, env.get("PYTHONPATH")]))
+            env["PATH"] = os.pathsep.join(map(self._move_to_copy, env["PATH"].split(os.pathsep)))
+        if self._redirects_imports and (imports := self._worktree_imports.get(check.definition)):
+            # An editable install also names the project's root. Use that only if it names no more.
+            folders = [path for path in imports if path != "."] or imports
+            in_copy = [os.path.join(self.root, folder) for folder in folders]
+            env["PYTHONPATH"] = os.pathsep.join(filter(None, [*in_copy, env.get("PYTHONPATH")]))
         return env
 
-    def _tracked(self, path: str) -> str | None:
-        """From the root, if it lies in the worktree and the copy has it too."""
+    def _move_to_copy(self, path: str) -> str:
+        """Return the copy's counterpart of a path in the worktree, and any other path unchanged."""
+        relative = self._path_in_tree(path)
+        return os.path.join(self.root, relative) if relative else path
+
+    def _path_in_tree(self, path: str) -> str | None:
+        """Return the path relative to the worktree, if it lies there and the copy has it too."""
         if not (self._worktree and Path(path).is_relative_to(self._worktree)):
             return None
-        own = os.path.relpath(path, self._worktree)
-        in_the_tree = entry_at(self._checkout.source.objects, self._checkout.tree, own)
-        return own if in_the_tree or own == "." else None
+        relative = os.path.relpath(path, self._worktree)
+        entry = entry_at(self._checkout.source.objects, self._checkout.tree, relative)
+        return relative if entry or relative == "." else None
