@@ -1,6 +1,6 @@
-"""A clean copy of a tree, in a folder of its own, that can be filled again and again.
+"""A clean copy of a tree, in a folder of its own, that can be refilled for one run after another.
 
-The source repository writes the files, through an index of ours, so its filters, its Git LFS and
+The source repository writes the files, through a separate index, so its filters, its Git LFS and
 its promisor remote all work.
 """
 
@@ -12,23 +12,28 @@ from contextlib import ExitStack
 from pathlib import Path
 from typing import BinaryIO
 
-from git_evidence.git.command import Git, GitError, wait_for_output, join_z, split_z
+from git_evidence.git.command import Git, GitError, config_options, join_z, split_z, wait_for_output
+from git_evidence.git.leftovers import LeftoverRemover, TouchTracker
 from git_evidence.git.lfs import filters_of
 from git_evidence.git.objects import Commit, empty_tree, entry_at, object_format, read_commit
 from git_evidence.git.repository import Repository
-from git_evidence.git.snapshot import OPTIONS, SETTINGS
+from git_evidence.git.snapshot import PRIVATE_INDEX_OPTIONS
 from git_evidence.git.submodules import open_submodule
-from git_evidence.git.leftovers import Sweep, Touches
 from git_evidence.model import hints
 from git_evidence.model.errors import EvidenceError
 from git_evidence.model.hints import Hint
 
-#: In info/attributes, this makes git take and give every file byte for byte.
+#: In info/attributes, this makes git read and write every file byte for byte.
 VERBATIM_ATTRIBUTES = "* -text -ident -filter -working-tree-encoding"
 
-EXACT = ("core.autocrlf=false", "core.eol=lf", "core.fileMode=true", "core.symlinks=true")
+EXACT_FILE_SETTINGS = (
+    "core.autocrlf=false",
+    "core.eol=lf",
+    "core.fileMode=true",
+    "core.symlinks=true",
+)
 # Whatever the user has set, a large file is fetched, and never left as its pointer.
-LFS = (
+LFS_SETTINGS = (
     "filter.lfs.process=git-lfs filter-process",
     "filter.lfs.required=true",
     "lfs.fetchexclude=",
@@ -40,36 +45,52 @@ FETCH_LFS_HINT = Hint(hints.git("lfs", "fetch", "--all"), "install Git LFS, then
 
 
 class CleanCopy(ExitStack):
-    """`state` is a folder for our own files. `beside` is where the user has the source's."""
+    """A checkout in `folder` of a tree from the repository `source`.
 
-    def __init__(self, source: Repository, folder: str, state: str, beside: str | None) -> None:
+    For each run, call `fill`, then `mark_in_use`, and after the run `changed_files`.
+
+    `state_dir` is a folder for the copy's index and other private files. `user_worktree` is the
+    user's own checkout of `source`, if there is one; submodules are looked for there first.
+    """
+
+    def __init__(
+        self, source: Repository, folder: str, state_dir: str, user_worktree: str | None
+    ) -> None:
         super().__init__()
         self.source = source
         self.folder = folder
-        self._state = Path(state)
-        self._beside = beside
-        self._own = self._state / os.urandom(8).hex()
-        self._own.mkdir()
-        places = {"GIT_DIR": source.git_dir, "GIT_WORK_TREE": folder}
+        self._state_dir = state_dir  # shared with the copies of submodules
+        self._user_worktree = user_worktree
+        self._private_dir = Path(state_dir, os.urandom(8).hex())
+        self._private_dir.mkdir()
+        self._index = self._private_dir / "index"
+        locations = {
+            "GIT_DIR": source.git_dir,
+            "GIT_WORK_TREE": folder,
+            "GIT_INDEX_FILE": str(self._index),
+        }
         self.git = Git(
             folder,
-            {**source.git.env, **places, "GIT_INDEX_FILE": f"{self._own}/index", **LFS_VARIABLES},
-            tuple(word for setting in (*SETTINGS, *EXACT, *LFS) for word in ("-c", setting)),
+            {**source.git.env, **locations, **LFS_VARIABLES},
+            PRIVATE_INDEX_OPTIONS + config_options(EXACT_FILE_SETTINGS + LFS_SETTINGS),
         )
-        self._submodules: dict[str, tuple[CleanCopy, str]] = {}
+        self._submodules: dict[str, tuple[CleanCopy, str]] = {}  # path: (copy, recorded id)
         self._reusable = False
-        self._touches = Touches()
+        self._touches = TouchTracker()
         self._folder_mode = 0
-        self.files: set[str] = set()  # of the tree, less its submodules
+        self.files: set[str] = set()  # the tree's paths, without its submodules
         self.tree = ""
         self.commit: Commit | None = None
 
     def fill(self, tree: str, commit: Commit | None) -> None:
-        """Leaves the files of this tree and nothing else. `commit` becomes the copy's HEAD."""
+        """Make the folder hold this tree's files and nothing else, with `commit` as its HEAD."""
         changes = self.source.diff(self.tree, tree) if self._reusable else []
-        # Attributes decide how the files that stay were written.
-        anew = any(c.submodule or os.path.basename(c.path) == ".gitattributes" for c in changes)
-        trees = self._sweep(tree) if self._reusable and not anew else []
+        # Changed attributes would change how the files that stay should have been written.
+        must_start_over = any(
+            change.submodule or os.path.basename(change.path) == ".gitattributes"
+            for change in changes
+        )
+        trees = self._remove_leftovers(tree) if self._reusable and not must_start_over else []
         if not trees:
             self._empty()
             trees, changes = [tree], self.source.diff(empty_tree(tree), tree)
@@ -79,61 +100,70 @@ class CleanCopy(ExitStack):
         except GitError as error:
             hint = FETCH_LFS_HINT if "lfs" in error.message else None
             raise EvidenceError(f"cannot make a clean copy: {error.message}", hint) from None
-        self._give_it_a_repository()
+        self._add_git_dir()
         for change in changes:
             if not change.new:
                 self.files.remove(change.path)
             elif change.submodule:
-                self._submodules[change.path] = self._open(change.path, change.new), change.new
+                copy = self._open_submodule_copy(change.path, change.new)
+                self._submodules[change.path] = copy, change.new
             else:
                 self.files.add(change.path)
         written = self.files if trees == [tree] else (change.path for change in changes)
-        self._touches.written(written, self._own / "index")
-        for inner, recorded in self._submodules.values():
-            if found := read_commit(inner.source.objects, recorded):
-                inner.fill(found.tree, found)
+        self._touches.note_checkout(written, self._index)
+        for copy, recorded_id in self._submodules.values():
+            if recorded_commit := read_commit(copy.source.objects, recorded_id):
+                copy.fill(recorded_commit.tree, recorded_commit)
             else:  # a snapshot names a changed submodule by its tree
-                inner.fill(recorded, inner.source.head())
+                copy.fill(recorded_id, copy.source.head())
         self._reusable = True
 
     def with_submodules(self, prefix: str = "") -> Iterator[tuple[str, "CleanCopy"]]:
-        """This and its submodules at any depth, each with the start of its files' paths."""
+        """Yield this copy and its submodules at any depth, each with the prefix of its paths."""
         yield prefix, self
-        for path, (inner, _) in self._submodules.items():
-            yield from inner.with_submodules(f"{prefix}{path}/")
+        for path, (copy, _) in self._submodules.items():
+            yield from copy.with_submodules(f"{prefix}{path}/")
 
     def mark_in_use(self) -> None:
-        """To a command. The copy is used again only if `changed` then finds nothing."""
+        """Note that a command runs here. The files are reused only if `changed_files` is empty."""
         self._reusable = False
 
     def changed_files(self) -> list[str]:
-        """The files of the tree that differ or are gone."""
-        found = []
-        for prefix, part in self.with_submodules():
-            if not os.path.isdir(part.folder):
-                found.append(prefix or ".")
+        """Return the tree's files that have been changed or removed since `fill`."""
+        changed = []
+        for prefix, copy in self.with_submodules():
+            if not os.path.isdir(copy.folder):
+                changed.append(prefix or ".")
                 continue
-            if part.git.text_or_none("diff-files", "--quiet", "--ignore-submodules") is not None:
-                continue  # that is quick, since it takes a new time for a change
-            part._touches.doubt(part.files)
-            listed = split_z(part.git.run("ls-files", "-z", "--modified"))
-            paths = [path for path in listed if path in part.files]
-            if not all(map(part._is_as_checked_out, paths)):
-                found += [prefix + path for path in paths]
-        self._reusable = not found
-        return found
+            # This first test is quick, because it counts any new timestamp as a change.
+            if copy.git.text_or_none("diff-files", "--quiet", "--ignore-submodules") is not None:
+                continue
+            copy._touches.suspect(copy.files)
+            modified = split_z(copy.git.run("ls-files", "-z", "--modified"))
+            paths = [path for path in modified if path in copy.files]
+            if not all(map(copy._is_as_checked_out, paths)):
+                changed += [prefix + path for path in paths]
+        self._reusable = not changed
+        return changed
 
     def discard(self, path: str) -> None:
-        """What cannot be removed is at least out of the way, and goes with the state."""
+        """Remove a file or a folder.
+
+        It is moved into the state folder first, so whatever cannot be deleted is out of the way,
+        and goes when that folder does.
+        """
         if os.path.lexists(path):
-            aside = tempfile.mkdtemp(dir=self._state)
+            trash = tempfile.mkdtemp(dir=self._state_dir)
             if os.path.isdir(path) and not os.path.islink(path):
-                os.chmod(path, 0o700)  # or it could not move
-            os.rename(path, f"{aside}/discarded")
-            shutil.rmtree(aside, ignore_errors=True)
+                os.chmod(path, 0o700)  # a read-only folder cannot be moved
+            os.rename(path, f"{trash}/discarded")
+            shutil.rmtree(trash, ignore_errors=True)
 
     def _is_as_checked_out(self, path: str) -> bool:
-        """Git calls a file modified from the start if it was committed against its attributes."""
+        """Return whether the file has the mode and the bytes that a checkout would give it.
+
+        Git calls a file modified from the start if it was committed against its attributes.
+        """
         file, entry = Path(self.folder, path), entry_at(self.source.objects, self.tree, path)
         if not entry or file.is_symlink() or not file.is_file():
             return False
@@ -141,77 +171,84 @@ class CleanCopy(ExitStack):
             return False
         return file.read_bytes() == self.git.run("cat-file", "--filters", f":0:{path}")
 
-    def _sweep(self, tree: str) -> list[str]:
-        """The trees for git to read then: given the old one too, it looks only at what differs.
-        There are none if the copy must be made anew.
+    def _remove_leftovers(self, new_tree: str) -> list[str]:
+        """Remove what the last run made or touched, and return the trees for `git read-tree`.
+
+        If all of the old tree's files remain, that tree comes first, and git then looks only at
+        what differs. An empty list means that the copy must be made from scratch.
         """
-        sweep = Sweep(self.files, self._submodules, self._touches, self._folder_mode)
+        remover = LeftoverRemover(self.files, self._submodules, self._touches, self._folder_mode)
         try:
-            stay = sweep.folder(self.folder)
+            kept_count = remover.clean_folder(self.folder)
         except (OSError, RecursionError):
             return []
-        return [self.tree, tree] if stay == len(self.files) + len(self._submodules) else [tree]
+        is_complete = kept_count == len(self.files) + len(self._submodules)
+        return [self.tree, new_tree] if is_complete else [new_tree]
 
     def _empty(self) -> None:
         self.close()
         self._submodules, self.files = {}, set()
-        (self._own / "index").unlink(missing_ok=True)
+        self._index.unlink(missing_ok=True)
         self.discard(self.folder)
         os.makedirs(self.folder)
         self._folder_mode = os.lstat(self.folder).st_mode
 
-    def _give_it_a_repository(self) -> None:
-        if not (template := self._own / "template").exists():
-            make_borrower(self.source, self.tree, template)
+    def _add_git_dir(self) -> None:
+        """Give the copy a `.git` of its own, so that a check can run git in it."""
+        if not (template := self._private_dir / "template").exists():
+            _make_shared_git_dir(self.source, object_format(self.tree), template)
         shutil.copytree(template, git_dir := f"{self.folder}/.git")
-        shutil.copy2(self._own / "index", git_dir)
+        shutil.copy2(self._index, git_dir)
         head = self.commit.id if self.commit else "ref: refs/heads/no-commit-yet"
         Path(git_dir, "HEAD").write_text(f"{head}\n")
 
-    def _open(self, path: str, recorded: str) -> "CleanCopy":
-        beside = self._beside and os.path.join(self._beside, path)
+    def _open_submodule_copy(self, path: str, recorded_id: str) -> "CleanCopy":
+        worktree = self._user_worktree and os.path.join(self._user_worktree, path)
         source = self.enter_context(
-            open_submodule(self.source, self.folder, path, recorded, beside, str(self._state))
+            open_submodule(self.source, self.folder, path, recorded_id, worktree, self._state_dir)
         )
-        return self.enter_context(
-            CleanCopy(source, f"{self.folder}/{path}", str(self._state), beside)
-        )
+        copy = CleanCopy(source, f"{self.folder}/{path}", self._state_dir, worktree)
+        return self.enter_context(copy)
 
 
-def make_borrower(source: Repository, like: str, git_dir: Path) -> None:
-    """With the source's branches and tags, which `git describe` and the like need."""
+def _make_shared_git_dir(source: Repository, hash_name: str, git_dir: Path) -> None:
+    """Create a git directory that uses the objects of `source`, as `git clone --shared` would.
+
+    It has the source's branches and tags, which `git describe` and the like need.
+    """
     git = Git(str(git_dir.parent), {**source.outside_env, "GIT_DEFAULT_REF_FORMAT": "files"})
-    git.run("init", "--quiet", "--template=", f"--object-format={object_format(like)}", "empty")
+    git.run("init", "--quiet", "--template=", f"--object-format={hash_name}", "empty")
     git.run("-C", "empty", "config", "core.autocrlf", "false")
-    if process := source.config.get("filter.lfs.process"):
-        git.run("-C", "empty", "config", "filter.lfs.process", process)
+    if lfs_filter := source.config.get("filter.lfs.process"):
+        git.run("-C", "empty", "config", "filter.lfs.process", lfs_filter)
     (git_dir.parent / "empty/.git").rename(git_dir)
-    common = Path(source.common_dir)
-    borrowed = b"".join(bytes(Path(folder)) + b"\n" for folder in source.object_folders)
-    (git_dir / "objects/info/alternates").write_bytes(borrowed)
+    alternates = b"".join(bytes(Path(folder)) + b"\n" for folder in source.object_folders)
+    (git_dir / "objects/info/alternates").write_bytes(alternates)
     refs = ("--format=%(objectname) %(refname)", "refs/heads", "refs/remotes", "refs/tags")
     (git_dir / "packed-refs").write_bytes(source.git.run("for-each-ref", *refs))
-    if (common / "shallow").exists():
-        shutil.copy(common / "shallow", git_dir)
+    if (shallow := Path(source.common_dir, "shallow")).exists():
+        shutil.copy(shallow, git_dir)
 
 
 def write_pack(copy: CleanCopy, file: BinaryIO) -> str:
-    """The tree, the commit without its history, and a second tree, whose id it gives.
+    """Write a pack from which to rebuild the copy, and return the id of its on-disk tree.
 
-    That one has the files as they are on disk, with their line endings and their LFS content.
-    Another filter may have decrypted a file, so that stays as it is stored.
+    The pack holds the copy's tree, its commit without any history, and the on-disk tree. That has
+    the files as they were checked out, with their line endings and their LFS content. Any other
+    filter may have decrypted a file, so such a file stays as it is stored.
     """
-    plain = [p for p, name in filters_of(copy.git, copy.files).items() if name in (None, "lfs")]
+    filters = filters_of(copy.git, copy.files)
+    paths_from_disk = [path for path, name in filters.items() if name in (None, "lfs")]
     (info := Path(copy.folder, ".git/info")).mkdir()
     (info / "attributes").write_text(f"{VERBATIM_ATTRIBUTES}\n")
-    own = Git(copy.folder, copy.source.outside_env, OPTIONS)
-    own.run("read-tree", "--empty")
-    own.run("read-tree", copy.tree)
-    own.run("update-index", "-z", "--stdin", stdin=join_z(plain))
-    on_disk = own.text("write-tree")
-    listing = ("rev-list", "--objects", "--no-walk", "--no-object-names")
-    # The source first, which fetches what a partial clone lacks.
-    objects = copy.git.run(*listing, copy.tree, *([copy.commit.id] if copy.commit else []))
-    objects += own.run(*listing, on_disk)
-    wait_for_output(own.start("pack-objects", "--stdout", stdout=file), "pack-objects", objects)
-    return on_disk
+    copy_git = Git(copy.folder, copy.source.outside_env, PRIVATE_INDEX_OPTIONS)
+    copy_git.run("read-tree", "--empty")
+    copy_git.run("read-tree", copy.tree)
+    copy_git.run("update-index", "-z", "--stdin", stdin=join_z(paths_from_disk))
+    on_disk_tree = copy_git.text("write-tree")
+    list_objects = ("rev-list", "--objects", "--no-walk", "--no-object-names")
+    # The source goes first, because it fetches what a partial clone lacks.
+    ids = copy.git.run(*list_objects, copy.tree, *([copy.commit.id] if copy.commit else []))
+    ids += copy_git.run(*list_objects, on_disk_tree)
+    wait_for_output(copy_git.start("pack-objects", "--stdout", stdout=file), "pack-objects", ids)
+    return on_disk_tree

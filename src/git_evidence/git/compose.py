@@ -1,4 +1,4 @@
-"""Trees that are put together from parts, in an index of their own."""
+"""Builds trees from chosen files, in a temporary index."""
 
 import os
 import tempfile
@@ -8,30 +8,34 @@ from contextlib import contextmanager
 from git_evidence.git.command import Git, join_z
 from git_evidence.git.objects import TREE, entry_finder
 from git_evidence.git.repository import Repository
-from git_evidence.git.snapshot import OPTIONS
+from git_evidence.git.snapshot import PRIVATE_INDEX_OPTIONS
 
 
 @contextmanager
-def own_index(repo: Repository) -> Iterator[Git]:
+def temporary_index(repo: Repository) -> Iterator[Git]:
+    """Yield a `Git` that uses a new, empty index in place of the user's."""
     with tempfile.TemporaryDirectory() as folder:
         env = {**repo.git.env, "GIT_INDEX_FILE": os.path.join(folder, "index")}
-        yield Git(repo.git.cwd, env, OPTIONS)
+        yield Git(repo.git.cwd, env, PRIVATE_INDEX_OPTIONS)
 
 
 def tree_of_files(repo: Repository, paths: Iterable[str]) -> str:
-    """Just these files of the worktree, ignored ones too."""
-    with own_index(repo) as git:
-        git.run("update-index", "--add", "-z", "--stdin", stdin=join_z(list(paths)))
+    """Store a tree of just these worktree files, even ignored ones, and return its id."""
+    with temporary_index(repo) as git:
+        git.run("update-index", "--add", "-z", "--stdin", stdin=join_z(paths))
         return git.text("write-tree")
 
 
 def tree_with_paths_from(repo: Repository, tree: str, source: str, paths: Iterable[str]) -> str:
-    """`tree`, with these files as `source` has them or lacks them."""
-    lines, entry_at = [], entry_finder(repo.objects)
+    """Store `tree` with these files taken from the tree `source`, and return the new id.
+
+    A file that `source` lacks is removed.
+    """
+    lines, find_entry = [], entry_finder(repo.objects)
     for path in paths:
-        mode, object_id = entry_at(source, path) or (b"0", tree)
+        mode, object_id = find_entry(source, path) or (b"0", tree)  # mode 0 removes, with any id
         lines.append(f"{'0' if mode == TREE else mode.decode()} {object_id}\t{path}")
-    with own_index(repo) as git:
+    with temporary_index(repo) as git:
         git.run("read-tree", tree)
         git.run("update-index", "-z", "--index-info", stdin=join_z(sorted(lines)))
         return git.text("write-tree")

@@ -1,4 +1,4 @@
-"""Where a setting comes from, and the command that changes it there."""
+"""Reads git's settings with their origins, and changes the repository's own."""
 
 import os
 from typing import NamedTuple
@@ -11,10 +11,13 @@ class Setting(NamedTuple):
     key: str
     value: str
     scope: str  # system, global, local, worktree, or command for the environment
-    file: str  # empty for the repository's own
+    file: str  # empty for the repository's own config file
 
     def config_command(self, *arguments: str) -> ShellCommand:
-        """The `git config` command with these arguments, for the file that has this setting."""
+        """Return `git config` with these arguments, aimed at the file that has this setting.
+
+        A setting from the environment has no file, so the command unsets the variables.
+        """
         if self.scope == "command":
             return command("unset", "GIT_CONFIG_COUNT", "GIT_CONFIG_PARAMETERS")
         return git("config", *(["--file", self.file] if self.file else []), *arguments)
@@ -25,15 +28,19 @@ class Setting(NamedTuple):
 
 
 def settings_matching(repo: Repository, pattern: str) -> list[Setting]:
-    """In git's order, so the last of a name is in force."""
-    listed = repo.git.text_or_none("config", "-z", "--show-scope", "--show-origin", "--get-regexp", pattern)
-    words, found = (listed or "").split("\0")[:-1], []
-    for scope, origin, entry in zip(words[::3], words[1::3], words[2::3], strict=True):
+    """List the settings whose keys match a regular expression. The last of a key is in force."""
+    listing = repo.git.text_or_none(
+        "config", "-z", "--show-scope", "--show-origin", "--get-regexp", pattern
+    )
+    fields, settings = (listing or "").split("\0")[:-1], []
+    for scope, origin, entry in zip(fields[::3], fields[1::3], fields[2::3], strict=True):
         key, has_value, value = entry.partition("\n")
         file = os.path.abspath(os.path.join(repo.git.cwd or "", origin.removeprefix("file:")))
-        is_own = file == os.path.join(repo.common_dir, "config")
-        found.append(Setting(key, value if has_value else "true", scope, "" if is_own else file))
-    return found
+        is_local = file == os.path.join(repo.common_dir, "config")
+        settings.append(
+            Setting(key, value if has_value else "true", scope, "" if is_local else file)
+        )
+    return settings
 
 
 def add_local_setting(repo: Repository, key: str, value: str) -> None:
@@ -61,5 +68,8 @@ def pager_command(repo: Repository) -> str | None:
 
 
 def configured_hooks(repo: Repository) -> list[str]:
-    """Those that git 2.54 and later run from their config. A disabled one has a word before it."""
+    """List the pre-push hooks that git 2.54 and later run from their config.
+
+    Git prints a word before the name of a disabled hook.
+    """
     return (repo.git.text_or_none("hook", "list", "pre-push") or "").splitlines()

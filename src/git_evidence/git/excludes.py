@@ -1,4 +1,4 @@
-"""The repository's own list of files to ignore, which is in no commit."""
+"""Makes ignore rules for `info/exclude`, the repository's own list that is in no commit."""
 
 import os
 import re
@@ -16,18 +16,21 @@ def exclude_file(repo: Repository) -> str:
 
 
 def ignore_rule_for(repo: Repository, path: str) -> str | None:
-    """One that ignores this file, if it is in the worktree, untracked and not yet ignored."""
-    whole = os.path.realpath(path)
-    if not (repo.has_worktree and whole.startswith(f"{repo.root}/")):
+    """Return a rule that ignores this file, if it is an untracked, unignored worktree file."""
+    absolute = os.path.realpath(path)
+    if not (repo.has_worktree and absolute.startswith(f"{repo.root}/")):
         return None
-    inside = os.path.relpath(whole, repo.root)
-    return f"/{escape_glob(inside)}" if f"?? {inside}" in repo.status([inside]) else None
+    relative = os.path.relpath(absolute, repo.root)
+    return f"/{escape_glob(relative)}" if f"?? {relative}" in repo.status([relative]) else None
 
 
 def command_to_ignore(
     repo: Repository, rules: Iterable[str], shown_as: str | None = None
 ) -> ShellCommand:
-    """`shown_as` is another path to the file. A repository from a template may lack its folder."""
+    """Return the command that adds the rules to `info/exclude`, written as `shown_as` if given.
+
+    The command also makes the `info` folder if that is missing, as it can be with a template.
+    """
     file = shown_as or exclude_file(repo)
     append = command("printf", "%s\\n", *rules, ShellCommand(">>"), file)
     has_folder = os.path.isdir(os.path.dirname(exclude_file(repo)))
@@ -35,18 +38,20 @@ def command_to_ignore(
 
 
 def ignore_rules(paths: Iterable[str]) -> list[str]:
-    return list(dict.fromkeys(map(_rule, paths)))
+    """Return rules that ignore these paths, with a single rule for a whole tool folder."""
+    return list(dict.fromkeys(map(_ignore_rule, paths)))
 
 
 def escape_glob(path: str) -> str:
-    """A pattern, in the syntax of .gitignore, that matches just this path."""
+    """Return a pattern, in the syntax of .gitignore, that matches only this path."""
     return re.sub(r"[*?[\\]", r"\\\g<0>", path)
 
 
 def tool_folder(path: str) -> str | None:
-    found = re.search(TOOL_FOLDER, path)
-    return found[1] if found else None
+    """Return the name of the tool's folder, such as `__pycache__`, that holds the path, if any."""
+    match = re.search(TOOL_FOLDER, path)
+    return match[1] if match else None
 
 
-def _rule(path: str) -> str:
+def _ignore_rule(path: str) -> str:
     return f"{folder}/" if (folder := tool_folder(path)) else f"/{escape_glob(path)}"

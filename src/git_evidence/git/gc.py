@@ -1,52 +1,54 @@
-"""Moves a ref while `git gc` runs, or after it has.
+"""Protects new objects from a `git gc` that runs while a ref is moved to them.
 
 With `--prune=now`, gc decides what is reachable and then deletes every other loose object, even
-one that was written, and that a ref was moved to, in between. It spares a pack that is marked.
+one that was written, and that a ref was moved to, in between. It spares a pack with a .keep file.
 """
 
+import os
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
-from pathlib import Path
 
-from git_evidence.git.command import GitError, wait_for_output
+from git_evidence.git.command import GitError, join_lines, wait_for_output
 from git_evidence.git.objects import GitObject
 from git_evidence.git.repository import Repository
 from git_evidence.model.errors import EvidenceError, GcRaceError
 
-MARK = "git-evidence beside gc"
-LEFTOVER_AGE = 24 * 3600  # seconds after which a killed process's mark is lifted
+MARK = "git-evidence beside gc"  # the content of our .keep files
+STALE_KEEP_FILE_AGE = 24 * 3600  # seconds after which a killed process's .keep file is removed
 
 
 @contextmanager
 def safe_from_gc(
-    repo: Repository, new: str, old: GitObject | None, is_running: bool
+    repo: Repository, new: str, old: GitObject | None, gc_is_running: bool
 ) -> Iterator[None]:
-    """Raises `Collected` unless all that `new` adds to `old` is here. Until leaving, a gc that
-    `is_running` takes none of it.
+    """Check that every object which `new` adds to `old` exists, or raise `GcRaceError`.
+
+    If gc is running, those objects are also protected from it until the block ends.
     """
-    head = repo.head()  # a snapshot is mostly its tree
-    known = filter(None, (old and old.id, head and head.tree))
-    wanted = "".join([f"{new}\n", *(f"^{one}\n" for one in known)]).encode()
-    mark = None
+    head = repo.head()  # a snapshot shares most of its objects with HEAD's tree
+    reachable = filter(None, (old and old.id, head and head.tree))
+    revisions = join_lines([new, *(f"^{object_id}" for object_id in reachable)])
+    keep_file = None
     try:
-        if is_running:
-            mark = _marked_pack(repo, wanted)
+        if gc_is_running:
+            keep_file = _write_kept_pack(repo, revisions)
         else:
-            repo.git.run("rev-list", "--objects", "--quiet", "--stdin", stdin=wanted)
+            repo.git.run("rev-list", "--objects", "--quiet", "--stdin", stdin=revisions)
     except GitError as error:
         raise GcRaceError(error.message) from None
     try:
         yield
     finally:
-        if mark:
-            mark.unlink(missing_ok=True)
+        if keep_file:
+            with suppress(FileNotFoundError):
+                os.unlink(keep_file)
 
 
 def check_or_undo(repo: Repository, ref: str, new: str, old: GitObject | None) -> None:
-    """For a gc that began while the ref was being moved."""
+    """Move the ref back and raise, if a gc that began during its move deleted part of `new`."""
     try:
-        with safe_from_gc(repo, new, old, repo.gc_state()[0]):
+        with safe_from_gc(repo, new, old, repo.gc_state().is_running):
             return
     except EvidenceError:
         repo.git.text_or_none("update-ref", *([ref, old.id] if old else ["-d", ref]), new)
@@ -56,19 +58,27 @@ def check_or_undo(repo: Repository, ref: str, new: str, old: GitObject | None) -
 
 
 def remove_old_keep_files(repo: Repository) -> None:
-    for mark in Path(repo.object_folders[0], "pack").glob("*.keep"):
-        with suppress(OSError):
-            is_old = mark.stat().st_mtime < time.time() - LEFTOVER_AGE
-            if is_old and mark.read_bytes().strip() == MARK.encode():
-                mark.unlink()
+    """Remove the .keep files that killed processes left in `safe_from_gc`."""
+    names = []
+    with suppress(OSError):
+        names = [name for name in os.listdir(_pack_folder(repo)) if name.endswith(".keep")]
+    for name in names:
+        path = os.path.join(_pack_folder(repo), name)
+        with suppress(OSError), open(path, "rb") as file:
+            is_old = os.stat(path).st_mtime < time.time() - STALE_KEEP_FILE_AGE
+            if is_old and file.read().strip() == MARK.encode():
+                os.unlink(path)
 
 
-def _marked_pack(repo: Repository, wanted: bytes) -> Path | None:
-    """Gives its mark, unless that is another writer's."""
-    folder = Path(repo.object_folders[0], "pack")
+def _write_kept_pack(repo: Repository, revisions: bytes) -> str | None:
+    """Pack the revisions' objects, and return the .keep file, or None if another writer owns it."""
     remove_old_keep_files(repo)
     with repo.git.start("index-pack", "--stdin", f"--keep={MARK}") as indexer:
         packer = repo.git.start("pack-objects", "-q", "--revs", "--stdout", stdout=indexer.stdin)
-        wait_for_output(packer, "pack-objects", wanted)
-        word, name = wait_for_output(indexer, "index-pack").decode().split()
-    return folder / f"pack-{name}.keep" if word == "keep" else None
+        wait_for_output(packer, "pack-objects", revisions)
+        outcome, pack_id = wait_for_output(indexer, "index-pack").decode().split()
+    return os.path.join(_pack_folder(repo), f"pack-{pack_id}.keep") if outcome == "keep" else None
+
+
+def _pack_folder(repo: Repository) -> str:
+    return os.path.join(repo.object_folders[0], "pack")

@@ -1,10 +1,10 @@
-"""Walks commits, and tells where a shallow clone cuts the walk short."""
+"""Walks commits, finds merge bases, and detects where a shallow clone cuts a walk short."""
 
 import os
 from collections.abc import Iterable, Iterator, Sequence
 from functools import cached_property
 
-from git_evidence.git.command import GitError
+from git_evidence.git.command import GitError, join_lines
 from git_evidence.git.objects import Commit, read_commit
 from git_evidence.git.repository import Repository
 from git_evidence.model.errors import EvidenceError
@@ -14,19 +14,25 @@ MAX_ANCESTORS = 20
 
 
 class ShallowHistoryError(EvidenceError):
-    def __init__(self, need: str) -> None:
+    """A shallow clone cannot answer a question, such as "what is in main..topic"."""
+
+    def __init__(self, question: str) -> None:
         super().__init__(
-            f"this clone is too shallow to tell {need}", Hint(git("fetch", "--unshallow"))
+            f"this clone is too shallow to tell {question}", Hint(git("fetch", "--unshallow"))
         )
 
 
 def walk_commits(
     repo: Repository, tips: Iterable[str], without: Iterable[str] = (), paths: Sequence[str] = ()
 ) -> Iterator[Commit]:
-    """The commits that `tips` reach and `without` do not, newest first, as git finds them."""
+    """Yield the commits that `tips` reach and `without` do not, newest first, as git finds them.
+
+    With `paths`, only the commits that change one of those are yielded.
+    """
     options: tuple[str, ...] = ("--no-commit-header", "--format=%H %T %P:%s", "--encoding=UTF-8")
-    options += ("--full-history",) if paths else ()  # or a merge hides what was done and undone
-    names = [*tips, *(f"^{known}" for known in without)]
+    if paths:
+        options += ("--full-history",)  # or a merge would hide a change that was later undone
+    names = [*tips, *(f"^{commit}" for commit in without)]
     for line in rev_list(repo, names, options, paths):
         ids, _, title = line.decode(errors="replace").rstrip("\n").partition(":")
         commit, tree, *parents = ids.split()
@@ -40,20 +46,22 @@ def rev_list(
     paths: Sequence[str] = (),
     hint: Hint | None = None,
 ) -> Iterator[bytes]:
-    """Its lines, as they come. An id that is not here is passed over, and not fetched."""
-    lenient = ("--missing=allow-any", "--ignore-missing")
-    only = (f":(top,literal){path}" for path in paths)
-    with repo.git.start("rev-list", *lenient, *options, "--stdin", "--", *only) as process:
-        process.send(os.fsencode("".join(f"{name}\n" for name in names)))
+    """Yield the lines of `git rev-list` as they come. A missing id is skipped, and not fetched."""
+    skip_missing = ("--missing=allow-any", "--ignore-missing")
+    pathspecs = (f":(top,literal){path}" for path in paths)
+    with repo.git.start(
+        "rev-list", *skip_missing, *options, "--stdin", "--", *pathspecs
+    ) as process:
+        process.send(join_lines(names))
         process.end_input()
         yield from process.stdout
-        complaint = process.stderr.read()
+        stderr = process.stderr.read()
     if process.wait():
-        raise GitError("rev-list", complaint, hint)
+        raise GitError("rev-list", stderr, hint)
 
 
 def first_parents(repo: Repository, commit: Commit | None) -> Iterator[Commit]:
-    """The commit and its nearest ancestors, as far as a look at older evidence goes."""
+    """Yield the commit and its first parents, as far back as older evidence is looked for."""
     for _ in range(MAX_ANCESTORS):
         if commit is None:
             return
@@ -62,22 +70,23 @@ def first_parents(repo: Repository, commit: Commit | None) -> Iterator[Commit]:
 
 
 def require_complete_history(
-    repo: Repository, commits: Iterable[Commit], need: str
+    repo: Repository, commits: Iterable[Commit], question: str
 ) -> list[Commit]:
-    """These commits, unless the walk that found them ran into the edge of a shallow clone."""
+    """Return the commits as a list, or raise if their walk reached the edge of a shallow clone."""
     found = list(commits)
-    if any(_is_cut(repo, commit) for commit in found if not commit.parents):
-        raise ShallowHistoryError(need)
+    if any(_has_hidden_parents(repo, commit) for commit in found if not commit.parents):
+        raise ShallowHistoryError(question)
     return found
 
 
-def _is_cut(repo: Repository, commit: Commit) -> bool:
-    """For a commit that a walk gave no parents: whether it really has some."""
+def _has_hidden_parents(repo: Repository, commit: Commit) -> bool:
+    """Return whether a commit for which a walk showed no parents really has some."""
     stored = read_commit(repo.objects, commit.id)
     return bool(stored and stored.parents)
 
 
 def shallow_roots(repo: Repository) -> list[str]:
+    """List the commits whose parents a shallow clone lacks."""
     try:
         with open(os.path.join(repo.common_dir, "shallow"), encoding="ascii") as file:
             return file.read().split()
@@ -90,47 +99,54 @@ def is_shallow(repo: Repository) -> bool:
 
 
 def is_pushed(repo: Repository, commit: Commit) -> bool:
-    """To any remote, as far as the tracking refs know."""
+    """Return whether any remote has the commit, going by the remote-tracking refs."""
     return not repo.query(*_unpushed_query(commit))
 
 
 def _unpushed_query(commit: Commit) -> tuple[str, ...]:
-    """The question for `is_pushed`."""
+    """Return the git arguments that print the commit unless a remote has it."""
     return "rev-list", "-1", commit.id, "--not", "--remotes", "--"
 
 
-def merge_bases(repo: Repository, one: str, other: str) -> list[Commit]:
-    found = (repo.git.text_or_none("merge-base", "--all", one, other) or "").split()
+def merge_bases(repo: Repository, commit: str, other: str) -> list[Commit]:
+    """Return the merge bases. Raises if a shallow clone has none, since they may be cut off."""
+    found = (repo.git.text_or_none("merge-base", "--all", commit, other) or "").split()
     if not found and is_shallow(repo):
-        raise ShallowHistoryError(f"where {one[:7]} left the default branch")
-    return [commit for name in found if (commit := read_commit(repo.objects, name))]
+        raise ShallowHistoryError(f"where {commit[:7]} left the default branch")
+    return [base for name in found if (base := read_commit(repo.objects, name))]
 
 
 class MergeBaseCache:
-    """Merge bases with one commit, for many in the history of `tips`, from one walk."""
+    """Finds merge bases with the commit `other`, for many commits in the history of `tips`.
+
+    It walks that history once, and runs `git merge-base` only where the walk cannot tell.
+    """
 
     def __init__(self, repo: Repository, other: str, tips: Sequence[str]) -> None:
         self._repo = repo
         self._other = other
         self._tips = tips
-        self._known: dict[str, list[Commit]] = {}
+        self._bases: dict[str, list[Commit]] = {}
 
     @cached_property
-    def _ahead(self) -> dict[str, Commit]:
+    def _commits_ahead(self) -> dict[str, Commit]:
         return {commit.id: commit for commit in walk_commits(self._repo, self._tips, [self._other])}
 
     def bases_of(self, commit: Commit) -> list[Commit]:
-        """A commit that the other lacks has the bases of its only parent."""
-        if commit.id not in self._ahead:
+        """Return the merge bases of `commit` and `other`.
+
+        A commit that `other` does not reach, and that has one parent, has that parent's bases.
+        """
+        if commit.id not in self._commits_ahead:
             return [commit]
-        line = [commit.id]
-        while line[-1] not in self._known:
-            if (ahead := self._ahead.get(line[-1])) and len(ahead.parents) == 1:
-                line.append(ahead.parents[0])
+        chain = [commit.id]
+        while chain[-1] not in self._bases:
+            if (current := self._commits_ahead.get(chain[-1])) and len(current.parents) == 1:
+                chain.append(current.parents[0])
             else:
-                self._known[line[-1]] = merge_bases(self._repo, line[-1], self._other)
-        self._known.update(dict.fromkeys(line, self._known[line[-1]]))
-        return self._known[commit.id]
+                self._bases[chain[-1]] = merge_bases(self._repo, chain[-1], self._other)
+        self._bases.update(dict.fromkeys(chain, self._bases[chain[-1]]))
+        return self._bases[commit.id]
 
 
 def start_is_pushed(repo: Repository, commit: Commit) -> None:

@@ -1,6 +1,6 @@
-"""Takes out of a clean copy all that a run made or touched.
+"""Removes from a clean copy everything that a run made or touched.
 
-`git clean` would leave a pipe, a nested `.git` and a changed mode.
+`git clean` is not enough: it would leave a named pipe, a nested `.git` and a changed mode.
 """
 
 import os
@@ -11,74 +11,77 @@ from typing import NamedTuple
 
 from git_evidence.system.folders import OpenFolder
 
-SECOND = 10**9
-LONGEST_TICK = 0.02  # seconds; where the clock is coarser, more files merely count as touched
+NANOSECONDS_PER_SECOND = 10**9
+MAX_TICK_WAIT = 0.02  # seconds; where the clock is coarser, more files merely count as touched
 
 
-def _next_tick(file: Path) -> int:
-    """A time by the file system's clock that is later than this file's, and not in the future."""
-    written, give_up = file.stat().st_ctime_ns, time.monotonic() + LONGEST_TICK
-    clock = file.with_name("clock")
-    while True:
-        clock.touch()
-        if (now := clock.stat().st_ctime_ns) > written or time.monotonic() > give_up:
-            return now
-        time.sleep(0.0005)
+class TouchTracker:
+    """Tells which files of a copy were touched after their checkout, with few calls of stat.
 
-
-class Touches:
-    """Tells which files of a copy were touched after they were written, with few calls of stat.
-
-    Git's own comparison is quicker, and counts whole seconds. So it is believed for the files
-    from an earlier second than the run's start, as long as it has found nothing.
+    Git's own comparison is quicker, but sees only whole seconds. So git is trusted for the files
+    that were written in an earlier second than the run's start, as long as it has found no change.
+    Only the other files, the suspects, have their exact change time read.
     """
 
     def __init__(self) -> None:
-        self._since = 0
-        self._doubted: set[str] = set()
+        self._checkout_end_ns = 0
+        self._suspects: set[str] = set()
 
-    def written(self, paths: Iterable[str], index: Path) -> None:
-        before, self._since = self._since, _next_tick(index)
-        if before // SECOND < self._since // SECOND:
-            self._doubted = set()
-        self.doubt(paths)
+    def note_checkout(self, paths: Iterable[str], index: Path) -> None:
+        """Note that git has just written these files, and then `index`."""
+        previous_end_ns, self._checkout_end_ns = self._checkout_end_ns, _next_tick(index)
+        previous_second = previous_end_ns // NANOSECONDS_PER_SECOND
+        if previous_second < self._checkout_end_ns // NANOSECONDS_PER_SECOND:
+            self._suspects = set()
+        self.suspect(paths)
 
-    def doubt(self, paths: Iterable[str]) -> None:
-        self._doubted.update(paths)
+    def suspect(self, paths: Iterable[str]) -> None:
+        self._suspects.update(paths)
 
-    def touched(self, path: str, entry: os.DirEntry[str]) -> bool:
-        return (
-            path in self._doubted and entry.stat(follow_symlinks=False).st_ctime_ns >= self._since
-        )
+    def was_touched(self, path: str, entry: os.DirEntry[str]) -> bool:
+        if path not in self._suspects:
+            return False
+        return entry.stat(follow_symlinks=False).st_ctime_ns >= self._checkout_end_ns
 
 
-class Sweep(NamedTuple):
-    """The files stay unless they were touched. The submodules are not entered."""
+def _next_tick(file: Path) -> int:
+    """Wait until the file system's clock passes this file's change time, and return that clock."""
+    written_ns, deadline = file.stat().st_ctime_ns, time.monotonic() + MAX_TICK_WAIT
+    clock = file.with_name("clock")
+    while True:
+        clock.touch()
+        if (now_ns := clock.stat().st_ctime_ns) > written_ns or time.monotonic() > deadline:
+            return now_ns
+        time.sleep(0.0005)
+
+
+class LeftoverRemover(NamedTuple):
+    """Removes everything but the untouched `files` and the `submodules`, which it never enters."""
 
     files: Container[str]
     submodules: Container[str]
-    touches: Touches
-    folder_mode: int
+    touches: TouchTracker
+    folder_mode: int  # every folder is reset to this
 
-    def folder(self, name: str, prefix: str = "", parent: OpenFolder | None = None) -> int:
-        """Gives how many files and submodules stay. It follows no link."""
-        with OpenFolder(name, parent) as opened:
-            opened.set_mode(self.folder_mode)
-            return self._entries(opened, prefix)
+    def clean_folder(self, name: str, prefix: str = "", parent: OpenFolder | None = None) -> int:
+        """Clean a folder, following no link, and return how many files and submodules remain."""
+        with OpenFolder(name, parent) as folder:
+            folder.set_mode(self.folder_mode)
+            return self._clean_entries(folder, prefix)
 
-    def _entries(self, folder: OpenFolder, prefix: str) -> int:
-        left = 0
+    def _clean_entries(self, folder: OpenFolder, prefix: str) -> int:
+        kept_count = 0
         for entry in folder.entries():
             path = prefix + entry.name
-            if entry.is_dir(follow_symlinks=False):
-                inside = (
-                    1 if path in self.submodules else self.folder(entry.name, f"{path}/", folder)
-                )
-                left += inside
-                if not inside:
-                    folder.remove_empty_folder(entry.name)
-            elif path in self.files and not self.touches.touched(path, entry):
-                left += 1
+            if not entry.is_dir(follow_symlinks=False):
+                if path in self.files and not self.touches.was_touched(path, entry):
+                    kept_count += 1
+                else:
+                    folder.remove_file(entry.name)
+            elif path in self.submodules:
+                kept_count += 1
+            elif kept_inside := self.clean_folder(entry.name, f"{path}/", folder):
+                kept_count += kept_inside
             else:
-                folder.remove_file(entry.name)
-        return left
+                folder.remove_empty_folder(entry.name)
+        return kept_count

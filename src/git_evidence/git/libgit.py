@@ -1,4 +1,7 @@
-"""Objects through pygit2: slow to import, then much faster per object."""
+"""An object store on pygit2, which is slow to import and then quick for each object.
+
+Get one through `Repository.bulk_objects`, which knows where libgit2 would go wrong.
+"""
 
 import pygit2
 from pygit2.enums import ObjectType
@@ -21,7 +24,7 @@ class LibgitObjects:
     def open(
         cls, git_dir: str, size_guard: SizeGuard = DEFAULT_SIZE_GUARD
     ) -> "LibgitObjects | None":
-        """None for a repository that libgit2 cannot open, such as one with reftable."""
+        """Open the repository, or return None if libgit2 cannot, as with reftable."""
         try:
             return cls(pygit2.Repository(git_dir), size_guard)
         except (pygit2.GitError, UnicodeError):

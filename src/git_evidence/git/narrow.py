@@ -1,4 +1,4 @@
-"""The tree that holds just the paths that some pathspecs select."""
+"""Narrows a tree to the paths that some pathspecs select, as for a check with `inputs`."""
 
 from git_evidence.git.objects import (
     SUBMODULE,
@@ -11,55 +11,65 @@ from git_evidence.git.objects import (
 )
 from git_evidence.model.pathspec import Pathspec, parse_pathspec
 
-Narrowed = tuple[str | None, set[Pathspec]]  # the id unless it is empty, and what added to it
+#: The id of a narrowed entry, or None if nothing is left of it; and the pathspecs that matched.
+NarrowedEntry = tuple[str | None, set[Pathspec]]
 
 
 class Narrower:
-    """It opens only the folders that are partly selected, each once, and writes nothing."""
+    """Narrows trees by one set of pathspecs.
+
+    It reads only the folders that are partly selected, and each of those once, however many trees
+    share it. It computes the new trees' ids itself, and writes nothing until `store` is called.
+    """
 
     def __init__(self, objects: ObjectStore, pathspecs: tuple[Pathspec, ...]) -> None:
         self._objects = objects
-        self._excluding = [one for one in pathspecs if one.excludes]
-        self._including = [one for one in pathspecs if not one.excludes] or [parse_pathspec(":/")]
-        self._known: dict[tuple[str, bytes], Narrowed] = {}
-        self._unwritten: dict[str, bytes] = {}
+        self._excludes = [spec for spec in pathspecs if spec.excludes]
+        self._includes = [spec for spec in pathspecs if not spec.excludes] or [parse_pathspec(":/")]
+        self._cache: dict[tuple[str, bytes], NarrowedEntry] = {}  # by a folder's id and path
+        self._unwritten_trees: dict[str, bytes] = {}
 
     def narrow(self, tree: str) -> tuple[str, list[Pathspec]]:
-        """Its id, and the pathspecs that add no file to it."""
-        narrowed, used = self._folder(tree, b"")
-        return narrowed or "", [one for one in self._including if one not in used]
+        """Return the narrowed tree's id ("" if it is empty), and the pathspecs that add no file."""
+        narrowed, matched = self._narrow_folder(tree, b"")
+        return narrowed or "", [spec for spec in self._includes if spec not in matched]
 
     def store(self, objects: ObjectStore, narrowed: str) -> None:
-        """Writes a tree that `narrow` gave, so that git can list it."""
-        if data := self._unwritten.pop(narrowed, None):
+        """Write a tree that `narrow` returned, so that git can list it."""
+        if data := self._unwritten_trees.pop(narrowed, None):
             objects.write("tree", data)
             for mode, raw_id in read_tree(objects, narrowed).values():
                 if mode == TREE:
                     self.store(objects, raw_id.hex())
 
-    def _folder(self, tree: str, prefix: bytes) -> Narrowed:
-        if (tree, prefix) not in self._known:
+    def _narrow_folder(self, tree: str, prefix: bytes) -> NarrowedEntry:
+        if (tree, prefix) not in self._cache:
             kept: TreeEntries = {}
-            used: set[Pathspec] = set()
+            all_matched: set[Pathspec] = set()
             for name, (mode, raw_id) in read_tree(self._objects, tree).items():
-                found, by = self._entry(prefix + name, mode, raw_id.hex())
-                if found:
-                    kept[name] = mode, bytes.fromhex(found)
-                    used |= by
-            narrowed = object_id("tree", data := format_tree(kept), like=tree)
-            self._unwritten[narrowed] = data
-            self._known[tree, prefix] = narrowed if kept else None, used
-        return self._known[tree, prefix]
+                kept_id, matched = self._narrow_entry(prefix + name, mode, raw_id.hex())
+                if kept_id:
+                    kept[name] = mode, bytes.fromhex(kept_id)
+                    all_matched |= matched
+            data = format_tree(kept)
+            narrowed = object_id("tree", data, sample_id=tree)
+            self._unwritten_trees[narrowed] = data
+            self._cache[tree, prefix] = narrowed if kept else None, all_matched
+        return self._cache[tree, prefix]
 
-    def _entry(self, path: bytes, mode: bytes, entry: str) -> Narrowed:
+    def _narrow_entry(self, path: bytes, mode: bytes, entry_id: str) -> NarrowedEntry:
+        includes, excludes = self._includes, self._excludes
         if mode != TREE:
-            by = {one for one in self._including if one.matches(path, mode == SUBMODULE)}
-            keep = by and not any(one.matches(path, mode == SUBMODULE) for one in self._excluding)
-            return entry if keep else None, by
-        by = {one for one in self._including if one.holds(path)}
-        partly = any(one.reaches_into(path) for one in self._including if one not in by)
-        if not (by or partly) or any(one.holds(path) for one in self._excluding):
-            return None, by
-        if partly or any(one.reaches_into(path) for one in self._excluding):
-            return self._folder(entry, path + b"/")
-        return entry, by
+            is_submodule = mode == SUBMODULE
+            matched = {spec for spec in includes if spec.matches(path, is_submodule)}
+            is_kept = matched and not any(spec.matches(path, is_submodule) for spec in excludes)
+            return entry_id if is_kept else None, matched
+        matched = {spec for spec in includes if spec.holds(path)}
+        is_partly_included = any(
+            spec.reaches_into(path) for spec in includes if spec not in matched
+        )
+        if not (matched or is_partly_included) or any(spec.holds(path) for spec in excludes):
+            return None, matched
+        if is_partly_included or any(spec.reaches_into(path) for spec in excludes):
+            return self._narrow_folder(entry_id, path + b"/")
+        return entry_id, matched

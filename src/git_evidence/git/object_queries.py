@@ -2,14 +2,14 @@
 
 from collections.abc import Iterable
 
+from git_evidence.git.command import join_lines
 from git_evidence.git.repository import Repository
 
 
 def object_sizes(repo: Repository, ids: Iterable[str]) -> list[int]:
     """Return each object's size in bytes, or 0 if it is missing."""
-    asked = "".join(f"{object_id}\n" for object_id in ids).encode()
-    answers = repo.git.run("cat-file", "--batch-check=%(objectsize)", stdin=asked).splitlines()
-    return [int(answer) if answer.isdigit() else 0 for answer in answers]
+    answers = repo.git.run("cat-file", "--batch-check=%(objectsize)", stdin=join_lines(ids))
+    return [int(answer) if answer.isdigit() else 0 for answer in answers.splitlines()]
 
 
 def missing_objects(repo: Repository, tip: str) -> set[str]:

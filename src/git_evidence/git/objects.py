@@ -1,4 +1,8 @@
-"""The narrow interface to git's objects, and the two formats that we read and write."""
+"""The interface to git's objects, and the code that parses and formats trees and commits.
+
+A function with a `sample_id` takes any object id of the repository, whose length tells SHA-1 from
+SHA-256.
+"""
 
 import os
 import re
@@ -11,17 +15,18 @@ from git_evidence.git.size_limit import SizeGuard
 from git_evidence.model.errors import EvidenceError
 from git_evidence.model.records import is_object_id
 
+# The modes of tree entries.
 TREE = b"40000"
 FILE = b"100644"
 SUBMODULE = b"160000"
 
 TreeEntries = dict[bytes, tuple[bytes, bytes]]  # name: (mode, binary id)
-EntryFinder = Callable[[str, str], tuple[bytes, str] | None]  # from a tree and a path
+EntryFinder = Callable[[str, str], tuple[bytes, str] | None]  # (tree, path) -> (mode, id)
 
 
 class GitObject(NamedTuple):
     id: str
-    kind: str
+    kind: str  # blob, tree, commit or tag
     data: bytes
 
 
@@ -33,23 +38,25 @@ class Commit(NamedTuple):
 
 
 class ObjectStore(Protocol):
-    #: The repository's limit for what anyone can push: notes and artifacts.
+    #: The repository's size limit for what anyone can push: notes and artifacts.
     size_guard: SizeGuard
 
     def read(self, name: str, size_guard: SizeGuard | None = None) -> GitObject | None:
-        """The object with this full id, or that this full ref name points to."""
+        """Return the object with this full id or full ref name, or None if there is none."""
 
     def write(self, kind: str, data: bytes) -> str:
-        """Stores an object and gives its id."""
+        """Store an object and return its id."""
 
 
 def is_file(mode: bytes) -> bool:
+    """Return whether the mode is that of a regular file, executable or not."""
     return mode.startswith(b"100")
 
 
 def require_object(
     objects: ObjectStore, object_id: str, size_guard: SizeGuard | None = None
 ) -> GitObject:
+    """Return the object, or raise if it is missing."""
     found = objects.read(object_id, size_guard)
     if found is None:
         raise EvidenceError(f"object {object_id} is missing from this repository", FSCK_HINT)
@@ -62,7 +69,7 @@ def has_tree(objects: ObjectStore, tree_id: str) -> bool:
 
 
 def read_commit(objects: ObjectStore, name: str) -> Commit | None:
-    """The commit that `name` peels to, if it is here and is one."""
+    """Return the commit that an id or a ref leads to through any tags, or None if there is none."""
     found = objects.read(name)
     while found and found.kind == "tag":
         found = objects.read(found.data.split(None, 2)[1].decode())
@@ -70,57 +77,64 @@ def read_commit(objects: ObjectStore, name: str) -> Commit | None:
         return None
     header, _, message = found.data.decode(errors="replace").partition("\n\n")
     lines = header.split("\n")
-    parents = tuple(line[7:] for line in lines if line.startswith("parent "))
-    return Commit(found.id, lines[0][5:], parents, message.lstrip().partition("\n")[0])
+    tree = lines[0].removeprefix("tree ")
+    parents = tuple(line.removeprefix("parent ") for line in lines if line.startswith("parent "))
+    return Commit(found.id, tree, parents, message.lstrip().partition("\n")[0])
 
 
 def commit_by_id(objects: ObjectStore, text: str) -> Commit | None:
-    """By what a record says, which is taken only as an id."""
+    """Return the commit that a record names. Anyone may write a record, so only an id counts."""
     return read_commit(objects, text) if is_object_id(text) else None
 
 
 def read_tree(
     objects: ObjectStore, tree_id: str, size_guard: SizeGuard | None = None
 ) -> TreeEntries:
-    found = _entry_pattern(len(tree_id)).findall(require_object(objects, tree_id, size_guard).data)
-    return {name: (mode.lstrip(b"0"), raw_id) for mode, name, raw_id in found}
+    data = require_object(objects, tree_id, size_guard).data
+    entries = _entry_pattern(len(tree_id)).findall(data)
+    return {name: (mode.lstrip(b"0"), raw_id) for mode, name, raw_id in entries}
 
 
 def find_entry(objects: ObjectStore, tree_id: str, name: bytes) -> tuple[bytes, bytes] | None:
-    """Stops early, which matters in a root of very many files: names with a dot sort first."""
+    """Return the mode and the binary id of one entry of a tree, or None if it has no such name.
+
+    The search stops early, which matters in a root of very many files: dotfiles sort first.
+    """
     for entry in _entry_pattern(len(tree_id)).finditer(require_object(objects, tree_id).data):
-        if entry[2] == name:
-            return entry[1], entry[3]
-        if entry[2][0] > name[0]:
+        mode, entry_name, raw_id = entry.groups()
+        if entry_name == name:
+            return mode, raw_id
+        if entry_name[0] > name[0]:
             break
     return None
 
 
 def entry_at(objects: ObjectStore, tree_id: str, path: str) -> tuple[bytes, str] | None:
-    """The mode and the id of what a tree has at this path."""
-    return _follow(partial(find_entry, objects), tree_id, path)
+    """Return the mode and the id of what a tree has at this path, or None if it has nothing."""
+    return _follow_path(partial(find_entry, objects), tree_id, path)
 
 
 def entry_finder(objects: ObjectStore) -> EntryFinder:
-    """`entry_at` for many paths: it reads each folder once."""
-    listed = cache(partial(read_tree, objects))
-    return partial(_follow, lambda tree, name: listed(tree).get(name))
+    """Return a function like `entry_at` for many paths, which reads each folder only once."""
+    cached_tree = cache(partial(read_tree, objects))
+    return partial(_follow_path, lambda tree, name: cached_tree(tree).get(name))
 
 
-def _follow(
+def _follow_path(
     find: Callable[[str, bytes], tuple[bytes, bytes] | None], tree_id: str, path: str
 ) -> tuple[bytes, str] | None:
-    mode, found = TREE, tree_id
+    mode, entry_id = TREE, tree_id
     for name in path.split("/"):
-        if mode != TREE or not (entry := find(found, os.fsencode(name))):
+        if mode != TREE or not (entry := find(entry_id, os.fsencode(name))):
             return None
-        mode, found = entry[0].lstrip(b"0"), entry[1].hex()
-    return mode, found
+        mode, entry_id = entry[0].lstrip(b"0"), entry[1].hex()
+    return mode, entry_id
 
 
 @cache
-def _entry_pattern(digits: int) -> re.Pattern[bytes]:
-    return re.compile(rb"(?s)(\d+) ([^\0]+)\0(.{%d})" % (digits // 2))
+def _entry_pattern(id_length: int) -> re.Pattern[bytes]:
+    """Return the pattern of one entry in a tree object: its mode, its name and its binary id."""
+    return re.compile(rb"(?s)(\d+) ([^\0]+)\0(.{%d})" % (id_length // 2))
 
 
 def write_tree(objects: ObjectStore, entries: TreeEntries) -> str:
@@ -128,30 +142,32 @@ def write_tree(objects: ObjectStore, entries: TreeEntries) -> str:
 
 
 def format_tree(entries: TreeEntries) -> bytes:
+    """Return the content of a tree object. Git sorts a folder as if its name ended in a slash."""
     names = sorted(entries, key=lambda name: name + b"/" if entries[name][0] == TREE else name)
     return b"".join(b"%s %s\0%s" % (entries[name][0], name, entries[name][1]) for name in names)
 
 
-def object_format(like: str) -> str:
-    """Of the repository that has this id."""
-    return "sha1" if len(like) == 40 else "sha256"
+def object_format(sample_id: str) -> str:
+    """Return the name of the hash function of the repository that has this id."""
+    return "sha1" if len(sample_id) == 40 else "sha256"
 
 
-def object_id(kind: str, data: bytes, like: str) -> str:
-    import hashlib
+def object_id(kind: str, data: bytes, sample_id: str) -> str:
+    """Return the id that git would give this object, without storing it."""
+    import hashlib  # not at the top, to spare the pre-push hook the loading of OpenSSL
 
     header = f"{kind} {len(data)}\0".encode()
-    return hashlib.new(object_format(like), header + data).hexdigest()
+    return hashlib.new(object_format(sample_id), header + data).hexdigest()
 
 
-def empty_tree(like: str) -> str:
-    """Git knows it without storing it."""
-    return object_id("tree", b"", like)
+def empty_tree(sample_id: str) -> str:
+    """Return the id of the empty tree, which git knows without storing it."""
+    return object_id("tree", b"", sample_id)
 
 
-def tree_of(commit: Commit | None, like: str) -> str:
-    """Before the first commit, the empty one."""
-    return commit.tree if commit else empty_tree(like)
+def tree_of(commit: Commit | None, sample_id: str) -> str:
+    """Return the commit's tree, or the empty tree if there is no commit yet."""
+    return commit.tree if commit else empty_tree(sample_id)
 
 
 def write_commit(
@@ -159,11 +175,11 @@ def write_commit(
     tree: str,
     parent: str | None,
     message: str,
-    at: int,
-    merged: str | None = None,
+    unix_time: int,
+    second_parent: str | None = None,
 ) -> str:
-    """A commit under the product's own name, so that no git identity is needed."""
-    who = f"git-evidence <git-evidence@localhost> {at} +0000"
-    parents = "".join(f"parent {one}\n" for one in (parent, merged) if one)
-    text = f"tree {tree}\n{parents}author {who}\ncommitter {who}\n\n{message}\n"
+    """Store a commit and return its id. Its author is git-evidence, so no identity is needed."""
+    author = f"git-evidence <git-evidence@localhost> {unix_time} +0000"
+    parents = "".join(f"parent {commit}\n" for commit in (parent, second_parent) if commit)
+    text = f"tree {tree}\n{parents}author {author}\ncommitter {author}\n\n{message}\n"
     return objects.write("commit", text.encode())

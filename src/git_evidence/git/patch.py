@@ -1,36 +1,39 @@
-"""The patch between two trees, and the tree that a patch gives."""
+"""Makes the patch between two trees, and applies a patch to a tree or to the worktree."""
 
 import os
 import re
 from collections.abc import Sequence
 
 from git_evidence.git.command import Git
-from git_evidence.git.compose import own_index
+from git_evidence.git.compose import temporary_index
 from git_evidence.git.repository import Repository
 
 # None of the user's settings may change what a patch says, or how it applies.
-PLAIN = ("-c", "core.quotePath=true", "-c", "diff.suppressBlankEmpty=false")
+DIFF_SETTINGS = ("-c", "core.quotePath=true", "-c", "diff.suppressBlankEmpty=false")
 DIFF = ("diff-tree", "-r", "--no-renames", "--ignore-submodules=none")
 APPLY = ("apply", "--whitespace=nowarn", "--no-ignore-whitespace", "--allow-empty")
-# Git quotes the start of some earlier line there, which may be half of a secret.
-HUNK_TITLE = re.compile(rb"(?m)^(@@ [-+,\d ]+ @@).*")
+# After a hunk's line numbers, git quotes the start of an earlier line: perhaps half of a secret.
+HUNK_HEADER = re.compile(rb"(?m)^(@@ [-+,\d ]+ @@).*")
 
 
 def make_patch(
     repo: Repository, old: str, new: str, only: Sequence[str] = (), without: Sequence[str] = ()
 ) -> bytes:
-    pathspecs = [*(f":(literal){p}" for p in only), *(f":(literal,exclude){p}" for p in without)]
+    """Return the patch from one tree to another, for `only` these paths or `without` those."""
+    pathspecs = [f":(literal){path}" for path in only]
+    pathspecs += [f":(literal,exclude){path}" for path in without]
     options = ("--patch", "--binary", "--full-index")
-    return HUNK_TITLE.sub(rb"\1", _plain(repo).run(*DIFF, *options, old, new, "--", *pathspecs))
+    patch = _git_for_diffs(repo).run(*DIFF, *options, old, new, "--", *pathspecs)
+    return HUNK_HEADER.sub(rb"\1", patch)
 
 
 def diff_stat(repo: Repository, old: str, new: str) -> str:
-    return _plain(repo).text(*DIFF, "--stat=100", old, new, "--")
+    return _git_for_diffs(repo).text(*DIFF, "--stat=100", old, new, "--")
 
 
 def apply_patch(repo: Repository, tree: str, patch: bytes, keep: bool) -> str:
-    """The id of the result. Unless it is to be kept, the repository gains no object."""
-    with own_index(repo) as git:
+    """Return the id of the patched tree. The repository gains its objects only if `keep` is set."""
+    with temporary_index(repo) as git:
         if not keep:
             folder = os.path.dirname(git.env["GIT_INDEX_FILE"])
             os.mkdir(info := os.path.join(folder, "info"))
@@ -43,10 +46,15 @@ def apply_patch(repo: Repository, tree: str, patch: bytes, keep: bool) -> str:
 
 
 def apply_to_worktree(repo: Repository, old: str, new: str) -> None:
-    """Git writes nothing unless all of it applies, and leaves the index alone."""
+    """Apply the difference between two trees to the worktree, leaving the index alone.
+
+    Git writes nothing unless the whole patch applies.
+    """
     repo.git.run(*APPLY, stdin=make_patch(repo, old, new))
 
 
-def _plain(repo: Repository) -> Git:
-    env = {k: v for k, v in repo.git.env.items() if not k.endswith(("_PATHSPECS", "_DIFF_OPTS"))}
-    return Git(repo.git.cwd, env, PLAIN)
+def _git_for_diffs(repo: Repository) -> Git:
+    """Return a `Git` without the variables and settings that would alter a patch."""
+    unwanted = ("_PATHSPECS", "_DIFF_OPTS")
+    env = {name: value for name, value in repo.git.env.items() if not name.endswith(unwanted)}
+    return Git(repo.git.cwd, env, DIFF_SETTINGS)

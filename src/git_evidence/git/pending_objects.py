@@ -1,4 +1,4 @@
-"""New objects that wait in memory, and are then stored as one pack."""
+"""New objects that are held in memory, and then stored as one pack."""
 
 import hashlib
 import os
@@ -12,55 +12,58 @@ from git_evidence.git.objects import GitObject, ObjectStore, object_format, obje
 from git_evidence.git.repository import Repository
 from git_evidence.git.size_limit import SizeGuard
 
-TYPES = {"commit": 1, "tree": 2, "blob": 3}
-MARK = "git-evidence draft"
+PACK_TYPE_CODES = {"commit": 1, "tree": 2, "blob": 3}
+KEEP_MESSAGE = "git-evidence draft"  # the content of the pack's .keep file
 
 
 class PendingObjects:
-    """Reads through to `below`."""
+    """An object store that writes to memory, and reads from memory and then from `fallback`."""
 
-    def __init__(self, repo: Repository, below: ObjectStore) -> None:
+    def __init__(self, repo: Repository, fallback: ObjectStore) -> None:
         self._repo = repo
-        self._below = below
-        self.size_guard = below.size_guard
-        self._like = "0" * repo.id_length
+        self._fallback = fallback
+        self.size_guard = fallback.size_guard
+        self._sample_id = "0" * repo.id_length
         self.objects: dict[str, GitObject] = {}
 
     def read(self, name: str, size_guard: SizeGuard | None = None) -> GitObject | None:
-        return self.objects.get(name) or self._below.read(name, size_guard)
+        return self.objects.get(name) or self._fallback.read(name, size_guard)
 
     def write(self, kind: str, data: bytes) -> str:
-        name = object_id(kind, data, self._like)
-        self.objects[name] = GitObject(name, kind, data)
-        return name
+        new_id = object_id(kind, data, self._sample_id)
+        self.objects[new_id] = GitObject(new_id, kind, data)
+        return new_id
 
     @contextmanager
     def stored(self) -> Iterator[None]:
-        """Until leaving, not even `git gc --prune=now` takes them, so refs can be moved to them.
+        """Store the objects, and protect them from `git gc --prune=now` until the block ends.
 
-        Only one process may do this at a time: it also lifts the marks that a killed one left.
+        Move refs to them inside the block. Only one process may be in such a block at a time,
+        because leaving it also removes the .keep files that a killed process left.
         """
         try:
             if self.objects:
-                self._repo.git.run("index-pack", "--stdin", f"--keep={MARK}", stdin=self._pack())
+                keep = f"--keep={KEEP_MESSAGE}"
+                self._repo.git.run("index-pack", "--stdin", keep, stdin=self._as_pack())
             yield
         finally:
-            for mark in Path(self._repo.object_folders[-1], "pack").glob("*.keep"):
+            for keep_file in Path(self._repo.object_folders[-1], "pack").glob("*.keep"):
                 with suppress(OSError):
-                    if mark.read_bytes().strip() == os.fsencode(MARK):
-                        mark.unlink()
+                    if keep_file.read_bytes().strip() == os.fsencode(KEEP_MESSAGE):
+                        keep_file.unlink()
 
-    def _pack(self) -> bytes:
+    def _as_pack(self) -> bytes:
         header = struct.pack(">4sII", b"PACK", 2, len(self.objects))
-        pack = b"".join([header, *map(packed, self.objects.values())])
-        return pack + hashlib.new(object_format(self._like), pack).digest()
+        pack = b"".join([header, *map(pack_entry, self.objects.values())])
+        return pack + hashlib.new(object_format(self._sample_id), pack).digest()
 
 
-def packed(one: GitObject) -> bytes:
-    size, low = divmod(len(one.data), 16)
-    header = bytearray([TYPES[one.kind] << 4 | low])
+def pack_entry(git_object: GitObject) -> bytes:
+    """Return the object as a pack holds it: its type and size, then its compressed content."""
+    size, low_bits = divmod(len(git_object.data), 16)
+    header = bytearray([PACK_TYPE_CODES[git_object.kind] << 4 | low_bits])
     while size:
         header[-1] |= 0x80
-        size, low = divmod(size, 128)
-        header.append(low)
-    return bytes(header) + zlib.compress(one.data)
+        size, low_bits = divmod(size, 128)
+        header.append(low_bits)
+    return bytes(header) + zlib.compress(git_object.data)

@@ -1,35 +1,38 @@
-"""Objects through the git executable: quick to start, and right in every repository."""
+"""An object store on the git executable. It starts quickly, and works in every repository."""
 
-import os
 from collections import OrderedDict
 from collections.abc import Iterable, Iterator
 from itertools import islice
 from typing import TypeVar
 
-from git_evidence.git.command import FSCK_HINT, Git, GitError, GitTooOld
+from git_evidence.git.command import FSCK_HINT, Git, GitError, GitTooOld, join_lines
 from git_evidence.git.objects import GitObject
 from git_evidence.git.size_limit import DEFAULT_SIZE_GUARD, SizeGuard
 from git_evidence.model.errors import EvidenceError
 from git_evidence.system.child import ChildProcess
 from git_evidence.system.signal_numbers import STOP_SIGNALS
 
-# Ctrl-C goes to the whole process group, and we may live on to record an interrupted run.
-KILLED_WITH_US = tuple(-number for number in STOP_SIGNALS)
-AT_ONCE = 256  # commits to read ahead for
-# Git answers only after `flush`, so asking for any number of objects never waits for a reader.
-READER = ("cat-file", "--batch-command", "--buffer")
+READ_AHEAD_BATCH_SIZE = 256
+# Git answers only after `flush`, so sending any number of requests never blocks on a full pipe.
+READER_COMMAND = ("cat-file", "--batch-command", "--buffer")
 
 Item = TypeVar("Item")
 
 
 def in_batches(items: Iterable[Item]) -> Iterator[list[Item]]:
-    """Of a size that is worth reading ahead for."""
-    rest = iter(items)
-    while batch := list(islice(rest, AT_ONCE)):
+    """Split the items into lists of a good size for `PlumbingObjects.read_ahead`."""
+    remaining = iter(items)
+    while batch := list(islice(remaining, READ_AHEAD_BATCH_SIZE)):
         yield batch
 
 
+class _ReaderEnded(Exception):
+    """`git cat-file` ended before it had given a whole response."""
+
+
 class PlumbingObjects:
+    """Reads through one long-lived `git cat-file`, which may have been started as `reader`."""
+
     def __init__(
         self,
         git: Git,
@@ -38,81 +41,86 @@ class PlumbingObjects:
     ) -> None:
         self.size_guard = size_guard
         self._git = git
-        self._reader = reader or git.start(*READER)
-        self._asked: OrderedDict[str, None] = OrderedDict()
-        self._ahead: dict[str, GitObject | None] = {}
-        self._last: GitObject | None = None
+        self._reader = reader or git.start(*READER_COMMAND)
+        self._requested: OrderedDict[str, None] = OrderedDict()  # their responses are unread
+        self._prefetched: dict[str, GitObject | None] = {}
+        self._last_read: GitObject | None = None
 
     def read_ahead(self, ids: Iterable[str]) -> None:
-        """Asks for objects that are about to be read, in that order. Git finds them meanwhile."""
-        if wanted := [
-            i for i in dict.fromkeys(ids) if i not in self._ahead and i not in self._asked
-        ]:
-            self._collect()
-            self._ask(wanted)
-            self._asked = OrderedDict.fromkeys(wanted)
-
-    def _collect(self, until: str | None = None) -> None:
-        """Takes the answers that are due. Whoever needs one that fails asks again, and is told."""
-        while self._asked and until not in self._ahead:
-            name, _ = self._asked.popitem(last=False)
-            try:
-                answer = self._answer(self.size_guard)
-            except EvidenceError:
-                answer = None
-            if answer:
-                self._ahead[name] = answer[0]
-            else:
-                self._asked.clear()
+        """Request objects that will be read in this order, so that git can find them meanwhile."""
+        wanted = [
+            object_id
+            for object_id in dict.fromkeys(ids)
+            if object_id not in self._prefetched and object_id not in self._requested
+        ]
+        if wanted:
+            self._collect_responses()
+            self._request(wanted)
+            self._requested = OrderedDict.fromkeys(wanted)
 
     def read(self, name: str, size_guard: SizeGuard | None = None) -> GitObject | None:
-        """A commit's note is mostly its tree's too, so the last answer is often the next."""
-        if not (self._last and self._last.id == name):
-            self._collect(until=name)
-            self._last = self._ahead.pop(name, None) or self._read(name, size_guard)
-        if size_guard and self._last:  # it may have been read under another limit
-            size_guard(len(self._last.data))
-        return self._last
-
-    def _read(self, name: str, size_guard: SizeGuard | None) -> GitObject | None:
-        self._collect()
-        self._ask([name])
-        if answer := self._answer(size_guard):
-            return answer[0]
-        reader, self._reader = self._reader, self._git.start(*READER)
-        _, complaint = reader.communicate()
-        if reader.wait() in KILLED_WITH_US:
-            return self._read(name, size_guard)
-        if b"batch-command" in complaint:
-            raise GitTooOld
-        raise GitError("cat-file", complaint, FSCK_HINT)
-
-    def _ask(self, names: list[str]) -> None:
-        self._reader.send(os.fsencode("".join(f"contents {name}\n" for name in names) + "flush\n"))
-
-    def _answer(self, size_guard: SizeGuard | None) -> tuple[GitObject | None] | None:
-        """None if git gave none."""
-        answers = self._reader.stdout
-        header = answers.readline().split()
-        if header[-1:] == [b"missing"]:
-            self._reader.discard_stderr()  # of a damaged file
-            return (None,)
-        if len(header) == 3:
-            size = int(header[2])
-            try:
-                if size_guard:
-                    size_guard(size)
-            except EvidenceError:
-                self._reader.kill()  # there is no other way to pass over the content
-                self._reader = self._git.start(*READER)
-                raise
-            data = answers.read(size)
-            if answers.read(1):
-                return (GitObject(header[0].decode(), header[1].decode(), data),)
-        return None
+        # A commit's note is usually the same blob as its tree's, so reads often repeat.
+        if not (self._last_read and self._last_read.id == name):
+            self._collect_responses(until=name)
+            self._last_read = self._prefetched.pop(name, None) or self._read_now(name, size_guard)
+        if size_guard and self._last_read:  # it may have been read under another limit
+            size_guard(len(self._last_read.data))
+        return self._last_read
 
     def write(self, kind: str, data: bytes) -> str:
         return self._git.text("hash-object", "-w", "-t", kind, "--stdin", stdin=data)
 
     def close(self) -> None:
         self._reader.wait()
+
+    def _collect_responses(self, until: str | None = None) -> None:
+        """Read the responses to `read_ahead`: all of them, or up to the one for `until`.
+
+        An error only drops the remaining requests. It is raised if that object is read later.
+        """
+        while self._requested and until not in self._prefetched:
+            name, _ = self._requested.popitem(last=False)
+            try:
+                self._prefetched[name] = self._next_response(self.size_guard)
+            except (EvidenceError, _ReaderEnded):
+                self._requested.clear()
+
+    def _read_now(self, name: str, size_guard: SizeGuard | None) -> GitObject | None:
+        self._collect_responses()
+        self._request([name])
+        try:
+            return self._next_response(size_guard)
+        except _ReaderEnded:
+            ended, self._reader = self._reader, self._git.start(*READER_COMMAND)
+        _, stderr = ended.communicate()
+        # Ctrl-C goes to the whole process group, and we may live on to record an interrupted run.
+        if -ended.wait() in STOP_SIGNALS:
+            return self._read_now(name, size_guard)
+        if b"batch-command" in stderr:
+            raise GitTooOld
+        raise GitError("cat-file", stderr, FSCK_HINT)
+
+    def _request(self, names: list[str]) -> None:
+        self._reader.send(join_lines([*(f"contents {name}" for name in names), "flush"]))
+
+    def _next_response(self, size_guard: SizeGuard | None) -> GitObject | None:
+        """Return the next object that git sends, or None if git says that it is missing."""
+        responses = self._reader.stdout
+        header = responses.readline().split()
+        if header[-1:] == [b"missing"]:
+            self._reader.drop_complaints()  # git warns on stderr if the object's file is damaged
+            return None
+        if len(header) != 3:
+            raise _ReaderEnded
+        object_id, kind, size = header[0].decode(), header[1].decode(), int(header[2])
+        try:
+            if size_guard:
+                size_guard(size)
+        except EvidenceError:
+            self._reader.kill()  # there is no other way to skip the content
+            self._reader = self._git.start(*READER_COMMAND)
+            raise
+        data = responses.read(size)
+        if not responses.read(1):  # the newline after the content
+            raise _ReaderEnded
+        return GitObject(object_id, kind, data)

@@ -1,4 +1,4 @@
-"""A repository whose `.git` is read-only, and which writes to an outbox instead."""
+"""Opens a repository whose `.git` may be read-only, and then writes to an outbox instead."""
 
 import os
 from collections.abc import Callable, Iterator
@@ -15,7 +15,7 @@ from git_evidence.git.outbox import (
     remove_outbox,
 )
 from git_evidence.git.plumbing import PlumbingObjects
-from git_evidence.git.repository import Repository
+from git_evidence.git.repository import GcState, Repository
 from git_evidence.git.size_limit import SizeGuard
 from git_evidence.model.errors import EvidenceError
 from git_evidence.model.hints import Hint, command
@@ -29,54 +29,61 @@ REMOVE_OUTBOX = command("rm", "-r", OUTBOX)
 def open_repository(
     cwd: str | None = None, while_git_starts: Callable[[], object] = lambda: None
 ) -> Iterator[Repository]:
-    """For the commands that work, or must see the evidence, where `.git` is read-only."""
+    """Open the repository, as an `OutboxRepository` if its `.git` is read-only.
+
+    Use this for a command that must work, or must see the evidence, inside a sandbox.
+    """
     with Repository(cwd, None, while_git_starts) as repo:
         if not (repo.has_worktree and is_read_only(repo) and os.access(repo.root, os.W_OK)):
             yield repo
             return
         folder = outbox_of(repo)
-        with shared_folder_lock(repo.root) as lock:
-            with exclusive_folder_lock(repo.common_dir):  # or another sees it half made
+        with shared_folder_lock(repo.root) as lock:  # held by every user of the outbox
+            with exclusive_folder_lock(repo.common_dir):  # so that nobody sees it half made
                 if os.path.lexists(folder) and not is_own_outbox(repo):
                     raise EvidenceError(f"{OUTBOX} is not as we left it", Hint(REMOVE_OUTBOX))
                 prepare_outbox(repo, folder)
             try:
-                with OutboxRepository(repo, folder) as own:
-                    yield own
+                with OutboxRepository(repo, folder) as outbox_repo:
+                    yield outbox_repo
             finally:
                 if try_lock_exclusive(lock) and is_empty_outbox(folder):
                     remove_outbox(folder)
 
 
 def is_read_only(repo: Repository) -> bool:
-    return not all(os.access(p, os.W_OK) for p in (repo.common_dir, *repo.object_folders))
+    return not all(os.access(path, os.W_OK) for path in (repo.common_dir, *repo.object_folders))
 
 
 class OutboxRepository(Repository):
-    """Reads the real repository, and writes only to `folder`."""
+    """Reads from the repository `real` and the outbox `folder`, and writes only to the outbox."""
 
     def __init__(self, real: Repository, folder: str) -> None:
         self.real = real
         self.outbox = folder
-        own = os.path.join(folder, "objects")
-        os.makedirs(own, exist_ok=True)
-        quoted = real.object_folders[0].replace("\\", "\\\\").replace('"', '\\"')
-        places = {"GIT_OBJECT_DIRECTORY": own, "GIT_ALTERNATE_OBJECT_DIRECTORIES": f'"{quoted}"'}
-        super().__init__(real.root, {**real.git.env, **places})
+        outbox_objects = os.path.join(folder, "objects")
+        os.makedirs(outbox_objects, exist_ok=True)
+        escaped = real.object_folders[0].replace("\\", "\\\\").replace('"', '\\"')
+        locations = {
+            "GIT_OBJECT_DIRECTORY": outbox_objects,
+            "GIT_ALTERNATE_OBJECT_DIRECTORIES": f'"{escaped}"',
+        }
+        super().__init__(real.root, {**real.git.env, **locations})
         self.state_dir = folder
-        self.object_folders = [*real.object_folders, own]
+        self.object_folders = [*real.object_folders, outbox_objects]
         self.objects.close()
-        self.objects = _Objects(self.git, self.objects.size_guard, self._file_of)
+        self.objects = _OutboxObjects(self.git, self.objects.size_guard, folder)
 
     def reopen(self) -> Repository:
         return OutboxRepository(self.real, self.outbox)
 
     def open_nested(self, path: str) -> Repository:
-        with super().open_nested(path) as inner:
-            return OutboxRepository(inner, os.path.join(self.outbox, "inner", path))
+        with super().open_nested(path) as nested:
+            return OutboxRepository(nested, os.path.join(self.outbox, "inner", path))
 
     def move_ref(self, ref: str, new: str, old: GitObject | None) -> None:
-        os.makedirs(os.path.dirname(path := self._file_of(ref)), exist_ok=True)
+        path = os.path.join(self.outbox, ref)
+        os.makedirs(os.path.dirname(path), exist_ok=True)
         with exclusive_folder_lock(self.outbox):
             if self.objects.read(ref) != old:
                 raise GitError("update-ref", b"another command moved it first")
@@ -84,27 +91,26 @@ class OutboxRepository(Repository):
                 file.write(new)
             os.replace(f"{path}.new", path)
 
-    def gc_state(self) -> tuple[bool, int]:
-        return False, 0  # none reaches the outbox
+    def gc_state(self) -> GcState:
+        return GcState(False, 0)  # `git gc` never touches the outbox
 
     def copy_objects_to_real(self) -> None:
-        """Through a pack, so that git checks each of them."""
-        only_own = self.git.with_env(GIT_ALTERNATE_OBJECT_DIRECTORIES="")
-        ids = only_own.run("cat-file", "--batch-all-objects", "--batch-check=%(objectname)")
-        pack = only_own.run("pack-objects", "-q", "--stdout", stdin=ids)
+        """Copy the outbox's objects to the real repository, as a pack so that git checks them."""
+        outbox_only = self.git.with_env(GIT_ALTERNATE_OBJECT_DIRECTORIES="")
+        ids = outbox_only.run("cat-file", "--batch-all-objects", "--batch-check=%(objectname)")
+        pack = outbox_only.run("pack-objects", "-q", "--stdout", stdin=ids)
         self.real.git.run("unpack-objects", "-q", stdin=pack)
 
-    def _file_of(self, ref: str) -> str:
-        return os.path.join(self.outbox, ref)
 
+class _OutboxObjects(PlumbingObjects):
+    """Looks for a ref in the outbox before it asks git."""
 
-class _Objects(PlumbingObjects):
-    def __init__(self, git: Git, size_guard: SizeGuard, file_of: Callable[[str], str]) -> None:
+    def __init__(self, git: Git, size_guard: SizeGuard, outbox: str) -> None:
         super().__init__(git, size_guard)
-        self._file_of = file_of
+        self._outbox = outbox
 
     def read(self, name: str, size_guard: SizeGuard | None = None) -> GitObject | None:
-        if name.startswith("refs/") and os.path.isfile(path := self._file_of(name)):
+        if name.startswith("refs/") and os.path.isfile(path := os.path.join(self._outbox, name)):
             with open(path, encoding="latin-1") as file:
                 target = file.read(100)
             if not (is_object_id(target) and (found := super().read(target, size_guard))):

@@ -1,4 +1,4 @@
-"""Moves a ref that other processes move too."""
+"""Reads refs and reflogs, and moves a ref safely while other processes move it too."""
 
 import os
 import time
@@ -6,6 +6,7 @@ from collections.abc import Callable, Collection, Iterator
 from contextlib import AbstractContextManager, contextmanager, suppress
 
 from git_evidence.git.command import Git, GitError, wait_for_output
+from git_evidence.git.gc import check_or_undo, safe_from_gc
 from git_evidence.git.objects import GitObject
 from git_evidence.git.repository import Repository
 from git_evidence.model.errors import EvidenceError, GcRaceError
@@ -17,24 +18,27 @@ from git_evidence.system.locks import (
     try_lock_exclusive,
 )
 
-LOCK_TIMEOUT = 5.0  # seconds to wait for a lock while nobody moves the ref
-ABANDONED = 3600  # seconds after which a lock is not waited for at all
-LOSSES = 3  # times that objects are written anew when `git gc` has taken them
+LOCK_TIMEOUT = 5.0  # seconds to wait for a ref's lock file while nobody moves the ref
+STALE_LOCK_AGE = 3600  # seconds after which a lock file is not waited for at all
+MAX_GC_RETRIES = 3  # times that objects are written again after `git gc` has deleted them
 
 
 def advance_ref(
     repo: Repository, ref: str, successor: Callable[[GitObject | None], str | None]
 ) -> None:
-    """Sets `ref` to the successor of its target, by compare-and-swap. None means no change."""
-    blocked_at: object = ...
-    give_up = pause = 0.0
-    losses = 0
+    """Set `ref` to `successor(its target)` by compare-and-swap, retrying if another writer wins.
+
+    `successor` may be called several times. It returns None to leave the ref as it is.
+    """
+    blocked_at: object = ...  # the target at the last failed swap; `...` equals none, nor None
+    deadline = pause = 0.0
+    gc_retries = 0
     while True:
         old = repo.objects.read(ref)
         try:
             new = successor(old)
         except EvidenceError as error:
-            if not repo.is_caused_by_gc(error) or (losses := losses + 1) > LOSSES:
+            if not repo.is_caused_by_gc(error) or (gc_retries := gc_retries + 1) > MAX_GC_RETRIES:
                 raise
             continue
         if new is None:
@@ -43,80 +47,82 @@ def advance_ref(
             move_ref(repo, ref, new, old)
             return
         except GcRaceError:
-            if (losses := losses + 1) > LOSSES:
+            if (gc_retries := gc_retries + 1) > MAX_GC_RETRIES:
                 raise
         except GitError as error:
             if old != blocked_at:
-                blocked_at, give_up = old, time.monotonic() + LOCK_TIMEOUT
+                blocked_at, deadline = old, time.monotonic() + LOCK_TIMEOUT
             else:
-                _give_up_if_due(repo, ref, error, give_up)
+                _raise_if_stuck(repo, ref, error, deadline)
         pause = min(2 * pause + 0.01, 0.5)
-        time.sleep(pause * os.urandom(1)[0] / 255)
+        time.sleep(pause * os.urandom(1)[0] / 255)  # a random share, so that writers spread out
 
 
 def move_ref(repo: Repository, ref: str, new: str, old: GitObject | None) -> None:
-    """One compare-and-swap, and never to something that `git gc` has taken a part of."""
-    is_running, _ = signs = repo.gc_state()
+    """Try one compare-and-swap. Raises `GcRaceError` if `git gc` has deleted part of `new`."""
+    gc_before = repo.gc_state()
     if repo.gc_may_have_run():
-        from git_evidence.git.gc import safe_from_gc
-
-        with safe_from_gc(repo, new, old, is_running):
+        with safe_from_gc(repo, new, old, gc_before.is_running):
             repo.move_ref(ref, new, old)
     else:
         repo.move_ref(ref, new, old)
-    if not is_running and repo.gc_state() != signs:
-        from git_evidence.git.gc import check_or_undo
-
+    if not gc_before.is_running and repo.gc_state() != gc_before:
         check_or_undo(repo, ref, new, old)
 
 
 def replace_ref(repo: Repository, ref: str, new: str | None, old: str) -> bool:
-    """False if it is no longer at `old`. None deletes it."""
-    git, give_up = repo.git_to_move(ref), time.monotonic() + LOCK_TIMEOUT
+    """Set the ref to `new`, or delete it for None. Return False if it is no longer at `old`."""
+    git, deadline = repo.git_for_moving(ref), time.monotonic() + LOCK_TIMEOUT
     while True:
         try:
-            _transact(git, f"update {ref} {new} {old}" if new else f"delete {ref} {old}")
+            _run_transaction(git, f"update {ref} {new} {old}" if new else f"delete {ref} {old}")
             return True
         except GitError as error:
-            if repo.git.text_or_none("rev-parse", "--verify", "--quiet", ref) != old:
+            if resolve_ref(repo, ref) != old:
                 return False
-            _wait_for_its_lock(repo, ref, error, give_up)
+            _pause_before_retry(repo, ref, error, deadline)
 
 
-def _transact(mover: Git, update: str) -> None:
-    """In two steps, so that a git which outlives us moves nothing once our lock is gone."""
-    with mover.start("update-ref", "-m", "git-evidence", "--stdin") as git:
-        git.send(os.fsencode(f"start\n{update}\nprepare\n"))
+def _run_transaction(git: Git, update: str) -> None:
+    """Prepare an update of a ref, and only then commit it.
+
+    If this process dies while git waits, git therefore moves nothing after our lock is gone.
+    """
+    with git.start("update-ref", "-m", "git-evidence", "--stdin") as process:
+        process.send(os.fsencode(f"start\n{update}\nprepare\n"))
         for _ in ("start", "prepare"):
-            git.stdout.readline()
-        wait_for_output(git, "update-ref", b"commit\n")
+            process.stdout.readline()
+        wait_for_output(process, "update-ref", b"commit\n")
 
 
 def expire_reflog(repo: Repository, ref: str) -> None:
-    """Empties its reflog, which keeps all that the ref ever held."""
-    give_up = time.monotonic() + LOCK_TIMEOUT
+    """Empty the ref's reflog, which would keep alive everything that the ref ever held."""
+    deadline = time.monotonic() + LOCK_TIMEOUT
     while repo.git.text_or_none("reflog", "exists", ref) is not None:
         try:
             repo.git.run("reflog", "expire", "--expire=all", "--expire-unreachable=all", ref)
             return
         except GitError as error:
-            _wait_for_its_lock(repo, ref, error, give_up)
+            _pause_before_retry(repo, ref, error, deadline)
 
 
 def remove_reflog(repo: Repository, ref: str) -> None:
-    """Git goes on writing to a reflog that is only empty, and before 2.50 it cannot remove one."""
+    """Delete the ref's reflog file.
+
+    Git goes on writing to a reflog that is merely empty, and before 2.50 it cannot remove one.
+    """
     with suppress(OSError):
         os.unlink(os.path.join(repo.common_dir, "logs", ref))
 
 
 def shared_lock(repo: Repository) -> AbstractContextManager[int]:
-    """Holds `prune` off, for a writer that stores something before it files what names it."""
+    """Keep `prune` waiting, for a writer that stores data before the record that names it."""
     return shared_folder_lock(repo.object_folders[0])
 
 
 @contextmanager
 def exclusive_lock(repo: Repository, on_waiting: Callable[[], None]) -> Iterator[None]:
-    """Waits until nobody is inside `beside_others`, and keeps them out."""
+    """Wait until nobody holds `shared_lock`, and keep others from taking it during the block."""
     with open_folder(repo.object_folders[0]) as lock:
         if not try_lock_exclusive(lock):
             on_waiting()
@@ -125,29 +131,31 @@ def exclusive_lock(repo: Repository, on_waiting: Callable[[], None]) -> Iterator
 
 
 def stale_lock_hint(repo: Repository, ref: str) -> Hint | None:
-    """The hint, if a lock is in the way of this ref."""
-    lock = _lock_on(repo, ref)
-    return Hint(command("rm", lock), "if no other git is running") if lock else None
+    """Return the hint to remove a lock file that blocks this ref, or None if there is none."""
+    lock_file = _blocking_lock_file(repo, ref)
+    return Hint(command("rm", lock_file), "if no other git is running") if lock_file else None
 
 
-def _wait_for_its_lock(repo: Repository, ref: str, error: GitError, give_up: float) -> None:
-    _give_up_if_due(repo, ref, error, give_up)
+def _pause_before_retry(repo: Repository, ref: str, error: GitError, deadline: float) -> None:
+    _raise_if_stuck(repo, ref, error, deadline)
     time.sleep(0.05)
 
 
-def _give_up_if_due(repo: Repository, ref: str, error: GitError, give_up: float) -> None:
-    is_abandoned = False
-    if (lock := _lock_on(repo, ref)) and (lock in error.message or "reftable/" in lock):
+def _raise_if_stuck(repo: Repository, ref: str, error: GitError, deadline: float) -> None:
+    """Raise git's error with a hint, if the deadline has passed or the lock file is stale."""
+    is_stale = False
+    lock_file = _blocking_lock_file(repo, ref)
+    if lock_file and (lock_file in error.message or "reftable/" in lock_file):
         with suppress(FileNotFoundError):
-            is_abandoned = os.stat(lock).st_mtime < time.time() - ABANDONED
-    if is_abandoned or time.monotonic() > give_up:
+            is_stale = os.stat(lock_file).st_mtime < time.time() - STALE_LOCK_AGE
+    if is_stale or time.monotonic() > deadline:
         raise EvidenceError(error.message, stale_lock_hint(repo, ref)) from None
 
 
-def _lock_on(repo: Repository, ref: str) -> str | None:
+def _blocking_lock_file(repo: Repository, ref: str) -> str | None:
     names = (ref, f"logs/{ref}", "packed-refs", "reftable/tables.list")
-    locks = (os.path.join(repo.common_dir, f"{name}.lock") for name in names)
-    return next(filter(os.path.exists, locks), None)
+    lock_files = (os.path.join(repo.common_dir, f"{name}.lock") for name in names)
+    return next(filter(os.path.exists, lock_files), None)
 
 
 def resolve_ref(repo: Repository, ref: str) -> str | None:
@@ -205,7 +213,9 @@ def earlier_targets(repo: Repository, ref: str) -> list[str]:
     """
     log = os.path.join(repo.common_dir, "logs", ref)
     if not os.path.isfile(log):
-        return (repo.git.text_or_none("rev-list", "--walk-reflogs", f"{ref}@{{1}}", "--") or "").split()
+        return (
+            repo.git.text_or_none("rev-list", "--walk-reflogs", f"{ref}@{{1}}", "--") or ""
+        ).split()
     with open(log, "rb") as file:
         entries = reversed(file.read().splitlines())
     return [os.fsdecode(new) for entry in entries for new in entry.split(b" ")[1:2]]

@@ -1,4 +1,4 @@
-"""A remote's default branch, as our tracking refs remember it and as the remote tells it."""
+"""Finds remotes, their URLs and their default branches."""
 
 from functools import cached_property
 from typing import NamedTuple
@@ -9,63 +9,72 @@ from git_evidence.git.repository import Repository
 from git_evidence.git.transport import Transport
 from git_evidence.model.refs import DEFAULT_BRANCH_NAMES
 
-ASK_TIMEOUT = 20  # seconds
+ASK_TIMEOUT = 20  # seconds to wait for a remote to list its refs
 
 
 class RemoteHead(NamedTuple):
-    ref: str
-    tip: str | None  # the newest commit of it that is here
+    """A remote's default branch."""
+
+    ref: str  # as the remote names it, such as refs/heads/main
+    tip: str | None  # its newest commit that this repository has
 
 
 def remote_names(repo: Repository) -> list[str]:
-    urls = (key for key in repo.config if key.startswith("remote.") and key.endswith(".url"))
-    return [key.removeprefix("remote.").removesuffix(".url") for key in urls]
+    url_keys = (key for key in repo.config if key.startswith("remote.") and key.endswith(".url"))
+    return [key.removeprefix("remote.").removesuffix(".url") for key in url_keys]
 
 
 def default_push_remote(repo: Repository) -> str | None:
-    """Where a bare `git push` would go."""
+    """Return the remote that `git push` without arguments would use, if there is one."""
     names = remote_names(repo)
     if len(names) < 2:
         return next(iter(names), None)
     branch = repo.git.text_or_none("symbolic-ref", "--quiet", "--short", "HEAD")
     keys = (f"branch.{branch}.pushremote", "remote.pushdefault", f"branch.{branch}.remote")
-    return next((n for n in (*map(repo.config.get, keys), "origin") if n in names), None)
+    return next((name for name in (*map(repo.config.get, keys), "origin") if name in names), None)
 
 
-def remote_name_for(repo: Repository, given: str) -> str:
-    """A URL that is some remote's is that remote, with its tracking refs."""
+def remote_name_for(repo: Repository, name_or_url: str) -> str:
+    """Return the remote that has this name or URL, or the argument itself if none has.
+
+    A URL thus gets the remote-tracking refs of the remote that it belongs to.
+    """
     names = remote_names(repo)
-    with_that_url = (name for name in names if repo.config[f"remote.{name}.url"] == given)
-    return given if given in names else next(with_that_url, given)
+    with_that_url = (name for name in names if repo.config[f"remote.{name}.url"] == name_or_url)
+    return name_or_url if name_or_url in names else next(with_that_url, name_or_url)
 
 
 class Remote:
+    """Finds a remote's default branch, from the remote-tracking refs or by asking at `url`."""
+
     def __init__(self, repo: Repository, name: str, url: str = "") -> None:
         self._repo = repo
         self._url = url
-        self._tracking = f"refs/remotes/{name}/"
         self._name = name
-        self._head = ("symbolic-ref", "--quiet", f"{self._tracking}HEAD")
+        self._tracking_prefix = f"refs/remotes/{name}/"
+        self._tracking_head = f"{self._tracking_prefix}HEAD"
+        self._head_query = ("symbolic-ref", "--quiet", self._tracking_head)
 
     def start_head_lookup(self) -> None:
-        self._repo.start_query(*self._head)
+        """Start the git command for `remembered_head` now, so that its answer is ready sooner."""
+        self._repo.start_query(*self._head_query)
 
     @cached_property
     def remembered_head(self) -> RemoteHead | None:
-        target = self._repo.query(*self._head)
-        ref = f"refs/heads/{target.removeprefix(self._tracking)}" if target else None
+        """The branch that refs/remotes/NAME/HEAD names, if that is set and was fetched."""
+        target = self._repo.query(*self._head_query)
+        ref = f"refs/heads/{target.removeprefix(self._tracking_prefix)}" if target else None
         return RemoteHead(ref, tip) if ref and (tip := self.tracking_tip(ref)) else None
 
     @cached_property
     def guessed_head(self) -> RemoteHead:
-        """The best that the tracking refs say."""
+        """The remembered branch, or else one with a usual name, preferably a fetched one."""
         guesses = (RemoteHead(ref, self.tracking_tip(ref)) for ref in DEFAULT_BRANCH_NAMES)
         return self.remembered_head or min(guesses, key=lambda guess: guess.tip is None)
 
     @cached_property
     def queried_head(self) -> RemoteHead | None:
-        """None if it has none. If it does not answer, the guess."""
-
+        """The branch that the remote reports: None if it has none, the guess if it is silent."""
         transport = Transport(self._repo, self._name, self._url, ASK_TIMEOUT)
         try:
             head, tips = transport.refs(
@@ -77,23 +86,28 @@ class Remote:
         ref = head or next((name for name in DEFAULT_BRANCH_NAMES if name in tips), None)
         if ref is None:
             return None
-        fetched = self.tracking_tip(ref) if self.fetches_from_url() else None
-        if fetched and not self.remembered_head:  # as `git remote set-head` would
-            self._repo.git.text_or_none("symbolic-ref", f"{self._tracking}HEAD", self.tracking_ref(ref))
+        fetched_tip = self.tracking_tip(ref) if self.fetches_from_url() else None
+        if fetched_tip and not self.remembered_head:  # remember it, as `git remote set-head` would
+            self._repo.git.text_or_none("symbolic-ref", self._tracking_head, self.tracking_ref(ref))
         tip = read_commit(self._repo.objects, tips["HEAD" if head else ref])
-        return RemoteHead(ref, tip.id if tip else fetched)
+        return RemoteHead(ref, tip.id if tip else fetched_tip)
 
     def tracking_ref(self, ref: str) -> str:
-        return self._tracking + ref.removeprefix("refs/heads/")
+        """Return the name of the remote-tracking ref for one of the remote's branches."""
+        return self._tracking_prefix + ref.removeprefix("refs/heads/")
 
     def tracking_tip(self, ref: str) -> str | None:
-        if self._name == self._url:
+        """Return the commit that was last fetched for one of the remote's branches, if any."""
+        if self._name == self._url:  # a plain URL has no remote-tracking refs
             return None
         commit = read_commit(self._repo.objects, self.tracking_ref(ref))
         return commit.id if commit else None
 
     def fetches_from_url(self) -> bool:
-        """If not, the tracking refs may describe another repository than the one pushed to."""
+        """Return whether the remote fetches from `url`.
+
+        If not, its remote-tracking refs may describe another repository than the one pushed to.
+        """
         return self._repo.git.text_or_none("remote", "get-url", "--", self._name) == self._url
 
 
@@ -103,4 +117,6 @@ def fetch_url(repo: Repository, name: str) -> str:
 
 
 def push_urls(repo: Repository, name: str) -> list[str]:
-    return (repo.git.text_or_none("remote", "get-url", "--push", "--all", "--", name) or name).split("\n")
+    return (
+        repo.git.text_or_none("remote", "get-url", "--push", "--all", "--", name) or name
+    ).split("\n")

@@ -1,9 +1,9 @@
-"""Personal choices, which are git settings under `evidence.*`."""
+"""Reads the user's own choices, which are the git settings under `evidence.*`."""
 
 from collections.abc import Callable, Mapping, Sequence
 
-from git_evidence.git import size_limit
 from git_evidence.git.repository import Repository
+from git_evidence.git.size_limit import LIMIT_SETTING, configured_limit
 from git_evidence.model.errors import EvidenceError, closest_match
 from git_evidence.model.hints import Hint, git
 from git_evidence.model.record_parts import HostClass
@@ -14,7 +14,10 @@ KNOWN_UNREADABLE = "evidence.knownUnreadable"
 
 
 def unknown_settings(repo: Repository) -> list[str]:
-    """A mistyped one would publish what its user meant to hide."""
+    """Return a message for each `evidence.*` setting that does not exist.
+
+    A mistyped setting could publish what its user meant to hide.
+    """
     known = {name.lower() for name in SETTING_READERS}
     return [
         f"the git setting {key} means nothing; did you mean {closest_match(key, SETTING_READERS)}?"
@@ -32,21 +35,22 @@ def signing_enabled(repo: Repository) -> bool:
 
 
 def hides_identity(repo: Repository) -> bool:
-    return _one_of(repo, "evidence.identity", ("hidden", "shown")) == "hidden"
+    return _read_choice(repo, "evidence.identity", ("hidden", "shown")) == "hidden"
 
 
 def choose_host_class(repo: Repository, given: str | None = None) -> HostClass:
-    chosen = given or _one_of(repo, "evidence.hostClass", HOST_CLASSES)
+    """Return the class that was given, or else the setting, or else the default."""
+    chosen = given or _read_choice(repo, "evidence.hostClass", HOST_CLASSES)
     return HostClass(chosen) if chosen else default_host_class(repo.outside_env)
 
 
 def known_unpublished(repo: Repository) -> bool:
-    """Whether `doctor` lets unpublished evidence pass."""
+    """Return whether the user has told `doctor` to accept unpublished evidence."""
     return repo.flag(KNOWN_UNPUBLISHED.lower(), False)
 
 
 def known_unreadable(repo: Repository) -> int:
-    """How many published unreadable lines `doctor` lets pass."""
+    """Return how many published, unreadable lines the user has told `doctor` to accept."""
     word = repo.config.get(KNOWN_UNREADABLE.lower(), "").strip() or "0"
     if not word.isdecimal() or len(word) > 18:
         raise EvidenceError(
@@ -56,20 +60,22 @@ def known_unreadable(repo: Repository) -> int:
     return int(word)
 
 
-#: Each raises if its setting is invalid, with a hint that ends in a valid value.
-SETTING_READERS: "dict[str, Callable[[Repository], object]]" = {
+#: Every setting, with its reader. For an invalid value the reader raises an error, whose hint is a
+#: command that ends in a valid value.
+SETTING_READERS: dict[str, Callable[[Repository], object]] = {
     "evidence.hostClass": choose_host_class,
     "evidence.publish": publishing_enabled,
     "evidence.identity": hides_identity,
     "evidence.sign": signing_enabled,
     KNOWN_UNPUBLISHED: known_unpublished,
     KNOWN_UNREADABLE: known_unreadable,
-    size_limit.LIMIT_SETTING: lambda repo: size_limit.configured_limit(repo.config),
+    LIMIT_SETTING: lambda repo: configured_limit(repo.config),
 }
 
 
 def record_author(repo: Repository) -> str:
-    """Of a waiver or an approval."""
+    """Return the author to name in a waiver or an approval."""
+    # Not at the top, to spare the pre-push hook `hashlib`.
     from git_evidence.system.identity import host_id, user_name
 
     if hides_identity(repo):
@@ -78,7 +84,8 @@ def record_author(repo: Repository) -> str:
     return identity.rsplit(" ", 2)[0] if identity else user_name()
 
 
-def _one_of(repo: Repository, name: str, choices: Sequence[str]) -> str | None:
+def _read_choice(repo: Repository, name: str, choices: Sequence[str]) -> str | None:
+    """Return a setting that must be one of the choices, or None if it is unset."""
     chosen = repo.config.get(name.lower(), "").strip().lower()
     if chosen and chosen not in choices:
         raise EvidenceError(

@@ -1,4 +1,4 @@
-"""How large a note or an artifact may be. Anyone can push one, and it is read into memory whole."""
+"""The size limit for a note or an artifact. Anyone can push one, and it is read into memory."""
 
 from collections.abc import Callable, Mapping
 
@@ -6,28 +6,32 @@ from git_evidence.model.errors import EvidenceError
 from git_evidence.model.hints import Hint, git
 
 MIB = 1 << 20
-DEFAULT_LIMIT_MIB = 128  # MiB
+DEFAULT_LIMIT_MIB = 128
 LIMIT_SETTING = "evidence.limitMiB"
-WITH_MEMORY = "if there is memory for it, raise the limit"
 
-#: Is told the size of an object before its content is read, and raises to refuse it.
+#: Called with an object's size in bytes before its content is read. It raises to refuse the object.
 SizeGuard = Callable[[int], None]
 
 
 class ObjectTooLarge(EvidenceError):
-    def __init__(self, size: int, limit: int, what: str = "a stored object takes") -> None:
-        needed = -(-size // MIB)
-        self.fix = git("config", LIMIT_SETTING, str(2 * needed))
-        cause = f"{what} {needed} MiB, and the limit is {limit} MiB"
-        super().__init__(cause, Hint(self.fix, WITH_MEMORY))
+    """An object is over the limit. `size` is in bytes, and `limit` in MiB."""
+
+    def __init__(self, size: int, limit: int, description: str = "a stored object takes") -> None:
+        size_mib = -(-size // MIB)  # rounded up
+        raise_limit = git("config", LIMIT_SETTING, str(2 * size_mib))
+        super().__init__(
+            f"{description} {size_mib} MiB, and the limit is {limit} MiB",
+            Hint(raise_limit, "if there is memory for it, raise the limit"),
+        )
         self.size, self.limit = size, limit
 
-    def with_description(self, what: str) -> "ObjectTooLarge":
-        return ObjectTooLarge(self.size, self.limit, what)
+    def with_description(self, description: str) -> "ObjectTooLarge":
+        """Return the same error with other words before the size, such as "the note takes"."""
+        return ObjectTooLarge(self.size, self.limit, description)
 
 
 def configured_limit(config: Mapping[str, str]) -> int:
-    """In MiB."""
+    """Return the limit in MiB. Raises if the setting is invalid."""
     word = config.get(LIMIT_SETTING.lower(), str(DEFAULT_LIMIT_MIB)).strip()
     if not (word.isdecimal() and len(word) < 10 and int(word)):
         raise EvidenceError(
@@ -37,14 +41,14 @@ def configured_limit(config: Mapping[str, str]) -> int:
     return int(word)
 
 
-def size_guard(config: Callable[[], Mapping[str, str]]) -> SizeGuard:
-    """It asks for the settings only when an object is unusually large."""
+def make_size_guard(read_config: Callable[[], Mapping[str, str]]) -> SizeGuard:
+    """Return a guard that reads the settings only for an object of more than 1 MiB."""
 
     def size_guard(size: int) -> None:
-        if size > MIB and size > (limit := configured_limit(config())) * MIB:
+        if size > MIB and size > (limit := configured_limit(read_config())) * MIB:
             raise ObjectTooLarge(size, limit)
 
     return size_guard
 
 
-DEFAULT_SIZE_GUARD = size_guard(dict)
+DEFAULT_SIZE_GUARD = make_size_guard(dict)

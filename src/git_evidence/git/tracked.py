@@ -1,6 +1,6 @@
-"""Which files of a worktree git tracks or ignores."""
+"""Tells which files of a worktree git tracks or ignores."""
 
-from git_evidence.git.command import split_z
+from git_evidence.git.command import Git, split_z
 from git_evidence.git.repository import Repository
 
 
@@ -11,7 +11,7 @@ def is_tracked(repo: Repository, path: str) -> bool:
 
 def is_tracked_in_worktree(repo: Repository, root: str, path: str) -> bool:
     """Return whether the index of the worktree at `root` has this path."""
-    git = repo.git._replace(cwd=root, env=repo.outside_env)
+    git = Git(root, repo.outside_env)
     return bool(git.text_or_none("ls-files", "--", path))
 
 

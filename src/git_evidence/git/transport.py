@@ -1,4 +1,4 @@
-"""Asks, fetches from and pushes to one URL, and changes nothing that was not named."""
+"""Lists the refs of one URL, fetches from it and pushes to it, changing only the refs named."""
 
 import re
 import time
@@ -9,24 +9,26 @@ from git_evidence.git.repository import Repository
 from git_evidence.model import hints
 from git_evidence.model.hints import Hint
 
-# Each of these undoes a setting that would otherwise move, or send, more than we ask for.
-FETCH = (
+# Each of these overrides a setting that would otherwise move, or send, more than was asked for.
+FETCH_OPTIONS = (
     *("--no-tags", "--no-prune-tags", "--no-write-fetch-head", "--no-recurse-submodules"),
-    *("--no-auto-gc", "--no-write-commit-graph", "--quiet"),
+    *("--no-auto-gc", "--no-write-commit-graph", "--quiet", "--refmap="),
 )
-PUSH = ("--no-verify", "--no-follow-tags", "--recurse-submodules=no", "--porcelain")
-#: Seconds. Git holds the push's own connection open meanwhile, and servers drop one that idles.
+PUSH_OPTIONS = ("--no-verify", "--no-follow-tags", "--recurse-submodules=no", "--porcelain")
+#: Seconds. Git holds the push's own connection open during a hook, and servers drop an idle one.
 HOOK_TIMEOUT = 60
 
 
 class RemoteRefs(NamedTuple):
-    head: str | None  # the branch that HEAD names, if it exists
-    tips: dict[str, str]
+    head: str | None  # the branch that HEAD names, if that branch exists
+    tips: dict[str, str]  # ids, by ref
 
 
 class Transport:
-    """`name` is the remote whose settings apply, or else the URL again. `timeout` is for all
-    of its calls together.
+    """The way to one URL.
+
+    `name` is the remote whose settings apply, or the URL again if there is no such remote.
+    `timeout` is in seconds, for all calls together.
     """
 
     def __init__(self, repo: Repository, name: str, url: str, timeout: float | None = None) -> None:
@@ -37,16 +39,17 @@ class Transport:
 
     @property
     def label(self) -> str:
-        """What to call it in a message, or in a command."""
+        """The remote's name or URL, safe to show in a message or a command."""
         return strip_credentials(self.name)
 
     def refs(self, *patterns: str, may_prompt: bool = True) -> RemoteRefs:
-        program = self._program("uploadpack", "--upload-pack")
-        code, answer, said = self._call("ls-remote", ["--symref", *program], patterns, may_prompt)
-        if code:
-            raise self._error("ls-remote", said)
+        """Return the remote's refs that match the patterns."""
+        options = ["--symref", *self._program_option("uploadpack", "--upload-pack")]
+        exit_code, stdout, stderr = self._run("ls-remote", options, patterns, may_prompt)
+        if exit_code:
+            raise _transport_error("ls-remote", stderr)
         head, tips = None, {}
-        for line in filter(None, answer.split("\n")):
+        for line in filter(None, stdout.split("\n")):
             value, _, name = line.partition("\t")
             if not value.startswith("ref: "):
                 tips[name] = value
@@ -55,42 +58,45 @@ class Transport:
         return RemoteRefs(head if "HEAD" in tips else None, tips)
 
     def fetch(self, *refspecs: str, options: tuple[str, ...] = ()) -> None:
-        program = self._program("uploadpack", "--upload-pack")
-        code, _, said = self._call("fetch", [*FETCH, "--refmap=", *options, *program], refspecs)
-        if code:
-            raise self._error("fetch", said)
+        program = self._program_option("uploadpack", "--upload-pack")
+        exit_code, _, stderr = self._run("fetch", [*FETCH_OPTIONS, *options, *program], refspecs)
+        if exit_code:
+            raise _transport_error("fetch", stderr)
 
     def push(self, commit: str, ref: str) -> str | None:
-        """Never by force. Gives the reason if the remote's ref stayed as it was."""
-        program = self._program("receivepack", "--receive-pack")
-        code, answer, said = self._call("push", [*PUSH, *program], (f"{commit}:{ref}",))
-        if not code:
+        """Push the commit to the ref without force. Return why it was rejected, if it was."""
+        options = [*PUSH_OPTIONS, *self._program_option("receivepack", "--receive-pack")]
+        exit_code, stdout, stderr = self._run("push", options, (f"{commit}:{ref}",))
+        if not exit_code:
             return None
-        if not (rejected := re.search(r"(?m)^!\t\S+\t\[.*?\] \((.*)\)$", answer)):
-            raise self._error("push", said)
-        told = re.search(r"(?m)^remote: +(?:error: )?(\S.*?)\s*$", said.decode(errors="replace"))
-        return f"{rejected[1]}: {told[1][:200]}" if told else rejected[1]
+        if not (rejection := re.search(r"(?m)^!\t\S+\t\[.*?\] \((.*)\)$", stdout)):
+            raise _transport_error("push", stderr)
+        messages = stderr.decode(errors="replace")
+        remote_message = re.search(r"(?m)^remote: +(?:error: )?(\S.*?)\s*$", messages)
+        return f"{rejection[1]}: {remote_message[1][:200]}" if remote_message else rejection[1]
 
-    def _call(
-        self, command: str, options: list[str], names: tuple[str, ...], may_prompt: bool = True
+    def _run(
+        self, command: str, options: list[str], refs: tuple[str, ...], may_prompt: bool = True
     ) -> tuple[int, str, bytes]:
         git = self.repo.git
         if not may_prompt:
             git = git.with_env(GIT_TERMINAL_PROMPT="0")
         if proxy := self.repo.config.get(f"remote.{self.name}.proxy"):
-            git = git._replace(options=(*git.options, "-c", f"http.proxy={proxy}"))
-        left = self._deadline and self._deadline - time.monotonic()
-        return git.run_with_timeout(command, *options, "--", self.url, *names, timeout=left)
+            git = git.with_options("-c", f"http.proxy={proxy}")
+        seconds_left = self._deadline and self._deadline - time.monotonic()
+        return git.run_with_timeout(command, *options, "--", self.url, *refs, timeout=seconds_left)
 
-    def _program(self, setting: str, option: str) -> list[str]:
+    def _program_option(self, setting: str, option: str) -> list[str]:
+        """Return the option that passes on the remote's setting, which git ignores for a URL."""
         program = self.repo.config.get(f"remote.{self.name}.{setting}")
         return [f"{option}={program}"] if program else []
 
-    def _error(self, command: str, said: bytes) -> GitError:
-        shown = strip_credentials(said.decode(errors="replace"))
-        return GitError(command, shown.encode(), Hint(hints.git("remote", "-v")))
+
+def _transport_error(command: str, stderr: bytes) -> GitError:
+    message = strip_credentials(stderr.decode(errors="replace"))
+    return GitError(command, message.encode(), Hint(hints.git("remote", "-v")))
 
 
 def strip_credentials(text: str) -> str:
-    """With the credentials taken out of its URLs."""
+    """Return the text with the credentials removed from its URLs."""
     return re.sub(r"(?i)(https?://)[^\s/]*@|(?<=://)([^\s/:@]*):[^\s/]*(?=@)", r"\1\2", text)

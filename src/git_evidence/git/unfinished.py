@@ -1,4 +1,7 @@
-"""What an unfinished rebase, am, merge, cherry-pick, revert or bisect may yet come back to."""
+"""Finds the commits that an unfinished git operation may still return to.
+
+The operations are rebase, am, merge, cherry-pick, revert and bisect.
+"""
 
 import re
 from collections.abc import Iterator
@@ -8,51 +11,60 @@ from pathlib import Path
 from git_evidence.git.command import GitError
 from git_evidence.git.repository import Repository
 
-# These are files with every ref format, and name a commit on each line.
-LISTS = (
-    *(f"rebase-{how}/{one}" for how in ("merge", "apply") for one in ("orig-head", "onto")),
-    *("rebase-merge/autostash", "rebase-apply/autostash", "rebase-apply/abort-safety"),
-    *("sequencer/head", "BISECT_START", "MERGE_HEAD"),
+# Each of these is a file under every ref format, and names a commit on each line.
+COMMIT_LIST_FILES = (
+    "rebase-merge/orig-head",
+    "rebase-merge/onto",
+    "rebase-merge/autostash",
+    "rebase-apply/orig-head",
+    "rebase-apply/onto",
+    "rebase-apply/autostash",
+    "rebase-apply/abort-safety",
+    "sequencer/head",
+    "BISECT_START",
+    "MERGE_HEAD",
 )
-PLANS = ("rebase-merge/git-rebase-todo", "sequencer/todo")
-STEP = re.compile(rb"^[ \t]*\w+ +(?:-[Cc] +)?([0-9a-f]{4,64})\b", re.MULTILINE)
-REFS = (b"MERGE_AUTOSTASH", b"CHERRY_PICK_HEAD", b"REVERT_HEAD")
+TODO_FILES = ("rebase-merge/git-rebase-todo", "sequencer/todo")
+TODO_COMMIT = re.compile(rb"^[ \t]*\w+ +(?:-[Cc] +)?([0-9a-f]{4,64})\b", re.MULTILINE)
+OPERATION_REFS = (b"MERGE_AUTOSTASH", b"CHERRY_PICK_HEAD", b"REVERT_HEAD")
 
 
 def commits_of_unfinished_operations(repo: Repository) -> set[str]:
-    """In any worktree, with the HEAD of each that has some."""
+    """Return those commits for all worktrees, with the HEAD of each worktree that has any."""
     found: set[str] = set()
-    for git_dir in git_dirs(repo):
-        if commits := _commits(repo, git_dir, [*REFS, *_names(Path(git_dir))]):
-            found.update(commits, _commits(repo, git_dir, [b"HEAD"]))
+    for git_dir in worktree_git_dirs(repo):
+        names = [*OPERATION_REFS, *_names_in_state_files(Path(git_dir))]
+        if commits := _resolve_commits(repo, git_dir, names):
+            found.update(commits, _resolve_commits(repo, git_dir, [b"HEAD"]))
     return found
 
 
-def git_dirs(repo: Repository) -> list[str]:
-    """Of all worktrees."""
-    linked = Path(repo.common_dir, "worktrees").glob("*/HEAD")
-    return [repo.common_dir, *(str(head.parent) for head in linked)]
+def worktree_git_dirs(repo: Repository) -> list[str]:
+    """Return the git directory of each worktree, the main one first."""
+    linked_heads = Path(repo.common_dir, "worktrees").glob("*/HEAD")
+    return [repo.common_dir, *(str(head.parent) for head in linked_heads)]
 
 
-def _names(git_dir: Path) -> Iterator[bytes]:
-    for name in LISTS:
-        yield from _read(git_dir / name).split()
-    for name in PLANS:
-        yield from STEP.findall(_read(git_dir / name))
-    if (git_dir / "rebase-apply/applying").exists():  # at other times, it is only a leftover
+def _names_in_state_files(git_dir: Path) -> Iterator[bytes]:
+    for name in COMMIT_LIST_FILES:
+        yield from _read_or_empty(git_dir / name).split()
+    for name in TODO_FILES:
+        yield from TODO_COMMIT.findall(_read_or_empty(git_dir / name))
+    if (git_dir / "rebase-apply/applying").exists():  # outside `git am`, ORIG_HEAD is a leftover
         yield b"ORIG_HEAD"
 
 
-def _read(path: Path) -> bytes:
+def _read_or_empty(path: Path) -> bytes:
     with suppress(FileNotFoundError, NotADirectoryError):
         return path.read_bytes()
     return b""
 
 
-def _commits(repo: Repository, git_dir: str, names: list[bytes]) -> list[str]:
-    git = repo.git._replace(options=(f"--git-dir={git_dir}",))
-    asked = b"".join(name + b"^{commit}\n" for name in names)
-    with suppress(GitError):  # git itself has no use for a worktree that it cannot open
-        answers = git.text("cat-file", "--batch-check=%(objectname)", stdin=asked)
+def _resolve_commits(repo: Repository, git_dir: str, names: list[bytes]) -> list[str]:
+    """Return the ids of those names that are commits in the worktree with this git directory."""
+    git = repo.git.with_options(f"--git-dir={git_dir}")
+    queries = b"".join(name + b"^{commit}\n" for name in names)
+    with suppress(GitError):  # git cannot continue an operation in a worktree that it cannot open
+        answers = git.text("cat-file", "--batch-check=%(objectname)", stdin=queries)
         return list(filter(repo.is_valid_id, answers.split("\n")))
     return []
