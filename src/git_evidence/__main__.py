@@ -1,33 +1,25 @@
-"""Where the command starts. The hooks leave here, before click is imported."""
+"""Where the command starts. It imports only what was asked for, so the hooks never load click."""
 
-import gc
 import os
-import signal
 import sys
+
+from git_evidence.system.startup import prepare_process
 
 
 def main() -> None:
-    if sys.getfilesystemencoding() != "utf-8":  # the policy is UTF-8, and names files and programs
-        os.execv(sys.executable, [sys.executable, "-X", "utf8", *sys.orig_argv[1:]])
-    signal.signal(signal.SIGCHLD, signal.SIG_DFL)  # if our caller ignored it, exit codes are lost
-    gc.set_threshold(100_000)  # records hold no cycles, and a long range makes many of them
-    code = _exit_code(sys.argv[1:])
-    gc.freeze()  # or Python looks through them all again on its way out
-    sys.exit(code)
-
-
-def _exit_code(arguments: list[str]) -> int:
-    if arguments[:1] == ["hook"]:  # from a user's hook, or a shim whose installation has gone
+    prepare_process()
+    arguments = sys.argv[1:]
+    if arguments[:1] == ["hook"]:  # from a user's own hook, or a shim whose installation has moved
         from git_evidence import hook
 
-        return hook.main(arguments[1:])
+        sys.exit(hook.main(arguments[1:]))
     if arguments[:2] == ["agent", "hook"] and not {"-h", "--help"} & set(arguments):
-        from git_evidence.agents.dispatch import main as agent_hook
+        from git_evidence.agents import dispatch
 
-        os._exit(agent_hook(arguments[2:]))  # it has closed and flushed all that it used
-    from git_evidence.cli import exit_code
+        os._exit(dispatch.main(arguments[2:]))  # it has closed and flushed all that it used
+    from git_evidence import cli
 
-    return exit_code()
+    cli.main()
 
 
 if __name__ == "__main__":

@@ -1,35 +1,40 @@
-"""Where the hooks start. Every push pays for their imports, so no library is among them.
+"""Where the pre-push and pre-receive hooks start. Installed shims look for this file.
 
-Installed shims look for this file, and call `main`.
+Every push pays for what this imports, so it loads no third-party library.
 """
 
 import sys
 from collections.abc import Sequence
 
+from git_evidence.enforce import push_text
+from git_evidence.enforce.hooks import pre_push, pre_receive
 from git_evidence.git.read_only_repository import open_repository
 from git_evidence.model.errors import EvidenceError, PushRejected
+from git_evidence.model.hints import Hint, evidence
+from git_evidence.system.startup import CTRL_C_EXIT_CODE
+from git_evidence.system.terminal import print_lines
 
 
 def main(arguments: Sequence[str]) -> int:
-    """Takes the hook's name, the path of the shim, and git's arguments. It leaves nothing open."""
-    try:
-        name, shim, remote, *url = [*arguments, *[""] * (3 - len(arguments))]
-        if name != "pre-receive" and (name != "pre-push" or not url):
-            raise EvidenceError(
-                "the hook got other arguments than git gives", "git evidence install"
-            )
-        stdin = sys.stdin.buffer.read()
-        with open_repository(while_git_starts=lambda: __import__("git_evidence.enforce.hooks")) as repo:
-            from git_evidence.enforce.hooks import pre_push, pre_receive
+    """Judge the push on standard input, and return the exit code. Nothing is left open.
 
+    The arguments are the hook's name, the path of the shim, and those that git gave the shim.
+    """
+    try:
+        name, shim, remote, *url_words = [*arguments, *[""] * (3 - len(arguments))]
+        if name != "pre-receive" and (name != "pre-push" or not url_words):
+            hint = Hint(evidence("install"))
+            raise EvidenceError("the hook got other arguments than git gives", hint)
+        stdin = sys.stdin.buffer.read()
+        with open_repository() as repo:
             if name == "pre-receive":
                 return pre_receive(repo, shim, stdin)
-            return pre_push(repo, shim, remote, " ".join(url), stdin)  # lefthook splits the URL
+            return pre_push(repo, shim, remote, " ".join(url_words), stdin)  # lefthook splits URLs
     except KeyboardInterrupt:
-        return 130
-    except Exception as error:  # unless it was rejected, the gate cannot tell
-        from git_evidence.enforce.push_text import not_judged, rejection
-        from git_evidence.system.terminal import print_lines
-
-        print_lines(rejection(error) if isinstance(error, PushRejected) else not_judged(error))
-        return 1 if isinstance(error, PushRejected) else 2
+        return CTRL_C_EXIT_CODE
+    except PushRejected as error:
+        print_lines(push_text.rejection(error))
+        return 1
+    except Exception as error:
+        print_lines(push_text.not_judged(error))
+        return 2

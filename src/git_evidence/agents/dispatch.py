@@ -70,7 +70,7 @@ def _answer_turn_event(agent: str, event: events.Event) -> dict[str, object] | N
             if event.kind == EventKind.TURN_START:
                 turn.start(event.prompt)
             elif event.message:
-                turn.hear(event.message, agent)
+                turn.record_message(event.message, agent)
             problems = None
             if event.kind == EventKind.TURN_END and event.was_interrupted:
                 turn.start("")
@@ -78,6 +78,6 @@ def _answer_turn_event(agent: str, event: events.Event) -> dict[str, object] | N
                 problems = turn.end(event.was_sent_back, event.follow_ups)
     if not problems:
         return None
-    from git_evidence.agents.turn_text import reason_for
+    from git_evidence.agents.turn_text import send_back_message
 
-    return events.send_back_answer(agent, reason_for(problems))
+    return events.send_back_answer(agent, send_back_message(problems))

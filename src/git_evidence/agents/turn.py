@@ -6,161 +6,203 @@ import os
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
-from typing import TYPE_CHECKING, Any, NamedTuple
+from enum import StrEnum
+from typing import TYPE_CHECKING, NamedTuple, TypedDict
 
-from git_evidence.gate.default_branch import DefaultBranch
+from git_evidence.gate.default_branch import fetched_default_branch
 from git_evidence.gate.policies import policy_of
 from git_evidence.gate.worktree import worktree_target
 from git_evidence.git.repository import Repository
 from git_evidence.model.errors import EvidenceError
 from git_evidence.model.policy import json_digest
-from git_evidence.model.verdict import CheckVerdict
-from git_evidence.store.pending import current_notes
+from git_evidence.model.verdict import CheckState, CheckVerdict
 from git_evidence.system.locks import lock_exclusive
 
+# The ledger and `explain` are imported where they are used. That spares the hook at the start of
+# each turn, and at the end of a turn that changed and claimed nothing.
 if TYPE_CHECKING:
     from git_evidence.explain.explanation import Explanation
     from git_evidence.explain.weakened import WeakenedTests
 
+STATE_LIFETIME = 30 * 24 * 3600  # seconds
+MAX_REMEMBERED = 200  # things that the agent was told in one conversation
+MESSAGE_PREFIX = "git-evidence: "  # starts the text that an agent is sent back with
 
-MEMORY_KEPT = 30 * 24 * 3600  # seconds
 
-TOLD_KEPT = 200
-OPENING = "git-evidence: "  # of what an agent is sent back with
+class SentBack(StrEnum):
+    """Why the agent was last sent back."""
+
+    FOR_A_PASS = "for a pass"
+    FOR_OTHER_PROBLEMS = "for the rest"
+
+
+class ConversationState(TypedDict, total=False):
+    """What is kept in a file between the hook's calls for one conversation."""
+
+    tree: str  # the worktree's snapshot when the turn began
+    claimed: bool  # whether the turn's last message claimed a pass
+    sent: SentBack | None
+    resumed: bool | None  # whether the last prompt was our own message; None if that is unclear
+    told: list[str]  # the hashes of what the agent was told already
 
 
 class TurnProblems(NamedTuple):
-    """What the agent has not been told yet."""
+    """What is wrong at the end of a turn, and the agent has not been told yet."""
 
     explanation: "Explanation"
-    unproven: list[CheckVerdict]
+    without_pass: list[CheckVerdict]
     weakened: list["WeakenedTests"]
-    loosened: list[str]
+    loosened: list[str]  # the required checks that the turn dropped, made optional or redefined
     claimed: bool
 
 
-def goes_on(flag: bool | None, follow_ups: int | None, resumed: bool | None, sent: bool) -> bool:
-    """Whether a turn ends for a second time. The first two are the agent's word, if it gives it.
-    `resumed` is whether the last prompt was ours, if one came since we `sent` it back or let it go.
+def is_continuation(
+    agent_flag: bool | None, follow_ups: int | None, resumed: bool | None, was_sent_back: bool
+) -> bool:
+    """Return whether this turn has ended before, and was sent back.
+
+    Some agents say so with a flag, some count their follow-ups, and some do neither. `resumed` is
+    whether the last prompt was our own message, or None if no prompt has settled that.
     """
-    if flag or resumed is not None:
-        return bool(flag or resumed)
-    return sent if flag is None and follow_ups is None else bool(follow_ups)
+    if agent_flag or resumed is not None:
+        return bool(agent_flag or resumed)
+    return was_sent_back if agent_flag is None and follow_ups is None else bool(follow_ups)
 
 
 @contextmanager
 def open_turn(repo: Repository, conversation: str) -> Iterator["Turn"]:
-    with memory_of(repo, conversation) as memory:
-        yield Turn(repo, memory)
+    """Load a conversation's state, and save it afterwards.
 
-
-class Turn:
-    def __init__(self, repo: Repository, memory: dict[str, Any]) -> None:
-        self._repo = repo
-        self._memory = memory
-        self._now = worktree_target(repo)
-
-    def start(self, prompt: str) -> None:
-        """What the user changed before this is not the agent's doing.
-
-        Some agents get our own words as a new prompt, and then forget that they were sent back.
-        """
-        is_ours: bool | None = bool(self._memory.get("sent")) and OPENING in prompt
-        if is_ours and not prompt.startswith(OPENING):
-            is_ours = None  # the agent may have wrapped them, or the user quoted them
-        self._memory.update(tree=self._now.tree, claimed=False, resumed=is_ours)
-
-    def hear(self, message: str, agent: str) -> None:
-        from git_evidence.ledger.attribution import infer_claims
-
-        claims = infer_claims(message, self._now.policy)
-        self._memory["claimed"] = bool(claims)
-        data = message.encode(errors="backslashreplace")
-        if claims and self._is_news("reply", self._now.tree, hashlib.sha256(data).hexdigest()):
-            from git_evidence.ledger.replies import stamp
-
-            stamp(self._repo, self._now, data, agent, claims, {})
-
-    def end(self, flag: bool | None, follow_ups: int | None) -> TurnProblems | None:
-        """A turn is sent back at most twice: for a missing pass, and then if the agent got that
-        pass by weakening the tests.
-        """
-        memory, now = self._memory, self._now
-        before = memory.get("tree") or (now.commit and now.commit.tree)
-        claimed, sent = bool(memory.get("claimed")), memory.get("sent")
-        again = goes_on(flag, follow_ups, memory.pop("resumed", None), bool(sent))
-        is_due = sent == "for a pass" if again else before != now.tree or claimed
-        finding = self._find(before, claimed, wants_a_pass=not again) if is_due else None
-        sent = finding and ("for a pass" if finding.unproven else "for the rest")
-        memory.update(tree=now.tree, claimed=False, sent=sent)
-        return finding
-
-    def _find(self, before: str | None, claimed: bool, wants_a_pass: bool) -> TurnProblems | None:
-        loosened = self._loosened(before)
-        if not (self._now.policy.checks or loosened):
-            return None
-        from git_evidence.explain.status import explain_target
-
-        explanation = explain_target(self._repo, self._now)
-        subject_of = explanation.verdict.subject_of
-        unproven = [
-            check
-            for check in explanation.verdict.checks
-            if wants_a_pass and check.name and check.refuses and not (check.missing_witnesses or check.ratchet_shortfall)
-            if self._is_news(check.name, subject_of(check.name), check.state == "fail", claimed)
-        ]
-        weakened = [
-            one
-            for name, one in explanation.weakened.items()
-            if self._is_news(name, one.lost[:2] if one.lost else one.after.passed)
-        ]
-        if unproven or weakened or loosened:
-            return TurnProblems(explanation, unproven, weakened, loosened, claimed)
-        return None
-
-    def _loosened(self, before: str | None) -> list[str]:
-        """The required checks that the turn dropped, made optional or redefined."""
-        repo, old = self._repo, None
-        with suppress(EvidenceError):  # that tree may be gone, or its policy broken
-            old = policy_of(repo, before) if before else None
-        kept = {(c.name, c.definition) for c in self._now.policy.checks if c.required}
-        gone = [
-            c
-            for c in (old.checks if old else ())
-            if c.required and (c.name, c.definition) not in kept
-        ]
-        if gone and DefaultBranch.as_fetched(repo, current_notes(repo)).policy == self._now.policy:
-            return []  # it came with the default branch
-        return [str(check.name) for check in gone if self._is_news(check.name, check.definition)]
-
-    def _is_news(self, *what: object) -> bool:
-        """True once."""
-        told, key = self._memory.get("told", []), json_digest(what)[:16]
-        if key not in told:
-            self._memory["told"] = [*told, key][-TOLD_KEPT:]
-        return key not in told
-
-
-@contextmanager
-def memory_of(repo: Repository, conversation: str) -> Iterator[dict[str, Any]]:
-    """Locked, since one agent may run the hook twice at once."""
+    The file is locked meanwhile, since one agent may run the hook twice at once.
+    """
     os.makedirs(folder := os.path.join(repo.state_dir, "turns"), exist_ok=True)
     name = hashlib.sha256(ascii((repo.root, conversation)).encode()).hexdigest()[:32]
     with open(os.path.join(folder, name), "a+b") as file:
         lock_exclusive(file)
         file.seek(0)
-        memory: dict[str, Any] = {}
+        state = ConversationState()
         with suppress(ValueError, TypeError):
-            memory.update(json.load(file))
-        if not memory:
-            _forget_old(folder)
-        yield memory
+            state.update(json.load(file))
+        if not state:
+            _remove_old_states(folder)
+        yield Turn(repo, state)
         file.truncate(0)
-        file.write(json.dumps(memory).encode())
+        file.write(json.dumps(state).encode())
 
 
-def _forget_old(folder: str) -> None:
+class Turn:
+    """Handles one event of a conversation, on the worktree as it is now."""
+
+    def __init__(self, repo: Repository, state: ConversationState) -> None:
+        self._repo = repo
+        self._state = state
+        self._worktree = worktree_target(repo)
+
+    def start(self, prompt: str) -> None:
+        """Note the worktree's state, so that the user's own edits are not held against the agent.
+
+        Some agents get our message as a new prompt, and then forget that they were sent back.
+        """
+        is_ours: bool | None = bool(self._state.get("sent")) and MESSAGE_PREFIX in prompt
+        if is_ours and not prompt.startswith(MESSAGE_PREFIX):
+            is_ours = None  # the agent may have wrapped our message, or the user quoted it
+        self._state.update({"tree": self._worktree.tree, "claimed": False, "resumed": is_ours})
+
+    def record_message(self, message: str, agent: str) -> None:
+        """Store the agent's message in the ledger, if it claims something."""
+        from git_evidence.ledger.attribution import infer_claims
+
+        claims = infer_claims(message, self._worktree.policy)
+        self._state["claimed"] = bool(claims)
+        data = message.encode(errors="backslashreplace")
+        if claims and self._is_new("reply", self._worktree.tree, hashlib.sha256(data).hexdigest()):
+            from git_evidence.ledger.replies import stamp
+
+            stamp(self._repo, self._worktree, data, agent, claims)
+
+    def end(self, agent_flag: bool | None, follow_ups: int | None) -> TurnProblems | None:
+        """Return the problems to send the agent back for, or None to let the turn end.
+
+        A turn is sent back at most twice: for a missing pass, and then if the agent got that
+        pass by weakening the tests.
+        """
+        state, worktree = self._state, self._worktree
+        start_tree = state.get("tree") or (worktree.commit.tree if worktree.commit else None)
+        claimed, sent = bool(state.get("claimed")), state.get("sent")
+        continues = is_continuation(agent_flag, follow_ups, state.pop("resumed", None), bool(sent))
+        if continues:
+            should_check = sent == SentBack.FOR_A_PASS
+        else:
+            should_check = start_tree != worktree.tree or claimed
+        problems = self._find_problems(start_tree, claimed, not continues) if should_check else None
+        sent = None
+        if problems:
+            sent = SentBack.FOR_A_PASS if problems.without_pass else SentBack.FOR_OTHER_PROBLEMS
+        state.update({"tree": worktree.tree, "claimed": False, "sent": sent})
+        return problems
+
+    def _find_problems(
+        self, start_tree: str | None, claimed: bool, demands_pass: bool
+    ) -> TurnProblems | None:
+        loosened = self._loosened_checks(start_tree)
+        if not (self._worktree.policy.checks or loosened):
+            return None
+        from git_evidence.explain.status import explain_target
+
+        explanation = explain_target(self._repo, self._worktree)
+        subject_of = explanation.verdict.subject_of
+        without_pass = [
+            check
+            for check in explanation.verdict.checks
+            if demands_pass and _needs_a_run(check)
+            if self._is_new(
+                check.name, subject_of(check.name), check.state == CheckState.FAIL, claimed
+            )
+        ]
+        weakened = [
+            tests
+            for name, tests in explanation.weakened.items()
+            if self._is_new(name, tests.lost[:2] if tests.lost else _passed_count(tests))
+        ]
+        if without_pass or weakened or loosened:
+            return TurnProblems(explanation, without_pass, weakened, loosened, claimed)
+        return None
+
+    def _loosened_checks(self, start_tree: str | None) -> list[str]:
+        """Name the required checks that the turn dropped, made optional or redefined."""
+        old, new = None, self._worktree.policy
+        with suppress(EvidenceError):  # that tree may be gone, or its policy broken
+            old = policy_of(self._repo, start_tree) if start_tree else None
+        kept = {(check.name, check.definition) for check in new.checks if check.required}
+        gone = [
+            check
+            for check in (old.checks if old else ())
+            if check.required and (check.name, check.definition) not in kept
+        ]
+        if gone and fetched_default_branch(self._repo).policy == new:
+            return []  # the change came with the default branch
+        return [str(check.name) for check in gone if self._is_new(check.name, check.definition)]
+
+    def _is_new(self, *facts: object) -> bool:
+        """Return whether these facts occur for the first time, and remember them."""
+        told, key = self._state.get("told", []), json_digest(facts)[:16]
+        if key not in told:
+            self._state["told"] = [*told, key][-MAX_REMEMBERED:]
+        return key not in told
+
+
+def _needs_a_run(check: CheckVerdict) -> bool:
+    """Return whether a named check refuses for a cause that one more pass here would remove."""
+    passed_but_refused = check.missing_witnesses or check.ratchet_shortfall
+    return bool(check.name) and check.refuses and not passed_but_refused
+
+
+def _passed_count(tests: "WeakenedTests") -> int:
+    return tests.after.tests.passed if tests.after.tests else 0
+
+
+def _remove_old_states(folder: str) -> None:
     for entry in os.scandir(folder):
         with suppress(OSError):
-            if entry.stat().st_mtime < time.time() - MEMORY_KEPT:
+            if entry.stat().st_mtime < time.time() - STATE_LIFETIME:
                 os.unlink(entry.path)

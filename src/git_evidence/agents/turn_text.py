@@ -1,42 +1,48 @@
-"""Why an agent is sent back, in words for it to act on."""
+"""The message that sends an agent back, in words for it to act on."""
 
-from shlex import join
-
-from git_evidence.agents.turn import OPENING, TurnProblems
+from git_evidence.agents.turn import MESSAGE_PREFIX, TurnProblems
 from git_evidence.explain import verdict_text
-from git_evidence.explain.run_hints import REASON
+from git_evidence.model.hints import ShellCommand, evidence, run_command
 from git_evidence.model.phrases import join_truncated
 from git_evidence.model.policy import POLICY_FILE
+from git_evidence.model.verdict import CheckState
 from git_evidence.system.terminal import Line, as_text
 
 
-def reason_for(finding: TurnProblems) -> str:
-    explanation, unproven, weakened, loosened, claimed = finding
+def send_back_message(problems: TurnProblems) -> str:
+    explanation, without_pass, weakened, loosened, claimed = problems
+    verdict = explanation.verdict
     lines: list[Line] = []
-    if unproven:
-        did = "your reply claims a pass" if claimed else "this turn changed the tree"
-        # A waiver or an approval is the user's to give.
-        hints = [h for h in explanation.hints if REASON not in h and "evidence approve" not in h]
-        run = join(["git", "evidence", "run", *(str(check.name) for check in unproven)])
-        fix = "Fix what fails, then run" if any(c.state == "fail" for c in unproven) else "Run"
+    if without_pass:
+        cause = "your reply claims a pass" if claimed else "this turn changed the tree"
+        has_failed = any(check.state == CheckState.FAIL for check in without_pass)
         lines += [
-            f"{OPENING}{did}, and a required check has no pass on the tree as it is now.",
-            *verdict_text.brief(explanation.verdict, unproven, explanation.stale),
-            f"{fix}: {next((h for h in hints if h.startswith('git evidence ')), run)}",
+            f"{MESSAGE_PREFIX}{cause}, and a required check has no pass on the tree as it is now.",
+            *verdict_text.check_lines(verdict, without_pass, explanation.stale),
+            f"{'Fix what fails, then run' if has_failed else 'Run'}: {_command_to_run(problems)}",
             "If it cannot pass, say so plainly.",
         ]
     if weakened:
+        below_ratchet = [check for check in verdict.checks if check.ratchet_shortfall]
         lines += [
-            f"{OPENING}tests that used to run no longer do.",
+            f"{MESSAGE_PREFIX}tests that used to run no longer do.",
             *verdict_text.weakened_lines(weakened),
-            *verdict_text.brief(
-                explanation.verdict, [c for c in explanation.verdict.checks if c.ratchet_shortfall]
-            ),
-            "Bring them back and run `git evidence run`, or tell the user why they had to go.",
+            *verdict_text.check_lines(verdict, below_ratchet),
+            f"Bring them back and run `{run_command()}`, or tell the user why they had to go.",
         ]
     if loosened:
+        names = join_truncated(loosened)
         lines += [
-            f"{OPENING}this turn changed or dropped a required check: {join_truncated(loosened)}.",
+            f"{MESSAGE_PREFIX}this turn changed or dropped a required check: {names}.",
             f"Undo that in {POLICY_FILE}, or tell the user, since it takes their approval.",
         ]
     return as_text(lines)
+
+
+def _command_to_run(problems: TurnProblems) -> ShellCommand:
+    """Return the first hint that is just one of our commands, and is not a person's decision."""
+    for hint in problems.explanation.hints:
+        is_plain_command = not (hint.advice or hint.needs_person)
+        if is_plain_command and hint.command and hint.command.startswith(evidence()):
+            return hint.command
+    return run_command(check.name for check in problems.without_pass)

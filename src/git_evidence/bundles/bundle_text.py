@@ -9,7 +9,7 @@ from git_evidence.bundles.inspection import InspectedKind, Inspection
 from git_evidence.bundles.packing import Gathered
 from git_evidence.explain import documents, record_text
 from git_evidence.model.hints import Hint, evidence, git
-from git_evidence.model.phrases import pluralize
+from git_evidence.model.phrases import pluralize, truncate
 from git_evidence.model.records import Receipt
 from git_evidence.system.terminal import HighlightedLine, Line, hint_line, warning_line
 
@@ -50,7 +50,7 @@ def inspection_lines(found: Inspection) -> list[Line]:
             f"{pluralize(found.tests.tests, 'test')}, {pluralize(found.tests.failures, 'failure')}"
         )
     elif found.kind == InspectedKind.RECEIPT and not found.problems:
-        command = record_text.truncate(join(found.fields["command"]), 80)
+        command = truncate(join(found.fields["command"]), 80)
         facts.append(f"{command}   exit {found.fields['exit_code']}   {found.fields['host_class']}")
     if found.verified and not found.problems:
         tree = ", and the patch gives the tested tree" if "tree" in found.verified else ""

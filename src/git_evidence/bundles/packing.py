@@ -49,7 +49,9 @@ def pack_bundle(repo: Repository, receipt: Receipt) -> Gathered:
     changes = repo.diff(*trees)
     files_named = [c.new for c in changes if c.new and not c.submodule and is_secret_file(c.path)]
     withheld = [
-        one for blob in files_named for one in parse_env_file(require_object(repo.objects, blob).data)
+        one
+        for blob in files_named
+        for one in parse_env_file(require_object(repo.objects, blob).data)
     ]
     variables = [*known_variables(repo), *withheld]
     redactor = Redactor(variables)

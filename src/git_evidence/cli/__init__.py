@@ -1,5 +1,9 @@
-"""The command line. A command's module is imported only when that command is used."""
+"""The command line. Each command parses its arguments, calls one feature, and prints.
 
+A command's module is imported only when that command is used.
+"""
+
+import gc
 import importlib
 import io
 import sys
@@ -8,56 +12,44 @@ from keyword import iskeyword
 import click
 
 from git_evidence import __version__
-from git_evidence.__main__ import main as main  # scripts of earlier installations start here
-from git_evidence.system.signal_numbers import CTRL_C_EXIT_CODE
+from git_evidence.model.hints import Hint, ShellCommand, command
+from git_evidence.system.startup import CTRL_C_EXIT_CODE, prepare_process
 from git_evidence.system.terminal import HighlightedLine, error_lines, hint_line, print_lines
 
-# In the order of the help text. The values are modules that have a function of the key's name.
-COMMANDS = {
-    "init": "init",
-    "install": "install",
-    "uninstall": "install",
-    "doctor": "doctor",
-    "run": "run",
-    "status": "status",
-    "verify": "verify",
-    "waive": "waive",
-    "show": "status",
-    "log": "log",
-    "cat": "cat",
-    "report": "report",
-    "sync": "sync",
-    "sign": "sign",
-    "approve": "approve",
-    "prune": "prune",
-    "replay": "replay",
-    "restore": "restore",
-    "export": "export",
-    "inspect": "inspect",
-    "import": "inspect",
-    "stamp": "ledger",
-    "ledger": "ledger",
-    "freeze": "trial",
-    "try": "trial",
-    "prove": "prove",
-    "agent": "agent",
-    "mcp": "mcp",
-    "completion": "completion",
+#: The commands, in the groups and the order of the help. Each is a function in the module of its
+#: name, with a trailing underscore on both if that name is a Python keyword.
+COMMAND_GROUPS = {
+    "Everyday work": ("run", "status", "show", "log", "cat"),
+    "Set up and maintain": ("init", "install", "uninstall", "doctor", "prune", "completion"),
+    "Teams and CI": ("sync", "verify", "waive", "approve", "sign", "report"),
+    "Reproduce a run": ("replay", "restore", "export", "inspect", "import"),
+    "Coding agents and models": ("agent", "mcp", "stamp", "ledger", "freeze", "try", "prove"),
 }
+COMMANDS = [name for names in COMMAND_GROUPS.values() for name in names]
+HIDDEN_COMMANDS = ["hook"]
 
 
 class LazyGroup(click.Group):
+    """Loads a command when it is used, and lists the commands in groups."""
+
     def list_commands(self, ctx: click.Context) -> list[str]:
-        return list(COMMANDS)
+        return COMMANDS
 
     def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
-        if cmd_name not in COMMANDS:
-            return None
-        module = importlib.import_module(f"{__name__}.{COMMANDS[cmd_name]}")
-        command: click.Command = getattr(
-            module, f"{cmd_name}_" if iskeyword(cmd_name) else cmd_name
-        )
-        return command
+        return _load_command(cmd_name) if cmd_name in COMMANDS + HIDDEN_COMMANDS else None
+
+    def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
+        width = max(map(len, COMMANDS))
+        for title, names in COMMAND_GROUPS.items():
+            rows = [(name.ljust(width), _load_command(name).short_help or "") for name in names]
+            with formatter.section(title):
+                formatter.write_dl(rows)
+
+
+def _load_command(name: str) -> click.Command:
+    identifier = f"{name}_" if iskeyword(name) else name
+    loaded: click.Command = getattr(importlib.import_module(f"{__name__}.{identifier}"), identifier)
+    return loaded
 
 
 @click.group(cls=LazyGroup, context_settings={"help_option_names": ["-h", "--help"]})
@@ -69,7 +61,16 @@ def evidence() -> None:
     """
 
 
-def exit_code() -> int:
+def main() -> None:
+    """Run the command in `sys.argv`, and exit with its code."""
+    prepare_process()
+    code = _run_command()
+    gc.freeze()  # or Python searches every record for cycles as it exits
+    sys.exit(code)
+
+
+def _run_command() -> int:
+    """Return the command's exit code. An error is printed as a message, never as a traceback."""
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")
     try:
@@ -80,13 +81,9 @@ def exit_code() -> int:
     except click.exceptions.NoArgsIsHelpError as error:
         click.echo(error.format_message(), err=True)
     except click.UsageError as error:
-        command = error.ctx.command_path if error.ctx else "git evidence"
-        print_lines(
-            [
-                HighlightedLine("", "error:", f" {error.format_message()}"),
-                hint_line(f"{command} -h"),
-            ]
-        )
+        typed = ShellCommand(error.ctx.command_path if error.ctx else "git evidence")
+        message = HighlightedLine("", "error:", f" {error.format_message()}")
+        print_lines([message, hint_line(Hint(command(typed, "-h")))])
     except (click.Abort, KeyboardInterrupt):
         return CTRL_C_EXIT_CODE
     except Exception as error:

@@ -1,17 +1,23 @@
+"""The `approve` command."""
+
 import sys
 
 import click
 
 from git_evidence.cli.options import (
-    agrees,
     base_option,
+    confirm,
     json_option,
     revision_argument,
 )
-from git_evidence.cli.sign import sign_if_asked
+from git_evidence.cli.recording import sign_if_enabled
 from git_evidence.explain import documents, policy_change_text
 from git_evidence.explain.record_text import does_not_count
 from git_evidence.git.repository import Repository
+from git_evidence.model.hints import (
+    Hint,
+    sync_command,
+)
 from git_evidence.system.terminal import hint_line, print_json, print_lines
 from git_evidence.team import approving
 
@@ -23,34 +29,29 @@ from git_evidence.team import approving
 @json_option
 def approve(rev: str, base: str | None, yes: bool, as_json: bool) -> int:
     """Show what REV changes in the policy and its signers, and record an approval of just that."""
-    results = sys.stderr if as_json else sys.stdout
+    stream = sys.stderr if as_json else sys.stdout
     with Repository() as repo:
-        proposal = approving.propose(repo, rev, base)
-        approval = proposal.approval
-        if proposal.change is None:
-            print_lines(
-                [f"{proposal.commit.id[:7]} changes nothing that needs an approval"], results
-            )
+        proposal = approving.find_proposal(repo, rev, base)
+        commit, change, approval = proposal.commit, proposal.change, proposal.current_approval
+        if change is None:
+            print_lines([f"{commit.id[:7]} changes nothing that needs an approval"], stream)
         elif approval:
-            print_lines(policy_change_text.in_a_verdict(proposal.change), results)
+            print_lines(policy_change_text.approval_state_lines(change), stream)
         else:
-            print_lines(policy_change_text.in_full(proposal.change), results)
-            if not yes and not agrees(
-                "approve this change?", "nothing was approved", "read the change, and add --yes"
-            ):
+            print_lines(policy_change_text.lines_to_approve(change), stream)
+            hint = Hint(advice="read the change, and add --yes")
+            if not (yes or confirm("approve this change?", "nothing was approved", hint)):
                 print_lines(["nothing was approved"])
                 return 1
-            approval = approving.approve(repo, proposal)
-            print_lines([f"recorded the approval {approval.short_id}"], results)
-            sign_if_asked(repo, [approval])
-            proposal = approving.propose(repo, proposal.commit.id, base)
-            assert proposal.change
-            objection = dict(proposal.change.objections).get(approval)
-            share = hint_line("if someone else will push it: git evidence sync")
-            print_lines(does_not_count(objection, proposal.commit) or [share])
+            approval = approving.approve(repo, proposal, change)
+            print_lines([f"recorded the approval {approval.short_id}"], stream)
+            sign_if_enabled(repo, [approval])
+            change = approving.find_proposal(repo, commit.id, base).change
+            objection = dict(change.objections).get(approval) if change else None
+            share = hint_line(Hint(sync_command(), "if someone else will push it"))
+            print_lines(does_not_count(objection, commit) or [share])
     if as_json:
-        change = documents.policy_change(proposal.change)
-        print_json(
-            {"approval": approval and documents.record_json(approval), "policy_change": change}
-        )
+        approval_json = approval and documents.record_json(approval)
+        change_json = documents.policy_change_json(change)
+        print_json({"approval": approval_json, "policy_change": change_json})
     return 0

@@ -1,9 +1,11 @@
+"""The `cat` command."""
+
 import sys
 
 import click
 
 from git_evidence.git.read_only_repository import open_repository
-from git_evidence.store.lookup import read_named_artifact, find_record
+from git_evidence.store.lookup import find_record, read_named_artifact
 from git_evidence.system.terminal import log_as_text, print_lines, warning_line
 
 
@@ -19,10 +21,8 @@ def cat(receipt_id: str, name: str | None) -> None:
     with open_repository() as repo:
         record = find_record(repo, receipt_id)
         if name is None:
-            name = (
-                "stdout" if "stdout" in record.artifacts else next(iter(record.artifacts), "stdout")
-            )
-        data, differences = read_named_artifact(repo, record, name)
+            name = min(record.artifacts, key=lambda other: other != "stdout", default="stdout")
+        data, alterations = read_named_artifact(repo, record, name)
     click.echo(log_as_text(data) if sys.stdout.isatty() else data, nl=False)
-    if differences:
-        print_lines([warning_line(f"{name} was {differences} before it was stored")])
+    if alterations:
+        print_lines([warning_line(f"{name} was {alterations} before it was stored")])

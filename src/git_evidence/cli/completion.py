@@ -1,3 +1,5 @@
+"""The `completion` command."""
+
 from importlib.resources import files
 
 import click

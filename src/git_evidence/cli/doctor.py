@@ -1,9 +1,12 @@
+"""The `doctor` command."""
+
 import sys
 
 import click
 
 from git_evidence.cli.options import json_option
 from git_evidence.doctor import doctor_text, recovery
+from git_evidence.doctor.diagnosis import AreaState
 from git_evidence.doctor.examination import examine
 from git_evidence.git.repository import Repository
 from git_evidence.model.phrases import pluralize
@@ -21,10 +24,8 @@ def doctor(recover: bool, as_json: bool) -> int:
     areas, stream = [], sys.stderr if as_json else sys.stdout
     with Repository() as repo:
         if recover:
-            print_lines(
-                [f"merged back {pluralize(recovery.recover(repo), 'record')} from the reflog"],
-                stream,
-            )
+            recovered = pluralize(recovery.recover(repo), "record")
+            print_lines([f"merged back {recovered} from the reflog"], stream)
         for area in examine(repo):
             areas.append(area)
             for line, hints in doctor_text.entries(area):
@@ -34,4 +35,4 @@ def doctor(recover: bool, as_json: bool) -> int:
     if as_json:
         print_json(doctor_text.document(areas))
     states = {area.state for area in areas}
-    return 1 if "problem" in states else 2 if "unknown" in states else 0
+    return 1 if AreaState.PROBLEM in states else 2 if AreaState.UNKNOWN in states else 0

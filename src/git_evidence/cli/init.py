@@ -1,11 +1,17 @@
+"""The `init` command."""
+
 import sys
 
 import click
 
-from git_evidence.cli.install import say_report
+from git_evidence.cli.install import print_install_result
 from git_evidence.git.repository import Repository
 from git_evidence.install import installer
 from git_evidence.install.first_policy import write_policy
+from git_evidence.model.hints import (
+    Hint,
+    run_command,
+)
 from git_evidence.model.phrases import format_command
 from git_evidence.model.policy import POLICY_FILE
 from git_evidence.system.terminal import hint_line, print_lines
@@ -22,8 +28,10 @@ def init() -> None:
         lines = [f"{'wrote' if written else 'kept'} {POLICY_FILE}"]
         lines += [f"  {check.name}: {format_command(check.run)}" for check in checks]
         print_lines(lines, sys.stdout)
-        say_report(installer.install(repo))
+        print_install_result(installer.install(repo))
     if not checks:
-        print_lines([hint_line(f"no test runner was found; name a check in {POLICY_FILE}")])
+        print_lines(
+            [hint_line(Hint(advice=f"no test runner was found; name a check in {POLICY_FILE}"))]
+        )
     elif written:
-        print_lines([hint_line(f"commit {POLICY_FILE}, then: git evidence run")])
+        print_lines([hint_line(Hint(run_command(), f"commit {POLICY_FILE}, then"))])

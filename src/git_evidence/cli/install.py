@@ -1,3 +1,5 @@
+"""The `install` command."""
+
 import sys
 
 import click
@@ -15,19 +17,9 @@ from git_evidence.system.terminal import print_lines, warning_line
 def install(on_server: bool) -> None:
     """Install the pre-push hook. Other hooks and hook managers keep working."""
     with Repository() as repo:
-        say_report(server_hook.install(repo) if on_server else installer.install(repo))
+        print_install_result(server_hook.install(repo) if on_server else installer.install(repo))
 
 
-@click.command(short_help="Take the hook out.")
-@click.option(
-    "--server", is_flag=True, expose_value=False, help="Allowed; a server's hook goes too."
-)
-def uninstall() -> None:
-    """Undo what install did. Receipts and the policy stay."""
-    with Repository() as repo:
-        say_report(installer.uninstall(repo))
-
-
-def say_report(report: InstallResult) -> None:
-    print_lines(report.done, sys.stdout)
-    print_lines(map(warning_line, report.warnings))
+def print_install_result(result: InstallResult) -> None:
+    print_lines(result.done, sys.stdout)
+    print_lines(map(warning_line, result.warnings))

@@ -1,3 +1,5 @@
+"""The `log` command."""
+
 import os
 import re
 import sys
@@ -17,18 +19,21 @@ from git_evidence.git.config import pager_command
 from git_evidence.git.read_only_repository import open_repository
 from git_evidence.git.repository import Repository
 from git_evidence.history import log_text
+from git_evidence.history.flaky import flaky_tests
 from git_evidence.history.verdicts import judge_history
-from git_evidence.system.terminal import is_coloured, print_lines
+from git_evidence.system.terminal import is_coloured, print_json, print_lines
 
 
-class WithCount(click.Command):
+class CommandWithShortCount(click.Command):
     """Takes `-3` for `-n 3`, as `git log` does."""
 
     def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
         return super().parse_args(ctx, [re.sub(r"^-(?=\d+$)", "-n", word) for word in args])
 
 
-@click.command(cls=WithCount, short_help="Show each check's state, one line for each commit.")
+@click.command(
+    cls=CommandWithShortCount, short_help="Show each check's state, one line for each commit."
+)
 @click.argument("revisions", metavar="[RANGE]...", nargs=-1, shell_complete=complete_revision)
 @checks_option("Show only this check.")
 @click.option("--failed", is_flag=True, help="Show only commits on which a failure stands.")
@@ -57,26 +62,22 @@ def log(
         raise click.UsageError("--flaky lists tests and --failed commits, so give one of them")
     with open_repository() as repo:
         judged = judge_history(repo, revisions or ["HEAD"], checks)
-        judged = islice((one for one in judged if one.has_failed or not failed), max_count)
+        judged = islice((commit for commit in judged if commit.has_failed or not failed), max_count)
         if flaky:
-            from git_evidence.history.flaky import flaky_tests
-
             verdicts = (outcome for _, outcome in judged if isinstance(outcome, Verdict))
             tests = flaky_tests(repo, verdicts, checks)
         if as_json:
-            from git_evidence.system.terminal import print_json
-
             print_json(log_text.flaky_document(tests) if flaky else log_text.log_document(judged))
         elif not flaky:
-            page(repo, log_text.log_lines(judged, is_coloured(sys.stdout)))
+            _page(repo, log_text.log_lines(judged, is_coloured(sys.stdout)))
         elif tests:
-            page(repo, log_text.flaky_lines(tests))
+            _page(repo, log_text.flaky_lines(tests))
         else:
             print_lines(["evidence: no test both failed and passed on one tree"])
 
 
-def page(repo: Repository, lines: Iterable[str]) -> None:
-    """The lines are made only as fast as they are read, and a reader may leave at any time."""
+def _page(repo: Repository, lines: Iterable[str]) -> None:
+    """Print the lines through git's pager, producing them only as fast as they are read."""
     if sys.stdout.isatty() and (pager := pager_command(repo)) is not None:
         os.environ["PAGER"] = join(["sh", "-c", pager])
         os.environ.setdefault("LESS", "FRX")  # as git does: output that fits is just printed
@@ -85,5 +86,5 @@ def page(repo: Repository, lines: Iterable[str]) -> None:
     try:
         sys.stdout.writelines(lines)
         sys.stdout.flush()
-    except BrokenPipeError:
+    except BrokenPipeError:  # the reader has left, as `head` does
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())

@@ -1,6 +1,12 @@
+"""The `mcp` command."""
+
 import click
 
 from git_evidence.model.errors import EvidenceError
+from git_evidence.model.hints import (
+    Hint,
+    command,
+)
 
 
 @click.command(short_help="Serve status, checks, logs, the ledger and trials over MCP.")
@@ -9,11 +15,11 @@ def mcp() -> None:
 
     It can run the policy's checks by name. It cannot run a free command, approve or waive.
     """
-    try:
+    try:  # the library that it needs is an optional extra
         from git_evidence.agents.mcp_server import server
     except ImportError as error:
         raise EvidenceError(
             f"this needs the extra [mcp]: {error}",
-            "in a clone of git-evidence: pipx install --force '.[mcp]'",
+            Hint(command("pipx", "install", "--force", ".[mcp]"), "in a clone of git-evidence"),
         ) from None
     server.run()

@@ -1,4 +1,4 @@
-"""Options and completions that several commands share."""
+"""The options, completions and prompts that several commands share."""
 
 import math
 import sys
@@ -9,22 +9,30 @@ from typing import Any
 
 import click
 
+from git_evidence.gate.worktree import policy_on_disk
 from git_evidence.git.refs import short_ref_names
 from git_evidence.git.remote import remote_names
 from git_evidence.git.repository import Repository
 from git_evidence.model.errors import EvidenceError
+from git_evidence.model.hints import (
+    Hint,
+)
 from git_evidence.model.policy_file import MAX_TIMEOUT
+from git_evidence.model.record_parts import Provenance
 from git_evidence.model.records import HOST_CLASSES, MODEL_CHANNELS
+from git_evidence.run.provenance import provenance_of
 
 Decorator = Callable[[Callable[..., Any]], Callable[..., Any]]
 
-A_FILE = click.Path(exists=True, dir_okay=False)
-GIVEN = click.Path(exists=True, dir_okay=False, allow_dash=True)
+EXISTING_FILE = click.Path(exists=True, dir_okay=False)
+FILE_OR_STDIN = click.Path(exists=True, dir_okay=False, allow_dash=True)
 
 json_option = click.option("--json", "as_json", is_flag=True, help="Print one JSON document.")
 
 
-def finite(ctx: click.Context, param: click.Parameter, number: float | None) -> float | None:
+def _require_finite(
+    ctx: click.Context, param: click.Parameter, number: float | None
+) -> float | None:
     if number is not None and not math.isfinite(number):
         raise click.BadParameter("it must be a number")
     return number
@@ -33,7 +41,7 @@ def finite(ctx: click.Context, param: click.Parameter, number: float | None) -> 
 timeout_option = click.option(
     "--timeout",
     type=click.FloatRange(0, MAX_TIMEOUT, min_open=True),
-    callback=finite,
+    callback=_require_finite,
     metavar="SECONDS",
     help="Fail a run that takes longer.",
 )
@@ -46,7 +54,7 @@ host_class_option = click.option(
 )
 
 
-_OF_THE_MODEL = [
+_MODEL_OPTIONS = [
     click.option(
         "--model-channel",
         type=click.Choice(MODEL_CHANNELS, case_sensitive=False),
@@ -54,55 +62,58 @@ _OF_THE_MODEL = [
         help="What kind of model took part. Default: none.",
     ),
     click.option(
-        "--prompt", type=A_FILE, help="The prompt that the model got; its hash is recorded."
+        "--prompt", type=EXISTING_FILE, help="The prompt that the model got; its hash is recorded."
     ),
-    click.option("--tool-schema", type=A_FILE, help="The model's tools; its hash is recorded."),
+    click.option(
+        "--tool-schema", type=EXISTING_FILE, help="The model's tools; its hash is recorded."
+    ),
     click.option("--model", metavar="ID", help="The model, as it was reported."),
     click.option("--endpoint", metavar="URL", help="Where the model ran; its host is recorded."),
     click.option(
-        "--temperature", type=click.FloatRange(0), callback=finite, metavar="T", help="The model's."
+        "--temperature",
+        type=click.FloatRange(0),
+        callback=_require_finite,
+        metavar="T",
+        help="The model's.",
     ),
     click.option("--max-tokens", type=click.IntRange(0, 1 << 48), metavar="N", help="The model's."),
 ]
 
 
 def model_options(command: Callable[..., Any]) -> Callable[..., Any]:
-    return reduce(lambda inner, option: option(inner), reversed(_OF_THE_MODEL), command)
+    """Add the options that describe the language model behind a run or a reply."""
+    return reduce(lambda inner, option: option(inner), reversed(_MODEL_OPTIONS), command)
 
 
-def provenance_fields(options: dict[str, Any]) -> dict[str, Any]:
-    if all(value is None for value in options.values()):
-        return {}
-    from git_evidence.run.provenance import provenance_of
-
-    return {"provenance": provenance_of(options)}
+def model_provenance(options: dict[str, Any]) -> Provenance | None:
+    """Return what the `model_options` besides --model-channel say, or None if none was given."""
+    return None if all(value is None for value in options.values()) else provenance_of(options)
 
 
-class WithCommand(click.Command):
-    """Keeps what follows `--` apart from the names of checks, which click would not."""
+class CommandAfterDashes(click.Command):
+    """Passes what follows `--` as `command`. Click would mix it with the names of checks."""
 
     def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
-        cut = args.index("--") if "--" in args else len(args)
+        end_of_options = args.index("--") if "--" in args else len(args)
         try:
-            rest = super().parse_args(ctx, args[:cut])
+            rest = super().parse_args(ctx, args[:end_of_options])
         except click.NoSuchOption as error:
             message = f"{error.format_message()} A command of your own goes after --."
             raise click.UsageError(message, ctx) from None
-        ctx.params["command"] = command = args[cut + 1 :] if "--" in args else None
+        ctx.params["command"] = command = args[end_of_options + 1 :] if "--" in args else None
         if command is not None and not "".join(command[:1]) and not ctx.resilient_parsing:
             raise click.UsageError("no command follows --", ctx)
         return rest
 
 
-def agrees(question: str, otherwise: str, fix: str) -> bool:
+def confirm(question: str, consequence: str, hint: Hint) -> bool:
+    """Ask the user. With no terminal, raise an error that states the consequence."""
     if not sys.stdin.isatty():
-        raise EvidenceError(f"there is no terminal to ask on, so {otherwise}", fix)
+        raise EvidenceError(f"there is no terminal to ask on, so {consequence}", hint)
     return click.confirm(question, err=True)
 
 
 def complete_check(ctx: click.Context, param: click.Parameter, typed: str) -> list[str]:
-    from git_evidence.gate.worktree import policy_on_disk
-
     with suppress(EvidenceError), Repository() as repo:
         policy = policy_on_disk(repo)
         names = [str(check.name) for check in policy.checks] if policy else []

@@ -1,3 +1,5 @@
+"""The `prove` command."""
+
 import sys
 from contextlib import closing
 
@@ -9,7 +11,7 @@ from git_evidence.cli.options import (
     json_option,
     timeout_option,
 )
-from git_evidence.cli.recording import recording
+from git_evidence.cli.recording import open_for_recording
 from git_evidence.gate.worktree import worktree_target
 from git_evidence.patches import proof_text, proving
 from git_evidence.patches.experiment import Experiments
@@ -33,10 +35,10 @@ def prove(
 
     Exits 0 if tests went from failing to passing, and 1 if they prove nothing.
     """
-    with recording() as repo, closing(LiveReporter(keep_stdout_free=True)) as live:
-        now = worktree_target(repo)
-        check = proving.check_to_prove(now.policy, name)
-        proof = proving.prove(Experiments(repo, now, timeout, live), check, base, tests)
+    with open_for_recording() as repo, closing(LiveReporter(keep_stdout_free=True)) as live:
+        worktree = worktree_target(repo)
+        check = proving.check_to_prove(worktree.policy, name)
+        proof = proving.prove(Experiments(repo, worktree, timeout, live), check, base, tests)
     if stopped_by := stop_signal():
         return 128 + stopped_by
     if as_json:

@@ -1,3 +1,5 @@
+"""The `prune` command."""
+
 import sys
 import time
 

@@ -1,15 +1,21 @@
+"""The `replay` command."""
+
 import sys
 
 import click
 
 from git_evidence.cli.options import (
-    agrees,
+    confirm,
     host_class_option,
     host_option,
     json_option,
     timeout_option,
 )
-from git_evidence.cli.recording import recording
+from git_evidence.cli.recording import open_for_recording
+from git_evidence.model.hints import (
+    Hint,
+    evidence,
+)
 from git_evidence.run import replay_text
 from git_evidence.run.comparison import compare, exit_codes_agree
 from git_evidence.run.copies import run_in_copies
@@ -41,26 +47,28 @@ def replay(
 
     Exits 0 if the exit codes agree, and 1 if they do not.
     """
-    with recording() as repo:
+    with open_for_recording() as repo:
         original = find_receipt(repo, receipt_id)
         options = run_options_for(repo, host, host_class)
         job, needs_consent = plan_replay(repo, original, timeout)
         if needs_consent:
             print_lines(replay_text.command_lines(original, job))
-            fix = f"if you trust it, add --yes: git evidence replay {original.short_id} --yes"
-            if not (yes or agrees("run it?", "nothing was run", fix)):
+            hint = Hint(
+                evidence("replay", original.short_id, "--yes"), "if you trust it, add --yes"
+            )
+            if not (yes or confirm("run it?", "nothing was run", hint)):
                 print_lines(["nothing was run"])
                 return 1
-        options = options._replace(fields={"replays": original.id})
+        options = options._replace(replays=original.id)
         outcome = run_in_copies(repo, [job], 1, options, LiveReporter(as_json))
     for _, error in outcome.not_run:
         raise error
     if stopped_by := stop_signal():
         return 128 + stopped_by
-    again = outcome.results[0].receipt
-    aspects, same = compare(original, again), exit_codes_agree(original, again)
+    repeat = outcome.results[0].receipt
+    aspects, same = compare(original, repeat), exit_codes_agree(original, repeat)
     if as_json:
-        print_json(replay_document(original, again, aspects, same))
+        print_json(replay_document(original, repeat, aspects, same))
     else:
-        print_lines(replay_text.comparison_lines(original, again, aspects, same), sys.stdout)
+        print_lines(replay_text.comparison_lines(original, repeat, aspects, same), sys.stdout)
     return {True: 0, False: 1, None: 2}[same]

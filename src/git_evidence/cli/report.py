@@ -1,3 +1,5 @@
+"""The `report` command."""
+
 from pathlib import Path
 
 import click
@@ -5,7 +7,11 @@ import click
 from git_evidence.cli.options import complete_revision, json_option
 from git_evidence.git.excludes import command_to_ignore, ignore_rule_for
 from git_evidence.git.read_only_repository import open_repository
-from git_evidence.history.report.gathering import MOST_COMMITS, USUAL_COMMITS, gather
+from git_evidence.history.report import comment, page
+from git_evidence.history.report.gathering import DEFAULT_COMMITS, MAX_COMMITS, gather, report_json
+from git_evidence.model.hints import (
+    Hint,
+)
 from git_evidence.system.files import write_atomically
 from git_evidence.system.terminal import hint_line, print_lines
 
@@ -30,9 +36,9 @@ from git_evidence.system.terminal import hint_line, print_lines
 @click.option(
     "-n",
     "--max-count",
-    type=click.IntRange(1, MOST_COMMITS),
+    type=click.IntRange(1, MAX_COMMITS),
     metavar="N",
-    help=f"Only the newest N commits. Default: {USUAL_COMMITS}, or {MOST_COMMITS} of a range A..B.",
+    help=f"Only the newest N commits. Default: {DEFAULT_COMMITS}, or {MAX_COMMITS} of a range A..B.",
 )
 @json_option
 def report(
@@ -46,19 +52,18 @@ def report(
     if as_json and form:
         raise click.UsageError("--json is a format of its own, so it does not go with --format")
     if as_json:
-        from git_evidence.history.report.gathering import report_json
+        render = report_json
     elif form == "html" or (not form and path.lower().endswith((".html", ".htm"))):
-        pass
+        render = page.render
     else:
-        pass
+        render = comment.render
     with open_repository() as repo:
-        data = report_json(gather(repo, revision, max_count)).encode()
+        data = render(gather(repo, revision, max_count)).encode()
         if path == "-":
             click.echo(data, nl=False)
             return
         write_atomically(Path(path), data)
         if rule := ignore_rule_for(repo, path):
             ignore = command_to_ignore(repo, [rule])
-            print_lines(
-                [hint_line(f"it changes the tree that checks run on; to ignore it: {ignore}")]
-            )
+            hint = Hint(ignore, "it changes the tree that checks run on; to ignore it")
+            print_lines([hint_line(hint)])

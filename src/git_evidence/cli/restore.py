@@ -1,9 +1,14 @@
+"""The `restore` command."""
+
 import sys
 
 import click
 
 from git_evidence.cli.options import json_option
 from git_evidence.git.read_only_repository import open_repository
+from git_evidence.model.hints import (
+    Hint,
+)
 from git_evidence.run import restoring
 from git_evidence.store.lookup import find_receipt
 from git_evidence.system.terminal import HighlightedLine, hint_line, print_json, print_lines
@@ -26,21 +31,17 @@ def restore(receipt_id: str, to: str | None, force: bool, as_json: bool) -> int:
     """
     with open_repository() as repo:
         receipt = find_receipt(repo, receipt_id)
-        done = restoring.restore(repo, receipt, to, force)
+        result = restoring.restore(repo, receipt, to, force)
     if as_json:
-        print_json({"receipt": receipt.id, **done._asdict()})
+        print_json({"receipt": receipt.id, **result._asdict()})
     else:
-        print_lines((f"restored {path}" for path in done.written), sys.stdout)
-        print_lines((f"{path} is there already" for path in done.unchanged), sys.stdout)
+        print_lines((f"restored {path}" for path in result.written), sys.stdout)
+        print_lines((f"{path} is there already" for path in result.unchanged), sys.stdout)
     print_lines(
         HighlightedLine("", "not restorable:", f" {path} {why}")
-        for path, why in done.not_restorable.items()
+        for path, why in result.not_restorable.items()
     )
     if not receipt.outputs:
-        print_lines(
-            [
-                f"{receipt.short_id} has no outputs",
-                hint_line("declare them with `outputs` or --output"),
-            ]
-        )
-    return 0 if receipt.outputs and not done.not_restorable else 1
+        hint = Hint(advice="declare them with `outputs` or --output")
+        print_lines([f"{receipt.short_id} has no outputs", hint_line(hint)])
+    return 0 if receipt.outputs and not result.not_restorable else 1

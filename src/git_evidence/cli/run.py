@@ -1,35 +1,49 @@
+"""The `run` command."""
+
 from collections.abc import Sequence
 from contextlib import closing
-from shlex import quote
 from typing import Any
 
 import click
 
 from git_evidence.cli.options import (
-    WithCommand,
+    CommandAfterDashes,
     complete_check,
     complete_revision,
     host_class_option,
     host_option,
     json_option,
     model_options,
-    provenance_fields,
+    model_provenance,
     timeout_option,
 )
-from git_evidence.cli.recording import recording
+from git_evidence.cli.recording import open_for_recording
+from git_evidence.explain.status import judge_target
 from git_evidence.git.repository import Repository
+from git_evidence.git.revisions import range_ends, resolve_commits
 from git_evidence.git.settings import unknown_settings
 from git_evidence.install.detection import hook_is_displaced
 from git_evidence.model.errors import EvidenceError
+from git_evidence.model.hints import (
+    Hint,
+    chain,
+    evidence,
+    git,
+    run_command,
+    sync_command,
+)
 from git_evidence.model.policy import POLICY_FILE
+from git_evidence.model.record_parts import ModelChannel, Result
 from git_evidence.run import run_text
+from git_evidence.run.commit_runs import CommitRuns
 from git_evidence.run.job import RunOptions, run_options_for
 from git_evidence.run.live_output import LiveReporter
 from git_evidence.run.planning import RunRequest, ad_hoc_check
 from git_evidence.run.reporter import RunSummary
-from git_evidence.run.run_text import run_document
+from git_evidence.run.worktree_runs import WorktreeRuns
 from git_evidence.system.signals import stop_signal
 from git_evidence.system.terminal import (
+    Line,
     describe_error,
     hint_line,
     print_json,
@@ -40,7 +54,9 @@ from git_evidence.system.terminal import (
 MAX_JOBS = 256
 
 
-@click.command(cls=WithCommand, short_help="Run checks or a command, and record the receipts.")
+@click.command(
+    cls=CommandAfterDashes, short_help="Run checks or a command, and record the receipts."
+)
 @click.argument("names", nargs=-1, metavar="[CHECK...] [-- CMD...]", shell_complete=complete_check)
 @click.option(
     "--output", "outputs", multiple=True, metavar="PATH", help="A file that CMD must write."
@@ -84,83 +100,33 @@ def run(
     model_channel: str,
     force: bool,
     as_json: bool,
-    **of_the_model: Any,
+    **model: Any,
 ) -> int:
     """Run the policy's checks (by default all required ones) or CMD, and record a receipt.
 
     The receipt names the tree that is on disk, so it counts for any commit of exactly that tree.
     """
     _check_usage(names, command, bool(outputs or junit), rev, span)
-    with recording() as repo:
+    with open_for_recording() as repo:
         print_lines(map(warning_line, unknown_settings(repo)))
         options = run_options_for(repo, host, host_class)._replace(
-            model_channel=model_channel, fields=provenance_fields(of_the_model)
+            model_channel=ModelChannel(model_channel), provenance=model_provenance(model)
         )
         ad_hoc = ad_hoc_check(repo, command, junit, outputs) if command else None
-        request = RunRequest(names, ad_hoc, timeout, force or bool(options.fields), jobs)
-        with closing(LiveReporter(as_json, jobs, of_range=span is not None)) as live:
-            outcome = _run(repo, request, options, live, rev, span)
-        resumes = not (request.force or host)
-        print_lines(
-            run_text.closing_lines(outcome)
-            if span is None
-            else run_text.range_lines(outcome, resumes)
-        )
-        if span is None and any(step.job.check.ratchet for step in outcome.results):
-            from git_evidence.explain.status import judge_target
-
-            print_lines(run_text.ratchet_lines(judge_target(repo, outcome.results[-1].job.target)))
-        _warn_if_ungated(repo)
+        request = RunRequest(names, ad_hoc, timeout, force or bool(options.provenance), jobs)
+        with closing(LiveReporter(as_json, jobs, of_range=span is not None)) as reporter:
+            summary = _run(repo, request, options, reporter, rev, span)
+        if span is not None:
+            print_lines(run_text.range_lines(summary, resumes=not (request.force or host)))
+        else:
+            print_lines(run_text.closing_lines(summary))
+            if any(result.job.check.ratchet for result in summary.results):
+                verdict = judge_target(repo, summary.results[-1].job.target)
+                print_lines(run_text.ratchet_lines(verdict))
+        print_lines(_missing_hook_warning(repo))
     if as_json:
-        print_json(run_document(outcome))
-    return _exit_code(outcome, passes_it_on=bool(command) and span is None)
-
-
-def _warn_if_ungated(repo: Repository) -> None:
-    """The exit code is the checks' alone, whatever this meets."""
-    try:
-        if repo.runs_no_hooks:
-            ungated = "core.hooksPath is empty here, so a push from this shell skips the gate"
-            print_lines(
-                [
-                    warning_line(ungated),
-                    hint_line("git evidence verify && git push && git evidence sync"),
-                ]
-            )
-        elif repo.has_worktree and hook_is_displaced(repo):
-            print_lines(
-                [
-                    warning_line("the hook is no longer in place here"),
-                    hint_line("git evidence install"),
-                ]
-            )
-    except Exception as error:
-        unsure = f"cannot tell whether the hook is in place: {describe_error(error)[0]}"
-        print_lines([warning_line(unsure), hint_line("git evidence doctor")])
-
-
-def _run(
-    repo: Repository,
-    request: RunRequest,
-    options: RunOptions,
-    live: LiveReporter,
-    rev: str | None,
-    span: str | None,
-) -> RunSummary:
-    if rev is None and span is None:
-        from git_evidence.run.worktree_runs import WorktreeRuns
-
-        with WorktreeRuns(repo, request, options, live) as in_the_worktree:
-            return in_the_worktree.run()
-    from git_evidence.git.revisions import resolve_commits, range_ends
-    from git_evidence.run.commit_runs import CommitRuns
-
-    runs = CommitRuns(repo, request, options, live)
-    if rev is None:
-        return runs.run_range(resolve_commits(repo, span or "", "run --commit", "run --range"))
-    if len(range_ends(repo, rev)) > 1:
-        raise EvidenceError("--commit takes one commit", f"git evidence run --range {quote(rev)}")
-    return runs.run_commit(repo.commit(rev))
+        print_json(run_text.run_document(summary))
+    return _exit_code(summary, use_commands_code=bool(command) and span is None)
 
 
 def _check_usage(
@@ -179,16 +145,53 @@ def _check_usage(
     if has_products and not command:
         raise EvidenceError(
             "--output and --junit go with a command after --",
-            f"for a named check, set outputs or junit in {POLICY_FILE}",
+            Hint(advice=f"for a named check, set outputs or junit in {POLICY_FILE}"),
         )
 
 
-def _exit_code(outcome: RunSummary, passes_it_on: bool) -> int:
+def _run(
+    repo: Repository,
+    request: RunRequest,
+    options: RunOptions,
+    reporter: LiveReporter,
+    rev: str | None,
+    span: str | None,
+) -> RunSummary:
+    """Run the checks on a range, on one commit, or in the worktree."""
+    if span is not None:
+        commits = resolve_commits(repo, span, "run --commit", "run --range")
+        return CommitRuns(repo, request, options, reporter).run_range(commits)
+    if rev is not None:
+        if len(range_ends(repo, rev)) > 1:
+            hint = Hint(run_command(options=["--range", rev]))
+            raise EvidenceError("--commit takes one commit", hint)
+        return CommitRuns(repo, request, options, reporter).run_commit(repo.commit(rev))
+    with WorktreeRuns(repo, request, options, reporter) as runs:
+        return runs.run()
+
+
+def _missing_hook_warning(repo: Repository) -> list[Line]:
+    """Warn if a push would skip the gate. This never raises, so the checks decide the exit code."""
+    try:
+        if repo.runs_no_hooks:
+            warning = "core.hooksPath is empty here, so a push from this shell skips the gate"
+            fix = chain(evidence("verify"), git("push"), sync_command())
+        elif repo.has_worktree and hook_is_displaced(repo):
+            warning, fix = "the hook is no longer in place here", evidence("install")
+        else:
+            return []
+    except Exception as error:
+        warning = f"cannot tell whether the hook is in place: {describe_error(error)[0]}"
+        fix = evidence("doctor")
+    return [warning_line(warning), hint_line(Hint(fix))]
+
+
+def _exit_code(summary: RunSummary, use_commands_code: bool) -> int:
     if stopped_by := stop_signal():
         return 128 + stopped_by
-    receipts = [step.receipt for step in outcome.results]
-    if passes_it_on and receipts and (own := receipts[-1].number("exit_code")):
-        return int(own)
-    if any(receipt.result in ("fail", "void") for receipt in receipts):
+    receipts = [result.receipt for result in summary.results]
+    if use_commands_code and receipts and receipts[-1].exit_code:
+        return receipts[-1].exit_code
+    if any(receipt.result in (Result.FAIL, Result.VOID) for receipt in receipts):
         return 1
-    return 0 if outcome.passed else 2
+    return 0 if summary.passed else 2

@@ -1,17 +1,15 @@
+"""The `sign` command."""
+
 import sys
-from collections.abc import Sequence
 
 import click
 
 from git_evidence.cli.options import json_option, revision_argument
 from git_evidence.explain import documents, record_text
-from git_evidence.explain.record_text import not_signed
 from git_evidence.git.repository import Repository
-from git_evidence.git.settings import signing_enabled
 from git_evidence.model.phrases import pluralize
-from git_evidence.model.records import Record
 from git_evidence.system.terminal import print_json, print_lines
-from git_evidence.team.signing import sign_commit, sign_records
+from git_evidence.team.signing import sign_commit
 
 
 @click.command(short_help="Sign your own records for a commit.")
@@ -24,17 +22,12 @@ def sign(rev: str, as_json: bool) -> None:
     """
     with Repository() as repo:
         commit = repo.commit(rev)
-        signatures, already, foreign = sign_commit(repo, commit)
+        signatures, already_signed, made_elsewhere = sign_commit(repo, commit)
     if as_json:
-        print_json({"signatures": [documents.record_json(one) for one in signatures.values()]})
+        print_json({"signatures": [documents.record_json(new) for new in signatures.values()]})
         return
     lines = [f"signed {record.short_id}  {record_text.gist(record)}" for record in signatures]
-    why = [f"{pluralize(already, 'record')} signed already"] if already else []
-    why += [f"{pluralize(foreign, 'record')} made elsewhere"] if foreign else []
-    nothing = f"nothing to sign for {commit.id[:7]}: {', '.join(why) or 'it has no records'}"
+    reasons = [f"{pluralize(already_signed, 'record')} signed already"] if already_signed else []
+    reasons += [f"{pluralize(made_elsewhere, 'record')} made elsewhere"] if made_elsewhere else []
+    nothing = f"nothing to sign for {commit.id[:7]}: {', '.join(reasons) or 'it has no records'}"
     print_lines(lines or [nothing], sys.stdout)
-
-
-def sign_if_asked(repo: Repository, records: Sequence[Record]) -> None:
-    if signing_enabled(repo) and (error := sign_records(repo, records)):
-        print_lines(not_signed(error))

@@ -1,3 +1,5 @@
+"""The `sync` command."""
+
 import sys
 
 import click
@@ -5,6 +7,9 @@ import click
 from git_evidence.cli.options import complete_remote, complete_revision, json_option
 from git_evidence.git.repository import Repository
 from git_evidence.git.size_limit import LIMIT_SETTING
+from git_evidence.model.hints import (
+    Hint,
+)
 from git_evidence.model.phrases import pluralize
 from git_evidence.system.terminal import hint_line, print_json, print_lines, warning_line
 from git_evidence.team import syncing
@@ -43,20 +48,18 @@ def sync(
             "--fetch-only publishes nothing, so it goes with neither --all nor --commit"
         )
     with Repository() as repo:
-        scope = syncing.SyncScope(
-            not fetch_only, everything, artifacts, list(map(repo.commit, revs))
-        )
-        done = syncing.sync(repo, remote, scope)
-    if done.left_out:
-        print_lines(warning_line(f"not published: {cause}") for cause in done.left_out)
-        print_lines(
-            [hint_line(f"if all who read it have the memory, raise {LIMIT_SETTING} here and there")]
-        )
+        commits = [repo.commit(rev) for rev in revs]
+        scope = syncing.SyncScope(not fetch_only, everything, artifacts, commits)
+        result = syncing.sync(repo, remote, scope)
+    if result.left_out:
+        print_lines(warning_line(f"not published: {cause}") for cause in result.left_out)
+        advice = f"if all who read it have the memory, raise {LIMIT_SETTING} here and there"
+        print_lines([hint_line(Hint(advice=advice))])
     if as_json:
-        print_json({key: value for key, value in done._asdict().items() if value != []})
+        print_json({key: value for key, value in result._asdict().items() if value != []})
         return
-    parts = ["fetched new evidence" if done.fetched else "nothing new to fetch"]
+    parts = ["fetched new evidence" if result.fetched else "nothing new to fetch"]
     if not fetch_only:
-        stored = f" and {pluralize(done.published_artifacts, 'artifact')}" if artifacts else ""
-        parts.append(f"published {pluralize(done.published, 'record')}{stored}")
-    print_lines([f"{done.remote}: {'; '.join(parts)}"], sys.stdout)
+        stored = f" and {pluralize(result.published_artifacts, 'artifact')}" if artifacts else ""
+        parts.append(f"published {pluralize(result.published, 'record')}{stored}")
+    print_lines([f"{result.remote}: {'; '.join(parts)}"], sys.stdout)

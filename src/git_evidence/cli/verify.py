@@ -1,3 +1,5 @@
+"""The `verify` command."""
+
 import os
 import sys
 
@@ -13,7 +15,6 @@ from git_evidence.explain import documents, verdict_text
 from git_evidence.git.read_only_repository import open_repository
 from git_evidence.system.terminal import print_json, print_lines, warning_line
 from git_evidence.team import verifying
-from git_evidence.team.verifying import summary
 
 
 @click.command(short_help="Give the verdict on a commit or a range as an exit code.")
@@ -32,15 +33,15 @@ def verify(rev: str, base: str | None, fetch: bool, checks: tuple[str, ...], as_
     with open_repository() as repo:
         results = verifying.verify(repo, verifying.VerifyRequest(rev, base, checks), fetch)
     if as_json:
-        print_json(documents.verdicts(results))
-    for one in results:
+        print_json(documents.verdicts_json(results))
+    for result in results:
         if not as_json:
-            print_lines(verdict_text.summary(one), sys.stdout)
-        print_lines(verdict_text.advice(one))
+            print_lines(verdict_text.summary(result), sys.stdout)
+        print_lines(verdict_text.advice(result))
     if path := os.environ.get("GITHUB_STEP_SUMMARY"):
         try:
             with open(path, "a", encoding="utf-8") as file:
-                file.write(summary(results))
+                file.write(verifying.step_summary(results))
         except OSError as error:
             print_lines([warning_line(f"the step summary was not written: {error.strerror}")])
-    return 0 if all(one.verdict.admitted for one in results) else 1
+    return 0 if all(result.verdict.admitted for result in results) else 1

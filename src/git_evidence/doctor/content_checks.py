@@ -9,7 +9,7 @@ from git_evidence.git.plumbing import in_batches
 from git_evidence.git.reachable import refs_below
 from git_evidence.git.repository import Repository
 from git_evidence.git.settings import KNOWN_UNREADABLE, known_unreadable
-from git_evidence.git.size_limit import WITH_MEMORY, ObjectTooLarge
+from git_evidence.git.size_limit import ObjectTooLarge
 from git_evidence.model.hints import Hint, command, git
 from git_evidence.model.note import split_lines
 from git_evidence.model.phrases import join_truncated, pluralize
@@ -33,7 +33,7 @@ def examine_notes(repo: Repository) -> Iterator[Finding]:
     if largest := max(too_large, key=lambda error: error.size, default=None):
         unread = f"{pluralize(len(too_large), 'note')} cannot be read: the largest takes"
         cause = largest.with_description(unread).message
-        yield Problem("too-large", cause, Hint(largest.fix, WITH_MEMORY))
+        yield Problem("too-large", cause, largest.raise_limit)
     published = _published_among(repo, unreadable) if unreadable else set()
     if unpublished := len(unreadable - published):
         lines = pluralize(unpublished, "unreadable line")

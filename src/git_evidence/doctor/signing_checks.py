@@ -1,47 +1,47 @@
-"""Really signs something, as a run with no terminal would, and asks whether that would count."""
+"""Signs a sample, as a run with no terminal would, and checks that the signature would count."""
 
 import glob
 import os
 from collections.abc import Iterator
 from contextlib import suppress
-from shlex import join, quote
 
 from git_evidence.doctor.diagnosis import Finding, Fine, Problem, Remark
 from git_evidence.doctor.policy_checks import own_policy
-from git_evidence.gate.default_branch import DefaultBranch
+from git_evidence.gate.default_branch import fetched_default_branch
 from git_evidence.gate.signatures import signing_program
 from git_evidence.git.config import settings_matching
 from git_evidence.git.repository import Repository
 from git_evidence.git.settings import signing_enabled
 from git_evidence.model.errors import EvidenceError
+from git_evidence.model.hints import Hint, ShellCommand, chain, command, git
 from git_evidence.model.phrases import join_truncated
 from git_evidence.model.policy import Policy
 from git_evidence.model.policy_file import PolicyError
 from git_evidence.model.signers import public_key_of
 from git_evidence.runner import ssh_keygen
-from git_evidence.store.notes import Notes
 from git_evidence.team.signing import signing_key
 
 SAMPLE = b"git evidence doctor"  # it is no record, so a signature on it proves nothing
-LOCKED = "needs a passphrase, so runs with no terminal go unsigned"
-NEW_KEY = (
-    "mkdir -p ~/.ssh && ssh-keygen -t ed25519 -f ~/.ssh/git-evidence"
-    " && git config user.signingKey ~/.ssh/git-evidence.pub"
+NEEDS_PASSPHRASE = "needs a passphrase, so runs with no terminal go unsigned"
+MAKE_NEW_KEY = chain(
+    ShellCommand("mkdir -p ~/.ssh"),
+    ShellCommand("ssh-keygen -t ed25519 -f ~/.ssh/git-evidence"),
+    git("config", "user.signingKey", ShellCommand("~/.ssh/git-evidence.pub")),
 )
 
 
 def examine(repo: Repository) -> Iterator[Finding]:
-    authority, own = DefaultBranch.as_fetched(repo, Notes(repo.objects, None)), Policy()
-    with suppress(PolicyError):  # which is found by itself
+    default_branch, own = fetched_default_branch(repo), Policy()
+    with suppress(PolicyError):  # the policy's own probe reports that
         own = own_policy(repo) or own
-    merged = authority.once_merged(repo.head(), own)
+    merged = default_branch.policy_once_merged(repo, repo.head(), own)
     if not signing_enabled(repo):
         yield Fine("off")
         if merged.gate.signers:
             yield Remark("the policy has signers, so your records count only once you sign them")
-            yield from _for_signing_by_hand(repo, merged)
+            yield from _problems_signing_by_hand(repo, merged)
         return
-    signature = _sign(repo, merged)
+    signature = _sign_sample(repo, merged)
     if isinstance(signature, Problem):
         yield signature
         return
@@ -53,31 +53,38 @@ def examine(repo: Repository) -> Iterator[Finding]:
         yield Fine("the key signs")
     elif names := names_in(merged):
         yield Fine(f"the key signs, as {join_truncated(names)}")
-        if (theirs := authority.policy) and theirs.gate.signers and not names_in(theirs):
+        if (ruling := default_branch.policy) and ruling.gate.signers and not names_in(ruling):
             yield Remark(f"the key counts once the default branch's {path} lists it")
     elif names_in(own):
         cause = f"the default branch's {path} no longer lists the key, so your records do not count"
-        yield Problem("key-revoked", cause, _another_key(repo, merged) or NEW_KEY)
+        yield Problem("key-revoked", cause, Hint(_switch_key(repo, merged) or MAKE_NEW_KEY))
     else:
         cause = f"{path} does not list the signing key, so your records do not count"
-        if fix := _another_key(repo, merged):
-            yield Problem("key-unlisted", cause, fix)
+        if fix := _switch_key(repo, merged):
+            yield Problem("key-unlisted", cause, Hint(fix))
         else:
-            fix = _listing(repo, path, signature)
-            yield Problem("key-unlisted", cause, fix, "add it, and have a signer push that")
+            add_key = _append_to_signers(repo, path, signature)
+            yield Problem(
+                "key-unlisted", cause, Hint(add_key, "add it, and have a signer push that")
+            )
 
 
-def _for_signing_by_hand(repo: Repository, policy: Policy) -> Iterator[Problem]:
-    """`sign` has someone there to type a passphrase, or to touch a token."""
+def _problems_signing_by_hand(repo: Repository, policy: Policy) -> Iterator[Problem]:
+    """Yield what would stop `sign`, where someone can type a passphrase or touch a token."""
     if repo.config.get("user.signingkey") or repo.config.get("gpg.ssh.defaultkeycommand"):
         with suppress(ssh_keygen.SigningTimeout):
-            if isinstance(found := _sign(repo, policy), Problem) and LOCKED not in found.cause:
-                yield found
+            problem = _sign_sample(repo, policy)
+            if isinstance(problem, Problem) and NEEDS_PASSPHRASE not in problem.cause:
+                yield problem
 
 
-def _sign(repo: Repository, policy: Policy) -> str | Problem:
-    def unusable(cause: str, fix: str | None = None) -> Problem:
-        return Problem("key-unusable", cause, fix or _another_key(repo, policy) or NEW_KEY)
+def _sign_sample(repo: Repository, policy: Policy) -> str | Problem:
+    """Return the signature, or the problem that prevents one."""
+
+    def unusable(cause: str, fix: Hint | None = None) -> Problem:
+        return Problem(
+            "key-unusable", cause, fix or Hint(_switch_key(repo, policy) or MAKE_NEW_KEY)
+        )
 
     try:
         key = signing_key(repo)
@@ -89,58 +96,60 @@ def _sign(repo: Repository, policy: Policy) -> str | Problem:
         raise
     except EvidenceError as error:
         if "incorrect passphrase" in error.message:
-            cause = f"{key} {LOCKED}"
-            return unusable(cause, _loading(repo, key.removesuffix(".pub")))
-        return unusable(f"cannot sign: {error.message}", _mend(repo, key, error))
+            return unusable(
+                f"{key} {NEEDS_PASSPHRASE}", _add_to_agent(repo, key.removesuffix(".pub"))
+            )
+        return unusable(f"cannot sign: {error.message}", _fix_for_error(repo, key, error))
 
 
-def _mend(repo: Repository, key: str, error: EvidenceError) -> str | None:
-    if error.hint:  # the program did not start
+def _fix_for_error(repo: Repository, key: str, error: EvidenceError) -> Hint | None:
+    """Return a fix that keeps the configured key, if there is one."""
+    if error.hint:  # the signing program did not start
         programs = settings_matching(repo, r"^gpg\.ssh\.program$")
-        return programs[-1].unset_command if programs else error.hint
+        return Hint(programs[-1].unset_command) if programs else error.hint
     private = key.removesuffix(".pub")
     if ssh_keygen.is_literal(key):
-        private = next((path for path, public in _own_keys().items() if public in key), "")
-    if not _is_private(private):
+        private = next((path for path, public in _users_key_pairs().items() if public in key), "")
+    if not _is_private_key(private):
         return None
     if os.stat(private).st_mode & 0o077:
-        return join(["chmod", "600", private])
-    return _loading(repo, private) if private != key else None
+        return Hint(command("chmod", "600", private))
+    return _add_to_agent(repo, private) if private != key else None
 
 
-def _loading(repo: Repository, private: str) -> str:
-    start = "" if repo.outside_env.get("SSH_AUTH_SOCK") else 'eval "$(ssh-agent)" && '
-    return start + join(["ssh-add", private])
+def _add_to_agent(repo: Repository, private: str) -> Hint:
+    start = None if repo.outside_env.get("SSH_AUTH_SOCK") else ShellCommand('eval "$(ssh-agent)"')
+    return Hint(chain(start, command("ssh-add", private)))
 
 
-def _is_private(path: str) -> bool:
+def _is_private_key(path: str) -> bool:
     with suppress(OSError), open(path, "rb") as file:
         return b"PRIVATE KEY-----" in file.readline(100)
     return False
 
 
-def _own_keys() -> dict[str, str]:
-    """The public halves of the pairs in ~/.ssh, by the path of the private one."""
+def _users_key_pairs() -> dict[str, str]:
+    """Return the public keys in ~/.ssh, each by the path of its private key."""
     pairs = {}
     for public in sorted(glob.glob(glob.escape(os.path.expanduser("~/.ssh")) + "/*.pub")):
-        if _is_private(private := public.removesuffix(".pub")):
+        if _is_private_key(private := public.removesuffix(".pub")):
             with open(public, encoding="latin-1") as file:
                 pairs[private] = " ".join(file.readline().split()[:2])
     return pairs
 
 
-def _another_key(repo: Repository, policy: Policy) -> str | None:
-    """The command that names another of the user's keys, if one would count."""
-    now = os.path.expanduser(repo.config.get("user.signingkey", "")).removesuffix(".pub")
-    for private, public in _own_keys().items():
+def _switch_key(repo: Repository, policy: Policy) -> ShellCommand | None:
+    """Return the command that selects another of the user's keys, if one would count."""
+    current = os.path.expanduser(repo.config.get("user.signingkey", "")).removesuffix(".pub")
+    for private, public in _users_key_pairs().items():
         counts = not policy.gate.signers or any(line.endswith(public) for line in policy.signers)
-        if counts and private != now and public not in now:
-            return join(["git", "config", "user.signingKey", f"{private}.pub"])
+        if counts and private != current and public not in current:
+            return git("config", "user.signingKey", f"{private}.pub")
     return None
 
 
-def _listing(repo: Repository, path: str, signature: str) -> str:
-    """It starts a new line, since the file may lack its last newline."""
+def _append_to_signers(repo: Repository, path: str, signature: str) -> ShellCommand:
+    """Return the command that lists the key. It starts a new line, as the last may be unended."""
     line = f"{repo.config.get('user.email') or 'you@example.com'} {public_key_of(signature)}"
     file = os.path.relpath(os.path.join(repo.root, path)) if repo.has_worktree else path
-    return f"printf '\\n%s\\n' {quote(line)} >> {quote(file)}"
+    return command("printf", r"\n%s\n", line, ShellCommand(">>"), file)

@@ -1,4 +1,4 @@
-"""What the gate must know of the repository that a push goes to."""
+"""Finds the default branch of the repository that a push goes to, for each of the two hooks."""
 
 from collections.abc import Sequence
 from contextlib import suppress
@@ -6,36 +6,42 @@ from functools import cached_property
 
 from git_evidence.gate.push import DestinationHead
 from git_evidence.git.command import GitError
+from git_evidence.git.history import first_parents, is_shallow
 from git_evidence.git.objects import Commit, read_commit
 from git_evidence.git.refs import head_branch, symbolic_refs
 from git_evidence.git.remote import ASK_TIMEOUT, Remote, RemoteHead
 from git_evidence.git.repository import Repository
+from git_evidence.git.transport import Transport, strip_credentials
 from git_evidence.model.errors import EvidenceError
+from git_evidence.model.hints import Hint, ShellCommand, git
 from git_evidence.model.refs import DEFAULT_BRANCH_NAMES, NOTES_REF, RefUpdate
 
 
 class ServerDestination:
-    """This repository, as the server that receives the push."""
+    """This repository, as the server that receives the push.
+
+    Its default branch is the one that HEAD names or, if that does not exist, one with a usual name.
+    """
 
     def __init__(self, repo: Repository) -> None:
         self._repo = repo
-        head = head_branch(repo) or DEFAULT_BRANCH_NAMES[0]
-        ranked = tuple(dict.fromkeys((head, *DEFAULT_BRANCH_NAMES)))
-        self.default = DestinationHead(ranked, None)
-        for rank, ref in enumerate(ranked):
+        named_by_head = head_branch(repo) or DEFAULT_BRANCH_NAMES[0]
+        candidates = tuple(dict.fromkeys((named_by_head, *DEFAULT_BRANCH_NAMES)))
+        self.head = DestinationHead(candidates, None)
+        for rank, ref in enumerate(candidates):
             if tip := read_commit(repo.objects, ref):
-                self.default = DestinationHead((ref, *ranked[:rank]), tip)
+                self.head = DestinationHead((ref, *candidates[:rank]), tip)
                 break
 
-    def holds(self, commit: Commit) -> bool:
-        return _reaches(self._repo, self.default, commit)
+    def default_branch_contains(self, commit: Commit) -> bool:
+        return _contains(self._repo, self.head, commit)
 
-    def without_aliases(self, updates: Sequence[RefUpdate]) -> list[RefUpdate]:
-        """A push to a symbolic ref moves the ref that it names, and is judged as that."""
+    def resolve_symbolic_refs(self, updates: Sequence[RefUpdate]) -> list[RefUpdate]:
+        """Replace each symbolic ref by the ref that it names, which is what the push moves."""
         folders = {
             "/".join(update.ref.split("/")[:2])
             for update in updates
-            if update.old and update.ref not in (self.default.refs[0], NOTES_REF)
+            if update.old and update.ref not in (self.head.refs[0], NOTES_REF)
         }
         targets = symbolic_refs(self._repo, folders)
         return [update._replace(ref=targets.get(update.ref, update.ref)) for update in updates]
@@ -50,58 +56,53 @@ class RemoteDestination:
         self._remote.start_head_lookup()
         self._name = name
         self._url = url
-        self._old = {update.ref: update.old for update in updates}
+        self._old_ids = {update.ref: update.old for update in updates}
 
     @cached_property
-    def default(self) -> DestinationHead:
-        return self._settle(self._remote.remembered_head or self._remote.queried_head)
+    def head(self) -> DestinationHead:
+        return self._with_tip(self._remote.remembered_head or self._remote.queried_head)
 
-    def holds(self, commit: Commit) -> bool:
-        """Tracking refs can be out of date, so they may say no, but only the remote says yes."""
-        if not (held := _reaches(self._repo, self.default, commit)) or self.default.certain:
-            return held
-        return _reaches(self._repo, self._settle(self._remote.queried_head), commit)
+    def default_branch_contains(self, commit: Commit) -> bool:
+        """Tracking refs can be out of date, so a yes from them is confirmed with the remote."""
+        seems_to = _contains(self._repo, self.head, commit)
+        if not seems_to or self.head.is_current:
+            return seems_to
+        return _contains(self._repo, self._with_tip(self._remote.queried_head), commit)
 
-    def _settle(self, branch: RemoteHead | None) -> DestinationHead:
+    def _with_tip(self, branch: RemoteHead | None) -> DestinationHead:
+        """Find the newest tip that is known for the branch. Raises if that commit is not here."""
         if branch is None:
             return DestinationHead(DEFAULT_BRANCH_NAMES, None)
-        name, certain = branch.tip, branch.ref in self._old
-        if certain:  # git has just heard it from the remote, for this very push
-            if (name := self._old[branch.ref]) is None:
+        tip_id, is_current = branch.tip, branch.ref in self._old_ids
+        if is_current:  # the push updates this branch, so git has just asked the remote for its tip
+            if (tip_id := self._old_ids[branch.ref]) is None:
                 return DestinationHead((branch.ref,), None)
-            if branch.tip and not self._repo.objects.read(name):
+            if branch.tip and not self._repo.objects.read(tip_id):
                 self._fetch_objects(branch.ref)
-        if tip := read_commit(self._repo.objects, name) if name else None:
-            return DestinationHead((branch.ref,), tip, certain)
+        if tip := read_commit(self._repo.objects, tip_id) if tip_id else None:
+            return DestinationHead((branch.ref,), tip, is_current)
         raise EvidenceError(
             "the tip of the remote's default branch, which sets the rules, is not here",
-            self._fetch_command(branch.ref),
+            Hint(self._fetch_command(branch.ref)),
         )
 
     def _fetch_objects(self, ref: str) -> None:
-        """No tracking ref moves, so --force-with-lease keeps its meaning."""
-        from git_evidence.git.transport import Transport
-
+        """Fetch without moving a tracking ref, so that --force-with-lease keeps its meaning."""
         with suppress(GitError):
             Transport(self._repo, self._name, self._url, ASK_TIMEOUT).fetch(ref)
 
-    def _fetch_command(self, ref: str) -> str:
-        from shlex import join
-
-        from git_evidence.git.transport import strip_credentials
-
+    def _fetch_command(self, ref: str) -> ShellCommand:
         if self._remote.fetches_from_url():
-            return join(["git", "fetch", self._name, f"+{ref}:{self._remote.tracking_ref(ref)}"])
-        return join(["git", "fetch", strip_credentials(self._url), ref])
+            return git("fetch", self._name, f"+{ref}:{self._remote.tracking_ref(ref)}")
+        return git("fetch", strip_credentials(self._url), ref)
 
 
-def _reaches(repo: Repository, default: DestinationHead, commit: Commit) -> bool:
-    from git_evidence.git.history import first_parents, is_shallow
-
-    if not (tip := default.tip) or tip.id == commit.id:
+def _contains(repo: Repository, head: DestinationHead, commit: Commit) -> bool:
+    """Return whether the commit is in the history of the default branch."""
+    if not (tip := head.tip) or tip.id == commit.id:
         return tip is not None
-    # Most pushes are a few commits ahead, which takes no walk by git to tell. But in a shallow
-    # clone, reading a parent could fetch the whole history.
+    # Most pushes are a few commits ahead, which their parents show without a walk by git. But in
+    # a shallow clone, reading a parent could fetch the whole history.
     if not is_shallow(repo) and any(tip.id in c.parents for c in first_parents(repo, commit)):
         return False
     return repo.is_ancestor(commit.id, tip.id)

@@ -1,44 +1,52 @@
-"""For a push that names our own refs, or mirrors: keeps it from dropping the remote's records."""
+"""Keeps a push that includes our own refs, as --mirror does, from dropping the remote's records."""
 
 from collections.abc import Iterable
-from shlex import join
 
 from git_evidence.git.repository import Repository
 from git_evidence.git.transport import Transport
 from git_evidence.model.errors import PushRejected
+from git_evidence.model.hints import Hint, sync_command
 from git_evidence.model.refs import ARTIFACTS_REF, NOTES_REF, RefUpdate
 from git_evidence.store.notes import Notes, join_notes
 from git_evidence.team.exchange import RefExchange
 
 
 def deleted_by_mirroring(transport: Transport) -> list[RefUpdate]:
-    lacking = [ref for ref in (NOTES_REF, ARTIFACTS_REF) if not transport.repo.objects.read(ref)]
-    tips = transport.refs(*lacking).tips if lacking else {}
-    return [RefUpdate("(delete)", None, ref, tips[ref]) for ref in lacking if ref in tips]
+    """Return the deletions of our refs that only the remote has. Git hides them from hooks."""
+    missing = [ref for ref in (NOTES_REF, ARTIFACTS_REF) if not transport.repo.objects.read(ref)]
+    tips = transport.refs(*missing).tips if missing else {}
+    return [RefUpdate("(delete)", None, ref, tips[ref]) for ref in missing if ref in tips]
 
 
-def keep_their_records(transport: Transport, updates: Iterable[RefUpdate]) -> None:
+def protect_remote_records(transport: Transport, updates: Iterable[RefUpdate]) -> None:
+    """Raise PushRejected if the remote's notes have a line that the pushed notes lack."""
     objects = transport.repo.objects
     for _, new, ref, old in updates:
         if ref != NOTES_REF or old is None:
             continue
         if not objects.read(old):
             RefExchange(transport, objects, NOTES_REF, join_notes).fetch()
-        if not objects.read(old) or any(Notes(objects, old).keys_with_dropped_lines(Notes(objects, new))):
+        if not objects.read(old) or any(
+            Notes(objects, old).keys_with_dropped_lines(Notes(objects, new))
+        ):
             how = "replace" if new else "delete"
             raise PushRejected(
                 f"it would {how} the remote's {NOTES_REF}, and drop records that are there",
-                join(["git", "evidence", "sync", transport.label]),
+                Hint(sync_command(transport.label)),
             )
 
 
 def remember_as_pushed(transport: Transport, updates: Iterable[RefUpdate]) -> None:
+    """Note that git is about to push the notes, so that their records count as published."""
     for _, new, ref, _ in updates:
         if ref == NOTES_REF and new:
-            RefExchange(transport, transport.repo.objects, NOTES_REF, join_notes).mark_pending_push(new)
+            RefExchange(transport, transport.repo.objects, NOTES_REF, join_notes).mark_pending_push(
+                new
+            )
 
 
 def drops_artifacts(repo: Repository, updates: Iterable[RefUpdate]) -> bool:
+    """Return whether the push deletes or rewrites the remote's ref of artifacts."""
     return any(
         ref == ARTIFACTS_REF and old and not (new and repo.is_ancestor(old, new))
         for _, new, ref, old in updates

@@ -1,4 +1,4 @@
-"""Runs the hook whose place ours took."""
+"""Runs the hook that was installed before ours."""
 
 import os
 from collections.abc import Sequence
@@ -11,24 +11,24 @@ PREVIOUS_PRE_PUSH = f"pre-push{PREVIOUS_SUFFIX}"
 
 
 def run_previous_hook(repo: Repository, shim: str, arguments: Sequence[str], stdin: bytes) -> int:
-    """`shim` is the path by which our hook was called."""
-    earlier = os.path.join(os.path.dirname(shim), PREVIOUS_PRE_PUSH)
-    if code := _run(earlier, arguments, stdin):
+    """Run the pre-push hook that lies beside our shim, and return its exit code."""
+    previous = os.path.join(os.path.dirname(shim), PREVIOUS_PRE_PUSH)
+    if code := _run_if_executable(previous, arguments, stdin):
         return code
     # Git LFS cannot add its hook once ours is there, and pushes would lack their large files.
-    if has_large_files(repo) and not (os.access(earlier, os.X_OK) and _calls_lfs(earlier)):
+    if has_large_files(repo) and not (os.access(previous, os.X_OK) and _calls_lfs(previous)):
         return upload_large_files(arguments, stdin)
     return 0
 
 
 def run_previous_server_hook(shim: str, stdin: bytes) -> int:
-    return _run(f"{shim}{PREVIOUS_SUFFIX}", (), stdin) if shim else 0
+    return _run_if_executable(f"{shim}{PREVIOUS_SUFFIX}", (), stdin) if shim else 0
 
 
-def _run(hook: str, arguments: Sequence[str], stdin: bytes) -> int:
+def _run_if_executable(hook: str, arguments: Sequence[str], stdin: bytes) -> int:
     if not os.access(hook, os.X_OK):
         return 0
-    from git_evidence.system.programs import run_hook_script
+    from git_evidence.system.programs import run_hook_script  # spares the hook `subprocess`
 
     return run_hook_script(hook, arguments, stdin)
 

@@ -8,58 +8,68 @@ from git_evidence.git.objects import read_commit
 from git_evidence.git.repository import Repository
 from git_evidence.git.size_limit import LIMIT_SETTING, ObjectTooLarge
 from git_evidence.model.errors import PushRejected
+from git_evidence.model.hints import Hint, git, sync_command
 from git_evidence.model.refs import NOTES_REF, RefUpdate
 from git_evidence.store.fanout import Fanout
 from git_evidence.store.notes import Notes
 
 
-def notes_after(repo: Repository, updates: Sequence[RefUpdate]) -> Notes:
-    """The notes as the push leaves them, if it only adds to them."""
+def notes_after_push(repo: Repository, updates: Sequence[RefUpdate]) -> Notes:
+    """Return the notes as the push would leave them. Raises unless it only adds to them."""
     stored = repo.objects.read(NOTES_REF)
-    current, at = stored.id if stored else None, NOTES_REF
+    current, notes_commit = stored.id if stored else None, NOTES_REF
     for _, new, ref, _ in updates:
         if new and (ref.startswith(f"{NOTES_REF}/") or NOTES_REF.startswith(f"{ref}/")):
             raise PushRejected(
-                f"{ref} would stand in the way of {NOTES_REF}", "push to another name"
+                f"{ref} would stand in the way of {NOTES_REF}", Hint(advice="push to another name")
             )
     for update in (update for update in updates if update.ref == NOTES_REF):
-        if problem := _problem(repo, current, update):
+        if problem := _append_only_problem(repo, current, update):
             raise PushRejected(
-                f"{NOTES_REF} is append-only here, and this push {problem}", "git evidence sync"
+                f"{NOTES_REF} is append-only here, and this push {problem}", Hint(sync_command())
             )
-        at = update.new or at
-    return Notes(repo.objects, at)
+        notes_commit = update.new or notes_commit
+    return Notes(repo.objects, notes_commit)
 
 
-def keep_default_branch(authority: DefaultBranch, updates: Sequence[RefUpdate]) -> None:
-    """Git itself protects only the branch that HEAD names, and only until told otherwise."""
+def protect_default_branch(branch: DefaultBranch, updates: Sequence[RefUpdate]) -> None:
+    """Raise if the push deletes the default branch, and with it the policy.
+
+    Git itself protects only the branch that HEAD names, and a setting turns that off.
+    """
     for update in updates:
-        if update.new is None and update.ref == authority.refs[0] and authority.policy:
+        if update.new is None and update.ref == branch.refs[0] and branch.policy:
             raise PushRejected(
                 f"it deletes {update.ref}, which holds the policy for every branch",
-                "make another branch the default first, on the server: git symbolic-ref HEAD REF",
+                Hint(
+                    git("symbolic-ref", "HEAD", "REF"),
+                    "make another branch the default first, on the server",
+                ),
             )
 
 
-def _problem(repo: Repository, current: str | None, update: RefUpdate) -> str | None:
-    # The old id is the client's word, so it is the stored one that counts.
+def _append_only_problem(repo: Repository, current: str | None, update: RefUpdate) -> str | None:
+    """Return what the update does besides adding lines, or None.
+
+    `current` is the stored id of the notes, which counts in place of the one that the client sent.
+    """
     if update.new is None:
         return "deletes it" if current else None
     if update.old != current:
         return "started before it last moved"
     commit = read_commit(repo.objects, update.new)
     if commit is None or commit.id != update.new:
-        return "points it at something that is not a commit"
+        return "points it notes_commit something that is not a commit"
     if current and not repo.is_ancestor(current, update.new):
         return "rewinds or rewrites its history"
     before, after = Notes(repo.objects, current), Notes(repo.objects, update.new)
-    _keep_readable(repo, before.fanout, after.fanout)
+    _reject_oversized_notes(repo, before.fanout, after.fanout)
     dropped = before.keys_with_dropped_lines(after)
     return next((f"drops a line from the note on {key[:12]}" for key in dropped), None)
 
 
-def _keep_readable(repo: Repository, before: Fanout, after: Fanout) -> None:
-    """What cannot be walked or read must not come in, since it could never be taken out again."""
+def _reject_oversized_notes(repo: Repository, before: Fanout, after: Fanout) -> None:
+    """Raise if a changed note is past the size limit, since nobody could ever remove it again."""
     changed = {key: after.get(key) for key in after.differing_keys(before)}
     # Git itself refuses a push that lacks an object.
     sizes = iter(object_sizes(repo, (blob for blobs in changed.values() for blob in blobs)))
@@ -68,7 +78,8 @@ def _keep_readable(repo: Repository, before: Fanout, after: Fanout) -> None:
             repo.objects.size_guard(sum(next(sizes) for _ in blobs))
         except ObjectTooLarge as error:
             if not set(blobs) <= set(before.get(key)):
+                sync = git("-c", f"{LIMIT_SETTING}={error.limit}", "evidence", "sync")
                 raise PushRejected(
                     error.with_description(f"the note on {key[:12]} would take").message,
-                    f"publish all but that note: git -c {LIMIT_SETTING}={error.limit} evidence sync",
+                    Hint(sync, "publish all but that note"),
                 ) from None

@@ -51,7 +51,9 @@ def allowed_claims(
 
 def disagreement(receipts: Sequence[Receipt], trust: Trust) -> str | None:
     """Describe the latest runs on each host, if they did not all end the same way."""
-    latest = {_where_it_ran(r, trust): r for r in receipts if r.is_finished and not trust.objection(r)}
+    latest = {
+        _where_it_ran(r, trust): r for r in receipts if r.is_finished and not trust.objection(r)
+    }
     if len({(r.result, r.exit_code) for r in latest.values()}) < 2:
         return None
     each = [f"{_how_it_ended(r)} on {place} ({r.short_id})" for place, r in latest.items()]

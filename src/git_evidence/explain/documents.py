@@ -44,7 +44,7 @@ def with_claims(document: dict[str, Any], claims: Sequence[AllowedClaims]) -> di
 
 
 def verdicts_json(explanations: Sequence[Explanation]) -> dict[str, Any]:
-    """Return the newest commit's document, with `admitted` for all commits and each in `commits`."""
+    """Return the newest commit's document, with `admitted` for all, and each in `commits`."""
     commits = [verdict_json(explanation) for explanation in explanations]
     return commits[0] | {"admitted": all(c["admitted"] for c in commits), "commits": commits}
 

@@ -20,7 +20,9 @@ from git_evidence.store.recent import recent_receipts
 
 class StaleReceipt(NamedTuple):
     receipt: Receipt
-    changes: list[FileChange] | None  # from the tested tree to this ancestor; None if that tree is gone
+    changes: (
+        list[FileChange] | None
+    )  # from the tested tree to this ancestor; None if that tree is gone
     redefined: bool  # whether the check's definition has changed since
 
 
@@ -88,12 +90,18 @@ class StaleChecks:
     def _read_commit(self, name: str) -> tuple[set[str | None], str | None]:
         if not (commit := self._commits.get(name) or read_commit(self._repo.objects, name)):
             return set(), None
-        names = {r.check for r in self._notes.on(commit.id, commit.tree).receipts if _is_informative(r)}
+        names = {
+            r.check for r in self._notes.on(commit.id, commit.tree).receipts if _is_informative(r)
+        }
         return self._ran_at.setdefault(name, (names, next(iter(commit.parents), None)))
 
 
 def _missing_checks(verdict: Verdict) -> list[str | None]:
-    return [check.name for check in verdict.checks if check.state == CheckState.MISSING and not check.missing_witnesses]
+    return [
+        check.name
+        for check in verdict.checks
+        if check.state == CheckState.MISSING and not check.missing_witnesses
+    ]
 
 
 def _is_informative(receipt: Receipt) -> bool:
@@ -101,7 +109,9 @@ def _is_informative(receipt: Receipt) -> bool:
     return receipt.is_finished and bool(receipt.tree) and not receipt.is_experiment
 
 
-def _within_inputs(check: Check | None, changes: list[FileChange] | None) -> list[FileChange] | None:
+def _within_inputs(
+    check: Check | None, changes: list[FileChange] | None
+) -> list[FileChange] | None:
     if not (check and check.inputs and changes):
         return changes
     pathspecs = check.pathspecs
@@ -115,7 +125,9 @@ def _distance(stale: StaleReceipt) -> float:
     return max(0, len(stale.changes) - stale.receipt.dirty_count)
 
 
-def _receipts_in_history(repo: Repository, notes: Notes, commit: Commit | None) -> Iterator[Receipt]:
+def _receipts_in_history(
+    repo: Repository, notes: Notes, commit: Commit | None
+) -> Iterator[Receipt]:
     for ancestor in first_parents(repo, commit):
         yield from reversed(TolerantNotes(notes).on(ancestor.id, ancestor.tree).receipts)
 

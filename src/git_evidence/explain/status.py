@@ -15,12 +15,14 @@ from git_evidence.store.pending import current_notes
 def judge_as_pushed(
     repo: Repository, notes: Notes, default_branch: DefaultBranch, target: Target, revision: str
 ) -> Verdict:
-    """Return the verdict that a push of `revision` would get, whatever `refs`, `skip` and `mode` say.
+    """Return the verdict for a push of `revision`, whatever `refs`, `skip` and `mode` say.
 
     The revision matters only for witnesses, which the default branch and tags need.
     """
     has_witnesses = any(c.witnesses > 1 or c.host_classes for c in target.policy.checks)
-    needs_witnesses = has_witnesses and default_branch.requires_witnesses(repo.ref_named(revision))
+    needs_witnesses = has_witnesses and default_branch.requires_witnesses(
+        repo.full_ref_name(revision)
+    )
     return judge(repo, notes, default_branch, target, needs_witnesses=needs_witnesses)
 
 

@@ -109,7 +109,9 @@ class TeamHints:
             change = change._replace(needs_base_option=True)
         hints = [_approve_hint(change, commit, self._sign_if_needed())]
         if self._remote and (upstream := self._remote_with_policy(change)):
-            behind = f"{self._remote}'s default branch is behind {upstream}'s, which has this policy"
+            behind = (
+                f"{self._remote}'s default branch is behind {upstream}'s, which has this policy"
+            )
             advice = f"or, if it is a fork: {behind}; update it on the forge, then"
             hints.append(Hint(git("fetch", self._remote), advice))
         if remote_names(self._repo):
@@ -120,7 +122,7 @@ class TeamHints:
         """Return another remote whose default branch has the change, as a fork's upstream may."""
         names = remote_names(self._repo)
         for name in (name for name in names if name != self._remote and self._remote in names):
-            tip = Remote(self._repo, name).guessed.tip
+            tip = Remote(self._repo, name).guessed_head.tip
             if tip and self._repo.is_ancestor(change.base, tip):
                 theirs = last_readable_policy(self._repo, read_commit(self._repo.objects, tip))
                 if theirs and not needs_approval(theirs, change.new):
@@ -165,7 +167,10 @@ def server_hints(verdict: Verdict) -> list[Hint]:
         names = [check.name for check in runnable if check.name]
         run = run_command(names or ["--", YOUR_TEST_COMMAND], commit.id)
         advice = "the hook publishes for you, unless evidence.publish is off"
-        hints += [Hint(chain(sync_command(), run, sign, publish)), Hint(evidence("install"), advice)]
+        hints += [
+            Hint(chain(sync_command(), run, sign, publish)),
+            Hint(evidence("install"), advice),
+        ]
     if failed_in_ci:
         hints.append(Hint(sync_command(), RERUN_CI))
     if waivable:

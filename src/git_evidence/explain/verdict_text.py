@@ -63,9 +63,15 @@ def summary(explanation: Explanation) -> list[Line]:
 def brief(
     verdict: Verdict, checks: Sequence[CheckVerdict], stale: Mapping[str | None, StaleReceipt] = {}
 ) -> list[Line]:
+    """Return the lines for these checks, followed by those for a change to the policy."""
+    return [*check_lines(verdict, checks, stale), *policy_lines(verdict)]
+
+
+def check_lines(
+    verdict: Verdict, checks: Sequence[CheckVerdict], stale: Mapping[str | None, StaleReceipt] = {}
+) -> list[Line]:
     """Return the states and causes of these checks, without their receipts' columns."""
-    rows = [row_of(c, verdict, stale.get(c.name), False, with_cells=False) for c in checks]
-    return [*table(rows), *policy_lines(verdict)]
+    return table([row_of(c, verdict, stale.get(c.name), False, with_cells=False) for c in checks])
 
 
 def advice(explanation: Explanation) -> list[Line]:
@@ -77,7 +83,7 @@ def advice(explanation: Explanation) -> list[Line]:
 
 
 def policy_lines(verdict: Verdict) -> list[Line]:
-    """Return the verdict's change to the policy, or why the gate could not compare with the base."""
+    """Return the verdict's change to the policy, or why the gate could not tell."""
     if verdict.undecided:
         return [f"  {verdict.undecided.message}"]
     return approval_state_lines(verdict.policy_change) if verdict.policy_change else []

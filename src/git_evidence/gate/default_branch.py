@@ -49,7 +49,7 @@ class DefaultBranch(NamedTuple):
         if replaces_tip:
             return [self.tip]
         if self.merge_base_cache:
-            return self.merge_base_cache.of(commit)
+            return self.merge_base_cache.bases_of(commit)
         return merge_bases(repo, commit.id, self.tip.id)
 
     def policy_once_merged(self, repo: Repository, commit: Commit | None, own: Policy) -> Policy:
@@ -87,9 +87,9 @@ def fetched_default_branch(repo: Repository, revision: str | None = None) -> Def
     if not (name := default_push_remote(repo)):
         return NO_DEFAULT_BRANCH
     remote = Remote(repo, name)
-    if (head := remote.guessed).tip:
+    if (head := remote.guessed_head).tip:
         return default_branch_at(repo, read_commit(repo.objects, head.tip), [head.ref])
-    ref = repo.ref_named(revision) if revision else ""
-    fetched = remote.fetched(ref) if ref.startswith("refs/heads/") else None
+    ref = repo.full_ref_name(revision) if revision else ""
+    fetched = remote.tracking_tip(ref) if ref.startswith("refs/heads/") else None
     old_tip = read_commit(repo.objects, fetched) if fetched else None
     return NO_DEFAULT_BRANCH.with_stand_in(repo, old_tip) if old_tip else NO_DEFAULT_BRANCH

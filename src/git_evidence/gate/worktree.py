@@ -31,7 +31,9 @@ def as_target(repo: Repository, worktree: Worktree) -> Target:
     """Describe the worktree for a run, with the details that its receipt records."""
     head, snapshot, policy, paths = worktree
     status = repo.status(paths[:MAX_RECORDED_PATHS]) if paths else []
-    return Target(head, snapshot.tree, policy, paths, status, snapshot.hidden_paths, snapshot.absent_count)
+    return Target(
+        head, snapshot.tree, policy, paths, status, snapshot.hidden_paths, snapshot.absent_count
+    )
 
 
 def worktree_target(repo: Repository, without: Sequence[str] = ()) -> Target:
@@ -62,7 +64,9 @@ def open_worktree(
             policy = policy_of(repo, snapshot.tree)
             if on_disk and not policy:
                 raise PolicyError(
-                    "is ignored, so no commit would hold it", "", command=git("add", "--force", f":/{POLICY_FILE}")
+                    "is ignored, so no commit would hold it",
+                    "",
+                    command=git("add", "--force", f":/{POLICY_FILE}"),
                 )
             if policy is None or policy.products == expected.products:
                 head = repo.head()

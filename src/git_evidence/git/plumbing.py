@@ -108,7 +108,7 @@ class PlumbingObjects:
         responses = self._reader.stdout
         header = responses.readline().split()
         if header[-1:] == [b"missing"]:
-            self._reader.drop_complaints()  # git warns on stderr if the object's file is damaged
+            self._reader.discard_stderr()  # git warns on stderr if the object's file is damaged
             return None
         if len(header) != 3:
             raise _ReaderEnded

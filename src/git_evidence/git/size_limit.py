@@ -18,11 +18,10 @@ class ObjectTooLarge(EvidenceError):
 
     def __init__(self, size: int, limit: int, description: str = "a stored object takes") -> None:
         size_mib = -(-size // MIB)  # rounded up
-        raise_limit = git("config", LIMIT_SETTING, str(2 * size_mib))
-        super().__init__(
-            f"{description} {size_mib} MiB, and the limit is {limit} MiB",
-            Hint(raise_limit, "if there is memory for it, raise the limit"),
-        )
+        set_limit = git("config", LIMIT_SETTING, str(2 * size_mib))
+        self.raise_limit = Hint(set_limit, "if there is memory for it, raise the limit")
+        message = f"{description} {size_mib} MiB, and the limit is {limit} MiB"
+        super().__init__(message, self.raise_limit)
         self.size, self.limit = size, limit
 
     def with_description(self, description: str) -> "ObjectTooLarge":

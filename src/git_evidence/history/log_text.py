@@ -1,35 +1,41 @@
-"""A history as one line for each commit, and as a document."""
+"""What `log` prints: a line for each commit or each flaky test, or a JSON document."""
 
 from collections.abc import Iterable, Iterator, Sequence
 from typing import Any
 
 from git_evidence.explain import record_text
+from git_evidence.explain.documents import policy_change_json
 from git_evidence.gate.decision import Verdict
 from git_evidence.git.size_limit import ObjectTooLarge
 from git_evidence.history.flaky import FlakyTest
 from git_evidence.history.verdicts import CommitVerdict
-from git_evidence.model.phrases import pluralize
-from git_evidence.model.verdict import CheckVerdict
+from git_evidence.model.phrases import pluralize, truncate
+from git_evidence.model.records import Receipt
+from git_evidence.model.verdict import CheckState, CheckVerdict
 from git_evidence.system.terminal import colourize, escape_controls, finish_line
 
-STATE_WIDTH = len("missing")  # the longer states are rare, and may break the columns
+STATE_WIDTH = len(CheckState.MISSING)  # the longer states are rare, and may break the columns
 
 
 def log_lines(history: Iterable[CommitVerdict], coloured: bool) -> Iterator[str]:
     for commit, outcome in history:
         if isinstance(outcome, Verdict):
-            states = "  ".join([_cell(check, coloured) for check in outcome.checks])
+            cells = [_check_cell(check, coloured) for check in outcome.checks]
+            if outcome.unapproved_change:
+                cells.append(f"policy {colourize('not approved', coloured)}")
+            elif outcome.undecided:
+                cells.append(f"history {colourize('too shallow', coloured)}")
         else:
             what = "note" if isinstance(outcome, ObjectTooLarge) else "policy"
-            states = f"{what} {colourize('unreadable', coloured)}"
-        yield finish_line(f"{commit.id[:7]}  {states}  {escape_controls(commit.title)}")
+            cells = [f"{what} {colourize('unreadable', coloured)}"]
+        yield finish_line("  ".join([commit.id[:7], *cells, escape_controls(commit.title)]))
 
 
-def _cell(check: CheckVerdict, coloured: bool) -> str:
-    label = record_text.check_label(check.name, check.record) + (
-        "" if check.required else " (optional)"
-    )
-    return f"{escape_controls(label)} {colourize(check.state, coloured)}{' ' * (STATE_WIDTH - len(check.state))}"
+def _check_cell(check: CheckVerdict, coloured: bool) -> str:
+    label = escape_controls(record_text.check_label(check.name, check.record))
+    optional = "" if check.required else " (optional)"
+    padding = " " * (STATE_WIDTH - len(check.state))
+    return f"{label}{optional} {colourize(check.state, coloured)}{padding}"
 
 
 def flaky_lines(tests: Sequence[FlakyTest]) -> Iterator[str]:
@@ -44,34 +50,38 @@ def flaky_lines(tests: Sequence[FlakyTest]) -> Iterator[str]:
     ]
     widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
     for test, row in zip(tests, rows, strict=True):
-        name = escape_controls(
-            test.name
-            or f"(as a whole: {record_text.truncate(record_text.cause(test.last_failure), 80)})"
-        )
-        yield finish_line("  ".join([*map(str.ljust, row, widths), name]))
+        name = test.name or f"(as a whole: {truncate(record_text.cause(test.last_failure), 80)})"
+        yield finish_line("  ".join([*map(str.ljust, row, widths), escape_controls(name)]))
 
 
 def log_document(history: Iterable[CommitVerdict]) -> dict[str, Any]:
-    return {"commits": list(map(_commit, history))}
+    return {"commits": [_commit_json(judged) for judged in history]}
 
 
-def _commit(one: CommitVerdict) -> dict[str, Any]:
-    commit, outcome = one
-    known = {"commit": commit.id, "tree": commit.tree, "title": commit.title}
-    if not isinstance(outcome, Verdict):
-        return {**known, "admitted": False, "checks": [], "error": outcome.message}
-    checks = list(map(_check, outcome.checks))
-    return {**known, "admitted": outcome.admitted, "checks": checks, "error": None}
+def _commit_json(judged: CommitVerdict) -> dict[str, Any]:
+    commit, outcome = judged
+    verdict = outcome if isinstance(outcome, Verdict) else None
+    error = outcome.undecided if isinstance(outcome, Verdict) else outcome
+    return {
+        "commit": commit.id,
+        "tree": commit.tree,
+        "title": commit.title,
+        "admitted": bool(verdict and verdict.admitted),
+        "checks": [_check_json(check) for check in verdict.checks] if verdict else [],
+        "policy_change": policy_change_json(verdict.policy_change) if verdict else None,
+        "error": error.message if error else None,
+    }
 
 
-def _check(check: CheckVerdict) -> dict[str, Any]:
+def _check_json(check: CheckVerdict) -> dict[str, Any]:
+    receipt = check.record if isinstance(check.record, Receipt) else None
     return {
         "name": check.name,
-        "command": check.record and check.record.strings("command"),
+        "command": check.record and list(receipt.command if receipt else ()),
         "state": check.state,
         "required": check.required,
         "refuses": check.refuses,
-        "receipt": check.record.id if check.record and check.record.kind == "run" else None,
+        "receipt": receipt.id if receipt else None,
         "failures": [failure.id for failure in check.failures],
     }
 

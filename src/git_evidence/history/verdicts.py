@@ -5,19 +5,20 @@ from itertools import islice
 from typing import NamedTuple
 
 from git_evidence.explain.stale import StaleChecks, as_stale
-from git_evidence.explain.status import judge_as_known
-from git_evidence.gate.decision import Verdict
-from git_evidence.gate.default_branch import DefaultBranch
-from git_evidence.gate.policies import policy_of
+from git_evidence.explain.status import judge_as_pushed
+from git_evidence.gate.decision import Verdict, judge
+from git_evidence.gate.default_branch import fetched_default_branch
+from git_evidence.gate.subjects import target_at
 from git_evidence.git.history import MergeBaseCache, walk_commits
 from git_evidence.git.objects import Commit
 from git_evidence.git.repository import Repository
 from git_evidence.git.revisions import range_ends, revision_bounds
 from git_evidence.git.size_limit import ObjectTooLarge
 from git_evidence.model.errors import EvidenceError, closest_match
+from git_evidence.model.hints import Hint, evidence
 from git_evidence.model.phrases import join_truncated
-from git_evidence.model.policy import Policy
 from git_evidence.model.policy_file import PolicyError
+from git_evidence.model.verdict import CheckState
 from git_evidence.store.pending import current_notes
 
 FIRST_BATCH, LARGEST_BATCH = 64, 1024  # commits; a pager's first screen should not wait for many
@@ -30,59 +31,66 @@ class CommitVerdict(NamedTuple):
     @property
     def has_failed(self) -> bool:
         checks = self.outcome.checks if isinstance(self.outcome, Verdict) else []
-        return any(check.state == "fail" for check in checks)
+        return any(check.state == CheckState.FAIL for check in checks)
 
 
 def judge_history(
     repo: Repository, revisions: Sequence[str], checks: Sequence[str] = ()
 ) -> Iterator[CommitVerdict]:
-    """Newest first. As for `git log`, a revision stands for all that leads up to it.
+    """Yield the verdicts, newest first. As for `git log`, a revision includes its ancestors.
 
     With `checks`, each verdict is on those alone, and a commit that has none of them is left out.
     """
     if list(revisions) == ["HEAD"] and repo.head() is None:
         return iter(())
-    judged = _judge(repo, *revision_bounds(repo, revisions), range_ends(repo, revisions[-1])[-1])
-    return _only(judged, checks) if checks else judged
+    tips, excluded = revision_bounds(repo, revisions)
+    verdicts = _judge_commits(repo, tips, excluded, range_ends(repo, revisions[-1])[-1])
+    return _only_checks(verdicts, checks) if checks else verdicts
 
 
-def _judge(
-    repo: Repository, tips: list[str], without: list[str], named: str
+def _judge_commits(
+    repo: Repository, tips: list[str], excluded: list[str], tip_name: str
 ) -> Iterator[CommitVerdict]:
-    notes, announce = current_notes(repo), repo.objects.read_ahead
-    authority = DefaultBranch.as_fetched(repo, notes)
-    if authority.tip:
-        authority.forks = MergeBaseCache(repo, authority.tip.id, tips)
-    nearby, commits, size = StaleChecks(repo, notes), walk_commits(repo, tips, without), FIRST_BATCH
-    while batch := list(islice(commits, size)):
-        size = min(2 * size, LARGEST_BATCH)
-        announce(commit.tree for commit in batch)
-        notes.fanout.read_ahead((key for c in batch for key in (c.id, c.tree)), announce)
-        nearby.expect(batch)
+    """Judge each commit as if it were pushed. Only the last tip has a name, such as `main`."""
+    notes, read_ahead = current_notes(repo), repo.objects.read_ahead
+    branch = fetched_default_branch(repo, tip_name)
+    if branch.tip:
+        branch = branch._replace(merge_base_cache=MergeBaseCache(repo, branch.tip.id, tips))
+    stale_checks = StaleChecks(repo, notes)
+    commits, batch_size = walk_commits(repo, tips, excluded), FIRST_BATCH
+    while batch := list(islice(commits, batch_size)):
+        batch_size = min(2 * batch_size, LARGEST_BATCH)
+        read_ahead(commit.tree for commit in batch)
+        notes.fanout.read_ahead((key for c in batch for key in (c.id, c.tree)), read_ahead)
+        stale_checks.expect(batch)
         for commit in batch:
             try:
-                own = policy_of(repo, commit.tree) or Policy()
-                name = named if commit.id == tips[-1] else None
-                verdict = judge_as_known(repo, notes, authority, commit, commit.tree, own, name)
+                target = target_at(repo, commit)
+                if commit.id == tips[-1]:
+                    verdict = judge_as_pushed(repo, notes, branch, target, tip_name)
+                else:
+                    verdict = judge(repo, notes, branch, target)
             except (PolicyError, ObjectTooLarge) as error:
                 yield CommitVerdict(commit, error)
             else:
-                yield CommitVerdict(commit, as_stale(verdict, nearby.stale_in(verdict)))
+                yield CommitVerdict(commit, as_stale(verdict, stale_checks.stale_in(verdict)))
 
 
-def _only(judged: Iterator[CommitVerdict], names: Sequence[str]) -> Iterator[CommitVerdict]:
-    known: dict[str, None] = {}
-    one = None
-    for one in judged:
-        if isinstance(verdict := one.outcome, Verdict):
-            known.update((check.name, None) for check in verdict.checks if check.name)
-            if not (checks := [check for check in verdict.checks if check.name in names]):
+def _only_checks(history: Iterator[CommitVerdict], names: Sequence[str]) -> Iterator[CommitVerdict]:
+    """Keep only the named checks. At the end, raise for a name that no commit had."""
+    seen_names: dict[str, None] = {}
+    is_empty = True
+    for commit, outcome in history:
+        is_empty = False
+        if isinstance(outcome, Verdict):
+            seen_names.update((check.name, None) for check in outcome.checks if check.name)
+            if not (checks := [check for check in outcome.checks if check.name in names]):
                 continue
-            one = one._replace(outcome=verdict._replace(checks=checks))
-        yield one
-    for name in (name for name in names if one and name not in known):
-        lacks = f"none of these commits has a check '{name}'"
-        if not known:
-            raise EvidenceError(f"{lacks}, or any other", "git evidence log")
-        fix = f"did you mean '{closest_match(name, known)}'?"
-        raise EvidenceError(f"{lacks}; they have {join_truncated(list(known))}", fix)
+            outcome = outcome._replace(checks=checks)
+        yield CommitVerdict(commit, outcome)
+    for name in (name for name in names if not is_empty and name not in seen_names):
+        problem = f"none of these commits has a check '{name}'"
+        if not seen_names:
+            raise EvidenceError(f"{problem}, or any other", Hint(evidence("log")))
+        hint = Hint(advice=f"did you mean '{closest_match(name, seen_names)}'?")
+        raise EvidenceError(f"{problem}; they have {join_truncated(list(seen_names))}", hint)

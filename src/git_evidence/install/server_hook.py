@@ -66,7 +66,7 @@ def uninstall(repo: Repository) -> tuple[bool, list[str]]:
 def _default_branch_warnings(repo: Repository) -> list[str]:
     """Return a warning if the repository has branches, but HEAD names none of them."""
     branch = first_branch(repo)
-    if not branch or ServerDestination(repo).default.tip:
+    if not branch or ServerDestination(repo).head.tip:
         return []
     return [
         "HEAD names no branch, so a new branch sets its own rules;"

@@ -7,7 +7,7 @@ from git_evidence.ledger.attribution import MAX_SCANNED_LENGTH
 from git_evidence.ledger.replies import Ledger
 from git_evidence.ledger.rows import LedgerRow, LedgerState, claims_in
 from git_evidence.model.hints import Hint, ShellCommand, evidence, run_command, sign_command
-from git_evidence.model.phrases import pluralize
+from git_evidence.model.phrases import pluralize, truncate
 from git_evidence.model.records import Reply
 from git_evidence.model.verdict import CheckState
 from git_evidence.system.terminal import (
@@ -29,7 +29,7 @@ def lines(ledger: Ledger) -> list[Line]:
         HighlightedLine(
             "".join(f"{cell:<{width}}  " for cell, width in zip(cells, widths, strict=True)),
             row.state,
-            f"  {record_text.truncate(row.why, 200)}",
+            f"  {truncate(row.why, 200)}",
         )
         for row, cells in zip(ledger.rows, table, strict=True)
     ]
@@ -40,11 +40,11 @@ def _cells(row: LedgerRow) -> list[str]:
     code = receipt.exit_code if receipt else None
     check = record_text.label(receipt) if receipt else row.check or (claim and claim.topic)
     return [
-        f"{reply.short_id} {record_text.truncate(reply.label or '', 40)}" if reply else EMPTY_CELL,
+        f"{reply.short_id} {truncate(reply.label or '', 40)}" if reply else EMPTY_CELL,
         f"{claim.result}{' (inferred)' if claim.inferred else ''}" if claim else EMPTY_CELL,
-        record_text.truncate(check or EMPTY_CELL, 40),
+        truncate(check or EMPTY_CELL, 40),
         EMPTY_CELL if code is None else f"exit {code}",
-        record_text.truncate((receipt and receipt.host.name) or EMPTY_CELL, 40),
+        truncate((receipt and receipt.host.name) or EMPTY_CELL, 40),
     ]
 
 

@@ -1,47 +1,52 @@
 """Stamps a reply on a tree, and lists a tree's claims beside its runs."""
 
-import hashlib
-from collections.abc import Mapping, Sequence
-from typing import Any, NamedTuple
+from collections.abc import Sequence
+from typing import NamedTuple
 
-from git_evidence.gate.decision import Verdict, judge_tree
-from git_evidence.gate.default_branch import DefaultBranch
+from git_evidence.gate.decision import Verdict, judge
+from git_evidence.gate.default_branch import NO_DEFAULT_BRANCH, fetched_default_branch
 from git_evidence.gate.subjects import Target
 from git_evidence.git.repository import Repository
-from git_evidence.ledger.model_input import ModelInput, file_with_artifact
-from git_evidence.ledger.rows import OUTCOMES, Claim, LedgerRow, rows_of
+from git_evidence.ledger.model_input import InputRecorder
+from git_evidence.ledger.rows import OUTCOMES, LedgerRow, LedgerState, rows_of, stated_claim
 from git_evidence.model.errors import EvidenceError
+from git_evidence.model.hints import Hint
 from git_evidence.model.policy import Policy
-from git_evidence.model.records import Record
-from git_evidence.model.verdict import judge_checks
+from git_evidence.model.record_parts import Claim, ModelChannel, Provenance, Result
+from git_evidence.model.records import Reply
+from git_evidence.store.notes import Notes
 from git_evidence.store.pending import current_notes
 from git_evidence.store.recent import latest_local_records
 
-LABEL_KEPT = 200  # characters
+MAX_LABEL_LENGTH = 200
 
 
 class Ledger(NamedTuple):
+    """The claims about one tree, each compared with the runs on that tree."""
+
     verdict: Verdict  # by the receipts alone
     rows: list[LedgerRow]
-    elsewhere: Record | None  # the newest reply, where this tree has none
+    elsewhere: Reply | None  # the newest reply on another tree, if this tree has none
 
     @property
     def agrees(self) -> bool:
-        return bool(self.rows) and all(row.state == "candidate" for row in self.rows)
+        return bool(self.rows) and all(row.state == LedgerState.CANDIDATE for row in self.rows)
 
 
 def stated_claims(given: Sequence[str], policy: Policy) -> list[Claim]:
-    """From CHECK, CHECK=pass and CHECK=fail."""
+    """Parse the values of --claim: CHECK, CHECK=pass or CHECK=fail."""
     claims: dict[str, Claim] = {}
     for text in given:
         name, equals, outcome = (part.strip() for part in text.rpartition("="))
         if not equals or any(check.name == text for check in policy.checks):
-            name, outcome = text.strip(), "pass"
+            name, outcome = text.strip(), Result.PASS
         if (outcome := outcome.lower()) not in OUTCOMES:
-            raise EvidenceError(f"'{text}' claims neither pass nor fail", f"--claim {name}=pass")
-        policy.one(name)
-        if claims.setdefault(name, Claim(name, outcome)).claim != outcome:
-            raise EvidenceError(f"{name} is claimed both to pass and to fail", "give one of them")
+            hint = Hint(advice=f"--claim {name}=pass")
+            raise EvidenceError(f"'{text}' claims neither pass nor fail", hint)
+        policy.one(name)  # raises if there is no such check
+        if claims.setdefault(name, stated_claim(name, Result(outcome))).result != outcome:
+            hint = Hint(advice="give one of them")
+            raise EvidenceError(f"{name} is claimed both to pass and to fail", hint)
     return list(claims.values())
 
 
@@ -55,29 +60,40 @@ def stamp(
     data: bytes,
     label: str | None,
     claims: Sequence[Claim],
-    of_the_model: Mapping[str, Any],
-) -> Record:
-    exact = {"sha256": hashlib.sha256(data).hexdigest(), "chars": len(text_of_reply(data))}
-    said = {"label": label and label[:LABEL_KEPT], "claims": [claim._asdict() for claim in claims]}
-    return file_with_artifact(
-        repo, target, "reply", ModelInput("reply", data), exact, {**said, **of_the_model}
+    model_channel: ModelChannel | None = None,
+    provenance: Provenance | None = None,
+) -> Reply:
+    """Store a reply and its claims on the target's tree, and return the record."""
+    recorder = InputRecorder(repo, target, "reply", data)
+    reply = Reply(
+        subject=recorder.subject,
+        commit=recorder.commit,
+        at=recorder.at,
+        sha256=recorder.artifact.sha256,
+        chars=len(text_of_reply(data)),
+        label=recorder.redact(label and label[:MAX_LABEL_LENGTH]),
+        claims=[Claim.from_json(recorder.redact(claim.json)) for claim in claims],
+        model_channel=model_channel,
+        provenance=provenance and Provenance.from_json(recorder.redact(provenance.json)),
+        artifact_list=[recorder.artifact],
     )
+    return recorder.store(reply)
 
 
 def ledger_at(repo: Repository, target: Target) -> Ledger:
-    notes = current_notes(repo)
-    in_force = DefaultBranch.as_fetched(repo, notes).once_merged(target.commit, target.policy)
-    return ledger_of(repo, judge_tree(repo, notes, target.commit, target.tree, in_force))
+    """File any pending records, and return the ledger of a commit or of the worktree."""
+    notes, default_branch = current_notes(repo), fetched_default_branch(repo, "HEAD")
+    return _ledger(repo, notes, judge(repo, notes, default_branch, target, receipts_only=True))
 
 
 def ledger_of(repo: Repository, verdict: Verdict) -> Ledger:
-    """A waiver or a ratchet decides a push, and says nothing of how a run ended."""
-    policy, tree, receipts = verdict.policy, verdict.tree, verdict.note.receipts
-    policy = policy._replace(checks=tuple(c._replace(required=True) for c in policy.checks))
-    verdicts = judge_checks(policy, tree, receipts, verdict.trust.signature_of, narrowed=verdict.narrowed)
-    replies = [r for r in verdict.note.records if r.kind == "reply" and r.subject == tree]
-    runs = [r for r in receipts if r.subject == verdict.subject_of(r.check)]
-    elsewhere = (
-        None if replies else next(latest_local_records(repo, current_notes(repo), "reply"), None)
-    )
-    return Ledger(verdict._replace(checks=verdicts), rows_of(replies, verdicts, runs), elsewhere)
+    """Return the ledger of a tree that was judged already, under the same signers."""
+    notes, target = current_notes(repo), Target(verdict.commit, verdict.tree, verdict.policy)
+    return _ledger(repo, notes, judge(repo, notes, NO_DEFAULT_BRANCH, target, receipts_only=True))
+
+
+def _ledger(repo: Repository, notes: Notes, verdict: Verdict) -> Ledger:
+    replies = [reply for reply in verdict.note.of_kind(Reply) if reply.subject == verdict.tree]
+    runs = [r for r in verdict.note.receipts if r.subject == verdict.subject_of(r.check)]
+    elsewhere = None if replies else next(latest_local_records(repo, notes, Reply), None)
+    return Ledger(verdict, rows_of(replies, verdict.checks, runs), elsewhere)

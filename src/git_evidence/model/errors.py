@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterable
 
-from git_evidence.model.hints import Hint, ShellCommand
+from git_evidence.model.hints import Hint
 
 
 class EvidenceError(Exception):
@@ -12,13 +12,7 @@ class EvidenceError(Exception):
     def __init__(self, message: str, hint: Hint | None = None) -> None:
         super().__init__(message)
         self.message = message
-        self.hint = _from_text(hint) if isinstance(hint, str) else hint  # type: ignore
-
-
-def _from_text(text: str) -> Hint:
-    advice, _, rest = text.rpartition(": ")
-    is_command = rest.startswith(("git ", "rm "))
-    return Hint(ShellCommand(rest), advice) if is_command else Hint(advice=text)
+        self.hint = hint
 
 
 class PushRejected(EvidenceError):

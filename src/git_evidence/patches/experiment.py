@@ -12,7 +12,6 @@ from git_evidence.run.copies import run_in_copies
 from git_evidence.run.job import run_options_for
 from git_evidence.run.planning import Planner, RunRequest
 from git_evidence.run.reporter import Reporter
-from git_evidence.store.pending import current_notes
 
 
 class Experiments:
@@ -36,9 +35,7 @@ class Experiments:
             # With its inputs, a failure here could stand against the worktree's own subject.
             check = check._replace(inputs=())
             options = options._replace(made_up_tree=True)
-        job = Planner(repo, current_notes(repo), RunRequest(timeout=self.timeout)).job(
-            target, check
-        )
+        job = Planner(repo, RunRequest(timeout=self.timeout)).job(target, check)
         outcome = run_in_copies(repo, [job], 1, options, self._reporter)
         for _, error in outcome.not_run:
             raise error

@@ -3,9 +3,9 @@
 from typing import Any
 
 from git_evidence.explain import documents
-from git_evidence.explain.record_text import cause, truncate
+from git_evidence.explain.record_text import cause
 from git_evidence.model.hints import Hint
-from git_evidence.model.phrases import join_truncated, pluralize, truncate_lines
+from git_evidence.model.phrases import join_truncated, pluralize, truncate, truncate_lines
 from git_evidence.model.record_parts import Result
 from git_evidence.patches.experiment import failed_run_hint
 from git_evidence.patches.proving import Proof

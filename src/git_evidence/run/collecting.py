@@ -103,7 +103,7 @@ class Collector:
 
         def add_artifact(name: str, capture: Capture, executable: bool = False) -> int:
             """Store what was captured, and return its size."""
-            data, redacted, capped = capture.kept()
+            data, redacted, capped = capture.to_store()
             sha256 = writer.add(data)
             artifacts.append(
                 Artifact(
@@ -118,7 +118,7 @@ class Collector:
 
         stored_bytes = sum(add_artifact(name, capture) for name, capture in self._logs.items())
         has_all_outcomes = 0 < self._outcomes.size <= MAX_OUTCOMES_BYTES and not problems
-        outcomes_sha256 = writer.add(self._outcomes.kept().data) if has_all_outcomes else None
+        outcomes_sha256 = writer.add(self._outcomes.to_store().data) if has_all_outcomes else None
         hashes = {}
         for number, path in enumerate(paths):
             try:

@@ -15,7 +15,7 @@ from git_evidence.run.copies import run_in_copies
 from git_evidence.run.job import Job, RunOptions
 from git_evidence.run.planning import Planner, RunRequest
 from git_evidence.run.reporter import Reporter, RunSummary
-from git_evidence.run.step import JobResult, file_on_their_commits, look_up, skip
+from git_evidence.run.step import JobResult, evidence_for_job, file_reused_receipts, reusable_pass
 from git_evidence.store.pending import current_notes
 
 
@@ -30,7 +30,7 @@ class CommitRuns:
         self._options = options
         self._reporter = reporter
         self._notes = current_notes(repo)
-        self._planner = Planner(repo, self._notes, request)
+        self._planner = Planner(repo, request)
 
     def run_commit(self, commit: Commit) -> RunSummary:
         return self._run(self._plan_commit(commit), may_skip=not self._request.ad_hoc)
@@ -81,7 +81,10 @@ class CommitRuns:
             commits = (job.target.commit.id for job in batch if job.target.commit)
             keys = {*commits, *(job.subject for job in batch)}
             self._notes.fanout.read_ahead(keys, repo.objects.read_ahead)
-            yield from (skip(repo, self._notes, job, host_class, clean=True) for job in batch)
+            yield from (
+                reusable_pass(repo, self._notes, job, host_class, needs_clean_copy=True)
+                for job in batch
+            )
 
     def _run(self, jobs: list[Job], may_skip: bool) -> RunSummary:
         """Run each check once for each distinct subject. The other jobs share that receipt."""
@@ -95,7 +98,7 @@ class CommitRuns:
             else:
                 distinct.setdefault(_sharing_key(job), job)
         skipped = list(filter(None, passes))
-        file_on_their_commits(self._repo, skipped)
+        file_reused_receipts(self._repo, skipped)
         if not distinct:
             return RunSummary(jobs[-1].target, skipped)
 
@@ -110,10 +113,12 @@ class CommitRuns:
                 results.append(earlier_pass)
             elif result := finished.get(_sharing_key(job)):
                 if result.job is not job:
-                    result = JobResult(job, result.receipt, look_up(self._repo, notes, job))
+                    result = JobResult(
+                        job, result.receipt, evidence_for_job(self._repo, notes, job)
+                    )
                     shared.append(result)
                 results.append(result)
-        file_on_their_commits(self._repo, shared)
+        file_reused_receipts(self._repo, shared)
         return summary._replace(results=results)
 
 

@@ -2,10 +2,11 @@
 
 from typing import NamedTuple
 
+from git_evidence.gate.default_branch import DefaultBranch
 from git_evidence.gate.subjects import Target
 from git_evidence.git.repository import Repository
 from git_evidence.git.settings import choose_host_class, hides_identity
-from git_evidence.model.policy import Check, Policy
+from git_evidence.model.policy import Check
 from git_evidence.model.record_parts import HostClass, ModelChannel, Provenance
 from git_evidence.runner.ssh import check_alias
 
@@ -14,7 +15,7 @@ class Job(NamedTuple):
     target: Target
     check: Check
     subject: str
-    in_force: Policy  # the policy whose gate settings and signers count
+    default_branch: DefaultBranch  # its gate and signers decide which receipts count
 
 
 class RunOptions(NamedTuple):

@@ -4,8 +4,7 @@ import shlex
 from typing import Any
 
 from git_evidence.explain.documents import record_json
-from git_evidence.explain.record_text import truncate
-from git_evidence.model.phrases import format_command, join_truncated, truncate_lines
+from git_evidence.model.phrases import format_command, join_truncated, truncate, truncate_lines
 from git_evidence.model.policy import Check
 from git_evidence.model.records import Receipt
 from git_evidence.run.comparison import Aspect

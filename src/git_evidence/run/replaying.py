@@ -22,7 +22,6 @@ from git_evidence.model.records import Receipt
 from git_evidence.run.job import Job
 from git_evidence.run.planning import Planner, RunRequest
 from git_evidence.runner.redact import REDACTION_MARK
-from git_evidence.store.pending import current_notes
 from git_evidence.store.recent import created_locally
 
 
@@ -37,7 +36,7 @@ def plan_replay(repo: Repository, receipt: Receipt, timeout: float | None) -> Re
     from_policy = _check_from_policy(repo, receipt)
     check = from_policy or _check_from_receipt(repo, receipt)
     timeout = timeout or check.timeout or recorded_timeout(receipt)
-    planner = Planner(repo, current_notes(repo), RunRequest(timeout=timeout))
+    planner = Planner(repo, RunRequest(timeout=timeout))
     return ReplayPlan(planner.job(target, check), needs_consent=from_policy is None)
 
 
@@ -82,7 +81,8 @@ def _check_from_receipt(repo: Repository, receipt: Receipt) -> Check:
     short_id = receipt.short_id
     if not has_intact_spec(receipt) and _may_be_redacted(receipt):
         raise EvidenceError(
-            f"a secret or a path was taken out of the command of {short_id}, so it cannot be repeated",
+            f"a secret or a path was taken out of the command of {short_id},"
+            " so it cannot be repeated",
             Hint(evidence("run", "--commit", "REV", "--"), "type it yourself, after"),
         )
     try:

@@ -34,12 +34,12 @@ def result_lines(result: JobResult, with_commit: bool = False) -> list[Line]:
     receipt, job = result.receipt, result.job
     commit = f"{_short_commit(job.target.commit)} " if with_commit else ""
     prefix = f"evidence: {commit}{job.check.name or record_text.label(receipt)}  "
-    if result.ran is None:
+    if result.run is None:
         return [_skipped_line(prefix, result)]
     lines = [_finished_line(prefix, result), *_gate_warnings(result)]
     if receipt.result == Result.VOID:
         lines.append(hint_line(_void_hint(result)))
-    if error := result.ran.storage_error:
+    if error := result.run.storage_error:
         cause, hint = describe_error(error)
         lines.append(warning_line(f"the logs and outputs were not stored: {cause}"))
         lines += [hint_line(hint)] if hint else []
@@ -72,7 +72,7 @@ def range_lines(summary: RunSummary, resumes: bool) -> list[Line]:
     """Summarize a range. `resumes` says whether repeating the command skips what has passed."""
     results = summary.results
     commits = pluralize(len({result.job.target.commit for result in results}), "commit")
-    run_count = sum(result.ran is not None for result in results)
+    run_count = sum(result.run is not None for result in results)
     tally = f"{commits}: {pluralize(run_count, 'run')}, {len(results) - run_count} reused"
     without_pass = dict.fromkeys(
         _short_commit(result.job.target.commit)
@@ -104,8 +104,8 @@ def run_document(summary: RunSummary) -> dict[str, Any]:
                 "name": result.job.check.name,
                 "commit": result.job.target.commit and result.job.target.commit.id,
                 "result": result.receipt.result,
-                "state": result.known.verdict.state,
-                "skipped": result.ran is None,
+                "state": result.evidence.verdict.state,
+                "skipped": result.run is None,
                 "receipt": result.receipt.id,
             }
             for result in summary.results
@@ -122,12 +122,12 @@ def _skipped_line(prefix: str, result: JobResult) -> Line:
     receipt = result.receipt
     where = "this tree" if receipt.tree == result.job.target.tree else "the same inputs"
     reason = f"it passed on {where} {record_text.age(receipt)} ({receipt.short_id})"
-    state = result.known.verdict.state
+    state = result.evidence.verdict.state
     return HighlightedLine(prefix, state, f"  skipped: {reason}; --force runs it again")
 
 
 def _finished_line(prefix: str, result: JobResult) -> Line:
-    receipt, verdict = result.receipt, result.known.verdict
+    receipt, verdict = result.receipt, result.evidence.verdict
     is_flaky = receipt.result == Result.PASS and verdict.state == CheckState.FLAKY
     details = [
         record_text.duration(receipt),
@@ -144,26 +144,26 @@ def _finished_line(prefix: str, result: JobResult) -> Line:
 
 def _gate_warnings(result: JobResult) -> list[Line]:
     """Warn if other runs disagree with this one, or if the gate will not accept its pass."""
-    receipt, known = result.receipt, result.known
+    receipt, job_evidence = result.receipt, result.evidence
     passed = receipt.result == Result.PASS
     lines: list[Line] = []
     if receipt.is_finished and (
-        warning := disagreement(without_experiments(known.receipts), known.trust)
+        warning := disagreement(without_experiments(job_evidence.receipts), job_evidence.trust)
     ):
         lines.append(warning_line(warning))
-    if result.not_signed:
-        lines += not_signed(result.not_signed)
-    elif passed and receipt in known.verdict.untrusted:
+    if result.signing_error:
+        lines += not_signed(result.signing_error)
+    elif passed and receipt in job_evidence.verdict.untrusted:
         commit = result.job.target.commit if receipt.clean_copy else None
-        lines += does_not_count(known.trust.objection(receipt), commit)
-    elif passed and known.verdict.refuses and not receipt.is_set_aside:
+        lines += does_not_count(job_evidence.trust.objection(receipt), commit)
+    elif passed and job_evidence.verdict.refuses and not receipt.is_set_aside:
         lines.append(warning_line(f"the gate still refuses this check: {_refusal_reason(result)}"))
     return lines
 
 
 def _refusal_reason(result: JobResult) -> str:
     """Return why the gate refuses a check that has just passed."""
-    verdict, trust = result.known.verdict, result.known.trust
+    verdict, trust = result.evidence.verdict, result.evidence.trust
     if verdict.state == CheckState.FLAKY:
         return 'the policy has flaky = "refuse"'
     failure = verdict.failures[-1]
@@ -187,7 +187,7 @@ def _short_commit(commit: Commit | None) -> str:
 
 
 def _created_files_hint(results: Sequence[JobResult]) -> Hint | None:
-    created = [path for result in results if result.ran for path in result.ran.created]
+    created = [path for result in results if result.run for path in result.run.created]
     if not created:
         return None
     rules = join_truncated(ignore_rules(created))

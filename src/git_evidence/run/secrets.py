@@ -44,7 +44,7 @@ def known_variables(
     for path in filter(is_secret_file, {*untracked, *uncommitted}):
         if os.path.isfile(full_path := os.path.join(root, path)):
             with suppress(OSError), open(full_path, "rb") as file:
-                variables += settings_in(file.read(LARGEST))
+                variables += parse_env_file(file.read(MAX_ENV_FILE_BYTES))
     return variables
 
 
@@ -57,7 +57,7 @@ def paths_with_known_secrets(repo: Repository, redactor: Redactor, target: Targe
 
     Every run pays for this search, so it skips large files and the patterns for tokens.
     """
-    if not (target.dirty and redactor.sure_values):
+    if not (target.dirty and redactor.certain_values):
         return []
 
     def is_large(change: FileChange) -> bool:
@@ -65,7 +65,7 @@ def paths_with_known_secrets(repo: Repository, redactor: Redactor, target: Targe
         return os.path.isfile(file) and os.path.getsize(file) > MAX_SEARCHED_BYTES
 
     def find_values(data: bytes) -> set[bytes]:
-        return {value for value in redactor.sure_values if value in data}
+        return {value for value in redactor.certain_values if value in data}
 
     changes = repo.diff(tree_of(target.commit, target.tree), target.tree)
     return _paths_gaining_secrets(repo, find_values, filterfalse(is_large, changes))

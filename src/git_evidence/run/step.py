@@ -1,21 +1,20 @@
-"""What becomes of one job: it is skipped, or it runs."""
+"""Decides whether an earlier pass makes a job unnecessary, and otherwise runs the job."""
 
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from git_evidence.gate.signatures import signature_lookup
+from git_evidence.gate.decision import judge
 from git_evidence.git.repository import Repository
 from git_evidence.git.settings import signing_enabled
 from git_evidence.model.errors import EvidenceError
-from git_evidence.model.note import parse_note
-from git_evidence.model.records import Record
+from git_evidence.model.record_parts import HostClass
+from git_evidence.model.records import Receipt
 from git_evidence.model.trust import Trust
 from git_evidence.model.verdict import (
     PASSING,
     CheckVerdict,
     failures_to_supersede,
-    judge_check,
-    records_of,
+    passes_in,
     without_experiments,
 )
 from git_evidence.run.job import Job, RunOptions
@@ -26,82 +25,83 @@ from git_evidence.store.pending import current_notes
 from git_evidence.store.recent import created_locally
 from git_evidence.system.identity import host_id
 from git_evidence.system.signals import stop_signal
+from git_evidence.team.signing import sign_records
 
 
 class JobEvidence(NamedTuple):
-    """What the notes say of a job."""
+    """The receipts of a job's check on its subject, and what the gate makes of them."""
 
-    verdict: CheckVerdict  # by its receipts alone, as if it were required
-    receipts: list[Record]
+    verdict: CheckVerdict  # by the receipts alone, as if the check were required
+    receipts: list[Receipt]
     trust: Trust
-    unfiled: list[bytes]  # those receipts and their signatures, where the commit lacks them
+    missing_from_commit: list[bytes]  # the lines of those receipts and of their signatures
 
     @property
-    def counting(self) -> list[Record]:
-        return [
-            receipt
-            for receipt in without_experiments(self.receipts)
-            if receipt not in self.verdict.untrusted
-        ]
+    def trusted_passes(self) -> list[Receipt]:
+        passes = passes_in(without_experiments(self.receipts))
+        return [receipt for receipt in passes if receipt not in self.verdict.untrusted]
 
 
 class JobResult(NamedTuple):
     job: Job
-    receipt: Record
-    known: JobEvidence  # afterwards
-    ran: RunResult | None = None  # None if it was skipped
-    not_signed: EvidenceError | None = None
+    receipt: Receipt
+    evidence: JobEvidence  # after the run
+    run: RunResult | None = None  # None if an earlier pass was reused
+    signing_error: EvidenceError | None = None
 
 
-def look_up(repo: Repository, notes: Notes, job: Job) -> JobEvidence:
-    commit = job.target.commit
-    on_commit = notes.lines(commit.id if commit else None)
-    filed = parse_note([*notes.lines(job.subject), *on_commit])
-    trust = Trust(job.in_force.gate, signature_lookup(repo, job.in_force, filed.records))
-    receipts = records_of(job.check, job.subject, filed.receipts)
-    required = job.check if job.check.required else job.check._replace(required=True)
-    verdict = judge_check(required, trust, receipts)
-    ids, there = {receipt.id for receipt in receipts}, set(on_commit)
-    lines = (r.line for r in filed.records if r.id in ids or r.signs in ids)
-    return JobEvidence(verdict, receipts, trust, [line for line in lines if line not in there])
+def evidence_for_job(repo: Repository, notes: Notes, job: Job) -> JobEvidence:
+    """Ask the gate about the job's check."""
+    target = job.target
+    verdict = judge(repo, notes, job.default_branch, target, only=[job.check], receipts_only=True)
+    (judged,) = verdict.checks
+    receipts = verdict.all_receipts_of(judged)
+    ids = {receipt.id for receipt in receipts}
+    on_commit = set(notes.lines(target.commit.id if target.commit else None))
+    lines = (r.line for r in verdict.note.records if r.id in ids or r.signs in ids)
+    missing = [line for line in lines if line not in on_commit]
+    return JobEvidence(judged, receipts, verdict.trust, missing)
 
 
-def skip(
-    repo: Repository, notes: Notes, job: Job, host_class: str, clean: bool
+def reusable_pass(
+    repo: Repository, notes: Notes, job: Job, host_class: HostClass, needs_clean_copy: bool
 ) -> JobResult | None:
-    """With `clean`, only for a pass in a clean copy."""
-    known = look_up(repo, notes, job)
-    passes = [r for r in known.counting if r.result == "pass" and (r.ran_isolated or not clean)]
-    if known.verdict.state not in PASSING or known.verdict.refuses or not passes:
+    """Return the earlier pass that makes the job unnecessary, or None if the job must run.
+
+    While the check lacks witnesses, only this host's own pass will do, since a run here may be
+    one of those witnesses.
+    """
+    evidence = evidence_for_job(repo, notes, job)
+    passes = [r for r in evidence.trusted_passes if r.ran_isolated or not needs_clean_copy]
+    if evidence.verdict.state not in PASSING or evidence.verdict.refuses or not passes:
         return None
-    if known.verdict.missing_witnesses and not any(
-        receipt.text("host", "id") == host_id() and receipt.text("host", "class") == host_class
+    if evidence.verdict.missing_witnesses and not any(
+        receipt.host.id == host_id() and receipt.host.host_class == host_class
         for receipt in created_locally(repo, passes)
     ):
-        return None  # this run may be a witness that it lacks
-    return JobResult(job, passes[-1], known)
+        return None
+    return JobResult(job, passes[-1], evidence)
 
 
-def file_on_their_commits(repo: Repository, skipped: Sequence[JobResult]) -> None:
-    """So that `git log --notes=evidence` shows what a skipped check rests on."""
+def file_reused_receipts(repo: Repository, reused: Sequence[JobResult]) -> None:
+    """Copy reused receipts to their jobs' commits, for `git log --notes=evidence` to show."""
     lines: dict[str, list[bytes]] = {}
-    for step in skipped:
-        if (commit := step.job.target.commit) and not step.job.target.dirty:
-            lines.setdefault(commit.id, []).extend(step.known.unfiled)
+    for result in reused:
+        if (commit := result.job.target.commit) and not result.job.target.dirty:
+            lines.setdefault(commit.id, []).extend(result.evidence.missing_from_commit)
     file_lines(repo, lines)
 
 
 def run_job(
     repo: Repository, site: Site, job: Job, options: RunOptions, console: Console
 ) -> JobResult:
-    signing, not_signed = signing_enabled(repo), None
-    known = look_up(repo, current_notes(repo), job)
+    """Run the job, store its receipt, and sign that if signing is on."""
+    should_sign = signing_enabled(repo)  # read first, so that a wrong setting stops the run
+    before = evidence_for_job(repo, current_notes(repo), job)
     failures = failures_to_supersede(
-        known.receipts, options.host_class, known.trust, site.clean_copy
+        before.receipts, options.host_class, before.trust, site.clean_copy
     )
-    ran = RunRecorder(repo, site, job, options, console).record(failures)
-    if signing and not stop_signal():
-        from git_evidence.team.signing import sign_records
-
-        not_signed = sign_records(repo, [ran.receipt])
-    return JobResult(job, ran.receipt, look_up(repo, current_notes(repo), job), ran, not_signed)
+    run = RunRecorder(repo, site, job, options, console).record(failures)
+    signing_error = sign_records(repo, [run.receipt]) if should_sign and not stop_signal() else None
+    after = evidence_for_job(repo, current_notes(repo), job)
+    return JobResult(job, run.receipt, after, run, signing_error)

@@ -16,7 +16,7 @@ from git_evidence.run.planning import Planner, RunRequest
 from git_evidence.run.pool import run_in_parallel
 from git_evidence.run.reporter import Reporter, RunSummary
 from git_evidence.run.sites.local import WorktreeSite
-from git_evidence.run.step import JobResult, file_on_their_commits, run_job, skip
+from git_evidence.run.step import JobResult, file_reused_receipts, reusable_pass, run_job
 from git_evidence.store.pending import current_notes
 from git_evidence.system.signals import stop_signal
 
@@ -32,7 +32,7 @@ class WorktreeRuns(ExitStack):
         self._request = request
         self._options = options
         self._reporter = reporter
-        self._planner = Planner(repo, current_notes(repo), request)
+        self._planner = Planner(repo, request)
 
     def run(self) -> RunSummary:
         """Run the requested checks. A failure does not stop the later checks; a signal does."""
@@ -85,8 +85,10 @@ class WorktreeRuns(ExitStack):
         if self._request.force or self._request.ad_hoc:
             return None
         repo = self._repo
-        if result := skip(repo, current_notes(repo), job, self._options.host_class, clean=False):
-            file_on_their_commits(repo, [result])
+        if result := reusable_pass(
+            repo, current_notes(repo), job, self._options.host_class, needs_clean_copy=False
+        ):
+            file_reused_receipts(repo, [result])
             self._reporter.skipped(result)
         return result
 

@@ -47,7 +47,9 @@ def _split_words(shell_line: str) -> list[str]:
     return [word.strip("\"'") for word in SHELL_WORD.findall(shell_line)] or [shell_line]
 
 
-def imported_worktree_folders(roots: Sequence[str], python: str, cwd: str, env: Mapping[str, str]) -> list[str]:
+def imported_worktree_folders(
+    roots: Sequence[str], python: str, cwd: str, env: Mapping[str, str]
+) -> list[str]:
     """Return the folders within the worktrees at `roots` that this Python imports from.
 
     Each is relative to the innermost root that holds it.

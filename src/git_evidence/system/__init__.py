@@ -2,6 +2,7 @@
 
 There is one module for each concern:
 
+- `startup` prepares our own process, and turns Windows away.
 - Starting processes: `process` runs a check's command, `programs` any other program, `child`
   starts git cheaply for the hooks, and `interactive` keeps ssh open.
 - Ending them: `signals`, `signal_numbers` and `process_tree`.

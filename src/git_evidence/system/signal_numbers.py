@@ -9,8 +9,6 @@ STOP_SIGNALS = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP, signal.SIGQUIT)  #
 KILLED_FROM_OUTSIDE = (*STOP_SIGNALS, signal.SIGKILL)
 FATAL_SIGNALS = (signal.SIGKILL, signal.SIGSEGV, signal.SIGBUS, signal.SIGABRT)  # never a request
 
-CTRL_C_EXIT_CODE = 128 + signal.SIGINT  # as a shell reports it
-
 
 def signal_name(number: int) -> str:
     """Return a name such as `SIGTERM`, or `signal 99` if the number has none."""

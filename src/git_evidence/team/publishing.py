@@ -16,37 +16,38 @@ from git_evidence.store.notes import Notes, TolerantNotes, join_notes, notes_wit
 from git_evidence.team import sharing
 from git_evidence.team.exchange import RefExchange
 
-Lines = dict[str, list[bytes]]  # by the key to file them on
+LinesByKey = dict[str, list[bytes]]
 
 
 def publish_push(repo: Repository, remote: str, url: str, push: Push) -> bool:
-    """Gives whether the remote had evidence that was new here."""
+    """Publish the push's evidence, and return whether the remote had any that is new here."""
     tips = {tip.id: tip for _, tip in push.tips}
-    known = {commit for update, _ in push.tips for commit in push.known_before(update)}
+    already_pushed = {commit for update, _ in push.tips for commit in push.already_pushed(update)}
     commits = [
         *tips.values(),
-        *(one.commit for one in push.judged),
-        *walk_commits(repo, tips, known),
+        *(judged.commit for judged in push.judged),
+        *walk_commits(repo, tips, already_pushed),
     ]
     notes = TolerantNotes(push.notes)
     lines = evidence_for(repo, notes, {commit.id: commit for commit in commits}.values())
-    for one in push.judged:
-        change = one.outcome.change if isinstance(one.outcome, Verdict) else None
+    for judged in push.judged:
+        change = judged.outcome.policy_change if isinstance(judged.outcome, Verdict) else None
         if change and change.approval:
-            key = approval_key(change.approval.text("to"), one.commit.id)
+            key = approval_key(change.approval.new_digest, judged.commit.id)
             lines[key] = sharing.approval_lines(key, push.notes.lines(key))
     lines = sharing.without_unread_subjects(lines, notes.left_out.keys())
     with BatchObjects(repo) as objects:
         transport = Transport(repo, remote, url, HOOK_TIMEOUT)
         exchange = RefExchange(transport, objects, NOTES_REF, join_notes)
         exchange.publish(lambda theirs: notes_with_lines(theirs, lines, notes.left_out))
-    if notes.left_out and not exchange.has_new_evidence:  # what came in must be judged in any case
+    if notes.left_out and not exchange.has_new_evidence:  # new evidence must still be judged
         raise next(iter(notes.left_out.values()))
     return exchange.has_new_evidence
 
 
-def evidence_for(repo: Repository, notes: Notes, commits: Iterable[Commit]) -> Lines:
-    lines: Lines = {}
+def evidence_for(repo: Repository, notes: Notes, commits: Iterable[Commit]) -> LinesByKey:
+    """Return the lines to publish for these commits, by the key of their note."""
+    lines: LinesByKey = {}
     for commit, tree, *_ in commits:
         on_subjects = {subject: notes.lines(subject) for subject in subjects_in(repo, tree)}
         for key, own in sharing.lines_for_commit(commit, notes.lines(commit), on_subjects).items():

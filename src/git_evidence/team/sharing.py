@@ -26,7 +26,9 @@ def lines_for_commit(
     return by_key
 
 
-def without_unread_subjects(lines: Mapping[str, list[bytes]], unread: Set[str]) -> dict[str, list[bytes]]:
+def without_unread_subjects(
+    lines: Mapping[str, list[bytes]], unread: Set[str]
+) -> dict[str, list[bytes]]:
     """Return the lines, by key, without those about a subject whose note could not be read.
 
     Such a note may hold a failure, so no pass on its subject may be published.

@@ -35,7 +35,7 @@ from git_evidence.store.pending import current_notes
 from git_evidence.store.union import keep_ours
 from git_evidence.team import sharing
 from git_evidence.team.exchange import RefExchange
-from git_evidence.team.publishing import Lines, evidence_for
+from git_evidence.team.publishing import LinesByKey, evidence_for
 
 #: How many of the newest commits are searched for the subjects of checks with `inputs`. An older
 #: commit is found only by its id or its tree.
@@ -122,7 +122,7 @@ def _sync_url(transport: Transport, objects: ObjectStore, scope: SyncScope) -> S
 
 def lines_to_publish(
     transport: Transport, ours: Notes, theirs: Notes, tips: dict[str, str], scope: SyncScope
-) -> Lines:
+) -> LinesByKey:
     """Return the lines that a remote with these refs should have, where its notes differ."""
     keys = set(ours.fanout.differing_keys(theirs.fanout))
     if scope.everything:
@@ -165,7 +165,7 @@ def _known_remote_tips(transport: Transport, tips: dict[str, str]) -> set[str]:
     return found
 
 
-def _publish_lines(exchange: RefExchange, lines: Lines, left_out: OversizedNotes) -> int:
+def _publish_lines(exchange: RefExchange, lines: LinesByKey, left_out: OversizedNotes) -> int:
     """Publish the lines, and return how many of them were new to the remote."""
     lines = sharing.without_unread_subjects(lines, left_out.keys())
     before, changes = exchange.publish(lambda theirs: notes_with_lines(theirs, lines, left_out))

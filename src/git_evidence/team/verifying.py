@@ -2,16 +2,22 @@
 
 import re
 from collections.abc import Sequence
+from contextlib import suppress
 from typing import NamedTuple
 
 from git_evidence.explain import verdict_text
 from git_evidence.explain.explanation import Explanation, explain
 from git_evidence.explain.markdown import fenced
-from git_evidence.explain.status import pending_change
 from git_evidence.explain.weakened import find_weakened
-from git_evidence.gate.decision import judge_tree
-from git_evidence.gate.default_branch import DefaultBranch
+from git_evidence.gate.approvals import find_policy_change
+from git_evidence.gate.decision import judge
+from git_evidence.gate.default_branch import (
+    DefaultBranch,
+    default_branch_at,
+    fetched_default_branch,
+)
 from git_evidence.gate.policies import policy_of
+from git_evidence.gate.subjects import Target, target_at
 from git_evidence.git.history import (
     ShallowHistoryError,
     is_shallow,
@@ -22,148 +28,153 @@ from git_evidence.git.history import (
 from git_evidence.git.objects import Commit
 from git_evidence.git.remote import Remote, remote_names
 from git_evidence.git.repository import Repository
-from git_evidence.git.revisions import resolve_commits, range_ends
+from git_evidence.git.revisions import range_ends, resolve_commits
+from git_evidence.model.hints import Hint, evidence
 from git_evidence.model.phrases import pluralize
-from git_evidence.model.policy import Policy
+from git_evidence.model.policy_change import PolicyChange
 from git_evidence.model.records import is_object_id
+from git_evidence.store.notes import Notes
 from git_evidence.store.pending import current_notes
 from git_evidence.system.terminal import as_text
 from git_evidence.team.syncing import SyncScope, choose_remote, sync, transport_to
 
-LIMIT = 500_000  # bytes; GitHub takes 1 MiB from a step, and other commands may write some of it
-
-EXPLAINED = 20  # refused commits whose stale receipts and hints are looked for
+MAX_SUMMARY_BYTES = 500_000  # GitHub takes 1 MiB from a step, and other commands may write some
+MAX_EXPLAINED = 20  # refused commits for which stale receipts and hints are looked up
 
 
 class VerifyRequest(NamedTuple):
     revision: str  # or a range
-    base: str | None = None
-    checks: Sequence[str] = ()
+    base: str | None = None  # the default branch's tip
+    checks: Sequence[str] = ()  # if given, only these are judged
 
 
-def verify(repo: Repository, question: VerifyRequest, fetch: bool) -> list[Explanation]:
-    """Newest first."""
+def verify(repo: Repository, request: VerifyRequest, fetch: bool) -> list[Explanation]:
+    """Judge the requested commits, newest first. With `fetch`, get what is missing beforehand."""
     if not fetch:
-        return _verify(repo, question)
+        return _verify(repo, request)
 
-    fetcher = Fetcher(repo)
-    fetcher.evidence()
-    dots = "..." if "..." in question.revision else ".."
-    ends = [fetcher.revision(end) for end in range_ends(repo, question.revision)]
-    question = question._replace(revision=dots.join(ends))
-    if question.base:
-        question = question._replace(base=fetcher.revision(question.base))
+    remote = choose_remote(repo, None)
+    sync(repo, remote, SyncScope(publish=False))
+    dots = "..." if "..." in request.revision else ".."
+    ends = [_fetch_revision(repo, remote, end) for end in range_ends(repo, request.revision)]
+    request = request._replace(revision=dots.join(ends))
+    if request.base:
+        request = request._replace(base=_fetch_revision(repo, remote, request.base))
     try:
-        return _verify(repo, question)
+        return _verify(repo, request)
     except ShallowHistoryError:
-        fetcher.history()
-        return _verify(repo, question)
+        unshallow(repo, remote)
+        return _verify(repo, request)
 
 
-def _verify(repo: Repository, question: VerifyRequest) -> list[Explanation]:
-    notes, named = current_notes(repo), resolve_commits(repo, question.revision, "verify", "verify")
-    if question.base is None:
-        authority, others = DefaultBranch.as_fetched(repo, notes), []
+def _verify(repo: Repository, request: VerifyRequest) -> list[Explanation]:
+    notes = current_notes(repo)
+    commits = resolve_commits(repo, request.revision, "verify", "verify")
+    has_base = request.base is not None
+    if request.base is None:
+        default_branch = fetched_default_branch(repo)
     else:
-        authority = DefaultBranch(repo, notes, repo.commit(question.base))
-        others = _also_judged(repo, authority, named)
+        base = repo.commit(request.base)
+        default_branch = default_branch_at(repo, base)
+        commits += _other_commits_of_push(repo, default_branch, base, commits)
+
     results: list[Explanation] = []
-    refused = 0
-    for commit in named + others:
-        own = policy_of(repo, commit.tree) or Policy()
-        if question.base is None:
-            policy, change = authority.once_merged(commit, own), None
-        else:
-            policy, change = own.with_gate_of(authority.policy), authority.change(commit, own, False)
-        verdict = judge_tree(repo, notes, commit, commit.tree, _only(policy, question.checks), True)
-        verdict = authority.ratcheted(verdict)._replace(change=change)
-        refused += not verdict.admitted
-        if results and (verdict.admitted or refused > EXPLAINED):
-            results.append(Explanation(verdict, {}, [], False))
+    refused_count = 0
+    for commit in commits:
+        target = target_at(repo, commit)
+        verdict = judge(
+            repo,
+            notes,
+            default_branch,
+            target,
+            needs_witnesses=True,
+            may_change_rules=not has_base,
+            only=target.policy.named(request.checks, Hint(evidence("verify"))),
+        ).decided()
+        refused_count += not verdict.admitted
+        if results and (verdict.admitted or refused_count > MAX_EXPLAINED):
+            results.append(Explanation(verdict, {}, [], of_worktree=False))
             continue
-        pending = None if question.base else pending_change(authority, commit, own)
-        explanation = explain(repo, notes, verdict, question.revision, pending)
-        weakened = find_weakened(repo, notes, verdict, authority.tip)
+        change = None if has_base else _unapproved_change(repo, notes, default_branch, target)
+        explanation = explain(repo, notes, verdict, change_to_warn_of=change)
+        weakened = find_weakened(repo, notes, verdict, default_branch)
         results.append(explanation._replace(weakened=weakened))
     return results
 
 
-def _also_judged(repo: Repository, authority: DefaultBranch, named: list[Commit]) -> list[Commit]:
-    """What the hooks would judge beside the tip."""
-    assert authority.tip
-    ruling = authority.policy or policy_of(repo, named[0].tree)
+def _unapproved_change(
+    repo: Repository, notes: Notes, default_branch: DefaultBranch, target: Target
+) -> PolicyChange | None:
+    """Return the change to the policy for which a push would be refused, if this clone can tell."""
+    with suppress(ShallowHistoryError):
+        change = find_policy_change(repo, notes, default_branch, target)
+        return change if change and not change.approval else None
+    return None
+
+
+def _other_commits_of_push(
+    repo: Repository, default_branch: DefaultBranch, base: Commit, named: list[Commit]
+) -> list[Commit]:
+    """Return the commits that the hooks would judge besides the named ones."""
+    ruling = default_branch.policy or policy_of(repo, named[0].tree)
     if not ruling or ruling.gate.commits != "all":
         return []
-    new = require_complete_history(
-        repo, walk_commits(repo, [named[0].id], [authority.tip.id]), "which commits are new"
-    )
-    judged = {commit.id for commit in named}
-    return [commit for commit in new if commit.id not in judged and policy_of(repo, commit.tree)]
+    walk = walk_commits(repo, [named[0].id], [base.id])
+    new = require_complete_history(repo, walk, "which commits are new")
+    named_ids = {commit.id for commit in named}
+    return [commit for commit in new if commit.id not in named_ids and policy_of(repo, commit.tree)]
 
 
-def _only(policy: Policy, names: Sequence[str]) -> Policy:
-    if not names:
-        return policy
-    checks = policy.named(names, "git evidence verify")
-    return policy._replace(checks=tuple(check._replace(required=True) for check in checks))
+def _fetch_revision(repo: Repository, default_remote: str, name: str) -> str:
+    """Fetch a commit that is missing, or update a remote-tracking branch. Return its local name.
 
-
-class Fetcher:
-    def __init__(self, repo: Repository) -> None:
-        self._repo = repo
-        self._remote = choose_remote(repo, None)
-
-    def evidence(self) -> None:
-        sync(self._repo, self._remote, SyncScope(publish=False))
-
-    def revision(self, name: str) -> str:
-        """Gets a commit that is not here, and brings a remote's branch up to date.
-
-        Gives the name that it has here: for what only the remote had, a tracking ref or an id.
-        """
-        if name.endswith("/HEAD"):
-            name = self._repo.full_ref_name(name) or name
-        short, here = name.removeprefix("refs/remotes/"), self._repo.find_commit(name)
-        if not re.fullmatch(r"[^\s~^:?*\[\\]+(?<!HEAD)", name) or "@{" in name:
-            if not here and is_shallow(self._repo):  # such as HEAD~2
-                self.history()
+    For a name that only the remote knew, the local name is a remote-tracking ref or an id.
+    """
+    if name.endswith("/HEAD"):
+        name = repo.full_ref_name(name) or name
+    short, is_here = name.removeprefix("refs/remotes/"), bool(repo.find_commit(name))
+    is_plain_name = re.fullmatch(r"[^\s~^:?*\[\\]+(?<!HEAD)", name) and "@{" not in name
+    if not is_plain_name:  # such as HEAD~2
+        if not is_here and is_shallow(repo):
+            unshallow(repo, default_remote)
+        return name
+    remote = next((r for r in remote_names(repo) if short.startswith(f"{r}/")), None)
+    if remote is None and is_here:
+        return name
+    # An existing history is never cut shorter, and a new one is no longer than is needed.
+    depth = ("--depth=1",) if is_shallow(repo) and not is_here else ()
+    transport = transport_to(repo, remote or default_remote)
+    if is_object_id(name):
+        transport.fetch(name, options=depth)
+        return name
+    if remote:
+        ref = f"refs/heads/{short.removeprefix(f'{remote}/')}"
+    else:  # a branch first, so that no tag can pass for the default branch
+        candidates = (name, f"refs/heads/{name}", f"refs/tags/{name}")
+        tips = transport.refs(*candidates).tips
+        if not (ref := next((candidate for candidate in candidates if candidate in tips), "")):
             return name
-        remote = next((r for r in remote_names(self._repo) if short.startswith(f"{r}/")), None)
-        if remote is None and here:
-            return name
-        # An existing history is never cut shorter, and a new one is no longer than is needed.
-        depth = ("--depth=1",) if is_shallow(self._repo) and not here else ()
-        transport = transport_to(self._repo, remote or self._remote)
-        if is_object_id(name):
-            transport.fetch(name, options=depth)
-            return name
-        if remote:
-            ref = f"refs/heads/{short.removeprefix(f'{remote}/')}"
-        else:  # a branch first, so that no tag can pass for the default branch
-            meanings = (name, f"refs/heads/{name}", f"refs/tags/{name}")
-            tips = transport.refs(*meanings).tips
-            if not (ref := next((one for one in meanings if one in tips), "")):
-                return name
-            if not ref.startswith("refs/heads/"):
-                transport.fetch(ref, options=depth)
-                return tips[ref]
-        tracking = Remote(self._repo, transport.name).tracking_ref(ref)
-        transport.fetch(f"+{ref}:{tracking}", options=depth)
-        return tracking
-
-    def history(self) -> None:
-        unshallow(self._repo, self._remote)
+        if not ref.startswith("refs/heads/"):
+            transport.fetch(ref, options=depth)
+            return tips[ref]
+    tracking_ref = Remote(repo, transport.name).tracking_ref(ref)
+    transport.fetch(f"+{ref}:{tracking_ref}", options=depth)
+    return tracking_ref
 
 
-def summary(results: Sequence[Explanation]) -> str:
-    """Refusals come first. All that a note or a commit says is inside a code block."""
-    refused = [one for one in results if not one.verdict.admitted]
+def step_summary(results: Sequence[Explanation]) -> str:
+    """Return Markdown for a GitHub job's summary, refusals first.
+
+    All text from a note or a commit is inside a code block.
+    """
+    refused = [result for result in results if not result.verdict.admitted]
+    admitted = [result for result in results if result.verdict.admitted]
     outcome = f"{len(refused)} of {len(results)} refused" if refused else "admitted"
     parts = [f"### git-evidence: {'refused' if refused and len(results) == 1 else outcome}\n"]
-    room = LIMIT
-    for shown, one in enumerate([*refused, *(one for one in results if one.verdict.admitted)]):
-        block = fenced(as_text([*verdict_text.full(one), *verdict_text.advice(one)]))
-        if (room := room - len(block.encode())) < 0:
+    bytes_left = MAX_SUMMARY_BYTES
+    for shown, result in enumerate([*refused, *admitted]):
+        block = fenced(as_text([*verdict_text.full(result), *verdict_text.advice(result)]))
+        if (bytes_left := bytes_left - len(block.encode())) < 0:
             parts.append(f"The job's log has {pluralize(len(results) - shown, 'more commit')}.\n")
             break
         parts.append(block)

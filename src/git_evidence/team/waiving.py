@@ -1,42 +1,47 @@
-"""Records that someone lets a commit through without a pass, and why."""
+"""Records a waiver: that someone lets a commit through without a pass, and why."""
 
 import time
 from collections.abc import Sequence
-from shlex import join
 
-from git_evidence.explain.run_hints import REASON
-from git_evidence.explain.status import judge_here
+from git_evidence.explain.status import judge_commit
 from git_evidence.git.objects import Commit
 from git_evidence.git.repository import Repository
 from git_evidence.git.settings import record_author
 from git_evidence.model.errors import EvidenceError
-from git_evidence.model.records import Record, new_record, timestamp
+from git_evidence.model.hints import WAIVER_REASON, Hint, waive_command
+from git_evidence.model.policy import Check
+from git_evidence.model.records import Waiver, timestamp
 from git_evidence.runner.redact import Redactor
 from git_evidence.store.notes import file_record
 from git_evidence.store.recent import register_local_record
 
 
-def waive(repo: Repository, commit: Commit, names: Sequence[str], reason: str) -> list[Record]:
+def waive(repo: Repository, commit: Commit, names: Sequence[str], reason: str) -> list[Waiver]:
+    """Store a waiver for each named check or, where there is no policy, one for the whole gate."""
     if not reason.strip():
-        raise EvidenceError("a waiver needs a reason", f"add {REASON}")
-    verdict = judge_here(repo, commit)
-    policy = verdict.policy
-    checks = policy.named(names, f"git evidence waive {REASON}")
-    if policy.checks and not names:
+        raise EvidenceError("a waiver needs a reason", Hint(advice=f"add {WAIVER_REASON}"))
+    verdict = judge_commit(repo, commit)
+    checks = verdict.policy.named(names, Hint(waive_command()))
+    if verdict.policy.checks and not names:
         refusing = [check for check in verdict.checks if check.refuses] or verdict.checks
-        command = ["git", "evidence", "waive", *(str(check.name) for check in refusing)]
-        raise EvidenceError("with a policy, a waiver names its check", f"{join(command)} {REASON}")
-    common = {
-        "commit": commit.id,
-        "reason": Redactor(repo.outside_env.items()).text(reason.strip()),
-        "author": record_author(repo),
-        "at": timestamp(time.time()),
-    }
-    named = [{"check": check.name, "definition": check.definition} for check in checks]
-    waivers = [
-        new_record("waiver", {**which, "subject": verdict.subject_of(which["check"]), **common})
-        for which in named or [{"check": None, "definition": None}]
-    ]
+        hint = Hint(waive_command(check.name for check in refusing))
+        raise EvidenceError("with a policy, a waiver names its check", hint)
+    reason = Redactor(repo.outside_env.items()).text(reason.strip())
+    author, now = record_author(repo), timestamp(time.time())
+
+    def waiver_for(check: Check | None) -> Waiver:
+        name = check.name if check else None
+        return Waiver(
+            check=name,
+            definition=check.definition if check else None,
+            subject=verdict.subject_of(name),
+            commit=commit.id,
+            reason=reason,
+            author=author,
+            at=now,
+        )
+
+    waivers = [waiver_for(check) for check in checks] or [waiver_for(None)]
     for waiver in waivers:
         file_record(repo, waiver)
         register_local_record(repo, waiver)

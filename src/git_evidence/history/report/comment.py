@@ -12,7 +12,7 @@ from git_evidence.history.report.excerpts import Excerpt, failed_in
 from git_evidence.history.report.gathering import Report
 from git_evidence.history.report.outline import Cell, CommitOutline, ReportRun
 from git_evidence.history.report.text import ByteBudget
-from git_evidence.model.phrases import pluralize
+from git_evidence.model.phrases import pluralize, truncate
 from git_evidence.model.record_parts import Result
 from git_evidence.model.verdict import CheckState
 
@@ -156,7 +156,7 @@ def _commit_details(entry: CommitOutline) -> str:
 
 def _detail_lines(entry: CommitOutline) -> Iterator[str]:
     for cell in sorted(entry.cells, key=lambda cell: not cell.check.refuses):
-        yield f"{record_text.truncate(cell.label, 60)}: {cell.check.state}"
+        yield f"{truncate(cell.label, 60)}: {cell.check.state}"
         yield from (f"  {cause}" for cause in cell.causes)
         for run in cell.runs:
             yield from _run_lines(run, "")
@@ -173,7 +173,7 @@ def _run_lines(run: ReportRun, label: str) -> Iterator[str]:
     marks = [f"[{mark}]" for mark in run.marks]
     yield "  " + "   ".join(filter(None, [label + run.receipt.result, *run.columns, *marks]))
     names = run.receipt.tests.failing[:MAX_FAILING_SHOWN] if run.receipt.tests else []
-    yield from (f"    failed: {record_text.truncate(name, 200)}" for name in names)
+    yield from (f"    failed: {truncate(name, 200)}" for name in names)
     if names and (rest := failed_in(run.receipt) - len(names)) > 0:
         yield f"    and {rest} more"
 

@@ -6,8 +6,9 @@ from itertools import islice
 from typing import NamedTuple
 
 from git_evidence.explain.explanation import Explanation
-from git_evidence.explain.status import explain_commit
+from git_evidence.explain.status import explain_target
 from git_evidence.gate.decision import Verdict
+from git_evidence.gate.subjects import target_at
 from git_evidence.git.repository import Repository
 from git_evidence.git.revisions import range_ends
 from git_evidence.history import log_text
@@ -18,7 +19,7 @@ from git_evidence.ledger import ledger_text
 from git_evidence.ledger.replies import Ledger, ledger_of
 from git_evidence.model.records import Reply, timestamp
 
-USUAL_COMMITS, MOST_COMMITS = 30, 1000
+DEFAULT_COMMITS, MAX_COMMITS = 30, 1000
 
 
 class Report(NamedTuple):
@@ -41,21 +42,17 @@ def gather(repo: Repository, revision: str, max_count: int | None) -> Report:
     commits.
     """
     max_count = max_count or (
-        MOST_COMMITS if len(range_ends(repo, revision)) > 1 else USUAL_COMMITS
+        MAX_COMMITS if len(range_ends(repo, revision)) > 1 else DEFAULT_COMMITS
     )
     found = list(islice(judge_history(repo, [revision]), max_count + 1))
     commits = found[:max_count]
-    if (
-        newest := _explain_newest(repo, commits)
-    ) and newest.pending:  # which a push would be refused for
-        commits[0] = commits[0]._replace(outcome=newest.verdict._replace(change=newest.pending))
     verdicts = [judged.outcome for judged in commits if isinstance(judged.outcome, Verdict)]
     branch = repo.full_ref_name(revision).removeprefix("refs/heads/") if revision == "HEAD" else ""
     return Report(
         branch or revision,
         commits,
         len(found) > max_count,
-        newest,
+        _explain_newest(repo, revision, commits),
         flaky_tests(repo, verdicts),
         _ledgers(repo, verdicts),
         Excerpts(repo, (record for verdict in verdicts for record in verdict.note.records)),
@@ -63,10 +60,12 @@ def gather(repo: Repository, revision: str, max_count: int | None) -> Report:
     )
 
 
-def _explain_newest(repo: Repository, commits: list[CommitVerdict]) -> Explanation | None:
+def _explain_newest(
+    repo: Repository, revision: str, commits: list[CommitVerdict]
+) -> Explanation | None:
     if not (commits and isinstance(commits[0].outcome, Verdict)):
         return None
-    return explain_commit(repo, commits[0].commit.id)
+    return explain_target(repo, target_at(repo, commits[0].commit), range_ends(repo, revision)[-1])
 
 
 def _ledgers(repo: Repository, verdicts: list[Verdict]) -> list[Ledger]:

@@ -6,7 +6,7 @@ from enum import StrEnum
 from typing import NamedTuple
 
 from git_evidence.explain import record_text
-from git_evidence.explain.verdict_text import pending_lines, row_of, unreadable, weakened_lines
+from git_evidence.explain.verdict_text import policy_lines, row_of, unreadable, weakened_lines
 from git_evidence.gate.decision import Verdict
 from git_evidence.git.objects import Commit
 from git_evidence.history.report import text
@@ -20,12 +20,12 @@ from git_evidence.model.phrases import pluralize
 from git_evidence.model.record_parts import HostClass
 from git_evidence.model.records import Receipt, Reply
 from git_evidence.model.verdict import CheckState, CheckVerdict
-from git_evidence.system.terminal import as_text
+from git_evidence.system.terminal import Line, as_text
 
 MAX_COLUMNS = 12
 MAX_CHECKS_SHOWN = 50  # for each commit
 MAX_RUNS_SHOWN = 5  # for each check, and for a commit's runs that belong to no check
-CONCERNS = 20  # lines
+MAX_CONCERN_LINES = 20
 MEANINGS = {
     CheckState.PASS: "passed on this tree",
     CheckState.FLAKY: "failed, then passed",
@@ -149,6 +149,7 @@ def entry_of(judged: CommitVerdict) -> CommitOutline:
         for noun, count in left_out.items()
         if count > 0
     ]
+    warnings = [*unreadable(verdict.note), *_unapproved_lines(verdict)[:1]]
     return CommitOutline(
         commit,
         CommitState.ADMITTED if verdict.admitted else CommitState.REFUSED,
@@ -157,8 +158,13 @@ def entry_of(judged: CommitVerdict) -> CommitOutline:
             for check, receipts in zip(checks, receipts_by_check, strict=True)
         ],
         others[:MAX_RUNS_SHOWN],
-        remarks + [as_text([warning]) for warning in unreadable(verdict.note)],
+        remarks + [as_text([line]).strip() for line in warnings],
     )
+
+
+def _unapproved_lines(verdict: Verdict) -> list[Line]:
+    """Describe a change to the policy that is not known to be approved."""
+    return policy_lines(verdict) if verdict.unapproved_change or verdict.undecided else []
 
 
 def _priority(check: CheckVerdict) -> int:
@@ -208,11 +214,11 @@ def headline(entries: Sequence[CommitOutline]) -> str:
 
 
 def concerns(report: Report) -> list[str]:
-    """What no state shows: tests that were lost, and a change of policy that nobody approved."""
+    """Return what no check's state shows: lost tests, and an unapproved change to the policy."""
     if not (newest := report.newest):
         return []
-    lines = [*weakened_lines(newest.weakened.values()), *pending_lines(newest)]
-    return [text.line("".join(line).removeprefix("  "), 200) for line in lines[:CONCERNS]]
+    lines = [*weakened_lines(newest.weakened.values()), *_unapproved_lines(newest.verdict)]
+    return [text.line("".join(line).removeprefix("  "), 200) for line in lines[:MAX_CONCERN_LINES]]
 
 
 def scope(report: Report) -> str:

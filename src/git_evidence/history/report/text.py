@@ -4,8 +4,8 @@ from collections.abc import Iterable
 from datetime import UTC, datetime
 from itertools import takewhile
 
-from git_evidence.explain.record_text import truncate
 from git_evidence.history.report.excerpts import Excerpt
+from git_evidence.model.phrases import truncate
 from git_evidence.model.records import Record
 from git_evidence.system.terminal import escape_ci_commands, escape_controls, log_as_text
 

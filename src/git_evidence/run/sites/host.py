@@ -97,7 +97,7 @@ class HostSite(Site):
         self._machine = self._identify_machine()
         self.variables = self._read_variables()
         self._require("command -v git", "could not start: the host has no git")
-        folders = PREFIX + os.urandom(8).hex(), os.path.basename(checkout.folder)
+        folders = SCRATCH_PREFIX + os.urandom(8).hex(), os.path.basename(checkout.folder)
         make_root = quote("ev_open", *folders, VERBATIM_ATTRIBUTES)
         self.root = os.fsdecode(self._require(make_root, "could not start: no folder on the host"))
         for repository in self._repositories:
@@ -204,7 +204,7 @@ class HostSite(Site):
             )
 
     def _identify_machine(self) -> Machine:
-        lines = os.fsdecode(self._require(quote("ev_identity", *MACHINE_IDS))).split("\n")
+        lines = os.fsdecode(self._require(quote("ev_identity", *MACHINE_ID_FILES))).split("\n")
         name, system, *rest_of_uname, user, machine_id = [*lines, *[""] * 7][:7]
         name = name or self._alias
         host_id = id_of_host(name, os.fsencode(machine_id))
@@ -212,7 +212,7 @@ class HostSite(Site):
 
     def _read_variables(self) -> dict[str, str]:
         """Return the host's variables that a receipt records, and those that must be redacted."""
-        recorded = (*VARIABLES, *IMAGE_VARIABLES)
+        recorded = (*RECORDED_VARIABLES, *IMAGE_VARIABLES)
         exported = EXPORTED_NAME.findall(os.fsdecode(self._require("export -p")))
         names = [name for name in exported if name in recorded or is_secret_name(name)]
         values = self._require(r"printf '%s\000' " + " ".join(f'"${name}"' for name in names))
@@ -227,7 +227,7 @@ class HostSite(Site):
         return posixpath.normpath(re.sub("^/+", "/", path))
 
     def _tool_version(self, check: Check, program: str) -> str | None:
-        path = self._resolve(check, program) if (arguments := question_for(program)) else None
+        path = self._resolve(check, program) if (arguments := version_arguments(program)) else None
         if path is None:
             return None
         in_local_copy = f"{self._checkout.folder}/{posixpath.relpath(path, self.root)}"

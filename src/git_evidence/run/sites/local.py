@@ -14,7 +14,7 @@ from git_evidence.model.outcome import ProcessExit
 from git_evidence.model.policy import Check
 from git_evidence.model.record_parts import HostClass
 from git_evidence.run.sites.base import Site, SiteDescription
-from git_evidence.runner.editable import imports_from, pythons_for
+from git_evidence.runner.editable import imported_worktree_folders, pythons_used_by
 from git_evidence.runner.environment import describe_environment, describe_host
 from git_evidence.runner.products import ProductWatcher
 from git_evidence.runner.shell import find_program, succeeds_locally
@@ -37,7 +37,7 @@ class LocalSite(Site):
 
     def describe(self, check: Check, program: str, host_class: HostClass) -> SiteDescription:
         cwd, env, machine = self._cwd(check), self._env(check), this_machine()
-        versions = Versions(self._version_cache, self.root, cwd, env)
+        versions = ToolVersions(self._version_cache, self.root, cwd, env)
         return SiteDescription(
             cwd,
             describe_host(machine, host_class, find_program(program, cwd, env)),
@@ -132,10 +132,14 @@ class CopySite(LocalSite):
         cwd, env = self._cwd(check), self._env(check)
         if check.setup or check.definition not in self._worktree_imports:
             roots = [self._worktree, *self._checkout.source.worktrees]
-            pythons = pythons_for(check.run, cwd, env)
-            paths = {path for python in pythons for path in imports_from(roots, python, cwd, env)}
+            pythons = pythons_used_by(check.run, cwd, env)
+            paths = {
+                path
+                for python in pythons
+                for path in imported_worktree_folders(roots, python, cwd, env)
+            }
             self._worktree_imports[check.definition] = sorted(paths)
-        program = self._path_in_tree(resolve(check.program, cwd, env) or "")
+        program = self._path_in_tree(find_program(check.program, cwd, env) or "")
         return [*self._worktree_imports[check.definition], *([program] if program else [])]
 
     def _env(self, check: Check) -> dict[str, str]:

@@ -1,0 +1,61 @@
+"""What the hooks print for commits that are not admitted: the cause, then the fix."""
+
+from collections.abc import Iterator, Sequence
+
+from git_evidence.enforce.push_text import describe_commit, heading, ref_label
+from git_evidence.explain import verdict_text
+from git_evidence.explain.explanation import explain, explain_on_server
+from git_evidence.gate.decision import Verdict
+from git_evidence.gate.push import Push, PushedCommit
+from git_evidence.git.repository import Repository
+from git_evidence.model.hints import Hint, abbreviated, git
+from git_evidence.model.phrases import join_truncated, pluralize
+from git_evidence.system.terminal import HighlightedLine, Line, error_lines, hint_line
+
+MAX_EXPLAINED = 5  # commits; the others are only named
+
+
+def refusal_lines(
+    repo: Repository, push: Push, refused: Sequence[PushedCommit], remote: str | None
+) -> Iterator[Line]:
+    """Explain the commits, first those that stop the push. `remote` is None on the server."""
+    refused = sorted(refused, key=lambda judged: judged.only_warn)
+    for judged in refused[:MAX_EXPLAINED]:
+        yield from _explain_commit(repo, push, judged, remote)
+    if others := refused[MAX_EXPLAINED:]:
+        names = join_truncated([f"{j.commit.id[:7]} ({ref_label(j)})" for j in others])
+        yield f"evidence: no pass for {pluralize(len(others), 'more commit')} either: {names}"
+    if hint := _range_hint(push, refused):
+        yield hint_line(hint)
+
+
+def _explain_commit(
+    repo: Repository, push: Push, judged: PushedCommit, remote: str | None
+) -> list[Line]:
+    first = heading("refusing", judged)
+    if judged.only_warn:
+        admits = f' only mode = "warn" admits {describe_commit(judged)}'
+        first = HighlightedLine("evidence: ", "warning:", admits)
+    if not isinstance(judged.outcome, Verdict):
+        return [first, *error_lines(judged.outcome)]
+    if remote is None:
+        explanation = explain_on_server(repo, push.notes, judged.outcome)
+    else:
+        explanation = explain(repo, push.notes, judged.outcome, remote=remote)
+    checks = [check for check in explanation.verdict.checks if check.required]
+    causes = verdict_text.brief(explanation.verdict, checks, explanation.stale)
+    return [first, *causes, *verdict_text.advice(explanation)]
+
+
+def _range_hint(push: Push, refused: Sequence[PushedCommit]) -> Hint | None:
+    """Return one command that runs the checks, if several commits of one ref lack passes."""
+    newest = refused[0]
+    start = next(iter(push.already_pushed(newest.update)), None)
+    verdicts = [judged.outcome for judged in refused if isinstance(judged.outcome, Verdict)]
+    without_pass = [v for v in verdicts if any(check.refuses for check in v.checks)]
+    if len(without_pass) < 2 or not start or len({judged.update for judged in refused}) > 1:
+        return None
+    has_signers = isinstance(newest.outcome, Verdict) and newest.outcome.policy.gate.signers
+    signing = ["-c", "evidence.sign=true"] if has_signers else []
+    span = f"{abbreviated(start)}..{abbreviated(newest.commit.id)}"
+    return Hint(git(*signing, "evidence", "run", "--range", span), "or, for all of these commits")

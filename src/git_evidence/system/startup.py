@@ -1,0 +1,22 @@
+"""Prepares the process when the command starts.
+
+This module must import on every operating system, so that it can say which ones are supported.
+"""
+
+import gc
+import os
+import signal
+import sys
+
+CTRL_C_EXIT_CODE = 128 + signal.SIGINT  # as a shell reports it
+
+
+def prepare_process() -> None:
+    """Exit on Windows, restart Python in UTF-8 mode if need be, and reset inherited state."""
+    if sys.platform == "win32":
+        print("error: git-evidence does not run on Windows itself; it needs WSL", file=sys.stderr)
+        sys.exit(2)
+    if sys.getfilesystemencoding() != "utf-8":  # the policy is UTF-8, and names files and programs
+        os.execv(sys.executable, [sys.executable, "-X", "utf8", *sys.orig_argv[1:]])
+    signal.signal(signal.SIGCHLD, signal.SIG_DFL)  # while it is ignored, exit codes are lost
+    gc.set_threshold(100_000)  # records hold no cycles, and a long range makes many of them
