@@ -4,8 +4,7 @@ import shutil
 
 from harness import NOTES
 
-from git_evidence.model.note import parse_note
-from git_evidence.model.note import split_lines
+from git_evidence.model.note import parse_note, split_lines
 
 from .records import notes_like
 from .tool import call, project

@@ -40,7 +40,7 @@ def target(folder):
         ours = {name for name in files if pathspec.matches(name.encode()) != pathspec.excludes}
         with Repository(str(repo.path)) as opened:
             assert bool(Narrower(opened.objects, (pathspec,)).narrow(tree)[0]) == bool(ours)
-        if pathspec.folds and any(c.isupper() for c in text.partition("[")[2]):
+        if pathspec.ignores_case and any(c.isupper() for c in text.partition("[")[2]):
             return  # git folds the case of the name, and not that of a set
         theirs = repo.call("git", "ls-files", "-z", "--", text)
         assert ours == set(theirs.stdout.split("\0")) - {""}, (text, ours, theirs)

@@ -7,7 +7,7 @@ from git_evidence.bundles import receipt_json as portable
 from git_evidence.bundles.exporting import _build_statement
 from git_evidence.explain import documents
 from git_evidence.explain import verdict_text as render
-from git_evidence.explain.allowed_claims import claims_of
+from git_evidence.explain.allowed_claims import allowed_claims
 from git_evidence.explain.explanation import Explanation
 from git_evidence.gate.decision import Verdict
 from git_evidence.git.objects import Commit
@@ -23,7 +23,7 @@ from git_evidence.model.verdict import judge_checks
 from git_evidence.run.comparison import compare
 from git_evidence.system.terminal import escape_controls
 from git_evidence.team import sharing
-from git_evidence.team.verifying import summary
+from git_evidence.team.verifying import step_summary
 
 from .tool import project, strict_json
 
@@ -70,7 +70,9 @@ def target(folder):
             )
             assert bundle.env_text(record, [], "").decode().replace("\n", "").isprintable()
             exported = [portable.from_receipt(record), _build_statement(record, None, False)]
-            strict_json(bundle.json_bytes([*exported, bundle.provenance_document(record, "", True)]))
+            strict_json(
+                bundle.json_bytes([*exported, bundle.provenance_document(record, "", True)])
+            )
             assert not any(aspect.differences for aspect in compare(record, record).values())
         shared = sharing.lines_for_commit(commit.id, lines, {commit.tree: []})
         assert {line for own in shared.values() for line in own} <= set(lines)
@@ -80,20 +82,20 @@ def target(folder):
 
 def _judge(commit, policy, note):
     checks = judge_checks(policy, commit.tree, note.records)
-    verdict = Verdict(commit, commit.tree, policy, checks, note, TRUST_ANYONE)
-    here = [record.fields for record in note.records if record.subject == commit.tree]
+    verdict = Verdict(commit, commit.tree, policy, checks, note, TRUST_ANYONE, {})
+    here = [record.json for record in note.records if record.subject == commit.tree]
     if verdict.admitted:
         assert any(one["kind"] == "waiver" or one.get("result") == "pass" for one in here)
     backwards = judge_checks(policy, commit.tree, reversed(note.records))
     assert verdict.admitted == (not any(check.refuses for check in backwards))
-    apply_ratchet(checks[0], verdict.receipts_of(checks[0]), note.receipts, commit.id)
+    apply_ratchet(checks[0], verdict.receipts_of(checks[0]), [], note.receipts, commit.id)
 
     explained = Explanation(verdict, {}, [], False)
-    claims = [claims_of(verdict.receipts_of(one), TRUST_ANYONE, lambda _: []) for one in checks]
+    claims = [allowed_claims(verdict.receipts_of(one), TRUST_ANYONE, lambda _: []) for one in checks]
     replies = [record for record in note.records if record.kind == "reply"]
     rows = Ledger(verdict, rows_of(replies, checks, note.receipts), None)
     shown = [*render.full(explained, claims), *ledger.lines(rows), *ledger.advice(rows, True)]
     assert all(escape_controls("".join(line)).isprintable() for line in shown)
-    fence, *body = summary([explained]).strip().split("\n")[2:]
+    fence, *body = step_summary([explained]).strip().split("\n")[2:]
     assert sum(fence.removesuffix("text") in line for line in body) == 1
-    strict_json(json.dumps([documents.verdict(explained), ledger.document(rows)]))
+    strict_json(json.dumps([documents.verdict_json(explained), ledger.document(rows)]))

@@ -9,7 +9,7 @@ from unittest.mock import patch
 
 from harness import COPIES_CASES, Repo, report
 
-from git_evidence.cli import exit_code
+from git_evidence.cli import run_command_line
 
 
 def project(folder):
@@ -33,7 +33,7 @@ def call(where, *arguments):
         patch.object(sys, "argv", ["git-evidence", *map(str, arguments)]),
         patch.dict(os.environ, GIT_EVIDENCE_DEBUG="1"),
     ):
-        code = exit_code()
+        code = run_command_line()
     stdout, stderr = (stream.detach().getvalue().decode() for stream in streams)
     assert code in (0, 1, 2), (arguments, code)
     assert (stdout + stderr).replace("\n", "").isprintable(), (arguments, stdout, stderr)

@@ -1,22 +1,22 @@
 """The gate's rules, without a repository."""
 
 import pytest
+from harness.records import stored_record
 from hypothesis import given
 from hypothesis import strategies as st
 
 from git_evidence.model.policy import Check, Policy
-from git_evidence.model.records import new_record
 from git_evidence.model.verdict import judge_checks
 
 CHECK = Check("tests", "true")
 POLICY = Policy((CHECK,))
 
 
-def receipt(result, *superseded, host="laptop", **fields):
+def receipt(result, *superseded, host="laptop", kind="run", **fields):
     usual = {"check": "tests", "subject": "tree", "definition": CHECK.definition}
     ids = [failure.id for failure in superseded]
-    told = {"result": result, "supersedes": ids, "host": {"class": host}}
-    return new_record("run", usual | told | fields)
+    outcome = {"result": result, "exit_code": 0, "reason": "why", "supersedes": ids}
+    return stored_record(kind, **usual | outcome | {"host": {"class": host}} | fields)
 
 
 def state(*records):

@@ -12,7 +12,7 @@ from harness import NOTES, SWITCHED, Repo, forged, report
 
 from git_evidence.git.repository import Repository
 from git_evidence.git.size_limit import MIB, ObjectTooLarge
-from git_evidence.model.records import RecordTooLarge, new_record, parse_record
+from git_evidence.model.records import RecordTooLarge, Waiver, parse_record
 from git_evidence.runner.junit import ReportError, read_report
 
 CAP = 200 * MIB  # of address space, for the tool and for each git that it starts
@@ -237,7 +237,7 @@ def test_two_notes_that_are_too_large_to_join_are_both_still_read(plain, small):
 
 def test_a_record_past_the_limit_is_not_made_and_a_stored_one_still_opens():
     with pytest.raises(RecordTooLarge, match="larger than 32 MiB, mostly by its reason"):
-        new_record("waiver", {"reason": "x" * 32 * MIB})
+        Waiver(check=None, definition=None, author="", reason="x" * 32 * MIB)
     assert parse_record(padding(33 * MIB).encode()).kind == "pad"
 
 

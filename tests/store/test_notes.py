@@ -1,9 +1,9 @@
 """The notes, and concurrent writers."""
 
 import pytest
+from harness.records import stored_record
 
 from git_evidence.git.repository import Repository
-from git_evidence.model.records import new_record
 from git_evidence.store.notes import Notes, file_under_keys
 
 
@@ -50,11 +50,11 @@ def test_notes_are_fanned_out_and_plain_git_reads_them(plain):
 @pytest.mark.parametrize("depths", [[0], [1], [2], [3], [0, 1, 3]], ids=str)
 def test_a_note_at_any_depth_is_read_and_joined_by_the_next(plain, depths):
     key = plain.git("rev-parse", "HEAD")
-    records = [new_record("later", {"depth": depth}) for depth in depths]
+    records = [stored_record("later", depth=depth) for depth in depths]
     paths = ["/".join([*(key[n * 2 : n * 2 + 2] for n in range(d)), key[d * 2 :]]) for d in depths]
     notes = {path: record.line.decode() for path, record in zip(paths, records, strict=True)}
     import_files(plain, "refs/notes/evidence", {**notes, "README": "not a note"})
-    added = new_record("later", {})
+    added = stored_record("later")
     with Repository(str(plain.path)) as repo:
         assert list(Notes(repo.objects).on(key).records) == records
         file_under_keys(repo, [added, records[0]], [key])

@@ -7,11 +7,11 @@ from itertools import count
 
 import pytest
 from harness import NOTES, Repo, template, writes
+from harness.records import stored_record
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from git_evidence.git.repository import Repository
-from git_evidence.model.records import new_record
 from git_evidence.store.notes import Notes, file_under_keys
 from git_evidence.team.syncing import SyncScope, sync
 
@@ -134,7 +134,7 @@ def test_two_clones_end_with_the_same_set_in_whatever_order_they_sync(tmp_path):
                 if step == "sync":
                     sync(repo, None, SyncScope())
                     continue
-                record = new_record("later", {})
+                record = stored_record("later")
                 added.add(record.line)
                 if step == "add":
                     file_under_keys(repo, [record], [commit])

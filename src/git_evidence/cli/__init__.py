@@ -64,12 +64,12 @@ def evidence() -> None:
 def main() -> None:
     """Run the command in `sys.argv`, and exit with its code."""
     prepare_process()
-    code = _run_command()
+    code = run_command_line()
     gc.freeze()  # or Python searches every record for cycles as it exits
     sys.exit(code)
 
 
-def _run_command() -> int:
+def run_command_line() -> int:
     """Return the command's exit code. An error is printed as a message, never as a traceback."""
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")

@@ -38,7 +38,8 @@ from git_evidence.system.terminal import hint_line, print_lines
     "--max-count",
     type=click.IntRange(1, MAX_COMMITS),
     metavar="N",
-    help=f"Only the newest N commits. Default: {DEFAULT_COMMITS}, or {MAX_COMMITS} of a range A..B.",
+    help=f"Only the newest N commits. Default: {DEFAULT_COMMITS},"
+    f" or {MAX_COMMITS} of a range A..B.",
 )
 @json_option
 def report(

@@ -1,7 +1,7 @@
 """Parses and matches git's pathspecs, which a check's `inputs` are written in.
 
-Git itself matches them only against an index or by listing every file. The gate has no index, must not
-cost more in a large tree, and must get the same subject under every git and environment.
+Git itself matches them only against an index or by listing every file. The gate has no index,
+must not cost more in a large tree, and must get the same subject under every git and environment.
 """
 
 import posixpath
