@@ -311,7 +311,7 @@ def test_it_imports_nothing_heavier_than_re_and_shlex():
     )
     assert subprocess.check_output([sys.executable, "-c", script], text=True).split() == [
         "git_evidence",
-        "git_evidence.model",
+        "git_evidence.agents",
         "git_evidence.agents.argv",
         "git_evidence.agents.command_line",
         "git_evidence.agents.guard",

@@ -157,7 +157,8 @@ def test_several_reports_become_one(project, tmp_path):
     both = f"echo '{report('')}' > a.xml; echo '{report('', 'failure')}' > b.xml"
     project.evidence("run", "--junit", "?.xml", "--", "sh", "-c", both)
     bundle = project.export()
-    assert inspect_path(None, bundle).tests[:2] == (3, 1) and outside(tmp_path, bundle).code == 0
+    counts = inspect_path(None, bundle).tests
+    assert (counts.tests, counts.failed) == (3, 1) and outside(tmp_path, bundle).code == 0
 
 
 def test_any_changed_byte_is_refused(project, bundle, tmp_path):

@@ -57,8 +57,8 @@ class TestHealthy:
         ("each_git", "form"),
         [
             ("system git", "--object-format=sha256"),
-            ("new git", "--object-format=sha256"),
-            ("new git", "--ref-format=reftable"),
+            pytest.param("new git", "--object-format=sha256", marks=pytest.mark.external),
+            pytest.param("new git", "--ref-format=reftable", marks=pytest.mark.external),
         ],
         indirect=["each_git"],
     )

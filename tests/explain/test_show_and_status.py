@@ -108,6 +108,8 @@ def test_no_value_in_any_field_of_a_record_breaks_looking(plain, monkeypatch):
         for revision in ("HEAD", "HEAD~"):
             with Repository() as repo:
                 explained = explain_commit(repo, revision)
-            assert verdict.full(explained) and documents.verdict_json(explained)["admitted"] is False
+            assert (
+                verdict.full(explained) and documents.verdict_json(explained)["admitted"] is False
+            )
 
     looks()

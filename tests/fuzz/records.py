@@ -91,7 +91,9 @@ def _judge(commit, policy, note):
     apply_ratchet(checks[0], verdict.receipts_of(checks[0]), [], note.receipts, commit.id)
 
     explained = Explanation(verdict, {}, [], False)
-    claims = [allowed_claims(verdict.receipts_of(one), TRUST_ANYONE, lambda _: []) for one in checks]
+    claims = [
+        allowed_claims(verdict.receipts_of(one), TRUST_ANYONE, lambda _: []) for one in checks
+    ]
     replies = [record for record in note.records if record.kind == "reply"]
     rows = Ledger(verdict, rows_of(replies, checks, note.receipts), None)
     shown = [*render.full(explained, claims), *ledger.lines(rows), *ledger.advice(rows, True)]

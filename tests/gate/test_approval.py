@@ -144,11 +144,15 @@ def test_approve_asks_on_a_terminal_and_needs_yes_without_one(team):
     assert again["approval"]["to"] == again["policy_change"]["to"]
 
 
-def test_show_warns_of_a_change_that_only_a_push_and_verify_with_a_base_refuse(team):
+def test_an_unapproved_change_is_refused_by_all_but_verify_without_a_base(team):
     team.policy(tests=["true"])
     team.passes()
     shown = team.evidence("show")
-    assert "admitted" in shown.stdout and "needs an approval" in shown.stderr
+    assert "refused" in shown.stdout and "not approved" in shown.stdout
+    assert shown.hint().startswith("git evidence approve")
+    assert team.evidence("status").code == 1 and team.show()["admitted"] is False
+    assert "policy not approved" in team.evidence("log", "-1").stdout
+    assert "needs an approval" in team.evidence("verify").stderr
     assert [team.verify(), team.verify("--base", "origin/main")] == [0, 1]
     assert '+ checks.tests.run = ["true"]' in team.show()["policy_change"]["differences"]
 

@@ -183,7 +183,7 @@ def test_a_reviewer_is_told_of_lost_tests_and_of_a_weaker_policy(counted, form):
     counted.policy(tests=COPIES_CASES)
     counted.passes()
     shown = written(counted, form=form)
-    assert "suite.case1" in shown and "needs an approval" in shown and "lint" in shown
+    assert "suite.case1" in shown and "not approved" in shown and "lint" in shown
     assert "1 commit refused" in written(counted, "origin/main..", form=form)
 
 

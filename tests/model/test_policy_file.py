@@ -60,7 +60,7 @@ def test_a_broken_policy_says_where_and_how_to_mend_it(text, where, fix):
     with pytest.raises(PolicyError) as caught:
         parse_policy(text.encode())
     assert caught.value.message.startswith(".evidence.toml: ") and where in caught.value.message
-    assert fix in caught.value.hint
+    assert fix in str(caught.value.hint)
 
 
 @pytest.mark.parametrize("encoding", ["utf-16", "latin-1"])

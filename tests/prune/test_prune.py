@@ -26,7 +26,12 @@ def size(repo):
 
 
 @pytest.mark.parametrize(
-    "kind", ["files", "sha256", "sha256 on a new git", "reftable", "reflogs", "published"]
+    "kind",
+    [
+        *("files", "sha256", "reflogs", "published"),
+        pytest.param("sha256 on a new git", marks=pytest.mark.external),
+        pytest.param("reftable", marks=pytest.mark.external),
+    ],
 )
 def test_gc_frees_a_large_output_and_a_large_dirty_file(tmp_path, request, kind):
     if kind in ("reftable", "sha256 on a new git"):

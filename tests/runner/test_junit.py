@@ -11,7 +11,8 @@ MANIFEST = json.loads((PUBLIC / "manifest.json").read_text()) if PUBLIC.is_dir()
 
 
 def counts(data):
-    return junit.read_report(io.BytesIO(data))[:4]
+    report = junit.read_report(io.BytesIO(data))
+    return report.tests, report.failed, report.errored, report.skipped
 
 
 @pytest.mark.parametrize("entry", MANIFEST, ids=[entry["file"] for entry in MANIFEST])

@@ -8,7 +8,6 @@ from git_evidence.git.repository import Repository
 from git_evidence.model.policy import Policy
 from git_evidence.model.records import Record, Signature
 from git_evidence.model.trust import SignatureLookup, SignatureStatus, no_signatures
-from git_evidence.runner.ssh_keygen import verify
 
 
 def signature_lookup(
@@ -21,6 +20,7 @@ def signature_lookup(
             signatures.setdefault(record.record, set()).add(record.signature)
     if not signatures:
         return no_signatures
+    from git_evidence.runner.ssh_keygen import verify  # spares the hook `subprocess`
 
     @cache
     def signature_of(record: Record) -> SignatureStatus:

@@ -222,7 +222,7 @@ class Receipt(CheckRecord):
     @cached_property
     def outputs(self) -> dict[str, str]:
         """The SHA-256 of each output, by its path from the root."""
-        return {file.path: file.sha256 for file in self.output_list if file.path and file.sha256}
+        return {file.path: file.sha256 for file in self.output_list if file.sha256}
 
     @property
     def is_finished(self) -> bool:
