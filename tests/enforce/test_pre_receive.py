@@ -72,6 +72,11 @@ def test_the_notes_are_append_only(guarded, how):
     assert guarded.server.git("rev-parse", NOTES) == before
 
 
+def test_notes_that_are_no_commit_are_rejected_with_the_cause(guarded):
+    push = guarded.push("--no-verify", "--force", f"{NOTES}^{{tree}}:{NOTES}")
+    assert push.refused and "points it at something that is not a commit" in push.stderr
+
+
 def test_plain_git_may_add_to_the_notes_and_reshape_them(guarded):
     guarded.add_note(json.dumps({"v": 1, "kind": "later"}), "HEAD")
     assert guarded.push("--no-verify", NOTES).admitted

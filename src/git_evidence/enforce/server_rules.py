@@ -59,7 +59,7 @@ def _append_only_problem(repo: Repository, current: str | None, update: RefUpdat
         return "started before it last moved"
     commit = read_commit(repo.objects, update.new)
     if commit is None or commit.id != update.new:
-        return "points it notes_commit something that is not a commit"
+        return "points it at something that is not a commit"
     if current and not repo.is_ancestor(current, update.new):
         return "rewinds or rewrites its history"
     before, after = Notes(repo.objects, current), Notes(repo.objects, update.new)
