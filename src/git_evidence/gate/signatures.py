@@ -20,10 +20,12 @@ def signature_lookup(
             signatures.setdefault(record.record, set()).add(record.signature)
     if not signatures:
         return no_signatures
-    from git_evidence.runner.ssh_keygen import verify  # spares the hook `subprocess`
 
     @cache
     def signature_of(record: Record) -> SignatureStatus:
+        # Imported here, to spare the hooks `subprocess` unless the policy has signers.
+        from git_evidence.runner.ssh_keygen import verify
+
         statuses = [
             verify(signing_program(repo), policy.signers, signature, record.line)
             for signature in signatures.get(record.id, ())
