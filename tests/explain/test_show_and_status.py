@@ -109,7 +109,8 @@ def test_no_value_in_any_field_of_a_record_breaks_looking(plain, monkeypatch):
             with Repository() as repo:
                 explained = explain_commit(repo, revision)
             assert (
-                verdict.full(explained) and documents.verdict_json(explained)["admitted"] is False
+                verdict.verdict_lines(explained)
+                and documents.verdict_json(explained)["admitted"] is False
             )
 
     looks()

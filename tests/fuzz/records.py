@@ -96,7 +96,11 @@ def _judge(commit, policy, note):
     ]
     replies = [record for record in note.records if record.kind == "reply"]
     rows = Ledger(verdict, rows_of(replies, checks, note.receipts), None)
-    shown = [*render.full(explained, claims), *ledger.lines(rows), *ledger.advice(rows, True)]
+    shown = [
+        *render.verdict_lines(explained, claims),
+        *ledger.lines(rows),
+        *ledger.advice(rows, True),
+    ]
     assert all(escape_controls("".join(line)).isprintable() for line in shown)
     fence, *body = step_summary([explained]).strip().split("\n")[2:]
     assert sum(fence.removesuffix("text") in line for line in body) == 1

@@ -43,8 +43,8 @@ def inspection_lines(found: Inspection) -> list[Line]:
     """The state and what it records. Its causes are `cause_lines`."""
     facts = []
     if receipt := found.receipt:
-        cells = "   ".join(filter(None, record_text.columns(receipt)))
-        facts.append(f"{record_text.gist(receipt)}   {cells}")
+        cells = "   ".join(filter(None, record_text.receipt_columns(receipt)))
+        facts.append(f"{record_text.describe_record(receipt)}   {cells}")
     elif found.tests:
         facts.append(
             f"{pluralize(found.tests.tests, 'test')}, {pluralize(found.tests.failures, 'failure')}"
@@ -90,7 +90,9 @@ def inspection_document(found: Inspection) -> dict[str, Any]:
 
 def import_line(done: Imported) -> Line:
     added = pluralize(done.new, "new record")
-    return f"imported {done.receipt.short_id} ({record_text.gist(done.receipt)}); {added}"
+    return (
+        f"imported {done.receipt.short_id} ({record_text.describe_record(done.receipt)}); {added}"
+    )
 
 
 def import_advice(done: Imported, found: Inspection) -> list[Line]:

@@ -12,7 +12,7 @@ from git_evidence.cli.options import (
 )
 from git_evidence.cli.recording import sign_if_enabled
 from git_evidence.explain import documents, policy_change_text
-from git_evidence.explain.record_text import does_not_count
+from git_evidence.explain.record_text import objection_lines
 from git_evidence.git.repository import Repository
 from git_evidence.model.hints import (
     Hint,
@@ -49,7 +49,7 @@ def approve(rev: str, base: str | None, yes: bool, as_json: bool) -> int:
             change = approving.find_proposal(repo, commit.id, base).change
             objection = dict(change.objections).get(approval) if change else None
             share = hint_line(Hint(sync_command(), "if someone else will push it"))
-            print_lines(does_not_count(objection, commit) or [share])
+            print_lines(objection_lines(objection, commit) or [share])
     if as_json:
         approval_json = approval and documents.record_json(approval)
         change_json = documents.policy_change_json(change)

@@ -12,7 +12,7 @@ from git_evidence.bundles.inspection import inspect_receipt
 from git_evidence.bundles.layout import json_bytes
 from git_evidence.bundles.packing import pack_bundle
 from git_evidence.cli.options import complete_revision, json_option
-from git_evidence.explain.record_text import gist
+from git_evidence.explain.record_text import describe_record
 from git_evidence.git.read_only_repository import open_repository
 from git_evidence.model.records import Receipt
 from git_evidence.system.terminal import print_json, print_lines, warning_line
@@ -62,7 +62,7 @@ def export(what: str | None, form: str, path: str | None, as_json: bool) -> None
     if written and as_json:
         print_json({"path": written, "format": form, "receipt": receipt.id, **extra_fields})
     elif written:
-        print_lines([f"exported {receipt.short_id} ({gist(receipt)})"])
+        print_lines([f"exported {receipt.short_id} ({describe_record(receipt)})"])
         print_lines([written], sys.stdout)
 
 

@@ -26,4 +26,4 @@ def open_for_recording() -> Iterator[Repository]:
 def sign_if_enabled(repo: Repository, records: Sequence[Record]) -> None:
     """Sign the records if `evidence.sign` is set. A failure to sign is only a warning."""
     if signing_enabled(repo) and (error := sign_records(repo, records)):
-        print_lines(record_text.not_signed(error))
+        print_lines(record_text.signing_failure_lines(error))

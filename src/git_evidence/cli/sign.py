@@ -26,7 +26,9 @@ def sign(rev: str, as_json: bool) -> None:
     if as_json:
         print_json({"signatures": [documents.record_json(new) for new in signatures.values()]})
         return
-    lines = [f"signed {record.short_id}  {record_text.gist(record)}" for record in signatures]
+    lines = [
+        f"signed {record.short_id}  {record_text.describe_record(record)}" for record in signatures
+    ]
     reasons = [f"{pluralize(already_signed, 'record')} signed already"] if already_signed else []
     reasons += [f"{pluralize(made_elsewhere, 'record')} made elsewhere"] if made_elsewhere else []
     nothing = f"nothing to sign for {commit.id[:7]}: {', '.join(reasons) or 'it has no records'}"

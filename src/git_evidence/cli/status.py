@@ -31,5 +31,5 @@ def print_explanation(repo: Repository, explanation: Explanation, as_json: bool)
     if as_json:
         print_json(documents.with_claims(documents.verdict_json(explanation), claims))
     else:
-        print_lines(verdict_text.full(explanation, claims), sys.stdout)
-    print_lines(verdict_text.advice(explanation))
+        print_lines(verdict_text.verdict_lines(explanation, claims), sys.stdout)
+    print_lines(verdict_text.advice_lines(explanation))

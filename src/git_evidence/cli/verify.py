@@ -36,8 +36,8 @@ def verify(rev: str, base: str | None, fetch: bool, checks: tuple[str, ...], as_
         print_json(documents.verdicts_json(results))
     for result in results:
         if not as_json:
-            print_lines(verdict_text.summary(result), sys.stdout)
-        print_lines(verdict_text.advice(result))
+            print_lines(verdict_text.summary_lines(result), sys.stdout)
+        print_lines(verdict_text.advice_lines(result))
     if path := os.environ.get("GITHUB_STEP_SUMMARY"):
         try:
             with open(path, "a", encoding="utf-8") as file:

@@ -7,7 +7,7 @@ import click
 from git_evidence.cli.options import complete_check, complete_revision, json_option
 from git_evidence.cli.recording import sign_if_enabled
 from git_evidence.explain import documents
-from git_evidence.explain.record_text import does_not_count
+from git_evidence.explain.record_text import objection_lines
 from git_evidence.explain.status import judge_commit
 from git_evidence.git.history import is_pushed
 from git_evidence.git.remote import remote_names
@@ -47,7 +47,7 @@ def waive(names: tuple[str, ...], reason: str, rev: str, as_json: bool) -> None:
             what = f"{waiver.check or 'the gate'} is "
             where = f" for the tree of {commit.id[:7]} ({waiver.short_id})"
             print_lines([HighlightedLine(what, "waived", where)], sys.stdout)
-    print_lines(does_not_count(objection, commit))
+    print_lines(objection_lines(objection, commit))
     if for_others and not objection:
         hint = Hint(sync_command(commit=commit.id), "if someone else will push it")
         print_lines([hint_line(hint)])

@@ -31,8 +31,8 @@ def admission(commits: Sequence[PushedCommit]) -> list[Line]:
         if notable or verdict.note.unreadable or verdict.policy_change:
             from git_evidence.explain import verdict_text
 
-            lines += [heading("admitting", judged), *verdict_text.brief(verdict, notable)]
-            lines += verdict_text.unreadable(verdict.note)
+            lines += [heading("admitting", judged), *verdict_text.cause_lines(verdict, notable)]
+            lines += verdict_text.unreadable_warning(verdict.note)
         else:
             plain_passes.setdefault(ref_label(judged), judged)
     if len(plain_passes) == 1:

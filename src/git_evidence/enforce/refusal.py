@@ -43,8 +43,8 @@ def _explain_commit(
     else:
         explanation = explain(repo, push.notes, judged.outcome, remote=remote)
     checks = [check for check in explanation.verdict.checks if check.required]
-    causes = verdict_text.brief(explanation.verdict, checks, explanation.stale)
-    return [first, *causes, *verdict_text.advice(explanation)]
+    causes = verdict_text.cause_lines(explanation.verdict, checks, explanation.stale)
+    return [first, *causes, *verdict_text.advice_lines(explanation)]
 
 
 def _range_hint(push: Push, refused: Sequence[PushedCommit]) -> Hint | None:

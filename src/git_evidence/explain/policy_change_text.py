@@ -12,14 +12,14 @@ def lines_to_approve(change: PolicyChange) -> list[Line]:
     """Return the whole change. Nothing is truncated, since an approval covers all of it."""
     lines = policy_differences(change.old, change.new)
     heading = f"the policy differs from that of {change.base[:7]}:"
-    return [heading, *(f"  {line}" for line in lines), *record_text.locks_out(change.new)]
+    return [heading, *(f"  {line}" for line in lines), *record_text.lockout_lines(change.new)]
 
 
 def approval_state_lines(change: PolicyChange) -> list[Line]:
     """Return whether the change is approved and by whom, followed by its first lines."""
     if approval := change.approval:
         who = join_truncated(change.signers) or approval.author or "someone"
-        state, by = "approved", truncate(f"by {who} {record_text.age(approval)}", 200)
+        state, by = "approved", truncate(f"by {who} {record_text.format_age(approval)}", 200)
     else:
         state, by = "not approved", ""
     lines = [truncate(line, 200) for line in policy_differences(change.old, change.new)]

@@ -31,14 +31,14 @@ def check_label(name: str | None, record: CheckRecord | None) -> str:
     return name or (label(record) if record else AD_HOC)
 
 
-def gist(record: Record) -> str:
+def describe_record(record: Record) -> str:
     """Describe a record in a few words, such as "tests: pass" or "approval"."""
     if isinstance(record, Receipt):
         return f"{label(record)}: {record.result}"
     return f"{label(record)}: waiver" if isinstance(record, Waiver) else truncate(record.kind, 40)
 
 
-def columns(receipt: Receipt, trust: Trust = TRUST_ANYONE) -> list[str]:
+def receipt_columns(receipt: Receipt, trust: Trust = TRUST_ANYONE) -> list[str]:
     """Return a receipt's exit code, duration, host, id and test counts."""
     host = receipt.host
     host_class = str(host.host_class)
@@ -48,10 +48,16 @@ def columns(receipt: Receipt, trust: Trust = TRUST_ANYONE) -> list[str]:
     clean = ", clean copy" if receipt.clean_copy else ""
     where = truncate(f"{who} ({host_class}{clean})".strip(), 80) if host.name or host_class else ""
     exit_code = "" if receipt.exit_code is None else f"exit {receipt.exit_code}"
-    return [exit_code, duration(receipt), where, receipt.short_id, counts(receipt)]
+    return [
+        exit_code,
+        format_duration(receipt),
+        where,
+        receipt.short_id,
+        format_test_counts(receipt),
+    ]
 
 
-def duration(receipt: Receipt) -> str:
+def format_duration(receipt: Receipt) -> str:
     seconds = receipt.seconds
     if seconds is None:
         return ""
@@ -60,7 +66,7 @@ def duration(receipt: Receipt) -> str:
     return f"{seconds / 60:.0f} min"
 
 
-def counts(receipt: Receipt) -> str:
+def format_test_counts(receipt: Receipt) -> str:
     """Return text such as "214 passed, 2 skipped", or nothing if the run had no report."""
     if not (tests := receipt.tests):
         return ""
@@ -69,19 +75,19 @@ def counts(receipt: Receipt) -> str:
     return ", ".join([f"{tests.passed} passed", *parts])
 
 
-def cause(receipt: Receipt) -> str:
+def failure_cause(receipt: Receipt) -> str:
     """Return why the run is not a pass: its reason, and its first failing tests."""
     failing = receipt.tests.failing if receipt.tests else ()
     names = join_truncated([truncate(name, 100) for name in failing], 3)
     return ": ".join(filter(None, (truncate(receipt.reason or "", 500), names)))
 
 
-def too_few(shortfall: RatchetShortfall) -> str:
+def describe_shortfall(shortfall: RatchetShortfall) -> str:
     passed = f"it passed with {pluralize(shortfall.has, 'executed test')}"
     return f"{passed}, and its ratchet asks for the {shortfall.had} of {shortfall.base[:7]}"
 
 
-def partial_checkout(receipt: Receipt) -> list[str]:
+def partial_checkout_caveats(receipt: Receipt) -> list[str]:
     if not receipt.not_checked_out:
         return []
     paths = pluralize(receipt.not_checked_out, "path")
@@ -90,13 +96,13 @@ def partial_checkout(receipt: Receipt) -> list[str]:
 
 def caveats(receipt: Receipt) -> list[str]:
     """Return the reasons to doubt that the run saw exactly its tree."""
-    lines = partial_checkout(receipt)
+    lines = partial_checkout_caveats(receipt)
     if folders := join_truncated(receipt.editable, 3):
         lines.append(f"may have used the worktree, as by an editable install ({folders})")
     return lines
 
 
-def age(record: Record) -> str:
+def format_age(record: Record) -> str:
     """Return text such as "4 minutes ago"."""
     try:
         seconds = time.time() - datetime.fromisoformat(record.time).timestamp()
@@ -108,7 +114,7 @@ def age(record: Record) -> str:
     return "just now"
 
 
-def signed_by(record: Record, trust: Trust) -> str:
+def describe_signature(record: Record, trust: Trust) -> str:
     """Return why the record does not count, or else who signed it."""
     if objection := trust.objection(record):
         return objection
@@ -116,14 +122,14 @@ def signed_by(record: Record, trust: Trust) -> str:
     return f"signed by {join_truncated(who)}" if (who := status.names or status.strangers) else ""
 
 
-def not_signed(error: EvidenceError) -> list[Line]:
+def signing_failure_lines(error: EvidenceError) -> list[Line]:
     """Warn that a new record was stored, but signing it failed."""
     fix = error.hint or Hint()
     hint = Hint(chain(fix.command, sign_command()), fix.advice)
     return [warning_line(f"recorded, but {error.message}"), hint_line(hint)]
 
 
-def does_not_count(objection: str | None, commit: Commit | None = None) -> list[Line]:
+def objection_lines(objection: str | None, commit: Commit | None = None) -> list[Line]:
     """Warn that a new record does not count, if `Trust.objection` gave a reason."""
     if objection is None:
         return []
@@ -133,6 +139,6 @@ def does_not_count(objection: str | None, commit: Commit | None = None) -> list[
     return lines
 
 
-def locks_out(policy: Policy) -> list[Line]:
+def lockout_lines(policy: Policy) -> list[Line]:
     """Warn if nobody could approve a later change to this policy."""
     return [warning_line(problem)] if (problem := lockout_problem(policy)) else []

@@ -7,7 +7,7 @@ from git_evidence.explain import record_text
 from git_evidence.explain.allowed_claims import AllowedClaims, disagreement
 from git_evidence.explain.explanation import Explanation
 from git_evidence.explain.policy_change_text import approval_state_lines
-from git_evidence.explain.record_text import signed_by
+from git_evidence.explain.record_text import describe_signature
 from git_evidence.explain.stale import StaleReceipt
 from git_evidence.explain.weakened import WeakenedTests, weakened_sentences
 from git_evidence.gate.decision import Verdict
@@ -32,35 +32,39 @@ class CheckRow(NamedTuple):
     causes: list[str]
 
 
-def full(explanation: Explanation, claims: Sequence[AllowedClaims] = ()) -> list[Line]:
+def verdict_lines(explanation: Explanation, claims: Sequence[AllowedClaims] = ()) -> list[Line]:
     """Return what `show` and `status` print. `claims` has an entry for each check."""
     verdict = explanation.verdict
     rows = [
-        row_of(check, verdict, explanation.stale.get(check.name), explanation.of_worktree)
+        check_row(check, verdict, explanation.stale.get(check.name), explanation.of_worktree)
         for check in verdict.checks
     ]
-    lines = [_heading(explanation), "", *table(rows), *policy_lines(verdict)]
+    lines = [_heading(explanation), "", *table_lines(rows), *policy_lines(verdict)]
     lines += weakened_lines(explanation.weakened.values())
     shown = {record for check in verdict.checks for record in (check.record, *check.failures)}
     if others := [receipt for receipt in verdict.note.receipts if receipt not in shown]:
         latest = others[-OTHER_RECEIPTS_SHOWN:]
         capped = f" (the last {len(latest)} of {len(others)})" if latest != others else ""
-        lines += ["", f"other receipts{capped}:", *table([_other_row(r, verdict) for r in latest])]
+        lines += [
+            "",
+            f"other receipts{capped}:",
+            *table_lines([_other_row(r, verdict) for r in latest]),
+        ]
     for row, allowed in zip(rows, claims, strict=False):
         lines += ["", f"what may be claimed for {row.label}:", *_claim_lines(allowed)]
     return lines
 
 
-def summary(explanation: Explanation) -> list[Line]:
+def summary_lines(explanation: Explanation) -> list[Line]:
     """Return what `verify` prints for a commit: one line, if every check passed."""
     checks = [check for check in explanation.verdict.checks if check.required]
     if all(check.state == CheckState.PASS and not check.no_baseline_reason for check in checks):
         checks = []
-    states = brief(explanation.verdict, checks, explanation.stale)
+    states = cause_lines(explanation.verdict, checks, explanation.stale)
     return [_heading(explanation), *states, *weakened_lines(explanation.weakened.values())]
 
 
-def brief(
+def cause_lines(
     verdict: Verdict, checks: Sequence[CheckVerdict], stale: Mapping[str | None, StaleReceipt] = {}
 ) -> list[Line]:
     """Return the lines for these checks, followed by those for a change to the policy."""
@@ -71,12 +75,14 @@ def check_lines(
     verdict: Verdict, checks: Sequence[CheckVerdict], stale: Mapping[str | None, StaleReceipt] = {}
 ) -> list[Line]:
     """Return the states and causes of these checks, without their receipts' columns."""
-    return table([row_of(c, verdict, stale.get(c.name), False, with_cells=False) for c in checks])
+    return table_lines(
+        [check_row(c, verdict, stale.get(c.name), False, with_cells=False) for c in checks]
+    )
 
 
-def advice(explanation: Explanation) -> list[Line]:
+def advice_lines(explanation: Explanation) -> list[Line]:
     """Return the warnings and hints that follow a verdict, on standard error."""
-    lines = unreadable(explanation.verdict.note)
+    lines = unreadable_warning(explanation.verdict.note)
     if change := explanation.change_to_warn_of:
         lines += [warning_line("a push of this needs an approval"), *approval_state_lines(change)]
     return [*lines, *map(hint_line, explanation.hints)]
@@ -97,7 +103,7 @@ def weakened_lines(weakened: Iterable[WeakenedTests]) -> list[Line]:
     ]
 
 
-def unreadable(note: Note) -> list[Line]:
+def unreadable_warning(note: Note) -> list[Line]:
     """Warn of the lines in a note that are not records."""
     if not note.unreadable:
         return []
@@ -107,13 +113,13 @@ def unreadable(note: Note) -> list[Line]:
     ]
 
 
-def row_of(
+def check_row(
     check: CheckVerdict,
     verdict: Verdict,
     stale: StaleReceipt | None,
     of_worktree: bool,
     with_cells: bool = True,
-    when: Callable[[Record], str] = record_text.age,
+    when: Callable[[Record], str] = record_text.format_age,
 ) -> CheckRow:
     """Describe one check. `when` words a record's time."""
     trust, record = verdict.trust, check.record or (stale.receipt if stale else None)
@@ -127,23 +133,23 @@ def row_of(
         by = f"by {record.author or 'someone'} {when(record)}: {record.reason}"
         causes = [truncate(by if check.state == CheckState.WAIVED else f"a waiver {by}", 500)]
     else:
-        cells = record_text.columns(record, trust) if with_cells else []
-        causes = _failure_causes(check, trust) or [record_text.cause(record)]
+        cells = record_text.receipt_columns(record, trust) if with_cells else []
+        causes = _failure_causes(check, trust) or [record_text.failure_cause(record)]
         causes += record_text.caveats(record)
         causes.append(disagreement(verdict.receipts_of(check), trust) or "")
     names_signer = with_cells or check.state in (CheckState.UNTRUSTED, CheckState.WAIVED)
     if record and not stale and names_signer:
-        causes.append(signed_by(record, trust))
+        causes.append(describe_signature(record, trust))
     causes += _unmet_demands(check)
     if check.refuses and (untrusted := [r for r in check.untrusted if r != record]):
         newest = untrusted[-1]
-        what = f"{newest.short_id} ({record_text.gist(newest)})"
+        what = f"{newest.short_id} ({record_text.describe_record(newest)})"
         causes.append(f"{what} does not count: {trust.objection(newest)}")
     label = record_text.check_label(check.name, record) + ("" if check.required else " (optional)")
     return CheckRow(label, check.state, cells, list(filter(None, causes)))
 
 
-def table(rows: Sequence[CheckRow]) -> list[Line]:
+def table_lines(rows: Sequence[CheckRow]) -> list[Line]:
     label_width = max((len(row.label) for row in rows), default=0)
     state_width = max((len(row.state) for row in rows), default=0)
     widths = [
@@ -182,7 +188,9 @@ def _claim_lines(claims: AllowedClaims) -> list[Line]:
 
 def _unmet_demands(check: CheckVerdict) -> list[str]:
     """Describe what a pass still lacks for the check's ratchet and witnesses."""
-    lines = [record_text.too_few(check.ratchet_shortfall)] if check.ratchet_shortfall else []
+    lines = (
+        [record_text.describe_shortfall(check.ratchet_shortfall)] if check.ratchet_shortfall else []
+    )
     if check.no_baseline_reason:
         lines.append(f"its ratchet has no mark: {check.no_baseline_reason}")
     is_enforced = check.state == CheckState.MISSING
@@ -194,7 +202,7 @@ def _failure_causes(check: CheckVerdict, trust: Trust) -> list[str]:
     if not check.failures:
         return []
     last, count = check.failures[-1], len(check.failures)
-    cause = f"{record_text.cause(last)} ({last.short_id})"
+    cause = f"{record_text.failure_cause(last)} ({last.short_id})"
     if check.state == CheckState.FLAKY:
         times = "once" if count == 1 else f"{count} times"
         rule = '; the policy has flaky = "refuse"' if check.refuses else ""
@@ -213,7 +221,8 @@ def _failure_causes(check: CheckVerdict, trust: Trust) -> list[str]:
 def _stale_causes(stale: StaleReceipt, here: str) -> list[str]:
     """Say where the check last ran, and which files differ. `here` words the judged tree."""
     receipt = stale.receipt
-    ran = f"{'passed' if receipt.result == Result.PASS else 'failed'} {record_text.age(receipt)}"
+    ended = "passed" if receipt.result == Result.PASS else "failed"
+    ran = f"{ended} {record_text.format_age(receipt)}"
     if stale.changes == []:
         return [f"{ran} under another definition of the check"]
     where = f"{ran} on another tree" + (", and the check has changed" if stale.redefined else "")
@@ -249,6 +258,8 @@ def _other_row(receipt: Receipt, verdict: Verdict) -> CheckRow:
         remarks.append("run by freeze, try or prove, and set aside")
     elif verdict.policy.checks and receipt.check is None:
         remarks.append("an ad-hoc command; only the policy's checks count")
-    remarks += filter(None, [record_text.cause(receipt), signed_by(receipt, verdict.trust)])
-    cells = record_text.columns(receipt, verdict.trust)
+    remarks += filter(
+        None, [record_text.failure_cause(receipt), describe_signature(receipt, verdict.trust)]
+    )
+    cells = record_text.receipt_columns(receipt, verdict.trust)
     return CheckRow(record_text.label(receipt), receipt.result, cells, remarks)

@@ -21,12 +21,17 @@ class Target(NamedTuple):
     policy: Policy
     uncommitted: Sequence[str] = ()  # the paths in which it differs from the commit
     status: Sequence[str] = ()  # what `git status --porcelain` said of the first of those
-    marked: Sequence[str] = ()  # the files that assume-unchanged or skip-worktree hid from git
-    absent: int = 0  # how many tracked paths were not checked out
+    hidden_paths: Sequence[str] = ()  # those that assume-unchanged or skip-worktree hid from git
+    absent_count: int = 0  # how many tracked paths were not checked out
 
     @property
     def dirty(self) -> bool:
         return self.commit is None or self.commit.tree != self.tree
+
+    @property
+    def hidden_edits(self) -> list[str]:
+        """The uncommitted paths that `git status` does not show."""
+        return sorted(set(self.uncommitted) & set(self.hidden_paths))
 
 
 def target_at(repo: Repository, commit: Commit) -> Target:

@@ -50,7 +50,10 @@ def flaky_lines(tests: Sequence[FlakyTest]) -> Iterator[str]:
     ]
     widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
     for test, row in zip(tests, rows, strict=True):
-        name = test.name or f"(as a whole: {truncate(record_text.cause(test.last_failure), 80)})"
+        name = (
+            test.name
+            or f"(as a whole: {truncate(record_text.failure_cause(test.last_failure), 80)})"
+        )
         yield finish_line("  ".join([*map(str.ljust, row, widths), escape_controls(name)]))
 
 

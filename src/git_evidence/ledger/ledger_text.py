@@ -56,7 +56,7 @@ def advice(ledger: Ledger, of_worktree: bool) -> list[Line]:
     verdict, rows = ledger.verdict, ledger.rows
     output: list[Line] = [] if rows else ["evidence: there is no reply and no run on this tree"]
     if newest := ledger.elsewhere:
-        stamped = f"{newest.short_id}, {record_text.age(newest)}"
+        stamped = f"{newest.short_id}, {record_text.format_age(newest)}"
         output.append(f"evidence: the newest reply ({stamped}) was stamped on another tree")
     if not any(row.claim for row in rows):
         option = ["--claim", "CHECK"] if any(row.reply for row in rows) else []

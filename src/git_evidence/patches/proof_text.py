@@ -3,7 +3,7 @@
 from typing import Any
 
 from git_evidence.explain import documents
-from git_evidence.explain.record_text import cause
+from git_evidence.explain.record_text import failure_cause
 from git_evidence.model.hints import Hint
 from git_evidence.model.phrases import join_truncated, pluralize, truncate, truncate_lines
 from git_evidence.model.record_parts import Result
@@ -29,20 +29,21 @@ def reason(proof: Proof) -> str:
     tests = f"the tests in {join_truncated(proof.files, 3)}"
     if not (red.is_finished and green.is_finished):
         where, run = ("the present tree", green) if red.is_finished else ("the base", red)
-        return f"the run on {where} did not finish: {cause(run)}"
+        return f"the run on {where} did not finish: {failure_cause(run)}"
     if red.tree == green.tree:
         return f"only tests have changed since {base}, so they prove nothing"
     if red.result == Result.PASS:
         return f"{tests} pass without the change, so they prove nothing"
     if green.result != Result.PASS:
-        return f"it fails with the change too: {cause(green)}"
+        return f"it fails with the change too: {failure_cause(green)}"
     if proof.fixed is None:
         return f"with {tests}, it fails on the code of {base} and passes here"
+    red_cause = failure_cause(red)
     if not proof.is_decided:
-        return f"it cannot tell how {tests} do on the base, which fails first: {cause(red)}"
+        return f"it cannot tell how {tests} do on the base, which fails first: {red_cause}"
     if number := len(proof.tests):
         return f"{pluralize(number, 'test')} went from failing on the code of {base} to passing"
-    return f"none of {tests} fails without the change, so they prove nothing; there, {cause(red)}"
+    return f"none of {tests} fails without the change, so they prove nothing; there, {red_cause}"
 
 
 def advice(proof: Proof) -> list[Line]:

@@ -6,7 +6,12 @@ from typing import Any
 from git_evidence.explain import record_text
 from git_evidence.explain.allowed_claims import disagreement
 from git_evidence.explain.documents import record_json
-from git_evidence.explain.record_text import does_not_count, locks_out, not_signed
+from git_evidence.explain.record_text import (
+    describe_shortfall,
+    lockout_lines,
+    objection_lines,
+    signing_failure_lines,
+)
 from git_evidence.gate.decision import Verdict
 from git_evidence.git.excludes import ignore_rules
 from git_evidence.git.objects import Commit
@@ -51,7 +56,7 @@ def closing_lines(summary: RunSummary) -> list[Line]:
     lines, results = _not_run_lines(summary), summary.results
     if not results:
         return lines
-    lines += locks_out(results[-1].job.target.policy)
+    lines += lockout_lines(results[-1].job.target.policy)
     if len({result.job.target.tree for result in results}) > 1:
         lines.append(warning_line("the tree changed between checks, so no commit has all of these"))
     hints = [_created_files_hint(results), *_clean_copy_hints(results), _tree_hint(results)]
@@ -61,7 +66,7 @@ def closing_lines(summary: RunSummary) -> list[Line]:
 def ratchet_lines(verdict: Verdict) -> list[Line]:
     """Warn about each check that the gate refuses because too few tests passed."""
     lines = [
-        warning_line(f"the gate still refuses {check.name}: {record_text.too_few(shortfall)}")
+        warning_line(f"the gate still refuses {check.name}: {describe_shortfall(shortfall)}")
         for check in verdict.checks
         if (shortfall := check.ratchet_shortfall) and check.refuses
     ]
@@ -121,7 +126,7 @@ def run_document(summary: RunSummary) -> dict[str, Any]:
 def _skipped_line(prefix: str, result: JobResult) -> Line:
     receipt = result.receipt
     where = "this tree" if receipt.tree == result.job.target.tree else "the same inputs"
-    reason = f"it passed on {where} {record_text.age(receipt)} ({receipt.short_id})"
+    reason = f"it passed on {where} {record_text.format_age(receipt)} ({receipt.short_id})"
     state = result.evidence.verdict.state
     return HighlightedLine(prefix, state, f"  skipped: {reason}; --force runs it again")
 
@@ -130,14 +135,14 @@ def _finished_line(prefix: str, result: JobResult) -> Line:
     receipt, verdict = result.receipt, result.evidence.verdict
     is_flaky = receipt.result == Result.PASS and verdict.state == CheckState.FLAKY
     details = [
-        record_text.duration(receipt),
+        record_text.format_duration(receipt),
         receipt.short_id,
-        record_text.counts(receipt),
-        record_text.cause(receipt),
+        record_text.format_test_counts(receipt),
+        record_text.failure_cause(receipt),
     ]
     if is_flaky:
         details.append(f"passed, after {pluralize(len(verdict.failures), 'failure')} on this tree")
-    details += record_text.partial_checkout(receipt)
+    details += record_text.partial_checkout_caveats(receipt)
     state = CheckState.FLAKY if is_flaky else receipt.result
     return HighlightedLine(prefix, state, "  " + "  ".join(filter(None, details)))
 
@@ -152,10 +157,10 @@ def _gate_warnings(result: JobResult) -> list[Line]:
     ):
         lines.append(warning_line(warning))
     if result.signing_error:
-        lines += not_signed(result.signing_error)
+        lines += signing_failure_lines(result.signing_error)
     elif passed and receipt in job_evidence.verdict.untrusted:
         commit = result.job.target.commit if receipt.clean_copy else None
-        lines += does_not_count(job_evidence.trust.objection(receipt), commit)
+        lines += objection_lines(job_evidence.trust.objection(receipt), commit)
     elif passed and job_evidence.verdict.refuses and not receipt.is_set_aside:
         lines.append(warning_line(f"the gate still refuses this check: {_refusal_reason(result)}"))
     return lines

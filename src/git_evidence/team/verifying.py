@@ -173,7 +173,9 @@ def step_summary(results: Sequence[Explanation]) -> str:
     parts = [f"### git-evidence: {'refused' if refused and len(results) == 1 else outcome}\n"]
     bytes_left = MAX_SUMMARY_BYTES
     for shown, result in enumerate([*refused, *admitted]):
-        block = fenced(as_text([*verdict_text.full(result), *verdict_text.advice(result)]))
+        block = fenced(
+            as_text([*verdict_text.verdict_lines(result), *verdict_text.advice_lines(result)])
+        )
         if (bytes_left := bytes_left - len(block.encode())) < 0:
             parts.append(f"The job's log has {pluralize(len(results) - shown, 'more commit')}.\n")
             break

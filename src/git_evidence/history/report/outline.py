@@ -6,7 +6,12 @@ from enum import StrEnum
 from typing import NamedTuple
 
 from git_evidence.explain import record_text
-from git_evidence.explain.verdict_text import policy_lines, row_of, unreadable, weakened_lines
+from git_evidence.explain.verdict_text import (
+    check_row,
+    policy_lines,
+    unreadable_warning,
+    weakened_lines,
+)
 from git_evidence.gate.decision import Verdict
 from git_evidence.git.objects import Commit
 from git_evidence.history.report import text
@@ -53,7 +58,7 @@ class ReportRun(NamedTuple):
 
     @property
     def columns(self) -> list[str]:
-        return record_text.columns(self.receipt, self.verdict.trust)
+        return record_text.receipt_columns(self.receipt, self.verdict.trust)
 
     @property
     def marks(self) -> list[str]:
@@ -149,7 +154,7 @@ def entry_of(judged: CommitVerdict) -> CommitOutline:
         for noun, count in left_out.items()
         if count > 0
     ]
-    warnings = [*unreadable(verdict.note), *_unapproved_lines(verdict)[:1]]
+    warnings = [*unreadable_warning(verdict.note), *_unapproved_lines(verdict)[:1]]
     return CommitOutline(
         commit,
         CommitState.ADMITTED if verdict.admitted else CommitState.REFUSED,
@@ -177,7 +182,7 @@ def _priority(check: CheckVerdict) -> int:
 
 
 def _cell(check: CheckVerdict, receipts: list[Receipt], verdict: Verdict) -> Cell:
-    row = row_of(check, verdict, None, False, when=when)
+    row = check_row(check, verdict, None, False, when=when)
     first = [record for record in (check.record, *check.failures[::-1]) if record]
     ordered = [
         receipt

@@ -12,7 +12,7 @@ from markupsafe import Markup, escape
 
 from git_evidence import __version__
 from git_evidence.explain import record_text
-from git_evidence.explain.record_text import signed_by
+from git_evidence.explain.record_text import describe_signature
 from git_evidence.history.report import outline, text
 from git_evidence.history.report.excerpts import Excerpt, failed_in
 from git_evidence.history.report.gathering import Report
@@ -114,7 +114,7 @@ def _facts(run: ReportRun) -> dict[str, str]:
         "Host": host,
         "Tree": receipt.tree[:12] if receipt.tree else "none: it was imported from a RECEIPT.json",
         "Uncommitted": join_truncated(receipt.dirty_paths),
-        "Signature": signed_by(receipt, run.verdict.trust),
+        "Signature": describe_signature(receipt, run.verdict.trust),
         "Model": receipt.provenance.model_id_reported if receipt.provenance else None,
         "Outputs": join_truncated(list(receipt.outputs)),
         "Caveats": "; ".join(record_text.caveats(receipt)),
