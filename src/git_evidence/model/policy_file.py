@@ -98,7 +98,7 @@ def _syntax_error(problem: str, lines: list[str]) -> PolicyError:
     number = min(int(place[1]), len(lines)) if place else len(lines)
     return PolicyError(
         f"not valid TOML: {problem}; line {number} is: {lines[number - 1].rstrip()[:100]}",
-        'fix that line; text needs straight quotes, as in run = "make test"',
+        'mend that line; text needs straight quotes, as in run = "make test"',
     )
 
 
