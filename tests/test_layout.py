@@ -110,12 +110,9 @@ def test_the_test_folders_mirror_the_source_and_no_test_file_imports_another():
     packages = {path.name for path in SOURCE.iterdir() if (path / "__init__.py").exists()}
     folders = {path.parent.name for path in tests.glob("*/test_*.py")}
     assert packages - folders == {"run"} and "runs" in folders  # tests/run is the test command
-    assert [
-        (path.name, name)
-        for path in tests.rglob("test_*.py")
-        for name in imports(path)
-        if any(part.startswith("test_") or part == "conftest" for part in name[:-1] or name)
-    ] == []
+    files = list(tests.rglob("test_*.py"))
+    modules = {"conftest", *(path.stem for path in files)}
+    assert [path for path in files for name in imports(path) if modules & set(name)] == []
 
 
 @pytest.mark.parametrize("tested", [True, False])
