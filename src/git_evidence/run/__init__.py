@@ -1,7 +1,7 @@
 """Runs checks and records their receipts: the commands `run`, `replay` and `restore`.
 
 Start at `worktree_runs.py` (plain `run`) or `commit_runs.py` (`--commit` and `--range`). Both get
-their jobs from `planning.py`, and `step.py` skips or runs each job. `recording.py` runs the
-command and writes the receipt, at one of the places in `sites/`. The `*_text.py` modules hold
+their jobs from `planning.py`, and `job_runs.py` skips or runs each job. `recording.py` runs
+the command and writes the receipt, at one of the places in `sites/`. The `*_text.py` modules hold
 what is printed.
 """

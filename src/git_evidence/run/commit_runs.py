@@ -13,9 +13,14 @@ from git_evidence.model.policy import POLICY_FILE, Policy
 from git_evidence.model.policy_file import PolicyError
 from git_evidence.run.copies import run_in_copies
 from git_evidence.run.job import Job, RunOptions
+from git_evidence.run.job_runs import (
+    JobResult,
+    evidence_for_job,
+    file_reused_receipts,
+    reusable_pass,
+)
 from git_evidence.run.planning import Planner, RunRequest
 from git_evidence.run.reporter import Reporter, RunSummary
-from git_evidence.run.step import JobResult, evidence_for_job, file_reused_receipts, reusable_pass
 from git_evidence.store.pending import current_notes
 
 

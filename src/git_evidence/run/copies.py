@@ -11,12 +11,12 @@ from git_evidence.git.repository import Repository
 from git_evidence.model.errors import EvidenceError
 from git_evidence.model.hints import Hint
 from git_evidence.run.job import Job, RunOptions
+from git_evidence.run.job_runs import JobResult, run_job
 from git_evidence.run.pool import Worker, run_in_parallel
 from git_evidence.run.reporter import Reporter, RunSummary
 from git_evidence.run.sites.base import Console
 from git_evidence.run.sites.host import open_host_site
 from git_evidence.run.sites.local import CopySite
-from git_evidence.run.step import JobResult, run_job
 from git_evidence.system.scratch import scratch_folder
 
 

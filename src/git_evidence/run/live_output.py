@@ -9,8 +9,8 @@ from contextlib import ExitStack, contextmanager
 from tempfile import TemporaryFile
 
 from git_evidence.run import run_text
+from git_evidence.run.job_runs import JobResult
 from git_evidence.run.sites.base import Console
-from git_evidence.run.step import JobResult
 from git_evidence.system.process import PIPE_SIZE, OutputEcho
 from git_evidence.system.terminal import Line, print_lines, warning_line
 

@@ -8,7 +8,7 @@ from contextlib import AbstractContextManager
 from git_evidence.git.repository import Repository
 from git_evidence.model.errors import EvidenceError
 from git_evidence.run.job import Job
-from git_evidence.run.step import JobResult
+from git_evidence.run.job_runs import JobResult
 from git_evidence.system.signals import catch_stop_signals, stop_signal
 
 Worker = Callable[[Job], JobResult]

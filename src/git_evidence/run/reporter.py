@@ -7,8 +7,8 @@ from git_evidence.gate.subjects import Target
 from git_evidence.git.objects import Commit
 from git_evidence.model.errors import EvidenceError
 from git_evidence.model.record_parts import Result
+from git_evidence.run.job_runs import JobResult
 from git_evidence.run.sites.base import Console
-from git_evidence.run.step import JobResult
 
 
 class Reporter(Protocol):

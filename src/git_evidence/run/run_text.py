@@ -19,8 +19,8 @@ from git_evidence.model.hints import Hint, evidence, git, run_command
 from git_evidence.model.phrases import join_truncated, pluralize
 from git_evidence.model.record_parts import Result
 from git_evidence.model.verdict import CheckState, without_experiments
+from git_evidence.run.job_runs import JobResult
 from git_evidence.run.reporter import RunSummary
-from git_evidence.run.step import JobResult
 from git_evidence.runner.secret_files import is_secret_file
 from git_evidence.system.terminal import (
     HighlightedLine,

@@ -12,11 +12,11 @@ from git_evidence.git.repository import Repository
 from git_evidence.model.errors import EvidenceError
 from git_evidence.run.copies import run_in_copies
 from git_evidence.run.job import Job, RunOptions
+from git_evidence.run.job_runs import JobResult, file_reused_receipts, reusable_pass, run_job
 from git_evidence.run.planning import Planner, RunRequest
 from git_evidence.run.pool import run_in_parallel
 from git_evidence.run.reporter import Reporter, RunSummary
 from git_evidence.run.sites.local import WorktreeSite
-from git_evidence.run.step import JobResult, file_reused_receipts, reusable_pass, run_job
 from git_evidence.store.pending import current_notes
 from git_evidence.system.signals import stop_signal
 
