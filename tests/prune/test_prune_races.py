@@ -18,7 +18,7 @@ from harness.prune import (
 )
 from harness.read_only import sandboxed
 
-from git_evidence.git.gc import MARK
+from git_evidence.git.gc import GC_KEEP_MESSAGE
 from git_evidence.git.refs import exclusive_lock, shared_lock
 from git_evidence.git.repository import Repository
 
@@ -147,7 +147,10 @@ def test_a_stale_lock_is_named(plain):
 
 
 def test_it_lifts_the_mark_of_a_writer_that_was_killed_beside_a_gc(plain):
-    marks = [plain.write(f".git/objects/pack/{n}.keep", t) for n, t in enumerate((MARK, "theirs"))]
+    marks = [
+        plain.write(f".git/objects/pack/{n}.keep", t)
+        for n, t in enumerate((GC_KEEP_MESSAGE, "theirs"))
+    ]
     for mark in marks:
         os.utime(mark, (0, 0))
     prune(plain)

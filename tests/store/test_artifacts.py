@@ -124,7 +124,7 @@ def test_an_ordinary_output_is_stored_exactly(plain):
 
 @pytest.mark.parametrize("token", TOKENS, ids=range(len(TOKENS)))
 def test_well_known_token_shapes_are_redacted(token):
-    assert Redactor([]).text(f"use \x1b[31m{token}, then") == "use \x1b[31m[redacted], then"
+    assert Redactor([]).redact_text(f"use \x1b[31m{token}, then") == "use \x1b[31m[redacted], then"
 
 
 @pytest.mark.parametrize(
@@ -143,13 +143,13 @@ def test_well_known_token_shapes_are_redacted(token):
     ],
 )
 def test_credentials_in_urls_and_commands_are_redacted(text, stored):
-    assert Redactor([], ["sh", "-c", text]).text(text) == stored
+    assert Redactor([], ["sh", "-c", text]).redact_text(text) == stored
 
 
 @pytest.mark.parametrize("value", ["ab&cdefgh", "two words; more", "$ecret123", "-abcdefgh"])
 def test_a_secret_argument_is_redacted_whole(value):
     for command in ([f"--password={value}"], ["--api-key", value], ["env", f"TOKEN={value}"]):
-        stored = Redactor([], command).value(command)
+        stored = Redactor([], command).redact_value(command)
         assert stored == [word.replace(value, "[redacted]") for word in command]
 
 
@@ -163,7 +163,7 @@ def test_what_only_resembles_a_secret_stays():
         "DB_PASSWORD": "test",
     }
     text = f"{' '.join(variables.values())} ssh://git@example.com http://x:80/@a task-{FILLER}"
-    assert Redactor(variables.items()).text(text) == text
+    assert Redactor(variables.items()).redact_text(text) == text
 
 
 @given(offset=st.integers(0, 400), size=st.sampled_from([0, 200, 300_000]), seed=st.integers())

@@ -37,7 +37,7 @@ class Imported(NamedTuple):
 def import_receipt(repo: Repository, found: Inspection) -> Imported:
     """Its subject is no id, so no verdict can rest on it."""
     fields = dict(found.fields)
-    fields["command"] = Redactor(repo.outside_env.items(), fields["command"]).value(
+    fields["command"] = Redactor(repo.outside_env.items(), fields["command"]).redact_value(
         fields["command"]
     )
     head, code = fields["git_head"], fields["exit_code"]

@@ -66,7 +66,9 @@ def freeze(
         out_paths = paths_in_worktree(repo, out)
         worktree = worktree_target(repo, without=out_paths)
         chosen = (
-            ad_hoc_check(repo, command, (), ()) if command else worktree.policy.one(check or "")
+            ad_hoc_check(repo, command, (), ())
+            if command
+            else worktree.policy.check_named(check or "")
         )
         frozen = freezing.select(repo, worktree, chosen, files, new)
         if frozen.files.keys() & out_paths:

@@ -21,5 +21,5 @@ def install(on_server: bool) -> None:
 
 
 def print_install_result(result: InstallResult) -> None:
-    print_lines(result.done, sys.stdout)
+    print_lines(result.messages, sys.stdout)
     print_lines(map(warning_line, result.warnings))

@@ -66,7 +66,7 @@ def try_(
         input_files = [*paths_in_worktree(repo, patch), *paths_in_worktree(repo, frozen_name)]
         worktree = worktree_target(repo, without=input_files)
         if check is not None:
-            frozen = frozen_now(repo, worktree, worktree.policy.one(check))
+            frozen = frozen_now(repo, worktree, worktree.policy.check_named(check))
         else:
             frozen, needs_consent = freezing.find_frozen(repo, frozen_name, worktree.policy)
             if needs_consent:

@@ -63,11 +63,11 @@ def _count_unpublished(repo: Repository, name: str, url: str) -> tuple[int, str 
         with Repository(repo.git.cwd, {**repo.git.env, **UNATTENDED}) as unattended:
             tips = Transport(unattended, name, url, ASK_TIMEOUT).refs(may_prompt=False).tips
     except GitError:
-        return count, f"{transport.label} did not answer, so it is taken as last seen"
+        return count, f"{transport.display_name} did not answer, so it is taken as last seen"
     current, caveat = tips.get(NOTES_REF), None
     if current and not repo.objects.read(current):
         current = last_seen
-        caveat = f"{transport.label} has notes that are not fetched, and so not compared"
+        caveat = f"{transport.display_name} has notes that are not fetched, and so not compared"
     if current == last_seen and remembered.items() <= tips.items():
         return count, caveat
     return _count_lacking(transport, current, tips), caveat

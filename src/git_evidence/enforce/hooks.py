@@ -27,7 +27,7 @@ from git_evidence.system.terminal import print_lines
 def pre_push(repo: Repository, shim: str, remote: str, url: str, stdin: bytes) -> int:
     """Judge the push, run the hook that ours replaced, and publish. Return the exit code."""
     updates, name = parse_pre_push_input(os.fsdecode(stdin)), remote_name_for(repo, remote)
-    own_updates = [update for update in updates if update.is_ours]
+    own_updates = [update for update in updates if update.is_evidence_ref]
     is_mirror, drops_artifacts = is_mirror_push(repo, remote, updates), False
     transport = Transport(repo, name, url, HOOK_TIMEOUT)
     if is_mirror or own_updates:

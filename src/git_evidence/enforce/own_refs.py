@@ -32,7 +32,7 @@ def protect_remote_records(transport: Transport, updates: Iterable[RefUpdate]) -
             how = "replace" if new else "delete"
             raise PushRejected(
                 f"it would {how} the remote's {NOTES_REF}, and drop records that are there",
-                Hint(sync_command(transport.label)),
+                Hint(sync_command(transport.display_name)),
             )
 
 

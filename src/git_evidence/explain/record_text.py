@@ -83,8 +83,8 @@ def failure_cause(receipt: Receipt) -> str:
 
 
 def describe_shortfall(shortfall: RatchetShortfall) -> str:
-    passed = f"it passed with {pluralize(shortfall.has, 'executed test')}"
-    return f"{passed}, and its ratchet asks for the {shortfall.had} of {shortfall.base[:7]}"
+    passed = f"it passed with {pluralize(shortfall.executed, 'executed test')}"
+    return f"{passed}, and its ratchet asks for the {shortfall.baseline} of {shortfall.base[:7]}"
 
 
 def partial_checkout_caveats(receipt: Receipt) -> list[str]:
@@ -119,7 +119,9 @@ def describe_signature(record: Record, trust: Trust) -> str:
     if objection := trust.objection(record):
         return objection
     status = trust.signature_of(record)
-    return f"signed by {join_truncated(who)}" if (who := status.names or status.strangers) else ""
+    return (
+        f"signed by {join_truncated(who)}" if (who := status.names or status.unlisted_keys) else ""
+    )
 
 
 def signing_failure_lines(error: EvidenceError) -> list[Line]:

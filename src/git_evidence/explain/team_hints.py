@@ -94,7 +94,7 @@ class TeamHints:
     def _sign_hint(self, record: Record) -> Hint:
         commit = self._verdict.commit
         sign = sign_command(commit.id if commit and commit != self._repo.head() else None)
-        if not self._verdict.trust.signature_of(record).strangers:
+        if not self._verdict.trust.signature_of(record).unlisted_keys:
             return Hint(sign)
         add_key = ADD_KEY.format(self._verdict.policy.gate.signers)
         return Hint(sign, f"{add_key}; or set user.signingKey to a key that is in it, then")
@@ -161,7 +161,9 @@ def server_hints(verdict: Verdict) -> list[Hint]:
         if not (check.missing_witnesses or check.ratchet_shortfall or check in waivable)
     ]
     hints = []
-    if any(verdict.trust.signature_of(r).strangers for check in runnable for r in check.untrusted):
+    if any(
+        verdict.trust.signature_of(r).unlisted_keys for check in runnable for r in check.untrusted
+    ):
         hints.append(Hint(advice=f"if that key is yours, {ADD_KEY.format(signers)}"))
     if runnable:
         names = [check.name for check in runnable if check.name]

@@ -33,7 +33,7 @@ _cache_misses: dict[str, dict[str, Any]] = {}  # parsed TOML, by the cache file 
 def policy_of(repo: Repository, tree: str) -> Policy | None:
     """Return the tree's policy, or None if it has no policy file. Raises PolicyError."""
     blob = _blob_at(repo.objects, tree, POLICY_FILE)
-    policy = _parse_policy_blob(repo.objects, blob, repo.parsed_policies) if blob else None
+    policy = _parse_policy_blob(repo.objects, blob, repo.policy_cache_dir) if blob else None
     if policy is None or not (path := policy.gate.signers):
         return policy
     if blob := _blob_at(repo.objects, tree, path):
@@ -67,7 +67,7 @@ def policy_cache(repo: Repository) -> Iterator[None]:
 
     This spares the pre-push hook the import of `tomllib`. A failed write is ignored.
     """
-    repo.parsed_policies = os.path.join(repo.common_dir, "evidence", "policies")
+    repo.policy_cache_dir = os.path.join(repo.common_dir, "evidence", "policies")
     yield
     while _cache_misses:
         path, document = _cache_misses.popitem()

@@ -64,7 +64,7 @@ class Push:
     @cached_property
     def tips(self) -> list[tuple[RefUpdate, Commit]]:
         """The updates that move one of the project's refs to a commit, each with that commit."""
-        updates = (update for update in self._updates if not update.is_ours)
+        updates = (update for update in self._updates if not update.is_evidence_ref)
         return [(u, tip) for u in updates if u.new and (tip := self._peel_to_commit(u.new))]
 
     @cached_property

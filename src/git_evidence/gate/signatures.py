@@ -32,7 +32,7 @@ def signature_lookup(
         ]
         return SignatureStatus(
             tuple(sorted({names for status in statuses for names in status.signers})),
-            tuple(sorted({key for status in statuses for key in status.strangers})),
+            tuple(sorted({key for status in statuses for key in status.unlisted_keys})),
             any(status.broken for status in statuses),
         )
 

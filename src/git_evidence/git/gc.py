@@ -14,7 +14,7 @@ from git_evidence.git.objects import GitObject
 from git_evidence.git.repository import Repository
 from git_evidence.model.errors import EvidenceError, GcRaceError
 
-MARK = "git-evidence beside gc"  # the content of our .keep files
+GC_KEEP_MESSAGE = "git-evidence beside gc"  # the content of our .keep files
 STALE_KEEP_FILE_AGE = 24 * 3600  # seconds after which a killed process's .keep file is removed
 
 
@@ -66,14 +66,14 @@ def remove_old_keep_files(repo: Repository) -> None:
         path = os.path.join(_pack_folder(repo), name)
         with suppress(OSError), open(path, "rb") as file:
             is_old = os.stat(path).st_mtime < time.time() - STALE_KEEP_FILE_AGE
-            if is_old and file.read().strip() == MARK.encode():
+            if is_old and file.read().strip() == GC_KEEP_MESSAGE.encode():
                 os.unlink(path)
 
 
 def _write_kept_pack(repo: Repository, revisions: bytes) -> str | None:
     """Pack the revisions' objects, and return the .keep file, or None if another writer owns it."""
     remove_old_keep_files(repo)
-    with repo.git.start("index-pack", "--stdin", f"--keep={MARK}") as indexer:
+    with repo.git.start("index-pack", "--stdin", f"--keep={GC_KEEP_MESSAGE}") as indexer:
         packer = repo.git.start("pack-objects", "-q", "--revs", "--stdout", stdout=indexer.stdin)
         wait_for_output(packer, "pack-objects", revisions)
         outcome, pack_id = wait_for_output(indexer, "index-pack").decode().split()

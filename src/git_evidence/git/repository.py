@@ -67,7 +67,7 @@ class Repository:
     """
 
     #: The folder in which parsed policies are cached. Only the hooks set one.
-    parsed_policies: str | None = None
+    policy_cache_dir: str | None = None
 
     def __init__(
         self,

@@ -38,7 +38,7 @@ class Transport:
         self._deadline = timeout and time.monotonic() + timeout
 
     @property
-    def label(self) -> str:
+    def display_name(self) -> str:
         """The remote's name or URL, safe to show in a message or a command."""
         return strip_credentials(self.name)
 

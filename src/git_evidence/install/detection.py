@@ -20,7 +20,7 @@ OUR_HEADER = re.compile(rb"(?m)^# git-evidence: the (pre-push|server's pre-recei
 class InstallResult(NamedTuple):
     """The lines that an installation or a removal prints."""
 
-    done: list[str]
+    messages: list[str]
     warnings: list[str]
 
 

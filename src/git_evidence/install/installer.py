@@ -32,7 +32,7 @@ def install(repo: Repository) -> InstallResult:
     except BaseException:
         _undo(repo)
         raise
-    return InstallResult(result.done + notice, warnings + result.warnings)
+    return InstallResult(result.messages + notice, warnings + result.warnings)
 
 
 def uninstall(repo: Repository) -> InstallResult:

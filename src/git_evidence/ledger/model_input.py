@@ -71,7 +71,7 @@ class InputRecorder:
 
     def redact(self, value: Value) -> Value:
         """Return a field's value without secrets, and without paths if the user hides those."""
-        fields = {"value": self._redactor.value(value)}
+        fields = {"value": self._redactor.redact_value(value)}
         if hides_identity(self._repo):
             fields = without_paths(fields, self._repo.root)
         redacted: Value = fields["value"]

@@ -43,7 +43,7 @@ def stated_claims(given: Sequence[str], policy: Policy) -> list[Claim]:
         if (outcome := outcome.lower()) not in OUTCOMES:
             hint = Hint(advice=f"--claim {name}=pass")
             raise EvidenceError(f"'{text}' claims neither pass nor fail", hint)
-        policy.one(name)  # raises if there is no such check
+        policy.check_named(name)  # raises if there is no such check
         if claims.setdefault(name, stated_claim(name, Result(outcome))).result != outcome:
             hint = Hint(advice="give one of them")
             raise EvidenceError(f"{name} is claimed both to pass and to fail", hint)

@@ -112,10 +112,10 @@ class Policy(NamedTuple):
     def products(self) -> list[str]:
         return [pattern for check in self.checks for pattern in check.products]
 
-    def one(self, name: str) -> Check:
-        return self.named([name], Hint(evidence("init")))[0]
+    def check_named(self, name: str) -> Check:
+        return self.checks_named([name], Hint(evidence("init")))[0]
 
-    def named(self, names: Sequence[str], hint_if_empty: Hint | None = None) -> list[Check]:
+    def checks_named(self, names: Sequence[str], hint_if_empty: Hint | None = None) -> list[Check]:
         """Return the checks with these names, or raise an error that suggests a name."""
         if names and not self.checks:
             raise EvidenceError(

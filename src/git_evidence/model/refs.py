@@ -25,7 +25,7 @@ class RefUpdate(NamedTuple):
     old: str | None
 
     @property
-    def is_ours(self) -> bool:
+    def is_evidence_ref(self) -> bool:
         """Whether the ref holds evidence, and not the project's commits."""
         return self.ref == NOTES_REF or self.ref.startswith(EVIDENCE_REFS)
 

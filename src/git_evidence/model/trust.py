@@ -15,7 +15,7 @@ class SignatureStatus(NamedTuple):
     """What the signatures on one record show."""
 
     signers: tuple[tuple[str, ...], ...] = ()  # the names of each listed key that signed it
-    strangers: tuple[str, ...] = ()  # the fingerprints of unlisted keys that signed it
+    unlisted_keys: tuple[str, ...] = ()  # the fingerprints of unlisted keys that signed it
     broken: bool = False  # whether some signature does not match the record
 
     @property
@@ -55,8 +55,8 @@ class Trust(NamedTuple):
                 return None
             names, approvers = join_truncated(status.names), join_truncated(gate.approvers)
             return f"signed by {names}, and the approvers are {approvers}"
-        if status.strangers:
-            keys = join_truncated(status.strangers)
+        if status.unlisted_keys:
+            keys = join_truncated(status.unlisted_keys)
             return f"signed with a key that {gate.signers} does not allow: {keys}"
         return "its signature does not fit it" if status.broken else UNSIGNED
 

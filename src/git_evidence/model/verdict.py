@@ -32,8 +32,8 @@ PASSING = (CheckState.PASS, CheckState.FLAKY)
 class RatchetShortfall(NamedTuple):
     """How many tests a check executed, and the larger number that it executed at `base`."""
 
-    has: int
-    had: int
+    executed: int
+    baseline: int
     base: str
 
 

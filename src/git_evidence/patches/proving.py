@@ -57,7 +57,7 @@ class Proof(NamedTuple):
 def check_to_prove(policy: Policy, name: str | None) -> Check:
     """Return the named check, or by default the only check that runs tests."""
     if name is not None:
-        return policy.one(name)
+        return policy.check_named(name)
     if not policy.checks:
         raise EvidenceError(f"no {POLICY_FILE} here names a check", Hint(evidence("init")))
     matching = policy.checks if len(policy.checks) == 1 else checks_about("tests", policy)

@@ -88,7 +88,7 @@ def _choose(policy: Policy, names: Sequence[str]) -> list[Check]:
             f"{unknown}no {POLICY_FILE} here names a check",
             Hint(ad_hoc, f"write one with {evidence('init')}, or"),
         )
-    if chosen := policy.named(names) or [check for check in policy.checks if check.required]:
+    if chosen := policy.checks_named(names) or [check for check in policy.checks if check.required]:
         return chosen
     raise EvidenceError(
         f"no check in {POLICY_FILE} is required",

@@ -181,7 +181,7 @@ class RunRecorder:
     def _receipt(self, progress: _Progress, to_supersede: Sequence[Receipt] = ()) -> Receipt:
         """Build the receipt for the run so far, with secrets redacted."""
         check, target, options = self._check, self._job.target, self._options
-        redact = self._redactor.value
+        redact = self._redactor.redact_value
         result, reason = self._decide(progress)
         is_set_aside = options.is_experiment and should_set_aside(
             result,
@@ -240,6 +240,8 @@ class RunRecorder:
             failed=counts.failed,
             errored=counts.errored,
             skipped=counts.skipped,
-            failing=[self._redactor.text(name)[:MAX_TEST_NAME_LENGTH] for name in counts.failing],
+            failing=[
+                self._redactor.redact_text(name)[:MAX_TEST_NAME_LENGTH] for name in counts.failing
+            ],
             suite_errors=counts.suite_errors,
         )

@@ -97,13 +97,13 @@ class Redactor:
             position = span_end
         return b"".join([*pieces, data[position:end]])
 
-    def text(self, text: str) -> str:
+    def redact_text(self, text: str) -> str:
         data = os.fsencode(text)
         return os.fsdecode(self.redact_slice(data, 0, len(data)))
 
-    def value(self, value: Any) -> Any:
+    def redact_value(self, value: Any) -> Any:
         """Return a copy of a JSON value, or of a record's part, with each string redacted."""
-        return map_strings(self.text, value)
+        return map_strings(self.redact_text, value)
 
     def secrets_in(self, file: bytes) -> set[bytes]:
         """Return the secrets in a file that are certain enough to withhold the whole file for."""

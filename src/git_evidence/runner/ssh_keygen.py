@@ -79,7 +79,7 @@ def verify(program: str, signers: tuple[str, ...], signature: str, data: bytes) 
         if names:
             return SignatureStatus(signers=(tuple(names),))
         key = re.search(r"SHA256:\S+", keygen("check-novalidate", "-n", NAMESPACE) or "")
-        return SignatureStatus(strangers=(key[0],)) if key else SignatureStatus(broken=True)
+        return SignatureStatus(unlisted_keys=(key[0],)) if key else SignatureStatus(broken=True)
 
 
 def default_key(command: str) -> str | None:

@@ -117,7 +117,7 @@ class RefExchange:
         unlock = command("rm", "-f", f"{self._ref}.lock", "reftable/tables.list.lock")
         hint = Hint(unlock, "in the remote's git directory, if no git is running there")
         raise EvidenceError(
-            f"{self._transport.label} refused {self._ref} ({reason})",
+            f"{self._transport.display_name} refused {self._ref} ({reason})",
             hint if re.search(r"\block\b", reason or "") else None,
         )
 

@@ -29,7 +29,7 @@ def publish_push(repo: Repository, remote: str, url: str, push: Push) -> bool:
         *walk_commits(repo, tips, already_pushed),
     ]
     notes = TolerantNotes(push.notes)
-    lines = evidence_for(repo, notes, {commit.id: commit for commit in commits}.values())
+    lines = lines_for_commits(repo, notes, {commit.id: commit for commit in commits}.values())
     for judged in push.judged:
         change = judged.outcome.policy_change if isinstance(judged.outcome, Verdict) else None
         if change and change.approval:
@@ -45,7 +45,7 @@ def publish_push(repo: Repository, remote: str, url: str, push: Push) -> bool:
     return exchange.has_new_evidence
 
 
-def evidence_for(repo: Repository, notes: Notes, commits: Iterable[Commit]) -> LinesByKey:
+def lines_for_commits(repo: Repository, notes: Notes, commits: Iterable[Commit]) -> LinesByKey:
     """Return the lines to publish for these commits, by the key of their note."""
     lines: LinesByKey = {}
     for commit, tree, *_ in commits:

@@ -42,11 +42,13 @@ def sign_commit(repo: Repository, commit: Commit) -> SigningResult:
     signatures = {}
     our_key: set[str] = set()  # its fingerprint, known once the first signature is made
     for record in local:
-        signed_by = set(status_of(record).strangers)
+        signed_by = set(status_of(record).unlisted_keys)
         if signed_by & our_key:
             continue
         signature = _make_signature(repo, record)
-        our_key = our_key or set(signature_lookup(repo, Policy(), [signature])(record).strangers)
+        our_key = our_key or set(
+            signature_lookup(repo, Policy(), [signature])(record).unlisted_keys
+        )
         if not signed_by & our_key:
             file_under_keys(repo, [signature], record.note_keys)
             signatures[record] = signature

@@ -35,7 +35,7 @@ from git_evidence.store.pending import current_notes
 from git_evidence.store.union import keep_ours
 from git_evidence.team import sharing
 from git_evidence.team.exchange import RefExchange
-from git_evidence.team.publishing import LinesByKey, evidence_for
+from git_evidence.team.publishing import LinesByKey, lines_for_commits
 
 #: How many of the newest commits are searched for the subjects of checks with `inputs`. An older
 #: commit is found only by its id or its tree.
@@ -86,7 +86,7 @@ def sync(repo: Repository, given: str | None, scope: SyncScope) -> SyncResult:
             for url in dict.fromkeys([source.url, *targets])
         ]
     return SyncResult(
-        remote=source.label,
+        remote=source.display_name,
         fetched=any(result.fetched for result in results),
         published=max(result.published for result in results),
         published_artifacts=max(result.published_artifacts for result in results),
@@ -117,7 +117,7 @@ def _sync_url(transport: Transport, objects: ObjectStore, scope: SyncScope) -> S
         if scope.artifacts:
             artifact_count = _publish_artifacts(objects, artifacts, notes.tip, scope.everything)
     fetched = notes.has_new_evidence or artifacts.has_new_evidence
-    return SyncResult(transport.label, fetched, record_count, artifact_count, left_out)
+    return SyncResult(transport.display_name, fetched, record_count, artifact_count, left_out)
 
 
 def lines_to_publish(
@@ -128,7 +128,7 @@ def lines_to_publish(
     if scope.everything:
         return {key: ours.lines(key) for key in keys}
     commits = [*scope.commits, *_remote_commits_for(transport, tips, keys)]
-    lines = evidence_for(transport.repo, ours, commits)
+    lines = lines_for_commits(transport.repo, ours, commits)
     for key in keys - lines.keys():
         lines[key] = sharing.approval_lines(key, ours.lines(key))
     return lines

@@ -89,7 +89,7 @@ def _verify(repo: Repository, request: VerifyRequest) -> list[Explanation]:
             target,
             needs_witnesses=True,
             may_change_rules=not has_base,
-            only=target.policy.named(request.checks, Hint(evidence("verify"))),
+            only=target.policy.checks_named(request.checks, Hint(evidence("verify"))),
         ).decided()
         refused_count += not verdict.admitted
         if results and (verdict.admitted or refused_count > MAX_EXPLAINED):

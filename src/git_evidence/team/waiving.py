@@ -21,12 +21,12 @@ def waive(repo: Repository, commit: Commit, names: Sequence[str], reason: str) -
     if not reason.strip():
         raise EvidenceError("a waiver needs a reason", Hint(advice=f"add {WAIVER_REASON}"))
     verdict = judge_commit(repo, commit)
-    checks = verdict.policy.named(names, Hint(waive_command()))
+    checks = verdict.policy.checks_named(names, Hint(waive_command()))
     if verdict.policy.checks and not names:
         refusing = [check for check in verdict.checks if check.refuses] or verdict.checks
         hint = Hint(waive_command(check.name for check in refusing))
         raise EvidenceError("with a policy, a waiver names its check", hint)
-    reason = Redactor(repo.outside_env.items()).text(reason.strip())
+    reason = Redactor(repo.outside_env.items()).redact_text(reason.strip())
     author, now = record_author(repo), timestamp(time.time())
 
     def waiver_for(check: Check | None) -> Waiver:
