@@ -12,6 +12,7 @@ from contextlib import ExitStack, contextmanager, suppress
 from typing import IO, NamedTuple
 
 from git_evidence.model.outcome import ProcessExit
+from git_evidence.system.process_tree import end_tree
 from git_evidence.system.signals import (
     SignalQueue,
     catch_stop_signals,
@@ -115,9 +116,6 @@ def _report_exit(process: subprocess.Popen[bytes], events: SignalQueue) -> None:
 
 
 def _end_tree(process: subprocess.Popen[bytes], run_id: str, first_signal: int) -> None:
-    # Importing psutil would slow every hook that runs a check, and most runs end by themselves.
-    from git_evidence.system.process_tree import end_tree
-
     end_tree(process.pid, (RUN_ID_VARIABLE, run_id), first_signal)
     process.wait()
 
