@@ -37,9 +37,8 @@ def settings_matching(repo: Repository, pattern: str) -> list[Setting]:
         key, has_value, value = entry.partition("\n")
         file = os.path.abspath(os.path.join(repo.git.cwd or "", origin.removeprefix("file:")))
         is_local = file == os.path.join(repo.common_dir, "config")
-        settings.append(
-            Setting(key, value if has_value else "true", scope, "" if is_local else file)
-        )
+        value = value if has_value else "true"
+        settings.append(Setting(key, value, scope, "" if is_local else file))
     return settings
 
 

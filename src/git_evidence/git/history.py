@@ -49,9 +49,8 @@ def rev_list(
     """Yield the lines of `git rev-list` as they come. A missing id is skipped, and not fetched."""
     skip_missing = ("--missing=allow-any", "--ignore-missing")
     pathspecs = (f":(top,literal){path}" for path in paths)
-    with repo.git.start(
-        "rev-list", *skip_missing, *options, "--stdin", "--", *pathspecs
-    ) as process:
+    arguments = (*skip_missing, *options, "--stdin", "--", *pathspecs)
+    with repo.git.start("rev-list", *arguments) as process:
         process.send(join_lines(names))
         process.end_input()
         yield from process.stdout
@@ -73,10 +72,10 @@ def require_complete_history(
     repo: Repository, commits: Iterable[Commit], question: str
 ) -> list[Commit]:
     """Return the commits as a list, or raise if their walk reached the edge of a shallow clone."""
-    found = list(commits)
-    if any(_has_hidden_parents(repo, commit) for commit in found if not commit.parents):
+    walked = list(commits)
+    if any(_has_hidden_parents(repo, commit) for commit in walked if not commit.parents):
         raise ShallowHistoryError(question)
-    return found
+    return walked
 
 
 def _has_hidden_parents(repo: Repository, commit: Commit) -> bool:
@@ -103,6 +102,11 @@ def is_pushed(repo: Repository, commit: Commit) -> bool:
     return not repo.query(*_unpushed_query(commit))
 
 
+def start_is_pushed(repo: Repository, commit: Commit) -> None:
+    """Start the git command for `is_pushed` now, so that its answer is ready when asked for."""
+    repo.start_query(*_unpushed_query(commit))
+
+
 def _unpushed_query(commit: Commit) -> tuple[str, ...]:
     """Return the git arguments that print the commit unless a remote has it."""
     return "rev-list", "-1", commit.id, "--not", "--remotes", "--"
@@ -110,10 +114,10 @@ def _unpushed_query(commit: Commit) -> tuple[str, ...]:
 
 def merge_bases(repo: Repository, commit: str, other: str) -> list[Commit]:
     """Return the merge bases. Raises if a shallow clone has none, since they may be cut off."""
-    found = (repo.git.text_or_none("merge-base", "--all", commit, other) or "").split()
-    if not found and is_shallow(repo):
+    ids = (repo.git.text_or_none("merge-base", "--all", commit, other) or "").split()
+    if not ids and is_shallow(repo):
         raise ShallowHistoryError(f"where {commit[:7]} left the default branch")
-    return [base for name in found if (base := read_commit(repo.objects, name))]
+    return [base for name in ids if (base := read_commit(repo.objects, name))]
 
 
 class MergeBaseCache:
@@ -147,11 +151,6 @@ class MergeBaseCache:
                 self._bases[chain[-1]] = merge_bases(self._repo, chain[-1], self._other)
         self._bases.update(dict.fromkeys(chain, self._bases[chain[-1]]))
         return self._bases[commit.id]
-
-
-def start_is_pushed(repo: Repository, commit: Commit) -> None:
-    """Start the git command for `is_pushed` now, so that its answer is ready when asked for."""
-    repo.start_query(*_unpushed_query(commit))
 
 
 def unshallow(repo: Repository, remote: str) -> None:

@@ -57,29 +57,29 @@ def require_object(
     objects: ObjectStore, object_id: str, size_guard: SizeGuard | None = None
 ) -> GitObject:
     """Return the object, or raise if it is missing."""
-    found = objects.read(object_id, size_guard)
-    if found is None:
+    git_object = objects.read(object_id, size_guard)
+    if git_object is None:
         raise EvidenceError(f"object {object_id} is missing from this repository", FSCK_HINT)
-    return found
+    return git_object
 
 
 def has_tree(objects: ObjectStore, tree_id: str) -> bool:
-    found = objects.read(tree_id)
-    return found is not None and found.kind == "tree"
+    git_object = objects.read(tree_id)
+    return git_object is not None and git_object.kind == "tree"
 
 
 def read_commit(objects: ObjectStore, name: str) -> Commit | None:
     """Return the commit that an id or a ref leads to through any tags, or None if there is none."""
-    found = objects.read(name)
-    while found and found.kind == "tag":
-        found = objects.read(found.data.split(None, 2)[1].decode())
-    if not found or found.kind != "commit":
+    git_object = objects.read(name)
+    while git_object and git_object.kind == "tag":
+        git_object = objects.read(git_object.data.split(None, 2)[1].decode())
+    if not git_object or git_object.kind != "commit":
         return None
-    header, _, message = found.data.decode(errors="replace").partition("\n\n")
+    header, _, message = git_object.data.decode(errors="replace").partition("\n\n")
     lines = header.split("\n")
     tree = lines[0].removeprefix("tree ")
     parents = tuple(line.removeprefix("parent ") for line in lines if line.startswith("parent "))
-    return Commit(found.id, tree, parents, message.lstrip().partition("\n")[0])
+    return Commit(git_object.id, tree, parents, message.lstrip().partition("\n")[0])
 
 
 def commit_by_id(objects: ObjectStore, text: str) -> Commit | None:

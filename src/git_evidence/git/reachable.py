@@ -23,11 +23,11 @@ class WorktreeHead(NamedTuple):
 def worktree_heads(repo: Repository) -> list[WorktreeHead]:
     """List all worktrees, even those whose folders are gone."""
     heads = repo.worktree_heads()
-    found = [WorktreeHead(path, head if head.strip("0") else "") for path, head in heads if head]
+    listed = [WorktreeHead(path, head if head.strip("0") else "") for path, head in heads if head]
     # For the main worktree, git may list the git directory in place of the root.
     if repo.has_worktree and repo.git_dir == repo.common_dir:
-        found[0] = found[0]._replace(path=repo.root)
-    return found
+        listed[0] = listed[0]._replace(path=repo.root)
+    return listed
 
 
 def refs_below(repo: Repository, *prefixes: str) -> dict[str, str]:
@@ -101,10 +101,10 @@ def _walk_pending(pending: PendingObjects, tips: Iterable[str]) -> tuple[set[str
         if (object_id := to_visit.pop()) in seen:
             continue
         seen.add(object_id)
-        if (found := pending.objects.get(object_id)) and found.kind == "tree":
+        if (new := pending.objects.get(object_id)) and new.kind == "tree":
             entries = read_tree(pending, object_id).values()
             to_visit += (raw_id.hex() for mode, raw_id in entries if mode != SUBMODULE)
-        elif found and (commit := read_commit(pending, object_id)):
+        elif new and (commit := read_commit(pending, object_id)):
             to_visit += [commit.tree, *commit.parents]
     return seen & pending.objects.keys(), seen - pending.objects.keys()
 

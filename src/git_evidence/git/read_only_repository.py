@@ -113,7 +113,7 @@ class _OutboxObjects(PlumbingObjects):
         if name.startswith("refs/") and os.path.isfile(path := os.path.join(self._outbox, name)):
             with open(path, encoding="latin-1") as file:
                 target = file.read(100)
-            if not (is_object_id(target) and (found := super().read(target, size_guard))):
+            if not (is_object_id(target) and (pointee := super().read(target, size_guard))):
                 raise EvidenceError(f"{path} is damaged", Hint(REMOVE_OUTBOX, "in that worktree"))
-            return found
+            return pointee
         return super().read(name, size_guard)

@@ -30,7 +30,7 @@ def advance_ref(
 
     `successor` may be called several times. It returns None to leave the ref as it is.
     """
-    blocked_at: object = ...  # the target at the last failed swap; `...` equals none, nor None
+    blocked_at: object = ...  # the target at the last failed swap; `...` until one has failed
     deadline = pause = 0.0
     gc_retries = 0
     while True:
@@ -213,9 +213,8 @@ def earlier_targets(repo: Repository, ref: str) -> list[str]:
     """
     log = os.path.join(repo.common_dir, "logs", ref)
     if not os.path.isfile(log):
-        return (
-            repo.git.text_or_none("rev-list", "--walk-reflogs", f"{ref}@{{1}}", "--") or ""
-        ).split()
+        listed = repo.git.text_or_none("rev-list", "--walk-reflogs", f"{ref}@{{1}}", "--")
+        return (listed or "").split()
     with open(log, "rb") as file:
         entries = reversed(file.read().splitlines())
     return [os.fsdecode(new) for entry in entries for new in entry.split(b" ")[1:2]]

@@ -117,6 +117,6 @@ def fetch_url(repo: Repository, name: str) -> str:
 
 
 def push_urls(repo: Repository, name: str) -> list[str]:
-    return (
-        repo.git.text_or_none("remote", "get-url", "--push", "--all", "--", name) or name
-    ).split("\n")
+    """Return the URLs that the remote pushes to, or `name` itself if it is no remote's."""
+    listed = repo.git.text_or_none("remote", "get-url", "--push", "--all", "--", name)
+    return (listed or name).split("\n")

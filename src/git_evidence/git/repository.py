@@ -238,7 +238,7 @@ class Repository:
         redirects = {"GIT_OBJECT_DIRECTORY", "GIT_ALTERNATE_OBJECT_DIRECTORIES"} & set(self.git.env)
         if redirects or self.is_partial or "core.sharedrepository" in self.config:
             return self.objects
-        from git_evidence.git.libgit import LibgitObjects  # the hooks must not import pygit2
+        from git_evidence.git.libgit import LibgitObjects  # spares the hooks pygit2
 
         return LibgitObjects.open(self.git_dir, self.objects.size_guard) or self.objects
 

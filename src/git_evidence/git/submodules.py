@@ -28,10 +28,9 @@ def open_submodule(
     """
     # This rules out the risky protocols, as git does for any URL that a repository supplies.
     git = Git(parent_copy, {**parent.outside_env, "GIT_PROTOCOL_FROM_USER": "0"})
+    candidates = _candidate_git_dirs(parent, git, path, recorded_id, user_worktree, state_dir)
     try:
-        for git_dir in _candidate_git_dirs(
-            parent, git, path, recorded_id, user_worktree, state_dir
-        ):
+        for git_dir in candidates:
             # Any folder will do as the worktree, since the submodule's own may be gone.
             env = {**parent.outside_env, "GIT_DIR": git_dir, "GIT_WORK_TREE": state_dir}
             if os.path.exists(git_dir) and _has_object(Git(state_dir, env), recorded_id):

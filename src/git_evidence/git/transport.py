@@ -25,7 +25,7 @@ class RemoteRefs(NamedTuple):
 
 
 class Transport:
-    """The way to one URL.
+    """Talks to the repository at one URL.
 
     `name` is the remote whose settings apply, or the URL again if there is no such remote.
     `timeout` is in seconds, for all calls together.

@@ -30,13 +30,13 @@ OPERATION_REFS = (b"MERGE_AUTOSTASH", b"CHERRY_PICK_HEAD", b"REVERT_HEAD")
 
 
 def commits_of_unfinished_operations(repo: Repository) -> set[str]:
-    """Return those commits for all worktrees, with the HEAD of each worktree that has any."""
-    found: set[str] = set()
+    """Return the commits that unfinished operations name, and their worktrees' HEADs."""
+    ids: set[str] = set()
     for git_dir in worktree_git_dirs(repo):
         names = [*OPERATION_REFS, *_names_in_state_files(Path(git_dir))]
         if commits := _resolve_commits(repo, git_dir, names):
-            found.update(commits, _resolve_commits(repo, git_dir, [b"HEAD"]))
-    return found
+            ids.update(commits, _resolve_commits(repo, git_dir, [b"HEAD"]))
+    return ids
 
 
 def worktree_git_dirs(repo: Repository) -> list[str]:

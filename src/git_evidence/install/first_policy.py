@@ -44,25 +44,21 @@ def write_policy(repo: Repository) -> InitResult:
     with open(Path(repo.root, POLICY_FILE), "x", encoding="utf-8") as file:
         file.write(HEADER + ("".join(map(_as_toml, checks)) or EXAMPLE))
     reports = [f"/{report}" for check in checks for report in check.junit]
-    _exclude(
-        repo,
-        reports
-        + [
-            CACHE_PATTERNS[word] for check in checks for word in check.run if word in CACHE_PATTERNS
-        ],
-    )
+    words = (word for check in checks for word in check.run)
+    caches = [CACHE_PATTERNS[word] for word in words if word in CACHE_PATTERNS]
+    _exclude(repo, reports + caches)
     return InitResult(checks, written=True)
 
 
 def find_checks(repo: Repository) -> list[Check]:
     """Return a check for each test runner found. If there is only one, it is named "tests"."""
     detector = _RunnerDetector(repo)
-    found = [*detector.pytest(), *detector.npm(), *detector.cargo(), *detector.go()]
+    checks = [*detector.pytest(), *detector.npm(), *detector.cargo(), *detector.go()]
     # If a runner was found, a Makefile's target would only run the same tests again.
-    found = found or [*detector.make()]
-    if len(found) == 1:
-        return [found[0]._replace(name="tests")]
-    return found
+    checks = checks or [*detector.make()]
+    if len(checks) == 1:
+        return [checks[0]._replace(name="tests")]
+    return checks
 
 
 class _RunnerDetector:

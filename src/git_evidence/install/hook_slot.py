@@ -29,13 +29,9 @@ def choose(folder: Path) -> Path | None:
     hook = folder / "pre-push"
     if runs_legacy_hook(hook):
         return folder / LEGACY_HOOK
-    if (
-        os.access(hook, os.X_OK)
-        and not is_lefthook_hook(hook)
-        and MAY_USE_OWN_NAME.search(read_head(hook))
-    ):
-        return None
-    return hook
+    if not os.access(hook, os.X_OK) or is_lefthook_hook(hook):
+        return hook
+    return None if MAY_USE_OWN_NAME.search(read_head(hook)) else hook
 
 
 def move_previous_hook(slot: Path, hook: str = "pre-push") -> Path | None:
@@ -50,20 +46,17 @@ def restore(folder: Path, hook: str = "pre-push") -> tuple[bool, list[str]]:
     """
     previous = folder / (hook + PREVIOUS_SUFFIX)
     # pre-commit and prek rename our hook to the second of these, and lefthook to the third.
-    ours = [
-        path
-        for name in (hook, f"{hook}.legacy", f"{hook}.old")
-        if is_our_hook(path := folder / name)
-    ]
+    names = (hook, f"{hook}.legacy", f"{hook}.old")
+    our_hooks = [folder / name for name in names if is_our_hook(folder / name)]
     warnings = []
-    for path in ours:
+    for path in our_hooks:
         if is_unedited(path):
             path.unlink()
         else:
             warnings.append(f"our hook had been edited; that version is now {set_aside(path)}")
-    slot, current = (ours[0] if ours else folder / hook), folder / hook
+    slot, current = (our_hooks[0] if our_hooks else folder / hook), folder / hook
     if not os.path.lexists(previous):
-        return bool(ours), warnings
+        return bool(our_hooks), warnings
     if not os.path.lexists(slot):
         previous.rename(slot)
     elif is_lefthook_hook(previous) or (current.is_file() and _same_content(previous, current)):
@@ -71,7 +64,7 @@ def restore(folder: Path, hook: str = "pre-push") -> tuple[bool, list[str]]:
     else:
         saved = set_aside(previous)
         warnings.append(f"another hook had replaced ours; the one from before both is now {saved}")
-    return bool(ours), warnings
+    return bool(our_hooks), warnings
 
 
 def _same_content(path: Path, other: Path) -> bool:

@@ -42,28 +42,28 @@ def uninstall(repo: Repository) -> InstallResult:
         hook = read_head(Path(undone.hooks_dir, "pre-push"))
         on_server, more_warnings = server_hook.uninstall(undone)
     if was_installed and has_large_files(repo) and b"lfs" not in hook:
-        warnings.append("pushes may now lack their large files; to be sure: git lfs install")
-    done = "took the hook out" if was_installed or on_server else "the hook was not installed"
-    return InstallResult([done], warnings + more_warnings)
+        hint = Hint(git("lfs", "install"), "to be sure")
+        warnings.append(f"pushes may now lack their large files; {hint}")
+    message = "took the hook out" if was_installed or on_server else "the hook was not installed"
+    return InstallResult([message], warnings + more_warnings)
 
 
 def _publishing_notice(repo: Repository) -> list[str]:
     """Return the lines that tell the user what a push will publish."""
     if not publishing_enabled(repo):
         return ["a push publishes no evidence, since evidence.publish is false"]
-    lines = [
-        "a push now publishes the receipts for its commits, failures included, but not their logs",
-        "  to publish none: git config evidence.publish false",
-    ]
+    turn_off = Hint(git("config", "evidence.publish", "false"), "to publish none")
+    details: list[str | Hint] = [turn_off]
     if hides_identity(repo):
-        return [
-            *lines,
-            "  they hold commands and failing tests' names, and hide host, user and paths",
+        details += ["they hold commands and failing tests' names, and hide host, user and paths"]
+    else:
+        details += [
+            "they hold commands, failing tests' names, and your host name, user name and paths",
+            Hint(git("config", "evidence.identity", "hidden"), "to hide those three"),
         ]
     return [
-        *lines,
-        "  they hold commands, failing tests' names, and your host name, user name and paths",
-        "  to hide those three: git config evidence.identity hidden",
+        "a push now publishes the receipts for its commits, failures included, but not their logs",
+        *(f"  {detail}" for detail in details),
     ]
 
 
@@ -71,11 +71,8 @@ def _install(repo: Repository) -> InstallResult:
     """Put the hook into the hooks folder if that is safe, and otherwise redirect git to ours."""
     manifest, folder = InstallManifest(repo), Path(repo.hooks_dir)
     manifest.save()
-    slot = (
-        hook_slot.choose(folder)
-        if _is_private_folder(repo, folder) and not _has_relative_hooks_path(repo)
-        else None
-    )
+    may_edit_folder = _is_private_folder(repo, folder) and not _has_relative_hooks_path(repo)
+    slot = hook_slot.choose(folder) if may_edit_folder else None
     with_lefthook = lefthook.manages_pre_push(repo)
     if slot is None:
         hook = redirect.install(repo, manifest)
@@ -90,9 +87,8 @@ def _install(repo: Repository) -> InstallResult:
     if with_lefthook:
         warnings = lefthook.add_standby(repo, manifest)
         details.append("a script in .lefthook-local takes over if lefthook replaces it")
-    return InstallResult(
-        [f"installed the hook as {hook}", *(f"  {line}" for line in details)], warnings
-    )
+    messages = [f"installed the hook as {hook}", *(f"  {line}" for line in details)]
+    return InstallResult(messages, warnings)
 
 
 def _undo(repo: Repository) -> tuple[bool, list[str]]:

@@ -130,14 +130,13 @@ class InstallManifest:
 
 def write_script(path: Path, content: bytes) -> None:
     """Write an executable script atomically, with its checksum in the last line."""
-    with atomic_replacement(path) as draft:
-        draft.write_bytes(with_checksum(content))
-        draft.chmod(0o755)
+    with atomic_replacement(path) as temporary:
+        temporary.write_bytes(with_checksum(content))
+        temporary.chmod(0o755)
 
 
 def set_aside(path: Path) -> Path:
     """Rename a path that we must not delete to `NAME.saved-N`, and return the new path."""
     candidates = (path.with_name(f"{path.name}.saved-{number}") for number in count(1))
-    return path.rename(
-        next(candidate for candidate in candidates if not os.path.lexists(candidate))
-    )
+    unused = next(candidate for candidate in candidates if not os.path.lexists(candidate))
+    return path.rename(unused)

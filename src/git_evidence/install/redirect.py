@@ -32,9 +32,8 @@ def install(repo: Repository, manifest: InstallManifest) -> Path:
     """Create our hooks folder, point git at it, and return the path of the pre-push hook."""
     state_dir, forward = Path(repo.state_dir), shims.script("forward")
     folder = state_dir / "hooks"
-    present = [
-        name for name in FORWARDED_IF_PRESENT if (_original_hooks_folder(repo) / name).exists()
-    ]
+    original = _original_hooks_folder(repo)
+    present = [name for name in FORWARDED_IF_PRESENT if (original / name).exists()]
     for name in (*ALWAYS_FORWARDED, *present, PREVIOUS_PRE_PUSH):
         manifest.add_script(folder / name, forward)
     manifest.add_script(folder / "pre-push", shims.pre_push())
@@ -45,9 +44,8 @@ def install(repo: Repository, manifest: InstallManifest) -> Path:
     git_dir = escape_glob(repo.common_dir)
     config_by_pattern = {"**/.git": "moved", git_dir: "here", f"{git_dir}/worktrees/": "here"}
     for name, path in (("moved", ".git/evidence/hooks"), ("here", str(folder))):
-        manifest.append_text(
-            state_dir / f"hooks-{name}.config", f"[core]\n\thooksPath = {_quote_for_config(path)}\n"
-        )
+        setting = f"[core]\n\thooksPath = {_quote_for_config(path)}\n"
+        manifest.append_text(state_dir / f"hooks-{name}.config", setting)
     includes = (
         f"[includeIf {_quote_for_config(f'gitdir:{pattern}')}]\n\tpath = hooks-{name}.config\n"
         for pattern, name in config_by_pattern.items()

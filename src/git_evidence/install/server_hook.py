@@ -23,6 +23,7 @@ MANUAL_INSTALL_HINT = Hint(
 
 
 def install(repo: Repository) -> InstallResult:
+    """Install the pre-receive hook. Raises if that could break a hook that is there."""
     if repo.config.get("core.bare") != "true" or repo.has_worktree:
         raise EvidenceError(
             "--server is for the bare repository that is pushed to, and this one has a worktree",
@@ -35,11 +36,8 @@ def install(repo: Repository) -> InstallResult:
         )
     _, warnings = hook_slot.restore(folder, HOOK)
     hook, existing = folder / HOOK, read_head(folder / HOOK)
-    if (
-        (folder / HOOK_IN_DIRECTORY).parent.is_dir()
-        and b".d/" in existing
-        and os.access(hook, os.X_OK)
-    ):
+    runs_directory = b".d/" in existing and os.access(hook, os.X_OK)
+    if runs_directory and (folder / HOOK_IN_DIRECTORY).parent.is_dir():
         hook, previous = folder / HOOK_IN_DIRECTORY, None
     elif os.access(hook, os.X_OK) and USES_OWN_NAME.search(existing):
         raise EvidenceError(f"{hook} might not work under another name", MANUAL_INSTALL_HINT)
@@ -47,9 +45,10 @@ def install(repo: Repository) -> InstallResult:
         folder.mkdir(exist_ok=True)
         previous = hook_slot.move_previous_hook(hook, HOOK)
     write_script(hook, shims.render(HOOK))
-    done = [f"installed the server's hook as {hook}"]
-    done += [f"  the hook that was there runs after it, as {previous.name}"] if previous else []
-    return InstallResult(done, warnings + _default_branch_warnings(repo))
+    messages = [f"installed the server's hook as {hook}"]
+    if previous:
+        messages.append(f"  the hook that was there runs after it, as {previous.name}")
+    return InstallResult(messages, warnings + _default_branch_warnings(repo))
 
 
 def uninstall(repo: Repository) -> tuple[bool, list[str]]:
@@ -68,7 +67,5 @@ def _default_branch_warnings(repo: Repository) -> list[str]:
     branch = first_branch(repo)
     if not branch or ServerDestination(repo).head.tip:
         return []
-    return [
-        "HEAD names no branch, so a new branch sets its own rules;"
-        f" name the default branch, as in: git symbolic-ref HEAD {branch}"
-    ]
+    hint = Hint(git("symbolic-ref", "HEAD", branch), "name the default branch, as in")
+    return [f"HEAD names no branch, so a new branch sets its own rules; {hint}"]

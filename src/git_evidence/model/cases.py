@@ -50,10 +50,12 @@ def lost_tests(before: Sequence[CaseResult], after: Sequence[CaseResult]) -> Los
     modules = {case.name for case in before if case.outcome == "error"}
     if modules:
         modules &= {module for case in after for module in modules_of(case.name)}
-    had, has = _executed(before) - Counter(modules), _executed(after)
-    gone = had - has
+    executed_before, executed_after = _executed(before) - Counter(modules), _executed(after)
+    gone = executed_before - executed_after
     skipped = gone & (_skipped(after) - _skipped(before))
-    return LostTests(list(gone - skipped), list(skipped), (has - had).total())
+    return LostTests(
+        list(gone - skipped), list(skipped), (executed_after - executed_before).total()
+    )
 
 
 def _executed(cases: Sequence[CaseResult]) -> Counter[str]:

@@ -41,6 +41,6 @@ def is_disk_full(message: str) -> bool:
 
 def closest_match(word: str, known: Iterable[str]) -> str:
     """Return the known word that a mistyped word is most like."""
-    import difflib  # slow to import, and only needed for an error
+    import difflib  # not at the top, to spare the hooks its import
 
     return difflib.get_close_matches(word.lower()[:100], list(known), n=1, cutoff=0)[0]

@@ -26,11 +26,11 @@ class Note:
     @cached_property
     def ad_hoc_receipts(self) -> dict[tuple[str, str | None], list[Receipt]]:
         """The receipts of each ad-hoc command, by subject and definition."""
-        found: dict[tuple[str, str | None], list[Receipt]] = {}
+        grouped: dict[tuple[str, str | None], list[Receipt]] = {}
         for receipt in self.receipts:
             if receipt.check is None:
-                found.setdefault((receipt.subject, receipt.definition), []).append(receipt)
-        return found
+                grouped.setdefault((receipt.subject, receipt.definition), []).append(receipt)
+        return grouped
 
 
 def split_lines(data: bytes) -> list[bytes]:

@@ -31,8 +31,8 @@ class Pathspec(NamedTuple):
 
     def holds(self, path: bytes) -> bool:
         """Return whether it literally names this path, or a folder above it."""
-        own = self.path
-        return not own or self._fold(path + b"/").startswith(own.removesuffix(b"/") + b"/")
+        folder = self.path.removesuffix(b"/") + b"/"
+        return not self.path or self._fold(path + b"/").startswith(folder)
 
     def reaches_into(self, folder: bytes) -> bool:
         """Return whether it could match something inside the folder."""
@@ -66,7 +66,7 @@ def parse_pathspec(text: str, directory: str = ".") -> Pathspec:
         raise ValueError(f"has the magic '{unknown[0]}', which is not one of {', '.join(MAGIC)}")
     if not text.strip():
         raise ValueError("is empty")
-    sets = (found["set"] or b"" for found in re.finditer(ESCAPE_OR_SET, rest.encode()))
+    sets = (match["set"] or b"" for match in re.finditer(ESCAPE_OR_SET, rest.encode()))
     if "literal" not in magic and any(map(_has_class_or_escape, sets)):
         raise ValueError("has a class or an escape inside [ ]; list the characters instead")
     base = "." if "top" in magic else directory
@@ -74,8 +74,8 @@ def parse_pathspec(text: str, directory: str = ".") -> Pathspec:
     if posixpath.isabs(whole) or whole.split("/")[0] == "..":
         raise ValueError("leads outside the repository")
     path = b"" if whole == "." else (whole + "/" * rest.endswith("/")).encode()
-    own_start = len(posixpath.commonpath([base, whole]).encode())  # `dir` is never a pattern
-    wildcard = None if "literal" in magic else re.compile(WILDCARD).search(path, own_start)
+    base_length = len(posixpath.commonpath([base, whole]).encode())  # `dir` is never a pattern
+    wildcard = None if "literal" in magic else re.compile(WILDCARD).search(path, base_length)
     return Pathspec(
         text,
         path.lower() if "icase" in magic else path,
@@ -104,18 +104,18 @@ def _has_class_or_escape(members: bytes) -> bool:
 def _for_fnmatch(pattern: bytes, by_folder: bool) -> bytes:
     """Translate git's escapes and character sets into fnmatch's."""
 
-    def translate(found: re.Match[bytes]) -> bytes:
-        if escaped := found["escaped"]:
+    def translate(match: re.Match[bytes]) -> bytes:
+        if escaped := match["escaped"]:
             return b"[%s]" % escaped if escaped in b"*?[" else escaped
-        if not found["end"]:
+        if not match["end"]:
             return NOTHING
         members = set(NOTHING)
-        for first, last in set(re.findall(SET_MEMBER, found["set"])):
+        for first, last in set(re.findall(SET_MEMBER, match["set"])):
             members.update(first, range(ord(first), ord(last or first) + 1))  # z-a holds z
         listed = bytes(sorted(members - set(b"]-/" if by_folder else b"]-")))
         # Only at the start is ] a member, and only at the end is - one.
         start, end = (sign * (ord(sign) in members) for sign in (b"]", b"-"))
-        return b"[%s%s%s%s]" % (b"!" * bool(found["not"]), start, listed, end)
+        return b"[%s%s%s%s]" % (b"!" * bool(match["not"]), start, listed, end)
 
     return re.sub(ESCAPE_OR_SET, translate, pattern)
 

@@ -78,14 +78,14 @@ def policy_differences(old: Policy, new: Policy) -> list[str]:
             for sign, side in (("-", before), ("+", after)):
                 if key in side:
                     lines.append(f"{sign} {key} = {json.dumps(side[key], ensure_ascii=False)}")
-    for sign, own, other in (("-", old, new), ("+", new, old)):
-        only_here = sorted(set(own.signers) - set(other.signers))
+    for sign, policy, other in (("-", old, new), ("+", new, old)):
+        only_here = sorted(set(policy.signers) - set(other.signers))
         lines += [f"{sign} signer {abbreviate_signer(line)}" for line in only_here]
     return lines
 
 
 def _new_or_unchanged_checks(old: Policy, new: Policy) -> list[str | None]:
-    """Return their names, last first, because checks are mostly added at the end."""
+    """Name the checks that were added or left alone, last first: most are added at the end."""
     before, after = _significant_settings(old)["checks"], _significant_settings(new)["checks"]
     return [name for name in reversed(after) if before.get(name, after[name]) == after[name]]
 

@@ -56,9 +56,8 @@ def policy_from_document(document: dict[str, Any]) -> Policy:
     _reject_unknown_keys("", document, ("checks", "gate"))
     checks = _table("checks", document.get("checks", {}), "[checks.tests]")
     gate = _table("gate", document.get("gate", {}), "[gate]")
-    return Policy(
-        tuple(_read_check(name, table) for name, table in checks.items()), _read_gate(gate)
-    )
+    parsed_checks = tuple(_read_check(name, table) for name, table in checks.items())
+    return Policy(parsed_checks, _read_gate(gate))
 
 
 def check_policy_size(path: str, size: int) -> None:
@@ -109,8 +108,8 @@ def _read_check(name: str, value: Any) -> Check:
     fields = _read_keys(key, _table(key, value, "[checks.tests]"), _CHECK_KEYS)
     if "run" not in fields:
         raise PolicyError(f"{key} has no run", f'add run = ["make", "test"] under [{key}]')
-    counting = "min_tests" if "min_tests" in fields else fields.get("ratchet") and "ratchet"
-    if counting and not fields.get("junit"):
+    if ("min_tests" in fields or fields.get("ratchet")) and not fields.get("junit"):
+        counting = "min_tests" if "min_tests" in fields else "ratchet"
         raise PolicyError(
             f"{key}.{counting} needs a report to count in", f'add junit = "junit.xml" under [{key}]'
         )

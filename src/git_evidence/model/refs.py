@@ -31,7 +31,7 @@ class RefUpdate(NamedTuple):
 
 
 def parse_pre_push_input(text: str) -> list[RefUpdate]:
-    lines = _split_input(text, length=4, ids=(1, 3))
+    lines = _split_input(text, length=4, id_indexes=(1, 3))
     return [
         RefUpdate(source, _id_or_none(new), ref, _id_or_none(old))
         for source, new, ref, old in lines
@@ -39,15 +39,15 @@ def parse_pre_push_input(text: str) -> list[RefUpdate]:
 
 
 def parse_pre_receive_input(text: str) -> list[RefUpdate]:
-    lines = _split_input(text, length=3, ids=(0, 1))
+    lines = _split_input(text, length=3, id_indexes=(0, 1))
     return [RefUpdate(ref, _id_or_none(new), ref, _id_or_none(old)) for old, new, ref in lines]
 
 
-def _split_input(text: str, length: int, ids: tuple[int, int]) -> Iterator[list[str]]:
-    """Yield each line's words. There must be `length`, with object ids at the indexes `ids`."""
+def _split_input(text: str, length: int, id_indexes: tuple[int, int]) -> Iterator[list[str]]:
+    """Yield each line's words. There must be `length`, with object ids at `id_indexes`."""
     for line in filter(None, (raw.strip(" \t\r") for raw in text.split("\n"))):
         words = line.rsplit(" ", length - 1)  # from the right, since a source may hold spaces
-        if len(words) != length or not all(is_object_id(words[index]) for index in ids):
+        if len(words) != length or not all(is_object_id(words[index]) for index in id_indexes):
             raise EvidenceError(
                 f"cannot read this line of the hook's input: {line[:200]}",
                 Hint(advice="pass git's input to the hook unchanged"),

@@ -19,14 +19,14 @@ def parse_signers(path: str, data: bytes) -> tuple[str, ...]:
         if not line or line.startswith("#"):
             continue
         # A second key is what `>>` leaves where the file had no final newline.
-        if not (found := re.match(_LINE, line)) or " AAAA" in line[found.end() :]:
+        if not (match := re.match(_LINE, line)) or " AAAA" in line[match.end() :]:
             raise PolicyError(
                 f"line {number} is not a name followed by one public key",
                 "write it as: you@example.com ssh-ed25519 AAAA...",
                 path,
             )
-        names = {name.strip() for name in found[1].replace('"', "").split(",")}
-        key = " ".join(filter(None, found.groups()[1:]))
+        names = {name.strip() for name in match[1].replace('"', "").split(",")}
+        key = " ".join(filter(None, match.groups()[1:]))
         names_of.setdefault(key, set()).update(filter(None, names))
     return tuple(sorted(f'"{",".join(sorted(names))}" {key}' for key, names in names_of.items()))
 
@@ -34,9 +34,8 @@ def parse_signers(path: str, data: bytes) -> tuple[str, ...]:
 def signer_lines_for(signers: Iterable[str], signature: str) -> list[str]:
     """Select the lines whose key occurs in the signature. This only saves ssh-keygen time."""
     body = _signature_bytes(signature)
-    return [
-        line for line in signers if (key := _decode_base64(line.rpartition(" ")[2])) and key in body
-    ]
+    keys = ((line, _decode_base64(line.rpartition(" ")[2])) for line in signers)
+    return [line for line, key in keys if key and key in body]
 
 
 def public_key_of(signature: str) -> str:

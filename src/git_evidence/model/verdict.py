@@ -72,8 +72,8 @@ def judge_checks(
         return _judge_ad_hoc(trust, ad_hoc)
     verdicts = []
     for check in policy.checks:
-        own = records_of(check, narrowed.get(check.name, subject), evidence)
-        verdicts.append(judge_check(check, trust, own, needs_witnesses))
+        check_records = records_of(check, narrowed.get(check.name, subject), evidence)
+        verdicts.append(judge_check(check, trust, check_records, needs_witnesses))
     return verdicts
 
 
@@ -172,9 +172,9 @@ def missing_witnesses(check: Check, trust: Trust, passes: Sequence[Receipt]) -> 
     missing = []
     if check.witnesses > 1:
         who = "signers" if trust.gate.signers else "hosts"
-        found = _count_signers(trust, passes) if trust.gate.signers else _count_hosts(passes)
-        if found < check.witnesses:
-            missing.append(f"passes from {check.witnesses} distinct {who} (it has {found})")
+        count = _count_signers(trust, passes) if trust.gate.signers else _count_hosts(passes)
+        if count < check.witnesses:
+            missing.append(f"passes from {check.witnesses} distinct {who} (it has {count})")
     for host_class in check.host_classes:
         if not any(trust.host_class(receipt) == host_class for receipt in passes):
             signers = trust.gate.ci_signers if host_class == HostClass.CI else ()
@@ -234,7 +234,7 @@ def _judge_ad_hoc(trust: Trust, records: list[CheckRecord]) -> list[CheckVerdict
     by_definition: dict[str, list[Receipt]] = {}
     for receipt in receipts:
         by_definition.setdefault(receipt.definition, []).append(receipt)
-    verdicts = [_judge_receipts(None, trust, own) for own in by_definition.values() or [[]]]
+    verdicts = [_judge_receipts(None, trust, group) for group in by_definition.values() or [[]]]
     if any(verdict.state in PASSING for verdict in verdicts):
         verdicts = [v._replace(refuses=v.refuses and bool(v.failures)) for v in verdicts]
     if any(verdict.refuses for verdict in verdicts) and waivers:

@@ -118,9 +118,8 @@ class CommitRuns:
                 results.append(earlier_pass)
             elif result := finished.get(_sharing_key(job)):
                 if result.job is not job:
-                    result = JobResult(
-                        job, result.receipt, evidence_for_job(self._repo, notes, job)
-                    )
+                    evidence = evidence_for_job(self._repo, notes, job)
+                    result = JobResult(job, result.receipt, evidence)
                     shared.append(result)
                 results.append(result)
         file_reused_receipts(self._repo, shared)

@@ -39,4 +39,4 @@ def run_options_for(repo: Repository, host: str | None, host_class: str | None) 
     if host is not None:
         check_alias(host)
     chosen = choose_host_class(repo, host_class or (HostClass.FREE_SERVER if host else None))
-    return RunOptions(HostClass(chosen), hides_identity=hides_identity(repo), host=host)
+    return RunOptions(chosen, hides_identity=hides_identity(repo), host=host)

@@ -156,9 +156,8 @@ class RunRecorder:
             OutputSink(self._console.stderr, collector.stderr.feed),
         )
         process = self._site.execute(self._check, self._argv, sinks, is_setup=False)
-        if isinstance(self._check.run, str) and (
-            program := missing_command(process.exit_code, collector.stderr.last_bytes(1000))
-        ):
+        program = missing_command(process.exit_code, collector.stderr.last_bytes(1000))
+        if program and isinstance(self._check.run, str):
             return ProcessExit(process.exit_code, not_found_reason(program))
         return process
 

@@ -13,11 +13,7 @@ from git_evidence.model.errors import EvidenceError
 from git_evidence.model.hints import Hint, evidence, git
 from git_evidence.model.paths import escapes_folder
 from git_evidence.model.policy import Check, Policy, has_intact_spec
-from git_evidence.model.policy_file import (
-    PolicyError,
-    check_from_spec,
-    recorded_timeout,
-)
+from git_evidence.model.policy_file import PolicyError, check_from_spec, recorded_timeout
 from git_evidence.model.records import Receipt
 from git_evidence.run.job import Job
 from git_evidence.run.planning import Planner, RunRequest

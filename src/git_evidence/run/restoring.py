@@ -95,5 +95,5 @@ def _require_no_obstacles(destinations: dict[str, Path]) -> None:
 def _write(destination: Path, output: StoredOutput) -> None:
     """Replace the file atomically, which also avoids writing through a hard link."""
     destination.parent.mkdir(parents=True, exist_ok=True)
-    with atomic_replacement(destination, 0o777 if output.executable else 0o666) as draft:
-        draft.write_bytes(output.data)
+    with atomic_replacement(destination, 0o777 if output.executable else 0o666) as temporary:
+        temporary.write_bytes(output.data)

@@ -152,9 +152,8 @@ def _gate_warnings(result: JobResult) -> list[Line]:
     receipt, job_evidence = result.receipt, result.evidence
     passed = receipt.result == Result.PASS
     lines: list[Line] = []
-    if receipt.is_finished and (
-        warning := disagreement(without_experiments(job_evidence.receipts), job_evidence.trust)
-    ):
+    receipts = without_experiments(job_evidence.receipts)
+    if receipt.is_finished and (warning := disagreement(receipts, job_evidence.trust)):
         lines.append(warning_line(warning))
     if result.signing_error:
         lines += signing_failure_lines(result.signing_error)

@@ -14,7 +14,7 @@ from git_evidence.run.copies import run_in_copies
 from git_evidence.run.job import Job, RunOptions
 from git_evidence.run.job_runs import JobResult, file_reused_receipts, reusable_pass, run_job
 from git_evidence.run.planning import Planner, RunRequest
-from git_evidence.run.pool import run_in_parallel
+from git_evidence.run.pool import Worker, run_in_parallel
 from git_evidence.run.reporter import Reporter, RunSummary
 from git_evidence.run.sites.local import WorktreeSite
 from git_evidence.store.pending import current_notes
@@ -72,9 +72,10 @@ class WorktreeRuns(ExitStack):
                 target = self._take_snapshot()
 
     def _run_in_parallel(self, group: Sequence[Job]) -> Iterator[JobResult]:
-        for outcome in run_in_parallel(
-            self._repo, group, len(group), lambda repo: nullcontext(partial(self._run_job, repo))
-        ):
+        def open_worker(repo: Repository) -> nullcontext[Worker]:
+            return nullcontext(partial(self._run_job, repo))
+
+        for outcome in run_in_parallel(self._repo, group, len(group), open_worker):
             if isinstance(outcome, EvidenceError):
                 raise outcome
             if outcome:
@@ -84,10 +85,9 @@ class WorktreeRuns(ExitStack):
         """Report and return the earlier pass that makes the job unnecessary, if there is one."""
         if self._request.force or self._request.ad_hoc:
             return None
-        repo = self._repo
-        if result := reusable_pass(
-            repo, current_notes(repo), job, self._options.host_class, needs_clean_copy=False
-        ):
+        repo, host_class = self._repo, self._options.host_class
+        result = reusable_pass(repo, current_notes(repo), job, host_class, needs_clean_copy=False)
+        if result:
             file_reused_receipts(repo, [result])
             self._reporter.skipped(result)
         return result

@@ -64,6 +64,5 @@ class Capture:
         head = self._redactor.redact_slice(start, 0, half, extra_patterns)
         tail = self._redactor.redact_slice(end, len(end) - half, len(end), extra_patterns)
         gap = b"\n[%d bytes left out]\n" % (self.size - 2 * half)
-        return CapturedData(
-            head + gap + tail, (head, tail) != (data[:half], data[-half:]), capped=True
-        )
+        is_redacted = (head, tail) != (data[:half], data[-half:])
+        return CapturedData(head + gap + tail, is_redacted, capped=True)

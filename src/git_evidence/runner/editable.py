@@ -58,8 +58,8 @@ def imported_worktree_folders(
         folders = json.loads(query_tool([python, "-c", IMPORT_PATH_SCRIPT], cwd, env))
     except ValueError:
         return []
-    found = set()
+    relative_paths = set()
     for folder in folders:
         if enclosing := [root for root in roots if Path(folder).is_relative_to(root)]:
-            found.add(os.path.relpath(folder, max(enclosing, key=len)))
-    return sorted(found)
+            relative_paths.add(os.path.relpath(folder, max(enclosing, key=len)))
+    return sorted(relative_paths)

@@ -88,10 +88,9 @@ def _clean_chunks(file: BinaryIO) -> Iterator[bytes]:
         cut = pending.rfind(b"&", -12) if following else -1  # do not split a character reference
         cut = len(pending) if cut < 0 else cut
         chunk, pending = pending[:cut], pending[cut:] + following
-        # In UTF-16 those bytes are halves of ordinary characters.
-        yield (
-            chunk if is_utf16 else CONTROL_REFERENCE.sub(b" ", chunk.translate(None, RAW_CONTROLS))
-        )
+        if not is_utf16:  # in UTF-16, those bytes are halves of ordinary characters
+            chunk = CONTROL_REFERENCE.sub(b" ", chunk.translate(None, RAW_CONTROLS))
+        yield chunk
 
 
 def _refuse_declarations(*declaration: object) -> None:

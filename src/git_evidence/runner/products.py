@@ -19,7 +19,7 @@ def find_files(root: str, patterns: Iterable[str]) -> set[str]:
 
 
 def products_among(root: str, patterns: Iterable[str], untracked: list[str]) -> set[str]:
-    """Like `find_files`, but skip each pattern that cannot name any of the untracked files."""
+    """Return what `find_files` does, for the patterns that could name an untracked file."""
 
     def may_match(pattern: str) -> bool:
         literal_prefix = re.split(r"[*?[]", pattern)[0]
@@ -56,12 +56,12 @@ class ProductWatcher:
         """Return the files that were written, and the patterns that match none of them."""
         states = self._states() if self._patterns else {}
         fresh = {path for path, state in states.items() if state != self._before.get(path)}
-        self._bring(sorted(fresh))
-        found = {pattern: find_files(self.root, [pattern]) & fresh for pattern in self._patterns}
-        unmatched = [pattern for pattern, files in found.items() if not files]
-        return sorted(set().union(*found.values())), unmatched
+        self._download(sorted(fresh))
+        matches = {pattern: find_files(self.root, [pattern]) & fresh for pattern in self._patterns}
+        unmatched = [pattern for pattern, files in matches.items() if not files]
+        return sorted(set().union(*matches.values())), unmatched
 
-    def _bring(self, paths: list[str]) -> None:
+    def _download(self, paths: list[str]) -> None:
         """Make these files readable under `root`. Only a watcher of another host has work to do."""
 
     def _states(self) -> dict[str, object]:

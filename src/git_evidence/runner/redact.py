@@ -110,10 +110,10 @@ class Redactor:
         if file.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
             file = file.replace(b"\0", b"")
         patterns = TOKEN_PATTERNS if b"\0" in file else [*TOKEN_PATTERNS, PASSWORD_IN_URL]
-        found = {file[start:end] for start, end in self._secret_spans(file, patterns)}
+        candidates = {file[start:end] for start, end in self._secret_spans(file, patterns)}
         return {
             secret
-            for secret in found - {REDACTION_MARK}
+            for secret in candidates - {REDACTION_MARK}
             if len(secret) >= MIN_CERTAIN_LENGTH and not PLACEHOLDER.search(secret)
         }
 
@@ -133,12 +133,12 @@ class Redactor:
 def _assignments(command: Sequence[str]) -> Iterator[tuple[str, str]]:
     """Yield each variable or option that the command gives a literal value, with that value."""
     for previous, argument in pairwise(["", *command]):
-        found = [(name, "".join(values)) for name, *values in ASSIGNMENT.findall(argument)]
+        pairs = [(name, "".join(values)) for name, *values in ASSIGNMENT.findall(argument)]
         if re.fullmatch(r"--[\w-]+", previous):
-            found.append((previous, argument))
+            pairs.append((previous, argument))
         if not re.fullmatch(r"-\w*c", previous):  # not a script, so the value is all the rest
-            found += re.findall(r"(?s)^([\w-]+)=(.*)", argument)
-        for name, value in found:
+            pairs += re.findall(r"(?s)^([\w-]+)=(.*)", argument)
+        for name, value in pairs:
             if not re.match(r"--|\$[{(A-Z]", value):
                 yield name.strip().removesuffix("="), value
     for password in USER_AND_PASSWORD.findall(" ".join(command)):

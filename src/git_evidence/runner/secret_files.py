@@ -25,6 +25,6 @@ def parse_env_file(data: bytes) -> list[tuple[str, str]]:
 
     A value that only refers to a variable, or is a short plain word such as `postgres`, is omitted.
     """
-    found = ENV_ASSIGNMENT.findall(data[:MAX_ENV_FILE_BYTES].decode("utf-8-sig", "surrogateescape"))
-    variables = ((name, "".join(values)) for name, *values in found)
+    text = data[:MAX_ENV_FILE_BYTES].decode("utf-8-sig", "surrogateescape")
+    variables = ((name, "".join(values)) for name, *values in ENV_ASSIGNMENT.findall(text))
     return [(name, value) for name, value in variables if not HARMLESS_VALUE.fullmatch(value)]

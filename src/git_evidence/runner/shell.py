@@ -38,18 +38,18 @@ def command_line(
 
 def missing_command(exit_code: int | None, end_of_stderr: bytes) -> str | None:
     """Return the command that the shell could not find, if that is why the shell exited."""
-    found = NOT_FOUND.findall(end_of_stderr) if exit_code == 127 else []
-    return os.fsdecode(found[-1]) if found else None
+    names = NOT_FOUND.findall(end_of_stderr) if exit_code == 127 else []
+    return os.fsdecode(names[-1]) if names else None
 
 
 def find_program(program: str, cwd: str, env: Mapping[str, str]) -> str | None:
     """Return the path of the file that `program` would run in `cwd`, or None if there is none."""
     if "/" in program:
-        found = shutil.which(os.path.join(cwd, program))
+        path = shutil.which(os.path.join(cwd, program))
     else:
         folders = (os.path.join(cwd, folder) for folder in os.get_exec_path(env))
-        found = shutil.which(program, path=os.pathsep.join(folders))
-    return os.path.normpath(found) if found else None
+        path = shutil.which(program, path=os.pathsep.join(folders))
+    return os.path.normpath(path) if path else None
 
 
 def succeeds_locally(argv: list[str], env: Mapping[str, str]) -> bool:

@@ -35,14 +35,10 @@ def sign(program: str, key: str, data: bytes, unattended: bool = False) -> str:
         message = _write_file(folder, "record", data)
         key_options = ["-f", key]
         if prefix := LITERAL_KEY_PREFIX.match(key):
-            key_options = [
-                "-f",
-                _write_file(folder, "key.pub", os.fsencode(key[prefix.end() :])),
-                "-U",
-            ]
-        result = _run(
-            [program, "-Y", "sign", "-n", NAMESPACE, *key_options, message], None, unattended
-        )
+            key_file = _write_file(folder, "key.pub", os.fsencode(key[prefix.end() :]))
+            key_options = ["-f", key_file, "-U"]
+        argv = [program, "-Y", "sign", "-n", NAMESPACE, *key_options, message]
+        result = _run(argv, None, unattended)
         if result.exit_code or not os.path.exists(f"{message}.sig"):
             last_line = os.fsdecode(result.stderr).strip().rpartition("\n")[2].strip()
             raise EvidenceError(f"{program}: {last_line or 'made no signature'}")
@@ -54,27 +50,22 @@ def sign(program: str, key: str, data: bytes, unattended: bool = False) -> str:
 def verify(program: str, signers: tuple[str, ...], signature: str, data: bytes) -> SignatureStatus:
     """Return who signed `data`, according to `signers`, the lines of an allowed-signers file."""
     with tempfile.TemporaryDirectory() as folder:
-        signature_option = [
-            "-s",
-            _write_file(folder, "signature", signature.encode(errors="replace")),
-        ]
+        signature_file = _write_file(folder, "signature", signature.encode(errors="replace"))
 
         def keygen(operation: str, *options: str) -> str | None:
-            result = _run([program, "-Y", operation, *signature_option, *options], data)
+            result = _run([program, "-Y", operation, "-s", signature_file, *options], data)
             return None if result.exit_code else result.stdout.decode(errors="replace")
 
         names: list[str] = []
         # One line at a time, so that a key gets no name from another line's pattern.
         for line in signer_lines_for(signers, signature):
-            signers_option = ["-f", _write_file(folder, "signers", f"{line}\n".encode())]
-            claimed = (
-                signer_names(line)
-                or (keygen("find-principals", *signers_option) or "").splitlines()
-            )
-            if (
-                claimed
-                and keygen("verify", "-n", NAMESPACE, *signers_option, "-I", claimed[0]) is not None
-            ):
+            signers_file = _write_file(folder, "signers", f"{line}\n".encode())
+            claimed = signer_names(line)
+            if not claimed:  # a certificate authority's line, so the certificate has the names
+                claimed = (keygen("find-principals", "-f", signers_file) or "").splitlines()
+            if not claimed:
+                continue
+            if keygen("verify", "-n", NAMESPACE, "-f", signers_file, "-I", claimed[0]) is not None:
                 names += claimed
         if names:
             return SignatureStatus(signers=(tuple(names),))
@@ -103,10 +94,6 @@ def _run(argv: list[str], stdin: bytes | None, unattended: bool = False) -> Prog
     except TimeoutError:
         raise SigningTimeout(f"{argv[0]} did not sign in {UNATTENDED_TIMEOUT} seconds") from None
     except (FileNotFoundError, PermissionError) as error:
-        raise EvidenceError(
-            f"cannot run {argv[0]}: {error.strerror}",
-            Hint(
-                git("config", "gpg.ssh.program", "/path/to/ssh-keygen"),
-                "install OpenSSH 8.9 or later, or",
-            ),
-        ) from None
+        set_program = git("config", "gpg.ssh.program", "/path/to/ssh-keygen")
+        hint = Hint(set_program, "install OpenSSH 8.9 or later, or")
+        raise EvidenceError(f"cannot run {argv[0]}: {error.strerror}", hint) from None

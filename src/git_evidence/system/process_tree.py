@@ -30,14 +30,14 @@ def _find_processes(group: int, marker: tuple[str, str]) -> set[psutil.Process]:
 
     The marker finds a process that has left the group and whose parent has exited.
     """
-    found: set[psutil.Process] = set()
+    members: set[psutil.Process] = set()
     for process in psutil.process_iter():
         with suppress(psutil.Error, OSError):
-            if process not in found and (
-                os.getpgid(process.pid) == group or marker in process.environ().items()
-            ):
-                found |= {process, *process.children(recursive=True)}
-    return found
+            if process in members:
+                continue
+            if os.getpgid(process.pid) == group or marker in process.environ().items():
+                members |= {process, *process.children(recursive=True)}
+    return members
 
 
 def _send_signal(group: int, processes: set[psutil.Process], number: int) -> None:

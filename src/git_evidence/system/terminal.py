@@ -40,9 +40,8 @@ def print_lines(lines: Iterable[Line], stream: TextIO | None = None) -> None:
     stream = stream or sys.stderr
     coloured = is_coloured(stream)
     for line in lines:
-        before, word, after = map(
-            escape_controls, line if isinstance(line, HighlightedLine) else (line, "", "")
-        )
+        parts = line if isinstance(line, HighlightedLine) else (line, "", "")
+        before, word, after = map(escape_controls, parts)
         stream.write(finish_line(f"{before}{colourize(word, coloured)}{after}"))
     stream.flush()
 

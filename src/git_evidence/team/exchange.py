@@ -45,13 +45,13 @@ class RefExchange:
     @property
     def tip(self) -> str | None:
         """The remote's commit as it was last seen, or None if none is known."""
-        found = self._objects.read(self._tracking_ref)
-        return found.id if found else None
+        commit = self._objects.read(self._tracking_ref)
+        return commit.id if commit else None
 
     def fetch(self, tries: int = MAX_LOCK_RETRIES) -> None:
         """Update the tracking ref, retrying while another local process has it locked."""
         # --keep stores a pack, because a running `git gc` would delete new loose objects.
-        options = ("--prune", "--keep") if self._repo.gc_state()[0] else ("--prune",)
+        options = ("--prune", "--keep") if self._repo.gc_state().is_running else ("--prune",)
         try:
             # With a pattern, a ref that the remote lacks is no error: its tracking ref is pruned.
             self._transport.fetch(f"+{self._ref}*:{self._tracking_ref}*", options=options)
@@ -92,26 +92,26 @@ class RefExchange:
         """
         lock_errors = 0
         for attempt in range(MAX_PUSH_ATTEMPTS):
-            theirs = Fanout.load(self._objects, tip := self.tip)
-            if not (changes := additions(theirs)):
-                return theirs, changes
-            tree = theirs.write(changes)
+            remote_tree = Fanout.load(self._objects, tip := self.tip)
+            if not (changes := additions(remote_tree)):
+                return remote_tree, changes
+            tree = remote_tree.write(changes)
             commit = write_commit(self._objects, tree, tip, PUBLISH_MESSAGE, int(time.time()))
             if not (reason := self._transport.push(commit, self._ref)):
                 self._move_tracking_ref(commit)
                 merge_into_ref(
                     self._repo, self._objects, self._ref, commit, self._merge_file, since=tip
                 )
-                return theirs, changes
+                return remote_tree, changes
             _back_off(attempt)
             self.fetch()
             if self.tip != tip:
                 self.merge()
             elif not self._objects.read(commit):
                 continue  # `git gc` deleted the commit before it was sent
-            elif (
-                not LOCK_ERROR.search(reason) or (lock_errors := lock_errors + 1) > MAX_LOCK_RETRIES
-            ):
+            elif LOCK_ERROR.search(reason) and lock_errors < MAX_LOCK_RETRIES:
+                lock_errors += 1
+            else:
                 break
         # The paths are fixed, so that a remote's message cannot choose a file to remove.
         unlock = command("rm", "-f", f"{self._ref}.lock", "reftable/tables.list.lock")
@@ -123,9 +123,8 @@ class RefExchange:
 
     def _move_tracking_ref(self, published: str) -> None:
         try:
-            move_ref(
-                self._repo, self._tracking_ref, published, self._objects.read(self._tracking_ref)
-            )
+            old = self._objects.read(self._tracking_ref)
+            move_ref(self._repo, self._tracking_ref, published, old)
         except GcRaceError:
             self.fetch()
         except GitError:

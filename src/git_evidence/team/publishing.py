@@ -39,7 +39,7 @@ def publish_push(repo: Repository, remote: str, url: str, push: Push) -> bool:
     with BatchObjects(repo) as objects:
         transport = Transport(repo, remote, url, HOOK_TIMEOUT)
         exchange = RefExchange(transport, objects, NOTES_REF, join_notes)
-        exchange.publish(lambda theirs: notes_with_lines(theirs, lines, notes.left_out))
+        exchange.publish(lambda remote_tree: notes_with_lines(remote_tree, lines, notes.left_out))
     if notes.left_out and not exchange.has_new_evidence:  # new evidence must still be judged
         raise next(iter(notes.left_out.values()))
     return exchange.has_new_evidence
@@ -50,7 +50,8 @@ def lines_for_commits(repo: Repository, notes: Notes, commits: Iterable[Commit])
     lines: LinesByKey = {}
     for commit, tree, *_ in commits:
         on_subjects = {subject: notes.lines(subject) for subject in subjects_in(repo, tree)}
-        for key, own in sharing.lines_for_commit(commit, notes.lines(commit), on_subjects).items():
-            if own:
-                lines.setdefault(key, []).extend(own)
+        by_key = sharing.lines_for_commit(commit, notes.lines(commit), on_subjects)
+        for key, shared in by_key.items():
+            if shared:
+                lines.setdefault(key, []).extend(shared)
     return lines

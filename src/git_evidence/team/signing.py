@@ -32,12 +32,11 @@ class SigningResult(NamedTuple):
 def sign_commit(repo: Repository, commit: Commit) -> SigningResult:
     """Sign each record about the commit that was made here and lacks this key's signature."""
     approvals_key = approval_key(policy_digest(policy_of(repo, commit.tree) or Policy()), commit.id)
-    filed = (
-        current_notes(repo).on(*subjects_in(repo, commit.tree), commit.id, approvals_key).records
-    )
+    keys = (*subjects_in(repo, commit.tree), commit.id, approvals_key)
+    filed = current_notes(repo).on(*keys).records
     signable = [record for record in filed if not record.signs]
     local = created_locally(repo, signable)
-    # An empty policy trusts no key, so it reports the fingerprint of every signer as a stranger.
+    # An empty policy trusts no key, so it reports the fingerprint of every signer as unlisted.
     status_of = signature_lookup(repo, Policy(), filed)
     signatures = {}
     our_key: set[str] = set()  # its fingerprint, known once the first signature is made

@@ -1,4 +1,4 @@
-"""Fetches a remote's evidence, merges it with ours, and publishes what the remote should have."""
+"""Fetches a remote's evidence, merges it in, and publishes what the remote should have."""
 
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
@@ -109,11 +109,11 @@ def _sync_url(transport: Transport, objects: ObjectStore, scope: SyncScope) -> S
     record_count = artifact_count = 0
     left_out = []
     if tips is not None:
-        ours = TolerantNotes(current_notes(transport.repo))
-        theirs = Notes(transport.repo.objects, notes.tip)
-        lines = lines_to_publish(transport, ours, theirs, tips, scope)
-        record_count = _publish_lines(notes, lines, ours.left_out)
-        left_out = [error.message for error in ours.left_out.values()]
+        local = TolerantNotes(current_notes(transport.repo))
+        remote = Notes(transport.repo.objects, notes.tip)
+        lines = lines_to_publish(transport, local, remote, tips, scope)
+        record_count = _publish_lines(notes, lines, local.left_out)
+        left_out = [error.message for error in local.left_out.values()]
         if scope.artifacts:
             artifact_count = _publish_artifacts(objects, artifacts, notes.tip, scope.everything)
     fetched = notes.has_new_evidence or artifacts.has_new_evidence
@@ -121,16 +121,16 @@ def _sync_url(transport: Transport, objects: ObjectStore, scope: SyncScope) -> S
 
 
 def lines_to_publish(
-    transport: Transport, ours: Notes, theirs: Notes, tips: dict[str, str], scope: SyncScope
+    transport: Transport, local: Notes, remote: Notes, tips: dict[str, str], scope: SyncScope
 ) -> LinesByKey:
     """Return the lines that a remote with these refs should have, where its notes differ."""
-    keys = set(ours.fanout.differing_keys(theirs.fanout))
+    keys = set(local.fanout.differing_keys(remote.fanout))
     if scope.everything:
-        return {key: ours.lines(key) for key in keys}
+        return {key: local.lines(key) for key in keys}
     commits = [*scope.commits, *_remote_commits_for(transport, tips, keys)]
-    lines = lines_for_commits(transport.repo, ours, commits)
+    lines = lines_for_commits(transport.repo, local, commits)
     for key in keys - lines.keys():
-        lines[key] = sharing.approval_lines(key, ours.lines(key))
+        lines[key] = sharing.approval_lines(key, local.lines(key))
     return lines
 
 
@@ -154,21 +154,21 @@ def _remote_commits_for(
 
 def _known_remote_tips(transport: Transport, tips: dict[str, str]) -> set[str]:
     """Return commits that the remote is known to have, along with all of their history."""
-    found = {tip for ref, tip in tips.items() if not ref.startswith(("refs/notes/", EVIDENCE_REFS))}
+    known = {tip for ref, tip in tips.items() if not ref.startswith(("refs/notes/", EVIDENCE_REFS))}
     remote = Remote(transport.repo, transport.name, transport.url)
     if remote.fetches_from_url():
         # A branch's new tip may not have been fetched, but its remote-tracking ref has been.
         branches = (ref for ref in tips if ref.startswith("refs/heads/"))
-        found.update(filter(None, map(remote.tracking_tip, branches)))
+        known.update(filter(None, map(remote.tracking_tip, branches)))
         if remote_names(transport.repo) == [transport.name]:
-            found.update(shallow_roots(transport.repo))  # CI fetches a commit by id, into no ref
-    return found
+            known.update(shallow_roots(transport.repo))  # CI fetches a commit by id, into no ref
+    return known
 
 
 def _publish_lines(exchange: RefExchange, lines: LinesByKey, left_out: OversizedNotes) -> int:
     """Publish the lines, and return how many of them were new to the remote."""
     lines = sharing.without_unread_subjects(lines, left_out.keys())
-    before, changes = exchange.publish(lambda theirs: notes_with_lines(theirs, lines, left_out))
+    before, changes = exchange.publish(lambda remote: notes_with_lines(remote, lines, left_out))
     return len({line for key in changes for line in lines[key]} - set(lines_on(before, lines, {})))
 
 
@@ -176,8 +176,8 @@ def _publish_artifacts(
     objects: ObjectStore, exchange: RefExchange, notes_tip: str | None, everything: bool
 ) -> int:
     """Publish the artifacts that the remote's records name, or all. Returns how many were new."""
-    ours = Fanout.load(objects, ARTIFACTS_REF)
-    digests = set(ours.differing_keys(Fanout.load(objects, exchange.tip)))
+    local = Fanout.load(objects, ARTIFACTS_REF)
+    digests = set(local.differing_keys(Fanout.load(objects, exchange.tip)))
     if digests and not everything:
         digests &= {
             digest
@@ -192,8 +192,9 @@ def _publish_artifacts(
             if artifact.secret
         }
 
-    def additions(theirs: Fanout) -> FanoutChanges:
-        return {digest: (FILE, ours.get(digest)[0]) for digest in digests if not theirs.get(digest)}
+    def additions(remote: Fanout) -> FanoutChanges:
+        unpublished = (digest for digest in digests if not remote.get(digest))
+        return {digest: (FILE, local.get(digest)[0]) for digest in unpublished}
 
     return len(exchange.publish(additions)[1])
 

@@ -1,4 +1,4 @@
-"""The verdict on a commit or a range, as a CI job needs it."""
+"""Judges a commit or a range for a CI job, fetching first what its clone lacks."""
 
 import re
 from collections.abc import Sequence
@@ -132,17 +132,17 @@ def _fetch_revision(repo: Repository, default_remote: str, name: str) -> str:
     """
     if name.endswith("/HEAD"):
         name = repo.full_ref_name(name) or name
-    short, is_here = name.removeprefix("refs/remotes/"), bool(repo.find_commit(name))
+    short, is_local = name.removeprefix("refs/remotes/"), bool(repo.find_commit(name))
     is_plain_name = re.fullmatch(r"[^\s~^:?*\[\\]+(?<!HEAD)", name) and "@{" not in name
     if not is_plain_name:  # such as HEAD~2
-        if not is_here and is_shallow(repo):
+        if not is_local and is_shallow(repo):
             unshallow(repo, default_remote)
         return name
     remote = next((r for r in remote_names(repo) if short.startswith(f"{r}/")), None)
-    if remote is None and is_here:
+    if remote is None and is_local:
         return name
     # An existing history is never cut shorter, and a new one is no longer than is needed.
-    depth = ("--depth=1",) if is_shallow(repo) and not is_here else ()
+    depth = ("--depth=1",) if is_shallow(repo) and not is_local else ()
     transport = transport_to(repo, remote or default_remote)
     if is_object_id(name):
         transport.fetch(name, options=depth)

@@ -49,7 +49,7 @@ class HostProductWatcher(ProductWatcher):
             if not escapes_folder(os.fsdecode(path))
         }
 
-    def _bring(self, paths: list[str]) -> None:
+    def _download(self, paths: list[str]) -> None:
         wanted = [path for path in paths[: MAX_FILES + 1] if not Path(self.root, path).exists()]
         if not wanted:
             return
