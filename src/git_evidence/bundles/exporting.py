@@ -18,9 +18,9 @@ from git_evidence.model.record_parts import (
     Result,
 )
 from git_evidence.model.records import SHORT_ID_LENGTH, Receipt, Record, timestamp
+from git_evidence.store.local_records import recent_receipts
 from git_evidence.store.lookup import find_receipt, records_with_prefix
 from git_evidence.store.pending import current_notes
-from git_evidence.store.recent import recent_receipts
 
 STATEMENT = "https://in-toto.io/Statement/v1"
 TEST_RESULT = "https://in-toto.io/attestation/test-result/v0.1"

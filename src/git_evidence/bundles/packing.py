@@ -17,8 +17,8 @@ from git_evidence.run.secrets import known_variables, secrets_in_blob
 from git_evidence.runner.redact import Redactor
 from git_evidence.runner.secret_files import is_secret_file, parse_env_file
 from git_evidence.store.artifacts import read_artifact
+from git_evidence.store.local_records import recent_receipts
 from git_evidence.store.pending import current_notes
-from git_evidence.store.recent import recent_receipts
 
 BY_NAME = "its name is that of a secret file"
 BY_CONTENT = "it holds a key, a token, or a value from the environment or a .env file"

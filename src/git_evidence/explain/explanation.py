@@ -13,8 +13,8 @@ from git_evidence.git.repository import Repository
 from git_evidence.model.hints import Hint
 from git_evidence.model.policy_change import PolicyChange
 from git_evidence.model.verdict import CheckState
+from git_evidence.store.local_records import recent_receipts
 from git_evidence.store.notes import Notes
-from git_evidence.store.recent import recent_receipts
 
 
 class Explanation(NamedTuple):

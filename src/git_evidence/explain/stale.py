@@ -14,8 +14,8 @@ from git_evidence.model.pathspec import selects
 from git_evidence.model.policy import Check
 from git_evidence.model.records import Receipt
 from git_evidence.model.verdict import CheckState
+from git_evidence.store.local_records import recent_receipts
 from git_evidence.store.notes import Notes, TolerantNotes
-from git_evidence.store.recent import recent_receipts
 
 
 class StaleReceipt(NamedTuple):

@@ -26,8 +26,8 @@ from git_evidence.model.record_parts import HostClass, Result
 from git_evidence.model.records import Receipt, Record, Waiver
 from git_evidence.model.trust import UNSIGNED
 from git_evidence.model.verdict import CheckState, CheckVerdict
+from git_evidence.store.local_records import created_locally
 from git_evidence.store.notes import Notes
-from git_evidence.store.recent import created_locally
 
 GET_WITNESSES = (
     "have it run and published elsewhere (any other branch can take the commit there); then"

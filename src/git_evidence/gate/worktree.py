@@ -16,8 +16,8 @@ from git_evidence.model.policy import POLICY_FILE, Check, Policy
 from git_evidence.model.policy_file import MAX_POLICY_BYTES, PolicyError, parse_policy
 from git_evidence.model.records import MAX_RECORDED_PATHS, Receipt
 from git_evidence.runner.products import products_among
+from git_evidence.store.local_records import recent_receipts
 from git_evidence.store.pending import current_notes
-from git_evidence.store.recent import recent_receipts
 
 
 class Worktree(NamedTuple):

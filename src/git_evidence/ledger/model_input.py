@@ -18,8 +18,8 @@ from git_evidence.run.secrets import known_variables
 from git_evidence.runner.anonymize import without_paths
 from git_evidence.runner.redact import Redactor
 from git_evidence.store.artifacts import ArtifactWriter
+from git_evidence.store.local_records import register_local_record
 from git_evidence.store.notes import commit_lines
-from git_evidence.store.recent import register_local_record
 
 MAX_BYTES = 16 << 20
 

@@ -14,9 +14,9 @@ from git_evidence.model.hints import Hint
 from git_evidence.model.policy import Policy
 from git_evidence.model.record_parts import Claim, ModelChannel, Provenance, Result
 from git_evidence.model.records import Reply
+from git_evidence.store.local_records import latest_local_records
 from git_evidence.store.notes import Notes
 from git_evidence.store.pending import current_notes
-from git_evidence.store.recent import latest_local_records
 
 MAX_LABEL_LENGTH = 200
 

@@ -23,9 +23,9 @@ from git_evidence.patches.drift import hash_on_disk, symlink_above
 from git_evidence.patches.experiment import Experiments, failed_run_hint
 from git_evidence.patches.frozen_set import ARTIFACT_NAME, FrozenDocument, FrozenSet, frozen_from
 from git_evidence.run.planning import absolute_path
+from git_evidence.store.local_records import created_locally, latest_local_records
 from git_evidence.store.lookup import find_record, read_named_artifact
 from git_evidence.store.pending import current_notes
-from git_evidence.store.recent import created_locally, latest_local_records
 
 FREEZE_COMMAND = evidence("freeze", "--check", "NAME")
 

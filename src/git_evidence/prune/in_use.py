@@ -24,8 +24,8 @@ from git_evidence.model.errors import EvidenceError
 from git_evidence.model.policy import Policy
 from git_evidence.model.policy_file import PolicyError
 from git_evidence.prune.rules import SubjectsInUse
+from git_evidence.store.local_records import recent_receipts
 from git_evidence.store.notes import Notes
-from git_evidence.store.recent import recent_receipts
 from git_evidence.system.scratch import scratch_folder
 
 

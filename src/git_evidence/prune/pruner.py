@@ -33,9 +33,9 @@ from git_evidence.prune.squash import shared_history, squash
 from git_evidence.store.artifacts import intact_blob
 from git_evidence.store.fanout import Fanout, FanoutChanges
 from git_evidence.store.journal import journaled_receipts
+from git_evidence.store.local_records import unregister_local_records
 from git_evidence.store.outbox_filing import file_outboxes, refuse_unfiled_outboxes
 from git_evidence.store.overwritten import find_overwritten_records
-from git_evidence.store.recent import unregister_local_records
 from git_evidence.store.snapshots import kept_snapshots
 
 MAX_TRIES = 20  # a try fails only if another command filed a record meanwhile

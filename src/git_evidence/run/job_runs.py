@@ -20,9 +20,9 @@ from git_evidence.model.verdict import (
 from git_evidence.run.job import Job, RunOptions
 from git_evidence.run.recording import RunRecorder, RunResult
 from git_evidence.run.sites.base import Console, Site
+from git_evidence.store.local_records import created_locally
 from git_evidence.store.notes import Notes, file_lines
 from git_evidence.store.pending import current_notes
-from git_evidence.store.recent import created_locally
 from git_evidence.system.identity import host_id
 from git_evidence.system.signals import stop_signal
 from git_evidence.team.signing import sign_records

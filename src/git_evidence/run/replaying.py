@@ -18,7 +18,7 @@ from git_evidence.model.records import Receipt
 from git_evidence.run.job import Job
 from git_evidence.run.planning import Planner, RunRequest
 from git_evidence.runner.redact import REDACTION_MARK
-from git_evidence.store.recent import created_locally
+from git_evidence.store.local_records import created_locally
 
 
 class ReplayPlan(NamedTuple):

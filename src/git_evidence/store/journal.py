@@ -13,8 +13,8 @@ from typing import BinaryIO
 from git_evidence.git.repository import Repository
 from git_evidence.model.errors import EvidenceError
 from git_evidence.model.records import Receipt, parse_record
+from git_evidence.store.local_records import register_local_record
 from git_evidence.store.notes import file_record
-from git_evidence.store.recent import register_local_record
 from git_evidence.system.locks import lock_exclusive, try_lock_shared
 
 SPARE = 8192  # bytes

@@ -9,9 +9,9 @@ from git_evidence.model.hints import Hint, evidence
 from git_evidence.model.phrases import join_truncated
 from git_evidence.model.records import SHORT_ID_LENGTH, Freeze, Receipt, Record
 from git_evidence.store.artifacts import read_artifact
+from git_evidence.store.local_records import created_locally, recent_receipts
 from git_evidence.store.notes import Notes
 from git_evidence.store.pending import current_notes
-from git_evidence.store.recent import created_locally, recent_receipts
 
 SHOW_HINT = Hint(evidence("show"))
 

@@ -14,8 +14,8 @@ from git_evidence.model.note import parse_note
 from git_evidence.model.records import Freeze, Receipt, Record, Reply, Signature, Trial
 from git_evidence.model.refs import ARTIFACTS_REF, NOTES_REF
 from git_evidence.store.journal import file_abandoned_journals
+from git_evidence.store.local_records import created_locally, register_local_record
 from git_evidence.store.notes import Notes, file_lines, join_notes
-from git_evidence.store.recent import created_locally, register_local_record
 from git_evidence.store.snapshots import keep_snapshot
 from git_evidence.store.union import keep_ours, merge_into_ref
 from git_evidence.system.locks import lock_shared, shared_folder_lock, try_lock_exclusive

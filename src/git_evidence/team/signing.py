@@ -16,9 +16,9 @@ from git_evidence.model.policy import Policy
 from git_evidence.model.policy_change import policy_digest
 from git_evidence.model.records import Record, Signature, approval_key, timestamp
 from git_evidence.runner import ssh_keygen
+from git_evidence.store.local_records import created_locally
 from git_evidence.store.notes import file_under_keys
 from git_evidence.store.pending import current_notes
-from git_evidence.store.recent import created_locally
 
 SET_KEY_COMMAND = git("config", "user.signingKey", ShellCommand("~/.ssh/id_ed25519.pub"))
 

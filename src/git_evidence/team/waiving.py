@@ -12,8 +12,8 @@ from git_evidence.model.hints import WAIVER_REASON, Hint, waive_command
 from git_evidence.model.policy import Check
 from git_evidence.model.records import Waiver, timestamp
 from git_evidence.runner.redact import Redactor
+from git_evidence.store.local_records import register_local_record
 from git_evidence.store.notes import file_record
-from git_evidence.store.recent import register_local_record
 
 
 def waive(repo: Repository, commit: Commit, names: Sequence[str], reason: str) -> list[Waiver]:
