@@ -23,7 +23,13 @@ MAX_FILE = 1 << 30  # bytes; git applies no patch that is larger
 MAX_BYTES = 4 << 30
 #: What a file manager leaves, and what is never read.
 LITTER = re.compile(r"(?:^|/)(?:\.DS_Store|\._[^/]*|Thumbs\.db|desktop\.ini|\.gitignore)\Z")
-MARKS = (layout.PROVENANCE, layout.SUMS, layout.ENV, layout.PATCH, layout.RECORDS)
+MARKS = (
+    layout.PROVENANCE_FILE,
+    layout.SUMS_FILE,
+    layout.ENV_FILE,
+    layout.PATCH_FILE,
+    layout.RECORDS_FILE,
+)
 
 
 def inspect_path(repo: Repository | None, given: str) -> Inspection:
@@ -33,9 +39,9 @@ def inspect_path(repo: Repository | None, given: str) -> Inspection:
         return inspect_receipt(path)
     found = Inspection(path, InspectedKind.BUNDLE)
     if not any(os.path.lexists(path / name) for name in MARKS):
-        if (path / receipt_json.FILE).exists():
-            return inspect_receipt(path / receipt_json.FILE)
-        found.missing.append(f"{layout.PROVENANCE}, with git_sha_line and patch_sha256")
+        if (path / receipt_json.FILE_NAME).exists():
+            return inspect_receipt(path / receipt_json.FILE_NAME)
+        found.missing.append(f"{layout.PROVENANCE_FILE}, with git_sha_line and patch_sha256")
         _check_junit(found, None)
         return found
     _hash_files(found)
@@ -78,20 +84,24 @@ def _hash_files(found: Inspection) -> None:
 
 def _check_contents(found: Inspection) -> None:
     found.absent_files = absent = _check_sums(found)
-    if layout.PROVENANCE in found.files:
-        if (fields := found.read_json(found.path / layout.PROVENANCE)) is None:
+    if layout.PROVENANCE_FILE in found.files:
+        if (fields := found.read_json(found.path / layout.PROVENANCE_FILE)) is None:
             return
         found.fields = fields
     else:
-        found.missing.append(layout.PROVENANCE)
+        found.missing.append(layout.PROVENANCE_FILE)
     _check_sha_line(found)
     _check_patch(found)
-    _check_junit(found, _named_file(found, "junit_path", layout.JUNIT))
+    _check_junit(found, _named_file(found, "junit_path", layout.JUNIT_FILE))
     if gone := [
-        name for name in absent if name not in (layout.JUNIT, layout.PATCH, layout.PROVENANCE)
+        name
+        for name in absent
+        if name not in (layout.JUNIT_FILE, layout.PATCH_FILE, layout.PROVENANCE_FILE)
     ]:
-        found.problems.append(f"{layout.SUMS} lists files that are gone: {join_truncated(gone)}")
-    if layout.RECORDS in found.files and not found.problems:
+        found.problems.append(
+            f"{layout.SUMS_FILE} lists files that are gone: {join_truncated(gone)}"
+        )
+    if layout.RECORDS_FILE in found.files and not found.problems:
         _read_records(found)
     if found.receipt and not (found.problems or absent):
         _check_against(found, found.receipt)
@@ -99,29 +109,33 @@ def _check_contents(found: Inspection) -> None:
 
 def _check_sums(found: Inspection) -> list[str]:
     """Gives the files that it lists and the bundle lacks."""
-    if layout.SUMS not in found.files:
-        lacking = f"there is no {layout.SUMS}, so a change to most files would not show"
-        (found.problems if layout.RECORDS in found.files else found.remarks).append(lacking)
+    if layout.SUMS_FILE not in found.files:
+        lacking = f"there is no {layout.SUMS_FILE}, so a change to most files would not show"
+        (found.problems if layout.RECORDS_FILE in found.files else found.remarks).append(lacking)
         return []
-    sums, unreadable = layout.parse_sums(layout.text_of(found.read(found.path / layout.SUMS)))
-    found.problems += [f"line {n} of {layout.SUMS} is no hash and name" for n in unreadable[:5]]
-    if layout.RECORDS not in found.files and sums:  # a script may have run in a folder above
+    sums, unreadable = layout.parse_sums(layout.text_of(found.read(found.path / layout.SUMS_FILE)))
+    found.problems += [
+        f"line {n} of {layout.SUMS_FILE} is no hash and name" for n in unreadable[:5]
+    ]
+    if layout.RECORDS_FILE not in found.files and sums:  # a script may have run in a folder above
         start = min((name.rpartition("/")[0] for name, _ in sums), key=len)
         if ".." not in start and sums[0][0] not in found.files:
             sums = [(name.removeprefix(start and f"{start}/"), digest) for name, digest in sums]
     absent = []
     for name, digest in sums:
         if escapes_folder(name):
-            found.problems.append(f"{layout.SUMS} names {name}, which leads outside the bundle")
+            found.problems.append(
+                f"{layout.SUMS_FILE} names {name}, which leads outside the bundle"
+            )
         elif name not in found.files:
-            absent += [] if name == layout.IGNORE else [name]  # `cp *` leaves that behind
+            absent += [] if name == layout.IGNORE_FILE else [name]  # `cp *` leaves that behind
         elif found.files[name] == digest:
             found.verified.append(name)
-        elif name != layout.SUMS:  # `sha256sum * > SHA256SUMS` may list its own empty self
-            found.problems.append(f"{name} does not match its hash in {layout.SUMS}")
-    unlisted = found.files.keys() - {name for name, _ in sums} - {layout.SUMS}
+        elif name != layout.SUMS_FILE:  # `sha256sum * > SHA256SUMS` may list its own empty self
+            found.problems.append(f"{name} does not match its hash in {layout.SUMS_FILE}")
+    unlisted = found.files.keys() - {name for name, _ in sums} - {layout.SUMS_FILE}
     if strays := sorted(name for name in unlisted if not LITTER.search(name)):
-        found.problems.append(f"{layout.SUMS} does not list {join_truncated(strays)}")
+        found.problems.append(f"{layout.SUMS_FILE} does not list {join_truncated(strays)}")
     return absent
 
 
@@ -145,18 +159,18 @@ def _check_sha_line(found: Inspection) -> None:
         return
     if sha and sha.lower() not in line.lower():
         found.problems.append("git_sha and git_sha_line name different commits")
-    if layout.ENV in found.files:
-        first = layout.text_of(found.read(found.path / layout.ENV)).strip().partition("\n")[0]
+    if layout.ENV_FILE in found.files:
+        first = layout.text_of(found.read(found.path / layout.ENV_FILE)).strip().partition("\n")[0]
         if first.lower().split() != line.lower().split():
-            found.problems.append(f"the first line of {layout.ENV} is not git_sha_line")
+            found.problems.append(f"the first line of {layout.ENV_FILE} is not git_sha_line")
 
 
 def _check_patch(found: Inspection) -> None:
     digest = _text(found, "patch_sha256").lower()
-    found.patch = _named_file(found, "patch_path", layout.PATCH)
+    found.patch = _named_file(found, "patch_path", layout.PATCH_FILE)
     found.missing += [] if digest else ["patch_sha256"]
     if found.patch is None:
-        found.missing.append(f"the patch, {layout.PATCH}")
+        found.missing.append(f"the patch, {layout.PATCH_FILE}")
     elif digest and digest != found.files[found.patch]:
         found.problems.append(f"{found.patch} does not match patch_sha256")
     elif line := layout.leads_outside((found.path / found.patch).read_bytes()):
@@ -167,7 +181,7 @@ def _check_patch(found: Inspection) -> None:
 
 def _check_junit(found: Inspection, name: str | None) -> None:
     if name is None:
-        found.missing.append(f"a JUnit report, {layout.JUNIT}")
+        found.missing.append(f"a JUnit report, {layout.JUNIT_FILE}")
         return
     try:
         with open(found.path / name, "rb") as file:
@@ -177,9 +191,9 @@ def _check_junit(found: Inspection, name: str | None) -> None:
 
 
 def _read_records(found: Inspection) -> None:
-    for number, line in enumerate(split_lines(found.read(found.path / layout.RECORDS)), 1):
+    for number, line in enumerate(split_lines(found.read(found.path / layout.RECORDS_FILE)), 1):
         if (record := parse_record(line)) is None:
-            found.problems.append(f"line {number} of {layout.RECORDS} is not a record")
+            found.problems.append(f"line {number} of {layout.RECORDS_FILE} is not a record")
             return
         found.records.append(record)
         # A command may be told to write anywhere, and then its receipt has an absolute path.
@@ -189,13 +203,13 @@ def _read_records(found: Inspection) -> None:
         if outside := [path for path in paths if escapes_folder(path.lstrip("/"))]:
             found.problems.append(f"a record's path leads outside the tree: {outside[0]}")
     if not (found.receipt and found.receipt.tree):
-        found.problems.append(f"{layout.RECORDS} does not start with a receipt")
+        found.problems.append(f"{layout.RECORDS_FILE} does not start with a receipt")
 
 
 def _check_against(found: Inspection, receipt: Receipt) -> None:
     """SHA256SUMS can be written anew. A receipt, which may be signed, has hashes of its own."""
     listed = (
-        layout.LEFT_OUT in found.files and found.read_json(found.path / layout.LEFT_OUT)
+        layout.LEFT_OUT_FILE in found.files and found.read_json(found.path / layout.LEFT_OUT_FILE)
     ) or {}
     left_out = {key: names for key, names in listed.items() if isinstance(names, dict)}
     found.remarks += layout.left_out_lines(left_out)
@@ -206,14 +220,14 @@ def _check_against(found: Inspection, receipt: Receipt) -> None:
         elif place in found.files or name not in left_out.get("artifacts", ()):
             found.problems.append(f"{place} is not what the receipt stored")
     junit = layout.junit_of(receipt, found.artifacts)
-    if found.files.get(layout.JUNIT) not in (None, junit and layout.sha256(junit)):
-        found.problems.append(f"{layout.JUNIT} is not the report that the receipt stored")
+    if found.files.get(layout.JUNIT_FILE) not in (None, junit and layout.sha256(junit)):
+        found.problems.append(f"{layout.JUNIT_FILE} is not the report that the receipt stored")
     expected = layout.provenance_document(receipt, _text(found, "patch_sha256"), junit is not None)
     if odd := [
         key for key, value in expected.items() if found.fields.get(key) not in (value, None, "")
     ]:
         found.problems.append(
-            f"{layout.PROVENANCE} differs from the receipt in {join_truncated(odd)}"
+            f"{layout.PROVENANCE_FILE} differs from the receipt in {join_truncated(odd)}"
         )
 
 

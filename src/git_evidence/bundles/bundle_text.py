@@ -4,9 +4,9 @@ from shlex import join
 from typing import Any
 
 from git_evidence.bundles import layout
-from git_evidence.bundles.importing import Imported
+from git_evidence.bundles.importing import ImportResult
 from git_evidence.bundles.inspection import InspectedKind, Inspection
-from git_evidence.bundles.packing import Gathered
+from git_evidence.bundles.packing import PackedBundle
 from git_evidence.explain import documents, record_text
 from git_evidence.model.hints import Hint, evidence, git
 from git_evidence.model.phrases import pluralize, truncate
@@ -16,9 +16,9 @@ from git_evidence.system.terminal import HighlightedLine, Line, hint_line, warni
 SHOWN = 20
 
 
-def export_lines(receipt: Receipt, gathered: Gathered) -> list[Line]:
+def export_lines(receipt: Receipt, gathered: PackedBundle) -> list[Line]:
     lines = list(map(warning_line, layout.left_out_lines(gathered.left_out._asdict())))
-    if layout.JUNIT not in gathered.files:
+    if layout.JUNIT_FILE not in gathered.files:
         lines.append(
             warning_line("the run left no whole JUnit report, so the bundle is incomplete")
         )
@@ -88,14 +88,14 @@ def inspection_document(found: Inspection) -> dict[str, Any]:
     }
 
 
-def import_line(done: Imported) -> Line:
-    added = pluralize(done.new, "new record")
+def import_line(done: ImportResult) -> Line:
+    added = pluralize(done.new_count, "new record")
     return (
         f"imported {done.receipt.short_id} ({record_text.describe_record(done.receipt)}); {added}"
     )
 
 
-def import_advice(done: Imported, found: Inspection) -> list[Line]:
+def import_advice(done: ImportResult, found: Inspection) -> list[Line]:
     if found.kind == InspectedKind.RECEIPT:
         show = [hint_line(Hint(evidence("show", done.filed_on[:12])))] if done.filed_on else []
         return [warning_line("a RECEIPT.json names no tree, so it admits no push"), *show]

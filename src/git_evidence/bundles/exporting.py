@@ -26,15 +26,15 @@ STATEMENT = "https://in-toto.io/Statement/v1"
 TEST_RESULT = "https://in-toto.io/attestation/test-result/v0.1"
 
 
-class Chosen(NamedTuple):
+class SelectedRun(NamedTuple):
     receipt: Receipt
     commit: Commit | None = None  # the one that the user named
 
 
-def choose_run(repo: Repository, given: str | None) -> Chosen:
+def select_run(repo: Repository, given: str | None) -> SelectedRun:
     if given is None:
         if recent := recent_receipts(repo, current_notes(repo)):
-            return Chosen(min(recent, key=lambda receipt: receipt.is_experiment))
+            return SelectedRun(min(recent, key=lambda receipt: receipt.is_experiment))
         raise EvidenceError(
             "nothing has run in this repository",
             Hint(run_command(), "name a commit or an id, or run the checks first"),
@@ -42,7 +42,9 @@ def choose_run(repo: Repository, given: str | None) -> Chosen:
     could_be_an_id = bool(re.fullmatch(r"[0-9a-fA-F]{4,64}", given.strip()))
     if not (commit := repo.find_commit(given)):
         return (
-            Chosen(find_receipt(repo, given)) if could_be_an_id else _on(repo, repo.commit(given))
+            SelectedRun(find_receipt(repo, given))
+            if could_be_an_id
+            else _on(repo, repo.commit(given))
         )
     if (
         could_be_an_id
@@ -55,20 +57,20 @@ def choose_run(repo: Repository, given: str | None) -> Chosen:
     return _on(repo, commit)
 
 
-def _on(repo: Repository, commit: Commit) -> Chosen:
+def _on(repo: Repository, commit: Commit) -> SelectedRun:
     """The last run on its tree; failing that, on the same inputs."""
     subjects = subjects_in(repo, commit.tree)
     filed = current_notes(repo).on(commit.id, *subjects).receipts
     exact = [receipt for receipt in filed if receipt.tree == commit.tree]
     if found := exact or [receipt for receipt in filed if receipt.subject in subjects]:
-        return Chosen(found[-1], commit if exact else None)
+        return SelectedRun(found[-1], commit if exact else None)
     raise EvidenceError(
         f"nothing has run on the tree of {commit.id[:7]}",
         Hint(run_command(commit=commit.id)),
     )
 
 
-def kin_of(repo: Repository, receipt: Receipt) -> list[Record]:
+def records_to_export(repo: Repository, receipt: Receipt) -> list[Record]:
     """The receipt first; then the other runs of its definition on its subject, so that no failure
     is left behind, and their signatures.
     """
@@ -82,7 +84,7 @@ def kin_of(repo: Repository, receipt: Receipt) -> list[Record]:
     return list(dict.fromkeys([*runs, *(record for record in filed if record.signs in ids)]))
 
 
-def in_toto_statement(repo: Repository, chosen: Chosen) -> dict[str, Any]:
+def in_toto_statement(repo: Repository, chosen: SelectedRun) -> dict[str, Any]:
     receipt = chosen.receipt
     if not (receipt.is_finished and receipt.tree):
         why = f"is {receipt.result}" if receipt.tree else "names no tree"
@@ -92,7 +94,7 @@ def in_toto_statement(repo: Repository, chosen: Chosen) -> dict[str, Any]:
     own = None if receipt.dirty else receipt.commit
     is_flaky = any(
         isinstance(record, Receipt) and record.result == Result.FAIL
-        for record in kin_of(repo, receipt)
+        for record in records_to_export(repo, receipt)
     )
     return _build_statement(receipt, chosen.commit.id if chosen.commit else own, is_flaky)
 

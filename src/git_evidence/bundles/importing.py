@@ -26,15 +26,15 @@ from git_evidence.store.pending import current_notes
 from git_evidence.store.snapshots import keep_snapshot
 
 
-class Imported(NamedTuple):
+class ImportResult(NamedTuple):
     receipt: Receipt
     records: list[Record]
-    new: int  # how many of them were not here
+    new_count: int  # how many of them were not here
     filed_on: str | None  # the commit for which `show` lists the receipt
     can_replay: bool = False
 
 
-def import_receipt(repo: Repository, found: Inspection) -> Imported:
+def import_receipt(repo: Repository, found: Inspection) -> ImportResult:
     """Its subject is no id, so no verdict can rest on it."""
     fields = dict(found.fields)
     fields["command"] = Redactor(repo.outside_env.items(), fields["command"]).redact_value(
@@ -66,13 +66,13 @@ def import_receipt(repo: Repository, found: Inspection) -> Imported:
     shown_on = named or repo.head()
     places = [shown_on.id] if shown_on else [receipt.id[: repo.id_length]]
     new = _file(repo, {receipt: [*places, receipt.commit or ""]})
-    return Imported(receipt, [receipt], new, shown_on.id if shown_on else None)
+    return ImportResult(receipt, [receipt], new, shown_on.id if shown_on else None)
 
 
-def import_bundle(repo: Repository, found: Inspection) -> Imported:
+def import_bundle(repo: Repository, found: Inspection) -> ImportResult:
     if not (receipt := found.receipt):
         raise EvidenceError(
-            f"{found.path} holds no {layout.RECORDS}, so there is nothing to import",
+            f"{found.path} holds no {layout.RECORDS_FILE}, so there is nothing to import",
             Hint(
                 evidence("export"),
                 "a bundle from another script can only be inspected; to write one that can be imported",
@@ -88,7 +88,7 @@ def import_bundle(repo: Repository, found: Inspection) -> Imported:
             keep_snapshot(repo, receipt.tree)
         new = _file(repo, {record: record.note_keys for record in found.records})
     is_here = repo.objects.read(receipt.tree) is not None
-    return Imported(receipt, found.records, new, receipt.commit, is_here)
+    return ImportResult(receipt, found.records, new, receipt.commit, is_here)
 
 
 def _file(repo: Repository, places: dict[Record, list[str]]) -> int:

@@ -13,8 +13,18 @@ from git_evidence.model.records import UNSET, Receipt
 from git_evidence.run.provenance import PLACEHOLDERS, UNSPECIFIED
 from git_evidence.runner.junit import looks_like_report
 
-ENV, PATCH, JUNIT, PROVENANCE = "env.txt", "agent.patch", "junit.xml", "provenance.json"
-RECORDS, LEFT_OUT, SUMS, IGNORE = "records.jsonl", "left-out.json", "SHA256SUMS", ".gitignore"
+ENV_FILE, PATCH_FILE, JUNIT_FILE, PROVENANCE_FILE = (
+    "env.txt",
+    "agent.patch",
+    "junit.xml",
+    "provenance.json",
+)
+RECORDS_FILE, LEFT_OUT_FILE, SUMS_FILE, IGNORE_FILE = (
+    "records.jsonl",
+    "left-out.json",
+    "SHA256SUMS",
+    ".gitignore",
+)
 SUM = re.compile(r"(?P<hash>[0-9a-fA-F]{64}) [ *](?:\./)?(?P<name>.+)")
 TAGGED_SUM = re.compile(r"SHA256 \((?:\./)?(?P<name>.+)\) = (?P<hash>[0-9a-fA-F]{64})")
 #: The lines that name a path, in git's patches and in others. A hunk's lines can look like those.
@@ -67,9 +77,9 @@ def provenance_document(receipt: Receipt, patch_sha256: str, has_junit: bool) ->
         },
         "started_at_utc": receipt.started_at or None,
         "finished_at_utc": receipt.finished_at,
-        "junit_path": JUNIT,
+        "junit_path": JUNIT_FILE,
         "junit_present": has_junit,
-        "patch_path": PATCH,
+        "patch_path": PATCH_FILE,
         "patch_sha256": patch_sha256,
     }
 

@@ -3,7 +3,7 @@
 from typing import NamedTuple
 
 from git_evidence.bundles import layout
-from git_evidence.bundles.exporting import kin_of
+from git_evidence.bundles.exporting import records_to_export
 from git_evidence.git.history import is_pushed
 from git_evidence.git.lfs import filters_of
 from git_evidence.git.objects import require_object, tree_of
@@ -32,14 +32,14 @@ class LeftOut(NamedTuple):
     in_part: dict[str, str]  # artifacts that were redacted or capped
 
 
-class Gathered(NamedTuple):
+class PackedBundle(NamedTuple):
     files: dict[str, bytes]
     left_out: LeftOut
     instead: Receipt | None  # another run on this tree, which has the report that this one lacks
     unpushed: str | None  # the commit that the patch starts from, if no remote is known to have it
 
 
-def pack_bundle(repo: Repository, receipt: Receipt) -> Gathered:
+def pack_bundle(repo: Repository, receipt: Receipt) -> PackedBundle:
     target = receipt_target(repo, receipt)
     if (named := receipt.commit) and not target.commit:
         raise EvidenceError(
@@ -64,21 +64,27 @@ def pack_bundle(repo: Repository, receipt: Receipt) -> Gathered:
     left_out = LeftOut(_only_named(repo, changes) | secret, absent, _in_part(receipt, artifacts))
     junit = layout.junit_of(receipt, artifacts)
     files = {
-        layout.IGNORE: b"*\n",
-        layout.ENV: layout.env_text(receipt, _status(receipt, changes), diff_stat(repo, *trees)),
-        layout.PATCH: patch,
-        layout.PROVENANCE: layout.json_bytes(
+        layout.IGNORE_FILE: b"*\n",
+        layout.ENV_FILE: layout.env_text(
+            receipt, _status(receipt, changes), diff_stat(repo, *trees)
+        ),
+        layout.PATCH_FILE: patch,
+        layout.PROVENANCE_FILE: layout.json_bytes(
             layout.provenance_document(receipt, layout.sha256(patch), junit is not None)
         ),
-        layout.RECORDS: b"".join(record.line + b"\n" for record in kin_of(repo, receipt)),
-        **({} if junit is None else {layout.JUNIT: junit}),
-        **({layout.LEFT_OUT: layout.json_bytes(left_out._asdict())} if any(left_out) else {}),
+        layout.RECORDS_FILE: b"".join(
+            record.line + b"\n" for record in records_to_export(repo, receipt)
+        ),
+        **({} if junit is None else {layout.JUNIT_FILE: junit}),
+        **({layout.LEFT_OUT_FILE: layout.json_bytes(left_out._asdict())} if any(left_out) else {}),
         **{layout.artifact_path(receipt, name): data for name, data in artifacts.items()},
     }
     unpushed = target.commit.id if target.commit and not is_pushed(repo, target.commit) else None
     recent = [] if junit or receipt.tests else recent_receipts(repo, current_notes(repo))
     instead = next((r for r in recent if r.tree == receipt.tree and r.tests), None)
-    return Gathered(files | {layout.SUMS: layout.sums_text(files)}, left_out, instead, unpushed)
+    return PackedBundle(
+        files | {layout.SUMS_FILE: layout.sums_text(files)}, left_out, instead, unpushed
+    )
 
 
 def _secret(

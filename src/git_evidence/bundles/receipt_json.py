@@ -14,13 +14,13 @@ from git_evidence.model.record_parts import (
 )
 from git_evidence.model.records import HOST_CLASSES, MODEL_CHANNELS, UNSET, Receipt
 
-FILE = "RECEIPT.json"
+FILE_NAME = "RECEIPT.json"
 FIELDS = (
     *("started_at", "cwd", "git_head", "command", "exit_code"),
     *("output_file", "output_sha256", "host_class", "model_channel"),
 )
 CHOICES = {"host_class": HOST_CLASSES, "model_channel": MODEL_CHANNELS}
-SHA256 = re.compile(r"[0-9a-f]{64}")
+SHA256_PATTERN = re.compile(r"[0-9a-f]{64}")
 
 
 def from_receipt(receipt: Receipt) -> dict[str, Any]:
@@ -96,7 +96,7 @@ def format_problems(fields: Mapping[str, Any]) -> list[str]:
             all(map(is_valid_text, named if isinstance(named, list) else [named])),
             "a path",
         ),
-        ("output_sha256", digest == UNSET or SHA256.fullmatch(str(digest)), "a SHA-256"),
+        ("output_sha256", digest == UNSET or SHA256_PATTERN.fullmatch(str(digest)), "a SHA-256"),
     ]
     return [
         f"{field} is {json.dumps(fields[field])[:80]}, and must be {wanted}"

@@ -45,8 +45,8 @@ def export(what: str | None, form: str, path: str | None, as_json: bool) -> None
         raise click.UsageError("-o takes the path of a file, or for a bundle of a folder")
     extra_fields: dict[str, Any] = {}
     with open_repository() as repo:
-        chosen = exporting.choose_run(repo, what)
-        receipt = chosen.receipt
+        selected = exporting.select_run(repo, what)
+        receipt = selected.receipt
         if form == "bundle":
             bundle = pack_bundle(repo, receipt)
             folder = Path(path or exporting.default_bundle_folder(repo))
@@ -57,7 +57,7 @@ def export(what: str | None, form: str, path: str | None, as_json: bool) -> None
         elif form == "receipt":
             written = _write_receipt(receipt, path or ".")
         else:
-            statement = exporting.in_toto_statement(repo, chosen)
+            statement = exporting.in_toto_statement(repo, selected)
             written = _write_json(statement, path or "-", STATEMENT_FILE)
     if written and as_json:
         print_json({"path": written, "format": form, "receipt": receipt.id, **extra_fields})
@@ -69,7 +69,7 @@ def export(what: str | None, form: str, path: str | None, as_json: bool) -> None
 def _write_receipt(receipt: Receipt, path: str) -> str | None:
     """Write a RECEIPT.json, and warn of what `inspect` would reject in it."""
     fields = receipt_json.from_receipt(receipt)
-    written = _write_json(fields, path, receipt_json.FILE)
+    written = _write_json(fields, path, receipt_json.FILE_NAME)
     if written and os.path.isfile(written):
         problems = inspect_receipt(Path(written)).problems
     else:

@@ -45,7 +45,7 @@ def import_(path: str, as_json: bool) -> int:
         receipts = [documents.record_json(r) for r in imported.records if isinstance(r, Receipt)]
         facts = {
             "receipt": imported.receipt.id,
-            "new": imported.new,
+            "new": imported.new_count,
             "can_replay": imported.can_replay,
         }
         print_json({**facts, "receipts": receipts})

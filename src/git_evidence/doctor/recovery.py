@@ -17,7 +17,7 @@ from git_evidence.model.hints import Hint, ShellCommand, command, evidence, git
 from git_evidence.model.note import split_lines
 from git_evidence.model.phrases import join_truncated, pluralize
 from git_evidence.model.refs import NOTES_REF
-from git_evidence.store.fanout import DEPTH, Fanout, FanoutChanges, commit_changes
+from git_evidence.store.fanout import FANOUT_DEPTH, Fanout, FanoutChanges, commit_changes
 from git_evidence.store.notes import file_lines, join_notes
 from git_evidence.store.overwritten import find_overwritten_records
 from git_evidence.team.exchange import RefExchange
@@ -153,8 +153,8 @@ def _is_missing(repo: Repository, blob: str) -> bool:
 
 def _surviving_lines(repo: Repository, key: str) -> bytes:
     """Return the union of the lines in every version of a note that can still be read."""
-    folders = [key[start : start + 2] for start in range(0, 2 * DEPTH, 2)]
-    paths = ["/".join([*folders[:depth], key[2 * depth :]]) for depth in range(DEPTH + 1)]
+    folders = [key[start : start + 2] for start in range(0, 2 * FANOUT_DEPTH, 2)]
+    paths = ["/".join([*folders[:depth], key[2 * depth :]]) for depth in range(FANOUT_DEPTH + 1)]
     commits = commits_changing(repo, NOTES_REF, paths)
     versions = (Fanout.load(repo.objects, commit).get(key) for commit in (*commits, NOTES_REF))
     blobs = dict.fromkeys(blob for version in versions for blob in version)

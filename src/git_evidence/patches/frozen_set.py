@@ -3,7 +3,7 @@
 from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple, Self
 
-from git_evidence.bundles.receipt_json import SHA256, manifest_hash
+from git_evidence.bundles.receipt_json import SHA256_PATTERN, manifest_hash
 from git_evidence.model.errors import EvidenceError
 from git_evidence.model.fields import JsonObject, field
 from git_evidence.model.paths import is_plain_path
@@ -87,8 +87,8 @@ def frozen_from(json: Mapping[str, Any]) -> FrozenSet:
         new=new,
         tree=document.tree if is_object_id(document.tree or "") else None,
         exit_code=document.exit_code,
-        receipt=document.receipt if SHA256.fullmatch(document.receipt or "") else None,
-        id=document.id if SHA256.fullmatch(document.id or "") else None,
+        receipt=document.receipt if SHA256_PATTERN.fullmatch(document.receipt or "") else None,
+        id=document.id if SHA256_PATTERN.fullmatch(document.id or "") else None,
     )
     if frozen.tree_sha256 != document.tree_sha256.strip().lower():
         raise EvidenceError("its tree_sha256 is not that of its files")
@@ -100,7 +100,7 @@ def _parse_files(document: FrozenDocument) -> dict[str, str]:
     if not isinstance(listed, list) or len(document.files) < len(listed):
         raise EvidenceError("its files must be a list, of a path and a sha256 each")
     files = {_require_plain_path(file.path): file.sha256.strip().lower() for file in document.files}
-    if unhashed := [path for path, digest in files.items() if not SHA256.fullmatch(digest)]:
+    if unhashed := [path for path, digest in files.items() if not SHA256_PATTERN.fullmatch(digest)]:
         raise EvidenceError(f"its file {unhashed[0]} has no SHA-256")
     return files
 

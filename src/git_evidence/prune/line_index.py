@@ -15,7 +15,7 @@ from git_evidence.git.objects import (
 from git_evidence.model.note import split_lines
 from git_evidence.model.records import parse_record
 from git_evidence.prune.rules import LineSummary, summarize_record, summarize_unknown_line
-from git_evidence.store.fanout import LONGEST_KEY, Fanout
+from git_evidence.store.fanout import MAX_KEY_LENGTH, Fanout
 
 
 class LineIndex:
@@ -76,7 +76,7 @@ class LineIndex:
                 new_id: str | None = raw_id.hex()
                 if is_file(mode):
                     new_id = filter_note(raw_id.hex())
-                elif mode == TREE and digits < LONGEST_KEY:
+                elif mode == TREE and digits < MAX_KEY_LENGTH:
                     new_id = filter_folder(raw_id.hex(), digits + 2)
                 if new_id:
                     kept[entry] = (mode, bytes.fromhex(new_id))

@@ -21,7 +21,7 @@ from git_evidence.run.sites.base import Console, Site, SiteDescription
 from git_evidence.runner.anonymize import anonymize_receipt
 from git_evidence.runner.redact import Redactor
 from git_evidence.runner.shell import command_line, missing_command
-from git_evidence.store.journal import journal
+from git_evidence.store.journal import open_journal
 from git_evidence.store.snapshots import keep_snapshot
 from git_evidence.system.process import OutputSink, not_found_reason
 
@@ -84,7 +84,7 @@ class RunRecorder:
                     keep_snapshot(self._repo, self._job.target.tree)
                 store_subject(self._repo, self._check, self._job.target.tree)
                 interrupted = self._receipt(_Progress())
-                update_journal = stack.enter_context(journal(self._repo, interrupted))
+                update_journal = stack.enter_context(open_journal(self._repo, interrupted))
 
             progress = self._run_commands()
             has_failed = self._decide(progress)[0] == Result.FAIL

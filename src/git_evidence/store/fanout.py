@@ -20,8 +20,8 @@ from git_evidence.model.errors import EvidenceError
 from git_evidence.model.hints import Hint, git
 from git_evidence.model.records import is_object_id
 
-DEPTH = 2  # what we write: ab/cd/ef01…; plain git writes other depths, and all are read
-LONGEST_KEY = 64
+FANOUT_DEPTH = 2  # what we write: ab/cd/ef01…; plain git writes other depths, and all are read
+MAX_KEY_LENGTH = 64
 MOST_REPEATED = 100_000  # entries
 
 FanoutChanges = dict[str, tuple[bytes, str]]  # key: (mode, id)
@@ -100,7 +100,7 @@ class Fanout:
         seen, repeated = set(), 0
         while pending:
             prefix, own, theirs = pending.pop()
-            if own == theirs or len(prefix) >= LONGEST_KEY:
+            if own == theirs or len(prefix) >= MAX_KEY_LENGTH:
                 continue
             # A few trees that name each other many times over can spell out endless keys.
             repeated += len(self._entries(own)) if own in seen else 0
@@ -124,9 +124,9 @@ class Fanout:
         below: dict[bytes, TreeEntries] = {}
         for rest, entry in changes.items():
             entries.pop(rest, None)
-            if depth == DEPTH:
+            if depth == FANOUT_DEPTH:
                 entries[rest] = entry
-            if depth < DEPTH or subtree(entries, rest[:2]):
+            if depth < FANOUT_DEPTH or subtree(entries, rest[:2]):
                 below.setdefault(rest[:2], {})[rest[2:]] = entry
         for name, inner_changes in below.items():
             if inner := self._change(subtree(entries, name), inner_changes, depth + 1):

@@ -21,7 +21,7 @@ SPARE = 8192  # bytes
 
 
 @contextmanager
-def journal(repo: Repository, unfinished: Receipt) -> Iterator[Callable[[Receipt], None]]:
+def open_journal(repo: Repository, unfinished: Receipt) -> Iterator[Callable[[Receipt], None]]:
     """Gives a function that replaces the receipt, and files the last one on leaving."""
     os.makedirs(_folder(repo), exist_ok=True)
     path = os.path.join(_folder(repo), unfinished.id)

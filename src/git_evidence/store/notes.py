@@ -28,7 +28,7 @@ class Notes:
         return parse_note(self.lines(*keys))
 
     def lines(self, *keys: str | None) -> list[bytes]:
-        return lines_on(self.fanout, filter(None, keys))
+        return read_lines(self.fanout, filter(None, keys))
 
     def all_lines(self) -> Iterator[bytes]:
         """This reads every note that is within the limit."""
@@ -62,7 +62,7 @@ class TolerantNotes(Notes):
         self.left_out: OversizedNotes = {}
 
     def lines(self, *keys: str | None) -> list[bytes]:
-        return lines_on(self.fanout, filter(None, keys), self.left_out)
+        return read_lines(self.fanout, filter(None, keys), self.left_out)
 
 
 def file_record(repo: Repository, record: Record) -> None:
@@ -92,7 +92,7 @@ def commit_lines(repo: Repository, objects: ObjectStore, places: Mapping[str, li
     commit_changes(repo, objects, NOTES_REF, MESSAGE, lambda at: notes_with_lines(at, places))
 
 
-def lines_on(
+def read_lines(
     fanout: Fanout, keys: Iterable[str], left_out: OversizedNotes | None = None
 ) -> list[bytes]:
     """A note past the limit is an error, unless there is `left_out` to enter it in."""
@@ -113,7 +113,7 @@ def notes_with_lines(
     changes: FanoutChanges = {}
     for key, lines in additions.items():
         try:
-            present = dict.fromkeys(lines_on(fanout, [key]))
+            present = dict.fromkeys(read_lines(fanout, [key]))
             if len(note := present | dict.fromkeys(lines)) > len(present):
                 changes[key] = (FILE, _write(fanout.objects, note))
         except ObjectTooLarge as error:

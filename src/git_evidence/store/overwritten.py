@@ -15,7 +15,7 @@ from git_evidence.model.note import split_lines
 from git_evidence.model.records import parse_record
 from git_evidence.model.refs import NOTES_REF
 from git_evidence.store.fanout import Fanout
-from git_evidence.store.notes import lines_on
+from git_evidence.store.notes import read_lines
 
 MEANT = ("git-evidence", "notes: Notes added", "notes: Notes removed")  # in the reflog
 
@@ -53,7 +53,7 @@ def _lost(old: Fanout, new: Fanout, now: Fanout) -> Iterator[tuple[str, list[byt
         if blobs := [blob for blob in old.get(key) if blob not in now.get(key)]:
             try:
                 had = dict.fromkeys(line for blob in blobs for line in _lines(old.objects, blob))
-                kept = set(lines_on(now, [key]))
+                kept = set(read_lines(now, [key]))
             except ObjectTooLarge as error:
                 raise error.with_description(f"a version of the note on {key[:12]} takes") from None
             if lines := [line for line in had if line not in kept and parse_record(line)]:

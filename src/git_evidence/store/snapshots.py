@@ -4,7 +4,7 @@ from git_evidence.git.objects import TREE, GitObject, ObjectStore, read_tree
 from git_evidence.git.refs import advance_ref, remove_reflog
 from git_evidence.git.repository import Repository
 from git_evidence.model.refs import SNAPSHOTS_REF
-from git_evidence.store.fanout import DEPTH, Fanout
+from git_evidence.store.fanout import FANOUT_DEPTH, Fanout
 
 
 def keep_snapshot(repo: Repository, tree: str) -> None:
@@ -21,7 +21,7 @@ def keep_snapshot(repo: Repository, tree: str) -> None:
 
 def kept_snapshots(objects: ObjectStore, root: str | None) -> set[str]:
     level = {root} if root else set()
-    for _ in range(DEPTH + 1):
+    for _ in range(FANOUT_DEPTH + 1):
         entries = (entry for tree in level for entry in read_tree(objects, tree).values())
         level = {raw_id.hex() for mode, raw_id in entries if mode == TREE}
     return level

@@ -18,7 +18,7 @@ from git_evidence.git.objects import (
 from git_evidence.git.refs import advance_ref
 from git_evidence.git.repository import Repository
 from git_evidence.git.size_limit import ObjectTooLarge
-from git_evidence.store.fanout import LONGEST_KEY, Fanout, subtree
+from git_evidence.store.fanout import MAX_KEY_LENGTH, Fanout, subtree
 
 PUBLISH_MESSAGE = "Publish evidence"  # the title of a commit that is made to be pushed
 FileMerger = Callable[
@@ -72,7 +72,7 @@ class _Union:
         self.of = cache(self._of)
 
     def _of(self, own: str, other: str, known: str | None, digits: int) -> str:
-        if other in (own, known) or digits >= LONGEST_KEY:
+        if other in (own, known) or digits >= MAX_KEY_LENGTH:
             return own
         ours, theirs, earlier = map(self._entries, (own, other, known))
         merged = theirs | ours
@@ -87,7 +87,7 @@ class _Union:
                 try:
                     joined = self._join(self._objects, own_id.hex(), raw_id.hex())
                 except ObjectTooLarge:
-                    if digits + 2 >= LONGEST_KEY or len(name) <= 2:
+                    if digits + 2 >= MAX_KEY_LENGTH or len(name) <= 2:
                         raise
                     joined = raw_id.hex()
                     displaced.append(name)

@@ -28,8 +28,8 @@ from git_evidence.store.notes import (
     OversizedNotes,
     TolerantNotes,
     join_notes,
-    lines_on,
     notes_with_lines,
+    read_lines,
 )
 from git_evidence.store.pending import current_notes
 from git_evidence.store.union import keep_ours
@@ -169,7 +169,9 @@ def _publish_lines(exchange: RefExchange, lines: LinesByKey, left_out: Oversized
     """Publish the lines, and return how many of them were new to the remote."""
     lines = sharing.without_unread_subjects(lines, left_out.keys())
     before, changes = exchange.publish(lambda remote: notes_with_lines(remote, lines, left_out))
-    return len({line for key in changes for line in lines[key]} - set(lines_on(before, lines, {})))
+    return len(
+        {line for key in changes for line in lines[key]} - set(read_lines(before, lines, {}))
+    )
 
 
 def _publish_artifacts(
