@@ -1,8 +1,8 @@
-"""Receipts that are not in the notes yet, so that no way of dying loses a run.
+"""Keeps a run's receipt in a journal file until it is in the notes, so that no crash loses a run.
 
-A run holds a lock on a file of its own, whose last whole line is its receipt so far: at first
-one that says `unfinished`. The system drops the lock when the process dies, and whoever comes
-next files that line.
+Each run holds a lock on its own journal. The last whole line is the run's receipt so far, which at
+first says `unfinished`. If the process dies, the system releases the lock, and the next command
+files that line.
 """
 
 import os
@@ -17,66 +17,70 @@ from git_evidence.store.local_records import register_local_record
 from git_evidence.store.notes import file_record
 from git_evidence.system.locks import lock_exclusive, try_lock_shared
 
-SPARE = 8192  # bytes
+RESERVED_BYTES = 8192
 
 
 @contextmanager
 def open_journal(repo: Repository, unfinished: Receipt) -> Iterator[Callable[[Receipt], None]]:
-    """Gives a function that replaces the receipt, and files the last one on leaving."""
-    os.makedirs(_folder(repo), exist_ok=True)
-    path = os.path.join(_folder(repo), unfinished.id)
+    """Start a run's journal, and yield a function that replaces the receipt in it.
+
+    The last receipt is filed when the block ends. After an exception, the next command files it.
+    """
+    os.makedirs(_journal_folder(repo), exist_ok=True)
+    path = os.path.join(_journal_folder(repo), unfinished.id)
     with open(path, "x+b") as file:
         lock_exclusive(file)
 
-        def replace(receipt: Receipt) -> None:
+        def replace_receipt(receipt: Receipt) -> None:
             file.write(receipt.line + b"\n")
             file.flush()
 
-        replace(unfinished)
-        # Room for the lines to come, so that a check which fills the disk still gets its failure.
+        replace_receipt(unfinished)
+        # Reserve space for later lines, so that a check which fills the disk is still recorded.
         end = file.tell()
-        file.write(b" " * (2 * end + SPARE))
+        file.write(b" " * (2 * end + RESERVED_BYTES))
         file.seek(end)
-        yield replace
+        yield replace_receipt
         try:
-            _settle(repo, path, file)
+            _file_and_remove(repo, path, file)
         except EvidenceError as error:
-            kept = "the receipt is kept, and the next command will file it"
-            raise EvidenceError(f"{error.message} ({kept})", error.hint) from None
+            reassurance = "the receipt is kept, and the next command will file it"
+            raise EvidenceError(f"{error.message} ({reassurance})", error.hint) from None
 
 
 def file_abandoned_journals(repo: Repository) -> None:
-    """Files what dead runs left."""
+    """File the receipts in the journals of runs that died."""
     with suppress(FileNotFoundError):
-        for entry in list(os.scandir(_folder(repo))):
+        for entry in list(os.scandir(_journal_folder(repo))):
             with suppress(FileNotFoundError), open(entry.path, "rb") as file:
-                # An empty file's run may be about to lock it. Readers share the lock, so that
-                # none of them judges before the receipt is filed.
+                # An empty journal's run may be about to lock it. The lock is shared so that a
+                # second reader files the receipt too, instead of judging without it.
                 if entry.stat().st_size and try_lock_shared(file):
-                    _settle(repo, entry.path, file)
+                    _file_and_remove(repo, entry.path, file)
 
 
 def journaled_receipts(repo: Repository) -> Iterator[Receipt]:
-    """The receipts so far of runs that are in progress, or dead."""
+    """Yield the last receipt in each journal, whether its run is in progress or dead."""
     with suppress(FileNotFoundError):
-        for entry in list(os.scandir(_folder(repo))):
+        for entry in list(os.scandir(_journal_folder(repo))):
             with suppress(FileNotFoundError), open(entry.path, "rb") as file:
-                yield from _receipts(file)[-1:]
+                yield from _read_receipts(file)[-1:]
 
 
-def _receipts(file: BinaryIO) -> list[Receipt]:
+def _read_receipts(file: BinaryIO) -> list[Receipt]:
     file.seek(0)
     records = (parse_record(line.strip()) for line in file)
     return [record for record in records if isinstance(record, Receipt)]
 
 
-def _settle(repo: Repository, path: str, file: BinaryIO) -> None:
-    if receipts := _receipts(file):
+def _file_and_remove(repo: Repository, path: str, file: BinaryIO) -> None:
+    """File a journal's last receipt, and remove the journal."""
+    if receipts := _read_receipts(file):
         file_record(repo, receipts[-1])
         register_local_record(repo, receipts[-1])
     with suppress(FileNotFoundError):
         os.unlink(path)
 
 
-def _folder(repo: Repository) -> str:
+def _journal_folder(repo: Repository) -> str:
     return os.path.join(repo.state_dir, "running")

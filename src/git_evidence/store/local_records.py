@@ -1,7 +1,9 @@
-"""The records that were made in this repository, and where they are filed.
+"""Keeps the list of the records that were created in this repository, in `.git/evidence/recent`.
 
 Anyone can write a note that names our host, so only this list says which records are ours to
 sign. No verdict depends on it.
+
+A receipt's line is `ID SUBJECT`. Any other record's line is `ID SUBJECT KIND WORKTREE`.
 """
 
 import os
@@ -13,71 +15,73 @@ from git_evidence.model.note import Kind
 from git_evidence.model.records import Receipt, Record
 from git_evidence.store.notes import Notes, TolerantNotes
 
-WINDOW = 1 << 16  # bytes read from the end
-RECEIPTS = 38  # that count as recent
+TAIL_BYTES = 1 << 16  # how much of the list's end is searched for recent receipts
+MAX_RECENT_RECEIPTS = 38
 
 
 def register_local_record(repo: Repository, record: Record) -> None:
+    """Append a record to the list."""
     os.makedirs(repo.state_dir, exist_ok=True)
-    with shared_lock(repo), open(_path(repo), "ab") as file:
-        kind = "" if isinstance(record, Receipt) else f" {record.kind} {_worktree(repo)}"
-        file.write(f"{record.id} {record.subject}{kind}\n".encode())
+    with shared_lock(repo), open(_list_path(repo), "ab") as file:
+        suffix = "" if isinstance(record, Receipt) else f" {record.kind} {_worktree_id(repo)}"
+        file.write(f"{record.id} {record.subject}{suffix}\n".encode())
 
 
 def unregister_local_records(repo: Repository, ids: Set[str]) -> None:
-    """Only while nobody can add to the list."""
-    lines = _listed(repo).splitlines(keepends=True)
+    """Remove records from the list. The caller must hold the repository's exclusive lock."""
+    path = _list_path(repo)
+    lines = _read_list(repo).splitlines(keepends=True)
     kept = [line for line in lines if os.fsdecode(line.partition(b" ")[0]) not in ids]
     if kept != lines:
-        with open(draft := f"{_path(repo)}.new", "wb") as file:
+        with open(temporary_path := f"{path}.new", "wb") as file:
             file.writelines(kept)
-            os.chmod(draft, os.stat(_path(repo)).st_mode)
-        os.replace(draft, _path(repo))
+            os.chmod(temporary_path, os.stat(path).st_mode)
+        os.replace(temporary_path, path)
 
 
 def recent_receipts(repo: Repository, notes: Notes) -> list[Receipt]:
-    """Newest first."""
+    """Return the latest receipts that were created in this repository, newest first."""
     try:
-        with open(_path(repo), "rb") as file:
-            file.seek(max(0, os.fstat(file.fileno()).st_size - WINDOW))
-            lines = [line.split(" ") for line in os.fsdecode(file.read()).splitlines()]
+        with open(_list_path(repo), "rb") as file:
+            file.seek(max(0, os.fstat(file.fileno()).st_size - TAIL_BYTES))
+            entries = [line.split(" ") for line in os.fsdecode(file.read()).splitlines()]
     except FileNotFoundError:
         return []
-    runs = [words for words in lines if len(words) == 2][-RECEIPTS:]
-    by_id = {r.id: r for r in TolerantNotes(notes).on(*{subject for _, subject in runs}).receipts}
+    runs = [fields for fields in entries if len(fields) == 2][-MAX_RECENT_RECEIPTS:]
+    note = TolerantNotes(notes).on(*{subject for _, subject in runs})
+    by_id = {receipt.id: receipt for receipt in note.receipts}
     return [by_id[receipt_id] for receipt_id, _ in reversed(runs) if receipt_id in by_id]
 
 
 def latest_local_records(repo: Repository, notes: Notes, kind: type[Kind]) -> Iterator[Kind]:
-    """This worktree's records of a kind other than `run`, newest first."""
-    own = _worktree(repo)
-    for words in map(str.split, reversed(os.fsdecode(_listed(repo)).splitlines())):
-        if words[2:] == [kind.KIND, own]:
-            yield from (
-                record
-                for record in TolerantNotes(notes).on(words[1]).of_kind(kind)
-                if record.id == words[0]
-            )
+    """Yield this worktree's records of one kind, newest first. It does not work for receipts."""
+    worktree_id = _worktree_id(repo)
+    for fields in map(str.split, reversed(os.fsdecode(_read_list(repo)).splitlines())):
+        if fields[2:] == [kind.KIND, worktree_id]:
+            record_id, subject = fields[:2]
+            records = TolerantNotes(notes).on(subject).of_kind(kind)
+            yield from (record for record in records if record.id == record_id)
 
 
 def created_locally(repo: Repository, records: Iterable[Kind]) -> list[Kind]:
-    """In the order in which they were made."""
-    listed = _listed(repo)
-    places = {record: listed.find(f"{record.id} ".encode()) for record in records}
-    return sorted((record for record, at in places.items() if at >= 0), key=places.__getitem__)
+    """Return those of the records that were created in this repository, oldest first."""
+    listing = _read_list(repo)
+    offsets = {record: listing.find(f"{record.id} ".encode()) for record in records}
+    return sorted((record for record in offsets if offsets[record] >= 0), key=offsets.__getitem__)
 
 
-def _listed(repo: Repository) -> bytes:
+def _read_list(repo: Repository) -> bytes:
     try:
-        with open(_path(repo), "rb") as file:
+        with open(_list_path(repo), "rb") as file:
             return file.read()
     except FileNotFoundError:
         return b""
 
 
-def _worktree(repo: Repository) -> str:
+def _worktree_id(repo: Repository) -> str:
+    """Return a word without spaces that tells this worktree from the repository's others."""
     return os.fsencode(os.path.relpath(repo.git_dir, repo.common_dir)).hex()
 
 
-def _path(repo: Repository) -> str:
+def _list_path(repo: Repository) -> str:
     return os.path.join(repo.state_dir, "recent")

@@ -1,4 +1,4 @@
-"""Files what was recorded while `.git` was read-only."""
+"""Moves the evidence in an outbox, recorded while `.git` was read-only, into the repository."""
 
 import os
 
@@ -10,7 +10,6 @@ from git_evidence.git.refs import shared_lock
 from git_evidence.git.repository import Repository
 from git_evidence.model.errors import EvidenceError
 from git_evidence.model.hints import Hint, evidence, git
-from git_evidence.model.note import parse_note
 from git_evidence.model.records import Freeze, Receipt, Record, Reply, Signature, Trial
 from git_evidence.model.refs import ARTIFACTS_REF, NOTES_REF
 from git_evidence.store.journal import file_abandoned_journals
@@ -20,85 +19,95 @@ from git_evidence.store.snapshots import keep_snapshot
 from git_evidence.store.union import keep_ours, merge_into_ref
 from git_evidence.system.locks import lock_shared, shared_folder_lock, try_lock_exclusive
 
-#: A sandbox can run and report. It cannot waive or approve.
-KINDS = (Receipt, Reply, Freeze, Trial, Signature)
+#: The records that are taken from an outbox. A sandbox can run and report, not waive or approve.
+ACCEPTED_KINDS = (Receipt, Reply, Freeze, Trial, Signature)
 
 
 def file_outboxes(repo: Repository, roots: list[str]) -> None:
+    """File the outboxes of the worktrees at `roots`.
+
+    Inside a sandbox that is impossible, so the current outbox is brought up to date instead.
+    """
     if isinstance(repo, OutboxRepository):
-        _catch_up(repo)
+        _merge_real_refs(repo)
     elif not is_read_only(repo):
         for root in roots:
-            with shared_lock(repo), _worktree_at(repo, root) as own:
-                _file_outbox(own)
+            with shared_lock(repo), _open_worktree(repo, root) as worktree:
+                _file_outbox(worktree)
 
 
 def refuse_unfiled_outboxes(repo: Repository, roots: list[str]) -> None:
-    """For what would cut the history that an outbox builds on."""
+    """Raise if an outbox still holds evidence. Call this before cutting history it builds on."""
     for root in roots:
-        with _worktree_at(repo, root) as own:
-            if is_own_outbox(own) and not is_empty_outbox(outbox_of(own)):
+        with _open_worktree(repo, root) as worktree:
+            if is_own_outbox(worktree) and not is_empty_outbox(outbox_of(worktree)):
                 raise EvidenceError(
-                    f"evidence waits in {outbox_of(own)}",
+                    f"evidence waits in {outbox_of(worktree)}",
                     Hint(evidence("status"), "file it, once no sandbox is using it"),
                 )
 
 
-def _worktree_at(repo: Repository, root: str) -> Repository:
+def _open_worktree(repo: Repository, root: str) -> Repository:
     if repo.has_worktree and root == repo.root:
         return repo.reopen()
     try:
         return Repository(root, repo.outside_env)
     except EvidenceError:
-        waiting = (
-            f"receipts wait in {os.path.join(root, OUTBOX)}, and git cannot open that worktree"
-        )
-        raise EvidenceError(waiting, Hint(git("worktree", "repair"))) from None
+        raise EvidenceError(
+            f"receipts wait in {os.path.join(root, OUTBOX)}, and git cannot open that worktree",
+            Hint(git("worktree", "repair")),
+        ) from None
 
 
-def _catch_up(there: OutboxRepository) -> None:
-    """Its refs hide the real ones, which another worktree may have moved."""
-    for ref, join in ((NOTES_REF, join_notes), (ARTIFACTS_REF, keep_ours)):
-        if (real := there.real.objects.read(ref)) and real != there.objects.read(ref):
-            merge_into_ref(there, there.objects, ref, real.id, join)
+def _merge_real_refs(outbox: OutboxRepository) -> None:
+    """Merge the real repository's evidence into the outbox.
+
+    The outbox's refs hide the real ones, which another worktree may have moved.
+    """
+    for ref, merge_file in ((NOTES_REF, join_notes), (ARTIFACTS_REF, keep_ours)):
+        if (real_tip := outbox.real.objects.read(ref)) and real_tip != outbox.objects.read(ref):
+            merge_into_ref(outbox, outbox.objects, ref, real_tip.id, merge_file)
 
 
 def _file_outbox(repo: Repository) -> None:
-    """Filing twice does no harm, so an outbox that is in use is filed too, and stays."""
+    """File one worktree's outbox, and remove it.
+
+    An outbox that is in use is filed but not removed, since filing twice does no harm.
+    """
     with shared_folder_lock(repo.root) as lock:
-        if not (alone := try_lock_exclusive(lock)):
-            lock_shared(lock)  # a try that fails lets go of the lock
+        if not (is_only_user := try_lock_exclusive(lock)):
+            lock_shared(lock)  # a failed upgrade releases the shared lock
         if not (os.path.isdir(folder := outbox_of(repo)) and is_own_outbox(repo)):
             return
         try:
-            with OutboxRepository(repo, folder) as there:
-                _file(repo, there)
+            with OutboxRepository(repo, folder) as outbox:
+                _copy_evidence(repo, outbox)
         except EvidenceError as error:
             raise EvidenceError(
                 f"what waits in {OUTBOX} cannot be filed: {error.message}", error.hint
             ) from None
-        if alone:
+        if is_only_user:
             remove_outbox(folder)
 
 
-def _file(repo: Repository, there: OutboxRepository) -> None:
-    file_abandoned_journals(there)
-    ours, theirs = Notes(repo.objects), Notes(there.objects)
-    artifacts = there.objects.read(ARTIFACTS_REF)
-    there.copy_objects_to_real()
-    by_key: dict[str, list[Record]] = {}
-    for key in theirs.fanout.differing_keys(ours.fanout):
-        by_key[key] = [
-            one for one in parse_note(theirs.lines(key)).records if isinstance(one, KINDS)
-        ]
-    records = {one for filed in by_key.values() for one in filed}
-    new = created_locally(there, records - set(created_locally(repo, records)))
-    for record in new:
+def _copy_evidence(repo: Repository, outbox: OutboxRepository) -> None:
+    """Copy the outbox's objects, snapshots, artifacts and records to the real repository."""
+    file_abandoned_journals(outbox)
+    real_notes, outbox_notes = Notes(repo.objects), Notes(outbox.objects)
+    artifacts_tip = outbox.objects.read(ARTIFACTS_REF)
+    outbox.copy_objects_to_real()
+    records_by_key: dict[str, list[Record]] = {
+        key: [r for r in outbox_notes.on(key).records if isinstance(r, ACCEPTED_KINDS)]
+        for key in outbox_notes.fanout.differing_keys(real_notes.fanout)
+    }
+    records = {record for filed in records_by_key.values() for record in filed}
+    new_records = created_locally(outbox, records - set(created_locally(repo, records)))
+    for record in new_records:
         if record.tree and has_tree(repo.objects, record.tree):
             keep_snapshot(repo, record.tree)
-    if artifacts:
+    if artifacts_tip:
         with BatchObjects(repo) as objects:
-            merge_into_ref(repo, objects, ARTIFACTS_REF, artifacts.id, keep_ours)
-    for record in new:
+            merge_into_ref(repo, objects, ARTIFACTS_REF, artifacts_tip.id, keep_ours)
+    for record in new_records:
         register_local_record(repo, record)
-    file_lines(repo, {key: [one.line for one in filed] for key, filed in by_key.items()})
+    file_lines(repo, {key: [r.line for r in filed] for key, filed in records_by_key.items()})

@@ -1,7 +1,7 @@
-"""Records that another program took out of the notes, and that only the ref's reflog still holds.
+"""Finds records that another program removed from the notes, and that only the reflog still holds.
 
-A forced fetch onto the ref does that. What `prune` drops is meant to go, and so is what a user
-takes out with `git notes`, such as a secret.
+A forced fetch onto the notes ref does that. Deliberate removals are not reported: those of `prune`,
+and those that a user makes with `git notes`, for instance to get rid of a secret.
 """
 
 from collections.abc import Iterator
@@ -17,50 +17,57 @@ from git_evidence.model.refs import NOTES_REF
 from git_evidence.store.fanout import Fanout
 from git_evidence.store.notes import read_lines
 
-MEANT = ("git-evidence", "notes: Notes added", "notes: Notes removed")  # in the reflog
+#: How the reflog's message starts for an update that removes records only on purpose.
+DELIBERATE_UPDATES = ("git-evidence", "notes: Notes added", "notes: Notes removed")
 
-LostLines = dict[str, list[bytes]]  # lines, by key
+LostLines = dict[str, list[bytes]]  # by key
 
 
 def find_overwritten_records(repo: Repository) -> dict[str, LostLines]:
-    """The earlier tips that have records which the notes now lack, each with those."""
-    found: dict[str, LostLines] = {}
-    if moves := dict.fromkeys(_foreign_moves(repo)):
+    """Return the records that the notes have lost, by the earlier tip that still has them."""
+    lost_by_tip: dict[str, LostLines] = {}
+    if updates := dict.fromkeys(_foreign_updates(repo)):
         objects = repo.bulk_objects
-        now = Fanout.load(objects, NOTES_REF)
-        for old, new in moves:
-            for key, lines in _lost(Fanout.load(objects, old), Fanout.load(objects, new), now):
-                found.setdefault(old, {})[key] = lines
-    return found
+        current = Fanout.load(objects, NOTES_REF)
+        for old_tip, new_tip in updates:
+            old, new = Fanout.load(objects, old_tip), Fanout.load(objects, new_tip)
+            for key, lines in _lost_lines(old, new, current):
+                lost_by_tip.setdefault(old_tip, {})[key] = lines
+    return lost_by_tip
 
 
-def _foreign_moves(repo: Repository) -> Iterator[tuple[str, str]]:
-    """From which commit to which, newest first."""
+def _foreign_updates(repo: Repository) -> Iterator[tuple[str, str]]:
+    """Yield the old and the new tip of each update that may have lost records, newest first."""
     if not repo.objects.read(NOTES_REF):
         return
     entries = reflog_entries(repo, NOTES_REF)
-    # Once the log has been emptied, the tip of that time is only where its first entry comes from.
-    if entries and (first := repo.find_commit(f"{NOTES_REF}@{{{len(entries)}}}")):
-        entries.append((first.id, ""))
-    for (new, reason), (old, _) in pairwise(entries):
-        # `git notes prune` takes all that is filed on no object, such as a subject of `inputs`.
-        if old != new and (not reason.startswith(MEANT) or reason.endswith("prune'")):
+    # If the reflog was once emptied, the tip of that time is only the old value of its first entry.
+    if entries and (oldest := repo.find_commit(f"{NOTES_REF}@{{{len(entries)}}}")):
+        entries.append((oldest.id, ""))
+    for (new, message), (old, _) in pairwise(entries):
+        # `git notes prune` removes every note whose key is no stored object, as a narrowed
+        # subject may be.
+        is_deliberate = message.startswith(DELIBERATE_UPDATES) and not message.endswith("prune'")
+        if old != new and not is_deliberate:
             yield old, new
 
 
-def _lost(old: Fanout, new: Fanout, now: Fanout) -> Iterator[tuple[str, list[bytes]]]:
+def _lost_lines(old: Fanout, new: Fanout, current: Fanout) -> Iterator[tuple[str, list[bytes]]]:
+    """Yield each key that changed from `old` to `new`, with its records that `current` lacks."""
     for key in old.differing_keys(new):
-        if blobs := [blob for blob in old.get(key) if blob not in now.get(key)]:
+        if blobs := [blob for blob in old.get(key) if blob not in current.get(key)]:
             try:
-                had = dict.fromkeys(line for blob in blobs for line in _lines(old.objects, blob))
-                kept = set(read_lines(now, [key]))
+                old_lines = dict.fromkeys(
+                    line for blob in blobs for line in _lines_if_present(old.objects, blob)
+                )
+                kept = set(read_lines(current, [key]))
             except ObjectTooLarge as error:
                 raise error.with_description(f"a version of the note on {key[:12]} takes") from None
-            if lines := [line for line in had if line not in kept and parse_record(line)]:
-                yield key, lines
+            if lost := [line for line in old_lines if line not in kept and parse_record(line)]:
+                yield key, lost
 
 
-def _lines(objects: ObjectStore, blob: str) -> list[bytes]:
-    """One that is missing has nothing to give back."""
-    found = objects.read(blob, objects.size_guard)
-    return split_lines(found.data) if found else []
+def _lines_if_present(objects: ObjectStore, blob: str) -> list[bytes]:
+    """Return a note's lines, or no lines if its blob is missing and so cannot be recovered."""
+    note = objects.read(blob, objects.size_guard)
+    return split_lines(note.data) if note else []

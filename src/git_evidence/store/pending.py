@@ -4,13 +4,12 @@ from git_evidence.git.outbox import worktrees_with_outbox
 from git_evidence.git.repository import Repository
 from git_evidence.store.journal import file_abandoned_journals
 from git_evidence.store.notes import Notes
+from git_evidence.store.outbox_filing import file_outboxes
 
 
 def current_notes(repo: Repository) -> Notes:
-    """The notes, with the receipts of dead runs and those that wait in an outbox filed first."""
+    """Return the notes, after filing the journals of dead runs and the worktrees' outboxes."""
     file_abandoned_journals(repo)
     if roots := worktrees_with_outbox(repo):
-        from git_evidence.store.outbox_filing import file_outboxes
-
         file_outboxes(repo, roots)
     return Notes(repo.objects)

@@ -1,4 +1,4 @@
-"""Merges another repository's notes or artifacts into ours. Nothing of either side is dropped."""
+"""Merges another repository's notes or artifacts into ours, as a union that drops nothing."""
 
 import time
 from collections.abc import Callable
@@ -21,13 +21,13 @@ from git_evidence.git.size_limit import ObjectTooLarge
 from git_evidence.store.fanout import MAX_KEY_LENGTH, Fanout, subtree
 
 PUBLISH_MESSAGE = "Publish evidence"  # the title of a commit that is made to be pushed
-FileMerger = Callable[
-    [ObjectStore, str, str], str
-]  # from our file and theirs to the one that is kept
+
+#: Takes the ids of our blob and theirs, and returns the id of the merged blob.
+FileMerger = Callable[[ObjectStore, str, str], str]
 
 
 def keep_ours(objects: ObjectStore, ours: str, theirs: str) -> str:
-    """For artifacts, which are named by their content."""
+    """Return our blob. This is the `FileMerger` for artifacts, which are named by their content."""
     return ours
 
 
@@ -36,75 +36,84 @@ def merge_into_ref(
     objects: ObjectStore,
     ref: str,
     theirs: str,
-    join: FileMerger,
+    merge_file: FileMerger,
     since: str | None = None,
 ) -> bool:
-    """Leaves `ref` a descendant of the commit `theirs`, and says whether it gained anything.
+    """Merge the commit `theirs` into `ref`, and return whether the ref's tree gained anything.
 
-    If `ref` descends from the commit `since`, what that had already is taken to be here.
+    `since` is a commit that may have been merged before. If `ref` descends from it, the folders
+    that are the same in `since` and `theirs` are skipped.
     """
-    other, gained = Fanout.from_target(objects, ref, require_object(objects, theirs)).root, False
+    their_tree = Fanout.from_target(objects, ref, require_object(objects, theirs)).root
+    gained = False
 
-    def successor(old: GitObject | None) -> str | None:
+    def next_commit(old: GitObject | None) -> str | None:
         nonlocal gained
-        own = Fanout.from_target(objects, ref, old).root
-        merged_before = since if old and since and repo.is_ancestor(since, old.id) else None
-        assert other
-        known = Fanout.load(objects, merged_before).root
-        tree = _Union(objects, join).of(own, other, known, 0) if own else other
-        gained = tree != own
-        if old is None or (gained and tree == other and repo.is_ancestor(old.id, theirs)):
-            return theirs
+        our_tree = Fanout.from_target(objects, ref, old).root
+        base = since if old and since and repo.is_ancestor(since, old.id) else None
+        assert their_tree
+        base_tree = Fanout.load(objects, base).root
+        merger = _TreeMerger(objects, merge_file)
+        tree = merger.merge(our_tree, their_tree, base_tree, 0) if our_tree else their_tree
+        gained = tree != our_tree
+        if old is None or (gained and tree == their_tree and repo.is_ancestor(old.id, theirs)):
+            return theirs  # a fast-forward
         if not gained and repo.is_ancestor(theirs, old.id):
             return None
         return write_commit(objects, tree, old.id, "Merge evidence", int(time.time()), theirs)
 
-    advance_ref(repo, ref, successor)
+    advance_ref(repo, ref, next_commit)
     return gained
 
 
-class _Union:
-    """It reads only the folders that both sides have, and that differ; and each pair once."""
+class _TreeMerger:
+    """Merges two fanout trees. It reads only the folders that both have and that differ."""
 
-    def __init__(self, objects: ObjectStore, join: FileMerger) -> None:
+    def __init__(self, objects: ObjectStore, merge_file: FileMerger) -> None:
         self._objects = objects
-        self._join = join
-        self.of = cache(self._of)
+        self._merge_file = merge_file
+        self.merge = cache(self._merge)  # a pair of folders may occur at many paths
 
-    def _of(self, own: str, other: str, known: str | None, digits: int) -> str:
-        if other in (own, known) or digits >= MAX_KEY_LENGTH:
-            return own
-        ours, theirs, earlier = map(self._entries, (own, other, known))
+    def _merge(self, our_tree: str, their_tree: str, base_tree: str | None, digits: int) -> str:
+        """Return the id of the merged folder, whose path spells the first `digits` of a key."""
+        if their_tree in (our_tree, base_tree) or digits >= MAX_KEY_LENGTH:
+            return our_tree
+        ours, theirs, base = map(self._entries, (our_tree, their_tree, base_tree))
         merged = theirs | ours
-        displaced = []
-        for name, (mode, raw_id) in theirs.items() - ours.items():
-            own_mode, own_id = merged[name]
-            if own_id == raw_id:
+        too_large = []
+        for name, (their_mode, their_id) in theirs.items() - ours.items():
+            our_mode, our_id = merged[name]
+            if our_id == their_id:
                 continue
-            if mode == own_mode == TREE:
-                joined = self.of(own_id.hex(), raw_id.hex(), subtree(earlier, name), digits + 2)
-            elif is_file(mode) and is_file(own_mode):
+            if our_mode == their_mode == TREE:
+                new_id = self.merge(our_id.hex(), their_id.hex(), subtree(base, name), digits + 2)
+            elif is_file(our_mode) and is_file(their_mode):
                 try:
-                    joined = self._join(self._objects, own_id.hex(), raw_id.hex())
+                    new_id = self._merge_file(self._objects, our_id.hex(), their_id.hex())
                 except ObjectTooLarge:
                     if digits + 2 >= MAX_KEY_LENGTH or len(name) <= 2:
                         raise
-                    joined = raw_id.hex()
-                    displaced.append(name)
-            elif mode == TREE if len(name) == 2 else is_file(mode):  # what a look-up expects there
-                joined = raw_id.hex()
+                    new_id = their_id.hex()
+                    too_large.append(name)
+            elif _is_expected_mode(name, their_mode):
+                new_id = their_id.hex()
             else:
                 continue
-            merged[name] = (mode, bytes.fromhex(joined))
-        # Of two files that are too large to join, ours moves a level down, where look-ups go too.
-        for name in displaced:
-            below = write_tree(self._objects, {name[2:]: ours[name]})
-            if there := subtree(merged, name[:2]):
-                below = self.of(below, there, None, digits + 2)
-            merged[name[:2]] = (TREE, bytes.fromhex(below))
+            merged[name] = (their_mode, bytes.fromhex(new_id))
+        # Of two blobs that are too large to merge, ours moves down a level, where look-ups find it.
+        for name in too_large:
+            folder = write_tree(self._objects, {name[2:]: ours[name]})
+            if existing_folder := subtree(merged, name[:2]):
+                folder = self.merge(folder, existing_folder, None, digits + 2)
+            merged[name[:2]] = (TREE, bytes.fromhex(folder))
         if merged in (ours, theirs):
-            return own if merged == ours else other
+            return our_tree if merged == ours else their_tree
         return write_tree(self._objects, merged)
 
     def _entries(self, tree: str | None) -> TreeEntries:
         return read_tree(self._objects, tree, self._objects.size_guard) if tree else {}
+
+
+def _is_expected_mode(name: bytes, mode: bytes) -> bool:
+    """Return whether a look-up would use this entry: a folder of two digits, or else a file."""
+    return mode == TREE if len(name) == 2 else is_file(mode)
