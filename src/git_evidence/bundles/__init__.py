@@ -1,1 +1,1 @@
-"""`export`, `inspect` and `import`: a run as files that outlive its machine."""
+"""`export`, `inspect` and `import`: a run as portable files, for use outside its repository."""

@@ -1,6 +1,6 @@
-"""What `export`, `inspect` and `import` say."""
+"""The text and the JSON that `export`, `inspect` and `import` print."""
 
-from shlex import join
+import shlex
 from typing import Any
 
 from git_evidence.bundles import layout
@@ -8,30 +8,28 @@ from git_evidence.bundles.importing import ImportResult
 from git_evidence.bundles.inspection import InspectedKind, Inspection
 from git_evidence.bundles.packing import PackedBundle
 from git_evidence.explain import documents, record_text
-from git_evidence.model.hints import Hint, evidence, git
+from git_evidence.model.hints import Hint, abbreviated, evidence, git
 from git_evidence.model.phrases import pluralize, truncate
 from git_evidence.model.records import Receipt
 from git_evidence.system.terminal import HighlightedLine, Line, hint_line, warning_line
 
-SHOWN = 20
+MAX_LINES = 20  # of details, causes or remarks
 
 
-def export_lines(receipt: Receipt, gathered: PackedBundle) -> list[Line]:
-    lines = list(map(warning_line, layout.left_out_lines(gathered.left_out._asdict())))
-    if layout.JUNIT_FILE not in gathered.files:
+def export_lines(receipt: Receipt, bundle: PackedBundle) -> list[Line]:
+    """Return the warnings and hints about what an exported bundle lacks."""
+    lines = list(map(warning_line, layout.left_out_lines(bundle.left_out._asdict())))
+    if layout.JUNIT_FILE not in bundle.files:
         lines.append(
             warning_line("the run left no whole JUnit report, so the bundle is incomplete")
         )
-        if other := gathered.instead:
-            export = evidence("export", other.short_id)
-            lines.append(
-                hint_line(Hint(export, f"{record_text.label(other)} has one on this tree"))
-            )
+        if other := bundle.run_with_report:
+            advice = f"{record_text.label(other)} has one on this tree"
+            lines.append(hint_line(Hint(evidence("export", other.short_id), advice)))
         elif not receipt.spec.junit:
-            lines.append(
-                hint_line(Hint(advice="declare one with `junit` in the policy, or with --junit"))
-            )
-    if commit := gathered.unpushed:
+            advice = "declare one with `junit` in the policy, or with --junit"
+            lines.append(hint_line(Hint(advice=advice)))
+    if commit := bundle.unpushed_commit:
         lines.append(
             warning_line(f"the patch starts from {commit[:7]}, which no remote is known to have")
         )
@@ -39,72 +37,76 @@ def export_lines(receipt: Receipt, gathered: PackedBundle) -> list[Line]:
     return lines
 
 
-def inspection_lines(found: Inspection) -> list[Line]:
-    """The state and what it records. Its causes are `cause_lines`."""
+def inspection_lines(inspection: Inspection) -> list[Line]:
+    """Return the inspection's state, and a summary of the run. `cause_lines` explains the state."""
     facts = []
-    if receipt := found.receipt:
+    if receipt := inspection.receipt:
         cells = "   ".join(filter(None, record_text.receipt_columns(receipt)))
         facts.append(f"{record_text.describe_record(receipt)}   {cells}")
-    elif found.tests:
-        facts.append(
-            f"{pluralize(found.tests.tests, 'test')}, {pluralize(found.tests.failures, 'failure')}"
-        )
-    elif found.kind == InspectedKind.RECEIPT and not found.problems:
-        command = truncate(join(found.fields["command"]), 80)
-        facts.append(f"{command}   exit {found.fields['exit_code']}   {found.fields['host_class']}")
-    if found.verified and not found.problems:
-        tree = ", and the patch gives the tested tree" if "tree" in found.verified else ""
-        facts.append(f"hashes recomputed: {len(found.verified)}{tree}")
-    details = (f"  {text}" for text in [*facts, *found.remarks][:SHOWN])
-    return [HighlightedLine(f"{found.path}: {found.kind} ", found.state), *details]
+    elif counts := inspection.tests:
+        facts.append(f"{pluralize(counts.tests, 'test')}, {pluralize(counts.failures, 'failure')}")
+    elif inspection.kind == InspectedKind.RECEIPT and not inspection.problems:
+        fields = inspection.fields
+        command = truncate(shlex.join(fields["command"]), 80)
+        facts.append(f"{command}   exit {fields['exit_code']}   {fields['host_class']}")
+    if inspection.verified and not inspection.problems:
+        tree = ", and the patch gives the tested tree" if "tree" in inspection.verified else ""
+        facts.append(f"hashes recomputed: {len(inspection.verified)}{tree}")
+    details = (f"  {text}" for text in [*facts, *inspection.remarks][:MAX_LINES])
+    return [HighlightedLine(f"{inspection.path}: {inspection.kind} ", inspection.state), *details]
 
 
-def cause_lines(found: Inspection) -> list[Line]:
-    causes = [*found.problems, *found.unproven, *(f"it lacks {what}" for what in found.missing)]
-    return [HighlightedLine("", "error:", f" {found.path}: {cause}") for cause in causes[:SHOWN]]
+def cause_lines(inspection: Inspection) -> list[Line]:
+    """Return an `error:` line for each reason why the path is rejected or incomplete."""
+    missing = (f"it lacks {what}" for what in inspection.missing)
+    causes = [*inspection.problems, *inspection.unproven, *missing][:MAX_LINES]
+    return [HighlightedLine("", "error:", f" {inspection.path}: {cause}") for cause in causes]
 
 
 def comparison_lines(reasons: list[str]) -> list[Line]:
-    word = "not comparable" if reasons else "comparable"
+    """Return whether two bundles are comparable, given the reasons why they are not."""
+    outcome = "not comparable" if reasons else "comparable"
     return [
-        HighlightedLine("", word, " as model evaluations"),
+        HighlightedLine("", outcome, " as model evaluations"),
         *(f"  {reason}" for reason in reasons),
     ]
 
 
-def inspection_document(found: Inspection) -> dict[str, Any]:
+def inspection_document(inspection: Inspection) -> dict[str, Any]:
+    """Return the document that `inspect --json` prints."""
+    receipts = (record for record in inspection.records if isinstance(record, Receipt))
     return {
-        "path": str(found.path),
-        "kind": found.kind,
-        "state": found.state,
-        "problems": [*found.problems, *found.unproven],
-        "missing": found.missing,
-        "remarks": found.remarks,
-        "verified": found.verified,
-        "fields": found.fields,
-        "receipts": [
-            documents.record_json(one) for one in found.records if isinstance(one, Receipt)
-        ],
+        "path": str(inspection.path),
+        "kind": inspection.kind,
+        "state": inspection.state,
+        "problems": [*inspection.problems, *inspection.unproven],
+        "missing": inspection.missing,
+        "remarks": inspection.remarks,
+        "verified": inspection.verified,
+        "fields": inspection.fields,
+        "receipts": [documents.record_json(receipt) for receipt in receipts],
     }
 
 
-def import_line(done: ImportResult) -> Line:
-    added = pluralize(done.new_count, "new record")
-    return (
-        f"imported {done.receipt.short_id} ({record_text.describe_record(done.receipt)}); {added}"
-    )
+def import_line(result: ImportResult) -> Line:
+    added = pluralize(result.new_count, "new record")
+    description = record_text.describe_record(result.receipt)
+    return f"imported {result.receipt.short_id} ({description}); {added}"
 
 
-def import_advice(done: ImportResult, found: Inspection) -> list[Line]:
-    if found.kind == InspectedKind.RECEIPT:
-        show = [hint_line(Hint(evidence("show", done.filed_on[:12])))] if done.filed_on else []
-        return [warning_line("a RECEIPT.json names no tree, so it admits no push"), *show]
-    lines = list(map(warning_line, found.remarks[:SHOWN]))
-    if done.can_replay:
-        return [*lines, hint_line(Hint(evidence("replay", done.receipt.short_id)))]
-    if not found.is_exact:
+def import_advice(result: ImportResult, inspection: Inspection) -> list[Line]:
+    """Return the warnings and hints that say what can be done with an imported run."""
+    if inspection.kind == InspectedKind.RECEIPT:
+        lines = [warning_line("a RECEIPT.json names no tree, so it admits no push")]
+        if result.filed_on:
+            lines.append(hint_line(Hint(evidence("show", abbreviated(result.filed_on)))))
+        return lines
+    lines = list(map(warning_line, inspection.remarks[:MAX_LINES]))
+    if result.can_replay:
+        return [*lines, hint_line(Hint(evidence("replay", result.receipt.short_id)))]
+    if not inspection.is_exact:
         return [*lines, warning_line("without its tree, the run cannot be replayed")]
-    start = (done.receipt.commit or "")[:12]
-    again = evidence("import", str(found.path))
-    lines.append(warning_line(f"the run cannot be replayed yet: its commit {start} is not here"))
-    return [*lines, hint_line(Hint(git("fetch", "--all").then(again)))]
+    commit = abbreviated(result.receipt.commit or "")
+    import_again = evidence("import", str(inspection.path))
+    lines.append(warning_line(f"the run cannot be replayed yet: its commit {commit} is not here"))
+    return [*lines, hint_line(Hint(git("fetch", "--all").then(import_again)))]

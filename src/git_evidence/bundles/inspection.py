@@ -1,4 +1,7 @@
-"""What a RECEIPT.json or a bundle turns out to be. Nothing in one is run, or believed."""
+"""The result of inspecting a path, and the inspection of a RECEIPT.json.
+
+What is inspected is untrusted: nothing in it is run, and its hashes are recomputed.
+"""
 
 import json
 import os
@@ -10,9 +13,7 @@ from typing import Any
 
 from git_evidence.bundles import receipt_json
 from git_evidence.model.phrases import join_truncated
-from git_evidence.model.record_parts import (
-    ReportCounts,
-)
+from git_evidence.model.record_parts import ReportCounts
 from git_evidence.model.records import (
     MAX_DEPTH,
     UNSET,
@@ -23,7 +24,8 @@ from git_evidence.model.records import (
 )
 from git_evidence.runner.capture import hash_file
 
-MAX_TEXT = 64 << 20  # bytes of a file that is parsed
+MAX_READ_BYTES = 64 << 20  # of a file that is read into memory
+ARCHIVE_SUFFIXES = (".zip", ".tar", ".tgz", ".gz", ".xz", ".zst", ".bz2")
 
 
 class InspectedKind(StrEnum):
@@ -40,20 +42,23 @@ class InspectionState(StrEnum):
 
 @dataclass
 class Inspection:
+    """What the checks of one path have found. Each check adds to it."""
+
     path: Path
     kind: InspectedKind
-    fields: dict[str, Any] = field(default_factory=dict)  # the nine, or the provenance
-    problems: list[str] = field(default_factory=list)  # it is malformed, altered or unsafe
-    unproven: list[str] = field(default_factory=list)  # it is whole, and records no success
-    missing: list[str] = field(default_factory=list)  # it is incomplete
-    remarks: list[str] = field(default_factory=list)
-    verified: list[str] = field(default_factory=list)  # the hashes that were recomputed, and fit
-    records: list[Record] = field(default_factory=list)  # a bundle's own receipt is the first
-    files: dict[str, str] = field(default_factory=dict)  # their hashes, by their paths in a bundle
-    absent_files: list[str] = field(default_factory=list)  # files that its SHA256SUMS lists
-    artifacts: dict[str, bytes] = field(default_factory=dict)  # those that fit the receipt
+    fields: dict[str, Any] = field(default_factory=dict)  # of the file, or of provenance.json
+    problems: list[str] = field(default_factory=list)  # how it is malformed, altered or unsafe
+    unproven: list[str] = field(default_factory=list)  # why, though intact, it shows no success
+    missing: list[str] = field(default_factory=list)  # what it needs to be complete
+    remarks: list[str] = field(default_factory=list)  # these do not affect the state
+    verified: list[str] = field(default_factory=list)  # what matched its recomputed hash
+    # The rest is only for a bundle.
+    records: list[Record] = field(default_factory=list)
+    files: dict[str, str] = field(default_factory=dict)  # the SHA-256 of each file, by path
+    absent_files: list[str] = field(default_factory=list)  # listed in SHA256SUMS, and not there
+    artifacts: dict[str, bytes] = field(default_factory=dict)  # those that match the receipt
     tests: ReportCounts | None = None
-    patch: str | None = None  # its path in a bundle
+    patch: str | None = None  # the patch's path in the bundle
     is_exact: bool = True  # whether the bundle claims that its patch gives the tested tree
 
     @property
@@ -69,12 +74,14 @@ class Inspection:
         return first if isinstance(first, Receipt) else None
 
     def read(self, file: Path) -> bytes:
-        if file.stat().st_size > MAX_TEXT:
-            self.problems.append(f"{file.name} is larger than {MAX_TEXT >> 20} MiB")
+        """Return a file's content. If it is too large, add a problem and return no bytes."""
+        if file.stat().st_size > MAX_READ_BYTES:
+            self.problems.append(f"{file.name} is larger than {MAX_READ_BYTES >> 20} MiB")
             return b""
         return file.read_bytes()
 
     def read_json(self, file: Path) -> dict[str, Any] | None:
+        """Return the JSON object in a file. If it holds none, add a problem and return None."""
         try:
             document = json.loads(
                 self.read(file), parse_float=parse_finite_float, parse_constant=parse_finite_float
@@ -92,46 +99,52 @@ class Inspection:
 
 
 def inspect_receipt(path: Path) -> Inspection:
-    found = Inspection(path, InspectedKind.RECEIPT)
+    """Inspect a RECEIPT.json. A frozen set is recognized too, but left for the caller to check."""
+    inspection = Inspection(path, InspectedKind.RECEIPT)
     if not path.is_file():
-        found.problems.append(f"the file {path} is missing")
-    elif path.name.lower().endswith((".zip", ".tar", ".tgz", ".gz", ".xz", ".zst", ".bz2")):
-        found.problems.append("it is an archive; unpack it, and name the bundle's folder")
-    elif (document := found.read_json(path)) and is_frozen_set(document):
-        found.kind, found.fields = InspectedKind.FROZEN, document
+        inspection.problems.append(f"the file {path} is missing")
+    elif path.name.lower().endswith(ARCHIVE_SUFFIXES):
+        inspection.problems.append("it is an archive; unpack it, and name the bundle's folder")
+    elif (document := inspection.read_json(path)) and _is_frozen_set(document):
+        inspection.kind, inspection.fields = InspectedKind.FROZEN, document
     elif document is not None:
-        found.fields = receipt_json.tidy(document)
-        found.problems += receipt_json.format_problems(found.fields)
-        found.unproven += receipt_json.failure_reasons(found.fields)
-        if not found.problems and found.fields["output_sha256"] != UNSET:
-            _recompute(found)
-    return found
+        inspection.fields = receipt_json.normalized_fields(document)
+        inspection.problems += receipt_json.format_problems(inspection.fields)
+        inspection.unproven += receipt_json.failure_reasons(inspection.fields)
+        if not inspection.problems and inspection.fields["output_sha256"] != UNSET:
+            _check_output_hash(inspection)
+    return inspection
 
 
-def _recompute(found: Inspection) -> None:
-    """The receipt's paths lead only to files below it, or below the current directory."""
-    names, beside = receipt_json.output_files(found.fields), found.path.parent.resolve()
-    allowed = (beside, Path.cwd())
-    for start in (beside, found.fields["cwd"]):
-        files = {name: _file_in(allowed, os.path.join(start, name)) for name in names}
-        if names and all(files.values()):
-            digest = receipt_json.hash_of_outputs({n: hash_file(f) for n, f in files.items() if f})
-            if digest == found.fields["output_sha256"]:
-                found.verified.append("output_sha256")
+def _check_output_hash(inspection: Inspection) -> None:
+    """Recompute output_sha256, if the outputs are beside the receipt or in its `cwd`.
+
+    The receipt's paths are untrusted, so only files below its folder or the current one are read.
+    """
+    paths = receipt_json.output_files(inspection.fields)
+    receipt_folder = inspection.path.parent.resolve()
+    allowed_folders = (receipt_folder, Path.cwd())
+    for folder in (receipt_folder, inspection.fields["cwd"]):
+        files = {path: _file_within(allowed_folders, os.path.join(folder, path)) for path in paths}
+        if paths and all(files.values()):
+            hashes = {path: hash_file(file) for path, file in files.items() if file}
+            if receipt_json.hash_of_outputs(hashes) == inspection.fields["output_sha256"]:
+                inspection.verified.append("output_sha256")
             else:
-                found.problems.append(
-                    f"output_sha256 does not match {join_truncated(names)} as it is now"
+                inspection.problems.append(
+                    f"output_sha256 does not match {join_truncated(paths)} as it is now"
                 )
             return
-    found.remarks.append("the output is not at hand, so its hash was not recomputed")
+    inspection.remarks.append("the output is not at hand, so its hash was not recomputed")
 
 
-def _file_in(folders: tuple[Path, ...], path: str) -> Path | None:
+def _file_within(folders: tuple[Path, ...], path: str) -> Path | None:
+    """Return the real path of a regular file, or None unless it is below one of the folders."""
     if not os.path.isfile(path):
         return None
-    real = Path(os.path.realpath(path))
-    return real if any(map(real.is_relative_to, folders)) else None
+    real_path = Path(os.path.realpath(path))
+    return real_path if any(map(real_path.is_relative_to, folders)) else None
 
 
-def is_frozen_set(document: Mapping[str, Any]) -> bool:
+def _is_frozen_set(document: Mapping[str, Any]) -> bool:
     return "output_sha256" not in document and bool({"files", "tree_sha256"} & document.keys())

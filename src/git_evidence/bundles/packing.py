@@ -1,4 +1,4 @@
-"""Gathers the files of a run's bundle, and keeps secrets out of them."""
+"""Builds the files of a run's bundle in memory, and keeps secrets out of them."""
 
 from typing import NamedTuple
 
@@ -20,12 +20,12 @@ from git_evidence.store.artifacts import read_artifact
 from git_evidence.store.local_records import recent_receipts
 from git_evidence.store.pending import current_notes
 
-BY_NAME = "its name is that of a secret file"
-BY_CONTENT = "it holds a key, a token, or a value from the environment or a .env file"
+SECRET_NAME_REASON = "its name is that of a secret file"
+SECRET_CONTENT_REASON = "it holds a key, a token, or a value from the environment or a .env file"
 
 
 class LeftOut(NamedTuple):
-    """Why, by name."""
+    """The sections of left-out.json. Each maps a name to the reason why the bundle lacks it."""
 
     tree: dict[str, str]  # changes that the patch lacks, or only points to
     artifacts: dict[str, str]
@@ -35,119 +35,148 @@ class LeftOut(NamedTuple):
 class PackedBundle(NamedTuple):
     files: dict[str, bytes]
     left_out: LeftOut
-    instead: Receipt | None  # another run on this tree, which has the report that this one lacks
-    unpushed: str | None  # the commit that the patch starts from, if no remote is known to have it
+    run_with_report: Receipt | None  # another run on the same tree, if this one has no report
+    unpushed_commit: str | None  # the patch's base, if no remote is known to have it
 
 
 def pack_bundle(repo: Repository, receipt: Receipt) -> PackedBundle:
+    """Return the files of a run's bundle, with what was left out of them."""
     target = receipt_target(repo, receipt)
-    if (named := receipt.commit) and not target.commit:
+    if receipt.commit and not target.commit:
         raise EvidenceError(
-            f"it ran on {named[:12]}, which is not here", Hint(git("fetch", "--all"))
+            f"it ran on {receipt.commit[:12]}, which is not here", Hint(git("fetch", "--all"))
         )
     trees = tree_of(target.commit, target.tree), target.tree
     changes = repo.diff(*trees)
-    files_named = [c.new for c in changes if c.new and not c.submodule and is_secret_file(c.path)]
-    withheld = [
-        one
-        for blob in files_named
-        for one in parse_env_file(require_object(repo.objects, blob).data)
-    ]
-    variables = [*known_variables(repo), *withheld]
+
+    # 1. The patch, without the files that would reveal a secret.
+    settings = _settings_in_secret_files(repo, changes)
+    variables = [*known_variables(repo), *settings]
     redactor = Redactor(variables)
-    secret = dict.fromkeys(receipt.secret_paths, BY_CONTENT)
-    secret |= {c.path: why for c in changes if (why := _secret(repo, redactor, trees, c))}
-    patch = make_patch(repo, *trees, without=[c.path for c in changes if c.path in secret])
-    # A log that quotes such a file gives away its other settings too.
-    quoted = [("secret", f"{name}={q}{value}") for name, value in withheld for q in ("", '"', "'")]
-    artifacts, absent = _artifacts(repo, Redactor([*variables, *quoted]), receipt)
-    left_out = LeftOut(_only_named(repo, changes) | secret, absent, _in_part(receipt, artifacts))
-    junit = layout.junit_of(receipt, artifacts)
+    secret_files = dict.fromkeys(receipt.secret_paths, SECRET_CONTENT_REASON)
+    for change in changes:
+        if reason := _reason_to_withhold(repo, redactor, trees, change):
+            secret_files[change.path] = reason
+    patch = make_patch(repo, *trees, without=[c.path for c in changes if c.path in secret_files])
+
+    # 2. The artifacts. A log that quotes a line of a secret file may reveal its other lines too.
+    quoted_lines = [
+        ("secret", f"{name}={quote}{value}") for name, value in settings for quote in ("", '"', "'")
+    ]
+    artifacts, absent = _read_artifacts(repo, Redactor([*variables, *quoted_lines]), receipt)
+    junit = layout.junit_report(receipt, artifacts)
+
+    # 3. The files.
+    left_out = LeftOut(
+        _changes_without_content(repo, changes) | secret_files,
+        absent,
+        _altered_artifacts(receipt, artifacts),
+    )
+    status = _status_entries(receipt, changes)
+    provenance = layout.provenance_document(receipt, layout.sha256(patch), junit is not None)
+    records = records_to_export(repo, receipt)
     files = {
         layout.IGNORE_FILE: b"*\n",
-        layout.ENV_FILE: layout.env_text(
-            receipt, _status(receipt, changes), diff_stat(repo, *trees)
-        ),
+        layout.ENV_FILE: layout.env_text(receipt, status, diff_stat(repo, *trees)),
         layout.PATCH_FILE: patch,
-        layout.PROVENANCE_FILE: layout.json_bytes(
-            layout.provenance_document(receipt, layout.sha256(patch), junit is not None)
-        ),
-        layout.RECORDS_FILE: b"".join(
-            record.line + b"\n" for record in records_to_export(repo, receipt)
-        ),
-        **({} if junit is None else {layout.JUNIT_FILE: junit}),
-        **({layout.LEFT_OUT_FILE: layout.json_bytes(left_out._asdict())} if any(left_out) else {}),
-        **{layout.artifact_path(receipt, name): data for name, data in artifacts.items()},
+        layout.PROVENANCE_FILE: layout.json_bytes(provenance),
+        layout.RECORDS_FILE: b"".join(record.line + b"\n" for record in records),
     }
+    if junit is not None:
+        files[layout.JUNIT_FILE] = junit
+    if any(left_out):
+        files[layout.LEFT_OUT_FILE] = layout.json_bytes(left_out._asdict())
+    files |= {layout.artifact_path(receipt, name): data for name, data in artifacts.items()}
+    files[layout.SUMS_FILE] = layout.sums_text(files)
+
+    # 4. What the user should be warned of.
     unpushed = target.commit.id if target.commit and not is_pushed(repo, target.commit) else None
     recent = [] if junit or receipt.tests else recent_receipts(repo, current_notes(repo))
-    instead = next((r for r in recent if r.tree == receipt.tree and r.tests), None)
-    return PackedBundle(
-        files | {layout.SUMS_FILE: layout.sums_text(files)}, left_out, instead, unpushed
-    )
+    run_with_report = next((run for run in recent if run.tree == receipt.tree and run.tests), None)
+    return PackedBundle(files, left_out, run_with_report, unpushed)
 
 
-def _secret(
+def _settings_in_secret_files(repo: Repository, changes: list[FileChange]) -> list[tuple[str, str]]:
+    """Return the names and values that the changed secret files, such as `.env`, set."""
+    blobs = (c.new for c in changes if c.new and not c.submodule and is_secret_file(c.path))
+    contents = (require_object(repo.objects, blob).data for blob in blobs)
+    return [setting for content in contents for setting in parse_env_file(content)]
+
+
+def _reason_to_withhold(
     repo: Repository, redactor: Redactor, trees: tuple[str, str], change: FileChange
 ) -> str | None:
-    """A patch shows what a file was, too; but of a text, only the lines near a change."""
+    """Return why a change must stay out of the patch, or None if it reveals no secret.
+
+    A patch reveals a file's old content too. Of a text file, it shows only the lines near a change.
+    """
     if change.submodule:
         return None
     if is_secret_file(change.path):
-        return BY_NAME
+        return SECRET_NAME_REASON
     secrets = [
-        s
+        secret
         for blob in (change.old, change.new)
-        for s in secrets_in_blob(repo, redactor.secrets_in, blob)
+        for secret in secrets_in_blob(repo, redactor.secrets_in, blob)
     ]
     if not secrets:
         return None
     patch = make_patch(repo, *trees, only=[change.path])
     lines = (line.strip() for secret in secrets for line in secret.splitlines())
-    shown = b"\nGIT binary patch\n" in patch or any(line and line in patch for line in lines)
-    return BY_CONTENT if shown else None
+    is_revealed = b"\nGIT binary patch\n" in patch or any(line and line in patch for line in lines)
+    return SECRET_CONTENT_REASON if is_revealed else None
 
 
-def _only_named(repo: Repository, changes: list[FileChange]) -> dict[str, str]:
-    """The patch has their ids, and another machine may have no way to their content."""
+def _changes_without_content(repo: Repository, changes: list[FileChange]) -> dict[str, str]:
+    """Return a reason for each changed submodule or LFS file, of which a patch has only an id.
+
+    Another machine may be unable to fetch their content.
+    """
     present = [change for change in changes if change.new]
     filters = filters_of(repo.git, (change.path for change in present))
-    large = [path for path, name in filters.items() if name == "lfs"]
+    lfs_paths = [path for path, name in filters.items() if name == "lfs"]
     return {
-        **dict.fromkeys(large, "Git LFS keeps its content; the patch has its pointer"),
+        **dict.fromkeys(lfs_paths, "Git LFS keeps its content; the patch has its pointer"),
         **{c.path: "it is a submodule; the patch has its id" for c in present if c.submodule},
     }
 
 
-def _artifacts(
+def _read_artifacts(
     repo: Repository, redactor: Redactor, receipt: Receipt
 ) -> tuple[dict[str, bytes], dict[str, str]]:
-    found = {}
-    absent = {
+    """Return the contents of the artifacts to export, and a reason for each of the others."""
+    contents = {}
+    reasons = {
         path: "it was not stored" for path in receipt.outputs if path not in receipt.artifacts
     }
-    for name, entry in receipt.artifacts.items():
-        data = read_artifact(repo, entry.sha256)
+    for name, artifact in receipt.artifacts.items():
+        data = read_artifact(repo, artifact.sha256)
         if data is None:
-            absent[name] = "it is not in this repository"
-        elif is_secret_file(name) or redactor.secrets_in(data):
-            absent[name] = BY_NAME if is_secret_file(name) else BY_CONTENT
+            reasons[name] = "it is not in this repository"
+        elif is_secret_file(name):
+            reasons[name] = SECRET_NAME_REASON
+        elif redactor.secrets_in(data):
+            reasons[name] = SECRET_CONTENT_REASON
         else:
-            found[name] = data
-    return found, absent
+            contents[name] = data
+    return contents, reasons
 
 
-def _in_part(receipt: Receipt, artifacts: dict[str, bytes]) -> dict[str, str]:
-    altered = {name: receipt.artifacts[name].alterations for name in artifacts}
-    return {name: f"it was {how}" for name, how in altered.items() if how}
+def _altered_artifacts(receipt: Receipt, artifacts: dict[str, bytes]) -> dict[str, str]:
+    """Return a reason for each artifact that was redacted or capped before it was stored."""
+    alterations = {name: receipt.artifacts[name].alterations for name in artifacts}
+    return {name: f"it was {how}" for name, how in alterations.items() if how}
 
 
-def _status(receipt: Receipt, changes: list[FileChange]) -> list[str]:
-    """A receipt has git's own words for its first paths. The rest are shown as not staged."""
+def _status_entries(receipt: Receipt, changes: list[FileChange]) -> list[str]:
+    """Return the run's `git status --porcelain`.
+
+    A receipt records only the first entries. The rest come from the diff, and show as unstaged.
+    """
     recorded = list(receipt.dirty_status)
-    known = {entry[3:] for entry in recorded}
+    recorded_paths = {entry[3:] for entry in recorded}
     return recorded + [
         f"{'??' if not change.old else ' M' if change.new else ' D'} {change.path}"
         for change in changes
-        if change.path not in known
+        if change.path not in recorded_paths
     ]

@@ -1,4 +1,4 @@
-"""RECEIPT.json: a receipt in nine fields, which anyone's script can write."""
+"""Writes and validates RECEIPT.json, a receipt in nine fields that anyone's script can write."""
 
 import hashlib
 import json
@@ -9,9 +9,7 @@ from typing import Any
 
 from git_evidence.bundles.layout import is_log
 from git_evidence.model.paths import is_valid_text
-from git_evidence.model.record_parts import (
-    Result,
-)
+from git_evidence.model.record_parts import Result
 from git_evidence.model.records import HOST_CLASSES, MODEL_CHANNELS, UNSET, Receipt
 
 FILE_NAME = "RECEIPT.json"
@@ -19,19 +17,21 @@ FIELDS = (
     *("started_at", "cwd", "git_head", "command", "exit_code"),
     *("output_file", "output_sha256", "host_class", "model_channel"),
 )
-CHOICES = {"host_class": HOST_CLASSES, "model_channel": MODEL_CHANNELS}
+ALLOWED_VALUES = {"host_class": HOST_CLASSES, "model_channel": MODEL_CHANNELS}
 SHA256_PATTERN = re.compile(r"[0-9a-f]{64}")
 
 
 def from_receipt(receipt: Receipt) -> dict[str, Any]:
+    """Return the nine fields for a receipt. An imported RECEIPT.json keeps its original ones."""
     if original := receipt.imported:
         return {field: original.get(field) for field in FIELDS}
-    start = f"/{receipt.spec.dir}"
+    check_dir = f"/{receipt.spec.dir}"
     hashes = {
-        path if posixpath.isabs(path) else posixpath.relpath(f"/{path}", start): digest
-        for path, digest in _hashes(receipt).items()
+        path if posixpath.isabs(path) else posixpath.relpath(f"/{path}", check_dir): digest
+        for path, digest in _output_hashes(receipt).items()
     }
-    # Nine fields have no other way to keep a void run, or an empty report, from reading as a pass.
+    # A void run, or one with an empty report, can exit 0. Withholding its hash is the only way in
+    # which these fields can keep it from reading as a pass.
     only_seems_to_pass = receipt.result != Result.PASS and receipt.exit_code == 0
     return {
         "started_at": receipt.started_at,
@@ -46,82 +46,89 @@ def from_receipt(receipt: Receipt) -> dict[str, Any]:
     }
 
 
-def _hashes(receipt: Receipt) -> dict[str, str]:
-    """Where it has no outputs, its reports stand in, if they were stored as they were written."""
-    reports = {name: one for name, one in receipt.artifacts.items() if not is_log(receipt, name)}
+def _output_hashes(receipt: Receipt) -> dict[str, str]:
+    """Return the hashes of a run's outputs, by path.
+
+    If it has no outputs, its reports are used instead, provided that they were stored unaltered.
+    """
+    reports = {name: a for name, a in receipt.artifacts.items() if not is_log(receipt, name)}
     if receipt.outputs or any(report.alterations for report in reports.values()):
         return receipt.outputs
-    return {name: one.sha256 for name, one in reports.items()}
+    return {name: report.sha256 for name, report in reports.items()}
 
 
 def hash_of_outputs(hashes: Mapping[str, str]) -> str:
-    """One file's own, or that of the manifest of several."""
+    """Return output_sha256: a single file's own hash, or the manifest hash of several."""
     return next(iter(hashes.values())) if len(hashes) == 1 else manifest_hash(hashes)
 
 
 def manifest_hash(hashes: Mapping[str, str]) -> str:
+    """Return the SHA-256 of the lines `HASH  PATH`, sorted by path, with no final newline."""
     manifest = "\n".join(f"{hashes[path]}  {path}" for path in sorted(hashes))
     return hashlib.sha256(manifest.encode(errors="surrogatepass")).hexdigest()
 
 
-def tidy(document: Mapping[str, Any]) -> dict[str, Any]:
-    """The nine fields, in one spelling: PowerShell prints hashes in capitals."""
+def normalized_fields(document: Mapping[str, Any]) -> dict[str, Any]:
+    """Return a document's known fields, with hashes and keywords trimmed and in their usual case.
+
+    PowerShell, for one, prints hashes in capitals.
+    """
     fields = {field: document[field] for field in FIELDS if field in document}
-    for field in ("git_head", "output_sha256", *CHOICES):
+    for field in ("git_head", "output_sha256", *ALLOWED_VALUES):
         if isinstance(text := fields.get(field), str):
             fields[field] = UNSET if text.strip().upper() == UNSET else text.strip().lower()
     return fields
 
 
 def output_files(fields: Mapping[str, Any]) -> list[str]:
-    named = fields.get("output_file")
-    listed = named if isinstance(named, list) else [named]
-    return [path for path in listed if isinstance(path, str) and path not in ("", UNSET)]
+    """Return the paths in output_file, which holds one path or a list of them."""
+    paths = _as_list(fields.get("output_file"))
+    return [path for path in paths if isinstance(path, str) and path not in ("", UNSET)]
+
+
+def _as_list(value: object) -> list[object]:
+    return value if isinstance(value, list) else [value]
 
 
 def format_problems(fields: Mapping[str, Any]) -> list[str]:
-    """Why it is no receipt at all."""
+    """Return a sentence for each field that is missing or malformed."""
     if missing := [field for field in FIELDS if field not in fields]:
         return [f"the field {field} is missing" for field in missing]
     command, digest = fields["command"], fields["output_sha256"]
     is_command = isinstance(command, list) and all(map(is_valid_text, command)) and any(command)
-    named = fields["output_file"]
-    demands = [
+    rules = [
         *((f, is_valid_text(fields[f]), "text") for f in ("started_at", "cwd", "git_head")),
-        *((f, fields[f] in known, f"one of {', '.join(known)}") for f, known in CHOICES.items()),
+        *(
+            (field, fields[field] in allowed, f"one of {', '.join(allowed)}")
+            for field, allowed in ALLOWED_VALUES.items()
+        ),
         ("command", is_command, "a non-empty list of words"),
         ("exit_code", type(fields["exit_code"]) is int, "a whole number"),
-        (
-            "output_file",
-            all(map(is_valid_text, named if isinstance(named, list) else [named])),
-            "a path",
-        ),
+        ("output_file", all(map(is_valid_text, _as_list(fields["output_file"]))), "a path"),
         ("output_sha256", digest == UNSET or SHA256_PATTERN.fullmatch(str(digest)), "a SHA-256"),
     ]
     return [
-        f"{field} is {json.dumps(fields[field])[:80]}, and must be {wanted}"
-        for field, holds, wanted in demands
-        if not holds
+        f"{field} is {json.dumps(fields[field])[:80]}, and must be {expected}"
+        for field, is_valid, expected in rules
+        if not is_valid
     ]
 
 
 def failure_reasons(fields: Mapping[str, Any]) -> list[str]:
-    """Why what it records is no success."""
-    code = fields.get("exit_code")
-    return [
-        *(
-            [f"exit_code is {code}: the exit code is not zero"]
-            if type(code) is int and code
-            else []
-        ),
-        *([f"output_sha256 is {UNSET}"] if fields.get("output_sha256") == UNSET else []),
-    ]
+    """Return the reasons why the fields do not record a success."""
+    reasons = []
+    exit_code = fields.get("exit_code")
+    if type(exit_code) is int and exit_code:
+        reasons.append(f"exit_code is {exit_code}: the exit code is not zero")
+    if fields.get("output_sha256") == UNSET:
+        reasons.append(f"output_sha256 is {UNSET}")
+    return reasons
 
 
-def export_warnings(receipt: Receipt, causes: list[str]) -> list[str]:
-    """What a reader of the nine fields should know, or will say."""
-    lines = [f"`inspect` will reject it: {cause}" for cause in causes]
-    if receipt.result == Result.PASS and not _hashes(receipt):
+def export_warnings(receipt: Receipt, rejection_causes: list[str]) -> list[str]:
+    """Return the warnings for a RECEIPT.json: why `inspect` will reject it, and what it omits."""
+    lines = [f"`inspect` will reject it: {cause}" for cause in rejection_causes]
+    if receipt.result == Result.PASS and not _output_hashes(receipt):
         lines.append("it has no output to hash; declare one with `outputs`, or with --output")
     if receipt.dirty:
         lines.append("it cannot say that the tree had uncommitted changes; a bundle holds them")
