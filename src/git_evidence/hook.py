@@ -33,8 +33,8 @@ def main(arguments: Sequence[str]) -> int:
     except KeyboardInterrupt:
         return CTRL_C_EXIT_CODE
     except PushRejected as error:
-        print_lines(push_text.rejection(error))
+        print_lines(push_text.rejection_lines(error))
         return 1
     except Exception as error:
-        print_lines(push_text.not_judged(error))
+        print_lines(push_text.gate_error_lines(error))
         return 2

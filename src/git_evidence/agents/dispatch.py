@@ -10,6 +10,7 @@ from git_evidence.agents import events
 from git_evidence.agents.guard import denial_reason
 from git_evidence.agents.registry import EventKind
 from git_evidence.model.errors import EvidenceError
+from git_evidence.model.paths import is_valid_text
 
 MAX_EVENT_BYTES = 16 << 20
 
@@ -57,13 +58,13 @@ def _answer(agent: str, event: events.Event) -> dict[str, object] | None:
 
 
 def _answer_turn_event(agent: str, event: events.Event) -> dict[str, object] | None:
-    # Imported here, so that the call before each shell command does not pay for them.
+    # Imported here, so that the call before each shell command does not pay for it.
     from git_evidence.git.read_only_repository import open_repository
-    from git_evidence.model.paths import is_valid_text
 
     if not is_valid_text(event.cwd or ""):
         raise EvidenceError("the event names a folder that cannot be")
-    with open_repository(event.cwd) as repo:  # git starts up during the next import
+    with open_repository(event.cwd) as repo:
+        # Imported here for the same reason, and so that git starts up during the import.
         from git_evidence.agents.turn import open_turn
 
         with open_turn(repo, event.session) as turn:
@@ -78,6 +79,7 @@ def _answer_turn_event(agent: str, event: events.Event) -> dict[str, object] | N
                 problems = turn.end(event.was_sent_back, event.follow_ups)
     if not problems:
         return None
+    # Imported here, to spare the hook at the end of a turn that has no problem.
     from git_evidence.agents.turn_text import send_back_message
 
     return events.send_back_answer(agent, send_back_message(problems))

@@ -31,9 +31,7 @@ class JsonText:
     @property
     def code(self) -> str:
         """The text as plain JSON. Comments and the BOM become spaces, so offsets stay the same."""
-        code = STRING_OR_COMMENT.sub(
-            lambda match: match[1] or re.sub(".", " ", match[0]), self.text
-        )
+        code = STRING_OR_COMMENT.sub(_blank_out_comment, self.text)
         return re.sub("^\ufeff", " ", code)
 
     def ensure(self, path: JsonPath, key: str, value: object) -> None:
@@ -56,9 +54,8 @@ class JsonText:
             margin = self.newline + self._indent_at(start)
             lines = f"\n{label}{json.dumps(value, indent=self._indent)}"
             added = lines.replace("\n", margin + self._indent) + ("" if "\n" in inside else margin)
-        self.text = (
-            text[:last] + ("," if members else "") + text[last:insert_at] + added + text[insert_at:]
-        )
+        comma = "," if members else ""
+        self.text = text[:last] + comma + text[last:insert_at] + added + text[insert_at:]
 
     def remove(self, path: JsonPath) -> None:
         """Remove the value at `path`, with its key and one adjacent comma."""
@@ -86,10 +83,15 @@ class JsonText:
     def _find(self, path: JsonPath) -> tuple[MemberSpan, dict[str | int, MemberSpan]]:
         """Return the span of the list or object at `path`, and the spans of its members."""
         code = self.code
-        found = MemberSpan(start := code.index("{"), start, code.rindex("}") + 1)
+        span = MemberSpan(start := code.index("{"), start, code.rindex("}") + 1)
         for step in path:
-            found = _members(code, found.value_start)[step]
-        return found, _members(code, found.value_start)
+            span = _members(code, span.value_start)[step]
+        return span, _members(code, span.value_start)
+
+
+def _blank_out_comment(match: re.Match[str]) -> str:
+    """Return a string as it is, or spaces in place of a comment."""
+    return match[1] or re.sub(".", " ", match[0])
 
 
 def _members(code: str, opening: int) -> dict[str | int, MemberSpan]:

@@ -89,10 +89,8 @@ async def _run(*arguments: str, stdin: bytes = b"") -> bytes:
     A refusal is a normal answer. Raises ToolError only if the command fails without any output.
     """
     command = [sys.executable, "-P", "-m", "git_evidence", *arguments]
-    with (
-        TemporaryFile() as input_file,
-        TemporaryFile() as error_file,
-    ):  # a check may print without end
+    # Errors go to a file and not to memory, since a check may print without end.
+    with TemporaryFile() as input_file, TemporaryFile() as error_file:
         input_file.write(stdin)
         input_file.seek(0)
         process = await anyio.run_process(command, stdin=input_file, stderr=error_file, check=False)

@@ -36,11 +36,9 @@ def install(repo: Repository, name: str) -> InstallResult:
     if is_changed := settings.text != before:
         write_atomically(file, settings.text.encode())
     verb = "added the hooks to" if is_changed else "the hooks are already in"
-    hooks_disabled = json.loads(settings.code).get("disableAllHooks")
-    warnings = [
-        *agent.caveats,
-        *([f'"disableAllHooks" in {agent.file} is on'] if hooks_disabled else []),
-    ]
+    warnings = list(agent.caveats)
+    if json.loads(settings.code).get("disableAllHooks"):
+        warnings.append(f'"disableAllHooks" in {agent.file} is on')
     return InstallResult([f"{verb} {agent.file}", f"  {agent.next_step}"], warnings)
 
 
@@ -82,10 +80,8 @@ def _our_entries(settings: JsonText, name: str) -> dict[JsonPath, str]:
             if AGENTS[name].is_flat:
                 entries["hooks", event, number] = item
             elif _is_group(item):
-                inner = enumerate(item["hooks"])
-                entries |= {
-                    ("hooks", event, number, "hooks", index): entry for index, entry in inner
-                }
+                for index, entry in enumerate(item["hooks"]):
+                    entries["hooks", event, number, "hooks", index] = entry
     commands = {
         path: str(entry.get("command"))
         for path, entry in entries.items()
@@ -102,15 +98,17 @@ def _read_settings(file: Path, agent: Agent) -> JsonText:
     """Read and validate the agent's settings. A missing or blank file reads as `{}`."""
 
     def refusal(cause: str, fix: str) -> EvidenceError:
-        return EvidenceError(
-            f"{agent.file} {cause}; left it as it is", Hint(advice=f"{fix}, and try again")
-        )
+        hint = Hint(advice=f"{fix}, and try again")
+        return EvidenceError(f"{agent.file} {cause}; left it as it is", hint)
 
     def reject_duplicate_keys(pairs: list[tuple[str, object]]) -> dict[str, object]:
         for key, count in Counter(key for key, _ in pairs).items():
             if count > 1:
                 raise refusal(f'has the key "{key}" twice', "merge the two")
         return dict(pairs)
+
+    def has_right_shape(item: object) -> bool:
+        return isinstance(item, dict) if agent.is_flat else _is_group(item)
 
     def reject_constant(word: str) -> None:
         raise ValueError(f"it has {word}")
@@ -128,10 +126,8 @@ def _read_settings(file: Path, agent: Agent) -> JsonText:
         raise refusal("is not UTF-8", "save it as UTF-8") from None
     except (ValueError, RecursionError) as error:
         raise refusal(f"is not JSON ({error})", "correct it") from None
-    if (
-        not agent.allows_comments
-        and settings.code.strip() != settings.text.lstrip("\ufeff").strip()
-    ):
+    has_comments = settings.code.strip() != settings.text.lstrip("\ufeff").strip()
+    if has_comments and not agent.allows_comments:
         raise refusal("has comments, which the agent does not allow", "take them out")
     if not isinstance(document, dict):
         raise refusal("is not a JSON object", "write it as {...}")
@@ -141,9 +137,7 @@ def _read_settings(file: Path, agent: Agent) -> JsonText:
         raise refusal('has "hooks" that are not an object', 'write them as {"EVENT": [...]}')
     for event in agent.events:
         items = hooks.get(event, [])
-        if not isinstance(items, list) or not all(
-            isinstance(item, dict) if agent.is_flat else _is_group(item) for item in items
-        ):
+        if not (isinstance(items, list) and all(map(has_right_shape, items))):
             shape = '[{"command": ...}]' if agent.is_flat else '[{"hooks": [...]}]'
             raise refusal(f'has "{event}" hooks of the wrong shape', f"write them as {shape}")
     return settings

@@ -110,13 +110,13 @@ class Turn:
 
     def record_message(self, message: str, agent: str) -> None:
         """Store the agent's message in the ledger, if it claims something."""
-        from git_evidence.ledger.attribution import infer_claims
+        from git_evidence.ledger.attribution import infer_claims  # spares the hook; see above
 
         claims = infer_claims(message, self._worktree.policy)
         self._state["claimed"] = bool(claims)
         data = message.encode(errors="backslashreplace")
         if claims and self._is_new("reply", self._worktree.tree, hashlib.sha256(data).hexdigest()):
-            from git_evidence.ledger.replies import stamp
+            from git_evidence.ledger.replies import stamp  # spares the hook; see above
 
             stamp(self._repo, self._worktree, data, agent, claims)
 
@@ -147,17 +147,19 @@ class Turn:
         loosened = self._loosened_checks(start_tree)
         if not (self._worktree.policy.checks or loosened):
             return None
-        from git_evidence.explain.status import explain_target
+        from git_evidence.explain.status import explain_target  # spares the hook; see above
 
         explanation = explain_target(self._repo, self._worktree)
-        subject_of = explanation.verdict.subject_of
+
+        def is_untold(check: CheckVerdict) -> bool:
+            subject = explanation.verdict.subject_of(check.name)
+            return self._is_new(check.name, subject, check.state == CheckState.FAIL, claimed)
+
         without_pass = [
             check
             for check in explanation.verdict.checks
             if demands_pass and _needs_a_run(check)
-            if self._is_new(
-                check.name, subject_of(check.name), check.state == CheckState.FAIL, claimed
-            )
+            if is_untold(check)
         ]
         weakened = [
             tests
@@ -174,14 +176,14 @@ class Turn:
         with suppress(EvidenceError):  # that tree may be gone, or its policy broken
             old = policy_of(self._repo, start_tree) if start_tree else None
         kept = {(check.name, check.definition) for check in new.checks if check.required}
-        gone = [
+        loosened = [
             check
             for check in (old.checks if old else ())
             if check.required and (check.name, check.definition) not in kept
         ]
-        if gone and fetched_default_branch(self._repo).policy == new:
+        if loosened and fetched_default_branch(self._repo).policy == new:
             return []  # the change came with the default branch
-        return [str(check.name) for check in gone if self._is_new(check.name, check.definition)]
+        return [str(check.name) for check in loosened if self._is_new(check.name, check.definition)]
 
     def _is_new(self, *facts: object) -> bool:
         """Return whether these facts occur for the first time, and remember them."""

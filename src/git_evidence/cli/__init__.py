@@ -1,6 +1,7 @@
 """The command line. Each command parses its arguments, calls one feature, and prints.
 
-A command's module is imported only when that command is used.
+Start at the module of a command's name, which is imported only when that command is used.
+`options` has the options that several commands share, and `recording` their shared steps.
 """
 
 import gc

@@ -7,10 +7,7 @@ from git_evidence.agents.registry import AGENTS
 from git_evidence.cli.install import print_install_result
 from git_evidence.gate.worktree import policy_on_disk
 from git_evidence.git.repository import Repository
-from git_evidence.model.hints import (
-    Hint,
-    evidence,
-)
+from git_evidence.model.hints import Hint, evidence
 from git_evidence.system.terminal import hint_line, print_lines, warning_line
 
 

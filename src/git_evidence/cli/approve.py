@@ -4,20 +4,12 @@ import sys
 
 import click
 
-from git_evidence.cli.options import (
-    base_option,
-    confirm,
-    json_option,
-    revision_argument,
-)
+from git_evidence.cli.options import base_option, confirm, json_option, revision_argument
 from git_evidence.cli.recording import sign_if_enabled
 from git_evidence.explain import documents, policy_change_text
 from git_evidence.explain.record_text import objection_lines
 from git_evidence.git.repository import Repository
-from git_evidence.model.hints import (
-    Hint,
-    sync_command,
-)
+from git_evidence.model.hints import Hint, sync_command
 from git_evidence.system.terminal import hint_line, print_json, print_lines
 from git_evidence.team import approving
 

@@ -21,7 +21,8 @@ def cat(receipt_id: str, name: str | None) -> None:
     with open_repository() as repo:
         record = find_record(repo, receipt_id)
         if name is None:
-            name = min(record.artifacts, key=lambda other: other != "stdout", default="stdout")
+            names = list(record.artifacts)
+            name = names[0] if names and "stdout" not in names else "stdout"
         data, alterations = read_named_artifact(repo, record, name)
     click.echo(log_as_text(data) if sys.stdout.isatty() else data, nl=False)
     if alterations:

@@ -8,19 +8,12 @@ from pathlib import Path
 import click
 
 from git_evidence.bundles import layout
-from git_evidence.cli.options import (
-    CommandAfterDashes,
-    complete_check,
-    json_option,
-    timeout_option,
-)
+from git_evidence.cli.options import CommandAfterDashes, complete_check, json_option, timeout_option
 from git_evidence.cli.recording import open_for_recording
 from git_evidence.gate.worktree import worktree_target
 from git_evidence.ledger.model_input import paths_in_worktree
 from git_evidence.model.errors import EvidenceError
-from git_evidence.model.hints import (
-    Hint,
-)
+from git_evidence.model.hints import Hint
 from git_evidence.patches import freezing, trial_text
 from git_evidence.patches.experiment import Experiments
 from git_evidence.patches.frozen_set import document_of
@@ -65,16 +58,14 @@ def freeze(
     with open_for_recording() as repo, closing(LiveReporter(keep_stdout_free=True)) as live:
         out_paths = paths_in_worktree(repo, out)
         worktree = worktree_target(repo, without=out_paths)
-        chosen = (
-            ad_hoc_check(repo, command, (), ())
-            if command
-            else worktree.policy.check_named(check or "")
-        )
+        if command:
+            chosen = ad_hoc_check(repo, command, (), ())
+        else:
+            chosen = worktree.policy.check_named(check or "")
         frozen = freezing.select(repo, worktree, chosen, files, new)
         if frozen.files.keys() & out_paths:
-            raise EvidenceError(
-                f"{out} is one of the files to freeze", Hint(advice="give -o another name")
-            )
+            hint = Hint(advice="give -o another name")
+            raise EvidenceError(f"{out} is one of the files to freeze", hint)
         frozen = freezing.freeze(Experiments(repo, worktree, timeout, live), frozen)
     if out:
         Path(out).write_bytes(layout.json_bytes(document_of(frozen)))

@@ -12,10 +12,7 @@ from git_evidence.cli.options import json_option
 from git_evidence.explain import documents
 from git_evidence.git.repository import Repository
 from git_evidence.model.errors import EvidenceError
-from git_evidence.model.hints import (
-    Hint,
-    evidence,
-)
+from git_evidence.model.hints import Hint, evidence
 from git_evidence.model.records import Receipt
 from git_evidence.system.terminal import print_json, print_lines
 
@@ -38,17 +35,19 @@ def import_(path: str, as_json: bool) -> int:
         if inspection.problems or inspection.absent_files:
             print_lines([*bundle_text.cause_lines(inspection), "nothing was imported"])
             return 1
-        imported = (import_bundle if inspection.kind == InspectedKind.BUNDLE else import_receipt)(
-            repo, inspection
-        )
+        if inspection.kind == InspectedKind.BUNDLE:
+            imported = import_bundle(repo, inspection)
+        else:
+            imported = import_receipt(repo, inspection)
     if as_json:
         receipts = [documents.record_json(r) for r in imported.records if isinstance(r, Receipt)]
-        facts = {
+        document = {
             "receipt": imported.receipt.id,
             "new": imported.new_count,
             "can_replay": imported.can_replay,
+            "receipts": receipts,
         }
-        print_json({**facts, "receipts": receipts})
+        print_json(document)
     else:
         print_lines([bundle_text.import_line(imported)], sys.stdout)
     print_lines(bundle_text.import_advice(imported, inspection))

@@ -8,10 +8,7 @@ from git_evidence.cli.install import print_install_result
 from git_evidence.git.repository import Repository
 from git_evidence.install import installer
 from git_evidence.install.first_policy import write_policy
-from git_evidence.model.hints import (
-    Hint,
-    run_command,
-)
+from git_evidence.model.hints import Hint, run_command
 from git_evidence.model.phrases import format_command
 from git_evidence.model.policy import POLICY_FILE
 from git_evidence.system.terminal import hint_line, print_lines
@@ -30,8 +27,7 @@ def init() -> None:
         print_lines(lines, sys.stdout)
         print_install_result(installer.install(repo))
     if not checks:
-        print_lines(
-            [hint_line(Hint(advice=f"no test runner was found; name a check in {POLICY_FILE}"))]
-        )
+        hint = Hint(advice=f"no test runner was found; name a check in {POLICY_FILE}")
+        print_lines([hint_line(hint)])
     elif written:
         print_lines([hint_line(Hint(run_command(), f"commit {POLICY_FILE}, then"))])

@@ -34,7 +34,7 @@ def inspect(path: str, other: str | None, as_json: bool) -> int:
     states = {inspection.state for inspection in inspections}
     exit_code = next(code for state, code in EXIT_CODES.items() if state in states)
     reports = [bundle_text.inspection_document(inspection) for inspection in inspections]
-    lines = [line for found in inspections for line in bundle_text.inspection_lines(found)]
+    lines = [line for inspected in inspections for line in bundle_text.inspection_lines(inspected)]
     document = reports[0]
     if other is not None:
         reasons = _why_not_comparable(*inspections)
@@ -45,7 +45,7 @@ def inspect(path: str, other: str | None, as_json: bool) -> int:
         print_json(document)
     else:
         print_lines(lines, sys.stdout)
-    print_lines(line for found in inspections for line in bundle_text.cause_lines(found))
+    print_lines(line for inspected in inspections for line in bundle_text.cause_lines(inspected))
     return exit_code
 
 

@@ -4,10 +4,7 @@ import sys
 
 import click
 
-from git_evidence.cli.options import (
-    complete_revision,
-    json_option,
-)
+from git_evidence.cli.options import complete_revision, json_option
 from git_evidence.gate.subjects import target_at
 from git_evidence.gate.worktree import worktree_target
 from git_evidence.git.read_only_repository import open_repository
@@ -26,10 +23,10 @@ def ledger(rev: str | None, as_json: bool) -> int:
     """
     with open_repository() as repo:
         target = worktree_target(repo) if rev is None else target_at(repo, repo.commit(rev))
-        found = replies.ledger_at(repo, target)
+        tree_ledger = replies.ledger_at(repo, target)
     if as_json:
-        print_json(ledger_text.document(found))
+        print_json(ledger_text.document(tree_ledger))
     else:
-        print_lines(ledger_text.lines(found), sys.stdout)
-    print_lines(ledger_text.advice(found, of_worktree=rev is None))
-    return 0 if found.agrees else 1
+        print_lines(ledger_text.lines(tree_ledger), sys.stdout)
+    print_lines(ledger_text.advice(tree_ledger, of_worktree=rev is None))
+    return 0 if tree_ledger.agrees else 1

@@ -9,11 +9,7 @@ from shlex import join
 
 import click
 
-from git_evidence.cli.options import (
-    checks_option,
-    complete_revision,
-    json_option,
-)
+from git_evidence.cli.options import checks_option, complete_revision, json_option
 from git_evidence.gate.decision import Verdict
 from git_evidence.git.config import pager_command
 from git_evidence.git.read_only_repository import open_repository

@@ -3,10 +3,7 @@
 import click
 
 from git_evidence.model.errors import EvidenceError
-from git_evidence.model.hints import (
-    Hint,
-    command,
-)
+from git_evidence.model.hints import Hint, command
 
 
 @click.command(short_help="Serve status, checks, logs, the ledger and trials over MCP.")
@@ -15,7 +12,7 @@ def mcp() -> None:
 
     It can run the policy's checks by name. It cannot run a free command, approve or waive.
     """
-    try:  # the library that it needs is an optional extra
+    try:  # imported here, since its library is an optional extra
         from git_evidence.agents.mcp_server import server
     except ImportError as error:
         raise EvidenceError(

@@ -14,9 +14,7 @@ from git_evidence.git.refs import short_ref_names
 from git_evidence.git.remote import remote_names
 from git_evidence.git.repository import Repository
 from git_evidence.model.errors import EvidenceError
-from git_evidence.model.hints import (
-    Hint,
-)
+from git_evidence.model.hints import Hint
 from git_evidence.model.policy_file import MAX_TIMEOUT
 from git_evidence.model.record_parts import Provenance
 from git_evidence.model.records import HOST_CLASSES, MODEL_CHANNELS

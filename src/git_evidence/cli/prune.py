@@ -43,7 +43,7 @@ def prune(dry_run: bool, cutoff: float, unreadable: bool, as_json: bool) -> None
             repo,
             pruner.PruneRequest(cutoff, unreadable, dry_run),
             lambda: print_lines([prune_text.WAITING]),
-            lambda lines: print_lines(prune_text.unreadable(lines)),
+            lambda lines: print_lines(prune_text.unreadable_lines(lines)),
         )
     if as_json:
         print_json(prune_text.document(pruned, dry_run))

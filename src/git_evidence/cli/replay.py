@@ -12,10 +12,7 @@ from git_evidence.cli.options import (
     timeout_option,
 )
 from git_evidence.cli.recording import open_for_recording
-from git_evidence.model.hints import (
-    Hint,
-    evidence,
-)
+from git_evidence.model.hints import Hint, evidence
 from git_evidence.run import replay_text
 from git_evidence.run.comparison import compare, exit_codes_agree
 from git_evidence.run.copies import run_in_copies
@@ -53,9 +50,8 @@ def replay(
         job, needs_consent = plan_replay(repo, original, timeout)
         if needs_consent:
             print_lines(replay_text.command_lines(original, job))
-            hint = Hint(
-                evidence("replay", original.short_id, "--yes"), "if you trust it, add --yes"
-            )
+            retry = evidence("replay", original.short_id, "--yes")
+            hint = Hint(retry, "if you trust it, add --yes")
             if not (yes or confirm("run it?", "nothing was run", hint)):
                 print_lines(["nothing was run"])
                 return 1

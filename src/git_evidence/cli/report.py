@@ -9,9 +9,7 @@ from git_evidence.git.excludes import command_to_ignore, ignore_rule_for
 from git_evidence.git.read_only_repository import open_repository
 from git_evidence.history.report import comment, page
 from git_evidence.history.report.gathering import DEFAULT_COMMITS, MAX_COMMITS, gather, report_json
-from git_evidence.model.hints import (
-    Hint,
-)
+from git_evidence.model.hints import Hint
 from git_evidence.system.files import write_atomically
 from git_evidence.system.terminal import hint_line, print_lines
 

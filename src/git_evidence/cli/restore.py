@@ -6,9 +6,7 @@ import click
 
 from git_evidence.cli.options import json_option
 from git_evidence.git.read_only_repository import open_repository
-from git_evidence.model.hints import (
-    Hint,
-)
+from git_evidence.model.hints import Hint
 from git_evidence.run import restoring
 from git_evidence.store.lookup import find_receipt
 from git_evidence.system.terminal import HighlightedLine, hint_line, print_json, print_lines

@@ -24,14 +24,7 @@ from git_evidence.git.revisions import range_ends, resolve_commits
 from git_evidence.git.settings import unknown_settings
 from git_evidence.install.detection import hook_is_displaced
 from git_evidence.model.errors import EvidenceError
-from git_evidence.model.hints import (
-    Hint,
-    chain,
-    evidence,
-    git,
-    run_command,
-    sync_command,
-)
+from git_evidence.model.hints import Hint, chain, evidence, git, run_command, sync_command
 from git_evidence.model.policy import POLICY_FILE
 from git_evidence.model.record_parts import ModelChannel, Result
 from git_evidence.run import run_text

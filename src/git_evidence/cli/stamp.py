@@ -20,9 +20,7 @@ from git_evidence.ledger import ledger_text, replies
 from git_evidence.ledger.attribution import infer_claims
 from git_evidence.ledger.model_input import paths_in_worktree, read_model_input
 from git_evidence.model.errors import EvidenceError
-from git_evidence.model.hints import (
-    Hint,
-)
+from git_evidence.model.hints import Hint
 from git_evidence.model.record_parts import ModelChannel
 from git_evidence.system.terminal import hint_line, print_json, print_lines, warning_line
 
@@ -51,9 +49,8 @@ def stamp(
     """Store the reply in FILE, or on standard input, byte for byte. Nothing in it is run."""
     data = read_model_input(file, "reply")
     if not data:
-        raise EvidenceError(
-            "the reply is empty", Hint(advice="name the file that holds it, or pipe it in")
-        )
+        hint = Hint(advice="name the file that holds it, or pipe it in")
+        raise EvidenceError("the reply is empty", hint)
     channel, provenance = ModelChannel(model_channel), model_provenance(model)
     with open_for_recording() as repo:
         target, text = worktree_target(repo), replies.text_of_reply(data)
@@ -64,12 +61,11 @@ def stamp(
     if as_json:
         print_json(documents.record_json(reply))
     else:
-        print_lines(ledger_text.stamped(reply), sys.stdout)
+        print_lines(ledger_text.stamped_lines(reply), sys.stdout)
     if not claims:
-        print_lines(ledger_text.no_claim(text))
+        print_lines(ledger_text.no_claim_warning(text))
     if is_in_the_tree:
-        warning = (
-            f"{reply_paths[0]} is itself part of this tree, so a run without it does not count"
-        )
+        path = reply_paths[0]
+        warning = f"{path} is itself part of this tree, so a run without it does not count"
         hint = Hint(advice="ignore replies, or keep them outside the worktree")
         print_lines([warning_line(warning), hint_line(hint)])

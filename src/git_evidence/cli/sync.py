@@ -7,9 +7,7 @@ import click
 from git_evidence.cli.options import complete_remote, complete_revision, json_option
 from git_evidence.git.repository import Repository
 from git_evidence.git.size_limit import LIMIT_SETTING
-from git_evidence.model.hints import (
-    Hint,
-)
+from git_evidence.model.hints import Hint
 from git_evidence.model.phrases import pluralize
 from git_evidence.system.terminal import hint_line, print_json, print_lines, warning_line
 from git_evidence.team import syncing

@@ -19,7 +19,7 @@ from git_evidence.model.errors import EvidenceError
 from git_evidence.model.hints import Hint
 from git_evidence.patches import freezing, trial_text
 from git_evidence.patches.experiment import Experiments
-from git_evidence.patches.trials import TrialRunner, frozen_now
+from git_evidence.patches.trials import TrialRunner, unrecorded_frozen_set
 from git_evidence.run.live_output import LiveReporter
 from git_evidence.run.replay_text import check_lines
 from git_evidence.runner.ssh import check_alias
@@ -66,7 +66,7 @@ def try_(
         input_files = [*paths_in_worktree(repo, patch), *paths_in_worktree(repo, frozen_name)]
         worktree = worktree_target(repo, without=input_files)
         if check is not None:
-            frozen = frozen_now(repo, worktree, worktree.policy.check_named(check))
+            frozen = unrecorded_frozen_set(repo, worktree, worktree.policy.check_named(check))
         else:
             frozen, needs_consent = freezing.find_frozen(repo, frozen_name, worktree.policy)
             if needs_consent:
@@ -74,9 +74,8 @@ def try_(
                 hint = Hint(advice="if you trust it, add --yes")
                 if not (yes or confirm("run it?", "nothing was run", hint)):
                     raise EvidenceError("nothing was run")
-        trial = TrialRunner(Experiments(repo, worktree, timeout, live), frozen, data).run(
-            hosts, apply
-        )
+        experiments = Experiments(repo, worktree, timeout, live)
+        trial = TrialRunner(experiments, frozen, data).run(hosts, apply)
     if as_json:
         print_json(trial_text.document(trial))
     else:

@@ -5,12 +5,7 @@ import sys
 
 import click
 
-from git_evidence.cli.options import (
-    base_option,
-    checks_option,
-    json_option,
-    revision_argument,
-)
+from git_evidence.cli.options import base_option, checks_option, json_option, revision_argument
 from git_evidence.explain import documents, verdict_text
 from git_evidence.git.read_only_repository import open_repository
 from git_evidence.system.terminal import print_json, print_lines, warning_line

@@ -12,10 +12,7 @@ from git_evidence.explain.status import judge_commit
 from git_evidence.git.history import is_pushed
 from git_evidence.git.remote import remote_names
 from git_evidence.git.repository import Repository
-from git_evidence.model.hints import (
-    Hint,
-    sync_command,
-)
+from git_evidence.model.hints import Hint, sync_command
 from git_evidence.system.terminal import HighlightedLine, hint_line, print_json, print_lines
 from git_evidence.team import waiving
 

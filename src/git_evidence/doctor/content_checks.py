@@ -38,14 +38,10 @@ def examine_notes(repo: Repository) -> Iterator[Finding]:
     if unpublished := len(unreadable - published):
         lines = pluralize(unpublished, "unreadable line")
         cause = f"the notes hold {lines}, unpublished and never counted"
-        yield Problem(
-            "unreadable",
-            cause,
-            Hint(command(PRUNE, "--unreadable"), "print and drop what is unpublished"),
-        )
-    published_text = (
-        f"the notes hold {pluralize(len(published), 'unreadable line')}, published for good"
-    )
+        fix = Hint(command(PRUNE, "--unreadable"), "print and drop what is unpublished")
+        yield Problem("unreadable", cause, fix)
+    lines = pluralize(len(published), "unreadable line")
+    published_text = f"the notes hold {lines}, published for good"
     if published and len(published) > known_unreadable(repo):
         yield Problem(
             "unreadable-published",

@@ -19,10 +19,8 @@ def entries(area: Area) -> Iterator[Entry]:
     if area.state == AreaState.OK:
         yield line("ok", area.summary), []
     for problem in area.problems:
-        yield (
-            line("problem", problem.cause),
-            [hint_line(hint) for hint in (problem.fix, problem.otherwise) if hint],
-        )
+        hints = [hint_line(hint) for hint in (problem.fix, problem.otherwise) if hint]
+        yield line("problem", problem.cause), hints
     if area.error:
         message, fix = describe_error(area.error)
         yield line("unknown", message), [hint_line(fix)] if fix else []
@@ -33,9 +31,9 @@ def entries(area: Area) -> Iterator[Entry]:
 def summary(areas: Sequence[Area]) -> str:
     """Return the last line, which counts the problems and names the unfinished areas."""
     problems = sum(len(area.problems) for area in areas)
-    found = f"found {pluralize(problems, 'problem') if problems else 'no problem'}"
+    count = f"found {pluralize(problems, 'problem') if problems else 'no problem'}"
     unfinished = [area.name for area in areas if area.error]
-    return f"{found}; could not look at all of: {', '.join(unfinished)}" if unfinished else found
+    return f"{count}; could not look at all of: {', '.join(unfinished)}" if unfinished else count
 
 
 def document(areas: Sequence[Area]) -> dict[str, Any]:

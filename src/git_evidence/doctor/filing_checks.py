@@ -34,9 +34,8 @@ def examine(repo: Repository) -> Iterator[Finding]:
     if locks := _stale_locks(repo):
         names = ", ".join(os.path.relpath(lock, repo.common_dir) for lock in locks)
         cause = f"a git that died left {names}, which keeps new evidence from being filed"
-        yield Problem(
-            "lock", cause, Hint(command("rm", *map(str, locks)), "if no other git is running")
-        )
+        remove = command("rm", *map(str, locks))
+        yield Problem("lock", cause, Hint(remove, "if no other git is running"))
     yield from (broken := list(_broken_refs(repo)))
     if is_read_only(repo):
         yield Remark(".git is read-only here, so records wait for a command that can write to it")
@@ -82,9 +81,8 @@ def _file_journals(repo: Repository) -> Iterator[Problem]:
     except OSError as error:
         path, fix = str(error.filename), RETRY_HINT
         if isinstance(error, IsADirectoryError | NotADirectoryError):
-            fix = Hint(
-                command("mv", path, os.path.join(repo.state_dir, f"stray-{int(time.time())}"))
-            )
+            destination = os.path.join(repo.state_dir, f"stray-{int(time.time())}")
+            fix = Hint(command("mv", path, destination))
         elif isinstance(error, PermissionError):
             fix = Hint(command("sudo", "chown", "-R", ShellCommand('"$(id -u)"'), repo.state_dir))
         yield Problem("journal", f"{stuck}: {path}: {error.strerror}", fix)
@@ -107,9 +105,8 @@ def _file_outbox(repo: Repository, root: str, can_file: bool) -> Iterator[Proble
         if os.path.isdir(folder) and not is_own_outbox(worktree):
             if is_tracked(worktree, OUTBOX):
                 remove = git("-C", root, "rm", "-rq", "--cached", OUTBOX).then(remove)
-            cause = (
-                f"{folder} is not as we left it, so it is never filed, and no sandbox can record"
-            )
+            effect = "it is never filed, and no sandbox can record"
+            cause = f"{folder} is not as we left it, so {effect}"
             yield Problem("outbox-foreign", cause, Hint(remove))
 
 
@@ -139,7 +136,6 @@ def _broken_refs(repo: Repository) -> Iterator[Problem]:
 
 def _has_type(repo: Repository, kind: str, name: str) -> bool:
     with suppress(EvidenceError):
-        return bool(
-            repo.is_valid_id(name) and (found := repo.objects.read(name)) and found.kind == kind
-        )
+        stored = repo.objects.read(name) if repo.is_valid_id(name) else None
+        return bool(stored and stored.kind == kind)
     return False

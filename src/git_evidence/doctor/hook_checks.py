@@ -56,13 +56,11 @@ def examine(repo: Repository) -> Iterator[Finding]:
     except EvidenceError as error:
         cause = f"{error.message}, so the hook can be neither mended nor taken out"
         yield Problem("hook-manifest", cause, error.hint or Hint(INSTALL))
-    yield (own_finding := _check_pre_push(repo))
-    fixes = {own_finding.fix.command} if isinstance(own_finding, Problem) else set()
+    yield (first_finding := _check_pre_push(repo))
+    fixes = {first_finding.fix.command} if isinstance(first_finding, Problem) else set()
     for other in _other_worktrees(repo):
-        if (
-            isinstance(finding := _check_pre_push(other), Problem)
-            and finding.fix.command not in fixes
-        ):
+        finding = _check_pre_push(other)
+        if isinstance(finding, Problem) and finding.fix.command not in fixes:
             fixes.add(finding.fix.command)
             yield finding._replace(cause=f"in the worktree {other.root}, {finding.cause}")
 
@@ -106,12 +104,8 @@ def _scripts_to_gate(repo: Repository) -> list[Path]:
         return [hook.with_name(LEGACY_HOOK)]
     # The standby defers to the hook in git's config, even if that hook is disabled.
     has_standby = repo.has_worktree and not any("git-evidence" in name for name in configured)
-    if (
-        has_standby
-        and is_lefthook_hook(hook)
-        and _is_executable(hook)
-        and lefthook.config_has_standby(repo)
-    ):
+    runs_lefthook = has_standby and is_lefthook_hook(hook) and _is_executable(hook)
+    if runs_lefthook and lefthook.config_has_standby(repo):
         return [Path(repo.root, LEFTHOOK_SCRIPT), state / "pre-push"]
     return [hook]
 
@@ -125,27 +119,21 @@ def _check_pre_receive(repo: Repository) -> Finding:
     if _is_executable(hook) and b".d/" in read_head(hook) and inner.parent.is_dir():
         called_hooks += inner.parent.iterdir()
     is_shared = not folder.is_relative_to(repo.common_dir)
-    if ours := next(filter(is_our_hook, called_hooks), None):
-        finding = _check_scripts([ours], INSTALL_ON_SERVER)
-        return (
-            _needs_manual_edit(finding.cause, ours)
-            if is_shared and isinstance(finding, Problem)
-            else finding
-        )
-    if caller := next(
-        (path for path in called_hooks if _calls_the_gate(path, server_hook.HOOK)), None
-    ):
+    if our_hook := next(filter(is_our_hook, called_hooks), None):
+        finding = _check_scripts([our_hook], INSTALL_ON_SERVER)
+        if is_shared and isinstance(finding, Problem):
+            return _needs_manual_edit(finding.cause, our_hook)
+        return finding
+    callers = (path for path in called_hooks if _calls_the_gate(path, server_hook.HOOK))
+    if caller := next(callers, None):
         return Fine(f"{caller} calls the gate")
     if is_shared and ("core.hookspath" not in repo.config or _has_hooks(folder)):
         cause = f"the shared hook {hook} does not call the gate, {UNGATED}"
         return _needs_manual_edit(cause, hook)
     if is_shared or _is_in_unused_folder(repo, server_hook.HOOK):
         return _bypassed_by_hooks_path(repo, INSTALL_ON_SERVER)
-    if (
-        _is_executable(hook)
-        and not inner.parent.is_dir()
-        and server_hook.USES_OWN_NAME.search(read_head(hook))
-    ):
+    is_only_hook = _is_executable(hook) and not inner.parent.is_dir()
+    if is_only_hook and server_hook.USES_OWN_NAME.search(read_head(hook)):
         return _needs_manual_edit(f"{hook} does not call the gate, {UNGATED}", hook)
     return _missing_or_overwritten(hook, INSTALL_ON_SERVER)
 
@@ -154,9 +142,8 @@ def _check_scripts(scripts: list[Path], fix: ShellCommand) -> Finding:
     """Check that each script is executable and unedited, and that the last can start the gate."""
     for script in scripts:
         if not _is_executable(script):
-            return Problem(
-                "hook-not-executable", f"{script} is not executable, {UNGATED}", Hint(fix)
-            )
+            cause = f"{script} is not executable, {UNGATED}"
+            return Problem("hook-not-executable", cause, Hint(fix))
         if not shims.is_unedited(script):
             cause = f"{script} was edited, and may no longer gate pushes"
             return Problem("hook-edited", cause, Hint(fix, "this keeps your version beside it"))
@@ -167,17 +154,15 @@ def _check_scripts(scripts: list[Path], fix: ShellCommand) -> Finding:
     if not Path(packages, "git_evidence", "hook.py").is_file():
         return Problem("package", f"the hook's git-evidence is gone from {packages}", Hint(fix))
     if failure := _import_failure(python, packages):
-        return Problem(
-            "interpreter", f"the hook's Python, {python}, cannot run it: {failure}", Hint(fix)
-        )
+        cause = f"the hook's Python, {python}, cannot run it: {failure}"
+        return Problem("interpreter", cause, Hint(fix))
     return Fine(f"{gate}, on {python}")
 
 
 def _missing_or_overwritten(hook: Path, fix: ShellCommand) -> Problem:
     if hook.is_file():
-        return Problem(
-            "hook-overwritten", f"{hook} does not lead to the gate, {UNGATED}", Hint(fix)
-        )
+        cause = f"{hook} does not lead to the gate, {UNGATED}"
+        return Problem("hook-overwritten", cause, Hint(fix))
     return Problem("hook-missing", f"{hook} is missing, {UNGATED}", Hint(fix))
 
 
@@ -190,16 +175,14 @@ def _needs_manual_edit(cause: str, hook: Path) -> Problem:
 def _bypassed_by_hooks_path(repo: Repository, install: ShellCommand) -> Problem:
     settings = settings_matching(repo, r"^core\.hookspath$")
     if not settings:
-        return Problem(
-            "hook-bypassed", f"core.hooksPath no longer leads to the gate, {UNGATED}", Hint(install)
-        )
+        cause = f"core.hooksPath no longer leads to the gate, {UNGATED}"
+        return Problem("hook-bypassed", cause, Hint(install))
     setting = settings[-1]
     what = f"is '{setting.value}'" if setting.value else "is empty"
     where = "the environment" if setting.scope == "command" else f"the {setting.scope} config"
-    # `install` overrides a setting of any other scope, so such a setting can stay.
-    can_override = (
-        setting.value and install == INSTALL and setting.scope not in ("worktree", "command")
-    )
+    # A setting that `install` overrides can stay.
+    outranks_install = setting.scope in ("worktree", "command")
+    can_override = setting.value and install == INSTALL and not outranks_install
     fix = install if can_override else setting.unset_command.then(install)
     return Problem("hook-bypassed", f"core.hooksPath {what} in {where}, {UNGATED}", Hint(fix))
 

@@ -19,7 +19,7 @@ from git_evidence.model.signers import parse_signers
 
 def examine(repo: Repository) -> Iterator[Finding]:
     try:
-        policy = own_policy(repo)
+        policy = local_policy(repo)
     except PolicyError as error:
         yield _unreadable_policy(repo, error)
         return
@@ -41,7 +41,7 @@ def examine(repo: Repository) -> Iterator[Finding]:
     yield Fine(f"{POLICY_FILE}, with {pluralize(len(policy.checks), 'check')}")
 
 
-def own_policy(repo: Repository) -> Policy | None:
+def local_policy(repo: Repository) -> Policy | None:
     """Return the policy on disk with its signers, or else HEAD's.
 
     It takes no snapshot, so it writes nothing.

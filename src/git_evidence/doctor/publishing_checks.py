@@ -34,14 +34,9 @@ def examine(repo: Repository) -> Iterator[Finding]:
     results = [_count_unpublished(repo, name, url) for url in push_urls(repo, name)]
     yield from map(Remark, dict.fromkeys(caveat for _, caveat in results if caveat))
     if count := max(number for number, _ in results):
-        yield Problem(
-            "unpublished",
-            f"{name} lacks {pluralize(count, 'record')} of commits that it has",
-            Hint(sync_command(name)),
-            otherwise=Hint(
-                git("config", KNOWN_UNPUBLISHED, "true"), "if you never publish, or cannot"
-            ),
-        )
+        cause = f"{name} lacks {pluralize(count, 'record')} of commits that it has"
+        accept = Hint(git("config", KNOWN_UNPUBLISHED, "true"), "if you never publish, or cannot")
+        yield Problem("unpublished", cause, Hint(sync_command(name)), otherwise=accept)
     else:
         yield Fine(f"{name} has the evidence for its commits")
 
@@ -73,12 +68,12 @@ def _count_unpublished(repo: Repository, name: str, url: str) -> tuple[int, str 
     return _count_lacking(transport, current, tips), caveat
 
 
-def _count_lacking(transport: Transport, their_tip: str | None, tips: dict[str, str]) -> int:
-    """Count the records for a remote's `tips` that its notes, at `their_tip`, do not have."""
+def _count_lacking(transport: Transport, remote_tip: str | None, tips: dict[str, str]) -> int:
+    """Count the records for a remote's `tips` that its notes, at `remote_tip`, do not have."""
     objects = transport.repo.bulk_objects
-    theirs = TolerantNotes(Notes(objects, their_tip))
-    chosen = lines_to_publish(transport, TolerantNotes(Notes(objects)), theirs, tips, SyncScope())
+    remote = TolerantNotes(Notes(objects, remote_tip))
+    chosen = lines_to_publish(transport, TolerantNotes(Notes(objects)), remote, tips, SyncScope())
     lines = {line for key_lines in chosen.values() for line in key_lines}
     for key in (key for key, key_lines in chosen.items() if key_lines):
-        lines.difference_update(theirs.lines(key))
+        lines.difference_update(remote.lines(key))
     return sum(bool(parse_record(line)) for line in lines)

@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Iterable, Iterator, Set
+from functools import partial
 from itertools import islice
 
 from git_evidence.doctor.diagnosis import Problem
@@ -45,20 +46,14 @@ def missing_notes(repo: Repository, blobs: Set[str]) -> Iterator[Problem]:
     notes = Fanout.load(repo.bulk_objects, NOTES_REF)
 
     def cause(lost_blobs: Set[str]) -> str:
-        keys = sorted(
-            key[:12] for key in notes.all_keys() if not lost_blobs.isdisjoint(notes.get(key))
-        )
-        return (
-            f"git has lost the content of {pluralize(len(keys), 'note')}, on {join_truncated(keys)}"
-        )
+        keys = [key for key in notes.all_keys() if not lost_blobs.isdisjoint(notes.get(key))]
+        names = join_truncated(sorted(key[:12] for key in keys))
+        return f"git has lost the content of {pluralize(len(keys), 'note')}, on {names}"
 
     if corrupt := corrupt_files(repo, blobs):
         move = command("mv", *corrupt, repo.state_dir)
-        yield Problem(
-            "note-corrupt",
-            cause(blobs),
-            Hint(move, "set the damaged files aside, and run doctor again"),
-        )
+        fix = Hint(move, "set the damaged files aside, and run doctor again")
+        yield Problem("note-corrupt", cause(blobs), fix)
         return
     for name, remote_blobs in _fetchable_by_remote(repo).items():
         if fetchable := blobs & remote_blobs:
@@ -84,10 +79,8 @@ def corrupt_files(repo: Repository, blobs: Iterable[str]) -> list[str]:
     While such a file exists, git considers the object stored, and never writes it again.
     """
     paths = {blob: os.path.join(repo.object_folders[0], blob[:2], blob[2:]) for blob in blobs}
-    loose = (blob for blob, path in paths.items() if os.path.exists(path))
-    corrupt = (
-        blob for blob in islice(loose, MAX_FILES_IN_HINT) if not is_readable_blob(repo, blob)
-    )
+    loose = islice((blob for blob in paths if os.path.exists(paths[blob])), MAX_FILES_IN_HINT)
+    corrupt = (blob for blob in loose if not is_readable_blob(repo, blob))
     return [paths[blob] for blob in corrupt] if os.path.isdir(repo.state_dir) else []
 
 
@@ -95,13 +88,8 @@ def recover(repo: Repository) -> int:
     """Rebuild lost notes and merge overwritten records back. Return how many were merged back."""
     with shared_lock(repo):
         with BatchObjects(repo) as objects:
-            commit_changes(
-                repo,
-                objects,
-                NOTES_REF,
-                "Recover evidence",
-                lambda notes: _rebuild_lost_notes(repo, notes),
-            )
+            rebuild = partial(_rebuild_lost_notes, repo)
+            commit_changes(repo, objects, NOTES_REF, "Recover evidence", rebuild)
         file_lines(repo, lost := _overwritten_lines(repo))
         if lost and not find_overwritten_records(repo):
             # Otherwise records that the user removes later would be recovered too.
@@ -124,11 +112,11 @@ def _count_records(lost: dict[str, list[bytes]]) -> int:
 
 def _fetchable_by_remote(repo: Repository) -> dict[str, set[str]]:
     """Return, for each remote, the objects of its last-seen notes that are missing here."""
-    found = {}
+    by_remote = {}
     for name in remote_names(repo):
         if tip := RefExchange(transport_to(repo, name), repo.objects, NOTES_REF, join_notes).tip:
-            found[name] = missing_objects(repo, tip)
-    return found
+            by_remote[name] = missing_objects(repo, tip)
+    return by_remote
 
 
 def _rebuild_lost_notes(repo: Repository, notes: Fanout) -> FanoutChanges:
@@ -159,6 +147,5 @@ def _surviving_lines(repo: Repository, key: str) -> bytes:
     versions = (Fanout.load(repo.objects, commit).get(key) for commit in (*commits, NOTES_REF))
     blobs = dict.fromkeys(blob for version in versions for blob in version)
     surviving = filter(None, (repo.objects.read(blob, repo.objects.size_guard) for blob in blobs))
-    return b"".join(
-        dict.fromkeys(line + b"\n" for note in surviving for line in split_lines(note.data))
-    )
+    lines = dict.fromkeys(line for note in surviving for line in split_lines(note.data))
+    return b"".join(line + b"\n" for line in lines)

@@ -10,7 +10,7 @@ from git_evidence.git.remote import remote_names
 from git_evidence.git.repository import Repository
 from git_evidence.git.settings import SETTING_READERS
 from git_evidence.model.errors import EvidenceError
-from git_evidence.model.hints import Hint, ShellCommand, git
+from git_evidence.model.hints import Hint, chain, git
 from git_evidence.model.phrases import pluralize
 from git_evidence.model.refs import (
     ARTIFACTS_REF,
@@ -36,11 +36,8 @@ def examine_settings(repo: Repository) -> Iterator[Finding]:
             SETTING_READERS[NAME_BY_KEY[key]](repo)
         except EvidenceError as error:
             valid_value = str(error.hint or "").rpartition(" ")[2]  # see SETTING_READERS
-            yield Problem(
-                "setting-invalid",
-                error.message,
-                Hint(setting.config_command(NAME_BY_KEY[key], valid_value)),
-            )
+            fix = setting.config_command(NAME_BY_KEY[key], valid_value)
+            yield Problem("setting-invalid", error.message, Hint(fix))
     yield Fine(f"{pluralize(len(in_force), 'setting')} under evidence.*")
 
 
@@ -91,7 +88,7 @@ def _harmful_refspecs(settings: list[Setting], pushes: bool) -> Iterator[Problem
         yield Problem(
             "refspec-push" if pushes else "refspec-fetch",
             f"{setting.key} has {setting.value}, so {harm}",
-            Hint(ShellCommand.then(*additions) if additions else removal),
+            Hint(chain(*additions) if additions else removal),
         )
 
 
@@ -125,9 +122,8 @@ def _negative_refspecs(refspec: str, written: Sequence[str]) -> list[str]:
     source, _, target = refspec.removeprefix("+").partition(":")
     if "*" not in source or target not in ("", source) or source.startswith(EVIDENCE_REFS):
         return []
-    return list(
-        dict.fromkeys(f"^{ref}" if ref == NOTES_REF else f"^{EVIDENCE_REFS}*" for ref in written)
-    )
+    negatives = (f"^{ref}" if ref == NOTES_REF else f"^{EVIDENCE_REFS}*" for ref in written)
+    return list(dict.fromkeys(negatives))
 
 
 def _match(pattern: str, ref: str) -> str | None:

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from contextlib import suppress
 
 from git_evidence.doctor.diagnosis import Finding, Fine, Problem, Remark
-from git_evidence.doctor.policy_checks import own_policy
+from git_evidence.doctor.policy_checks import local_policy
 from git_evidence.gate.default_branch import fetched_default_branch
 from git_evidence.gate.signatures import signing_program
 from git_evidence.git.config import settings_matching
@@ -31,10 +31,10 @@ MAKE_NEW_KEY = chain(
 
 
 def examine(repo: Repository) -> Iterator[Finding]:
-    default_branch, own = fetched_default_branch(repo), Policy()
+    default_branch, local = fetched_default_branch(repo), Policy()
     with suppress(PolicyError):  # the policy's own probe reports that
-        own = own_policy(repo) or own
-    merged = default_branch.policy_once_merged(repo, repo.head(), own)
+        local = local_policy(repo) or local
+    merged = default_branch.policy_once_merged(repo, repo.head(), local)
     if not signing_enabled(repo):
         yield Fine("off")
         if merged.gate.signers:
@@ -55,7 +55,7 @@ def examine(repo: Repository) -> Iterator[Finding]:
         yield Fine(f"the key signs, as {join_truncated(names)}")
         if (ruling := default_branch.policy) and ruling.gate.signers and not names_in(ruling):
             yield Remark(f"the key counts once the default branch's {path} lists it")
-    elif names_in(own):
+    elif names_in(local):
         cause = f"the default branch's {path} no longer lists the key, so your records do not count"
         yield Problem("key-revoked", cause, Hint(_switch_key(repo, merged) or MAKE_NEW_KEY))
     else:
@@ -64,9 +64,8 @@ def examine(repo: Repository) -> Iterator[Finding]:
             yield Problem("key-unlisted", cause, Hint(fix))
         else:
             add_key = _append_to_signers(repo, path, signature)
-            yield Problem(
-                "key-unlisted", cause, Hint(add_key, "add it, and have a signer push that")
-            )
+            hint = Hint(add_key, "add it, and have a signer push that")
+            yield Problem("key-unlisted", cause, hint)
 
 
 def _problems_signing_by_hand(repo: Repository, policy: Policy) -> Iterator[Problem]:
@@ -82,9 +81,8 @@ def _sign_sample(repo: Repository, policy: Policy) -> str | Problem:
     """Return the signature, or the problem that prevents one."""
 
     def unusable(cause: str, fix: Hint | None = None) -> Problem:
-        return Problem(
-            "key-unusable", cause, fix or Hint(_switch_key(repo, policy) or MAKE_NEW_KEY)
-        )
+        fix = fix or Hint(_switch_key(repo, policy) or MAKE_NEW_KEY)
+        return Problem("key-unusable", cause, fix)
 
     try:
         key = signing_key(repo)
@@ -96,9 +94,8 @@ def _sign_sample(repo: Repository, policy: Policy) -> str | Problem:
         raise
     except EvidenceError as error:
         if "incorrect passphrase" in error.message:
-            return unusable(
-                f"{key} {NEEDS_PASSPHRASE}", _add_to_agent(repo, key.removesuffix(".pub"))
-            )
+            add_to_agent = _add_to_agent(repo, key.removesuffix(".pub"))
+            return unusable(f"{key} {NEEDS_PASSPHRASE}", add_to_agent)
         return unusable(f"cannot sign: {error.message}", _fix_for_error(repo, key, error))
 
 

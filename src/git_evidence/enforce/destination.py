@@ -63,10 +63,13 @@ class RemoteDestination:
         return self._with_tip(self._remote.remembered_head or self._remote.queried_head)
 
     def default_branch_contains(self, commit: Commit) -> bool:
-        """Tracking refs can be out of date, so a yes from them is confirmed with the remote."""
-        seems_to = _contains(self._repo, self.head, commit)
-        if not seems_to or self.head.is_current:
-            return seems_to
+        """Return whether the commit is in the history of the remote's default branch.
+
+        Tracking refs can be out of date, so a yes from them is confirmed with the remote.
+        """
+        is_contained = _contains(self._repo, self.head, commit)
+        if not is_contained or self.head.is_current:
+            return is_contained
         return _contains(self._repo, self._with_tip(self._remote.queried_head), commit)
 
     def _with_tip(self, branch: RemoteHead | None) -> DestinationHead:

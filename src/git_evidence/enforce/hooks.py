@@ -31,7 +31,7 @@ def pre_push(repo: Repository, shim: str, remote: str, url: str, stdin: bytes) -
     is_mirror, drops_artifacts = is_mirror_push(repo, remote, updates), False
     transport = Transport(repo, name, url, HOOK_TIMEOUT)
     if is_mirror or own_updates:
-        from git_evidence.enforce import own_refs
+        from git_evidence.enforce import own_refs  # imported here, to spare an ordinary push
 
         own_updates += own_refs.deleted_by_mirroring(transport) if is_mirror else []
         own_refs.protect_remote_records(transport, own_updates)
@@ -52,7 +52,7 @@ def pre_push(repo: Repository, shim: str, remote: str, url: str, stdin: bytes) -
             return 1
     if own_updates:
         own_refs.remember_as_pushed(transport, own_updates)
-    print_lines(push_text.admission(push.judged))
+    print_lines(push_text.admission_lines(push.judged))
     print_lines(push_text.own_ref_warnings(own_updates, is_mirror, drops_artifacts))
     return 0
 
@@ -65,9 +65,9 @@ def pre_receive(repo: Repository, shim: str, stdin: bytes) -> int:
     protect_default_branch(push.default_branch, updates)
     if _report_refusals(repo, push, None) or run_previous_server_hook(shim, stdin):
         return 1
-    print_lines(push_text.admission(push.judged))
+    print_lines(push_text.admission_lines(push.judged))
     if not server.head.tip and any(update.ref not in server.head.refs for update, _ in push.tips):
-        print_lines(push_text.no_default_branch())
+        print_lines(push_text.no_default_branch_warning())
     return 0
 
 
@@ -89,6 +89,7 @@ def _report_refusals(repo: Repository, push: Push, remote: str | None) -> bool:
     """
     if not (refused := [judged for judged in push.judged if not judged.admitted]):
         return False
+    # Imported here, to spare an admitted push the `explain` package.
     from git_evidence.enforce.refusal import refusal_lines
 
     print_lines(refusal_lines(repo, push, refused, remote))
@@ -99,9 +100,10 @@ def _publish(repo: Repository, remote: str, url: str, push: Push) -> bool:
     """Publish the push's evidence, and return whether new evidence was fetched meanwhile."""
     try:
         if push.tips and push.notes.fanout.root and publishing_enabled(repo):
+            # Imported here, to spare the server's hook and a push that does not publish.
             from git_evidence.team.publishing import publish_push
 
             return publish_push(repo, remote, url, push)
     except Exception as error:  # the push was admitted, and no local record is at stake
-        print_lines(push_text.not_published(error))
+        print_lines(push_text.publishing_failure_lines(error))
     return False

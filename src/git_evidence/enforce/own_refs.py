@@ -40,9 +40,8 @@ def remember_as_pushed(transport: Transport, updates: Iterable[RefUpdate]) -> No
     """Note that git is about to push the notes, so that their records count as published."""
     for _, new, ref, _ in updates:
         if ref == NOTES_REF and new:
-            RefExchange(transport, transport.repo.objects, NOTES_REF, join_notes).mark_pending_push(
-                new
-            )
+            exchange = RefExchange(transport, transport.repo.objects, NOTES_REF, join_notes)
+            exchange.mark_pending_push(new)
 
 
 def drops_artifacts(repo: Repository, updates: Iterable[RefUpdate]) -> bool:

@@ -19,7 +19,7 @@ from git_evidence.system.terminal import (
 )
 
 
-def admission(commits: Sequence[PushedCommit]) -> list[Line]:
+def admission_lines(commits: Sequence[PushedCommit]) -> list[Line]:
     """Return one line for all plain passes, and details for each commit admitted in another way."""
     lines: list[Line] = []
     plain_passes: dict[str, PushedCommit] = {}  # by ref
@@ -29,7 +29,7 @@ def admission(commits: Sequence[PushedCommit]) -> list[Line]:
             continue
         notable = [check for check in verdict.checks if _is_notable(check)]
         if notable or verdict.note.unreadable or verdict.policy_change:
-            from git_evidence.explain import verdict_text
+            from git_evidence.explain import verdict_text  # imported here, to spare a plain pass
 
             lines += [heading("admitting", judged), *verdict_text.cause_lines(verdict, notable)]
             lines += verdict_text.unreadable_warning(verdict.note)
@@ -49,12 +49,12 @@ def _is_notable(check: CheckVerdict) -> bool:
     return check.required and bool(is_unusual)
 
 
-def rejection(error: PushRejected) -> list[Line]:
+def rejection_lines(error: PushRejected) -> list[Line]:
     refusing = HighlightedLine("evidence: ", "refusing", f" the push: {error.message}")
     return [refusing, *error_lines(error)[1:]]
 
 
-def not_judged(error: Exception) -> list[Line]:
+def gate_error_lines(error: Exception) -> list[Line]:
     return ["evidence: refusing the push: the gate could not judge it", *error_lines(error)]
 
 
@@ -80,14 +80,14 @@ def own_ref_warnings(
     return lines
 
 
-def no_default_branch() -> list[Line]:
+def no_default_branch_warning() -> list[Line]:
     return [
         warning_line("this server has no default branch, so a new branch sets its own rules"),
         hint_line(Hint(git("symbolic-ref", "HEAD", "refs/heads/NAME"), "on the server")),
     ]
 
 
-def not_published(error: Exception) -> list[Line]:
+def publishing_failure_lines(error: Exception) -> list[Line]:
     return [
         warning_line(f"the evidence was not published: {describe_error(error)[0]}"),
         hint_line(Hint(sync_command(), "to try again")),

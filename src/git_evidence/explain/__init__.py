@@ -1,5 +1,7 @@
 """Why a tree is refused, and what to type about it. Nothing here changes a verdict.
 
-`status` is the entry for `show` and `status`. `explanation` adds stale receipts and hints to a
-verdict, `verdict_text` prints it, and `documents` gives its JSON.
+Start at `status`, which `show` and `status` call. `explanation` adds stale receipts (`stale`) and
+hints (`run_hints`, `team_hints`) to a verdict. `weakened` finds tests that no longer run, and
+`allowed_claims` what the receipts support. The `*_text` modules give the text, and `documents` the
+JSON.
 """

@@ -37,15 +37,15 @@ def allowed_claims(
         return AllowedClaims(
             AllowedClaim(False, f"needs a finished run{signed}"),
             AllowedClaim(False, "needs two runs with the same exit code"),
-            _merge([], trust),
+            _merge_claim([], trust),
             AllowedClaim(False, "needs a run whose outputs are stored"),
         )
     hosts = sorted({receipt.host.name for receipt in finished})
     return AllowedClaims(
         AllowedClaim(True, f"on {join_truncated(hosts, 3)} only"),
-        _ran_same(finished),
-        _merge(finished, trust),
-        _rollback(finished, restore_problems_of),
+        _ran_same_claim(finished),
+        _merge_claim(finished, trust),
+        _rollback_claim(finished, restore_problems_of),
     )
 
 
@@ -56,8 +56,8 @@ def disagreement(receipts: Sequence[Receipt], trust: Trust) -> str | None:
     }
     if len({(r.result, r.exit_code) for r in latest.values()}) < 2:
         return None
-    each = [f"{_how_it_ended(r)} on {place} ({r.short_id})" for place, r in latest.items()]
-    return f"the runs disagree: {join_truncated(each, separator='; ')}"
+    endings = [f"{_how_it_ended(r)} on {place} ({r.short_id})" for place, r in latest.items()]
+    return f"the runs disagree: {join_truncated(endings, separator='; ')}"
 
 
 def _where_it_ran(receipt: Receipt, trust: Trust) -> str:
@@ -71,7 +71,7 @@ def _how_it_ended(receipt: Receipt) -> str:
     return f"{receipt.result} with exit code {code}" if code else receipt.result
 
 
-def _ran_same(finished: list[Receipt]) -> AllowedClaim:
+def _ran_same_claim(finished: list[Receipt]) -> AllowedClaim:
     by_code: dict[tuple[int, Result], Receipt] = {}
     for earlier in reversed(finished):
         if (code := earlier.exit_code) is None:
@@ -85,30 +85,29 @@ def _ran_same(finished: list[Receipt]) -> AllowedClaim:
     return AllowedClaim(False, f"needs a second run with the same exit code and result: {replay}")
 
 
-def _merge(finished: list[Receipt], trust: Trust) -> AllowedClaim:
+def _merge_claim(finished: list[Receipt], trust: Trust) -> AllowedClaim:
     if not any(trust.host_class(passed) == HostClass.CI for passed in passes_in(finished)):
         proof = f", signed by {' or '.join(trust.gate.ci_signers)}" if trust.gate.ci_signers else ""
         return AllowedClaim(False, f"needs a pass from host class ci{proof}")
     if standing := standing_failures(finished, trust):
         return AllowedClaim(False, f"needs the failure {standing[-1].short_id} superseded")
-    said = "" if trust.gate.ci_signers else " (self-reported)"
-    return AllowedClaim(True, f"it passed in ci{said}; a person still decides")
+    caveat = "" if trust.gate.ci_signers else " (self-reported)"
+    return AllowedClaim(True, f"it passed in ci{caveat}; a person still decides")
 
 
-def _rollback(
+def _rollback_claim(
     finished: list[Receipt], restore_problems_of: Callable[[Receipt], list[str]]
 ) -> AllowedClaim:
     """Look for outputs that can be restored whole: those of a pass, if there is a pass."""
     candidates = passes_in(finished) or finished
     problems: list[str] = []
     for receipt in reversed([r for r in candidates if r.outputs]):
-        if not (own := restore_problems_of(receipt)):
-            what = "" if receipt.result == Result.PASS else "to the outputs of a failure: "
-            return AllowedClaim(True, what + evidence("restore", receipt.short_id))
-        problems = problems or own
-    missing = (
-        join_truncated(problems, 3, "; ") or "it has none; declare them with `outputs` or --output"
-    )
+        if not (receipt_problems := restore_problems_of(receipt)):
+            caveat = "" if receipt.result == Result.PASS else "to the outputs of a failure: "
+            return AllowedClaim(True, caveat + evidence("restore", receipt.short_id))
+        problems = problems or receipt_problems
+    no_outputs = "it has none; declare them with `outputs` or --output"
+    missing = join_truncated(problems, 3, "; ") or no_outputs
     return AllowedClaim(False, f"needs its outputs stored whole: {missing}")
 
 

@@ -18,6 +18,8 @@ from git_evidence.store.notes import Notes
 
 
 class Explanation(NamedTuple):
+    """A verdict, with what a user needs to understand it and to act on it."""
+
     verdict: Verdict
     stale: dict[str | None, StaleReceipt]  # by check
     hints: list[Hint]
@@ -46,8 +48,8 @@ def explain(
     team = TeamHints(repo, notes, verdict, remote)
     hints = []
     if to_run := [check for check in verdict.checks if check.refuses and not team.covers(check)]:
-        unrun = verdict._replace(checks=to_run)
-        runs = RunHints(repo, unrun, stale, local_receipts, team.must_sign_by_hand())
+        runnable = verdict._replace(checks=to_run)
+        runs = RunHints(repo, runnable, stale, local_receipts, team.must_sign_by_hand())
         commit = None if of_worktree else verdict.commit
         hints = runs.for_commit(commit) if commit else runs.for_worktree()
     hints = team.added_to(hints, verdict.unapproved_change or change_to_warn_of)

@@ -28,7 +28,6 @@ def approval_state_lines(change: PolicyChange) -> list[Line]:
         f"the approval {record.short_id} does not count: {why}"
         for record, why in change.objections[:3]
     ]
-    heading = HighlightedLine(
-        f"  the policy differs from that of {change.base[:7]}: ", state, f" {by}"
-    )
+    prefix = f"  the policy differs from that of {change.base[:7]}: "
+    heading = HighlightedLine(prefix, state, f" {by}")
     return [heading, *(f"    {line}" for line in lines)]

@@ -59,6 +59,7 @@ class RunHints:
         self._then_sign = then_sign
 
     def for_worktree(self) -> list[Hint]:
+        """Return the hints for a verdict on the worktree's snapshot."""
         commit = self._verdict.commit
         if not (failure := self._clean_copy_failure()):
             return self._run_or_waive(self._run_command())
@@ -68,6 +69,7 @@ class RunHints:
         return self._run_or_waive(replay.then(self._sign_command(None)))
 
     def for_commit(self, commit: Commit) -> list[Hint]:
+        """Return the hints for a verdict on a commit, which the worktree may not match."""
         head, policy = self._repo.head(), self._verdict.policy
         in_a_copy = self._run_command(commit)
         if head is None or head.tree != commit.tree:
@@ -75,7 +77,7 @@ class RunHints:
             return self._run_or_waive(in_a_copy, commit) + self._alternative_to_a_copy(switch)
         last_ran_a_check = any(receipt.check for receipt in self._local_receipts[:1])
         if last_ran_a_check and not policy.checks and self._repo.id_on_disk(POLICY_FILE):
-            add = git("add", "--", *self._typed_paths([POLICY_FILE]))
+            add = git("add", "--", *self._user_paths([POLICY_FILE]))
             return [Hint(add.then(git("commit")), "the policy is not in this commit")]
         if self._clean_copy_failure():
             return self._run_or_waive(in_a_copy) + self._alternative_to_a_copy(None)
@@ -136,7 +138,7 @@ class RunHints:
         """
         receipt, changes, run = stale.receipt, stale.changes or [], self._run_command()
         if outputs := [c.path for c in changes if c.old is None and c.path in receipt.artifacts]:
-            untrack = git("rm", "--cached", "--", *self._typed_paths(outputs)).then(git("commit"))
+            untrack = git("rm", "--cached", "--", *self._user_paths(outputs)).then(git("commit"))
             return [
                 Hint(untrack, "take the check's own output out of the tree"),
                 Hint(run, "or, if it belongs there and comes out the same each time"),
@@ -144,28 +146,29 @@ class RunHints:
         if not (self._repo.has_worktree and (uncommitted := _uncommitted(receipt, changes))):
             return []
         if rules := ignore_rules(c.path for c in uncommitted if self._is_leftover(c)):
-            ignore = command_to_ignore(self._repo, rules, self._typed(exclude_file(self._repo)))
+            ignore = command_to_ignore(self._repo, rules, self._user_path(exclude_file(self._repo)))
             advice = "ignore what belongs in no commit, here or in .gitignore"
             return [Hint(ignore.then(run), advice)]
-        in_a_copy, alone = self._run_command(commit), "test the commit alone, in a clean copy"
+        in_a_copy, copy_advice = self._run_command(commit), "test the commit alone, in a clean copy"
         if submodules := [change.path for change in uncommitted if change.submodule]:
-            paths = shlex.join(self._typed_paths(submodules))
+            paths = shlex.join(self._user_paths(submodules))
             undo = Hint(run, f"commit or undo the changes to {paths}, then")
-            return [undo, Hint(in_a_copy, f"or {alone}")]
+            return [undo, Hint(in_a_copy, f"or {copy_advice}")]
         on_disk = {change: self._repo.id_on_disk(change.path) for change in uncommitted}
         if all(blob == change.new != change.old for change, blob in on_disk.items()):
             return []
-        hidden = self._typed_paths(receipt.hidden_paths)
+        hidden = self._user_paths(receipt.hidden_paths)
         unhide = [git("update-index", f"--no-{f}", "--", *hidden) for f in INDEX_FLAGS if hidden]
         if receipt.result != Result.PASS or any(blob != c.old for c, blob in on_disk.items()):
-            return [Hint(in_a_copy, alone), *self._alternative_to_a_copy(chain(*unhide, STASH))]
+            alternatives = self._alternative_to_a_copy(chain(*unhide, STASH))
+            return [Hint(in_a_copy, copy_advice), *alternatives]
         if changes == uncommitted and all(c.old and c.path.isprintable() for c in changes):
-            add = git("add", "--", *self._typed_paths([change.path for change in changes]))
+            add = git("add", "--", *self._user_paths([change.path for change in changes]))
         else:
             add = git("add", "--all")
         return [
             Hint(chain(*unhide, add, git("commit")), "commit what was tested"),
-            Hint(in_a_copy, f"or {alone}"),
+            Hint(in_a_copy, f"or {copy_advice}"),
         ]
 
     def _is_leftover(self, change: FileChange) -> bool:
@@ -207,22 +210,22 @@ class RunHints:
         if not (isinstance(receipt, Receipt) and is_local and _can_be_repeated(receipt)):
             return run_command(commit=commit, options=["--", YOUR_TEST_COMMAND])
         spec = receipt.spec
-        folder = self._typed(spec.dir or ".")
+        folder = self._user_path(spec.dir or ".")
         words = [*(["-C", folder] if folder != "." else []), "evidence", "run"]
         words += [*commit_option(commit), *self._host_options([check])]
         for option, paths in (("--junit", spec.junit), ("--output", spec.outputs)):
             words += [word for path in paths for word in (option, path)]
         return git(*words, "--", *spec.argv)
 
-    def _typed_paths(self, paths: Sequence[str]) -> list[str]:
-        return [self._typed(path) for path in paths[:MAX_PATHS_IN_A_HINT]]
+    def _user_paths(self, paths: Sequence[str]) -> list[str]:
+        return [self._user_path(path) for path in paths[:MAX_PATHS_IN_A_HINT]]
 
-    def _typed(self, path: str) -> str:
+    def _user_path(self, path: str) -> str:
         """Return a path relative to the user's folder, which in a hook is GIT_PREFIX."""
         if not self._repo.has_worktree:
             return path
-        here = os.path.join(os.getcwd(), os.environ.get("GIT_PREFIX", ""))
-        return os.path.relpath(os.path.join(self._repo.root, path), here)
+        user_folder = os.path.join(os.getcwd(), os.environ.get("GIT_PREFIX", ""))
+        return os.path.relpath(os.path.join(self._repo.root, path), user_folder)
 
 
 def _can_be_repeated(receipt: Receipt) -> bool:

@@ -1,4 +1,4 @@
-"""For a check with no receipt here, finds the closest ancestor elsewhere. It decides nothing."""
+"""For a check with no receipt on its subject, finds the closest receipt on another tree."""
 
 import os
 from collections.abc import Collection, Iterable, Iterator, Sequence
@@ -20,9 +20,8 @@ from git_evidence.store.notes import Notes, TolerantNotes
 
 class StaleReceipt(NamedTuple):
     receipt: Receipt
-    changes: (
-        list[FileChange] | None
-    )  # from the tested tree to this ancestor; None if that tree is gone
+    #: From the tested tree to the judged tree; None if the tested tree is gone.
+    changes: list[FileChange] | None
     redefined: bool  # whether the check's definition has changed since
 
 
@@ -35,7 +34,7 @@ def find_stale(
     """
     checks = {check.name: check for check in verdict.policy.checks}
     changes: dict[str | None, list[FileChange] | None] = {}
-    found = {}
+    stale = {}
     for name in _missing_checks(verdict):
         candidates, check = [], checks.get(name)
         for source in (iter(recent), _receipts_in_history(repo, notes, verdict.commit)):
@@ -43,12 +42,11 @@ def find_stale(
                 if receipt.tree not in changes:
                     changes[receipt.tree] = _diff(repo, receipt.tree, verdict.tree)
                 redefined = bool(check and check.definition != receipt.definition)
-                candidates.append(
-                    StaleReceipt(receipt, _within_inputs(check, changes[receipt.tree]), redefined)
-                )
+                relevant = _within_inputs(check, changes[receipt.tree])
+                candidates.append(StaleReceipt(receipt, relevant, redefined))
         if candidates:
-            found[name] = min(candidates, key=_distance)
-    return found
+            stale[name] = min(candidates, key=_distance)
+    return stale
 
 
 def as_stale(verdict: Verdict, names: Collection[str | None]) -> Verdict:
@@ -74,26 +72,29 @@ class StaleChecks:
         self._commits, self._ran_at = {commit.id: commit for commit in commits}, {}
 
     def stale_in(self, verdict: Verdict) -> set[str | None]:
-        missing = set(_missing_checks(verdict))
-        unseen, at = missing and missing - self._recent, verdict.commit and verdict.commit.id
+        """Return the missing checks that ran recently in this clone, or on a near ancestor."""
+        if not (missing := set(_missing_checks(verdict))):
+            return missing
+        never_ran = missing - self._ran_recently
+        commit_id = verdict.commit.id if verdict.commit else None
         for _ in range(MAX_ANCESTORS):
-            if not (unseen and at):
+            if not (never_ran and commit_id):
                 break
-            names, at = self._ran_at.get(at) or self._read_commit(at)
-            unseen = unseen - names if names else unseen
-        return missing - unseen
+            names, commit_id = self._ran_at.get(commit_id) or self._read_commit(commit_id)
+            never_ran -= names
+        return missing - never_ran
 
     @cached_property
-    def _recent(self) -> set[str | None]:
+    def _ran_recently(self) -> set[str | None]:
         return {r.check for r in recent_receipts(self._repo, self._notes) if _is_informative(r)}
 
-    def _read_commit(self, name: str) -> tuple[set[str | None], str | None]:
-        if not (commit := self._commits.get(name) or read_commit(self._repo.objects, name)):
+    def _read_commit(self, commit_id: str) -> tuple[set[str | None], str | None]:
+        commit = self._commits.get(commit_id) or read_commit(self._repo.objects, commit_id)
+        if not commit:
             return set(), None
-        names = {
-            r.check for r in self._notes.on(commit.id, commit.tree).receipts if _is_informative(r)
-        }
-        return self._ran_at.setdefault(name, (names, next(iter(commit.parents), None)))
+        receipts = self._notes.on(commit.id, commit.tree).receipts
+        names = {receipt.check for receipt in receipts if _is_informative(receipt)}
+        return self._ran_at.setdefault(commit_id, (names, next(iter(commit.parents), None)))
 
 
 def _missing_checks(verdict: Verdict) -> list[str | None]:

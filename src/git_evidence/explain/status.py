@@ -19,10 +19,9 @@ def judge_as_pushed(
 
     The revision matters only for witnesses, which the default branch and tags need.
     """
-    has_witnesses = any(c.witnesses > 1 or c.host_classes for c in target.policy.checks)
-    needs_witnesses = has_witnesses and default_branch.requires_witnesses(
-        repo.full_ref_name(revision)
-    )
+    needs_witnesses = False
+    if any(check.witnesses > 1 or check.host_classes for check in target.policy.checks):
+        needs_witnesses = default_branch.requires_witnesses(repo.full_ref_name(revision))
     return judge(repo, notes, default_branch, target, needs_witnesses=needs_witnesses)
 
 

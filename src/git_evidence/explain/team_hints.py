@@ -52,14 +52,14 @@ class TeamHints:
         """Return whether these hints deal with the check, so that no run should be suggested."""
         if check.missing_witnesses or check.ratchet_shortfall:
             return True
-        return bool(self._own_unsigned_record(check)) or self._needs_ci(check)
+        return bool(self._local_unsigned_record(check)) or self._needs_ci(check)
 
     def must_sign_by_hand(self) -> bool:
         return bool(self._verdict.policy.gate.signers) and not signing_enabled(self._repo)
 
     def added_to(self, run_hints: list[Hint], change: PolicyChange | None) -> list[Hint]:
         """Return all the hints in order, given those that say what to run."""
-        unsigned = filter(None, map(self._own_unsigned_record, self._refusing))
+        unsigned = filter(None, map(self._local_unsigned_record, self._refusing))
         hints = [*dict.fromkeys(map(self._sign_hint, unsigned)), *run_hints]
         if names := [check.name for check in self._refusing if self._needs_ci(check)]:
             hints += [Hint(self._sync(), RERUN_CI), _waive_hint(self._verdict, names)]
@@ -83,7 +83,7 @@ class TeamHints:
         ran_elsewhere = bool(failures) and not created_locally(self._repo, failures)
         return ran_elsewhere and choose_host_class(self._repo) != HostClass.CI
 
-    def _own_unsigned_record(self, check: CheckVerdict) -> Record | None:
+    def _local_unsigned_record(self, check: CheckVerdict) -> Record | None:
         """Return the newest local pass or waiver, if it lacks only a listed key's signature."""
         for record in created_locally(self._repo, check.untrusted)[-1:] if check.untrusted else ():
             would_admit = isinstance(record, Waiver) or record.result == Result.PASS
@@ -109,10 +109,10 @@ class TeamHints:
             change = change._replace(needs_base_option=True)
         hints = [_approve_hint(change, commit, self._sign_if_needed())]
         if self._remote and (upstream := self._remote_with_policy(change)):
-            behind = (
-                f"{self._remote}'s default branch is behind {upstream}'s, which has this policy"
+            advice = (
+                f"or, if it is a fork: {self._remote}'s default branch is behind {upstream}'s,"
+                " which has this policy; update it on the forge, then"
             )
-            advice = f"or, if it is a fork: {behind}; update it on the forge, then"
             hints.append(Hint(git("fetch", self._remote), advice))
         if remote_names(self._repo):
             hints.append(Hint(self._sync(), "or, if it was approved elsewhere"))
@@ -124,8 +124,8 @@ class TeamHints:
         for name in (name for name in names if name != self._remote and self._remote in names):
             tip = Remote(self._repo, name).guessed_head.tip
             if tip and self._repo.is_ancestor(change.base, tip):
-                theirs = last_readable_policy(self._repo, read_commit(self._repo.objects, tip))
-                if theirs and not needs_approval(theirs, change.new):
+                policy = last_readable_policy(self._repo, read_commit(self._repo.objects, tip))
+                if policy and not needs_approval(policy, change.new):
                     return name
         return None
 

@@ -45,11 +45,8 @@ def verdict_lines(explanation: Explanation, claims: Sequence[AllowedClaims] = ()
     if others := [receipt for receipt in verdict.note.receipts if receipt not in shown]:
         latest = others[-OTHER_RECEIPTS_SHOWN:]
         capped = f" (the last {len(latest)} of {len(others)})" if latest != others else ""
-        lines += [
-            "",
-            f"other receipts{capped}:",
-            *table_lines([_other_row(r, verdict) for r in latest]),
-        ]
+        other_rows = [_other_row(receipt, verdict) for receipt in latest]
+        lines += ["", f"other receipts{capped}:", *table_lines(other_rows)]
     for row, allowed in zip(rows, claims, strict=False):
         lines += ["", f"what may be claimed for {row.label}:", *_claim_lines(allowed)]
     return lines
@@ -75,9 +72,8 @@ def check_lines(
     verdict: Verdict, checks: Sequence[CheckVerdict], stale: Mapping[str | None, StaleReceipt] = {}
 ) -> list[Line]:
     """Return the states and causes of these checks, without their receipts' columns."""
-    return table_lines(
-        [check_row(c, verdict, stale.get(c.name), False, with_cells=False) for c in checks]
-    )
+    rows = [check_row(c, verdict, stale.get(c.name), False, with_cells=False) for c in checks]
+    return table_lines(rows)
 
 
 def advice_lines(explanation: Explanation) -> list[Line]:
@@ -107,10 +103,9 @@ def unreadable_warning(note: Note) -> list[Line]:
     """Warn of the lines in a note that are not records."""
     if not note.unreadable:
         return []
-    lines = pluralize(note.unreadable, "unreadable line")
-    return [
-        warning_line(f"{lines} in the notes on this commit and its tree: kept, and not counted")
-    ]
+    count = pluralize(note.unreadable, "unreadable line")
+    warning = f"{count} in the notes on this commit and its tree: kept, and not counted"
+    return [warning_line(warning)]
 
 
 def check_row(
@@ -119,9 +114,9 @@ def check_row(
     stale: StaleReceipt | None,
     of_worktree: bool,
     with_cells: bool = True,
-    when: Callable[[Record], str] = record_text.format_age,
+    format_time: Callable[[Record], str] = record_text.format_age,
 ) -> CheckRow:
-    """Describe one check. `when` words a record's time."""
+    """Describe one check. `format_time` says when a waiver was made."""
     trust, record = verdict.trust, check.record or (stale.receipt if stale else None)
     cells = []
     if stale:
@@ -130,7 +125,7 @@ def check_row(
         qualifier = "that counts " if verdict.all_receipts_of(check) else ""
         causes = [f"no receipt {qualifier}for this tree"]
     elif isinstance(record, Waiver):
-        by = f"by {record.author or 'someone'} {when(record)}: {record.reason}"
+        by = f"by {record.author or 'someone'} {format_time(record)}: {record.reason}"
         causes = [truncate(by if check.state == CheckState.WAIVED else f"a waiver {by}", 500)]
     else:
         cells = record_text.receipt_columns(record, trust) if with_cells else []
@@ -143,18 +138,18 @@ def check_row(
     causes += _unmet_demands(check)
     if check.refuses and (untrusted := [r for r in check.untrusted if r != record]):
         newest = untrusted[-1]
-        what = f"{newest.short_id} ({record_text.describe_record(newest)})"
-        causes.append(f"{what} does not count: {trust.objection(newest)}")
+        description = f"{newest.short_id} ({record_text.describe_record(newest)})"
+        causes.append(f"{description} does not count: {trust.objection(newest)}")
     label = record_text.check_label(check.name, record) + ("" if check.required else " (optional)")
     return CheckRow(label, check.state, cells, list(filter(None, causes)))
 
 
 def table_lines(rows: Sequence[CheckRow]) -> list[Line]:
+    """Align the rows' labels, states and cells, and put each row's causes below its cells."""
     label_width = max((len(row.label) for row in rows), default=0)
     state_width = max((len(row.state) for row in rows), default=0)
-    widths = [
-        max(map(len, cells)) for cells in zip(*(r.cells for r in rows if r.cells), strict=True)
-    ]
+    columns = zip(*(row.cells for row in rows if row.cells), strict=True)
+    widths = [max(map(len, column)) for column in columns]
     lines: list[Line] = []
     for row in rows:
         cells = [cell.ljust(width) for cell, width in zip(row.cells, widths, strict=False) if width]
@@ -169,14 +164,13 @@ def _heading(explanation: Explanation) -> Line:
     verdict = explanation.verdict
     commit, tree = verdict.commit, verdict.tree
     if commit is None:
-        what = "worktree, no commit yet"
+        title = "worktree, no commit yet"
     elif not explanation.of_worktree:
-        what = f"{commit.id[:7]} {commit.title[:72]}"
+        title = f"{commit.id[:7]} {commit.title[:72]}"
     else:
-        what = f"worktree, {'same as' if commit.tree == tree else 'changed since'} {commit.id[:7]}"
-    return HighlightedLine(
-        f"{what}   tree {tree[:7]}   ", "admitted" if verdict.admitted else "refused"
-    )
+        title = f"worktree, {'same as' if commit.tree == tree else 'changed since'} {commit.id[:7]}"
+    state = "admitted" if verdict.admitted else "refused"
+    return HighlightedLine(f"{title}   tree {tree[:7]}   ", state)
 
 
 def _claim_lines(claims: AllowedClaims) -> list[Line]:
@@ -210,16 +204,18 @@ def _failure_causes(check: CheckVerdict, trust: Trust) -> list[str]:
     lines = [cause]
     classes = sorted({trust.host_class(failure) for failure in check.failures})
     if classes != [HostClass.LAPTOP]:
-        lines.append(
-            f"a failure stands until a pass from its own host class: {join_truncated(classes)}"
-        )
+        names = join_truncated(classes)
+        lines.append(f"a failure stands until a pass from its own host class: {names}")
     if any(failure.clean_copy for failure in check.failures):
         lines.append("it failed in a clean copy, so only a pass in a clean copy undoes that")
     return lines
 
 
-def _stale_causes(stale: StaleReceipt, here: str) -> list[str]:
-    """Say where the check last ran, and which files differ. `here` words the judged tree."""
+def _stale_causes(stale: StaleReceipt, place: str) -> list[str]:
+    """Say where the check last ran, and which files differ.
+
+    `place` is where the judged files are, such as "in the commit".
+    """
     receipt = stale.receipt
     ended = "passed" if receipt.result == Result.PASS else "failed"
     ran = f"{ended} {record_text.format_age(receipt)}"
@@ -228,17 +224,17 @@ def _stale_causes(stale: StaleReceipt, here: str) -> list[str]:
     where = f"{ran} on another tree" + (", and the check has changed" if stale.redefined else "")
     if stale.changes is None:
         return [f"{where}; that tree is not in this repository"]
-    files = [f"  {_describe_change(c, receipt, here)}" for c in stale.changes[:FILES_SHOWN]]
+    files = [f"  {_describe_change(c, receipt, place)}" for c in stale.changes[:FILES_SHOWN]]
     if rest := len(stale.changes[FILES_SHOWN:]):
         files.append(f"  and {rest} more")
     return [f"{where}; it differs in", *files]
 
 
-def _describe_change(change: FileChange, receipt: Receipt, here: str) -> str:
+def _describe_change(change: FileChange, receipt: Receipt, place: str) -> str:
     if change.new is None:
-        return f"{change.path} (was there for the run, is not {here})"
+        return f"{change.path} (was there for the run, is not {place})"
     if change.old is None:
-        return f"{change.path} (is {here}, was not part of the run)"
+        return f"{change.path} (is {place}, was not part of the run)"
     if change.submodule:
         return f"{change.path} (submodule)"
     if change.path in receipt.hidden_paths:

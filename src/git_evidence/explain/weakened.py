@@ -42,15 +42,12 @@ def weakened_since(repo: Repository, before: Receipt, after: Receipt) -> Weakene
     """Compare two runs, by their tests' names or, lacking those, by their counts."""
     if before.outcomes and before.outcomes == after.outcomes:
         return None
-    then, now = stored_test_cases(repo, before), stored_test_cases(repo, after)
-    if then is None or now is None:
-        return (
-            WeakenedTests(before, after, None)
-            if executed_tests(after) < executed_tests(before)
-            else None
-        )
-    gone = lost_tests(then, now)
-    return WeakenedTests(before, after, gone) if gone.vanished or gone.skipped else None
+    cases_before, cases_after = stored_test_cases(repo, before), stored_test_cases(repo, after)
+    if cases_before is None or cases_after is None:
+        has_fewer = executed_tests(after) < executed_tests(before)
+        return WeakenedTests(before, after, None) if has_fewer else None
+    lost = lost_tests(cases_before, cases_after)
+    return WeakenedTests(before, after, lost) if lost.vanished or lost.skipped else None
 
 
 def find_weakened(
@@ -61,7 +58,7 @@ def find_weakened(
     Only a pass is compared with the base, since a run that fails may have stopped early.
     """
     tip = None if default_branch.is_stand_in else default_branch.tip
-    found, notes = {}, TolerantNotes(notes)
+    by_check, notes = {}, TolerantNotes(notes)
     branch_points = cache(partial(_merge_bases, repo, verdict.commit, tip))
     for judged in verdict.checks:
         passes = passes_in(verdict.receipts_of(judged))
@@ -73,9 +70,9 @@ def find_weakened(
         for base in (commit for commit in commits if commit.tree != verdict.tree):
             if before := baseline_receipt(after, receipts_at(repo, notes, base, verdict, judged)):
                 if weakened := weakened_since(repo, before, after):
-                    found[judged.name] = weakened._replace(base=base.id)
+                    by_check[judged.name] = weakened._replace(base=base.id)
                 break
-    return found
+    return by_check
 
 
 def _merge_bases(repo: Repository, commit: Commit | None, tip: Commit | None) -> list[Commit]:

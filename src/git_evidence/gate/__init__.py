@@ -1,6 +1,14 @@
-"""The one decision: whether a tree is admitted. It only reads.
+"""The gate: decides whether a tree is admitted. It only reads.
 
-`decision.judge` gives every verdict, for the hooks and the commands alike. It gathers the policy
-in force, the subjects, the records and their signatures, and applies the rules in `model`.
-`push` chooses which commits of a push to judge.
+Start at `decision.judge`, which gives every verdict, for the hooks and the commands alike. It
+gathers the evidence with these modules, and applies the rules in `model`:
+
+    policies        reads a tree's policy
+    default_branch  the branch whose gate settings and signers are in force
+    subjects        the tree, or the part of it, that a check is judged on
+    signatures      who signed a record
+    approvals       whether a change to the policy is approved
+
+`push` chooses which commits of a push to judge, and `worktree` takes the snapshot that is judged
+in place of a commit.
 """

@@ -52,21 +52,24 @@ class DefaultBranch(NamedTuple):
             return self.merge_base_cache.bases_of(commit)
         return merge_bases(repo, commit.id, self.tip.id)
 
-    def policy_once_merged(self, repo: Repository, commit: Commit | None, own: Policy) -> Policy:
+    def policy_once_merged(
+        self, repo: Repository, commit: Commit | None, commit_policy: Policy
+    ) -> Policy:
         """Return the policy that would be in force after the commit is merged.
 
         The default branch's gate and signers apply, unless the commit changes them itself. A key
         that the default branch has revoked stays revoked.
         """
-        inherited = own.with_gate_of(self.policy)
-        if not (commit and self.policy) or inherited == own:
-            return own
+        inherited = commit_policy.with_gate_of(self.policy)
+        if not (commit and self.policy) or inherited == commit_policy:
+            return commit_policy
         with suppress(ShallowHistoryError):
             base = next(iter(self.bases_of(repo, commit)), None)
             at_base = last_readable_policy(repo, base) or Policy()
-            if own.with_gate_of(at_base) != own:
+            if commit_policy.with_gate_of(at_base) != commit_policy:
                 revoked = set(at_base.signers) - set(self.policy.signers)
-                return own._replace(signers=tuple(s for s in own.signers if s not in revoked))
+                kept = tuple(signer for signer in commit_policy.signers if signer not in revoked)
+                return commit_policy._replace(signers=kept)
         return inherited
 
 
@@ -76,6 +79,7 @@ NO_DEFAULT_BRANCH = DefaultBranch(None, None, DEFAULT_BRANCH_NAMES)
 def default_branch_at(
     repo: Repository, tip: Commit | None, refs: Sequence[str] = DEFAULT_BRANCH_NAMES
 ) -> DefaultBranch:
+    """Return the default branch that has this tip, with the policy in force there."""
     return DefaultBranch(tip, last_readable_policy(repo, tip), refs)
 
 

@@ -65,7 +65,8 @@ def last_readable_policy(repo: Repository, commit: Commit | None) -> Policy | No
 def policy_cache(repo: Repository) -> Iterator[None]:
     """Read policies from a JSON cache, and afterwards add those that it lacked.
 
-    This spares the pre-push hook the import of `tomllib`. A failed write is ignored.
+    This spares the pre-push hook the import of `tomllib`. A file is named by its policy's blob id,
+    so it cannot go out of date, and a truncated file is a cache miss. A failed write is ignored.
     """
     repo.policy_cache_dir = os.path.join(repo.common_dir, "evidence", "policies")
     yield

@@ -82,20 +82,22 @@ class Push:
         return list(filter(None, (update.old, tip.id if tip else None)))
 
     def _judge_ref(self, update: RefUpdate, tip: Commit) -> Iterator[PushedCommit]:
-        own = self._policy_or_error(tip)
+        """Judge the ref's new tip and, under commits = "all", its other new commits."""
+        tip_policy = self._policy_or_error(tip)
         branch = self._default_branch_for(update)
         replaces_tip = branch.is_stand_in or update.ref in branch.refs
-        ruling = branch.policy or own or Policy()
-        gate = ruling.gate if isinstance(ruling, Policy) else GateSettings()
+        ruling_policy = branch.policy or tip_policy or Policy()
+        gate = ruling_policy.gate if isinstance(ruling_policy, Policy) else GateSettings()
         is_gated = gate.covers(update.ref) or self.default_branch.would_be_replaced_by(update.ref)
-        if isinstance(ruling, Policy) and not is_gated:  # a broken policy is refused on any ref
+        # A broken policy cannot say which refs are gated, so it is refused on any ref.
+        if isinstance(ruling_policy, Policy) and not is_gated:
             return
 
         def judge_commit(commit: Commit, policy: Policy | PolicyError | None) -> PushedCommit:
             outcome = self._outcome(update, branch, commit, policy, replaces_tip and commit == tip)
             return PushedCommit(update, commit, outcome, gate.mode == "warn")
 
-        judged_tip = judge_commit(tip, own)
+        judged_tip = judge_commit(tip, tip_policy)
         # Asking what the remote has is slow, so it is done only to excuse a refusal.
         if judged_tip.admitted or not self._destination.default_branch_contains(tip):
             yield judged_tip

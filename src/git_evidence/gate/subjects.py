@@ -45,12 +45,12 @@ def subject_of(repo: Repository, check: Check, tree: str) -> str:
     subject, unused = _narrower(repo.objects, check.dir, check.inputs).narrow(tree)
     if not unused:
         return subject
-    what = unused[0].text if unused[0].text in check.inputs else " ".join(check.inputs)
-    start = f"; they start in {check.dir}, or at the root after :/" if check.dir != "." else ""
-    raise PolicyError(
-        f"checks.{check.name}.inputs: '{what}' matches no file in the tree",
-        f"correct that pathspec, or remove it, in each commit that has it{start}",
-    )
+    pathspec = unused[0].text if unused[0].text in check.inputs else " ".join(check.inputs)
+    advice = "correct that pathspec, or remove it, in each commit that has it"
+    if check.dir != ".":
+        advice += f"; they start in {check.dir}, or at the root after :/"
+    problem = f"checks.{check.name}.inputs: '{pathspec}' matches no file in the tree"
+    raise PolicyError(problem, advice)
 
 
 def store_subject(repo: Repository, check: Check, tree: str) -> None:

@@ -46,18 +46,17 @@ def flaky_among(runs: Sequence[CheckRun]) -> Iterator[FlakyTest]:
             yield FlakyTest(failures[-1].check, name, 1, len(failures), passes[name], failures[-1])
 
 
-def ranked(found: Iterable[FlakyTest]) -> list[FlakyTest]:
+def ranked(tests: Iterable[FlakyTest]) -> list[FlakyTest]:
     """Add up each test's counts, and sort by the most trees and then by the most failures."""
     total: dict[tuple[str | None, str | None], FlakyTest] = {}
-    for test in found:
+    for test in tests:
         if earlier := total.get(key := (test.check, test.name)):
+            last_failure = max(earlier.last_failure, test.last_failure, key=lambda r: r.time)
             test = test._replace(
                 trees=earlier.trees + test.trees,
                 failures=earlier.failures + test.failures,
                 passes=earlier.passes + test.passes,
-                last_failure=max(
-                    earlier.last_failure, test.last_failure, key=lambda receipt: receipt.time
-                ),
+                last_failure=last_failure,
             )
         total[key] = test
     return sorted(
@@ -71,9 +70,8 @@ def _failing_names(run: CheckRun) -> set[str | None]:
     if run.receipt.result == Result.PASS:
         return set()
     if run.cases is None:
-        return {*map(stored_test_name, run.receipt.tests.failing if run.receipt.tests else ())} or {
-            None
-        }
+        listed = run.receipt.tests.failing if run.receipt.tests else ()
+        return {*map(stored_test_name, listed)} or {None}
     return {*failing_names(run.cases)} or {None}
 
 
@@ -101,13 +99,11 @@ def flaky_tests(
         for key, receipts in _runs_with_a_failure(verdict):
             if not checks or any(receipt.check in checks for receipt in receipts):
                 groups[key] = max(groups.get(key, []), receipts, key=len)
-    return ranked(
-        test
-        for receipts in groups.values()
-        for test in flaky_among(
-            [CheckRun(receipt, stored_test_cases(repo, receipt)) for receipt in receipts]
-        )
-    )
+    tests: list[FlakyTest] = []
+    for receipts in groups.values():
+        runs = [CheckRun(receipt, stored_test_cases(repo, receipt)) for receipt in receipts]
+        tests += flaky_among(runs)
+    return ranked(tests)
 
 
 def _runs_with_a_failure(verdict: Verdict) -> Iterator[tuple[tuple[str, str], list[Receipt]]]:
@@ -121,7 +117,5 @@ def _runs_with_a_failure(verdict: Verdict) -> Iterator[tuple[tuple[str, str], li
     for key, receipts in groups.items():
         if len(receipts) > 1 and any(receipt.result == Result.FAIL for receipt in receipts):
             finished = [receipt for receipt in without_experiments(receipts) if receipt.is_finished]
-            if finished := [
-                receipt for receipt in finished if not verdict.trust.objection(receipt)
-            ]:
-                yield key, finished
+            if trusted := [receipt for receipt in finished if not verdict.trust.objection(receipt)]:
+                yield key, trusted

@@ -26,8 +26,8 @@ def log_lines(history: Iterable[CommitVerdict], coloured: bool) -> Iterator[str]
             elif outcome.undecided:
                 cells.append(f"history {colourize('too shallow', coloured)}")
         else:
-            what = "note" if isinstance(outcome, ObjectTooLarge) else "policy"
-            cells = [f"{what} {colourize('unreadable', coloured)}"]
+            culprit = "note" if isinstance(outcome, ObjectTooLarge) else "policy"
+            cells = [f"{culprit} {colourize('unreadable', coloured)}"]
         yield finish_line("  ".join([commit.id[:7], *cells, escape_controls(commit.title)]))
 
 
@@ -50,10 +50,8 @@ def flaky_lines(tests: Sequence[FlakyTest]) -> Iterator[str]:
     ]
     widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
     for test, row in zip(tests, rows, strict=True):
-        name = (
-            test.name
-            or f"(as a whole: {truncate(record_text.failure_cause(test.last_failure), 80)})"
-        )
+        cause = truncate(record_text.failure_cause(test.last_failure), 80)
+        name = test.name or f"(as a whole: {cause})"
         yield finish_line("  ".join([*map(str.ljust, row, widths), escape_controls(name)]))
 
 

@@ -55,7 +55,7 @@ def advice(ledger: Ledger, of_worktree: bool) -> list[Line]:
     """
     verdict, rows = ledger.verdict, ledger.rows
     output: list[Line] = [] if rows else ["evidence: there is no reply and no run on this tree"]
-    if newest := ledger.elsewhere:
+    if newest := ledger.reply_on_other_tree:
         stamped = f"{newest.short_id}, {record_text.format_age(newest)}"
         output.append(f"evidence: the newest reply ({stamped}) was stamped on another tree")
     if not any(row.claim for row in rows):
@@ -64,17 +64,11 @@ def advice(ledger: Ledger, of_worktree: bool) -> list[Line]:
     unsettled = (LedgerState.DRAFT, LedgerState.INCOMPLETE)
     unsettled_checks = {row.check for row in rows if row.claim and row.state in unsettled}
     commit = verdict.commit.id if verdict.commit and not of_worktree else None
-    if names := [
-        check.name
-        for check in verdict.policy.checks
-        if check.name and check.name in unsettled_checks
-    ]:
-        unsigned = any(
-            check.state == CheckState.UNTRUSTED for check in verdict.checks if check.name in names
-        )
-        output.append(
-            hint_line(Hint(sign_command(commit) if unsigned else run_command(names, commit)))
-        )
+    names = [check.name for check in verdict.policy.checks if check.name in unsettled_checks]
+    if names:
+        states = {check.state for check in verdict.checks if check.name in names}
+        fix = sign_command(commit) if CheckState.UNTRUSTED in states else run_command(names, commit)
+        output.append(hint_line(Hint(fix)))
     elif unsettled_checks and verdict.policy.checks:
         output.append(hint_line(Hint(advice="add a check for it to the policy")))
     elif unsettled_checks:
@@ -86,7 +80,7 @@ def advice(ledger: Ledger, of_worktree: bool) -> list[Line]:
     return output
 
 
-def stamped(reply: Reply) -> list[Line]:
+def stamped_lines(reply: Reply) -> list[Line]:
     """Return the lines that confirm a stamped reply and list its claims."""
     size = pluralize(reply.chars, "character")
     output: list[Line] = [f"stamped {reply.short_id} on tree {reply.subject[:7]}: {size}"]
@@ -96,14 +90,11 @@ def stamped(reply: Reply) -> list[Line]:
     return output
 
 
-def no_claim(text: str) -> list[Line]:
+def no_claim_warning(text: str) -> list[Line]:
     """Return the warning for a reply in which no claim was found."""
     why = ", which is not UTF-8" if "\0" in text else ""
-    why = (
-        f", which is over {MAX_SCANNED_LENGTH:,} characters"
-        if len(text) > MAX_SCANNED_LENGTH
-        else why
-    )
+    if len(text) > MAX_SCANNED_LENGTH:
+        why = f", which is over {MAX_SCANNED_LENGTH:,} characters"
     return [
         warning_line(f"no claim was found in the reply{why}"),
         hint_line(Hint(advice="to state one: --claim CHECK")),
@@ -113,11 +104,11 @@ def no_claim(text: str) -> list[Line]:
 def document(ledger: Ledger) -> dict[str, Any]:
     """Return what `ledger --json` prints."""
     commit = ledger.verdict.commit
-    rows = list(map(_row, ledger.rows))
+    rows = list(map(_row_json, ledger.rows))
     return {"commit": commit and commit.id, "tree": ledger.verdict.tree, "rows": rows}
 
 
-def _row(row: LedgerRow) -> dict[str, Any]:
+def _row_json(row: LedgerRow) -> dict[str, Any]:
     reply, claim, receipt = row.reply, row.claim, row.receipt
     return {
         "reply": reply and (reply.label or reply.id),

@@ -32,9 +32,8 @@ def read_model_input(path: str, noun: str) -> bytes:
     with open(sys.stdin.fileno() if path == "-" else path, "rb", closefd=path != "-") as file:
         data = file.read(MAX_BYTES + 1)
     if len(data) > MAX_BYTES:
-        raise EvidenceError(
-            f"the {noun} is larger than {MAX_BYTES >> 20} MiB", Hint(advice="split it")
-        )
+        message = f"the {noun} is larger than {MAX_BYTES >> 20} MiB"
+        raise EvidenceError(message, Hint(advice="split it"))
     return data
 
 
@@ -71,11 +70,8 @@ class InputRecorder:
 
     def redact(self, value: Value) -> Value:
         """Return a field's value without secrets, and without paths if the user hides those."""
-        fields = {"value": self._redactor.redact_value(value)}
-        if hides_identity(self._repo):
-            fields = without_paths(fields, self._repo.root)
-        redacted: Value = fields["value"]
-        return redacted
+        redacted: Value = self._redactor.redact_value(value)
+        return without_paths(redacted, self._repo.root) if hides_identity(self._repo) else redacted
 
     def store(self, record: Kind) -> Kind:
         """Store the artifact, add the record to its notes, and return the record."""

@@ -26,17 +26,17 @@ class Ledger(NamedTuple):
 
     verdict: Verdict  # by the receipts alone
     rows: list[LedgerRow]
-    elsewhere: Reply | None  # the newest reply on another tree, if this tree has none
+    reply_on_other_tree: Reply | None  # the newest local reply, if this tree has no reply
 
     @property
     def agrees(self) -> bool:
         return bool(self.rows) and all(row.state == LedgerState.CANDIDATE for row in self.rows)
 
 
-def stated_claims(given: Sequence[str], policy: Policy) -> list[Claim]:
+def stated_claims(values: Sequence[str], policy: Policy) -> list[Claim]:
     """Parse the values of --claim: CHECK, CHECK=pass or CHECK=fail."""
     claims: dict[str, Claim] = {}
-    for text in given:
+    for text in values:
         name, equals, outcome = (part.strip() for part in text.rpartition("="))
         if not equals or any(check.name == text for check in policy.checks):
             name, outcome = text.strip(), Result.PASS
@@ -95,5 +95,5 @@ def ledger_of(repo: Repository, verdict: Verdict) -> Ledger:
 def _ledger(repo: Repository, notes: Notes, verdict: Verdict) -> Ledger:
     replies = [reply for reply in verdict.note.of_kind(Reply) if reply.subject == verdict.tree]
     runs = [r for r in verdict.note.receipts if r.subject == verdict.subject_of(r.check)]
-    elsewhere = None if replies else next(latest_local_records(repo, notes, Reply), None)
-    return Ledger(verdict, rows_of(replies, verdict.checks, runs), elsewhere)
+    other_reply = None if replies else next(latest_local_records(repo, notes, Reply), None)
+    return Ledger(verdict, rows_of(replies, verdict.checks, runs), other_reply)

@@ -5,6 +5,7 @@ from enum import StrEnum
 from shlex import join
 from typing import NamedTuple
 
+from git_evidence.ledger.claim_finder import topics_of
 from git_evidence.model.phrases import pluralize
 from git_evidence.model.record_parts import Claim, Result
 from git_evidence.model.records import Receipt, Reply
@@ -88,8 +89,6 @@ def _verdict_for(claim: Claim, verdicts: Sequence[CheckVerdict]) -> CheckVerdict
 
 
 def _topics_of_run(receipt: Receipt) -> set[str]:
-    from git_evidence.ledger.claim_finder import topics_of
-
     by_words = topics_of(join(receipt.command))
     return by_words | {"tests"} if receipt.tests else by_words
 
@@ -99,9 +98,8 @@ def _row(
 ) -> LedgerRow:
     if verdict and isinstance(verdict.record, Receipt):
         return LedgerRow(*_compare(claim, verdict, verdict.record), reply, claim, verdict.record)
-    if set_aside := [
-        run for run in runs if claim.check and run.check == claim.check and run.is_set_aside
-    ]:
+    set_aside = [run for run in runs if run.check == claim.check and run.is_set_aside]
+    if claim.check and set_aside:
         why = "it ran only in a copy, which may lack ignored files or use the worktree"
         return LedgerRow(LedgerState.INCOMPLETE, why, reply, claim, set_aside[-1])
     why = "it never started on this tree" if claim.check else f"no check for {claim.topic} ran"
@@ -123,8 +121,6 @@ def _compare(claim: Claim, verdict: CheckVerdict, receipt: Receipt) -> tuple[Led
     if verdict.state == CheckState.FLAKY:
         failed = f"it also failed on this tree ({verdict.failures[-1].short_id})"
         return LedgerState.INCOMPLETE if verdict.refuses else LedgerState.CANDIDATE, failed
-    unchecked = claim.stated is not None and passed is None
-    return (
-        LedgerState.CANDIDATE,
-        "there is no report to compare its count with" if unchecked else "",
-    )
+    if claim.stated is not None and passed is None:
+        return LedgerState.CANDIDATE, "there is no report to compare its count with"
+    return LedgerState.CANDIDATE, ""

@@ -40,28 +40,21 @@ def patched_tree(repo: Repository, frozen: FrozenSet, base: str, patch: bytes) -
     try:
         diff = read_diff(patch, content_of)
     except DiffError as error:
-        raise TrialRefusal(
-            TrialStage.READ, f"the patch {error}", Hint(advice=f"{ASK_AGAIN}, as a unified diff")
-        ) from None
+        hint = Hint(advice=f"{ASK_AGAIN}, as a unified diff")
+        raise TrialRefusal(TrialStage.READ, f"the patch {error}", hint) from None
     named = {path: path != file.old for file in diff.touched for path in file if path}
     _check_paths(repo, entry_at, frozen, base, named)
     try:
         tree = apply_patch(repo, base, diff.text, keep=True)
     except GitError as error:
-        raise TrialRefusal(
-            TrialStage.APPLY, f"the patch does not apply: {error.message}", ASK_AGAIN
-        ) from None
+        message = f"the patch does not apply: {error.message}"
+        raise TrialRefusal(TrialStage.APPLY, message, ASK_AGAIN) from None
     # Check what git actually changed too, in case it read the headers differently.
     changes = repo.diff(base, tree)
     _check_paths(repo, entry_at, frozen, base, {change.path: not change.old for change in changes})
-    if links := [
-        change.path for change in changes if _is_link_or_submodule(entry_at, tree, change.path)
-    ]:
-        raise TrialRefusal(
-            TrialStage.PATHS,
-            f"the patch makes a link or a submodule: {join_truncated(links)}",
-            ASK_AGAIN,
-        )
+    if links := [c.path for c in changes if _is_link_or_submodule(entry_at, tree, c.path)]:
+        message = f"the patch makes a link or a submodule: {join_truncated(links)}"
+        raise TrialRefusal(TrialStage.PATHS, message, ASK_AGAIN)
     if not changes:
         raise TrialRefusal(TrialStage.APPLY, "the patch changes nothing", ASK_AGAIN)
     return tree

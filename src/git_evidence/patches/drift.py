@@ -38,15 +38,12 @@ def symlink_above(root: str, path: str) -> str | None:
 
 def drift_on_disk(root: str, frozen: FrozenSet) -> dict[str, str]:
     """Map each path that has drifted to "changed", "missing" or "no longer absent"."""
-    hashes = {path: hash_on_disk(root, path) for path in frozen.files}
-    return {
-        **{
-            path: "changed" if hashes[path] else "missing"
-            for path in hashes
-            if hashes[path] != frozen.files[path]
-        },
-        **{path: "no longer absent" for path in frozen.new if os.path.lexists(Path(root, path))},
-    }
+    drifted = {}
+    for path, frozen_hash in frozen.files.items():
+        if (digest := hash_on_disk(root, path)) != frozen_hash:
+            drifted[path] = "changed" if digest else "missing"
+    created = [path for path in frozen.new if os.path.lexists(Path(root, path))]
+    return drifted | dict.fromkeys(created, "no longer absent")
 
 
 def compare_with_disk(root: str, inspection: Inspection) -> None:
@@ -82,6 +79,5 @@ def stored_tree(repo: Repository, frozen: FrozenSet) -> str | None:
 
 
 def describe_drift(drifted: dict[str, str]) -> str:
-    return join_truncated(
-        [f"{path} ({state})" for path, state in sorted(drifted.items())], MAX_PATHS_SHOWN
-    )
+    entries = [f"{path} ({state})" for path, state in sorted(drifted.items())]
+    return join_truncated(entries, MAX_PATHS_SHOWN)

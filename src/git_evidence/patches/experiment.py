@@ -52,8 +52,6 @@ def failed_run_hint(receipt: Receipt) -> Hint:
     if receipt.result != Result.UNFINISHED:
         return Hint(evidence("cat", receipt.short_id), "what it printed")
     if reason.startswith("could not start") and not receipt.host.alias:
-        return Hint(
-            advice="the copy lacks ignored and unfrozen files;"
-            " freeze them, or let `setup` make them"
-        )
+        advice = "the copy lacks ignored and unfrozen files; freeze them, or let `setup` make them"
+        return Hint(advice=advice)
     return Hint(advice="mend that, and run it again")

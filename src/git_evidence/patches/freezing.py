@@ -43,10 +43,8 @@ def select(
     absent = {_path_from_root(repo, argument): argument for argument in new}
     for path, argument in absent.items():
         if os.path.lexists(os.path.join(repo.root, path)):
-            raise EvidenceError(
-                f"{argument} is already there",
-                Hint(advice=f"freeze it with --file {quote(argument)}"),
-            )
+            hint = Hint(advice=f"freeze it with --file {quote(argument)}")
+            raise EvidenceError(f"{argument} is already there", hint)
     on_disk = {path: digest for path, digest in hashes.items() if digest}
     return FrozenSet(check, on_disk, list(absent), None if files else worktree.tree)
 
@@ -68,9 +66,8 @@ def _files_at(repo: Repository, argument: str, snapshot: Sequence[str]) -> list[
 
 
 def _path_from_root(repo: Repository, argument: str) -> str:
-    if escapes_folder(path := os.path.relpath(absolute_path(argument), repo.root)) or symlink_above(
-        repo.root, path
-    ):
+    path = os.path.relpath(absolute_path(argument), repo.root)
+    if escapes_folder(path) or symlink_above(repo.root, path):
         raise EvidenceError(
             f"{argument} lies outside the tree, in .git or beyond a link",
             Hint(advice="name a file of the worktree"),
@@ -93,9 +90,8 @@ def freeze(experiments: Experiments, frozen: FrozenSet) -> FrozenSet:
     frozen = frozen._replace(check=check, exit_code=receipt.exit_code, receipt=receipt.id)
     document = FrozenDocument.of(frozen)
     is_secret = not has_intact_spec(receipt)
-    recorder = InputRecorder(
-        repo, experiments.worktree, ARTIFACT_NAME, json_bytes(document.json), is_secret
-    )
+    data = json_bytes(document.json)
+    recorder = InputRecorder(repo, experiments.worktree, ARTIFACT_NAME, data, is_secret)
     record = Freeze(
         check=check.name,
         command=receipt.command,
@@ -115,18 +111,18 @@ def freeze(experiments: Experiments, frozen: FrozenSet) -> FrozenSet:
     return frozen._replace(id=record.id)
 
 
-def find_frozen(repo: Repository, given: str | None, policy: Policy) -> tuple[FrozenSet, bool]:
+def find_frozen(repo: Repository, name: str | None, policy: Policy) -> tuple[FrozenSet, bool]:
     """Return the frozen set that a file or an id names, and whether its command needs consent.
 
     The default is this worktree's newest freeze. A command needs consent if it comes from someone
     else's note and is not a check of the user's own `policy`.
     """
-    if given and os.path.lexists(given):
-        inspection = Inspection(Path(given), InspectedKind.FROZEN)
+    if name and os.path.lexists(name):
+        inspection = Inspection(Path(name), InspectedKind.FROZEN)
         if (document := inspection.read_json(inspection.path)) is None:
             raise EvidenceError(inspection.problems[0], Hint(command(FREEZE_COMMAND, "-o", "FILE")))
-        return _parse_or_raise(document, given), False
-    record = _find_freeze(repo, given)
+        return _parse_or_raise(document, name), False
+    record = _find_freeze(repo, name)
     try:
         document = json.loads(read_named_artifact(repo, record, ARTIFACT_NAME)[0])
     except (ValueError, RecursionError):
@@ -140,35 +136,30 @@ def _parse_or_raise(document: dict[str, object], name: str) -> FrozenSet:
     try:
         return frozen_from(document)
     except EvidenceError as error:
-        raise EvidenceError(
-            f"{name} is no frozen set: {error.message}", Hint(FREEZE_COMMAND)
-        ) from None
+        message = f"{name} is no frozen set: {error.message}"
+        raise EvidenceError(message, Hint(FREEZE_COMMAND)) from None
 
 
-def _find_freeze(repo: Repository, given: str | None) -> Freeze:
-    """Return the record whose id or tree_sha256 starts with `given`, or by default the newest."""
-    prefix = (given or "").strip().lower()
+def _find_freeze(repo: Repository, name: str | None) -> Freeze:
+    """Return the record whose id or tree_sha256 starts with `name`, or by default the newest."""
+    prefix = (name or "").strip().lower()
     local = latest_local_records(repo, current_notes(repo), Freeze)
     matching = (
         freeze
         for freeze in local
         if freeze.id.startswith(prefix) or freeze.tree_sha256.startswith(prefix)
     )
-    if (given is None or len(prefix) >= 4) and (newest := next(matching, None)):
+    if (name is None or len(prefix) >= 4) and (newest := next(matching, None)):
         return newest
-    if given is None:
-        raise EvidenceError(
-            "nothing was frozen here",
-            Hint(
-                evidence("try", "PATCH", "--check", "NAME"), f"{FREEZE_COMMAND}; or, without that"
-            ),
-        )
+    if name is None:
+        without_freeze = evidence("try", "PATCH", "--check", "NAME")
+        hint = Hint(without_freeze, f"{FREEZE_COMMAND}; or, without that")
+        raise EvidenceError("nothing was frozen here", hint)
     try:
-        record = find_record(repo, given)
+        record = find_record(repo, name)
     except EvidenceError:
-        raise EvidenceError(
-            f"'{given}' names no file, and no freeze", Hint(FREEZE_COMMAND)
-        ) from None
+        message = f"'{name}' names no file, and no freeze"
+        raise EvidenceError(message, Hint(FREEZE_COMMAND)) from None
     if not isinstance(record, Freeze):
-        raise EvidenceError(f"{given} is a {record.kind[:40]}, not a freeze", Hint(FREEZE_COMMAND))
+        raise EvidenceError(f"{name} is a {record.kind[:40]}, not a freeze", Hint(FREEZE_COMMAND))
     return record

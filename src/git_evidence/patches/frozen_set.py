@@ -8,11 +8,7 @@ from git_evidence.model.errors import EvidenceError
 from git_evidence.model.fields import JsonObject, field
 from git_evidence.model.paths import is_plain_path
 from git_evidence.model.policy import Check
-from git_evidence.model.policy_file import (
-    MAX_TIMEOUT,
-    PolicyError,
-    check_from_spec,
-)
+from git_evidence.model.policy_file import MAX_TIMEOUT, PolicyError, check_from_spec
 from git_evidence.model.record_parts import FileHash
 from git_evidence.model.records import is_object_id
 

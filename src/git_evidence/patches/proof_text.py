@@ -47,28 +47,21 @@ def reason(proof: Proof) -> str:
 
 
 def advice(proof: Proof) -> list[Line]:
+    hint = _next_step(proof)
+    return [hint_line(hint)] if hint else []
+
+
+def _next_step(proof: Proof) -> Hint | None:
     if proof.proven:
-        return (
-            []
-            if proof.fixed
-            else [hint_line(Hint(advice="with `junit` in the check, it names the tests"))]
-        )
+        return None if proof.fixed else Hint(advice="with `junit` in the check, it names the tests")
     if proof.red.result == Result.PASS and not proof.red.ran_isolated:
-        return [
-            hint_line(
-                Hint(
-                    advice="if they tested the worktree,"
-                    " give the check a `setup` that installs the copy"
-                )
-            )
-        ]
-    if proof.green.result != Result.PASS or not proof.is_decided:
-        return [
-            hint_line(
-                failed_run_hint(proof.red if proof.green.result == Result.PASS else proof.green)
-            )
-        ]
-    return [hint_line(Hint(advice="write a test that fails without the change"))]
+        fix = "if they tested the worktree, give the check a `setup` that installs the copy"
+        return Hint(advice=fix)
+    if proof.green.result != Result.PASS:
+        return failed_run_hint(proof.green)
+    if not proof.is_decided:
+        return failed_run_hint(proof.red)
+    return Hint(advice="write a test that fails without the change")
 
 
 def document(proof: Proof) -> dict[str, Any]:

@@ -42,16 +42,16 @@ class Proof(NamedTuple):
     def is_decided(self) -> bool:
         """Whether both runs finished, and the red run got far enough to judge the tests."""
         not_run = self.fixed and self.fixed.not_run and not self.tests
-        stopped_early = not_run and (self.red.result, self.green.result) == (
-            Result.FAIL,
-            Result.PASS,
-        )
+        stopped_early = not_run and self._is_red_then_green
         return self.red.is_finished and self.green.is_finished and not stopped_early
 
     @property
     def proven(self) -> bool:
-        red_then_green = (self.red.result, self.green.result) == (Result.FAIL, Result.PASS)
-        return red_then_green and (self.fixed is None or bool(self.tests))
+        return self._is_red_then_green and (self.fixed is None or bool(self.tests))
+
+    @property
+    def _is_red_then_green(self) -> bool:
+        return self.red.result == Result.FAIL and self.green.result == Result.PASS
 
 
 def check_to_prove(policy: Policy, name: str | None) -> Check:
@@ -63,9 +63,8 @@ def check_to_prove(policy: Policy, name: str | None) -> Check:
     matching = policy.checks if len(policy.checks) == 1 else checks_about("tests", policy)
     if len(matching) != 1:
         names = "|".join(str(check.name) for check in matching or policy.checks)
-        raise EvidenceError(
-            "it is not plain which check runs the tests", Hint(advice=f"name one: {names}")
-        )
+        hint = Hint(advice=f"name one: {names}")
+        raise EvidenceError("it is not plain which check runs the tests", hint)
     return matching[0]
 
 
@@ -78,7 +77,8 @@ def prove(experiments: Experiments, check: Check, revision: str, tests: Sequence
     base = repo.commit(revision)
     if worktree.commit:  # use the merge base: later commits on the base are not this change
         base = next(iter(merge_bases(repo, worktree.commit.id, base.id)), base)
-    changes = _changed_test_files(repo, all_changes := repo.diff(base.tree, worktree.tree), tests)
+    all_changes = repo.diff(base.tree, worktree.tree)
+    changes = _changed_test_files(repo, all_changes, tests)
     if not any(change.new for change in changes):
         raise EvidenceError(
             f"no test file has changed since {base.id[:7]}, so there is nothing to prove",
@@ -89,26 +89,20 @@ def prove(experiments: Experiments, check: Check, revision: str, tests: Sequence
         )
     # Copy the new scripts that the command names, or the red run would fail before any test ran.
     words = " ".join(command_of(check)).split()
-    scripts = {change.path for change in all_changes if not change.old} & set(
-        check.from_root(words)
-    )
-    base_with_tests = tree_with_paths_from(
-        repo, base.tree, worktree.tree, {*scripts, *(change.path for change in changes)}
-    )
-    red = experiments.run(check, base_with_tests)
-    green = (
-        red
-        if base_with_tests == worktree.tree or stop_signal()
-        else experiments.run(check, worktree.tree)
-    )
+    new_files = {change.path for change in all_changes if not change.old}
+    scripts = new_files.intersection(check.from_root(words))
+    copied = scripts.union(change.path for change in changes)
+    base_with_tests = tree_with_paths_from(repo, base.tree, worktree.tree, copied)
+    red = green = experiments.run(check, base_with_tests)
+    if base_with_tests != worktree.tree and not stop_signal():
+        green = experiments.run(check, worktree.tree)
     files = [change.path for change in changes if change.new]
     if green is red or (after := stored_test_cases(repo, green)) is None:
         return Proof(base, check, files, red, green, None)
 
     def run_base() -> list[CaseResult] | None:
-        receipt = experiments.run(
-            check, tree_with_paths_from(repo, base.tree, worktree.tree, scripts)
-        )
+        base_with_scripts = tree_with_paths_from(repo, base.tree, worktree.tree, scripts)
+        receipt = experiments.run(check, base_with_scripts)
         is_complete = receipt.tests and not receipt.tests.suite_errors
         return (stored_test_cases(repo, receipt) or []) if is_complete else None
 
@@ -129,7 +123,6 @@ def _changed_test_files(
         try:
             pathspecs.append(parse_pathspec(text, directory))
         except ValueError as error:
-            raise EvidenceError(
-                f"--tests '{text}' {error}", Hint(advice="write it as --tests tests/")
-            ) from None
+            hint = Hint(advice="write it as --tests tests/")
+            raise EvidenceError(f"--tests '{text}' {error}", hint) from None
     return [change for change in changes if selects(tuple(pathspecs), os.fsencode(change.path))]

@@ -16,9 +16,8 @@ from git_evidence.system.terminal import HighlightedLine, Line, error_lines, hin
 def frozen_lines(frozen: FrozenSet) -> list[Line]:
     code = "no exit code" if frozen.exit_code is None else f"exit code {frozen.exit_code}"
     files = pluralize(len(frozen.files), "file")
-    return [
-        f"evidence: froze {files} as {(frozen.id or '')[:SHORT_ID_LENGTH]}; the command gave {code}"
-    ]
+    short_id = (frozen.id or "")[:SHORT_ID_LENGTH]
+    return [f"evidence: froze {files} as {short_id}; the command gave {code}"]
 
 
 def result_line(trial: TrialResult) -> Line:
@@ -41,17 +40,12 @@ def advice(trial: TrialResult, retry_arguments: list[str] | None) -> list[Line]:
     """
     if trial.refusal:
         return error_lines(trial.refusal)
-    lines = list(map(warning_line, weakened_sentences(trial.weakened) if trial.weakened else []))
-    if trial.left_out:
-        lines.append(
-            warning_line(
-                f"it ran without files that came after the freeze: {join_truncated(trial.left_out)}"
-            )
-        )
+    warnings = weakened_sentences(trial.weakened) if trial.weakened else []
+    if left_out := join_truncated(trial.left_out):
+        warnings.append(f"it ran without files that came after the freeze: {left_out}")
     if POLICY_FILE in trial.paths:
-        lines.append(
-            warning_line(f"it edits {POLICY_FILE}; the command that ran is from before that")
-        )
+        warnings.append(f"it edits {POLICY_FILE}; the command that ran is from before that")
+    lines = list(map(warning_line, warnings))
     if trial.not_applied:
         return [*lines, warning_line("it was not applied"), *error_lines(trial.not_applied)]
     if retry_arguments:

@@ -13,7 +13,7 @@ from git_evidence.git.patch import apply_to_worktree
 from git_evidence.git.repository import Repository
 from git_evidence.ledger.model_input import InputRecorder
 from git_evidence.model.errors import EvidenceError
-from git_evidence.model.hints import Hint
+from git_evidence.model.hints import Hint, evidence
 from git_evidence.model.phrases import join_truncated
 from git_evidence.model.policy import Check
 from git_evidence.model.record_parts import Result, TrialStage, TrialState
@@ -40,7 +40,7 @@ class TrialResult(NamedTuple):
     left_out: list[str]  # files that were added after a whole snapshot was frozen
 
 
-def frozen_now(repo: Repository, worktree: Target, check: Check) -> FrozenSet:
+def unrecorded_frozen_set(repo: Repository, worktree: Target, check: Check) -> FrozenSet:
     """Return an unrecorded frozen set of the whole snapshot, for `try --check`.
 
     The original exit code is known only if the check has already run on this snapshot.
@@ -125,19 +125,14 @@ class TrialRunner:
         try:
             return self._experiments.run(self._frozen.check, tree, host)
         except EvidenceError as error:
-            raise TrialRefusal(
-                TrialStage.RUN, error.message, error.hint or Hint(advice="try it again")
-            ) from None
+            hint = error.hint or Hint(advice="try it again")
+            raise TrialRefusal(TrialStage.RUN, error.message, hint) from None
 
     def _refuse_drift(self, worktree: Target) -> None:
         if drifted := drift_in_snapshot(self._repo, self._frozen, worktree.tree):
-            raise TrialRefusal(
-                TrialStage.DRIFT,
-                f"the hash moved since the files were frozen: {describe_drift(drifted)}",
-                Hint(
-                    advice="undo that; or run `git evidence freeze` again, and ask for a new patch"
-                ),
-            )
+            message = f"the hash moved since the files were frozen: {describe_drift(drifted)}"
+            advice = f"undo that; or run `{evidence('freeze')}` again, and ask for a new patch"
+            raise TrialRefusal(TrialStage.DRIFT, message, Hint(advice=advice))
 
     def _require_pass(self, receipt: Receipt, is_remote: bool) -> None:
         """Raise TrialRefusal unless the run passed and really tested the patched copy."""
@@ -175,15 +170,10 @@ class TrialRunner:
         if not (wanted := self._frozen.receipt):
             return None
         worktree = self._experiments.worktree
-        nearby = (
-            current_notes(self._repo)
-            .on(worktree.tree, worktree.commit and worktree.commit.id)
-            .receipts
-        )
-        found = [receipt for receipt in nearby if receipt.id == wanted] or records_with_prefix(
-            self._repo, wanted
-        )
-        return next((record for record in found if isinstance(record, Receipt)), None)
+        note = current_notes(self._repo).on(worktree.tree, worktree.commit and worktree.commit.id)
+        nearby = [receipt for receipt in note.receipts if receipt.id == wanted]
+        records = nearby or records_with_prefix(self._repo, wanted)
+        return next((record for record in records if isinstance(record, Receipt)), None)
 
     def _write_to_worktree(self) -> TrialRefusal | None:
         """Apply the patch to the worktree, and return the refusal if that fails.
@@ -196,7 +186,6 @@ class TrialRunner:
         except TrialRefusal as error:
             return error
         except GitError as error:
-            return TrialRefusal(
-                TrialStage.APPLY, error.message, Hint(advice="mend that, and try it again")
-            )
+            hint = Hint(advice="mend that, and try it again")
+            return TrialRefusal(TrialStage.APPLY, error.message, hint)
         return None

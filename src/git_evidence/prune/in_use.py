@@ -49,8 +49,8 @@ class UsageScanner:
             for checkout in worktree_heads(self._repo):
                 self._add_worktree(checkout)
         # Aborting a rebase or the like also restores the edits and untracked files of that time.
-        self._unknown_worktree_heads |= (parked := commits_of_unfinished_operations(self._repo))
-        if new := (parked | user_tips(self._repo)) - self._tips:
+        self._unknown_worktree_heads |= (suspended := commits_of_unfinished_operations(self._repo))
+        if new := (suspended | user_tips(self._repo)) - self._tips:
             self._add_history(new)
             # No commit has a stash's tree together with its untracked files.
             self._unknown_worktree_heads.update(stash_bases(self._repo))

@@ -30,9 +30,8 @@ class LineIndex:
     def summaries(self, commits: Iterable[str]) -> dict[str, LineSummary]:
         """Return a summary of each line in these commits of the notes, by line id."""
         blobs = (blob for commit in commits for blob in Fanout.load(self._objects, commit).files())
-        return {
-            line_id: self._summaries[line_id] for blob in blobs for line_id in self._ids_in(blob)
-        }
+        line_ids = (line_id for blob in blobs for line_id in self._ids_in(blob))
+        return {line_id: self._summaries[line_id] for line_id in line_ids}
 
     def _ids_in(self, blob: str) -> tuple[str, ...]:
         if blob not in self._ids:
@@ -45,11 +44,10 @@ class LineIndex:
     def _add_line(self, line: bytes) -> str:
         """Summarize the line unless it is known already, and return its id."""
         if (line_id := hashlib.sha256(line).hexdigest()) not in self._summaries:
-            record = parse_record(line)
-            self._summaries[line_id] = (
-                summarize_record(record) if record else summarize_unknown_line(line)
-            )
-            if not record:
+            if record := parse_record(line):
+                self._summaries[line_id] = summarize_record(record)
+            else:
+                self._summaries[line_id] = summarize_unknown_line(line)
                 self.unreadable[line_id] = line
         return line_id
 

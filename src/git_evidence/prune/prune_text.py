@@ -24,12 +24,10 @@ def summary(result: PruneResult, dry_run: bool) -> Iterator[Line]:
     dropped = f"{verb} {parts}" if parts else "nothing to drop"
     if not parts and result.shortens_history:
         dropped = f"{verb} only the history of the evidence refs"
-    frees = "would then free" if dry_run else "will free"
-    yield (
-        f"{dropped}; git gc {frees} about {_format_size(result.freed_bytes)}"
-        if result.freed_bytes
-        else dropped
-    )
+    if result.freed_bytes:
+        frees = "would then free" if dry_run else "will free"
+        dropped += f"; git gc {frees} about {_format_size(result.freed_bytes)}"
+    yield dropped
 
 
 def advice(result: PruneResult, dry_run: bool) -> Iterator[Line]:
@@ -37,14 +35,13 @@ def advice(result: PruneResult, dry_run: bool) -> Iterator[Line]:
     if result.keeps_records_because:
         yield warning_line(f"every record stays, since {result.keeps_records_because}")
     if result.freed_bytes and not dry_run:
-        yield hint_line(
-            Hint(git("gc", "--prune=now"), "to free it now, while nothing else writes here")
-        )
+        caveat = "to free it now, while nothing else writes here"
+        yield hint_line(Hint(git("gc", "--prune=now"), caveat))
     if result.keeps_records_because == SHALLOW:
         yield hint_line(Hint(git("fetch", "--unshallow"), "to drop records too"))
 
 
-def unreadable(lines: Sequence[bytes]) -> Iterator[Line]:
+def unreadable_lines(lines: Sequence[bytes]) -> Iterator[Line]:
     return (f"unreadable: {_decode(line)}" for line in lines)
 
 

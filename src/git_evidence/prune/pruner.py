@@ -73,9 +73,8 @@ def prune(
     """
     if not request.dry_run:
         if is_read_only(repo):
-            raise EvidenceError(
-                "this repository is read-only here", Hint(evidence("prune", "--dry-run"))
-            )
+            hint = Hint(evidence("prune", "--dry-run"))
+            raise EvidenceError("this repository is read-only here", hint)
         file_outboxes(repo, worktrees_with_outbox(repo))
         remove_old_keep_files(repo)
     with exclusive_lock(repo, on_waiting):
@@ -128,9 +127,8 @@ class _Pruner:
         shared = shared_history(repo, notes[0], remote_tips) if notes else []
         published = self._index.summaries({*remote_tips, *(commit.id for commit in shared)})
         unreadable = self._unreadable_to_drop(lines, published)
-        lines = {
-            line_id: summary for line_id, summary in lines.items() if line_id not in unreadable
-        }
+        for line_id in unreadable:
+            del lines[line_id]
 
         draft = PendingObjects(repo, repo.bulk_objects)
         wanted = rules.artifacts_named_since(lines.values(), cutoff)
@@ -169,21 +167,16 @@ class _Pruner:
     ) -> dict[str, bytes]:
         if self._is_bare or not self._request.unreadable:
             return {}
-        found = self._index.unreadable.items()
-        return {
-            line_id: line
-            for line_id, line in found
-            if line_id in lines and line_id not in published
-        }
+        unpublished = lines.keys() - published.keys()
+        unreadable = self._index.unreadable
+        return {line_id: unreadable[line_id] for line_id in unreadable.keys() & unpublished}
 
     def _records_to_drop(
         self, lines: dict[str, LineSummary], published: dict[str, LineSummary], artifacts: set[str]
     ) -> set[str]:
         cutoff, protected = self._request.cutoff, set(published)
         if self._repo.is_partial:  # narrowing would fetch the files of its whole history
-            protected.update(
-                line_id for line_id, summary in lines.items() if summary.may_be_narrowed
-            )
+            protected.update(line_id for line_id in lines if lines[line_id].may_be_narrowed)
         if self._keeps_records_because:
             return set()
         # Scanning the history is slow, so first see whether anything could be dropped at all.
@@ -207,25 +200,23 @@ class _Pruner:
         """
         remote_tips = []
         for ref, tip in _tracking_tips(tips, ARTIFACTS_REF).items():
-            theirs = Fanout.load(draft, tip)
-            if all(
-                digest in kept and theirs.get(digest) == [kept[digest][1]]
-                for digest in theirs.all_keys()
-            ):
+            remote = Fanout.load(draft, tip)
+            if all(key in kept and remote.get(key) == [kept[key][1]] for key in remote.all_keys()):
                 remote_tips.append(tip)
             else:
                 yield ref, None
-        if own_tip := tips.get(ARTIFACTS_REF):
+        if local_tip := tips.get(ARTIFACTS_REF):
             keeps_all = present == kept.keys()
             if keeps_all and self._is_bare:
                 return
-            tree = (
-                Fanout.load(draft, own_tip).root if keeps_all else Fanout(draft, None).write(kept)
-            )
-            shared = shared_history(self._repo, own_tip, remote_tips)
+            if keeps_all:
+                tree = Fanout.load(draft, local_tip).root
+            else:
+                tree = Fanout(draft, None).write(kept)
+            shared = shared_history(self._repo, local_tip, remote_tips)
             assert tree
             bases = [commit for commit in shared if commit.id in remote_tips]
-            yield ARTIFACTS_REF, squash(self._repo, draft, own_tip, tree, bases)
+            yield ARTIFACTS_REF, squash(self._repo, draft, local_tip, tree, bases)
 
     def apply(self, plan: _Plan) -> bool:
         """Move the refs, and return False if something that the plan relied on has changed."""

@@ -18,17 +18,12 @@ def shared_history(repo: Repository, tip: str, remote_tips: Sequence[str]) -> li
     `remote_tips` reaches it any more.
     """
     shared = [base for other in remote_tips for base in merge_bases(repo, tip, other)]
-    shared += (
-        commit
-        for commit in walk_commits(repo, [tip], remote_tips)
-        if commit.title == PUBLISH_MESSAGE
-    )
+    local_commits = walk_commits(repo, [tip], remote_tips)
+    shared += (commit for commit in local_commits if commit.title == PUBLISH_MESSAGE)
     if len(shared) < 2:
         return shared
-    ancestors = {
-        commit.id
-        for commit in walk_commits(repo, {parent for commit in shared for parent in commit.parents})
-    }
+    parents = {parent for commit in shared for parent in commit.parents}
+    ancestors = {commit.id for commit in walk_commits(repo, parents)}
     return sorted({commit for commit in shared if commit.id not in ancestors})
 
 

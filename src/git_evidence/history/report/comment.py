@@ -8,7 +8,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from git_evidence.explain import record_text
 from git_evidence.explain.markdown import code, fenced, table_row
 from git_evidence.history.report import outline, text
-from git_evidence.history.report.excerpts import Excerpt, failed_in
+from git_evidence.history.report.excerpts import Excerpt, failing_count
 from git_evidence.history.report.gathering import Report
 from git_evidence.history.report.outline import Cell, CommitOutline, ReportRun
 from git_evidence.history.report.text import ByteBudget
@@ -30,7 +30,7 @@ EMOJI = {
 
 
 def render(report: Report) -> str:
-    entries = list(map(outline.entry_of, report.commits))
+    entries = list(map(outline.outline_commit, report.commits))
     columns, more_columns = outline.columns_of(entries)
     introduction = _introduction(report, entries)
     head = _table_head(["Commit", "Verdict", *(code(text.heading(name)) for name in columns)])
@@ -41,13 +41,13 @@ def render(report: Report) -> str:
     causes = []
     for entry in (entry for entry in entries if not entry.admitted):
         cause = _commit_details(entry) if entry is entries[0] or _has_details(entry) else ""
-        if not budget.takes(row := _commit_row(entry, columns), cause):
+        if not budget.reserve(row := _commit_row(entry, columns), cause):
             break
         rows[entry.commit.id] = row
         causes.append(cause)
     refused = [entry for entry in entries if entry.commit.id in rows]
     admitted = [entry for entry in entries if entry.admitted]
-    if budget.is_short:
+    if budget.is_exceeded:
         budget.close()
     waivers = budget.fill(_waivers(entries))
     flaky, replies = budget.fill(_flaky(report)), budget.fill(_ledger(report))
@@ -80,14 +80,9 @@ def render(report: Report) -> str:
 
 def _introduction(report: Report, entries: Sequence[CommitOutline]) -> str:
     newest = f"The newest commit is **{entries[0].state}**." if entries[1:] else ""
-    about = (
-        f"{_code(report.name)}, as of {text.moment(report.at)}.",
-        newest,
-        outline.scope(report),
-    )
-    introduction = (
-        f"### git-evidence: {outline.headline(entries)}\n\n{' '.join(filter(None, about))}\n"
-    )
+    dated = f"{_code(report.name)}, as of {text.format_time(report.at)}."
+    about = " ".join(filter(None, (dated, newest, outline.truncation_notice(report))))
+    introduction = f"### git-evidence: {outline.headline(entries)}\n\n{about}\n"
     if concerns := outline.concerns(report):
         introduction += "\n**Before you merge the newest:**\n\n" + fenced("\n".join(concerns))
     return introduction
@@ -98,19 +93,20 @@ def _has_details(entry: CommitOutline) -> bool:
 
     If only branch tips are tested, most commits have no receipt at all.
     """
-    return bool(
-        entry.remarks or entry.others or any(cell.runs or cell.check.record for cell in entry.cells)
-    )
+    has_records = any(cell.runs or cell.check.record for cell in entry.cells)
+    return bool(entry.remarks or entry.others or has_records)
 
 
 def _left_out(numbers: dict[str, int], refusals: int, budget: ByteBudget) -> list[str]:
     """Return a paragraph on what did not fit, or nothing if everything fitted."""
-    what = [pluralize(number, noun) for noun, number in numbers.items() if number]
-    what += ["details"] if budget.is_short else []
-    if not what:
+    parts = [pluralize(number, noun) for noun, number in numbers.items() if number]
+    parts += ["details"] if budget.is_exceeded else []
+    if not parts:
         return []
     among = f" Not admitted among those commits: {refusals}." if refusals else ""
-    return [f"**Left out for want of room:** {', '.join(what)}.{among} `--format html` has more.\n"]
+    return [
+        f"**Left out for want of room:** {', '.join(parts)}.{among} `--format html` has more.\n"
+    ]
 
 
 def _code(line: str, limit: int = 100) -> str:
@@ -129,7 +125,7 @@ def _folded(summary: str, body: str) -> str:
 def _code_block(lines: Iterable[str]) -> str:
     budget = ByteBudget(MAX_BLOCK_BYTES)
     kept = budget.fill(map(text.line, lines))
-    return fenced("\n".join([*kept, "... and more"] if budget.is_short else kept))
+    return fenced("\n".join([*kept, "... and more"] if budget.is_exceeded else kept))
 
 
 def _commit_title(entry: CommitOutline) -> str:
@@ -138,9 +134,8 @@ def _commit_title(entry: CommitOutline) -> str:
 
 def _commit_row(entry: CommitOutline, columns: Sequence[str]) -> str:
     verdict = entry.state if entry.admitted else f"**{entry.state}**"
-    return table_row(
-        [_commit_title(entry), verdict, *(_state_cell(entry.cell(name)) for name in columns)]
-    )
+    states = [_state_cell(entry.cell(name)) for name in columns]
+    return table_row([_commit_title(entry), verdict, *states])
 
 
 def _state_cell(cell: Cell | None) -> str:
@@ -160,8 +155,10 @@ def _detail_lines(entry: CommitOutline) -> Iterator[str]:
         yield from (f"  {cause}" for cause in cell.causes)
         for run in cell.runs:
             yield from _run_lines(run, "")
-        yield from [f"  and {pluralize(cell.more, 'more run')}"] if cell.more else []
-    yield from ["other receipts:"] if entry.others else []
+        if cell.more:
+            yield f"  and {pluralize(cell.more, 'more run')}"
+    if entry.others:
+        yield "other receipts:"
     for run in entry.others:
         yield from _run_lines(run, f"{record_text.label(run.receipt)}: ")
     yield from entry.remarks
@@ -174,7 +171,7 @@ def _run_lines(run: ReportRun, label: str) -> Iterator[str]:
     yield "  " + "   ".join(filter(None, [label + run.receipt.result, *run.columns, *marks]))
     names = run.receipt.tests.failing[:MAX_FAILING_SHOWN] if run.receipt.tests else []
     yield from (f"    failed: {truncate(name, 200)}" for name in names)
-    if names and (rest := failed_in(run.receipt) - len(names)) > 0:
+    if names and (rest := failing_count(run.receipt) - len(names)) > 0:
         yield f"    and {rest} more"
 
 
@@ -197,7 +194,8 @@ def _waivers(entries: Sequence[CommitOutline]) -> Iterator[str]:
     for entry in entries:
         waived = [cell for cell in entry.cells if cell.check.state == CheckState.WAIVED]
         lines = [f"{cell.label}: waived {'; '.join(cell.causes)}" for cell in waived]
-        yield from [f"{_commit_title(entry)}\n\n{_code_block(lines)}"] if lines else []
+        if lines:
+            yield f"{_commit_title(entry)}\n\n{_code_block(lines)}"
 
 
 def _flaky(report: Report) -> Iterator[str]:
@@ -210,20 +208,21 @@ def _flaky(report: Report) -> Iterator[str]:
             ]
             for test in report.flaky[:MAX_ROWS]
         ]
-        yield _table_head(["Test", "Check", "Trees", "Failed", "Passed"]) + "".join(
-            map(table_row, rows)
-        )
-        yield from [f"And {rest} more.\n"] if (rest := len(report.flaky[MAX_ROWS:])) else []
+        head = _table_head(["Test", "Check", "Trees", "Failed", "Passed"])
+        yield head + "".join(map(table_row, rows))
+        if rest := len(report.flaky[MAX_ROWS:]):
+            yield f"And {rest} more.\n"
 
 
 def _ledger(report: Report) -> Iterator[str]:
-    claimed = outline.claimed_in(report)
+    claimed = outline.reply_claims(report)
     for commit, reply, rows in claimed[:MAX_ROWS]:
         label = f" {_code(reply.label)}" if reply.label else ""
         lines = (
-            f"{row.state}: {outline.claim_of(row)}{f' ({row.why})' if row.why else ''}"
+            f"{row.state}: {outline.describe_claim(row)}{f' ({row.why})' if row.why else ''}"
             for row in rows
         )
         excerpt = _excerpt(report.excerpts.reply(reply), f"text of {reply.short_id}")
         yield f"Reply{label} on {commit.id[:7]}\n\n{_code_block(lines)}\n{excerpt}"
-    yield from [f"And {rest} more.\n"] if (rest := len(claimed[MAX_ROWS:])) else []
+    if rest := len(claimed[MAX_ROWS:]):
+        yield f"And {rest} more.\n"

@@ -40,10 +40,8 @@ class Excerpts:
 
     def logs(self, receipt: Receipt) -> list[Excerpt]:
         """Return the end of stdout and of stderr, skipping a log that is empty."""
-        lines, stored = (
-            EXCERPT_LINES if receipt.result == Result.PASS else FAILURE_EXCERPT_LINES,
-            receipt.artifacts,
-        )
+        lines = EXCERPT_LINES if receipt.result == Result.PASS else FAILURE_EXCERPT_LINES
+        stored = receipt.artifacts
         names = [
             name
             for name in ("stdout", "stderr")
@@ -57,7 +55,7 @@ class Excerpts:
     def failing(self, receipt: Receipt) -> list[str]:
         """Return all the failing tests' names if they are stored, or else the receipt's few."""
         listed = list(receipt.tests.failing) if receipt.tests else []
-        if len(listed) >= failed_in(receipt):
+        if len(listed) >= failing_count(receipt):
             return listed
         cases = parse_cases(self._read(receipt.outcomes or "")[0])
         return [case.name for case in cases if case.outcome in FAILING_OUTCOMES] or listed
@@ -93,6 +91,6 @@ class Excerpts:
         return (b"", "not in this repository") if data is None else (data, "")
 
 
-def failed_in(receipt: Receipt) -> int:
+def failing_count(receipt: Receipt) -> int:
     """Return how many tests failed or errored."""
     return receipt.tests.failed + receipt.tests.errored if receipt.tests else 0

@@ -41,17 +41,16 @@ def gather(repo: Repository, revision: str, max_count: int | None) -> Report:
     By default, a range is reported in full up to a generous limit, and a revision by its newest
     commits.
     """
-    max_count = max_count or (
-        MAX_COMMITS if len(range_ends(repo, revision)) > 1 else DEFAULT_COMMITS
-    )
-    found = list(islice(judge_history(repo, [revision]), max_count + 1))
-    commits = found[:max_count]
+    is_range = len(range_ends(repo, revision)) > 1
+    max_count = max_count or (MAX_COMMITS if is_range else DEFAULT_COMMITS)
+    history = list(islice(judge_history(repo, [revision]), max_count + 1))
+    commits = history[:max_count]
     verdicts = [judged.outcome for judged in commits if isinstance(judged.outcome, Verdict)]
     branch = repo.full_ref_name(revision).removeprefix("refs/heads/") if revision == "HEAD" else ""
     return Report(
         branch or revision,
         commits,
-        len(found) > max_count,
+        len(history) > max_count,
         _explain_newest(repo, revision, commits),
         flaky_tests(repo, verdicts),
         _ledgers(repo, verdicts),

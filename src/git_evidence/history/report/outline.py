@@ -16,7 +16,6 @@ from git_evidence.gate.decision import Verdict
 from git_evidence.git.objects import Commit
 from git_evidence.history.report import text
 from git_evidence.history.report.gathering import Report
-from git_evidence.history.report.text import when
 from git_evidence.history.verdicts import CommitVerdict
 from git_evidence.ledger.rows import LedgerRow, LedgerState
 from git_evidence.model.errors import EvidenceError
@@ -64,9 +63,7 @@ class ReportRun(NamedTuple):
     def marks(self) -> list[str]:
         """The reasons why the run may count for less than it seems, such as "untrusted"."""
         receipt, verdict = self
-        check = next(
-            (check for check in verdict.policy.checks if check.name == receipt.check), None
-        )
+        check = next((c for c in verdict.policy.checks if c.name == receipt.check), None)
         says_ci = receipt.host.host_class == HostClass.CI
         marks = {
             "set aside": receipt.is_set_aside,
@@ -133,7 +130,7 @@ class ReplyClaims(NamedTuple):
     rows: list[LedgerRow]
 
 
-def entry_of(judged: CommitVerdict) -> CommitOutline:
+def outline_commit(judged: CommitVerdict) -> CommitOutline:
     """Return a commit's outline. If it has too many checks, those that decide are kept."""
     commit, verdict = judged
     if isinstance(verdict, EvidenceError):
@@ -155,16 +152,13 @@ def entry_of(judged: CommitVerdict) -> CommitOutline:
         if count > 0
     ]
     warnings = [*unreadable_warning(verdict.note), *_unapproved_lines(verdict)[:1]]
-    return CommitOutline(
-        commit,
-        CommitState.ADMITTED if verdict.admitted else CommitState.REFUSED,
-        [
-            _cell(check, receipts, verdict)
-            for check, receipts in zip(checks, receipts_by_check, strict=True)
-        ],
-        others[:MAX_RUNS_SHOWN],
-        remarks + [as_text([line]).strip() for line in warnings],
-    )
+    remarks += [as_text([line]).strip() for line in warnings]
+    cells = [
+        _cell(check, receipts, verdict)
+        for check, receipts in zip(checks, receipts_by_check, strict=True)
+    ]
+    state = CommitState.ADMITTED if verdict.admitted else CommitState.REFUSED
+    return CommitOutline(commit, state, cells, others[:MAX_RUNS_SHOWN], remarks)
 
 
 def _unapproved_lines(verdict: Verdict) -> list[Line]:
@@ -174,15 +168,12 @@ def _unapproved_lines(verdict: Verdict) -> list[Line]:
 
 def _priority(check: CheckVerdict) -> int:
     """Return a sort key that puts the checks that decide the verdict first."""
-    return (
-        0
-        if check.refuses
-        else {CheckState.WAIVED: 1, CheckState.FLAKY: 2, CheckState.PASS: 3}.get(check.state, 4)
-    )
+    ranks = {CheckState.WAIVED: 1, CheckState.FLAKY: 2, CheckState.PASS: 3}
+    return 0 if check.refuses else ranks.get(check.state, 4)
 
 
 def _cell(check: CheckVerdict, receipts: list[Receipt], verdict: Verdict) -> Cell:
-    row = check_row(check, verdict, None, False, when=when)
+    row = check_row(check, verdict, None, False, format_time=text.date_of)
     first = [record for record in (check.record, *check.failures[::-1]) if record]
     ordered = [
         receipt
@@ -210,7 +201,7 @@ def headline(entries: Sequence[CommitOutline]) -> str:
     """Return a summary such as "2 of 30 commits refused"."""
     states, commits = Counter(entry.state for entry in entries), pluralize(len(entries), "commit")
     if len(states) < 2:
-        state = next(iter(states), "").replace("unreadable", "with an unreadable policy")
+        state = next(iter(states), "").replace(CommitState.UNREADABLE, "with an unreadable policy")
         return f"{commits} {state}" if entries else "no commits"
     unread_count, refused_count = states[CommitState.UNREADABLE], states[CommitState.REFUSED]
     unread = f"{unread_count} with an unreadable policy" if unread_count else ""
@@ -226,30 +217,29 @@ def concerns(report: Report) -> list[str]:
     return [text.line("".join(line).removeprefix("  "), 200) for line in lines[:MAX_CONCERN_LINES]]
 
 
-def scope(report: Report) -> str:
+def truncation_notice(report: Report) -> str:
     """Return a sentence that says that older commits are left out, if any are."""
     if not report.is_cut:
         return ""
-    return (
-        f"Cut short at the newest {pluralize(len(report.commits), 'commit')}: there are older ones."
-    )
+    commits = pluralize(len(report.commits), "commit")
+    return f"Cut short at the newest {commits}: there are older ones."
 
 
-def claimed_in(report: Report) -> list[ReplyClaims]:
+def reply_claims(report: Report) -> list[ReplyClaims]:
     """Return the report's replies with their claims, contradicted claims first."""
-    found: dict[Reply, ReplyClaims] = {}
+    by_reply: dict[Reply, ReplyClaims] = {}
     for ledger in report.ledgers:
         for row in ledger.rows:
             if row.reply and (commit := ledger.verdict.commit):
-                found.setdefault(row.reply, ReplyClaims(commit, row.reply, [])).rows.append(row)
-    for claims in found.values():
+                by_reply.setdefault(row.reply, ReplyClaims(commit, row.reply, [])).rows.append(row)
+    for claims in by_reply.values():
         claims.rows.sort(key=lambda row: row.state != LedgerState.CONTRADICTED)
     return sorted(
-        found.values(), key=lambda claims: claims.rows[0].state != LedgerState.CONTRADICTED
+        by_reply.values(), key=lambda claims: claims.rows[0].state != LedgerState.CONTRADICTED
     )
 
 
-def claim_of(row: LedgerRow) -> str:
+def describe_claim(row: LedgerRow) -> str:
     """Return a ledger row's claim in words."""
     if not (claim := row.claim):
         return f"no claim about {record_text.label(row.receipt)}" if row.receipt else "no claim"

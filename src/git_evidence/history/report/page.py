@@ -14,7 +14,7 @@ from git_evidence import __version__
 from git_evidence.explain import record_text
 from git_evidence.explain.record_text import describe_signature
 from git_evidence.history.report import outline, text
-from git_evidence.history.report.excerpts import Excerpt, failed_in
+from git_evidence.history.report.excerpts import Excerpt, failing_count
 from git_evidence.history.report.gathering import Report
 from git_evidence.history.report.outline import CommitOutline, ReportRun
 from git_evidence.history.report.plots import plots_of
@@ -27,19 +27,19 @@ MAX_ROWS = 100  # in each list
 
 
 def render(report: Report) -> str:
-    entries = list(map(outline.entry_of, report.commits))
+    entries = list(map(outline.outline_commit, report.commits))
     columns, more_columns = outline.columns_of(entries)
     environment = _environment(report)
     parts: Any = environment.get_template("parts.html").module
     refused_first = sorted(entries, key=lambda entry: entry.admitted)
     cards = ByteBudget(MAX_RECEIPTS_BYTES).fill(map(parts.card, refused_first))
-    claimed = outline.claimed_in(report)
+    claimed = outline.reply_claims(report)
     style = files(__package__).joinpath("templates/page.css").read_text("utf-8")
     states = {cell.check.state for entry in entries for cell in entry.cells}
     page = environment.get_template("page.html").render(
         report=report,
         headline=outline.headline(entries),
-        scope=outline.scope(report),
+        scope=outline.truncation_notice(report),
         entries=entries,
         columns=columns,
         more_columns=more_columns,
@@ -72,7 +72,7 @@ def _environment(report: Report) -> jinja2.Environment:
         line=text.line,
         heading=text.heading,
         lines=_excerpt_html,
-        moment=text.moment,
+        format_time=text.format_time,
         counted=pluralize,
     )
     environment.globals.update(
@@ -80,8 +80,8 @@ def _environment(report: Report) -> jinja2.Environment:
         record_text=record_text,
         excerpts=report.excerpts,
         facts=_facts,
-        failed_in=failed_in,
-        claim_of=outline.claim_of,
+        failing_count=failing_count,
+        describe_claim=outline.describe_claim,
     )
     return environment
 
@@ -110,7 +110,7 @@ def _facts(run: ReportRun) -> dict[str, str]:
     facts = {
         "Command": join(receipt.command),
         "Outcome": ", ".join(filter(None, (receipt.reason or code, counts))),
-        "Started": ", took ".join(filter(None, (text.moment(receipt.time), duration))),
+        "Started": ", took ".join(filter(None, (text.format_time(receipt.time), duration))),
         "Host": host,
         "Tree": receipt.tree[:12] if receipt.tree else "none: it was imported from a RECEIPT.json",
         "Uncommitted": join_truncated(receipt.dirty_paths),

@@ -31,7 +31,7 @@ def lines(excerpt: Excerpt) -> str:
     return "\n".join(map(escape_ci_commands, text.split("\n")))
 
 
-def moment(time: str, form: str = "%Y-%m-%d %H:%M UTC") -> str:
+def format_time(time: str, form: str = "%Y-%m-%d %H:%M UTC") -> str:
     """Format a timestamp as a date. A report is read long after it is written, so no ages."""
     try:
         return datetime.fromisoformat(time).astimezone(UTC).strftime(form)
@@ -39,8 +39,8 @@ def moment(time: str, form: str = "%Y-%m-%d %H:%M UTC") -> str:
         return "an unknown date"
 
 
-def when(record: Record) -> str:
-    return f"on {moment(record.time)}"
+def date_of(record: Record) -> str:
+    return f"on {format_time(record.time)}"
 
 
 class ByteBudget:
@@ -48,13 +48,13 @@ class ByteBudget:
 
     def __init__(self, size: int) -> None:
         self._left = size
-        self.is_short = False  # whether any piece did not fit
+        self.is_exceeded = False  # whether any piece did not fit
 
-    def takes(self, *pieces: str) -> bool:
+    def reserve(self, *pieces: str) -> bool:
         """Reserve room for all the pieces if they fit, and return whether they did."""
         size = sum(len(piece.encode()) + 1 for piece in pieces)
         if size > self._left:
-            self.is_short = True
+            self.is_exceeded = True
             return False
         self._left -= size
         return True
@@ -65,4 +65,4 @@ class ByteBudget:
 
     def fill(self, pieces: Iterable[str]) -> list[str]:
         """Return the pieces before the first that does not fit. Later pieces are not generated."""
-        return list(takewhile(self.takes, pieces))
+        return list(takewhile(self.reserve, pieces))

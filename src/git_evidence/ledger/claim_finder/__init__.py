@@ -35,28 +35,26 @@ def find_claims(text: str, names: Collection[str] = ()) -> list[FoundClaim]:
     `names` are the policy's check names, each of which is a topic too.
     """
     check_names = names_by_tokens(names)
-    found: dict[str, FoundClaim] = {}
+    claims: dict[str, FoundClaim] = {}
     mentioned = Term("")  # what "they pass" or "42 passed" would be about
     introduction, skip_section = "", False
     terms: list[Term] = []
     unread: list[str] = []
     for lead, sentence in sentences(text):
         if lead is not introduction:
-            introduction, skip_section = (
-                lead,
-                disqualifies_section(terms_of(lead[-MAX_SENTENCE_LENGTH:], check_names)),
-            )
+            introduction = lead
+            skip_section = disqualifies_section(terms_of(lead[-MAX_SENTENCE_LENGTH:], check_names))
         if skip_section or len(sentence) > MAX_SENTENCE_LENGTH:
             continue
-        if not _may_matter(sentence.lower(), bool(found)):
+        if not _may_matter(sentence.lower(), bool(claims)):
             unread = [*unread[-1:], sentence]  # parsed only if a claim follows soon
             continue
         mentioned = last_mention(terms, mentioned)
         for earlier in unread:
             mentioned = last_mention(terms_of(earlier, check_names), mentioned)
         terms, unread = terms_of(sentence, check_names), []
-        _apply_sentence(found, list(claims_in_sentence(sentence, terms, mentioned)), terms)
-    return list(found.values())
+        _apply_sentence(claims, list(claims_in_sentence(sentence, terms, mentioned)), terms)
+    return list(claims.values())
 
 
 def _may_matter(sentence: str, has_claims: bool) -> bool:
@@ -68,15 +66,15 @@ def _may_matter(sentence: str, has_claims: bool) -> bool:
 
 
 def _apply_sentence(
-    found: dict[str, FoundClaim], made: list[tuple[int, FoundClaim]], terms: list[Term]
+    claims: dict[str, FoundClaim], new_claims: list[tuple[int, FoundClaim]], terms: list[Term]
 ) -> None:
-    """Apply a sentence's claims and withdrawals to `found`, in the sentence's order."""
-    if not (found or made):
+    """Apply a sentence's claims and withdrawals to `claims`, in the sentence's order."""
+    if not (claims or new_claims):
         return
-    events: list[tuple[int, FoundClaim | str]] = [*made, *withdrawals(terms, tuple(found))]
+    events: list[tuple[int, FoundClaim | str]] = [*new_claims, *withdrawals(terms, tuple(claims))]
     for _, event in sorted(events, key=lambda event: event[0]):
         if isinstance(event, FoundClaim):
-            found[event.topic] = event
+            claims[event.topic] = event
         else:
-            found.pop(event, None)
-            found.pop("all", None)
+            claims.pop(event, None)
+            claims.pop("all", None)

@@ -32,13 +32,12 @@ def last_mention(terms: list[Term], mentioned: Term) -> Term:
 
     Its role is S if the checks ran in full, N if they ran in part, and n if they were just added.
     """
-    for found in re.finditer(MENTION, roles_in(terms)) if terms else ():
-        checks = terms[found.start() : found.end()]
-        command = found[0] == "S" and checks[0].text[0] == "`"
+    for match in re.finditer(MENTION, roles_in(terms)) if terms else ():
+        checks = terms[match.start() : match.end()]
+        command = match[0] == "S" and checks[0].text[0] == "`"
         number = next((term.number for term in checks if term.number), None)
-        mentioned = Term(
-            "S" if command else found.lastgroup or "_", topics_in(checks), number=number
-        )
+        role = "S" if command else match.lastgroup or "_"
+        mentioned = Term(role, topics_in(checks), number=number)
     return mentioned
 
 
@@ -53,52 +52,45 @@ def claims_in_sentence(
             continue
         if not (matched := match_shape(roles, start)):
             continue
-        shape, found = matched
+        shape, match = matched
         before = roles[:start]
         if shape == "ditto" and not (topics and re.fullmatch(BEFORE_DITTO, before[end:])):
             continue
-        if not is_asserted(before, roles[found.end() :]):
+        if not is_asserted(before, roles[match.end() :]):
             continue
-        mentioned, scanned, end = last_mention(terms[scanned:start], mentioned), start, found.end()
-        clause, number = (
-            _claim_terms(shape, found, terms[start:end]),
-            _stated_count(terms[start:], end - start),
-        )
-        if not clause or (
-            number and not clause[0].text.startswith("all") and reports_failure(before)
-        ):
+        mentioned, scanned, end = last_mention(terms[scanned:start], mentioned), start, match.end()
+        clause = _claim_terms(shape, match, terms[start:end])
+        number = _stated_count(terms[start:], end - start)
+        counts_some = clause and number and not clause[0].text.startswith("all")
+        if not clause or (counts_some and reports_failure(before)):
             topics = ()  # "3 tests fail, 115 tests pass"
             continue
         words = " ".join(sentence[clause[0].start : clause[-1].end].split())
         if shape == "unnamed":
             topics = _implied_topics(clause, mentioned, before)
-            number = number or (
-                mentioned.number if before[-3:-1] == "rS" else None
-            )  # "ran 9 tests, all"
+            if not number:  # "ran 9 tests, all"
+                number = mentioned.number if before[-3:-1] == "rS" else None
         else:
             repeated = topics if shape == "ditto" else ()
             topics = tuple(topic for topic in topics_in(clause) if topic not in repeated)
         # "Added 5 tests. All 5 tests pass" is only about the added tests.
-        is_subset = (
-            number and number == mentioned.number
-            if mentioned.role == "n"
-            else mentioned.role == "N"
-        )
+        counts_added = mentioned.role == "n" and number and number == mentioned.number
+        is_subset = counts_added or mentioned.role == "N"
         if is_subset and not any(word in words.lower() for word in WHOLE_SUITE_WORDS):
             topics = tuple(topic for topic in topics if topic != "tests")
-        if found[0].startswith("S:S"):  # "ruff: all checks passed"
+        if match[0].startswith("S:S"):  # "ruff: all checks passed"
             topics = tuple(topic for topic in topics if topic != "all")
         for topic in topics:
             counted = topic == "tests" or (len(topics) == 1 and topic not in NOUNS.values())
             yield start, FoundClaim(topic, number if counted else None, words[:MAX_QUOTE_LENGTH])
 
 
-def _claim_terms(shape: str, found: re.Match[str], clause: list[Term]) -> list[Term]:
+def _claim_terms(shape: str, match: re.Match[str], clause: list[Term]) -> list[Term]:
     """Return the terms that make the claim, or none if the roles fit but the words do not."""
     if shape == "said":
-        return _statement_terms(found[0], found.start("link") - found.start(), clause)
+        return _statement_terms(match[0], match.start("link") - match.start(), clause)
     if shape == "score":  # "tests: 40/40", not "tests: 40"
-        score = clause[found[0].index("n")]
+        score = clause[match[0].index("n")]
         of_tests = clause[0].topics == ("tests",)
         return clause if of_tests and score.number and "/" in score.text else []
     if shape == "tally":  # "42 tests, 0 failures", not "tests, no issues"

@@ -85,10 +85,10 @@ def is_asserted(before: str, after: str) -> bool:
     before = before.rpartition(";")[2]
     qualifier = before and re.search(QUALIFIER, before)
     # "I have not checked that lint is clean, and ..." runs on past the comma.
-    if qualifier and (
-        not re.search(QUALIFIER_ENDED, qualifier[1]) or re.search("Sb*p", qualifier[1])
-    ):
-        return False
+    if qualifier:
+        has_ended = re.search(QUALIFIER_ENDED, qualifier[1])
+        if not has_ended or re.search("Sb*p", qualifier[1]):
+            return False
     tail = after and re.split("[-,:;&(]", after, maxsplit=1)[0]
     return not (
         (before and re.search(DOUBT_BEFORE, before))
@@ -115,14 +115,14 @@ def withdrawals(terms: list[Term], claimed: tuple[str, ...]) -> Iterator[tuple[i
         for topic in topics_in(terms) or claimed:
             yield retraction.start(), topic
     last_topics = claimed
-    for found in re.finditer(CLAUSE, roles) if _may_fail(roles) else ():
-        clause = found[0]
-        named = topics_in(terms[found.start() : found.end()])
+    for match in re.finditer(CLAUSE, roles) if _may_fail(roles) else ():
+        clause = match[0]
+        named = topics_in(terms[match.start() : match.end()])
         not_run = "!" in clause and re.search(NOT_RUN, clause)
         if not_run or reports_failure(clause):
-            counted = terms[found.end() - 1].text in ("failures", "error", "errors")
+            counted = terms[match.end() - 1].text in ("failures", "error", "errors")
             about = named or (("tests",) if counted or re.match(ABOUT_SOME_TESTS, clause) else ())
             elided = re.match(ABOUT_LAST_NAMED, clause) or (not_run and not named)
             for topic in about + (last_topics if elided else ()):
-                yield found.end(), topic
+                yield match.end(), topic
         last_topics = named or last_topics

@@ -159,6 +159,6 @@ def match_shape(roles: str, start: int) -> tuple[str, re.Match[str]] | None:
     first = roles[start]
     for name, opening, needed, pattern in SHAPES:
         may_fit = first in opening and roles.find(needed, max(start - 1, 0)) >= 0
-        if may_fit and (found := compiled(pattern).match(roles, start)):
-            return name, found
+        if may_fit and (match := compiled(pattern).match(roles, start)):
+            return name, match
     return None

@@ -22,19 +22,7 @@ QUOTED = re.compile(
 )
 SENTENCE = re.compile(r"(?:`[^`]*+`|[^.!?]|[.!?](?![\s)]|$)|\.(?<=\.g\.|/\.\.))++[.!?]?")
 CONTINUING_WORDS = {
-    "the",
-    "a",
-    "an",
-    "all",
-    "of",
-    "and",
-    "that",
-    "if",
-    "not",
-    "no",
-    "are",
-    "is",
-    "new",
+    *("the", "a", "an", "all", "of", "and", "that", "if", "not", "no", "are", "is", "new")
 }
 WRAPPED_LENGTH = 50  # a line this long may have been broken only to fit
 MAX_HEADING_WORDS = 4  # a longer heading is a title, and does not say how to read its section
@@ -48,7 +36,7 @@ def sentences(text: str) -> Iterator[tuple[str, str]]:
     heading = lead = last = ""
     plain = (re.sub(TERMINAL_ESCAPE, "", text) if "\x1b" in text else text).translate(TO_PLAIN_TEXT)
     for kind, block in _blocks(_prose_lines(plain)):
-        block = QUOTED.sub(lambda found: found[1] or ("" if found[2] else '""'), block)
+        block = QUOTED.sub(lambda match: match[1] or ("" if match[2] else '""'), block)
         if kind == "heading":
             heading, lead = block if len(block.split()) <= MAX_HEADING_WORDS else "", ""
         elif kind == "rule":
@@ -56,8 +44,8 @@ def sentences(text: str) -> Iterator[tuple[str, str]]:
         elif kind == "text" and not last.endswith(":"):
             lead = ""
         last = ""
-        for found in SENTENCE.finditer(block) if kind not in ("unticked", "rule") else ():
-            last = found[0].strip()
+        for match in SENTENCE.finditer(block) if kind not in ("unticked", "rule") else ():
+            last = match[0].strip()
             yield "" if kind == "ticked" else lead or heading, last
         caption = kind == "text" and last[-1:].isalpha() and len(block.split()) <= MAX_HEADING_WORDS
         if caption or (last.endswith(":") and (kind == "text" or not lead)):

@@ -80,8 +80,8 @@ def topics_in(terms: list[Term]) -> tuple[str, ...]:
 def terms_of(sentence: str, check_names: CheckNames) -> list[Term]:
     """Return the sentence's terms, with each noun phrase joined into one term."""
     terms = list(_word_terms(sentence, check_names))
-    for found in reversed(list(re.finditer(NOUN_PHRASE, roles_in(terms)))):
-        terms[found.start() : found.end()] = [_join_noun_phrase(terms[found.start() : found.end()])]
+    for match in reversed(list(re.finditer(NOUN_PHRASE, roles_in(terms)))):
+        terms[match.start() : match.end()] = [_join_noun_phrase(terms[match.start() : match.end()])]
     return terms
 
 
@@ -90,19 +90,14 @@ def _word_terms(sentence: str, check_names: CheckNames) -> Iterator[Term]:
     tokens = list(TOKEN.finditer(sentence.lower()))
     words = [token[0] for token in tokens]
     longest = max([MAX_PHRASE_WORDS, *(name.count(" ") + 1 for name in check_names)])
-    starts = (
-        PHRASE_STARTS.union(name.partition(" ")[0] for name in check_names)
-        if check_names
-        else PHRASE_STARTS
-    )
+    starts = PHRASE_STARTS.union(name.partition(" ")[0] for name in check_names)
     at = 0
     while at < len(words):
         phrase, size = words[at], 1
         if phrase in starts:
             for size in range(min(longest, len(words) - at), 0, -1):
-                if (
-                    phrase := " ".join(words[at : at + size])
-                ) in check_names or phrase in VOCABULARY:
+                phrase = " ".join(words[at : at + size])
+                if phrase in check_names or phrase in VOCABULARY:
                     break
         topics: tuple[str, ...] = (TOPICS[phrase],) if phrase in TOPICS else ()
         role, number = VOCABULARY.get(phrase), None
@@ -113,9 +108,8 @@ def _word_terms(sentence: str, check_names: CheckNames) -> Iterator[Term]:
         elif role is None:
             role, number = _classify_unknown(phrase)
         if role:
-            yield Term(
-                role, topics, phrase, tokens[at].start(), tokens[at + size - 1].end(), number
-            )
+            start, end = tokens[at].start(), tokens[at + size - 1].end()
+            yield Term(role, topics, phrase, start, end, number)
         at += size
 
 
@@ -172,11 +166,8 @@ def _join_noun_phrase(terms: list[Term]) -> Term:
         return Term("U", topics, text, terms[0].start, terms[-1].end)
     # "The three tests" and "both tests" refer to a subset that was mentioned earlier.
     whole = roles[0] == "a" or (roles[0] == "n" and number is not None) or "suite of" in text
-    is_subset = ("n" in roles and not whole) or text in (
-        "both tests",
-        "both test cases",
-        "both checks",
-    )
+    is_pair = text in ("both tests", "both test cases", "both checks")
+    is_subset = ("n" in roles and not whole) or is_pair
     single = roles[-1] == "t" and not set(roles[:-1]) & set("uTV")  # "the test", not "go test"
     counts = text.endswith(("tests", "specs", "cases"))  # not "12 suites"
     compiles = topics == ("tests",) and checks[-1].topics == ("build",)  # "the tests compile"

@@ -61,12 +61,13 @@ class _PatchedFiles:
         self._original = cache(content_of)
         self._changed: dict[str, bytes | None] = {}  # None if only git can tell the content
         self._last_change: dict[str | None, tuple[FilePaths, list[list[bytes]]]] = {}
-        self._stripped_lines = cache(
-            lambda path: {line.strip() for line in split_lines(self._original(path))}
-        )
+        self._stripped_lines = cache(self._read_stripped_lines)
         self._candidate_paths: dict[int, set[str]] = {}
         self._visited: set[str | None] = set()
         self._effort_left = MAX_EFFORT
+
+    def _read_stripped_lines(self, path: str) -> set[bytes]:
+        return {line.strip() for line in split_lines(self._original(path))}
 
     def exists(self, path: str) -> bool:
         return path in self._changed or self._original(path) is not None
@@ -76,9 +77,8 @@ class _PatchedFiles:
         if section.line not in self._candidate_paths:
             names = set(header_names(section)) - {DEV_NULL}
             self._candidate_paths[section.line] = names | set(map(strip_prefix, names))
-        return any(
-            text in self._stripped_lines(path) for path in self._candidate_paths[section.line]
-        )
+        paths = self._candidate_paths[section.line]
+        return any(text in self._stripped_lines(path) for path in paths)
 
     def apply_section(self, section: Section, paths: FilePaths) -> bytes:
         """Remember the file's new content, and return the section's hunks as git needs them."""

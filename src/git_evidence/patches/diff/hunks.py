@@ -46,9 +46,8 @@ def place_hunks(
     if after is None:
         return text, None
     after = BOM_UTF8 + after if paths.new else after
-    return _format_hunk(
-        1, [*(b"-" + line for line in lines), *(b"+" + line for line in split_lines(after))]
-    ), after
+    body = [*(b"-" + line for line in lines), *(b"+" + line for line in split_lines(after))]
+    return _format_hunk(1, body), after
 
 
 def _format_hunk(start: int, body: list[bytes]) -> bytes:
@@ -84,9 +83,8 @@ def _merge_hunks(
         at = edit.end
     body += (b" " + line for line in lines[at : at + CONTEXT_LINES])
     kept = (line[1:] for line in body if line[:1] != b"-")
-    return _format_hunk(first + 1, body), b"".join(
-        [*lines[:first], *kept, *lines[at + CONTEXT_LINES :]]
-    )
+    after = b"".join([*lines[:first], *kept, *lines[at + CONTEXT_LINES :]])
+    return _format_hunk(first + 1, body), after
 
 
 def _restore_signs(hunk: Hunk, sign: bytes, size: int) -> Hunk:
@@ -123,14 +121,8 @@ class _HunkLocator:
         """Return the index of the hunk's first old line, or None if the file lacks those lines."""
         whole = [_strip_ending(line[1:]) for line in hunk.body if line[:1] in b" -"]
         # Blank lines at the end may belong to the reply, so they only break a tie.
-        blanks = next(
-            (
-                index
-                for index, line in enumerate(reversed(hunk.body))
-                if _strip_ending(line) != b" "
-            ),
-            0,
-        )
+        backwards = enumerate(reversed(hunk.body))
+        blanks = next((index for index, line in backwards if _strip_ending(line) != b" "), 0)
         old = whole[: len(whole) - blanks]
         if not old:
             if not self._lines:
@@ -141,11 +133,11 @@ class _HunkLocator:
                 return self._choose(hunk, [])
         if hunk.start and self._matches(old, hunk.start - 1):
             return hunk.start - 1
-        found = self._search(old, hunk.line)
-        if not found:
+        places = self._search(old, hunk.line)
+        if not places:
             return None
-        self._spend(len(found) * (blanks // 8), hunk.line)
-        return self._choose(hunk, [at for at in found if self._matches(whole, at)] or found)
+        self._spend(len(places) * (blanks // 8), hunk.line)
+        return self._choose(hunk, [at for at in places if self._matches(whole, at)] or places)
 
     def _matches(self, old: list[bytes], at: int) -> bool:
         return at >= 0 and self._lines[at : at + len(old)] == old
@@ -160,20 +152,20 @@ class _HunkLocator:
         self._spend(len(candidates) * (1 + sum(len(text) + 64 for text in old) // 1024), line)
         return [at - rarest for at in candidates if self._matches(old, at - rarest)]
 
-    def _choose(self, hunk: Hunk, found: list[int]) -> int:
+    def _choose(self, hunk: Hunk, places: list[int]) -> int:
         """Return the only place, or the one clearly nearest to the hunk's header, or else raise."""
-        if len(found) == 1:
-            return found[0]
-        if not found:
+        if len(places) == 1:
+            return places[0]
+        if not places:
             raise DiffError(f"does not say where the hunk at line {hunk.line} goes")
         # A start of 1 is what a model writes when it has not counted.
         if (start := (hunk.start or 0) - 1) > 0:
-            best, second = sorted(found, key=lambda at: abs(at - start))[:2]
+            best, second = sorted(places, key=lambda at: abs(at - start))[:2]
             if 2 * abs(best - start) < abs(second - start):
                 return best
         raise DiffError(
-            f"has a hunk at line {hunk.line} that fits in {len(found)} places,"
-            f" such as lines {found[0] + 1} and {found[1] + 1} of its file"
+            f"has a hunk at line {hunk.line} that fits in {len(places)} places,"
+            f" such as lines {places[0] + 1} and {places[1] + 1} of its file"
         )
 
 
@@ -185,12 +177,10 @@ def _edits_of(lines: list[bytes], hunk: Hunk, at: int) -> list[_Edit]:
         sign = line[:1]
         if sign in b"+-":
             edit = edits.pop() if edits and edits[-1].end == at else _Edit(at, at, hunk.line, [])
-            if sign == b"+":
-                edit.added.append(
-                    line[1:] + b"\n"
-                    if keep_endings
-                    else _strip_ending(line[1:]) + _line_ending_above(lines, at)
-                )
+            if sign == b"+" and keep_endings:
+                edit.added.append(line[1:] + b"\n")
+            elif sign == b"+":
+                edit.added.append(_strip_ending(line[1:]) + _line_ending_above(lines, at))
             edits.append(edit if sign == b"+" else edit._replace(end=at + 1))
         at += sign in b" -"
     if edits and edits[-1].end == len(lines) and edits[-1].added:
@@ -230,7 +220,6 @@ def _fix_final_newline(lines: list[bytes], hunk: Hunk, edit: _Edit, keep_endings
         last = added[-1][:-1] if keep_endings and new_lacks else _strip_ending(added[-1])
         added = [*added[:-1], last] if last else added[:-1]
     if file_lacks and edit.start == len(lines):
-        return edit._replace(
-            start=edit.start - 1, added=[lines[-1] + _line_ending_above(lines, edit.end), *added]
-        )
+        last_old_line = lines[-1] + _line_ending_above(lines, edit.end)
+        return edit._replace(start=edit.start - 1, added=[last_old_line, *added])
     return edit._replace(added=added)

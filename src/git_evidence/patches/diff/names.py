@@ -40,23 +40,20 @@ def file_paths_of(section: Section, exists: Callable[[str], bool], unprefixed: b
             raise mismatch
         return FilePaths(*moved)
     if "---" in headers and any(key.endswith("mode") for key in headers):
-        declared = {
-            name for path in _diff_git_names(headers["diff"]) for name in (path, strip_prefix(path))
-        }
+        git_names = _diff_git_names(headers["diff"])
+        declared = {*git_names, *map(strip_prefix, git_names)}
         if not all({name, strip_prefix(name)} & declared for name in {old, new} - {DEV_NULL}):
             raise mismatch
     counts = [line_counts([line for line in hunk.body if line.strip()]) for hunk in section.hunks]
     only_adds, only_removes = (all(not count[side] for count in counts) for side in (0, 1))
-    creates = _names_no_file(headers.get("---", b""), only_adds) or "new file mode" in headers
-    deletes = (
-        _names_no_file(headers.get("+++", b""), only_removes) or "deleted file mode" in headers
-    )
+    old_header, new_header = headers.get("---", b""), headers.get("+++", b"")
+    creates = _names_no_file(old_header, only_adds) or "new file mode" in headers
+    deletes = _names_no_file(new_header, only_removes) or "deleted file mode" in headers
     if creates and deletes:
         raise mismatch
     if DEV_NULL in (old, new):
-        path = _created_or_deleted_path(
-            new if old == DEV_NULL else old, creates, exists, unprefixed
-        )
+        real_name = new if old == DEV_NULL else old
+        path = _created_or_deleted_path(real_name, creates, exists, unprefixed)
     else:
         old, new = _without_prefixes(old, new, exists, creates or (only_adds and bool(counts)))
         if old != new and not (creates or deletes) and exists(old):
@@ -67,9 +64,8 @@ def file_paths_of(section: Section, exists: Callable[[str], bool], unprefixed: b
             if not exists(new) or "diff" in headers:
                 raise mismatch
         path = old if deletes else new
-    starts_empty = (
-        bool(counts) and only_adds and all((hunk.start or 0) <= 1 for hunk in section.hunks)
-    )
+    starts_at_top = all((hunk.start or 0) <= 1 for hunk in section.hunks)
+    starts_empty = bool(counts) and only_adds and starts_at_top
     creates = creates or (starts_empty and not deletes and not exists(path))
     return FilePaths(None if creates else path, None if deletes else path)
 
@@ -82,9 +78,9 @@ def move_headers(section: Section) -> tuple[str, str]:
 
 def _names_no_file(name: bytes, has_no_lines: bool) -> bool:
     """Return whether a `---` or `+++` line says that the file is absent on that side."""
-    return bool(name) and (
-        _parse_path(name) == DEV_NULL or (has_no_lines and bool(EPOCH.search(name)))
-    )
+    if not name:
+        return False
+    return _parse_path(name) == DEV_NULL or (has_no_lines and bool(EPOCH.search(name)))
 
 
 def _created_or_deleted_path(
@@ -128,9 +124,8 @@ def header_names(section: Section) -> tuple[str, str]:
     old, new = _parse_path(section.headers["---"]), _parse_path(section.headers["+++"])
     if DEV_NULL in (old, new) and "diff" in section.headers:
         declared = _diff_git_names(section.headers["diff"])
-        if (old == declared[0] or new == declared[1]) and strip_prefix(declared[0]) == strip_prefix(
-            declared[1]
-        ):
+        is_one_file = strip_prefix(declared[0]) == strip_prefix(declared[1])
+        if is_one_file and (old == declared[0] or new == declared[1]):
             return declared
     return old, new
 
@@ -152,12 +147,10 @@ def _parse_path(text: bytes) -> str:
     """Return the normalized path in a header, without its quotes or its timestamp."""
     if quoted := QUOTED.match(text):
         name = codecs.decode(quoted[1], "unicode_escape").encode("latin-1")
+    elif b"\t" in text:
+        name = text.partition(b"\t")[0]
     else:
-        name = (
-            text.partition(b"\t")[0]
-            if b"\t" in text
-            else TIMESTAMP_AFTER_SPACE.sub(b"", text).strip()
-        )
+        name = TIMESTAMP_AFTER_SPACE.sub(b"", text).strip()
     # After a prefix, a second slash is the start of an absolute path.
     name = name[2:] if name.startswith((b"a//", b"b//")) else name
     parts = [part for part in name.split(b"/") if part not in (b"", b".")]

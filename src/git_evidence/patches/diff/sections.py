@@ -151,9 +151,8 @@ class _SectionReader:
 
     def _is_signature(self, at: int) -> bool:
         """Return whether the signature that `git format-patch` appends starts here."""
-        return self._stripped(at) == b"--" and bool(
-            MAIL_SIGNATURE.match(b"--\n" + self._line(at + 1))
-        )
+        is_separator = self._stripped(at) == b"--"
+        return is_separator and bool(MAIL_SIGNATURE.match(b"--\n" + self._line(at + 1)))
 
     def _ambiguous_line(self, at: int) -> DiffError:
         shown = self._stripped(at)[:60].decode(errors="replace")
@@ -210,12 +209,8 @@ class _SectionReader:
             body.pop()
         if len(body) != counted:
             after = self._stripped(stop)
-            ends = (
-                FENCE.match(after)
-                or HUNK_HEADER.match(after)
-                or self._starts_file(stop, self._indent)
-            )
-            if not (self._fence and ends):
+            is_marker = FENCE.match(after) or HUNK_HEADER.match(after)
+            if not (self._fence and (is_marker or self._starts_file(stop, self._indent))):
                 del body[self._end_of_hunk(body, counted) :]
             if body and body[-1].startswith(b"+++ b/") and HUNK_HEADER.match(after):
                 raise self._ambiguous_line(first + len(body) - 1)
@@ -269,9 +264,8 @@ class _SectionReader:
         is_usual_header = line.startswith((b"--- a/", b"--- /dev/null"))
         if self._file_has(line[1:]):
             return is_usual_header and counted
-        return is_usual_header or bool(
-            HUNK_HEADER.match(self._stripped(self._next_nonblank(at + 2)))
-        )
+        following = self._stripped(self._next_nonblank(at + 2))
+        return is_usual_header or bool(HUNK_HEADER.match(following))
 
     def _end_of_hunk(self, body: list[bytes], counted: int | None) -> int:
         """Return the index in `body` where prose begins, if no fence or count marks the end."""
@@ -293,9 +287,9 @@ class _SectionReader:
         """Return whether this could be an added line whose `+` the model left out."""
         text = self._stripped(at)
         known = any(pattern.match(text) for pattern in (FENCE, HUNK_HEADER, FILLER, BULLET))
-        return bool(text) and not (
-            known or self._has_names(at, self._indent) or self._file_has(text)
-        )
+        if known or not text:
+            return False
+        return not (self._has_names(at, self._indent) or self._file_has(text))
 
     def _closes_fence(self, text: bytes) -> bool:
         return bool(self._fence) and text.startswith(self._fence) and not text.strip(text[:1])
@@ -327,9 +321,8 @@ class _SectionReader:
             return False
         plain = bool(CHANGE.match(text)) and not BULLET.match(text)
         if self._fence_is_diff or (self.sections and not self._fence):
-            return plain or bool(
-                self.sections and text[1:].strip(b"- ") and self._file_has(text[1:])
-            )
+            has_content = bool(self.sections and text[1:].strip(b"- "))
+            return plain or (has_content and self._file_has(text[1:]))
         return plain and text[:1] == b"-" and self._stripped(self.at + 1)[:1] == b"+"
 
     def _is_suspect(self, text: bytes) -> bool:
