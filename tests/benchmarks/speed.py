@@ -8,7 +8,7 @@ from pathlib import Path
 
 sys.path.insert(0, str(Path(__file__).parent.parent))
 
-from benchmarks import agents, history, hooks, peers, runs, sharing
+from benchmarks import agents, history, hooks, libgit2, peers, runs, sharing
 from benchmarks.measuring import call
 
 PROJECT = Path(__file__).resolve().parents[2]
@@ -22,6 +22,7 @@ PARTS = {
     "run": [runs.time_a_run, runs.weigh_a_run],
     "ranges": [runs.time_new_commits, runs.time_proven_commits, runs.time_two_at_once],
     "agents": [agents.time_the_agent_hook],
+    "libgit2": [libgit2.compare_with_pygit2],
 }
 
 

@@ -1,0 +1,39 @@
+"""Compares pygit2 with git's plumbing, on the jobs that commands do outside the hooks."""
+
+import json
+from pathlib import Path
+
+from benchmarks.measuring import RECEIPTS, call, shared_repository
+
+WORKER = Path(__file__).with_name("libgit2_jobs.py")
+FILES = 50_000
+MAX_ROUNDS = 10
+TREE_JOBS = ("list_files", "walk_folders", "diff_one_file", "narrow_to_folder", "narrow_by_suffix")
+
+
+def compare_with_pygit2(folder, rounds):
+    rounds = min(rounds, MAX_ROUNDS)
+    small, large = shared_repository(folder, 100), shared_repository(folder, FILES, RECEIPTS)
+    for job in TREE_JOBS:
+        compare(small, job, "100 files", rounds)
+        compare(large, job, f"{FILES:,} files", rounds)
+    compare(small, "search_notes", "1 receipt", rounds)
+    compare(large, "search_notes", f"{RECEIPTS:,} receipts", min(rounds, 3))
+    compare(small, "store_outputs", "200 outputs", rounds)
+
+
+def compare(repo, job, size, rounds):
+    """Print the least CPU times of a job. The two ways take turns, each time in a new process."""
+    runs = {"plumbing": [], "pygit2": []}
+    for _ in range(rounds):
+        for way, results in runs.items():
+            results.append(json.loads(call(repo, "python", WORKER, job, way)))
+    assert len({run["answer"] for results in runs.values() for run in results}) == 1, job
+    plumbing = min(run["job_ms"] for run in runs["plumbing"])
+    with_import = min(run["import_ms"] + run["job_ms"] for run in runs["pygit2"])
+    without_import = min(run["job_ms"] for run in runs["pygit2"])
+    print(
+        f"{job}, {size}: pygit2 takes {with_import / plumbing:.2f} x plumbing"
+        f" ({with_import:.1f} ms, or {without_import:.1f} ms once imported;"
+        f" plumbing {plumbing:.1f} ms)"
+    )
