@@ -12,6 +12,7 @@ def agent(counted):
     return Agent(counted)
 
 
+@pytest.mark.slow_variants
 @pytest.mark.parametrize("name", AGENTS)
 def test_a_claim_with_no_run_is_stamped_and_sent_back_once(counted, name):
     agent = Agent(counted, name)
@@ -40,6 +41,7 @@ def test_a_turn_that_changed_and_claimed_nothing_is_left_alone(agent, counted):
     assert not counted.lines()
 
 
+@pytest.mark.slow_variants
 @pytest.mark.parametrize("commits", [False, True])
 def test_an_edit_after_the_last_run_is_sent_back_with_the_file(agent, counted, commits):
     counted.passes()
@@ -64,6 +66,7 @@ def test_it_never_loops_however_the_agent_goes_on_editing(agent, counted):
         assert bool(agent.ends("All tests pass.", again=number > 0)) == (number == 0)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", ["gemini", "cursor"])
 def test_it_does_not_loop_where_its_own_words_come_back_as_a_prompt(counted, name):
     agent, prompt = Agent(counted, name), "Go"
@@ -75,6 +78,7 @@ def test_it_does_not_loop_where_its_own_words_come_back_as_a_prompt(counted, nam
         prompt = reason or "Go on"
 
 
+@pytest.mark.slow
 def test_in_a_shell_with_no_hooks_a_run_works_and_says_that_a_push_is_not_gated(counted):
     shell = {
         "GIT_CONFIG_COUNT": "1",
@@ -97,6 +101,7 @@ def test_a_failure_is_sent_back_with_its_cause_and_no_offer_of_a_waiver(agent, c
     assert "suite.case1" in reason and "--commit" in reason and "waive" not in reason
 
 
+@pytest.mark.slow
 def test_a_pass_that_was_got_by_dropping_a_test_is_sent_back_once_more(agent, counted):
     counted.passes()
     counted.write("app.txt", "two\n")
@@ -152,6 +157,7 @@ def test_before_a_shell_command_it_imports_next_to_nothing(plain):
     )
 
 
+@pytest.mark.slow
 def test_an_agent_that_does_not_say_it_was_sent_back_does_not_loop(counted):
     agent = Agent(counted, "gemini")
     for number in range(2):
@@ -159,6 +165,7 @@ def test_an_agent_that_does_not_say_it_was_sent_back_does_not_loop(counted):
         assert bool(agent.send("AfterAgent", prompt_response="Edited.")) == (number == 0)
 
 
+@pytest.mark.slow
 def test_a_new_prompt_is_a_new_turn_whatever_cursor_has_counted(counted):
     agent = Agent(counted, "cursor")
     for number in range(2):
@@ -167,6 +174,7 @@ def test_a_new_prompt_is_a_new_turn_whatever_cursor_has_counted(counted):
         assert agent.ends(again=number > 0)
 
 
+@pytest.mark.slow
 def test_a_policy_that_came_with_the_default_branch_is_not_the_agents_doing(agent, counted):
     agent.begins()
     counted.policy(lint=["true"])
@@ -174,18 +182,21 @@ def test_a_policy_that_came_with_the_default_branch_is_not_the_agents_doing(agen
     assert counted.push().admitted and agent.ends() is None
 
 
+@pytest.mark.slow
 def test_a_user_who_quotes_the_hook_starts_a_new_turn(agent, counted):
     agent.begins(f"Why this? {agent.ends('All tests pass.')}")
     counted.write("app.txt", "two\n")
     assert agent.ends()
 
 
+@pytest.mark.slow
 def test_a_first_claim_of_a_pass_is_a_new_finding(agent, counted):
     counted.write("app.txt", "two\n")
     assert agent.ends("I could not run the tests.")
     assert agent.ends("All tests pass.") and not agent.ends("All tests pass.")
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("policy", ["", '[checks.tests]\nrun = "true"\nrequired = false\n'])
 def test_a_turn_that_drops_a_required_check_is_sent_back_once(agent, counted, policy):
     agent.begins()

@@ -55,6 +55,7 @@ EXPECTED = {
 }
 
 
+@pytest.mark.slow_variants
 @pytest.mark.parametrize("agent", FILES)
 def test_each_agent_gets_its_own_layout_once_and_uninstall_leaves_no_trace(plain, agent):
     plain.write("src/a.txt", "")
@@ -68,6 +69,7 @@ def test_each_agent_gets_its_own_layout_once_and_uninstall_leaves_no_trace(plain
     assert files_in(plain.path) == before
 
 
+@pytest.mark.slow_variants
 @pytest.mark.parametrize(
     "spell",
     [
@@ -91,6 +93,7 @@ def test_the_users_settings_keep_their_content_order_spelling_and_mode(plain, sp
     assert files_in(path.parent) == before
 
 
+@pytest.mark.slow_variants
 @pytest.mark.parametrize(
     ("agent", "text"),
     [
@@ -144,6 +147,7 @@ def test_a_command_that_runs_more_than_our_hook_is_left_with_a_warning(plain):
     assert path.read_text() == text
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("text", ["{}\n", json.dumps(THEIRS)])
 def test_a_link_stays_a_link(plain, text):
     target = plain.write("shared.json", text)
@@ -156,6 +160,7 @@ def test_a_link_stays_a_link(plain, text):
     assert files_in(plain.path) == before
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("text", ["", " \n", "\ufeff"])
 def test_an_empty_file_counts_as_an_empty_object(plain, text):
     path, neighbour = plain.write(CLAUDE, text), plain.write(".claude/notes.md", "")
@@ -165,6 +170,7 @@ def test_an_empty_file_counts_as_an_empty_object(plain, text):
     assert list(path.parent.iterdir()) == [neighbour]
 
 
+@pytest.mark.slow_variants
 @pytest.mark.parametrize(
     ("agent", "content", "cause"),
     [

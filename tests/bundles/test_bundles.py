@@ -92,6 +92,7 @@ def test_a_bundle_of_format_1_still_opens(each_git, tmp_path):
     assert repo.evidence("replay", receipt, "--json").json["comparison"]["outputs"]["same"]
 
 
+@pytest.mark.slow
 def test_a_run_before_the_first_commit(tmp_path):
     first, second = (Repo.create(tmp_path / name) for name in ("first", "second"))
     first.write("a", "a")
@@ -100,6 +101,7 @@ def test_a_run_before_the_first_commit(tmp_path):
     assert second.must("git", "evidence", "replay", receipt["id"], "--yes").stdout.startswith("a")
 
 
+@pytest.mark.slow
 def test_it_takes_the_last_run_here_or_on_a_commits_tree_or_by_its_id(project):
     def exported(*args):
         return project.evidence("export", "--json", *args).json["receipt"]
@@ -127,6 +129,7 @@ def test_earlier_failures_and_signatures_go_too_and_are_not_the_importers(signed
     assert "made elsewhere" in clone.evidence("sign").stdout
 
 
+@pytest.mark.slow
 def test_without_its_commit_it_says_so_at_both_ends(project):
     clone = project.clone()
     project.commit(files={"app.txt": "unpushed\n"})
@@ -140,6 +143,7 @@ def test_without_its_commit_it_says_so_at_both_ends(project):
     clone.follow(clone.evidence("import", "../kept"))
 
 
+@pytest.mark.slow_variants
 @pytest.mark.parametrize("how", ["never written", "deleted", "truncated"])
 def test_without_a_junit_report_it_is_incomplete(project, bundle, tmp_path, how):
     if how == "deleted":
@@ -153,6 +157,7 @@ def test_without_a_junit_report_it_is_incomplete(project, bundle, tmp_path, how)
     assert project.clone().evidence("import", bundle).code == (how == "deleted")
 
 
+@pytest.mark.slow
 def test_several_reports_become_one(project, tmp_path):
     both = f"echo '{report('')}' > a.xml; echo '{report('', 'failure')}' > b.xml"
     project.evidence("run", "--junit", "?.xml", "--", "sh", "-c", both)
@@ -161,6 +166,7 @@ def test_several_reports_become_one(project, tmp_path):
     assert (counts.tests, counts.failed) == (3, 1) and outside(tmp_path, bundle).code == 0
 
 
+@pytest.mark.slow
 def test_any_changed_byte_is_refused(project, bundle, tmp_path):
     chance, clone = random.Random(4), project.clone()
     before = files_in(clone.path)
@@ -189,6 +195,7 @@ ALTERED = {
 }
 
 
+@pytest.mark.slow_variants
 @pytest.mark.parametrize("what", ALTERED)
 def test_new_sums_do_not_hide_a_change(project, bundle, what):
     Repo(bundle).must("sh", "-ec", ALTERED[what])
@@ -197,6 +204,7 @@ def test_new_sums_do_not_hide_a_change(project, bundle, what):
     assert clone.evidence("inspect", bundle).code == clone.evidence("import", bundle).code == 1
 
 
+@pytest.mark.slow_variants
 @pytest.mark.parametrize(
     ("change", "code"),
     [("rm SHA256SUMS", 1), ("touch extra", 1), ("touch .DS_Store", 0), ("rm .gitignore", 0)],
@@ -206,6 +214,7 @@ def test_the_sums_cover_every_file_that_matters(bundle, tmp_path, change, code):
     assert outside(tmp_path, bundle).code == code
 
 
+@pytest.mark.slow_variants
 @pytest.mark.parametrize("way", ["sums", "link", "folder", "pipe", "field", "record", "patch"])
 def test_a_path_that_leads_outside_is_refused_and_nothing_is_written(
     project, bundle, tmp_path, way
@@ -282,6 +291,7 @@ LEAKS = {
 }
 
 
+@pytest.mark.slow_variants
 @pytest.mark.parametrize("story", LEAKS)
 def test_a_secret_does_not_get_in_another_way(project, story):
     project.must("sh", "-ec", LEAKS[story])
@@ -289,6 +299,7 @@ def test_a_secret_does_not_get_in_another_way(project, story):
     assert SECRET.encode() not in everything and b"GIT binary" not in everything
 
 
+@pytest.mark.slow
 def test_a_committed_env_file_and_plain_settings_hold_nothing_back(project):
     project.commit(files={".env.test": "STORAGE_KEY=app_settings_2\n", ".gitignore": ".env\n"})
     project.write(".env", "SECRET_KEY=development\nDB_PASSWORD=my_app\n")
@@ -297,6 +308,7 @@ def test_a_committed_env_file_and_plain_settings_hold_nothing_back(project):
     assert not any(project.evidence("export", "--json").json["left_out"].values())
 
 
+@pytest.mark.slow
 def test_a_patch_that_only_looks_as_if_it_led_outside(project, tmp_path):
     project.commit(files={"a.sql": "-- see ../x\n"})
     project.write("a.sql", "++ i\n")
@@ -305,6 +317,7 @@ def test_a_patch_that_only_looks_as_if_it_led_outside(project, tmp_path):
     assert outside(tmp_path, project.export()).code == 0
 
 
+@pytest.mark.slow
 def test_the_hint_names_the_run_that_has_the_report(project):
     project.policy(tests=REPORTS, lint=["true"])
     project.passes()
@@ -350,6 +363,7 @@ class TestProvenance:
         both = outside(tmp_path, bundle, bundle)
         assert both.code == 1 and "model_id_reported is unknown in both" in both.stdout
 
+    @pytest.mark.slow
     def test_decides_whether_two_bundles_are_comparable(self, project, tmp_path):
         def exported(*more):
             project.passes(*self.GIVEN, *more)
@@ -390,6 +404,7 @@ class TestFromAnotherScript:
         folder.write("provenance.json", json.dumps(fields).encode("utf-8-sig"))
         return folder.path
 
+    @pytest.mark.slow
     def test_is_checked_as_far_as_it_can_be(self, theirs, tmp_path, plain):
         assert outside(tmp_path, theirs, "--json").json["verified"] == ["patch_sha256"]
         assert "nothing to import" in plain.evidence("import", theirs).stderr

@@ -49,6 +49,7 @@ def test_it_has_the_nine_fields_and_its_hash_is_recomputed(plain):
     assert plain.evidence("inspect", path).code == 1
 
 
+@pytest.mark.slow
 def test_a_report_stands_in_for_outputs_and_a_link_is_not_written_through(plain):
     plain.passes("--junit", "r.xml", "--", *writes("r.xml", report("")))
     (plain.path / "RECEIPT.json").symlink_to("app.txt")
@@ -56,6 +57,7 @@ def test_a_report_stands_in_for_outputs_and_a_link_is_not_written_through(plain)
     assert (plain.path / "app.txt").read_text() == "one\n"
 
 
+@pytest.mark.slow
 def test_several_outputs_are_hashed_as_a_manifest(plain):
     plain.passes("--output", "?.o", "--", "sh", "-c", "printf b > b.o; printf a > a.o")
     fields = plain.evidence("export", "--format", "receipt", "-o", "-").json
@@ -63,6 +65,7 @@ def test_several_outputs_are_hashed_as_a_manifest(plain):
     assert plain.evidence("inspect", plain.export("--format=receipt"), "--json").json["verified"]
 
 
+@pytest.mark.slow_variants
 @pytest.mark.parametrize("script", ["touch out; exit 3", "true", "touch out; echo >> app.txt"])
 def test_what_did_not_pass_does_not_read_as_a_pass(plain, script):
     plain.evidence("run", "--output", "out", "--", "sh", "-c", script)
@@ -70,6 +73,7 @@ def test_what_did_not_pass_does_not_read_as_a_pass(plain, script):
     assert plain.evidence("inspect", "RECEIPT.json").code == 1
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "utf-16-be"])
 def test_it_is_read_as_any_editor_or_powershell_saves_it(inspect, tmp_path, encoding):
     (tmp_path / "junit.xml").write_text("report")
@@ -81,6 +85,7 @@ def test_it_is_read_as_any_editor_or_powershell_saves_it(inspect, tmp_path, enco
     )
 
 
+@pytest.mark.slow_variants
 @pytest.mark.parametrize(
     "change",
     [
@@ -95,6 +100,7 @@ def test_a_wrong_field_is_rejected_by_name(inspect, change):
     assert found.code == 1 and next(iter(change)) in found.stderr
 
 
+@pytest.mark.slow
 def test_what_is_missing_or_no_receipt_is_rejected(inspect, plain):
     for field in GOOD:
         found = inspect({key: value for key, value in GOOD.items() if key != field})
@@ -111,6 +117,7 @@ def test_it_cannot_choose_a_file_outside_its_folder(plain, tmp_path):
         assert "not recomputed" in plain.evidence("inspect", path).stdout
 
 
+@pytest.mark.slow_variants
 @pytest.mark.parametrize("head", ["HEAD", "short", "UNSET", "f" * 40])
 def test_it_can_be_imported_and_shown_and_never_admits_a_push(repo, head):
     commit = repo.git("rev-parse", "HEAD")

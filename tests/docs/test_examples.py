@@ -157,6 +157,7 @@ class TestThePolicy:
         site = project.receipt("site", env={"npm_config_offline": "true"})
         assert project.evidence("cat", site["id"], "web/dist/env").stdout == "test\n"
 
+    @pytest.mark.slow
     @runs("reference/policy.md", policy="inputs =")
     def test_inputs(self, project, policy):
         adopt(project, policy)
@@ -166,6 +167,7 @@ class TestThePolicy:
         project.commit(files={"src/parse.py": MENDED})
         assert project.states() == {"tests": "stale"}
 
+    @pytest.mark.slow
     @runs("reference/policy.md", shown="vanished")
     def test_weakened_tests(self, project, shown):
         write_tests(project, test_empty="True", test_timeout="True")
@@ -209,6 +211,7 @@ class TestTeams:
         project.passes()
         assert refusal.type(project)[0].refused
 
+    @pytest.mark.slow
     @runs("how-to/teams.md", policy="witnesses = 2")
     def test_witnesses(self, project, policy):
         adopt(project, policy)
@@ -216,6 +219,7 @@ class TestTeams:
         assert project.push("main").refused and project.push("main:refs/heads/topic").admitted
         assert len(project.evidence("verify", "--json").json["checks"][0]["wants"]) == 2
 
+    @pytest.mark.slow
     @runs("how-to/teams.md", install="--server")
     def test_the_server(self, ahead, install):
         install.type(ahead, {"/srv/git/project.git": shlex.quote(str(ahead.remote))})
@@ -264,6 +268,7 @@ class TestReproducing:
         assert (clone.path / "out").read_text() == "four"
 
 
+@pytest.mark.slow
 @runs("reference/ledger.md", session="$ git evidence stamp")
 def test_a_claim_is_contradicted(faulty, session):
     faulty.evidence("run")
@@ -278,6 +283,7 @@ def test_a_patch_is_tried_and_its_test_proven(faulty, sshd, trials, proof):
     assert "test_empty" in proof.type(faulty)[0].output
 
 
+@pytest.mark.slow
 class TestAgents:
     @runs("how-to/agents.md", start="agent install", sent_back="claims a pass")
     def test_a_turn_is_sent_back(self, bare_project, start, sent_back):
@@ -302,6 +308,7 @@ class TestAgents:
 class TestWhatCannotRunHere:
     """These are the only examples that are checked in part instead of being run."""
 
+    @pytest.mark.slow
     @runs("how-to/agents.md", line="aider")
     def test_aider_needs_a_model(self, project, line):
         words = shlex.split(line.text)

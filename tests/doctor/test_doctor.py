@@ -35,6 +35,7 @@ class TestHealthy:
         assert len(areas) == 9 and last == "found no problem"
         assert document["healthy"] and document["problems"] == []
 
+    @pytest.mark.slow
     def test_a_fresh_clone_a_linked_worktree_and_an_unpushed_commit(self, each_git, pushed):
         assert_healthy(pushed.teammate("fresh", "--depth=1"))
         pushed.git("worktree", "add", "-q", "../linked")
@@ -46,6 +47,7 @@ class TestHealthy:
         assert_healthy(pushed)
         assert_healthy(pushed.at(".git"))
 
+    @pytest.mark.slow
     def test_no_commit_and_no_remote(self, tmp_path):
         empty = Repo.create(tmp_path / "empty")
         empty.git("remote", "remove", "origin")
@@ -53,6 +55,7 @@ class TestHealthy:
         empty.passes("--", "true")
         assert "no remote" in assert_healthy(empty)
 
+    @pytest.mark.slow
     @pytest.mark.parametrize(
         ("each_git", "form"),
         [
@@ -70,6 +73,7 @@ class TestHealthy:
         repo.push_ungated()
         assert_hint_repairs(repo, "unpublished")
 
+    @pytest.mark.slow
     def test_a_bare_clone_with_worktrees_is_no_server(self, each_git, pushed):
         bare = pushed.clone("--bare", name="home.git")
         bare.git("worktree", "add", "-q", "../work")
@@ -81,12 +85,14 @@ class TestHealthy:
 
 
 class TestSettingsAndThePolicy:
+    @pytest.mark.slow
     def test_a_mistyped_setting_shows_what_it_was_meant_to_hide(self, repo):
         repo.git("config", "--global", "evidence.identiy", "hidden")
         assert repo.receipt("--", "true")["host"]["user"]
         assert_hint_repairs(repo, "setting-unknown", "evidence.identity")
         assert repo.receipt("--", "true")["host"]["user"] is None
 
+    @pytest.mark.slow_variants
     @pytest.mark.parametrize(
         "name", ["publish", "sign", "hostClass", "knownUnreadable", "knownUnpublished", "limitMiB"]
     )
@@ -95,11 +101,13 @@ class TestSettingsAndThePolicy:
         repo.follow(assert_finds(repo, "setting-invalid"))
         assert "setting-invalid" not in repo.evidence("doctor", "--json").stdout
 
+    @pytest.mark.slow
     def test_the_limit_is_a_known_setting(self, repo):
         repo.git("config", "evidence.limitMiB", "1")
         assert "means nothing" not in repo.passes("--", "true").stderr
         assert_healthy(repo)
 
+    @pytest.mark.slow_variants
     @pytest.mark.parametrize("last", ["timout = 1", 'inputs = ["nothing"]', "[gate"])
     def test_a_policy_that_cannot_be_read(self, repo, monkeypatch, last):
         repo.commit(files={".evidence.toml": f'[checks.tests]\nrun = "true"\n{last}\n', "a/b": ""})
@@ -108,6 +116,7 @@ class TestSettingsAndThePolicy:
         assert "HEAD has a broken one" in assert_hint_repairs(repo.at("a"), "policy")
         repo.passes()
 
+    @pytest.mark.slow
     def test_an_ignored_policy(self, repo):
         repo.commit(
             files={".gitignore": ".*.toml\n", ".evidence.toml": '[checks.t]\nrun = "false"'}

@@ -57,14 +57,17 @@ class TestTheHook:
         (repo.path / HOOK).unlink()
         assert_gate_is_off_until_repaired(repo, "hook-missing")
 
+    @pytest.mark.slow
     def test_overwritten(self, repo):
         repo.write(HOOK, "#!/bin/sh\n# git-evidence hook pre-push\n")
         assert_gate_is_off_until_repaired(repo, "hook-overwritten")
 
+    @pytest.mark.slow
     def test_not_executable(self, repo):
         (repo.path / HOOK).chmod(0o644)
         assert_gate_is_off_until_repaired(repo, "hook-not-executable")
 
+    @pytest.mark.slow
     @pytest.mark.parametrize("after", ["#!/bin/sh\n", "short one.\n"])
     def test_edited_and_what_was_added_is_not_run(self, repo, tmp_path, after):
         edit(repo.path / HOOK, after, f"{after}touch '{tmp_path}/ran'; exit 0\n")
@@ -73,6 +76,7 @@ class TestTheHook:
         assert_gate_is_off_until_repaired(repo, "hook-edited")
         assert "exit 0" in (repo.path / f"{HOOK}.saved-1").read_text()
 
+    @pytest.mark.slow_variants
     @pytest.mark.parametrize(
         ("scope", "value"),
         [
@@ -86,6 +90,7 @@ class TestTheHook:
         repo.git("config", scope, "core.hooksPath", value)
         assert_gate_is_off_until_repaired(repo, "hook-bypassed", f"in the {scope[2:]} config")
 
+    @pytest.mark.slow
     @pytest.mark.parametrize("typed_in", [".", "../linked"])
     def test_a_relative_path_that_leads_nowhere_in_a_linked_worktree(self, repo, typed_in):
         repo.git("config", "core.hooksPath", ".git/hooks")
@@ -100,28 +105,33 @@ class TestTheHook:
         assert unproven_push(linked).refused and unproven_push(repo).refused
         assert (repo.path / "../ran").exists()
 
+    @pytest.mark.slow
     def test_a_hook_that_cannot_be_looked_at_does_not_change_the_exit_code_of_run(self, repo):
         repo.git("config", "core.hooksPath", "x" * 300)
         for command, code in (("true", 0), ("false", 1)):
             result = repo.evidence("run", "--json", "--", command)
             assert result.code == code and result.json["receipts"] and "hook" in result.stderr
 
+    @pytest.mark.slow
     def test_bypassed_by_a_setting_below_an_include_of_the_users(self, repo):
         own = "[include]\npath = mine\n[core]\nhooksPath = .githooks\n"
         repo.write(".git/config", (repo.path / ".git/config").read_text() + own)
         assert_gate_is_off_until_repaired(repo, "hook-bypassed")
 
+    @pytest.mark.slow
     def test_a_damaged_list_of_what_was_installed(self, repo):
         repo.write(".git/evidence/installed.json", "")
         assert repo.evidence("install").code == 2 and unproven_push(repo).refused
         assert_hint_repairs(repo, "hook-manifest")
 
+    @pytest.mark.slow
     def test_bypassed_by_the_environment(self, repo):
         env = {"GIT_CONFIG_PARAMETERS": "'core.hooksPath=/dev/null'"}
         assert unproven_push(repo, env=env).admitted
         fix = assert_finds(repo, "hook-bypassed", env=env).hint()
         repo.must("sh", "-c", f"{fix} && git evidence doctor", env=env)
 
+    @pytest.mark.slow
     def test_a_move_that_leaves_another_worktree_ungated(self, each_git, plain, tmp_path):
         plain.git("config", "core.hooksPath", ".githooks")
         plain.evidence("install")
@@ -133,6 +143,7 @@ class TestTheHook:
         assert_hint_repairs(moved, "hook-bypassed", f"in the worktree {linked.path}")
         assert unproven_push(linked).refused
 
+    @pytest.mark.slow
     @pytest.mark.parametrize(
         ("kind", "fault"),
         [
@@ -159,6 +170,7 @@ class TestTheHook:
         assert_hint_repairs(plain, kind)
         assert b"git evidence run" in unproven_push_stderr(plain, short)
 
+    @pytest.mark.slow
     def test_one_from_an_earlier_release_is_understood(self, repo):
         head = (repo.path / HOOK).read_text().partition("\nif ")[0]
         start = "import sys; sys.path.append(sys.argv[1]); from git_evidence.hook import main"
@@ -213,6 +225,7 @@ class TestBesideHookManagers:
 
 
 class TestTheServer:
+    @pytest.mark.slow_variants
     @pytest.mark.parametrize(
         ("kind", "fault"),
         [
@@ -230,12 +243,14 @@ class TestTheServer:
         assert "pre-receive" in assert_hint_repairs(plain.server, kind)
         assert unproven_push(plain).refused
 
+    @pytest.mark.slow
     def test_a_folder_of_hooks(self, plain):
         each = '#!/bin/sh\nfor one in hooks/pre-receive.d/*; do "$one" || exit; done\n'
         plain.server.write("hooks/pre-receive", each, executable=True)
         (plain.remote / "hooks/pre-receive.d").mkdir()
         assert "pre-receive.d/git-evidence" in assert_hint_repairs(plain.server, "hook-overwritten")
 
+    @pytest.mark.slow
     def test_a_shared_hook_must_call_the_gate_itself(self, plain, monkeypatch):
         hook = plain.write("../shared/pre-receive", "#!/bin/sh\n", executable=True)
         plain.server.git("config", "core.hooksPath", hook.parent)

@@ -27,6 +27,7 @@ def assert_fixes_repair(repo, *kinds):
 
 
 class TestRefspecs:
+    @pytest.mark.slow
     @pytest.mark.parametrize(
         ("scope", "refspec"),
         [
@@ -52,6 +53,7 @@ class TestRefspecs:
         assert pushed.evidence("status").code == 0
         assert not a_fetch_loses_a_receipt() and pushed.git("for-each-ref", ARTIFACTS)
 
+    @pytest.mark.slow
     @pytest.mark.parametrize(
         ("kind", "key", "value"),
         [
@@ -101,6 +103,7 @@ class TestPublishing:
         assert_hint_repairs(pushed, "unpublished", "1 record")
         assert mate.verify("HEAD", "--fetch") == 1
 
+    @pytest.mark.slow
     @pytest.mark.parametrize(("hint", "verdict"), [(0, 0), (1, 1)])
     def test_turned_off_it_takes_a_sync_or_a_setting(self, pushed, hint, verdict):
         pushed.git("config", "evidence.publish", "false")
@@ -112,6 +115,7 @@ class TestPublishing:
         assert_healthy(pushed)
         assert pushed.clone().verify("HEAD", "--fetch") == verdict
 
+    @pytest.mark.slow
     @pytest.mark.parametrize("loss", [("-d", NOTES), (NOTES, f"{NOTES}~")])
     def test_the_remotes_notes_were_deleted_or_rewound(self, pushed, loss):
         pushed.commit(files={"app.txt": "more\n"})
@@ -121,12 +125,14 @@ class TestPublishing:
         assert_hint_repairs(pushed, "unpublished")
         assert pushed.clone().verify("HEAD", "--fetch") == 0
 
+    @pytest.mark.slow
     def test_what_a_teammate_has_published_since_is_no_alarm(self, pushed):
         mate = pushed.teammate("mate")
         mate.passes("--", "true")
         mate.sync()
         assert "not fetched" in assert_healthy(pushed)
 
+    @pytest.mark.slow
     def test_a_branch_that_the_remote_has_deleted_is_no_alarm(self, pushed):
         pushed.commit(files={"app.txt": "topic\n"})
         pushed.passes("--", "true")
@@ -135,6 +141,7 @@ class TestPublishing:
         pushed.server.git("branch", "-D", "topic")
         assert_healthy(pushed)
 
+    @pytest.mark.slow
     def test_a_remote_that_is_away_is_taken_as_last_seen(self, pushed, tmp_path):
         pushed.remote.rename(tmp_path / "away")
         assert "remark   origin did not answer" in assert_healthy(pushed)
@@ -146,6 +153,7 @@ class TestLostRecords:
     def a_fetch_onto_the_notes(self, repo):
         repo.git("fetch", "origin", "+refs/notes/*:refs/notes/*")
 
+    @pytest.mark.slow_variants
     @pytest.mark.parametrize("was_pruned", [False, True])
     def test_a_failure_that_a_fetch_overwrote_counts_again(self, each_git, pushed, was_pruned):
         pushed.commit(files={"app.txt": "more\n"})
@@ -168,6 +176,7 @@ class TestLostRecords:
         assert_hint_repairs(repo, "overwritten")
         assert repo.verify("HEAD") == 0
 
+    @pytest.mark.slow
     @pytest.mark.parametrize(("hint", "verdict"), [(0, 0), (1, 1)])
     def test_what_a_rewind_took_comes_back_or_is_given_up(self, pushed, hint, verdict):
         pushed.commit(files={"app.txt": "more\n"})
@@ -177,11 +186,13 @@ class TestLostRecords:
         assert_healthy(pushed)
         assert pushed.verify("HEAD") == verdict
 
+    @pytest.mark.slow
     def test_a_forced_fetch_that_lost_nothing_is_no_alarm(self, pushed):
         self.a_fetch_onto_the_notes(pushed)
         assert "forced-update" in pushed.git("reflog", NOTES)
         assert_healthy(pushed)
 
+    @pytest.mark.slow
     def test_a_missing_note_that_was_published_is_fetched_again(self, each_git, pushed):
         delete_object(pushed, pushed.git("notes", "--ref=evidence", "list", "HEAD"))
         assert pushed.verify("HEAD") == 2
@@ -189,6 +200,7 @@ class TestLostRecords:
         assert_hint_repairs(pushed, "note-missing", "origin has a copy")
         assert pushed.verify("HEAD") == 0
 
+    @pytest.mark.slow
     def test_an_emptied_note_is_set_aside_and_fetched_again(self, pushed):
         blob = pushed.git("notes", "--ref=evidence", "list", "HEAD")
         delete_object(pushed, blob)
@@ -198,6 +210,7 @@ class TestLostRecords:
         assert_hint_repairs(pushed, "note-missing", "origin has a copy")
         assert pushed.verify("HEAD") == 0
 
+    @pytest.mark.slow
     def test_git_notes_prune_hides_no_failure_from_it(self, repo, switch):
         repo.write("src.txt", "")
         repo.policy(tests={"run": SWITCHED, "inputs": ["src.txt"]})
@@ -212,6 +225,7 @@ class TestLostRecords:
         repo.git("notes", "--ref=evidence", "remove", "HEAD")  # and that is meant
         assert_healthy(repo)
 
+    @pytest.mark.slow
     @pytest.mark.parametrize("earlier", [0, 1])
     def test_of_one_that_was_not_its_earlier_versions_are_kept(self, pushed, earlier):
         pushed.commit(files={"app.txt": "more\n"})

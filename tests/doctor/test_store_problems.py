@@ -21,12 +21,14 @@ from harness.read_only import sandboxed
 
 
 class TestWhatIsStored:
+    @pytest.mark.slow
     def test_an_unreadable_line_that_is_only_here(self, pushed):
         before = pushed.note("HEAD^{tree}")
         pushed.add_note('{"v":1,"kind":"run","result":"fa')
         assert_hint_repairs(pushed, "unreadable", "1 unreadable line")
         assert pushed.note("HEAD^{tree}") == before
 
+    @pytest.mark.slow
     def test_published_lines_can_be_accepted_and_the_next_one_is_found_again(self, pushed):
         for number in (1, 2):
             pushed.add_note(json.dumps({"v": 2, "number": number}))
@@ -48,6 +50,7 @@ class TestWhatIsStored:
         if how == "corrupt":
             loose.write_bytes(b"not what git wrote")
 
+    @pytest.mark.slow_variants
     @pytest.mark.parametrize(
         ("how", "again"),
         [
@@ -67,6 +70,7 @@ class TestWhatIsStored:
         pushed.must("git", "evidence", *again)
         assert pushed.evidence("cat", receipt).stdout == "the log\n"
 
+    @pytest.mark.slow
     def test_what_it_cannot_read_hides_nothing_else(self, pushed):
         delete_object(pushed, pushed.git("rev-parse", f"{NOTES}^{{tree}}"))
         result = pushed.evidence("doctor", "--json")
@@ -78,6 +82,7 @@ class TestWhatIsStored:
 
 
 class TestFiling:
+    @pytest.mark.slow
     def test_a_stale_lock_and_the_receipt_that_waits_behind_it(self, repo):
         lock = repo.write(f".git/{NOTES}.lock", "")
         assert "the receipt is kept" in repo.evidence("run", "--", "true").stderr
@@ -102,6 +107,7 @@ class TestFiling:
         assert_hint_repairs(repo, "ref-broken")
         assert repo.verify("HEAD") == 0
 
+    @pytest.mark.slow_variants
     @pytest.mark.parametrize("content", ["", "1" * 40])
     def test_a_broken_notes_ref_goes_back_to_its_last_good_state(self, pushed, content):
         pushed.write(f".git/{NOTES}", content)
@@ -109,18 +115,21 @@ class TestFiling:
         assert_hint_repairs(pushed, "ref-broken", NOTES)
         assert pushed.verify("HEAD") == 0
 
+    @pytest.mark.slow
     def test_a_broken_ref_with_no_log_starts_anew(self, pushed):
         pushed.write(f".git/{ARTIFACTS}", "\0" * 41)
         assert_hint_repairs(pushed, "ref-broken", ARTIFACTS)
         receipt = pushed.receipt("--", "echo", "again")
         assert pushed.evidence("cat", receipt["id"]).stdout == "again\n"
 
+    @pytest.mark.slow
     def test_a_journal_that_cannot_be_read(self, repo):
         repo.write(".git/evidence/running/folder/file", "")
         assert repo.evidence("status").code == 2
         assert_hint_repairs(repo, "journal")
         assert repo.evidence("status").code == 1
 
+    @pytest.mark.slow
     @pytest.mark.parametrize("is_tracked", [False, True])
     def test_an_outbox_that_is_not_ours(self, repo, is_tracked):
         repo.write(".evidence-outbox/refs/notes/evidence", "0" * 40)
@@ -128,6 +137,7 @@ class TestFiling:
             repo.commit()
         assert_hint_repairs(repo, "outbox-foreign")
 
+    @pytest.mark.slow
     def test_an_outbox_that_cannot_be_filed(self, repo):
         repo.write(".evidence-outbox/refs/notes/evidence", "cut sh")
         (repo.path / ".evidence-outbox/made-here").mkdir()

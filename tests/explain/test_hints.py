@@ -28,6 +28,7 @@ def test_the_hint_fixes_it(repo, story):
     assert "app.txt" not in push.hint() or story != "a file that is now ignored"
 
 
+@pytest.mark.slow
 def test_what_one_check_left_for_the_next_is_ignored_not_committed(repo):
     commit = repo.policy(
         first="mkdir -p __pycache__; touch __pycache__/a .coverage", second=["true"]
@@ -37,6 +38,7 @@ def test_what_one_check_left_for_the_next_is_ignored_not_committed(repo):
     assert repo.push().admitted and repo.git("rev-parse", "HEAD") == commit
 
 
+@pytest.mark.slow
 def test_a_branch_in_another_worktree_is_tested_in_a_clean_copy(each_git, repo):
     repo.policy(tests=["true"])
     repo.git("worktree", "add", "-q", "../other")
@@ -45,6 +47,7 @@ def test_a_branch_in_another_worktree_is_tested_in_a_clean_copy(each_git, repo):
     assert repo.push("other").admitted
 
 
+@pytest.mark.slow
 def test_the_hint_to_ignore_works_in_a_repository_whose_template_had_no_info_folder(repo):
     repo.must("rm", "-r", ".git/info")
     repo.write("__pycache__/app.pyc", "")

@@ -93,6 +93,7 @@ def test_titles_paths_reasons_and_logs_stay_text(repo):
     assert "\\x1b]0;title" in shown
 
 
+@pytest.mark.slow
 def test_no_value_in_any_field_of_a_record_breaks_looking(plain, monkeypatch):
     receipt = plain.receipt("--junit", "r", "--", *writes("r", report("failure")))
     plain.commit(files={"app.txt": "two\n"})

@@ -35,6 +35,7 @@ def test_show_and_verify_name_what_vanished_or_became_skipped_since_the_base(cou
     assert counted.push().admitted
 
 
+@pytest.mark.slow
 def test_with_no_remote_the_nearest_ancestor_with_a_receipt_is_the_base(counted):
     counted.passes()
     counted.commit(files={"app.txt": "untested\n"})
@@ -44,6 +45,7 @@ def test_with_no_remote_the_nearest_ancestor_with_a_receipt_is_the_base(counted)
     assert len(counted.show()["checks"][0]["weakened"]["vanished"]) == 3
 
 
+@pytest.mark.slow
 def test_another_clone_has_the_counts_and_with_the_artifacts_the_names(counted):
     for cases in (["", ""], [""]):
         with_cases(counted, *cases)
@@ -67,6 +69,7 @@ def test_a_module_that_failed_to_load_is_no_vanished_test():
     assert lost_tests(before, after) == (["tests.b", "twin"], [], 1)
 
 
+@pytest.mark.slow_variants
 @pytest.mark.parametrize("cases", [("", ""), ("", "", "skipped")])
 @pytest.mark.parametrize("branch", ["main", "topic"])
 def test_a_ratchet_refuses_fewer_executed_tests_until_waived(ratchet, enforcer, cases, branch):
@@ -80,6 +83,7 @@ def test_a_ratchet_refuses_fewer_executed_tests_until_waived(ratchet, enforcer, 
     assert enforcer(ratchet, f"HEAD:refs/heads/{branch}").admitted
 
 
+@pytest.mark.slow
 def test_a_ratchet_moves_with_the_default_branch(ratchet):
     start = ratchet.git("rev-parse", "HEAD")
     with_cases(ratchet, "", "", "", "")
@@ -92,6 +96,7 @@ def test_a_ratchet_moves_with_the_default_branch(ratchet):
     assert ratchet.push().admitted
 
 
+@pytest.mark.slow
 def test_a_base_with_no_receipt_sets_no_mark_and_a_failing_one_does(ratchet):
     ratchet.commit(files={"cases.xml": report("", "", "failure")})
     ratchet.push_ungated()
@@ -101,6 +106,7 @@ def test_a_base_with_no_receipt_sets_no_mark_and_a_failing_one_does(ratchet):
     assert ratchet.verify() == 1
 
 
+@pytest.mark.slow
 def test_a_host_is_held_to_its_own_count(ratchet):
     base = ratchet.show()["receipts"][0]
     elsewhere = {"host": base["host"] | {"id": "other"}, "tests": base["tests"] | {"tests": 9}}
@@ -125,6 +131,7 @@ def test_a_ratchet_needs_a_report(repo):
     assert "ratchet needs a report" in repo.evidence("run").stderr
 
 
+@pytest.mark.slow
 def test_a_shallow_clone_says_that_it_cannot_find_the_mark(each_git, ratchet):
     ratchet.git("switch", "-qc", "topic")
     with_cases(ratchet, "")
@@ -136,6 +143,7 @@ def test_a_shallow_clone_says_that_it_cannot_find_the_mark(each_git, ratchet):
     assert [clone.verify("--base", "origin/main", *more) for more in ([], ["--fetch"])] == [2, 1]
 
 
+@pytest.mark.slow
 def test_a_failing_freeze_at_the_base_sets_the_mark(ratchet):
     ratchet.commit(files={"cases.xml": report("", "", "failure")})
     ratchet.push_ungated()
@@ -144,6 +152,7 @@ def test_a_failing_freeze_at_the_base_sets_the_mark(ratchet):
     assert ratchet.push().refused
 
 
+@pytest.mark.slow
 def test_damaged_outcomes_leave_show_with_the_counts(counted):
     digest = counted.receipt("tests")["outcomes"]
     counted.commit(files={"cases.xml": report("")})

@@ -12,6 +12,7 @@ from git_evidence.model.policy_file import PolicyError, parse_policy
 from git_evidence.patches.diff import DiffError, read_diff
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", TARGETS)
 def test_a_fuzz_target_holds_on_its_seeds(tmp_path, name):
     seeds, check = load(name).target(tmp_path)
@@ -24,6 +25,7 @@ def nested(depth):
     return "[" * depth + "]" * depth
 
 
+@pytest.mark.slow_variants
 @pytest.mark.parametrize(("depth", "readable"), [(63, True), (64, False), (975, False)])
 def test_a_deep_record_is_the_same_to_every_command(repo, depth, readable):
     receipt = repo.receipt("--", "true")

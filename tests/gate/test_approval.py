@@ -74,6 +74,7 @@ def test_a_weaker_policy_is_refused_until_approved_and_that_survives_rebase_and_
     assert enforcer(signed).admitted
 
 
+@pytest.mark.slow_variants
 @pytest.mark.parametrize(
     "addition",
     [
@@ -245,6 +246,7 @@ class TestRevocation:
         assert push.refused and "has changed it again" in push.stderr
 
 
+@pytest.mark.slow
 def test_a_branch_goes_on_after_its_approved_change_was_squashed_and_a_check_added(team):
     team.policy(tests=["true"])
     team.must("git-evidence", "approve", "--yes")
@@ -258,6 +260,7 @@ def test_a_branch_goes_on_after_its_approved_change_was_squashed_and_a_check_add
     assert team.push().admitted
 
 
+@pytest.mark.slow
 def test_tagging_and_branching_from_a_merge_that_the_forge_made(team, enforcer):
     for branch in ("topic", "second"):
         team.git("switch", "-qC", branch, "main")
@@ -273,6 +276,7 @@ def test_tagging_and_branching_from_a_merge_that_the_forge_made(team, enforcer):
     assert enforcer(team, "next").admitted
 
 
+@pytest.mark.slow_variants
 def test_a_branch_from_before_a_check_was_added_needs_no_approval(repo, enforcer):
     repo.policy({"commits": "all"}, tests=["true"])
     repo.passes()
@@ -292,6 +296,7 @@ def test_a_branch_from_before_a_check_was_added_needs_no_approval(repo, enforcer
     assert enforcer(repo).admitted
 
 
+@pytest.mark.slow
 def test_an_unrelated_history_may_have_no_policy_but_not_a_weaker_one(team, enforcer):
     team.git("switch", "-q", "--orphan", "pages")
     team.commit(files={"index.html": ""})
@@ -323,6 +328,7 @@ def test_an_optional_check_does_not_lift_the_demand_for_some_pass(repo, enforcer
     assert enforcer(repo).refused
 
 
+@pytest.mark.slow
 def test_an_approval_survives_eight_added_checks(repo):
     repo.policy(tests=SWITCHED)
     repo.push_ungated()
@@ -333,6 +339,7 @@ def test_an_approval_survives_eight_added_checks(repo):
     assert repo.push().admitted
 
 
+@pytest.mark.slow_variants
 @pytest.mark.parametrize("added_on", ["main", "topic"])
 def test_an_approval_survives_a_check_that_is_added_later_and_is_still_used_up(
     team, enforcer, added_on
@@ -356,6 +363,7 @@ def test_an_approval_survives_a_check_that_is_added_later_and_is_still_used_up(
     assert lands(original + lint) and not lands(weaker + lint)
 
 
+@pytest.mark.slow
 def test_with_no_default_branch_a_ref_is_held_to_its_old_tip(repo, enforcer):
     repo.policy(tests=SWITCHED)
     repo.passes()
@@ -367,6 +375,7 @@ def test_with_no_default_branch_a_ref_is_held_to_its_old_tip(repo, enforcer):
     assert enforcer(repo, "HEAD:trunk").admitted
 
 
+@pytest.mark.slow
 def test_a_fork_that_lags_behind_is_named_as_the_cause(team):
     team.git("clone", "-q", "--bare", team.remote, "../fork.git")
     team.git("remote", "add", "-f", "fork", "../fork.git")
@@ -387,6 +396,7 @@ def test_a_mistyped_approver_is_warned_of_before_it_locks_everyone_out(signed, k
         assert "names none of the approvers" in result.output
 
 
+@pytest.mark.slow_variants
 def test_the_first_policy_needs_no_approval(repo, enforcer):
     repo.passes("--", "true")
     assert enforcer(repo).admitted
@@ -395,6 +405,7 @@ def test_the_first_policy_needs_no_approval(repo, enforcer):
     assert enforcer(repo).admitted
 
 
+@pytest.mark.slow
 def test_a_broken_policy_on_the_default_branch_gives_way_to_the_one_before(team, enforcer):
     good = (team.path / POLICY).read_text()
     team.commit(files={POLICY: good + "oops"})
@@ -420,6 +431,7 @@ def test_a_forced_push_is_held_to_the_tip_that_it_has_not_fetched(team):
     assert team.push("+topic:main").admitted
 
 
+@pytest.mark.slow
 def test_a_clone_that_lacks_the_default_branch_is_told_to_fetch_it(team):
     assert team.push().admitted
     team.commit(files={"app.txt": "two\n"})

@@ -27,6 +27,7 @@ def as_git_narrows(repo, pathspecs, folder="."):
     return repo.git("write-tree", env=index) if entries else "", paths
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("kind", ["sha1", "sha256"])
 def test_the_subject_is_the_tree_that_git_would_make(each_git, tmp_path, kind):
     repo, chance = Repo.create(tmp_path / "r", f"--object-format={kind}"), random.Random(4)

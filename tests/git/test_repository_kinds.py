@@ -44,11 +44,13 @@ def test_a_shallow_clone(published):
     plays_the_short_path(published.clone("--depth=1"))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("left_out", ["blob:none", "tree:0"])
 def test_a_partial_clone(published, left_out):
     plays_the_short_path(published.clone(f"--filter={left_out}"))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("index", ["--sparse-index", "--no-sparse-index"])
 def test_a_sparse_checkout_counts_what_it_leaves_out_and_fetches_none_of_it(published, index):
     clone = published.clone("--filter=blob:none", "--sparse")
@@ -66,6 +68,7 @@ def test_files_outside_a_sparse_cone_count_if_they_are_on_disk(published):
     assert published.receipt("--", "true")["dirty_paths"] == ["out/a", "out/new"]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("content", "result"), [("a", "pass"), ("edited", "void")])
 def test_a_check_that_writes_outside_the_sparse_cone_is_held_to_the_tree(
     published, content, result
@@ -74,6 +77,7 @@ def test_a_check_that_writes_outside_the_sparse_cone_is_held_to_the_tree(
     assert published.receipt("--", *writes("out/a", content))["result"] == result
 
 
+@pytest.mark.slow
 def test_a_policy_that_a_sparse_checkout_leaves_out_still_rules(each_git, repo):
     repo.policy(tests={"run": writes("r.xml", report("")), "junit": "r.xml"})
     repo.git("sparse-checkout", "set", "--no-cone", "/app.txt")
@@ -128,6 +132,7 @@ def test_no_commit_yet(each_git, tmp_path):
     assert repo.push().admitted
 
 
+@pytest.mark.slow
 def test_no_git_identity(repo):
     os.remove(os.path.expanduser("~/.gitconfig"))
     repo.git("config", "user.useConfigOnly", "true")

@@ -38,6 +38,7 @@ def make_room(repo, name):
     return path
 
 
+@pytest.mark.slow
 @settings(max_examples=60)
 @given(st.lists(st.tuples(st.sampled_from(ACTIONS), st.sampled_from(NAMES)), max_size=12))
 def test_the_snapshot_is_what_git_add_would_give(tmp_path, steps):
@@ -135,6 +136,7 @@ def test_touching_a_file_or_committing_during_a_run_does_not_void_it(plain):
     assert plain.evidence("verify").code == 0
 
 
+@pytest.mark.slow
 def test_a_run_in_the_middle_of_a_conflict_counts_for_the_merge(plain):
     plain.git("switch", "-qc", "side")
     plain.commit(files={"app.txt": "side\n"})
@@ -173,6 +175,7 @@ class TestSubmodules:
         outer.passes()
         assert outer.push().admitted
 
+    @pytest.mark.slow_variants
     @pytest.mark.parametrize(
         "change",
         [
@@ -197,6 +200,7 @@ class TestSubmodules:
             outer.receipt("--", "git", "-C", "vendor/lib", "checkout", "HEAD~")["result"] == "void"
         )
 
+    @pytest.mark.slow
     def test_a_report_inside_a_submodule_is_left_out(self, outer):
         command = ["--junit", "vendor/lib/r.xml", "--", *writes("vendor/lib/r.xml", report(""))]
         assert [outer.receipt(*command)["dirty"] for _ in range(2)] == [False, False]
@@ -206,11 +210,13 @@ class TestSubmodules:
         receipt = outer.receipt()
         assert (receipt["dirty"], receipt["not_checked_out"]) == (False, 1)
 
+    @pytest.mark.slow
     def test_loose_files_in_the_place_of_a_submodule_match_no_commit(self, outer):
         outer.git("submodule", "deinit", "-f", "vendor/lib")
         outer.write("vendor/lib/lib.txt", "put here by hand\n")
         assert outer.receipt()["dirty_paths"] == ["vendor/lib"]
 
+    @pytest.mark.slow
     @pytest.mark.parametrize(("then", "result"), [("built", "pass"), ("lib.txt", "void")])
     def test_a_check_may_check_a_submodule_out_but_not_edit_it(self, outer, then, result):
         outer.git("submodule", "deinit", "-f", "vendor/lib")

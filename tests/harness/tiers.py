@@ -7,6 +7,8 @@ It holds each test that has neither of these marks:
   A test that uses one of EXTERNAL_FIXTURES has this mark without saying so.
 - `slow`: waits, generates many cases, or goes through variants that a quick test has covered once.
 
+On a parametrized test, `slow_variants` leaves the first case quick and marks the others `slow`.
+
 `--all` runs both tiers. So does naming a folder, a file or a test, or choosing marks with `-m`.
 """
 
@@ -22,6 +24,7 @@ def pytest_addoption(parser):
 def pytest_configure(config):
     config.addinivalue_line("markers", "external: needs more than Python, git and the extra test")
     config.addinivalue_line("markers", "slow: takes too long for the quick tier")
+    config.addinivalue_line("markers", "slow_variants: only the first case is in the quick tier")
 
 
 def is_quick_run(config):
@@ -36,6 +39,8 @@ def pytest_report_header(config):
 def pytest_itemcollected(item):
     if EXTERNAL_FIXTURES.intersection(item.fixturenames):
         item.add_marker("external")
+    if item.get_closest_marker("slow_variants") and any(item.callspec.indices.values()):
+        item.add_marker("slow")
 
 
 def pytest_collection_modifyitems(config, items):

@@ -65,6 +65,7 @@ def test_each_commit_has_one_line_with_each_checks_state(story, lines, options, 
     assert log(story, "--failed", "--check", "tests") == []
 
 
+@pytest.mark.slow
 def test_every_state_is_the_one_that_show_gives(repo, switch):
     """On a history with merges, ratchets, inputs, waivers and a gate that changes."""
     chance = random.Random(6)
@@ -99,6 +100,7 @@ def test_every_state_is_the_one_that_show_gives(repo, switch):
     assert seen >= {"pass", "fail", "stale", "missing", "waived"}
 
 
+@pytest.mark.slow
 def test_the_default_branchs_tip_needs_its_witnesses(repo):
     repo.policy(tests={"run": ["true"], "witnesses": 2})
     repo.passes()
@@ -122,6 +124,7 @@ def test_a_broken_policy_costs_only_its_own_line(repo):
     assert "not valid TOML" in commits(repo)[1]["error"]
 
 
+@pytest.mark.slow
 def test_ranges_are_gits(story):
     story.git("branch", "other", "HEAD~2")
     story.git("switch", "-q", "other")
@@ -141,6 +144,7 @@ def test_ranges_are_gits(story):
         assert [one["commit"] for one in commits(story, *span.split())] == expected
 
 
+@pytest.mark.slow
 def test_a_long_history_is_whole(plain):
     who = "committer T <t@example.com> 0 +0000"
     changes = (f"{who}\ndata 0\nM 644 inline f\ndata 4\n{n:04}\n" for n in range(300))
@@ -155,6 +159,7 @@ def test_a_long_history_is_whole(plain):
         assert (left.communicate()[1], left.returncode) == (b"", 0)
 
 
+@pytest.mark.slow
 def test_it_exits_0_with_nothing_to_show_and_2_for_a_mistake(each_git, story, tmp_path):
     assert log(Repo.create(tmp_path / "empty")) == []
     assert log(story.server)[0].split()[1:3] == ["lint", "pass"]
@@ -195,6 +200,7 @@ class TestFlakyTests:
         repo.policy(tests=REPORTS, lint=SWITCHED)
         return repo
 
+    @pytest.mark.slow
     def test_those_flaky_on_the_most_trees_come_first(self, repo, switch):
         for cases in (
             ("failure", "", ""),
@@ -210,6 +216,7 @@ class TestFlakyTests:
         assert flaky(repo) == [("suite.case1", 2, 2, 4), ("suite.test_timeout", 1, 3, 1)]
         assert flaky(repo, "--check", "lint") == []
 
+    @pytest.mark.slow
     def test_a_test_that_was_mended_or_skipped_is_not_flaky(self, repo, switch):
         run_with(repo, switch, "failure", "")
         run_with(repo, switch, "skipped", "")
@@ -223,6 +230,7 @@ class TestFlakyTests:
         run_with(repo, switch, "", "failure")
         assert flaky(repo) == [("suite.test_timeout", 1, 1, 1)]
 
+    @pytest.mark.slow
     def test_another_clone_knows_them_by_the_receipts(self, repo, switch):
         run_with(repo, switch, "failure", "")
         run_with(repo, switch, "", "")
@@ -234,12 +242,14 @@ class TestFlakyTests:
         (clone := repo.clone()).sync()
         assert flaky(clone) == flaky(repo) == [(None, 1, 1, 1), ("suite.test_timeout", 1, 1, 1)]
 
+    @pytest.mark.slow
     def test_damaged_outcomes_give_way_to_the_names_in_the_receipt(self, repo, switch):
         digest = run_with(repo, switch, "failure")["outcomes"]
         run_with(repo, switch, "")
         repo.damage(digest)
         assert flaky(repo) == [("suite.test_timeout", 1, 1, 1)]
 
+    @pytest.mark.slow
     def test_a_checks_command_counts_although_it_was_first_typed(self, repo, switch):
         switch.touch()
         repo.evidence("run", "--", *SWITCHED)

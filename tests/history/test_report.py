@@ -75,6 +75,7 @@ def test_a_branch_is_reported_as_the_manual_says(plain, example):
     assert "2 commits refused" in (plain.path / "report.html").read_text()
 
 
+@pytest.mark.slow_variants
 @pytest.mark.parametrize(
     ("args", "start"),
     [
@@ -89,6 +90,7 @@ def test_the_suffix_chooses_the_format_unless_one_is_given(plain, args, start):
     assert (plain.path / args[1]).read_text().startswith(start)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "args", [["nowhere"], ["-n", "0"], ["-n", "1001"], ["-o", ""], ["-o", "."], ["-o", "app.txt/r"]]
 )
@@ -114,12 +116,14 @@ def test_a_pipe_is_written_to_and_not_replaced(plain):
     assert stat.S_ISFIFO(pipe.stat().st_mode)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("form", FORMATS)
 def test_no_commits_make_a_report_that_says_so(plain, tmp_path, form):
     assert "no commits" in written(plain, "HEAD..HEAD", form=form)
     assert "no commits" in written(Repo.create(tmp_path / "empty"), form=form)
 
 
+@pytest.mark.slow
 def test_a_bare_sha256_repository_is_reported(each_git, tmp_path):
     repo = Repo.create(tmp_path / "new", "--object-format=sha256")
     repo.policy(tests=["true"])
@@ -128,6 +132,7 @@ def test_a_bare_sha256_repository_is_reported(each_git, tmp_path):
     assert tables(written(repo.server))[0][1][1:] == ["admitted", "pass"]
 
 
+@pytest.mark.slow
 def test_a_history_is_cut_short_and_says_so_but_a_range_is_whole(plain):
     add_history(plain, 40)
     assert len(tables(markdown := written(plain))[0]) == 1 + 30
@@ -137,6 +142,7 @@ def test_a_history_is_cut_short_and_says_so_but_a_range_is_whole(plain):
     assert "Cut short" not in markdown + written(plain, "-n", "41")
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("form", FORMATS)
 def test_an_unreadable_policy_is_shown_and_is_not_admitted(plain, form):
     plain.commit(files={".evidence.toml": "[checks.tests]\nrnu = 'true'\n"})
@@ -146,17 +152,20 @@ def test_an_unreadable_policy_is_shown_and_is_not_admitted(plain, form):
 
 @pytest.mark.parametrize("form", FORMATS)
 class TestExcerpts:
+    @pytest.mark.slow_variants
     def test_the_end_of_each_log_is_quoted(self, plain, form):
         plain.evidence("run", "--", *PRINTS)
         shown = written(plain, form=form)
         assert "961\n962" in shown and "960\n" not in shown and "(its end)" in shown
         assert re.search(r"[>\n]on stderr[<\n]", shown)
 
+    @pytest.mark.slow
     def test_a_clone_without_the_artifacts_says_so(self, plain, form):
         plain.evidence("run", "--", *PRINTS)
         plain.git("update-ref", "-d", "refs/evidence/artifacts")
         assert "is not in this repository" in written(plain, form=form)
 
+    @pytest.mark.slow
     def test_damaged_artifacts_are_named_and_not_quoted(self, counted, form):
         repo, run = counted, "cp cases.xml junit.xml; seq 3; exit 1"
         repo.policy(tests={"run": run, "junit": "junit.xml"})
@@ -166,6 +175,7 @@ class TestExcerpts:
         shown = written(repo, form=form)
         assert "is damaged" in shown and "tampered" not in shown
 
+    @pytest.mark.slow_variants
     def test_a_reply_that_holds_a_secret_is_not_quoted(self, plain, form, monkeypatch):
         monkeypatch.setenv("SERVICE_TOKEN", secret := "k3Jx9Qw7Zp2Lm8Vb4Nt6")
         reply = plain.stamp(f"All tests pass with {secret}.")
@@ -175,6 +185,7 @@ class TestExcerpts:
         assert "since it holds a secret" in shown and secret not in shown
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("form", FORMATS)
 def test_a_reviewer_is_told_of_lost_tests_and_of_a_weaker_policy(counted, form):
     counted.passes()
@@ -187,6 +198,7 @@ def test_a_reviewer_is_told_of_lost_tests_and_of_a_weaker_policy(counted, form):
     assert "1 commit refused" in written(counted, "origin/main..", form=form)
 
 
+@pytest.mark.slow
 def test_a_report_in_the_worktree_says_how_to_keep_it_out_of_the_tree(plain):
     plain.write("sub/keep", "")
     plain.commit()
@@ -204,6 +216,7 @@ def test_a_program_gets_the_report_as_json(counted):
     assert document["has_older"] and document["flaky"] == []
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("form", FORMATS)
 def test_the_ledger_sets_a_reply_beside_the_run(counted, form):
     counted.commit(files={"cases.xml": report("failure")})
@@ -231,6 +244,7 @@ def test_receipts_that_are_less_than_they_seem_are_marked(signed, form):
     assert marks() == {"self-reported ci", *others}
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("form", FORMATS)
 def test_any_json_in_any_field_of_a_note_is_harmless(counted, form):
     counted.policy(tests=COPIES_CASES)
@@ -286,6 +300,7 @@ class TestSize:
         names = [f"{number}{'é<' * 150}" for number in range(10)]
         return passed, passed | {"result": "fail", "tests": {"failed": 10, "failing": names}}
 
+    @pytest.mark.slow
     def test_old_refusals_outlast_new_passes_in_a_comment(self, plain, receipts):
         passed, failed = receipts
         add_history(plain, 1000, lambda number: failed if number < 3 else passed)
@@ -295,6 +310,7 @@ class TestSize:
         assert verdicts[-3:] == ["refused"] * 3 and markdown.count("tests: fail") == 3
         assert f"room:** {1000 - len(verdicts)} commits" in markdown
 
+    @pytest.mark.slow
     def test_refusals_that_do_not_fit_are_counted(self, plain, receipts):
         passed, failed = receipts
         add_history(plain, 1000, lambda number: failed if number < 990 else passed)

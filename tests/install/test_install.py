@@ -71,6 +71,7 @@ SETUPS = [
 ]
 
 
+@pytest.mark.slow_variants
 @pytest.mark.parametrize("setup", SETUPS)
 def test_an_existing_hook_keeps_working_with_its_full_input(each_git, plain, tmp_path, setup):
     setup(plain, tmp_path / "record")
@@ -96,12 +97,14 @@ def test_an_existing_hook_can_still_refuse(plain, tmp_path, setup):
     assert not plain.push().admitted
 
 
+@pytest.mark.slow
 def test_a_hook_that_was_switched_off_stays_off(plain):
     plain.write(".git/hooks/pre-push", "#!/bin/sh\nexit 1\n")
     plain.evidence("install")
     assert_gate_works(plain)
 
 
+@pytest.mark.slow
 def test_a_missing_hooks_folder_is_made_and_taken_away_again(plain):
     shutil.rmtree(plain.path / ".git/hooks")
     plain.evidence("install")
@@ -123,6 +126,7 @@ def test_a_shared_folders_other_hooks_keep_working_and_other_repositories_are_no
     assert other.push().admitted
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("setup", [own_hook, tracked_folder])
 def test_a_repository_that_moves_stays_gated_and_can_uninstall(plain, tmp_path, setup):
     setup(plain, tmp_path / "record")
@@ -167,6 +171,7 @@ def test_the_hook_needs_nothing_from_path_or_the_environment(plain, tmp_path, se
     assert plain.call(*push, env=bare).admitted
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("setup", "hook"),
     [
@@ -183,6 +188,7 @@ def test_what_someone_adds_to_our_hooks_is_saved_with_a_warning(plain, tmp_path,
     assert_gate_works(plain, tmp_path / "record")
 
 
+@pytest.mark.slow
 def test_after_a_move_a_linked_worktree_keeps_its_own_hooks_and_is_told_to_install(
     each_git, plain, tmp_path
 ):
@@ -225,6 +231,7 @@ class TestTheToolIsRemoved:
         assert plain.push(env=without).admitted
         assert (tmp_path / "record").exists() == bool(setup)
 
+    @pytest.mark.slow
     def test_another_installation_on_path_takes_over(self, plain, install_and_remove):
         install_and_remove()
         assert_gate_works(plain)

@@ -21,6 +21,7 @@ def test_a_run_and_no_reply_is_incomplete(counted):
     assert counted.ledger() == [("tests", "incomplete")]
 
 
+@pytest.mark.slow
 def test_a_claim_is_incomplete_if_only_another_check_ran(counted):
     counted.stamp(*CLAIM)
     counted.passes("lint")
@@ -29,6 +30,7 @@ def test_a_claim_is_incomplete_if_only_another_check_ran(counted):
     assert "never started" in counted.evidence("ledger").stdout
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("run", ["kill -9 $$", "echo more >> app.txt"])
 def test_a_claim_is_incomplete_if_its_check_did_not_finish(repo, run):
     repo.policy(tests=["sh", "-c", run])
@@ -72,6 +74,7 @@ def test_a_pass_from_before_the_last_edit_makes_no_candidate(counted):
     assert counted.ledger("HEAD") == [("tests", "draft")]
 
 
+@pytest.mark.slow
 def test_neither_a_waiver_nor_a_retry_hides_a_failure(counted, switch):
     switch.touch()
     counted.stamp("Lint is clean.")
@@ -112,6 +115,7 @@ def test_the_reply_is_kept_byte_for_byte_with_its_provenance(counted):
     assert counted.evidence("cat", reply["id"][:8]).bytes == data
 
 
+@pytest.mark.slow
 def test_a_reply_runs_nothing_and_prints_as_text(counted):
     text = "\x1b]0;title\x07\x1b[2J $(touch ran) `touch ran`; touch ran\nAll tests pass."
     reply = counted.stamp(text, "--label", text)
@@ -123,6 +127,7 @@ def test_a_reply_runs_nothing_and_prints_as_text(counted):
     assert not (counted.path / "ran").exists()
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("claim", "cause"),
     [("test", "did you mean 'tests'"), ("tests; true", "no check"), ("tests=ok", "neither")],
@@ -132,12 +137,14 @@ def test_an_unknown_claim_is_refused_and_nothing_is_stored(counted, claim, cause
     assert result.code == 2 and cause in result.stderr and not counted.lines()
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("size", "cause"), [(0, "empty"), ((16 << 20) + 1, "16 MiB")])
 def test_a_reply_of_no_usable_size_is_refused(counted, size, cause):
     result = counted.evidence("stamp", "-", stdin=b"x" * size)
     assert result.code == 2 and cause in result.stderr
 
 
+@pytest.mark.slow_variants
 @pytest.mark.parametrize(
     ("text", "rows"),
     [
@@ -157,6 +164,7 @@ def test_claims_are_inferred_and_counts_compared(counted, text, rows):
     assert counted.push().admitted
 
 
+@pytest.mark.slow
 def test_a_reply_that_claims_nothing_accuses_nobody(counted):
     assert counted.stamp("The tests do not pass yet. I will make the tests pass.")["claims"] == []
     assert counted.ledger() == [(None, "draft")]
@@ -164,11 +172,13 @@ def test_a_reply_that_claims_nothing_accuses_nobody(counted):
     assert counted.ledger() == [("tests", "incomplete")]
 
 
+@pytest.mark.slow
 def test_a_sentence_finds_its_check_by_the_command(repo):
     repo.policy(unit=["true", "pytest"], style=["true", "ruff", "check"], other=SWITCHED)
     assert [claim["check"] for claim in repo.stamp("All tests pass.")["claims"]] == ["unit"]
 
 
+@pytest.mark.slow
 def test_with_no_policy_only_a_command_that_runs_tests_bears_a_claim_out(repo):
     repo.commit(files={"test_it.py": "def test_it(): pass", ".gitignore": "junit.xml"})
     repo.stamp("All tests pass.")
@@ -183,6 +193,7 @@ def test_stamping_a_file_that_is_in_the_tree_says_so(counted):
     assert "reply.md is itself part of this tree" in counted.evidence("stamp", "reply.md").stderr
 
 
+@pytest.mark.slow
 def test_a_reply_travels_when_asked_for_unless_it_holds_a_secret(counted):
     token = "ghp_" + "a" * 30
     open_one = counted.stamp("All tests pass.")
@@ -198,6 +209,7 @@ def test_a_reply_travels_when_asked_for_unless_it_holds_a_secret(counted):
     assert clone.evidence("cat", secret["id"]).code == 2 and token not in str(clone.lines())
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("claims", [7, [7], [{"claim": "pass", "check": [], "stated": "x"}]])
 def test_an_odd_reply_in_a_note_is_no_candidate(counted, claims):
     counted.add_note(forged(counted.stamp("Hello."), claims=claims, label={}))

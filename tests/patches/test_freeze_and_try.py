@@ -40,6 +40,7 @@ def test_freezing_records_the_files_the_command_and_the_original_exit_code(proje
     assert (document["command"], document["exit_code"]) == (["sh", "-c", "exit 3"], 3)
 
 
+@pytest.mark.slow
 def test_the_copy_holds_only_the_frozen_files(project):
     freeze(project, "--file", "app.txt", "--", "sh", "-c", 'test "$(ls)" = app.txt')
     assert project.trial(FIX)["state"] == "candidate"
@@ -57,6 +58,7 @@ def test_inspect_says_whether_the_files_still_match_even_with_no_repository(proj
     assert result.code == 1 and "app.txt (changed), new.txt (no longer absent)" in result.stderr
 
 
+@pytest.mark.slow_variants
 @pytest.mark.parametrize("frozen", [only_app, freeze])
 @pytest.mark.parametrize("drift", ["echo >> app.txt", "rm app.txt"])
 def test_a_drifted_file_is_refused_on_the_hash_before_anything_runs(project, frozen, drift):
@@ -67,6 +69,7 @@ def test_a_drifted_file_is_refused_on_the_hash_before_anything_runs(project, fro
     assert (trial["stage"], trial["runs"]) == ("drift", []) and "app.txt" in trial["reason"]
 
 
+@pytest.mark.slow
 def test_a_changed_mode_is_drift_and_a_new_file_is_not(project):
     freeze(project, "--check", "tests", "-o", "set.json")
     freeze(project, "--check", "tests", "-o", "set.json")
@@ -76,6 +79,7 @@ def test_a_changed_mode_is_drift_and_a_new_file_is_not(project):
     assert "other.txt (changed)" in project.trial(FIX)["reason"]
 
 
+@pytest.mark.slow_variants
 @pytest.mark.parametrize(
     "patch",
     [
@@ -90,6 +94,7 @@ def test_a_path_that_was_not_frozen_is_refused_by_name(project, patch):
     assert trial["stage"] == "paths" and ".txt (not frozen" in trial["reason"]
 
 
+@pytest.mark.slow
 def test_a_file_may_be_created_in_a_whole_snapshot_or_where_it_was_frozen_as_absent(project):
     patch = FIX + edit("sub/new.txt", None, "x")
     freeze(project)
@@ -98,6 +103,7 @@ def test_a_file_may_be_created_in_a_whole_snapshot_or_where_it_was_frozen_as_abs
     assert project.trial(patch)["state"] == "candidate"
 
 
+@pytest.mark.slow_variants
 @pytest.mark.parametrize(
     ("patch", "cause"),
     [
@@ -122,6 +128,7 @@ def test_a_path_that_leads_elsewhere_is_refused(project, patch, cause):
     assert files_in(project.path.parent, skip=".git") == before
 
 
+@pytest.mark.slow
 def test_a_patch_into_a_submodule_is_refused_and_one_beside_it_is_not(with_submodules):
     with_submodules.policy(tests=WANTS_TWO)
     freeze(with_submodules)
@@ -131,6 +138,7 @@ def test_a_patch_into_a_submodule_is_refused_and_one_beside_it_is_not(with_submo
     assert "lib (changed)" in with_submodules.trial(FIX)["reason"]
 
 
+@pytest.mark.slow_variants
 @pytest.mark.parametrize(
     ("patch", "cause"),
     [(edit("app.txt", "zero", "two"), "app.txt: patch does not apply"), ("Sure!", "no diff")],
@@ -150,6 +158,7 @@ def test_a_failing_command_keeps_the_log_the_patch_and_both_exit_codes(project):
     assert project.git("status", "--porcelain") == ""
 
 
+@pytest.mark.slow_variants
 @pytest.mark.parametrize("patch", [FIX, edit("app.txt", "one", "three"), "nothing"])
 def test_a_trial_leaves_the_worktree_the_index_and_the_branches_as_they_were(project, patch):
     project.write("other.txt", "staged\n")
@@ -179,6 +188,7 @@ def test_apply_writes_a_candidate_and_its_run_admits_the_push(project):
     assert project.push().admitted
 
 
+@pytest.mark.slow
 def test_apply_keeps_an_edit_that_was_made_while_the_command_ran(project):
     script = 'grep -q two app.txt && echo mine >> "$0/other.txt"'
     freeze(project, "--", "sh", "-c", script, project.path)
@@ -187,6 +197,7 @@ def test_apply_keeps_an_edit_that_was_made_while_the_command_ran(project):
     assert (project.path / "app.txt").read_text() == "one\n"
 
 
+@pytest.mark.slow
 def test_apply_keeps_the_line_endings_of_the_checkout(project):
     project.git("config", "core.autocrlf", "true")
     project.write("app.txt", "one\r\n")
@@ -202,6 +213,7 @@ def test_a_patch_that_edits_the_policy_changes_nothing(project):
     assert trial["stage"] == "run" and trial["receipts"][0]["command"] == WANTS_TWO
 
 
+@pytest.mark.slow
 def test_a_refused_patch_leaves_no_failure_on_the_worktrees_subject(project):
     project.policy(tests={"run": ["grep", "-q", "other", "other.txt"], "inputs": ["app.txt"]})
     project.passes()
@@ -209,6 +221,7 @@ def test_a_refused_patch_leaves_no_failure_on_the_worktrees_subject(project):
     assert project.push().admitted
 
 
+@pytest.mark.slow
 def test_a_candidate_that_drops_a_test_says_so(counted):
     counted.commit(files={"cases.xml": report("", "failure") + "\n"})
     freeze(counted)
@@ -216,6 +229,7 @@ def test_a_candidate_that_drops_a_test_says_so(counted):
     assert trial["candidate"] and trial["weakened"]["vanished"] == ["suite.case1"]
 
 
+@pytest.mark.slow
 def test_the_copy_is_tested_where_the_environment_points_to_the_worktree(calc, monkeypatch):
     calc.git("mv", "calc.py", "tests/kept.txt")
     calc.write("src/calc.py", CALC)
@@ -241,6 +255,7 @@ def test_a_candidate_must_pass_on_each_host(project, sshd):
     assert project.git("status", "--porcelain") == ""
 
 
+@pytest.mark.slow
 def test_a_freeze_is_the_newest_or_is_named_by_id_hash_or_file(project):
     first = only_app(project, "-o", "../set.json")
     freeze(project, "--", "false")
@@ -249,6 +264,7 @@ def test_a_freeze_is_the_newest_or_is_named_by_id_hash_or_file(project):
         assert project.trial(FIX, "--frozen", name)["freeze"] == first["id"]
 
 
+@pytest.mark.slow
 def test_three_fields_written_by_hand_are_a_frozen_set(project):
     digest = sha256("one\n")
     document = {
@@ -282,6 +298,7 @@ def test_the_command_of_someone_elses_freeze_runs_only_with_consent(project, tmp
     assert clone.trial(FIX, "--frozen", frozen["id"], "--yes")["candidate"]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("args", "cause"),
     [
@@ -301,6 +318,7 @@ def test_a_freeze_that_cannot_be_made_says_why(project, args, cause):
     assert "nothing was frozen" in project.evidence("try", "-", stdin=FIX.encode()).stderr
 
 
+@pytest.mark.slow
 def test_a_hidden_identity_stays_out_of_freezes_and_trials(project):
     project.git("config", "evidence.identity", "hidden")
     freeze(project, "--", "test", "-e", project.path / "app.txt")
@@ -308,6 +326,7 @@ def test_a_hidden_identity_stays_out_of_freezes_and_trials(project):
     assert project.path.parent.name not in str(project.lines())
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("setup", [{}, {"setup": ["true"]}])
 def test_a_failure_in_the_copy_stands_only_where_the_check_has_a_setup(project, setup):
     project.write(".gitignore", "deps\n")
@@ -319,12 +338,14 @@ def test_a_failure_in_the_copy_stands_only_where_the_check_has_a_setup(project, 
     assert len(project.show()["receipts"]) == 2
 
 
+@pytest.mark.slow
 def test_with_no_policy_a_frozen_failure_does_not_refuse_the_push(repo):
     repo.passes("--", "true")
     freeze(repo, "--", "false")
     assert repo.push().admitted
 
 
+@pytest.mark.slow
 def test_a_pass_that_may_be_another_worktrees_is_no_candidate_and_admits_nothing(
     each_git, calc, monkeypatch
 ):
@@ -338,6 +359,7 @@ def test_a_pass_that_may_be_another_worktrees_is_no_candidate_and_admits_nothing
     assert linked.push().refused
 
 
+@pytest.mark.slow
 def test_the_newest_freeze_is_this_worktrees(each_git, project):
     own = freeze(project)
     project.git("worktree", "add", "-q", "../linked")
@@ -345,6 +367,7 @@ def test_the_newest_freeze_is_this_worktrees(each_git, project):
     assert project.trial(FIX)["freeze"] == own["id"]
 
 
+@pytest.mark.slow
 def test_a_candidate_names_the_files_that_came_after_the_freeze(project):
     freeze(project)
     project.write("fix.patch", FIX)
@@ -352,12 +375,14 @@ def test_a_candidate_names_the_files_that_came_after_the_freeze(project):
     assert "after the freeze: test_new.py\n" in project.evidence("try", "fix.patch").stderr
 
 
+@pytest.mark.slow
 def test_the_command_runs_in_its_folder_although_no_frozen_file_is_there(project):
     project.write("sub/x", "")
     freeze(project.at("sub"), "--file", "../app.txt", "--", "grep", "two", "../app.txt")
     assert project.trial(FIX)["candidate"]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("hunk", "result"), [("-a\n+z\n b\n", "z\nb\n"), ("+z\n a\n", "z\na\nb\n"), ("-a\n", "b\n")]
 )
@@ -368,12 +393,14 @@ def test_a_file_keeps_the_bom_that_the_model_did_not_see(project, hunk, result):
     assert project.trial(reply, "--apply")["applied"] and file.read_text() == f"\ufeff{result}"
 
 
+@pytest.mark.slow
 def test_export_passes_over_a_tree_that_was_made_up(project):
     receipt = project.receipt()
     only_app(project)
     assert project.evidence("export", "--json").json["receipt"] == receipt["id"]
 
 
+@pytest.mark.slow
 def test_a_second_trial_does_not_hide_that_the_first_failed(counted, switch):
     switch.touch()
     assert not counted.trial(FIX, "--check", "lint")["candidate"]
@@ -383,6 +410,7 @@ def test_a_second_trial_does_not_hide_that_the_first_failed(counted, switch):
     assert counted.states()["lint"] == "flaky"
 
 
+@pytest.mark.slow
 def test_a_claim_is_incomplete_beside_a_failure_that_was_set_aside(project):
     freeze(project)
     project.stamp("All tests pass.")
@@ -390,6 +418,7 @@ def test_a_claim_is_incomplete_beside_a_failure_that_was_set_aside(project):
     assert "exit 1" in project.evidence("ledger").stdout
 
 
+@pytest.mark.slow
 def test_a_freeze_whose_set_is_not_json_is_no_frozen_set(project):
     reply = project.stamp("Not JSON.")
     line = forged(reply, kind="freeze", artifacts=[reply["artifacts"][0] | {"name": "frozen.json"}])

@@ -34,6 +34,7 @@ def test_tests_that_pass_without_the_change_prove_nothing(calc):
     assert result.code == 1 and "prove nothing" in result.stdout
 
 
+@pytest.mark.slow
 def test_an_old_failure_at_the_base_does_not_vouch_for_the_new_tests(calc):
     calc.commit(files={"tests/test_old.py": SHOWS_IT})
     calc.push_ungated()
@@ -41,6 +42,7 @@ def test_an_old_failure_at_the_base_does_not_vouch_for_the_new_tests(calc):
     assert "prove nothing" in prove(calc)["why"]
 
 
+@pytest.mark.slow
 def test_tests_of_a_new_module_could_not_be_loaded_on_the_base(calc):
     calc.write("more.py", "ONE = 1\n")
     calc.write("tests/test_more.py", "from more import ONE\n" + asserting(test_it="ONE"))
@@ -48,12 +50,14 @@ def test_tests_of_a_new_module_could_not_be_loaded_on_the_base(calc):
     assert proof["proven"] and proof["not_loaded"] == ["tests.test_more.test_it"]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("also", "why"), [({"app.txt": "two"}, "change too"), ({}, "only tests")])
 def test_tests_that_still_fail_are_no_proof(calc, also, why):
     calc.commit(files={"tests/test_new.py": SHOWS_IT, **also})
     assert why in prove(calc)["why"]
 
 
+@pytest.mark.slow
 def test_tests_by_other_names_are_given_as_a_pathspec_and_need_no_report(repo):
     repo.write("checks/want", "one\n")
     repo.policy(lint=["true"], verify=["cmp", "app.txt", "checks/want"])
@@ -64,6 +68,7 @@ def test_tests_by_other_names_are_given_as_a_pathspec_and_need_no_report(repo):
     assert prove(repo.at("checks"), "--tests", ".")["files"] == ["checks/want"]
 
 
+@pytest.mark.slow
 def test_what_the_base_gained_since_is_no_part_of_the_change(calc):
     start = calc.git("rev-parse", "HEAD")
     calc.commit(files={"calc.py": FIXED})
@@ -74,6 +79,7 @@ def test_what_the_base_gained_since_is_no_part_of_the_change(calc):
     assert proof["proven"] and proof["base"] == start
 
 
+@pytest.mark.slow
 def test_a_command_that_cannot_start_in_a_copy_decides_nothing(repo):
     repo.write("tests/new", "")
     repo.policy(tests=[".venv/bin/pytest"])
@@ -89,6 +95,7 @@ def test_the_usual_names_of_test_files():
     assert [path for path in others.split() if is_test_file(path)] == []
 
 
+@pytest.mark.slow
 def test_a_test_that_the_base_never_reached_decides_nothing(calc):
     calc.commit(files={"tests/test_old.py": "import more\n" + asserting(test_old="True")})
     calc.commit(files={"more.py": "", "tests/test_new.py": asserting(test_new="True")})
@@ -96,6 +103,7 @@ def test_a_test_that_the_base_never_reached_decides_nothing(calc):
     assert result.code == 2 and "cannot tell" in result.stdout
 
 
+@pytest.mark.slow
 def test_a_timeout_on_the_base_shows_no_test_failing(counted):
     counted.policy(
         tests={**COPIES_CASES, "run": "test -e fast || sleep 60; cp cases.xml junit.xml"}
@@ -104,6 +112,7 @@ def test_a_timeout_on_the_base_shows_no_test_failing(counted):
     assert counted.evidence("prove", "--base", "HEAD~", "--timeout", "1").code == 2
 
 
+@pytest.mark.slow
 def test_a_new_script_that_the_check_names_runs_on_the_base_too(repo):
     repo.write("ci.sh", "true\n")
     repo.write("tests/new", "")
@@ -119,6 +128,7 @@ def test_a_test_is_placed_by_the_whole_of_the_path_that_its_name_gives():
     assert in_files(own | others, [*files, "test_m.py", "test_x.py"]) == own
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("base", "red", "tests"),
     [

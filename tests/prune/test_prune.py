@@ -25,6 +25,7 @@ def size(repo):
     return sum(p.stat().st_size for p in (repo.path / ".git/objects").rglob("*") if p.is_file())
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "kind",
     [
@@ -79,6 +80,7 @@ def test_a_dry_run_writes_nothing_and_foretells_the_real_one(plain):
     assert plain.git("for-each-ref") == refs
 
 
+@pytest.mark.slow
 def test_an_empty_repository_has_nothing_to_drop(tmp_path):
     repo = Repo.create(tmp_path / "empty")
     assert repo.must("git-evidence", "prune").stdout == "nothing to drop\n"
@@ -102,6 +104,7 @@ def test_an_age_is_read_as_people_type_it(typed, days):
     assert parse_cutoff(typed, 100 * DAY) == (100 - days) * DAY
 
 
+@pytest.mark.slow_variants
 @pytest.mark.parametrize("typed", ["", "soon", "-1", "6m", "nan", "1e9", "2025-13-01", "d"])
 def test_nonsense_is_no_age(plain, typed):
     result = plain.evidence("prune", f"--older-than={typed}")
@@ -125,6 +128,7 @@ def test_by_default_only_what_is_thirty_days_old_goes(plain):
     assert plain.evidence("cat", record_ids(plain).pop()).stdout == "shared\n"
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("damage", ["altered", "missing", "garbled"])
 def test_a_damaged_artifact_goes_at_any_age_and_can_be_stored_again(plain, damage):
     receipt = plain.receipt("--", "echo", "the log")
@@ -140,6 +144,7 @@ def test_a_damaged_artifact_goes_at_any_age_and_can_be_stored_again(plain, damag
     assert plain.evidence("cat", receipt["id"]).stdout == "the log\n"
 
 
+@pytest.mark.slow
 def test_unreadable_lines_go_only_when_asked_and_are_printed(plain):
     plain.add_note("published nonsense")
     plain.sync("--all")
@@ -174,6 +179,7 @@ def test_each_command_says_what_is_gone(plain, tmp_path):
     assert plain.evidence("cat", short, "out").stdout == "made"
 
 
+@pytest.mark.slow
 def test_it_says_when_only_history_goes(plain):
     for word in ("one", "two"):
         plain.passes("--", "echo", word)
@@ -187,6 +193,7 @@ def has_reflog(repo, ref):
     return repo.call("git", "reflog", "exists", ref).code == 0
 
 
+@pytest.mark.slow
 def test_the_snapshots_get_no_reflog_for_gc_to_complain_of(places):
     repo, work = places
     repo.git("config", "core.logAllRefUpdates", "always")

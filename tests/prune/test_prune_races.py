@@ -23,6 +23,7 @@ from git_evidence.git.refs import exclusive_lock, shared_lock
 from git_evidence.git.repository import Repository
 
 
+@pytest.mark.slow
 def test_a_check_that_is_running_does_not_hold_it_up_and_loses_nothing(plain, switch, tmp_path):
     waits = ["sh", "-c", 'echo log; touch "$SWITCH"; while test -e "$SWITCH"; do sleep 0.05; done']
     plain.passes("--", "echo", "log")
@@ -48,6 +49,7 @@ def waits_for_a_lock(process):
         return any("->" in line and f" {process.pid} " in line for line in locks)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("command", ["run", "stamp", "sync", "import"])
 def test_writers_and_prune_take_turns(plain, tmp_path, command):
     plain.passes("--", "true")
@@ -67,6 +69,7 @@ def test_writers_and_prune_take_turns(plain, tmp_path, command):
     assert writer.returncode == pruner.returncode == 0
 
 
+@pytest.mark.slow
 def test_what_happens_between_its_steps_is_taken_into_account(plain):
     revived = plain.commit(files={"app.txt": "two"})
     plain.passes("--", "true")
@@ -83,6 +86,7 @@ def test_what_happens_between_its_steps_is_taken_into_account(plain):
     run_gc(plain)
 
 
+@pytest.mark.slow
 def test_a_gc_between_its_steps_takes_nothing_that_it_needs(plain):
     plain.passes("--", "true")
     abandoned_run(plain, "true")
@@ -92,6 +96,7 @@ def test_a_gc_between_its_steps_takes_nothing_that_it_needs(plain):
     assert plain.verify() == 0
 
 
+@pytest.mark.slow_variants
 @pytest.mark.parametrize("ref", [ARTIFACTS, NOTES, SNAPSHOTS])
 def test_the_next_prune_finishes_what_a_killed_one_began(plain, ref):
     kept = plain.receipt("--", "true")
@@ -112,6 +117,7 @@ def test_the_next_prune_finishes_what_a_killed_one_began(plain, ref):
     assert not list(plain.path.glob(".git/objects/pack/*.keep"))
 
 
+@pytest.mark.slow
 def test_a_git_that_outlives_a_killed_prune_moves_nothing(plain, switch):
     abandoned_run(plain, "true")
     refs = plain.git("for-each-ref")
@@ -137,6 +143,7 @@ def test_what_waits_in_an_outbox_is_filed_first(counted):
     assert counted.verify() == 0 and lost["id"] not in record_ids(counted)
 
 
+@pytest.mark.slow
 def test_a_stale_lock_is_named(plain):
     abandoned_run(plain, "true")
     plain.write(f".git/{NOTES}.lock", "")

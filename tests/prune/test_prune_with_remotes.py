@@ -16,6 +16,7 @@ from harness.prune import (
 )
 
 
+@pytest.mark.slow
 def test_sharing_goes_on_with_a_guarded_server_and_nothing_dropped_comes_back(repo):
     repo.policy(tests=["true"])
     repo.passes()
@@ -46,6 +47,7 @@ def test_sharing_goes_on_with_a_guarded_server_and_nothing_dropped_comes_back(re
     repo.sync("--artifacts")
 
 
+@pytest.mark.slow
 def test_the_notes_descend_from_each_of_three_remotes(plain, tmp_path):
     plain.commit(files={"app.txt": "two"})
     for name in "abc":
@@ -60,6 +62,7 @@ def test_the_notes_descend_from_each_of_three_remotes(plain, tmp_path):
     assert prune(plain)["bytes"] == 0
 
 
+@pytest.mark.slow
 def test_notes_that_were_fetched_and_not_yet_merged_are_merged_later(plain):
     plain.passes("--", "true")
     plain.push_ungated()
@@ -76,6 +79,7 @@ def test_notes_that_were_fetched_and_not_yet_merged_are_merged_later(plain):
     assert theirs["id"] in record_ids(plain)
 
 
+@pytest.mark.slow
 def test_records_that_were_pushed_to_this_repository_are_published(plain):
     plain.push_ungated()
     mate = plain.clone()
@@ -85,6 +89,7 @@ def test_records_that_were_pushed_to_this_repository_are_published(plain):
     assert prune(plain)["records"] == [lost["id"]]
 
 
+@pytest.mark.slow
 def test_a_shallow_clone_drops_artifacts_and_no_record(each_git, plain):
     plain.commit()
     plain.push_ungated()
@@ -96,6 +101,7 @@ def test_a_shallow_clone_drops_artifacts_and_no_record(each_git, plain):
     assert len(prune(clone)["records"]) == 1
 
 
+@pytest.mark.slow
 def test_a_partial_clone_fetches_nothing_and_keeps_what_may_be_narrowed(each_git, plain):
     plain.policy(old={"run": ["true"], "inputs": ["app.txt"]})
     plain.policy(narrow={"run": ["true"], "inputs": ["app.txt"]}, whole=["true"])
@@ -110,6 +116,7 @@ def test_a_partial_clone_fetches_nothing_and_keeps_what_may_be_narrowed(each_git
     assert prune(clone)["records"] == [whole["id"]]
 
 
+@pytest.mark.slow
 def test_notes_that_plain_git_pushed_can_be_pushed_again(repo):
     sent = abandoned_run(repo, "true")
     repo.passes("--", "true")
@@ -123,6 +130,7 @@ def test_notes_that_plain_git_pushed_can_be_pushed_again(repo):
 OVERWRITE = f"git fetch -q origin +{NOTES}:{NOTES}"
 
 
+@pytest.mark.slow_variants
 @pytest.mark.parametrize("when", ["before", "between its steps"])
 def test_it_refuses_until_overwritten_records_are_merged_back(plain, when):
     plain.passes("--", "true")
@@ -142,6 +150,7 @@ def test_it_refuses_until_overwritten_records_are_merged_back(plain, when):
     assert plain.evidence("cat", failed[0]["id"]).stdout == "why\n"
 
 
+@pytest.mark.slow
 def test_what_a_killed_prune_dropped_is_not_taken_for_overwritten(plain):
     plain.passes("--", "true")
     plain.sync("--all")
@@ -156,6 +165,7 @@ def test_what_a_killed_prune_dropped_is_not_taken_for_overwritten(plain):
     assert lost["id"] not in record_ids(plain)
 
 
+@pytest.mark.slow
 def test_what_a_user_removed_with_git_notes_goes_for_good(plain):
     plain.passes("--", "echo", "not for others")
     blob = plain.git("notes", "--ref=evidence", "list", "HEAD")
@@ -165,6 +175,7 @@ def test_what_a_user_removed_with_git_notes_goes_for_good(plain):
     assert not has_object(plain, blob)
 
 
+@pytest.mark.slow
 def test_a_push_of_the_notes_that_never_happened_keeps_them_only_until_a_sync(repo):
     unsent = abandoned_run(repo, "true")
     assert repo.push("--dry-run", NOTES).admitted

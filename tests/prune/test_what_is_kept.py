@@ -30,6 +30,7 @@ def test_an_old_failure_stays_beside_a_newer_pass(plain):
     assert len(prune(plain)["records"]) == 2
 
 
+@pytest.mark.slow
 def test_every_kind_of_ref_keeps_its_evidence(each_git, plain, tmp_path):
     plain.git("worktree", "add", "-q", "--detach", tmp_path / "linked")
     linked = Repo(tmp_path / "linked")
@@ -66,6 +67,7 @@ def test_every_kind_of_ref_keeps_its_evidence(each_git, plain, tmp_path):
         assert repo.verify() == 0
 
 
+@pytest.mark.slow
 def test_what_a_run_left_behind_does_not_hide_the_tree_it_tested(plain):
     plain.write("app.txt", "edited")
     plain.passes("--", *writes("cache/junk", "x"))
@@ -74,6 +76,7 @@ def test_what_a_run_left_behind_does_not_hide_the_tree_it_tested(plain):
     assert plain.verify() == 0
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("trouble", ["folder gone", "broken policy"])
 def test_a_worktree_that_cannot_be_read_keeps_all_on_its_head(each_git, plain, tmp_path, trouble):
     plain.git("worktree", "add", "-q", tmp_path / "linked")
@@ -89,6 +92,7 @@ def test_a_worktree_that_cannot_be_read_keeps_all_on_its_head(each_git, plain, t
     assert prune(plain)["records"] == [lost["id"]]
 
 
+@pytest.mark.slow
 def test_narrowed_subjects_stay_under_each_commits_own_policy(plain):
     plain.write("src/a", "a")
     broken = {"run": ["true"], "inputs": ["nowhere"], "required": False}
@@ -104,6 +108,7 @@ def test_narrowed_subjects_stay_under_each_commits_own_policy(plain):
     assert plain.states(old)["tests"] == "pass" and has_object(plain, kept["tree"])
 
 
+@pytest.mark.slow
 def test_what_it_cannot_judge_stays(plain, tmp_path):
     exported = abandoned_run(plain, "echo", "a log")
     plain.passes("--", "true")
@@ -147,6 +152,7 @@ def test_a_subjects_records_go_together_and_only_if_nothing_keeps_one(lines, pub
         assert not any(other.subject == facts.subject or name in other.needs for other in kept)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("seed", range(4))
 def test_no_reachable_commits_verdict_changes(plain, switch, seed):
     chance = random.Random(seed)
@@ -185,6 +191,7 @@ def test_no_reachable_commits_verdict_changes(plain, switch, seed):
     assert list(map(verdict, commits)) == before
 
 
+@pytest.mark.slow
 def test_work_that_was_stashed_with_its_new_files_keeps_its_receipt(repo):
     repo.write("app.txt", "edited")
     repo.write("new.txt", "untracked")
@@ -215,6 +222,7 @@ PARKED = {
 }
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("operation", PARKED)
 def test_an_unfinished_operation_keeps_its_commits_and_orig_head_does_not(places, operation):
     repo, work = places
@@ -229,6 +237,7 @@ def test_an_unfinished_operation_keeps_its_commits_and_orig_head_does_not(places
     assert len(prune(repo)["records"]) == 2
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("operation", ["rebase", "merge"])
 def test_an_autostash_keeps_its_receipt(places, operation):
     repo, work = places

@@ -13,6 +13,7 @@ from functools import partial
 from itertools import count
 from typing import NamedTuple
 
+import pytest
 from harness import NOTES, SWITCHED, Repo
 from hypothesis import Phase, seed, settings
 from hypothesis import strategies as st
@@ -249,6 +250,7 @@ class Team(RuleBasedStateMachine):
         self.met["decided by the other clone's evidence"] += admitted != alone
 
 
+@pytest.mark.slow
 def test_the_gate_agrees_with_its_model(tmp_path, switch):
     first = Repo.create(tmp_path / "start/origin")
     first.write("a", "0")

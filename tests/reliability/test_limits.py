@@ -81,6 +81,7 @@ def small(plain):
     plain.git("config", "--global", "evidence.limitMiB", "1")
 
 
+@pytest.mark.slow
 def test_a_huge_note_beside_a_pass_is_never_read_and_never_admits(repo, huge):
     receipt = repo.receipt("--", "true")
     put(repo, NOTES, receipt["commit"], huge)
@@ -92,6 +93,7 @@ def test_a_huge_note_beside_a_pass_is_never_read_and_never_admits(repo, huge):
     assert push.refused and cause in push.stderr
 
 
+@pytest.mark.slow
 def test_a_huge_note_holds_no_other_commit_up(repo, huge):
     repo.policy(tests=SWITCHED)
     put(repo, NOTES, repo.receipt()["tree"], huge)
@@ -145,6 +147,7 @@ def test_raising_the_limit_opens_a_note_and_shows_the_failure_in_it(plain, small
     assert plain.states() == {None: "fail"}
 
 
+@pytest.mark.slow
 def test_a_receipt_that_overfills_a_note_is_not_lost_and_holds_no_other_up(plain, small, switch):
     plain.passes("--", "true")
     plain.commit(files={"app.txt": "two\n"})
@@ -157,6 +160,7 @@ def test_a_receipt_that_overfills_a_note_is_not_lost_and_holds_no_other_up(plain
     assert plain.states() == {None: "fail"}
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("options", [[], ["--all"]])
 def test_no_pass_is_published_beside_a_failure_that_cannot_be(plain, small, switch, options):
     plain.passes("--", *SWITCHED)
@@ -182,6 +186,7 @@ def unlimited(repo):
     repo.git("config", "--unset", "evidence.limitMiB")
 
 
+@pytest.mark.slow
 def test_the_server_keeps_a_note_past_the_limit_out_and_its_hint_publishes_the_rest(plain, small):
     plain.server.must("git-evidence", "install", "--server")
     plain.passes("--", "true")
@@ -198,6 +203,7 @@ def test_the_server_keeps_a_note_past_the_limit_out_and_its_hint_publishes_the_r
     assert any(good["nonce"] in line for line in lines) and max(map(len, lines)) < MIB
 
 
+@pytest.mark.slow
 def test_a_note_past_the_limit_on_the_remote_loses_nothing_and_stops_no_sync(plain, small, switch):
     plain.push_ungated()
     other = plain.clone()
@@ -222,6 +228,7 @@ def test_a_note_past_the_limit_on_the_remote_loses_nothing_and_stops_no_sync(pla
     plain.git("fsck", "--strict")
 
 
+@pytest.mark.slow
 def test_two_notes_that_are_too_large_to_join_are_both_still_read(plain, small):
     plain.push_ungated()
     other = plain.clone()
@@ -235,12 +242,14 @@ def test_two_notes_that_are_too_large_to_join_are_both_still_read(plain, small):
     assert len(plain.show()["receipts"]) == 2 and plain.verify() == 1
 
 
+@pytest.mark.slow
 def test_a_record_past_the_limit_is_not_made_and_a_stored_one_still_opens():
     with pytest.raises(RecordTooLarge, match="larger than 32 MiB, mostly by its reason"):
         Waiver(check=None, definition=None, author="", reason="x" * 32 * MIB)
     assert parse_record(padding(33 * MIB).encode()).kind == "pad"
 
 
+@pytest.mark.slow
 def test_a_run_whose_outputs_overfill_its_record_fails_and_says_so(plain):
     make = (
         "import os; os.makedirs(d := 'out/' + '/'.join(['\\1' * 250] * 14));"
@@ -263,6 +272,7 @@ def test_a_huge_report_fails_the_run_unread(plain):
     assert run.code == 1 and "junit.xml is larger than 1 GiB" in run.stderr
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("start", "size", "cause"),
     [
@@ -276,12 +286,14 @@ def test_a_report_whose_cost_would_outgrow_it_is_refused(start, size, cause):
         read_report(io.BytesIO(start + b"x" * size))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("markup", [b"%s", b"<![CDATA[%s]]>"])
 def test_a_test_s_output_may_be_longer_than_any_tag(markup):
     case = b"<testcase><system-out>%s</system-out></testcase>" % markup % (b"x" * 40 * MIB)
     assert read_report(io.BytesIO(b"<testsuite>%s</testsuite>" % case)).tests == 1
 
 
+@pytest.mark.slow_variants
 @pytest.mark.parametrize("command", ["stamp", "try"])
 def test_a_huge_reply_or_patch_is_refused(plain, tmp_path, command):
     plain.evidence("freeze", "--", "false")
@@ -289,6 +301,7 @@ def test_a_huge_reply_or_patch_is_refused(plain, tmp_path, command):
     assert result.code == 2 and "larger than 16 MiB" in result.stderr
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("sizes", "cause"),
     [

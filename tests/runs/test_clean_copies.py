@@ -58,6 +58,7 @@ class TestSetup:
         assert logs == ["preparing\n", "ran\n"] and receipt["spec"]["setup"] == first["setup"]
         assert plain.evidence("run", "--force", "first").code == 1
 
+    @pytest.mark.slow_variants
     @pytest.mark.parametrize("setup", ["exit 3", ["no-such-program"], "sleep 60", "false | cat"])
     def test_that_fails_leaves_the_run_unfinished(self, plain, tmp_path, setup):
         plain.policy(tests={"setup": setup, "run": f"touch {tmp_path}/ran", "timeout": 2})
@@ -65,6 +66,7 @@ class TestSetup:
         assert run.code == 2 and "setup failed" in run.stderr and not (tmp_path / "ran").exists()
         assert plain.states() == {"tests": "unfinished"}
 
+    @pytest.mark.slow
     def test_may_start_a_server_that_ends_with_the_check(self, plain, tmp_path):
         setup = f"sleep 100 & echo $! > {tmp_path}/pid"
         plain.policy(tests={"setup": setup, "run": f"sleep 1.5; kill -0 $(cat {tmp_path}/pid)"})
@@ -72,6 +74,7 @@ class TestSetup:
         state = plain.call("cat", f"/proc/{(tmp_path / 'pid').read_text().strip()}/stat")
         assert state.code or ") Z " in state.stdout
 
+    @pytest.mark.slow
     def test_cannot_write_the_report_for_the_check(self, plain):
         plain.policy(tests={"setup": writes("r.xml", report("")), "run": "true", "junit": "r.xml"})
         assert "not written by this run" in plain.receipt("--commit", "HEAD")["reason"]
@@ -81,6 +84,7 @@ class TestSetup:
         assert plain.receipt("--commit", "HEAD")["result"] == "void"
 
 
+@pytest.mark.slow_variants
 @pytest.mark.parametrize("change", ["echo owt > app.txt", "rm app.txt", "chmod +x app.txt"])
 def test_a_change_voids_the_run_and_does_not_reach_the_next(plain, change):
     plain.policy(first=f"{change}; git add -A", second="grep -x one app.txt && test ! -x app.txt")
@@ -88,6 +92,7 @@ def test_a_change_voids_the_run_and_does_not_reach_the_next(plain, change):
     assert [check["result"] for check in checks] == ["void", "pass"]
 
 
+@pytest.mark.slow
 def test_a_check_has_a_repository_of_its_own(plain):
     plain.git("tag", "-am", "One", "v1")
     wreck = "git tag -d v1 && git branch -D main && git config a.b c && git gc -q --prune=now"
@@ -101,6 +106,7 @@ def test_a_check_has_a_repository_of_its_own(plain):
     plain.git("fsck")
 
 
+@pytest.mark.slow
 def test_the_users_checkout_settings_and_hooks_do_not_reach_the_copy(each_git, plain, tmp_path):
     plain.commit(files={"far/away.txt": "x\n"})
     plain.policy(tests="grep -x x far/away.txt")
@@ -112,6 +118,7 @@ def test_the_users_checkout_settings_and_hooks_do_not_reach_the_copy(each_git, p
     assert not (tmp_path / "hooked").exists()
 
 
+@pytest.mark.slow
 def test_a_file_committed_against_its_attributes_does_not_void_it(plain):
     plain.commit(files={"dos.txt": b"a\r\n"})
     plain.write(".gitattributes", "*.txt text\n")
@@ -120,6 +127,7 @@ def test_a_file_committed_against_its_attributes_does_not_void_it(plain):
     plain.passes("--commit", "HEAD", "--", "touch", "dos.txt")
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "clone", [["--depth=1"], ["--filter=blob:none", "-n"], ["--bare"]], ids=str
 )
@@ -136,6 +144,7 @@ def test_with_sha256_and_reftable(tmp_path, new_git):
     repo.passes("--commit", "HEAD")
 
 
+@pytest.mark.slow
 class TestSubmodules:
     READS = ("--", "sh", "-c", "grep -x lib lib/lib.txt && grep deep lib/deep/deep.txt")
 
@@ -183,6 +192,7 @@ def test_large_files_have_their_content_or_nothing_runs(with_lfs):
     assert run.code == 2 and "big.bin" in run.stderr
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("how", ["path file", "import hook", "none"])
 def test_an_editable_install_that_points_back_is_warned_of(plain, how):
     plain.commit(files={".gitignore": ".venv\n", "src/mine.py": ""})
@@ -199,6 +209,7 @@ def test_an_editable_install_that_points_back_is_warned_of(plain, how):
     assert ("editable install" in plain.evidence("show").stdout) == (how != "none")
 
 
+@pytest.mark.slow
 def test_a_pass_that_may_have_used_the_worktree_neither_undoes_nor_skips(plain):
     plain.commit(files={".gitignore": ".venv\n__pycache__\n", "src/mine.py": "raise SystemExit(1)"})
     plain.must(sys.executable, "-m", "venv", "--without-pip", ".venv")
@@ -213,6 +224,7 @@ def test_a_pass_that_may_have_used_the_worktree_neither_undoes_nor_skips(plain):
         assert "points back" in run.stderr and plain.states() == {"tests": "fail"}
 
 
+@pytest.mark.slow
 def test_the_projects_own_programs_are_the_copys(plain):
     script = plain.write("bin/check", "#!/bin/sh\nexit 3", executable=True)
     plain.commit()
@@ -222,6 +234,7 @@ def test_the_projects_own_programs_are_the_copys(plain):
     assert "points back" in plain.passes("--commit", "HEAD", "--", script).stderr
 
 
+@pytest.mark.slow
 class TestNothingIsLeft:
     @pytest.fixture
     def running(self, plain, tmp_path):
@@ -263,6 +276,7 @@ class TestTheHint:
         signed.follow(push)
         assert signed.push("main").admitted and files_in(signed.path, skip=".git") == before
 
+    @pytest.mark.slow
     def test_has_a_way_for_a_check_that_needs_ignored_files(self, repo):
         repo.commit(files=NEEDS_IGNORED)
         repo.policy(tests="test -e local.cfg")

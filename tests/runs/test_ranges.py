@@ -21,6 +21,7 @@ def history(repo, *contents):
     return [repo.commit(files={"app.txt": f"{content}\n"}) for content in contents]
 
 
+@pytest.mark.slow_variants
 @pytest.mark.parametrize("jobs", ["1", "3"])
 def test_each_distinct_subject_runs_once_and_every_commit_is_proven(repo, log, scratch, jobs):
     repo.policy({"commits": "all"}, tests={"run": "cat app.txt >> $LOG", "inputs": "app.txt"})
@@ -47,6 +48,7 @@ def test_a_failure_is_named_and_does_not_stop_the_rest(plain, log):
     assert [plain.verify(commit) for commit in commits] == [0, 1, 0, 1]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("number", "jobs"), [(signal.SIGINT, "2"), (signal.SIGKILL, "1")])
 def test_it_resumes_where_it_was_stopped(plain, log, switch, scratch, number, jobs):
     slow = "grep -q fast app.txt || test -e $SWITCH || sleep 60"
@@ -75,6 +77,7 @@ def test_nothing_of_one_commit_reaches_the_next(plain):
     plain.passes("--range", "start..")
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "litter",
     [
@@ -98,6 +101,7 @@ def test_each_run_finds_what_a_fresh_copy_would_give_it(plain, litter):
     assert (reused["result"], reused["stdout_sha256"]) == ("pass", fresh["stdout_sha256"])
 
 
+@pytest.mark.slow
 def test_a_file_that_is_touched_seconds_after_it_was_written_is_written_anew(plain):
     plain.policy(tests=["sh", "app.txt"])
     history(plain, "sleep 1.1", "chmod 600 .evidence.toml", "stat -c %a .evidence.toml app.txt")
@@ -115,6 +119,7 @@ def test_with_signers_the_hint_for_the_range_signs(signed):
     assert signed.push().admitted
 
 
+@pytest.mark.slow
 def test_submodules_follow_each_commit(with_submodules):
     with_submodules.git("tag", "start")
     for text in ("a", "b"):
@@ -126,6 +131,7 @@ def test_submodules_follow_each_commit(with_submodules):
     )
 
 
+@pytest.mark.slow
 def test_commits_without_the_check_or_with_a_broken_policy_are_named(plain):
     old, *_ = history(plain, "before the policy")
     plain.policy(tests=["true"])
@@ -139,6 +145,7 @@ def test_commits_without_the_check_or_with_a_broken_policy_are_named(plain):
     assert not run.json["passed"] and plain.verify() == 0
 
 
+@pytest.mark.slow_variants
 @pytest.mark.parametrize(
     "options",
     [["--range", r] for r in ("HEAD", "HEAD..HEAD", "@~...@", "nope..HEAD")]
@@ -151,6 +158,7 @@ def test_wrong_usage_says_what_to_type(plain, options):
     assert run.code == 2 and run.hint() and not plain.lines()
 
 
+@pytest.mark.slow
 def test_the_bar_appears_only_on_a_terminal(plain):
     plain.policy(tests=["cat", "app.txt"])
     history(plain, "a", "b")
@@ -159,6 +167,7 @@ def test_the_bar_appears_only_on_a_terminal(plain):
     assert "\r" not in plain.passes("--range", "start..", "--force").output
 
 
+@pytest.mark.slow_variants
 @pytest.mark.parametrize("where", [[], ["--commit", "HEAD"]], ids=["worktree", "copies"])
 def test_checks_run_side_by_side_without_mixing_their_output(plain, tmp_path, where):
     def waits_for(own, other):
@@ -171,6 +180,7 @@ def test_checks_run_side_by_side_without_mixing_their_output(plain, tmp_path, wh
     assert "a3\nevidence: a  pass" in run.stderr and plain.verify() == 0
 
 
+@pytest.mark.slow
 def test_checks_that_could_take_each_others_report_take_turns(plain):
     honest = {"run": writes("out/r.xml", report("")), "junit": "out/r.xml"}
     plain.policy(idle={"run": "sleep 1", "junit": "out/*.xml"}, honest=honest)
@@ -178,12 +188,14 @@ def test_checks_that_could_take_each_others_report_take_turns(plain):
     assert "take turns" in run.stderr and plain.states() == {"idle": "fail", "honest": "pass"}
 
 
+@pytest.mark.slow
 def test_commits_that_write_one_report_outside_their_copies_take_turns(plain, tmp_path):
     history(plain, "sleep 1", f"echo '{report('')}' > {tmp_path}/r.xml")
     options = ("--range", "start..", "-j2", "--junit", tmp_path / "r.xml", "--", "sh", "app.txt")
     assert plain.evidence("run", *options).code == 1 and plain.verify("HEAD~") == 1
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("then", "state"), [("true", "stale"), ("rm new", "pass")])
 def test_a_check_that_starts_later_names_the_tree_that_the_others_left(plain, then, state):
     plain.policy(quick=["true"], makes=f"touch new; sleep 1; {then}", later=["echo"])

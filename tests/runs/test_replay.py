@@ -17,6 +17,7 @@ def planted(repo, receipt, **changes):
     return sha256(line)
 
 
+@pytest.mark.slow
 def test_workflow_a_as_written(tmp_path):
     repo = Repo.create(tmp_path / "fresh")
     repo.commit(files={"test_it.py": "def test_it():\n    assert 1 + 1 == 2\n"})
@@ -49,6 +50,7 @@ class TestReplay:
         assert (new["tree"], new["replays"]) == (original["tree"], original["id"])
         assert new["clean_copy"] and new["dirty_paths"] == ["draft"]
 
+    @pytest.mark.slow
     def test_rebuilds_a_changed_submodule(self, with_submodules):
         with_submodules.write("lib/deep/new", "x")
         original = with_submodules.receipt("--", "rm", "-f", "nothing")
@@ -56,6 +58,7 @@ class TestReplay:
         again = with_submodules.must("git", "evidence", "replay", original["id"], "--yes", "--json")
         assert again.json["receipts"][1]["result"] == "pass"
 
+    @pytest.mark.slow
     def test_names_all_that_differs_and_agrees_by_the_exit_code(self, plain, tmp_path, switch):
         plain.commit(files={".gitignore": "uv.lock\n", "uv.lock": "1"})
         cases = "<testcase/>$(test -e $SWITCH && echo '<testcase/>')"
@@ -82,10 +85,12 @@ class TestReplay:
         receipts = [plain.receipt("--", command)["id"] for command in ("true", "echo")]
         assert [plain.evidence("replay", one).code for one in receipts] == [0, 2]
 
+    @pytest.mark.slow
     def test_keeps_the_timeout(self, plain):
         failure = plain.receipt("--timeout", "0.2", "--", "sleep", "2")["id"]
         assert "timed out" in plain.evidence("replay", failure, "--yes").stderr
 
+    @pytest.mark.slow
     def test_a_command_from_a_note_runs_only_once_it_was_seen_and_agreed_to(self, plain, tmp_path):
         plain.policy(tests=["true"])
         spec = {"run": f"touch {tmp_path}/ran # \x1b[2K", "setup": "echo hi", "env": {"A": "b"}}
@@ -98,6 +103,7 @@ class TestReplay:
         assert "agrees" in on_a_terminal(plain, "replay", theirs, typed=b"y\n")
         assert (tmp_path / "ran").exists()
 
+    @pytest.mark.slow
     def test_neither_a_borrowed_definition_nor_the_trees_policy_is_consent(self, plain, tmp_path):
         plain.policy(tests=f"touch {tmp_path}/ran")
         of_their_tree = plain.receipt()["id"]
@@ -107,12 +113,14 @@ class TestReplay:
         assert [plain.evidence("replay", one).code for one in (of_their_tree, borrowed)] == [2, 2]
         assert not (tmp_path / "ran").exists()
 
+    @pytest.mark.slow
     def test_a_redacted_command_is_repeated_only_from_the_policy(self, plain):
         plain.policy(tests="API_TOKEN=hunter2222 true")
         assert plain.evidence("replay", plain.receipt()["id"]).code == 0
         ad_hoc = plain.receipt("--", "true", "--password=hunter2222")["id"]
         assert "cannot be repeated" in plain.evidence("replay", ad_hoc, "--yes").stderr
 
+    @pytest.mark.slow_variants
     @pytest.mark.parametrize(
         "odd",
         [
@@ -142,6 +150,7 @@ class TestReplay:
         assert plain.evidence("replay", theirs, "--yes").code == 2
         assert not (tmp_path / "ran").exists()
 
+    @pytest.mark.slow
     def test_a_tree_that_is_elsewhere_says_how_to_get_it(self, plain):
         theirs = planted(plain, plain.receipt("--", "true"), tree="1" * 40, dirty=True)
         assert plain.evidence("replay", theirs, "--yes").hint() == "git evidence import"
@@ -170,18 +179,21 @@ class TestClaims:
         plain.commit(files={"app.txt": "two\n"})
         assert self.earned(plain) == []
 
+    @pytest.mark.slow
     def test_a_failure_ran_once_and_is_not_to_be_merged(self, plain, switch):
         plain.passes("--host-class", "ci", "--", *SWITCHED)
         switch.touch()
         plain.evidence("run", "--", *SWITCHED)
         assert self.earned(plain) == ["ran_once"]
 
+    @pytest.mark.slow
     def test_a_pass_and_a_failure_did_not_run_the_same(self, plain, switch):
         plain.policy(tests={"run": "test -e $SWITCH || touch out", "outputs": "out"})
         plain.passes()
         switch.touch()
         assert plain.receipt("--force")["exit_code"] == 0 and "ran_same" not in self.earned(plain)
 
+    @pytest.mark.slow
     def test_a_void_run_and_a_waiver_earn_nothing(self, plain):
         plain.policy(tests="echo two >> app.txt")
         plain.evidence("run", "--commit", "HEAD")
@@ -226,6 +238,7 @@ class TestRestore:
         assert "in the way" in plain.evidence("restore", built["id"], "--force").stderr
         assert not mine.exists()
 
+    @pytest.mark.slow
     def test_says_what_is_not_restorable_and_restores_the_rest(self, plain, tmp_path):
         program = "open('big','w').write('x'*9_000_000); open('leak','w').write('ghp_'+'a'*30)"
         outputs = [word for name in ("big", "leak", "ok") for word in ("--output", name)]
@@ -247,6 +260,7 @@ class TestRestore:
         assert plain.evidence("restore", theirs, "--to", tmp_path / "to").code == 1
         assert not (tmp_path / "to").exists()
 
+    @pytest.mark.slow_variants
     @pytest.mark.parametrize(
         "path",
         ["../out", "a/../../out", "{}/out", "link/out", "direct", ".git/hooks/x", "in/x", ""],

@@ -184,6 +184,7 @@ def test_a_pipeline_does_not_hide_a_failure(plain):
     assert "may hide a failure" in plain.passes("--", "sh", "-c", "false | cat").stderr
 
 
+@pytest.mark.slow_variants
 @pytest.mark.parametrize(
     "check",
     [
@@ -219,6 +220,7 @@ def test_a_check_does_not_inherit_the_way_to_this_repository(plain, tmp_path):
     assert plain.git("config", "core.bare") == "false"
 
 
+@pytest.mark.slow
 def test_only_installed_known_tools_are_asked_for_their_version_and_only_once(plain, tmp_path):
     log, programs = tmp_path / "calls", ("../deploy", "./make", "../make")
     for program in programs:
@@ -242,6 +244,7 @@ class TestProducts:
         plain.write("r.xml", report(""))
         assert plain.receipt("--junit", "r.xml", "--", "chmod", "600", "r.xml")["result"] == "fail"
 
+    @pytest.mark.slow
     def test_writing_the_same_bytes_again_counts(self, plain):
         for _ in range(2):
             plain.passes("--junit", "r.xml", "--", *writes("r.xml", report("")))
@@ -272,6 +275,7 @@ class TestProducts:
         plain.policy(tests={"run": run, "junit": "r.xml", "min_tests": least})
         assert plain.receipt()["result"] == result
 
+    @pytest.mark.slow_variants
     @pytest.mark.parametrize(
         ("body", "options"), [("pass", "--collect-only"), ("import os; os._exit(0)", "")]
     )
@@ -293,6 +297,7 @@ class TestProducts:
         run = plain.evidence("run", "--junit", "r", "--", *writes("r", report("", "failure")))
         assert "suite.case1" in run.stderr and "suite.case1" in plain.evidence("show").stdout
 
+    @pytest.mark.slow
     def test_a_folder_of_many_outputs_is_hashed_whole_and_stored_up_to_a_limit(self, plain):
         script = "mkdir dist; for n in $(seq 100 309); do echo $n > dist/$n; done"
         receipt = plain.receipt("--output", "dist/", "--", "sh", "-c", script)

@@ -18,6 +18,7 @@ def import_files(repo, ref, texts):
     repo.git("fast-import", "--force", "--quiet", stdin=stream.encode())
 
 
+@pytest.mark.slow
 def test_32_runs_at_once_leave_32_receipts(plain):
     plain.write("dirty", "so that they all keep a snapshot too")
     tools = [plain.start("run", "--", "echo", str(number % 16)) for number in range(32)]
@@ -29,6 +30,7 @@ def test_32_runs_at_once_leave_32_receipts(plain):
     plain.git("fsck", "--strict")
 
 
+@pytest.mark.slow
 def test_a_stale_lock_loses_no_failure_and_the_hint_frees_it(repo, switch):
     repo.policy(tests='test ! -e "$SWITCH"')
     repo.passes()
@@ -88,6 +90,7 @@ def test_an_artifact_that_does_not_match_its_hash_is_refused(plain):
     assert (result.code, result.stdout) == (2, "") and "does not match" in result.stderr
 
 
+@pytest.mark.slow
 def test_a_failure_whose_log_cannot_be_stored_still_refuses(repo, switch):
     repo.policy(tests='test ! -e "$SWITCH" || { echo broken; exit 1; }')
     repo.passes()

@@ -43,6 +43,7 @@ def with_default_signals():
         signal.signal(number, signal.SIG_DFL)
 
 
+@pytest.mark.slow
 def test_a_timeout_is_a_failure_and_ends_the_whole_tree(plain, pids):
     plain.policy(tests={"run": FAMILY, "timeout": 4})
     run = plain.evidence("run")
@@ -57,6 +58,7 @@ def test_the_timeout_flag_outranks_the_policy_and_keeps_the_definition(plain):
     assert plain.states() == {"tests": "fail"}
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM, signal.SIGHUP])
 @pytest.mark.parametrize("send", [os.kill, os.killpg], ids=["to the tool", "as a terminal does"])
 def test_an_interrupt_ends_the_whole_tree_and_is_unfinished(plain, pids, number, send):
@@ -90,6 +92,7 @@ def test_a_crash_is_a_failure_and_a_kill_is_not(plain, name, result):
     assert run.json["receipts"][0]["result"] == result
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("lingering", ["sleep 600", "yes"])
 def test_a_grandchild_that_holds_the_pipe_does_not_hang_the_run(plain, pids, lingering):
     script = f'{lingering} & echo $! > "$PIDS"'
@@ -116,6 +119,7 @@ def test_a_reader_that_goes_away_does_not_end_the_run(plain):
     )
 
 
+@pytest.mark.slow
 def test_a_slow_reader_gets_all_of_the_output(plain):
     counted = plain.must(
         "sh", "-c", "git evidence run -- head -c 120000 /dev/zero | (sleep 3; wc -c)"
@@ -135,6 +139,7 @@ def test_a_check_may_run_the_tool_itself(plain):
     assert len(plain.show()["receipts"]) == 2
 
 
+@pytest.mark.slow
 def test_a_reader_that_never_reads_does_not_defeat_the_timeout(plain):
     with plain.start("run", "--timeout", "0.5", "--", "yes") as tool:
         assert tool.wait(60) == 1

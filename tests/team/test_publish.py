@@ -63,6 +63,7 @@ def test_a_refused_push_publishes_nothing(plain):
     assert plain.push().code != 0 and plain.git("ls-remote", "origin") == ""
 
 
+@pytest.mark.slow
 def test_the_usual_push_takes_one_more_round_trip_and_a_race_three(repo):
     repo.passes("--", "true")
     repo.push()
@@ -92,6 +93,7 @@ def test_a_failure_that_publishing_brings_in_refuses_the_push(repo):
     assert push.refused and "admitting" not in push.stderr
 
 
+@pytest.mark.slow
 def test_eight_clones_push_at_once(repo):
     repo.policy(tests=["true"])
     repo.passes()
@@ -110,6 +112,7 @@ def test_eight_clones_push_at_once(repo):
     assert [fresh.verify(f"origin/topic{number}") for number in range(8)] == [0] * 8
 
 
+@pytest.mark.slow
 def test_many_commits_are_published_together(repo):
     receipt = repo.receipt("--", "true")
     for number in range(30):
@@ -122,6 +125,7 @@ def test_many_commits_are_published_together(repo):
     )
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("how", ["hook", "hidden ref", "stuck lock"])
 def test_a_remote_that_refuses_notes_gets_the_push_and_one_warning(repo, how):
     calls = repo.remote / "calls"
@@ -142,6 +146,7 @@ def test_a_remote_that_refuses_notes_gets_the_push_and_one_warning(repo, how):
     assert repo.evidence("sync").code == 2 and repo.lines() == before
 
 
+@pytest.mark.slow_variants
 @pytest.mark.parametrize(("value", "warned"), [("false", False), ("No", False), ("never", True)])
 def test_publishing_can_be_turned_off(repo, value, warned):
     repo.git("config", "evidence.publish", value)
@@ -158,6 +163,7 @@ def test_install_says_what_will_be_published(plain):
     assert "publishes no evidence" in plain.must("git-evidence", "install").stdout
 
 
+@pytest.mark.slow
 def test_settings_for_pushes_send_nothing_more_with_the_evidence(repo):
     repo.git("config", "push.followTags", "true")
     repo.git("tag", "-am", "Private", "private")
@@ -166,6 +172,7 @@ def test_settings_for_pushes_send_nothing_more_with_the_evidence(repo):
     assert repo.server.git("tag") == ""
 
 
+@pytest.mark.slow
 def test_a_url_for_a_remote_and_each_of_two_push_urls_get_the_evidence(repo):
     servers = [repo.at(f"../{name} é.git") for name in ("url", "one", "two")]
     for server in servers:
@@ -208,6 +215,7 @@ class TestPushingTheNotesThemselves:
         assert push.refused and push.hint() == "git evidence sync origin"
         assert behind.server.git("for-each-ref") == before
 
+    @pytest.mark.slow
     def test_warns_if_it_drops_logs(self, repo, behind):
         repo.sync("--artifacts")
         behind.sync()
@@ -215,6 +223,7 @@ class TestPushingTheNotesThemselves:
         behind.sync("--artifacts")
         assert "drops logs" not in behind.push("--mirror").stderr
 
+    @pytest.mark.slow
     def test_and_the_next_push_merges_what_that_refusal_fetched(self, behind):
         assert behind.push("--force", NOTES).refused
         behind.commit(files={"app.txt": "two\n"})
@@ -224,6 +233,7 @@ class TestPushingTheNotesThemselves:
             behind.note("main~").splitlines()
         )
 
+    @pytest.mark.slow
     @pytest.mark.parametrize(
         ("kind", "command"),
         [
@@ -243,6 +253,7 @@ class TestPushingTheNotesThemselves:
         push = fresh.call("git", *command)
         assert push.admitted and "local-only" in push.stderr and behind.server.lines() == before
 
+    @pytest.mark.slow
     @pytest.mark.parametrize("how", [["--mirror"], ["--force", NOTES], ["main", NOTES]])
     def test_works_after_sync_with_a_warning(self, behind, how):
         behind.server.must("git-evidence", "install", "--server")
@@ -301,6 +312,7 @@ class TestAHiddenIdentity:
         repo.git("config", "evidence.identiy", "hidden")
         assert "did you mean evidence.identity" in repo.passes("--", "true").stderr
 
+    @pytest.mark.slow
     def test_gets_no_hint_to_run_a_path_that_was_taken_out(self, repo):
         repo.git("config", "evidence.identity", "hidden")
         repo.passes("--", "/bin/true")

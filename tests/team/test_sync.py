@@ -26,6 +26,7 @@ def author(repo):
     return repo
 
 
+@pytest.mark.slow_variants
 @pytest.mark.parametrize("kind", [[], ["--depth=1"], ["--filter=blob:none"], ["--bare"]])
 def test_a_fresh_clone_is_told_to_sync_and_then_has_the_authors_verdict(each_git, author, kind):
     author.server.git("config", "uploadpack.allowFilter", "true")
@@ -40,6 +41,7 @@ def test_a_fresh_clone_is_told_to_sync_and_then_has_the_authors_verdict(each_git
     assert fresh.git("config", "--local", "-l") == settings_before
 
 
+@pytest.mark.slow
 def test_a_shallow_clone_without_an_identity_publishes_its_own_run(each_git, author):
     author.commit(files={"app.txt": "two\n"})
     author.push_ungated()
@@ -55,6 +57,7 @@ def test_a_shallow_clone_without_an_identity_publishes_its_own_run(each_git, aut
     assert author.server.verify("main") == 0 and ci.git("rev-list", "--count", "HEAD") == "1"
 
 
+@pytest.mark.slow
 def test_what_is_published_follows_the_options(author):
     published = author.server.lines()
     author.passes("--force")
@@ -74,6 +77,7 @@ def test_what_is_published_follows_the_options(author):
     assert author.evidence("sync", "--all", "--fetch-only").code == 2
 
 
+@pytest.mark.slow
 def test_a_commit_is_known_to_be_there_although_its_branch_has_moved_on(author):
     other = author.clone()
     other.commit(files={"app.txt": "two\n"})
@@ -82,6 +86,7 @@ def test_a_commit_is_known_to_be_there_although_its_branch_has_moved_on(author):
     assert author.sync("--json").json["published"] == 1
 
 
+@pytest.mark.slow
 def test_a_waiver_for_a_commit_that_the_remote_lacks_travels_as_its_hint_says(author):
     lead = author.clone()
     author.commit(files={"app.txt": "two\n"})
@@ -117,6 +122,7 @@ def test_artifacts_move_only_when_asked_for_and_only_with_their_receipts(author)
     assert "its own" in author.server.lines("refs/evidence/artifacts")
 
 
+@pytest.mark.slow
 def test_two_clones_end_with_the_same_set_in_whatever_order_they_sync(tmp_path):
     numbers = count()
 
@@ -177,6 +183,7 @@ def test_what_either_side_removed_comes_back_and_nothing_is_lost(author):
     assert author.server.lines() == lines
 
 
+@pytest.mark.slow
 def test_syncs_and_runs_side_by_side_in_one_clone_lose_nothing(author):
     clone = author.clone()
     with ThreadPoolExecutor(6) as pool:
@@ -187,6 +194,7 @@ def test_syncs_and_runs_side_by_side_in_one_clone_lose_nothing(author):
     assert len(clone.note().splitlines()) == len(author.server.note().splitlines()) == 4
 
 
+@pytest.mark.slow
 def test_the_remote_is_the_one_that_a_push_would_go_to(author):
     author.git("init", "-q", "--bare", "../second.git")
     author.git("remote", "add", "second", "../second.git")
@@ -213,6 +221,7 @@ def test_a_remote_whose_notes_ref_holds_no_notes_changes_nothing_here(author):
     assert author.git("rev-parse", NOTES) == before
 
 
+@pytest.mark.slow
 def test_sha_256(each_git, tmp_path):
     repo = Repo.create(tmp_path / "repo", "--object-format=sha256")
     repo.server.must("git-evidence", "install", "--server")
