@@ -2,6 +2,7 @@
 
 import json
 import os
+import signal
 import subprocess
 from pathlib import Path
 
@@ -86,7 +87,8 @@ class Repo:
     def start(self, *args, **options):
         """The tool itself, not under git, so that a signal reaches it."""
         quiet = {"stdin": subprocess.DEVNULL, "stdout": subprocess.PIPE, "stderr": subprocess.PIPE}
-        return subprocess.Popen(["git-evidence", *args], cwd=self.path, **{**quiet, **options})
+        options = {**quiet, "preexec_fn": _restore_default_signals, **options}
+        return subprocess.Popen(["git-evidence", *args], cwd=self.path, **options)
 
     def passes(self, *args, **options):
         return self.must("git", "evidence", "run", *args, **options)
@@ -198,3 +200,9 @@ class Repo:
 
     def note(self, on="HEAD"):
         return self.git("notes", "--ref=evidence", "show", on)
+
+
+def _restore_default_signals():
+    """A suite that was started with `&` or `nohup` ignores these signals, and so would the tool."""
+    for number in (signal.SIGINT, signal.SIGHUP):
+        signal.signal(number, signal.SIG_DFL)

@@ -38,11 +38,6 @@ def gone(pid):
         return True
 
 
-def with_default_signals():
-    for number in (signal.SIGINT, signal.SIGHUP):
-        signal.signal(number, signal.SIG_DFL)
-
-
 @pytest.mark.slow
 def test_a_timeout_is_a_failure_and_ends_the_whole_tree(plain, pids):
     plain.policy(tests={"run": FAMILY, "timeout": 4})
@@ -63,7 +58,7 @@ def test_the_timeout_flag_outranks_the_policy_and_keeps_the_definition(plain):
 @pytest.mark.parametrize("send", [os.kill, os.killpg], ids=["to the tool", "as a terminal does"])
 def test_an_interrupt_ends_the_whole_tree_and_is_unfinished(plain, pids, number, send):
     plain.policy(tests=FAMILY, later=["true"])
-    with plain.start("run", preexec_fn=with_default_signals, process_group=0) as tool:
+    with plain.start("run", process_group=0) as tool:
         family = pids()
         send(tool.pid, number)
         assert tool.wait(60) == 128 + number
