@@ -2,7 +2,7 @@
 
 import pytest
 import yaml
-from harness import NOTES, SWITCHED, TOOLS, Repo, need
+from harness import NOTES, SWITCHED, TOOLS, Repo, need, template
 from harness.manual import runs
 
 GITHUB_GATE, GITHUB_RUN, GITLAB = "name: evidence", "name: tests", "CI_PIPELINE_SOURCE"
@@ -31,6 +31,7 @@ def prove(repo, text):
 
 
 @pytest.fixture
+@template
 def topic(each_git, signed):
     """Two proven commits on a pushed branch, and main has moved on."""
     signed.commit(files={"main.txt": ""})
