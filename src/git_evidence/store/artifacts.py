@@ -1,6 +1,5 @@
 """Stores and reads artifacts (logs, reports and outputs) as blobs addressed by their SHA-256."""
 
-import hashlib
 from contextlib import ExitStack
 
 from git_evidence.git.batch import BatchObjects
@@ -32,7 +31,7 @@ class ArtifactWriter(ExitStack):
 
     def add(self, data: bytes) -> str:
         """Write an artifact and return its SHA-256. A failed write is raised later, by `commit`."""
-        digest = hashlib.sha256(data).hexdigest()
+        digest = _sha256(data)
         if digest not in self._blobs and not self._error:
             try:
                 self._blobs[digest] = (FILE, self.objects.write("blob", data))
@@ -70,7 +69,7 @@ def intact_blob(artifacts: Fanout, digest: str) -> str | None:
             return blob
         except EvidenceError:
             continue
-        if hashlib.sha256(data).hexdigest() == digest:
+        if _sha256(data) == digest:
             return blob
     return None
 
@@ -82,9 +81,15 @@ def read_artifact(repo: Repository, digest: str) -> bytes | None:
     if not blobs:
         return None
     data = require_object(objects, blobs[0], objects.size_guard).data
-    if hashlib.sha256(data).hexdigest() != digest:
+    if _sha256(data) != digest:
         raise EvidenceError(
             f"the artifact stored as {digest[:12]} does not match its hash",
             Hint(evidence("prune", "--older-than", "never").then(evidence("run", "--force"))),
         )
     return data
+
+
+def _sha256(data: bytes) -> str:
+    import hashlib  # not at the top, to spare a refused push the loading of OpenSSL
+
+    return hashlib.sha256(data).hexdigest()
