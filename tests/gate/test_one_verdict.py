@@ -117,3 +117,14 @@ def test_a_changed_check_is_refused_everywhere_until_it_is_approved(repo, switch
 def test_the_commands_judge_a_commit_that_the_hook_would_let_through(repo, gate):
     repo.policy(gate, tests=["true"])
     assert not any(verdicts(repo).values()) and repo.push().admitted
+
+
+@pytest.mark.parametrize(("commits", "admitted"), [("tip", True), ("all", False)])
+def test_log_asks_for_witnesses_on_the_commits_that_a_push_judges(repo, commits, admitted):
+    repo.policy({"commits": commits}, tests={"run": ["true"], "host_classes": ["ci"]})
+    repo.passes()
+    repo.commit(files={"app.txt": "two\n"})
+    repo.passes("--host-class", "ci")
+    logged = repo.evidence("log", "-2", "--json").json["commits"]
+    assert [commit["admitted"] for commit in logged] == [True, admitted]
+    assert repo.push().admitted == admitted

@@ -3,26 +3,12 @@
 from git_evidence.explain.explanation import Explanation, explain
 from git_evidence.explain.weakened import find_weakened
 from git_evidence.gate.decision import Verdict, judge
-from git_evidence.gate.default_branch import DefaultBranch, fetched_default_branch
+from git_evidence.gate.default_branch import fetched_default_branch
 from git_evidence.gate.subjects import Target, target_at
 from git_evidence.gate.worktree import worktree_target
 from git_evidence.git.objects import Commit
 from git_evidence.git.repository import Repository
-from git_evidence.store.notes import Notes
 from git_evidence.store.pending import current_notes
-
-
-def judge_as_pushed(
-    repo: Repository, notes: Notes, default_branch: DefaultBranch, target: Target, revision: str
-) -> Verdict:
-    """Return the verdict for a push of `revision`, whatever `refs`, `skip` and `mode` say.
-
-    The revision matters only for witnesses, which the default branch and tags need.
-    """
-    needs_witnesses = False
-    if any(check.witnesses > 1 or check.host_classes for check in target.policy.checks):
-        needs_witnesses = default_branch.requires_witnesses(repo.full_ref_name(revision))
-    return judge(repo, notes, default_branch, target, needs_witnesses=needs_witnesses)
 
 
 def judge_commit(repo: Repository, commit: Commit) -> Verdict:
@@ -46,6 +32,11 @@ def explain_target(repo: Repository, target: Target, revision: str | None = None
     """File any pending records, then judge and explain. With no `revision`, it is the worktree."""
     notes = current_notes(repo)
     default_branch = fetched_default_branch(repo, revision or "HEAD")
-    verdict = judge_as_pushed(repo, notes, default_branch, target, revision or "HEAD")
+    # Witnesses are needed only on the default branch and on tags.
+    has_witnesses = any(c.witnesses > 1 or c.host_classes for c in target.policy.checks)
+    needs_witnesses = has_witnesses and default_branch.requires_witnesses(
+        repo.full_ref_name(revision or "HEAD")
+    )
+    verdict = judge(repo, notes, default_branch, target, needs_witnesses=needs_witnesses)
     explanation = explain(repo, notes, verdict, of_worktree=revision is None)
     return explanation._replace(weakened=find_weakened(repo, notes, verdict, default_branch))

@@ -5,7 +5,6 @@ from itertools import islice
 from typing import NamedTuple
 
 from git_evidence.explain.stale import StaleChecks, as_stale
-from git_evidence.explain.status import judge_as_pushed
 from git_evidence.gate.decision import Verdict, judge
 from git_evidence.gate.default_branch import fetched_default_branch
 from git_evidence.gate.subjects import target_at
@@ -51,11 +50,12 @@ def judge_history(
 def _judge_commits(
     repo: Repository, tips: list[str], excluded: list[str], tip_name: str
 ) -> Iterator[CommitVerdict]:
-    """Judge each commit as if it were pushed. Only the last tip has a name, such as `main`."""
+    """Judge each commit as a push of `tip_name`, which names the last tip, would."""
     notes, read_ahead = current_notes(repo), repo.objects.read_ahead
     branch = fetched_default_branch(repo, tip_name)
     if branch.tip:
         branch = branch._replace(merge_base_cache=MergeBaseCache(repo, branch.tip.id, tips))
+    ref_needs_witnesses = branch.requires_witnesses(repo.full_ref_name(tip_name))
     stale_checks = StaleChecks(repo, notes)
     commits, batch_size = walk_commits(repo, tips, excluded), FIRST_BATCH
     while batch := list(islice(commits, batch_size)):
@@ -66,10 +66,10 @@ def _judge_commits(
         for commit in batch:
             try:
                 target = target_at(repo, commit)
-                if commit.id == tips[-1]:
-                    verdict = judge_as_pushed(repo, notes, branch, target, tip_name)
-                else:
-                    verdict = judge(repo, notes, branch, target)
+                gate = (branch.policy or target.policy).gate
+                push_judges_it = commit.id == tips[-1] or gate.commits == "all"
+                needs_witnesses = ref_needs_witnesses and push_judges_it
+                verdict = judge(repo, notes, branch, target, needs_witnesses=needs_witnesses)
             except (PolicyError, ObjectTooLarge) as error:
                 yield CommitVerdict(commit, error)
             else:
