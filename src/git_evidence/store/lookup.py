@@ -10,7 +10,6 @@ from git_evidence.model.phrases import join_truncated
 from git_evidence.model.records import SHORT_ID_LENGTH, Freeze, Receipt, Record
 from git_evidence.store.artifacts import read_artifact
 from git_evidence.store.local_records import created_locally, recent_receipts
-from git_evidence.store.notes import Notes
 from git_evidence.store.pending import current_notes
 
 SHOW_HINT = Hint(evidence("show"))
@@ -49,7 +48,7 @@ def records_with_prefix(repo: Repository, prefix: str) -> set[Record]:
     notes = current_notes(repo)
     recent = recent_receipts(repo, notes) if len(prefix) >= SHORT_ID_LENGTH else []
     matches: set[Record] = {record for record in recent if record.id.startswith(prefix)}
-    return matches or set(Notes(repo.bulk_objects).search(prefix))
+    return matches or set(notes.search(prefix))
 
 
 def read_named_artifact(repo: Repository, record: Record, name: str) -> tuple[bytes, str]:
