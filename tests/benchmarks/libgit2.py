@@ -2,7 +2,6 @@
 
 import json
 import resource
-import subprocess
 from pathlib import Path
 
 from benchmarks.measuring import RECEIPTS, call, make_repository, shared_repository
@@ -27,30 +26,23 @@ def compare_with_pygit2(folder, rounds):
     compare(small, "store_outputs", "200 outputs", rounds)
 
 
-def compare_whole_commands(folder, rounds):
-    rounds, large = min(rounds, 3), shared_repository(folder, FILES, RECEIPTS)
-    compare_command(large, f"doctor, {RECEIPTS:,} receipts", ["doctor"], rounds)
-    compare_command(large, f"prune, {RECEIPTS:,} receipts", ["prune", "--dry-run"], rounds)
+def time_many_outputs(folder, rounds):
+    """Print the least CPU times of a whole run, as it is and with pygit2 turned off."""
     repo = make_repository(folder, 100, 0)
     write = f"mkdir -p out && head -c {OUTPUTS * 1000} /dev/urandom | split -a3 -b1000 - out/"
-    run = ["run", "--output", "out", "--", "sh", "-c", write]
-    compare_command(repo, f"run, {OUTPUTS:,} outputs", run, rounds)
-
-
-def compare_command(repo, label, arguments, rounds):
-    """Print the least CPU times of a command, as it is and with pygit2 turned off."""
 
     def cpu_seconds(*options):
         before = resource.getrusage(resource.RUSAGE_CHILDREN)
-        argv = ["git", *options, "evidence", *arguments]
-        finished = subprocess.run(argv, cwd=repo, capture_output=True)
-        assert finished.returncode in (0, 1), finished.stderr
+        call(repo, "git", *options, "evidence", "run", "--output", "out", "--", "sh", "-c", write)
         after = resource.getrusage(resource.RUSAGE_CHILDREN)
         return after.ru_utime + after.ru_stime - before.ru_utime - before.ru_stime
 
-    pairs = [(cpu_seconds(), cpu_seconds(*WITHOUT_PYGIT2)) for _ in range(rounds)]
+    pairs = [(cpu_seconds(), cpu_seconds(*WITHOUT_PYGIT2)) for _ in range(min(rounds, MAX_ROUNDS))]
     pygit2, plumbing = map(min, zip(*pairs, strict=True))
-    print(f"{label}: pygit2 takes {pygit2 / plumbing:.2f} x plumbing (plumbing {plumbing:.2f} s)")
+    print(
+        f"run, {OUTPUTS:,} outputs: pygit2 takes {pygit2 / plumbing:.2f} x plumbing"
+        f" (plumbing {plumbing:.2f} s)"
+    )
 
 
 def compare(repo, job, size, rounds):

@@ -22,7 +22,7 @@ PARTS = {
     "run": [runs.time_a_run, runs.weigh_a_run],
     "ranges": [runs.time_new_commits, runs.time_proven_commits, runs.time_two_at_once],
     "agents": [agents.time_the_agent_hook],
-    "libgit2": [libgit2.compare_with_pygit2, libgit2.compare_whole_commands],
+    "libgit2": [libgit2.compare_with_pygit2, libgit2.time_many_outputs],
 }
 
 

@@ -4,8 +4,8 @@ import sys
 
 import click
 
+from git_evidence.cli.new_records import sign_if_enabled
 from git_evidence.cli.options import base_option, confirm, json_option, revision_argument
-from git_evidence.cli.recording import sign_if_enabled
 from git_evidence.explain import documents, policy_change_text
 from git_evidence.explain.record_text import objection_lines
 from git_evidence.git.repository import Repository

@@ -8,8 +8,8 @@ from pathlib import Path
 import click
 
 from git_evidence.bundles import layout
+from git_evidence.cli.new_records import open_for_recording
 from git_evidence.cli.options import CommandAfterDashes, complete_check, json_option, timeout_option
-from git_evidence.cli.recording import open_for_recording
 from git_evidence.gate.worktree import worktree_target
 from git_evidence.ledger.model_input import paths_in_worktree
 from git_evidence.model.errors import EvidenceError

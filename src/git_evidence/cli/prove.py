@@ -5,8 +5,8 @@ from contextlib import closing
 
 import click
 
+from git_evidence.cli.new_records import open_for_recording
 from git_evidence.cli.options import base_option, complete_check, json_option, timeout_option
-from git_evidence.cli.recording import open_for_recording
 from git_evidence.gate.worktree import worktree_target
 from git_evidence.patches import proof_text, proving
 from git_evidence.patches.experiment import Experiments

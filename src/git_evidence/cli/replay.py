@@ -4,6 +4,7 @@ import sys
 
 import click
 
+from git_evidence.cli.new_records import open_for_recording
 from git_evidence.cli.options import (
     confirm,
     host_class_option,
@@ -11,7 +12,6 @@ from git_evidence.cli.options import (
     json_option,
     timeout_option,
 )
-from git_evidence.cli.recording import open_for_recording
 from git_evidence.model.hints import Hint, evidence
 from git_evidence.run import replay_text
 from git_evidence.run.comparison import compare, exit_codes_agree

@@ -6,6 +6,7 @@ from typing import Any
 
 import click
 
+from git_evidence.cli.new_records import open_for_recording
 from git_evidence.cli.options import (
     CommandAfterDashes,
     complete_check,
@@ -17,7 +18,6 @@ from git_evidence.cli.options import (
     model_provenance,
     timeout_option,
 )
-from git_evidence.cli.recording import open_for_recording
 from git_evidence.explain.status import judge_target
 from git_evidence.git.repository import Repository
 from git_evidence.git.revisions import range_ends, resolve_commits

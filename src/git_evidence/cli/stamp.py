@@ -5,6 +5,7 @@ from typing import Any
 
 import click
 
+from git_evidence.cli.new_records import open_for_recording
 from git_evidence.cli.options import (
     FILE_OR_STDIN,
     complete_check,
@@ -12,7 +13,6 @@ from git_evidence.cli.options import (
     model_options,
     model_provenance,
 )
-from git_evidence.cli.recording import open_for_recording
 from git_evidence.explain import documents
 from git_evidence.gate.worktree import worktree_target
 from git_evidence.git.objects import entry_at

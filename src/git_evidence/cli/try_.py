@@ -5,6 +5,7 @@ from contextlib import closing
 
 import click
 
+from git_evidence.cli.new_records import open_for_recording
 from git_evidence.cli.options import (
     FILE_OR_STDIN,
     complete_check,
@@ -12,7 +13,6 @@ from git_evidence.cli.options import (
     json_option,
     timeout_option,
 )
-from git_evidence.cli.recording import open_for_recording
 from git_evidence.gate.worktree import worktree_target
 from git_evidence.ledger.model_input import paths_in_worktree, read_model_input
 from git_evidence.model.errors import EvidenceError

@@ -4,8 +4,8 @@ import sys
 
 import click
 
+from git_evidence.cli.new_records import sign_if_enabled
 from git_evidence.cli.options import complete_check, complete_revision, json_option
-from git_evidence.cli.recording import sign_if_enabled
 from git_evidence.explain import documents
 from git_evidence.explain.record_text import objection_lines
 from git_evidence.explain.status import judge_commit

@@ -61,11 +61,8 @@ def examine_notes(repo: Repository) -> Iterator[Finding]:
 def _all_lines(
     repo: Repository, revision: str, too_large: list[ObjectTooLarge], missing: set[str]
 ) -> Iterator[bytes]:
-    """Yield each line of the notes, and add unreadable blobs to `too_large` or `missing`.
-
-    It reads through git, which unpacks a batch of notes faster than libgit2 does.
-    """
-    for blobs in in_batches(Fanout.load(repo.bulk_objects, revision).files()):
+    """Yield each line of the notes, and add unreadable blobs to `too_large` or `missing`."""
+    for blobs in in_batches(Fanout.load(repo.objects, revision).files()):
         repo.objects.read_ahead(blobs)
         for blob in blobs:
             try:
@@ -94,7 +91,7 @@ def _digest(line: bytes) -> bytes:
 
 
 def examine_artifacts(repo: Repository) -> Iterator[Finding]:
-    stored = Fanout.load(repo.bulk_objects, ARTIFACTS_REF)
+    stored = Fanout.load(repo.objects, ARTIFACTS_REF)
     digests = stored.all_keys()
     if damaged := sorted(digest for digest in digests if not intact_blob(stored, digest)):
         corrupt = corrupt_files(repo, (blob for digest in damaged for blob in stored.get(digest)))

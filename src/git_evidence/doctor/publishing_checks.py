@@ -70,7 +70,7 @@ def _count_unpublished(repo: Repository, name: str, url: str) -> tuple[int, str 
 
 def _count_lacking(transport: Transport, remote_tip: str | None, tips: dict[str, str]) -> int:
     """Count the records for a remote's `tips` that its notes, at `remote_tip`, do not have."""
-    objects = transport.repo.bulk_objects
+    objects = transport.repo.objects
     remote = TolerantNotes(Notes(objects, remote_tip))
     chosen = lines_to_publish(transport, TolerantNotes(Notes(objects)), remote, tips, SyncScope())
     lines = {line for key_lines in chosen.values() for line in key_lines}

@@ -43,7 +43,7 @@ def overwritten_records(repo: Repository) -> Iterator[Problem]:
 
 def missing_notes(repo: Repository, blobs: Set[str]) -> Iterator[Problem]:
     """Yield the problems for note blobs that git cannot read, each with its best way to recover."""
-    notes = Fanout.load(repo.bulk_objects, NOTES_REF)
+    notes = Fanout.load(repo.objects, NOTES_REF)
 
     def cause(lost_blobs: Set[str]) -> str:
         keys = [key for key in notes.all_keys() if not lost_blobs.isdisjoint(notes.get(key))]

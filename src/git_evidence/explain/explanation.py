@@ -47,7 +47,9 @@ def explain(
     verdict = as_stale(verdict, stale)
     team = TeamHints(repo, notes, verdict, remote)
     hints = []
-    if to_run := [check for check in verdict.checks if check.refuses and not team.covers(check)]:
+    if to_run := [
+        check for check in verdict.checks if check.refuses and not team.has_hint_for(check)
+    ]:
         runnable = verdict._replace(checks=to_run)
         runs = RunHints(repo, runnable, stale, local_receipts, team.must_sign_by_hand())
         commit = None if of_worktree else verdict.commit

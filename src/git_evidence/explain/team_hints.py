@@ -48,7 +48,7 @@ class TeamHints:
         self._remote = remote
         self._refusing = [check for check in verdict.checks if check.refuses]
 
-    def covers(self, check: CheckVerdict) -> bool:
+    def has_hint_for(self, check: CheckVerdict) -> bool:
         """Return whether these hints deal with the check, so that no run should be suggested."""
         if check.missing_witnesses or check.ratchet_shortfall:
             return True

@@ -1,4 +1,4 @@
-"""An object store on pygit2, which is slow to import and then quick for each object.
+"""An object store on pygit2, which is slow to import and then quick at writing objects.
 
 Get one through `Repository.bulk_objects`, which knows where libgit2 would go wrong.
 """

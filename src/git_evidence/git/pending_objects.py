@@ -8,7 +8,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
-from git_evidence.git.objects import GitObject, ObjectStore, object_format, object_id
+from git_evidence.git.objects import GitObject, object_format, object_id
 from git_evidence.git.repository import Repository
 from git_evidence.git.size_limit import SizeGuard
 
@@ -17,17 +17,16 @@ KEEP_MESSAGE = "git-evidence draft"  # the content of the pack's .keep file
 
 
 class PendingObjects:
-    """An object store that writes to memory, and reads from memory and then from `fallback`."""
+    """An object store that writes to memory, and reads from memory and then from the repository."""
 
-    def __init__(self, repo: Repository, fallback: ObjectStore) -> None:
+    def __init__(self, repo: Repository) -> None:
         self._repo = repo
-        self._fallback = fallback
-        self.size_guard = fallback.size_guard
+        self.size_guard = repo.objects.size_guard
         self._sample_id = "0" * repo.id_length
         self.objects: dict[str, GitObject] = {}
 
     def read(self, name: str, size_guard: SizeGuard | None = None) -> GitObject | None:
-        return self.objects.get(name) or self._fallback.read(name, size_guard)
+        return self.objects.get(name) or self._repo.objects.read(name, size_guard)
 
     def write(self, kind: str, data: bytes) -> str:
         new_id = object_id(kind, data, self._sample_id)

@@ -232,7 +232,7 @@ class Repository:
 
     @cached_property
     def bulk_objects(self) -> ObjectStore:
-        """The object store for jobs of so many objects that importing pygit2 may pay off."""
+        """The object store for writing so many objects that importing pygit2 pays off."""
         # libgit2 would not fetch what a partial clone lacks, set a shared repository's
         # permissions, or look where the environment says that objects are.
         redirects = {"GIT_OBJECT_DIRECTORY", "GIT_ALTERNATE_OBJECT_DIRECTORIES"} & set(self.git.env)

@@ -11,7 +11,8 @@ where they are read and where they are given to the constructor:
     Host.from_json({"name": 7}).name      # "": reading never raises
 
 A value that is missing or has another type reads as None if the annotation allows that, and
-otherwise as empty, 0 or False. The JSON itself is never changed, so unknown keys survive.
+otherwise as empty, 0 or False. A default only makes the constructor's argument optional. The JSON
+itself is never changed, so unknown keys survive.
 """
 
 from collections.abc import Callable, Mapping, Sequence

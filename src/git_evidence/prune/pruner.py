@@ -101,7 +101,7 @@ class _Pruner:
     def __init__(self, repo: Repository, request: PruneRequest) -> None:
         self._repo = repo
         self._request = request
-        self._index = LineIndex(repo.bulk_objects)
+        self._index = LineIndex(repo.objects)
         self._is_bare = repo.flag("core.bare", False)
         self._keeps_records_because = _reason_to_keep_records(repo)
         self._scanner = UsageScanner(repo, find_narrowed=not repo.is_partial)
@@ -130,7 +130,7 @@ class _Pruner:
         for line_id in unreadable:
             del lines[line_id]
 
-        draft = PendingObjects(repo, repo.bulk_objects)
+        draft = PendingObjects(repo)
         wanted = rules.artifacts_named_since(lines.values(), cutoff)
         present, kept = self._read_artifacts(tips.get(ARTIFACTS_REF), wanted)
         records = self._records_to_drop(lines, published, set(kept))
@@ -186,7 +186,7 @@ class _Pruner:
 
     def _read_artifacts(self, tip: str | None, wanted: set[str]) -> tuple[set[str], FanoutChanges]:
         """Return the hashes of all stored artifacts, and the entries of the wanted, intact ones."""
-        stored = Fanout.load(self._repo.bulk_objects, tip)
+        stored = Fanout.load(self._repo.objects, tip)
         present = stored.all_keys()
         blobs = {digest: intact_blob(stored, digest) for digest in present & wanted}
         return present, {digest: (FILE, blob) for digest, blob in blobs.items() if blob}

@@ -19,7 +19,7 @@ from git_evidence.model.records import (
 from git_evidence.prune.age import parse_record_time
 
 KINDS_ABOUT_A_TREE = (Receipt, Waiver, Reply, Freeze, Trial)
-KNOWN_KINDS = (*KINDS_ABOUT_A_TREE, Approval, Signature)
+SUMMARIZED_KINDS = (*KINDS_ABOUT_A_TREE, Approval, Signature)
 HASH = re.compile(rb"[0-9a-f]{64}|[0-9a-f]{40}")
 
 
@@ -58,7 +58,7 @@ class SubjectsInUse(NamedTuple):
 
 
 def summarize_record(record: Record) -> LineSummary:
-    if not isinstance(record, KNOWN_KINDS):
+    if not isinstance(record, SUMMARIZED_KINDS):
         return summarize_unknown_line(record.line)._replace(keeps_subject=record.subject)
     is_about_a_tree = isinstance(record, KINDS_ABOUT_A_TREE) and is_object_id(record.subject)
     finished_at = record.finished_at if isinstance(record, Receipt) else None

@@ -27,7 +27,7 @@ def find_overwritten_records(repo: Repository) -> dict[str, LostLines]:
     """Return the records that the notes have lost, by the earlier tip that still has them."""
     lost_by_tip: dict[str, LostLines] = {}
     if updates := dict.fromkeys(_foreign_updates(repo)):
-        objects = repo.bulk_objects
+        objects = repo.objects
         current = Fanout.load(objects, NOTES_REF)
         for old_tip, new_tip in updates:
             old, new = Fanout.load(objects, old_tip), Fanout.load(objects, new_tip)

@@ -1,4 +1,4 @@
-"""Every call that differs by operating system, so that a port changes this package alone.
+"""Every call that differs by operating system, so that a port changes no other Python.
 
 There is one module for each concern:
 
