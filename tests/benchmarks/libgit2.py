@@ -9,7 +9,6 @@ from benchmarks.measuring import RECEIPTS, call, make_repository, shared_reposit
 WORKER = Path(__file__).with_name("libgit2_jobs.py")
 FILES = 50_000
 MAX_ROUNDS = 10
-OUTPUTS = 2000
 # `Repository.bulk_objects` avoids pygit2 wherever this setting exists, whatever its value.
 WITHOUT_PYGIT2 = ("-c", "core.sharedRepository=false")
 TREE_JOBS = ("list_files", "walk_folders", "diff_one_file", "narrow_to_folder", "narrow_by_suffix")
@@ -27,9 +26,13 @@ def compare_with_pygit2(folder, rounds):
 
 
 def time_many_outputs(folder, rounds):
+    for outputs in (61, 200):  # the fewest for which a run uses pygit2, and the most that it stores
+        time_a_run(make_repository(folder, 100, 0), outputs, rounds)
+
+
+def time_a_run(repo, outputs, rounds):
     """Print the least CPU times of a whole run, as it is and with pygit2 turned off."""
-    repo = make_repository(folder, 100, 0)
-    write = f"mkdir -p out && head -c {OUTPUTS * 1000} /dev/urandom | split -a3 -b1000 - out/"
+    write = f"mkdir -p out && head -c {outputs * 1000} /dev/urandom | split -a3 -b1000 - out/"
 
     def cpu_seconds(*options):
         before = resource.getrusage(resource.RUSAGE_CHILDREN)
@@ -40,7 +43,7 @@ def time_many_outputs(folder, rounds):
     pairs = [(cpu_seconds(), cpu_seconds(*WITHOUT_PYGIT2)) for _ in range(min(rounds, MAX_ROUNDS))]
     pygit2, plumbing = map(min, zip(*pairs, strict=True))
     print(
-        f"run, {OUTPUTS:,} outputs: pygit2 takes {pygit2 / plumbing:.2f} x plumbing"
+        f"run, {outputs} outputs: pygit2 takes {pygit2 / plumbing:.2f} x plumbing"
         f" (plumbing {plumbing:.2f} s)"
     )
 

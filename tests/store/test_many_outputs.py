@@ -1,4 +1,4 @@
-"""A run with very many outputs stores them through pygit2, and git reads them back."""
+"""A run with many outputs stores them through pygit2, and git reads them back."""
 
 from harness import files_in
 

@@ -11,7 +11,7 @@ from git_evidence.model.hints import Hint, evidence
 from git_evidence.model.refs import ARTIFACTS_REF
 from git_evidence.store.fanout import Fanout, FanoutChanges, commit_changes
 
-BULK_THRESHOLD = 400  # up to this many artifacts, writing through git beats importing pygit2
+BULK_THRESHOLD = 60  # up to this many artifacts, writing through git beats importing pygit2
 
 
 class ArtifactWriter(ExitStack):
