@@ -9,6 +9,6 @@ def test_outputs_past_the_bulk_threshold_are_restored_whole(plain, tmp_path):
     write = f"mkdir out && cd out && seq {BULK_THRESHOLD + 1} | split -a3 -l1"
     receipt = plain.receipt("--output", "out", "--", "sh", "-c", write)
     plain.must("git", "evidence", "restore", receipt["id"], "--to", tmp_path / "restored")
-    restored = sorted(files_in(tmp_path / "restored").values())
+    restored = sorted(files_in(tmp_path / "restored/out").values())
     assert len(restored) > BULK_THRESHOLD
     assert restored == sorted(files_in(plain.path / "out").values())
