@@ -7,7 +7,18 @@ import re
 import shutil
 
 import pytest
-from harness import PROJECT, SWITCHED, Repo, files_in, forged, report, sha256, template, writes
+from harness import (
+    PROJECT,
+    SWITCHED,
+    Repo,
+    files_in,
+    forged,
+    need_program,
+    report,
+    sha256,
+    template,
+    writes,
+)
 
 from git_evidence.bundles.bundle_checks import inspect_path
 
@@ -63,7 +74,6 @@ def test_a_dirty_run_outlives_its_repository(project, tmp_path, each_git):
     bundle = shutil.move(exported, tmp_path / "kept")
     shutil.rmtree(project.path)
 
-    Repo(bundle).must("sha256sum", "--check", "--strict", "SHA256SUMS")
     lines = (bundle / "env.txt").read_text().splitlines()
     assert lines[0] == f"git_sha {receipt['commit']}" and "later" not in str(lines)
     assert {"A  empty", " D old.txt", "?? tool.sh", f"{sha256('locked')}  uv.lock"} < set(lines)
@@ -193,6 +203,11 @@ ALTERED = {
     "the patch and its hash": "sed -i s/two/owt/ agent.patch; set -- $(sha256sum agent.patch);"
     'sed -i "/patch_sha256/s/: .*/: \\"$1\\"/" provenance.json',
 }
+
+
+@pytest.mark.external
+def test_sha256sum_can_check_a_bundle(bundle):
+    Repo(bundle).must(need_program("sha256sum"), "--check", "--strict", "SHA256SUMS")
 
 
 @pytest.mark.slow_variants

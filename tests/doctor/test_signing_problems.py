@@ -8,6 +8,7 @@ import pytest
 from harness import (
     SIGNERS,
     Key,
+    need_program,
     on_a_terminal,
     wait_for,
 )
@@ -80,7 +81,9 @@ class TestSigning:
             shutil.copy(f"{keys.lead.path}{suffix}", tmp_path / "home/.ssh")
         assert "as lead@example.com" in assert_hint_repairs(signed, "key-revoked")
 
+    @pytest.mark.external
     def test_with_no_key_at_all_one_is_made(self, repo, monkeypatch):
+        need_program("ssh-keygen")
         repo.git("config", "evidence.sign", "true")
         monkeypatch.setenv("SSH_ASKPASS", "true")  # it answers with an empty passphrase
         monkeypatch.setenv("SSH_ASKPASS_REQUIRE", "force")

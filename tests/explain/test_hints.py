@@ -1,12 +1,13 @@
 """Typing the first hint of a refusal gets the push admitted."""
 
 import pytest
+from harness import seq
 
 STORIES = {
     "a renamed file": "git mv app.txt moved.txt; git evidence run",
     "a removed file": "git rm -q app.txt; git evidence run",
     "a name that cannot be typed": "touch \"$(printf 'a\\nb')\"; git evidence run",
-    "many files": "touch $(seq 30); git evidence run",
+    "many files": f"touch $({seq(30)}); git evidence run",
     "a file edited after the run": "echo 1 > new; git evidence run; echo 2 > new",
     "an edit undone after the run": "echo 1 > app.txt; git evidence run; git checkout app.txt",
     "a worktree inside the worktree": "git worktree add -q .trees/other; git evidence run",

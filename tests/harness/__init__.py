@@ -15,6 +15,7 @@ from harness.samples import (
     edit,
     forged,
     report,
+    seq,
     writes,
 )
 from harness.templates import template
@@ -45,6 +46,7 @@ __all__ = [
     "on_a_terminal",
     "recording_hook",
     "report",
+    "seq",
     "sha256",
     "template",
     "wait_for",

@@ -76,7 +76,7 @@ class Command:
     def type(self, repo, fill=None, env=None):
         self.typed = True
         script = f"exec 2>&1\n{fill_placeholders(self.line, fill)}"
-        result = repo.call("bash", "-ec", script, env=env)
+        result = repo.call("sh", "-ec", script, env=env)
         assert "Traceback" not in result.stdout and "a fault in git-evidence" not in result.stdout
         assert_shown(fill_placeholders(self.shown, fill), result.stdout)
         if stated := re.search(r"# exit (\d+)", self.line):

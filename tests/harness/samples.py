@@ -19,6 +19,11 @@ def report(*cases):
     return f'<?xml version="1.0"?><testsuites><testsuite name="s">{body}</testsuite></testsuites>'
 
 
+def seq(last):
+    """A shell command that prints the numbers from 1 to `last`. POSIX has no `seq`."""
+    return f"awk 'BEGIN {{ while (n++ < {last}) print n }}'"
+
+
 def asserting(**tests):
     """A pytest file about CALC."""
     body = "".join(f"\ndef {name}():\n    assert {claim}\n" for name, claim in tests.items())

@@ -5,7 +5,7 @@ import re
 import stat
 
 import pytest
-from harness import COPIES_CASES, SWITCHED, Repo, forged, report, sha256, template
+from harness import COPIES_CASES, SWITCHED, Repo, forged, report, seq, sha256, template
 from harness.histories import HOSTILE, UNSEEN, add_history, hostile_history
 from harness.manual import runs
 from hypothesis import given
@@ -17,7 +17,7 @@ from git_evidence.history.report.text import line
 
 FORMATS = ["markdown", "html"]
 PARSER = MarkdownIt("commonmark").enable(["table", "strikethrough"])
-PRINTS = ["sh", "-c", "seq 1000; echo on stderr >&2; exit 3"]
+PRINTS = ["sh", "-c", f"{seq(1000)}; echo on stderr >&2; exit 3"]
 
 
 def written(repo, *args, form="markdown"):

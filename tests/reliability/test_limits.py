@@ -109,6 +109,7 @@ def test_a_huge_note_holds_no_other_commit_up(repo, huge):
     assert repo.clone().evidence("verify", "--fetch").code == 0
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("adapter", ["objects", "bulk_objects"])
 def test_both_adapters_refuse_by_the_header_and_go_on(plain, huge, adapter):
     plain.write(".git/refs/tags/huge", huge)  # update-ref would read it
@@ -121,6 +122,7 @@ def test_both_adapters_refuse_by_the_header_and_go_on(plain, huge, adapter):
         assert objects.read("refs/heads/main", objects.size_guard).kind == "commit"
 
 
+@pytest.mark.slow
 def test_a_huge_artifact_is_refused_by_its_size(plain, huge):
     receipt = plain.receipt("--", "echo", "hello")
     put(plain, "refs/evidence/artifacts", receipt["stdout_sha256"], huge)
@@ -129,6 +131,7 @@ def test_a_huge_artifact_is_refused_by_its_size(plain, huge):
     assert tool(plain, "show").code == 0
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", [".evidence.toml", "keys"])
 def test_a_huge_policy_or_signers_file_is_refused_by_its_size(plain, huge, name):
     plain.policy({"signers": "keys"}, tests="true")

@@ -15,6 +15,7 @@ def counts(data):
     return report.tests, report.failed, report.errored, report.skipped
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("entry", MANIFEST, ids=[entry["file"] for entry in MANIFEST])
 def test_public_reports_give_the_counts_in_their_manifest(plain, entry):
     receipt = plain.receipt("--junit", "r.xml", "--", "cp", PUBLIC / entry["file"], "r.xml")

@@ -8,7 +8,7 @@ import shutil
 import sys
 
 import pytest
-from harness import report, writes
+from harness import need_program, report, writes
 
 
 def sha256(data):
@@ -178,7 +178,9 @@ def test_only_an_ad_hoc_command_reads_standard_input(plain):
     assert plain.passes(stdin=b"typed").stdout == ""
 
 
+@pytest.mark.external
 def test_a_pipeline_does_not_hide_a_failure(plain):
+    need_program("bash")
     plain.policy(tests="false | cat")
     assert plain.receipt()["result"] == "fail"
     assert "may hide a failure" in plain.passes("--", "sh", "-c", "false | cat").stderr

@@ -6,7 +6,7 @@ import os
 import random
 
 import pytest
-from harness import writes
+from harness import seq, writes
 from hypothesis import given
 from hypothesis import strategies as st
 
@@ -70,7 +70,7 @@ def test_an_ambiguous_id_is_refused(plain):
 
 
 def test_a_long_log_keeps_its_head_and_tail_and_the_hash_of_all(plain):
-    run = plain.passes("--", "seq", "1000000")
+    run = plain.passes("--", "sh", "-c", seq(1_000_000))
     (receipt,) = plain.show()["receipts"]
     assert receipt["stdout_sha256"] == hashlib.sha256(run.bytes).hexdigest()
     stored = plain.evidence("cat", receipt["id"])

@@ -3,7 +3,8 @@
 import hashlib
 import json
 
-from harness import PROJECT, Repo
+import pytest
+from harness import PROJECT, Repo, need_program
 
 FIXTURES = PROJECT / "tests/fixtures"
 
@@ -23,7 +24,9 @@ def test_the_frozen_store_of_format_1_opens_whole(each_git, tmp_path):
     assert "<testcase" in repo.evidence("cat", ids[1], "report.xml").stdout
 
 
+@pytest.mark.external
 def test_the_frozen_signatures_and_approval_of_format_1_still_count(each_git, tmp_path):
+    need_program("ssh-keygen")
     repo = Repo.create(tmp_path / "repo")
     repo.git("fetch", "--update-head-ok", FIXTURES / "team-v1.bundle", "+refs/*:refs/*")
     verdict = repo.must("git-evidence", "verify", "topic", "--base", "main", "--json").json

@@ -8,7 +8,7 @@ import sys
 
 import psutil
 import pytest
-from harness import wait_for
+from harness import seq, wait_for
 
 # One child that ignores polite signals, one in a session of its own, and an orphaned daemon.
 FAMILY = """
@@ -105,7 +105,7 @@ def test_output_is_shown_while_the_command_runs(plain, switch):
 
 
 def test_a_reader_that_goes_away_does_not_end_the_run(plain):
-    plain.must("sh", "-c", "git evidence run -- seq 200000 | head -1")
+    plain.must("sh", "-c", f"git evidence run -- {seq(200_000)} | head -1")
     (receipt,) = plain.show()["receipts"]
     whole = "".join(f"{number}\n" for number in range(1, 200001)).encode()
     assert (receipt["result"], receipt["stdout_sha256"]) == (
