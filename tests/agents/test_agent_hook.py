@@ -41,7 +41,7 @@ def test_a_turn_that_changed_and_claimed_nothing_is_left_alone(agent, counted):
     assert not counted.lines()
 
 
-@pytest.mark.slow_variants
+@pytest.mark.slow
 @pytest.mark.parametrize("commits", [False, True])
 def test_an_edit_after_the_last_run_is_sent_back_with_the_file(agent, counted, commits):
     counted.passes()

@@ -153,7 +153,7 @@ def test_without_its_commit_it_says_so_at_both_ends(project):
     clone.follow(clone.evidence("import", "../kept"))
 
 
-@pytest.mark.slow_variants
+@pytest.mark.slow
 @pytest.mark.parametrize("how", ["never written", "deleted", "truncated"])
 def test_without_a_junit_report_it_is_incomplete(project, bundle, tmp_path, how):
     if how == "deleted":
@@ -393,6 +393,7 @@ class TestProvenance:
             both = outside(tmp_path, first, exported(option, value), "--json")
             assert both.code == 1 and len(both.json["reasons"]) == 1
 
+    @pytest.mark.slow_variants
     @pytest.mark.parametrize(
         "wrong", ["--prompt=gone", "--temperature=nan", "--max-tokens=-1", "--endpoint=://"]
     )

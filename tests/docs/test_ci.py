@@ -128,6 +128,7 @@ def test_a_range_needs_every_commit_and_is_never_cut_short(topic):
     assert [topic.verify(range_) for range_ in ("topic..topic~", "main...topic")] == [2, 2]
 
 
+@pytest.mark.slow
 def test_with_a_base_commits_all_applies_as_it_does_in_the_hooks(repo):
     repo.policy({"commits": "all"}, tests=["true"])
     repo.commit("Untested", {"app.txt": "two"})
@@ -142,6 +143,7 @@ def test_check_judges_one_check_even_an_optional_one(plain):
     assert codes == [0, 1, 1, 2] and plain.verify("--check=tests", "--check=lint") == 1
 
 
+@pytest.mark.slow
 def test_the_step_summary_is_appended_and_what_it_quotes_stays_text(plain, tmp_path):
     summary = plain.write("../summary.md", "earlier\n")
     plain.commit("``` <img src=x> ##[error]")

@@ -122,6 +122,7 @@ class TestTheReadme:
         assert "candidate" in ledger.stdout and "test_empty" in proof.stdout
 
 
+@pytest.mark.slow
 @runs(MAN_PAGE, policy="[checks.tests]")
 def test_the_man_pages_policy(project, policy):
     adopt(project, policy)
@@ -228,6 +229,7 @@ class TestTeams:
         assert ahead.push("HEAD:topic").admitted
 
 
+@pytest.mark.slow
 @runs("how-to/ci.md", line="verify HEAD")
 def test_the_one_line_for_ci(each_git, ahead, line):
     ahead.passes()

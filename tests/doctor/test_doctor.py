@@ -107,7 +107,7 @@ class TestSettingsAndThePolicy:
         assert "means nothing" not in repo.passes("--", "true").stderr
         assert_healthy(repo)
 
-    @pytest.mark.slow_variants
+    @pytest.mark.slow
     @pytest.mark.parametrize("last", ["timout = 1", 'inputs = ["nothing"]', "[gate"])
     def test_a_policy_that_cannot_be_read(self, repo, monkeypatch, last):
         repo.commit(files={".evidence.toml": f'[checks.tests]\nrun = "true"\n{last}\n', "a/b": ""})

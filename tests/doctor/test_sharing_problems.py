@@ -96,6 +96,7 @@ class TestRefspecs:
 
 
 class TestPublishing:
+    @pytest.mark.slow
     def test_evidence_that_came_after_the_push(self, pushed):
         pushed.evidence("run", "--", "false")
         mate = pushed.teammate("mate")

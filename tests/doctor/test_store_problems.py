@@ -50,7 +50,7 @@ class TestWhatIsStored:
         if how == "corrupt":
             loose.write_bytes(b"not what git wrote")
 
-    @pytest.mark.slow_variants
+    @pytest.mark.slow
     @pytest.mark.parametrize(
         ("how", "again"),
         [

@@ -33,6 +33,7 @@ def test_an_untested_branch_is_refused_although_head_is_tested(untested, refs):
     assert untested.git("ls-remote", "origin") == ""
 
 
+@pytest.mark.slow_variants
 @pytest.mark.parametrize(("hint", "branch"), [(0, "main"), (1, "")])
 def test_the_hints_for_another_branch_test_it_in_a_copy_or_here(untested, hint, branch):
     untested.follow(untested.push("untested"), hint)
@@ -127,6 +128,7 @@ def test_the_tracking_refs_stand_in_for_a_remote_that_takes_pushes_but_no_questi
     assert repo.push("main:refs/heads/release").admitted
 
 
+@pytest.mark.slow
 def test_a_push_that_sends_dirty_snapshots_gets_a_warning(repo):
     repo.passes("--", "true")
     repo.write("notes to self", "")
@@ -134,6 +136,7 @@ def test_a_push_that_sends_dirty_snapshots_gets_a_warning(repo):
     assert "files that you never committed" in repo.push("--mirror").stderr
 
 
+@pytest.mark.slow
 def test_a_remote_that_has_moved_on_does_not_confuse_the_gate(repo):
     repo.policy({"commits": "all"}, tests=["true"])
     repo.push_ungated()

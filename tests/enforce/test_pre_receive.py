@@ -49,6 +49,7 @@ def test_a_failure_that_only_the_server_knows_refuses(guarded, switch):
         assert "run its job again" in push.stderr and "evidence run" not in push.stderr
 
 
+@pytest.mark.slow_variants
 @pytest.mark.parametrize("how", ["delete", "rewind", "remove", "edit", "hide", "tree", "squash"])
 def test_the_notes_are_append_only(guarded, how):
     guarded.passes("--force")
@@ -141,6 +142,7 @@ def test_the_gates_keys_come_from_the_default_branch(repo):
     assert push.refused and "In the middle" in push.stderr
 
 
+@pytest.mark.slow
 def test_the_hook_publishes_for_each_commit_that_the_server_will_judge(repo):
     repo.server.must("git-evidence", "install", "--server")
     repo.policy({"skip": "refs/heads/wip/*", "commits": "all"}, tests=["true"])
@@ -152,6 +154,7 @@ def test_the_hook_publishes_for_each_commit_that_the_server_will_judge(repo):
 
 
 class TestInstalling:
+    @pytest.mark.slow
     def test_keeps_the_hook_that_was_there_and_uninstall_puts_it_back(self, repo):
         script = '#!/bin/sh\ncat >> "$(dirname "$0")/../seen"\n! grep -q banned seen\n'
         repo.server.write("hooks/pre-receive", script, executable=True)
@@ -164,6 +167,7 @@ class TestInstalling:
         assert "took the hook out" in repo.server.must("git-evidence", "uninstall").stdout
         assert files_in(repo.remote / "hooks") == before
 
+    @pytest.mark.slow
     def test_joins_a_folder_of_hooks(self, plain):
         script = '#!/bin/sh\nfor h in hooks/$(basename "$0").d/*; do "$h" || exit; done\n'
         plain.server.write("hooks/pre-receive", script, executable=True)

@@ -18,6 +18,7 @@ STORIES = {
 }
 
 
+@pytest.mark.slow_variants
 @pytest.mark.parametrize("story", STORIES)
 def test_the_hint_fixes_it(repo, story):
     repo.policy(tests=["true"])

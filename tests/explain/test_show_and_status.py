@@ -33,6 +33,7 @@ def test_show_and_verify_judge_a_commit_and_status_the_worktree(plain):
     assert "on another tree, with changes to app.txt" in plain.evidence("show").stdout
 
 
+@pytest.mark.slow_variants
 @pytest.mark.parametrize("command", ["show", "status", "verify"])
 def test_json_is_one_document_with_the_agreed_fields(plain, command):
     commit = plain.policy(tests=["true"], lint=["false"])
@@ -52,6 +53,7 @@ def test_a_commit_is_judged_by_its_own_policy(plain):
     assert (plain.states("HEAD~"), plain.states()) == ({"old": "pass"}, {"new": "missing"})
 
 
+@pytest.mark.slow_variants
 @pytest.mark.parametrize("revision", ["nonsense", "HEAD:app.txt", "HEAD~5", "main..main", ""])
 def test_what_is_no_commit_is_exit_2(plain, revision):
     result = plain.evidence("verify", revision)
@@ -63,6 +65,7 @@ def test_status_passes_over_the_report_of_the_last_ad_hoc_command(plain):
     assert plain.evidence("status").code == 0
 
 
+@pytest.mark.slow
 def test_a_long_list_of_differing_files_is_cut_short(plain):
     plain.passes("--", "true")
     plain.commit(files={f"file{number}": "" for number in range(25)})

@@ -21,6 +21,7 @@ def ratchet(counted):
     return counted
 
 
+@pytest.mark.slow
 def test_show_and_verify_name_what_vanished_or_became_skipped_since_the_base(counted):
     counted.passes()
     assert counted.push().admitted

@@ -107,6 +107,7 @@ def test_a_commit_cannot_turn_its_own_gate_off(team, enforcer, addition):
     assert enforcer(team).refused
 
 
+@pytest.mark.slow
 def test_the_hook_publishes_the_approval_that_its_hint_makes(team):
     team.server.must("git-evidence", "install", "--server")
     team.policy(tests=["true"])
@@ -276,7 +277,7 @@ def test_tagging_and_branching_from_a_merge_that_the_forge_made(team, enforcer):
     assert enforcer(team, "next").admitted
 
 
-@pytest.mark.slow_variants
+@pytest.mark.slow
 def test_a_branch_from_before_a_check_was_added_needs_no_approval(repo, enforcer):
     repo.policy({"commits": "all"}, tests=["true"])
     repo.passes()
@@ -339,7 +340,7 @@ def test_an_approval_survives_eight_added_checks(repo):
     assert repo.push().admitted
 
 
-@pytest.mark.slow_variants
+@pytest.mark.slow
 @pytest.mark.parametrize("added_on", ["main", "topic"])
 def test_an_approval_survives_a_check_that_is_added_later_and_is_still_used_up(
     team, enforcer, added_on
@@ -417,6 +418,7 @@ def test_a_broken_policy_on_the_default_branch_gives_way_to_the_one_before(team,
     assert enforcer(team, "topic:main").admitted
 
 
+@pytest.mark.slow
 def test_a_forced_push_is_held_to_the_tip_that_it_has_not_fetched(team):
     other = team.teammate("other")
     other.policy(tests=SWITCHED, lint=["true"])

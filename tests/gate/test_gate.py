@@ -32,6 +32,7 @@ def test_rewording_keeps_the_receipt(repo):
     assert repo.push().admitted
 
 
+@pytest.mark.slow_variants
 @pytest.mark.parametrize("how", [[], ["--amend"]])
 def test_one_changed_byte_refuses_and_the_hint_fixes_it(repo, how):
     repo.policy(tests=["true"], lint=["true", "lint"])
@@ -59,6 +60,7 @@ def test_a_file_left_out_of_the_commit_refuses_and_either_hint_fixes_it(repo, hi
     assert repo.push().admitted
 
 
+@pytest.mark.slow_variants
 @pytest.mark.parametrize("mark", ["--assume-unchanged", "--skip-worktree"])
 @pytest.mark.parametrize("hint", [0, 1])
 def test_an_edit_that_git_is_told_to_ignore_refuses(repo, mark, hint):
@@ -73,6 +75,7 @@ def test_an_edit_that_git_is_told_to_ignore_refuses(repo, mark, hint):
     assert repo.push().admitted
 
 
+@pytest.mark.slow
 def test_files_left_out_of_an_amended_commit_are_named_although_its_parent_is_closer(repo):
     repo.policy(tests=["true"])
     repo.passes()
@@ -184,12 +187,14 @@ def test_with_no_policy_a_failed_command_refuses_beside_a_passed_one(repo, switc
     assert repo.push().admitted
 
 
+@pytest.mark.slow
 def test_with_no_policy_a_left_over_report_does_not_hide_the_next_failure(repo):
     repo.passes("--junit", "r.xml", "--", *writes("r.xml", report("")))
     repo.evidence("run", "--", "false")
     assert repo.push().refused
 
 
+@pytest.mark.slow
 def test_with_no_policy_a_mistyped_program_does_not_refuse(repo):
     assert repo.evidence("run", "--", "pytets").code == 2
     assert repo.push().refused
@@ -221,6 +226,7 @@ def test_an_optional_check_is_shown_and_never_refuses(repo):
     assert repo.push().admitted
 
 
+@pytest.mark.slow
 def test_a_report_that_one_check_leaves_does_not_stale_the_next(repo):
     repo.policy(tests={"run": writes("out/r.xml", report("")), "junit": "out/r.xml"}, lint=["true"])
     repo.passes("tests")

@@ -125,12 +125,14 @@ def test_a_pathspec_that_matches_nothing_is_an_error_before_anything_runs(projec
     assert push.refused and "'tset'" in push.stderr and not (project.path / "../ran").exists()
 
 
+@pytest.mark.slow
 def test_an_optional_checks_mistake_refuses_nothing(project):
     project.policy(tests=["true"], extra={"run": ["true"], "inputs": "gone", "required": False})
     project.passes()
     assert project.push().admitted and project.evidence("run", "extra").code == 2
 
 
+@pytest.mark.slow_variants
 @pytest.mark.parametrize("inputs", [[], [""], ["../x"], ["/src"], [":(attr:a)x"], [":!."], [3]])
 def test_inputs_that_cannot_be_meant_are_named(project, inputs):
     project.policy(tests={"run": ["true"], "inputs": inputs})

@@ -40,6 +40,7 @@ def test_reftable(new_git, tmp_path):
     plays_the_short_path(Repo.create(tmp_path / "repo", "--ref-format=reftable"))
 
 
+@pytest.mark.slow
 def test_a_shallow_clone(published):
     plays_the_short_path(published.clone("--depth=1"))
 
@@ -108,6 +109,7 @@ def test_a_linked_worktree(each_git, plain):
     assert plain.evidence("verify", "linked~").code == 0 and plain.push().refused
 
 
+@pytest.mark.slow
 def test_a_bare_repository_can_be_asked_and_gates_its_pushes(plain):
     plain.passes("--", "true")
     plain.push_ungated("main", "refs/notes/evidence")
@@ -120,6 +122,7 @@ def test_a_bare_repository_can_be_asked_and_gates_its_pushes(plain):
     assert bare.call("git", "push", "../second.git", "main").refused
 
 
+@pytest.mark.slow
 def test_no_commit_yet(each_git, tmp_path):
     repo = Repo.create(tmp_path / "repo")
     assert repo.evidence("install").code == 0

@@ -182,6 +182,7 @@ def test_a_terminal_gets_gits_pager_and_colour(story):
     assert "Add a timeout" in on_a_terminal(story, "log")  # it fits, so less does not wait
 
 
+@pytest.mark.slow
 def test_titles_and_names_cannot_steer_the_terminal(repo):
     repo.commit("A \x1b[2J title ##[error]", {"app.txt": "two"})
     passed = repo.receipt("--", "true")

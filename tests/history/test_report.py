@@ -38,6 +38,7 @@ def tables(markdown):
     return found
 
 
+@pytest.mark.slow
 def test_the_table_has_the_states_of_show(counted, switch):
     repo = counted
     repo.passes()
@@ -207,6 +208,7 @@ def test_a_report_in_the_worktree_says_how_to_keep_it_out_of_the_tree(plain):
     assert plain.git("status", "--porcelain") == "" == plain.at("sub").evidence(*write).stderr
 
 
+@pytest.mark.slow
 def test_a_program_gets_the_report_as_json(counted):
     counted.passes()
     counted.stamp("All tests pass.")

@@ -61,6 +61,7 @@ def test_npm_gets_a_report_only_where_its_runner_can_write_one(
     assert ("junit" in checks["tests"]) == has_report
 
 
+@pytest.mark.slow_variants
 @pytest.mark.parametrize(
     "package", ['{"scripts": {"test": "echo \\"Error: no test specified\\""}}', "{", "[]", "{}"]
 )

@@ -88,6 +88,7 @@ def test_an_existing_hook_keeps_working_with_its_full_input(each_git, plain, tmp
     assert_gate_works(plain.at("../linked"), tmp_path / "record")
 
 
+@pytest.mark.slow_variants
 @pytest.mark.parametrize("setup", [own_hook, tracked_folder])
 def test_an_existing_hook_can_still_refuse(plain, tmp_path, setup):
     setup(plain, tmp_path / "no such folder/record")
@@ -147,6 +148,7 @@ def test_a_setting_that_we_cannot_outrank_is_named_and_nothing_is_left(plain, tm
     assert files_in(tmp_path) == before
 
 
+@pytest.mark.slow
 def test_a_hook_written_over_ours_is_noticed_and_no_hook_is_lost(plain, tmp_path):
     own_hook(plain, tmp_path / "first")
     plain.evidence("install")
@@ -159,6 +161,7 @@ def test_a_hook_written_over_ours_is_noticed_and_no_hook_is_lost(plain, tmp_path
     assert "no longer in place" not in plain.passes("--", "true").stderr
 
 
+@pytest.mark.slow_variants
 @pytest.mark.parametrize("setup", [own_hook, tracked_folder])
 def test_the_hook_needs_nothing_from_path_or_the_environment(plain, tmp_path, setup):
     setup(plain, tmp_path / "record")

@@ -61,6 +61,7 @@ def test_a_claim_is_held_against_the_outcome(counted, switch, claim, fails, stat
     assert all(cell in line for cell in cells)
 
 
+@pytest.mark.slow
 def test_a_pass_from_before_the_last_edit_makes_no_candidate(counted):
     counted.passes()
     counted.stamp(*CLAIM)

@@ -46,6 +46,7 @@ def test_the_copy_holds_only_the_frozen_files(project):
     assert project.trial(FIX)["state"] == "candidate"
 
 
+@pytest.mark.slow
 def test_inspect_says_whether_the_files_still_match_even_with_no_repository(project, tmp_path):
     only_app(project, "--new", "new.txt", "-o", "set.json")
     assert project.evidence("inspect", "set.json").code == 0
@@ -138,7 +139,7 @@ def test_a_patch_into_a_submodule_is_refused_and_one_beside_it_is_not(with_submo
     assert "lib (changed)" in with_submodules.trial(FIX)["reason"]
 
 
-@pytest.mark.slow_variants
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("patch", "cause"),
     [(edit("app.txt", "zero", "two"), "app.txt: patch does not apply"), ("Sure!", "no diff")],
@@ -149,6 +150,7 @@ def test_a_patch_that_does_not_apply_is_refused_with_the_reason_and_recorded(pro
     assert cause in trial["reason"] and project.evidence("cat", trial["id"]).stdout == patch
 
 
+@pytest.mark.slow
 def test_a_failing_command_keeps_the_log_the_patch_and_both_exit_codes(project):
     freeze(project, "--", "sh", "-c", "cat app.txt; grep -q one app.txt && exit 3; exit 4")
     trial = project.trial(FIX, "--apply")

@@ -28,6 +28,7 @@ def test_it_lists_the_tests_that_went_from_failing_to_passing_and_records_both_r
     assert calc.push().admitted
 
 
+@pytest.mark.slow
 def test_tests_that_pass_without_the_change_prove_nothing(calc):
     calc.commit(files={"calc.py": FIXED, "tests/test_new.py": asserting(test_x="add(2, 0) == 2")})
     result = calc.evidence("prove", "tests", "--base", "HEAD~")

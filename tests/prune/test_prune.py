@@ -161,6 +161,7 @@ def test_the_mark_of_a_secret_outlives_its_artifact():
     assert records_to_drop(lines, (), SubjectsInUse(), 2, set()) == {"old"}
 
 
+@pytest.mark.slow
 def test_each_command_says_what_is_gone(plain, tmp_path):
     plain.write(".gitignore", "out\n")
     plain.policy(tests={"run": writes("out", "made"), "outputs": ["out"]})

@@ -96,7 +96,7 @@ def test_a_gc_between_its_steps_takes_nothing_that_it_needs(plain):
     assert plain.verify() == 0
 
 
-@pytest.mark.slow_variants
+@pytest.mark.slow
 @pytest.mark.parametrize("ref", [ARTIFACTS, NOTES, SNAPSHOTS])
 def test_the_next_prune_finishes_what_a_killed_one_began(plain, ref):
     kept = plain.receipt("--", "true")

@@ -130,7 +130,7 @@ def test_notes_that_plain_git_pushed_can_be_pushed_again(repo):
 OVERWRITE = f"git fetch -q origin +{NOTES}:{NOTES}"
 
 
-@pytest.mark.slow_variants
+@pytest.mark.slow
 @pytest.mark.parametrize("when", ["before", "between its steps"])
 def test_it_refuses_until_overwritten_records_are_merged_back(plain, when):
     plain.passes("--", "true")

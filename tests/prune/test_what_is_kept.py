@@ -255,6 +255,7 @@ def test_an_autostash_keeps_its_receipt(places, operation):
     assert work.verify() == 0
 
 
+@pytest.mark.slow
 def test_what_is_staged_keeps_its_receipt(places, tmp_path):
     repo, work = places
     work.policy(whole=["true"], part={"run": ["true"], "inputs": ["app.txt"]})

@@ -24,6 +24,7 @@ def test_it_tests_the_commit_while_the_user_edits_and_leaves_nothing(repo, scrat
     assert before == (repo.git("worktree", "list"), repo.git("ls-files", "-s"))
 
 
+@pytest.mark.slow
 def test_a_check_that_needs_an_ignored_file_fails_and_no_worktree_pass_undoes_that(repo):
     repo.commit(files=NEEDS_IGNORED)
     repo.policy(tests="test -e local.cfg || test -e $SWITCH")

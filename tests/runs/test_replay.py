@@ -162,6 +162,7 @@ class TestClaims:
         assert shown["claims"] == shown["checks"][0]["claims"]
         return [name for name, earned in shown["claims"].items() if earned is True]
 
+    @pytest.mark.slow
     def test_are_earned_one_by_one_and_say_what_is_missing(self, plain):
         plain.policy(build={"run": "echo $$ > out", "outputs": "out"})
         assert self.earned(plain) == [] and "needs a finished run" in plain.evidence("show").stdout

@@ -106,6 +106,7 @@ def test_each_check_gets_its_own_snapshot(plain):
     assert (first["dirty_paths"], second["dirty_paths"]) == ([], ["generated"])
 
 
+@pytest.mark.slow_variants
 @pytest.mark.parametrize(
     ("arguments", "said"),
     [
@@ -141,6 +142,7 @@ def test_outside_a_worktree_run_says_so(plain):
         assert run.code == 2 and said in run.stderr
 
 
+@pytest.mark.slow
 def test_the_host_class_comes_from_the_flag_then_the_config_then_ci(plain):
     def host_class(*flags, ci):
         return plain.receipt(*flags, "--", "true", env={"CI": ci})["host"]["class"]
@@ -252,6 +254,7 @@ class TestProducts:
             plain.passes("--junit", "r.xml", "--", *writes("r.xml", report("")))
             plain.passes("--output", "copy", "--", "cp", "-p", "app.txt", "copy")
 
+    @pytest.mark.slow_variants
     @pytest.mark.parametrize(
         ("text", "reason"),
         [

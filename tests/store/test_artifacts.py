@@ -44,6 +44,7 @@ def test_cat_prints_each_artifact_by_a_short_id(plain):
     assert plain.evidence("cat", receipt["id"][:5].upper()).stdout == "out\n"
 
 
+@pytest.mark.slow
 def test_cat_names_what_is_wrong(plain):
     receipt = plain.receipt("--", "true")
     for arguments, said in [
@@ -69,6 +70,7 @@ def test_an_ambiguous_id_is_refused(plain):
     assert "ambiguous" in plain.evidence("cat", prefix).stderr
 
 
+@pytest.mark.slow
 def test_a_long_log_keeps_its_head_and_tail_and_the_hash_of_all(plain):
     run = plain.passes("--", "sh", "-c", seq(1_000_000))
     (receipt,) = plain.show()["receipts"]

@@ -103,6 +103,7 @@ def test_tracking_refs_of_another_repository_publish_nothing_to_this_one(author)
     assert author.git("ls-remote", "origin") == ""
 
 
+@pytest.mark.slow
 def test_artifacts_move_only_when_asked_for_and_only_with_their_receipts(author):
     shared = author.show()["receipts"][0]
     author.write("app.txt", "work in progress\n")

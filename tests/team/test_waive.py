@@ -1,3 +1,6 @@
+import pytest
+
+
 def test_a_waiver_admits_and_is_shown_with_its_author_and_reason(repo):
     repo.policy(tests=["false"])
     repo.evidence("run")
@@ -20,6 +23,7 @@ def test_a_waiver_is_for_one_check_on_one_tree(repo):
     assert repo.push().refused
 
 
+@pytest.mark.slow
 def test_a_waived_check_still_runs_and_its_pass_is_shown(repo):
     repo.policy(tests=["echo", "ran"])
     repo.evidence("waive", "tests", "--reason", "outage")
@@ -43,6 +47,7 @@ def test_a_waiver_is_for_the_commit_whatever_is_on_disk(repo):
     assert [repo.evidence("verify", rev).code for rev in (first, "HEAD")] == [0, 1]
 
 
+@pytest.mark.slow
 def test_a_waiver_needs_a_reason_and_a_known_check(repo):
     assert repo.evidence("waive", "tests", "--reason", "no policy yet").code == 2
     repo.policy(tests=["true"])
