@@ -14,7 +14,8 @@ import click
 
 from git_evidence import __version__
 from git_evidence.model.hints import Hint, ShellCommand, command
-from git_evidence.system.startup import CTRL_C_EXIT_CODE, prepare_process
+from git_evidence.system.signal_numbers import CTRL_C_EXIT_CODE
+from git_evidence.system.startup import prepare_process
 from git_evidence.system.terminal import HighlightedLine, error_lines, hint_line, print_lines
 
 #: The commands, in the groups and the order of the help. Each is a function in the module of its

@@ -53,7 +53,6 @@ class RemoteDestination:
     def __init__(self, repo: Repository, name: str, url: str, updates: Sequence[RefUpdate]) -> None:
         self._repo = repo
         self._remote = Remote(repo, name, url)
-        self._remote.start_head_lookup()
         self._name = name
         self._url = url
         self._old_ids = {update.ref: update.old for update in updates}

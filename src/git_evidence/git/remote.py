@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 from git_evidence.git.command import GitError
 from git_evidence.git.objects import read_commit
+from git_evidence.git.refs import shared_symbolic_ref
 from git_evidence.git.repository import Repository
 from git_evidence.git.transport import Transport
 from git_evidence.model.refs import DEFAULT_BRANCH_NAMES
@@ -53,16 +54,11 @@ class Remote:
         self._name = name
         self._tracking_prefix = f"refs/remotes/{name}/"
         self._tracking_head = f"{self._tracking_prefix}HEAD"
-        self._head_query = ("symbolic-ref", "--quiet", self._tracking_head)
-
-    def start_head_lookup(self) -> None:
-        """Start the git command for `remembered_head` now, so that its answer is ready sooner."""
-        self._repo.start_query(*self._head_query)
 
     @cached_property
     def remembered_head(self) -> RemoteHead | None:
         """The branch that refs/remotes/NAME/HEAD names, if that is set and was fetched."""
-        target = self._repo.query(*self._head_query)
+        target = shared_symbolic_ref(self._repo, self._tracking_head)
         ref = f"refs/heads/{target.removeprefix(self._tracking_prefix)}" if target else None
         return RemoteHead(ref, tip) if ref and (tip := self.tracking_tip(ref)) else None
 

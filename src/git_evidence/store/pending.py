@@ -4,12 +4,13 @@ from git_evidence.git.outbox import worktrees_with_outbox
 from git_evidence.git.repository import Repository
 from git_evidence.store.journal import file_abandoned_journals
 from git_evidence.store.notes import Notes
-from git_evidence.store.outbox_filing import file_outboxes
 
 
 def current_notes(repo: Repository) -> Notes:
     """Return the notes, after filing the journals of dead runs and the worktrees' outboxes."""
     file_abandoned_journals(repo)
     if roots := worktrees_with_outbox(repo):
+        from git_evidence.store.outbox_filing import file_outboxes  # spares the usual push
+
         file_outboxes(repo, roots)
     return Notes(repo.objects)

@@ -2,11 +2,12 @@
 
 import os
 import select
-import signal
 import time
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
 from typing import Self
+
+from git_evidence.system.signal_numbers import SIGKILL, SIGTERM
 
 READ_SIZE = 1 << 16
 
@@ -44,7 +45,7 @@ class ChildProcess:
 
     def __exit__(self, exception_type: object, *exception: object) -> None:
         if exception_type is KeyboardInterrupt and self._exit_code is None:
-            os.kill(self._pid, signal.SIGTERM)  # the SIGINT may not have reached the child
+            os.kill(self._pid, SIGTERM)  # the SIGINT may not have reached the child
         self.wait()
 
     def send(self, data: bytes) -> None:
@@ -65,7 +66,7 @@ class ChildProcess:
             os.read(self.stderr.fileno(), READ_SIZE)
 
     def kill(self) -> None:
-        os.kill(self._pid, signal.SIGKILL)
+        os.kill(self._pid, SIGKILL)
         self.wait()
 
     def wait(self) -> int:
@@ -91,7 +92,7 @@ class ChildProcess:
         while open_outputs:
             milliseconds_left = None if deadline is None else 1000 * (deadline - time.monotonic())
             if milliseconds_left is not None and milliseconds_left <= 0:
-                os.kill(self._pid, signal.SIGTERM)
+                os.kill(self._pid, SIGTERM)
                 raise TimeoutError
             for descriptor, _ in poll.poll(milliseconds_left):
                 if descriptor not in chunks:  # the input pipe has room for PIPE_BUF bytes

@@ -1,15 +1,15 @@
-"""What each signal means when it ends a process.
+"""The numbers of the signals, and what each means when it ends a process.
 
-The hooks import this module, and `signals` would cost them the import of `queue`.
+The hooks use these in place of Python's `signal`, whose import they would pay for on every push.
 """
 
-import signal
+import sys
 
-STOP_SIGNALS = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP, signal.SIGQUIT)  # requests to stop
-KILLED_FROM_OUTSIDE = (*STOP_SIGNALS, signal.SIGKILL)
-FATAL_SIGNALS = (signal.SIGKILL, signal.SIGSEGV, signal.SIGBUS, signal.SIGABRT)  # never a request
+SIGHUP, SIGINT, SIGQUIT, SIGABRT, SIGKILL, SIGSEGV, SIGTERM = 1, 2, 3, 6, 9, 11, 15
+SIGBUS = 7 if sys.platform == "linux" else 10
 
+STOP_SIGNALS = (SIGINT, SIGTERM, SIGHUP, SIGQUIT)  # requests to stop
+KILLED_FROM_OUTSIDE = (*STOP_SIGNALS, SIGKILL)
+FATAL_SIGNALS = (SIGKILL, SIGSEGV, SIGBUS, SIGABRT)  # never a request
 
-def signal_name(number: int) -> str:
-    """Return a name such as `SIGTERM`, or `signal 99` if the number has none."""
-    return {known.value: known.name for known in signal.Signals}.get(number, f"signal {number}")
+CTRL_C_EXIT_CODE = 128 + SIGINT  # as a shell reports it

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 
 from git_evidence.model.outcome import ProcessExit
-from git_evidence.system.signal_numbers import KILLED_FROM_OUTSIDE, STOP_SIGNALS, signal_name
+from git_evidence.system.signal_numbers import KILLED_FROM_OUTSIDE, STOP_SIGNALS
 
 SignalQueue = queue.SimpleQueue[int]  # signal numbers; a listener may also put 0, to wake itself
 
@@ -65,3 +65,8 @@ def exit_from_status(status: int) -> ProcessExit:
     if -status in KILLED_FROM_OUTSIDE:
         return ProcessExit(128 - status, unfinished=f"killed by {signal_name(-status)}")
     return ProcessExit(128 - status, failure=f"crashed with {signal_name(-status)}")
+
+
+def signal_name(number: int) -> str:
+    """Return a name such as `SIGTERM`, or `signal 99` if the number has none."""
+    return {known.value: known.name for known in signal.Signals}.get(number, f"signal {number}")

@@ -8,8 +8,6 @@ import os
 import signal
 import sys
 
-CTRL_C_EXIT_CODE = 128 + signal.SIGINT  # as a shell reports it
-
 
 def prepare_process() -> None:
     """Exit on Windows, restart Python in UTF-8 mode if need be, and reset inherited state."""

@@ -14,7 +14,7 @@ from typing import Any, NamedTuple, TextIO
 from git_evidence.model.errors import EvidenceError, is_disk_full
 from git_evidence.model.hints import Hint
 
-COLOUR_CODE = re.compile(r"\x1b\[[0-9;]*m")
+COLOUR_CODE = r"\x1b\[[0-9;]*m"
 
 GREEN, YELLOW, RED = "32", "33", "31"
 WORD_COLOURS = {  # any other highlighted word is red
@@ -118,7 +118,7 @@ def _message_and_hint(error: Exception) -> tuple[str, Hint | None]:
 
 def log_as_text(data: bytes) -> str:
     """Decode a stored log for display: drop its colours, and escape other control characters."""
-    text = COLOUR_CODE.sub("", data.decode(errors="backslashreplace")).replace("\r\n", "\n")
+    text = re.sub(COLOUR_CODE, "", data.decode(errors="backslashreplace")).replace("\r\n", "\n")
     return escape_controls(text, keep="\n\t")
 
 
