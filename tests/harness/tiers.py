@@ -3,7 +3,7 @@
 The quick tier needs only Python, git, a POSIX shell with its utilities, and the extra `test`.
 It holds each test that has neither of these marks:
 
-- `external`: needs another program, a package of the extra `test-all`, or root's rights.
+- `external`: needs another program, a package of the extra `dev`, or root's rights.
   A test that uses one of EXTERNAL_FIXTURES has this mark without saying so.
 - `slow`: waits, generates many cases, or goes through variants that a quick test has covered once.
 
