@@ -43,7 +43,7 @@ OUTSIDE = dict(os.environ)
 def tmp_path(tmp_path):
     """pytest's folder for the test, under a name that is the same for each test, as templates need.
 
-    After the test it has its own name again, and can be inspected there.
+    After a failed test it has its own name again, and can be inspected there.
     """
     current = tmp_path.rename(tmp_path.with_name("running-test"))
     yield current
