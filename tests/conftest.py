@@ -39,6 +39,12 @@ settings.load_profile("seeded")
 OUTSIDE = dict(os.environ)
 
 
+@pytest.hookimpl(wrapper=True)
+def pytest_xdist_auto_num_workers():
+    """Use one worker more than there are cores, because tests often wait for a process."""
+    return (yield) + 1
+
+
 @pytest.fixture
 def tmp_path(tmp_path):
     """pytest's folder for the test, under a name that is the same for each test, as templates need.
