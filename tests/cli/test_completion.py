@@ -5,9 +5,14 @@ from pathlib import Path
 import pytest
 from harness import need, need_program
 
-pytestmark = pytest.mark.external
+
+@pytest.mark.parametrize("shell", ["bash", "zsh", "fish"])
+def test_each_shells_script_asks_the_tool_for_completions(plain, shell):
+    script = plain.must("git", "evidence", "completion", shell).stdout
+    assert "_GIT_EVIDENCE_COMPLETE" in script
 
 
+@pytest.mark.external
 class TestCompletion:
     @pytest.fixture
     def project(self, plain):

@@ -287,3 +287,11 @@ class TestWitnesses:
             json.dumps(receipt | {"host": receipt["host"] | {"name": os.urandom(4).hex()}})
         )
         assert plain.verify() == 0
+
+
+def test_sign_without_a_key_is_an_error_and_adds_no_record(plain):
+    plain.passes("--", "true")
+    before = plain.lines()
+    result = plain.evidence("sign")
+    assert result.code == 2 and "no signing key" in result.stderr
+    assert plain.lines() == before
