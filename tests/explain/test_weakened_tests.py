@@ -107,7 +107,6 @@ def test_a_base_with_no_receipt_sets_no_mark_and_a_failing_one_does(ratchet):
     assert ratchet.verify() == 1
 
 
-@pytest.mark.slow
 def test_a_host_is_held_to_its_own_count(ratchet):
     base = ratchet.show()["receipts"][0]
     elsewhere = {"host": base["host"] | {"id": "other"}, "tests": base["tests"] | {"tests": 9}}
@@ -117,7 +116,7 @@ def test_a_host_is_held_to_its_own_count(ratchet):
     ratchet.passes()
     assert ratchet.verify() == 0
     with_cases(ratchet, "", "")
-    assert ratchet.show()["checks"][0]["ratchet"]["had"] == 3
+    assert ratchet.show()["checks"][0]["ratchet"] == {"has": 2, "had": 3, "base": base["commit"]}
 
 
 def test_a_commit_cannot_switch_its_ratchet_off(ratchet):

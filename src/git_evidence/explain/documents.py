@@ -8,7 +8,7 @@ from git_evidence.explain.explanation import Explanation
 from git_evidence.explain.weakened import weakened_document
 from git_evidence.model.policy_change import PolicyChange, policy_differences, policy_digest
 from git_evidence.model.records import Receipt, Record, Waiver
-from git_evidence.model.verdict import CheckVerdict
+from git_evidence.model.verdict import CheckVerdict, RatchetShortfall
 
 
 def record_json(record: Record) -> dict[str, Any]:
@@ -77,6 +77,10 @@ def _check_json(check: CheckVerdict, explanation: Explanation) -> dict[str, Any]
         "signed_by": signers,
         "untrusted": [{"id": r.id, "why": trust.objection(r)} for r in check.untrusted],
         "wants": list(check.missing_witnesses),
-        "ratchet": check.ratchet_shortfall and check.ratchet_shortfall._asdict(),
+        "ratchet": check.ratchet_shortfall and _shortfall_json(check.ratchet_shortfall),
         "weakened": weakened and weakened_document(weakened),
     }
+
+
+def _shortfall_json(shortfall: RatchetShortfall) -> dict[str, Any]:
+    return {"has": shortfall.executed, "had": shortfall.baseline, "base": shortfall.base}
