@@ -8,8 +8,7 @@ from harness import on_a_terminal, report, writes
 from hypothesis import given
 from hypothesis import strategies as st
 
-from git_evidence.explain import documents
-from git_evidence.explain import verdict_text as verdict
+from git_evidence.explain import documents, status_text
 from git_evidence.explain.status import explain_commit
 from git_evidence.git.repository import Repository
 
@@ -113,7 +112,7 @@ def test_no_value_in_any_field_of_a_record_breaks_looking(plain, monkeypatch):
             with Repository() as repo:
                 explained = explain_commit(repo, revision)
             assert (
-                verdict.verdict_lines(explained)
+                status_text.verdict_lines(explained)
                 and documents.verdict_json(explained)["admitted"] is False
             )
 

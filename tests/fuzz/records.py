@@ -5,8 +5,7 @@ import json
 from git_evidence.bundles import layout as bundle
 from git_evidence.bundles import receipt_json as portable
 from git_evidence.bundles.exporting import _build_statement
-from git_evidence.explain import documents
-from git_evidence.explain import verdict_text as render
+from git_evidence.explain import documents, status_text
 from git_evidence.explain.allowed_claims import allowed_claims
 from git_evidence.explain.explanation import Explanation
 from git_evidence.gate.decision import Verdict
@@ -97,7 +96,7 @@ def _judge(commit, policy, note):
     replies = [record for record in note.records if record.kind == "reply"]
     rows = Ledger(verdict, rows_of(replies, checks, note.receipts), None)
     shown = [
-        *render.verdict_lines(explained, claims),
+        *status_text.verdict_lines(explained, claims),
         *ledger.lines(rows),
         *ledger.advice(rows, True),
     ]

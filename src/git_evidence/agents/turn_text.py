@@ -1,7 +1,7 @@
 """The message that sends an agent back, in words for it to act on."""
 
 from git_evidence.agents.turn import MESSAGE_PREFIX, TurnProblems
-from git_evidence.explain import verdict_text
+from git_evidence.explain import status_text, verdict_text
 from git_evidence.model.hints import ShellCommand, evidence, run_command
 from git_evidence.model.phrases import join_truncated
 from git_evidence.model.policy import POLICY_FILE
@@ -26,7 +26,7 @@ def send_back_message(problems: TurnProblems) -> str:
         below_ratchet = [check for check in verdict.checks if check.ratchet_shortfall]
         lines += [
             f"{MESSAGE_PREFIX}tests that used to run no longer do.",
-            *verdict_text.weakened_lines(weakened),
+            *status_text.weakened_lines(weakened),
             *verdict_text.check_lines(verdict, below_ratchet),
             f"Bring them back and run `{run_command()}`, or tell the user why they had to go.",
         ]

@@ -5,7 +5,7 @@ import sys
 import click
 
 from git_evidence.cli.options import json_option
-from git_evidence.explain import documents, verdict_text
+from git_evidence.explain import documents, status_text, verdict_text
 from git_evidence.explain.allowed_claims import allowed_claims_by_check
 from git_evidence.explain.explanation import Explanation
 from git_evidence.explain.status import explain_worktree
@@ -31,5 +31,5 @@ def print_explanation(repo: Repository, explanation: Explanation, as_json: bool)
     if as_json:
         print_json(documents.with_claims(documents.verdict_json(explanation), claims))
     else:
-        print_lines(verdict_text.verdict_lines(explanation, claims), sys.stdout)
+        print_lines(status_text.verdict_lines(explanation, claims), sys.stdout)
     print_lines(verdict_text.advice_lines(explanation))

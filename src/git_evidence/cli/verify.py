@@ -6,7 +6,7 @@ import sys
 import click
 
 from git_evidence.cli.options import base_option, checks_option, json_option, revision_argument
-from git_evidence.explain import documents, verdict_text
+from git_evidence.explain import documents, status_text, verdict_text
 from git_evidence.git.read_only_repository import open_repository
 from git_evidence.system.terminal import print_json, print_lines, warning_line
 from git_evidence.team import verifying
@@ -31,7 +31,7 @@ def verify(rev: str, base: str | None, fetch: bool, checks: tuple[str, ...], as_
         print_json(documents.verdicts_json(results))
     for result in results:
         if not as_json:
-            print_lines(verdict_text.summary_lines(result), sys.stdout)
+            print_lines(status_text.summary_lines(result), sys.stdout)
         print_lines(verdict_text.advice_lines(result))
     if path := os.environ.get("GITHUB_STEP_SUMMARY"):
         try:

@@ -6,7 +6,6 @@ from collections.abc import Iterable
 from git_evidence.enforce import push_text
 from git_evidence.enforce.destination import RemoteDestination, ServerDestination
 from git_evidence.enforce.previous_hook import run_previous_hook, run_previous_server_hook
-from git_evidence.enforce.server_rules import notes_after_push, protect_default_branch
 from git_evidence.gate.policies import policy_cache
 from git_evidence.gate.push import Push
 from git_evidence.git.remote import remote_name_for
@@ -59,6 +58,9 @@ def pre_push(repo: Repository, shim: str, remote: str, url: str, stdin: bytes) -
 
 def pre_receive(repo: Repository, shim: str, stdin: bytes) -> int:
     """Judge a push by the notes that it leaves, and run the hook that ours replaced."""
+    # Imported here, to spare the pre-push hook.
+    from git_evidence.enforce.server_rules import notes_after_push, protect_default_branch
+
     server = ServerDestination(repo)
     updates = server.resolve_symbolic_refs(parse_pre_receive_input(os.fsdecode(stdin)))
     push = Push(repo, notes_after_push(repo, updates), server, updates)

@@ -49,28 +49,6 @@ def allowed_claims(
     )
 
 
-def disagreement(receipts: Sequence[Receipt], trust: Trust) -> str | None:
-    """Describe the latest runs on each host, if they did not all end the same way."""
-    latest = {
-        _where_it_ran(r, trust): r for r in receipts if r.is_finished and not trust.objection(r)
-    }
-    if len({(r.result, r.exit_code) for r in latest.values()}) < 2:
-        return None
-    endings = [f"{_how_it_ended(r)} on {place} ({r.short_id})" for place, r in latest.items()]
-    return f"the runs disagree: {join_truncated(endings, separator='; ')}"
-
-
-def _where_it_ran(receipt: Receipt, trust: Trust) -> str:
-    name, alias = receipt.host.name, receipt.host.alias
-    how = f", as {alias}" if alias else ", in a clean copy" if receipt.clean_copy else ""
-    return f"{name[:80]} as class {trust.host_class(receipt)[:20]}{how[:80]}"
-
-
-def _how_it_ended(receipt: Receipt) -> str:
-    code = receipt.exit_code
-    return f"{receipt.result} with exit code {code}" if code else receipt.result
-
-
 def _ran_same_claim(finished: list[Receipt]) -> AllowedClaim:
     by_code: dict[tuple[int, Result], Receipt] = {}
     for earlier in reversed(finished):

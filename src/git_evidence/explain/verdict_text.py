@@ -1,15 +1,13 @@
 """A verdict as text: a row for each check, with its causes below it."""
 
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from typing import NamedTuple
 
 from git_evidence.explain import record_text
-from git_evidence.explain.allowed_claims import AllowedClaims, disagreement
 from git_evidence.explain.explanation import Explanation
 from git_evidence.explain.policy_change_text import approval_state_lines
-from git_evidence.explain.record_text import describe_signature
+from git_evidence.explain.record_text import describe_signature, disagreement
 from git_evidence.explain.stale import StaleReceipt
-from git_evidence.explain.weakened import WeakenedTests, weakened_sentences
 from git_evidence.gate.decision import Verdict
 from git_evidence.git.repository import FileChange
 from git_evidence.model.note import Note
@@ -21,8 +19,6 @@ from git_evidence.model.verdict import CheckState, CheckVerdict
 from git_evidence.system.terminal import HighlightedLine, Line, hint_line, warning_line
 
 FILES_SHOWN = 10
-OTHER_RECEIPTS_SHOWN = 10
-CLAIM_WORDS = ("it ran once", "it ran the same", "merge it", "roll it back")  # as AllowedClaims
 
 
 class CheckRow(NamedTuple):
@@ -30,35 +26,6 @@ class CheckRow(NamedTuple):
     state: str
     cells: list[str]  # aligned with those of the other rows
     causes: list[str]
-
-
-def verdict_lines(explanation: Explanation, claims: Sequence[AllowedClaims] = ()) -> list[Line]:
-    """Return what `show` and `status` print. `claims` has an entry for each check."""
-    verdict = explanation.verdict
-    rows = [
-        check_row(check, verdict, explanation.stale.get(check.name), explanation.of_worktree)
-        for check in verdict.checks
-    ]
-    lines = [_heading(explanation), "", *table_lines(rows), *policy_lines(verdict)]
-    lines += weakened_lines(explanation.weakened.values())
-    shown = {record for check in verdict.checks for record in (check.record, *check.failures)}
-    if others := [receipt for receipt in verdict.note.receipts if receipt not in shown]:
-        latest = others[-OTHER_RECEIPTS_SHOWN:]
-        capped = f" (the last {len(latest)} of {len(others)})" if latest != others else ""
-        other_rows = [_other_row(receipt, verdict) for receipt in latest]
-        lines += ["", f"other receipts{capped}:", *table_lines(other_rows)]
-    for row, allowed in zip(rows, claims, strict=False):
-        lines += ["", f"what may be claimed for {row.label}:", *_claim_lines(allowed)]
-    return lines
-
-
-def summary_lines(explanation: Explanation) -> list[Line]:
-    """Return what `verify` prints for a commit: one line, if every check passed."""
-    checks = [check for check in explanation.verdict.checks if check.required]
-    if all(check.state == CheckState.PASS and not check.no_baseline_reason for check in checks):
-        checks = []
-    states = cause_lines(explanation.verdict, checks, explanation.stale)
-    return [_heading(explanation), *states, *weakened_lines(explanation.weakened.values())]
 
 
 def cause_lines(
@@ -89,14 +56,6 @@ def policy_lines(verdict: Verdict) -> list[Line]:
     if verdict.undecided:
         return [f"  {verdict.undecided.message}"]
     return approval_state_lines(verdict.policy_change) if verdict.policy_change else []
-
-
-def weakened_lines(weakened: Iterable[WeakenedTests]) -> list[Line]:
-    return [
-        HighlightedLine(f"  {record_text.label(tests.after)}  ", "weakened", f"  {sentence}")
-        for tests in weakened
-        for sentence in weakened_sentences(tests)
-    ]
 
 
 def unreadable_warning(note: Note) -> list[Line]:
@@ -160,26 +119,6 @@ def table_lines(rows: Sequence[CheckRow]) -> list[Line]:
     return lines
 
 
-def _heading(explanation: Explanation) -> Line:
-    verdict = explanation.verdict
-    commit, tree = verdict.commit, verdict.tree
-    if commit is None:
-        title = "worktree, no commit yet"
-    elif not explanation.of_worktree:
-        title = f"{commit.id[:7]} {commit.title[:72]}"
-    else:
-        title = f"worktree, {'same as' if commit.tree == tree else 'changed since'} {commit.id[:7]}"
-    state = "admitted" if verdict.admitted else "refused"
-    return HighlightedLine(f"{title}   tree {tree[:7]}   ", state)
-
-
-def _claim_lines(claims: AllowedClaims) -> list[Line]:
-    return [
-        HighlightedLine(f"  {words:<16} ", "yes" if claim.earned else "no ", f"  {claim.detail}")
-        for words, claim in zip(CLAIM_WORDS, claims, strict=True)
-    ]
-
-
 def _unmet_demands(check: CheckVerdict) -> list[str]:
     """Describe what a pass still lacks for the check's ratchet and witnesses."""
     lines = (
@@ -240,22 +179,3 @@ def _describe_change(change: FileChange, receipt: Receipt, place: str) -> str:
     if change.path in receipt.hidden_paths:
         return f"{change.path} (assume-unchanged or skip-worktree hid an edit)"
     return f"{change.path} (file mode)" if change.old == change.new else change.path
-
-
-def _other_row(receipt: Receipt, verdict: Verdict) -> CheckRow:
-    """Describe a receipt that is filed here, and that no check's state rests on."""
-    remarks = []
-    if not receipt.tree:
-        remarks.append("imported from a RECEIPT.json, which names no tree; it admits nothing")
-    elif receipt.subject != verdict.subject_of(receipt.check):
-        paths = join_truncated(receipt.dirty_paths, 3)
-        remarks.append(f"on another tree, with changes to {paths}" if paths else "on another tree")
-    elif receipt.is_set_aside:
-        remarks.append("run by freeze, try or prove, and set aside")
-    elif verdict.policy.checks and receipt.check is None:
-        remarks.append("an ad-hoc command; only the policy's checks count")
-    remarks += filter(
-        None, [record_text.failure_cause(receipt), describe_signature(receipt, verdict.trust)]
-    )
-    cells = record_text.receipt_columns(receipt, verdict.trust)
-    return CheckRow(record_text.label(receipt), receipt.result, cells, remarks)

@@ -4,10 +4,10 @@ from collections.abc import Sequence
 from typing import Any
 
 from git_evidence.explain import record_text
-from git_evidence.explain.allowed_claims import disagreement
 from git_evidence.explain.documents import record_json
 from git_evidence.explain.record_text import (
     describe_shortfall,
+    disagreement,
     lockout_lines,
     objection_lines,
     signing_failure_lines,

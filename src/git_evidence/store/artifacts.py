@@ -1,5 +1,6 @@
 """Stores and reads artifacts (logs, reports and outputs) as blobs addressed by their SHA-256."""
 
+import hashlib
 from contextlib import ExitStack
 
 from git_evidence.git.batch import BatchObjects
@@ -31,7 +32,7 @@ class ArtifactWriter(ExitStack):
 
     def add(self, data: bytes) -> str:
         """Write an artifact and return its SHA-256. A failed write is raised later, by `commit`."""
-        digest = _sha256(data)
+        digest = hashlib.sha256(data).hexdigest()
         if digest not in self._blobs and not self._error:
             try:
                 self._blobs[digest] = (FILE, self.objects.write("blob", data))
@@ -69,7 +70,7 @@ def intact_blob(artifacts: Fanout, digest: str) -> str | None:
             return blob
         except EvidenceError:
             continue
-        if _sha256(data) == digest:
+        if hashlib.sha256(data).hexdigest() == digest:
             return blob
     return None
 
@@ -81,15 +82,9 @@ def read_artifact(repo: Repository, digest: str) -> bytes | None:
     if not blobs:
         return None
     data = require_object(objects, blobs[0], objects.size_guard).data
-    if _sha256(data) != digest:
+    if hashlib.sha256(data).hexdigest() != digest:
         raise EvidenceError(
             f"the artifact stored as {digest[:12]} does not match its hash",
             Hint(evidence("prune", "--older-than", "never").then(evidence("run", "--force"))),
         )
     return data
-
-
-def _sha256(data: bytes) -> str:
-    import hashlib  # not at the top, to spare a refused push the loading of OpenSSL
-
-    return hashlib.sha256(data).hexdigest()

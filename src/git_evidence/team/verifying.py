@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from contextlib import suppress
 from typing import NamedTuple
 
-from git_evidence.explain import verdict_text
+from git_evidence.explain import status_text, verdict_text
 from git_evidence.explain.explanation import Explanation, explain
 from git_evidence.explain.markdown import fenced
 from git_evidence.explain.weakened import find_weakened
@@ -174,7 +174,7 @@ def step_summary(results: Sequence[Explanation]) -> str:
     bytes_left = MAX_SUMMARY_BYTES
     for shown, result in enumerate([*refused, *admitted]):
         block = fenced(
-            as_text([*verdict_text.verdict_lines(result), *verdict_text.advice_lines(result)])
+            as_text([*status_text.verdict_lines(result), *verdict_text.advice_lines(result)])
         )
         if (bytes_left := bytes_left - len(block.encode())) < 0:
             parts.append(f"The job's log has {pluralize(len(results) - shown, 'more commit')}.\n")

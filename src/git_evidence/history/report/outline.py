@@ -6,11 +6,11 @@ from enum import StrEnum
 from typing import NamedTuple
 
 from git_evidence.explain import record_text
+from git_evidence.explain.status_text import weakened_lines
 from git_evidence.explain.verdict_text import (
     check_row,
     policy_lines,
     unreadable_warning,
-    weakened_lines,
 )
 from git_evidence.gate.decision import Verdict
 from git_evidence.git.objects import Commit
