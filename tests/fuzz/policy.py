@@ -2,6 +2,7 @@
 
 import json
 
+from git_evidence.model.pathspec import parse_pathspec
 from git_evidence.model.policy_change import needs_approval, policy_differences, policy_digest
 from git_evidence.model.policy_file import PolicyError, check_from_spec, parse_policy
 
@@ -29,7 +30,11 @@ def check(data):
     policy.gate.covers("refs/heads/main")
     for one in policy.checks:
         assert one.program
-        paths = [one.dir, *one.products, *(spec.path.decode() for spec in one.pathspecs)]
+        paths = [
+            one.dir,
+            *one.products,
+            *(parse_pathspec(text, one.dir).path.decode() for text in one.inputs),
+        ]
         assert not any(path.startswith("/") or ".." in path.split("/") for path in paths)
         recorded = json.loads(json.dumps(one.spec))
         assert check_from_spec(one.name, recorded).definition == one.definition

@@ -35,6 +35,7 @@ class Project:
                 (self.checks["lint"], "required", [True, False]),
                 (self.checks["lint"], "witnesses", [1, 2]),
                 (self.checks["lint"], "timeout", [60, 90]),
+                (self.checks["lint"], "inputs", ["cases.xml", "app.txt"]),
                 (self.gate, "flaky", ["warn", "refuse"]),
             ]
         )
@@ -56,6 +57,10 @@ class Project:
     def approve(self):
         self.repo.must("git-evidence", "approve", "--yes")
 
+    def push_and_go_on(self):
+        self.repo.push()
+        self.edit()
+
     def start_a_topic(self):
         self.repo.git("switch", "-qc", f"topic{self.chooser.random()}")
 
@@ -71,7 +76,7 @@ class Project:
         steps = [
             *(self.edit, self.change_the_number_of_tests, self.add_a_check, self.fail, self.waive),
             *(self.change_the_policy, self.change_the_policy, self.approve, self.approve),
-            *(self.start_a_topic, self.let_the_teammate_tighten_main),
+            *(self.push_and_go_on, self.start_a_topic, self.let_the_teammate_tighten_main),
         ]
         self.chooser.choice(steps)()
         if self.chooser.random() < 0.8:

@@ -13,6 +13,7 @@ from git_evidence.gate.default_branch import fetched_default_branch
 from git_evidence.gate.policies import policy_of
 from git_evidence.gate.worktree import worktree_target
 from git_evidence.git.repository import Repository
+from git_evidence.model.cases import WeakenedTests
 from git_evidence.model.errors import EvidenceError
 from git_evidence.model.policy import json_digest
 from git_evidence.model.verdict import CheckState, CheckVerdict
@@ -22,7 +23,6 @@ from git_evidence.system.locks import lock_exclusive
 # each turn, and at the end of a turn that changed and claimed nothing.
 if TYPE_CHECKING:
     from git_evidence.explain.explanation import Explanation
-    from git_evidence.explain.weakened import WeakenedTests
 
 STATE_LIFETIME = 30 * 24 * 3600  # seconds
 MAX_REMEMBERED = 200  # things that the agent was told in one conversation
@@ -51,7 +51,7 @@ class TurnProblems(NamedTuple):
 
     explanation: "Explanation"
     without_pass: list[CheckVerdict]
-    weakened: list["WeakenedTests"]
+    weakened: list[WeakenedTests]
     loosened: list[str]  # the required checks that the turn dropped, made optional or redefined
     claimed: bool
 
@@ -115,7 +115,9 @@ class Turn:
         claims = infer_claims(message, self._worktree.policy)
         self._state["claimed"] = bool(claims)
         data = message.encode(errors="backslashreplace")
-        if claims and self._is_new("reply", self._worktree.tree, hashlib.sha256(data).hexdigest()):
+        if claims and self._remember_if_new(
+            "reply", self._worktree.tree, hashlib.sha256(data).hexdigest()
+        ):
             from git_evidence.ledger.replies import stamp  # spares the hook; see above
 
             stamp(self._repo, self._worktree, data, agent, claims)
@@ -153,7 +155,9 @@ class Turn:
 
         def is_untold(check: CheckVerdict) -> bool:
             subject = explanation.verdict.subject_of(check.name)
-            return self._is_new(check.name, subject, check.state == CheckState.FAIL, claimed)
+            return self._remember_if_new(
+                check.name, subject, check.state == CheckState.FAIL, claimed
+            )
 
         without_pass = [
             check
@@ -164,7 +168,7 @@ class Turn:
         weakened = [
             tests
             for name, tests in explanation.weakened.items()
-            if self._is_new(name, tests.lost[:2] if tests.lost else _passed_count(tests))
+            if self._remember_if_new(name, tests.lost[:2] if tests.lost else _passed_count(tests))
         ]
         if without_pass or weakened or loosened:
             return TurnProblems(explanation, without_pass, weakened, loosened, claimed)
@@ -183,10 +187,14 @@ class Turn:
         ]
         if loosened and fetched_default_branch(self._repo).policy == new:
             return []  # the change came with the default branch
-        return [str(check.name) for check in loosened if self._is_new(check.name, check.definition)]
+        return [
+            str(check.name)
+            for check in loosened
+            if self._remember_if_new(check.name, check.definition)
+        ]
 
-    def _is_new(self, *facts: object) -> bool:
-        """Return whether these facts occur for the first time, and remember them."""
+    def _remember_if_new(self, *facts: object) -> bool:
+        """Remember these facts, and return whether they were new."""
         told, key = self._state.get("told", []), json_digest(facts)[:16]
         if key not in told:
             self._state["told"] = [*told, key][-MAX_REMEMBERED:]
@@ -199,7 +207,7 @@ def _needs_a_run(check: CheckVerdict) -> bool:
     return bool(check.name) and check.refuses and not passed_but_refused
 
 
-def _passed_count(tests: "WeakenedTests") -> int:
+def _passed_count(tests: WeakenedTests) -> int:
     return tests.after.tests.passed if tests.after.tests else 0
 
 

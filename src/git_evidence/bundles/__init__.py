@@ -1,1 +1,5 @@
-"""`export`, `inspect` and `import`: a run as portable files, for use outside its repository."""
+"""`export`, `inspect` and `import`: a run as files that outlive its machine.
+
+Start at `layout`, which names a bundle's files. `exporting` and `packing` write a bundle,
+`inspection` and `bundle_checks` verify one, and `importing` adds one to a repository.
+"""

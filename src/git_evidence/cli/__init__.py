@@ -1,7 +1,7 @@
 """The command line. Each command parses its arguments, calls one feature, and prints.
 
 Start at the module of a command's name, which is imported only when that command is used.
-`options` has the options that several commands share, and `recording` their shared steps.
+`options` has the options that several commands share, and `new_records` their shared steps.
 """
 
 import gc

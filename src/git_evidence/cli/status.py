@@ -17,7 +17,10 @@ from git_evidence.system.terminal import print_json, print_lines
 @click.command(short_help="Show the receipts and verdict for the worktree.")
 @json_option
 def status(as_json: bool) -> int:
-    """Show the receipts and the verdict for the worktree as it is now. Exits 1 if refused."""
+    """Show the receipts and the verdict for the worktree as it is now.
+
+    Exits 1 if refused, and 2 if a shallow clone cannot tell.
+    """
     with open_repository() as repo:
         explanation = explain_worktree(repo)
         print_explanation(repo, explanation, as_json)

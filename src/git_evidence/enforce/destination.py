@@ -9,9 +9,8 @@ from git_evidence.git.command import GitError
 from git_evidence.git.history import first_parents, is_shallow
 from git_evidence.git.objects import Commit, read_commit
 from git_evidence.git.refs import head_branch, symbolic_refs
-from git_evidence.git.remote import ASK_TIMEOUT, Remote, RemoteHead
+from git_evidence.git.remote import Remote, RemoteHead
 from git_evidence.git.repository import Repository
-from git_evidence.git.transport import Transport, strip_credentials
 from git_evidence.model.errors import EvidenceError
 from git_evidence.model.hints import Hint, ShellCommand, git
 from git_evidence.model.refs import DEFAULT_BRANCH_NAMES, NOTES_REF, RefUpdate
@@ -91,11 +90,13 @@ class RemoteDestination:
     def _fetch_objects(self, ref: str) -> None:
         """Fetch without moving a tracking ref, so that --force-with-lease keeps its meaning."""
         with suppress(GitError):
-            Transport(self._repo, self._name, self._url, ASK_TIMEOUT).fetch(ref)
+            self._remote.transport().fetch(ref)
 
     def _fetch_command(self, ref: str) -> ShellCommand:
         if self._remote.fetches_from_url():
             return git("fetch", self._name, f"+{ref}:{self._remote.tracking_ref(ref)}")
+        from git_evidence.git.transport import strip_credentials  # spares an ordinary push
+
         return git("fetch", strip_credentials(self._url), ref)
 
 

@@ -11,7 +11,6 @@ from git_evidence.gate.push import Push
 from git_evidence.git.remote import remote_name_for
 from git_evidence.git.repository import Repository
 from git_evidence.git.settings import publishing_enabled
-from git_evidence.git.transport import HOOK_TIMEOUT, Transport
 from git_evidence.model.refs import (
     NOTES_REF,
     RefUpdate,
@@ -28,10 +27,12 @@ def pre_push(repo: Repository, shim: str, remote: str, url: str, stdin: bytes) -
     updates, name = parse_pre_push_input(os.fsdecode(stdin)), remote_name_for(repo, remote)
     own_updates = [update for update in updates if update.is_evidence_ref]
     is_mirror, drops_artifacts = is_mirror_push(repo, remote, updates), False
-    transport = Transport(repo, name, url, HOOK_TIMEOUT)
     if is_mirror or own_updates:
-        from git_evidence.enforce import own_refs  # imported here, to spare an ordinary push
+        # Imported here, to spare an ordinary push.
+        from git_evidence.enforce import own_refs
+        from git_evidence.git.transport import HOOK_TIMEOUT, Transport
 
+        transport = Transport(repo, name, url, HOOK_TIMEOUT)
         own_updates += own_refs.deleted_by_mirroring(transport) if is_mirror else []
         own_refs.protect_remote_records(transport, own_updates)
         drops_artifacts = own_refs.drops_artifacts(repo, own_updates)

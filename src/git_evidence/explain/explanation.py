@@ -1,7 +1,7 @@
 """Adds to a verdict why it refuses, and what to type."""
 
 from collections.abc import Mapping
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple
 
 from git_evidence.explain.run_hints import RunHints
 from git_evidence.explain.stale import StaleReceipt, as_stale, find_stale
@@ -9,14 +9,12 @@ from git_evidence.explain.team_hints import TeamHints, server_hints
 from git_evidence.gate.decision import Verdict
 from git_evidence.git.history import start_is_pushed
 from git_evidence.git.repository import Repository
+from git_evidence.model.cases import WeakenedTests
 from git_evidence.model.hints import Hint
 from git_evidence.model.policy_change import PolicyChange
 from git_evidence.model.verdict import CheckState
 from git_evidence.store.local_records import recent_receipts
 from git_evidence.store.notes import Notes
-
-if TYPE_CHECKING:  # the hooks do not look for weakened tests
-    from git_evidence.explain.weakened import WeakenedTests
 
 
 class Explanation(NamedTuple):
@@ -28,7 +26,7 @@ class Explanation(NamedTuple):
     of_worktree: bool
     #: For `verify` without `--base`: a change that its verdict allows, and a push would refuse.
     change_to_warn_of: PolicyChange | None = None
-    weakened: Mapping[str | None, "WeakenedTests"] = {}  # by check
+    weakened: Mapping[str | None, WeakenedTests] = {}  # by check
 
 
 def explain(

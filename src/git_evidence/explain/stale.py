@@ -10,7 +10,7 @@ from git_evidence.git.command import GitError
 from git_evidence.git.history import MAX_ANCESTORS, first_parents
 from git_evidence.git.objects import Commit, read_commit
 from git_evidence.git.repository import FileChange, Repository
-from git_evidence.model.pathspec import selects
+from git_evidence.model.pathspec import parse_pathspec, selects
 from git_evidence.model.policy import Check
 from git_evidence.model.records import Receipt
 from git_evidence.model.verdict import CheckState
@@ -67,7 +67,7 @@ class StaleChecks:
         #: By commit: the checks that have a receipt on it, and its first parent.
         self._ran_at: dict[str, tuple[set[str | None], str | None]] = {}
 
-    def expect(self, commits: Iterable[Commit]) -> None:
+    def prefetch(self, commits: Iterable[Commit]) -> None:
         """Take the next batch of commits, so that they need not be read again."""
         self._commits, self._ran_at = {commit.id: commit for commit in commits}, {}
 
@@ -115,7 +115,7 @@ def _within_inputs(
 ) -> list[FileChange] | None:
     if not (check and check.inputs and changes):
         return changes
-    pathspecs = check.pathspecs
+    pathspecs = tuple(parse_pathspec(text, check.dir) for text in check.inputs)
     return [change for change in changes if selects(pathspecs, os.fsencode(change.path))]
 
 

@@ -13,8 +13,9 @@ from git_evidence.explain.verdict_text import (
     policy_lines,
     table_lines,
 )
-from git_evidence.explain.weakened import WeakenedTests, weakened_sentences
+from git_evidence.explain.weakened import weakened_sentences
 from git_evidence.gate.decision import Verdict
+from git_evidence.model.cases import WeakenedTests
 from git_evidence.model.phrases import join_truncated
 from git_evidence.model.records import Receipt
 from git_evidence.model.verdict import CheckState

@@ -3,14 +3,14 @@
 from contextlib import suppress
 from functools import cache, partial
 from itertools import chain
-from typing import Any, NamedTuple
+from typing import Any
 
 from git_evidence.gate.decision import Verdict, receipts_at
 from git_evidence.gate.default_branch import DefaultBranch
 from git_evidence.git.history import ShallowHistoryError, first_parents, merge_bases
 from git_evidence.git.objects import Commit, read_commit
 from git_evidence.git.repository import Repository
-from git_evidence.model.cases import CaseResult, LostTests, lost_tests, parse_cases
+from git_evidence.model.cases import CaseResult, WeakenedTests, lost_tests, parse_cases
 from git_evidence.model.errors import EvidenceError
 from git_evidence.model.phrases import join_truncated, pluralize, truncate
 from git_evidence.model.ratchet import baseline_receipt, executed_tests
@@ -21,13 +21,6 @@ from git_evidence.store.artifacts import read_artifact
 from git_evidence.store.notes import Notes, TolerantNotes
 
 NAMES_SHOWN = 10
-
-
-class WeakenedTests(NamedTuple):
-    before: Receipt
-    after: Receipt
-    lost: LostTests | None  # None if the names are not in this repository
-    base: str | None = None  # the commit that `before` is for
 
 
 def stored_test_cases(repo: Repository, receipt: Receipt) -> list[CaseResult] | None:

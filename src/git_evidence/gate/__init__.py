@@ -1,7 +1,7 @@
-"""The gate: decides whether a tree is admitted. It only reads.
+"""The gate: decides whether a tree is admitted.
 
 Start at `decision.judge`, which gives every verdict, for the hooks and the commands alike. It
-gathers the evidence with these modules, and applies the rules in `model`:
+only reads. It gathers the evidence with these modules, and applies the rules in `model`:
 
     policies        reads a tree's policy
     default_branch  the branch whose gate settings and signers are in force

@@ -3,7 +3,6 @@
 from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
-from git_evidence.gate.approvals import find_policy_change
 from git_evidence.gate.default_branch import NO_DEFAULT_BRANCH, DefaultBranch
 from git_evidence.gate.signatures import signature_lookup
 from git_evidence.gate.subjects import Target, narrowed_subjects, target_at
@@ -14,7 +13,6 @@ from git_evidence.model.note import Note
 from git_evidence.model.policy import Check, Policy
 from git_evidence.model.policy_change import PolicyChange
 from git_evidence.model.policy_file import PolicyError
-from git_evidence.model.ratchet import apply_ratchet
 from git_evidence.model.records import Receipt, Waiver
 from git_evidence.model.trust import Trust
 from git_evidence.model.verdict import CheckVerdict, judge_checks, records_of, without_experiments
@@ -119,7 +117,9 @@ def judge(
         if any(check.ratchet for check in policy.checks):
             bases = default_branch.bases_of(repo, target.commit, replaces_tip)
             verdict = _with_ratchets(repo, notes, verdict, bases)
-        if not may_change_rules:
+        if not may_change_rules and default_branch.policy not in (None, target.policy):
+            from git_evidence.gate.approvals import find_policy_change  # spares most pushes
+
             change = find_policy_change(repo, notes, default_branch, target, replaces_tip)
             verdict = verdict._replace(policy_change=change)
     except ShallowHistoryError as error:
@@ -151,6 +151,8 @@ def _with_ratchets(
     repo: Repository, notes: Notes, verdict: Verdict, bases: Sequence[Commit]
 ) -> Verdict:
     """Apply each check's ratchet, against every base whose tree differs from the judged one."""
+    from git_evidence.model.ratchet import apply_ratchet  # spares most pushes
+
     checks = []
     for check, judged in zip(verdict.policy.checks, verdict.checks, strict=True):
         if check.ratchet:

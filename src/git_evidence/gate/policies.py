@@ -25,7 +25,6 @@ from git_evidence.model.policy_file import (
     parse_toml,
     policy_from_document,
 )
-from git_evidence.model.signers import parse_signers
 
 _cache_misses: dict[str, dict[str, Any]] = {}  # parsed TOML, by the cache file that lacks it
 
@@ -106,6 +105,8 @@ def _parse_policy_blob(objects: ObjectStore, blob: str, cache_folder: str | None
 
 @lru_cache(maxsize=32)
 def _parse_signers_blob(objects: ObjectStore, blob: str, path: str) -> tuple[str, ...]:
+    from git_evidence.model.signers import parse_signers  # spares the hook without signers
+
     return parse_signers(path, _read_blob(objects, blob, path))
 
 

@@ -2,15 +2,17 @@
 
 from collections.abc import Sequence
 from functools import lru_cache
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 from git_evidence.gate.policies import policy_of
 from git_evidence.git.batch import BatchObjects
-from git_evidence.git.narrow import Narrower
 from git_evidence.git.objects import Commit, ObjectStore
 from git_evidence.git.repository import Repository
 from git_evidence.model.policy import Check, Policy
 from git_evidence.model.policy_file import PolicyError
+
+if TYPE_CHECKING:
+    from git_evidence.git.narrow import Narrower
 
 
 class Target(NamedTuple):
@@ -86,5 +88,9 @@ def subjects_in(repo: Repository, tree: str) -> list[str]:
 
 
 @lru_cache(maxsize=64)
-def _narrower(objects: ObjectStore, directory: str, inputs: tuple[str, ...]) -> Narrower:
-    return Narrower(objects, Check(None, (), directory, inputs=inputs).pathspecs)
+def _narrower(objects: ObjectStore, directory: str, inputs: tuple[str, ...]) -> "Narrower":
+    # Imported here, to spare the hook where no check has `inputs`.
+    from git_evidence.git.narrow import Narrower
+    from git_evidence.model.pathspec import parse_pathspec
+
+    return Narrower(objects, tuple(parse_pathspec(text, directory) for text in inputs))

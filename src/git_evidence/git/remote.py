@@ -1,14 +1,16 @@
 """Finds remotes, their URLs and their default branches."""
 
 from functools import cached_property
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 from git_evidence.git.command import GitError
 from git_evidence.git.objects import read_commit
 from git_evidence.git.refs import shared_symbolic_ref
 from git_evidence.git.repository import Repository
-from git_evidence.git.transport import Transport
 from git_evidence.model.refs import DEFAULT_BRANCH_NAMES
+
+if TYPE_CHECKING:
+    from git_evidence.git.transport import Transport
 
 ASK_TIMEOUT = 20  # seconds to wait for a remote to list its refs
 
@@ -71,9 +73,8 @@ class Remote:
     @cached_property
     def queried_head(self) -> RemoteHead | None:
         """The branch that the remote reports: None if it has none, the guess if it is silent."""
-        transport = Transport(self._repo, self._name, self._url, ASK_TIMEOUT)
         try:
-            head, tips = transport.refs(
+            head, tips = self.transport().refs(
                 "HEAD", *DEFAULT_BRANCH_NAMES, may_prompt=not self.guessed_head.tip
             )
         except GitError:
@@ -87,6 +88,12 @@ class Remote:
             self._repo.git.text_or_none("symbolic-ref", self._tracking_head, self.tracking_ref(ref))
         tip = read_commit(self._repo.objects, tips["HEAD" if head else ref])
         return RemoteHead(ref, tip.id if tip else fetched_tip)
+
+    def transport(self) -> "Transport":
+        """Return a way to ask the remote something, within ASK_TIMEOUT."""
+        from git_evidence.git.transport import Transport  # spares a hook that asks nothing
+
+        return Transport(self._repo, self._name, self._url, ASK_TIMEOUT)
 
     def tracking_ref(self, ref: str) -> str:
         """Return the name of the remote-tracking ref for one of the remote's branches."""

@@ -62,7 +62,7 @@ def _judge_commits(
         batch_size = min(2 * batch_size, LARGEST_BATCH)
         read_ahead(commit.tree for commit in batch)
         notes.fanout.read_ahead((key for c in batch for key in (c.id, c.tree)), read_ahead)
-        stale_checks.expect(batch)
+        stale_checks.prefetch(batch)
         for commit in batch:
             try:
                 target = target_at(repo, commit)

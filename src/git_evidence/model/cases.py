@@ -4,6 +4,8 @@ from collections import Counter
 from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
+from git_evidence.model.records import Receipt
+
 MAX_TEST_NAME_LENGTH = 1000  # characters
 FAILING_OUTCOMES = ("failure", "error")
 
@@ -23,6 +25,15 @@ class LostTests(NamedTuple):
     vanished: list[str]
     skipped: list[str]
     new: int  # tests that were not there before; a renamed test is both vanished and new
+
+
+class WeakenedTests(NamedTuple):
+    """Two runs of a check, of which the later executed fewer or other tests."""
+
+    before: Receipt
+    after: Receipt
+    lost: LostTests | None  # None if the names are not in this repository
+    base: str | None = None  # the commit that `before` is for
 
 
 def stored_test_name(reported: str) -> str:

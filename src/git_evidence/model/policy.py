@@ -10,7 +10,6 @@ from typing import Any, Literal, NamedTuple
 from git_evidence.model.digest import sha256_of
 from git_evidence.model.errors import EvidenceError, closest_match
 from git_evidence.model.hints import Hint, evidence
-from git_evidence.model.pathspec import Pathspec, parse_pathspec
 from git_evidence.model.record_parts import HostClass
 from git_evidence.model.records import Receipt
 
@@ -60,10 +59,6 @@ class Check(NamedTuple):
     @property
     def program(self) -> str:
         return self.run.split()[0] if isinstance(self.run, str) else self.run[0]
-
-    @property
-    def pathspecs(self) -> tuple[Pathspec, ...]:
-        return tuple(parse_pathspec(text, self.dir) for text in self.inputs)
 
     def from_root(self, patterns: Sequence[str]) -> list[str]:
         """Rewrite paths or globs that start in `dir`, so that they start at the root."""

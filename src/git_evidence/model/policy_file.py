@@ -11,7 +11,6 @@ from typing import Any
 from git_evidence.model.errors import EvidenceError, closest_match
 from git_evidence.model.hints import Hint, ShellCommand
 from git_evidence.model.paths import is_valid_text
-from git_evidence.model.pathspec import parse_pathspec
 from git_evidence.model.policy import (
     POLICY_FILE,
     SPEC_KEYS,
@@ -144,6 +143,8 @@ def recorded_timeout(receipt: Receipt) -> float | None:
 
 def _validate_pathspecs(key: str, check: Check) -> None:
     for text in check.inputs:
+        from git_evidence.model.pathspec import parse_pathspec  # spares the hook without `inputs`
+
         try:
             parse_pathspec(text, check.dir)
         except ValueError as error:

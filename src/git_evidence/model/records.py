@@ -40,13 +40,17 @@ MAX_RECORDED_PATHS = 20  # in each of a record's lists of paths
 SHORT_ID_LENGTH = 8
 UNSET = "UNSET"  # in place of an id or a hash that is not known
 
+# How the `reason` of an unfinished run may start. Stored receipts have these words, so they stay.
+SETUP_FAILED = "setup failed"
+NOT_STARTED = "could not start"
+
 RESULTS = tuple(Result)
 HOST_CLASSES = tuple(member.value for member in HostClass)
 MODEL_CHANNELS = tuple(member.value for member in ModelChannel)
 
 
 class RecordTooLarge(EvidenceError):
-    """A record was not made, because a few of its size would fill a note."""
+    """A record was not made, because it is over MAX_RECORD_BYTES."""
 
 
 class InvalidRecord(ValueError):
@@ -227,6 +231,14 @@ class Receipt(CheckRecord):
     @property
     def is_finished(self) -> bool:
         return self.result in (Result.PASS, Result.FAIL)
+
+    @property
+    def setup_failed(self) -> bool:
+        return (self.reason or "").startswith(SETUP_FAILED)
+
+    @property
+    def never_started(self) -> bool:
+        return (self.reason or "").startswith(NOT_STARTED)
 
     @property
     def is_experiment(self) -> bool:

@@ -78,9 +78,3 @@ def _decode_base64(text: str) -> bytes:
         return binascii.a2b_base64(text)
     except ValueError:
         return b""
-
-
-def abbreviate_signer(line: str) -> str:
-    """Shorten a line's key to its end, because keys of one type all start alike."""
-    start, _, key = line.replace('"', "", 2).rpartition(" ")
-    return f"{start} ...{key[-16:]}"

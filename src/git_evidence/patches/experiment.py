@@ -46,12 +46,11 @@ class Experiments:
 
 def failed_run_hint(receipt: Receipt) -> Hint:
     """Return the hint for a run that did not pass."""
-    reason = receipt.reason or ""
-    if reason.startswith("setup failed"):
+    if receipt.setup_failed:
         return Hint(evidence("cat", receipt.short_id, "setup"), "what its setup printed")
     if receipt.result != Result.UNFINISHED:
         return Hint(evidence("cat", receipt.short_id), "what it printed")
-    if reason.startswith("could not start") and not receipt.host.alias:
+    if receipt.never_started and not receipt.host.alias:
         advice = "the copy lacks ignored and unfrozen files; freeze them, or let `setup` make them"
         return Hint(advice=advice)
     return Hint(advice="mend that, and run it again")

@@ -80,11 +80,10 @@ def freeze(experiments: Experiments, frozen: FrozenSet) -> FrozenSet:
     repo, check = experiments.repo, frozen.check
     check = check._replace(timeout=experiments.timeout or check.timeout)
     receipt = experiments.run(check, frozen.tree or tree_of_files(repo, frozen.files))
-    reason = receipt.reason or ""
-    patch_may_add_program = frozen.new and reason.startswith("could not start")
+    patch_may_add_program = frozen.new and receipt.never_started
     if receipt.result == Result.UNFINISHED and not patch_may_add_program:
         raise EvidenceError(
-            f"nothing was frozen, since the command did not finish: {reason}",
+            f"nothing was frozen, since the command did not finish: {receipt.reason or ''}",
             failed_run_hint(receipt),
         )
     frozen = frozen._replace(check=check, exit_code=receipt.exit_code, receipt=receipt.id)

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from functools import cached_property
 from typing import NamedTuple
 
-from git_evidence.explain.weakened import WeakenedTests, weakened_since
+from git_evidence.explain.weakened import weakened_since
 from git_evidence.gate.subjects import Target, subject_of
 from git_evidence.gate.worktree import worktree_target
 from git_evidence.git.command import GitError
@@ -12,6 +12,7 @@ from git_evidence.git.compose import tree_of_files
 from git_evidence.git.patch import apply_to_worktree
 from git_evidence.git.repository import Repository
 from git_evidence.ledger.model_input import InputRecorder
+from git_evidence.model.cases import WeakenedTests
 from git_evidence.model.errors import EvidenceError
 from git_evidence.model.hints import Hint, evidence
 from git_evidence.model.phrases import join_truncated

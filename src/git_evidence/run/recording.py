@@ -13,7 +13,13 @@ from git_evidence.model.errors import EvidenceError
 from git_evidence.model.outcome import ProcessExit, decide_result, should_set_aside
 from git_evidence.model.phrases import join_truncated
 from git_evidence.model.record_parts import ReportCounts, Result, Spec
-from git_evidence.model.records import MAX_RECORDED_PATHS, Receipt, RecordTooLarge, timestamp
+from git_evidence.model.records import (
+    MAX_RECORDED_PATHS,
+    SETUP_FAILED,
+    Receipt,
+    RecordTooLarge,
+    timestamp,
+)
 from git_evidence.run.collecting import CollectedFiles, Collector
 from git_evidence.run.job import Job, RunOptions
 from git_evidence.run.secrets import known_variables, paths_with_known_secrets
@@ -134,7 +140,7 @@ class RunRecorder:
         process = self._site.execute(self._check, self._setup, sinks, is_setup=True)
         if process.exit_code != 0:
             cause = process.unfinished or process.failure or f"exit code {process.exit_code}"
-            return ProcessExit(None, self._site.problem or f"setup failed: {cause}")
+            return ProcessExit(None, self._site.problem or f"{SETUP_FAILED}: {cause}")
         self._description = self._describe_site()  # `setup` may have installed the check's tools
         return None
 

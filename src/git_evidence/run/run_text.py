@@ -226,7 +226,7 @@ def _clean_copy_hint(result: JobResult) -> Hint | None:
     receipt, check, reason = result.receipt, result.job.check, result.receipt.reason or ""
     if not receipt.clean_copy or receipt.result in (Result.PASS, Result.VOID):
         return None
-    if reason.startswith("setup failed"):
+    if receipt.setup_failed:
         return Hint(evidence("cat", receipt.short_id, "setup"), "its log")
     is_command_missing = "command not found" in reason
     if is_command_missing and receipt.host.alias:

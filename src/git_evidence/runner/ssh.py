@@ -15,6 +15,7 @@ from typing import BinaryIO
 from git_evidence.model.errors import EvidenceError
 from git_evidence.model.hints import Hint
 from git_evidence.model.outcome import ProcessExit
+from git_evidence.model.records import NOT_STARTED
 from git_evidence.system.interactive import InteractiveProcess
 from git_evidence.system.process import PIPE_SIZE, OutputEcho, OutputSink
 from git_evidence.system.signal_numbers import KILLED_FROM_OUTSIDE
@@ -69,7 +70,7 @@ class Connection(ExitStack):
         #: Why no more requests can be made, or None while the connection works.
         self.lost: str | None = None
         if self.ask(DEFINE_NEWLINE) is None and not stop_signal():
-            self.lost = "could not start: ssh did not get a shell on the host"
+            self.lost = f"{NOT_STARTED}: ssh did not get a shell on the host"
 
     def ask(self, line: str, upload: BinaryIO | None = None) -> bytes | None:
         """Run a line of shell code, and return its output, or None if it failed."""

@@ -12,6 +12,7 @@ from contextlib import ExitStack, contextmanager, suppress
 from typing import IO, NamedTuple
 
 from git_evidence.model.outcome import ProcessExit
+from git_evidence.model.records import NOT_STARTED
 from git_evidence.system.process_tree import end_tree
 from git_evidence.system.signals import (
     SignalQueue,
@@ -125,16 +126,16 @@ def _start_failure_reason(program: str, cwd: str, error: OSError) -> str:
         return no_directory_reason(cwd)
     if isinstance(error, FileNotFoundError):
         return not_found_reason(program)
-    return f"could not start: {program}: {error.strerror}"
+    return f"{NOT_STARTED}: {program}: {error.strerror}"
 
 
 def no_directory_reason(cwd: str) -> str:
-    return f"could not start: there is no directory {cwd}"
+    return f"{NOT_STARTED}: there is no directory {cwd}"
 
 
 def not_found_reason(program: str) -> str:
     advice = "; the program and each argument must be separate words" if " " in program else ""
-    return f"could not start: command not found: {program}{advice}"
+    return f"{NOT_STARTED}: command not found: {program}{advice}"
 
 
 def _start_thread(work: Callable[[], None]) -> threading.Thread:

@@ -22,6 +22,7 @@ from git_evidence.model.outcome import ProcessExit
 from git_evidence.model.phrases import join_truncated
 from git_evidence.model.policy import Check
 from git_evidence.model.record_parts import HostClass
+from git_evidence.model.records import NOT_STARTED
 from git_evidence.run.secrets import refuse_to_send_secrets
 from git_evidence.run.sites.base import Console, Site, SiteDescription
 from git_evidence.run.sites.host_files import HostProductWatcher
@@ -96,10 +97,10 @@ class HostSite(Site):
         self._require(quote("eval", files("git_evidence.runner").joinpath("host.sh").read_text()))
         self._machine = self._identify_machine()
         self.variables = self._read_variables()
-        self._require("command -v git", "could not start: the host has no git")
+        self._require("command -v git", f"{NOT_STARTED}: the host has no git")
         folders = SCRATCH_PREFIX + os.urandom(8).hex(), os.path.basename(checkout.folder)
         make_root = quote("ev_open", *folders, VERBATIM_ATTRIBUTES)
-        self.root = os.fsdecode(self._require(make_root, "could not start: no folder on the host"))
+        self.root = os.fsdecode(self._require(make_root, f"{NOT_STARTED}: no folder on the host"))
         for repository in self._repositories:
             self._send(repository)
 
@@ -128,7 +129,7 @@ class HostSite(Site):
     ) -> ProcessExit:
         for name in check.env:
             if not (name.isascii() and name.isidentifier()):
-                return ProcessExit(None, f"could not start: sh cannot pass on the variable {name}")
+                return ProcessExit(None, f"{NOT_STARTED}: sh cannot pass on the variable {name}")
         if self._probe(check, ":") is None:
             return ProcessExit(None, self.problem or no_directory_reason(self._cwd(check)))
         if not self._resolve(check, argv[0]):
@@ -194,13 +195,13 @@ class HostSite(Site):
     def _check_out(self, repository: _SentRepository, tree: str) -> None:
         """Check a tree out, and set `problem` unless the host's files hash to the same tree."""
         line = quote("ev_check_out", repository.number, repository.prefix, tree)
-        output = self._require(line, "could not start: no checkout on the host")
+        output = self._require(line, f"{NOT_STARTED}: no checkout on the host")
         actual = os.fsdecode(output).strip()
         if actual != tree and not self.problem:
             diff = self._git(repository, "diff-tree", "-r", "-z", "--name-only", tree, actual)
             paths = join_truncated([repository.prefix + path for path in split_z(diff)])
             self._problem = (
-                f"could not start: the tree is {actual[:12]} on the host, not {tree[:12]}: {paths}"
+                f"{NOT_STARTED}: the tree is {actual[:12]} on the host, not {tree[:12]}: {paths}"
             )
 
     def _identify_machine(self) -> Machine:
