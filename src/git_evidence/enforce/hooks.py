@@ -60,7 +60,7 @@ def pre_push(repo: Repository, shim: str, remote: str, url: str, stdin: bytes) -
 def pre_receive(repo: Repository, shim: str, stdin: bytes) -> int:
     """Judge a push by the notes that it leaves, and run the hook that ours replaced."""
     # Imported here, to spare the pre-push hook.
-    from git_evidence.enforce.server_rules import notes_after_push, protect_default_branch
+    from git_evidence.enforce.server import notes_after_push, protect_default_branch
 
     server = ServerDestination(repo)
     updates = server.resolve_symbolic_refs(parse_pre_receive_input(os.fsdecode(stdin)))
