@@ -1,4 +1,4 @@
-"""Finds the default branch of the repository that a push goes to, for each of the two hooks."""
+"""Finds the default branch of the remote that a push goes to, for the pre-push hook."""
 
 from collections.abc import Sequence
 from contextlib import suppress
@@ -8,42 +8,11 @@ from git_evidence.gate.push import DestinationHead
 from git_evidence.git.command import GitError
 from git_evidence.git.history import first_parents, is_shallow
 from git_evidence.git.objects import Commit, read_commit
-from git_evidence.git.refs import head_branch, symbolic_refs
 from git_evidence.git.remote import Remote, RemoteHead
 from git_evidence.git.repository import Repository
 from git_evidence.model.errors import EvidenceError
 from git_evidence.model.hints import Hint, ShellCommand, git
-from git_evidence.model.refs import DEFAULT_BRANCH_NAMES, NOTES_REF, RefUpdate
-
-
-class ServerDestination:
-    """This repository, as the server that receives the push.
-
-    Its default branch is the one that HEAD names or, if that does not exist, one with a usual name.
-    """
-
-    def __init__(self, repo: Repository) -> None:
-        self._repo = repo
-        named_by_head = head_branch(repo) or DEFAULT_BRANCH_NAMES[0]
-        candidates = tuple(dict.fromkeys((named_by_head, *DEFAULT_BRANCH_NAMES)))
-        self.head = DestinationHead(candidates, None)
-        for rank, ref in enumerate(candidates):
-            if tip := read_commit(repo.objects, ref):
-                self.head = DestinationHead((ref, *candidates[:rank]), tip)
-                break
-
-    def default_branch_contains(self, commit: Commit) -> bool:
-        return _contains(self._repo, self.head, commit)
-
-    def resolve_symbolic_refs(self, updates: Sequence[RefUpdate]) -> list[RefUpdate]:
-        """Replace each symbolic ref by the ref that it names, which is what the push moves."""
-        folders = {
-            "/".join(update.ref.split("/")[:2])
-            for update in updates
-            if update.old and update.ref not in (self.head.refs[0], NOTES_REF)
-        }
-        targets = symbolic_refs(self._repo, folders)
-        return [update._replace(ref=targets.get(update.ref, update.ref)) for update in updates]
+from git_evidence.model.refs import DEFAULT_BRANCH_NAMES, RefUpdate
 
 
 class RemoteDestination:
@@ -65,10 +34,10 @@ class RemoteDestination:
 
         Tracking refs can be out of date, so a yes from them is confirmed with the remote.
         """
-        is_contained = _contains(self._repo, self.head, commit)
+        is_contained = is_on_default_branch(self._repo, self.head, commit)
         if not is_contained or self.head.is_current:
             return is_contained
-        return _contains(self._repo, self._with_tip(self._remote.queried_head), commit)
+        return is_on_default_branch(self._repo, self._with_tip(self._remote.queried_head), commit)
 
     def _with_tip(self, branch: RemoteHead | None) -> DestinationHead:
         """Find the newest tip that is known for the branch. Raises if that commit is not here."""
@@ -100,7 +69,7 @@ class RemoteDestination:
         return git("fetch", strip_credentials(self._url), ref)
 
 
-def _contains(repo: Repository, head: DestinationHead, commit: Commit) -> bool:
+def is_on_default_branch(repo: Repository, head: DestinationHead, commit: Commit) -> bool:
     """Return whether the commit is in the history of the default branch."""
     if not (tip := head.tip) or tip.id == commit.id:
         return tip is not None

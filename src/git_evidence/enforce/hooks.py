@@ -4,7 +4,7 @@ import os
 from collections.abc import Iterable
 
 from git_evidence.enforce import push_text
-from git_evidence.enforce.destination import RemoteDestination, ServerDestination
+from git_evidence.enforce.destination import RemoteDestination
 from git_evidence.enforce.previous_hook import run_previous_hook, run_previous_server_hook
 from git_evidence.gate.policies import policy_cache
 from git_evidence.gate.push import Push
@@ -60,7 +60,11 @@ def pre_push(repo: Repository, shim: str, remote: str, url: str, stdin: bytes) -
 def pre_receive(repo: Repository, shim: str, stdin: bytes) -> int:
     """Judge a push by the notes that it leaves, and run the hook that ours replaced."""
     # Imported here, to spare the pre-push hook.
-    from git_evidence.enforce.server import notes_after_push, protect_default_branch
+    from git_evidence.enforce.server import (
+        ServerDestination,
+        notes_after_push,
+        protect_default_branch,
+    )
 
     server = ServerDestination(repo)
     updates = server.resolve_symbolic_refs(parse_pre_receive_input(os.fsdecode(stdin)))

@@ -1,17 +1,50 @@
-"""What a server refuses before it asks the gate: a push that would take evidence or rules away."""
+"""The server's side of a push: its default branch, and the rules that protect its evidence."""
 
 from collections.abc import Sequence
 
+from git_evidence.enforce.destination import is_on_default_branch
 from git_evidence.gate.default_branch import DefaultBranch
+from git_evidence.gate.push import DestinationHead
 from git_evidence.git.object_queries import object_sizes
-from git_evidence.git.objects import read_commit
+from git_evidence.git.objects import Commit, read_commit
+from git_evidence.git.refs import head_branch, symbolic_refs
 from git_evidence.git.repository import Repository
 from git_evidence.git.size_limit import LIMIT_SETTING, ObjectTooLarge
 from git_evidence.model.errors import PushRejected
 from git_evidence.model.hints import Hint, git, sync_command
-from git_evidence.model.refs import NOTES_REF, RefUpdate
+from git_evidence.model.refs import DEFAULT_BRANCH_NAMES, NOTES_REF, RefUpdate
 from git_evidence.store.fanout import Fanout
 from git_evidence.store.notes import Notes
+
+
+class ServerDestination:
+    """This repository, as the server that receives the push.
+
+    Its default branch is the one that HEAD names or, if that does not exist, one with a usual name.
+    """
+
+    def __init__(self, repo: Repository) -> None:
+        self._repo = repo
+        named_by_head = head_branch(repo) or DEFAULT_BRANCH_NAMES[0]
+        candidates = tuple(dict.fromkeys((named_by_head, *DEFAULT_BRANCH_NAMES)))
+        self.head = DestinationHead(candidates, None)
+        for rank, ref in enumerate(candidates):
+            if tip := read_commit(repo.objects, ref):
+                self.head = DestinationHead((ref, *candidates[:rank]), tip)
+                break
+
+    def default_branch_contains(self, commit: Commit) -> bool:
+        return is_on_default_branch(self._repo, self.head, commit)
+
+    def resolve_symbolic_refs(self, updates: Sequence[RefUpdate]) -> list[RefUpdate]:
+        """Replace each symbolic ref by the ref that it names, which is what the push moves."""
+        folders = {
+            "/".join(update.ref.split("/")[:2])
+            for update in updates
+            if update.old and update.ref not in (self.head.refs[0], NOTES_REF)
+        }
+        targets = symbolic_refs(self._repo, folders)
+        return [update._replace(ref=targets.get(update.ref, update.ref)) for update in updates]
 
 
 def notes_after_push(repo: Repository, updates: Sequence[RefUpdate]) -> Notes:

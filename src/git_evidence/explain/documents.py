@@ -6,9 +6,9 @@ from typing import Any
 from git_evidence.explain.allowed_claims import AllowedClaims
 from git_evidence.explain.explanation import Explanation
 from git_evidence.explain.weakened import weakened_document
-from git_evidence.model.policy_change import PolicyChange, policy_differences, policy_digest
+from git_evidence.model.policy_change import policy_differences, policy_digest
 from git_evidence.model.records import Receipt, Record, Waiver
-from git_evidence.model.verdict import CheckVerdict, RatchetShortfall
+from git_evidence.model.verdict import CheckVerdict, PolicyChange, RatchetShortfall
 
 
 def record_json(record: Record) -> dict[str, Any]:

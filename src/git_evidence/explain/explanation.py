@@ -11,8 +11,7 @@ from git_evidence.git.history import start_is_pushed
 from git_evidence.git.repository import Repository
 from git_evidence.model.cases import WeakenedTests
 from git_evidence.model.hints import Hint
-from git_evidence.model.policy_change import PolicyChange
-from git_evidence.model.verdict import CheckState
+from git_evidence.model.verdict import CheckState, PolicyChange
 from git_evidence.store.local_records import recent_receipts
 from git_evidence.store.notes import Notes
 

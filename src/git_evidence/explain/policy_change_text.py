@@ -2,7 +2,8 @@
 
 from git_evidence.explain import record_text
 from git_evidence.model.phrases import join_truncated, truncate, truncate_lines
-from git_evidence.model.policy_change import PolicyChange, policy_differences
+from git_evidence.model.policy_change import policy_differences
+from git_evidence.model.verdict import PolicyChange
 from git_evidence.system.terminal import HighlightedLine, Line
 
 LINES_SHOWN = 20

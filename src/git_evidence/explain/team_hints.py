@@ -21,11 +21,11 @@ from git_evidence.model.hints import (
     waive_command,
 )
 from git_evidence.model.phrases import join_truncated
-from git_evidence.model.policy_change import PolicyChange, needs_approval
+from git_evidence.model.policy_change import needs_approval
 from git_evidence.model.record_parts import HostClass, Result
 from git_evidence.model.records import Receipt, Record, Waiver
 from git_evidence.model.trust import UNSIGNED
-from git_evidence.model.verdict import CheckState, CheckVerdict
+from git_evidence.model.verdict import CheckState, CheckVerdict, PolicyChange
 from git_evidence.store.local_records import created_locally
 from git_evidence.store.notes import Notes
 

@@ -11,7 +11,6 @@ from git_evidence.git.objects import Commit, commit_by_id, entry_at
 from git_evidence.git.repository import Repository
 from git_evidence.model.policy import POLICY_FILE, Policy
 from git_evidence.model.policy_change import (
-    PolicyChange,
     PolicyStep,
     equivalent_steps,
     needs_approval,
@@ -21,6 +20,7 @@ from git_evidence.model.policy_change import (
 from git_evidence.model.policy_file import PolicyError
 from git_evidence.model.records import Approval, approval_key
 from git_evidence.model.trust import Trust
+from git_evidence.model.verdict import PolicyChange
 from git_evidence.store.notes import Notes
 
 ALREADY_USED = "the default branch has made this change since, and has changed it again"

@@ -11,11 +11,16 @@ from git_evidence.git.objects import Commit
 from git_evidence.git.repository import Repository
 from git_evidence.model.note import Note
 from git_evidence.model.policy import Check, Policy
-from git_evidence.model.policy_change import PolicyChange
 from git_evidence.model.policy_file import PolicyError
 from git_evidence.model.records import Receipt, Waiver
 from git_evidence.model.trust import Trust
-from git_evidence.model.verdict import CheckVerdict, judge_checks, records_of, without_experiments
+from git_evidence.model.verdict import (
+    CheckVerdict,
+    PolicyChange,
+    judge_checks,
+    records_of,
+    without_experiments,
+)
 from git_evidence.store.notes import Notes
 
 

@@ -5,7 +5,6 @@ from functools import lru_cache
 from typing import TYPE_CHECKING, NamedTuple
 
 from git_evidence.gate.policies import policy_of
-from git_evidence.git.batch import BatchObjects
 from git_evidence.git.objects import Commit, ObjectStore
 from git_evidence.git.repository import Repository
 from git_evidence.model.policy import Check, Policy
@@ -58,6 +57,8 @@ def subject_of(repo: Repository, check: Check, tree: str) -> str:
 def store_subject(repo: Repository, check: Check, tree: str) -> None:
     """Write the tree objects of a narrowed subject, which `subject_of` only hashes."""
     if check.inputs:
+        from git_evidence.git.batch import BatchObjects  # spares a hook that only reads
+
         with BatchObjects(repo) as objects:
             narrower = _narrower(repo.objects, check.dir, check.inputs)
             narrower.store(objects, narrower.narrow(tree)[0])

@@ -173,18 +173,6 @@ def head_branch(repo: Repository) -> str | None:
     return repo.git.text_or_none("symbolic-ref", "--quiet", "HEAD")
 
 
-def shared_symbolic_ref(repo: Repository, ref: str) -> str | None:
-    """Return the ref that a symbolic ref names. It must be one that all worktrees share.
-
-    Unless the repository uses reftable, that is a file of one line. Reading it spares the pre-push
-    hook a process.
-    """
-    with suppress(OSError), open(os.path.join(repo.common_dir, ref), "rb") as file:
-        if (content := file.read(4096)).startswith(b"ref: "):
-            return os.fsdecode(content.removeprefix(b"ref: ").strip())
-    return repo.git.text_or_none("symbolic-ref", "--quiet", ref)
-
-
 def first_branch(repo: Repository) -> str:
     """Return the full name of the first branch in git's order, or "" if there is none."""
     return repo.git.text("for-each-ref", "--count=1", "--format=%(refname)", "refs/heads/")

@@ -1,11 +1,12 @@
 """Finds remotes, their URLs and their default branches."""
 
+import os
+from contextlib import suppress
 from functools import cached_property
 from typing import TYPE_CHECKING, NamedTuple
 
 from git_evidence.git.command import GitError
 from git_evidence.git.objects import read_commit
-from git_evidence.git.refs import shared_symbolic_ref
 from git_evidence.git.repository import Repository
 from git_evidence.model.refs import DEFAULT_BRANCH_NAMES
 
@@ -60,7 +61,7 @@ class Remote:
     @cached_property
     def remembered_head(self) -> RemoteHead | None:
         """The branch that refs/remotes/NAME/HEAD names, if that is set and was fetched."""
-        target = shared_symbolic_ref(self._repo, self._tracking_head)
+        target = _shared_symbolic_ref(self._repo, self._tracking_head)
         ref = f"refs/heads/{target.removeprefix(self._tracking_prefix)}" if target else None
         return RemoteHead(ref, tip) if ref and (tip := self.tracking_tip(ref)) else None
 
@@ -123,3 +124,15 @@ def push_urls(repo: Repository, name: str) -> list[str]:
     """Return the URLs that the remote pushes to, or `name` itself if it is no remote's."""
     listed = repo.git.text_or_none("remote", "get-url", "--push", "--all", "--", name)
     return (listed or name).split("\n")
+
+
+def _shared_symbolic_ref(repo: Repository, ref: str) -> str | None:
+    """Return the ref that a symbolic ref names. It must be one that all worktrees share.
+
+    Unless the repository uses reftable, that is a file of one line. Reading it spares the pre-push
+    hook a process.
+    """
+    with suppress(OSError), open(os.path.join(repo.common_dir, ref), "rb") as file:
+        if (content := file.read(4096)).startswith(b"ref: "):
+            return os.fsdecode(content.removeprefix(b"ref: ").strip())
+    return repo.git.text_or_none("symbolic-ref", "--quiet", ref)

@@ -4,7 +4,7 @@ import os
 import re
 from pathlib import Path
 
-from git_evidence.enforce.destination import ServerDestination
+from git_evidence.enforce.server import ServerDestination
 from git_evidence.git.refs import first_branch
 from git_evidence.git.repository import Repository
 from git_evidence.install import hook_slot, shims

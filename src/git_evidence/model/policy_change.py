@@ -6,7 +6,6 @@ from itertools import combinations, islice
 from typing import Any, NamedTuple
 
 from git_evidence.model.policy import Check, GateSettings, Policy, json_digest
-from git_evidence.model.records import Approval
 
 MAX_EQUIVALENT_STEPS = 256  # their number grows exponentially with the number of checks
 
@@ -16,19 +15,6 @@ class PolicyStep(NamedTuple):
 
     old: Policy
     new: Policy
-
-
-class PolicyChange(NamedTuple):
-    """A change that needs an approval, and the approval if it has one."""
-
-    base: str  # the commit whose policy is `old`
-    old: Policy
-    new: Policy
-    needs_base_option: bool = False  # whether `approve` would not find this base by itself
-    approvers: Sequence[str] = ()
-    approval: Approval | None = None
-    signers: Sequence[str] = ()  # who signed the approval
-    objections: tuple[tuple[Approval, str], ...] = ()  # approvals that do not count, and why
 
 
 def policy_digest(policy: Policy) -> str:

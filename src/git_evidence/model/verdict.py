@@ -6,7 +6,7 @@ from typing import NamedTuple, TypeVar
 
 from git_evidence.model.policy import Check, Policy
 from git_evidence.model.record_parts import HostClass, Result
-from git_evidence.model.records import CheckRecord, Receipt, Record, Waiver
+from git_evidence.model.records import Approval, CheckRecord, Receipt, Record, Waiver
 from git_evidence.model.trust import TRUST_ANYONE, SignatureLookup, Trust, no_signatures
 
 Kind = TypeVar("Kind", bound=CheckRecord)
@@ -50,6 +50,19 @@ class CheckVerdict(NamedTuple):
     untrusted: tuple[Receipt | Waiver, ...] = ()  # would count if the right person had signed
     ratchet_shortfall: RatchetShortfall | None = None
     no_baseline_reason: str | None = None  # why its ratchet has no earlier count to compare with
+
+
+class PolicyChange(NamedTuple):
+    """A change to the policy that needs an approval, and the approval if it has one."""
+
+    base: str  # the commit whose policy is `old`
+    old: Policy
+    new: Policy
+    needs_base_option: bool = False  # whether `approve` would not find this base by itself
+    approvers: Sequence[str] = ()
+    approval: Approval | None = None
+    signers: Sequence[str] = ()  # who signed the approval
+    objections: tuple[tuple[Approval, str], ...] = ()  # approvals that do not count, and why
 
 
 def judge_checks(

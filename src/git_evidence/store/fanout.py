@@ -18,7 +18,6 @@ from git_evidence.git.objects import (
     write_commit,
     write_tree,
 )
-from git_evidence.git.refs import advance_ref
 from git_evidence.git.repository import Repository
 from git_evidence.model.errors import EvidenceError
 from git_evidence.model.hints import Hint, git
@@ -168,6 +167,7 @@ def commit_changes(
 
     If another writer moves the ref first, `changes_for` is called again with the new map.
     """
+    from git_evidence.git.refs import advance_ref  # spares a hook that only reads
 
     def next_commit(old: GitObject | None) -> str | None:
         fanout = Fanout.from_target(objects, ref, old)

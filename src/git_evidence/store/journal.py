@@ -13,7 +13,6 @@ from typing import BinaryIO
 from git_evidence.git.repository import Repository
 from git_evidence.model.errors import EvidenceError
 from git_evidence.model.records import Receipt, parse_record
-from git_evidence.store.local_records import register_local_record
 from git_evidence.store.notes import file_record
 from git_evidence.system.locks import lock_exclusive, try_lock_shared
 
@@ -75,6 +74,8 @@ def _read_receipts(file: BinaryIO) -> list[Receipt]:
 
 def _file_and_remove(repo: Repository, path: str, file: BinaryIO) -> None:
     """File a journal's last receipt, and remove the journal."""
+    from git_evidence.store.local_records import register_local_record  # spares most pushes
+
     if receipts := _read_receipts(file):
         file_record(repo, receipts[-1])
         register_local_record(repo, receipts[-1])

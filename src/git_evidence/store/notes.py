@@ -6,7 +6,6 @@ A note's key is the id of the commit or the subject on which its records are fil
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import suppress
 
-from git_evidence.git.batch import BatchObjects
 from git_evidence.git.objects import FILE, ObjectStore, require_object
 from git_evidence.git.repository import Repository
 from git_evidence.git.size_limit import ObjectTooLarge
@@ -93,6 +92,8 @@ def file_lines(
     """Add lines to the notes, in one commit. A key that is not an object id is skipped."""
     additions = {key: lines for key, lines in lines_by_key.items() if lines and is_object_id(key)}
     if additions:
+        from git_evidence.git.batch import BatchObjects  # spares a hook that only reads
+
         with BatchObjects(repo) as objects:
             if ignore_size_limit:
                 objects.size_guard = lambda size: None

@@ -12,8 +12,9 @@ from git_evidence.git.repository import Repository
 from git_evidence.git.settings import record_author
 from git_evidence.model.errors import EvidenceError
 from git_evidence.model.hints import Hint, approve_command, git
-from git_evidence.model.policy_change import PolicyChange, policy_digest
+from git_evidence.model.policy_change import policy_digest
 from git_evidence.model.records import Approval, timestamp
+from git_evidence.model.verdict import PolicyChange
 from git_evidence.store.local_records import register_local_record
 from git_evidence.store.notes import file_record
 from git_evidence.store.pending import current_notes

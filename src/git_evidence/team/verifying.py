@@ -31,8 +31,8 @@ from git_evidence.git.repository import Repository
 from git_evidence.git.revisions import range_ends, resolve_commits
 from git_evidence.model.hints import Hint, evidence
 from git_evidence.model.phrases import pluralize
-from git_evidence.model.policy_change import PolicyChange
 from git_evidence.model.records import is_object_id
+from git_evidence.model.verdict import PolicyChange
 from git_evidence.store.notes import Notes
 from git_evidence.store.pending import current_notes
 from git_evidence.system.terminal import as_text
