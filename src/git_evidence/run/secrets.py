@@ -5,9 +5,9 @@ import os
 from collections.abc import Callable, Iterable, Sequence
 from contextlib import suppress
 from itertools import filterfalse
+from typing import TYPE_CHECKING
 
 from git_evidence.gate.subjects import Target
-from git_evidence.git.checkout import CleanCopy
 from git_evidence.git.excludes import command_to_ignore, escape_glob
 from git_evidence.git.objects import Commit, entry_at, require_object, tree_of
 from git_evidence.git.repository import FileChange, Repository
@@ -16,6 +16,9 @@ from git_evidence.model.hints import Hint
 from git_evidence.model.phrases import join_truncated
 from git_evidence.runner.redact import Redactor
 from git_evidence.runner.secret_files import MAX_ENV_FILE_BYTES, is_secret_file, parse_env_file
+
+if TYPE_CHECKING:  # spares the agents' hook, which stores a reply and makes no copy
+    from git_evidence.git.checkout import CleanCopy
 
 MAX_SEARCHED_BYTES = 8 << 20  # of a file that every run searches
 
@@ -71,7 +74,7 @@ def paths_with_known_secrets(repo: Repository, redactor: Redactor, target: Targe
     return _paths_gaining_secrets(repo, find_values, filterfalse(is_large, changes))
 
 
-def refuse_to_send_secrets(checkout: CleanCopy, host: str) -> None:
+def refuse_to_send_secrets(checkout: "CleanCopy", host: str) -> None:
     """Raise if an uncommitted file in the copy or in a submodule looks secret.
 
     Committed files are not searched: they have left the machine before, or are meant to.
