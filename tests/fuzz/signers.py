@@ -1,9 +1,9 @@
 """The one spelling of a signers file reads back as itself."""
 
 from git_evidence.model.policy import GateSettings, Policy
+from git_evidence.model.policy_change import abbreviate_signer
 from git_evidence.model.policy_file import PolicyError
 from git_evidence.model.signers import (
-    abbreviate_signer,
     lockout_problem,
     parse_signers,
     signer_lines_for,

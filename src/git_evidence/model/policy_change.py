@@ -65,7 +65,7 @@ def policy_differences(old: Policy, new: Policy) -> list[str]:
                     lines.append(f"{sign} {key} = {json.dumps(side[key], ensure_ascii=False)}")
     for sign, policy, other in (("-", old, new), ("+", new, old)):
         only_here = sorted(set(policy.signers) - set(other.signers))
-        lines += [f"{sign} signer {_abbreviate_signer(line)}" for line in only_here]
+        lines += [f"{sign} signer {abbreviate_signer(line)}" for line in only_here]
     return lines
 
 
@@ -97,7 +97,7 @@ def _non_defaults(table: Check | GateSettings, *ignored: str) -> dict[str, Any]:
     return {k: v for k, v in table._asdict().items() if k not in ignored and v != defaults.get(k)}
 
 
-def _abbreviate_signer(line: str) -> str:
+def abbreviate_signer(line: str) -> str:
     """Shorten a line's key to its end, because keys of one type all start alike."""
     start, _, key = line.replace('"', "", 2).rpartition(" ")
     return f"{start} ...{key[-16:]}"
