@@ -2,14 +2,14 @@
 
 import threading
 from collections.abc import Callable, Sequence
-from concurrent.futures import ThreadPoolExecutor, as_completed
+from concurrent.futures import ThreadPoolExecutor, wait
 from contextlib import AbstractContextManager
 
 from git_evidence.git.repository import Repository
 from git_evidence.model.errors import EvidenceError
 from git_evidence.run.job import Job
 from git_evidence.run.job_runs import JobResult
-from git_evidence.system.signals import catch_stop_signals, stop_signal
+from git_evidence.system.signals import LONGEST_WAIT_SECONDS, catch_stop_signals, stop_signal
 
 Worker = Callable[[Job], JobResult]
 
@@ -39,8 +39,11 @@ def run_in_parallel(
                     outcomes[index] = None if stop_signal() else error  # Ctrl-C kills git too
 
     with catch_stop_signals(), ThreadPoolExecutor(at_once) as threads:
-        for future in as_completed([threads.submit(run_queued_jobs) for _ in jobs[:at_once]]):
-            if (exception := future.exception()) and not stop_signal():
-                has_crashed.set()
-                raise exception
+        running = {threads.submit(run_queued_jobs) for _ in jobs[:at_once]}
+        while running:
+            finished, running = wait(running, LONGEST_WAIT_SECONDS)
+            for future in finished:
+                if (exception := future.exception()) and not stop_signal():
+                    has_crashed.set()
+                    raise exception
     return outcomes

@@ -1,7 +1,6 @@
 """Runs a check's command: copies its output, enforces its timeout, and ends what it started."""
 
 import os
-import queue
 import select
 import signal
 import subprocess
@@ -19,6 +18,7 @@ from git_evidence.system.signals import (
     catch_stop_signals,
     exit_from_status,
     interrupted_exit,
+    next_event,
     timeout_exit,
 )
 
@@ -98,9 +98,8 @@ def run_process(
             stack.callback(_end_tree, process, run_id, signal.SIGTERM)
         aborted = stack.enter_context(_copy_output(process, sinks))
         _start_thread(lambda: _report_exit(process, events))
-        try:
-            event = events.get(timeout=timeout)
-        except queue.Empty:
+        event = next_event(events, timeout)
+        if event is None:
             aborted.set()
             _end_tree(process, run_id, signal.SIGTERM)
             return timeout_exit(timeout)

@@ -1,14 +1,20 @@
 """Passes a stop signal, such as Ctrl-C, to the runs in every thread, and says how a run ended."""
 
+import math
 import queue
 import signal
+import time
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 
 from git_evidence.model.outcome import ProcessExit
 from git_evidence.system.signal_numbers import KILLED_FROM_OUTSIDE, STOP_SIGNALS
 
 SignalQueue = queue.SimpleQueue[int]  # signal numbers; a listener may also put 0, to wake itself
+
+# Python runs a handler in the main thread alone, and a signal that the system gives to another
+# thread does not end the main thread's wait. So the main thread never waits longer than this.
+LONGEST_WAIT_SECONDS = 0.1
 
 _listeners: list[SignalQueue] = []
 _received: list[int] = []
@@ -37,6 +43,15 @@ def catch_stop_signals() -> Iterator[SignalQueue]:
         _listeners.remove(events)
         for number, handler in old_handlers.items():
             signal.signal(number, handler)
+
+
+def next_event(events: SignalQueue, timeout: float | None) -> int | None:
+    """Wait for the next entry of the queue. Return None if `timeout` seconds pass first."""
+    deadline = time.monotonic() + (math.inf if timeout is None else timeout)
+    while (seconds_left := deadline - time.monotonic()) > 0:
+        with suppress(queue.Empty):
+            return events.get(timeout=min(seconds_left, LONGEST_WAIT_SECONDS))
+    return None
 
 
 def stop_signal() -> int | None:
