@@ -259,5 +259,5 @@ def worktree_matches(
     untracked = [entry[3:] for entry in entries if entry.startswith("??")]
     if len(untracked) < len(entries) or not untracked:
         return not entries
-    products = products_among(repo.root, policy.products, untracked)
+    products = products_among(repo.root, policy.product_patterns, untracked)
     return products.union(*(receipt.artifacts for receipt in local_receipts[:1])) >= set(untracked)

@@ -12,9 +12,9 @@ from git_evidence.git.objects import Commit
 from git_evidence.git.repository import Repository
 from git_evidence.git.snapshot import Snapshot, take_snapshot
 from git_evidence.model.hints import git
-from git_evidence.model.policy import POLICY_FILE, Check, Policy
+from git_evidence.model.policy import POLICY_FILE, Check, FilePatterns, Policy
 from git_evidence.model.policy_file import MAX_POLICY_BYTES, PolicyError, parse_policy
-from git_evidence.model.records import MAX_RECORDED_PATHS, Receipt
+from git_evidence.model.records import MAX_RECORDED_PATHS
 from git_evidence.runner.products import products_among
 from git_evidence.store.local_records import recent_receipts
 from git_evidence.store.pending import current_notes
@@ -45,21 +45,25 @@ def worktree_target(repo: Repository, without: Sequence[str] = ()) -> Target:
 
 @contextmanager
 def open_worktree(
-    repo: Repository, products: Sequence[str] = (), as_last_run: bool = False
+    repo: Repository,
+    without: Sequence[str] = (),
+    as_last_run: bool = False,
+    ad_hoc: Check | None = None,
 ) -> Iterator[Worktree]:
-    """Snapshot the worktree, without the checks' reports and outputs or the files in `products`.
+    """Snapshot the worktree, without the checks' reports and outputs or the files in `without`.
 
     With no policy, `as_last_run` also leaves out what the last command declared as outputs, so
     that the snapshot tells whether its receipt still holds.
     """
     on_disk = policy_on_disk(repo)
     expected = on_disk or Policy()
+    products = [FilePatterns(without), *(ad_hoc.product_patterns if ad_hoc else ())]
     if not expected.checks:
-        products = [*products, *_earlier_products(repo, as_last_run)]
+        products += _earlier_products(repo, as_last_run)
     # The policy says what the snapshot leaves out, and the snapshot says what the policy is.
     # They differ, and a second round is needed, only if a sparse checkout omits the file.
     while True:
-        find = partial(products_among, repo.root, [*products, *expected.products])
+        find = partial(products_among, repo.root, [*products, *expected.product_patterns])
         with take_snapshot(repo, find) as snapshot:
             policy = policy_of(repo, snapshot.tree)
             if on_disk and not policy:
@@ -68,7 +72,7 @@ def open_worktree(
                     "",
                     command=git("add", "--force", f":/{POLICY_FILE}"),
                 )
-            if policy is None or policy.products == expected.products:
+            if policy is None or policy.product_patterns == expected.product_patterns:
                 head = repo.head()
                 changes = repo.diff(head.tree, snapshot.tree) if head else []
                 yield Worktree(head, snapshot, policy or Policy(), [c.path for c in changes])
@@ -76,21 +80,17 @@ def open_worktree(
             expected = policy
 
 
-def _earlier_products(repo: Repository, with_last_outputs: bool) -> list[str]:
+def _earlier_products(repo: Repository, with_last_outputs: bool) -> list[FilePatterns]:
     """Return the reports that the latest runs declared, for a worktree with no policy.
 
     If they entered the snapshot, the next command would run on another tree than those runs did,
     and its failure would not count against their pass.
     """
     receipts = recent_receipts(repo, current_notes(repo))
-    reports = {path for r in receipts if r.tests for path in _from_root(r, r.spec.junit)}
-    last = receipts[0] if receipts and with_last_outputs else None
-    outputs = _from_root(last, last.spec.outputs) if last else []
-    return [*reports, *outputs]
-
-
-def _from_root(receipt: Receipt, patterns: Sequence[str]) -> list[str]:
-    return Check(None, (), receipt.spec.dir or ".").from_root(patterns)
+    declared = {(r.spec.dir, tuple(r.spec.junit)) for r in receipts if r.tests}
+    if receipts and with_last_outputs:
+        declared.add((receipts[0].spec.dir, tuple(receipts[0].spec.outputs)))
+    return [Check(None, (), folder or ".").file_patterns(entries) for folder, entries in declared]
 
 
 def policy_on_disk(repo: Repository) -> Policy | None:

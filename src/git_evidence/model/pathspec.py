@@ -49,7 +49,7 @@ class Pathspec(NamedTuple):
         start = self.path.rfind(b"/", 0, self.fixed) + 1
         name, pattern = name[start:], _for_fnmatch(self.path[start:], self.by_folder)
         if self.by_folder:
-            return _matches_by_folder(name.split(b"/"), pattern.split(b"/"))
+            return matches_by_folder(name.split(b"/"), pattern.split(b"/"))
         return fnmatchcase(name, pattern)
 
     def _fold(self, path: bytes) -> bytes:
@@ -120,7 +120,7 @@ def _for_fnmatch(pattern: bytes, by_folder: bool) -> bytes:
     return re.sub(ESCAPE_OR_SET, translate, pattern)
 
 
-def _matches_by_folder(names: list[bytes], patterns: list[bytes]) -> bool:
+def matches_by_folder(names: list[bytes], patterns: list[bytes]) -> bool:
     """Match a path part by part, where `**` stands for any number of folders."""
     reached = {0}  # how many names the patterns so far can stand for
     for number, pattern in enumerate(patterns, 1):

@@ -16,8 +16,17 @@ from git_evidence.model.records import Receipt
 POLICY_FILE = ".evidence.toml"
 #: The keys of a check that decide its outcome. A change to one makes its receipts stale.
 SPEC_KEYS = ("run", "dir", "env", "junit", "min_tests", "outputs", "setup", "inputs")
+#: What starts an exclusion in `junit` and `outputs`: as in most tools, or as in a pathspec.
+EXCLUSION_MARKS = ("!", ":!", ":^", ":(exclude)")
 _CANONICAL_JSON = json.JSONEncoder(sort_keys=True, separators=(",", ":"))
 _last_definitions: "dict[str | None, tuple[Check, str]]" = {}  # by the check's name
+
+
+class FilePatterns(NamedTuple):
+    """A check's `junit` or its `outputs`: files, folders and globs, from the root."""
+
+    included: Sequence[str] = ()
+    excluded: Sequence[str] = ()  # these win over `included`, whatever their order
 
 
 class Check(NamedTuple):
@@ -68,10 +77,26 @@ class Check(NamedTuple):
             for p in patterns
         ]
 
+    def file_patterns(self, entries: Sequence[str]) -> FilePatterns:
+        """Split the entries of `junit` or `outputs` into inclusions and exclusions.
+
+        With no inclusion there is nothing to exclude from, so `["!x"]` names the file `!x`.
+        """
+        included = [entry for entry in entries if not entry.startswith(EXCLUSION_MARKS)]
+        if not included:
+            return FilePatterns(self.from_root(entries))
+        excluded = [_without_mark(entry) for entry in entries if entry not in included]
+        return FilePatterns(self.from_root(included), self.from_root(excluded))
+
+    @property
+    def product_patterns(self) -> list[FilePatterns]:
+        """The patterns of the files that it writes: those of its reports, and of its outputs."""
+        return [self.file_patterns(self.junit), self.file_patterns(self.outputs)]
+
     @property
     def products(self) -> list[str]:
-        """The patterns of the files that it writes, reports and outputs, from the root."""
-        return self.from_root(self.junit + self.outputs)
+        """The places where it may write reports and outputs, without regard to exclusions."""
+        return [pattern for patterns in self.product_patterns for pattern in patterns.included]
 
 
 class GateSettings(NamedTuple):
@@ -104,8 +129,8 @@ class Policy(NamedTuple):
         return self._replace(gate=other.gate, signers=other.signers) if other else self
 
     @property
-    def products(self) -> list[str]:
-        return [pattern for check in self.checks for pattern in check.products]
+    def product_patterns(self) -> list[FilePatterns]:
+        return [patterns for check in self.checks for patterns in check.product_patterns]
 
     def check_named(self, name: str) -> Check:
         return self.checks_named([name], Hint(evidence("init")))[0]
@@ -142,8 +167,12 @@ def product_problem(directory: str, pattern: str) -> str | None:
     parts = path.split("/")
     if not pattern.strip() or path in (".", directory) or set(parts) <= {"*", "**", ""}:
         return "names no file in particular, and would hide new files from the snapshot"
-    if any("**" in part and part != "**" for part in parts):
+    if any("**" in part and part != "**" for part in _without_mark(pattern).split("/")):
         return "uses ** as part of a name; it must stand alone, as in reports/**/*.xml"
     if parts[0] == ".git":
         return "lies in .git"
     return None
+
+
+def _without_mark(entry: str) -> str:
+    return entry.removeprefix(next(filter(entry.startswith, EXCLUSION_MARKS), ""))

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from git_evidence.git.repository import Repository
 from git_evidence.model.errors import EvidenceError
-from git_evidence.model.policy import Check
+from git_evidence.model.policy import Check, FilePatterns
 from git_evidence.model.record_parts import Artifact, FileHash, ReportCounts
 from git_evidence.run.sites.base import Site
 from git_evidence.runner.capture import Capture
@@ -39,7 +39,7 @@ class Collector:
         self._repo = repo
         self._redactor = redactor
         # Until `watch` is called, as when `setup` fails, no file is expected.
-        self._reports = self._outputs = ProductWatcher("", [], any_change=False)
+        self._reports = self._outputs = ProductWatcher("", FilePatterns(), any_change=False)
         self.stdout = Capture(MAX_LOG_BYTES, redactor)
         self.stderr = Capture(MAX_LOG_BYTES, redactor)
         self._logs = {"stdout": self.stdout, "stderr": self.stderr}
@@ -53,8 +53,8 @@ class Collector:
 
     def watch(self, site: Site, check: Check) -> None:
         """Note the state of the reports and outputs. Call this just before the command starts."""
-        self._reports = site.watch(check.from_root(check.junit), any_change=False)
-        self._outputs = site.watch(check.from_root(check.outputs), any_change=True)
+        self._reports = site.watch(check.file_patterns(check.junit), any_change=False)
+        self._outputs = site.watch(check.file_patterns(check.outputs), any_change=True)
 
     def collect(self) -> CollectedFiles:
         """Read the files written since `watch`, and store them together with the logs."""

@@ -48,8 +48,7 @@ class WorktreeRuns(ExitStack):
     def _take_snapshot(self) -> Target:
         """Snapshot the worktree, in place of the previous snapshot."""
         self.close()
-        products = self._request.ad_hoc.products if self._request.ad_hoc else ()
-        worktree = self.enter_context(open_worktree(self._repo, products))
+        worktree = self.enter_context(open_worktree(self._repo, ad_hoc=self._request.ad_hoc))
         self._site = WorktreeSite(self._repo, worktree.snapshot)
         return as_target(self._repo, worktree)
 

@@ -5,27 +5,47 @@ import re
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
 
+from git_evidence.model.policy import FilePatterns
 
-def find_files(root: str, patterns: Iterable[str]) -> set[str]:
-    """Return the files that the patterns name. A pattern is a file, a folder or a glob.
+
+def find_files(root: str, patterns: FilePatterns) -> set[str]:
+    """Return the files that the patterns name and do not exclude.
 
     A file's path is relative to `root`, unless its pattern is absolute.
     """
-    return {
+    files = {
         os.path.normpath(file if os.path.isabs(pattern) else os.path.relpath(file, root))
-        for pattern in patterns
+        for pattern in patterns.included
         for file in _expand(root, pattern)
     }
+    return {file for file in files if not is_excluded(file, patterns)}
 
 
-def products_among(root: str, patterns: Iterable[str], untracked: list[str]) -> set[str]:
+def is_excluded(path: str, patterns: FilePatterns) -> bool:
+    """Return whether an exclusion names the file, or a folder above it."""
+    for pattern in patterns.excluded:
+        from git_evidence.model.pathspec import matches_by_folder  # spares the agents' hook
+
+        names, parts = os.fsencode(path).split(b"/"), os.fsencode(pattern).split(b"/")
+        if names[: len(parts)] == parts or any(
+            matches_by_folder(names, glob) for glob in (parts, [*parts, b"**"])
+        ):
+            return True
+    return False
+
+
+def products_among(root: str, products: Iterable[FilePatterns], untracked: list[str]) -> set[str]:
     """Return what `find_files` does, for the patterns that could name an untracked file."""
 
     def may_match(pattern: str) -> bool:
         literal_prefix = re.split(r"[*?[]", pattern)[0]
         return any(path.startswith(literal_prefix) for path in untracked)
 
-    return find_files(root, filter(may_match, patterns))
+    return {
+        file
+        for included, excluded in products
+        for file in find_files(root, FilePatterns(list(filter(may_match, included)), excluded))
+    }
 
 
 def _expand(root: str, pattern: str) -> Iterator[os.PathLike[str]]:
@@ -46,18 +66,21 @@ class ProductWatcher:
     builds, so with `any_change` a new ctime counts too.
     """
 
-    def __init__(self, root: str, patterns: list[str], any_change: bool) -> None:
+    def __init__(self, root: str, patterns: FilePatterns, any_change: bool) -> None:
         self.root = root
         self._patterns = patterns
         self._any_change = any_change
-        self._before = self._states() if patterns else {}
+        self._before = self._states() if patterns.included else {}
 
     def written(self) -> tuple[list[str], list[str]]:
         """Return the files that were written, and the patterns that match none of them."""
-        states = self._states() if self._patterns else {}
+        states = self._states() if self._patterns.included else {}
         fresh = {path for path, state in states.items() if state != self._before.get(path)}
         self._download(sorted(fresh))
-        matches = {pattern: find_files(self.root, [pattern]) & fresh for pattern in self._patterns}
+        matches = {
+            pattern: find_files(self.root, FilePatterns([pattern])) & fresh
+            for pattern in self._patterns.included
+        }
         unmatched = [pattern for pattern, files in matches.items() if not files]
         return sorted(set().union(*matches.values())), unmatched
 

@@ -5,7 +5,7 @@ from collections.abc import Callable, Mapping, Sequence
 from typing import NamedTuple
 
 from git_evidence.model.outcome import ProcessExit
-from git_evidence.model.policy import Check
+from git_evidence.model.policy import Check, FilePatterns
 from git_evidence.model.record_parts import Environment, Host, HostClass
 from git_evidence.runner.products import ProductWatcher
 from git_evidence.system.process import OutputSink
@@ -58,7 +58,7 @@ class Site(ABC):
         """Run the check's command or its `setup`, sending stdout and stderr to the sinks."""
 
     @abstractmethod
-    def watch(self, patterns: list[str], any_change: bool) -> ProductWatcher:
+    def watch(self, patterns: FilePatterns, any_change: bool) -> ProductWatcher:
         """Start watching for reports or outputs that match the patterns."""
 
     @abstractmethod

@@ -20,7 +20,7 @@ from git_evidence.model.errors import EvidenceError
 from git_evidence.model.hints import Hint
 from git_evidence.model.outcome import ProcessExit
 from git_evidence.model.phrases import join_truncated
-from git_evidence.model.policy import Check
+from git_evidence.model.policy import Check, FilePatterns
 from git_evidence.model.record_parts import HostClass
 from git_evidence.model.records import NOT_STARTED
 from git_evidence.run.secrets import refuse_to_send_secrets
@@ -138,7 +138,7 @@ class HostSite(Site):
         cleanup = ":" if is_setup else "ev_end_the_rest"  # what `setup` starts stays for the check
         return self._connection.run(line, cleanup, sinks, check.timeout)
 
-    def watch(self, patterns: list[str], any_change: bool) -> ProductWatcher:
+    def watch(self, patterns: FilePatterns, any_change: bool) -> ProductWatcher:
         submodules = [repository.prefix[:-1] for repository in self._repositories[1:]]
         return HostProductWatcher(
             self._require, self._connection, self._download_dir, submodules, patterns, any_change

@@ -9,8 +9,9 @@ from pathlib import Path
 from typing import BinaryIO
 
 from git_evidence.model.paths import escapes_folder
+from git_evidence.model.policy import FilePatterns
 from git_evidence.run.collecting import MAX_FILES, MIB
-from git_evidence.runner.products import ProductWatcher
+from git_evidence.runner.products import ProductWatcher, is_excluded
 from git_evidence.runner.ssh import Connection, quote
 
 # `git ls-files --debug` is the one way to ask for a file's times with sh and git alone.
@@ -31,7 +32,7 @@ class HostProductWatcher(ProductWatcher):
         connection: Connection,
         download_dir: str,
         submodules: list[str],
-        patterns: list[str],
+        patterns: FilePatterns,
         any_change: bool,
     ) -> None:
         self._require = require
@@ -41,12 +42,13 @@ class HostProductWatcher(ProductWatcher):
 
     def _states(self) -> dict[str, object]:
         forms = (":(literal){}", ":(glob){}", ":(glob){}/**")
-        pathspecs = [form.format(pattern) for pattern in self._patterns for form in forms]
+        pathspecs = [form.format(pattern) for pattern in self._patterns.included for form in forms]
         line = quote("ev_list", os.urandom(4).hex(), *self._submodules, "--", *pathspecs)
         return {
             os.fsdecode(path): (ctime if self._any_change else b"", other_metadata)
             for path, ctime, other_metadata in FILE_ENTRY.findall(self._require(line))
             if not escapes_folder(os.fsdecode(path))
+            and not is_excluded(os.fsdecode(path), self._patterns)
         }
 
     def _download(self, paths: list[str]) -> None:

@@ -11,7 +11,7 @@ from git_evidence.git.objects import entry_at
 from git_evidence.git.repository import Repository
 from git_evidence.git.snapshot import Snapshot
 from git_evidence.model.outcome import ProcessExit
-from git_evidence.model.policy import Check
+from git_evidence.model.policy import Check, FilePatterns
 from git_evidence.model.record_parts import HostClass
 from git_evidence.run.sites.base import Site, SiteDescription
 from git_evidence.runner.editable import imported_worktree_folders, pythons_used_by
@@ -53,7 +53,7 @@ class LocalSite(Site):
     ) -> ProcessExit:
         return self._run(check, argv, sinks)
 
-    def watch(self, patterns: list[str], any_change: bool) -> ProductWatcher:
+    def watch(self, patterns: FilePatterns, any_change: bool) -> ProductWatcher:
         return ProductWatcher(self.root, patterns, any_change)
 
     def _run(
