@@ -86,6 +86,10 @@ def test_what_differs_by_operating_system_is_only_in_system():
     assert found == set()
 
 
+def test_nothing_calls_select_which_fails_for_a_descriptor_above_1023():
+    assert [path for path in MODULES if "select.select(" in path.read_text()] == []
+
+
 def test_only_the_git_package_runs_git():
     def runs_git(node):
         is_argv = isinstance(node, ast.List) and node.elts and ast.unparse(node.elts[0]) == "'git'"

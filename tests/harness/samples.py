@@ -7,6 +7,15 @@ SWITCHED = ["sh", "-c", 'test ! -e "$SWITCH"']
 COPIES_CASES = {"run": ["cp", "cases.xml", "junit.xml"], "junit": "junit.xml"}
 PYTEST = ["env", "PYTEST_DISABLE_PLUGIN_AUTOLOAD=1", "python", "-Bm", "pytest", "-q"]
 PYTEST += ["-p", "no:cacheprovider", "--junitxml=junit.xml"]
+# Runs the command that follows it with all the descriptors in use that `select` can watch.
+WITH_MANY_DESCRIPTORS = [
+    *("python", "-c"),
+    """import os, resource, sys
+resource.setrlimit(resource.RLIMIT_NOFILE, (2048, resource.getrlimit(resource.RLIMIT_NOFILE)[1]))
+for number in range(3, 1100):
+    os.dup2(0, number)
+os.execvp(sys.argv[1], sys.argv[1:])""",
+]
 CALC = "def add(a, b):\n    return a - b\n"
 
 

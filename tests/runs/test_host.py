@@ -7,7 +7,7 @@ from contextlib import suppress
 
 import psutil
 import pytest
-from harness import Repo, report, wait_for, writes
+from harness import WITH_MANY_DESCRIPTORS, Repo, report, wait_for, writes
 
 pytestmark = pytest.mark.usefixtures("sshd", "scratch")
 THERE = ("--host", "loopback")
@@ -50,6 +50,11 @@ def test_it_never_skips_and_the_same_machine_is_one_witness(plain):
         ("pass", "ci"),
     ]
     assert there[0]["host"]["id"] == here["host"]["id"] and plain.verify() == 1
+
+
+def test_it_works_with_over_1024_descriptors_open(plain):
+    run = plain.must(*WITH_MANY_DESCRIPTORS, "git-evidence", "run", *THERE, "--", "echo", "said")
+    assert run.stdout == "said\n"
 
 
 def test_the_host_needs_only_sh_and_git(plain, sshd, tmp_path):

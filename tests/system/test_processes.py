@@ -8,7 +8,10 @@ import sys
 
 import psutil
 import pytest
-from harness import seq, wait_for
+from harness import WITH_MANY_DESCRIPTORS, seq, wait_for
+
+from git_evidence.model.outcome import ProcessExit
+from git_evidence.system.process import OutputSink, ProcessLifetime, run_process
 
 # One child that ignores polite signals, one in a session of its own, and an orphaned daemon.
 FAMILY = """
@@ -139,3 +142,37 @@ def test_a_reader_that_never_reads_does_not_defeat_the_timeout(plain):
     with plain.start("run", "--timeout", "0.5", "--", "yes") as tool:
         assert tool.wait(60) == 1
     assert plain.states() == {None: "fail"}
+
+
+@pytest.mark.slow_variants
+@pytest.mark.parametrize("where", [[], ["--commit", "HEAD"]], ids=["worktree", "clean copy"])
+def test_the_log_is_whole_with_over_1024_descriptors_open(plain, where):
+    run = plain.must(*WITH_MANY_DESCRIPTORS, "git-evidence", "run", *where, "--", "echo", "said")
+    (receipt,) = plain.show()["receipts"]
+    assert run.stdout == plain.evidence("cat", receipt["id"]).stdout == "said\n"
+
+
+def run_with_a_broken_sink(script, lifetime=None):
+    def feed(chunk):
+        raise MemoryError
+
+    sinks = OutputSink(1, feed), OutputSink(2, feed)
+    return run_process(["sh", "-c", script], "/", os.environ, sinks, None, False, lifetime)
+
+
+@pytest.mark.parametrize("script", ["echo said", "echo said >&2", "head -c 3000000 /dev/zero"])
+def test_a_command_whose_output_was_lost_does_not_pass(script):
+    ending = run_with_a_broken_sink(script)
+    assert ending.unfinished == "its output could not be recorded: MemoryError"
+
+
+def test_nor_does_one_in_a_clean_copy():
+    with ProcessLifetime() as lifetime:
+        assert lifetime.end(run_with_a_broken_sink("echo said", lifetime)).unfinished
+        assert lifetime.end(run_with_a_broken_sink("true", lifetime)) == ProcessExit(0)
+
+
+def test_a_failure_stands_although_output_was_lost():
+    with ProcessLifetime() as lifetime:
+        run_with_a_broken_sink("echo said", lifetime)
+        assert lifetime.end(ProcessExit(3)) == ProcessExit(3)

@@ -1,12 +1,12 @@
 """A long-lived child process, such as ssh, that is written to and read from without blocking."""
 
 import os
-import select
 import subprocess
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
 
 from git_evidence.system.process import PIPE_SIZE
+from git_evidence.system.readiness import wait_until_ready
 
 IGNORING_CTRL_C = ("/bin/sh", "-c", "trap '' INT QUIT; exec \"$@\"", "sh")
 
@@ -36,11 +36,14 @@ class InteractiveProcess:
         Returns the number of bytes written, or None if the child has closed its input, and the
         chunk that each ready output gave. An empty chunk means that the output has ended.
         """
-        readable, writable, _ = select.select(outputs, [self._stdin] if unsent else [], [], timeout)
+        stdin = self._stdin.fileno()
+        ready = wait_until_ready(
+            to_read=outputs, to_write=[stdin] if unsent else [], timeout=timeout
+        )
         written = None
         with suppress(BrokenPipeError):
-            written = os.write(self._stdin.fileno(), unsent) if writable else 0
-        return written, {output: os.read(output, PIPE_SIZE) for output in readable}
+            written = os.write(stdin, unsent) if stdin in ready else 0
+        return written, {fd: os.read(fd, PIPE_SIZE) for fd in outputs if fd in ready}
 
     def has_exited(self) -> bool:
         return self._process.poll() is not None

@@ -1,7 +1,6 @@
 """Runs a check's command: copies its output, enforces its timeout, and ends what it started."""
 
 import os
-import select
 import signal
 import subprocess
 import threading
@@ -13,6 +12,7 @@ from typing import IO, NamedTuple
 from git_evidence.model.outcome import ProcessExit
 from git_evidence.model.records import NOT_STARTED
 from git_evidence.system.process_tree import end_tree
+from git_evidence.system.readiness import wait_until_ready
 from git_evidence.system.signals import (
     SignalQueue,
     catch_stop_signals,
@@ -26,6 +26,7 @@ DRAIN_SECONDS = 1.0  # for which output is still read after the command has ende
 RUN_ID_VARIABLE = "GIT_EVIDENCE_RUN"  # identifies a run's processes, even outside its group
 PIPE_SIZE = 1 << 20  # one read of this size takes all that a pipe holds
 EXITED = 0  # put among the signal numbers when the command ends
+OUTPUT_LOST = -1  # put there when a thread that copies its output dies
 
 
 class OutputSink(NamedTuple):
@@ -58,9 +59,28 @@ class OutputEcho:
             try:
                 unwritten = unwritten[os.write(self._descriptor, unwritten) :]
             except BlockingIOError:
-                select.select([], [self._descriptor], [])
+                wait_until_ready(to_write=[self._descriptor])
             except OSError:  # the reader has exited, as `head` does; the run goes on
                 self._has_reader = False
+
+
+class ProcessLifetime(ExitStack):
+    """Keeps the processes that commands leave running, and copies their output, until `end`."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.output_errors: list[BaseException] = []  # those that ended a copying thread
+
+    def end(self, ending: ProcessExit) -> ProcessExit:
+        """End the processes, and return `ending`, unless it is a success whose output was lost."""
+        self.close()
+        errors, self.output_errors = self.output_errors, []
+        return _lost_output_exit(errors[0]) if errors and ending.exit_code == 0 else ending
+
+
+def _lost_output_exit(error: BaseException) -> ProcessExit:
+    cause = str(error) or type(error).__name__
+    return ProcessExit(None, unfinished=f"its output could not be recorded: {cause}")
 
 
 def run_process(
@@ -70,15 +90,15 @@ def run_process(
     sinks: tuple[OutputSink, OutputSink],
     timeout: float | None,
     read_stdin: bool,
-    lifetime: ExitStack | None = None,
+    lifetime: ProcessLifetime | None = None,
 ) -> ProcessExit:
     """Run the command until it exits, times out or is interrupted, and return how it ended.
 
     `sinks` take its standard output and standard error. With a `lifetime`, processes that the
-    command leaves running, such as a server that `setup` starts, are ended when that closes.
+    command leaves running, such as a server that `setup` starts, are ended by its `end`.
     """
     run_id = os.urandom(8).hex()
-    with catch_stop_signals() as events, ExitStack() as call_stack:
+    with catch_stop_signals() as events, ProcessLifetime() as call_stack:
         try:
             process = subprocess.Popen(
                 argv,
@@ -96,7 +116,12 @@ def run_process(
         stack.enter_context(_watchdog(process.pid))
         if lifetime is not None:
             stack.callback(_end_tree, process, run_id, signal.SIGTERM)
-        aborted = stack.enter_context(_copy_output(process, sinks))
+
+        def report_output_error(error: BaseException) -> None:
+            stack.output_errors.append(error)
+            events.put(OUTPUT_LOST)
+
+        aborted = stack.enter_context(_copy_output(process, sinks, report_output_error))
         _start_thread(lambda: _report_exit(process, events))
         event = next_event(events, timeout)
         if event is None:
@@ -104,8 +129,11 @@ def run_process(
             _end_tree(process, run_id, signal.SIGTERM)
             return timeout_exit(timeout)
         if event == EXITED:
-            return exit_from_status(process.returncode)
+            return call_stack.end(exit_from_status(process.returncode))
         aborted.set()
+        if event == OUTPUT_LOST:  # with no reader, the command could block for ever
+            _end_tree(process, run_id, signal.SIGTERM)
+            return _lost_output_exit(stack.output_errors[0])
         _end_tree(process, run_id, first_signal=event)
         return interrupted_exit(event)
 
@@ -159,15 +187,20 @@ def _watchdog(group: int) -> Iterator[None]:
 
 @contextmanager
 def _copy_output(
-    process: subprocess.Popen[bytes], sinks: tuple[OutputSink, OutputSink]
+    process: subprocess.Popen[bytes],
+    sinks: tuple[OutputSink, OutputSink],
+    on_error: Callable[[BaseException], None],
 ) -> Iterator[threading.Event]:
-    """Copy both output streams to their sinks, in background threads.
+    """Copy both output streams to their sinks, in threads that call `on_error` if they die.
 
     On leaving, a leftover process that holds a stream open is killed, not waited for. A slow
     reader of the echo, such as a pager, is waited for unless the yielded event has been set.
     """
     assert process.stdout and process.stderr
-    copiers = [_PipeCopier(process.stdout, sinks[0]), _PipeCopier(process.stderr, sinks[1])]
+    copiers = [
+        _PipeCopier(process.stdout, sinks[0], on_error),
+        _PipeCopier(process.stderr, sinks[1], on_error),
+    ]
     threads = [_start_thread(copier.run) for copier in copiers]
     aborted = threading.Event()
     yield aborted
@@ -186,14 +219,23 @@ def _copy_output(
 class _PipeCopier:
     """Copies a pipe to a sink until the pipe ends, or another thread sets `reads_left`."""
 
-    def __init__(self, pipe: IO[bytes], sink: OutputSink) -> None:
+    def __init__(
+        self, pipe: IO[bytes], sink: OutputSink, on_error: Callable[[BaseException], None]
+    ) -> None:
         self._pipe = pipe.fileno()
         self._write = sink.with_echo()
+        self._on_error = on_error
         self.reads_left: int | None = None  # 1: empty the pipe once more, then stop. 0: stop
 
     def run(self) -> None:
+        try:
+            self._copy()
+        except BaseException as error:
+            self._on_error(error)
+
+    def _copy(self) -> None:
         while (reads_left := self.reads_left) != 0:
-            if select.select([self._pipe], [], [], 0 if reads_left else 0.1)[0]:
+            if wait_until_ready(to_read=[self._pipe], timeout=0 if reads_left else 0.1):
                 if not (chunk := os.read(self._pipe, PIPE_SIZE)):
                     return
                 self._write(chunk)

@@ -3,7 +3,6 @@
 import os
 import threading
 from collections.abc import Sequence
-from contextlib import ExitStack
 from pathlib import Path
 
 from git_evidence.git.checkout import CleanCopy
@@ -20,7 +19,7 @@ from git_evidence.runner.products import ProductWatcher
 from git_evidence.runner.shell import find_program, succeeds_locally
 from git_evidence.runner.versions import ToolVersions
 from git_evidence.system.identity import this_machine
-from git_evidence.system.process import OutputSink, run_process
+from git_evidence.system.process import OutputSink, ProcessLifetime, run_process
 
 
 class LocalSite(Site):
@@ -61,7 +60,7 @@ class LocalSite(Site):
         check: Check,
         argv: Sequence[str],
         sinks: tuple[OutputSink, OutputSink],
-        lifetime: ExitStack | None = None,
+        lifetime: ProcessLifetime | None = None,
     ) -> ProcessExit:
         cwd, env = self._cwd(check), self._env(check)
         reads_stdin = self._reads_stdin and not check.name  # only an ad-hoc command does
@@ -108,7 +107,7 @@ class CopySite(LocalSite):
         self._redirects_imports = redirects_imports
         # Closing this ends the processes left running. Those of `setup` stay for the check,
         # but none may live until the next run in this copy.
-        self.processes = ExitStack()
+        self.processes = ProcessLifetime()
 
     def execute(
         self,
@@ -120,7 +119,7 @@ class CopySite(LocalSite):
         self._checkout.mark_in_use()
         process = self._run(check, argv, sinks, self.processes)
         if not is_setup or process.exit_code != 0:
-            self.processes.close()
+            return self.processes.end(process)
         return process
 
     def changes(self) -> tuple[list[str], list[str]]:
