@@ -52,6 +52,12 @@ def test_it_never_skips_and_the_same_machine_is_one_witness(plain):
     assert there[0]["host"]["id"] == here["host"]["id"] and plain.verify() == 1
 
 
+def test_each_host_that_is_named_runs_the_check(plain):
+    run = plain.evidence("run", "--json", *THERE, "--host", "again", *THERE, "--", "true")
+    assert [receipt["host"]["alias"] for receipt in run.json["receipts"]] == ["loopback", "again"]
+    assert run.code == 0 and "evidence: on again" in run.stderr
+
+
 def test_it_works_with_over_1024_descriptors_open(plain):
     run = plain.must(*WITH_MANY_DESCRIPTORS, "git-evidence", "run", *THERE, "--", "echo", "said")
     assert run.stdout == "said\n"

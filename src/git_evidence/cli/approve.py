@@ -5,7 +5,13 @@ import sys
 import click
 
 from git_evidence.cli.new_records import sign_if_enabled
-from git_evidence.cli.options import base_option, confirm, json_option, revision_argument
+from git_evidence.cli.options import (
+    StrictCommand,
+    base_option,
+    confirm,
+    json_option,
+    revision_argument,
+)
 from git_evidence.explain import documents, policy_change_text
 from git_evidence.explain.record_text import objection_lines
 from git_evidence.git.repository import Repository
@@ -14,7 +20,7 @@ from git_evidence.system.terminal import hint_line, print_json, print_lines
 from git_evidence.team import approving
 
 
-@click.command(short_help="Approve a commit's change to the policy.")
+@click.command(cls=StrictCommand, short_help="Approve a commit's change to the policy.")
 @revision_argument
 @base_option("The commit to compare with. Default: where REV left the remote's default branch.")
 @click.option("--yes", is_flag=True, help="Do not ask. Needed without a terminal.")

@@ -11,7 +11,7 @@ from git_evidence.bundles import bundle_text, exporting, receipt_json
 from git_evidence.bundles.inspection import inspect_receipt
 from git_evidence.bundles.layout import json_bytes
 from git_evidence.bundles.packing import pack_bundle
-from git_evidence.cli.options import complete_revision, json_option
+from git_evidence.cli.options import StrictCommand, complete_revision, json_option
 from git_evidence.explain.record_text import describe_record
 from git_evidence.git.read_only_repository import open_repository
 from git_evidence.model.records import Receipt
@@ -20,7 +20,9 @@ from git_evidence.system.terminal import print_json, print_lines, warning_line
 STATEMENT_FILE = "statement.intoto.json"
 
 
-@click.command(short_help="Write a run as a bundle, a RECEIPT.json or an in-toto statement.")
+@click.command(
+    cls=StrictCommand, short_help="Write a run as a bundle, a RECEIPT.json or an in-toto statement."
+)
 @click.argument("what", metavar="[REV|ID]", required=False, shell_complete=complete_revision)
 @click.option(
     "--format",

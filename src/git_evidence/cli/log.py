@@ -9,7 +9,7 @@ from shlex import join
 
 import click
 
-from git_evidence.cli.options import checks_option, complete_revision, json_option
+from git_evidence.cli.options import StrictCommand, checks_option, complete_revision, json_option
 from git_evidence.gate.decision import Verdict
 from git_evidence.git.config import pager_command
 from git_evidence.git.read_only_repository import open_repository
@@ -20,7 +20,7 @@ from git_evidence.history.verdicts import judge_history
 from git_evidence.system.terminal import is_coloured, print_json, print_lines
 
 
-class CommandWithShortCount(click.Command):
+class CommandWithShortCount(StrictCommand):
     """Takes `-3` for `-n 3`, as `git log` does."""
 
     def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:

@@ -1,5 +1,6 @@
 """The options, completions and prompts that several commands share."""
 
+import copy
 import math
 import sys
 from collections.abc import Callable
@@ -43,7 +44,6 @@ timeout_option = click.option(
     metavar="SECONDS",
     help="Fail a run that takes longer.",
 )
-host_option = click.option("--host", metavar="ALIAS", help="Run on this host, over your own ssh.")
 host_class_option = click.option(
     "--host-class",
     type=click.Choice(HOST_CLASSES, case_sensitive=False),
@@ -88,7 +88,39 @@ def model_provenance(options: dict[str, Any]) -> Provenance | None:
     return None if all(value is None for value in options.values()) else provenance_of(options)
 
 
-class CommandAfterDashes(click.Command):
+class StrictCommand(click.Command):
+    """Refuses two different values for an option that takes one. Click would keep only the last.
+
+    Every command with such an option is of this class.
+    """
+
+    def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
+        rest = super().parse_args(ctx, list(args))  # click empties the list that it is given
+        if not ctx.resilient_parsing:
+            self._refuse_conflicts(ctx, args)
+        return rest
+
+    def _refuse_conflicts(self, ctx: click.Context, args: list[str]) -> None:
+        """Parse the arguments again, as if each option could be repeated, and compare values."""
+        params = [copy.copy(param) for param in self.params]
+        single = [param for param in params if takes_one_value(param)]
+        for option in single:
+            option.multiple = True
+        given, _, _ = click.Command(None, params=params).make_parser(ctx).parse_args(list(args))
+        for option in single:
+            words = given.get(option.name or "", ())
+            word_by_value = {option.type(word, option, ctx): word for word in words}
+            if len(word_by_value) > 1:
+                first, second, *_ = word_by_value.values()
+                message = f"{option.opts[-1]} takes one value, but got '{first}' and '{second}'"
+                raise click.UsageError(message, ctx)
+
+
+def takes_one_value(param: click.Parameter) -> bool:
+    return isinstance(param, click.Option) and not (param.is_flag or param.multiple)
+
+
+class CommandAfterDashes(StrictCommand):
     """Passes what follows `--` as `command`. Click would mix it with the names of checks."""
 
     def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:

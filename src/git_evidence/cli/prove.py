@@ -6,7 +6,13 @@ from contextlib import closing
 import click
 
 from git_evidence.cli.new_records import open_for_recording
-from git_evidence.cli.options import base_option, complete_check, json_option, timeout_option
+from git_evidence.cli.options import (
+    StrictCommand,
+    base_option,
+    complete_check,
+    json_option,
+    timeout_option,
+)
 from git_evidence.gate.worktree import worktree_target
 from git_evidence.patches import proof_text, proving
 from git_evidence.patches.experiment import Experiments
@@ -15,7 +21,7 @@ from git_evidence.system.signals import stop_signal
 from git_evidence.system.terminal import print_json, print_lines
 
 
-@click.command(short_help="Show that the changed tests fail without the change.")
+@click.command(cls=StrictCommand, short_help="Show that the changed tests fail without the change.")
 @click.argument("name", metavar="[CHECK]", required=False, shell_complete=complete_check)
 @base_option("The code before the change.", required=True)
 @click.option(

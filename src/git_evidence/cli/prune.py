@@ -5,7 +5,7 @@ import time
 
 import click
 
-from git_evidence.cli.options import json_option
+from git_evidence.cli.options import StrictCommand, json_option
 from git_evidence.git.repository import Repository
 from git_evidence.prune import prune_text, pruner
 from git_evidence.prune.age import parse_cutoff
@@ -20,7 +20,7 @@ def _cutoff(ctx: click.Context, param: click.Parameter, typed: str) -> float:
     return cutoff
 
 
-@click.command(short_help="Drop old artifacts, and records that nothing needs.")
+@click.command(cls=StrictCommand, short_help="Drop old artifacts, and records that nothing needs.")
 @click.option("-n", "--dry-run", is_flag=True, help="Say what would go, and change nothing.")
 @click.option(
     "--older-than",

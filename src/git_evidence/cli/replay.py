@@ -6,9 +6,9 @@ import click
 
 from git_evidence.cli.new_records import open_for_recording
 from git_evidence.cli.options import (
+    StrictCommand,
     confirm,
     host_class_option,
-    host_option,
     json_option,
     timeout_option,
 )
@@ -25,9 +25,9 @@ from git_evidence.system.signals import stop_signal
 from git_evidence.system.terminal import print_json, print_lines
 
 
-@click.command(short_help="Run a receipt again in a clean copy, and compare.")
+@click.command(cls=StrictCommand, short_help="Run a receipt again in a clean copy, and compare.")
 @click.argument("receipt_id", metavar="ID")
-@host_option
+@click.option("--host", metavar="ALIAS", help="Run on this host, over your own ssh.")
 @host_class_option
 @timeout_option
 @click.option("--yes", is_flag=True, help="Run a command that your own policy does not define.")

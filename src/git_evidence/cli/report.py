@@ -4,7 +4,7 @@ from pathlib import Path
 
 import click
 
-from git_evidence.cli.options import complete_revision, json_option
+from git_evidence.cli.options import StrictCommand, complete_revision, json_option
 from git_evidence.git.excludes import command_to_ignore, ignore_rule_for
 from git_evidence.git.read_only_repository import open_repository
 from git_evidence.history.report import comment, page
@@ -14,7 +14,9 @@ from git_evidence.system.files import write_atomically
 from git_evidence.system.terminal import hint_line, print_lines
 
 
-@click.command(short_help="Write a history's evidence as a web page or as Markdown.")
+@click.command(
+    cls=StrictCommand, short_help="Write a history's evidence as a web page or as Markdown."
+)
 @click.argument("revision", metavar="[RANGE]", default="HEAD", shell_complete=complete_revision)
 @click.option(
     "--format",

@@ -4,7 +4,7 @@ import sys
 
 import click
 
-from git_evidence.cli.options import json_option
+from git_evidence.cli.options import StrictCommand, json_option
 from git_evidence.git.read_only_repository import open_repository
 from git_evidence.model.hints import Hint
 from git_evidence.run import restoring
@@ -12,7 +12,7 @@ from git_evidence.store.lookup import find_receipt
 from git_evidence.system.terminal import HighlightedLine, hint_line, print_json, print_lines
 
 
-@click.command(short_help="Write a receipt's stored outputs back.")
+@click.command(cls=StrictCommand, short_help="Write a receipt's stored outputs back.")
 @click.argument("receipt_id", metavar="ID")
 @click.option(
     "--to",

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from contextlib import closing
+from functools import reduce
 from typing import Any
 
 import click
@@ -12,13 +13,13 @@ from git_evidence.cli.options import (
     complete_check,
     complete_revision,
     host_class_option,
-    host_option,
     json_option,
     model_options,
     model_provenance,
     timeout_option,
 )
 from git_evidence.explain.status import judge_target
+from git_evidence.git.objects import Commit
 from git_evidence.git.repository import Repository
 from git_evidence.git.revisions import range_ends, resolve_commits
 from git_evidence.git.settings import unknown_settings
@@ -57,13 +58,18 @@ MAX_JOBS = 256
 @click.option("--junit", multiple=True, metavar="PATH", help="A JUnit report that CMD must write.")
 @click.option(
     "--commit",
-    "rev",
+    "revs",
+    multiple=True,
     metavar="REV",
     shell_complete=complete_revision,
     help="Run on a clean copy of this commit.",
 )
 @click.option(
-    "--range", "span", metavar="A..B", help="Run on a clean copy of each of these commits."
+    "--range",
+    "spans",
+    multiple=True,
+    metavar="A..B",
+    help="Run on a clean copy of each of these commits.",
 )
 @click.option(
     "-j",
@@ -74,7 +80,9 @@ MAX_JOBS = 256
     help="Run so many commits and checks side by side.",
 )
 @timeout_option
-@host_option
+@click.option(
+    "--host", "hosts", multiple=True, metavar="ALIAS", help="Run on this host, over your own ssh."
+)
 @host_class_option
 @model_options
 @click.option("--force", is_flag=True, help="Run a check that already passes on this tree.")
@@ -84,11 +92,11 @@ def run(
     command: list[str] | None,
     outputs: tuple[str, ...],
     junit: tuple[str, ...],
-    rev: str | None,
-    span: str | None,
+    revs: tuple[str, ...],
+    spans: tuple[str, ...],
     jobs: int,
     timeout: float | None,
-    host: str | None,
+    hosts: tuple[str, ...],
     host_class: str | None,
     model_channel: str,
     force: bool,
@@ -99,41 +107,47 @@ def run(
 
     The receipt names the tree that is on disk, so it counts for any commit of exactly that tree.
     """
-    _check_usage(names, command, bool(outputs or junit), rev, span)
+    _check_usage(names, command, bool(outputs or junit), revs, spans)
     with open_for_recording() as repo:
         print_lines(map(warning_line, unknown_settings(repo)))
-        options = run_options_for(repo, host, host_class)._replace(
-            model_channel=ModelChannel(model_channel), provenance=model_provenance(model)
-        )
+        provenance = model_provenance(model)
+        options_per_host = [
+            run_options_for(repo, host, host_class)._replace(
+                model_channel=ModelChannel(model_channel), provenance=provenance
+            )
+            for host in dict.fromkeys(hosts or (None,))
+        ]
         ad_hoc = ad_hoc_check(repo, command, junit, outputs) if command else None
-        request = RunRequest(names, ad_hoc, timeout, force or bool(options.provenance), jobs)
-        with closing(LiveReporter(as_json, jobs, of_range=span is not None)) as reporter:
-            summary = _run(repo, request, options, reporter, rev, span)
-        if span is not None:
-            print_lines(run_text.range_lines(summary, resumes=not (request.force or host)))
-        else:
-            print_lines(run_text.closing_lines(summary))
-            if any(result.job.check.ratchet for result in summary.results):
-                verdict = judge_target(repo, summary.results[-1].job.target)
-                print_lines(run_text.ratchet_lines(verdict))
+        request = RunRequest(names, ad_hoc, timeout, force or bool(provenance), jobs)
+        commits = _chosen_commits(repo, revs, spans)
+        summaries = []
+        for options in options_per_host:
+            if len(options_per_host) > 1:
+                print_lines([f"evidence: on {options.host}"])
+            summaries.append(_run_and_report(repo, request, options, commits, bool(spans), as_json))
+            if stop_signal():
+                break
+        summary = reduce(RunSummary.followed_by, summaries)
+        if len(summaries) < len(options_per_host):
+            summary = summary._replace(is_complete=False)
         print_lines(_missing_hook_warning(repo))
     if as_json:
         print_json(run_text.run_document(summary))
-    return _exit_code(summary, use_commands_code=bool(command) and span is None)
+    return _exit_code(summary, use_commands_code=bool(command) and not spans)
 
 
 def _check_usage(
     names: Sequence[str],
     command: list[str] | None,
     has_products: bool,
-    rev: str | None,
-    span: str | None,
+    revs: Sequence[str],
+    spans: Sequence[str],
 ) -> None:
     if command is not None and names:
         raise click.UsageError("give the names of checks, or a command after --, not both")
-    if rev is not None and span is not None:
+    if revs and spans:
         raise click.UsageError("give --commit or --range, not both")
-    if span is not None and ".." not in span:
+    if any(".." not in span for span in spans):
         raise click.UsageError("--range takes A..B, such as origin/main..HEAD")
     if has_products and not command:
         raise EvidenceError(
@@ -142,25 +156,46 @@ def _check_usage(
         )
 
 
-def _run(
-    repo: Repository,
-    request: RunRequest,
-    options: RunOptions,
-    reporter: LiveReporter,
-    rev: str | None,
-    span: str | None,
-) -> RunSummary:
-    """Run the checks on a range, on one commit, or in the worktree."""
-    if span is not None:
-        commits = resolve_commits(repo, span, "run --commit", "run --range")
-        return CommitRuns(repo, request, options, reporter).run_range(commits)
-    if rev is not None:
+def _chosen_commits(repo: Repository, revs: Sequence[str], spans: Sequence[str]) -> list[Commit]:
+    """Return the commits of `--commit` or `--range`, each once, in the order to run them."""
+    commits: list[Commit] = []
+    for span in spans:
+        commits += reversed(resolve_commits(repo, span, "run --commit", "run --range"))
+    for rev in revs:
         if len(range_ends(repo, rev)) > 1:
             hint = Hint(run_command(options=["--range", rev]))
             raise EvidenceError("--commit takes one commit", hint)
-        return CommitRuns(repo, request, options, reporter).run_commit(repo.commit(rev))
-    with WorktreeRuns(repo, request, options, reporter) as runs:
-        return runs.run()
+        commits.append(repo.commit(rev))
+    return list(dict.fromkeys(commits))
+
+
+def _run_and_report(
+    repo: Repository,
+    request: RunRequest,
+    options: RunOptions,
+    commits: Sequence[Commit],
+    is_range: bool,
+    as_json: bool,
+) -> RunSummary:
+    """Run the checks on the commits, or else in the worktree, and print how they ended."""
+    names_commits = is_range or len(commits) > 1
+    with closing(LiveReporter(as_json, request.at_once, of_range=names_commits)) as reporter:
+        if is_range:
+            summary = CommitRuns(repo, request, options, reporter).run_range(commits[::-1])
+        elif commits:
+            summary = CommitRuns(repo, request, options, reporter).run_commits(commits)
+        else:
+            with WorktreeRuns(repo, request, options, reporter) as runs:
+                summary = runs.run()
+    if names_commits:
+        runs_again = request.force or options.host or (request.ad_hoc and not is_range)
+        print_lines(run_text.range_lines(summary, resumes=not runs_again))
+    else:
+        print_lines(run_text.closing_lines(summary))
+        if any(result.job.check.ratchet for result in summary.results):
+            verdict = judge_target(repo, summary.results[-1].job.target)
+            print_lines(run_text.ratchet_lines(verdict))
+    return summary
 
 
 def _missing_hook_warning(repo: Repository) -> list[Line]:
@@ -183,8 +218,8 @@ def _exit_code(summary: RunSummary, use_commands_code: bool) -> int:
     if stopped_by := stop_signal():
         return 128 + stopped_by
     receipts = [result.receipt for result in summary.results]
-    if use_commands_code and receipts and receipts[-1].exit_code:
-        return receipts[-1].exit_code
+    if use_commands_code and (codes := [each.exit_code for each in receipts if each.exit_code]):
+        return codes[0]
     if any(receipt.result in (Result.FAIL, Result.VOID) for receipt in receipts):
         return 1
     return 0 if summary.passed else 2

@@ -8,6 +8,7 @@ import click
 from git_evidence.cli.new_records import open_for_recording
 from git_evidence.cli.options import (
     FILE_OR_STDIN,
+    StrictCommand,
     complete_check,
     json_option,
     model_options,
@@ -25,7 +26,9 @@ from git_evidence.model.record_parts import ModelChannel
 from git_evidence.system.terminal import hint_line, print_json, print_lines, warning_line
 
 
-@click.command(short_help="Store a model's reply and its claims on the current tree.")
+@click.command(
+    cls=StrictCommand, short_help="Store a model's reply and its claims on the current tree."
+)
 @click.argument("file", type=FILE_OR_STDIN, metavar="FILE|-")
 @click.option("--label", metavar="L", help="A name for the reply.")
 @click.option(

@@ -8,6 +8,7 @@ import click
 from git_evidence.cli.new_records import open_for_recording
 from git_evidence.cli.options import (
     FILE_OR_STDIN,
+    StrictCommand,
     complete_check,
     confirm,
     json_option,
@@ -27,7 +28,9 @@ from git_evidence.system.signals import stop_signal
 from git_evidence.system.terminal import print_json, print_lines
 
 
-@click.command("try", short_help="Try a patch in a clean copy of the frozen files.")
+@click.command(
+    "try", cls=StrictCommand, short_help="Try a patch in a clean copy of the frozen files."
+)
 @click.argument("patch", type=FILE_OR_STDIN, metavar="PATCH|-")
 @click.option(
     "--frozen", "frozen_name", metavar="ID|FILE", help="Default: the newest freeze made here."

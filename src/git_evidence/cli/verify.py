@@ -5,14 +5,22 @@ import sys
 
 import click
 
-from git_evidence.cli.options import base_option, checks_option, json_option, revision_argument
+from git_evidence.cli.options import (
+    StrictCommand,
+    base_option,
+    checks_option,
+    json_option,
+    revision_argument,
+)
 from git_evidence.explain import documents, status_text, verdict_text
 from git_evidence.git.read_only_repository import open_repository
 from git_evidence.system.terminal import print_json, print_lines, warning_line
 from git_evidence.team import verifying
 
 
-@click.command(short_help="Give the verdict on a commit or a range as an exit code.")
+@click.command(
+    cls=StrictCommand, short_help="Give the verdict on a commit or a range as an exit code."
+)
 @revision_argument
 @base_option("The default branch's tip: its gate and signers rule, and a change needs an approval.")
 @click.option(

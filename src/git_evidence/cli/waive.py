@@ -5,7 +5,7 @@ import sys
 import click
 
 from git_evidence.cli.new_records import sign_if_enabled
-from git_evidence.cli.options import complete_check, complete_revision, json_option
+from git_evidence.cli.options import StrictCommand, complete_check, complete_revision, json_option
 from git_evidence.explain import documents
 from git_evidence.explain.record_text import objection_lines
 from git_evidence.explain.status import judge_commit
@@ -13,38 +13,43 @@ from git_evidence.git.history import is_pushed
 from git_evidence.git.remote import remote_names
 from git_evidence.git.repository import Repository
 from git_evidence.model.hints import Hint, sync_command
-from git_evidence.system.terminal import HighlightedLine, hint_line, print_json, print_lines
+from git_evidence.system.terminal import HighlightedLine, Line, hint_line, print_json, print_lines
 from git_evidence.team import waiving
 
 
-@click.command(short_help="Admit a commit without a pass, on the record.")
+@click.command(cls=StrictCommand, short_help="Admit a commit without a pass, on the record.")
 @click.argument("names", nargs=-1, metavar="[CHECK...]", shell_complete=complete_check)
 @click.option("--reason", required=True, help="Why. It is shown wherever the waiver counts.")
 @click.option(
     "--commit",
-    "rev",
-    default="HEAD",
+    "revs",
+    multiple=True,
+    default=["HEAD"],
     metavar="REV",
     shell_complete=complete_revision,
-    help="The commit whose tree the waiver is for. Default: HEAD.",
+    help="A commit whose tree the waiver is for. Default: HEAD.",
 )
 @json_option
-def waive(names: tuple[str, ...], reason: str, rev: str, as_json: bool) -> None:
-    """Admit one commit's tree although CHECK has no pass on it. With no policy, name no check."""
+def waive(names: tuple[str, ...], reason: str, revs: tuple[str, ...], as_json: bool) -> None:
+    """Admit a commit's tree although CHECK has no pass on it. With no policy, name no check."""
     with Repository() as repo:
-        commit = repo.commit(rev)
-        waivers = waiving.waive(repo, commit, names, reason)
-        sign_if_enabled(repo, waivers)
-        objection = judge_commit(repo, commit).trust.objection(waivers[0])
-        for_others = rev != "HEAD" and remote_names(repo) and not is_pushed(repo, commit)
+        rev_of = {repo.commit(rev): rev for rev in revs}
+        waived = waiving.waive(repo, list(rev_of), names, reason)
+        all_waivers = [waiver for waivers in waived.values() for waiver in waivers]
+        sign_if_enabled(repo, all_waivers)
+        advice: list[Line] = []
+        for commit, waivers in waived.items():
+            if objection := judge_commit(repo, commit).trust.objection(waivers[0]):
+                advice += objection_lines(objection, commit)
+            elif rev_of[commit] != "HEAD" and remote_names(repo) and not is_pushed(repo, commit):
+                hint = Hint(sync_command(commit=commit.id), "if someone else will push it")
+                advice.append(hint_line(hint))
     if as_json:
-        print_json({"waivers": [documents.record_json(waiver) for waiver in waivers]})
+        print_json({"waivers": [documents.record_json(waiver) for waiver in all_waivers]})
     else:
-        for waiver in waivers:
-            what = f"{waiver.check or 'the gate'} is "
-            where = f" for the tree of {commit.id[:7]} ({waiver.short_id})"
-            print_lines([HighlightedLine(what, "waived", where)], sys.stdout)
-    print_lines(objection_lines(objection, commit))
-    if for_others and not objection:
-        hint = Hint(sync_command(commit=commit.id), "if someone else will push it")
-        print_lines([hint_line(hint)])
+        for commit, waivers in waived.items():
+            for waiver in waivers:
+                what = f"{waiver.check or 'the gate'} is "
+                where = f" for the tree of {commit.id[:7]} ({waiver.short_id})"
+                print_lines([HighlightedLine(what, "waived", where)], sys.stdout)
+    print_lines(advice)

@@ -37,8 +37,10 @@ class CommitRuns:
         self._notes = current_notes(repo)
         self._planner = Planner(repo, request)
 
-    def run_commit(self, commit: Commit) -> RunSummary:
-        return self._run(self._plan_commit(commit), may_skip=not self._request.ad_hoc)
+    def run_commits(self, commits: Sequence[Commit]) -> RunSummary:
+        """Run the checks of these commits in order. Nothing runs if one of them lacks a check."""
+        jobs = [job for commit in commits for job in self._plan_commit(commit)]
+        return self._run(jobs, may_skip=not self._request.ad_hoc)
 
     def run_range(self, newest_first: Sequence[Commit]) -> RunSummary:
         """Run the checks of each commit, oldest first.

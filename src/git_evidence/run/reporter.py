@@ -36,3 +36,12 @@ class RunSummary(NamedTuple):
     def passed(self) -> bool:
         all_passed = all(result.receipt.result == Result.PASS for result in self.results)
         return all_passed and self.is_complete and not self.not_run
+
+    def followed_by(self, later: "RunSummary") -> "RunSummary":
+        """Return one summary of both sets of runs."""
+        return RunSummary(
+            later.target,
+            [*self.results, *later.results],
+            [*self.not_run, *later.not_run],
+            self.is_complete and later.is_complete,
+        )

@@ -2,6 +2,7 @@
 
 import time
 from collections.abc import Sequence
+from itertools import chain
 
 from git_evidence.explain.status import judge_commit
 from git_evidence.git.objects import Commit
@@ -16,10 +17,21 @@ from git_evidence.store.local_records import register_local_record
 from git_evidence.store.notes import file_record
 
 
-def waive(repo: Repository, commit: Commit, names: Sequence[str], reason: str) -> list[Waiver]:
-    """Store a waiver for each named check or, where there is no policy, one for the whole gate."""
+def waive(
+    repo: Repository, commits: Sequence[Commit], names: Sequence[str], reason: str
+) -> dict[Commit, list[Waiver]]:
+    """Store each commit's waivers. If one commit lacks a named check, none is stored."""
     if not reason.strip():
         raise EvidenceError("a waiver needs a reason", Hint(advice=f"add {WAIVER_REASON}"))
+    waived = {commit: _waivers(repo, commit, names, reason) for commit in commits}
+    for waiver in chain.from_iterable(waived.values()):
+        file_record(repo, waiver)
+        register_local_record(repo, waiver)
+    return waived
+
+
+def _waivers(repo: Repository, commit: Commit, names: Sequence[str], reason: str) -> list[Waiver]:
+    """Return a waiver for each named check or, where there is no policy, one for the whole gate."""
     verdict = judge_commit(repo, commit)
     checks = verdict.policy.checks_named(names, Hint(waive_command()))
     if verdict.policy.checks and not names:
@@ -41,8 +53,4 @@ def waive(repo: Repository, commit: Commit, names: Sequence[str], reason: str) -
             at=now,
         )
 
-    waivers = [waiver_for(check) for check in checks] or [waiver_for(None)]
-    for waiver in waivers:
-        file_record(repo, waiver)
-        register_local_record(repo, waiver)
-    return waivers
+    return [waiver_for(check) for check in checks] or [waiver_for(None)]
