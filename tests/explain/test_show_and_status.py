@@ -44,6 +44,14 @@ def test_json_is_one_document_with_the_agreed_fields(plain, command):
     assert states == [("tests", "pass", receipt["id"]), ("lint", "missing", None)]
 
 
+def test_status_leaves_the_claims_to_show_and_to_its_json(plain):
+    plain.policy(tests=["true"])
+    plain.passes()
+    assert len(plain.evidence("status").stdout.splitlines()) == 3
+    assert plain.evidence("status", "--json").json["claims"]["ran_once"]
+    assert "what may be claimed for tests" in plain.evidence("show").stdout
+
+
 def test_a_commit_is_judged_by_its_own_policy(plain):
     plain.policy(old=["true"])
     plain.passes()

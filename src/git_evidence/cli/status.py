@@ -23,14 +23,16 @@ def status(as_json: bool) -> int:
     """
     with open_repository() as repo:
         explanation = explain_worktree(repo)
-        print_explanation(repo, explanation, as_json)
+        print_explanation(repo, explanation, as_json, with_claims=as_json)
     if explanation.verdict.refused:
         return 1
     return 0 if explanation.verdict.admitted else 2
 
 
-def print_explanation(repo: Repository, explanation: Explanation, as_json: bool) -> None:
-    claims = allowed_claims_by_check(repo, explanation.verdict)
+def print_explanation(
+    repo: Repository, explanation: Explanation, as_json: bool, with_claims: bool = True
+) -> None:
+    claims = allowed_claims_by_check(repo, explanation.verdict) if with_claims else []
     if as_json:
         print_json(documents.with_claims(documents.verdict_json(explanation), claims))
     else:

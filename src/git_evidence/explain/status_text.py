@@ -26,7 +26,7 @@ CLAIM_WORDS = ("it ran once", "it ran the same", "merge it", "roll it back")  # 
 
 
 def verdict_lines(explanation: Explanation, claims: Sequence[AllowedClaims] = ()) -> list[Line]:
-    """Return what `show` and `status` print. `claims` has an entry for each check."""
+    """Return what `show` and `status` print. `claims` is empty, or has one for each check."""
     verdict = explanation.verdict
     rows = [
         check_row(check, verdict, explanation.stale.get(check.name), explanation.of_worktree)
