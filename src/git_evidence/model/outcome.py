@@ -13,6 +13,7 @@ class ProcessExit(NamedTuple):
     exit_code: int | None
     unfinished: str | None = None  # why it did not start, or was stopped from outside
     failure: str | None = None  # a timeout or a crash
+    lacked_command: bool = False  # whether `unfinished` is about a command that a script names
 
 
 def decide_result(
@@ -27,7 +28,8 @@ def decide_result(
     `changed` are the snapshot's files that changed during the run. `problems` describe missing
     or unreadable reports and outputs.
     """
-    if ending.unfinished:
+    failed_first = ending.lacked_command and tests and tests.failures
+    if ending.unfinished and not failed_first:
         return Result.UNFINISHED, ending.unfinished
     if changed:
         return Result.VOID, f"the tree changed during the run: {join_truncated(changed)}"

@@ -11,7 +11,7 @@ from git_evidence.git.repository import Repository
 from git_evidence.model.cases import MAX_TEST_NAME_LENGTH
 from git_evidence.model.errors import EvidenceError
 from git_evidence.model.outcome import ProcessExit, decide_result, should_set_aside
-from git_evidence.model.phrases import join_truncated
+from git_evidence.model.phrases import format_command, join_truncated
 from git_evidence.model.record_parts import ReportCounts, Result, Spec
 from git_evidence.model.records import (
     MAX_RECORDED_PATHS,
@@ -25,8 +25,9 @@ from git_evidence.run.job import Job, RunOptions
 from git_evidence.run.secrets import known_variables, paths_with_known_secrets
 from git_evidence.run.sites.base import Console, Site, SiteDescription
 from git_evidence.runner.anonymize import anonymize_receipt
+from git_evidence.runner.missing_command import SEARCHED_BYTES, missing_command
 from git_evidence.runner.redact import Redactor
-from git_evidence.runner.shell import command_line, missing_command
+from git_evidence.runner.shell import command_line
 from git_evidence.store.journal import open_journal
 from git_evidence.store.snapshots import keep_snapshot
 from git_evidence.system.process import OutputSink, not_found_reason
@@ -162,9 +163,10 @@ class RunRecorder:
             OutputSink(self._console.stderr, collector.stderr.feed),
         )
         process = self._site.execute(self._check, self._argv, sinks, is_setup=False)
-        program = missing_command(process.exit_code, collector.stderr.last_bytes(1000))
-        if program and isinstance(self._check.run, str):
-            return ProcessExit(process.exit_code, not_found_reason(program))
+        ends = (log.last_bytes(SEARCHED_BYTES) for log in (collector.stdout, collector.stderr))
+        program = missing_command(format_command(self._check.run), process.exit_code, *ends)
+        if program and not (process.unfinished or process.failure):
+            return ProcessExit(process.exit_code, not_found_reason(program), lacked_command=True)
         return process
 
     def _decide(self, progress: _Progress) -> tuple[Result, str | None]:

@@ -2,7 +2,8 @@
 
 - Before it runs: `shell` builds the command line, and `environment`, `versions` and `editable`
   describe the surroundings.
-- What it produces: `capture` keeps its output, `products` finds its files, `junit` reads reports.
+- What it produces: `capture` keeps its output, `products` finds its files, `junit` reads reports,
+  and `missing_command` tells a command that was not found from a failure.
 - What must not be stored: `redact`, `secret_files` and `anonymize`.
 - OpenSSH: `ssh` and host.sh run a check on another host, and `ssh_keygen` signs records.
 

@@ -10,8 +10,6 @@ from git_evidence.system.programs import run_program
 PIPE = re.compile(r"(?<![|>])\|(?!\|)")
 SHELLS = ("sh", "bash", "dash", "ksh", "zsh")
 PIPELINE_WARNING = "a pipeline reports only its last command, and may hide a failure"
-# What sh prints before it exits with 127, as opposed to a script that the command ran.
-NOT_FOUND = re.compile(rb"(?m)^(?:ba)?sh: (?:(?:line )?\d+: )?(.+): (?:command )?not found$")
 
 
 def command_line(
@@ -34,12 +32,6 @@ def command_line(
         argv = ["bash", "--posix", "-o", "pipefail", "-c", run]
         return argv, "sh has no pipefail here, so bash runs this pipeline"
     return ["sh", "-c", run], f"sh has no pipefail here: {PIPELINE_WARNING}"
-
-
-def missing_command(exit_code: int | None, end_of_stderr: bytes) -> str | None:
-    """Return the command that the shell could not find, if that is why the shell exited."""
-    names = NOT_FOUND.findall(end_of_stderr) if exit_code == 127 else []
-    return os.fsdecode(names[-1]) if names else None
 
 
 def find_program(program: str, cwd: str, env: Mapping[str, str]) -> str | None:
