@@ -80,7 +80,8 @@ def failure_cause(receipt: Receipt) -> str:
     """Return why the run is not a pass: its reason, and its first failing tests."""
     failing = receipt.tests.failing if receipt.tests else ()
     names = join_truncated([truncate(name, 100) for name in failing], 3)
-    return ": ".join(filter(None, (truncate(receipt.reason or "", 500), names)))
+    reasons = "; ".join(filter(None, (receipt.reason, receipt.void_failure)))
+    return ": ".join(filter(None, (truncate(reasons, 500), names)))
 
 
 def describe_shortfall(shortfall: RatchetShortfall) -> str:

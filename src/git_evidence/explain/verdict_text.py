@@ -140,6 +140,8 @@ def _failure_causes(check: CheckVerdict, trust: Trust) -> list[str]:
         times = "once" if count == 1 else f"{count} times"
         rule = '; the policy has flaky = "refuse"' if check.refuses else ""
         return [f"failed {times} on this tree: {cause}{rule}"]
+    if check.state == CheckState.VOID:
+        return [cause, "that run failed too, so the check needs a new pass"]
     lines = [cause]
     classes = sorted({trust.host_class(failure) for failure in check.failures})
     if classes != [HostClass.LAPTOP]:

@@ -1,6 +1,7 @@
 """The policy as values: its checks, the gate's settings, and a check's definition."""
 
 import json
+import os
 import posixpath
 import re
 from collections.abc import Mapping, Sequence
@@ -68,6 +69,13 @@ class Check(NamedTuple):
     @property
     def program(self) -> str:
         return self.run.split()[0] if isinstance(self.run, str) else self.run[0]
+
+    def among_inputs(self, paths: Sequence[str]) -> list[str]:
+        """Return those of the paths, from the root, that its subject would hold."""
+        from git_evidence.model.pathspec import parse_pathspec, selects  # spares the hook
+
+        pathspecs = tuple(parse_pathspec(text, self.dir) for text in self.inputs)
+        return [path for path in paths if selects(pathspecs, os.fsencode(path))]
 
     def from_root(self, patterns: Sequence[str]) -> list[str]:
         """Rewrite paths or globs that start in `dir`, so that they start at the root."""

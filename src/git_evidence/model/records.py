@@ -43,6 +43,7 @@ UNSET = "UNSET"  # in place of an id or a hash that is not known
 # How the `reason` of an unfinished run may start. Stored receipts have these words, so they stay.
 SETUP_FAILED = "setup failed"
 NOT_STARTED = "could not start"
+TIMED_OUT = "timed out"  # likewise for a failure
 
 RESULTS = tuple(Result)
 HOST_CLASSES = tuple(member.value for member in HostClass)
@@ -197,6 +198,7 @@ class Receipt(CheckRecord):
     tests: ReportCounts | None = None
     outcomes: str | None = field(default=None, omit_default=True)  # an artifact: a line per test
     changed_paths: Sequence[str] = ()
+    void_failure: str | None = field(default=None, omit_default=True)  # how a void run failed
     created_paths: Sequence[str] = ()
     output_list: Sequence[FileHash] = field(key="outputs", default=())
     supersedes: Sequence[str] = ()  # the ids of the failures that this pass replaces
@@ -239,6 +241,17 @@ class Receipt(CheckRecord):
     @property
     def never_started(self) -> bool:
         return (self.reason or "").startswith(NOT_STARTED)
+
+    @property
+    def timed_out(self) -> bool:
+        return (self.void_failure or self.reason or "").startswith(TIMED_OUT)
+
+    @property
+    def has_failed(self) -> bool:
+        """Whether it is a failure, or would be one if the tree had not changed during the run."""
+        return self.result == Result.FAIL or (
+            self.result == Result.VOID and bool(self.void_failure)
+        )
 
     @property
     def is_experiment(self) -> bool:

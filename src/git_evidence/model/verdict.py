@@ -18,7 +18,7 @@ class CheckState(StrEnum):
     PASS = "pass"
     FLAKY = "flaky"  # it failed, and a pass superseded each failure
     FAIL = "fail"
-    VOID = "void"  # no run finished, and the tree changed during the last
+    VOID = "void"  # the tree changed during the last run, or during one that failed after a pass
     UNFINISHED = "unfinished"
     MISSING = "missing"
     STALE = "stale"  # missing, with a receipt for another tree; only `explain` sets this
@@ -117,7 +117,21 @@ def records_of(check: Check, subject: str, records: Iterable[Kind]) -> list[Kind
         if record.subject == subject
         and record.definition == definition
         and (record.check is None) == (check.name is None)
+        and not _decided_by_another_timeout(check, record)
     ]
+
+
+def _decided_by_another_timeout(check: Check, record: CheckRecord) -> bool:
+    """Return whether another check's run may have ended otherwise under this check's timeout.
+
+    Checks that differ only in keys such as `timeout` have one definition, and share receipts.
+    """
+    if record.check == check.name or not isinstance(record, Receipt):
+        return False
+    time_allowed = check.timeout or float("inf")
+    if record.timed_out:
+        return (record.timeout or time_allowed) < time_allowed
+    return record.result == Result.PASS and (record.seconds or 0) > time_allowed
 
 
 def passes_in(receipts: Iterable[Receipt]) -> list[Receipt]:
@@ -153,6 +167,17 @@ def standing_failures(receipts: Sequence[Receipt], trust: Trust = TRUST_ANYONE) 
     return list(failures.values())
 
 
+def standing_void_failures(receipts: Sequence[Receipt]) -> list[Receipt]:
+    """Return the void runs that also failed, and that no pass supersedes.
+
+    Such a run casts doubt on an earlier pass, and proves nothing. So any later pass supersedes it,
+    and the check is then not flaky.
+    """
+    void = [r for r in receipts if r.result == Result.VOID and r.has_failed]
+    superseded = {failure_id for passed in passes_in(receipts) for failure_id in passed.supersedes}
+    return [receipt for receipt in void if receipt.id not in superseded]
+
+
 def may_supersede(
     failure: Receipt, host_class: HostClass, ran_isolated: bool, trust: Trust = TRUST_ANYONE
 ) -> bool:
@@ -171,11 +196,15 @@ def failures_to_supersede(
     Where the policy has signers, that includes failures which another pass lists already,
     because that pass stops counting if its key is revoked.
     """
-    failures = failures_in(receipts) if trust.gate.signers else standing_failures(receipts)
+    if trust.gate.signers:
+        failures = [receipt for receipt in receipts if receipt.has_failed]
+    else:
+        failures = [*standing_failures(receipts), *standing_void_failures(receipts)]
     return [
         failure
         for failure in failures
-        if may_supersede(failure, host_class, ran_isolated)
+        if failure.result == Result.VOID
+        or may_supersede(failure, host_class, ran_isolated)
         or may_supersede(failure, host_class, ran_isolated, trust)
     ]
 
@@ -227,6 +256,8 @@ def _judge_receipts(name: str | None, trust: Trust, receipts: list[Receipt]) -> 
     passes, failures = passes_in(receipts), tuple(failures_in(receipts))
     if failures and (standing := tuple(standing_failures(receipts, trust))):
         return CheckVerdict(name, CheckState.FAIL, True, record=standing[-1], failures=standing)
+    if void := tuple(standing_void_failures(receipts)):
+        return CheckVerdict(name, CheckState.VOID, True, record=void[-1], failures=void)
     if failures:
         refuses = trust.gate.flaky == "refuse"
         return CheckVerdict(name, CheckState.FLAKY, refuses, record=passes[-1], failures=failures)

@@ -18,6 +18,7 @@ from git_evidence.model.verdict import (
     without_experiments,
 )
 from git_evidence.run.job import Job, RunOptions
+from git_evidence.run.leftovers import file_failure_without_leftovers
 from git_evidence.run.recording import RunRecorder, RunResult
 from git_evidence.run.sites.base import Console, Site
 from git_evidence.store.local_records import created_locally
@@ -102,6 +103,7 @@ def run_job(
         before.receipts, options.host_class, before.trust, site.clean_copy
     )
     run = RunRecorder(repo, site, job, options, console).record(failures)
-    signing_error = sign_records(repo, [run.receipt]) if should_sign and not stop_signal() else None
+    receipts = [run.receipt, *file_failure_without_leftovers(repo, job, run.receipt)]
+    signing_error = sign_records(repo, receipts) if should_sign and not stop_signal() else None
     after = evidence_for_job(repo, current_notes(repo), job)
     return JobResult(job, run.receipt, after, run, signing_error)

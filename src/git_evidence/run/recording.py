@@ -99,6 +99,7 @@ class RunRecorder:
                 update_journal(self._receipt(progress))
 
             changed, created = self._site.changes()
+            changed = self._check.among_inputs(changed)
             with shared_lock(self._repo):
                 files = self._collector.collect()
                 progress = progress._replace(changed=changed, created=created, files=files)
@@ -190,6 +191,8 @@ class RunRecorder:
         check, target, options = self._check, self._job.target, self._options
         redact = self._redactor.redact_value
         result, reason = self._decide(progress)
+        result_if_unchanged, failure = self._decide(progress._replace(changed=()))
+        is_void_failure = (result, result_if_unchanged) == (Result.VOID, Result.FAIL)
         is_set_aside = options.is_experiment and should_set_aside(
             result,
             used_worktree=bool(self._worktree_paths),
@@ -233,6 +236,7 @@ class RunRecorder:
             tests=progress.files.tests and self._redact_test_names(progress.files.tests),
             outcomes=self._collector.outcomes_sha256,
             changed_paths=progress.changed[:MAX_RECORDED_PATHS],
+            void_failure=redact(failure) if is_void_failure else None,
             output_list=progress.files.outputs,
             artifact_list=progress.files.artifacts,
             supersedes=[failure.id for failure in to_supersede] if result == Result.PASS else [],

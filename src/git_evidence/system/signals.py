@@ -8,6 +8,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 
 from git_evidence.model.outcome import ProcessExit
+from git_evidence.model.records import TIMED_OUT
 from git_evidence.system.signal_numbers import KILLED_FROM_OUTSIDE, STOP_SIGNALS
 
 SignalQueue = queue.SimpleQueue[int]  # signal numbers; a listener may also put 0, to wake itself
@@ -70,7 +71,7 @@ def interrupted_exit(number: int) -> ProcessExit:
 
 
 def timeout_exit(seconds: float | None) -> ProcessExit:
-    return ProcessExit(None, failure=f"timed out after {seconds:g} s")
+    return ProcessExit(None, failure=f"{TIMED_OUT} after {seconds:g} s")
 
 
 def exit_from_status(status: int) -> ProcessExit:
