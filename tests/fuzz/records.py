@@ -87,7 +87,9 @@ def _judge(commit, policy, note):
         assert any(one["kind"] == "waiver" or one.get("result") == "pass" for one in here)
     backwards = judge_checks(policy, commit.tree, reversed(note.records))
     assert verdict.admitted == (not any(check.refuses for check in backwards))
-    apply_ratchet(checks[0], verdict.receipts_of(checks[0]), [], note.receipts, commit.id)
+    apply_ratchet(
+        checks[0], verdict.receipts_of(checks[0]), [], note.receipts, commit.id, lambda _: None
+    )
 
     explained = Explanation(verdict, {}, [], False)
     claims = [

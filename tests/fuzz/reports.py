@@ -19,6 +19,8 @@ SEEDS = [
     b"</testsuites>",
     '<?xml version="1.0" encoding="UTF-16"?><testsuite><testcase/></testsuite>'.encode("utf-16"),
     b'<?xml version="1.0" encoding="latin-1"?><testsuite name="\xe9"><failure/></testsuite>',
+    b'<testsuite tests="2"><testcase name="a&#xFFFF;"><failure/></testcase><testcase name="a "/>'
+    b'<testcase name="\xef\xbf\xbf"><skipped type="todo"/><failure/></testcase></testsuite>',
 ]
 
 
@@ -48,7 +50,13 @@ def check(data):
     if tests and b"xmlns" not in data.replace(b"\0", b""):
         cases = list(root.iter("testcase"))
         bad = [case for case in cases if {"failure", "error"} & {child.tag for child in case}]
-        assert tests.tests == len(cases) and tests.failed + tests.errored >= len(bad)
+        bad = [case for case in bad if case.find("skipped[@type='todo']") is None]
+        assert len(set(map(_name, cases))) <= tests.tests <= len(cases)
+        assert tests.failed + tests.errored >= len(set(map(_name, bad)))
+
+
+def _name(case):
+    return ".".join(filter(None, (case.get("classname"), case.get("name"))))
 
 
 def target(folder):

@@ -73,7 +73,8 @@ def format_test_counts(receipt: Receipt) -> str:
         return ""
     others = {"failed": tests.failed, "errored": tests.errored, "skipped": tests.skipped}
     parts = [f"{number} {word}" for word, number in others.items() if number]
-    return ", ".join([f"{tests.passed} passed", *parts])
+    retried = f" ({tests.retried} on a retry)" if tests.retried else ""
+    return ", ".join([f"{tests.passed} passed{retried}", *parts])
 
 
 def failure_cause(receipt: Receipt) -> str:
@@ -86,7 +87,9 @@ def failure_cause(receipt: Receipt) -> str:
 
 def describe_shortfall(shortfall: RatchetShortfall) -> str:
     passed = f"it passed with {pluralize(shortfall.executed, 'executed test')}"
-    return f"{passed}, and its ratchet asks for the {shortfall.baseline} of {shortfall.base[:7]}"
+    asked = f"its ratchet asks for the {shortfall.baseline} of {shortfall.base[:7]}"
+    doubt = ", where an earlier release also counted any retries" * shortfall.may_be_inflated
+    return f"{passed}, and {asked}{doubt}"
 
 
 def partial_checkout_caveats(receipt: Receipt) -> list[str]:

@@ -209,9 +209,20 @@ def _waive_hint(
 def _ratchet_hints(verdict: Verdict, after_waiver: ShellCommand | None) -> list[Hint]:
     if not (names := [c.name for c in verdict.checks if c.refuses and c.ratchet_shortfall]):
         return []
+    recounts = [
+        Hint(
+            run_command([check.name], options=["--force"]).then(
+                sync_command(commit=shortfall.base)
+            ),
+            f"or, if no test is gone, check out {shortfall.base[:7]} and count its tests again",
+        )
+        for check in verdict.checks
+        if check.refuses and (shortfall := check.ratchet_shortfall) and shortfall.may_be_inflated
+    ]
     return [
         _waive_hint(verdict, names, "if those tests are meant to go", after_waiver),
         Hint(run_command(names, options=["--force"]), "or bring them back, and then"),
+        *recounts,
     ]
 
 

@@ -7,13 +7,19 @@ from typing import Any
 
 from git_evidence.gate.decision import Verdict, receipts_at
 from git_evidence.gate.default_branch import DefaultBranch
+from git_evidence.gate.recount import recount_tests
 from git_evidence.git.history import ShallowHistoryError, first_parents, merge_bases
 from git_evidence.git.objects import Commit, read_commit
 from git_evidence.git.repository import Repository
 from git_evidence.model.cases import CaseResult, WeakenedTests, lost_tests, parse_cases
 from git_evidence.model.errors import EvidenceError
 from git_evidence.model.phrases import join_truncated, pluralize, truncate
-from git_evidence.model.ratchet import baseline_receipt, executed_tests
+from git_evidence.model.ratchet import (
+    baseline_receipt,
+    executed_tests,
+    find_shortfall,
+    has_legacy_count,
+)
 from git_evidence.model.records import Receipt
 from git_evidence.model.refs import DEFAULT_BRANCH_NAMES
 from git_evidence.model.verdict import passes_in
@@ -36,8 +42,12 @@ def weakened_since(repo: Repository, before: Receipt, after: Receipt) -> Weakene
     if before.outcomes and before.outcomes == after.outcomes:
         return None
     cases_before, cases_after = stored_test_cases(repo, before), stored_test_cases(repo, after)
+    if cases_before and has_legacy_count(before) and not has_legacy_count(after):
+        recounted: list[CaseResult] = []
+        if recount_tests(repo, before, lambda case: recounted.extend(parse_cases(case.line))):
+            cases_before = recounted
     if cases_before is None or cases_after is None:
-        has_fewer = executed_tests(after) < executed_tests(before)
+        has_fewer = find_shortfall(after, before, "", partial(recount_tests, repo))
         return WeakenedTests(before, after, None) if has_fewer else None
     lost = lost_tests(cases_before, cases_after)
     return WeakenedTests(before, after, lost) if lost.vanished or lost.skipped else None

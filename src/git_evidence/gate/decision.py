@@ -12,6 +12,7 @@ from git_evidence.git.repository import Repository
 from git_evidence.model.note import Note
 from git_evidence.model.policy import Check, Policy
 from git_evidence.model.policy_file import PolicyError
+from git_evidence.model.record_parts import ReportCounts
 from git_evidence.model.records import Receipt, Waiver
 from git_evidence.model.trust import Trust
 from git_evidence.model.verdict import (
@@ -158,6 +159,11 @@ def _with_ratchets(
     """Apply each check's ratchet, against every base whose tree differs from the judged one."""
     from git_evidence.model.ratchet import apply_ratchet  # spares most pushes
 
+    def recount(receipt: Receipt) -> ReportCounts | None:
+        from git_evidence.gate.recount import recount_tests  # spares a push with enough tests
+
+        return recount_tests(repo, receipt)
+
     checks = []
     for check, judged in zip(verdict.policy.checks, verdict.checks, strict=True):
         if check.ratchet:
@@ -167,6 +173,6 @@ def _with_ratchets(
             waivers = [waiver for waiver in waivers if waiver not in untrusted]
             for base in (base for base in bases if base.tree != verdict.tree):
                 at_base = receipts_at(repo, notes, base, verdict, judged)
-                judged = apply_ratchet(judged, receipts, waivers, at_base, base.id)
+                judged = apply_ratchet(judged, receipts, waivers, at_base, base.id, recount)
         checks.append(judged)
     return verdict._replace(checks=checks)

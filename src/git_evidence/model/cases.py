@@ -8,6 +8,7 @@ from git_evidence.model.records import Receipt
 
 MAX_TEST_NAME_LENGTH = 1000  # characters
 FAILING_OUTCOMES = ("failure", "error")
+SEVERITY = {"passed": 0, "skipped": 1, "failure": 2, "error": 3}
 
 
 class CaseResult(NamedTuple):
@@ -34,6 +35,28 @@ class WeakenedTests(NamedTuple):
     after: Receipt
     lost: LostTests | None  # None if the names are not in this repository
     base: str | None = None  # the commit that `before` is for
+
+
+def most_severe(outcomes: Iterable[str]) -> str:
+    return max(outcomes, key=SEVERITY.__getitem__)
+
+
+def split_into_tests(outcomes: list[str], names_are_unique: bool) -> list[list[str]]:
+    """Group the outcomes that one suite reports under one name into each test's attempts.
+
+    Mocha allows distinct tests of one name. So a repeat is another attempt only if it follows a
+    failure, or if the suite's own total shows that it has one test for each name.
+    """
+    if names_are_unique:
+        return [outcomes]
+    failures = (at for at, outcome in enumerate(outcomes) if outcome in FAILING_OUTCOMES)
+    start = next(failures, len(outcomes) - 1)
+    return [*([outcome] for outcome in outcomes[:start]), outcomes[start:]]
+
+
+def final_outcome(attempts: Sequence[str], exited_zero: bool) -> str:
+    """Return a test's outcome. A retry lifts a failure only if the runner agreed, by exiting 0."""
+    return "passed" if exited_zero and attempts[-1] == "passed" else most_severe(attempts)
 
 
 def stored_test_name(reported: str) -> str:

@@ -97,6 +97,10 @@ class ReportCounts(JsonObject):
     skipped: int = 0
     failing: Sequence[str] = ()  # the first names
     suite_errors: int = 0  # errors outside any test case
+    retried: int = field(default=0, omit_default=True)  # tests that passed on a retry
+    #: `executed` as earlier releases counted it: each attempt, and some tests that did not run.
+    #: Their own receipts lack it.
+    legacy_executed: int | None = field(default=None, omit_default=True)
 
     @property
     def executed(self) -> int:
@@ -119,7 +123,12 @@ class ReportCounts(JsonObject):
             skipped=self.skipped + other.skipped,
             failing=[*self.failing, *other.failing][:MAX_FAILING_NAMES],
             suite_errors=self.suite_errors + other.suite_errors,
+            retried=self.retried + other.retried,
+            legacy_executed=(self.legacy_executed or 0) + (other.legacy_executed or 0),
         )
+
+    def with_failing(self, names: Sequence[str]) -> "ReportCounts":
+        return self.from_json(self.json | {"failing": list(names)})
 
 
 class FileHash(JsonObject):

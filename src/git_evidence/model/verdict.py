@@ -35,6 +35,7 @@ class RatchetShortfall(NamedTuple):
     executed: int
     baseline: int
     base: str
+    may_be_inflated: bool = False  # `baseline` is a legacy count, and its reports are not here
 
 
 class CheckVerdict(NamedTuple):

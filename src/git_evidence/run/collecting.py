@@ -56,7 +56,7 @@ class Collector:
         self._reports = site.watch(check.file_patterns(check.junit), any_change=False)
         self._outputs = site.watch(check.file_patterns(check.outputs), any_change=True)
 
-    def collect(self) -> CollectedFiles:
+    def collect(self, exited_zero: bool) -> CollectedFiles:
         """Read the files written since `watch`, and store them together with the logs."""
         reports, missing_reports = self._reports.written()
         outputs, missing_outputs = self._outputs.written()
@@ -67,7 +67,7 @@ class Collector:
         if len(reports) + len(outputs) > MAX_FILES:
             problems.append(f"over {MAX_FILES} reports and outputs; declare an archive of them")
             reports, outputs = [], []
-        tests = self._count_tests(reports, problems)
+        tests = self._count_tests(reports, exited_zero, problems)
         paths = [
             path for path in dict.fromkeys(reports + outputs) if path not in self._oversized_reports
         ]
@@ -76,13 +76,17 @@ class Collector:
         hashed = [FileHash(path=path, sha256=hashes[path]) for path in outputs if path in hashes]
         return CollectedFiles(problems, tests, hashed, artifacts)
 
-    def _count_tests(self, reports: list[str], problems: list[str]) -> ReportCounts | None:
+    def _count_tests(
+        self, reports: list[str], exited_zero: bool, problems: list[str]
+    ) -> ReportCounts | None:
         """Return the totals of the reports. An unreadable report is added to `problems`."""
         total = None
         for path in reports:
             try:
                 with open(os.path.join(self._reports.root, path), "rb") as file:
-                    counts = read_report(file, lambda case: self._outcomes.feed(case.line))
+                    counts = read_report(
+                        file, lambda case: self._outcomes.feed(case.line), exited_zero
+                    )
                 total = (total or ReportCounts()).plus(counts)
             except ReportError as error:
                 problems.append(f"the report {path} {error}")

@@ -101,7 +101,7 @@ class RunRecorder:
             changed, created = self._site.changes()
             changed = self._check.among_inputs(changed)
             with shared_lock(self._repo):
-                files = self._collector.collect()
+                files = self._collector.collect(progress.process.exit_code == 0)
                 progress = progress._replace(changed=changed, created=created, files=files)
                 if self._site.problem and not (has_failed or progress.process.unfinished):
                     progress = progress._replace(process=ProcessExit(None, self._site.problem))
@@ -246,13 +246,6 @@ class RunRecorder:
 
     def _redact_test_names(self, counts: ReportCounts) -> ReportCounts:
         """Redact the failing tests' names before shortening them, or half a secret might stay."""
-        return ReportCounts(
-            tests=counts.tests,
-            failed=counts.failed,
-            errored=counts.errored,
-            skipped=counts.skipped,
-            failing=[
-                self._redactor.redact_text(name)[:MAX_TEST_NAME_LENGTH] for name in counts.failing
-            ],
-            suite_errors=counts.suite_errors,
+        return counts.with_failing(
+            [self._redactor.redact_text(name)[:MAX_TEST_NAME_LENGTH] for name in counts.failing]
         )
