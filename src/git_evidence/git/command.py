@@ -11,6 +11,9 @@ from git_evidence.system.child import ChildProcess
 from git_evidence.system.signal_numbers import FATAL_SIGNALS
 
 FSCK_HINT = Hint(hints.git("fsck"))
+#: We recognise git's errors by their English text, and git translates nothing if this variable
+#: names no folder. Unlike LC_ALL=C, it leaves hooks, filters and ssh the user's locale.
+UNTRANSLATED = {"GIT_TEXTDOMAINDIR": os.devnull}
 
 
 class GitTooOld(EvidenceError):
@@ -48,7 +51,9 @@ class Git(NamedTuple):
         # A push sends the real objects, so no `git replace` may stand in for them.
         argv = ["git", "-C", self.cwd or "", "--no-replace-objects", *self.options, *args]
         try:
-            return ChildProcess(argv, self.env, stdout.fileno() if stdout else None)
+            return ChildProcess(
+                argv, {**self.env, **UNTRANSLATED}, stdout.fileno() if stdout else None
+            )
         except FileNotFoundError:
             hint = Hint(advice="install git, or add it to PATH")
             raise EvidenceError("git is not on PATH", hint) from None
