@@ -76,6 +76,16 @@ class Repository:
         while_git_starts: Callable[[], object] = lambda: None,
     ) -> None:
         git = Git(cwd, dict(os.environ) if env is None else env)
+        try:
+            self._open(git, while_git_starts)
+        except GitError as error:
+            if "safe.bareRepository" not in error.message:
+                raise
+            from git_evidence.git.bare import with_explicit_git_dir  # spares the hooks
+
+            self._open(with_explicit_git_dir(git), while_git_starts)
+
+    def _open(self, git: Git, while_git_starts: Callable[[], object]) -> None:
         rev_parse = git.start(
             *("rev-parse", "--is-inside-work-tree", "--path-format=absolute", "--git-dir"),
             *("--git-common-dir", "--git-path", "index"),
