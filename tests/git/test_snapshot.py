@@ -7,6 +7,8 @@ from pathlib import Path
 
 import pytest
 from harness import Repo, report, template, writes
+from harness.agent import Agent
+from harness.read_only import sandboxed
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
@@ -157,6 +159,85 @@ def test_a_dirty_snapshot_outlives_git_gc(plain):
     plain.git("gc", "-q", "--prune=now")
     assert [plain.git("show", f"{tree}:draft") for tree in trees] == ["first draft", "second draft"]
     plain.git("fsck", "--strict")
+
+
+class TestWorktreesInside:
+    @pytest.fixture
+    def outer(self, repo):
+        repo.policy(tests="echo edited >> .claude/worktrees/one/app.txt")
+        repo.git("worktree", "add", "-q", ".claude/worktrees/one")
+        return repo
+
+    def test_they_stay_out_of_the_snapshot(self, outer):
+        assert outer.push().hint() == "git evidence run tests"
+        receipt = outer.receipt()
+        assert (receipt["result"], receipt["dirty"]) == ("pass", False)
+        assert outer.push().admitted
+
+    def test_one_that_is_made_during_a_run_is_no_leftover(self, outer):
+        assert outer.receipt("--", "git", "worktree", "add", "two")["created_paths"] == []
+
+    def test_a_worktree_of_another_repository_enters_it(self, outer):
+        outer.push_ungated()
+        outer.clone().git("worktree", "add", "-q", outer.path / "foreign")
+        assert outer.receipt()["dirty_paths"] == ["foreign"]
+
+
+class TestLargeUntrackedFile:
+    @pytest.fixture
+    def blob(self, repo):
+        repo.policy(tests=["true"])
+        with open(repo.path / "dump.bin", "wb") as file:
+            file.truncate(51 << 20)
+        return repo.git("hash-object", "dump.bin")
+
+    def test_status_hashes_it_without_storing_it(self, repo, blob):
+        tree = repo.evidence("status", "--json").json["tree"]
+        assert repo.git("rev-parse", f"{tree}:dump.bin") == blob
+        assert repo.call("git", "cat-file", "-e", blob).code == 1
+        repo.git("fsck", "--strict")
+        repo.git("gc", "-q")
+
+    def test_run_names_it_and_works_once_it_is_ignored(self, repo, blob):
+        run = repo.evidence("run")
+        assert run.code == 2 and "over 50 MiB: dump.bin" in run.stderr
+        repo.follow(run)
+        repo.passes()
+        assert repo.push().admitted
+        assert repo.call("git", "cat-file", "-e", blob).code == 1
+
+    @pytest.mark.slow
+    def test_once_it_is_added_it_is_tested(self, repo, blob):
+        repo.git("add", "dump.bin")
+        repo.passes()
+        repo.commit()
+        assert repo.push().admitted
+
+    @pytest.mark.slow
+    def test_an_agent_is_still_sent_back(self, repo, blob):
+        agent = Agent(repo)
+        agent.begins()
+        repo.write("app.txt", "edited\n")
+        assert "git evidence run" in agent.ends("All tests pass.")
+        assert repo.call("git", "cat-file", "-e", blob).code == 1
+
+    @pytest.mark.external
+    def test_a_reply_from_a_sandbox_leaves_no_ref_to_the_missing_content(self, repo, blob):
+        assert sandboxed(repo, "stamp", "-", stdin=b"All tests pass.").code == 0
+        assert repo.ledger() == [("tests", "draft")]
+        repo.git("fsck", "--strict")
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("options", [[], ["--commit", "HEAD"]])
+def test_many_submodules_need_few_open_files(plain, tmp_path, options):
+    library = Repo.create(tmp_path / "library")
+    library.commit(files={"lib.txt": "one\n"})
+    for number in range(40):
+        shutil.copytree(library.path, plain.path / f"lib{number}")
+    plain.policy(tests="touch lib*/lib.txt")
+    limited = 'ulimit -n 64 && exec git evidence run "$@"'
+    assert plain.call("sh", "-c", limited, "sh", *options).code == 0
 
 
 class TestSubmodules:

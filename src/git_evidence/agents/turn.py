@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, NamedTuple, TypedDict
 
 from git_evidence.gate.default_branch import fetched_default_branch
 from git_evidence.gate.policies import policy_of
-from git_evidence.gate.worktree import worktree_target
+from git_evidence.gate.worktree import worktree_to_judge
 from git_evidence.git.repository import Repository
 from git_evidence.model.cases import WeakenedTests
 from git_evidence.model.errors import EvidenceError
@@ -96,7 +96,7 @@ class Turn:
     def __init__(self, repo: Repository, state: ConversationState) -> None:
         self._repo = repo
         self._state = state
-        self._worktree = worktree_target(repo)
+        self._worktree = worktree_to_judge(repo)
 
     def start(self, prompt: str) -> None:
         """Note the worktree's state, so that the user's own edits are not held against the agent.

@@ -6,7 +6,7 @@ import click
 
 from git_evidence.cli.options import complete_revision, json_option
 from git_evidence.gate.subjects import target_at
-from git_evidence.gate.worktree import worktree_target
+from git_evidence.gate.worktree import worktree_to_judge
 from git_evidence.git.read_only_repository import open_repository
 from git_evidence.ledger import ledger_text, replies
 from git_evidence.system.terminal import print_json, print_lines
@@ -22,7 +22,7 @@ def ledger(rev: str | None, as_json: bool) -> int:
     Exits 0 if there is a line, and every line is a candidate.
     """
     with open_repository() as repo:
-        target = worktree_target(repo) if rev is None else target_at(repo, repo.commit(rev))
+        target = worktree_to_judge(repo) if rev is None else target_at(repo, repo.commit(rev))
         tree_ledger = replies.ledger_at(repo, target)
     if as_json:
         print_json(ledger_text.document(tree_ledger))

@@ -15,7 +15,7 @@ from git_evidence.cli.options import (
     model_provenance,
 )
 from git_evidence.explain import documents
-from git_evidence.gate.worktree import worktree_target
+from git_evidence.gate.worktree import worktree_to_judge
 from git_evidence.git.objects import entry_at
 from git_evidence.ledger import ledger_text, replies
 from git_evidence.ledger.attribution import infer_claims
@@ -56,7 +56,7 @@ def stamp(
         raise EvidenceError("the reply is empty", hint)
     channel, provenance = ModelChannel(model_channel), model_provenance(model)
     with open_for_recording() as repo:
-        target, text = worktree_target(repo), replies.text_of_reply(data)
+        target, text = worktree_to_judge(repo), replies.text_of_reply(data)
         claims = replies.stated_claims(stated, target.policy) or infer_claims(text, target.policy)
         reply = replies.stamp(repo, target, data, label, claims, channel, provenance)
         reply_paths = [path for path in paths_in_worktree(repo, file) if path in target.uncommitted]

@@ -5,7 +5,7 @@ from git_evidence.explain.weakened import find_weakened
 from git_evidence.gate.decision import Verdict, judge
 from git_evidence.gate.default_branch import fetched_default_branch
 from git_evidence.gate.subjects import Target, target_at
-from git_evidence.gate.worktree import worktree_target
+from git_evidence.gate.worktree import worktree_to_judge
 from git_evidence.git.objects import Commit
 from git_evidence.git.repository import Repository
 from git_evidence.store.pending import current_notes
@@ -25,7 +25,7 @@ def explain_commit(repo: Repository, revision: str) -> Explanation:
 
 
 def explain_worktree(repo: Repository) -> Explanation:
-    return explain_target(repo, worktree_target(repo))
+    return explain_target(repo, worktree_to_judge(repo))
 
 
 def explain_target(repo: Repository, target: Target, revision: str | None = None) -> Explanation:

@@ -38,7 +38,19 @@ def as_target(repo: Repository, worktree: Worktree) -> Target:
 
 def worktree_target(repo: Repository, without: Sequence[str] = ()) -> Target:
     """Return the worktree as `status` judges it, leaving out the untracked files in `without`."""
-    with open_worktree(repo, without, as_last_run=True) as worktree:
+    return _target(repo, without, only_to_judge=False)
+
+
+def worktree_to_judge(repo: Repository) -> Target:
+    """Return the same target, for a caller that neither checks its tree out nor keeps it.
+
+    Large untracked files are no error then, since they need not be stored.
+    """
+    return _target(repo, (), only_to_judge=True)
+
+
+def _target(repo: Repository, without: Sequence[str], only_to_judge: bool) -> Target:
+    with open_worktree(repo, without, as_last_run=True, only_to_judge=only_to_judge) as worktree:
         head, snapshot, policy, paths = worktree
         return Target(head, snapshot.tree, policy, paths)
 
@@ -49,11 +61,13 @@ def open_worktree(
     without: Sequence[str] = (),
     as_last_run: bool = False,
     ad_hoc: Check | None = None,
+    only_to_judge: bool = False,
 ) -> Iterator[Worktree]:
     """Snapshot the worktree, without the checks' reports and outputs or the files in `without`.
 
     With no policy, `as_last_run` also leaves out what the last command declared as outputs, so
-    that the snapshot tells whether its receipt still holds.
+    that the snapshot tells whether its receipt still holds. For `only_to_judge`, see
+    `take_snapshot`.
     """
     on_disk = policy_on_disk(repo)
     expected = on_disk or Policy()
@@ -64,7 +78,7 @@ def open_worktree(
     # They differ, and a second round is needed, only if a sparse checkout omits the file.
     while True:
         find = partial(products_among, repo.root, [*products, *expected.product_patterns])
-        with take_snapshot(repo, find) as snapshot:
+        with take_snapshot(repo, find, only_to_judge) as snapshot:
             policy = policy_of(repo, snapshot.tree)
             if on_disk and not policy:
                 raise PolicyError(

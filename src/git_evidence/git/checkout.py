@@ -116,6 +116,7 @@ class CleanCopy(ExitStack):
                 copy.fill(recorded_commit.tree, recorded_commit)
             else:  # a snapshot names a changed submodule by its tree
                 copy.fill(recorded_id, copy.source.head())
+            copy.source.end_processes()
         self._reusable = True
 
     def with_submodules(self, prefix: str = "") -> Iterator[tuple[str, "CleanCopy"]]:
@@ -143,6 +144,8 @@ class CleanCopy(ExitStack):
             paths = [path for path in modified if path in copy.files]
             if not all(map(copy._is_as_checked_out, paths)):
                 changed += [prefix + path for path in paths]
+            if prefix:
+                copy.source.end_processes()
         self._reusable = not changed
         return changed
 
@@ -207,6 +210,7 @@ class CleanCopy(ExitStack):
         source = self.enter_context(
             open_submodule(self.source, self.folder, path, recorded_id, worktree, self._state_dir)
         )
+        source.end_processes()
         copy = CleanCopy(source, f"{self.folder}/{path}", self._state_dir, worktree)
         return self.enter_context(copy)
 

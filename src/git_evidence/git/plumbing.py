@@ -41,10 +41,15 @@ class PlumbingObjects:
     ) -> None:
         self.size_guard = size_guard
         self._git = git
-        self._reader = reader or git.start(*READER_COMMAND)
+        self._running_reader = reader
         self._requested: OrderedDict[str, None] = OrderedDict()  # their responses are unread
         self._prefetched: dict[str, GitObject | None] = {}
         self._last_read: GitObject | None = None
+
+    @property
+    def _reader(self) -> ChildProcess:
+        self._running_reader = self._running_reader or self._git.start(*READER_COMMAND)
+        return self._running_reader
 
     def read_ahead(self, ids: Iterable[str]) -> None:
         """Request objects that will be read in this order, so that git can find them meanwhile."""
@@ -71,7 +76,11 @@ class PlumbingObjects:
         return self._git.text("hash-object", "-w", "-t", kind, "--stdin", stdin=data)
 
     def close(self) -> None:
-        self._reader.wait()
+        """End the reader. A later read starts another."""
+        if self._running_reader:
+            self._running_reader.wait()
+        self._running_reader = None
+        self._requested.clear()
 
     def _collect_responses(self, until: str | None = None) -> None:
         """Read the responses to `read_ahead`: all of them, or up to the one for `until`.
@@ -91,7 +100,7 @@ class PlumbingObjects:
         try:
             return self._next_response(size_guard)
         except _ReaderEnded:
-            ended, self._reader = self._reader, self._git.start(*READER_COMMAND)
+            ended, self._running_reader = self._reader, None
         _, stderr = ended.communicate()
         # Ctrl-C goes to the whole process group, and we may live on to record an interrupted run.
         if -ended.wait() in STOP_SIGNALS:
@@ -118,7 +127,7 @@ class PlumbingObjects:
                 size_guard(size)
         except EvidenceError:
             self._reader.kill()  # there is no other way to skip the content
-            self._reader = self._git.start(*READER_COMMAND)
+            self._running_reader = None
             raise
         data = responses.read(size)
         if not responses.read(1):  # the newline after the content

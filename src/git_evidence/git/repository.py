@@ -2,7 +2,7 @@
 
 import os
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from contextlib import suppress
 from functools import cached_property, lru_cache
 from itertools import pairwise
@@ -139,6 +139,14 @@ class Repository:
         if isinstance(error, EvidenceError) and self.is_caused_by_gc(error):
             raise GcRaceError(error.message) from None
 
+    def end_processes(self) -> None:
+        """End the git processes that stay open between calls. The repository remains usable.
+
+        They take six file descriptors. macOS allows 256, and there may be many submodules.
+        """
+        _ = self.config  # reading it ends its process
+        self.objects.close()
+
     def start_query(self, *args: str) -> None:
         """Start a git command in the background, for a later `query` with the same arguments."""
         self._started_queries[args] = self.git.start(*args)
@@ -270,6 +278,16 @@ class Repository:
         """The roots of all worktrees."""
         return [path for path, _ in self.worktree_heads()]
 
+    def worktrees_among(self, untracked: Iterable[str]) -> set[str]:
+        """Return the untracked paths that are other worktrees of this repository.
+
+        Git lists such a folder as one path, with a final slash.
+        """
+        if not (folders := [path for path in untracked if path.endswith("/")]):
+            return set()
+        roots = {os.path.realpath(root) for root, _ in self.worktree_heads()}
+        return {path for path in folders if os.path.realpath(f"{self.root}/{path}") in roots}
+
     def worktree_heads(self) -> list[tuple[str, str | None]]:
         """List each worktree's root and current HEAD: zeros before a first commit, None if bare."""
         lines = split_z(self.git.run("worktree", "list", "--porcelain", "-z"))
@@ -328,10 +346,15 @@ class Repository:
         return changes
 
     def status(self, paths: Sequence[str] = ()) -> list[str]:
-        """Return the entries of `git status --porcelain`, for these paths or for all."""
+        """Return the entries of `git status --porcelain`, for these paths or for all.
+
+        As in a snapshot, the repository's other worktrees are left out.
+        """
         git = self.git.with_options("--no-optional-locks", "--literal-pathspecs")
         options = ("--porcelain", "-z", "--untracked-files=all", "--no-renames")
-        return (git.text_or_none("status", *options, "--", *paths) or "").split("\0")[:-1]
+        entries = (git.text_or_none("status", *options, "--", *paths) or "").split("\0")[:-1]
+        worktrees = self.worktrees_among(entry[3:] for entry in entries if entry.startswith("??"))
+        return [entry for entry in entries if entry[3:] not in worktrees]
 
     def id_on_disk(self, path: str) -> str | None:
         """Return the id that `git add` would give a worktree file, or None if it is unreadable."""

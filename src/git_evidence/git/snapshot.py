@@ -9,6 +9,7 @@ from functools import cache
 from typing import NamedTuple
 
 from git_evidence.git.command import Git, GitError, config_options, join_z, split_z, wait_for_output
+from git_evidence.git.large_files import large_files, large_files_error
 from git_evidence.git.repository import GITLINK, Repository
 from git_evidence.model import hints
 from git_evidence.model.errors import EvidenceError
@@ -33,6 +34,7 @@ PRIVATE_INDEX_OPTIONS = config_options(
 # In `ls-files -vsz`: an entry with assume-unchanged (a tag in lower case), one with skip-worktree
 # (the tag S), or a submodule. The groups are the tag, the mode, the id and the path.
 SPECIAL_ENTRY = re.compile(rb"\0([a-zS]|.(?= 160000)) (\d+) (\w+) \d\t([^\0]+)")
+REMOVED = "0"  # as a mode for `update-index --index-info`
 STALE_INDEX_AGE = 7 * 24 * 3600  # seconds after which a killed run's index is removed
 
 #: Given untracked paths, returns those that are checks' products, which stay out of a snapshot.
@@ -46,11 +48,17 @@ class IndexEntry(NamedTuple):
 
 
 @contextmanager
-def take_snapshot(repo: Repository, find_products: ProductFinder) -> Iterator["Snapshot"]:
-    """Yield a snapshot of the worktree. Its temporary index lasts until the block ends."""
+def take_snapshot(
+    repo: Repository, find_products: ProductFinder, only_to_judge: bool = False
+) -> Iterator["Snapshot"]:
+    """Yield a snapshot of the worktree. Its temporary index lasts until the block ends.
+
+    A large untracked file is an error. With `only_to_judge` it is hashed and not stored, so the
+    tree must not be checked out, and no ref may point to it.
+    """
     with ExitStack() as stack:
         try:
-            snapshot = Snapshot(repo, find_products, stack)
+            snapshot = Snapshot(repo, find_products, only_to_judge, stack)
         except GitError as error:
             hint = Hint(hints.git("status"))
             if "Permission denied" in error.message:
@@ -68,14 +76,21 @@ def staged_tree(repo: Repository) -> str:
 
 
 class Snapshot:
-    """The `tree` of `git add -A && git write-tree`, with the edits that index flags would hide.
+    """The `tree` of `git add -A && git write-tree`, with the edits that git would overlook.
+
+    Those are edits behind an index flag, and renames that change only letter case. The
+    repository's other worktrees are left out, as ignored folders are.
 
     A submodule with changes of its own is entered under the id of its own snapshot. That is a
     tree's id where a commit would hold a commit's, so the result matches no commit.
     """
 
-    def __init__(self, repo: Repository, find_products: ProductFinder, stack: ExitStack) -> None:
+    def __init__(
+        self, repo: Repository, find_products: ProductFinder, only_to_judge: bool, stack: ExitStack
+    ) -> None:
         self._repo = repo
+        self._only_to_judge = only_to_judge
+        self._lacks_blobs = False
         self._find_products = find_products
         self._index = os.path.join(stack.enter_context(_temporary_folder(repo)), "index")
         env = {**repo.git.env, "GIT_INDEX_FILE": self._index}
@@ -93,9 +108,7 @@ class Snapshot:
         if hidden:
             self._set_entries(hidden)
             untracked = self._update_tracked_files()
-        if files := [path for path in untracked if not path.endswith("/")]:
-            add = ("update-index", "--add", "--remove", "--replace", "-z", "--stdin")
-            self._git.run(*add, stdin=join_z(files))
+        self._add_untracked_files([path for path in untracked if not path.endswith("/")])
         nested_repositories = [path[:-1] for path in untracked if path.endswith("/")]
         self._gitlinks = list(map(self._gitlink, dict.fromkeys(submodules + nested_repositories)))
         self.tree = self._write_tree()
@@ -106,6 +119,14 @@ class Snapshot:
         """The number of files and submodules of the tree that are not checked out."""
         nested_count = sum(nested.absent_count for nested in self._submodules.values())
         return len(self._absent_entries) + nested_count
+
+    def find_entry(self, path: str) -> tuple[str, IndexEntry] | None:
+        """Return the root of the repository or submodule that holds a file, and its entry there."""
+        for folder, nested in self._submodules.items():
+            if path.startswith(f"{folder}/"):
+                return nested.find_entry(path.removeprefix(f"{folder}/"))
+        listing = self._git.with_options("--literal-pathspecs").run("ls-files", "-sz", "--", path)
+        return next(((self._repo.root, e) for e in _parse_entries(listing) if e.path == path), None)
 
     def changes_since(self) -> tuple[list[str], list[str]]:
         """Return the snapshot's files that have since changed or vanished, and the new files."""
@@ -131,13 +152,24 @@ class Snapshot:
         if lines := [f"{mode} {object_id}\t{path}" for mode, object_id, path in entries]:
             self._git.run("update-index", "-z", "--index-info", stdin=join_z(lines))
 
+    def _add_untracked_files(self, paths: list[str]) -> None:
+        add = ("update-index", "--add", "--remove", "--replace", "-z")
+        if large := large_files(self._repo, paths):
+            if not self._only_to_judge:
+                raise large_files_error(self._repo, large)
+            self._git.run(*add, "--info-only", "--stdin", stdin=join_z(large))
+            self._lacks_blobs = True
+        if others := [path for path in paths if path not in large]:
+            self._git.run(*add, "--stdin", stdin=join_z(others))
+
     def _update_tracked_files(self) -> list[str]:
-        """Bring the index up to date, and return the untracked paths that are not products."""
+        """Bring the index up to date, and return the untracked paths that belong in a snapshot."""
         ls_files = self._git.start("ls-files", "-z", "--others", "--exclude-standard")
         self._git.run("add", "--update", "--sparse")
         untracked = split_z(wait_for_output(ls_files, "ls-files"))
         products = self._find_products(untracked)
-        return [path for path in untracked if path not in products]
+        worktrees = self._repo.worktrees_among(untracked)
+        return [path for path in untracked if path not in products and path not in worktrees]
 
     def _classify_special_entries(self, listing: bytes) -> tuple[list[str], list[IndexEntry]]:
         """Return the submodules that are not empty, and the hidden files that git must reread.
@@ -165,8 +197,9 @@ class Snapshot:
         """Take a snapshot of the submodule at `path`, and return the entry that stands for it."""
         if not self._is_repository(path):  # loose files where a submodule belongs
             return IndexEntry(GITLINK, self._repo.objects.write("tree", b""), path)
-        nested = self._submodules[path] = self._nested_snapshot(path)
+        nested = self._submodules[path] = self._nested_snapshot(path, self._only_to_judge)
         head = nested._repo.head()
+        nested._repo.end_processes()
         object_id = head.id if head and head.tree == nested.tree else nested.tree
         return IndexEntry(GITLINK, object_id, path)
 
@@ -174,28 +207,37 @@ class Snapshot:
         """Return whether the run checked out the recorded commit, and at most added files to it."""
         if not self._is_repository(submodule.path):
             return False
-        nested = self._nested_snapshot(submodule.path)
+        nested = self._nested_snapshot(submodule.path, only_to_judge=True)
         head = nested._repo.head()
+        nested._repo.end_processes()
         if head is None or head.id != submodule.id:
             return False
         return not any(change.old for change in nested._repo.diff(head.tree, nested.tree))
 
-    def _nested_snapshot(self, path: str) -> "Snapshot":
+    def _nested_snapshot(self, path: str, only_to_judge: bool) -> "Snapshot":
         def find_products(untracked: list[str]) -> set[str]:
             products = self._find_products([f"{path}/{name}" for name in untracked])
             return {name for name in untracked if f"{path}/{name}" in products}
 
         repo = self._stack.enter_context(self._repo.open_nested(path))
-        return Snapshot(repo, find_products, self._stack)
+        return Snapshot(repo, find_products, only_to_judge, self._stack)
 
     def _write_tree(self) -> str:
         self._set_entries(self._gitlinks)
-        return self._git.text("write-tree")
+        return self._git.text("write-tree", *(["--missing-ok"] if self._lacks_blobs else []))
 
     def _index_version(self) -> tuple[int, int]:
         """Return a value that changes whenever git rewrites the index."""
         status = os.stat(self._index)
         return status.st_ino, status.st_mtime_ns
+
+
+def _parse_entries(listing: bytes) -> Iterator[IndexEntry]:
+    """Yield the entries in the output of `git ls-files -sz`."""
+    for line in split_z(listing):
+        fields, _, path = line.partition("\t")
+        mode, object_id, _stage = fields.split()
+        yield IndexEntry(mode, object_id, path)
 
 
 def _on_disk_test(root: str) -> Callable[[IndexEntry], bool]:

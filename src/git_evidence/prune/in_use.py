@@ -103,7 +103,7 @@ def _subjects_on_disk(repo: Repository, head: str) -> Iterator[str]:
     last_products = [*last.outputs, *last.created_paths] if last else []
     variants = [((), False), ((), True), (tuple(last_products), True)]
     for products, as_last_run in dict.fromkeys(variants):
-        with open_worktree(repo, products, as_last_run) as worktree:
+        with open_worktree(repo, products, as_last_run, only_to_judge=True) as worktree:
             yield worktree.snapshot.tree
             yield from _check_subjects(repo, worktree.policy, worktree.snapshot.tree)
 

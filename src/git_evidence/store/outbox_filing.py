@@ -103,7 +103,8 @@ def _copy_evidence(repo: Repository, outbox: OutboxRepository) -> None:
     records = {record for filed in records_by_key.values() for record in filed}
     new_records = created_locally(outbox, records - set(created_locally(repo, records)))
     for record in new_records:
-        if record.tree and has_tree(repo.objects, record.tree):
+        # A reply's tree is only judged, so the content of its large files was never stored.
+        if record.tree and not isinstance(record, Reply) and has_tree(repo.objects, record.tree):
             keep_snapshot(repo, record.tree)
     if artifacts_tip:
         with BatchObjects(repo) as objects:
