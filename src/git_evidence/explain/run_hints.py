@@ -4,6 +4,7 @@ import os
 import shlex
 from collections.abc import Mapping, Sequence
 
+from git_evidence.explain.case_renames import case_rename_hints
 from git_evidence.explain.stale import StaleReceipt
 from git_evidence.gate.decision import Verdict
 from git_evidence.git.excludes import command_to_ignore, exclude_file, ignore_rules, tool_folder
@@ -145,6 +146,8 @@ class RunHints:
             ]
         if not (self._repo.has_worktree and (uncommitted := _uncommitted(receipt, changes))):
             return []
+        if renames := case_rename_hints(self._repo, changes, self._user_path, run):
+            return renames
         if rules := ignore_rules(c.path for c in uncommitted if self._is_leftover(c)):
             ignore = command_to_ignore(self._repo, rules, self._user_path(exclude_file(self._repo)))
             advice = "ignore what belongs in no commit, here or in .gitignore"

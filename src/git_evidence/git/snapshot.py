@@ -10,6 +10,7 @@ from typing import NamedTuple
 
 from git_evidence.git.command import Git, GitError, config_options, join_z, split_z, wait_for_output
 from git_evidence.git.large_files import large_files, large_files_error
+from git_evidence.git.letter_case import ignores_case, renamed_by_case
 from git_evidence.git.repository import GITLINK, Repository
 from git_evidence.model import hints
 from git_evidence.model.errors import EvidenceError
@@ -102,6 +103,7 @@ class Snapshot:
         self.hidden_paths: list[str] = []
 
         _copy_index(repo.index, self._index)
+        self._follow_case_renames()
         ls_files = self._git.start("ls-files", "-vsz")
         untracked = self._update_tracked_files()
         submodules, hidden = self._classify_special_entries(wait_for_output(ls_files, "ls-files"))
@@ -132,6 +134,7 @@ class Snapshot:
         """Return the snapshot's files that have since changed or vanished, and the new files."""
         appeared = list(filter(_on_disk_test(self._repo.root), self._absent_entries))
         self._set_entries(entry for entry in appeared if entry.mode != GITLINK)
+        self._follow_case_renames()
         created = self._update_tracked_files()
         changed = []
         if self._index_version() != self._index_version_of_tree:
@@ -151,6 +154,16 @@ class Snapshot:
         """Put entries in the index, without flags or cached times, so that git rereads them."""
         if lines := [f"{mode} {object_id}\t{path}" for mode, object_id, path in entries]:
             self._git.run("update-index", "-z", "--index-info", stdin=join_z(lines))
+
+    def _follow_case_renames(self) -> None:
+        """Give the index's entries the letter case that their names have on disk."""
+        if not ignores_case(self._repo):
+            return
+        if renamed := renamed_by_case(self._repo, split_z(self._git.run("ls-files", "-z"))):
+            entries = _parse_entries(self._git.run("ls-files", "-sz"))
+            old = [entry for entry in entries if entry.path in renamed]
+            self._set_entries(entry._replace(mode=REMOVED) for entry in old)
+            self._set_entries(entry._replace(path=renamed[entry.path]) for entry in old)
 
     def _add_untracked_files(self, paths: list[str]) -> None:
         add = ("update-index", "--add", "--remove", "--replace", "-z")
