@@ -303,8 +303,10 @@ def _count_hosts(passes: Sequence[Receipt]) -> int:
     """Count the hosts that ran the passes.
 
     A host that hides its name records its id as its name. It counts once, even if it showed its
-    real name in another receipt.
+    real name in another receipt. So does a Mac, which keeps its id under each of its names.
     """
     hosts = {(receipt.host.name, receipt.host.id) for receipt in passes}
     ids_of_named_hosts = {host_id for name, host_id in hosts if host_id != name}
-    return len({name for name, _ in hosts if name} - ids_of_named_hosts)
+    names = {name for name, _ in hosts if name} - ids_of_named_hosts
+    ids = {host_id or name for name, host_id in hosts}
+    return min(len(names), len(ids))

@@ -1,7 +1,7 @@
 # shellcheck shell=sh disable=SC2030,SC2031
 # The functions that `run --host` calls in a shell on the other host. They need sh and git alone,
-# and use rm, uname, id and sleep where those exist. Every name starts with ev_, so that none
-# overwrites a variable that the check inherits.
+# and use rm, uname, id, ioreg, grep and sleep where those exist. Every name starts with ev_, so that
+# none overwrites a variable that the check inherits.
 #
 # ev_top is the run's private folder, and ev_root the clean copy inside it. A copy has one
 # repository for the project and one for each submodule. In the comments below, NUMBER counts these
@@ -108,12 +108,16 @@ ev_send() {
 }
 
 # FILE...: prints a line each for the host's name, the other fields of `uname -a`, the user, and
-# the machine's id from the first readable FILE.
+# the machine's id: from the first readable FILE, or on macOS from ioreg.
 ev_identity() {
     uname -n || { read -r ev_text </proc/sys/kernel/hostname && echo "$ev_text"; } || echo
     for ev_flag in s r v m; do uname "-$ev_flag" || echo; done
     id -un || echo "${USER-}"
-    for ev_file; do read -r ev_text <"$ev_file" && echo "$ev_text" && return; done
+    if [ "$(uname -s)" = Darwin ]; then
+        PATH=$PATH:/usr/sbin ioreg -rd1 -c IOPlatformExpertDevice | grep '"IOPlatformUUID"'
+    else
+        for ev_file; do read -r ev_text <"$ev_file" && echo "$ev_text" && return; done
+    fi
     echo
 } 2>/dev/null
 

@@ -13,11 +13,11 @@ SCRATCH_PREFIX = "git-evidence-"
 LOCK_FILE = ".git-evidence-lock"  # locked for as long as the folder is in use
 # `read` returns when this process closes the pipe or dies. The removal is retried, because a
 # process that was killed at the same time may still be writing, and a check may leave folders
-# that are read-only.
+# that are read-only. BSD chmod would take a `--` after the mode for a file.
 REMOVER_SCRIPT = """read -r word
 for try in 1 2 3 4 5; do
     rm -rf -- "$1" && exit
-    chmod -R u+rwx -- "$1" && [ $try = 1 ] || sleep 1
+    chmod -R -- u+rwx "$1" && [ $try = 1 ] || sleep 1
 done"""
 
 
