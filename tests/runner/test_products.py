@@ -1,7 +1,7 @@
 """Which files a check's `junit` and `outputs` name."""
 
 import pytest
-from harness import report
+from harness import report, template
 
 from git_evidence.model.policy_file import parse_policy
 from git_evidence.runner.products import find_files
@@ -76,3 +76,50 @@ def test_exclusions_hold_on_another_host(plain):
     plain.policy(build={"run": BUILD, "outputs": ["dist", "!dist/cache"]})
     receipt = plain.receipt("--host", "loopback")
     assert [output["path"] for output in receipt["outputs"]] == ["dist/app.js"]
+
+
+@pytest.fixture
+@template
+def up_to_date(repo):
+    """A passing check that, like Gradle, writes each module's report only if it is missing."""
+    each = "mkdir -p $m/build; test -e $m/build/r.xml || cp cases.xml $m/build/r.xml"
+    repo.write(".gitignore", "build\n")
+    repo.write("cases.xml", report(""))
+    check = {"run": f"for m in a b; do {each}; done", "junit": "*/build/*.xml", "ratchet": True}
+    repo.policy(tests=check)
+    repo.passes()
+    assert repo.push().admitted
+    repo.commit(files={"README": "words\n"})
+    return repo
+
+
+def test_a_report_that_is_up_to_date_does_not_count_and_the_hint_has_it_written(up_to_date):
+    run = up_to_date.evidence("run")
+    assert run.code == 1 and "cleanTest" in run.stderr
+    push = up_to_date.push()
+    assert push.refused and "delete the older one" in push.stderr
+    up_to_date.at("a").follow(run)
+    assert up_to_date.push().admitted
+
+
+@pytest.mark.slow
+def test_one_module_that_is_up_to_date_is_named_as_the_cause_of_too_few_tests(up_to_date):
+    (up_to_date.path / "a/build/r.xml").unlink()
+    run = up_to_date.passes()
+    assert "did not count: b/build/r.xml" in run.stderr and up_to_date.push().refused
+    up_to_date.follow(run)
+    assert up_to_date.push().admitted
+
+
+@pytest.mark.slow
+def test_no_hint_deletes_a_file_that_is_no_report(up_to_date):
+    up_to_date.write("a/build/notes.xml", "<notes/>")
+    run = up_to_date.evidence("run")
+    assert "delete the reports" in run.stderr and "git clean" not in run.stderr
+
+
+@pytest.mark.slow
+def test_an_output_that_is_up_to_date_has_a_way_out_too(plain):
+    plain.policy(build={"run": "test -e out || touch out", "outputs": "out"})
+    plain.passes()
+    assert "make -B" in plain.evidence("run", "--force").stderr

@@ -1,8 +1,8 @@
 """The `run` command."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import closing
-from functools import reduce
+from functools import cache, partial, reduce
 from typing import Any
 
 import click
@@ -19,13 +19,16 @@ from git_evidence.cli.options import (
     timeout_option,
 )
 from git_evidence.explain.status import judge_target
+from git_evidence.gate.subjects import Target
 from git_evidence.git.objects import Commit
 from git_evidence.git.repository import Repository
 from git_evidence.git.revisions import range_ends, resolve_commits
 from git_evidence.git.settings import unknown_settings
+from git_evidence.git.tracked import tree_files
 from git_evidence.install.detection import hook_is_displaced
 from git_evidence.model.errors import EvidenceError
 from git_evidence.model.hints import Hint, chain, evidence, git, run_command, sync_command
+from git_evidence.model.pattern_mistakes import find_pattern_mistakes
 from git_evidence.model.policy import POLICY_FILE
 from git_evidence.model.record_parts import ModelChannel, Result
 from git_evidence.run import run_text
@@ -130,6 +133,7 @@ def run(
         summary = reduce(RunSummary.followed_by, summaries)
         if len(summaries) < len(options_per_host):
             summary = summary._replace(is_complete=False)
+        print_lines(_pattern_warnings(repo, summary.target))
         print_lines(_missing_hook_warning(repo))
     if as_json:
         print_json(run_text.run_document(summary))
@@ -194,8 +198,14 @@ def _run_and_report(
         print_lines(run_text.closing_lines(summary))
         if any(result.job.check.ratchet for result in summary.results):
             verdict = judge_target(repo, summary.results[-1].job.target)
-            print_lines(run_text.ratchet_lines(verdict))
+            print_lines(run_text.ratchet_lines(verdict, summary.results))
     return summary
+
+
+def _pattern_warnings(repo: Repository, target: Target) -> Iterator[Line]:
+    list_files = cache(partial(tree_files, repo, target.tree))
+    for mistake in find_pattern_mistakes(target.policy, list_files):
+        yield from (warning_line(mistake.problem), hint_line(Hint(advice=mistake.advice)))
 
 
 def _missing_hook_warning(repo: Repository) -> list[Line]:

@@ -3,14 +3,16 @@
 import os
 from collections.abc import Iterator
 from contextlib import suppress
+from functools import cache, partial
 
 from git_evidence.doctor.diagnosis import Finding, Fine, Problem, Remark, edit_command
 from git_evidence.gate.policies import policy_of
 from git_evidence.gate.subjects import narrowed_subjects
 from git_evidence.gate.worktree import policy_on_disk
 from git_evidence.git.repository import Repository
-from git_evidence.git.tracked import is_ignored
+from git_evidence.git.tracked import is_ignored, project_files, tree_files
 from git_evidence.model.hints import Hint, git
+from git_evidence.model.pattern_mistakes import find_pattern_mistakes
 from git_evidence.model.phrases import pluralize
 from git_evidence.model.policy import POLICY_FILE, Policy
 from git_evidence.model.policy_file import MAX_POLICY_BYTES, PolicyError
@@ -36,6 +38,10 @@ def examine(repo: Repository) -> Iterator[Finding]:
             yield Remark(f"until yours is committed, HEAD has a broken one: {error.message}")
         else:
             yield _unreadable_policy(repo, error)
+    for mistake in find_pattern_mistakes(policy, cache(partial(_files, repo))):
+        yield Problem(
+            "policy-pattern", mistake.problem, _edit_hint(repo, POLICY_FILE, mistake.advice)
+        )
     if policy.gate.mode == "warn":
         yield Remark('gate.mode is "warn", so no push is refused')
     yield Fine(f"{POLICY_FILE}, with {pluralize(len(policy.checks), 'check')}")
@@ -75,7 +81,17 @@ def _committed_policy(repo: Repository) -> Policy | None:
 
 def _unreadable_policy(repo: Repository, error: PolicyError) -> Problem:
     name = error.message.removesuffix(f": {error.problem}")
+    return Problem("policy", error.message, _edit_hint(repo, name, str(error.hint or "")))
+
+
+def _edit_hint(repo: Repository, name: str, advice: str) -> Hint:
     if not repo.has_worktree:
-        return Problem("policy", error.message, Hint(edit_command(name), "in a clone, then push"))
-    path = os.path.relpath(os.path.join(repo.root, name))
-    return Problem("policy", error.message, Hint(edit_command(path), str(error.hint or "")))
+        return Hint(edit_command(name), "in a clone, then push")
+    return Hint(edit_command(os.path.relpath(os.path.join(repo.root, name))), advice)
+
+
+def _files(repo: Repository) -> list[str]:
+    if repo.has_worktree:
+        return project_files(repo)
+    head = repo.head()
+    return tree_files(repo, head.tree) if head else []

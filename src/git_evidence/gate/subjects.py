@@ -46,8 +46,12 @@ def subject_of(repo: Repository, check: Check, tree: str) -> str:
     subject, unused = _narrower(repo.objects, check.dir, check.inputs).narrow(tree)
     if not unused:
         return subject
+    from git_evidence.model.pattern_mistakes import unmatched_pathspec_advice  # spares the hook
+
     pathspec = unused[0].text if unused[0].text in check.inputs else " ".join(check.inputs)
     advice = "correct that pathspec, or remove it, in each commit that has it"
+    if probable_fix := unmatched_pathspec_advice(unused[0].text):
+        advice += f"; {probable_fix}"
     if check.dir != ".":
         advice += f"; they start in {check.dir}, or at the root after :/"
     problem = f"checks.{check.name}.inputs: '{pathspec}' matches no file in the tree"

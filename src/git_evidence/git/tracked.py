@@ -19,6 +19,10 @@ def is_ignored(repo: Repository, path: str) -> bool:
     return bool(repo.git.text_or_none("check-ignore", "--", path))
 
 
+def tree_files(repo: Repository, tree: str) -> list[str]:
+    return split_z(repo.git.run("ls-tree", "-r", "-z", "--name-only", "--full-tree", tree))
+
+
 def project_files(repo: Repository) -> list[str]:
     """List the tracked files, and the untracked ones that are not ignored."""
     return split_z(repo.git.run("ls-files", "-z", "--cached", "--others", "--exclude-standard"))

@@ -47,7 +47,7 @@ def split_into_tests(outcomes: list[str], names_are_unique: bool) -> list[list[s
     Mocha allows distinct tests of one name. So a repeat is another attempt only if it follows a
     failure, or if the suite's own total shows that it has one test for each name.
     """
-    if names_are_unique:
+    if names_are_unique or len(outcomes) == 1:
         return [outcomes]
     failures = (at for at, outcome in enumerate(outcomes) if outcome in FAILING_OUTCOMES)
     start = next(failures, len(outcomes) - 1)

@@ -56,12 +56,17 @@ class Pathspec(NamedTuple):
         return path.lower() if self.ignores_case else path
 
 
-def parse_pathspec(text: str, directory: str = ".") -> Pathspec:
-    """Parse a pathspec as git would in `directory`. Raises ValueError with the reason."""
+def split_magic(text: str) -> tuple[set[str], str]:
+    """Return a pathspec's magic words, in their long form, and the rest of it."""
     parts = re.fullmatch(PARTS, text)
     assert parts
     long, short, rest = parts.groups("")
-    magic = {*filter(None, long.split(",")), *(SHORT_MAGIC[sign] for sign in short)}
+    return {*filter(None, long.split(",")), *(SHORT_MAGIC[sign] for sign in short)}, rest
+
+
+def parse_pathspec(text: str, directory: str = ".") -> Pathspec:
+    """Parse a pathspec as git would in `directory`. Raises ValueError with the reason."""
+    magic, rest = split_magic(text)
     if unknown := sorted(magic - set(MAGIC)):
         raise ValueError(f"has the magic '{unknown[0]}', which is not one of {', '.join(MAGIC)}")
     if not text.strip():

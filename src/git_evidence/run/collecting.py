@@ -3,6 +3,7 @@
 import os
 import stat
 from collections.abc import Sequence
+from contextlib import suppress
 from typing import NamedTuple
 
 from git_evidence.git.repository import Repository
@@ -11,8 +12,8 @@ from git_evidence.model.policy import Check, FilePatterns
 from git_evidence.model.record_parts import Artifact, FileHash, ReportCounts
 from git_evidence.run.sites.base import Site
 from git_evidence.runner.capture import Capture
-from git_evidence.runner.junit import ReportError, ReportTooLarge, read_report
-from git_evidence.runner.products import ProductWatcher
+from git_evidence.runner.junit import ReportError, ReportTooLarge, looks_like_report, read_report
+from git_evidence.runner.products import ProductWatcher, find_files
 from git_evidence.runner.redact import Redactor
 from git_evidence.store.artifacts import ArtifactWriter
 
@@ -32,6 +33,14 @@ class CollectedFiles(NamedTuple):
     artifacts: Sequence[Artifact] = ()
 
 
+class OlderFiles(NamedTuple):
+    """What matches a check's patterns and was not written by the run, so does not count."""
+
+    reports: Sequence[str] = ()
+    are_all_reports: bool = False  # whether `junit` matches no older file of another kind
+    lacks_outputs: bool = False  # whether an entry of `outputs` matches only older files
+
+
 class Collector:
     """Captures one run's logs, and reads its reports and outputs afterwards."""
 
@@ -47,6 +56,7 @@ class Collector:
         self._oversized_reports: set[str] = set()  # these are not hashed either
         self.outcomes_sha256: str | None = None  # set once the test outcomes are stored
         self.storage_error: EvidenceError | None = None
+        self.older = OlderFiles()
 
     def setup_log(self) -> Capture:
         return self._logs.setdefault("setup", Capture(MAX_LOG_BYTES, self._redactor))
@@ -61,9 +71,15 @@ class Collector:
         reports, missing_reports = self._reports.written()
         outputs, missing_outputs = self._outputs.written()
         problems = [
-            *(f"the report {pattern} was not written by this run" for pattern in missing_reports),
-            *(f"the output {pattern} was not written by this run" for pattern in missing_outputs),
+            *(_not_written("report", pattern, self._reports) for pattern in missing_reports),
+            *(_not_written("output", pattern, self._outputs) for pattern in missing_outputs),
         ]
+        older_reports = list(filter(self._is_report, self._reports.unchanged))
+        self.older = OlderFiles(
+            older_reports,
+            are_all_reports=older_reports == self._reports.unchanged,
+            lacks_outputs=any(_has_older(pattern, self._outputs) for pattern in missing_outputs),
+        )
         if len(reports) + len(outputs) > MAX_FILES:
             problems.append(f"over {MAX_FILES} reports and outputs; declare an archive of them")
             reports, outputs = [], []
@@ -75,6 +91,11 @@ class Collector:
             hashes, artifacts = self._store(writer, paths, problems)
         hashed = [FileHash(path=path, sha256=hashes[path]) for path in outputs if path in hashes]
         return CollectedFiles(problems, tests, hashed, artifacts)
+
+    def _is_report(self, path: str) -> bool:
+        with suppress(OSError), open(os.path.join(self._reports.root, path), "rb") as file:
+            return looks_like_report(file.read(4096))
+        return False
 
     def _count_tests(
         self, reports: list[str], exited_zero: bool, problems: list[str]
@@ -150,3 +171,12 @@ class Collector:
             while chunk := file.read(MIB):
                 capture.feed(chunk)
         return capture, executable
+
+
+def _not_written(kind: str, pattern: str, watcher: ProductWatcher) -> str:
+    advice = " (delete the older one to have it written again)" * _has_older(pattern, watcher)
+    return f"the {kind} {pattern} was not written by this run{advice}"
+
+
+def _has_older(pattern: str, watcher: ProductWatcher) -> bool:
+    return not find_files(watcher.root, FilePatterns([pattern])).isdisjoint(watcher.unchanged)

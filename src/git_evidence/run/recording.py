@@ -20,7 +20,7 @@ from git_evidence.model.records import (
     RecordTooLarge,
     timestamp,
 )
-from git_evidence.run.collecting import CollectedFiles, Collector
+from git_evidence.run.collecting import CollectedFiles, Collector, OlderFiles
 from git_evidence.run.job import Job, RunOptions
 from git_evidence.run.secrets import known_variables, paths_with_known_secrets
 from git_evidence.run.sites.base import Console, Site, SiteDescription
@@ -37,6 +37,7 @@ class RunResult(NamedTuple):
     receipt: Receipt
     created: list[str]  # new files that are not ignored
     storage_error: EvidenceError | None  # why the receipt has no artifacts
+    older: OlderFiles
 
 
 class _Progress(NamedTuple):
@@ -107,7 +108,7 @@ class RunRecorder:
                     progress = progress._replace(process=ProcessExit(None, self._site.problem))
                 receipt = self._final_receipt(progress, to_supersede)
                 update_journal(receipt)
-        return RunResult(receipt, created, self._collector.storage_error)
+        return RunResult(receipt, created, self._collector.storage_error, self._collector.older)
 
     def _command_line(self, command: str | Sequence[str]) -> list[str]:
         argv, warning = command_line(command, lambda probe: self._site.succeeds(self._check, probe))

@@ -20,6 +20,7 @@ from git_evidence.model.phrases import join_truncated, pluralize
 from git_evidence.model.record_parts import Result
 from git_evidence.model.verdict import CheckState, without_experiments
 from git_evidence.run.job_runs import JobResult
+from git_evidence.run.older_files_text import older_files_lines
 from git_evidence.run.reporter import RunSummary
 from git_evidence.runner.secret_files import is_secret_file
 from git_evidence.system.terminal import (
@@ -44,6 +45,8 @@ def result_lines(result: JobResult, with_commit: bool = False) -> list[Line]:
     lines = [_finished_line(prefix, result), *_gate_warnings(result)]
     if receipt.result == Result.VOID:
         lines.append(hint_line(_void_hint(result)))
+    if receipt.result == Result.FAIL:
+        lines += older_files_lines(result)
     if error := result.run.storage_error:
         cause, hint = describe_error(error)
         lines.append(warning_line(f"the logs and outputs were not stored: {cause}"))
@@ -63,13 +66,17 @@ def closing_lines(summary: RunSummary) -> list[Line]:
     return [*lines, *(hint_line(hint) for hint in hints if hint)]
 
 
-def ratchet_lines(verdict: Verdict) -> list[Line]:
+def ratchet_lines(verdict: Verdict, results: Sequence[JobResult]) -> list[Line]:
     """Warn about each check that the gate refuses because too few tests passed."""
     lines = [
         warning_line(f"the gate still refuses {check.name}: {describe_shortfall(shortfall)}")
         for check in verdict.checks
         if (shortfall := check.ratchet_shortfall) and check.refuses
     ]
+    short = {check.name for check in verdict.checks if check.ratchet_shortfall and check.refuses}
+    for result in results:
+        if result.job.check.name in short and result.receipt.result == Result.PASS:
+            lines += older_files_lines(result)
     return [*lines, hint_line(Hint(evidence("status")))] if lines else []
 
 

@@ -5,6 +5,7 @@ import os
 import re
 from collections import Counter
 from collections.abc import Callable, Iterator
+from functools import lru_cache
 from typing import BinaryIO
 from xml.parsers import expat
 
@@ -159,7 +160,7 @@ class _Element:
         self.tag = tag
         self.attributes = attributes
         self.name = ".".join(filter(None, (attributes.get("classname"), attributes.get("name"))))
-        self.children: set[str] = set()  # of a test case: those in RESULT_TAGS
+        self.children: frozenset[str] = frozenset()  # of a test case: those in RESULT_TAGS
         self.is_todo = False
 
 
@@ -187,7 +188,7 @@ class _CaseCounter:
         if tag == "testsuite":
             self._open_suites.append({})
         elif parent and parent.tag == "testcase" and tag in RESULT_TAGS:
-            parent.children.add(tag)
+            parent.children |= {tag}
             parent.is_todo |= tag == "skipped" and attributes.get("type") == "todo"
         elif parent and parent.tag in SUITE_TAGS and tag in FAILING_OUTCOMES:
             self.suite_errors += 1
@@ -202,13 +203,17 @@ class _CaseCounter:
             self._end_suite(element)
 
     def _end_case(self, case: _Element) -> None:
-        outcome = _outcome(case)
-        self.legacy_executed += _legacy_outcome(case) != "skipped"
+        attributes = case.attributes
+        outcome, legacy_outcome = _outcomes(
+            attributes.get("status", "")[:40], attributes.get("result", "")[:40], case.children
+        )
+        outcome = "skipped" if case.is_todo else outcome  # such a test is allowed to fail
+        self.legacy_executed += legacy_outcome != "skipped"
         self.retried += outcome == "passed" and not case.children.isdisjoint(RETRY_TAGS)
         # Node puts the tests of all files directly under the root, so equal names mean nothing.
-        may_repeat = self._open_elements[-1].tag == "testsuite" and case.attributes.get("name")
+        may_repeat = self._open_elements[-1].tag == "testsuite" and attributes.get("name")
         if may_repeat and self._waiting < MAX_WAITING_CASES:
-            key = case.name, case.attributes.get("file", ""), case.attributes.get("line", "")
+            key = case.name, attributes.get("file", ""), attributes.get("line", "")
             self._open_suites[-1].setdefault(key, []).append(outcome)
             self._waiting += 1
         else:
@@ -235,16 +240,13 @@ class _CaseCounter:
             self.failing.append(name or "(unnamed)")
 
 
-def _outcome(case: _Element) -> str:
-    """Return the outcome of one `testcase` element."""
-    if case.is_todo:  # it is allowed to fail
-        return "skipped"
-    words = (case.attributes.get(key, "").lower() for key in ("status", "result"))
-    did_not_run = any(word and DID_NOT_RUN.fullmatch(word) for word in words)
-    return most_severe([_legacy_outcome(case), "skipped" if did_not_run else "passed"])
+@lru_cache(maxsize=256)
+def _outcomes(status: str, result: str, children: frozenset[str]) -> tuple[str, str]:
+    """Return the outcome of a `testcase` element, and its outcome as earlier releases read it.
 
-
-def _legacy_outcome(case: _Element) -> str:
-    """Return the outcome as earlier releases read it. Ratchets rely on this never changing."""
-    by_status = OUTCOME_BY_STATUS.get(case.attributes.get("status", "").lower(), "passed")
-    return most_severe([by_status, *case.children.difference(RETRY_TAGS)])
+    Ratchets rely on the second never changing.
+    """
+    by_status = OUTCOME_BY_STATUS.get(status.lower(), "passed")
+    legacy = most_severe([by_status, *children.difference(RETRY_TAGS)])
+    did_not_run = DID_NOT_RUN.fullmatch(status.lower()) or DID_NOT_RUN.fullmatch(result.lower())
+    return most_severe([legacy, "skipped" if did_not_run else "passed"]), legacy

@@ -70,12 +70,14 @@ class ProductWatcher:
         self.root = root
         self._patterns = patterns
         self._any_change = any_change
+        self.unchanged: list[str] = []  # the matching files that `written` passed over
         self._before = self._states() if patterns.included else {}
 
     def written(self) -> tuple[list[str], list[str]]:
         """Return the files that were written, and the patterns that match none of them."""
         states = self._states() if self._patterns.included else {}
         fresh = {path for path, state in states.items() if state != self._before.get(path)}
+        self.unchanged = sorted(states.keys() - fresh)
         self._download(sorted(fresh))
         matches = {
             pattern: find_files(self.root, FilePatterns([pattern])) & fresh
