@@ -24,7 +24,7 @@ def test_an_exclusion_takes_files_out_of_the_outputs(plain):
         ("!./dist/cache/", {"cache/x", "cache/y.map"}),
         (":!dist/cache/**", {"cache/x", "cache/y.map"}),
         (":(exclude)**/cache", {"cache/x", "cache/y.map"}),
-        ("!../../apps/!web/dist/cache/x", {"cache/x"}),
+        ("!../!web/dist/cache/x", {"cache/x"}),
         (":^dist/*.map", {"a.map"}),
         ("!**/*.map", {"a.map", "cache/y.map"}),
         ("!dist/[id].js", {"[id].js"}),

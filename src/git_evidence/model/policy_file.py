@@ -12,7 +12,6 @@ from git_evidence.model.errors import EvidenceError, closest_match
 from git_evidence.model.hints import Hint, ShellCommand
 from git_evidence.model.paths import is_valid_text
 from git_evidence.model.policy import (
-    EXCLUSION_MARKS,
     POLICY_FILE,
     SPEC_KEYS,
     Check,
@@ -240,14 +239,7 @@ def _host_classes(key: str, value: Any) -> tuple[HostClass, ...]:
 
 
 def _paths(key: str, value: Any) -> tuple[str, ...]:
-    return tuple(map(_normalize_path, _strings(key, value, '"build/report.xml"')))
-
-
-def _normalize_path(path: str) -> str:
-    """Normalize a path, unless that would drop its mark as an exclusion, as in `!../../x`."""
-    normal = posixpath.normpath(path)
-    loses_mark = path.startswith(EXCLUSION_MARKS) and not normal.startswith(EXCLUSION_MARKS)
-    return path if loses_mark else normal
+    return tuple(posixpath.normpath(path) for path in _strings(key, value, '"build/report.xml"'))
 
 
 def _inputs(key: str, value: Any) -> tuple[str, ...]:
