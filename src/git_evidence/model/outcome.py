@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from typing import NamedTuple
 
+from git_evidence.model.hints import Hint
 from git_evidence.model.phrases import join_truncated, pluralize
 from git_evidence.model.record_parts import ReportCounts, Result
 
@@ -14,6 +15,7 @@ class ProcessExit(NamedTuple):
     unfinished: str | None = None  # why it did not start, or was stopped from outside
     failure: str | None = None  # a timeout or a crash
     lacked_command: bool = False  # whether `unfinished` is about a command that a script names
+    hint: Hint | None = None  # how to get past `unfinished`
 
 
 def decide_result(

@@ -10,6 +10,7 @@ from git_evidence.git.refs import shared_lock
 from git_evidence.git.repository import Repository
 from git_evidence.model.cases import MAX_TEST_NAME_LENGTH
 from git_evidence.model.errors import EvidenceError
+from git_evidence.model.hints import Hint
 from git_evidence.model.outcome import ProcessExit, decide_result, should_set_aside
 from git_evidence.model.phrases import format_command, join_truncated
 from git_evidence.model.record_parts import ReportCounts, Result, Spec
@@ -38,6 +39,7 @@ class RunResult(NamedTuple):
     created: list[str]  # new files that are not ignored
     storage_error: EvidenceError | None  # why the receipt has no artifacts
     older: OlderFiles
+    hint: Hint | None = None  # for a run that could not start
 
 
 class _Progress(NamedTuple):
@@ -108,7 +110,8 @@ class RunRecorder:
                     progress = progress._replace(process=ProcessExit(None, self._site.problem))
                 receipt = self._final_receipt(progress, to_supersede)
                 update_journal(receipt)
-        return RunResult(receipt, created, self._collector.storage_error, self._collector.older)
+        storage_error, older = self._collector.storage_error, self._collector.older
+        return RunResult(receipt, created, storage_error, older, progress.process.hint)
 
     def _command_line(self, command: str | Sequence[str]) -> list[str]:
         argv, warning = command_line(command, lambda probe: self._site.succeeds(self._check, probe))

@@ -47,6 +47,8 @@ def result_lines(result: JobResult, with_commit: bool = False) -> list[Line]:
         lines.append(hint_line(_void_hint(result)))
     if receipt.result == Result.FAIL:
         lines += older_files_lines(result)
+    if result.run.hint:
+        lines.append(hint_line(result.run.hint))
     if error := result.run.storage_error:
         cause, hint = describe_error(error)
         lines.append(warning_line(f"the logs and outputs were not stored: {cause}"))

@@ -12,6 +12,7 @@ from git_evidence.git.snapshot import Snapshot
 from git_evidence.model.outcome import ProcessExit
 from git_evidence.model.policy import Check, FilePatterns
 from git_evidence.model.record_parts import HostClass
+from git_evidence.run.file_modes import mode_mismatch
 from git_evidence.run.sites.base import Site, SiteDescription
 from git_evidence.runner.editable import imported_worktree_folders, pythons_used_by
 from git_evidence.runner.environment import describe_environment, describe_host
@@ -82,6 +83,20 @@ class WorktreeSite(LocalSite):
         super().__init__(repo, repo.root, repo.state_dir, reads_stdin=True)
         self._snapshot = snapshot
         self._snapshot_lock = threading.Lock()
+        head = repo.head()
+        self._is_committed = head is not None and head.tree == snapshot.tree
+
+    def execute(
+        self,
+        check: Check,
+        argv: Sequence[str],
+        sinks: tuple[OutputSink, OutputSink],
+        is_setup: bool,
+    ) -> ProcessExit:
+        mismatch = mode_mismatch(
+            self._snapshot, self.root, check, self._env(check), self._is_committed
+        )
+        return mismatch or self._run(check, argv, sinks)
 
     def changes(self) -> tuple[list[str], list[str]]:
         with self._snapshot_lock:
