@@ -19,6 +19,7 @@ from git_evidence.cli.options import (
     timeout_option,
 )
 from git_evidence.explain.status import judge_target
+from git_evidence.gate.inner_checkouts import ignored_folder_warning, refuse_inner_checkout
 from git_evidence.gate.subjects import Target
 from git_evidence.git.objects import Commit
 from git_evidence.git.repository import Repository
@@ -112,7 +113,10 @@ def run(
     """
     _check_usage(names, command, bool(outputs or junit), revs, spans)
     with open_for_recording() as repo:
+        refuse_inner_checkout(repo)
         print_lines(map(warning_line, unknown_settings(repo)))
+        if command and (warning := ignored_folder_warning(repo)):
+            print_lines([warning_line(warning)])
         provenance = model_provenance(model)
         options_per_host = [
             run_options_for(repo, host, host_class)._replace(

@@ -6,6 +6,7 @@ from contextlib import contextmanager
 from functools import partial
 from typing import NamedTuple
 
+from git_evidence.gate.inner_checkouts import refuse_inner_checkout
 from git_evidence.gate.policies import policy_of
 from git_evidence.gate.subjects import Target
 from git_evidence.git.objects import Commit
@@ -69,6 +70,7 @@ def open_worktree(
     that the snapshot tells whether its receipt still holds. For `only_to_judge`, see
     `take_snapshot`.
     """
+    refuse_inner_checkout(repo)
     on_disk = policy_on_disk(repo)
     expected = on_disk or Policy()
     products = [FilePatterns(without), *(ad_hoc.product_patterns if ad_hoc else ())]
