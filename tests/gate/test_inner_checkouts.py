@@ -63,6 +63,11 @@ def test_an_ignored_copy_of_the_project_is_refused(outer):
     assert copy.evidence("run").code == 1
 
 
+def test_a_check_may_remove_the_current_folder(outer):
+    outer.policy(clean="rm -r ignored", tests=["true"])
+    assert outer.at("ignored").evidence("run").code == 0
+
+
 def test_any_other_ignored_folder_only_warns_of_an_ad_hoc_command(outer):
     assert "warning" not in outer.at("ignored").passes().stderr
     assert "warning: ignored is ignored" in outer.at("ignored").passes("--", "true").stderr

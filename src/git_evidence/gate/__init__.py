@@ -10,5 +10,5 @@ only reads. It gathers the evidence with these modules, and applies the rules in
     approvals       whether a change to the policy is approved
 
 `push` chooses which commits of a push to judge, and `worktree` takes the snapshot that is judged
-in place of a commit.
+in place of a commit. `inner_checkouts` refuses a folder in which that would be the wrong one.
 """

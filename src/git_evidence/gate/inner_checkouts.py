@@ -48,7 +48,10 @@ def ignored_folder_warning(repo: Repository) -> str | None:
 
 def _folders_below_root(repo: Repository) -> Iterator[str]:
     """Yield the current folder and its parents, for as long as they are below the root."""
-    folder = os.getcwd()
+    try:
+        folder = os.getcwd()
+    except FileNotFoundError:  # an earlier check has removed it
+        return
     while repo.has_worktree and folder.startswith(f"{repo.root}/"):
         yield folder
         folder = os.path.dirname(folder)
