@@ -33,11 +33,9 @@ def test_an_untested_branch_is_refused_although_head_is_tested(untested, refs):
     assert untested.git("ls-remote", "origin") == ""
 
 
-@pytest.mark.slow_variants
-@pytest.mark.parametrize(("hint", "branch"), [(0, "main"), (1, "")])
-def test_the_hints_for_another_branch_test_it_in_a_copy_or_here(untested, hint, branch):
-    untested.follow(untested.push("untested"), hint)
-    assert untested.git("branch", "--show-current") == branch
+def test_the_hint_for_another_branch_tests_it_and_leaves_this_one_checked_out(untested):
+    untested.follow(untested.push("untested"))
+    assert untested.git("branch", "--show-current") == "main"
     assert untested.push("untested").admitted
 
 

@@ -27,6 +27,16 @@ def test_no_verify_with_an_untested_commit_is_rejected_with_the_cause(guarded):
     assert guarded.push("--no-verify", "main").admitted
 
 
+@pytest.mark.slow
+def test_a_check_without_setup_is_not_sent_to_a_copy_that_lacks_its_ignored_files(guarded):
+    guarded.commit("Untested", {".gitignore": "node_modules/\n"})
+    push = guarded.push("--no-verify", "main")
+    hint = next(line for line in push.stderr.splitlines() if "hint: " in line)
+    assert "run --commit" not in hint
+    guarded.must("sh", "-c", hint.rpartition(": ")[2])
+    assert guarded.push("--no-verify", "main").admitted
+
+
 def test_evidence_that_arrives_in_the_same_push_counts(guarded):
     guarded.commit(files={"app.txt": "two\n"})
     guarded.passes()

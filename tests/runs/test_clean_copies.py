@@ -30,13 +30,13 @@ def test_a_check_that_needs_an_ignored_file_fails_and_no_worktree_pass_undoes_th
     repo.policy(tests="test -e local.cfg || test -e $SWITCH")
     repo.passes()
     clean = repo.evidence("run", "--commit", "HEAD")
-    assert clean.code == 1 and "disagree" in clean.stderr and "`setup`" in clean.stderr
+    assert clean.code == 1 and "disagree" in clean.stderr and "setup = " in clean.stderr
     assert "in a clean copy) stands" in repo.passes("--force").stderr
     push = repo.push()
     assert push.refused and repo.states() == {"tests": "fail"}
-    assert "--commit" in repo.evidence("status").hint()
+    assert "--commit" in repo.evidence("status").hint(1)
     repo.write(os.environ["SWITCH"], "")
-    repo.follow(push)
+    repo.follow(push, 1)
     assert repo.states() == {"tests": "flaky"}
 
 
@@ -282,10 +282,10 @@ class TestTheHint:
         repo.commit(files=NEEDS_IGNORED)
         repo.policy(tests="test -e local.cfg")
         repo.write("todo", "")
-        repo.follow(repo.push(), 1)
+        repo.follow(repo.push())
         assert repo.verify() == 0
-        assert "`setup`" in repo.evidence("run", "--commit", "HEAD").stderr
-        assert all(word in repo.push().stderr for word in ("`setup`", "waive"))
+        assert "setup = " in repo.evidence("run", "--commit", "HEAD").stderr
+        assert all(word in repo.push().stderr for word in ("setup = ", "waive"))
 
     def test_is_the_worktree_if_it_only_has_a_report_more(self, repo):
         repo.policy(tests={"run": ["true"], "junit": "junit.xml"})

@@ -218,7 +218,7 @@ def test_when_the_hosts_disagree_both_receipts_are_kept_and_shown(repo, sshd):
     push = repo.push()
     assert all("the runs disagree" in one.output for one in (again, push, repo.evidence("show")))
     sshd.profile.write_text("")
-    repo.follow(push)
+    repo.follow(push, 1)
     assert repo.states() == {"tests": "flaky"}
 
 

@@ -197,9 +197,9 @@ def _run_and_report(
                 summary = runs.run()
     if names_commits:
         runs_again = request.force or options.host or (request.ad_hoc and not is_range)
-        print_lines(run_text.range_lines(summary, resumes=not runs_again))
+        print_lines(run_text.range_lines(repo, summary, resumes=not runs_again))
     else:
-        print_lines(run_text.closing_lines(summary))
+        print_lines(run_text.closing_lines(repo, summary))
         if any(result.job.check.ratchet for result in summary.results):
             verdict = judge_target(repo, summary.results[-1].job.target)
             print_lines(run_text.ratchet_lines(verdict, summary.results))

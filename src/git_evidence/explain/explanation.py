@@ -3,11 +3,13 @@
 from collections.abc import Mapping
 from typing import NamedTuple
 
-from git_evidence.explain.run_hints import RunHints
+from git_evidence.explain.run_hints import RunHints, copy_failure_hints
 from git_evidence.explain.stale import StaleReceipt, as_stale, find_stale
 from git_evidence.explain.team_hints import TeamHints, server_hints
+from git_evidence.explain.worktree_state import WorktreeState
 from git_evidence.gate.decision import Verdict
 from git_evidence.git.history import start_is_pushed
+from git_evidence.git.objects import entry_at
 from git_evidence.git.repository import Repository
 from git_evidence.model.cases import WeakenedTests
 from git_evidence.model.hints import Hint
@@ -42,7 +44,8 @@ def explain(
     if verdict.refused and verdict.commit:
         start_is_pushed(repo, verdict.commit)
     local_receipts = recent_receipts(repo, notes) if verdict.refused or has_missing else []
-    stale = find_stale(repo, notes, verdict, local_receipts)
+    worktree = WorktreeState(repo, verdict.policy, local_receipts)
+    stale = find_stale(repo, notes, verdict, local_receipts, None if of_worktree else worktree)
     verdict = as_stale(verdict, stale)
     team = TeamHints(repo, notes, verdict, remote)
     hints = []
@@ -50,7 +53,7 @@ def explain(
         check for check in verdict.checks if check.refuses and not team.has_hint_for(check)
     ]:
         runnable = verdict._replace(checks=to_run)
-        runs = RunHints(repo, runnable, stale, local_receipts, team.must_sign_by_hand())
+        runs = RunHints(repo, runnable, stale, local_receipts, team.must_sign_by_hand(), worktree)
         commit = None if of_worktree else verdict.commit
         hints = runs.for_commit(commit) if commit else runs.for_worktree()
     hints = team.added_to(hints, verdict.unapproved_change or change_to_warn_of)
@@ -62,4 +65,6 @@ def explain(
 def explain_on_server(repo: Repository, notes: Notes, verdict: Verdict) -> Explanation:
     """Explain a verdict to someone who pushes here, and whose clone the server cannot see."""
     stale = find_stale(repo, notes, verdict, [])
-    return Explanation(as_stale(verdict, stale), stale, server_hints(verdict), False)
+    ignores_files = bool(entry_at(repo.objects, verdict.tree, ".gitignore"))
+    hints = [*copy_failure_hints(repo, verdict), *server_hints(verdict, ignores_files)]
+    return Explanation(as_stale(verdict, stale), stale, hints, False)

@@ -1,5 +1,7 @@
 """A change to the policy as text, with the state of its approval."""
 
+from collections.abc import Sequence
+
 from git_evidence.explain import record_text
 from git_evidence.model.phrases import join_truncated, truncate, truncate_lines
 from git_evidence.model.policy_change import policy_differences
@@ -7,6 +9,9 @@ from git_evidence.model.verdict import PolicyChange
 from git_evidence.system.terminal import HighlightedLine, Line
 
 LINES_SHOWN = 20
+LINE_WIDTH = 200
+START_WIDTH = 60  # of a long line: enough for its sign and its key
+CONTEXT_WIDTH = 30  # before the first character in which two long lines differ
 
 
 def lines_to_approve(change: PolicyChange) -> list[Line]:
@@ -23,8 +28,8 @@ def approval_state_lines(change: PolicyChange) -> list[Line]:
         state, by = "approved", truncate(f"by {who} {record_text.format_age(approval)}", 200)
     else:
         state, by = "not approved", ""
-    lines = [truncate(line, 200) for line in policy_differences(change.old, change.new)]
-    lines = truncate_lines(lines, LINES_SHOWN)
+    differences = policy_differences(change.old, change.new)
+    lines = [_shorten(line, differences) for line in truncate_lines(differences, LINES_SHOWN)]
     lines += [
         f"the approval {record.short_id} does not count: {why}"
         for record, why in change.objections[:3]
@@ -32,3 +37,19 @@ def approval_state_lines(change: PolicyChange) -> list[Line]:
     prefix = f"  the policy differs from that of {change.base[:7]}: "
     heading = HighlightedLine(prefix, state, f" {by}")
     return [heading, *(f"    {line}" for line in lines)]
+
+
+def _shorten(line: str, differences: Sequence[str]) -> str:
+    """Cut a long line, keeping the place where it parts from its counterpart of the other sign."""
+    if len(line) <= LINE_WIDTH:
+        return line
+    others = (other for other in differences if other[0] != line[0])
+    shared = max((_shared_length(line[1:], other[1:]) for other in others), default=0)
+    if (resume_at := shared - CONTEXT_WIDTH) > START_WIDTH:
+        line = f"{line[:START_WIDTH]}...{line[resume_at:]}"
+    return truncate(line, LINE_WIDTH)
+
+
+def _shared_length(first: str, second: str) -> int:
+    pairs = enumerate(zip(first, second, strict=False))
+    return next((index for index, (a, b) in pairs if a != b), min(len(first), len(second)))

@@ -3,20 +3,21 @@
 import os
 import shlex
 from collections.abc import Mapping, Sequence
+from functools import partial
 
 from git_evidence.explain.case_renames import case_rename_hints
 from git_evidence.explain.stale import StaleReceipt
+from git_evidence.explain.worktree_state import MAX_PATHS_IN_A_HINT, WorktreeState, user_path
 from git_evidence.gate.decision import Verdict
-from git_evidence.git.excludes import command_to_ignore, exclude_file, ignore_rules, tool_folder
+from git_evidence.git.excludes import tool_folder
 from git_evidence.git.objects import Commit
-from git_evidence.git.repository import FileChange, Repository
-from git_evidence.git.tracked import is_tracked
+from git_evidence.git.repository import Repository
 from git_evidence.model.hints import (
     YOUR_TEST_COMMAND,
     Hint,
     ShellCommand,
-    abbreviated,
     chain,
+    command,
     commit_option,
     evidence,
     git,
@@ -24,16 +25,12 @@ from git_evidence.model.hints import (
     sign_command,
     waive_command,
 )
-from git_evidence.model.policy import POLICY_FILE, Policy, has_intact_spec
+from git_evidence.model.policy import POLICY_FILE, Check, has_intact_spec
 from git_evidence.model.record_parts import HostClass, Result
-from git_evidence.model.records import Receipt, Waiver
+from git_evidence.model.records import MAX_RECORDED_PATHS, Receipt, Waiver
 from git_evidence.model.verdict import CheckState, CheckVerdict
-from git_evidence.runner.products import products_among
 
-LARGE_INDEX = 2 << 20  # bytes, about 20,000 files: beyond it `git status` is slower than the hook
-MAX_PATHS_IN_A_HINT = 8
-INDEX_FLAGS = ("assume-unchanged", "skip-worktree")  # either hides a file's edits from git
-STASH = git("stash", "-u")
+KEEP_CHANGES_MESSAGE = "Apply what the checks changed"
 
 
 class RunHints:
@@ -51,75 +48,208 @@ class RunHints:
         stale: Mapping[str | None, StaleReceipt],
         local_receipts: Sequence[Receipt],
         then_sign: bool,
+        worktree: WorktreeState,
     ) -> None:
         self._repo = repo
-        self._refusing = [check for check in verdict.checks if check.refuses]
         self._verdict = verdict
         self._stale = stale
         self._local_receipts = local_receipts
         self._then_sign = then_sign
+        self._worktree = worktree
+        self._checks = {check.name: check for check in verdict.policy.checks}
+        self._refusing = [check for check in verdict.checks if check.refuses]
+        self._failed_in_a_copy = [check for check in self._refusing if _failure_in_a_copy(check)]
+        self._to_run = [
+            check
+            for check in self._refusing
+            if check.state != CheckState.FLAKY and check not in self._failed_in_a_copy
+        ]
 
     def for_worktree(self) -> list[Hint]:
         """Return the hints for a verdict on the worktree's snapshot."""
         commit = self._verdict.commit
-        if not (failure := self._clean_copy_failure()):
-            return self._run_or_waive(self._run_command())
-        if commit and commit.tree == self._verdict.tree:
-            return self._run_or_waive(self._run_command(commit))
-        replay = evidence("replay", failure.short_id, *self._host_options(self._refusing))
-        return self._run_or_waive(replay.then(self._sign_command(None)))
+        commit = commit if commit and commit.tree == self._verdict.tree else None
+        runs = [self._run_here(commit)] if self._to_run else []
+        return self._with_waiver([*self._for_failures_in_a_copy(commit), *runs], None)
 
     def for_commit(self, commit: Commit) -> list[Hint]:
         """Return the hints for a verdict on a commit, which the worktree may not match."""
-        head, policy = self._repo.head(), self._verdict.policy
-        in_a_copy = self._run_command(commit)
-        if head is None or head.tree != commit.tree:
-            switch = git("switch", "--detach", abbreviated(commit.id))
-            return self._run_or_waive(in_a_copy, commit) + self._alternative_to_a_copy(switch)
-        last_ran_a_check = any(receipt.check for receipt in self._local_receipts[:1])
-        if last_ran_a_check and not policy.checks and self._repo.id_on_disk(POLICY_FILE):
-            add = git("add", "--", *self._user_paths([POLICY_FILE]))
-            return [Hint(add.then(git("commit")), "the policy is not in this commit")]
-        if self._clean_copy_failure():
-            return self._run_or_waive(in_a_copy) + self._alternative_to_a_copy(None)
-        for stale in filter(None, (self._stale.get(check.name) for check in self._refusing)):
-            if hints := self._for_uncommitted_changes(stale, commit):
-                return hints
-        is_clean = worktree_matches(self._repo, commit, policy, self._local_receipts)
-        if is_clean is False:
-            return self._run_or_waive(in_a_copy) + self._alternative_to_a_copy(STASH)
-        if_unsure = [] if is_clean else [Hint(in_a_copy, "or, if the worktree has changes")]
-        return self._run_or_waive(self._run_command()) + if_unsure
+        is_head = self._worktree.is_at(commit)
+        runs = []
+        if self._to_run:
+            runs = self._for_head(commit) if is_head else self._for_another_commit(commit)
+        hints = [*self._for_failures_in_a_copy(commit), *runs]
+        return self._with_waiver(hints, None if is_head else commit)
 
-    def _alternative_to_a_copy(self, preparation: ShellCommand | None) -> list[Hint]:
-        """Offer a run in the worktree, after `preparation` has made it match the commit.
-
-        A check with no `setup` may fail in a clean copy, and that failure would stand.
-        """
-        has_setup = {check.name for check in self._verdict.policy.checks if check.setup}
-        if all(c.name in has_setup or c.state == CheckState.FLAKY for c in self._refusing):
+    def _for_failures_in_a_copy(self, commit: Commit | None) -> list[Hint]:
+        """Return the hints for failures that no run in the worktree supersedes."""
+        if not (failed := self._failed_in_a_copy):
             return []
-        if not self._clean_copy_failure():
-            return [Hint(chain(preparation, self._run_command()), "or, if it needs ignored files")]
-        advice = f"if it failed for want of ignored files, give it a `setup` in {POLICY_FILE}"
-        return [Hint(advice=advice)]
+        retry = self._run_command(commit, failed)
+        if not commit and (failure := _failure_in_a_copy(failed[0])):
+            replay = evidence("replay", failure.short_id, *self._host_options(failed))
+            retry = replay.then(self._sign_command(None))
+        fixes = copy_failure_hints(self._repo, self._verdict)
+        return [*fixes, Hint(retry, "or, if it failed by chance")]
 
-    def _clean_copy_failure(self) -> Receipt | None:
-        """Return a standing failure in a clean copy, which no run in the worktree supersedes."""
-        failed = (check for check in self._refusing if check.state == CheckState.FAIL)
-        return next((f for check in failed for f in check.failures if f.clean_copy), None)
+    def _for_head(self, commit: Commit) -> list[Hint]:
+        last_ran_a_check = any(receipt.check for receipt in self._local_receipts[:1])
+        if last_ran_a_check and not self._checks and self._repo.id_on_disk(POLICY_FILE):
+            add = git("add", "--", user_path(self._repo, POLICY_FILE))
+            return [Hint(add.then(git("commit")), "the policy is not in this commit")]
+        for check in self._to_run:
+            if stale := self._stale.get(check.name):
+                hints = self._for_stale_run(stale, commit)
+            else:
+                hints = self._for_void_run(check, commit)
+            if hints:
+                return hints
+        if not self._worktree.changed:
+            is_unsure = self._worktree.is_assumed_clean and self._copy_will_do()
+            in_a_copy = Hint(self._run_command(commit), "or, if the worktree has changes")
+            return [self._run_here(commit), *([in_a_copy] if is_unsure else [])]
+        if self._worktree.changed == self._worktree.strays:
+            return [self._ignore_strays()]
+        return self._test_alone(commit)
 
-    def _run_or_waive(self, run: ShellCommand, waive_at: Commit | None = None) -> list[Hint]:
-        hints = []
-        states = {check.state for check in self._refusing}
-        if CheckState.VOID in states:
-            hints.append(Hint(run, "commit what the check changed, or untrack and ignore it, then"))
-        elif states != {CheckState.FLAKY}:
-            hints.append(Hint(run))
-        if names := [check.name for check in self._refusing if self._may_need_a_waiver(check)]:
-            waive = waive_command(names, waive_at.id if waive_at else None)
-            hints.append(Hint(waive, "or, on the record" if hints else "", needs_person=True))
-        return hints
+    def _for_another_commit(self, commit: Commit) -> list[Hint]:
+        for check in self._to_run:
+            void = [r for r in self._verdict.receipts_of(check) if r.result == Result.VOID]
+            if check.state == CheckState.VOID and len(void) > 1:  # so it is no edit of the user's
+                advice = "check out that branch, and commit what this changes"
+                return [Hint(self._run_command(), advice)]
+        return self._test_alone(commit)
+
+    def _for_stale_run(self, stale: StaleReceipt, commit: Commit) -> list[Hint]:
+        """Return hints if the worktree still differs from the commit as it did for that run.
+
+        Running the check again would not help there.
+        """
+        receipt, changes, worktree = stale.receipt, stale.changes or [], self._worktree
+        if outputs := [c.path for c in changes if c.old is None and c.path in receipt.artifacts]:
+            untrack = git("rm", "--cached", "--", *worktree.user_paths(outputs)).then(git("commit"))
+            return [
+                Hint(untrack, "take the check's own output out of the tree"),
+                Hint(
+                    self._run_command(), "or, if it belongs there and comes out the same each time"
+                ),
+            ]
+        paths = [change.path for change in changes]
+        if not (receipt.dirty and paths):
+            return []
+        spell = partial(user_path, self._repo)
+        if renames := case_rename_hints(self._repo, changes, spell, self._run_command()):
+            return renames
+        if not set(worktree.strays).isdisjoint(paths):
+            return [self._ignore_strays()]
+        would_count = receipt.result == Result.PASS and (
+            POLICY_FILE in paths or not stale.redefined
+        )
+        if (
+            would_count
+            and {*receipt.secret_paths, *worktree.submodules}.isdisjoint(paths)
+            and (commit_them := worktree.commit_command(paths))
+            and worktree.has_as_tested(paths, receipt.tree or "")
+        ):
+            alone = self._test_alone(commit, "or test the commit alone")
+            return [Hint(commit_them, "commit what was tested"), *alone[:1]]
+        return []
+
+    def _for_void_run(self, check: CheckVerdict, commit: Commit) -> list[Hint]:
+        """Return hints if files that changed during the run, as by a formatter, still differ."""
+        receipt, worktree = check.record, self._worktree
+        if not (check.state == CheckState.VOID and isinstance(receipt, Receipt)):
+            return []
+        is_cut = len(receipt.changed_paths) >= MAX_RECORDED_PATHS
+        others = {*worktree.untracked, *worktree.submodules}
+        edited = (path for path in worktree.changed if path not in others)
+        if not (paths := [path for path in edited if is_cut or path in receipt.changed_paths]):
+            return []
+        # A formatter leaves its own result alone. A file that changed once more is generated.
+        has_changed_again = commit.title == KEEP_CHANGES_MESSAGE
+        generated = [
+            p for p in paths if has_changed_again or p in receipt.artifacts or tool_folder(p)
+        ]
+        run = self._run_command() if set(worktree.changed) == set(generated or paths) else None
+        if generated:
+            untrack = git("rm", "--cached", "--", *worktree.user_paths(generated))
+            fix = chain(untrack, worktree.ignore_command(generated), git("commit"), run)
+            return [Hint(fix, "untrack and ignore what the check writes on every run")]
+        if not (commit_them := worktree.commit_command(paths, "-m", KEEP_CHANGES_MESSAGE)):
+            return []
+        alone = self._test_alone(commit, "or, if that edit was yours, test the commit alone")
+        return [Hint(commit_them.then(run), "commit what the check changed"), *alone[:1]]
+
+    def _ignore_strays(self) -> Hint:
+        ignore = self._worktree.ignore_command(self._worktree.strays)
+        advice = "ignore what belongs in no commit, here or in .gitignore"
+        return Hint(chain(ignore, self._run_command()), advice)
+
+    def _run_here(self, commit: Commit | None) -> Hint:
+        """Return the hint for a worktree that holds just the tree to test."""
+        for check in self._to_run:
+            receipt, defined = check.record, self._checks.get(check.name)
+            is_local = isinstance(receipt, Receipt) and receipt in self._local_receipts
+            if isinstance(receipt, Receipt) and is_local and receipt.never_started:
+                if commit and defined and defined.setup and self._copy_will_do():
+                    return Hint(self._run_command(commit), "let its `setup` prepare a clean copy")
+                if install := defined and self._install_command(defined):
+                    return Hint(install.then(self._run_command()))
+                if not receipt.clean_copy:
+                    return Hint(self._run_command(), "install what it lacks, or set PATH; then")
+        return Hint(self._run_command())
+
+    def _install_command(self, check: Check) -> ShellCommand | None:
+        """Return the command that installs the check's dependencies, if the worktree has none."""
+        from git_evidence.explain.setup_hints import find_installer  # spares most refusals
+
+        installer = find_installer(self._repo, self._verdict.tree, check)
+        if not installer or os.path.exists(f"{self._repo.root}/{check.dir}/{installer.folder}"):
+            return None
+        if (folder := user_path(self._repo, check.dir)) == ".":
+            return installer.command
+        return ShellCommand(f"({command('cd', '--', folder).then(installer.command)})")
+
+    def _test_alone(self, commit: Commit, advice: str = "") -> list[Hint]:
+        """Return hints to test a commit that the worktree does not match.
+
+        A check may fail in a clean copy that nothing prepares, and that failure would stand.
+        """
+        worktree = self._worktree
+        in_a_copy = Hint(self._run_command(commit), advice and f"{advice}, in a clean copy")
+        if self._copy_will_do():
+            return [in_a_copy]
+        seen = {p for r in self._local_receipts if r.commit == commit.id for p in r.dirty_paths}
+        if here := worktree.run_on(commit, self._run_command(), seen):
+            return [Hint(here, f"{advice or 'test the commit'}, here, with your ignored files")]
+        if not (worktree.is_at(commit) and worktree.submodules):
+            return [in_a_copy]
+        paths = shlex.join(worktree.user_paths(worktree.submodules[:MAX_PATHS_IN_A_HINT]))
+        return [Hint(self._run_command(), f"commit or undo the changes to {paths}, then")]
+
+    def _copy_will_do(self) -> bool:
+        """Return whether each check can be expected to work in a clean copy."""
+        return all(self._works_in_a_copy(check.name) for check in self._to_run)
+
+    def _works_in_a_copy(self, name: str | None) -> bool:
+        check = self._checks.get(name)
+        for receipt in self._local_receipts:
+            is_of_check = receipt.definition == check.definition if check else not receipt.check
+            if (
+                is_of_check
+                and receipt.clean_copy
+                and not (receipt.host.alias or receipt.is_experiment)
+            ):
+                if receipt.result != Result.FAIL:
+                    return receipt.result == Result.PASS and receipt.ran_isolated
+                break
+        return bool(check and check.setup) or not self._worktree.may_have_ignored_files()
+
+    def _with_waiver(self, hints: list[Hint], commit: Commit | None) -> list[Hint]:
+        if not (names := [c.name for c in self._refusing if self._may_need_a_waiver(c)]):
+            return hints
+        waive = waive_command(names, commit.id if commit else None)
+        return [*hints, Hint(waive, "or, on the record" if hints else "", needs_person=True)]
 
     def _may_need_a_waiver(self, check: CheckVerdict) -> bool:
         """Return whether a run here may be unable to clear the check."""
@@ -132,59 +262,11 @@ class RunHints:
             or any(isinstance(record, Waiver) for record in check.untrusted)
         )
 
-    def _for_uncommitted_changes(self, stale: StaleReceipt, commit: Commit) -> list[Hint]:
-        """Return hints for a run whose worktree differed from the commit, if it still does.
-
-        Running the check again would not help there.
-        """
-        receipt, changes, run = stale.receipt, stale.changes or [], self._run_command()
-        if outputs := [c.path for c in changes if c.old is None and c.path in receipt.artifacts]:
-            untrack = git("rm", "--cached", "--", *self._user_paths(outputs)).then(git("commit"))
-            return [
-                Hint(untrack, "take the check's own output out of the tree"),
-                Hint(run, "or, if it belongs there and comes out the same each time"),
-            ]
-        if not (self._repo.has_worktree and (uncommitted := _uncommitted(receipt, changes))):
-            return []
-        if renames := case_rename_hints(self._repo, changes, self._user_path, run):
-            return renames
-        if rules := ignore_rules(c.path for c in uncommitted if self._is_leftover(c)):
-            ignore = command_to_ignore(self._repo, rules, self._user_path(exclude_file(self._repo)))
-            advice = "ignore what belongs in no commit, here or in .gitignore"
-            return [Hint(ignore.then(run), advice)]
-        in_a_copy, copy_advice = self._run_command(commit), "test the commit alone, in a clean copy"
-        if submodules := [change.path for change in uncommitted if change.submodule]:
-            paths = shlex.join(self._user_paths(submodules))
-            undo = Hint(run, f"commit or undo the changes to {paths}, then")
-            return [undo, Hint(in_a_copy, f"or {copy_advice}")]
-        on_disk = {change: self._repo.id_on_disk(change.path) for change in uncommitted}
-        if all(blob == change.new != change.old for change, blob in on_disk.items()):
-            return []
-        hidden = self._user_paths(receipt.hidden_paths)
-        unhide = [git("update-index", f"--no-{f}", "--", *hidden) for f in INDEX_FLAGS if hidden]
-        if receipt.result != Result.PASS or any(blob != c.old for c, blob in on_disk.items()):
-            alternatives = self._alternative_to_a_copy(chain(*unhide, STASH))
-            return [Hint(in_a_copy, copy_advice), *alternatives]
-        if changes == uncommitted and all(c.old and c.path.isprintable() for c in changes):
-            add = git("add", "--", *self._user_paths([change.path for change in changes]))
-        else:
-            add = git("add", "--all")
-        return [
-            Hint(chain(*unhide, add, git("commit")), "commit what was tested"),
-            Hint(in_a_copy, f"or {copy_advice}"),
-        ]
-
-    def _is_leftover(self, change: FileChange) -> bool:
-        """Return whether an untracked path on disk is a stray repository or was left by a tool."""
-        if change.new or not os.path.lexists(os.path.join(self._repo.root, change.path)):
-            return False
-        left_by_a_run = any(change.path in r.created_paths for r in self._local_receipts)
-        is_stray = change.submodule and not is_tracked(self._repo, change.path)
-        return left_by_a_run or is_stray or bool(tool_folder(change.path))
-
-    def _run_command(self, commit: Commit | None = None) -> ShellCommand:
+    def _run_command(
+        self, commit: Commit | None = None, checks: Sequence[CheckVerdict] = ()
+    ) -> ShellCommand:
         """Return the command that runs the checks in the worktree, or in a copy of `commit`."""
-        runnable = [check for check in self._refusing if check.state != CheckState.FLAKY]
+        runnable = list(checks or self._to_run)
         commit_id = commit.id if commit else None
         if names := [check.name for check in runnable if check.name]:
             force = ["--force"] if any(check.untrusted for check in runnable) else []
@@ -208,59 +290,50 @@ class RunHints:
 
     def _ad_hoc_command(self, check: CheckVerdict, commit: str | None) -> ShellCommand:
         """Return a command with the same definition as the check's ad-hoc receipt."""
-        receipt = self._stale[None].receipt if None in self._stale else check.record
+        receipt = check.record
+        if None in self._stale:
+            receipt = next((r for r in self._local_receipts if _is_ad_hoc_run(r)), None)
         is_local = isinstance(receipt, Receipt) and receipt in self._local_receipts
         if not (isinstance(receipt, Receipt) and is_local and _can_be_repeated(receipt)):
             return run_command(commit=commit, options=["--", YOUR_TEST_COMMAND])
         spec = receipt.spec
-        folder = self._user_path(spec.dir or ".")
+        folder = user_path(self._repo, spec.dir or ".")
         words = [*(["-C", folder] if folder != "." else []), "evidence", "run"]
         words += [*commit_option(commit), *self._host_options([check])]
         for option, paths in (("--junit", spec.junit), ("--output", spec.outputs)):
             words += [word for path in paths for word in (option, path)]
         return git(*words, "--", *spec.argv)
 
-    def _user_paths(self, paths: Sequence[str]) -> list[str]:
-        return [self._user_path(path) for path in paths[:MAX_PATHS_IN_A_HINT]]
 
-    def _user_path(self, path: str) -> str:
-        """Return a path relative to the user's folder, which in a hook is GIT_PREFIX."""
-        if not self._repo.has_worktree:
-            return path
-        user_folder = os.path.join(os.getcwd(), os.environ.get("GIT_PREFIX", ""))
-        return os.path.relpath(os.path.join(self._repo.root, path), user_folder)
+def copy_failure_hints(repo: Repository, verdict: Verdict) -> list[Hint]:
+    """Return the fix for each check that failed in a clean copy: a `setup`, if it has none."""
+    checks, hints = {check.name: check for check in verdict.policy.checks}, []
+    for judged in verdict.checks:
+        if judged.refuses and (failure := _failure_in_a_copy(judged)):
+            from git_evidence.explain.setup_hints import setup_hint  # spares most refusals
+
+            spec = failure.spec
+            check = checks.get(judged.name) or Check(None, tuple(spec.argv), spec.dir or ".")
+            if check.setup:
+                hints.append(Hint(evidence("cat", failure.short_id), "commit a fix; for its log"))
+            else:
+                hints.append(setup_hint(repo, verdict.tree, check))
+    return list(dict.fromkeys(hints))
+
+
+def _failure_in_a_copy(check: CheckVerdict) -> Receipt | None:
+    standing = check.failures if check.state == CheckState.FAIL else ()
+    return next((failure for failure in standing if failure.clean_copy), None)
+
+
+def _is_ad_hoc_run(receipt: Receipt) -> bool:
+    return receipt.check is None and receipt.is_finished and not receipt.is_experiment
 
 
 def _can_be_repeated(receipt: Receipt) -> bool:
-    """Return False if the run did not finish, or if something was redacted from its command."""
-    return has_intact_spec(receipt) and receipt.result != Result.UNFINISHED
+    """Return False if the run did not finish, or if something was redacted from its command.
 
-
-def _uncommitted(receipt: Receipt, changes: list[FileChange]) -> list[FileChange]:
-    """Return the first few of the changes that were uncommitted when the check ran.
-
-    A receipt lists only some of those paths. If its list is cut, any change may be one.
+    A command that only a clean copy lacked may well be in the worktree.
     """
-    lists_all = len(receipt.dirty_paths) == receipt.dirty_count and receipt.commit
-    listed = [change for change in changes if change.path in receipt.dirty_paths]
-    return (listed or ([] if lists_all else changes))[:MAX_PATHS_IN_A_HINT]
-
-
-def worktree_matches(
-    repo: Repository, commit: Commit, policy: Policy, local_receipts: Sequence[Receipt]
-) -> bool | None:
-    """Return whether the worktree holds just the commit, apart from reports and outputs.
-
-    Returns None if that would take too long to find out.
-    """
-    head = repo.head()
-    if not (repo.has_worktree and head and head.tree == commit.tree):
-        return False
-    if os.path.exists(repo.index) and os.path.getsize(repo.index) > LARGE_INDEX:
-        return None
-    entries = repo.status()
-    untracked = [entry[3:] for entry in entries if entry.startswith("??")]
-    if len(untracked) < len(entries) or not untracked:
-        return not entries
-    products = products_among(repo.root, policy.product_patterns, untracked)
-    return products.union(*(receipt.artifacts for receipt in local_receipts[:1])) >= set(untracked)
+    may_work = receipt.result != Result.UNFINISHED or (receipt.clean_copy and receipt.never_started)
+    return has_intact_spec(receipt) and may_work

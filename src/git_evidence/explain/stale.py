@@ -1,21 +1,23 @@
 """For a check with no receipt on its subject, finds the closest receipt on another tree."""
 
-import os
-from collections.abc import Collection, Iterable, Iterator, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from functools import cached_property
 from typing import NamedTuple
 
+from git_evidence.explain.worktree_state import WorktreeState
 from git_evidence.gate.decision import Verdict
 from git_evidence.git.command import GitError
 from git_evidence.git.history import MAX_ANCESTORS, first_parents
 from git_evidence.git.objects import Commit, read_commit
 from git_evidence.git.repository import FileChange, Repository
-from git_evidence.model.pathspec import parse_pathspec, selects
+from git_evidence.git.tree_distances import differing_paths
 from git_evidence.model.policy import Check
 from git_evidence.model.records import Receipt
-from git_evidence.model.verdict import CheckState
+from git_evidence.model.verdict import CheckState, passes_in
 from git_evidence.store.local_records import recent_receipts
 from git_evidence.store.notes import Notes, TolerantNotes
+
+MAX_COMPARED = 20  # of the local runs, and again of those on ancestors
 
 
 class StaleReceipt(NamedTuple):
@@ -26,26 +28,49 @@ class StaleReceipt(NamedTuple):
 
 
 def find_stale(
-    repo: Repository, notes: Notes, verdict: Verdict, recent: Sequence[Receipt]
+    repo: Repository,
+    notes: Notes,
+    verdict: Verdict,
+    recent: Sequence[Receipt],
+    worktree: WorktreeState | None = None,
 ) -> dict[str | None, StaleReceipt]:
     """Return a stale receipt for each missing check that has one, by name.
 
-    It is the newest local run or the nearest ancestor's, whichever tested the more similar tree.
+    It is the closest of the latest local passes and those back to the nearest tested ancestor,
+    or else the closest failure. A run that differs from the commit only by what is still
+    uncommitted in `worktree` counts as the closest, since those files are the likely cause.
     """
     checks = {check.name: check for check in verdict.policy.checks}
-    changes: dict[str | None, list[FileChange] | None] = {}
+    candidates = {
+        name: receipts
+        for name in _missing_checks(verdict)
+        if (receipts := _candidates(repo, notes, verdict.commit, recent, name))
+    }
+    differing: dict[str, list[str]] = {}
+    if trees := {r.tree or "" for rs in candidates.values() if len(rs) > 1 for r in rs}:
+        differing = differing_paths(repo, trees, verdict.tree)
+
+    def distance(receipt: Receipt) -> tuple[float, bool]:
+        check = checks.get(receipt.check)
+        if receipt.tree not in differing:
+            return float("inf"), True
+        paths = _among_inputs(check, differing[receipt.tree])
+        is_left_out = (
+            receipt.dirty
+            and worktree
+            and verdict.commit
+            and worktree.is_at(verdict.commit)
+            and set(worktree.changed).issuperset(paths)
+        )
+        return 0 if is_left_out else len(paths), _is_redefined(check, receipt)
+
     stale = {}
-    for name in _missing_checks(verdict):
-        candidates, check = [], checks.get(name)
-        for source in (iter(recent), _receipts_in_history(repo, notes, verdict.commit)):
-            if receipt := next((r for r in source if r.check == name and _is_informative(r)), None):
-                if receipt.tree not in changes:
-                    changes[receipt.tree] = _diff(repo, receipt.tree, verdict.tree)
-                redefined = bool(check and check.definition != receipt.definition)
-                relevant = _within_inputs(check, changes[receipt.tree])
-                candidates.append(StaleReceipt(receipt, relevant, redefined))
-        if candidates:
-            stale[name] = min(candidates, key=_distance)
+    for name, receipts in candidates.items():
+        receipt, check = min(receipts, key=distance), checks.get(name)
+        if changes := _diff(repo, receipt.tree, verdict.tree):
+            inputs = set(_among_inputs(check, [change.path for change in changes]))
+            changes = [change for change in changes if change.path in inputs]
+        stale[name] = StaleReceipt(receipt, changes, _is_redefined(check, receipt))
     return stale
 
 
@@ -110,27 +135,40 @@ def _is_informative(receipt: Receipt) -> bool:
     return receipt.is_finished and bool(receipt.tree) and not receipt.is_experiment
 
 
-def _within_inputs(
-    check: Check | None, changes: list[FileChange] | None
-) -> list[FileChange] | None:
-    if not (check and check.inputs and changes):
-        return changes
-    pathspecs = tuple(parse_pathspec(text, check.dir) for text in check.inputs)
-    return [change for change in changes if selects(pathspecs, os.fsencode(change.path))]
+def _is_redefined(check: Check | None, receipt: Receipt) -> bool:
+    return bool(check and check.definition != receipt.definition)
 
 
-def _distance(stale: StaleReceipt) -> float:
-    """Count the differing files, less the run's uncommitted ones, which are the likely cause."""
-    if stale.changes is None:
-        return float("inf")
-    return max(0, len(stale.changes) - stale.receipt.dirty_count)
+def _among_inputs(check: Check | None, paths: list[str]) -> list[str]:
+    return check.among_inputs(paths) if check and check.inputs else paths
 
 
-def _receipts_in_history(
-    repo: Repository, notes: Notes, commit: Commit | None
-) -> Iterator[Receipt]:
+def _candidates(
+    repo: Repository,
+    notes: Notes,
+    commit: Commit | None,
+    recent: Sequence[Receipt],
+    name: str | None,
+) -> list[Receipt]:
+    """Return a check's passes on nearby trees, or else its failures: one for each, newest first."""
+
+    def of_check(receipts: Iterable[Receipt]) -> list[Receipt]:
+        return [r for r in receipts if r.check == name and _is_informative(r)]
+
+    in_history: list[Receipt] = []
     for ancestor in first_parents(repo, commit):
-        yield from reversed(TolerantNotes(notes).on(ancestor.id, ancestor.tree).receipts)
+        found = of_check(reversed(TolerantNotes(notes).on(ancestor.id, ancestor.tree).receipts))
+        in_history += found
+        if any(receipt.tree == ancestor.tree for receipt in passes_in(found)):
+            break
+    sources = [of_check(recent), in_history]
+    if any(passes := list(map(passes_in, sources))):
+        sources = passes
+    by_tree: dict[str | None, Receipt] = {}
+    for source in sources:
+        for receipt in source[:MAX_COMPARED]:
+            by_tree.setdefault(receipt.tree, receipt)
+    return list(by_tree.values())
 
 
 def _diff(repo: Repository, tested: str | None, tree: str) -> list[FileChange] | None:

@@ -146,8 +146,11 @@ class TeamHints:
         return sync_command(self._remote if is_unusual else None)
 
 
-def server_hints(verdict: Verdict) -> list[Hint]:
-    """Return the hints that a server sends to the client whose commit it refuses."""
+def server_hints(verdict: Verdict, ignores_files: bool) -> list[Hint]:
+    """Return the hints that a server sends to the client whose commit it refuses.
+
+    If the project `ignores_files`, a check without `setup` may not work in a clean copy.
+    """
     assert verdict.commit
     commit, signers = verdict.commit, verdict.policy.gate.signers
     sign = sign_command(commit.id) if signers else None
@@ -167,10 +170,13 @@ def server_hints(verdict: Verdict) -> list[Hint]:
         hints.append(Hint(advice=f"if that key is yours, {ADD_KEY.format(signers)}"))
     if runnable:
         names = [check.name for check in runnable if check.name]
-        run = run_command(names or ["--", YOUR_TEST_COMMAND], commit.id)
+        is_prepared = names and all(check.setup for check in verdict.policy.checks_named(names))
+        in_a_copy = is_prepared or not ignores_files
+        run = run_command(names or ["--", YOUR_TEST_COMMAND], commit.id if in_a_copy else None)
+        where = "" if in_a_copy else f"with {commit.id[:7]} checked out and unchanged"
         advice = "the hook publishes for you, unless evidence.publish is off"
         hints += [
-            Hint(chain(sync_command(), run, sign, publish)),
+            Hint(chain(sync_command(), run, sign, publish), where),
             Hint(evidence("install"), advice),
         ]
     if failed_in_ci:

@@ -26,3 +26,9 @@ def tree_files(repo: Repository, tree: str) -> list[str]:
 def project_files(repo: Repository) -> list[str]:
     """List the tracked files, and the untracked ones that are not ignored."""
     return split_z(repo.git.run("ls-files", "-z", "--cached", "--others", "--exclude-standard"))
+
+
+def ignored_paths(repo: Repository) -> list[str]:
+    """List the worktree's ignored files. An ignored folder is one entry, which ends in a slash."""
+    options = ("-z", "--others", "--ignored", "--directory", "--exclude-standard")
+    return (repo.git.text_or_none("ls-files", *options) or "").split("\0")[:-1]

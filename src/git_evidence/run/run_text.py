@@ -12,9 +12,11 @@ from git_evidence.explain.record_text import (
     objection_lines,
     signing_failure_lines,
 )
+from git_evidence.explain.setup_hints import setup_hint
 from git_evidence.gate.decision import Verdict
 from git_evidence.git.excludes import ignore_rules
 from git_evidence.git.objects import Commit
+from git_evidence.git.repository import Repository
 from git_evidence.model.hints import Hint, evidence, git, run_command
 from git_evidence.model.phrases import join_truncated, pluralize
 from git_evidence.model.record_parts import Result
@@ -56,7 +58,7 @@ def result_lines(result: JobResult, with_commit: bool = False) -> list[Line]:
     return lines
 
 
-def closing_lines(summary: RunSummary) -> list[Line]:
+def closing_lines(repo: Repository, summary: RunSummary) -> list[Line]:
     """Return the errors, warnings and hints that follow the runs on one tree."""
     lines, results = _not_run_lines(summary), summary.results
     if not results:
@@ -64,7 +66,7 @@ def closing_lines(summary: RunSummary) -> list[Line]:
     lines += lockout_lines(results[-1].job.target.policy)
     if len({result.job.target.tree for result in results}) > 1:
         lines.append(warning_line("the tree changed between checks, so no commit has all of these"))
-    hints = [_created_files_hint(results), *_clean_copy_hints(results), _tree_hint(results)]
+    hints = [_created_files_hint(results), *_clean_copy_hints(repo, results), _tree_hint(results)]
     return [*lines, *(hint_line(hint) for hint in hints if hint)]
 
 
@@ -82,7 +84,7 @@ def ratchet_lines(verdict: Verdict, results: Sequence[JobResult]) -> list[Line]:
     return [*lines, hint_line(Hint(evidence("status")))] if lines else []
 
 
-def range_lines(summary: RunSummary, resumes: bool) -> list[Line]:
+def range_lines(repo: Repository, summary: RunSummary, resumes: bool) -> list[Line]:
     """Summarize a range. `resumes` says whether repeating the command skips what has passed."""
     results = summary.results
     commits = pluralize(len({result.job.target.commit for result in results}), "commit")
@@ -103,7 +105,7 @@ def range_lines(summary: RunSummary, resumes: bool) -> list[Line]:
         lines.append(f"evidence: stopped after {tally}")
         if resumes:
             lines.append(hint_line(Hint(advice="the same command goes on from there")))
-    return [*lines, *map(hint_line, _clean_copy_hints(results)[:1])]
+    return [*lines, *map(hint_line, _clean_copy_hints(repo, results)[:1])]
 
 
 def run_document(summary: RunSummary) -> dict[str, Any]:
@@ -226,11 +228,11 @@ def _tree_hint(results: Sequence[JobResult]) -> Hint | None:
     return None
 
 
-def _clean_copy_hints(results: Sequence[JobResult]) -> list[Hint]:
-    return list(dict.fromkeys(filter(None, map(_clean_copy_hint, results))))
+def _clean_copy_hints(repo: Repository, results: Sequence[JobResult]) -> list[Hint]:
+    return list(dict.fromkeys(filter(None, (_clean_copy_hint(repo, r) for r in results))))
 
 
-def _clean_copy_hint(result: JobResult) -> Hint | None:
+def _clean_copy_hint(repo: Repository, result: JobResult) -> Hint | None:
     """Return a hint for a run that may have gone wrong only because it ran in a clean copy."""
     receipt, check, reason = result.receipt, result.job.check, result.receipt.reason or ""
     if not receipt.clean_copy or receipt.result in (Result.PASS, Result.VOID):
@@ -246,9 +248,7 @@ def _clean_copy_hint(result: JobResult) -> Hint | None:
     has_other_cause = receipt.result == Result.UNFINISHED and not is_command_missing
     if check.setup or has_other_cause or not check.name:
         return None
-    return Hint(
-        advice="if it needs ignored files, which a clean copy lacks, let its `setup` make them"
-    )
+    return setup_hint(repo, result.job.target.tree, check)
 
 
 def _void_hint(result: JobResult) -> Hint:
@@ -257,8 +257,5 @@ def _void_hint(result: JobResult) -> Hint:
         untrack = git("rm", "--cached", "--", *tracked_outputs)
         return Hint(untrack, "a check's own output must not be tracked")
     if receipt.clean_copy:
-        return Hint(advice="commit what the check or its setup changes, or untrack and ignore it")
-    return Hint(
-        advice="run it again on the tree as it is now;"
-        " untrack and ignore files that it always changes"
-    )
+        return Hint(advice="commit what the check or its setup changes")
+    return Hint(advice="run it again on the tree as it is now")
