@@ -22,7 +22,7 @@ from git_evidence.runner.started_programs import started_programs
         ("# it's a comment\n./a \\\n ./argument", ["a"]),
         ("ls | xargs -0 -n 1 ./each", ["ls", "each"]),
         ("find . -exec ./each {} +", ["find", "each"]),
-        ("./a && chmod +x gradlew && ./gradlew", ["a"]),
+        ("./a && chmod +x gradlew && ./gradlew", ["a", "chmod", "gradlew"]),
         ("cat <<END\n./text\nEND", ["cat"]),
         ("./a; echo 'unbalanced", ["a", "echo"]),
         ("", []),

@@ -212,11 +212,10 @@ def test_an_editable_install_that_points_back_is_warned_of(plain, how):
 
 @pytest.mark.slow
 def test_a_pass_that_may_have_used_the_worktree_neither_undoes_nor_skips(plain):
-    plain.commit(files={".gitignore": ".venv\n__pycache__\n", "src/mine.py": "raise SystemExit(1)"})
+    plain.commit(files={".gitignore": ".venv\n__pycache__\n", "src/mine.py": ""})
     plain.must(sys.executable, "-m", "venv", "--without-pip", ".venv")
     plain.policy(tests=f"X=1 '{plain.path}/.venv/bin/python' -c 'import mine' 2>/dev/null")
     assert plain.evidence("run", "--commit", "HEAD").code == 1
-    plain.write("src/mine.py", "")
     plain.write(
         next(plain.path.glob(".venv/lib/*/site-packages")) / "mine.pth", f"{plain.path}/src"
     )
@@ -232,7 +231,7 @@ def test_the_projects_own_programs_are_the_copys(plain):
     script.write_text("#!/bin/sh\n")
     path = {"PATH": f"{script.parent}:{os.environ['PATH']}"}
     assert plain.evidence("run", "--commit", "HEAD", "--", "check", env=path).code == 3
-    assert "points back" in plain.passes("--commit", "HEAD", "--", script).stderr
+    assert plain.receipt("--commit", "HEAD", "--", script)["result"] == "unfinished"
 
 
 @pytest.mark.slow

@@ -14,6 +14,7 @@ from git_evidence.model.note import Note
 from git_evidence.model.phrases import join_truncated, pluralize, truncate
 from git_evidence.model.record_parts import HostClass, Result
 from git_evidence.model.records import Receipt, Record, Waiver
+from git_evidence.model.tool_differences import tool_differences
 from git_evidence.model.trust import Trust
 from git_evidence.model.verdict import CheckState, CheckVerdict
 from git_evidence.system.terminal import HighlightedLine, Line, hint_line, warning_line
@@ -139,7 +140,13 @@ def _failure_causes(check: CheckVerdict, trust: Trust) -> list[str]:
     if check.state == CheckState.FLAKY:
         times = "once" if count == 1 else f"{count} times"
         rule = '; the policy has flaky = "refuse"' if check.refuses else ""
-        return [f"failed {times} on this tree: {cause}{rule}"]
+        changes = tool_differences(last, check.record) if isinstance(check.record, Receipt) else []
+        differed = ["the failure and the pass differed in"] if changes else []
+        return [
+            f"failed {times} on this tree: {cause}{rule}",
+            *differed,
+            *(f"  {change}" for change in changes),
+        ]
     if check.state == CheckState.VOID:
         return [cause, "that run failed too, so the check needs a new pass"]
     lines = [cause]

@@ -110,7 +110,9 @@ class Snapshot:
         if hidden:
             self._set_entries(hidden)
             untracked = self._update_tracked_files()
-        self._add_untracked_files([path for path in untracked if not path.endswith("/")])
+        #: The files of the tree that the user's index lacks.
+        self.untracked_paths = [path for path in untracked if not path.endswith("/")]
+        self._add_untracked_files(self.untracked_paths)
         nested_repositories = [path[:-1] for path in untracked if path.endswith("/")]
         self._gitlinks = list(map(self._gitlink, dict.fromkeys(submodules + nested_repositories)))
         self.tree = self._write_tree()

@@ -1,6 +1,7 @@
 """Finds the tests that both failed and passed among the runs of one check on one tree."""
 
 from collections.abc import Iterable, Iterator, Sequence
+from functools import cache
 from typing import NamedTuple
 
 from git_evidence.explain.weakened import stored_test_cases
@@ -9,6 +10,7 @@ from git_evidence.git.repository import Repository
 from git_evidence.model.cases import CaseResult, failing_names, stored_test_name
 from git_evidence.model.record_parts import Result
 from git_evidence.model.records import Receipt
+from git_evidence.model.tool_differences import tool_differences
 from git_evidence.model.verdict import without_experiments
 
 
@@ -31,19 +33,23 @@ class FlakyTest(NamedTuple):
 def flaky_among(runs: Sequence[CheckRun]) -> Iterator[FlakyTest]:
     """Yield the flaky tests in these runs, which are of one check and tree, and oldest first.
 
-    A test counts as passed even in a run that failed because of another test.
+    A test counts as passed even in a run that failed because of another test. A failure and a
+    pass with different tools or packages say nothing about a test, so they are not a pair.
     """
     failed: dict[str | None, list[Receipt]] = {}
     for run in runs:
         for name in _failing_names(run):
             failed.setdefault(name, []).append(run.receipt)
-    passes = dict.fromkeys(failed, 0)
+    passed: dict[str | None, list[Receipt]] = {name: [] for name in failed}
     for run in runs:
-        for name in _passing_names(run, passes.keys()):
-            passes[name] += 1
-    for name, failures in failed.items():
-        if passes[name]:
-            yield FlakyTest(failures[-1].check, name, 1, len(failures), passes[name], failures[-1])
+        for name in _passing_names(run, passed.keys()):
+            passed[name].append(run.receipt)
+    same_tools = cache(lambda first, second: not tool_differences(first, second))
+    for name in failed:
+        failures = [f for f in failed[name] if any(same_tools(f, p) for p in passed[name])]
+        passes = [p for p in passed[name] if any(same_tools(f, p) for f in failures)]
+        if passes:
+            yield FlakyTest(failures[-1].check, name, 1, len(failures), len(passes), failures[-1])
 
 
 def ranked(tests: Iterable[FlakyTest]) -> list[FlakyTest]:

@@ -12,7 +12,7 @@ class ProcessExit(NamedTuple):
     """How a process ended. At most one of `unfinished` and `failure` is set."""
 
     exit_code: int | None
-    unfinished: str | None = None  # why it did not start, or was stopped from outside
+    unfinished: str | None = None  # why it did not start, was stopped, or did not test the tree
     failure: str | None = None  # a timeout or a crash
     lacked_command: bool = False  # whether `unfinished` is about a command that a script names
     hint: Hint | None = None  # how to get past `unfinished`
@@ -30,7 +30,7 @@ def decide_result(
     `changed` are the snapshot's files that changed during the run. `problems` describe missing
     or unreadable reports and outputs.
     """
-    failed_first = ending.lacked_command and tests and tests.failures
+    failed_first = (ending.lacked_command or ending.exit_code == 0) and tests and tests.failures
     if ending.unfinished and not failed_first:
         return Result.UNFINISHED, ending.unfinished
     if changed:

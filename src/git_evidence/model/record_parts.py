@@ -14,7 +14,7 @@ class Result(StrEnum):
     PASS = "pass"
     FAIL = "fail"
     VOID = "void"  # the tree changed during the run
-    UNFINISHED = "unfinished"  # it never started, or was stopped from outside
+    UNFINISHED = "unfinished"  # it never started, was stopped, or did not test the tree
 
 
 class HostClass(StrEnum):
@@ -75,6 +75,10 @@ class Environment(JsonObject):
     lock_files: Mapping[str, object] = field(default={})  # SHA-256 by path
     image: str | None = None
     variables: Mapping[str, object] = field(default={})
+    # The rest is missing from a run on another host.
+    programs: Sequence[str] = ()  # the paths of those that the command names
+    node: str | None = field(default=None, omit_default=True)
+    packages: Mapping[str, object] = field(default={})  # a digest for each language
 
 
 class Provenance(JsonObject):

@@ -173,6 +173,7 @@ class Receipt(CheckRecord):
     # Where.
     host: Host
     environment: Environment = field(default=None)
+    fingerprint: str | None = field(default=None, omit_default=True)  # of its tools and packages
     clean_copy: bool = False
     editable: Sequence[str] = field(default=(), omit_default=True)  # worktree paths a copy used
 

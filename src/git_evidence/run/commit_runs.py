@@ -15,12 +15,13 @@ from git_evidence.run.copies import run_in_copies
 from git_evidence.run.job import Job, RunOptions
 from git_evidence.run.job_runs import (
     JobResult,
+    accepted_passes,
     evidence_for_job,
     file_reused_receipts,
-    reusable_pass,
 )
 from git_evidence.run.planning import Planner, RunRequest
 from git_evidence.run.reporter import Reporter, RunSummary
+from git_evidence.run.skipping import SameTools
 from git_evidence.store.pending import current_notes
 
 
@@ -84,14 +85,14 @@ class CommitRuns:
     def _earlier_passes(self, jobs: list[Job]) -> Iterator[JobResult | None]:
         """Yield, for each job, the pass that lets it be skipped, or None if it must run."""
         repo, host_class = self._repo, self._options.host_class
+        has_same_tools = SameTools(repo)
         for batch in in_batches(jobs):
             commits = (job.target.commit.id for job in batch if job.target.commit)
             keys = {*commits, *(job.subject for job in batch)}
             self._notes.fanout.read_ahead(keys, repo.objects.read_ahead)
-            yield from (
-                reusable_pass(repo, self._notes, job, host_class, needs_clean_copy=True)
-                for job in batch
-            )
+            for job in batch:
+                passes = accepted_passes(repo, self._notes, job, host_class, needs_clean_copy=True)
+                yield next((p for p in passes if has_same_tools(job.check, p.receipt)), None)
 
     def _run(self, jobs: list[Job], may_skip: bool) -> RunSummary:
         """Run each check once for each distinct subject. The other jobs share that receipt."""

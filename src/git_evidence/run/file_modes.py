@@ -6,7 +6,8 @@ programs that the check starts are compared.
 """
 
 import os
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
+from itertools import takewhile
 
 from git_evidence.git.snapshot import Snapshot
 from git_evidence.model.hints import Hint, command, git, run_command
@@ -27,7 +28,7 @@ def mode_mismatch(
     `is_committed` says that the snapshot is HEAD's tree, so a commit would hold only the new mode.
     """
     run_again = run_command([check.name]) if check.name else None
-    for program in started_programs(check.run) + started_programs(check.setup or ()):
+    for program in _before_any_chmod(check.run) + _before_any_chmod(check.setup):
         file = _file_of(program, os.path.join(root, check.dir), env)
         if not (file and file.startswith(f"{root}/")):
             continue
@@ -52,6 +53,12 @@ def mode_mismatch(
             continue
         return ProcessExit(None, f"{NOT_STARTED}: {path} {problem}", hint=hint)
     return None
+
+
+def _before_any_chmod(run: str | Sequence[str]) -> list[StartedProgram]:
+    """Return the programs before any `chmod`, which may make the later ones executable."""
+    programs = started_programs(run)
+    return list(takewhile(lambda program: os.path.basename(program.name) != "chmod", programs))
 
 
 def _file_of(program: StartedProgram, cwd: str, env: Mapping[str, str]) -> str | None:

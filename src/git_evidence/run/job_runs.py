@@ -64,10 +64,10 @@ def evidence_for_job(repo: Repository, notes: Notes, job: Job) -> JobEvidence:
     return JobEvidence(judged, receipts, verdict.trust, missing)
 
 
-def reusable_pass(
+def accepted_passes(
     repo: Repository, notes: Notes, job: Job, host_class: HostClass, needs_clean_copy: bool
-) -> JobResult | None:
-    """Return the earlier pass that makes the job unnecessary, or None if the job must run.
+) -> list[JobResult]:
+    """Return the earlier passes by which the gate does not need the job, newest first.
 
     While the check lacks witnesses, only this host's own pass will do, since a run here may be
     one of those witnesses.
@@ -75,13 +75,13 @@ def reusable_pass(
     evidence = evidence_for_job(repo, notes, job)
     passes = [r for r in evidence.trusted_passes if r.ran_isolated or not needs_clean_copy]
     if evidence.verdict.state not in PASSING or evidence.verdict.refuses or not passes:
-        return None
+        return []
     if evidence.verdict.missing_witnesses and not any(
         receipt.host.id == host_id() and receipt.host.host_class == host_class
         for receipt in created_locally(repo, passes)
     ):
-        return None
-    return JobResult(job, passes[-1], evidence)
+        return []
+    return [JobResult(job, receipt, evidence) for receipt in reversed(passes)]
 
 
 def file_reused_receipts(repo: Repository, reused: Sequence[JobResult]) -> None:

@@ -49,6 +49,10 @@ class LiveReporter:
         if not self._is_range:  # a range only counts its skipped jobs, at the end
             print_lines(run_text.result_lines(result))
 
+    def note(self, text: str) -> None:
+        with self._exclusive_terminal():
+            print_lines([f"evidence: {text}"])
+
     def warn(self, text: str) -> None:
         with self._exclusive_terminal():
             print_lines([warning_line(text)])

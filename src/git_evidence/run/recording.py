@@ -3,6 +3,7 @@
 import time
 from collections.abc import Sequence
 from contextlib import ExitStack
+from functools import partial
 from typing import NamedTuple
 
 from git_evidence.gate.subjects import store_subject
@@ -23,6 +24,7 @@ from git_evidence.model.records import (
 )
 from git_evidence.run.collecting import CollectedFiles, Collector, OlderFiles
 from git_evidence.run.job import Job, RunOptions
+from git_evidence.run.outside_code import OutsidePath, outside_code_problem
 from git_evidence.run.secrets import known_variables, paths_with_known_secrets
 from git_evidence.run.sites.base import Console, Site, SiteDescription
 from git_evidence.runner.anonymize import anonymize_receipt
@@ -39,7 +41,7 @@ class RunResult(NamedTuple):
     created: list[str]  # new files that are not ignored
     storage_error: EvidenceError | None  # why the receipt has no artifacts
     older: OlderFiles
-    hint: Hint | None = None  # for a run that could not start
+    hint: Hint | None = None  # for an unfinished run
 
 
 class _Progress(NamedTuple):
@@ -53,6 +55,7 @@ class _Progress(NamedTuple):
     changed: Sequence[str] = ()
     created: Sequence[str] = ()
     files: CollectedFiles = CollectedFiles()
+    fingerprint: str | None = None  # as the run left the tools, since it may have installed some
 
 
 class RunRecorder:
@@ -108,6 +111,8 @@ class RunRecorder:
                 progress = progress._replace(changed=changed, created=created, files=files)
                 if self._site.problem and not (has_failed or progress.process.unfinished):
                     progress = progress._replace(process=ProcessExit(None, self._site.problem))
+                if self._decide(progress)[0] == Result.PASS:
+                    progress = progress._replace(fingerprint=self._site.fingerprint(self._check))
                 receipt = self._final_receipt(progress, to_supersede)
                 update_journal(receipt)
         storage_error, older = self._collector.storage_error, self._collector.older
@@ -125,13 +130,21 @@ class RunRecorder:
     def _run_commands(self) -> _Progress:
         """Run `setup` and then the check. Only the check is timed."""
         setup_failure = self._run_setup()
-        if not setup_failure:
-            self._detect_use_of_worktree()
+        outside = [] if setup_failure else self._detect_use_of_other_checkouts()
+        outside_problem = partial(
+            outside_code_problem, self._repo, self._job, outside, self._site.clean_copy
+        )
+        obstacle = setup_failure or outside_problem()
+        if self._worktree_paths and not obstacle:
+            self._warn_of_use_of_worktree()
         started = time.monotonic()
-        process = setup_failure or self._run_check()
+        process = obstacle or self._run_check()
+        seconds = round(time.monotonic() - started, 3)
+        if process.exit_code == 0 and (problem := outside_problem()):  # an edit during the run
+            process = problem._replace(exit_code=0)
         return _Progress(
             process,
-            seconds=round(time.monotonic() - started, 3),
+            seconds=seconds,
             finished_at=timestamp(time.time()),
             stdout_sha256=self._collector.stdout.sha256,
             stderr_sha256=self._collector.stderr.sha256,
@@ -150,15 +163,22 @@ class RunRecorder:
         self._description = self._describe_site()  # `setup` may have installed the check's tools
         return None
 
-    def _detect_use_of_worktree(self) -> None:
-        """Warn, and say in the receipt, if a clean copy would run the worktree's files."""
+    def _detect_use_of_other_checkouts(self) -> list[OutsidePath]:
+        """Return the code in other checkouts that must be the same as the tested tree's.
+
+        A made-up tree differs from every checkout, so its commands have a rule of their own.
+        """
         self._worktree_paths = self._site.worktree_paths_in_use(self._check)
-        if self._worktree_paths:
-            self._console.warn(
-                "an editable install, PYTHONPATH or the command points back to the worktree"
-                f" ({join_truncated(self._worktree_paths)}), so that may be tested instead of the"
-                " copy; let `setup` install the copy into an environment of its own"
-            )
+        if self._options.made_up_tree:
+            return []
+        return self._site.paths_in_other_checkouts(self._check)
+
+    def _warn_of_use_of_worktree(self) -> None:
+        self._console.warn(
+            "an editable install or the command points back to the worktree"
+            f" ({join_truncated(self._worktree_paths)}), so that may be tested instead of the"
+            " copy; let `setup` install the copy into an environment of its own"
+        )
 
     def _run_check(self) -> ProcessExit:
         collector = self._collector
@@ -211,6 +231,7 @@ class RunRecorder:
             cwd=self._description.cwd,
             host=self._description.host,
             environment=redact(self._description.environment),
+            fingerprint=progress.fingerprint,
             model_channel=options.model_channel,
             provenance=redact(options.provenance),
             replays=options.replays,

@@ -23,6 +23,9 @@ class Reporter(Protocol):
     def skipped(self, result: JobResult) -> None:
         """Show that an earlier pass was reused."""
 
+    def note(self, text: str) -> None:
+        """Say why something is about to happen."""
+
     def warn(self, text: str) -> None: ...
 
 

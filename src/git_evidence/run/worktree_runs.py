@@ -12,11 +12,18 @@ from git_evidence.git.repository import Repository
 from git_evidence.model.errors import EvidenceError
 from git_evidence.run.copies import run_in_copies
 from git_evidence.run.job import Job, RunOptions
-from git_evidence.run.job_runs import JobResult, file_reused_receipts, reusable_pass, run_job
+from git_evidence.run.job_runs import (
+    JobResult,
+    accepted_passes,
+    evidence_for_job,
+    file_reused_receipts,
+    run_job,
+)
 from git_evidence.run.planning import Planner, RunRequest
 from git_evidence.run.pool import Worker, run_in_parallel
 from git_evidence.run.reporter import Reporter, RunSummary
 from git_evidence.run.sites.local import WorktreeSite
+from git_evidence.run.skipping import SameTools, outputs_on_disk
 from git_evidence.store.pending import current_notes
 from git_evidence.system.signals import stop_signal
 
@@ -33,12 +40,19 @@ class WorktreeRuns(ExitStack):
         self._options = options
         self._reporter = reporter
         self._planner = Planner(repo, request)
+        self._outputs_matter = False  # whether a check will run, and so may use another's outputs
 
     def run(self) -> RunSummary:
         """Run the requested checks. A failure does not stop the later checks; a signal does."""
         jobs, at_once = self._planner.jobs(self._take_snapshot()), self._request.at_once
         if self._options.host:
             return run_in_copies(self._repo, jobs, at_once, self._options, self._reporter)
+        if not self._request.ad_hoc and any(c.outputs for c in jobs[0].target.policy.checks):
+            self._outputs_matter = self._request.force or not all(
+                map(self._has_pass_with_same_tools, jobs)
+            )
+        if self._outputs_matter:
+            jobs = [*self._outdated_builds(jobs), *jobs]
         if at_once > 1 and (names := _conflicting_checks(jobs)):
             self._reporter.warn(f"{names} may write the same file, so the checks take turns")
             at_once = 1
@@ -50,7 +64,28 @@ class WorktreeRuns(ExitStack):
         self.close()
         worktree = self.enter_context(open_worktree(self._repo, ad_hoc=self._request.ad_hoc))
         self._site = WorktreeSite(self._repo, worktree.snapshot)
+        self._has_same_tools = SameTools(self._repo)
         return as_target(self._repo, worktree)
+
+    def _outdated_builds(self, jobs: Sequence[Job]) -> Iterator[Job]:
+        """Yield the checks that were not asked for, but must renew their outputs first.
+
+        They stand before a requested check in the policy, and have passed on this tree, so the
+        gate would never ask for them again. Yet the outputs on disk are not those of that pass.
+        """
+        target, requested = jobs[0].target, {job.check.name for job in jobs}
+        names = [check.name for check in target.policy.checks]
+        for check in target.policy.checks[: max(map(names.index, requested))]:
+            if check.name in requested or not (on_disk := outputs_on_disk(self._repo.root, check)):
+                continue
+            job = self._planner.job(target, check)
+            passes = evidence_for_job(self._repo, current_notes(self._repo), job).trusted_passes
+            if not passes and check.required:
+                self._reporter.warn(
+                    f"{check.name} has not passed on this tree, so its outputs may be out of date"
+                )
+            elif passes and all(passed.outputs != on_disk for passed in passes):
+                yield job
 
     def _run_in_groups(self, jobs: Sequence[Job], at_once: int) -> Iterator[JobResult]:
         """Run `at_once` checks at a time, taking a new snapshot after each group has ended."""
@@ -84,12 +119,27 @@ class WorktreeRuns(ExitStack):
         """Report and return the earlier pass that makes the job unnecessary, if there is one."""
         if self._request.force or self._request.ad_hoc:
             return None
+        if not (passes := self._accepted_passes(job)):
+            return None
+        obstacle = "with other tools or packages"
+        passes = [p for p in passes if self._has_same_tools(job.check, p.receipt)]
+        if passes and self._outputs_matter:
+            obstacle = "its outputs on disk are not those of that run"
+            on_disk = outputs_on_disk(self._repo.root, job.check)
+            passes = [p for p in passes if p.receipt.outputs == on_disk]
+        if not passes:
+            self._reporter.note(f"{job.check.name} runs again: it has passed, but {obstacle}")
+            return None
+        file_reused_receipts(self._repo, passes[:1])
+        self._reporter.skipped(passes[0])
+        return passes[0]
+
+    def _has_pass_with_same_tools(self, job: Job) -> bool:
+        return any(self._has_same_tools(job.check, p.receipt) for p in self._accepted_passes(job))
+
+    def _accepted_passes(self, job: Job) -> list[JobResult]:
         repo, host_class = self._repo, self._options.host_class
-        result = reusable_pass(repo, current_notes(repo), job, host_class, needs_clean_copy=False)
-        if result:
-            file_reused_receipts(repo, [result])
-            self._reporter.skipped(result)
-        return result
+        return accepted_passes(repo, current_notes(repo), job, host_class, needs_clean_copy=False)
 
     def _run_job(self, repo: Repository, job: Job) -> JobResult:
         return self._reporter.run_job(partial(run_job, repo, self._site, job, self._options))

@@ -5,7 +5,7 @@ import re
 import shlex
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
-from itertools import dropwhile, takewhile
+from itertools import dropwhile
 from typing import NamedTuple
 
 from git_evidence.runner.shell import SHELLS
@@ -27,16 +27,14 @@ class StartedProgram(NamedTuple):
 
 
 def started_programs(run: str | Sequence[str]) -> list[StartedProgram]:
-    """Return the programs of a shell string or an argument vector, up to the first `chmod`.
+    """Return the programs of a shell string or an argument vector.
 
-    What follows a `chmod` may be executable only because of it. Nothing is expanded, and no
-    script is opened.
+    Nothing is expanded, and no script is opened.
 
     >>> started_programs("cd web && timeout 60 ./t.sh")
     [StartedProgram(name='./t.sh', folder='web')]
     """
-    programs = _in_script(run, ".") if isinstance(run, str) else _in_command(run, ".")
-    return list(takewhile(lambda program: os.path.basename(program.name) != "chmod", programs))
+    return list(_in_script(run, ".") if isinstance(run, str) else _in_command(run, "."))
 
 
 def _in_script(script: str, folder: str) -> Iterator[StartedProgram]:

@@ -22,6 +22,7 @@ SELECTOR_FILES = (".python-version", ".tool-versions", ".nvmrc", "rust-toolchain
 SELECTOR_VARIABLES = ("PYENV_VERSION", "RUSTUP_TOOLCHAIN", "VIRTUAL_ENV")
 CACHE_SECONDS = 24 * 3600
 TIMEOUT_SECONDS = 10
+END_OF_ENTRY = b"\0"  # a cached answer without it is still being written
 
 
 class ToolVersions:
@@ -33,7 +34,7 @@ class ToolVersions:
         self._cwd = cwd
         self._env = env
         files = [os.path.join(folder, name) for folder in (root, cwd) for name in SELECTOR_FILES]
-        self._selectors = [*map(_file_stamp, files), *map(env.get, SELECTOR_VARIABLES)]
+        self._selectors = [*map(file_stamp, files), *map(env.get, SELECTOR_VARIABLES)]
 
     def version_of(self, program: str) -> str | None:
         """Return the first line of the program's version, or None if it is not known."""
@@ -41,21 +42,32 @@ class ToolVersions:
         path = find_program(program, self._cwd, self._env) if arguments else None
         if path is None or self._is_project_script(Path(path)):
             return None
-        key = ascii([path, _file_stamp(path), self._selectors])
+        return first_line(os.fsencode(self.cached_answer(path, arguments))) or None
+
+    def cached_answer(self, path: str, arguments: list[str]) -> str:
+        """Return what the tool prints for these arguments, or "" if it fails."""
+        key = ascii([path, arguments, file_stamp(path), self._selectors])
         entry = self._cache / hashlib.sha256(key.encode()).hexdigest()[:16]
         with suppress(OSError):
             is_fresh = entry.stat().st_mtime > time.time() - CACHE_SECONDS
-            if is_fresh and (line := entry.read_text("utf-8", "replace")).endswith("\n"):
-                return line.strip() or None
-        version = first_line(query_tool([path, *arguments], self._cwd, self._env))
+            if is_fresh and (answer := entry.read_bytes()).endswith(END_OF_ENTRY):
+                return os.fsdecode(answer.removesuffix(END_OF_ENTRY))
+        if not os.path.isdir(self._cwd):
+            return ""
+        answer = query_tool([path, *arguments], self._cwd, self._env)
         self._cache.mkdir(parents=True, exist_ok=True)
-        entry.write_text(f"{version}\n", "utf-8")
-        return version or None
+        entry.write_bytes(answer + END_OF_ENTRY)
+        return os.fsdecode(answer)
 
     def _is_project_script(self, path: Path) -> bool:
         """Return whether it is a script, such as ./make, that only shares a tool's name."""
-        installed = (path.parent.parent / "pyvenv.cfg").exists() or "node_modules" in path.parts
-        return path.is_relative_to(self._root) and not installed
+        return path.is_relative_to(self._root) and not is_installed(str(path))
+
+
+def is_installed(program: str) -> bool:
+    """Return whether the program at this path is in a virtual environment or in node_modules."""
+    path = Path(program)
+    return (path.parent.parent / "pyvenv.cfg").exists() or "node_modules" in path.parts
 
 
 def query_tool(argv: list[str], cwd: str, env: Mapping[str, str]) -> bytes:
@@ -78,7 +90,7 @@ def first_line(answer: bytes) -> str:
     return answer.decode(errors="replace").strip().partition("\n")[0][:200]
 
 
-def _file_stamp(path: str) -> tuple[int, int, int] | None:
+def file_stamp(path: str) -> tuple[int, int, int] | None:
     """Return a value that changes when the file does, or None if there is no such file."""
     try:
         status = os.stat(path)

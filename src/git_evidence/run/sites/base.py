@@ -7,6 +7,7 @@ from typing import NamedTuple
 from git_evidence.model.outcome import ProcessExit
 from git_evidence.model.policy import Check, FilePatterns
 from git_evidence.model.record_parts import Environment, Host, HostClass
+from git_evidence.run.outside_code import OutsidePath
 from git_evidence.runner.products import ProductWatcher
 from git_evidence.system.process import OutputSink
 
@@ -64,6 +65,14 @@ class Site(ABC):
     @abstractmethod
     def changes(self) -> tuple[list[str], list[str]]:
         """Return the tree's files that changed or vanished, and new files that outlast the run."""
+
+    def fingerprint(self, check: Check) -> str | None:
+        """Return a digest of the check's tools and packages, or None if they are not known."""
+        return None
+
+    def paths_in_other_checkouts(self, check: Check) -> list[OutsidePath]:
+        """Return the code that the check would take from the project's other checkouts."""
+        return []
 
     def worktree_paths_in_use(self, check: Check) -> list[str]:
         """Return the worktree's paths that the check may run in place of the clean copy's."""

@@ -2,7 +2,8 @@
 
 import os
 import threading
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+from functools import partial
 from pathlib import Path
 
 from git_evidence.git.checkout import CleanCopy
@@ -11,14 +12,17 @@ from git_evidence.git.repository import Repository
 from git_evidence.git.snapshot import Snapshot
 from git_evidence.model.outcome import ProcessExit
 from git_evidence.model.policy import Check, FilePatterns
-from git_evidence.model.record_parts import HostClass
+from git_evidence.model.record_parts import Environment, HostClass
 from git_evidence.run.file_modes import mode_mismatch
+from git_evidence.run.outside_code import OutsidePath, outside_paths
 from git_evidence.run.sites.base import Site, SiteDescription
-from git_evidence.runner.editable import imported_worktree_folders, pythons_used_by
+from git_evidence.run.skipping import current_fingerprint
+from git_evidence.run.untracked_files import run_watching_git
+from git_evidence.runner.editable import linked_python_folders
 from git_evidence.runner.environment import describe_environment, describe_host
 from git_evidence.runner.products import ProductWatcher
 from git_evidence.runner.shell import find_program, succeeds_locally
-from git_evidence.runner.versions import ToolVersions
+from git_evidence.runner.toolchain import Toolchain
 from git_evidence.system.identity import this_machine
 from git_evidence.system.process import OutputSink, ProcessLifetime, run_process
 
@@ -29,7 +33,8 @@ class LocalSite(Site):
     def __init__(self, repo: Repository, root: str, state_dir: str, reads_stdin: bool) -> None:
         self.root = root
         self.variables = repo.outside_env
-        self._version_cache = os.path.join(state_dir, "versions")
+        self._repo = repo
+        self._state_dir = state_dir
         self._reads_stdin = reads_stdin
 
     def succeeds(self, check: Check, argv: list[str]) -> bool:
@@ -37,21 +42,21 @@ class LocalSite(Site):
 
     def describe(self, check: Check, program: str, host_class: HostClass) -> SiteDescription:
         cwd, env, machine = self._cwd(check), self._env(check), this_machine()
-        versions = ToolVersions(self._version_cache, self.root, cwd, env)
+        tools = self._tools(check)
+        environment = describe_environment(
+            machine, self.root, check, env, tools.versions.version_of
+        )
         return SiteDescription(
             cwd,
             describe_host(machine, host_class, find_program(program, cwd, env)),
-            describe_environment(machine, self.root, check, env, versions.version_of),
+            Environment.from_json(environment.json | tools.details().json),
         )
 
-    def execute(
-        self,
-        check: Check,
-        argv: Sequence[str],
-        sinks: tuple[OutputSink, OutputSink],
-        is_setup: bool,
-    ) -> ProcessExit:
-        return self._run(check, argv, sinks)
+    def fingerprint(self, check: Check) -> str:
+        return current_fingerprint(self._repo, check, self.clean_copy)
+
+    def paths_in_other_checkouts(self, check: Check) -> list[OutsidePath]:
+        return list(outside_paths(self._repo, check, self._tools(check)))
 
     def watch(self, patterns: FilePatterns, any_change: bool) -> ProductWatcher:
         return ProductWatcher(self.root, patterns, any_change)
@@ -61,11 +66,15 @@ class LocalSite(Site):
         check: Check,
         argv: Sequence[str],
         sinks: tuple[OutputSink, OutputSink],
+        extra_variables: Mapping[str, str] = {},
         lifetime: ProcessLifetime | None = None,
     ) -> ProcessExit:
-        cwd, env = self._cwd(check), self._env(check)
+        cwd, env = self._cwd(check), {**self._env(check), **extra_variables}
         reads_stdin = self._reads_stdin and not check.name  # only an ad-hoc command does
         return run_process(argv, cwd, env, sinks, check.timeout, reads_stdin, lifetime)
+
+    def _tools(self, check: Check) -> Toolchain:
+        return Toolchain(check, self.root, self._env(check), self._state_dir)
 
     def _cwd(self, check: Check) -> str:
         return os.path.realpath(os.path.join(self.root, check.dir))
@@ -96,7 +105,8 @@ class WorktreeSite(LocalSite):
         mismatch = mode_mismatch(
             self._snapshot, self.root, check, self._env(check), self._is_committed
         )
-        return mismatch or self._run(check, argv, sinks)
+        run = partial(self._run, check, argv, sinks)
+        return mismatch or run_watching_git(run, self.root, check, self._snapshot.untracked_paths)
 
     def changes(self) -> tuple[list[str], list[str]]:
         with self._snapshot_lock:
@@ -106,8 +116,8 @@ class WorktreeSite(LocalSite):
 class CopySite(LocalSite):
     """A clean copy in a temporary folder.
 
-    With `redirects_imports`, Python imports from the copy what an editable install or PYTHONPATH
-    would have it import from the worktree.
+    With `redirects_imports`, Python imports from the copy what an editable install would have it
+    import from the worktree.
     """
 
     clean_copy = True
@@ -132,7 +142,7 @@ class CopySite(LocalSite):
         is_setup: bool,
     ) -> ProcessExit:
         self._checkout.mark_in_use()
-        process = self._run(check, argv, sinks, self.processes)
+        process = self._run(check, argv, sinks, lifetime=self.processes)
         if not is_setup or process.exit_code != 0:
             return self.processes.end(process)
         return process
@@ -143,27 +153,26 @@ class CopySite(LocalSite):
     def worktree_paths_in_use(self, check: Check) -> list[str]:
         if not self._worktree:
             return []
-        cwd, env = self._cwd(check), self._env(check)
+        tools = self._tools(check)
         if check.setup or check.definition not in self._worktree_imports:
             roots = [self._worktree, *self._checkout.source.worktrees]
-            pythons = pythons_used_by(check.run, cwd, env)
             paths = {
-                path
-                for python in pythons
-                for path in imported_worktree_folders(roots, python, cwd, env)
+                _relative_to_innermost(roots, folder)
+                for python in tools.pythons()
+                for folder in linked_python_folders(python, tools)
             }
-            self._worktree_imports[check.definition] = sorted(paths)
-        program = self._path_in_tree(find_program(check.program, cwd, env) or "")
+            self._worktree_imports[check.definition] = sorted(filter(None, paths))
+        program = self._path_in_tree(find_program(check.program, tools.cwd, tools.env) or "")
         return [*self._worktree_imports[check.definition], *([program] if program else [])]
 
     def _env(self, check: Check) -> dict[str, str]:
-        """Return the environment, with the project's folders on PATH replaced by the copy's.
+        """Return the environment, with the project's folders in search paths moved to the copy.
 
         A tool such as direnv puts them there.
         """
         env = super()._env(check)
-        if "PATH" in env:
-            env["PATH"] = os.pathsep.join(map(self._move_to_copy, env["PATH"].split(os.pathsep)))
+        for name in env.keys() & {"PATH", "PYTHONPATH"}:
+            env[name] = os.pathsep.join(map(self._move_to_copy, env[name].split(os.pathsep)))
         if self._redirects_imports and (imports := self._worktree_imports.get(check.definition)):
             # An editable install also names the project's root. Use that only if it names no more.
             folders = [path for path in imports if path != "."] or imports
@@ -183,3 +192,9 @@ class CopySite(LocalSite):
         relative = os.path.relpath(path, self._worktree)
         entry = entry_at(self._checkout.source.objects, self._checkout.tree, relative)
         return relative if entry or relative == "." else None
+
+
+def _relative_to_innermost(roots: Sequence[str], path: str) -> str | None:
+    """Return the path relative to the innermost root that holds it, or None if none does."""
+    enclosing = [root for root in roots if Path(path).is_relative_to(root)]
+    return os.path.relpath(path, max(enclosing, key=len)) if enclosing else None

@@ -1,0 +1,73 @@
+"""Describes the programs and packages with which a check would run on this machine."""
+
+import os
+import re
+from collections.abc import Mapping
+from pathlib import Path
+
+from git_evidence.model.policy import Check, json_digest
+from git_evidence.model.record_parts import Environment
+from git_evidence.runner.packages import installed_packages
+from git_evidence.runner.shell import find_program
+from git_evidence.runner.started_programs import started_programs
+from git_evidence.runner.versions import ToolVersions, file_stamp
+
+SHELL_WORD = re.compile(r""""[^"]*"|'[^']*'|[^\s"'=;&|]+""")
+
+
+class Toolchain:
+    """The tools of one check in the tree at `root`. Tools' answers are cached in `state_dir`."""
+
+    def __init__(self, check: Check, root: str, env: Mapping[str, str], state_dir: str) -> None:
+        self._check = check
+        self.root = root
+        self.cwd = os.path.realpath(os.path.join(root, check.dir))
+        self.env = env
+        self.versions = ToolVersions(os.path.join(state_dir, "versions"), root, self.cwd, env)
+
+    def details(self) -> Environment:
+        """Return the fields of a receipt's environment that only a local run has."""
+        packages = installed_packages(self.pythons(), self.root, self.cwd, self.env, self.versions)
+        return Environment(
+            programs=[self._relative_if_inside(path) for path in self.programs()],
+            node=self.versions.version_of("node") if "node" in packages else None,
+            packages=packages,
+        )
+
+    def fingerprint(self) -> str:
+        """Return a digest that changes with a program, a tool's version or an installed package.
+
+        A program outside the tree is also known by its file, since most cannot be asked for a
+        version.
+        """
+        versions = map(self.versions.version_of, ("python3", "cc", self._check.program))
+        outside = [path for path in self.programs() if not Path(path).is_relative_to(self.root)]
+        stamps = [file_stamp(path) for path in outside]
+        return json_digest({**self.details().json, "versions": [*versions], "files": stamps})
+
+    def programs(self) -> list[str]:
+        """Return the paths of the programs that the command names."""
+        paths = (
+            find_program(program.name, os.path.join(self.cwd, program.folder), self.env)
+            for program in started_programs(self._check.run)
+        )
+        return list(dict.fromkeys(filter(None, paths)))
+
+    def pythons(self) -> list[str]:
+        """Return the Python interpreters that the command is likely to use.
+
+        These are the interpreters of the virtual environments that it names. Failing that, they
+        are the Pythons among its programs, or else the `python3` on PATH.
+        """
+        run, programs = self._check.run, self.programs()
+        words = [w.strip("\"'") for w in SHELL_WORD.findall(run)] if isinstance(run, str) else run
+        paths = [*programs, *(os.path.join(self.cwd, word) for word in words if "/" in word)]
+        folders = {os.path.normpath(os.path.dirname(path)) for path in paths}
+        if venv_bins := [folder for folder in folders if os.path.exists(f"{folder}/../pyvenv.cfg")]:
+            return sorted(f"{folder}/python" for folder in venv_bins)
+        named = [path for path in programs if os.path.basename(path).startswith("python")]
+        return named or list(filter(None, [find_program("python3", self.cwd, self.env)]))
+
+    def _relative_if_inside(self, path: str) -> str:
+        is_inside = Path(path).is_relative_to(self.root)
+        return f"./{os.path.relpath(path, self.root)}" if is_inside else path
