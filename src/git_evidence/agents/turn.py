@@ -78,6 +78,7 @@ def open_turn(repo: Repository, conversation: str) -> Iterator["Turn"]:
     os.makedirs(folder := os.path.join(repo.state_dir, "turns"), exist_ok=True)
     name = hashlib.sha256(ascii((repo.root, conversation)).encode()).hexdigest()[:32]
     with open(os.path.join(folder, name), "a+b") as file:
+        repo.set_permissions(file.name)
         lock_exclusive(file)
         file.seek(0)
         state = ConversationState()

@@ -75,6 +75,7 @@ def policy_cache(repo: Repository) -> Iterator[None]:
             with suppress(FileExistsError):
                 os.mkdir(os.path.dirname(path))
             with open(path, "wb") as file:
+                repo.set_permissions(path)
                 file.write(json.dumps(document).encode())
 
 

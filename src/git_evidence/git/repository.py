@@ -248,6 +248,17 @@ class Repository:
             )
         return word in TRUE_WORDS
 
+    def set_permissions(self, path: str | os.PathLike[str]) -> None:
+        """Apply `core.sharedRepository` to a new file or folder, if it is in the git directory.
+
+        Call this for all that is created in `state_dir`, or other users cannot write there.
+        """
+        setting, path = self.config.get("core.sharedrepository"), os.fspath(path)
+        if setting and path.startswith(f"{self.common_dir}/"):
+            from git_evidence.git.permissions import apply_shared_mode  # spares the hooks
+
+            apply_shared_mode(setting, path, self.state_dir)
+
     @cached_property
     def bulk_objects(self) -> ObjectStore:
         """The object store for writing so many objects that importing pygit2 pays off."""

@@ -287,6 +287,7 @@ def _temporary_folder(repo: Repository) -> Iterator[str]:
     parent = os.path.join(repo.state_dir, "tmp")
     folder = os.path.join(parent, os.urandom(8).hex())
     os.makedirs(folder)
+    repo.set_permissions(folder)
     for other in os.scandir(parent):
         with suppress(OSError):
             if other.stat().st_mtime < time.time() - STALE_INDEX_AGE:

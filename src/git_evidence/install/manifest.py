@@ -41,17 +41,20 @@ class InstallManifest:
     def save(self) -> None:
         self._path.parent.mkdir(exist_ok=True)
         self._path.write_text(json.dumps(self._entries), "ascii")
+        self._repo.set_permissions(self._path)
 
     def make_folder(self, path: Path) -> None:
         if not path.is_dir():
             self.make_folder(path.parent)
             self._record(ChangeKind.FOLDER, self._relative(path))
             path.mkdir()
+            self._repo.set_permissions(path)
 
     def add_script(self, path: Path, content: bytes) -> None:
         self.make_folder(path.parent)
         self._record(ChangeKind.SCRIPT, self._relative(path))
         write_script(path, content)
+        self._repo.set_permissions(path)
 
     def add_link(self, path: Path, target: str) -> None:
         self._record(ChangeKind.LINK, self._relative(path))
@@ -67,6 +70,7 @@ class InstallManifest:
         self._record(ChangeKind.TEXT, self._relative(path), text)
         with path.open("ab") as file:
             file.write(os.fsencode(text))
+        self._repo.set_permissions(path)
 
     def add_setting(self, key: str, value: str) -> None:
         self._record(ChangeKind.CONFIG, key, value)

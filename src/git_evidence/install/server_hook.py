@@ -42,7 +42,9 @@ def install(repo: Repository) -> InstallResult:
     elif os.access(hook, os.X_OK) and USES_OWN_NAME.search(existing):
         raise EvidenceError(f"{hook} might not work under another name", MANUAL_INSTALL_HINT)
     else:
-        folder.mkdir(exist_ok=True)
+        if not folder.is_dir():  # an existing folder may be closed to pushers on purpose
+            folder.mkdir()
+            repo.set_permissions(folder)
         previous = hook_slot.move_previous_hook(hook, HOOK)
     write_script(hook, shims.render(HOOK))
     messages = [f"installed the server's hook as {hook}"]

@@ -18,8 +18,10 @@ def current_fingerprint(repo: Repository, check: Check, clean_copy: bool) -> str
     """
     env = {**repo.outside_env, **check.env}
     if not clean_copy:
-        return Toolchain(check, repo.root, env, repo.state_dir).fingerprint()
-    return Toolchain(check._replace(dir="."), repo.state_dir, env, repo.state_dir).fingerprint()
+        root = repo.root
+    else:
+        check, root = check._replace(dir="."), repo.state_dir
+    return Toolchain(check, root, env, repo.state_dir, repo.set_permissions).fingerprint()
 
 
 class SameTools:

@@ -2,7 +2,7 @@
 
 import os
 import re
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from pathlib import Path
 
 from git_evidence.model.policy import Check, json_digest
@@ -18,12 +18,20 @@ SHELL_WORD = re.compile(r""""[^"]*"|'[^']*'|[^\s"'=;&|]+""")
 class Toolchain:
     """The tools of one check in the tree at `root`. Tools' answers are cached in `state_dir`."""
 
-    def __init__(self, check: Check, root: str, env: Mapping[str, str], state_dir: str) -> None:
+    def __init__(
+        self,
+        check: Check,
+        root: str,
+        env: Mapping[str, str],
+        state_dir: str,
+        set_permissions: Callable[[Path], None],
+    ) -> None:
         self._check = check
         self.root = root
         self.cwd = os.path.realpath(os.path.join(root, check.dir))
         self.env = env
-        self.versions = ToolVersions(os.path.join(state_dir, "versions"), root, self.cwd, env)
+        cache = os.path.join(state_dir, "versions")
+        self.versions = ToolVersions(cache, root, self.cwd, env, set_permissions)
 
     def details(self) -> Environment:
         """Return the fields of a receipt's environment that only a local run has."""

@@ -4,7 +4,7 @@ import hashlib
 import os
 import re
 import time
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from contextlib import suppress
 from pathlib import Path
 
@@ -28,8 +28,16 @@ END_OF_ENTRY = b"\0"  # a cached answer without it is still being written
 class ToolVersions:
     """The versions of the tools that a check in `cwd` would run, cached in the folder `cache`."""
 
-    def __init__(self, cache: str, root: str, cwd: str, env: Mapping[str, str]) -> None:
+    def __init__(
+        self,
+        cache: str,
+        root: str,
+        cwd: str,
+        env: Mapping[str, str],
+        set_permissions: Callable[[Path], None],
+    ) -> None:
         self._cache = Path(cache)
+        self._set_permissions = set_permissions
         self._root = root
         self._cwd = cwd
         self._env = env
@@ -57,6 +65,7 @@ class ToolVersions:
         answer = query_tool([path, *arguments], self._cwd, self._env)
         self._cache.mkdir(parents=True, exist_ok=True)
         entry.write_bytes(answer + END_OF_ENTRY)
+        self._set_permissions(entry)
         return os.fsdecode(answer)
 
     def _is_project_script(self, path: Path) -> bool:

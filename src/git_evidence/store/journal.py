@@ -29,6 +29,7 @@ def open_journal(repo: Repository, unfinished: Receipt) -> Iterator[Callable[[Re
     path = os.path.join(_journal_folder(repo), unfinished.id)
     with open(path, "x+b") as file:
         lock_exclusive(file)
+        repo.set_permissions(path)
 
         def replace_receipt(receipt: Receipt) -> None:
             file.write(receipt.line + b"\n")
@@ -49,21 +50,30 @@ def open_journal(repo: Repository, unfinished: Receipt) -> Iterator[Callable[[Re
 
 def file_abandoned_journals(repo: Repository) -> None:
     """File the receipts in the journals of runs that died."""
-    with suppress(FileNotFoundError):
-        for entry in list(os.scandir(_journal_folder(repo))):
-            with suppress(FileNotFoundError), open(entry.path, "rb") as file:
-                # An empty journal's run may be about to lock it. The lock is shared so that a
-                # second reader files the receipt too, instead of judging without it.
-                if entry.stat().st_size and try_lock_shared(file):
-                    _file_and_remove(repo, entry.path, file)
+    for path in _started_journals(repo):
+        with suppress(FileNotFoundError), open(path, "rb") as file:
+            # The lock is shared so that a second reader files the receipt too, instead of judging
+            # without it.
+            if try_lock_shared(file):
+                _file_and_remove(repo, path, file)
 
 
 def journaled_receipts(repo: Repository) -> Iterator[Receipt]:
     """Yield the last receipt in each journal, whether its run is in progress or dead."""
+    for path in _started_journals(repo):
+        with suppress(FileNotFoundError), open(path, "rb") as file:
+            yield from _read_receipts(file)[-1:]
+
+
+def _started_journals(repo: Repository) -> list[str]:
+    """List the journals but the empty ones, whose runs have yet to lock them and let others in."""
+    paths = []
     with suppress(FileNotFoundError):
         for entry in list(os.scandir(_journal_folder(repo))):
-            with suppress(FileNotFoundError), open(entry.path, "rb") as file:
-                yield from _read_receipts(file)[-1:]
+            with suppress(FileNotFoundError):
+                if not entry.is_file() or entry.stat().st_size:
+                    paths.append(entry.path)
+    return paths
 
 
 def _read_receipts(file: BinaryIO) -> list[Receipt]:

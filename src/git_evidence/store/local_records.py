@@ -23,6 +23,7 @@ def register_local_record(repo: Repository, record: Record) -> None:
     """Append a record to the list."""
     os.makedirs(repo.state_dir, exist_ok=True)
     with shared_lock(repo), open(_list_path(repo), "ab") as file:
+        repo.set_permissions(file.name)
         suffix = "" if isinstance(record, Receipt) else f" {record.kind} {_worktree_id(repo)}"
         file.write(f"{record.id} {record.subject}{suffix}\n".encode())
 

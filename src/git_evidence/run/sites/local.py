@@ -74,7 +74,8 @@ class LocalSite(Site):
         return run_process(argv, cwd, env, sinks, check.timeout, reads_stdin, lifetime)
 
     def _tools(self, check: Check) -> Toolchain:
-        return Toolchain(check, self.root, self._env(check), self._state_dir)
+        env = self._env(check)
+        return Toolchain(check, self.root, env, self._state_dir, self._repo.set_permissions)
 
     def _cwd(self, check: Check) -> str:
         return os.path.realpath(os.path.join(self.root, check.dir))
