@@ -64,7 +64,7 @@ def _digest(list_packages: Callable[[str], Iterable[bytes]], folders: Sequence[s
     for folder in folders:
         with suppress(OSError):
             packages |= _listing(list_packages, folder, os.stat(folder).st_mtime_ns)
-    return hashlib.sha256(b"\0".join(sorted(packages))).hexdigest() if packages else None
+    return hashlib.sha256(b"\0".join(sorted(packages))).hexdigest()[:16] if packages else None
 
 
 @lru_cache(maxsize=256)

@@ -51,7 +51,7 @@ class Toolchain:
         versions = map(self.versions.version_of, ("python3", "cc", self._check.program))
         outside = [path for path in self.programs() if not Path(path).is_relative_to(self.root)]
         stamps = [file_stamp(path) for path in outside]
-        return json_digest({**self.details().json, "versions": [*versions], "files": stamps})
+        return json_digest({**self.details().json, "versions": [*versions], "files": stamps})[:16]
 
     def programs(self) -> list[str]:
         """Return the paths of the programs that the command names."""
