@@ -64,21 +64,23 @@ def test_a_refused_push_publishes_nothing(plain):
 
 
 @pytest.mark.slow
-def test_the_usual_push_takes_one_more_round_trip_and_a_race_three(repo):
+def test_publishing_takes_one_fetch_and_one_push_whoever_published_last(repo):
     repo.passes("--", "true")
     repo.push()
     repo.push("main:refs/heads/copy")  # learns which branch is the default
     other = repo.teammate("other")
+    fetch_and_push = ["receive-pack", "upload-pack", "receive-pack"]
 
     def change(clone):
         clone.commit(files={"app.txt": os.urandom(4).hex()})
         clone.passes("--", "true")
 
     change(repo)
-    assert connections(repo, "main:refs/heads/copy") == ["receive-pack"] * 2
-    assert connections(repo, "main") == ["receive-pack"]
+    assert connections(repo, "main:refs/heads/copy") == fetch_and_push
+    assert connections(repo, "main:refs/heads/again") == ["receive-pack"]
+    assert connections(repo, "main") == ["receive-pack", "upload-pack"]
     change(other)
-    assert connections(other, "main:refs/heads/other").count("upload-pack") == 1
+    assert connections(other, "main:refs/heads/other") == fetch_and_push
     assert other.lines() == repo.server.lines() > repo.lines()
 
 

@@ -7,10 +7,11 @@ from git_evidence.enforce import push_text
 from git_evidence.enforce.destination import RemoteDestination
 from git_evidence.enforce.previous_hook import run_previous_hook, run_previous_server_hook
 from git_evidence.gate.policies import policy_cache
-from git_evidence.gate.push import Push
+from git_evidence.gate.push import Push, PushedCommit
 from git_evidence.git.remote import remote_name_for
 from git_evidence.git.repository import Repository
 from git_evidence.git.settings import publishing_enabled
+from git_evidence.model.errors import EvidenceError
 from git_evidence.model.refs import (
     NOTES_REF,
     RefUpdate,
@@ -23,7 +24,7 @@ from git_evidence.system.terminal import print_lines
 
 
 def pre_push(repo: Repository, shim: str, remote: str, url: str, stdin: bytes) -> int:
-    """Judge the push, run the hook that ours replaced, and publish. Return the exit code."""
+    """Fetch evidence, judge, run the hook that ours replaced, and publish. Return the exit code."""
     updates, name = parse_pre_push_input(os.fsdecode(stdin)), remote_name_for(repo, remote)
     own_updates = [update for update in updates if update.is_evidence_ref]
     is_mirror, drops_artifacts = is_mirror_push(repo, remote, updates), False
@@ -37,22 +38,30 @@ def pre_push(repo: Repository, shim: str, remote: str, url: str, stdin: bytes) -
         own_refs.protect_remote_records(transport, own_updates)
         drops_artifacts = own_refs.drops_artifacts(repo, own_updates)
 
-    destination = RemoteDestination(repo, name, url, updates)
-    push = Push(repo, current_notes(repo), destination, updates)
-    with policy_cache(repo):
-        is_refused = _report_refusals(repo, push, name)
-    if is_refused or run_previous_hook(repo, shim, (remote, url), stdin):
-        return 1
-
     # If git is about to push the notes itself, moving them on the remote would make that fail.
     git_sends_notes = is_mirror or any(update.ref == NOTES_REF for update in own_updates)
-    if not git_sends_notes and _publish(repo, name, url, push):  # new evidence may be a failure
-        push = Push(repo, current_notes(repo), destination, updates)
-        if _report_refusals(repo, push, name):
+    push = Push(repo, current_notes(repo), RemoteDestination(repo, name, url, updates), updates)
+    remote_evidence = None
+    with policy_cache(repo):
+        if _may_share(repo, push):
+            # Imported here, to spare the server's hook and a push that shares nothing.
+            from git_evidence.enforce.remote_evidence import RemoteEvidence
+
+            remote_evidence = RemoteEvidence(repo, name, url, publishes=not git_sends_notes)
+            push = remote_evidence.take_in(push)
+        _report_refusals(repo, push, name)
+    if push.is_refused or run_previous_hook(repo, shim, (remote, url), stdin):
+        return 1
+
+    if remote_evidence:
+        reported, push = push.judged, remote_evidence.publish(push)
+        _report_refusals(repo, push, name, reported)  # a lost race may have fetched a failure
+        if push.is_refused:
             return 1
     if own_updates:
         own_refs.remember_as_pushed(transport, own_updates)
     print_lines(push_text.admission_lines(push.judged))
+    print_lines(push_text.failing_tag_warnings(push.failing_tags))
     print_lines(push_text.own_ref_warnings(own_updates, is_mirror, drops_artifacts))
     return 0
 
@@ -70,9 +79,11 @@ def pre_receive(repo: Repository, shim: str, stdin: bytes) -> int:
     updates = server.resolve_symbolic_refs(parse_pre_receive_input(os.fsdecode(stdin)))
     push = Push(repo, notes_after_push(repo, updates), server, updates)
     protect_default_branch(push.default_branch, updates)
-    if _report_refusals(repo, push, None) or run_previous_server_hook(shim, stdin):
+    _report_refusals(repo, push, None)
+    if push.is_refused or run_previous_server_hook(shim, stdin):
         return 1
     print_lines(push_text.admission_lines(push.judged))
+    print_lines(push_text.failing_tag_warnings(push.failing_tags))
     if not server.head.tip and any(update.ref not in server.head.refs for update, _ in push.tips):
         print_lines(push_text.no_default_branch_warning())
     return 0
@@ -89,28 +100,29 @@ def is_mirror_push(repo: Repository, remote: str, updates: Iterable[RefUpdate]) 
     return any(u.source == u.ref and u.ref.startswith("refs/remotes/") for u in updates)
 
 
-def _report_refusals(repo: Repository, push: Push, remote: str | None) -> bool:
-    """Explain each commit that is not admitted, and return whether the push must stop.
+def _report_refusals(
+    repo: Repository, push: Push, remote: str | None, reported: Iterable[PushedCommit] = ()
+) -> None:
+    """Explain each commit that is not admitted, unless it was not admitted in `reported` either.
 
-    It need not, under mode = "warn". `remote` is None on the server.
+    `remote` is None on the server.
     """
-    if not (refused := [judged for judged in push.judged if not judged.admitted]):
-        return False
-    # Imported here, to spare an admitted push the `explain` package.
-    from git_evidence.enforce.refusal import refusal_lines
+    known = {(judged.update, judged.commit.id) for judged in reported if not judged.admitted}
+    refused = [j for j in push.judged if not j.admitted and (j.update, j.commit.id) not in known]
+    if refused:
+        # Imported here, to spare an admitted push the `explain` package.
+        from git_evidence.enforce.refusal import refusal_lines
 
-    print_lines(refusal_lines(repo, push, refused, remote))
-    return any(not judged.only_warn for judged in refused)
+        print_lines(refusal_lines(repo, push, refused, remote))
 
 
-def _publish(repo: Repository, remote: str, url: str, push: Push) -> bool:
-    """Publish the push's evidence, and return whether new evidence was fetched meanwhile."""
+def _may_share(repo: Repository, push: Push) -> bool:
+    """Return whether the hook may have evidence to take in or to publish."""
     try:
-        if push.tips and push.notes.fanout.root and publishing_enabled(repo):
-            # Imported here, to spare the server's hook and a push that does not publish.
-            from git_evidence.team.publishing import publish_push
-
-            return publish_push(repo, remote, url, push)
-    except Exception as error:  # the push was admitted, and no local record is at stake
-        print_lines(push_text.publishing_failure_lines(error))
-    return False
+        if not (push.tips and publishing_enabled(repo)):
+            return False
+    except EvidenceError as error:  # whoever mistyped the setting most likely meant false
+        if not push.is_refused:
+            print_lines(push_text.publishing_failure_lines(error))
+        return False
+    return bool(push.release_gates or (push.notes.fanout.root and not push.is_refused))

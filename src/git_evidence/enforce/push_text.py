@@ -18,6 +18,9 @@ from git_evidence.system.terminal import (
     warning_line,
 )
 
+MAX_EXPLAINED = 5  # commits; the others are only named
+STOP_PUBLISHING = git("config", "evidence.publish", "false")
+
 
 def admission_lines(commits: Sequence[PushedCommit]) -> list[Line]:
     """Return one line for all plain passes, and details for each commit admitted in another way."""
@@ -51,7 +54,7 @@ def _is_notable(check: CheckVerdict) -> bool:
 
 def rejection_lines(error: PushRejected) -> list[Line]:
     refusing = HighlightedLine("evidence: ", "refusing", f" the push: {error.message}")
-    return [refusing, *error_lines(error)[1:]]
+    return [refusing, *map(hint_line, error.hints)]
 
 
 def gate_error_lines(error: Exception) -> list[Line]:
@@ -87,11 +90,26 @@ def no_default_branch_warning() -> list[Line]:
     ]
 
 
-def publishing_failure_lines(error: Exception) -> list[Line]:
+def failing_tag_warnings(tags: Sequence[PushedCommit]) -> list[Line]:
+    """Warn of the tags whose commits have a standing failure, and go through all the same."""
+    lines: list[Line] = []
+    for tag in tags[:MAX_EXPLAINED]:
+        from git_evidence.explain import verdict_text  # imported here, to spare a plain pass
+
+        assert isinstance(tag.outcome, Verdict)
+        cause = "has a standing failure, and is admitted because the default branch holds it"
+        lines.append(HighlightedLine("evidence: ", "warning:", f" {describe_commit(tag)} {cause}"))
+        lines += verdict_text.check_lines(tag.outcome, tag.failed_checks)
+    if others := [ref_label(tag) for tag in tags[MAX_EXPLAINED:]]:
+        lines.append(warning_line(f"a failure stands on these too: {join_truncated(others)}"))
+    return lines
+
+
+def publishing_failure_lines(error: Exception, remote: str | None = None) -> list[Line]:
     return [
         warning_line(f"the evidence was not published: {describe_error(error)[0]}"),
-        hint_line(Hint(sync_command(), "to try again")),
-        hint_line(Hint(git("config", "evidence.publish", "false"), "to stop trying")),
+        hint_line(Hint(sync_command(remote), "to try again")),
+        hint_line(Hint(STOP_PUBLISHING, "to stop trying")),
     ]
 
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 
-from git_evidence.enforce.push_text import describe_commit, heading, ref_label
+from git_evidence.enforce.push_text import MAX_EXPLAINED, describe_commit, heading, ref_label
 from git_evidence.explain import verdict_text
 from git_evidence.explain.explanation import explain, explain_on_server
 from git_evidence.gate.decision import Verdict
@@ -11,8 +11,6 @@ from git_evidence.git.repository import Repository
 from git_evidence.model.hints import Hint, abbreviated, git
 from git_evidence.model.phrases import join_truncated, pluralize
 from git_evidence.system.terminal import HighlightedLine, Line, error_lines, hint_line
-
-MAX_EXPLAINED = 5  # commits; the others are only named
 
 
 def refusal_lines(

@@ -17,6 +17,7 @@ from git_evidence.model.hints import Hint, git
 from git_evidence.model.policy import GateSettings, Policy
 from git_evidence.model.policy_file import PolicyError
 from git_evidence.model.refs import RefUpdate
+from git_evidence.model.verdict import CheckState, CheckVerdict
 from git_evidence.store.notes import Notes
 
 
@@ -44,10 +45,17 @@ class PushedCommit(NamedTuple):
     commit: Commit
     outcome: Verdict | PolicyError
     only_warn: bool = False  # the gate has mode = "warn"
+    is_excused: bool = False  # it is not admitted, but the default branch already holds it
 
     @property
     def admitted(self) -> bool:
         return isinstance(self.outcome, Verdict) and self.outcome.admitted
+
+    @property
+    def failed_checks(self) -> list[CheckVerdict]:
+        """The checks that refuse because a failure stands."""
+        checks = self.outcome.checks if isinstance(self.outcome, Verdict) else []
+        return [c for c in checks if c.refuses and c.state == CheckState.FAIL and c.failures]
 
 
 class Push:
@@ -74,35 +82,68 @@ class Push:
 
     @cached_property
     def judged(self) -> list[PushedCommit]:
-        return [commit for update, tip in self.tips for commit in self._judge_ref(update, tip)]
+        """The commits whose verdicts decide the push."""
+        return [commit for commit in self._all_judged if not commit.is_excused]
+
+    @property
+    def is_refused(self) -> bool:
+        return not all(commit.admitted or commit.only_warn for commit in self.judged)
+
+    @property
+    def failing_tags(self) -> list[PushedCommit]:
+        """The tags that go through with a standing failure, as the default branch holds them."""
+        excused = (commit for commit in self._all_judged if commit.is_excused)
+        return [commit for commit in excused if commit.update.is_tag and commit.failed_checks]
+
+    @cached_property
+    def release_gates(self) -> list[GateSettings]:
+        """The gate of each gated ref in the push that is the default branch or a tag."""
+        releases = (t for t in self.tips if self.default_branch.requires_witnesses(t[0].ref))
+        return [gate for update, tip in releases if (gate := self._gate_for(update, tip))]
+
+    def with_notes(self, notes: Notes) -> "Push":
+        """Return the same push, to be judged by these notes unless they are the same too."""
+        if notes.fanout.root == self.notes.fanout.root:
+            return self
+        return Push(self._repo, notes, self._destination, self._updates)
 
     def already_pushed(self, update: RefUpdate) -> list[str]:
         """Return the commits whose history is not new with this update."""
         tip = self.default_branch.tip
         return list(filter(None, (update.old, tip.id if tip else None)))
 
+    @cached_property
+    def _all_judged(self) -> list[PushedCommit]:
+        return [commit for update, tip in self.tips for commit in self._judge_ref(update, tip)]
+
+    def _gate_for(self, update: RefUpdate, tip: Commit) -> GateSettings | None:
+        """Return the gate that rules the update, or None if its ref is not gated."""
+        policy = self._default_branch_for(update).policy or self._policy_or_error(tip) or Policy()
+        if isinstance(policy, PolicyError):
+            return GateSettings()  # it cannot say which refs are gated, so any ref is
+        is_covered = policy.gate.covers(update.ref)
+        is_gated = is_covered or self.default_branch.would_be_replaced_by(update.ref)
+        return policy.gate if is_gated else None
+
     def _judge_ref(self, update: RefUpdate, tip: Commit) -> Iterator[PushedCommit]:
         """Judge the ref's new tip and, under commits = "all", its other new commits."""
-        tip_policy = self._policy_or_error(tip)
+        if not (gate := self._gate_for(update, tip)):
+            return
         branch = self._default_branch_for(update)
         replaces_tip = branch.is_stand_in or update.ref in branch.refs
-        ruling_policy = branch.policy or tip_policy or Policy()
-        gate = ruling_policy.gate if isinstance(ruling_policy, Policy) else GateSettings()
-        is_gated = gate.covers(update.ref) or self.default_branch.would_be_replaced_by(update.ref)
-        # A broken policy cannot say which refs are gated, so it is refused on any ref.
-        if isinstance(ruling_policy, Policy) and not is_gated:
-            return
 
         def judge_commit(commit: Commit, policy: Policy | PolicyError | None) -> PushedCommit:
             outcome = self._outcome(update, branch, commit, policy, replaces_tip and commit == tip)
             return PushedCommit(update, commit, outcome, gate.mode == "warn")
 
-        judged_tip = judge_commit(tip, tip_policy)
+        judged_tip = judge_commit(tip, self._policy_or_error(tip))
         # Asking what the remote has is slow, so it is done only to excuse a refusal.
         if judged_tip.admitted or not self._destination.default_branch_contains(tip):
             yield judged_tip
-        elif replaces_tip and tip != self.default_branch.tip:
-            yield from _refusal_of_rewind(judged_tip)
+        else:
+            yield judged_tip._replace(is_excused=True)
+            if replaces_tip and tip != self.default_branch.tip:
+                yield from _refusal_of_rewind(judged_tip)
         if gate.commits == "all":
             for commit in self._new_commits(tip, update):
                 if commit.id != tip.id and (policy := self._policy_or_error(commit)):

@@ -42,6 +42,11 @@ class Transport:
         """The remote's name or URL, safe to show in a message or a command."""
         return strip_credentials(self.name)
 
+    @property
+    def seconds_left(self) -> float | None:
+        """What remains of the timeout, if there is one. It is negative once that has passed."""
+        return self._deadline and self._deadline - time.monotonic()
+
     def refs(self, *patterns: str, may_prompt: bool = True) -> RemoteRefs:
         """Return the remote's refs that match the patterns."""
         options = ["--symref", *self._program_option("uploadpack", "--upload-pack")]
@@ -83,8 +88,8 @@ class Transport:
             git = git.with_env(GIT_TERMINAL_PROMPT="0")
         if proxy := self.repo.config.get(f"remote.{self.name}.proxy"):
             git = git.with_options("-c", f"http.proxy={proxy}")
-        seconds_left = self._deadline and self._deadline - time.monotonic()
-        return git.run_with_timeout(command, *options, "--", self.url, *refs, timeout=seconds_left)
+        arguments = (*options, "--", self.url, *refs)
+        return git.run_with_timeout(command, *arguments, timeout=self.seconds_left)
 
     def _program_option(self, setting: str, option: str) -> list[str]:
         """Return the option that passes on the remote's setting, which git ignores for a URL."""

@@ -16,7 +16,11 @@ class EvidenceError(Exception):
 
 
 class PushRejected(EvidenceError):
-    """A push is refused for what it does to a ref, whatever the verdicts on its commits."""
+    """A push is refused whatever the verdicts on its commits, as for what it does to a ref."""
+
+    def __init__(self, message: str, *hints: Hint) -> None:
+        super().__init__(message, *hints[:1])
+        self.hints = hints
 
 
 class GcRaceError(EvidenceError):

@@ -29,6 +29,10 @@ class RefUpdate(NamedTuple):
         """Whether the ref holds evidence, and not the project's commits."""
         return self.ref == NOTES_REF or self.ref.startswith(EVIDENCE_REFS)
 
+    @property
+    def is_tag(self) -> bool:
+        return self.ref.startswith("refs/tags/")
+
 
 def parse_pre_push_input(text: str) -> list[RefUpdate]:
     lines = _split_input(text, length=4, id_indexes=(1, 3))
