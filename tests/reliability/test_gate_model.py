@@ -183,17 +183,18 @@ class Team(RuleBasedStateMachine):
         old = self.remote.git("rev-parse", branch)
         held = history[0] in [old, *clone.commits("origin/main")]
         new = [history[0], *clone.commits("HEAD", "^origin/main", f"^{old}")]
-        expected = at_first = held or admits(clone.runs, files)
+        at_first = held or admits(clone.runs, files)
 
         push = clone.push("--force", f"HEAD:refs/heads/{branch}")
 
-        if expected and old != history[0]:
-            # The hook fetches evidence only if it must, in order to publish. Then that counts too.
-            going = clone.runs_for(new)
-            if going - self.remote.runs or clone.stored() != nonces(clone.runs):
-                clone.runs |= self.remote.runs
+        moves, going = old != history[0], clone.runs_for(new)
+        # The hook fetches evidence for main, and before it publishes any. Then that counts too.
+        publishes = going - self.remote.runs or clone.stored() != nonces(clone.runs)
+        if moves and (branch == "main" or (at_first and publishes)):
+            clone.runs |= self.remote.runs
+        expected = held or admits(clone.runs, files)
+        if expected and moves:
             self.remote.runs |= going
-            expected = held or admits(clone.runs, files)
         assert push.admitted or not expected, f"a false refusal: {push}"
         assert push.refused or expected, f"a false pass: {push}"
         assert self.remote.git("rev-parse", branch) == (history[0] if expected else old)
