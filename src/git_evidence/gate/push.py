@@ -16,7 +16,7 @@ from git_evidence.model.errors import EvidenceError
 from git_evidence.model.hints import Hint, git
 from git_evidence.model.policy import GateSettings, Policy
 from git_evidence.model.policy_file import PolicyError
-from git_evidence.model.refs import RefUpdate
+from git_evidence.model.refs import RefUpdate, review_target
 from git_evidence.model.verdict import CheckState, CheckVerdict
 from git_evidence.store.notes import Notes
 
@@ -121,7 +121,9 @@ class Push:
         policy = self._default_branch_for(update).policy or self._policy_or_error(tip) or Policy()
         if isinstance(policy, PolicyError):
             return GateSettings()  # it cannot say which refs are gated, so any ref is
-        is_covered = policy.gate.covers(update.ref)
+        # A review is matched as its branch. In all else it is a topic, since it moves no branch.
+        target = review_target(update.ref, self.default_branch.refs[:1])
+        is_covered = policy.gate.covers(update.ref, target or update.ref)
         is_gated = is_covered or self.default_branch.would_be_replaced_by(update.ref)
         return policy.gate if is_gated else None
 

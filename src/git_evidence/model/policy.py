@@ -119,10 +119,10 @@ class GateSettings(NamedTuple):
     approvers: tuple[str, ...] = ()
     ci_signers: tuple[str, ...] = ()
 
-    def covers(self, ref: str) -> bool:
-        """Return whether a push to this ref is judged."""
-        gated = any(fnmatchcase(ref, pattern) for pattern in self.refs)
-        return gated and not any(fnmatchcase(ref, pattern) for pattern in self.skip)
+    def covers(self, *names: str) -> bool:
+        """Return whether a push to the ref that goes by these names is judged."""
+        gated = any(fnmatchcase(name, pattern) for name in names for pattern in self.refs)
+        return gated and not any(fnmatchcase(name, p) for name in names for p in self.skip)
 
 
 class Policy(NamedTuple):

@@ -1,6 +1,6 @@
 """The refs that hold evidence, and the ref updates that git passes to a hook."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 from git_evidence.model.errors import EvidenceError
@@ -32,6 +32,24 @@ class RefUpdate(NamedTuple):
     @property
     def is_tag(self) -> bool:
         return self.ref.startswith("refs/tags/")
+
+
+def review_target(ref: str, known_branches: Sequence[str] = ()) -> str | None:
+    """Return the ref to which a push to `refs/for/` proposes a change, or None for any other ref.
+
+    Gerrit takes a branch's short or full name, and options after `%`. Gitea also takes a topic
+    after the branch, which only a known branch tells apart from a longer name.
+
+    >>> review_target("refs/for/release/2%topic=a/b")
+    'refs/heads/release/2'
+    >>> review_target("refs/for/main/typo", ["refs/heads/main"])
+    'refs/heads/main'
+    """
+    if not ref.startswith("refs/for/"):
+        return None
+    name = ref.removeprefix("refs/for/").partition("%")[0]
+    target = name if name.startswith("refs/") else f"refs/heads/{name}"
+    return next((branch for branch in known_branches if target.startswith(f"{branch}/")), target)
 
 
 def parse_pre_push_input(text: str) -> list[RefUpdate]:
