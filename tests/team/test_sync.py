@@ -7,6 +7,7 @@ from itertools import count
 
 import pytest
 from harness import NOTES, Repo, template, writes
+from harness.doctor import assert_healthy, assert_hint_repairs
 from harness.records import stored_record
 from hypothesis import given, settings
 from hypothesis import strategies as st
@@ -94,6 +95,47 @@ def test_a_waiver_for_a_commit_that_the_remote_lacks_travels_as_its_hint_says(au
     lead.follow(lead.evidence("waive", "tests", "--reason", "outage", "--commit", "FETCH_HEAD"))
     author.sync()
     assert author.push().admitted
+
+
+class TestAPushUrl:
+    def move_main_and_fail(self, repo):
+        other = repo.clone()
+        other.commit(files={"other.txt": ""})
+        other.push_ungated()
+        return repo.receipt("--", "false")["nonce"]
+
+    @pytest.mark.slow_variants
+    @pytest.mark.parametrize("setting", ["pushurl", "pushInsteadOf"])
+    def test_of_the_same_repository_gets_a_failure_once_main_has_moved(self, repo, setting):
+        if setting == "pushurl":
+            repo.git("config", "remote.origin.pushurl", repo.remote.as_uri())
+        else:
+            repo.git("config", f"url.{repo.remote.as_uri()}.pushInsteadOf", repo.remote)
+        repo.push_ungated()
+        failure = self.move_main_and_fail(repo)
+        assert_hint_repairs(repo, "unpublished", "1 record")
+        assert failure in repo.server.note("main~")
+
+    @pytest.mark.slow
+    def test_of_a_fork_gets_the_failure_of_a_commit_whose_pass_it_has(self, repo):
+        repo.git("init", "-q", "--bare", "../upstream.git")
+        repo.git("remote", "set-url", "origin", "../upstream.git")
+        repo.git("config", "remote.origin.pushurl", repo.remote)
+        repo.passes("--", "true")
+        assert repo.push().admitted
+        failure = self.move_main_and_fail(repo)
+        assert_hint_repairs(repo, "unpublished", "1 record")
+        assert failure in repo.server.note("main~")
+
+    @pytest.mark.slow
+    def test_of_another_repository_gets_nothing_for_commits_that_it_lacks(self, author, tmp_path):
+        public = Repo.create(tmp_path / "public")
+        public.commit("Unrelated")
+        public.push_ungated()
+        author.git("config", "remote.origin.pushurl", public.remote)
+        assert_healthy(author)
+        author.sync()
+        assert public.server.lines() == set()
 
 
 def test_tracking_refs_of_another_repository_publish_nothing_to_this_one(author):

@@ -3,22 +3,31 @@
 from collections.abc import Iterator
 
 from git_evidence.doctor.diagnosis import Finding, Fine, Problem, Remark
-from git_evidence.git.command import GitError
 from git_evidence.git.reachable import refs_below
 from git_evidence.git.remote import ASK_TIMEOUT, default_push_remote, push_urls
 from git_evidence.git.repository import Repository
 from git_evidence.git.settings import KNOWN_UNPUBLISHED, known_unpublished, publishing_enabled
-from git_evidence.git.transport import Transport
+from git_evidence.git.transport import Transport, TransportError
 from git_evidence.model.hints import Hint, git, sync_command
 from git_evidence.model.phrases import pluralize
 from git_evidence.model.records import parse_record
 from git_evidence.model.refs import NOTES_REF
 from git_evidence.store.notes import Notes, TolerantNotes, join_notes
 from git_evidence.team.exchange import RefExchange
-from git_evidence.team.syncing import SyncScope, lines_to_publish
+from git_evidence.team.syncing import (
+    SyncScope,
+    known_remote_tips,
+    lines_to_publish,
+    shallow_roots_from,
+)
 
 #: Makes ssh and git ask a program that fails, instead of prompting for a passphrase.
-UNATTENDED = {"SSH_ASKPASS": "false", "SSH_ASKPASS_REQUIRE": "force", "GIT_ASKPASS": "false"}
+UNATTENDED = {
+    "SSH_ASKPASS": "false",
+    "SSH_ASKPASS_REQUIRE": "force",
+    "GIT_ASKPASS": "false",
+    "GIT_TERMINAL_PROMPT": "0",
+}
 
 
 def examine(repo: Repository) -> Iterator[Finding]:
@@ -51,28 +60,30 @@ def _count_unpublished(repo: Repository, name: str, url: str) -> tuple[int, str 
     tracked = refs_below(repo, prefix).items()
     remembered = {f"refs/heads/{ref.removeprefix(prefix)}": tip for ref, tip in tracked}
     remembered.pop("refs/heads/HEAD", None)
-    count = _count_lacking(transport, last_seen, remembered)
+    remembered_tips = {*remembered.values(), *shallow_roots_from(repo, name)}
+    count = _count_lacking(repo, last_seen, remembered_tips)
     if not (count or last_seen):
         return 0, None
-    try:
-        with Repository(repo.git.cwd, {**repo.git.env, **UNATTENDED}) as unattended:
-            tips = Transport(unattended, name, url, ASK_TIMEOUT).refs(may_prompt=False).tips
-    except GitError:
-        return count, f"{transport.display_name} did not answer, so it is taken as last seen"
-    current, caveat = tips.get(NOTES_REF), None
-    if current and not repo.objects.read(current):
-        current = last_seen
-        caveat = f"{transport.display_name} has notes that are not fetched, and so not compared"
-    if current == last_seen and remembered.items() <= tips.items():
-        return count, caveat
-    return _count_lacking(transport, current, tips), caveat
+    with Repository(repo.git.cwd, {**repo.git.env, **UNATTENDED}) as unattended:
+        transport = Transport(unattended, name, url, ASK_TIMEOUT)
+        try:
+            tips = transport.refs().tips
+            current, caveat = tips.get(NOTES_REF), None
+            if current and not repo.objects.read(current):
+                current = last_seen
+                caveat = "has notes that are not fetched, and so not compared"
+            if current != last_seen or not remembered.items() <= tips.items():
+                count = _count_lacking(repo, current, known_remote_tips(transport, tips))
+        except TransportError:
+            caveat = "did not answer, so it is taken as last seen"
+    return count, caveat and f"{transport.display_name} {caveat}"
 
 
-def _count_lacking(transport: Transport, remote_tip: str | None, tips: dict[str, str]) -> int:
+def _count_lacking(repo: Repository, remote_tip: str | None, tips: set[str]) -> int:
     """Count the records for a remote's `tips` that its notes, at `remote_tip`, do not have."""
-    objects = transport.repo.objects
+    objects = repo.objects
     remote = TolerantNotes(Notes(objects, remote_tip))
-    chosen = lines_to_publish(transport, TolerantNotes(Notes(objects)), remote, tips, SyncScope())
+    chosen = lines_to_publish(repo, TolerantNotes(Notes(objects)), remote, tips, SyncScope())
     lines = {line for key_lines in chosen.values() for line in key_lines}
     for key in (key for key, key_lines in chosen.items() if key_lines):
         lines.difference_update(remote.lines(key))

@@ -11,6 +11,7 @@ from git_evidence.model.errors import EvidenceError
 from git_evidence.model.hints import Hint, git
 
 MAX_ANCESTORS = 20
+COMMIT_FORMAT = ("--no-commit-header", "--format=%H %T %P:%s", "--encoding=UTF-8")
 
 
 class ShallowHistoryError(EvidenceError):
@@ -29,11 +30,21 @@ def walk_commits(
 
     With `paths`, only the commits that change one of those are yielded.
     """
-    options: tuple[str, ...] = ("--no-commit-header", "--format=%H %T %P:%s", "--encoding=UTF-8")
-    if paths:
-        options += ("--full-history",)  # or a merge would hide a change that was later undone
+    # Without --full-history, a merge would hide a change that was later undone.
+    options = (*COMMIT_FORMAT, "--full-history") if paths else COMMIT_FORMAT
     names = [*tips, *(f"^{commit}" for commit in without)]
-    for line in rev_list(repo, names, options, paths):
+    return _parse_commits(rev_list(repo, names, options, paths))
+
+
+def commits_among(repo: Repository, ids: Iterable[str]) -> list[Commit]:
+    """Return the commits that are here among objects of any type. None is fetched."""
+    if not (names := [name for name in ids if repo.is_valid_id(name)]):
+        return []
+    return list(_parse_commits(rev_list(repo, names, (*COMMIT_FORMAT, "--no-walk"))))
+
+
+def _parse_commits(lines: Iterable[bytes]) -> Iterator[Commit]:
+    for line in lines:
         ids, _, title = line.decode(errors="replace").rstrip("\n").partition(":")
         commit, tree, *parents = ids.split()
         yield Commit(commit, tree, tuple(parents), title)

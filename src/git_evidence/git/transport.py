@@ -19,6 +19,14 @@ PUSH_OPTIONS = ("--no-verify", "--no-follow-tags", "--recurse-submodules=no", "-
 HOOK_TIMEOUT = 60
 
 
+class TransportError(GitError):
+    """A git command that talks to a remote failed."""
+
+    def __init__(self, command: str, stderr: bytes) -> None:
+        message = strip_credentials(stderr.decode(errors="replace"))
+        super().__init__(command, message.encode(), Hint(hints.git("remote", "-v")))
+
+
 class RemoteRefs(NamedTuple):
     head: str | None  # the branch that HEAD names, if that branch exists
     tips: dict[str, str]  # ids, by ref
@@ -52,7 +60,7 @@ class Transport:
         options = ["--symref", *self._program_option("uploadpack", "--upload-pack")]
         exit_code, stdout, stderr = self._run("ls-remote", options, patterns, may_prompt)
         if exit_code:
-            raise _transport_error("ls-remote", stderr)
+            raise TransportError("ls-remote", stderr)
         head, tips = None, {}
         for line in filter(None, stdout.split("\n")):
             value, _, name = line.partition("\t")
@@ -66,7 +74,7 @@ class Transport:
         program = self._program_option("uploadpack", "--upload-pack")
         exit_code, _, stderr = self._run("fetch", [*FETCH_OPTIONS, *options, *program], refspecs)
         if exit_code:
-            raise _transport_error("fetch", stderr)
+            raise TransportError("fetch", stderr)
 
     def push(self, commit: str, ref: str) -> str | None:
         """Push the commit to the ref without force. Return why it was rejected, if it was."""
@@ -75,7 +83,7 @@ class Transport:
         if not exit_code:
             return None
         if not (rejection := re.search(r"(?m)^!\t\S+\t\[.*?\] \((.*)\)$", stdout)):
-            raise _transport_error("push", stderr)
+            raise TransportError("push", stderr)
         messages = stderr.decode(errors="replace")
         remote_message = re.search(r"(?m)^remote: +(?:error: )?(\S.*?)\s*$", messages)
         return f"{rejection[1]}: {remote_message[1][:200]}" if remote_message else rejection[1]
@@ -95,11 +103,6 @@ class Transport:
         """Return the option that passes on the remote's setting, which git ignores for a URL."""
         program = self.repo.config.get(f"remote.{self.name}.{setting}")
         return [f"{option}={program}"] if program else []
-
-
-def _transport_error(command: str, stderr: bytes) -> GitError:
-    message = strip_credentials(stderr.decode(errors="replace"))
-    return GitError(command, message.encode(), Hint(hints.git("remote", "-v")))
 
 
 def strip_credentials(text: str) -> str:

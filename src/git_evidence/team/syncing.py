@@ -1,11 +1,11 @@
 """Fetches a remote's evidence, merges it in, and publishes what the remote should have."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from typing import NamedTuple
 
 from git_evidence.gate.subjects import subjects_in
 from git_evidence.git.batch import BatchObjects
-from git_evidence.git.history import shallow_roots, walk_commits
+from git_evidence.git.history import commits_among, shallow_roots, walk_commits
 from git_evidence.git.objects import FILE, Commit, ObjectStore
 from git_evidence.git.refs import shared_lock
 from git_evidence.git.remote import (
@@ -111,7 +111,8 @@ def _sync_url(transport: Transport, objects: ObjectStore, scope: SyncScope) -> S
     if tips is not None:
         local = TolerantNotes(current_notes(transport.repo))
         remote = Notes(transport.repo.objects, notes.tip)
-        lines = lines_to_publish(transport, local, remote, tips, scope)
+        known_tips = known_remote_tips(transport, tips)
+        lines = lines_to_publish(transport.repo, local, remote, known_tips, scope)
         record_count = _publish_lines(notes, lines, local.left_out)
         left_out = [error.message for error in local.left_out.values()]
         if scope.artifacts:
@@ -121,27 +122,27 @@ def _sync_url(transport: Transport, objects: ObjectStore, scope: SyncScope) -> S
 
 
 def lines_to_publish(
-    transport: Transport, local: Notes, remote: Notes, tips: dict[str, str], scope: SyncScope
+    repo: Repository, local: Notes, remote: Notes, tips: Iterable[str], scope: SyncScope
 ) -> LinesByKey:
-    """Return the lines that a remote with these refs should have, where its notes differ."""
+    """Return the lines that a remote with these commits should have, where its notes differ."""
     keys = set(local.fanout.differing_keys(remote.fanout))
     if scope.everything:
         return {key: local.lines(key) for key in keys}
-    commits = [*scope.commits, *_remote_commits_for(transport, tips, keys)]
-    lines = lines_for_commits(transport.repo, local, commits)
+    # Once a commit's pass is published, its failure must follow, wherever the commit is by now.
+    with_notes = commits_among(repo, (key for key in keys if remote.fanout.get(key)))
+    commits = {*scope.commits, *with_notes, *_remote_commits_for(repo, tips, keys)}
+    lines = lines_for_commits(repo, local, sorted(commits))
     for key in keys - lines.keys():
         lines[key] = sharing.approval_lines(key, local.lines(key))
     return lines
 
 
-def _remote_commits_for(
-    transport: Transport, tips: dict[str, str], keys: set[str]
-) -> Iterator[Commit]:
+def _remote_commits_for(repo: Repository, tips: Iterable[str], keys: set[str]) -> Iterator[Commit]:
     """Yield the remote's commits whose id, or one of whose subjects, is among these keys."""
     if not keys:
         return
-    repo, unmatched = transport.repo, set(keys)
-    for age, commit in enumerate(walk_commits(repo, _known_remote_tips(transport, tips))):
+    unmatched = set(keys)
+    for age, commit in enumerate(walk_commits(repo, tips)):
         commit_keys = {commit.id, commit.tree}
         if age < MAX_NARROWED_COMMITS or commit_keys & keys:
             commit_keys.update(subjects_in(repo, commit.tree))
@@ -152,17 +153,42 @@ def _remote_commits_for(
                 return
 
 
-def _known_remote_tips(transport: Transport, tips: dict[str, str]) -> set[str]:
+def known_remote_tips(transport: Transport, tips: dict[str, str]) -> set[str]:
     """Return commits that the remote is known to have, along with all of their history."""
     known = {tip for ref, tip in tips.items() if not ref.startswith(("refs/notes/", EVIDENCE_REFS))}
-    remote = Remote(transport.repo, transport.name, transport.url)
-    if remote.fetches_from_url():
+    repo, remote = transport.repo, Remote(transport.repo, transport.name, transport.url)
+    tracked = {ref: remote.tracking_tip(ref) for ref in tips if ref.startswith("refs/heads/")}
+    moved = {ref: tip for ref, tip in tracked.items() if tip and tip != tips[ref]}
+    roots = shallow_roots_from(repo, transport.name)
+    if moved or roots - known:
+        same_refs = _refs_shared_with_fetch_url(transport, tips)
         # A branch's new tip may not have been fetched, but its remote-tracking ref has been.
-        branches = (ref for ref in tips if ref.startswith("refs/heads/"))
-        known.update(filter(None, map(remote.tracking_tip, branches)))
-        if remote_names(transport.repo) == [transport.name]:
-            known.update(shallow_roots(transport.repo))  # CI fetches a commit by id, into no ref
+        known.update(tip for ref, tip in moved.items() if ref in same_refs)
+        known.update(roots if same_refs and same_refs.issuperset(tracked) else ())
     return known
+
+
+def shallow_roots_from(repo: Repository, name: str) -> set[str]:
+    """Return the shallow roots, if only this remote can have sent them.
+
+    CI fetches a commit by its id, into no ref.
+    """
+    return set(shallow_roots(repo) if remote_names(repo) == [name] else ())
+
+
+def _refs_shared_with_fetch_url(transport: Transport, tips: dict[str, str]) -> set[str]:
+    """Return the refs among `tips` that are the same at the URL which the remote fetches from.
+
+    A push URL may lead to the same repository, or to another one that what we fetched says nothing
+    about. Only its refs can tell.
+    """
+    repo, name = transport.repo, transport.name
+    if name not in remote_names(repo):
+        return set()
+    if (url := fetch_url(repo, name)) == transport.url:
+        return set(tips)
+    fetched_tips = Transport(repo, name, url, transport.seconds_left).refs().tips
+    return {ref for ref, _ in tips.items() & fetched_tips.items()}
 
 
 def _publish_lines(exchange: RefExchange, lines: LinesByKey, left_out: OversizedNotes) -> int:
