@@ -125,9 +125,10 @@ def test_the_hook_imports_no_library(plain, tested):
         plain.passes("--", "true")
     script = (
         "import sys; from git_evidence.hook import main;"
-        "code = main(['pre-push', 'shim', 'origin', 'nowhere']); print(code, *sys.modules)"
+        "code = main(['pre-push', 'shim', 'origin', sys.argv[1]]); print(code, *sys.modules)"
     )
     line = f"HEAD {plain.git('rev-parse', 'HEAD')} refs/heads/main {'0' * 40}\n"
-    code, *modules = plain.must(sys.executable, "-c", script, stdin=line.encode()).stdout.split()
+    result = plain.must(sys.executable, "-c", script, plain.remote, stdin=line.encode())
+    code, *modules = result.stdout.split()
     assert code == ("0" if tested else "1")
     assert {*LIBRARIES, "dataclasses", "subprocess", "hashlib"} & set(modules) == set()
