@@ -66,6 +66,10 @@ class Host(JsonObject):
     executable: str | None = None
     alias: str | None = field(default=None, omit_default=True)  # as given to --host
 
+    @property
+    def is_mac(self) -> bool:
+        return self.os.startswith("Darwin")
+
 
 class Environment(JsonObject):
     uname: str = ""

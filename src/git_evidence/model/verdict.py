@@ -308,5 +308,5 @@ def _count_hosts(passes: Sequence[Receipt]) -> int:
     hosts = {(receipt.host.name, receipt.host.id) for receipt in passes}
     ids_of_named_hosts = {host_id for name, host_id in hosts if host_id != name}
     names = {name for name, _ in hosts if name} - ids_of_named_hosts
-    ids = {host_id or name for name, host_id in hosts}
-    return min(len(names), len(ids))
+    machines = {(host.id if host.is_mac else "") or host.name for host in (r.host for r in passes)}
+    return min(len(names), len(machines))
