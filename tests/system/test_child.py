@@ -41,7 +41,8 @@ def test_no_pipe_of_one_child_leaks_into_the_next():
 def test_the_hook_works_with_its_output_closed(repo):
     repo.passes("--", "true")
     line = f"HEAD {repo.git('rev-parse', 'HEAD')} refs/heads/main {'0' * 40}\n"
-    result = repo.call("sh", "-c", ".git/hooks/pre-push origin nowhere >&-", stdin=line.encode())
+    script = '.git/hooks/pre-push origin "$0" >&-'
+    result = repo.call("sh", "-c", script, repo.remote, stdin=line.encode())
     assert result.admitted and "admitting" in result.stderr
 
 
