@@ -162,6 +162,14 @@ def each_git(request):
 
 
 @pytest.fixture
+def jj(monkeypatch):
+    monkeypatch.setenv("PATH", str(TOOLS / "jj/bin"), prepend=":")
+    need(shutil.which("jj"), "jj")
+    monkeypatch.setenv("JJ_USER", "Tester")
+    monkeypatch.setenv("JJ_EMAIL", "tester@example.com")
+
+
+@pytest.fixture
 def sshd(tmp_path, keys, monkeypatch):
     """A real sshd on loopback, which ssh reaches as the host `loopback`.
 

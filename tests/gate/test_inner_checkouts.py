@@ -1,9 +1,6 @@
 """In a checkout that has no `.git` of its own, the checkout around it is not tested instead."""
 
-import shutil
-
 import pytest
-from harness import TOOLS, need
 
 
 @pytest.fixture
@@ -12,14 +9,6 @@ def outer(repo):
     (repo.path / "ignored").mkdir()
     repo.policy(tests="grep -q one app.txt")
     return repo
-
-
-@pytest.fixture
-def jj(monkeypatch):
-    monkeypatch.setenv("PATH", str(TOOLS / "jj/bin"), prepend=":")
-    need(shutil.which("jj"), "jj")
-    monkeypatch.setenv("JJ_USER", "Tester")
-    monkeypatch.setenv("JJ_EMAIL", "tester@example.com")
 
 
 @pytest.mark.parametrize("args", [["run"], ["run", "--commit", "HEAD"], ["status"]])

@@ -6,11 +6,11 @@ from collections.abc import Iterator
 from functools import cache
 from pathlib import Path
 
-from git_evidence.doctor.diagnosis import Finding, Fine, Problem, edit_command
+from git_evidence.doctor.diagnosis import Finding, Fine, Problem, Remark, edit_command
 from git_evidence.git.config import configured_hooks, settings_matching
 from git_evidence.git.remote import remote_names
 from git_evidence.git.repository import Repository
-from git_evidence.install import lefthook, server_hook, shims
+from git_evidence.install import jj, lefthook, server_hook, shims
 from git_evidence.install.detection import (
     LEFTHOOK_SCRIPT,
     LEGACY_HOOK,
@@ -63,6 +63,8 @@ def examine(repo: Repository) -> Iterator[Finding]:
         if isinstance(finding, Problem) and finding.fix.command not in fixes:
             fixes.add(finding.fix.command)
             yield finding._replace(cause=f"in the worktree {other.root}, {finding.cause}")
+    if warning := jj.ungated_push_warning(repo):
+        yield Remark(warning)
 
 
 def _other_worktrees(repo: Repository) -> Iterator[Repository]:

@@ -5,7 +5,7 @@ from pathlib import Path
 from git_evidence.git.lfs import has_large_files
 from git_evidence.git.repository import Repository
 from git_evidence.git.settings import hides_identity, publishing_enabled
-from git_evidence.install import hook_slot, lefthook, redirect, server_hook, shims
+from git_evidence.install import hook_slot, jj, lefthook, redirect, server_hook, shims
 from git_evidence.install.detection import LEGACY_HOOK, InstallResult, hook_is_active, read_head
 from git_evidence.install.manifest import InstallManifest, set_aside, write_script
 from git_evidence.model.errors import EvidenceError
@@ -32,7 +32,8 @@ def install(repo: Repository) -> InstallResult:
     except BaseException:
         _undo(repo)
         raise
-    return InstallResult(result.messages + notice, warnings + result.warnings)
+    warnings += [*result.warnings, *filter(None, [jj.ungated_push_warning(repo)])]
+    return InstallResult(result.messages + notice, warnings)
 
 
 def uninstall(repo: Repository) -> InstallResult:
