@@ -25,6 +25,17 @@ def refusal_lines(
         yield f"evidence: no pass for {pluralize(len(others), 'more commit')} either: {names}"
     if hint := _range_hint(push, refused):
         yield hint_line(hint)
+    if remote is None:
+        yield from _newcomer_lines(refused)
+
+
+def _newcomer_lines(refused: Sequence[PushedCommit]) -> list[Line]:
+    """Say how to get git-evidence, since the server cannot tell whether the client has it."""
+    from git_evidence.explain import newcomer_hints  # imported here, to spare the pre-push hook
+
+    verdicts = (judged.outcome for judged in refused if isinstance(judged.outcome, Verdict))
+    lacks_run = any(map(newcomer_hints.checks_without_run, verdicts))
+    return [hint_line(newcomer_hints.install_hint())] if lacks_run else []
 
 
 def _explain_commit(

@@ -1,8 +1,11 @@
 """Hints for what no run here can fix: signatures, witnesses, ratchets, approvals and sync."""
 
+from collections.abc import Sequence
+from functools import cached_property
+
 from git_evidence.gate.decision import Verdict
 from git_evidence.gate.policies import last_readable_policy
-from git_evidence.git.history import is_pushed, is_shallow
+from git_evidence.git.history import is_on_remote, is_pushed, is_shallow
 from git_evidence.git.objects import Commit, read_commit
 from git_evidence.git.remote import Remote, default_push_remote, remote_names
 from git_evidence.git.repository import Repository
@@ -26,6 +29,7 @@ from git_evidence.model.record_parts import HostClass, Result
 from git_evidence.model.records import Receipt, Record, Waiver
 from git_evidence.model.trust import UNSIGNED
 from git_evidence.model.verdict import CheckState, CheckVerdict, PolicyChange
+from git_evidence.store.empty_remotes import was_empty
 from git_evidence.store.local_records import created_locally
 from git_evidence.store.notes import Notes
 
@@ -33,6 +37,7 @@ GET_WITNESSES = (
     "have it run and published elsewhere (any other branch can take the commit there); then"
 )
 RERUN_CI = "only CI can undo a failure in CI, so run its job again; then"
+UPSTREAM = "upstream"  # the usual name for the repository that was forked
 ADD_KEY = "have your key added to {} on the default branch, and fetch that"
 
 
@@ -66,11 +71,12 @@ class TeamHints:
         elif any(check.missing_witnesses for check in self._refusing):
             hints.append(Hint(self._sync(), GET_WITNESSES))
         elif run_hints and self._remote_may_have_evidence():
-            advice = "if it ran elsewhere, get the evidence"
-            if self._notes.fanout.root is None:  # this clone has never had any evidence
-                hints.insert(0, Hint(self._sync(), advice))
+            advice, remotes = "if it ran elsewhere, get the evidence", self._remotes_to_ask()
+            has_asked = all(was_empty(self._repo, name) for name in remotes)
+            if self._notes.fanout.root is None and not has_asked:
+                hints.insert(0, Hint(self._sync(remotes), advice))
             else:
-                hints.append(Hint(self._sync(), f"or, {advice}"))
+                hints.append(Hint(self._sync(remotes), f"or, {advice}"))
         hints += _ratchet_hints(self._verdict, self._sign_if_needed())
         return hints + (self._approval_hints(change) if change else [])
 
@@ -140,10 +146,43 @@ class TeamHints:
             return True
         return is_pushed(repo, commit)
 
-    def _sync(self) -> ShellCommand:
+    @cached_property
+    def _own_remote(self) -> str | None:
+        """The remote that the user pushes to."""
         is_named = self._remote in remote_names(self._repo)
-        is_unusual = is_named and self._remote != default_push_remote(self._repo)
-        return sync_command(self._remote if is_unusual else None)
+        return self._remote if is_named else default_push_remote(self._repo)
+
+    @cached_property
+    def _other_remote(self) -> str | None:
+        """One more remote that may have the evidence, since a fork does not copy the notes."""
+        others = [name for name in remote_names(self._repo) if name != self._own_remote]
+        others.sort(key=lambda name: name != UPSTREAM)
+        return next(filter(self._has_commit, others), UPSTREAM if UPSTREAM in others else None)
+
+    def _has_commit(self, remote: str) -> bool:
+        commit = self._verdict.commit
+        return bool(commit and is_on_remote(self._repo, commit, remote))
+
+    def _remotes_to_ask(self) -> list[str]:
+        """Return the remotes to which an earlier run on the commit may have been published."""
+        own, other = self._own_remote, self._other_remote
+        if own and other and self._has_commit(other) and not self._has_commit(own):
+            return [other]
+        return list(filter(None, (own, other)))
+
+    def _sync(self, remotes: Sequence[str] = ()) -> ShellCommand:
+        """Return the command that syncs with the user's remote, and only fetches from another.
+
+        The other comes last, so that this command does not publish its evidence.
+        """
+        own, usual = self._own_remote, default_push_remote(self._repo)
+        commands = [
+            sync_command(None if name == usual else name)
+            if name == own
+            else evidence("sync", "--fetch-only", name)
+            for name in remotes or filter(None, (own, self._other_remote))
+        ]
+        return chain(*commands) or sync_command()
 
 
 def server_hints(verdict: Verdict, ignores_files: bool) -> list[Hint]:

@@ -113,6 +113,11 @@ def is_pushed(repo: Repository, commit: Commit) -> bool:
     return not repo.query(*_unpushed_query(commit))
 
 
+def is_on_remote(repo: Repository, commit: Commit, remote: str) -> bool:
+    """Return whether this remote has the commit, going by its remote-tracking refs."""
+    return not repo.query("rev-list", "-1", commit.id, "--not", f"--remotes={remote}/*", "--")
+
+
 def start_is_pushed(repo: Repository, commit: Commit) -> None:
     """Start the git command for `is_pushed` now, so that its answer is ready when asked for."""
     repo.start_query(*_unpushed_query(commit))

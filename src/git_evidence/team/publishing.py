@@ -14,6 +14,7 @@ from git_evidence.git.repository import Repository
 from git_evidence.git.transport import HOOK_TIMEOUT, Transport
 from git_evidence.model.records import approval_key
 from git_evidence.model.refs import NOTES_REF
+from git_evidence.store.empty_remotes import mark_empty
 from git_evidence.store.notes import (
     Notes,
     OversizedNotes,
@@ -45,6 +46,8 @@ class PushExchange:
             exchange.fetch()
             if exchange.tip and read_commit(self._repo.objects, exchange.tip):
                 exchange.merge()
+            else:
+                mark_empty(self._repo, self._remote)
 
     def has_unpublished(self, push: Push) -> bool:
         """Return whether the remote's notes, as last seen, lack any of the push's evidence."""

@@ -22,6 +22,7 @@ from git_evidence.model.errors import EvidenceError
 from git_evidence.model.hints import Hint, git, sync_command
 from git_evidence.model.records import Record, parse_record
 from git_evidence.model.refs import ARTIFACTS_REF, EVIDENCE_REFS, NOTES_REF
+from git_evidence.store.empty_remotes import mark_empty
 from git_evidence.store.fanout import Fanout, FanoutChanges
 from git_evidence.store.notes import (
     Notes,
@@ -106,6 +107,8 @@ def _sync_url(transport: Transport, objects: ObjectStore, scope: SyncScope) -> S
             exchange.fetch()
         exchange.merge()
     notes.clear_pending_push()
+    if not notes.tip:
+        mark_empty(transport.repo, transport.name)
     record_count = artifact_count = 0
     left_out = []
     if tips is not None:

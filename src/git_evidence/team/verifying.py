@@ -8,6 +8,7 @@ from typing import NamedTuple
 from git_evidence.explain import status_text, verdict_text
 from git_evidence.explain.explanation import Explanation, explain
 from git_evidence.explain.markdown import fenced
+from git_evidence.explain.newcomer_hints import contributor_hints
 from git_evidence.explain.weakened import find_weakened
 from git_evidence.gate.approvals import find_policy_change
 from git_evidence.gate.decision import judge
@@ -29,8 +30,10 @@ from git_evidence.git.objects import Commit
 from git_evidence.git.remote import Remote, remote_names
 from git_evidence.git.repository import Repository
 from git_evidence.git.revisions import range_ends, resolve_commits
+from git_evidence.git.settings import default_host_class
 from git_evidence.model.hints import Hint, evidence
 from git_evidence.model.phrases import pluralize
+from git_evidence.model.record_parts import HostClass
 from git_evidence.model.records import is_object_id
 from git_evidence.model.verdict import PolicyChange
 from git_evidence.store.notes import Notes
@@ -50,9 +53,14 @@ class VerifyRequest(NamedTuple):
 
 def verify(repo: Repository, request: VerifyRequest, fetch: bool) -> list[Explanation]:
     """Judge the requested commits, newest first. With `fetch`, get what is missing beforehand."""
-    if not fetch:
-        return _verify(repo, request)
+    results = _fetch_and_verify(repo, request) if fetch else _verify(repo, request)
+    refused = next((result for result in results if result.verdict.refused), None)
+    if refused and (fetch or default_host_class(repo.outside_env) == HostClass.CI):
+        refused.hints.extend(contributor_hints(refused.verdict))
+    return results
 
+
+def _fetch_and_verify(repo: Repository, request: VerifyRequest) -> list[Explanation]:
     remote = choose_remote(repo, None)
     sync(repo, remote, SyncScope(publish=False))
     dots = "..." if "..." in request.revision else ".."
