@@ -1,6 +1,7 @@
 """Jujutsu pushes past the hook, so users are told how to gate their pushes."""
 
 import pytest
+from harness import Repo
 from harness.doctor import assert_healthy
 from harness.manual import runs
 
@@ -42,3 +43,11 @@ def test_only_the_server_gates_a_push_by_jj(colocated):
     colocated.passes()
     colocated.sync("--commit", "topic")
     assert colocated.call("jj", "git", "push", "-b", "topic").admitted
+
+
+@pytest.mark.external
+def test_without_a_git_folder_the_hint_is_to_colocate(tmp_path, jj):
+    Repo(tmp_path).must("jj", "git", "init", "--no-colocate", "project")
+    project = Repo(tmp_path / "project")
+    project.follow(project.evidence("install"))
+    assert WARNING in project.must("git-evidence", "install").stderr

@@ -111,7 +111,7 @@ class Repository:
             lines = wait_for_text(rev_parse, "rev-parse").split("\n")
         except GitError as error:
             if "not a git repository" in error.message:
-                raise EvidenceError("not in a git repository", Hint(hints.git("init"))) from None
+                raise EvidenceError("not in a git repository", _no_repository_hint(git)) from None
             raise
         if lines[1].startswith("--"):  # git echoes an option that it does not know
             raise GitTooOld
@@ -370,3 +370,15 @@ class Repository:
     def id_on_disk(self, path: str) -> str | None:
         """Return the id that `git add` would give a worktree file, or None if it is unreadable."""
         return self.git.text_or_none("hash-object", "--", path)
+
+
+def _no_repository_hint(git: Git) -> Hint:
+    """Return how to get a repository here. A jj workspace has one, which git cannot find."""
+    from pathlib import Path  # not at the top, to spare the hooks its import
+
+    with suppress(OSError):
+        folder = Path(git.cwd or ".").absolute()
+        if any((parent / ".jj").is_dir() for parent in (folder, *folder.parents)):
+            colocate = hints.command("jj", "git", "colocation", "enable")
+            return Hint(colocate, "use jj's main workspace; if that has no .git either")
+    return Hint(hints.git("init"))
