@@ -15,6 +15,8 @@ SEEDS = [
     b'checks.x.witnesses = 0x2\nchecks.x.host_classes = ["CI", "laptop"]\n',
     b'[gate]\nrefs = ["refs/heads/*"]\nskip = "refs/heads/wip/[a-z]*"\ncommits = "all"\n'
     b'mode = "warn"\nflaky = "refuse"\nsigners = "./keys"\napprovers = ["a@example.com"]\n',
+    b'checks.a = {run = "a", keep = ["**/b", ":/c"], dir = "d", isolate = true}\n'
+    b'checks.b = {run = "b", needs = "a"}\nchecks.c = {run = "c", needs = ["b", "a"]}\n',
     b"[gate]\nmode = [[{a = 1979-05-27T07:32:00Z}], nan, '''x''']\n[[checks]]\n",
 ]
 
@@ -33,6 +35,7 @@ def check(data):
         paths = [
             one.dir,
             *one.products,
+            *one.kept_patterns,
             *(parse_pathspec(text, one.dir).path.decode() for text in one.inputs),
         ]
         assert not any(path.startswith("/") or ".." in path.split("/") for path in paths)

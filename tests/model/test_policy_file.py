@@ -1,10 +1,23 @@
 import hashlib
+import json
 
 import pytest
 
-from git_evidence.model.policy_file import PolicyError, parse_policy
+from git_evidence.model.policy_change import needs_approval, policy_differences
+from git_evidence.model.policy_file import PolicyError, check_from_spec, parse_policy
 
 CHECK = '[checks.tests]\nrun = "true"\n'
+BUILD = '[checks.build]\nrun = "make"\n'
+
+
+def chain(length):
+    """Return a policy in which each check needs the two after it."""
+    names = [f"c{number}" for number in range(length)]
+    tables = (
+        f'[checks.{name}]\nrun = "true"\nneeds = {names[place + 1 : place + 3]}\n'
+        for place, name in enumerate(names)
+    )
+    return "".join(tables)
 
 
 def definition(text):
@@ -51,6 +64,24 @@ def definition(text):
         ('[gate]\nsigners = "k"\nci_signers = "a@x, b@x"', "gate.ci_signers", "lead@example.com"),
         (CHECK + "witnesses = 0", "checks.tests.witnesses", "witnesses = 2"),
         (CHECK + 'host_classes = ["server"]', "checks.tests.host_classes", "free-server"),
+        (CHECK + 'isolate = "yes"', "checks.tests.isolate", "isolate = false"),
+        (CHECK + "needs = [1]", "checks.tests.needs", 'needs = ["build"]'),
+        (CHECK + 'needs = "biuld"\n' + BUILD, "there is no check 'biuld'", "'build'"),
+        (CHECK + 'needs = "build"', "there is no check 'build'", "add that check"),
+        (CHECK + 'needs = "tests"', "a cycle: tests needs tests", "remove one"),
+        (
+            CHECK + 'needs = "build"\n' + BUILD + 'needs = "tests"',
+            "a cycle: tests needs build needs tests",
+            "remove one",
+        ),
+        (chain(300), "needs more than 200 checks", "build tool"),
+        (CHECK + 'keep = "../cache"', "checks.tests.keep leads outside", "relative"),
+        (CHECK + 'keep = ":/../cache"', "checks.tests.keep leads outside", "relative"),
+        (CHECK + 'keep = "/opt/cache"', "checks.tests.keep leads outside", "relative"),
+        (CHECK + 'keep = "**/.git"', "lies in .git", "name folders"),
+        (CHECK + 'keep = "!dist"', "has an exclusion", "name folders"),
+        (CHECK + 'keep = ":/"', "no folder in particular", "name folders"),
+        (CHECK + 'dir = "a"\nkeep = "**/"', "no folder in particular", "name folders"),
         ("#" * 2**21, "larger than 1 MiB", "scripts"),
         ("a = " + "[" * 5000, "not valid TOML", "mend"),
     ],
@@ -85,6 +116,7 @@ def test_the_definition_is_the_hash_of_the_sorted_compact_spec():
 
 def test_defaults_and_keys_that_decide_nothing_leave_the_definition_alone():
     same = 'dir = "."\nenv = {}\noutputs = []\ntimeout = 5\nrequired = false'
+    same += "\nisolate = true\nkeep = []\nneeds = []"
     assert definition(CHECK + same) == definition(CHECK)
 
 
@@ -96,5 +128,28 @@ def test_each_key_that_decides_the_outcome_changes_the_definition():
         'junit = "r"',
         'junit = "r"\nmin_tests = 2',
         'outputs = "r"',
+        'keep = "r"',
+        'needs = "build"\n' + BUILD,
+        'needs = "build"\n' + BUILD + 'env.A = "1"',
     ]
     assert len({definition(CHECK + key) for key in keys}) == len(keys)
+
+
+def test_kept_folders_start_in_the_checks_folder_or_at_the_root():
+    text = CHECK + 'dir = "web"\nkeep = [".venv/", "**/node_modules", ":/target", "../cache"]'
+    (check,) = parse_policy(text.encode()).checks
+    assert check.kept_patterns == ["web/.venv", "web/**/node_modules", "target", "cache"]
+
+
+def test_needed_checks_come_once_each_after_their_own_needs_and_survive_a_receipt():
+    policy = parse_policy(chain(60).encode())
+    first, *rest = policy.checks
+    assert first.needed == rest[::-1] and policy == parse_policy(chain(60).encode())
+    assert check_from_spec(first.name, json.loads(json.dumps(first.spec))) == first
+
+
+@pytest.mark.parametrize("key", ["isolate = true", 'keep = "cache"', 'needs = "build"'])
+def test_adding_or_removing_one_of_the_keys_for_copies_needs_an_approval(key):
+    old, new = (parse_policy((BUILD + CHECK + line).encode()) for line in ("", key))
+    assert needs_approval(old, new) and needs_approval(new, old)
+    assert len(policy_differences(old, new)) == 1

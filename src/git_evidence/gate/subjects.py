@@ -41,11 +41,16 @@ def target_at(repo: Repository, commit: Commit) -> Target:
 
 def subject_of(repo: Repository, check: Check, tree: str) -> str:
     """Return the id of the check's subject. Raises PolicyError if a pathspec matches no file."""
-    if not check.inputs:
+    if not check.is_narrowed:
         return tree
-    subject, unused = _narrower(repo.objects, check.dir, check.inputs).narrow(tree)
-    if not unused:
-        return subject
+    for one in (check, *check.needed_tables):
+        _require_matching_inputs(repo, one, tree)
+    return _narrower_for(repo, check, *check.needed_tables).narrow(tree)[0]
+
+
+def _require_matching_inputs(repo: Repository, check: Check, tree: str) -> None:
+    if not (unused := _narrower_for(repo, check).narrow(tree)[1]):
+        return
     from git_evidence.model.pattern_mistakes import unmatched_pathspec_advice  # spares the hook
 
     pathspec = unused[0].text if unused[0].text in check.inputs else " ".join(check.inputs)
@@ -60,11 +65,11 @@ def subject_of(repo: Repository, check: Check, tree: str) -> str:
 
 def store_subject(repo: Repository, check: Check, tree: str) -> None:
     """Write the tree objects of a narrowed subject, which `subject_of` only hashes."""
-    if check.inputs:
+    if check.is_narrowed:
         from git_evidence.git.batch import BatchObjects  # spares a hook that only reads
 
         with BatchObjects(repo) as objects:
-            narrower = _narrower(repo.objects, check.dir, check.inputs)
+            narrower = _narrower_for(repo, check, *check.needed_tables)
             narrower.store(objects, narrower.narrow(tree)[0])
 
 
@@ -74,7 +79,7 @@ def narrowed_subjects(repo: Repository, policy: Policy, tree: str) -> dict[str |
     An optional check whose inputs match nothing is left out, so that it blocks no other check.
     """
     subjects = {}
-    for check in (check for check in policy.checks if check.inputs):
+    for check in (check for check in policy.checks if check.is_narrowed):
         try:
             subjects[check.name] = subject_of(repo, check, tree)
         except PolicyError:
@@ -92,10 +97,18 @@ def subjects_in(repo: Repository, tree: str) -> list[str]:
     return list(dict.fromkeys([tree, *narrowed.values()]))
 
 
+def _narrower_for(repo: Repository, *checks: Check) -> "Narrower":
+    return _narrower(repo.objects, *((check.dir, check.inputs) for check in checks))
+
+
 @lru_cache(maxsize=64)
-def _narrower(objects: ObjectStore, directory: str, inputs: tuple[str, ...]) -> "Narrower":
+def _narrower(objects: ObjectStore, *inputs_by_dir: tuple[str, tuple[str, ...]]) -> "Narrower":
     # Imported here, to spare the hook where no check has `inputs`.
     from git_evidence.git.narrow import Narrower
     from git_evidence.model.pathspec import parse_pathspec
 
-    return Narrower(objects, tuple(parse_pathspec(text, directory) for text in inputs))
+    sets = (
+        tuple(parse_pathspec(text, directory) for text in inputs)
+        for directory, inputs in inputs_by_dir
+    )
+    return Narrower(objects, *sets)

@@ -1,5 +1,7 @@
 """Narrows a tree to the paths that some pathspecs select, as for a check with `inputs`."""
 
+from typing import NamedTuple
+
 from git_evidence.git.objects import (
     SUBMODULE,
     TREE,
@@ -15,24 +17,37 @@ from git_evidence.model.pathspec import Pathspec, parse_pathspec
 NarrowedEntry = tuple[str | None, set[Pathspec]]
 
 
+class _Selection(NamedTuple):
+    includes: list[Pathspec]
+    excludes: list[Pathspec]
+
+    @classmethod
+    def of(cls, pathspecs: tuple[Pathspec, ...]) -> "_Selection":
+        includes = [spec for spec in pathspecs if not spec.excludes] or [parse_pathspec(":/")]
+        return cls(includes, [spec for spec in pathspecs if spec.excludes])
+
+
 class Narrower:
-    """Narrows trees by one set of pathspecs.
+    """Narrows trees to the files that any of several sets of pathspecs selects.
 
     It reads only the folders that are partly selected, and each of those once, however many trees
     share it. It computes the new trees' ids itself, and writes nothing until `store` is called.
     """
 
-    def __init__(self, objects: ObjectStore, pathspecs: tuple[Pathspec, ...]) -> None:
+    def __init__(self, objects: ObjectStore, *pathspec_sets: tuple[Pathspec, ...]) -> None:
         self._objects = objects
-        self._excludes = [spec for spec in pathspecs if spec.excludes]
-        self._includes = [spec for spec in pathspecs if not spec.excludes] or [parse_pathspec(":/")]
+        self._selections = list(map(_Selection.of, pathspec_sets))
         self._cache: dict[tuple[str, bytes], NarrowedEntry] = {}  # by a folder's id and path
         self._unwritten_trees: dict[str, bytes] = {}
 
     def narrow(self, tree: str) -> tuple[str, list[Pathspec]]:
-        """Return the narrowed tree's id ("" if it is empty), and the pathspecs that add no file."""
+        """Return the narrowed tree's id ("" if it is empty), and the pathspecs that add no file.
+
+        The latter are exact only if there is one set of pathspecs.
+        """
         narrowed, matched = self._narrow_folder(tree, b"")
-        return narrowed or "", [spec for spec in self._includes if spec not in matched]
+        includes = (spec for selection in self._selections for spec in selection.includes)
+        return narrowed or "", [spec for spec in includes if spec not in matched]
 
     def store(self, objects: ObjectStore, narrowed: str) -> None:
         """Write a tree that `narrow` returned, so that git can list it."""
@@ -58,7 +73,20 @@ class Narrower:
         return self._cache[tree, prefix]
 
     def _narrow_entry(self, path: bytes, mode: bytes, entry_id: str) -> NarrowedEntry:
-        includes, excludes = self._includes, self._excludes
+        """Keep the entry whole if some selection does, and otherwise all that they keep of it."""
+        largest: NarrowedEntry = None, set()
+        for selection in self._selections:
+            narrowed = self._narrow_by(selection, path, mode, entry_id)
+            if narrowed[0] == entry_id:
+                return narrowed
+            if narrowed[0]:
+                largest = narrowed
+        return largest
+
+    def _narrow_by(
+        self, selection: _Selection, path: bytes, mode: bytes, entry_id: str
+    ) -> NarrowedEntry:
+        includes, excludes = selection
         if mode != TREE:
             is_submodule = mode == SUBMODULE
             matched = {spec for spec in includes if spec.matches(path, is_submodule)}

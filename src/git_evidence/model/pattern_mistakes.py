@@ -28,7 +28,7 @@ def find_pattern_mistakes(
 ) -> Iterator[PatternMistake]:
     """Yield the mistakes. `list_files` lists the tree, and is called only if that is needed."""
     for check in policy.checks:
-        for key in ("inputs", "junit", "outputs"):
+        for key in ("inputs", "junit", "outputs", "keep"):
             yield from _braces(f"checks.{check.name}.{key}", getattr(check, key))
         for text in check.inputs:
             if as_glob := _with_glob_magic(text):

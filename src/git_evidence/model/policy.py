@@ -16,7 +16,11 @@ from git_evidence.model.records import Receipt
 
 POLICY_FILE = ".evidence.toml"
 #: The keys of a check that decide its outcome. A change to one makes its receipts stale.
-SPEC_KEYS = ("run", "dir", "env", "junit", "min_tests", "outputs", "setup", "inputs")
+SPEC_KEYS = (
+    "run", "dir", "env", "junit", "min_tests", "outputs", "setup", "inputs", "keep", "needs",
+)  # fmt: skip
+NEEDED_KEY = "needed"  # in a spec: the specs of all that the check needs, by name
+FROM_ROOT_MARK = ":/"  # starts an entry of `keep` that is not relative to `dir`
 #: What starts an exclusion in `junit` and `outputs`: as in most tools, or as in a pathspec.
 EXCLUSION_MARKS = ("!", ":!", ":^", ":(exclude)")
 _CANONICAL_JSON = json.JSONEncoder(sort_keys=True, separators=(",", ":"))
@@ -47,16 +51,63 @@ class Check(NamedTuple):
     setup: str | tuple[str, ...] = ()
     inputs: tuple[str, ...] = ()
     ratchet: bool = False
+    keep: tuple[str, ...] = ()
+    isolate: bool = False
+    needs: tuple[str, ...] = ()
+    #: No key: the tables of all that it needs, in the order in which they run. They lack this
+    #: field themselves, which keeps a long chain small. To run or judge them, use `needed`.
+    needed_tables: tuple["Check", ...] = ()
+
+    @property
+    def needed(self) -> list["Check"]:
+        """The checks that it needs, directly or not, each after those that it needs itself."""
+        tables = {table.name: table for table in self.needed_tables}
+        return [table.with_needs_from(tables) for table in self.needed_tables]
+
+    def with_needs_from(self, tables: Mapping[str | None, "Check"]) -> "Check":
+        """Return this check with its `needed_tables`. Its needs must exist, and have no cycle."""
+        ordered: dict[str, Check] = {}
+
+        def add_needs_of(check: Check) -> None:
+            for name in check.needs:
+                if name not in ordered:
+                    add_needs_of(tables[name])
+                    ordered[name] = tables[name]
+
+        add_needs_of(self)
+        return self._replace(needed_tables=tuple(ordered.values())) if ordered else self
+
+    @property
+    def runs_in_copy(self) -> bool:
+        """Whether it never runs in the worktree: it is isolated, or needs a check that is."""
+        return any(check.isolate for check in (self, *self.needed_tables))
+
+    @property
+    def is_narrowed(self) -> bool:
+        """Whether its subject is less than the tree: it and all that it needs have `inputs`."""
+        return bool(self.inputs) and all(table.inputs for table in self.needed_tables)
+
+    @property
+    def kept_patterns(self) -> list[str]:
+        """Its own `keep`, as paths and globs from the root."""
+        return [
+            posixpath.normpath(entry.removeprefix(FROM_ROOT_MARK))
+            if entry.startswith(FROM_ROOT_MARK)
+            else self.from_root([entry])[0]
+            for entry in self.keep
+        ]
 
     @property
     def spec(self) -> dict[str, Any]:
         """The SPEC_KEYS that are set. Defaults are left out, so a new key keeps old receipts."""
+        needed = {table.name: table.spec for table in self.needed_tables}
         values = {key: getattr(self, key) for key in SPEC_KEYS}
-        return {
+        own = {
             key: list(value) if isinstance(value, tuple) else value
             for key, value in values.items()
             if value != self._field_defaults.get(key)
         }
+        return own | {NEEDED_KEY: needed} if needed else own
 
     @property
     def definition(self) -> str:
@@ -74,8 +125,16 @@ class Check(NamedTuple):
         """Return those of the paths, from the root, that its subject would hold."""
         from git_evidence.model.pathspec import parse_pathspec, selects  # spares the hook
 
-        pathspecs = tuple(parse_pathspec(text, self.dir) for text in self.inputs)
-        return [path for path in paths if selects(pathspecs, os.fsencode(path))]
+        selections = [
+            tuple(parse_pathspec(text, check.dir) for text in check.inputs)
+            for check in (self, *self.needed_tables)
+        ]
+        return [path for path in paths if any(selects(s, os.fsencode(path)) for s in selections)]
+
+    def without_inputs(self) -> "Check":
+        """Return this check with the whole tree as its subject, and as that of all it needs."""
+        tables = tuple(table._replace(inputs=()) for table in self.needed_tables)
+        return self._replace(inputs=(), needed_tables=tables)
 
     def from_root(self, patterns: Sequence[str]) -> list[str]:
         """Rewrite paths or globs that start in `dir`, so that they start at the root."""
@@ -178,6 +237,22 @@ def product_problem(directory: str, pattern: str) -> str | None:
     if any("**" in part and part != "**" for part in _without_mark(pattern).split("/")):
         return "uses ** as part of a name; it must stand alone, as in reports/**/*.xml"
     if parts[0] == ".git":
+        return "lies in .git"
+    return None
+
+
+def keep_problem(check: Check, entry: str) -> str | None:
+    """Return why the entry of `keep` cannot name folders to keep, or None if it can."""
+    (path,) = check._replace(keep=(entry,)).kept_patterns
+    parts = path.split("/")
+    if entry.startswith(("!", ":")) and not entry.startswith(FROM_ROOT_MARK):
+        return f"has an exclusion or a magic word; only {FROM_ROOT_MARK} may start an entry"
+    is_all_of_dir = posixpath.normpath(entry).strip("*/") == ""
+    if not entry.strip() or path in (".", check.dir) or set(parts) <= {"*", "**"} or is_all_of_dir:
+        return "names no folder in particular, and would keep all that a run leaves behind"
+    if any("**" in part and part != "**" for part in parts):
+        return "uses ** as part of a name; it must stand alone, as in **/node_modules"
+    if ".git" in map(str.lower, parts):
         return "lies in .git"
     return None
 

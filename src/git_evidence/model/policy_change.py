@@ -88,7 +88,8 @@ def _settings_by_dotted_key(policy: Policy) -> dict[str, Any]:
 
 def _significant_settings(policy: Policy) -> dict[str, Any]:
     """Return all that an approval covers. Stored approvals name its hash, so its shape is fixed."""
-    checks = {check.name: _non_defaults(check, "name", "timeout") for check in policy.checks}
+    ignored = "name", "timeout", "needed_tables"
+    checks = {check.name: _non_defaults(check, *ignored) for check in policy.checks}
     return {"checks": checks, "gate": _non_defaults(policy.gate), "signers": policy.signers}
 
 

@@ -5,24 +5,27 @@ Each key has a reader in `_CHECK_KEYS` or `_GATE_KEYS`, which validates and norm
 
 import posixpath
 import re
-from collections.abc import Callable, Collection
+from collections.abc import Callable, Collection, Mapping
 from typing import Any
 
 from git_evidence.model.errors import EvidenceError, closest_match
 from git_evidence.model.hints import Hint, ShellCommand
 from git_evidence.model.paths import is_valid_text
 from git_evidence.model.policy import (
+    NEEDED_KEY,
     POLICY_FILE,
     SPEC_KEYS,
     Check,
     GateSettings,
     Policy,
+    keep_problem,
     product_problem,
 )
 from git_evidence.model.record_parts import HostClass
 from git_evidence.model.records import HOST_CLASSES, Receipt
 
 MAX_POLICY_BYTES = 1 << 20
+MAX_NEEDED = 200  # checks that one check needs, directly or not; its receipts hold their specs
 MAX_TIMEOUT = 365 * 24 * 3600
 STRING_OR_COMMENT = (
     r'''(?s)"""(?:[^"\\]|\\.|"(?!""))*+"{0,5}|"(?:[^"\\\n]|\\.)*+"?|'''
@@ -55,8 +58,8 @@ def policy_from_document(document: dict[str, Any]) -> Policy:
     _reject_unknown_keys("", document, ("checks", "gate"))
     checks = _table("checks", document.get("checks", {}), "[checks.tests]")
     gate = _table("gate", document.get("gate", {}), "[gate]")
-    parsed_checks = tuple(_read_check(name, table) for name, table in checks.items())
-    return Policy(parsed_checks, _read_gate(gate))
+    tables: dict[str | None, Check] = {n: _read_check(n, table) for n, table in checks.items()}
+    return Policy(tuple(_with_needs(check, tables) for check in tables.values()), _read_gate(gate))
 
 
 def check_policy_size(path: str, size: int) -> None:
@@ -121,17 +124,65 @@ def _read_check(name: str, value: Any) -> Check:
                     f"{key}.{field}: '{pattern}' {problem}", "name the file that the check writes"
                 )
     _validate_pathspecs(f"{key}.inputs", check)
+    _validate_keep(f"{key}.keep", check)
     return check
+
+
+def _with_needs(check: Check, tables: Mapping[str | None, Check]) -> Check:
+    """Attach the tables of all that the check needs. Raises for an unknown name or a cycle."""
+    seen: set[str] = set()
+
+    def visit(needing: Check, path: list[str]) -> None:
+        key = f"checks.{needing.name}.needs"
+        for name in needing.needs:
+            if name not in tables:
+                others = [other for other in tables if other and other != needing.name]
+                guess = f"did you mean '{closest_match(name, others)}'? If not, " if others else ""
+                raise PolicyError(f"{key}: there is no check '{name}'", f"{guess}add that check")
+            if name in path:
+                cycle = " needs ".join([*path[path.index(name) :], name])
+                raise PolicyError(f"{key} makes a cycle: {cycle}", "remove one of those needs")
+            if name not in seen:
+                seen.add(name)
+                if len(seen) > MAX_NEEDED:
+                    problem = f"checks.{check.name} needs more than {MAX_NEEDED} checks in all"
+                    raise PolicyError(problem, "let one check call a build tool for them")
+                visit(tables[name], [*path, name])
+
+    if not check.needs:
+        return check
+    visit(check, [check.name or ""])
+    return check.with_needs_from(tables)
+
+
+def _validate_keep(key: str, check: Check) -> None:
+    for entry, path in zip(check.keep, check.kept_patterns, strict=True):
+        _require_inside_repository(key, path)
+        if problem := keep_problem(check, entry):
+            raise PolicyError(
+                f"{key}: '{entry}' {problem}", 'name folders, as in keep = [".venv", ":/target"]'
+            )
 
 
 def check_from_spec(name: str | None, spec: object) -> Check:
     """Rebuild a check from a receipt's spec, and validate it as a policy's check would be."""
+    own = dict(_table("spec", spec, ""))
+    key = f"spec.{NEEDED_KEY}"
+    tables: dict[str | None, Check] = {
+        needed: _read_spec(f"{key}.{needed}", needed, table)
+        for needed, table in _table(key, own.pop(NEEDED_KEY, {}), "").items()
+    }
+    return _with_needs(_read_spec("spec", name, own), tables)
+
+
+def _read_spec(where: str, name: str | None, spec: object) -> Check:
     readers = {key: _CHECK_KEYS[key] for key in SPEC_KEYS}
-    fields = _read_keys("spec", _table("spec", spec, ""), readers)
+    fields = _read_keys(where, _table(where, spec, ""), readers)
     if "run" not in fields:
-        raise _wrong_value("spec.run", "a command", '["make", "test"]')
+        raise _wrong_value(f"{where}.run", "a command", '["make", "test"]')
     check = Check(name, **fields)
-    _validate_pathspecs("spec.inputs", check)
+    _validate_pathspecs(f"{where}.inputs", check)
+    _validate_keep(f"{where}.keep", check)
     return check
 
 
@@ -248,6 +299,14 @@ def _inputs(key: str, value: Any) -> tuple[str, ...]:
     return pathspecs
 
 
+def _kept_folders(key: str, value: Any) -> tuple[str, ...]:
+    return tuple(dict.fromkeys(_strings(key, value, '[".venv", "**/node_modules"]')))
+
+
+def _check_names(key: str, value: Any) -> tuple[str, ...]:
+    return tuple(dict.fromkeys(_strings(key, value, '["build"]')))
+
+
 def _variables(key: str, value: Any) -> dict[str, str]:
     if not isinstance(value, dict):
         raise _wrong_value(key, "a table", '{ TZ = "UTC" }')
@@ -312,6 +371,9 @@ _CHECK_KEYS: dict[str, Reader] = {
     "setup": _command,
     "inputs": _inputs,
     "ratchet": _flag,
+    "keep": _kept_folders,
+    "isolate": _flag,
+    "needs": _check_names,
 }
 _GATE_KEYS: dict[str, Reader] = {
     "refs": _refs,

@@ -33,7 +33,7 @@ class Experiments:
             changes = repo.diff(tree_of(target.commit, tree), tree)
             target = Target(target.commit, tree, target.policy, [change.path for change in changes])
             # With its inputs, a failure here could stand against the worktree's own subject.
-            check = check._replace(inputs=())
+            check = check.without_inputs()
             options = options._replace(made_up_tree=True)
         job = Planner(repo, RunRequest(timeout=self.timeout)).job(target, check)
         outcome = run_in_copies(repo, [job], 1, options, self._reporter)

@@ -222,7 +222,7 @@ def _tree_hint(results: Sequence[JobResult]) -> Hint | None:
         return Hint(advice=f"this tree holds what looks secret, and is best ignored: {names}")
     if last.receipt.result == Result.PASS and target.uncommitted:
         changes = f"uncommitted changes to {join_truncated(target.uncommitted)}"
-        all_have_inputs = all(result.job.check.inputs for result in results)
+        all_have_inputs = all(result.job.check.is_narrowed for result in results)
         to_commit = "those that are in its inputs" if all_have_inputs else "exactly that"
         return Hint(advice=f"this tree has {changes}; it counts once you commit {to_commit}")
     return None
