@@ -52,9 +52,9 @@ def decide_result(
 def should_set_aside(
     result: Result, *, used_worktree: bool, made_up_tree: bool, has_setup: bool
 ) -> bool:
-    """Return whether the gate should ignore a run that `freeze`, `try` or `prove` made.
+    """Return whether the gate should ignore a run in a clean copy that nobody asked for.
 
-    Those commands use a clean copy without being asked to, and a check with no `setup` may fail
+    `freeze`, `try`, `prove`, `push` and `watch` choose one, and a check with no `setup` may fail
     there only because ignored files are missing. A pass is ignored if it may have tested the
     worktree's code, as through an editable install, in place of a tree that the command made up.
     """

@@ -144,7 +144,7 @@ def failures_in(receipts: Iterable[Receipt]) -> list[Receipt]:
 
 
 def without_experiments(receipts: Sequence[Receipt]) -> list[Receipt]:
-    """Drop the receipts that `freeze`, `try` or `prove` set aside.
+    """Drop the receipts that a command such as `try` or `push` set aside.
 
     A failure is set aside because a clean copy may lack a file that the check needs. Once the
     check has passed in a clean copy, that doubt is gone, and the failure counts after all.

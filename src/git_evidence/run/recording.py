@@ -26,6 +26,7 @@ from git_evidence.run.collecting import CollectedFiles, Collector, OlderFiles
 from git_evidence.run.job import Job, RunOptions
 from git_evidence.run.outside_code import OutsidePath, outside_code_problem
 from git_evidence.run.secrets import known_variables, paths_with_known_secrets
+from git_evidence.run.set_aside import may_not_work_in_a_copy
 from git_evidence.run.sites.base import Console, Site, SiteDescription
 from git_evidence.runner.anonymize import anonymize_receipt
 from git_evidence.runner.missing_command import SEARCHED_BYTES, missing_command
@@ -84,6 +85,7 @@ class RunRecorder:
         self._secret_paths = paths_with_known_secrets(repo, self._redactor, job.target)
         self._description = self._describe_site()
         self._worktree_paths: list[str] = []  # used by a clean copy in place of its own
+        self._doubts_copy = options.chose_copy and may_not_work_in_a_copy(repo, job)
         self._started_at = timestamp(time.time())
 
     def record(self, to_supersede: Sequence[Receipt]) -> RunResult:
@@ -217,7 +219,7 @@ class RunRecorder:
         result, reason = self._decide(progress)
         result_if_unchanged, failure = self._decide(progress._replace(changed=()))
         is_void_failure = (result, result_if_unchanged) == (Result.VOID, Result.FAIL)
-        is_set_aside = options.is_experiment and should_set_aside(
+        is_set_aside = (options.is_experiment or self._doubts_copy) and should_set_aside(
             result,
             used_worktree=bool(self._worktree_paths),
             made_up_tree=options.made_up_tree,
