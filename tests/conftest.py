@@ -23,6 +23,7 @@ from harness import (
     template,
     wait_for,
 )
+from harness.held import Background, HeldChecks
 from hypothesis import HealthCheck, settings
 
 pytest_plugins = ["harness.tiers"]
@@ -266,3 +267,22 @@ def counted(repo):
     repo.write("cases.xml", report("", "", ""))
     repo.policy(tests=COPIES_CASES, lint=SWITCHED)
     return repo
+
+
+@pytest.fixture
+def held(tmp_path):
+    return HeldChecks(tmp_path / "held")
+
+
+@pytest.fixture
+def background(tmp_path):
+    """Gives a function that starts a command in a repository. It is ended with the test."""
+    started = []
+
+    def start(repo, *args):
+        started.append(Background(repo, args, tmp_path / f"output-{len(started)}"))
+        return started[-1]
+
+    yield start
+    for command in started:
+        command.stop()

@@ -14,7 +14,7 @@ MODULES = [path for path in sorted(SOURCE.rglob("*.py")) if path != SOURCE / "__
 PACKAGES = [
     *("model", "system", "git", "runner", "store", "gate", "explain", "team", "run"),
     *("enforce", "install", "ledger", "bundles", "patches", "history", "agents", "prune", "doctor"),
-    *("hook", "cli", "__main__"),
+    *("watch", "hook", "cli", "__main__"),
 ]
 #: The one package that uses each third-party library.
 LIBRARIES = {

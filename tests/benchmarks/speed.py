@@ -8,7 +8,7 @@ from pathlib import Path
 
 sys.path.insert(0, str(Path(__file__).parent.parent))
 
-from benchmarks import agents, history, hooks, libgit2, peers, runs, sharing
+from benchmarks import agents, history, hooks, libgit2, peers, runs, sharing, watching
 from benchmarks.measuring import call
 
 PROJECT = Path(__file__).resolve().parents[2]
@@ -21,6 +21,7 @@ PARTS = {
     "sharing": [sharing.time_sharing],
     "run": [runs.time_a_run, runs.weigh_a_run],
     "ranges": [runs.time_new_commits, runs.time_proven_commits, runs.time_two_at_once],
+    "watch": [watching.time_the_watch],
     "agents": [agents.time_the_agent_hook],
     "libgit2": [libgit2.compare_with_pygit2, libgit2.time_many_outputs],
 }

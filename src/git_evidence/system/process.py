@@ -11,6 +11,7 @@ from typing import IO, NamedTuple
 
 from git_evidence.model.outcome import ProcessExit
 from git_evidence.model.records import NOT_STARTED
+from git_evidence.system.priority import pass_priority_to_session
 from git_evidence.system.process_tree import end_tree
 from git_evidence.system.readiness import wait_until_ready
 from git_evidence.system.signals import (
@@ -111,6 +112,7 @@ def run_process(
             )
         except OSError as error:
             return ProcessExit(None, unfinished=_start_failure_reason(argv[0], cwd, error))
+        pass_priority_to_session(process.pid)
         stack = call_stack if lifetime is None else lifetime
         stack.enter_context(process)
         stack.enter_context(_watchdog(process.pid))

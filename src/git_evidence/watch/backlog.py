@@ -1,0 +1,119 @@
+"""Finds the unpushed commits that the gate will judge, and the checks that each still lacks."""
+
+from collections.abc import Collection, Iterator, Sequence
+from typing import NamedTuple
+
+from git_evidence.gate.decision import Verdict
+from git_evidence.gate.default_branch import fetched_default_branch
+from git_evidence.gate.push import DestinationHead, Push, PushedCommit
+from git_evidence.gate.subjects import target_at
+from git_evidence.git.branches import unpushed_branches
+from git_evidence.git.objects import Commit
+from git_evidence.git.remote import default_push_remote
+from git_evidence.git.repository import Repository
+from git_evidence.git.settings import choose_host_class
+from git_evidence.model.errors import EvidenceError
+from git_evidence.model.refs import RefUpdate
+from git_evidence.model.verdict import PASSING, CheckState, CheckVerdict, failures_in
+from git_evidence.run.job import Job
+from git_evidence.run.job_runs import accepted_passes
+from git_evidence.store.journal import journaled_receipts
+from git_evidence.store.pending import current_notes
+
+RunKey = tuple[str, str]  # a subject and a definition: all that decides whether a receipt counts
+
+
+class WatchedCheck(NamedTuple):
+    key: RunKey
+    verdict: CheckVerdict
+    lacks_run: bool  # the gate refuses it, a pass from here would help, and nothing has failed
+    has_set_aside_failure: bool
+
+
+class WatchedCommit(NamedTuple):
+    commit: Commit
+    branches: Sequence[str]  # those of which it is the tip
+    checks: Sequence[WatchedCheck]
+    problem: EvidenceError | None = None  # why its policy cannot be used
+
+    @property
+    def keys(self) -> set[RunKey]:
+        return {check.key for check in self.checks}
+
+
+class Backlog(NamedTuple):
+    commits: Sequence[WatchedCommit] = ()  # the tips first
+    running: Collection[tuple[str | None, RunKey]] = ()  # by any command, each with its commit
+
+    @property
+    def lacking(self) -> set[RunKey]:
+        return {c.key for watched in self.commits for c in watched.checks if c.lacks_run}
+
+
+class FetchedDestination(NamedTuple):
+    """The remote as it was last fetched. Unlike the hook, `watch` never asks it anything."""
+
+    repo: Repository
+    head: DestinationHead
+
+    def default_branch_contains(self, commit: Commit) -> bool:
+        return bool(self.head.tip and self.repo.is_ancestor(commit.id, self.head.tip.id))
+
+
+def find_backlog(repo: Repository) -> Backlog:
+    """Judge a push of every unpushed branch."""
+    # The journals are read first, so that a run which ends meanwhile is in one of the two.
+    journaled = list(journaled_receipts(repo))
+    notes = current_notes(repo)
+    running = {(r.commit, (r.subject, r.definition)) for r in journaled}
+
+    branches = unpushed_branches(repo, default_push_remote(repo))
+    updates = [RefUpdate(b.name, b.tip, b.ref, b.pushed_tip) for b in branches]
+    default_branch = fetched_default_branch(repo)
+    head = DestinationHead(tuple(default_branch.refs), default_branch.tip)
+    push = Push(repo, notes, FetchedDestination(repo, head), updates)
+
+    by_commit: dict[str, list[PushedCommit]] = {}
+    for judged in sorted(push.judged, key=lambda judged: not _is_tip(judged)):
+        by_commit.setdefault(judged.commit.id, []).append(judged)
+    return Backlog([_watched_commit(repo, push, each) for each in by_commit.values()], running)
+
+
+def _is_tip(judged: PushedCommit) -> bool:
+    return judged.commit.id == judged.update.new
+
+
+def _watched_commit(repo: Repository, push: Push, judged: Sequence[PushedCommit]) -> WatchedCommit:
+    """Combine a commit's verdicts. It has one for each branch, and some branches ask for more."""
+    strictest = next((each for each in judged if not each.admitted), judged[0])
+    commit, outcome = strictest.commit, strictest.outcome
+    branches = [each.update.source for each in judged if _is_tip(each)]
+    if not isinstance(outcome, Verdict):
+        return WatchedCommit(commit, branches, [], outcome)
+    return WatchedCommit(commit, branches, list(_watched_checks(repo, push, commit, outcome)))
+
+
+def _watched_checks(
+    repo: Repository, push: Push, commit: Commit, verdict: Verdict
+) -> Iterator[WatchedCheck]:
+    failed = {judged.name for judged in verdict.checks if _has_failed(verdict, judged)}
+    for check, judged in zip(verdict.policy.checks, verdict.checks, strict=False):
+        subject = verdict.subject_of(check.name)
+        lacks_run = judged.refuses and failed.isdisjoint(c.name for c in (check, *check.needed))
+        if lacks_run and judged.record:  # a pass may lack only others' witnesses, or more tests
+            job = Job(target_at(repo, commit), check, subject, push.default_branch)
+            host_class = choose_host_class(repo, None)
+            lacks_run = not accepted_passes(
+                repo, push.notes, job, host_class, needs_clean_copy=False
+            )
+        is_set_aside = check.name in failed and judged.state == CheckState.MISSING
+        yield WatchedCheck((subject, check.definition), judged, lacks_run, is_set_aside)
+
+
+def _has_failed(verdict: Verdict, judged: CheckVerdict) -> bool:
+    """Return whether a run failed, even one that was set aside, and none has made up for that."""
+    if judged.record and judged.state in (*PASSING, CheckState.MISSING):  # the record is a pass
+        return judged.state == CheckState.FLAKY and judged.refuses
+    return any(
+        each not in judged.untrusted for each in failures_in(verdict.all_receipts_of(judged))
+    )

@@ -1,0 +1,101 @@
+"""The process in which `watch` runs one commit's checks, in a copy and at a low priority.
+
+It is a process of its own so that a signal can end its runs, and not the watch. Each line of its
+output is a line to show, as JSON.
+"""
+
+import json
+import os
+import sys
+from collections.abc import Callable, Iterable, Sequence
+from contextlib import suppress
+
+from git_evidence.git.objects import Commit
+from git_evidence.git.read_only_repository import open_repository
+from git_evidence.model.digest import sha256_of
+from git_evidence.model.hints import Hint, evidence
+from git_evidence.model.record_parts import Result
+from git_evidence.run import run_text
+from git_evidence.run.commit_runs import CommitRuns
+from git_evidence.run.job import run_options_for
+from git_evidence.run.job_runs import JobResult
+from git_evidence.run.planning import RunRequest
+from git_evidence.run.sites.base import Console
+from git_evidence.system.background import stop_when_asked
+from git_evidence.system.priority import lower_priority
+from git_evidence.system.process import OutputEcho
+from git_evidence.system.signals import catch_stop_signals, stop_signal
+from git_evidence.system.startup import prepare_process
+from git_evidence.system.terminal import (
+    HighlightedLine,
+    Line,
+    error_lines,
+    hint_line,
+    warning_line,
+)
+
+
+def command(commit: Commit, names: Iterable[str]) -> list[str]:
+    """Return the worker's command line. `-P` keeps the worktree off Python's import path."""
+    return [sys.executable, "-P", "-m", __name__, commit.id, *names]
+
+
+def decode_line(data: bytes) -> Line:
+    with suppress(ValueError, TypeError):
+        line = json.loads(data)
+        return line if isinstance(line, str) else HighlightedLine(*line)
+    return data.decode(errors="replace")  # from Python itself, which may have failed to start
+
+
+def _send(lines: Iterable[Line]) -> None:
+    """Pass lines to the watch. A run that was stopped has no result worth showing."""
+    if not stop_signal():
+        text = "".join(f"{json.dumps(line)}\n" for line in lines)
+        OutputEcho(sys.stdout.fileno()).show(text.encode())
+
+
+class WorkerReporter:
+    """The `Reporter` that shows results, and leaves the checks' output to their receipts."""
+
+    def expect(self, job_count: int) -> None:
+        pass
+
+    def run_job(self, run: Callable[[Console], JobResult]) -> JobResult:
+        with open(os.devnull, "wb") as nowhere:
+            result = run(Console(nowhere.fileno(), nowhere.fileno(), self.warn))
+        _send(run_text.result_lines(result, with_commit=True))
+        if result.receipt.result == Result.FAIL:
+            stream = ["stderr"] if result.receipt.stdout_sha256 == sha256_of(b"") else []
+            _send([hint_line(Hint(evidence("cat", result.receipt.short_id, *stream), "its log"))])
+        return result
+
+    def skipped(self, result: JobResult) -> None:
+        pass
+
+    def note(self, text: str) -> None:
+        _send([f"evidence: {text}"])
+
+    def warn(self, text: str) -> None:
+        _send([warning_line(text)])
+
+
+def _run_checks(commit: str, names: Sequence[str]) -> None:
+    with open_repository() as repo:
+        options = run_options_for(repo, None, None)._replace(chose_copy=True)
+        runs = CommitRuns(repo, RunRequest(names), options, WorkerReporter())
+        _send(run_text.closing_lines(repo, runs.run_commits([repo.commit(commit)])))
+
+
+def main() -> None:
+    prepare_process()
+    lower_priority()
+    with catch_stop_signals():
+        stop_when_asked()
+        try:
+            _run_checks(sys.argv[1], sys.argv[2:])
+        except Exception as error:
+            _send(error_lines(error))
+
+
+if __name__ == "__main__":
+    main()
