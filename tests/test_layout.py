@@ -13,8 +13,8 @@ MODULES = [path for path in sorted(SOURCE.rglob("*.py")) if path != SOURCE / "__
 #: A package imports only from those before it.
 PACKAGES = [
     *("model", "system", "git", "runner", "store", "gate", "explain", "team", "run"),
-    *("enforce", "install", "ledger", "bundles", "patches", "history", "agents", "prune", "doctor"),
-    *("watch", "hook", "cli", "__main__"),
+    *("enforce", "install", "push", "ledger", "bundles", "patches", "history", "agents", "prune"),
+    *("doctor", "watch", "hook", "cli", "__main__"),
 ]
 #: The one package that uses each third-party library.
 LIBRARIES = {

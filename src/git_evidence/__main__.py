@@ -17,9 +17,19 @@ def main() -> None:
         from git_evidence.agents import dispatch
 
         os._exit(dispatch.main(arguments[2:]))  # it has closed and flushed all that it used
+    if arguments[:1] == ["push"] and not _asks_for_push_help(arguments[1:]):
+        from git_evidence.push import command
+
+        sys.exit(command.main(arguments[1:]))
     from git_evidence import cli
 
     cli.main()
+
+
+def _asks_for_push_help(words: list[str]) -> bool:
+    from git_evidence.model.push_arguments import parse_push_arguments
+
+    return parse_push_arguments(words).asks_for_help
 
 
 if __name__ == "__main__":

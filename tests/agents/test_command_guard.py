@@ -110,6 +110,8 @@ DENIED = {
         git push -o ci.skip --verify --no-verify
         git -c alias.p='push --no-verify' p
         git -c alias.p=push p --no-verify
+        git evidence push --no-verify
+        git-evidence push origin main -o -h --no-veri
     """,
     guard.HOOKS_PATH: r"""
         git -c core.hooksPath=/dev/null push

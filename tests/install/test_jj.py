@@ -23,7 +23,7 @@ def test_install_and_doctor_say_how_to_push_from_a_jj_repository(repo):
     assert WARNING not in repo.evidence("install").output + assert_healthy(repo)
     repo.write(".jj/.gitignore", "/*\n")
     for said in (repo.must("git-evidence", "install").stderr, assert_healthy(repo)):
-        assert WARNING in said and "git push --force-with-lease origin BOOKMARK" in said
+        assert WARNING in said and "git evidence push --force-with-lease origin BOOKMARK" in said
 
 
 @pytest.mark.external

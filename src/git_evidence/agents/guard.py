@@ -22,7 +22,7 @@ HOOKS_DIR_RE = r"(?:(?:(?:^|/)\.git|-dir\)|GIT_DIR\}?)(?:/evidence)?/hooks|--git
 HOOK_RE = rf"{HOOKS_DIR_RE}/(?:pre-push(?:\.legacy|\*)?|(?:pre-)?\*)\)?$"
 NO_EXECUTE_RE = r"[0-7]?[0246][0-7]{2}|(?:[au][go]*)?(?:-[rw]*x[rw]*|=[rw]*)"
 
-ADVICE = "Run the checks with `git evidence run` and push as usual, or ask the user."
+ADVICE = "Use `git evidence push`, or `git evidence run` and a plain push, or ask the user."
 NO_VERIFY = f"`git push --no-verify` is denied, because it skips the evidence gate. {ADVICE}"
 HOOKS_PATH = f"Changing core.hooksPath is denied, because it turns the evidence gate off. {ADVICE}"
 HOOK_FILE = f"Changing the pre-push hook is denied, because it holds the evidence gate. {ADVICE}"
@@ -160,6 +160,8 @@ def _check_push_or_fetch(is_push: bool, arguments: list[str]) -> str | None:
 
 
 def _check_evidence(arguments: list[str], notes_refs: dict[str, str], depth: int) -> str | None:
+    if arguments[:1] == ["push"]:
+        return _check_push_or_fetch(True, arguments[1:])
     options, operands = parse_options(arguments, "--reason", interspersed=True)
     name = " ".join(operands[: 2 if operands[:1] == ["agent"] else 1])
     if _is_help_or_dry_run(options, ()):

@@ -21,7 +21,7 @@ from git_evidence.system.terminal import HighlightedLine, error_lines, hint_line
 #: The commands, in the groups and the order of the help. Each is a function in the module of its
 #: name, with a trailing underscore on both if that name is a Python keyword.
 COMMAND_GROUPS = {
-    "Everyday work": ("run", "status", "show", "watch", "log", "cat"),
+    "Everyday work": ("push", "run", "status", "show", "watch", "log", "cat"),
     "Set up and maintain": ("init", "install", "uninstall", "doctor", "prune", "completion"),
     "Teams and CI": ("sync", "verify", "waive", "approve", "sign", "report"),
     "Reproduce a run": ("replay", "restore", "export", "inspect", "import"),

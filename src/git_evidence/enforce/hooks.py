@@ -10,7 +10,7 @@ from git_evidence.gate.policies import policy_cache
 from git_evidence.gate.push import Push, PushedCommit
 from git_evidence.git.remote import remote_name_for
 from git_evidence.git.repository import Repository
-from git_evidence.git.settings import publishing_enabled
+from git_evidence.git.settings import AUTO_RUN, auto_run_enabled, publishing_enabled
 from git_evidence.model.errors import EvidenceError
 from git_evidence.model.refs import (
     NOTES_REF,
@@ -43,6 +43,15 @@ def pre_push(repo: Repository, shim: str, remote: str, url: str, stdin: bytes) -
     push = Push(repo, current_notes(repo), RemoteDestination(repo, name, url, updates), updates)
     remote_evidence = None
     with policy_cache(repo):
+        if _should_run_checks(repo, push):
+            from git_evidence.system.startup import load_site_packages  # spares other pushes
+
+            load_site_packages()
+            from git_evidence.enforce.missing_runs import complete_evidence
+
+            push, exit_code = complete_evidence(repo, push, name, url)
+            if exit_code:
+                return exit_code
         if _may_share(repo, push):
             # Imported here, to spare the server's hook and a push that shares nothing.
             from git_evidence.enforce.remote_evidence import RemoteEvidence
@@ -114,6 +123,12 @@ def _report_refusals(
         from git_evidence.enforce.refusal import refusal_lines
 
         print_lines(refusal_lines(repo, push, refused, remote))
+
+
+def _should_run_checks(repo: Repository, push: Push) -> bool:
+    """Return whether `evidence.autoRun` applies. A mistyped value stops no admitted push."""
+    may_apply = AUTO_RUN.lower() in repo.config and not push.is_admitted
+    return may_apply and auto_run_enabled(repo)
 
 
 def _may_share(repo: Repository, push: Push) -> bool:

@@ -113,6 +113,21 @@ def publishing_failure_lines(error: Exception, remote: str | None = None) -> lis
     ]
 
 
+def testing_line(judged: PushedCommit, in_a_copy: bool) -> Line:
+    place = "a copy" if in_a_copy else "the worktree"
+    return f"evidence: testing {describe_commit(judged)} in {place}"
+
+
+def set_aside_lines(checks: Sequence[str]) -> list[Line]:
+    why = "it has no setup, and has never passed in a copy"
+    return [f"evidence: the failure of {check} is set aside: {why}" for check in checks]
+
+
+def untested_lines(commits: Sequence[PushedCommit]) -> list[Line]:
+    names = join_truncated([f"{j.commit.id[:7]} ({ref_label(j)})" for j in commits])
+    return [f"evidence: not tested yet: {names}"] if commits else []
+
+
 def heading(verb: str, judged: PushedCommit) -> Line:
     return HighlightedLine("evidence: ", verb, f" {describe_commit(judged)}")
 

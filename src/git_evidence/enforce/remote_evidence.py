@@ -5,6 +5,7 @@ from contextlib import suppress
 from git_evidence.enforce import push_text
 from git_evidence.gate.push import Push
 from git_evidence.git.repository import Repository
+from git_evidence.git.settings import publishing_enabled
 from git_evidence.git.transport import strip_credentials
 from git_evidence.model.errors import PushRejected
 from git_evidence.model.hints import Hint, sync_command
@@ -59,3 +60,10 @@ class RemoteEvidence:
                     Hint(push_text.STOP_PUBLISHING, "or, if you can never fetch from there"),
                 ) from None
             print_lines([warning_line(cause)])
+
+
+def take_in_only(repo: Repository, push: Push, remote: str, url: str) -> Push:
+    """Fetch the evidence that the hook would judge the push by, and publish nothing."""
+    if not (publishing_enabled(repo) and (push.release_gates or not push.is_refused)):
+        return push
+    return RemoteEvidence(repo, remote, url, publishes=True).take_in(push)

@@ -91,7 +91,7 @@ def _other_row(receipt: Receipt, verdict: Verdict) -> CheckRow:
         paths = join_truncated(receipt.dirty_paths, 3)
         remarks.append(f"on another tree, with changes to {paths}" if paths else "on another tree")
     elif receipt.is_set_aside:
-        remarks.append("run by freeze, try or prove, and set aside")
+        remarks.append("set aside, as a run in a copy that a command such as try or push chose")
     elif verdict.policy.checks and receipt.check is None:
         remarks.append("an ad-hoc command; only the policy's checks count")
     remarks += filter(

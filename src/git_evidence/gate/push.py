@@ -86,6 +86,11 @@ class Push:
         return [commit for commit in self._all_judged if not commit.is_excused]
 
     @property
+    def is_admitted(self) -> bool:
+        """Whether the evidence admits every commit, without the help of mode = "warn"."""
+        return all(commit.admitted for commit in self.judged)
+
+    @property
     def is_refused(self) -> bool:
         return not all(commit.admitted or commit.only_warn for commit in self.judged)
 

@@ -9,6 +9,7 @@ from git_evidence.model.hints import Hint, git
 from git_evidence.model.record_parts import HostClass
 from git_evidence.model.records import HOST_CLASSES
 
+AUTO_RUN = "evidence.autoRun"
 KNOWN_UNPUBLISHED = "evidence.knownUnpublished"
 KNOWN_UNREADABLE = "evidence.knownUnreadable"
 
@@ -28,6 +29,10 @@ def unknown_settings(repo: Repository) -> list[str]:
 
 def publishing_enabled(repo: Repository) -> bool:
     return repo.flag("evidence.publish", True)
+
+
+def auto_run_enabled(repo: Repository) -> bool:
+    return repo.flag(AUTO_RUN.lower(), False)
 
 
 def signing_enabled(repo: Repository) -> bool:
@@ -67,6 +72,7 @@ SETTING_READERS: dict[str, Callable[[Repository], object]] = {
     "evidence.publish": publishing_enabled,
     "evidence.identity": hides_identity,
     "evidence.sign": signing_enabled,
+    AUTO_RUN: auto_run_enabled,
     KNOWN_UNPUBLISHED: known_unpublished,
     KNOWN_UNREADABLE: known_unreadable,
     LIMIT_SETTING: lambda repo: configured_limit(repo.config),

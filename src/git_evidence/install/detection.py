@@ -57,6 +57,13 @@ def hook_is_active(repo: Repository) -> bool:
     return is_our_hook(hook) and os.access(hook, os.X_OK)
 
 
+def hook_would_run(repo: Repository) -> bool:
+    """Return whether a push would reach the gate, through a hook file or through git's config."""
+    if repo.runs_no_hooks:
+        return False
+    return hook_is_active(repo) or "git-evidence" in configured_hooks(repo)
+
+
 def hook_is_displaced(repo: Repository) -> bool:
     """Return whether the hook was installed, and something else has replaced it since."""
     if not Path(repo.state_dir, MANIFEST).exists() or hook_is_active(repo):

@@ -3,6 +3,7 @@
 pre-push, pre-receive  start Python on `hook.py`
 forward                runs the hook of the same name in the user's folder; see `redirect`
 standby                runs the gate after a hook manager has replaced our hook; see `lefthook`
+temporary              gates one push where no hook is installed; see `push.temporary_hook`
 
 Their comments are installed too. `detection` and `standby` recognise our hooks by line 2.
 """

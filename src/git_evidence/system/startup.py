@@ -18,3 +18,13 @@ def prepare_process() -> None:
         os.execv(sys.executable, [sys.executable, "-X", "utf8", *sys.orig_argv[1:]])
     signal.signal(signal.SIGCHLD, signal.SIG_DFL)  # while it is ignored, exit codes are lost
     gc.set_threshold(100_000)  # records hold no cycles, and a long range makes many of them
+
+
+def load_site_packages() -> None:
+    """Undo the savings of a hook's start, so that it can import libraries and run for long."""
+    import site
+
+    if sys.flags.no_site:
+        site.main()
+    gc.enable()
+    signal.signal(signal.SIGCHLD, signal.SIG_DFL)
