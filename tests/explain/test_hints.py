@@ -10,6 +10,8 @@ STORIES = {
     "a removed file": "git rm -q app.txt; git evidence run",
     "a name that cannot be typed": "touch \"$(printf 'a\\nb')\"; git evidence run",
     "many files": f"touch $({seq(30)}); git evidence run",
+    "many files and a worktree": f"git worktree add -q .trees/other; touch $({seq(30)});"
+    "git evidence run",
     "a file edited after the run": "echo 1 > new; git evidence run; echo 2 > new",
     "an edit undone after the run": "echo 1 > app.txt; git evidence run; git checkout app.txt",
     "a repository inside the worktree": "git clone -q . .trees/other; git evidence run",
@@ -235,6 +237,23 @@ def test_what_a_formatter_changed_is_committed_and_stays_tracked(repo, where):
 def test_a_file_that_a_check_changes_on_every_run_is_untracked_in_the_end(repo):
     repo.policy(tests="echo again >> app.txt")
     assert "git rm --cached -- app.txt" in hints_until_admitted(repo)[-1]
+
+
+@pytest.mark.slow
+def test_a_script_that_only_the_disk_calls_executable_gets_its_mode_committed(repo):
+    repo.git("config", "core.fileMode", "false")
+    repo.write("t.sh", "#!/bin/sh\n", executable=True)
+    repo.policy(tests=["./t.sh"])
+    assert "--chmod=+x" in hints_until_admitted(repo)[-1]
+
+
+@pytest.mark.slow
+def test_a_refusal_repeats_the_hint_of_an_unfinished_run_from_any_folder(repo):
+    repo.policy(lint="git ls-files")
+    repo.write("sub/new", "")
+    repo.evidence("run")
+    repo.at("sub").follow(repo.at("sub").evidence("status"))
+    assert repo.evidence("status").code == 0
 
 
 class TestAStaleCheckIsComparedWith:

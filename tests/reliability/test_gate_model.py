@@ -2,11 +2,15 @@
 
 The model imports nothing of the product. It learns of files and history from git, and of runs from
 having asked for them. EVIDENCE_MODEL_STORIES=N plays N new stories, in place of the usual ones.
+
+After a refusal that is not for a failure, typing the first hint must lead to an admission. A second
+test asks that of one person with an untidy worktree and less well-behaved checks.
 """
 
 import json
 import os
 import random
+import re
 import shutil
 from collections import Counter
 from functools import partial
@@ -14,7 +18,7 @@ from itertools import count
 from typing import NamedTuple
 
 import pytest
-from harness import NOTES, SWITCHED, Repo
+from harness import NOTES, SWITCHED, Repo, report, writes
 from hypothesis import Phase, seed, settings
 from hypothesis import strategies as st
 from hypothesis.stateful import RuleBasedStateMachine, rule, run_state_machine_as_test
@@ -22,6 +26,7 @@ from hypothesis.stateful import RuleBasedStateMachine, rule, run_state_machine_a
 STORIES = int(os.environ.get("EVIDENCE_MODEL_STORIES", 0))
 READS = {"whole": ("a", "b"), "part": ("a",)}  # each check's files
 OTHER = {"ana": "ben", "ben": "ana"}
+MAX_HINTS = 3
 
 
 class Run(NamedTuple):
@@ -77,6 +82,19 @@ class Place(Repo):
 
 def nonces(runs):
     return frozenset(run.nonce for run in runs)
+
+
+def follow_hints(repo, *refs):
+    """Types each refusal's first hint. Returns how many it took, or None if a check has failed."""
+    refusals = []
+    while not (push := repo.push(*refs)).admitted:
+        assert push.refused, push
+        if re.search(r"(?m)^  \S+ +fail ", push.stderr):
+            return None
+        assert len(refusals) < MAX_HINTS, f"a dead end: {[*refusals, push]}"
+        typed = repo.call("sh", "-c", push.hint(), env={"GIT_EDITOR": "echo as hinted >"})
+        refusals.append((push, typed))
+    return len(refusals)
 
 
 people = st.sampled_from(list(OTHER))
@@ -202,6 +220,19 @@ class Team(RuleBasedStateMachine):
         self.met["refused for a failure that the push itself fetched"] += at_first and not expected
         if not held:
             self.count(clone, files, expected)
+        if (
+            "fail" not in {state(clone.runs, subject) for subject in subjects(files)}
+            and not expected
+        ):
+            self.follows_the_hints(who, branch)
+
+    def follows_the_hints(self, who, branch):
+        """In a copy of all three repositories, so that the story goes on without those runs."""
+        self.switch.unlink(missing_ok=True)
+        copy = shutil.copytree(self.folder, self.folder.with_name("hinted"), symlinks=True)
+        typed = follow_hints(Repo(copy / who), "--force", f"HEAD:refs/heads/{branch}")
+        self.met["admitted after typing the hints"] += bool(typed)
+        shutil.rmtree(copy)
 
     @rule(who=people, edit=edits, fails=flag, clean=flag, to_main=flag)
     def delivers(self, who, edit, fails, clean, to_main):
@@ -274,3 +305,51 @@ def test_the_gate_agrees_with_its_model(tmp_path, switch):
             break
     print(dict(met))
     assert met and all(met.values()), met
+
+
+#: Each passes on any tree of these stories, in a worktree that has the ignored `tools/ok`.
+CHECKS = {
+    "plain": "true",
+    "part": {"run": "true part", "inputs": ["a"]},
+    "installed": "tools/ok",
+    "prepared": {"run": "tools/ok prepared", "setup": "mkdir tools && cp ok tools/"},
+    "formats": "grep -q untidy b && echo tidy > b; true",
+    "litters": "touch .lintcache",
+    "reports": {"run": writes("r.xml", report("")), "junit": "r.xml"},
+    "lists": "git ls-files > /dev/null",
+    "disturbed": 'test ! -e "$SWITCH" || { echo meanwhile >> a; rm "$SWITCH"; false; }',
+}
+#: What a person does. `$N` is new each time.
+STEPS = [
+    *["echo $N > a", "echo $N > a; git add a", "echo untidy > b", "chmod +x a", "rm -f c"],
+    *["echo $N > new$N", "echo $N > new$N; git add new$N", "git mv c moved", "echo T=$N > .env"],
+    "git update-index --assume-unchanged a; echo $N > a",
+    *["git commit -qam $N", "git commit -qm $N", "git add --all :!.env; git commit -qm $N"] * 2,
+    *["git evidence run"] * 5,
+    *["git evidence run --commit HEAD", 'touch "$SWITCH"; git evidence run --force; rm "$SWITCH"'],
+    *["git checkout -q .", "git stash -uq", "git switch -qC other", "git switch -q main"],
+    "git push -q --no-verify --force origin main:topic",
+]
+
+
+@pytest.mark.slow_variants
+@pytest.mark.parametrize("number", range(STORIES or 12))
+def test_the_first_hint_leads_to_an_admission(repo, switch, number):
+    number = random.getrandbits(32) if STORIES else number
+    chance = random.Random(number)
+    names = chance.sample(list(CHECKS), 2)
+    print("seed", number, "with", names)
+    repo.write(".gitignore", "tools/\n")
+    for path in ("ok", "tools/ok"):
+        repo.write(path, "#!/bin/sh\n", executable=True)
+    repo.commit(files=dict.fromkeys("abc", "first\n"))
+    repo.policy(**{name: CHECKS[name] for name in names})
+    repo.push_ungated("main")
+    repo.commit(files={"a": "second\n"})
+    for part in range(2):
+        for index, step in enumerate(chance.choices(STEPS, k=6)):
+            print(step)
+            repo.call("sh", "-c", step, env={"N": f"{part}{index}"})
+        stashes = repo.git("stash", "list")
+        assert follow_hints(repo, "main") is not None
+        assert repo.git("stash", "list") == stashes and ".env" not in repo.git("ls-tree", "main")

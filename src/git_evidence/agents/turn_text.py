@@ -6,7 +6,7 @@ from git_evidence.model.hints import ShellCommand, evidence, run_command
 from git_evidence.model.phrases import join_truncated
 from git_evidence.model.policy import POLICY_FILE
 from git_evidence.model.verdict import CheckState
-from git_evidence.system.terminal import Line, as_text
+from git_evidence.system.terminal import Line, as_text, hint_line
 
 
 def send_back_message(problems: TurnProblems) -> str:
@@ -20,8 +20,10 @@ def send_back_message(problems: TurnProblems) -> str:
             f"{MESSAGE_PREFIX}{cause}, and a required check has no pass on the tree as it is now.",
             *verdict_text.check_lines(verdict, without_pass, explanation.stale),
             f"{'Fix what fails, then run' if has_failed else 'Run'}: {_command_to_run(problems)}",
-            "If it cannot pass, say so plainly.",
         ]
+        if any(failure.clean_copy for check in without_pass for failure in check.failures):
+            lines += [hint_line(hint) for hint in explanation.hints if not hint.needs_person]
+        lines.append("If it cannot pass, say so plainly.")
     if weakened:
         below_ratchet = [check for check in verdict.checks if check.ratchet_shortfall]
         lines += [

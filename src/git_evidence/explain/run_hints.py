@@ -1,6 +1,5 @@
 """Hints for checks that a run here can fix: what to run, and what to commit or ignore first."""
 
-import os
 import shlex
 from collections.abc import Mapping, Sequence
 from functools import partial
@@ -17,7 +16,6 @@ from git_evidence.model.hints import (
     Hint,
     ShellCommand,
     chain,
-    command,
     commit_option,
     evidence,
     git,
@@ -128,6 +126,8 @@ class RunHints:
         receipt, changes, worktree = stale.receipt, stale.changes or [], self._worktree
         if outputs := [c.path for c in changes if c.old is None and c.path in receipt.artifacts]:
             untrack = git("rm", "--cached", "--", *worktree.user_paths(outputs)).then(git("commit"))
+            if len(outputs) < len(changes):
+                untrack = untrack.then(self._run_after_committing(outputs))
             return [
                 Hint(untrack, "take the check's own output out of the tree"),
                 Hint(
@@ -141,7 +141,8 @@ class RunHints:
         if renames := case_rename_hints(self._repo, changes, spell, self._run_command()):
             return renames
         if not set(worktree.strays).isdisjoint(paths):
-            return [self._ignore_strays()]
+            tested_only_strays = set(worktree.strays).issuperset(paths)
+            return [] if tested_only_strays else [self._ignore_strays()]
         would_count = receipt.result == Result.PASS and (
             POLICY_FILE in paths or not stale.redefined
         )
@@ -152,7 +153,9 @@ class RunHints:
             and worktree.has_as_tested(paths, receipt.tree or "")
         ):
             alone = self._test_alone(commit, "or test the commit alone")
-            return [Hint(commit_them, "commit what was tested"), *alone[:1]]
+            if not self._all_passed_on(receipt, paths):
+                commit_them = commit_them.then(self._run_after_committing(paths))
+            return [Hint(commit_them, "commit what was tested"), *alone]
         return []
 
     def _for_void_run(self, check: CheckVerdict, commit: Commit) -> list[Hint]:
@@ -170,7 +173,7 @@ class RunHints:
         generated = [
             p for p in paths if has_changed_again or p in receipt.artifacts or tool_folder(p)
         ]
-        run = self._run_command() if set(worktree.changed) == set(generated or paths) else None
+        run = self._run_after_committing(generated or paths)
         if generated:
             untrack = git("rm", "--cached", "--", *worktree.user_paths(generated))
             fix = chain(untrack, worktree.ignore_command(generated), git("commit"), run)
@@ -178,7 +181,20 @@ class RunHints:
         if not (commit_them := worktree.commit_command(paths, "-m", KEEP_CHANGES_MESSAGE)):
             return []
         alone = self._test_alone(commit, "or, if that edit was yours, test the commit alone")
-        return [Hint(commit_them.then(run), "commit what the check changed"), *alone[:1]]
+        return [Hint(commit_them.then(run), "commit what the check changed"), *alone]
+
+    def _all_passed_on(self, tested: Receipt, paths: Sequence[str]) -> bool:
+        """Return whether committing the paths, as `tested` had them, leaves no check to run."""
+        runs = (tested, *self._local_receipts)
+        passed = {r.check for r in runs if r.tree == tested.tree and r.result == Result.PASS}
+        affected = {c.name for c in self._checks.values() if c.required and c.among_inputs(paths)}
+        return passed >= affected.union(check.name for check in self._to_run)
+
+    def _run_after_committing(self, paths: Sequence[str]) -> ShellCommand | None:
+        """Return the command that tests the new commit, if nothing else is uncommitted."""
+        if not set(paths).issuperset(self._worktree.changed):
+            return None
+        return run_command().then(self._sign_command(None)) if self._checks else self._run_command()
 
     def _ignore_strays(self) -> Hint:
         ignore = self._worktree.ignore_command(self._worktree.strays)
@@ -187,28 +203,30 @@ class RunHints:
 
     def _run_here(self, commit: Commit | None) -> Hint:
         """Return the hint for a worktree that holds just the tree to test."""
+        run = self._run_command()
         for check in self._to_run:
-            receipt, defined = check.record, self._checks.get(check.name)
-            is_local = isinstance(receipt, Receipt) and receipt in self._local_receipts
-            if isinstance(receipt, Receipt) and is_local and receipt.never_started:
-                if commit and defined and defined.setup and self._copy_will_do():
-                    return Hint(self._run_command(commit), "let its `setup` prepare a clean copy")
-                if install := defined and self._install_command(defined):
-                    return Hint(install.then(self._run_command()))
-                if not receipt.clean_copy:
-                    return Hint(self._run_command(), "install what it lacks, or set PATH; then")
-        return Hint(self._run_command())
+            if not (last := self._unfinished_local_run(check)):
+                continue
+            from git_evidence.explain.unfinished_hints import unfinished_hint  # spares the others
 
-    def _install_command(self, check: Check) -> ShellCommand | None:
-        """Return the command that installs the check's dependencies, if the worktree has none."""
-        from git_evidence.explain.setup_hints import find_installer  # spares most refusals
+            defined = self._checks.get(check.name)
+            if (
+                commit
+                and last.lacked_command
+                and defined
+                and defined.setup
+                and self._copy_will_do()
+            ):
+                return Hint(self._run_command(commit), "let its `setup` prepare a clean copy")
+            if hint := unfinished_hint(self._repo, self._verdict.tree, defined, last, run):
+                return hint
+        return Hint(run)
 
-        installer = find_installer(self._repo, self._verdict.tree, check)
-        if not installer or os.path.exists(f"{self._repo.root}/{check.dir}/{installer.folder}"):
-            return None
-        if (folder := user_path(self._repo, check.dir)) == ".":
-            return installer.command
-        return ShellCommand(f"({command('cd', '--', folder).then(installer.command)})")
+    def _unfinished_local_run(self, check: CheckVerdict) -> Receipt | None:
+        """Return the check's last run here on its subject, if that was unfinished."""
+        on_subject = self._verdict.receipts_of(check)
+        last = next((receipt for receipt in self._local_receipts if receipt in on_subject), None)
+        return last if last and last.result == Result.UNFINISHED else None
 
     def _test_alone(self, commit: Commit, advice: str = "") -> list[Hint]:
         """Return hints to test a commit that the worktree does not match.
@@ -335,5 +353,7 @@ def _can_be_repeated(receipt: Receipt) -> bool:
 
     A command that only a clean copy lacked may well be in the worktree.
     """
-    may_work = receipt.result != Result.UNFINISHED or (receipt.clean_copy and receipt.never_started)
+    may_work = receipt.result != Result.UNFINISHED or (
+        receipt.clean_copy and receipt.lacked_command
+    )
     return has_intact_spec(receipt) and may_work

@@ -7,7 +7,7 @@ from functools import cached_property
 from git_evidence.git.excludes import command_to_ignore, exclude_file, ignore_rules, tool_folder
 from git_evidence.git.objects import Commit, entry_at
 from git_evidence.git.repository import Repository
-from git_evidence.git.tracked import ignored_paths
+from git_evidence.git.tracked import ignored_paths, is_ignored
 from git_evidence.model.errors import EvidenceError
 from git_evidence.model.hints import ShellCommand, abbreviated, chain, command, git
 from git_evidence.model.policy import Policy
@@ -51,10 +51,9 @@ class WorktreeState:
 
     @cached_property
     def changed(self) -> list[str]:
-        """The paths that differ from HEAD, apart from reports, outputs and other worktrees."""
+        """The paths that differ from HEAD, apart from the checks' reports and outputs."""
         paths = [*(path for _, path in self._entries), *self._hidden]
-        paths = [path for path in dict.fromkeys(paths) if path not in self._products]
-        return [path for path in paths if not self._is_own_worktree(path)]
+        return [path for path in dict.fromkeys(paths) if path not in self._products]
 
     @cached_property
     def untracked(self) -> set[str]:
@@ -108,7 +107,7 @@ class WorktreeState:
             if not staged.issubset(paths):
                 commit = git("commit", *options, "--", *self.user_paths(paths))
         elif (staged | unstaged).issubset(paths):
-            add = git("add", "--all")
+            add = git("add", "--all", *self._without_inner_worktrees())
         elif (staged | unstaged) - self.untracked == set(paths):
             add = git("add", "--update")
         else:
@@ -206,8 +205,12 @@ class WorktreeState:
         full_path = os.path.join(self._repo.root, path)
         return os.path.lexists(os.path.join(full_path, ".git")) and not os.path.islink(full_path)
 
-    def _is_own_worktree(self, path: str) -> bool:
-        return self._is_repository(path) and f"{self._repo.root}/{path}" in self._repo.worktrees
+    def _without_inner_worktrees(self) -> list[str]:
+        """Return the pathspecs that keep `git add --all` from adding the other worktrees."""
+        inside = f"{self._repo.root}/"
+        paths = (w.removeprefix(inside) for w in self._repo.worktrees if w.startswith(inside))
+        excluded = [f":!/{path}" for path in paths if not is_ignored(self._repo, path)]
+        return ["--", ":/", *excluded] if excluded else []
 
     def _is_mid_operation(self) -> bool:
         """Return whether a stash would fail, or would end a merge or the like."""

@@ -43,6 +43,7 @@ UNSET = "UNSET"  # in place of an id or a hash that is not known
 # How the `reason` of an unfinished run may start. Stored receipts have these words, so they stay.
 SETUP_FAILED = "setup failed"
 NOT_STARTED = "could not start"
+COMMAND_NOT_FOUND = f"{NOT_STARTED}: command not found"
 TIMED_OUT = "timed out"  # likewise for a failure
 
 RESULTS = tuple(Result)
@@ -242,6 +243,10 @@ class Receipt(CheckRecord):
     @property
     def never_started(self) -> bool:
         return (self.reason or "").startswith(NOT_STARTED)
+
+    @property
+    def lacked_command(self) -> bool:
+        return (self.reason or "").startswith(COMMAND_NOT_FOUND)
 
     @property
     def timed_out(self) -> bool:

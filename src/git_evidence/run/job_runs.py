@@ -21,6 +21,7 @@ from git_evidence.run.job import Job, RunOptions
 from git_evidence.run.leftovers import file_failure_without_leftovers
 from git_evidence.run.recording import RunRecorder, RunResult
 from git_evidence.run.sites.base import Console, Site
+from git_evidence.store.hint_memory import remember_run_hint
 from git_evidence.store.local_records import created_locally
 from git_evidence.store.notes import Notes, file_lines
 from git_evidence.store.pending import current_notes
@@ -103,6 +104,8 @@ def run_job(
         before.receipts, options.host_class, before.trust, site.clean_copy
     )
     run = RunRecorder(repo, site, job, options, console).record(failures)
+    if run.hint and not site.clean_copy:
+        remember_run_hint(repo, run.receipt, run.hint)
     receipts = [run.receipt, *file_failure_without_leftovers(repo, job, run.receipt)]
     signing_error = sign_records(repo, receipts) if should_sign and not stop_signal() else None
     after = evidence_for_job(repo, current_notes(repo), job)

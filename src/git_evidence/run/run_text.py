@@ -234,18 +234,17 @@ def _clean_copy_hints(repo: Repository, results: Sequence[JobResult]) -> list[Hi
 
 def _clean_copy_hint(repo: Repository, result: JobResult) -> Hint | None:
     """Return a hint for a run that may have gone wrong only because it ran in a clean copy."""
-    receipt, check, reason = result.receipt, result.job.check, result.receipt.reason or ""
+    receipt, check = result.receipt, result.job.check
     if not receipt.clean_copy or receipt.result in (Result.PASS, Result.VOID):
         return None
     if receipt.setup_failed:
         return Hint(evidence("cat", receipt.short_id, "setup"), "its log")
-    is_command_missing = "command not found" in reason
-    if is_command_missing and receipt.host.alias:
+    if receipt.lacked_command and receipt.host.alias:
         return Hint(
             advice="it must be on the PATH of a non-interactive login there,"
             " or installed by `setup`"
         )
-    has_other_cause = receipt.result == Result.UNFINISHED and not is_command_missing
+    has_other_cause = receipt.result == Result.UNFINISHED and not receipt.lacked_command
     if check.setup or has_other_cause or not check.name:
         return None
     return setup_hint(repo, result.job.target.tree, check)

@@ -10,7 +10,7 @@ from contextlib import ExitStack, contextmanager, suppress
 from typing import IO, NamedTuple
 
 from git_evidence.model.outcome import ProcessExit
-from git_evidence.model.records import NOT_STARTED
+from git_evidence.model.records import COMMAND_NOT_FOUND, NOT_STARTED
 from git_evidence.system.process_tree import end_tree
 from git_evidence.system.readiness import wait_until_ready
 from git_evidence.system.signals import (
@@ -162,7 +162,7 @@ def no_directory_reason(cwd: str) -> str:
 
 def not_found_reason(program: str) -> str:
     advice = "; the program and each argument must be separate words" if " " in program else ""
-    return f"{NOT_STARTED}: command not found: {program}{advice}"
+    return f"{COMMAND_NOT_FOUND}: {program}{advice}"
 
 
 def _start_thread(work: Callable[[], None]) -> threading.Thread:
