@@ -239,7 +239,6 @@ def test_a_team(each_git, tmp_path, keys, switch, workflow):
         return result
 
     assert ci_runs("rules", "ci-1").code == 0
-    lead.follow(lead.push())
     assert lead.push().admitted
 
     # The developer's change passes on the laptop and fails in CI, and only CI can undo that.

@@ -67,8 +67,7 @@ def shareable_source(direct_url: str) -> str | None:
         source = strip_credentials(origin["url"])
         if vcs := origin.get("vcs_info"):
             source = f"{vcs['vcs']}+{source}@{vcs['commit_id']}"
-        return (
-            f"{source}#subdirectory={folder}" if (folder := origin.get("subdirectory")) else source
-        )
+        folder = origin.get("subdirectory")
+        return f"{source}#subdirectory={folder}" if folder else source
     except (ValueError, LookupError, TypeError, AttributeError):
         return None
