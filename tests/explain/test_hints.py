@@ -142,6 +142,18 @@ class TestACheckThatNeedsIgnoredFiles:
         project.write("app.txt", "draft")
         assert ["--commit" in hint for hint in hints_until_admitted(project)] == [True, False]
 
+    @pytest.mark.slow
+    def test_is_not_sent_to_a_copy_by_other_commands_or_for_a_range(self, project):
+        project.policy({"commits": "all"}, tests=self.NEEDS)
+        project.push_ungated()
+        project.commit(files={"first": ""})
+        project.commit(files={"second": ""})
+        project.stamp("Done.", "--claim", "tests")
+        assert "--range" not in project.push().stderr
+        assert project.evidence("ledger", "HEAD").hint() == "git evidence run tests"
+        assert project.evidence("export", "HEAD").hint() == "git evidence run"
+        assert len(hints_until_admitted(project)) == 2
+
     def test_that_failed_in_a_copy_is_given_a_setup_first(self, project):
         run = project.evidence("run", "--commit", "HEAD")
         for result in (run, project.push(), project.evidence("status")):

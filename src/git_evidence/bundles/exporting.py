@@ -9,7 +9,8 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from git_evidence.gate.subjects import subjects_in
+from git_evidence.explain.worktree_state import command_to_test
+from git_evidence.gate.subjects import subjects_in, target_at
 from git_evidence.git.objects import Commit
 from git_evidence.git.repository import Repository
 from git_evidence.model.errors import EvidenceError
@@ -62,9 +63,8 @@ def _last_run_on(repo: Repository, commit: Commit) -> SelectedRun:
         return SelectedRun(on_same_tree[-1], commit)
     if on_same_inputs := [receipt for receipt in receipts if receipt.subject in subjects]:
         return SelectedRun(on_same_inputs[-1])
-    raise EvidenceError(
-        f"nothing has run on the tree of {commit.id[:7]}", Hint(run_command(commit=commit.id))
-    )
+    run = command_to_test(repo, commit, target_at(repo, commit).policy)
+    raise EvidenceError(f"nothing has run on the tree of {commit.id[:7]}", Hint(run))
 
 
 def records_to_export(repo: Repository, receipt: Receipt) -> list[Record]:

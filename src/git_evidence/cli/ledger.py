@@ -24,9 +24,10 @@ def ledger(rev: str | None, as_json: bool) -> int:
     with open_repository() as repo:
         target = worktree_to_judge(repo) if rev is None else target_at(repo, repo.commit(rev))
         tree_ledger = replies.ledger_at(repo, target)
+        advice = ledger_text.advice(repo, tree_ledger, of_worktree=rev is None)
     if as_json:
         print_json(ledger_text.document(tree_ledger))
     else:
         print_lines(ledger_text.lines(tree_ledger), sys.stdout)
-    print_lines(ledger_text.advice(tree_ledger, of_worktree=rev is None))
+    print_lines(advice)
     return 0 if tree_ledger.agrees else 1

@@ -5,6 +5,7 @@ from collections.abc import Iterator, Sequence
 from git_evidence.enforce.push_text import MAX_EXPLAINED, describe_commit, heading, ref_label
 from git_evidence.explain import verdict_text
 from git_evidence.explain.explanation import explain, explain_on_server
+from git_evidence.explain.worktree_state import WorktreeState
 from git_evidence.gate.decision import Verdict
 from git_evidence.gate.push import Push, PushedCommit
 from git_evidence.git.repository import Repository
@@ -23,7 +24,7 @@ def refusal_lines(
     if others := refused[MAX_EXPLAINED:]:
         names = join_truncated([f"{j.commit.id[:7]} ({ref_label(j)})" for j in others])
         yield f"evidence: no pass for {pluralize(len(others), 'more commit')} either: {names}"
-    if hint := _range_hint(push, refused):
+    if hint := _range_hint(repo, push, refused):
         yield hint_line(hint)
     if remote is None:
         yield from _newcomer_lines(refused)
@@ -56,7 +57,7 @@ def _explain_commit(
     return [first, *causes, *verdict_text.advice_lines(explanation)]
 
 
-def _range_hint(push: Push, refused: Sequence[PushedCommit]) -> Hint | None:
+def _range_hint(repo: Repository, push: Push, refused: Sequence[PushedCommit]) -> Hint | None:
     """Return one command that runs the checks, if several commits of one ref lack passes."""
     newest = refused[0]
     start = next(iter(push.already_pushed(newest.update)), None)
@@ -64,6 +65,10 @@ def _range_hint(push: Push, refused: Sequence[PushedCommit]) -> Hint | None:
     without_pass = [v for v in verdicts if any(check.refuses for check in v.checks)]
     if len(without_pass) < 2 or not start or len({judged.update for judged in refused}) > 1:
         return None
+    policy = without_pass[0].policy
+    required = [check for check in policy.checks if check.required]
+    if len(refused) <= MAX_EXPLAINED and WorktreeState(repo, policy, []).is_needed_by(required):
+        return None  # a range runs in clean copies, and each commit has a hint that does not
     has_signers = isinstance(newest.outcome, Verdict) and newest.outcome.policy.gate.signers
     signing = ["-c", "evidence.sign=true"] if has_signers else []
     span = f"{abbreviated(start)}..{abbreviated(newest.commit.id)}"

@@ -4,7 +4,6 @@ import shlex
 from collections.abc import Mapping, Sequence
 from functools import partial
 
-from git_evidence.explain.case_renames import case_rename_hints
 from git_evidence.explain.stale import StaleReceipt
 from git_evidence.explain.worktree_state import MAX_PATHS_IN_A_HINT, WorktreeState, user_path
 from git_evidence.gate.decision import Verdict
@@ -137,6 +136,8 @@ class RunHints:
         paths = [change.path for change in changes]
         if not (receipt.dirty and paths):
             return []
+        from git_evidence.explain.case_renames import case_rename_hints  # spares most refusals
+
         spell = partial(user_path, self._repo)
         if renames := case_rename_hints(self._repo, changes, spell, self._run_command()):
             return renames
@@ -261,7 +262,7 @@ class RunHints:
                 if receipt.result != Result.FAIL:
                     return receipt.result == Result.PASS and receipt.ran_isolated
                 break
-        return bool(check and check.setup) or not self._worktree.may_have_ignored_files()
+        return not self._worktree.is_needed_by([check] if check else [])
 
     def _with_waiver(self, hints: list[Hint], commit: Commit | None) -> list[Hint]:
         if not (names := [c.name for c in self._refusing if self._may_need_a_waiver(c)]):

@@ -9,8 +9,8 @@ from git_evidence.git.objects import Commit, entry_at
 from git_evidence.git.repository import Repository
 from git_evidence.git.tracked import ignored_paths, is_ignored
 from git_evidence.model.errors import EvidenceError
-from git_evidence.model.hints import ShellCommand, abbreviated, chain, command, git
-from git_evidence.model.policy import Policy
+from git_evidence.model.hints import ShellCommand, abbreviated, chain, command, git, run_command
+from git_evidence.model.policy import Check, Policy
 from git_evidence.model.records import Receipt
 from git_evidence.runner.products import products_among
 
@@ -80,8 +80,10 @@ class WorktreeState:
             or is_secret(path)
         ]
 
-    def may_have_ignored_files(self) -> bool:
-        return bool(self.head) and (self._is_large or bool(self._ignored))
+    def is_needed_by(self, checks: Sequence[Check]) -> bool:
+        """Return whether a check may need ignored files that nothing would give a clean copy."""
+        is_prepared = bool(checks) and all(check.setup for check in checks)
+        return not is_prepared and bool(self.head) and (self._is_large or bool(self._ignored))
 
     def user_paths(self, paths: Iterable[str]) -> list[str]:
         return [user_path(self._repo, path) for path in paths]
@@ -234,6 +236,16 @@ class WorktreeState:
         root = user_path(self._repo, ".")
         to_root = command("cd", root) if root != "." else None
         return chain(to_root, git("stash", "-u", "--", ":/", *excluded))
+
+
+def command_to_test(
+    repo: Repository, commit: Commit, policy: Policy, names: Sequence[str] = ()
+) -> ShellCommand:
+    """Return the command that runs the named or required checks on a commit, where they work."""
+    worktree = WorktreeState(repo, policy, [])
+    checks = policy.checks_named(names) or [check for check in policy.checks if check.required]
+    here = worktree.run_on(commit, run_command(names)) if worktree.is_needed_by(checks) else None
+    return here or run_command(names, commit.id)
 
 
 def is_secret(path: str) -> bool:

@@ -3,6 +3,8 @@
 from typing import Any
 
 from git_evidence.explain import record_text
+from git_evidence.explain.worktree_state import command_to_test
+from git_evidence.git.repository import Repository
 from git_evidence.ledger.attribution import MAX_SCANNED_LENGTH
 from git_evidence.ledger.replies import Ledger
 from git_evidence.ledger.rows import LedgerRow, LedgerState, claims_in
@@ -48,7 +50,7 @@ def _cells(row: LedgerRow) -> list[str]:
     ]
 
 
-def advice(ledger: Ledger, of_worktree: bool) -> list[Line]:
+def advice(repo: Repository, ledger: Ledger, of_worktree: bool) -> list[Line]:
     """Return the remarks and hints that follow the table.
 
     `of_worktree` says that the ledger is that of the worktree, not of a commit.
@@ -67,7 +69,12 @@ def advice(ledger: Ledger, of_worktree: bool) -> list[Line]:
     names = [check.name for check in verdict.policy.checks if check.name in unsettled_checks]
     if names:
         states = {check.state for check in verdict.checks if check.name in names}
-        fix = sign_command(commit) if CheckState.UNTRUSTED in states else run_command(names, commit)
+        if CheckState.UNTRUSTED in states:
+            fix = sign_command(commit)
+        elif verdict.commit and not of_worktree:
+            fix = command_to_test(repo, verdict.commit, verdict.policy, list(filter(None, names)))
+        else:
+            fix = run_command(names)
         output.append(hint_line(Hint(fix)))
     elif unsettled_checks and verdict.policy.checks:
         output.append(hint_line(Hint(advice="add a check for it to the policy")))
