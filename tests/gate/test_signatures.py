@@ -253,7 +253,7 @@ class TestWitnesses:
         assert lead.show()["admitted"] and lead.show()["checks"][0]["wants"]
         assert "skipped" not in lead.passes().stderr
         lead.sync()
-        repo.follow(repo.push("main"))
+        repo.follow(repo.evidence("verify"))
         assert repo.verify() == 0 and enforcer(repo, "main", "v1").admitted
 
     def test_class_ci_counts_only_from_a_ci_signer(self, repo, keys):
