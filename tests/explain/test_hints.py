@@ -10,6 +10,8 @@ STORIES = {
     "a removed file": "git rm -q app.txt; git evidence run",
     "a name that cannot be typed": "touch \"$(printf 'a\\nb')\"; git evidence run",
     "many files": f"touch $({seq(30)}); git evidence run",
+    "many files and a worktree": f"git worktree add -q .trees/other; touch $({seq(30)});"
+    "git evidence run",
     "a file edited after the run": "echo 1 > new; git evidence run; echo 2 > new",
     "an edit undone after the run": "echo 1 > app.txt; git evidence run; git checkout app.txt",
     "a repository inside the worktree": "git clone -q . .trees/other; git evidence run",
@@ -140,6 +142,18 @@ class TestACheckThatNeedsIgnoredFiles:
         project.write("app.txt", "draft")
         assert ["--commit" in hint for hint in hints_until_admitted(project)] == [True, False]
 
+    @pytest.mark.slow
+    def test_is_not_sent_to_a_copy_by_other_commands_or_for_a_range(self, project):
+        project.policy({"commits": "all"}, tests=self.NEEDS)
+        project.push_ungated()
+        project.commit(files={"first": ""})
+        project.commit(files={"second": ""})
+        project.stamp("Done.", "--claim", "tests")
+        assert "--range" not in project.push().stderr
+        assert project.evidence("ledger", "HEAD").hint() == "git evidence run tests"
+        assert project.evidence("export", "HEAD").hint() == "git evidence run"
+        assert len(hints_until_admitted(project)) == 2
+
     def test_that_failed_in_a_copy_is_given_a_setup_first(self, project):
         run = project.evidence("run", "--commit", "HEAD")
         for result in (run, project.push(), project.evidence("status")):
@@ -235,6 +249,23 @@ def test_what_a_formatter_changed_is_committed_and_stays_tracked(repo, where):
 def test_a_file_that_a_check_changes_on_every_run_is_untracked_in_the_end(repo):
     repo.policy(tests="echo again >> app.txt")
     assert "git rm --cached -- app.txt" in hints_until_admitted(repo)[-1]
+
+
+@pytest.mark.slow
+def test_a_script_that_only_the_disk_calls_executable_gets_its_mode_committed(repo):
+    repo.git("config", "core.fileMode", "false")
+    repo.write("t.sh", "#!/bin/sh\n", executable=True)
+    repo.policy(tests=["./t.sh"])
+    assert "--chmod=+x" in hints_until_admitted(repo)[-1]
+
+
+@pytest.mark.slow
+def test_a_refusal_repeats_the_hint_of_an_unfinished_run_from_any_folder(repo):
+    repo.policy(lint="git ls-files")
+    repo.write("sub/new", "")
+    repo.evidence("run")
+    repo.at("sub").follow(repo.at("sub").evidence("status"))
+    assert repo.evidence("status").code == 0
 
 
 class TestAStaleCheckIsComparedWith:

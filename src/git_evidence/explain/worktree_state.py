@@ -7,10 +7,10 @@ from functools import cached_property
 from git_evidence.git.excludes import command_to_ignore, exclude_file, ignore_rules, tool_folder
 from git_evidence.git.objects import Commit, entry_at
 from git_evidence.git.repository import Repository
-from git_evidence.git.tracked import ignored_paths
+from git_evidence.git.tracked import ignored_paths, is_ignored
 from git_evidence.model.errors import EvidenceError
-from git_evidence.model.hints import ShellCommand, abbreviated, chain, command, git
-from git_evidence.model.policy import Policy
+from git_evidence.model.hints import ShellCommand, abbreviated, chain, command, git, run_command
+from git_evidence.model.policy import Check, Policy
 from git_evidence.model.records import Receipt
 from git_evidence.runner.products import products_among
 
@@ -51,10 +51,9 @@ class WorktreeState:
 
     @cached_property
     def changed(self) -> list[str]:
-        """The paths that differ from HEAD, apart from reports, outputs and other worktrees."""
+        """The paths that differ from HEAD, apart from the checks' reports and outputs."""
         paths = [*(path for _, path in self._entries), *self._hidden]
-        paths = [path for path in dict.fromkeys(paths) if path not in self._products]
-        return [path for path in paths if not self._is_own_worktree(path)]
+        return [path for path in dict.fromkeys(paths) if path not in self._products]
 
     @cached_property
     def untracked(self) -> set[str]:
@@ -81,8 +80,10 @@ class WorktreeState:
             or is_secret(path)
         ]
 
-    def may_have_ignored_files(self) -> bool:
-        return bool(self.head) and (self._is_large or bool(self._ignored))
+    def is_needed_by(self, checks: Sequence[Check]) -> bool:
+        """Return whether a check may need ignored files that nothing would give a clean copy."""
+        is_prepared = bool(checks) and all(check.setup for check in checks)
+        return not is_prepared and bool(self.head) and (self._is_large or bool(self._ignored))
 
     def user_paths(self, paths: Iterable[str]) -> list[str]:
         return [user_path(self._repo, path) for path in paths]
@@ -108,7 +109,7 @@ class WorktreeState:
             if not staged.issubset(paths):
                 commit = git("commit", *options, "--", *self.user_paths(paths))
         elif (staged | unstaged).issubset(paths):
-            add = git("add", "--all")
+            add = git("add", "--all", *self._without_inner_worktrees())
         elif (staged | unstaged) - self.untracked == set(paths):
             add = git("add", "--update")
         else:
@@ -206,8 +207,12 @@ class WorktreeState:
         full_path = os.path.join(self._repo.root, path)
         return os.path.lexists(os.path.join(full_path, ".git")) and not os.path.islink(full_path)
 
-    def _is_own_worktree(self, path: str) -> bool:
-        return self._is_repository(path) and f"{self._repo.root}/{path}" in self._repo.worktrees
+    def _without_inner_worktrees(self) -> list[str]:
+        """Return the pathspecs that keep `git add --all` from adding the other worktrees."""
+        inside = f"{self._repo.root}/"
+        paths = (w.removeprefix(inside) for w in self._repo.worktrees if w.startswith(inside))
+        excluded = [f":!/{path}" for path in paths if not is_ignored(self._repo, path)]
+        return ["--", ":/", *excluded] if excluded else []
 
     def _is_mid_operation(self) -> bool:
         """Return whether a stash would fail, or would end a merge or the like."""
@@ -231,6 +236,16 @@ class WorktreeState:
         root = user_path(self._repo, ".")
         to_root = command("cd", root) if root != "." else None
         return chain(to_root, git("stash", "-u", "--", ":/", *excluded))
+
+
+def command_to_test(
+    repo: Repository, commit: Commit, policy: Policy, names: Sequence[str] = ()
+) -> ShellCommand:
+    """Return the command that runs the named or required checks on a commit, where they work."""
+    worktree = WorktreeState(repo, policy, [])
+    checks = policy.checks_named(names) or [check for check in policy.checks if check.required]
+    here = worktree.run_on(commit, run_command(names)) if worktree.is_needed_by(checks) else None
+    return here or run_command(names, commit.id)
 
 
 def is_secret(path: str) -> bool:
