@@ -12,6 +12,7 @@ from git_evidence.cli.options import (
     json_option,
     timeout_option,
 )
+from git_evidence.model.errors import EvidenceError
 from git_evidence.model.hints import Hint, evidence
 from git_evidence.run import replay_text
 from git_evidence.run.comparison import compare, exit_codes_agree
@@ -56,12 +57,15 @@ def replay(
                 print_lines(["nothing was run"])
                 return 1
         options = options._replace(replays=original.id)
-        outcome = run_in_copies(repo, [job], 1, options, LiveReporter(as_json))
+        outcome = run_in_copies(repo, [job], 1, options, LiveReporter(as_json), fail_fast=True)
     for _, error in outcome.not_run:
         raise error
     if stopped_by := stop_signal():
         return 128 + stopped_by
-    repeat = outcome.results[0].receipt
+    repeat = outcome.results[-1].receipt
+    if outcome.not_started:
+        message = f"{original.short_id} was not replayed: {outcome.not_started[-1].why}"
+        raise EvidenceError(message, Hint(evidence("cat", repeat.short_id), "what that printed"))
     aspects, same = compare(original, repeat), exit_codes_agree(original, repeat)
     if as_json:
         print_json(replay_document(original, repeat, aspects, same))

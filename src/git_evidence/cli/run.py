@@ -75,6 +75,7 @@ MAX_JOBS = 256
     metavar="A..B",
     help="Run on a clean copy of each of these commits.",
 )
+@click.option("--staged", is_flag=True, help="Run on a clean copy of what is staged.")
 @click.option(
     "-j",
     "--jobs",
@@ -90,6 +91,7 @@ MAX_JOBS = 256
 @host_class_option
 @model_options
 @click.option("--force", is_flag=True, help="Run a check that already passes on this tree.")
+@click.option("--fail-fast", is_flag=True, help="Start no check after one has not passed.")
 @json_option
 def run(
     names: tuple[str, ...],
@@ -98,12 +100,14 @@ def run(
     junit: tuple[str, ...],
     revs: tuple[str, ...],
     spans: tuple[str, ...],
+    staged: bool,
     jobs: int,
     timeout: float | None,
     hosts: tuple[str, ...],
     host_class: str | None,
     model_channel: str,
     force: bool,
+    fail_fast: bool,
     as_json: bool,
     **model: Any,
 ) -> int:
@@ -111,7 +115,7 @@ def run(
 
     The receipt names the tree that is on disk, so it counts for any commit of exactly that tree.
     """
-    _check_usage(names, command, bool(outputs or junit), revs, spans)
+    _check_usage(names, command, bool(outputs or junit), revs, spans, staged)
     with open_for_recording() as repo:
         refuse_inner_checkout(repo)
         print_lines(map(warning_line, unknown_settings(repo)))
@@ -125,14 +129,16 @@ def run(
             for host in dict.fromkeys(hosts or (None,))
         ]
         ad_hoc = ad_hoc_check(repo, command, junit, outputs) if command else None
-        request = RunRequest(names, ad_hoc, timeout, force or bool(provenance), jobs)
+        request = RunRequest(names, ad_hoc, timeout, force or bool(provenance), jobs, fail_fast)
         commits = _chosen_commits(repo, revs, spans)
         summaries = []
         for options in options_per_host:
             if len(options_per_host) > 1:
                 print_lines([f"evidence: on {options.host}"])
-            summaries.append(_run_and_report(repo, request, options, commits, bool(spans), as_json))
-            if stop_signal():
+            summaries.append(
+                _run_and_report(repo, request, options, commits, bool(spans), staged, as_json)
+            )
+            if stop_signal() or (fail_fast and not summaries[-1].passed):
                 break
         summary = reduce(RunSummary.followed_by, summaries)
         if len(summaries) < len(options_per_host):
@@ -150,11 +156,14 @@ def _check_usage(
     has_products: bool,
     revs: Sequence[str],
     spans: Sequence[str],
+    staged: bool,
 ) -> None:
     if command is not None and names:
         raise click.UsageError("give the names of checks, or a command after --, not both")
     if revs and spans:
         raise click.UsageError("give --commit or --range, not both")
+    if staged and (revs or spans):
+        raise click.UsageError(f"give --staged or {'--commit' if revs else '--range'}, not both")
     if any(".." not in span for span in spans):
         raise click.UsageError("--range takes A..B, such as origin/main..HEAD")
     if has_products and not command:
@@ -183,15 +192,18 @@ def _run_and_report(
     options: RunOptions,
     commits: Sequence[Commit],
     is_range: bool,
+    staged: bool,
     as_json: bool,
 ) -> RunSummary:
-    """Run the checks on the commits, or else in the worktree, and print how they ended."""
+    """Run the checks on the commits, the index or else the worktree, and print how they ended."""
     names_commits = is_range or len(commits) > 1
     with closing(LiveReporter(as_json, request.at_once, of_range=names_commits)) as reporter:
         if is_range:
             summary = CommitRuns(repo, request, options, reporter).run_range(commits[::-1])
         elif commits:
             summary = CommitRuns(repo, request, options, reporter).run_commits(commits)
+        elif staged:
+            summary = CommitRuns(repo, request, options, reporter).run_staged()
         else:
             with WorktreeRuns(repo, request, options, reporter) as runs:
                 summary = runs.run()

@@ -77,6 +77,7 @@ def _check_json(check: CheckVerdict, explanation: Explanation) -> dict[str, Any]
         "signed_by": signers,
         "untrusted": [{"id": r.id, "why": trust.objection(r)} for r in check.untrusted],
         "wants": list(check.missing_witnesses),
+        "lacks_isolation": check.lacks_isolation,
         "ratchet": check.ratchet_shortfall and _shortfall_json(check.ratchet_shortfall),
         "weakened": weakened and weakened_document(weakened),
     }

@@ -85,6 +85,13 @@ def failure_cause(receipt: Receipt) -> str:
     return ": ".join(filter(None, (truncate(reasons, 500), names)))
 
 
+def isolation_problem(passed: Receipt) -> str:
+    """Say why a pass does not count for an isolated check."""
+    if not passed.clean_copy:
+        return f"{passed.short_id} ran in the worktree"
+    return f"{passed.short_id} may have used the worktree's {join_truncated(passed.editable)}"
+
+
 def describe_shortfall(shortfall: RatchetShortfall) -> str:
     passed = f"it passed with {pluralize(shortfall.executed, 'executed test')}"
     asked = f"its ratchet asks for the {shortfall.baseline} of {shortfall.base[:7]}"

@@ -25,7 +25,7 @@ from git_evidence.model.hints import (
 from git_evidence.model.policy import POLICY_FILE, Check, has_intact_spec
 from git_evidence.model.record_parts import HostClass, Result
 from git_evidence.model.records import MAX_RECORDED_PATHS, Receipt, Waiver
-from git_evidence.model.verdict import CheckState, CheckVerdict
+from git_evidence.model.verdict import CheckState, CheckVerdict, counted_passes, passes_in
 
 KEEP_CHANGES_MESSAGE = "Apply what the checks changed"
 
@@ -144,9 +144,9 @@ class RunHints:
         if not set(worktree.strays).isdisjoint(paths):
             tested_only_strays = set(worktree.strays).issuperset(paths)
             return [] if tested_only_strays else [self._ignore_strays()]
-        would_count = receipt.result == Result.PASS and (
-            POLICY_FILE in paths or not stale.redefined
-        )
+        check = self._checks.get(receipt.check)
+        passes = counted_passes(check, [receipt]) if check else passes_in([receipt])
+        would_count = passes and (POLICY_FILE in paths or not stale.redefined)
         if (
             would_count
             and {*receipt.secret_paths, *worktree.submodules}.isdisjoint(paths)
@@ -206,6 +206,13 @@ class RunHints:
         """Return the hint for a worktree that holds just the tree to test."""
         run = self._run_command()
         for check in self._to_run:
+            if (
+                check.lacks_isolation
+                and isinstance(check.record, Receipt)
+                and check.record.editable
+            ):
+                advice = "let its `setup` install the copy into an environment of its own; then"
+                return Hint(run, advice)
             if not (last := self._unfinished_local_run(check)):
                 continue
             from git_evidence.explain.unfinished_hints import unfinished_hint  # spares the others
@@ -252,6 +259,8 @@ class RunHints:
 
     def _works_in_a_copy(self, name: str | None) -> bool:
         check = self._checks.get(name)
+        if check and check.runs_in_copy:
+            return True
         for receipt in self._local_receipts:
             is_of_check = receipt.definition == check.definition if check else not receipt.check
             if (
@@ -333,7 +342,7 @@ def copy_failure_hints(repo: Repository, verdict: Verdict) -> list[Hint]:
 
             spec = failure.spec
             check = checks.get(judged.name) or Check(None, tuple(spec.argv), spec.dir or ".")
-            if check.setup:
+            if check.has_setup:
                 hints.append(Hint(evidence("cat", failure.short_id), "commit a fix; for its log"))
             else:
                 hints.append(setup_hint(repo, verdict.tree, check))

@@ -126,7 +126,8 @@ def _missing_checks(verdict: Verdict) -> list[str | None]:
     return [
         check.name
         for check in verdict.checks
-        if check.state == CheckState.MISSING and not check.missing_witnesses
+        if check.state == CheckState.MISSING
+        and not (check.missing_witnesses or check.lacks_isolation)
     ]
 
 

@@ -209,7 +209,9 @@ def server_hints(verdict: Verdict, ignores_files: bool) -> list[Hint]:
         hints.append(Hint(advice=f"if that key is yours, {ADD_KEY.format(signers)}"))
     if runnable:
         names = [check.name for check in runnable if check.name]
-        is_prepared = names and all(check.setup for check in verdict.policy.checks_named(names))
+        is_prepared = names and all(
+            check.has_setup or check.runs_in_copy for check in verdict.policy.checks_named(names)
+        )
         in_a_copy = is_prepared or not ignores_files
         run = run_command(names or ["--", YOUR_TEST_COMMAND], commit.id if in_a_copy else None)
         where = "" if in_a_copy else f"with {commit.id[:7]} checked out and unchanged"

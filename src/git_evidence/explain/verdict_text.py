@@ -121,10 +121,13 @@ def table_lines(rows: Sequence[CheckRow]) -> list[Line]:
 
 
 def _unmet_demands(check: CheckVerdict) -> list[str]:
-    """Describe what a pass still lacks for the check's ratchet and witnesses."""
+    """Describe what a pass still lacks for the check's isolation, ratchet and witnesses."""
     lines = (
         [record_text.describe_shortfall(check.ratchet_shortfall)] if check.ratchet_shortfall else []
     )
+    if check.lacks_isolation and isinstance(check.record, Receipt):
+        problem = record_text.isolation_problem(check.record)
+        lines.append(f"the check has isolate = true, so only a pass in a copy counts; {problem}")
     if check.no_baseline_reason:
         lines.append(f"its ratchet has no mark: {check.no_baseline_reason}")
     is_enforced = check.state == CheckState.MISSING

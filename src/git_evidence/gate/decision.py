@@ -18,6 +18,7 @@ from git_evidence.model.trust import Trust
 from git_evidence.model.verdict import (
     CheckVerdict,
     PolicyChange,
+    counted_passes,
     judge_checks,
     records_of,
     without_experiments,
@@ -169,6 +170,7 @@ def _with_ratchets(
         if check.ratchet:
             subject, untrusted = verdict.subject_of(check.name), judged.untrusted
             receipts = [r for r in verdict.receipts_of(judged) if r not in untrusted]
+            receipts = counted_passes(check, receipts)
             waivers = records_of(check, subject, verdict.note.of_kind(Waiver))
             waivers = [waiver for waiver in waivers if waiver not in untrusted]
             for base in (base for base in bases if base.tree != verdict.tree):

@@ -83,6 +83,11 @@ class Check(NamedTuple):
         return any(check.isolate for check in (self, *self.needed_tables))
 
     @property
+    def has_setup(self) -> bool:
+        """Whether its own `setup`, or that of a check that it needs, prepares a copy for it."""
+        return any(check.setup for check in (self, *self.needed_tables))
+
+    @property
     def is_narrowed(self) -> bool:
         """Whether its subject is less than the tree: it and all that it needs have `inputs`."""
         return bool(self.inputs) and all(table.inputs for table in self.needed_tables)

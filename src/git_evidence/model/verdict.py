@@ -51,6 +51,7 @@ class CheckVerdict(NamedTuple):
     untrusted: tuple[Receipt | Waiver, ...] = ()  # would count if the right person had signed
     ratchet_shortfall: RatchetShortfall | None = None
     no_baseline_reason: str | None = None  # why its ratchet has no earlier count to compare with
+    lacks_isolation: bool = False  # the check is isolated, and no pass of it is from a copy
 
 
 class PolicyChange(NamedTuple):
@@ -97,7 +98,10 @@ def judge_check(
     """Judge one check by its own records on one subject, as `records_of` selects them."""
     receipts, waivers, untrusted = _split_by_trust(trust, records)
     verdict = _judge_receipts(check.name, trust, receipts)
-    if not verdict.refuses and (missing := missing_witnesses(check, trust, passes_in(receipts))):
+    passes = counted_passes(check, receipts)
+    if check.isolate:
+        verdict, untrusted = _require_isolation(verdict, passes, untrusted)
+    if not verdict.refuses and (missing := missing_witnesses(check, trust, passes)):
         verdict = verdict._replace(missing_witnesses=missing)
         if needs_witnesses:
             verdict = verdict._replace(state=CheckState.MISSING, refuses=True, failures=())
@@ -107,6 +111,34 @@ def judge_check(
         )
     verdict = _with_untrusted(verdict, untrusted)
     return verdict if check.required else verdict._replace(required=False, refuses=False)
+
+
+def counted_passes(check: Check, receipts: Iterable[Receipt]) -> list[Receipt]:
+    """Return the passes that can admit the check: if it is isolated, those from a copy."""
+    return [passed for passed in passes_in(receipts) if passed.ran_isolated or not check.isolate]
+
+
+def _require_isolation(
+    verdict: CheckVerdict, passes: Sequence[Receipt], untrusted: list[Receipt | Waiver]
+) -> tuple[CheckVerdict, list[Receipt | Waiver]]:
+    """Rest an isolated check's verdict on `passes`, which are those from a copy.
+
+    Another pass still supersedes a failure in the worktree. It is taken out of `untrusted`, since
+    no signature would make it count.
+    """
+    unsigned = [r for r in passes_in(_receipts_in(untrusted)) if not r.ran_isolated]
+    untrusted = [record for record in untrusted if record not in unsigned]
+    if verdict.state in PASSING and passes:
+        return verdict._replace(record=passes[-1]), untrusted
+    if verdict.state in PASSING or (verdict.state == CheckState.MISSING and unsigned):
+        record = verdict.record or unsigned[-1]
+        missing = CheckVerdict(verdict.name, CheckState.MISSING, True, record=record)
+        return missing._replace(lacks_isolation=True), untrusted
+    return verdict, untrusted
+
+
+def _receipts_in(records: Iterable[Record]) -> list[Receipt]:
+    return [record for record in records if isinstance(record, Receipt)]
 
 
 def records_of(check: Check, subject: str, records: Iterable[Kind]) -> list[Kind]:
@@ -230,7 +262,7 @@ def _split_by_trust(
     trust: Trust, records: Sequence[CheckRecord]
 ) -> tuple[list[Receipt], list[Waiver], list[Receipt | Waiver]]:
     """Return the receipts that count, the waivers that count, and the records that do not."""
-    receipts = without_experiments([record for record in records if isinstance(record, Receipt)])
+    receipts = without_experiments(_receipts_in(records))
     waivers = [record for record in records if isinstance(record, Waiver)]
     candidates: list[Receipt | Waiver] = [*receipts, *waivers]
     untrusted = [record for record in candidates if trust.objection(record)]

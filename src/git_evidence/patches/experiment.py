@@ -26,7 +26,10 @@ class Experiments:
         self._reporter = reporter
 
     def run(self, check: Check, tree: str, host: str | None = None) -> Receipt:
-        """Run the check on the tree, here or on an ssh host, and return the receipt."""
+        """Run the check on the tree, here or on an ssh host, and return the receipt.
+
+        If a check that it needs does not pass, the receipt is that check's.
+        """
         repo, target = self.repo, self.worktree
         options = run_options_for(repo, host, None)._replace(is_experiment=True)
         if tree != target.tree:
@@ -36,12 +39,19 @@ class Experiments:
             check = check.without_inputs()
             options = options._replace(made_up_tree=True)
         job = Planner(repo, RunRequest(timeout=self.timeout)).job(target, check)
-        outcome = run_in_copies(repo, [job], 1, options, self._reporter)
+        outcome = run_in_copies(repo, [job], 1, options, self._reporter, fail_fast=True)
         for _, error in outcome.not_run:
             raise error
-        if not outcome.results:
+        if not outcome.is_complete:
             raise EvidenceError("it was interrupted before the command started")
-        return outcome.results[0].receipt
+        if outcome.not_started:
+            self._reporter.note(f"{check.name} does not start: {outcome.not_started[-1].why}")
+        return outcome.results[-1].receipt
+
+
+def is_of_a_need(receipt: Receipt, check: Check) -> bool:
+    """Return whether `Experiments.run` ended at a check that this one needs."""
+    return any(receipt.check == table.name for table in check.needed_tables)
 
 
 def failed_run_hint(receipt: Receipt) -> Hint:

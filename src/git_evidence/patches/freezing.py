@@ -20,7 +20,7 @@ from git_evidence.model.policy import Check, Policy, has_intact_spec
 from git_evidence.model.record_parts import Result
 from git_evidence.model.records import MAX_RECORDED_PATHS, Freeze
 from git_evidence.patches.drift import hash_on_disk, symlink_above
-from git_evidence.patches.experiment import Experiments, failed_run_hint
+from git_evidence.patches.experiment import Experiments, failed_run_hint, is_of_a_need
 from git_evidence.patches.frozen_set import ARTIFACT_NAME, FrozenDocument, FrozenSet, frozen_from
 from git_evidence.run.planning import absolute_path
 from git_evidence.store.local_records import created_locally, latest_local_records
@@ -80,6 +80,11 @@ def freeze(experiments: Experiments, frozen: FrozenSet) -> FrozenSet:
     repo, check = experiments.repo, frozen.check
     check = check._replace(timeout=experiments.timeout or check.timeout)
     receipt = experiments.run(check, frozen.tree or tree_of_files(repo, frozen.files))
+    if is_of_a_need(receipt, check):
+        raise EvidenceError(
+            f"nothing was frozen, since the check needs {receipt.check}, which did not pass",
+            Hint(evidence("freeze", "--check", receipt.check or ""), "to ask for a patch to that"),
+        )
     patch_may_add_program = frozen.new and receipt.never_started
     if receipt.result == Result.UNFINISHED and not patch_may_add_program:
         raise EvidenceError(

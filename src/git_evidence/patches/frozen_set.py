@@ -121,7 +121,7 @@ def _parse_check(document: FrozenDocument) -> Check:
         raise EvidenceError(f"its {error.problem}") from None
     if command_of(check) != command:
         check = check._replace(name=None, run=plain.run)
-    for path in check.products:
+    for path in (path for one in (check, *check.needed_tables) for path in one.products):
         _require_plain_path(path)
     timeout = document.timeout or 0
     return check._replace(timeout=timeout if 0 < timeout <= MAX_TIMEOUT else None)

@@ -22,7 +22,7 @@ from git_evidence.model.records import MAX_RECORDED_PATHS, Receipt, Trial
 from git_evidence.model.verdict import records_of
 from git_evidence.patches.applying import TrialRefusal, patched_tree
 from git_evidence.patches.drift import describe_drift, drift_in_snapshot, stored_tree
-from git_evidence.patches.experiment import Experiments, failed_run_hint
+from git_evidence.patches.experiment import Experiments, failed_run_hint, is_of_a_need
 from git_evidence.patches.frozen_set import FrozenSet
 from git_evidence.store.lookup import records_with_prefix
 from git_evidence.store.pending import current_notes
@@ -141,11 +141,13 @@ class TrialRunner:
             how = "fails" if receipt.is_finished else "does not finish"
             where = f" on {receipt.host.name}" if is_remote else ""
             code = self._frozen.exit_code
-            before = "" if code is None else f" (exit code {code} before the patch)"
+            is_need = is_of_a_need(receipt, self._frozen.check)
+            what = f"the needed check {receipt.check}" if is_need else "the command"
+            before = "" if code is None or is_need else f" (exit code {code} before the patch)"
             why = f"{receipt.reason or ''}{before}"
             raise TrialRefusal(
                 TrialStage.RUN,
-                f"the patch applies, and the command {how}{where}: {why}",
+                f"the patch applies, and {what} {how}{where}: {why}",
                 failed_run_hint(receipt),
             )
         # A failure that turned into a pass shows that the copy's files were the ones tested.

@@ -1,6 +1,6 @@
-"""Runs the checks of a commit, or of each commit of a range, in clean copies."""
+"""Runs the checks of commits, or of the index, in clean copies."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 
 from git_evidence.gate.subjects import Target, target_at
 from git_evidence.git.objects import Commit
@@ -19,14 +19,15 @@ from git_evidence.run.job_runs import (
     evidence_for_job,
     file_reused_receipts,
 )
-from git_evidence.run.planning import Planner, RunRequest
+from git_evidence.run.needs import JobKey, job_key, needed_keys
+from git_evidence.run.planning import Planner, RunRequest, staged_target
 from git_evidence.run.reporter import Reporter, RunSummary
 from git_evidence.run.skipping import SameTools
 from git_evidence.store.pending import current_notes
 
 
 class CommitRuns:
-    """Carries out `run --commit` and `run --range`."""
+    """Carries out `run --commit`, `run --range` and `run --staged`."""
 
     def __init__(
         self, repo: Repository, request: RunRequest, options: RunOptions, reporter: Reporter
@@ -40,7 +41,14 @@ class CommitRuns:
 
     def run_commits(self, commits: Sequence[Commit]) -> RunSummary:
         """Run the checks of these commits in order. Nothing runs if one of them lacks a check."""
-        jobs = [job for commit in commits for job in self._plan_commit(commit)]
+        return self.run_jobs([job for commit in commits for job in self._plan_commit(commit)])
+
+    def run_staged(self) -> RunSummary:
+        """Run the checks on the tree that the index holds."""
+        return self.run_jobs(self._planner.jobs(staged_target(self._repo)))
+
+    def run_jobs(self, jobs: list[Job]) -> RunSummary:
+        """Run the jobs, on any trees, except those that have passed in a copy."""
         return self._run(jobs, may_skip=not self._request.ad_hoc)
 
     def run_range(self, newest_first: Sequence[Commit]) -> RunSummary:
@@ -95,38 +103,79 @@ class CommitRuns:
                 yield next((p for p in passes if has_same_tools(job.check, p.receipt)), None)
 
     def _run(self, jobs: list[Job], may_skip: bool) -> RunSummary:
-        """Run each check once for each distinct subject. The other jobs share that receipt."""
-        passes: list[JobResult | None] = [None] * len(jobs)
-        if may_skip and not (self._request.force or self._options.host):
-            passes = list(self._earlier_passes(jobs))
-        distinct: dict[tuple[str, ...], Job] = {}
-        for job, earlier_pass in zip(jobs, passes, strict=True):
-            if earlier_pass:
-                self._reporter.skipped(earlier_pass)
-            else:
-                distinct.setdefault(_sharing_key(job), job)
-        skipped = list(filter(None, passes))
-        file_reused_receipts(self._repo, skipped)
-        if not distinct:
-            return RunSummary(jobs[-1].target, skipped)
+        """Run each check once for each distinct subject. The other jobs share that receipt.
 
+        A job that another one needs is left to `run_in_copies`, since its files must be there.
+        """
+        passes: dict[JobKey, JobResult] = {}
+        if may_skip and not (self._request.force or self._options.host):
+            passes = {job_key(p.job): p for p in self._earlier_passes(jobs) if p}
+        distinct: dict[tuple[str, ...], Job] = {}
+        for job in jobs:
+            if job_key(job) not in passes:
+                distinct.setdefault(_sharing_key(job), job)
+        needed = {key for job in distinct.values() for key in needed_keys(job)}
+        skipped = {key: passed for key, passed in passes.items() if key not in needed}
+        for earlier_pass in skipped.values():
+            self._reporter.skipped(earlier_pass)
+        file_reused_receipts(self._repo, [*skipped.values()])
+        if not distinct:
+            return RunSummary(jobs[-1].target, [*skipped.values()])
+
+        request, to_run = self._request, [*distinct.values()]
         summary = run_in_copies(
-            self._repo, [*distinct.values()], self._request.at_once, self._options, self._reporter
+            self._repo, to_run, request.at_once, self._options, self._reporter, request.fail_fast
         )
-        finished = {_sharing_key(result.job): result for result in summary.results}
+        scheduled = needed.union(map(job_key, to_run), skipped)
+        shared = self._share(summary, [job for job in jobs if job_key(job) not in scheduled])
+        keys = dict.fromkeys(key for job in jobs for key in (*needed_keys(job), job_key(job)))
+        places = {key: place for place, key in enumerate(keys)}
+        results = [*skipped.values(), *summary.results, *shared.results]
+        return summary._replace(
+            results=sorted(results, key=lambda result: places[job_key(result.job)]),
+            not_started=[*summary.not_started, *shared.not_started],
+        )
+
+    def _share(self, summary: RunSummary, jobs: Sequence[Job]) -> RunSummary:
+        """Give each of these jobs the outcome of the summary's job on the same subject."""
+        finished = {_sharing_key(result.job): result.receipt for result in summary.results}
+        held_back = {_sharing_key(entry.job): entry for entry in summary.not_started}
         notes = current_notes(self._repo)
-        results, shared = [], []
-        for job, earlier_pass in zip(jobs, passes, strict=True):
-            if earlier_pass:
-                results.append(earlier_pass)
-            elif result := finished.get(_sharing_key(job)):
-                if result.job is not job:
-                    evidence = evidence_for_job(self._repo, notes, job)
-                    result = JobResult(job, result.receipt, evidence)
-                    shared.append(result)
-                results.append(result)
-        file_reused_receipts(self._repo, shared)
-        return summary._replace(results=results)
+        results, not_started = [], []
+        for job in jobs:
+            if receipt := finished.get(_sharing_key(job)):
+                results.append(JobResult(job, receipt, evidence_for_job(self._repo, notes, job)))
+            elif entry := held_back.get(_sharing_key(job)):
+                not_started.append(entry._replace(job=job))
+        file_reused_receipts(self._repo, results)
+        return RunSummary(summary.target, results, not_started=not_started)
+
+
+def run_checks_in_copies(
+    repo: Repository,
+    wanted: Mapping[Commit, Sequence[str]],
+    options: RunOptions,
+    reporter: Reporter,
+    *,
+    at_once: int = 1,
+    fail_fast: bool = False,
+) -> RunSummary:
+    """Run the named checks of each commit, in that order, and all that they need.
+
+    No earlier pass spares a named check. With `options.chose_copy`, the failure of a check that
+    may not work in a copy is set aside. At least one commit must be given.
+    """
+    request = RunRequest(force=True, at_once=at_once, fail_fast=fail_fast)
+    planner = Planner(repo, request)
+    targets = [(target_at(repo, commit), names) for commit, names in wanted.items()]
+    jobs = [
+        planner.job(target, check)
+        for target, names in targets
+        for check in target.policy.checks_named(names)
+    ]
+    if not jobs:
+        return RunSummary(targets[-1][0], [])
+    return CommitRuns(repo, request, options, reporter).run_jobs(jobs)
 
 
 def _sharing_key(job: Job) -> tuple[str, ...]:

@@ -1,98 +1,180 @@
-"""Runs jobs in clean copies, on this machine or on another host."""
+"""Runs jobs in clean copies, on this machine or on another host, each after all that it needs."""
 
 import os
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import ExitStack, contextmanager
 from functools import partial
-from pathlib import Path
 
-from git_evidence.git.checkout import CleanCopy
 from git_evidence.git.repository import Repository
 from git_evidence.model.errors import EvidenceError
-from git_evidence.model.hints import Hint
+from git_evidence.model.record_parts import Result
+from git_evidence.run.host_worker import HostWorker, chains_for_host
 from git_evidence.run.job import Job, RunOptions
-from git_evidence.run.job_runs import JobResult, run_job
-from git_evidence.run.pool import Worker, run_in_parallel
+from git_evidence.run.job_runs import JobResult, accepted_passes, file_reused_receipts, run_job
+from git_evidence.run.needed_outputs import may_provide_outputs, provide_outputs
+from git_evidence.run.needs import NotStarted, Progress, group_by_needs, job_key, with_needs
+from git_evidence.run.pool import run_in_parallel
 from git_evidence.run.reporter import Reporter, RunSummary
 from git_evidence.run.sites.base import Console
-from git_evidence.run.sites.host import open_host_site
 from git_evidence.run.sites.local import CopySite
-from git_evidence.system.scratch import scratch_folder
+from git_evidence.run.skipping import SameTools
+from git_evidence.run.temporary_copy import TemporaryCopy
+from git_evidence.store.pending import current_notes
+from git_evidence.system.signals import stop_signal
+
+Chain = list[Job]  # jobs that run in one copy, each after those that it needs
+Outcome = tuple[Job, JobResult | NotStarted | EvidenceError]
 
 
 def run_in_copies(
-    repo: Repository, jobs: Sequence[Job], at_once: int, options: RunOptions, reporter: Reporter
+    repo: Repository,
+    jobs: Sequence[Job],
+    at_once: int,
+    options: RunOptions,
+    reporter: Reporter,
+    fail_fast: bool = False,
 ) -> RunSummary:
-    """Run the jobs, up to `at_once` at a time.
+    """Run the jobs and all that they need, up to `at_once` at a time.
 
-    Each worker has one copy, which is cleaned and checked out again for each of its jobs.
+    Each worker has one copy. Jobs that are linked by their needs go to one worker, and take turns.
     """
-    shared_paths = [path for job in jobs for path in job.check.products if os.path.isabs(path)]
+    ordered = with_needs(repo, jobs)
+    shared_paths = [path for job in ordered for path in job.check.products if os.path.isabs(path)]
     if shared_paths and at_once > 1:
         reporter.warn(f"every run writes {shared_paths[0]}, so they take turns")
         at_once = 1
-    reporter.expect(len(jobs))
-    reads_stdin = at_once == len(jobs) == 1 and not options.is_experiment
-    open_worker = partial(_open_worker, options, reporter, reads_stdin)
-    outcomes = run_in_parallel(repo, jobs, at_once, open_worker)
-    results = [outcome for outcome in outcomes if isinstance(outcome, JobResult)]
+    groups = [chains_for_host(g) if options.host else [g] for g in group_by_needs(ordered)]
+    job_count = sum(len(chain) for group in groups for chain in group)
+    reporter.expect(job_count)
+    reads_stdin = at_once == job_count == 1 and not options.is_experiment
+    progress = Progress(fail_fast)
+
+    @contextmanager
+    def open_runner(repo: Repository) -> Iterator[Callable[[list[Chain]], list[Outcome]]]:
+        worker = (
+            HostWorker(repo, options, reporter)
+            if options.host
+            else CopyWorker(repo, options, reporter, reads_stdin)
+        )
+        with worker:
+            yield _GroupRunner(repo, worker, options, reporter, progress).run
+
+    by_group = run_in_parallel(repo, groups, at_once, open_runner)
+    outcomes = [outcome for group in by_group if isinstance(group, list) for outcome in group]
+    results = [outcome for _, outcome in outcomes if isinstance(outcome, JobResult)]
     errors = {  # an error that stops several checks of one commit is reported once
         (job.target.commit, outcome.message): (job.target.commit, outcome)
-        for job, outcome in zip(jobs, outcomes, strict=True)
+        for job, outcome in outcomes
         if isinstance(outcome, EvidenceError)
     }
-    return RunSummary(jobs[-1].target, results, list(errors.values()), len(results) == len(jobs))
+    not_started = [outcome for _, outcome in outcomes if isinstance(outcome, NotStarted)]
+    is_complete = not errors and {job_key(job) for job, _ in outcomes} == {*map(job_key, ordered)}
+    return RunSummary(jobs[-1].target, results, list(errors.values()), is_complete, not_started)
 
 
-@contextmanager
-def _open_worker(
-    options: RunOptions, reporter: Reporter, reads_stdin: bool, repo: Repository
-) -> Iterator[Worker]:
-    """Make a temporary clean copy, and yield a function that runs one job in it."""
-    worktree = repo.root if repo.has_worktree else None
-    with scratch_folder() as scratch:
-        if worktree and Path(scratch).is_relative_to(worktree):
-            raise EvidenceError(
-                "temporary files go inside the worktree, where a copy would see the files above it",
-                Hint(advice="set TMPDIR to a folder outside it"),
-            )
-        # Some tools take a project's name from its folder.
-        folder = os.path.join(scratch, "copy", os.path.basename(worktree or "") or "repository")
-        state_dir = os.path.join(scratch, "state")
-        os.makedirs(folder)
-        os.mkdir(state_dir)
-        initial_entries = _entries_above(folder)
-        with CleanCopy(repo, folder, state_dir, worktree) as checkout:
-            local_site = CopySite(
-                checkout, state_dir, reads_stdin, redirects_imports=options.is_experiment
-            )
+class _GroupRunner:
+    """Gives one worker the jobs of a group, as far as they may start."""
 
-            def run_in_copy(job: Job, console: Console) -> JobResult:
-                for leftover in _entries_above(folder) - initial_entries:  # such as ../build
-                    checkout.discard(str(leftover))
-                checkout.fill(job.target.tree, job.target.commit)
-                _require_paths_inside(folder, job)
-                if options.is_experiment:  # the frozen files may include none in this folder
-                    os.makedirs(os.path.join(folder, job.check.dir), exist_ok=True)
-                if alias := options.host:
-                    with open_host_site(alias, checkout, job.check, state_dir, console) as site:
-                        return run_job(repo, site, job, options, console)
-                with local_site.processes:
-                    return run_job(repo, local_site, job, options, console)
+    def __init__(
+        self,
+        repo: Repository,
+        worker: "CopyWorker | HostWorker",
+        options: RunOptions,
+        reporter: Reporter,
+        progress: Progress,
+    ) -> None:
+        self._repo = repo
+        self._worker = worker
+        self._options = options
+        self._reporter = reporter
+        self._progress = progress
 
-            yield lambda job: reporter.run_job(partial(run_in_copy, job))
+    def run(self, group: list[Chain]) -> list[Outcome]:
+        outcomes: list[Outcome] = []
+        for chain in group:
+            for place, job in enumerate(chain):
+                if stop_signal() or self._progress.has_no_pass(job):  # in an earlier chain
+                    continue
+                if outcome := self._outcome_of(job, chain[place + 1 :]):
+                    outcomes.append((job, outcome))
+            self._worker.end_group()
+        return outcomes
+
+    def _outcome_of(self, job: Job, later: Chain) -> JobResult | NotStarted | EvidenceError | None:
+        if obstacle := self._progress.obstacle(job):
+            return obstacle
+        try:
+            result = self._reuse_pass(job, later) or self._worker.run(job, later)
+        except EvidenceError as error:
+            self._progress.note_no_pass(job)
+            return None if stop_signal() else error  # Ctrl-C kills git too
+        if result.receipt.result != Result.PASS:
+            self._progress.note_no_pass(job)
+        return result
+
+    def _reuse_pass(self, job: Job, later: Chain) -> JobResult | None:
+        """Put the outputs of a needed check's earlier pass in the copy, in place of a run."""
+        repo, options = self._repo, self._options
+        if not (job.is_implied and job.check.outputs) or options.host or options.replays:
+            return None
+        has_same_tools = SameTools(repo)
+        accepted = accepted_passes(
+            repo, current_notes(repo), job, options.host_class, needs_clean_copy=True
+        )
+        passes = [
+            passed
+            for passed in accepted
+            if has_same_tools(job.check, passed.receipt) and may_provide_outputs(repo, passed)
+        ]
+        reused: list[JobResult] = []
+
+        def write_outputs(root: str) -> bool:
+            reused.extend(filter(None, [provide_outputs(repo, root, passes)]))
+            return bool(reused)
+
+        if not (passes and self._worker.provide(job, write_outputs, later)):
+            return None
+        file_reused_receipts(repo, reused)
+        self._reporter.skipped(reused[0])
+        return reused[0]
 
 
-def _entries_above(folder: str) -> set[Path]:
-    """Return what the two folders above the copy hold. Both are temporary."""
-    return {path for parent in Path(folder).parents[:2] for path in parent.iterdir()}
+class CopyWorker(ExitStack):
+    """Runs one group of jobs after another in a temporary copy."""
 
+    def __init__(
+        self, repo: Repository, options: RunOptions, reporter: Reporter, reads_stdin: bool
+    ) -> None:
+        super().__init__()
+        self._repo, self._options, self._reporter = repo, options, reporter
+        self._reads_stdin = reads_stdin
+        self._copy: TemporaryCopy | None = None
+        self._is_filled = False
 
-def _require_paths_inside(folder: str, job: Job) -> None:
-    """Raise if a symbolic link takes the check's folder, reports or outputs out of the copy."""
-    for path in (job.check.dir, *job.check.products):
-        if not os.path.isabs(path) and not Path(folder, path).resolve().is_relative_to(folder):
-            raise EvidenceError(
-                f"{path} leads outside the clean copy",
-                Hint(advice="use a path inside it that crosses no link"),
-            )
+    def run(self, job: Job, later: Sequence[Job] = ()) -> JobResult:
+        return self._reporter.run_job(partial(self._run, job))
+
+    def provide(
+        self, job: Job, write_outputs: Callable[[str], bool], later: Sequence[Job] = ()
+    ) -> bool:
+        return not job.check.setup and write_outputs(self._prepare(job).folder)
+
+    def end_group(self) -> None:
+        self._is_filled = False
+
+    def _run(self, job: Job, console: Console) -> JobResult:
+        self._prepare(job)
+        with self._site.processes:
+            return run_job(self._repo, self._site, job, self._options, console)
+
+    def _prepare(self, job: Job) -> TemporaryCopy:
+        is_experiment = self._options.is_experiment
+        if not (copy := self._copy):
+            copy = self._copy = self.enter_context(TemporaryCopy(self._repo))
+            self._site = CopySite(copy.checkout, copy.state_dir, self._reads_stdin, is_experiment)
+        if not (self._is_filled and job.check.needs):
+            copy.fill(job)
+        self._is_filled = True
+        if is_experiment:  # the frozen files may include none in this folder
+            os.makedirs(os.path.join(copy.folder, job.check.dir), exist_ok=True)
+        return copy

@@ -16,6 +16,8 @@ class Job(NamedTuple):
     check: Check
     subject: str
     default_branch: DefaultBranch  # its gate and signers decide which receipts count
+    is_implied: bool = False  # whether it has to run only for the sake of a job that needs it
+    sees_other_files: bool = False  # whether its copy has the files of a check it does not need
 
 
 class RunOptions(NamedTuple):

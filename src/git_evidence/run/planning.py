@@ -5,11 +5,14 @@ from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 from git_evidence.gate.default_branch import fetched_default_branch
+from git_evidence.gate.policies import policy_of
 from git_evidence.gate.subjects import Target, subject_of, target_at
+from git_evidence.git.command import GitError
 from git_evidence.git.objects import Commit
 from git_evidence.git.repository import Repository
+from git_evidence.git.snapshot import staged_tree
 from git_evidence.model.errors import EvidenceError
-from git_evidence.model.hints import YOUR_TEST_COMMAND, Hint, evidence, run_command
+from git_evidence.model.hints import YOUR_TEST_COMMAND, Hint, evidence, git, run_command
 from git_evidence.model.policy import POLICY_FILE, Check, Policy, product_problem
 from git_evidence.run.job import Job
 
@@ -22,6 +25,7 @@ class RunRequest(NamedTuple):
     timeout: float | None = None
     force: bool = False  # whether to run a check that has passed already
     at_once: int = 1
+    fail_fast: bool = False  # whether to start nothing more once a check has not passed
 
 
 def absolute_path(typed: str) -> str:
@@ -67,8 +71,11 @@ class Planner:
         return [self.job(target, check) for check in checks]
 
     def job(self, target: Target, check: Check) -> Job:
-        if self._request.timeout:
-            check = check._replace(timeout=self._request.timeout)
+        if timeout := self._request.timeout:
+            tables = tuple(table._replace(timeout=timeout) for table in check.needed_tables)
+            check = check._replace(timeout=timeout, needed_tables=tables)
+        for needed in check.needed:  # raises now, and not once other jobs have run
+            subject_of(self._repo, needed, target.tree)
         return Job(target, check, subject_of(self._repo, check, target.tree), self._default_branch)
 
     def jobs_in_a_range(self, commit: Commit) -> Iterator[Job]:
@@ -77,6 +84,23 @@ class Planner:
         for check in [request.ad_hoc] if request.ad_hoc else target.policy.checks:
             if check.name in request.names or (check.required and not request.names):
                 yield self.job(target, check)
+
+
+def staged_target(repo: Repository) -> Target:
+    """Return the tree that `git commit` would commit now."""
+    if not repo.has_worktree:
+        raise EvidenceError("a bare repository has no index", Hint(run_command(commit="HEAD")))
+    try:
+        tree = staged_tree(repo)
+    except GitError as error:
+        has_conflicts = "unmerged" in error.message
+        problem = "it has conflicts" if has_conflicts else error.message
+        raise EvidenceError(f"cannot test the index: {problem}", Hint(git("status"))) from None
+    head, policy = repo.head(), policy_of(repo, tree)
+    if policy is None and repo.id_on_disk(POLICY_FILE):
+        raise EvidenceError(f"{POLICY_FILE} is not staged", Hint(git("add", f":/{POLICY_FILE}")))
+    changes = repo.diff(head.tree, tree) if head else []
+    return Target(head, tree, policy or Policy(), [change.path for change in changes])
 
 
 def _choose(policy: Policy, names: Sequence[str]) -> list[Check]:

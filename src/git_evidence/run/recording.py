@@ -223,8 +223,9 @@ class RunRecorder:
             result,
             used_worktree=bool(self._worktree_paths),
             made_up_tree=options.made_up_tree,
-            has_setup=bool(check.setup),
+            has_setup=check.has_setup,
         )
+        is_set_aside |= result == Result.PASS and self._job.sees_other_files
         receipt = Receipt(
             check=check.name,
             spec=redact(Spec.from_json(check.spec)),
@@ -236,7 +237,7 @@ class RunRecorder:
             fingerprint=progress.fingerprint,
             model_channel=options.model_channel,
             provenance=redact(options.provenance),
-            replays=options.replays,
+            replays=None if self._job.is_implied else options.replays,
             made_up_tree=options.made_up_tree,
             commit=target.commit.id if target.commit else None,
             recorded_tree=target.tree,

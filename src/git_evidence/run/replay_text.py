@@ -25,17 +25,23 @@ def command_lines(receipt: Receipt, job: Job) -> list[Line]:
 
 def check_lines(source: str, check: Check) -> list[Line]:
     """Describe a check that comes from a note: everything that decides what runs, in full."""
+    lines = [f"the command of {source} is from a note; your policy does not define it:"]
+    lines += _definition_rows(check, "  ")
+    for needed in check.needed_tables:
+        lines += [f"  needs  {needed.name}, which runs first:", *_definition_rows(needed, "    ")]
+    return list(lines)
+
+
+def _definition_rows(check: Check, indent: str) -> list[str]:
     rows = {
         "setup": format_command(check.setup),
         "run": format_command(check.run),
         "dir": "" if check.dir == "." else check.dir,
         "env": shlex.join(f"{name}={value}" for name, value in check.env.items()),
         "reads": shlex.join(check.products),
+        "keep": shlex.join(check.keep),
     }
-    return [
-        f"the command of {source} is from a note; your policy does not define it:",
-        *(f"  {label:<6} {text}" for label, text in rows.items() if text),
-    ]
+    return [f"{indent}{label:<6} {text}" for label, text in rows.items() if text]
 
 
 def comparison_lines(

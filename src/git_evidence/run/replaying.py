@@ -31,7 +31,7 @@ def plan_replay(repo: Repository, receipt: Receipt, timeout: float | None) -> Re
     target = receipt_target(repo, receipt)
     from_policy = _check_from_policy(repo, receipt)
     check = from_policy or _check_from_receipt(repo, receipt)
-    timeout = timeout or check.timeout or recorded_timeout(receipt)
+    check = check._replace(timeout=check.timeout or recorded_timeout(receipt))
     planner = Planner(repo, RunRequest(timeout=timeout))
     return ReplayPlan(planner.job(target, check), needs_consent=from_policy is None)
 
@@ -85,7 +85,8 @@ def _check_from_receipt(repo: Repository, receipt: Receipt) -> Check:
         check = check_from_spec(receipt.check, receipt.spec.json)
     except PolicyError as error:
         raise EvidenceError(f"{short_id} cannot be replayed: its {error.problem}") from None
-    outside = [path for path in (check.dir, *check.products) if escapes_folder(path)]
+    paths = (path for one in (check, *check.needed_tables) for path in (one.dir, *one.products))
+    outside = list(filter(escapes_folder, paths))
     if outside and not created_locally(repo, [receipt]):
         raise EvidenceError(f"{short_id} cannot be replayed: {outside[0]} leads outside the tree")
     return check

@@ -8,6 +8,7 @@ from git_evidence.git.objects import Commit
 from git_evidence.model.errors import EvidenceError
 from git_evidence.model.record_parts import Result
 from git_evidence.run.job_runs import JobResult
+from git_evidence.run.needs import NotStarted
 from git_evidence.run.sites.base import Console
 
 
@@ -33,12 +34,13 @@ class RunSummary(NamedTuple):
     target: Target  # for a range, the newest commit
     results: list[JobResult]
     not_run: Sequence[tuple[Commit | None, EvidenceError]] = ()
-    is_complete: bool = True  # whether every job has a result
+    is_complete: bool = True  # whether every job has a result, or is in `not_started`
+    not_started: Sequence[NotStarted] = ()
 
     @property
     def passed(self) -> bool:
         all_passed = all(result.receipt.result == Result.PASS for result in self.results)
-        return all_passed and self.is_complete and not self.not_run
+        return all_passed and self.is_complete and not (self.not_run or self.not_started)
 
     def followed_by(self, later: "RunSummary") -> "RunSummary":
         """Return one summary of both sets of runs."""
@@ -47,4 +49,5 @@ class RunSummary(NamedTuple):
             [*self.results, *later.results],
             [*self.not_run, *later.not_run],
             self.is_complete and later.is_complete,
+            [*self.not_started, *later.not_started],
         )

@@ -18,7 +18,7 @@ from git_evidence.git.excludes import ignore_rules
 from git_evidence.git.objects import Commit
 from git_evidence.git.repository import Repository
 from git_evidence.model.hints import Hint, evidence, git, run_command
-from git_evidence.model.phrases import join_truncated, pluralize
+from git_evidence.model.phrases import format_command, join_truncated, pluralize
 from git_evidence.model.record_parts import Result
 from git_evidence.model.verdict import CheckState, without_experiments
 from git_evidence.run.job_runs import JobResult
@@ -60,7 +60,7 @@ def result_lines(result: JobResult, with_commit: bool = False) -> list[Line]:
 
 def closing_lines(repo: Repository, summary: RunSummary) -> list[Line]:
     """Return the errors, warnings and hints that follow the runs on one tree."""
-    lines, results = _not_run_lines(summary), summary.results
+    lines, results = [*_not_run_lines(summary), *not_started_lines(summary)], summary.results
     if not results:
         return lines
     lines += lockout_lines(results[-1].job.target.policy)
@@ -95,7 +95,7 @@ def range_lines(repo: Repository, summary: RunSummary, resumes: bool) -> list[Li
         for result in results
         if result.receipt.result != Result.PASS
     )
-    lines = _not_run_lines(summary, with_commit=True)
+    lines = _not_run_lines(summary, with_commit=True) + not_started_lines(summary, with_commit=True)
     if without_pass:
         names = join_truncated(list(without_pass), 10)
         lines.append(HighlightedLine(f"evidence: {tally}; ", "no pass", f" for {names}"))
@@ -131,7 +131,32 @@ def run_document(summary: RunSummary) -> dict[str, Any]:
             {"commit": commit and commit.id, "why": error.message}
             for commit, error in summary.not_run
         ],
+        "not_started": [
+            {
+                "name": entry.job.check.name,
+                "commit": entry.job.target.commit and entry.job.target.commit.id,
+                "needs": entry.need,
+                "why": entry.why,
+            }
+            for entry in summary.not_started
+        ],
     }
+
+
+def not_started_lines(summary: RunSummary, with_commit: bool = False) -> list[Line]:
+    """Name the checks that a need held back, or --fail-fast. Of a range, only the first few."""
+    entries = summary.not_started
+    shown = entries[:MAX_ERRORS_SHOWN] if with_commit else entries
+    lines: list[Line] = []
+    for entry in shown:
+        commit = f"{_short_commit(entry.job.target.commit)} " if with_commit else ""
+        name = entry.job.check.name or format_command(entry.job.check.run)
+        lines.append(
+            HighlightedLine(f"evidence: {commit}{name}  ", "not started", f"  {entry.why}")
+        )
+    if more := len(entries) - len(shown):
+        lines.append(f"evidence: and {more} more did not start")
+    return lines
 
 
 def _skipped_line(prefix: str, result: JobResult) -> Line:
@@ -139,6 +164,8 @@ def _skipped_line(prefix: str, result: JobResult) -> Line:
     where = "this tree" if receipt.tree == result.job.target.tree else "the same inputs"
     reason = f"it passed on {where} {record_text.format_age(receipt)} ({receipt.short_id})"
     state = result.evidence.verdict.state
+    if result.job.is_implied:
+        return HighlightedLine(prefix, state, f"  skipped: {reason}, and its outputs are in place")
     return HighlightedLine(prefix, state, f"  skipped: {reason}; --force runs it again")
 
 
@@ -181,6 +208,8 @@ def _refusal_reason(result: JobResult) -> str:
     verdict, trust = result.evidence.verdict, result.evidence.trust
     if verdict.state == CheckState.FLAKY:
         return 'the policy has flaky = "refuse"'
+    if not verdict.failures:
+        return f"it is isolated, and {record_text.isolation_problem(result.receipt)}"
     failure = verdict.failures[-1]
     in_copy = ", in a clean copy" if failure.clean_copy else ""
     return f"the failure {failure.short_id} (class {trust.host_class(failure)}{in_copy}) stands"
@@ -245,7 +274,7 @@ def _clean_copy_hint(repo: Repository, result: JobResult) -> Hint | None:
             " or installed by `setup`"
         )
     has_other_cause = receipt.result == Result.UNFINISHED and not receipt.lacked_command
-    if check.setup or has_other_cause or not check.name:
+    if check.has_setup or has_other_cause or not check.name:
         return None
     return setup_hint(repo, result.job.target.tree, check)
 

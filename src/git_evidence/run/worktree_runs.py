@@ -1,7 +1,7 @@
-"""Runs checks on the worktree as it is, with its uncommitted changes."""
+"""Runs checks on the worktree as it is, with its uncommitted changes: in place, or in a copy."""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, nullcontext
 from functools import partial
 from itertools import combinations, product
@@ -10,7 +10,8 @@ from git_evidence.gate.subjects import Target
 from git_evidence.gate.worktree import as_target, open_worktree
 from git_evidence.git.repository import Repository
 from git_evidence.model.errors import EvidenceError
-from git_evidence.run.copies import run_in_copies
+from git_evidence.model.policy import Check
+from git_evidence.run.commit_runs import CommitRuns
 from git_evidence.run.job import Job, RunOptions
 from git_evidence.run.job_runs import (
     JobResult,
@@ -19,11 +20,14 @@ from git_evidence.run.job_runs import (
     file_reused_receipts,
     run_job,
 )
+from git_evidence.run.needed_outputs import provide_outputs
+from git_evidence.run.needs import NotStarted, with_needs
 from git_evidence.run.planning import Planner, RunRequest
-from git_evidence.run.pool import Worker, run_in_parallel
+from git_evidence.run.pool import run_in_parallel
 from git_evidence.run.reporter import Reporter, RunSummary
 from git_evidence.run.sites.local import WorktreeSite
 from git_evidence.run.skipping import SameTools, outputs_on_disk
+from git_evidence.run.worktree_queue import WorktreeQueue
 from git_evidence.store.pending import current_notes
 from git_evidence.system.signals import stop_signal
 
@@ -40,24 +44,69 @@ class WorktreeRuns(ExitStack):
         self._options = options
         self._reporter = reporter
         self._planner = Planner(repo, request)
+        self._needed: set[str | None] = set()  # the checks that a check which will run needs
         self._outputs_matter = False  # whether a check will run, and so may use another's outputs
 
     def run(self) -> RunSummary:
-        """Run the requested checks. A failure does not stop the later checks; a signal does."""
-        jobs, at_once = self._planner.jobs(self._take_snapshot()), self._request.at_once
-        if self._options.host:
-            return run_in_copies(self._repo, jobs, at_once, self._options, self._reporter)
-        if not self._request.ad_hoc and any(c.outputs for c in jobs[0].target.policy.checks):
-            self._outputs_matter = self._request.force or not all(
+        """Run the requested checks. A failure does not stop the later checks; a signal does.
+
+        Those that run in a copy all test the first snapshot, whatever is edited meanwhile. They
+        come last, so that the others see that snapshot too, unless --fail-fast makes order matter.
+        """
+        jobs = self._planner.jobs(self._take_snapshot())
+        in_copy = [job for job in jobs if job.check.runs_in_copy or self._options.host]
+        names = {name for job in in_copy for name in (job.check.name, *_needed_names(job.check))}
+        for_copies = [job for job in jobs if job.check.name in names]
+        for_worktree = [job for job in jobs if job.check.name not in names]
+        copies = CommitRuns(self._repo, self._request, self._options, self._reporter)
+        if not for_worktree:
+            return copies.run_jobs(for_copies)
+        if not for_copies:
+            return self._run_in_worktree(for_worktree)
+        if jobs[0] is for_worktree[0] or not self._request.fail_fast:
+            first = self._run_in_worktree(for_worktree)
+            return first.followed_by(
+                self._stopped(first, for_copies) or copies.run_jobs(for_copies)
+            )
+        first = copies.run_jobs(for_copies)
+        if stopped := self._stopped(first, for_worktree):
+            return first.followed_by(stopped)
+        target = self._take_snapshot()
+        later = self._run_in_worktree([self._planner.job(target, j.check) for j in for_worktree])
+        return first.followed_by(later)._replace(target=first.target)
+
+    def _stopped(self, so_far: RunSummary, remaining: Sequence[Job]) -> RunSummary | None:
+        """Return the summary of the remaining jobs, if a signal or --fail-fast stops them."""
+        if stop_signal():
+            return RunSummary(so_far.target, [], is_complete=False)
+        if self._request.fail_fast and not so_far.passed:
+            return RunSummary(
+                so_far.target, [], not_started=[NotStarted(j, None) for j in remaining]
+            )
+        return None
+
+    def _run_in_worktree(self, jobs: list[Job]) -> RunSummary:
+        at_once, request = self._request.at_once, self._request
+        if not request.ad_hoc and any(c.outputs for c in jobs[0].target.policy.checks):
+            self._outputs_matter = request.force or not all(
                 map(self._has_pass_with_same_tools, jobs)
             )
         if self._outputs_matter:
             jobs = [*self._outdated_builds(jobs), *jobs]
+        jobs = self._with_needs(jobs)
         if at_once > 1 and (names := _conflicting_checks(jobs)):
             self._reporter.warn(f"{names} may write the same file, so the checks take turns")
             at_once = 1
-        results = list(self._run_in_groups(jobs, at_once))
-        return RunSummary(jobs[0].target, results, is_complete=len(results) == len(jobs))
+        queue = WorktreeQueue(jobs, request.fail_fast)
+        self._run_in_groups(queue, jobs[0].target, at_once)
+        return RunSummary(jobs[0].target, queue.results, (), queue.is_empty, queue.not_started)
+
+    def _with_needs(self, jobs: Sequence[Job]) -> list[Job]:
+        """Add the needs of the jobs that will run, each before the jobs that need it."""
+        will_run = [j for j in jobs if j.check.needs and not self._passes_that_spare(j)[0]]
+        self._needed = {name for job in will_run for name in _needed_names(job.check)}
+        ordered = with_needs(self._repo, jobs)
+        return [job for job in ordered if not job.is_implied or job.check.name in self._needed]
 
     def _take_snapshot(self) -> Target:
         """Snapshot the worktree, in place of the previous snapshot."""
@@ -74,9 +123,12 @@ class WorktreeRuns(ExitStack):
         gate would never ask for them again. Yet the outputs on disk are not those of that pass.
         """
         target, requested = jobs[0].target, {job.check.name for job in jobs}
+        needed = {name for job in jobs for name in _needed_names(job.check)}
         names = [check.name for check in target.policy.checks]
         for check in target.policy.checks[: max(map(names.index, requested))]:
-            if check.name in requested or not (on_disk := outputs_on_disk(self._repo.root, check)):
+            if check.name in requested or check.name in needed or check.runs_in_copy:
+                continue
+            if not (on_disk := outputs_on_disk(self._repo.root, check)):
                 continue
             job = self._planner.job(target, check)
             passes = evidence_for_job(self._repo, current_notes(self._repo), job).trusted_passes
@@ -87,26 +139,26 @@ class WorktreeRuns(ExitStack):
             elif passes and all(passed.outputs != on_disk for passed in passes):
                 yield job
 
-    def _run_in_groups(self, jobs: Sequence[Job], at_once: int) -> Iterator[JobResult]:
+    def _run_in_groups(self, queue: WorktreeQueue, target: Target, at_once: int) -> None:
         """Run `at_once` checks at a time, taking a new snapshot after each group has ended."""
-        target, waiting = jobs[0].target, [job.check for job in jobs]
-        while waiting and not stop_signal():
+        while not (queue.is_empty or stop_signal()):
             group: list[Job] = []
-            while waiting and len(group) < at_once:
-                job = self._planner.job(target, waiting.pop(0))
+            plan = partial(self._planner.job, target)
+            while len(group) < at_once and (job := queue.take(plan, running=group)):
                 if earlier_pass := self._skip_if_passed(job):
-                    yield earlier_pass
-                else:
+                    queue.add_result(earlier_pass, has_files=self._is_needed(job))
+                elif not queue.put_back_for_needs(job, plan):
                     group.append(job)
             if len(group) > 1:
-                yield from self._run_in_parallel(group)
+                for result in self._run_in_parallel(group):
+                    queue.add_result(result)
             elif group:
-                yield self._run_job(self._repo, group[0])
-            if waiting and not stop_signal():
+                queue.add_result(self._run_job(self._repo, group[0]))
+            if not (queue.is_empty or stop_signal()):
                 target = self._take_snapshot()
 
     def _run_in_parallel(self, group: Sequence[Job]) -> Iterator[JobResult]:
-        def open_worker(repo: Repository) -> nullcontext[Worker]:
+        def open_worker(repo: Repository) -> nullcontext[Callable[[Job], JobResult]]:
             return nullcontext(partial(self._run_job, repo))
 
         for outcome in run_in_parallel(self._repo, group, len(group), open_worker):
@@ -117,22 +169,36 @@ class WorktreeRuns(ExitStack):
 
     def _skip_if_passed(self, job: Job) -> JobResult | None:
         """Report and return the earlier pass that makes the job unnecessary, if there is one."""
-        if self._request.force or self._request.ad_hoc:
-            return None
+        passes, obstacle = self._passes_that_spare(job)
+        if obstacle:
+            self._reporter.note(f"{job.check.name} runs again: it has passed, but {obstacle}")
+        if passes:
+            file_reused_receipts(self._repo, passes[:1])
+            self._reporter.skipped(passes[0])
+        return passes[0] if passes else None
+
+    def _passes_that_spare(self, job: Job) -> tuple[list[JobResult], str | None]:
+        """Return the passes that make the job unnecessary, or else why those it has do not.
+
+        The outputs of a needed check are restored for that, where they can be.
+        """
+        if self._request.ad_hoc or (self._request.force and not job.is_implied):
+            return [], None
         if not (passes := self._accepted_passes(job)):
-            return None
-        obstacle = "with other tools or packages"
-        passes = [p for p in passes if self._has_same_tools(job.check, p.receipt)]
-        if passes and self._outputs_matter:
-            obstacle = "its outputs on disk are not those of that run"
+            return [], None
+        if not (passes := [p for p in passes if self._has_same_tools(job.check, p.receipt)]):
+            return [], "with other tools or packages"
+        if self._is_needed(job):
+            if not job.check.outputs:
+                return [], "another check needs its files, and it declares no outputs"
+            passes = list(filter(None, [provide_outputs(self._repo, self._repo.root, passes)]))
+        elif self._outputs_matter:
             on_disk = outputs_on_disk(self._repo.root, job.check)
             passes = [p for p in passes if p.receipt.outputs == on_disk]
-        if not passes:
-            self._reporter.note(f"{job.check.name} runs again: it has passed, but {obstacle}")
-            return None
-        file_reused_receipts(self._repo, passes[:1])
-        self._reporter.skipped(passes[0])
-        return passes[0]
+        return passes, None if passes else "its outputs on disk are not those of that run"
+
+    def _is_needed(self, job: Job) -> bool:
+        return job.is_implied or job.check.name in self._needed
 
     def _has_pass_with_same_tools(self, job: Job) -> bool:
         return any(self._has_same_tools(job.check, p.receipt) for p in self._accepted_passes(job))
@@ -145,9 +211,15 @@ class WorktreeRuns(ExitStack):
         return self._reporter.run_job(partial(run_job, repo, self._site, job, self._options))
 
 
+def _needed_names(check: Check) -> list[str | None]:
+    return [table.name for table in check.needed_tables]
+
+
 def _conflicting_checks(jobs: Sequence[Job]) -> str | None:
     """Name two checks that could mistake each other's reports or outputs for their own."""
     for first, second in combinations((job.check for job in jobs), 2):
+        if first.name in _needed_names(second):  # they take turns anyway
+            continue
         for left, right in product(first.products, second.products):
             if _may_cover(left, right) or _may_cover(right, left):
                 return f"{first.name} and {second.name}"

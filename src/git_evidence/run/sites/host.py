@@ -47,7 +47,7 @@ EXPORTED_NAME = re.compile(r"(?m)^(?:export|declare -\w+) ([A-Za-z_]\w*)=", re.A
 @contextmanager
 def open_host_site(
     alias: str, checkout: CleanCopy, check: Check, state_dir: str, console: Console
-) -> Iterator[Site]:
+) -> Iterator["HostSite"]:
     """Connect to the host and send it the copy. Remove the copy there afterwards."""
     if outside := [path for path in check.products if os.path.isabs(path)]:
         raise EvidenceError(
@@ -152,6 +152,10 @@ class HostSite(Site):
                 repository.prefix + path for path in modified if path in repository.copy.files
             ]
         return changed, []
+
+    def forget_downloads(self) -> None:
+        """Prepare for another run in this copy, which may write files of the same names."""
+        self._download_dir = tempfile.mkdtemp(dir=self._download_dir)
 
     def _require(self, line: str, problem: str = "a step on the host failed") -> bytes:
         """Run a shell line on the host and return its output. If it fails, set `problem`."""
