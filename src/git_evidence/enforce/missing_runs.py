@@ -86,7 +86,9 @@ class _MissingRuns:
             if key not in self._started:
                 self._started.add(key)
                 checks.append(check)
-        in_worktree = [check for check in checks if not needs_a_copy(verdict, check)]
+        for_copy = [check for check in checks if needs_a_copy(verdict, check)]
+        in_copy = {one.name for check in for_copy for one in (check, *check.needed_tables)}
+        in_worktree = [check for check in checks if check.name not in in_copy]
         results: dict[str | None, Result] = {}
         if in_worktree and self._worktree_holds(judged.commit):
             # An edit or a leftover file can move the later checks to another tree.

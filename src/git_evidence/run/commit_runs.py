@@ -1,6 +1,6 @@
 """Runs the checks of commits, or of the index, in clean copies."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 
 from git_evidence.gate.subjects import Target, target_at
 from git_evidence.git.objects import Commit
@@ -27,7 +27,7 @@ from git_evidence.store.pending import current_notes
 
 
 class CommitRuns:
-    """Carries out `run --commit`, `run --range` and `run --staged`."""
+    """Carries out `run --commit`, `--range` and `--staged`, and the runs of `push` and `watch`."""
 
     def __init__(
         self, repo: Repository, request: RunRequest, options: RunOptions, reporter: Reporter
@@ -149,33 +149,6 @@ class CommitRuns:
                 not_started.append(entry._replace(job=job))
         file_reused_receipts(self._repo, results)
         return RunSummary(summary.target, results, not_started=not_started)
-
-
-def run_checks_in_copies(
-    repo: Repository,
-    wanted: Mapping[Commit, Sequence[str]],
-    options: RunOptions,
-    reporter: Reporter,
-    *,
-    at_once: int = 1,
-    fail_fast: bool = False,
-) -> RunSummary:
-    """Run the named checks of each commit, in that order, and all that they need.
-
-    No earlier pass spares a named check. With `options.chose_copy`, the failure of a check that
-    may not work in a copy is set aside. At least one commit must be given.
-    """
-    request = RunRequest(force=True, at_once=at_once, fail_fast=fail_fast)
-    planner = Planner(repo, request)
-    targets = [(target_at(repo, commit), names) for commit, names in wanted.items()]
-    jobs = [
-        planner.job(target, check)
-        for target, names in targets
-        for check in target.policy.checks_named(names)
-    ]
-    if not jobs:
-        return RunSummary(targets[-1][0], [])
-    return CommitRuns(repo, request, options, reporter).run_jobs(jobs)
 
 
 def _sharing_key(job: Job) -> tuple[str, ...]:

@@ -15,7 +15,7 @@ def may_not_work_in_a_copy(repo: Repository, job: Job) -> bool:
     Such a pass may be on any tree. It is looked for among this repository's latest runs, and on
     the commit's nearest ancestors. A policy that isolates the check says that it works there.
     """
-    if job.check.setup or job.check.runs_in_copy:
+    if job.check.has_setup or job.check.runs_in_copy:
         return False
     notes, definition = current_notes(repo), job.check.definition
     keys = (key for c in first_parents(repo, job.target.commit) for key in (c.id, c.tree))
