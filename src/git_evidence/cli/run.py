@@ -91,6 +91,7 @@ MAX_JOBS = 256
 @host_class_option
 @model_options
 @click.option("--force", is_flag=True, help="Run a check that already passes on this tree.")
+@click.option("--fresh", is_flag=True, help="Run again, in a copy that has no kept folders.")
 @click.option("--fail-fast", is_flag=True, help="Start no check after one has not passed.")
 @json_option
 def run(
@@ -107,6 +108,7 @@ def run(
     host_class: str | None,
     model_channel: str,
     force: bool,
+    fresh: bool,
     fail_fast: bool,
     as_json: bool,
     **model: Any,
@@ -124,12 +126,13 @@ def run(
         provenance = model_provenance(model)
         options_per_host = [
             run_options_for(repo, host, host_class)._replace(
-                model_channel=ModelChannel(model_channel), provenance=provenance
+                model_channel=ModelChannel(model_channel), provenance=provenance, fresh=fresh
             )
             for host in dict.fromkeys(hosts or (None,))
         ]
         ad_hoc = ad_hoc_check(repo, command, junit, outputs) if command else None
-        request = RunRequest(names, ad_hoc, timeout, force or bool(provenance), jobs, fail_fast)
+        force = force or fresh or bool(provenance)
+        request = RunRequest(names, ad_hoc, timeout, force, jobs, fail_fast)
         commits = _chosen_commits(repo, revs, spans)
         summaries = []
         for options in options_per_host:

@@ -47,6 +47,7 @@ def receipt_columns(receipt: Receipt, trust: Trust = TRUST_ANYONE) -> list[str]:
         host_class += ", self-reported"
     who = "@".join(filter(None, (host.user, host.name)))
     clean = ", clean copy" if receipt.clean_copy else ""
+    clean += " with kept folders" if receipt.kept_folders else ""
     where = truncate(f"{who} ({host_class}{clean})".strip(), 80) if host.name or host_class else ""
     exit_code = "" if receipt.exit_code is None else f"exit {receipt.exit_code}"
     return [

@@ -6,22 +6,32 @@ its promisor remote all work.
 
 import os
 import shutil
-import tempfile
 from collections.abc import Iterator
-from contextlib import ExitStack
+from contextlib import ExitStack, suppress
 from pathlib import Path
 from typing import BinaryIO
 
 from git_evidence.git.command import Git, GitError, config_options, join_z, split_z, wait_for_output
-from git_evidence.git.leftovers import LeftoverRemover, TouchTracker
+from git_evidence.git.copy_state import (
+    IN_USE,
+    INTACT,
+    CopyState,
+    read_state,
+    submodule_state_dir,
+    untracked_folders,
+)
+from git_evidence.git.leftovers import changed_folders, find_leftovers, next_tick, stamp_folders
 from git_evidence.git.lfs import filters_of
-from git_evidence.git.objects import Commit, empty_tree, entry_at, object_format, read_commit
-from git_evidence.git.repository import Repository
+from git_evidence.git.objects import SUBMODULE, Commit, entry_at, object_format, read_commit
+from git_evidence.git.repository import GITLINK, FileChange, Repository
 from git_evidence.git.snapshot import PRIVATE_INDEX_OPTIONS
 from git_evidence.git.submodules import open_submodule
 from git_evidence.model import hints
 from git_evidence.model.errors import EvidenceError
 from git_evidence.model.hints import Hint
+from git_evidence.model.policy import json_digest
+from git_evidence.system.checked_json import write_checked_json
+from git_evidence.system.folders import discard
 
 #: In info/attributes, this makes git read and write every file byte for byte.
 VERBATIM_ATTRIBUTES = "* -text -ident -filter -working-tree-encoding"
@@ -49,21 +59,27 @@ class CleanCopy(ExitStack):
 
     For each run, call `fill`, then `mark_in_use`, and after the run `changed_files`.
 
-    `state_dir` is a folder for the copy's index and other private files. `user_worktree` is the
-    user's own checkout of `source`, if there is one; submodules are looked for there first.
+    `state_dir` holds the copy's index and state, with which a later process can reuse the files.
+    `temp_dir` is for this process alone. `user_worktree` is the user's own checkout of `source`,
+    if there is one; submodules are looked for there first.
     """
 
     def __init__(
-        self, source: Repository, folder: str, state_dir: str, user_worktree: str | None
+        self,
+        source: Repository,
+        folder: str,
+        state_dir: Path,
+        temp_dir: str,
+        user_worktree: str | None,
     ) -> None:
         super().__init__()
         self.source = source
         self.folder = folder
-        self._state_dir = state_dir  # shared with the copies of submodules
+        self._state_dir = state_dir
+        self._temp_dir = temp_dir
         self._user_worktree = user_worktree
-        self._private_dir = Path(state_dir, os.urandom(8).hex())
-        self._private_dir.mkdir()
-        self._index = self._private_dir / "index"
+        self._index = state_dir / "index"
+        self._git_dir_template = Path(temp_dir, os.urandom(8).hex(), "template")
         locations = {
             "GIT_DIR": source.git_dir,
             "GIT_WORK_TREE": folder,
@@ -74,50 +90,40 @@ class CleanCopy(ExitStack):
             {**source.git.env, **locations, **LFS_VARIABLES},
             PRIVATE_INDEX_OPTIONS + config_options(EXACT_FILE_SETTINGS + LFS_SETTINGS),
         )
+        self._settings = _checkout_settings(source)
+        self._state = read_state(state_dir, INTACT)
         self._submodules: dict[str, tuple[CleanCopy, str]] = {}  # path: (copy, recorded id)
-        self._reusable = False
-        self._touches = TouchTracker()
-        self._folder_mode = 0
-        self.files: set[str] = set()  # the tree's paths, without its submodules
+        self._matches_index = False  # whether git has just found every file untouched
         self.tree = ""
         self.commit: Commit | None = None
 
+    @property
+    def is_intact(self) -> bool:
+        """Whether the last run here has ended, and has changed no file of its tree."""
+        return (self._state_dir / INTACT).exists() and self._has_own_index()
+
+    def files(self) -> set[str]:
+        """Return the tree's paths, without its submodules."""
+        return set(split_z(self.git.run("ls-files", "-z"))) - self._submodules.keys()
+
     def fill(self, tree: str, commit: Commit | None) -> None:
-        """Make the folder hold this tree's files and nothing else, with `commit` as its HEAD."""
-        changes = self.source.diff(self.tree, tree) if self._reusable else []
-        # Changed attributes would change how the files that stay should have been written.
-        must_start_over = any(
-            change.submodule or os.path.basename(change.path) == ".gitattributes"
-            for change in changes
-        )
-        trees = self._remove_leftovers(tree) if self._reusable and not must_start_over else []
-        if not trees:
-            self._empty()
-            trees, changes = [tree], self.source.diff(empty_tree(tree), tree)
-        self._reusable, self.tree, self.commit = False, tree, commit
-        try:
-            self.git.run("read-tree", "--reset", "-u", "--no-recurse-submodules", *trees)
-        except GitError as error:
-            hint = FETCH_LFS_HINT if "lfs" in error.message else None
-            raise EvidenceError(f"cannot make a clean copy: {error.message}", hint) from None
+        """Make the folder hold this tree's files and nothing else, with `commit` as its HEAD.
+
+        Where the copy is intact, only the files that differ or were touched are written.
+        """
+        old, state = self._state if self.is_intact else None, None
+        self._state, self.tree, self.commit = None, tree, commit
+        if old and old.settings == self._settings:
+            (self._state_dir / INTACT).unlink()
+            with suppress(EvidenceError, OSError):  # as when `git gc` has dropped the old tree
+                state = self._update(old)
+        state = state or self._start_over()
+        self._matches_index = False
         self._add_git_dir()
-        for change in changes:
-            if not change.new:
-                self.files.remove(change.path)
-            elif change.submodule:
-                copy = self._open_submodule_copy(change.path, change.new)
-                self._submodules[change.path] = copy, change.new
-            else:
-                self.files.add(change.path)
-        written = self.files if trees == [tree] else (change.path for change in changes)
-        self._touches.note_checkout(written, self._index)
-        for copy, recorded_id in self._submodules.values():
-            if recorded_commit := read_commit(copy.source.objects, recorded_id):
-                copy.fill(recorded_commit.tree, recorded_commit)
-            else:  # a snapshot names a changed submodule by its tree
-                copy.fill(recorded_id, copy.source.head())
-            copy.source.end_processes()
-        self._reusable = True
+        for path in state.submodules:
+            self._fill_submodule(path)
+        write_checked_json(self._state_dir / INTACT, state)
+        self._state = state
 
     def with_submodules(self, prefix: str = "") -> Iterator[tuple[str, "CleanCopy"]]:
         """Yield this copy and its submodules at any depth, each with the prefix of its paths."""
@@ -125,42 +131,60 @@ class CleanCopy(ExitStack):
         for path, (copy, _) in self._submodules.items():
             yield from copy.with_submodules(f"{prefix}{path}/")
 
+    def untracked_folders(self) -> list[str]:
+        """Return the outermost folders that the last run made, even if it was killed."""
+        return list(untracked_folders(self.folder, self._state_dir))
+
+    def untracked_paths(self) -> Iterator[str]:
+        """Yield the outermost files and folders that were made since `fill`."""
+        for prefix, copy in self.with_submodules():
+            assert copy._state
+            folders = changed_folders(copy.folder, copy._state.folders)
+            since_ns, mode = copy._state.ready_ns, copy._state.folder_mode
+            objects = copy.source.objects
+            found = find_leftovers(objects, copy.tree, copy.folder, folders, since_ns, mode)
+            yield from (prefix + path for path in found.untracked if path != ".git")
+            if prefix:
+                copy.source.end_processes()
+
     def mark_in_use(self) -> None:
         """Note that a command runs here. The files are reused only if `changed_files` is empty."""
-        self._reusable = False
+        with suppress(FileNotFoundError):
+            (self._state_dir / INTACT).replace(self._state_dir / IN_USE)
 
     def changed_files(self) -> list[str]:
         """Return the tree's files that have been changed or removed since `fill`."""
         changed = []
         for prefix, copy in self.with_submodules():
-            if not os.path.isdir(copy.folder):
+            if not (os.path.isdir(copy.folder) and copy._has_own_index()):
                 changed.append(prefix or ".")
                 continue
             # This first test is quick, because it counts any new timestamp as a change.
-            if copy.git.text_or_none("diff-files", "--quiet", "--ignore-submodules") is not None:
+            is_quiet = copy.git.text_or_none("diff-files", "--quiet", "--ignore-submodules")
+            copy._matches_index = is_quiet is not None
+            if copy._matches_index:
                 continue
-            copy._touches.suspect(copy.files)
             modified = split_z(copy.git.run("ls-files", "-z", "--modified"))
-            paths = [path for path in modified if path in copy.files]
+            paths = [path for path in modified if path not in copy._submodules]
             if not all(map(copy._is_as_checked_out, paths)):
                 changed += [prefix + path for path in paths]
             if prefix:
                 copy.source.end_processes()
-        self._reusable = not changed
+        if not changed:
+            with suppress(OSError):
+                (self._state_dir / IN_USE).replace(self._state_dir / INTACT)
         return changed
 
-    def discard(self, path: str) -> None:
-        """Remove a file or a folder.
+    def _has_own_index(self) -> bool:
+        """Return whether the index is the one that the last checkout wrote."""
+        try:
+            return self._state is not None and self._state.index_stamp == self._index_stamp()
+        except OSError:
+            return False
 
-        It is moved into the state folder first, so whatever cannot be deleted is out of the way,
-        and goes when that folder does.
-        """
-        if os.path.lexists(path):
-            trash = tempfile.mkdtemp(dir=self._state_dir)
-            if os.path.isdir(path) and not os.path.islink(path):
-                os.chmod(path, 0o700)  # a read-only folder cannot be moved
-            os.rename(path, f"{trash}/discarded")
-            shutil.rmtree(trash, ignore_errors=True)
+    def _index_stamp(self) -> list[int]:
+        status = self._index.stat()
+        return [status.st_ino, status.st_size, status.st_mtime_ns, status.st_ctime_ns]
 
     def _is_as_checked_out(self, path: str) -> bool:
         """Return whether the file has the mode and the bytes that a checkout would give it.
@@ -174,45 +198,122 @@ class CleanCopy(ExitStack):
             return False
         return file.read_bytes() == self.git.run("cat-file", "--filters", f":0:{path}")
 
-    def _remove_leftovers(self, new_tree: str) -> list[str]:
-        """Remove what the last run made or touched, and return the trees for `git read-tree`.
+    def _update(self, old: CopyState) -> CopyState | None:
+        """Turn the old checkout into the new. Return None if it must be made from scratch."""
+        changes = self.source.diff(old.tree, self.tree)
+        if os.path.islink(self.folder) or any(self._needs_new_copy(old, c) for c in changes):
+            return None
+        with_changes = {folder for change in changes for folder in _folders_above(change.path)}
+        to_read = with_changes.union(changed_folders(self.folder, old.folders))
+        found = find_leftovers(
+            self.source.objects, self.tree, self.folder, to_read, old.ready_ns, old.folder_mode
+        )
+        for path in (*found.untracked, *found.touched):
+            discard(f"{self.folder}/{path}", self._temp_dir)
+        expected = {change.path for change in changes} | {folder[:-1] for folder in with_changes}
+        if not (self._matches_index and expected.issuperset(found.missing + found.touched)):
+            self._read_tree(self.tree)
+        elif changes:
+            self._read_tree(old.tree, self.tree)  # git then looks only at the files that differ
+        unread = {folder: stamp for folder, stamp in old.folders.items() if folder not in to_read}
+        return self._stamped(old._replace(folders=unread), found.folders)
 
-        If all of the old tree's files remain, that tree comes first, and git then looks only at
-        what differs. An empty list means that the copy must be made from scratch.
+    def _needs_new_copy(self, old: CopyState, change: FileChange) -> bool:
+        """Return whether the change adds or removes a submodule, or is one of attributes.
+
+        Those decide how the files that stay should have been written.
         """
-        remover = LeftoverRemover(self.files, self._submodules, self._touches, self._folder_mode)
-        try:
-            kept_count = remover.clean_folder(self.folder)
-        except (OSError, RecursionError):
-            return []
-        is_complete = kept_count == len(self.files) + len(self._submodules)
-        return [self.tree, new_tree] if is_complete else [new_tree]
+        if change.submodule:
+            entry = entry_at(self.source.objects, self.tree, change.path)
+            return not (change.path in old.submodules and entry and entry[0] == SUBMODULE)
+        return os.path.basename(change.path) == ".gitattributes"
 
-    def _empty(self) -> None:
+    def _start_over(self) -> CopyState:
         self.close()
-        self._submodules, self.files = {}, set()
-        self._index.unlink(missing_ok=True)
-        self.discard(self.folder)
-        os.makedirs(self.folder)
-        self._folder_mode = os.lstat(self.folder).st_mode
+        self._submodules = {}
+        for folder in (str(self._state_dir), self.folder):
+            discard(folder, self._temp_dir)
+            os.makedirs(folder)
+        self._read_tree(self.tree)
+        folders, submodules = [""], []
+        for line in split_z(self.git.run("ls-tree", "-r", "-d", "-z", self.tree)):
+            fields, _, path = line.partition("\t")
+            if fields.startswith(GITLINK):
+                submodules.append(path)
+            else:
+                folders.append(f"{path}/")
+        mode = os.lstat(self.folder).st_mode
+        return self._stamped(CopyState("", self._settings, [], 0, mode, {}, submodules), folders)
+
+    def _read_tree(self, *trees: str) -> None:
+        try:
+            self.git.run("read-tree", "--reset", "-u", "--no-recurse-submodules", *trees)
+        except GitError as error:
+            hint = FETCH_LFS_HINT if "lfs" in error.message else None
+            raise EvidenceError(f"cannot make a clean copy: {error.message}", hint) from None
+
+    def _stamped(self, state: CopyState, folders: list[str]) -> CopyState:
+        """Return the state after a checkout, with new stamps for these folders."""
+        ready_ns = next_tick(self._state_dir / "clock")
+        return state._replace(
+            tree=self.tree,
+            index_stamp=self._index_stamp(),
+            ready_ns=ready_ns,
+            folders={**state.folders, **stamp_folders(self.folder, folders, ready_ns)},
+        )
 
     def _add_git_dir(self) -> None:
         """Give the copy a `.git` of its own, so that a check can run git in it."""
-        if not (template := self._private_dir / "template").exists():
+        if not (template := self._git_dir_template).exists():
+            template.parent.mkdir(exist_ok=True)
             _make_shared_git_dir(self.source, object_format(self.tree), template)
-        shutil.copytree(template, git_dir := f"{self.folder}/.git")
+        discard(git_dir := f"{self.folder}/.git", self._temp_dir)
+        shutil.copytree(template, git_dir)
         shutil.copy2(self._index, git_dir)
         head = self.commit.id if self.commit else "ref: refs/heads/no-commit-yet"
         Path(git_dir, "HEAD").write_text(f"{head}\n")
 
+    def _fill_submodule(self, path: str) -> None:
+        entry = entry_at(self.source.objects, self.tree, path)
+        assert entry
+        recorded_id = entry[1]
+        if path not in self._submodules or self._submodules[path][1] != recorded_id:
+            self._submodules[path] = self._open_submodule_copy(path, recorded_id), recorded_id
+        copy = self._submodules[path][0]
+        if recorded_commit := read_commit(copy.source.objects, recorded_id):
+            copy.fill(recorded_commit.tree, recorded_commit)
+        else:  # a snapshot names a changed submodule by its tree
+            copy.fill(recorded_id, copy.source.head())
+        copy.source.end_processes()
+
     def _open_submodule_copy(self, path: str, recorded_id: str) -> "CleanCopy":
         worktree = self._user_worktree and os.path.join(self._user_worktree, path)
         source = self.enter_context(
-            open_submodule(self.source, self.folder, path, recorded_id, worktree, self._state_dir)
+            open_submodule(self.source, self.folder, path, recorded_id, worktree, self._temp_dir)
         )
         source.end_processes()
-        copy = CleanCopy(source, f"{self.folder}/{path}", self._state_dir, worktree)
+        state_dir = submodule_state_dir(self._state_dir, path)
+        copy = CleanCopy(source, f"{self.folder}/{path}", state_dir, self._temp_dir, worktree)
         return self.enter_context(copy)
+
+
+def _folders_above(path: str) -> Iterator[str]:
+    """Yield "", "a/" and "a/b/" for "a/b/c"."""
+    yield ""
+    yield from (path[: index + 1] for index, sign in enumerate(path) if sign == "/")
+
+
+def _checkout_settings(source: Repository) -> str:
+    """Return a digest of the filters, and of the attributes that are not in the tree."""
+    env, config = source.git.env, source.config
+    user_folder = env.get("XDG_CONFIG_HOME") or "~/.config"
+    user_file = config.get("core.attributesfile") or f"{user_folder}/git/attributes"
+    attributes = []
+    for path in (os.path.expanduser(user_file), f"{source.common_dir}/info/attributes"):
+        with suppress(OSError):
+            attributes.append(os.fsdecode(Path(path).read_bytes()))
+    filters = {key: value for key, value in config.items() if key.startswith("filter.")}
+    return json_digest([filters, attributes])
 
 
 def _make_shared_git_dir(source: Repository, hash_name: str, git_dir: Path) -> None:
@@ -241,7 +342,7 @@ def write_pack(copy: CleanCopy, file: BinaryIO) -> str:
     the files as they were checked out, with their line endings and their LFS content. Any other
     filter may have decrypted a file, so such a file stays as it is stored.
     """
-    filters = filters_of(copy.git, copy.files)
+    filters = filters_of(copy.git, copy.files())
     paths_from_disk = [path for path, name in filters.items() if name in (None, "lfs")]
     (info := Path(copy.folder, ".git/info")).mkdir()
     (info / "attributes").write_text(f"{VERBATIM_ATTRIBUTES}\n")

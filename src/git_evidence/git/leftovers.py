@@ -1,87 +1,104 @@
-"""Removes from a clean copy everything that a run made or touched.
+"""Finds what runs have made or touched in a clean copy, without reading all of its folders.
 
-`git clean` is not enough: it would leave a named pipe, a nested `.git` and a changed mode.
+`git clean` would read every folder, and still leave a named pipe, a nested `.git` and a changed
+mode. Instead each folder has a stamp, which changes when an entry is added, removed or renamed, and
+only the folders with another stamp are read.
+
+Git notices a touched file, but only by whole seconds. So a folder that was written in the second in
+which a run starts gets no stamp, and the exact change times of its files are read.
 """
 
 import os
+import stat
 import time
-from collections.abc import Container, Iterable
+from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import NamedTuple
 
-from git_evidence.system.folders import OpenFolder
+from git_evidence.git.objects import SUBMODULE, TREE, ObjectStore, entry_finder, read_tree
 
 NANOSECONDS_PER_SECOND = 10**9
 MAX_TICK_WAIT = 0.02  # seconds; where the clock is coarser, more files merely count as touched
 
-
-class TouchTracker:
-    """Tells which files of a copy were touched after their checkout, with few calls of stat.
-
-    Git's own comparison is quicker, but sees only whole seconds. So git is trusted for the files
-    that were written in an earlier second than the run's start, as long as it has found no change.
-    Only the other files, the suspects, have their exact change time read.
-    """
-
-    def __init__(self) -> None:
-        self._checkout_end_ns = 0
-        self._suspects: set[str] = set()
-
-    def note_checkout(self, paths: Iterable[str], index: Path) -> None:
-        """Note that git has just written these files, and then `index`."""
-        previous_end_ns, self._checkout_end_ns = self._checkout_end_ns, _next_tick(index)
-        previous_second = previous_end_ns // NANOSECONDS_PER_SECOND
-        if previous_second < self._checkout_end_ns // NANOSECONDS_PER_SECOND:
-            self._suspects = set()
-        self.suspect(paths)
-
-    def suspect(self, paths: Iterable[str]) -> None:
-        self._suspects.update(paths)
-
-    def was_touched(self, path: str, entry: os.DirEntry[str]) -> bool:
-        if path not in self._suspects:
-            return False
-        return entry.stat(follow_symlinks=False).st_ctime_ns >= self._checkout_end_ns
+#: By a folder's path, which is empty for the root or ends in a slash. Zero is no stamp.
+FolderStamps = Mapping[str, int]
 
 
-def _next_tick(file: Path) -> int:
-    """Wait until the file system's clock passes this file's change time, and return that clock."""
-    written_ns, deadline = file.stat().st_ctime_ns, time.monotonic() + MAX_TICK_WAIT
-    clock = file.with_name("clock")
+class Leftovers(NamedTuple):
+    """How some folders on disk differ from those of a tree."""
+
+    untracked: list[str]
+    touched: list[str]  # files of the tree whose content, mode or links may have changed
+    missing: list[str]
+    folders: list[str]  # those of the folders that the tree has
+
+
+def stamp_folders(root: str, folders: Iterable[str], now_ns: int) -> dict[str, int]:
+    this_second_ns = now_ns - now_ns % NANOSECONDS_PER_SECOND
+    statuses = {folder: os.lstat(f"{root}/{folder}") for folder in folders}
+    return {
+        folder: _stamp(status) if status.st_ctime_ns < this_second_ns else 0
+        for folder, status in statuses.items()
+    }
+
+
+def changed_folders(root: str, stamps: FolderStamps) -> list[str]:
+    """Return the folders whose stamp is not the given one."""
+    changed = []
+    for folder, stamp in stamps.items():
+        try:
+            if _stamp(os.lstat(f"{root}/{folder}")) != stamp:
+                changed.append(folder)
+        except OSError:
+            changed.append(folder)
+    return changed
+
+
+def _stamp(status: os.stat_result) -> int:
+    return status.st_ino << 64 | status.st_ctime_ns
+
+
+def open_up(root: str, folder: str, mode: int) -> bool:
+    """Give a folder this mode. Return False if it is no folder, or is reached through a link."""
+    path = f"{root}/{folder}".removesuffix("/")
+    if os.path.realpath(path) != path or not os.path.isdir(path):
+        return False
+    if os.lstat(path).st_mode != mode:
+        os.chmod(path, stat.S_IMODE(mode))
+    return True
+
+
+def find_leftovers(
+    objects: ObjectStore, tree: str, root: str, folders: Iterable[str], since_ns: int, mode: int
+) -> Leftovers:
+    """Compare these folders with the tree's, and give them `mode`. Submodules are not entered."""
+    found, entry_at = Leftovers([], [], [], []), entry_finder(objects)
+    for folder in sorted(folders):
+        kind, folder_id = (entry_at(tree, folder[:-1]) or (b"", "")) if folder else (TREE, tree)
+        if kind != TREE:
+            continue
+        found.folders.append(folder)
+        if not open_up(root, folder, mode):
+            continue
+        expected = read_tree(objects, folder_id)
+        for entry in list(os.scandir(f"{root}/{folder}")):
+            name, is_folder = os.fsencode(entry.name), entry.is_dir(follow_symlinks=False)
+            if name not in expected or is_folder != (expected[name][0] in (TREE, SUBMODULE)):
+                found.untracked.append(folder + entry.name)
+                continue
+            del expected[name]
+            if not is_folder and entry.stat(follow_symlinks=False).st_ctime_ns >= since_ns:
+                found.touched.append(folder + entry.name)
+        found.missing.extend(folder + os.fsdecode(name) for name in expected)
+    return found
+
+
+def next_tick(clock: Path) -> int:
+    """Wait for the file system's clock to advance, by touching `clock`, and return its time."""
+    clock.touch()
+    start_ns, deadline = clock.stat().st_ctime_ns, time.monotonic() + MAX_TICK_WAIT
     while True:
         clock.touch()
-        if (now_ns := clock.stat().st_ctime_ns) > written_ns or time.monotonic() > deadline:
+        if (now_ns := clock.stat().st_ctime_ns) > start_ns or time.monotonic() > deadline:
             return now_ns
         time.sleep(0.0005)
-
-
-class LeftoverRemover(NamedTuple):
-    """Removes everything but the untouched `files` and the `submodules`, which it never enters."""
-
-    files: Container[str]
-    submodules: Container[str]
-    touches: TouchTracker
-    folder_mode: int  # every folder is reset to this
-
-    def clean_folder(self, name: str, prefix: str = "", parent: OpenFolder | None = None) -> int:
-        """Clean a folder, following no link, and return how many files and submodules remain."""
-        with OpenFolder(name, parent) as folder:
-            folder.set_mode(self.folder_mode)
-            return self._clean_entries(folder, prefix)
-
-    def _clean_entries(self, folder: OpenFolder, prefix: str) -> int:
-        kept_count = 0
-        for entry in folder.entries():
-            path = prefix + entry.name
-            if not entry.is_dir(follow_symlinks=False):
-                if path in self.files and not self.touches.was_touched(path, entry):
-                    kept_count += 1
-                else:
-                    folder.remove_file(entry.name)
-            elif path in self.submodules:
-                kept_count += 1
-            elif kept_inside := self.clean_folder(entry.name, f"{path}/", folder):
-                kept_count += kept_inside
-            else:
-                folder.remove_empty_folder(entry.name)
-        return kept_count

@@ -176,6 +176,7 @@ class Receipt(CheckRecord):
     environment: Environment = field(default=None)
     fingerprint: str | None = field(default=None, omit_default=True)  # of its tools and packages
     clean_copy: bool = False
+    kept_folders: Sequence[str] = field(default=(), omit_default=True)  # from earlier runs
     editable: Sequence[str] = field(default=(), omit_default=True)  # worktree paths a copy used
 
     # On which tree. The `tree` property checks the id.

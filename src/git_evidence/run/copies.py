@@ -2,23 +2,20 @@
 
 import os
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import ExitStack, contextmanager
-from functools import partial
+from contextlib import contextmanager
 
 from git_evidence.git.repository import Repository
 from git_evidence.model.errors import EvidenceError
 from git_evidence.model.record_parts import Result
+from git_evidence.run.copy_worker import CopyWorker
 from git_evidence.run.host_worker import HostWorker, chains_for_host
 from git_evidence.run.job import Job, RunOptions
-from git_evidence.run.job_runs import JobResult, accepted_passes, file_reused_receipts, run_job
+from git_evidence.run.job_runs import JobResult, accepted_passes, file_reused_receipts
 from git_evidence.run.needed_outputs import may_provide_outputs, provide_outputs
 from git_evidence.run.needs import NotStarted, Progress, group_by_needs, job_key, with_needs
 from git_evidence.run.pool import run_in_parallel
 from git_evidence.run.reporter import Reporter, RunSummary
-from git_evidence.run.sites.base import Console
-from git_evidence.run.sites.local import CopySite
 from git_evidence.run.skipping import SameTools
-from git_evidence.run.temporary_copy import TemporaryCopy
 from git_evidence.store.pending import current_notes
 from git_evidence.system.signals import stop_signal
 
@@ -78,7 +75,7 @@ class _GroupRunner:
     def __init__(
         self,
         repo: Repository,
-        worker: "CopyWorker | HostWorker",
+        worker: CopyWorker | HostWorker,
         options: RunOptions,
         reporter: Reporter,
         progress: Progress,
@@ -115,7 +112,8 @@ class _GroupRunner:
     def _reuse_pass(self, job: Job, later: Chain) -> JobResult | None:
         """Put the outputs of a needed check's earlier pass in the copy, in place of a run."""
         repo, options = self._repo, self._options
-        if not (job.is_implied and job.check.outputs) or options.host or options.replays:
+        must_run = options.host or options.replays or options.fresh
+        if must_run or not (job.is_implied and job.check.outputs):
             return None
         has_same_tools = SameTools(repo)
         accepted = accepted_passes(
@@ -137,44 +135,3 @@ class _GroupRunner:
         file_reused_receipts(repo, reused)
         self._reporter.skipped(reused[0])
         return reused[0]
-
-
-class CopyWorker(ExitStack):
-    """Runs one group of jobs after another in a temporary copy."""
-
-    def __init__(
-        self, repo: Repository, options: RunOptions, reporter: Reporter, reads_stdin: bool
-    ) -> None:
-        super().__init__()
-        self._repo, self._options, self._reporter = repo, options, reporter
-        self._reads_stdin = reads_stdin
-        self._copy: TemporaryCopy | None = None
-        self._is_filled = False
-
-    def run(self, job: Job, later: Sequence[Job] = ()) -> JobResult:
-        return self._reporter.run_job(partial(self._run, job))
-
-    def provide(
-        self, job: Job, write_outputs: Callable[[str], bool], later: Sequence[Job] = ()
-    ) -> bool:
-        return not job.check.setup and write_outputs(self._prepare(job).folder)
-
-    def end_group(self) -> None:
-        self._is_filled = False
-
-    def _run(self, job: Job, console: Console) -> JobResult:
-        self._prepare(job)
-        with self._site.processes:
-            return run_job(self._repo, self._site, job, self._options, console)
-
-    def _prepare(self, job: Job) -> TemporaryCopy:
-        is_experiment = self._options.is_experiment
-        if not (copy := self._copy):
-            copy = self._copy = self.enter_context(TemporaryCopy(self._repo))
-            self._site = CopySite(copy.checkout, copy.state_dir, self._reads_stdin, is_experiment)
-        if not (self._is_filled and job.check.needs):
-            copy.fill(job)
-        self._is_filled = True
-        if is_experiment:  # the frozen files may include none in this folder
-            os.makedirs(os.path.join(copy.folder, job.check.dir), exist_ok=True)
-        return copy

@@ -1,11 +1,11 @@
 """Runs jobs on another host, where a check and all that it needs share one copy."""
 
-import os
 from collections.abc import Callable, Sequence
 from contextlib import ExitStack
 from functools import partial
 
 from git_evidence.git.repository import Repository
+from git_evidence.run.copy_folder import CopyFolder, open_temporary_copy
 from git_evidence.run.job import Job, RunOptions
 from git_evidence.run.job_runs import JobResult, run_job
 from git_evidence.run.live_output import STDERR
@@ -13,7 +13,6 @@ from git_evidence.run.needs import job_key, needed_keys
 from git_evidence.run.reporter import Reporter
 from git_evidence.run.sites.base import Console
 from git_evidence.run.sites.host import HostSite, open_host_site
-from git_evidence.run.temporary_copy import TemporaryCopy
 
 
 def chains_for_host(group: Sequence[Job]) -> list[list[Job]]:
@@ -44,7 +43,7 @@ class HostWorker(ExitStack):
         self._repo = repo
         self._options = options
         self._reporter = reporter
-        self._copy: TemporaryCopy | None = None
+        self._copy: CopyFolder | None = None
         self._site: HostSite | None = None
         self._connection = ExitStack()
 
@@ -65,13 +64,14 @@ class HostWorker(ExitStack):
 
     def _run(self, job: Job, stays: bool, console: Console) -> JobResult:
         if not self._copy:
-            self._copy = self.enter_context(TemporaryCopy(self._repo))
+            self._copy = self.enter_context(open_temporary_copy(self._repo))
             self.push(self._connection)
         if self._site:
-            self._copy.require_paths_inside(job)
+            self._copy.check_paths(job.check)
             self._site.forget_downloads()
         else:
             self._copy.fill(job)
+            self._copy.check_paths(job.check, makes_dir=self._options.is_experiment)
             # A job's own console may be a buffer that is closed when the job ends.
             lasting = Console(STDERR, STDERR, self._reporter.warn) if stays else console
             self._site = self._connect(self._copy, job, lasting)
@@ -80,9 +80,7 @@ class HostWorker(ExitStack):
             self.end_group()
         return result
 
-    def _connect(self, copy: TemporaryCopy, job: Job, console: Console) -> HostSite:
-        if self._options.is_experiment:  # the frozen files may include none in this folder
-            os.makedirs(os.path.join(copy.folder, job.check.dir), exist_ok=True)
+    def _connect(self, copy: CopyFolder, job: Job, console: Console) -> HostSite:
         alias = self._options.host or ""
-        site = open_host_site(alias, copy.checkout, job.check, copy.state_dir, console)
+        site = open_host_site(alias, copy.checkout, job.check, copy.temp_dir, console)
         return self._connection.enter_context(site)

@@ -249,6 +249,7 @@ class RunRecorder:
             hidden_paths=target.hidden_edits[:MAX_RECORDED_PATHS],
             not_checked_out=0 if self._site.clean_copy else target.absent_count,
             clean_copy=self._site.clean_copy,
+            kept_folders=self._site.kept_folders[:MAX_RECORDED_PATHS],
             timeout=check.timeout or None,
             secret_paths=self._secret_paths,
             started_at=self._started_at,

@@ -258,7 +258,20 @@ def _tree_hint(results: Sequence[JobResult]) -> Hint | None:
 
 
 def _clean_copy_hints(repo: Repository, results: Sequence[JobResult]) -> list[Hint]:
-    return list(dict.fromkeys(filter(None, (_clean_copy_hint(repo, r) for r in results))))
+    hints = (hint for r in results for hint in (_clean_copy_hint(repo, r), _fresh_hint(r)))
+    return list(dict.fromkeys(filter(None, hints)))
+
+
+def _fresh_hint(result: JobResult) -> Hint | None:
+    """Return a hint for a failure that the folders kept from earlier runs may have caused."""
+    receipt, target = result.receipt, result.job.target
+    if not (receipt.kept_folders and (receipt.result == Result.FAIL or receipt.setup_failed)):
+        return None
+    commit = target.commit.id if target.commit and not target.dirty else None
+    rerun = run_command([result.job.check.name], commit, ["--fresh"])
+    return Hint(
+        rerun, f"to rule out what the copy kept ({join_truncated(receipt.kept_folders, 3)})"
+    )
 
 
 def _clean_copy_hint(repo: Repository, result: JobResult) -> Hint | None:

@@ -54,7 +54,8 @@ class WorktreeRuns(ExitStack):
         come last, so that the others see that snapshot too, unless --fail-fast makes order matter.
         """
         jobs = self._planner.jobs(self._take_snapshot())
-        in_copy = [job for job in jobs if job.check.runs_in_copy or self._options.host]
+        all_in_copies = self._options.host or self._options.fresh
+        in_copy = [job for job in jobs if job.check.runs_in_copy or all_in_copies]
         names = {name for job in in_copy for name in (job.check.name, *_needed_names(job.check))}
         for_copies = [job for job in jobs if job.check.name in names]
         for_worktree = [job for job in jobs if job.check.name not in names]

@@ -35,14 +35,16 @@ class OutputSink(NamedTuple):
 
     descriptor: int  # where the user sees the stream
     feed: Callable[[bytes], None]  # captures the stream for the receipt
+    for_display: Callable[[bytes], bytes] = bytes  # changes what is shown; b"" ends the stream
 
     def with_echo(self) -> Callable[[bytes], None]:
         """Return a function that both captures a chunk and shows it."""
         echo = OutputEcho(self.descriptor)
 
         def feed_and_show(chunk: bytes) -> None:
-            self.feed(chunk)
-            echo.show(chunk)
+            if chunk:
+                self.feed(chunk)
+            echo.show(self.for_display(chunk))
 
         return feed_and_show
 
@@ -66,11 +68,18 @@ class OutputEcho:
 
 
 class ProcessLifetime(ExitStack):
-    """Keeps the processes that commands leave running, and copies their output, until `end`."""
+    """Keeps the processes that commands leave running, and copies their output, until `end`.
 
-    def __init__(self) -> None:
+    With a `run_id` that a killed git-evidence has used, `end_survivors` finds its processes.
+    """
+
+    def __init__(self, run_id: str | None = None) -> None:
         super().__init__()
+        self.run_id = run_id or os.urandom(8).hex()
         self.output_errors: list[BaseException] = []  # those that ended a copying thread
+
+    def end_survivors(self) -> None:
+        end_tree(None, (RUN_ID_VARIABLE, self.run_id), signal.SIGKILL)
 
     def end(self, ending: ProcessExit) -> ProcessExit:
         """End the processes, and return `ending`, unless it is a success whose output was lost."""
@@ -98,8 +107,9 @@ def run_process(
     `sinks` take its standard output and standard error. With a `lifetime`, processes that the
     command leaves running, such as a server that `setup` starts, are ended by its `end`.
     """
-    run_id = os.urandom(8).hex()
     with catch_stop_signals() as events, ProcessLifetime() as call_stack:
+        stack = call_stack if lifetime is None else lifetime
+        run_id = stack.run_id
         try:
             process = subprocess.Popen(
                 argv,
@@ -113,7 +123,6 @@ def run_process(
         except OSError as error:
             return ProcessExit(None, unfinished=_start_failure_reason(argv[0], cwd, error))
         pass_priority_to_session(process.pid)
-        stack = call_stack if lifetime is None else lifetime
         stack.enter_context(process)
         stack.enter_context(_watchdog(process.pid))
         if lifetime is not None:
@@ -232,6 +241,7 @@ class _PipeCopier:
     def run(self) -> None:
         try:
             self._copy()
+            self._write(b"")
         except BaseException as error:
             self._on_error(error)
 

@@ -10,11 +10,11 @@ import psutil
 CLEANUP_SECONDS = 2.0  # between the first signal and SIGKILL
 
 
-def end_tree(group: int, marker: tuple[str, str], first_signal: int) -> None:
+def end_tree(group: int | None, marker: tuple[str, str], first_signal: int) -> None:
     """Send `first_signal` to the command's processes, and then kill those that remain.
 
-    `group` is the command's process group. `marker` is the name and value of an environment
-    variable that only this command's processes have.
+    `group` is the command's process group, if that is known. `marker` is the name and value of an
+    environment variable that only this command's processes have.
     """
     if not (processes := _find_processes(group, marker)):
         return
@@ -25,7 +25,7 @@ def end_tree(group: int, marker: tuple[str, str], first_signal: int) -> None:
     _send_signal(group, processes | _find_processes(group, marker), signal.SIGKILL)
 
 
-def _find_processes(group: int, marker: tuple[str, str]) -> set[psutil.Process]:
+def _find_processes(group: int | None, marker: tuple[str, str]) -> set[psutil.Process]:
     """Return the processes that are in the group or have the marker, and their descendants.
 
     The marker finds a process that has left the group and whose parent has exited.
@@ -40,10 +40,11 @@ def _find_processes(group: int, marker: tuple[str, str]) -> set[psutil.Process]:
     return members
 
 
-def _send_signal(group: int, processes: set[psutil.Process], number: int) -> None:
+def _send_signal(group: int | None, processes: set[psutil.Process], number: int) -> None:
     """Signal the group, and each of the processes that is outside it."""
-    with suppress(ProcessLookupError, PermissionError):
-        os.killpg(group, number)
+    if group is not None:
+        with suppress(ProcessLookupError, PermissionError):
+            os.killpg(group, number)
     for process in processes:
         with suppress(psutil.Error, OSError):
             if os.getpgid(process.pid) != group:

@@ -34,6 +34,7 @@ class Site(ABC):
     root: str  # the tree's path, as the command sees it
     variables: Mapping[str, str]  # the environment that the command inherits, as far as known
     clean_copy: bool
+    kept_folders: Sequence[str] = ()  # those that a standing copy has from earlier runs
 
     @property
     def problem(self) -> str | None:

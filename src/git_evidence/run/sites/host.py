@@ -148,9 +148,8 @@ class HostSite(Site):
         changed = []
         for repository in self._repositories:
             modified = split_z(self._git(repository, "ls-files", "-z", "--modified"))
-            changed += [
-                repository.prefix + path for path in modified if path in repository.copy.files
-            ]
+            files = repository.copy.files() if modified else ()
+            changed += [repository.prefix + path for path in modified if path in files]
         return changed, []
 
     def forget_downloads(self) -> None:

@@ -10,6 +10,7 @@ from git_evidence.git.checkout import CleanCopy
 from git_evidence.git.objects import entry_at
 from git_evidence.git.repository import Repository
 from git_evidence.git.snapshot import Snapshot
+from git_evidence.model.keeping import lies_in_kept
 from git_evidence.model.outcome import ProcessExit
 from git_evidence.model.policy import Check, FilePatterns
 from git_evidence.model.record_parts import Environment, HostClass
@@ -20,11 +21,14 @@ from git_evidence.run.skipping import current_fingerprint
 from git_evidence.run.untracked_files import run_watching_git
 from git_evidence.runner.editable import linked_python_folders
 from git_evidence.runner.environment import describe_environment, describe_host
+from git_evidence.runner.path_rewriting import PathRewriter
 from git_evidence.runner.products import ProductWatcher
 from git_evidence.runner.shell import find_program, succeeds_locally
 from git_evidence.runner.toolchain import Toolchain
 from git_evidence.system.identity import this_machine
 from git_evidence.system.process import OutputSink, ProcessLifetime, run_process
+
+WORKTREE_VARIABLE = "GIT_EVIDENCE_WORKTREE"
 
 
 class LocalSite(Site):
@@ -32,7 +36,9 @@ class LocalSite(Site):
 
     def __init__(self, repo: Repository, root: str, state_dir: str, reads_stdin: bool) -> None:
         self.root = root
-        self.variables = repo.outside_env
+        self.variables = {k: v for k, v in repo.outside_env.items() if k != WORKTREE_VARIABLE}
+        if repo.has_worktree:
+            self.variables[WORKTREE_VARIABLE] = repo.root
         self._repo = repo
         self._state_dir = state_dir
         self._reads_stdin = reads_stdin
@@ -115,7 +121,7 @@ class WorktreeSite(LocalSite):
 
 
 class CopySite(LocalSite):
-    """A clean copy in a temporary folder.
+    """A clean copy on this machine.
 
     With `redirects_imports`, Python imports from the copy what an editable install would have it
     import from the worktree.
@@ -124,7 +130,12 @@ class CopySite(LocalSite):
     clean_copy = True
 
     def __init__(
-        self, checkout: CleanCopy, state_dir: str, reads_stdin: bool, redirects_imports: bool
+        self,
+        checkout: CleanCopy,
+        state_dir: str,
+        processes: ProcessLifetime,
+        reads_stdin: bool,
+        redirects_imports: bool,
     ) -> None:
         super().__init__(checkout.source, checkout.folder, state_dir, reads_stdin)
         self._checkout = checkout
@@ -133,7 +144,9 @@ class CopySite(LocalSite):
         self._redirects_imports = redirects_imports
         # Closing this ends the processes left running. Those of `setup` stay for the check,
         # but none may live until the next run in this copy.
-        self.processes = ProcessLifetime()
+        self.processes = processes
+        self.keep_patterns: Sequence[str] = ()  # those of the check that is about to run
+        self.changed_paths: list[str] = []  # by the last run, also outside its inputs
 
     def execute(
         self,
@@ -143,13 +156,19 @@ class CopySite(LocalSite):
         is_setup: bool,
     ) -> ProcessExit:
         self._checkout.mark_in_use()
+        if self._worktree:
+            stdout, stderr = (
+                sink._replace(for_display=PathRewriter(self.root, self._worktree)) for sink in sinks
+            )
+            sinks = stdout, stderr
         process = self._run(check, argv, sinks, lifetime=self.processes)
         if not is_setup or process.exit_code != 0:
             return self.processes.end(process)
         return process
 
     def changes(self) -> tuple[list[str], list[str]]:
-        return self._checkout.changed_files(), []
+        self.changed_paths = self._checkout.changed_files()
+        return self.changed_paths, []
 
     def worktree_paths_in_use(self, check: Check) -> list[str]:
         if not self._worktree:
@@ -169,9 +188,12 @@ class CopySite(LocalSite):
     def _env(self, check: Check) -> dict[str, str]:
         """Return the environment, with the project's folders in search paths moved to the copy.
 
-        A tool such as direnv puts them there.
+        A tool such as direnv puts them there. So does activating a virtual environment, which
+        `setup` must leave alone if the copy keeps one of its own.
         """
         env = super()._env(check)
+        if self._kept_counterpart(env.get("VIRTUAL_ENV", "")):
+            del env["VIRTUAL_ENV"]
         for name in env.keys() & {"PATH", "PYTHONPATH"}:
             env[name] = os.pathsep.join(map(self._move_to_copy, env[name].split(os.pathsep)))
         if self._redirects_imports and (imports := self._worktree_imports.get(check.definition)):
@@ -183,8 +205,15 @@ class CopySite(LocalSite):
 
     def _move_to_copy(self, path: str) -> str:
         """Return the copy's counterpart of a path in the worktree, and any other path unchanged."""
-        relative = self._path_in_tree(path)
+        relative = self._path_in_tree(path) or self._kept_counterpart(path)
         return os.path.join(self.root, relative) if relative else path
+
+    def _kept_counterpart(self, path: str) -> str | None:
+        """Return the path relative to the worktree, if it lies in a folder that the copy keeps."""
+        if not (self._worktree and Path(path).is_relative_to(self._worktree)):
+            return None
+        relative = os.path.relpath(path, self._worktree)
+        return relative if lies_in_kept(self.keep_patterns, relative) else None
 
     def _path_in_tree(self, path: str) -> str | None:
         """Return the path relative to the worktree, if it lies there and the copy has it too."""

@@ -1,0 +1,153 @@
+"""Keeps the folders that `keep` names, from one run in a copy to the next.
+
+Before the copy is cleaned they are moved aside. Afterwards those of the next check are moved back,
+so no check sees a folder that only another check keeps.
+"""
+
+import os
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from pathlib import Path
+from typing import NamedTuple
+from urllib.parse import quote, unquote_to_bytes
+
+from git_evidence.git.checkout import CleanCopy
+from git_evidence.model.errors import EvidenceError
+from git_evidence.model.keeping import changes_dependencies, is_kept, keep_patterns, may_hold_kept
+from git_evidence.model.policy import Check, json_digest
+from git_evidence.run.job import Job
+from git_evidence.runner.products import find_files
+from git_evidence.runner.setup_tools import setup_tool_versions
+from git_evidence.system.checked_json import read_checked_json, write_checked_json
+from git_evidence.system.folders import discard, ensure_folder, is_folder
+
+
+class _KeptState(NamedTuple):
+    tree: str = ""  # the last one for which the folders were used
+    installer: str = ""  # a digest of the commands and tools that filled them
+    patterns: Sequence[str] = ()  # those of the last run, whose folders are in the copy
+
+
+class KeptFolders:
+    """The kept folders of one copy. For each run, call `move_aside`, fill the copy, `move_back`."""
+
+    def __init__(self, checkout: CleanCopy, state_dir: Path, temp_dir: str) -> None:
+        self._checkout = checkout
+        self._aside = state_dir / "kept"  # each folder under its quoted path
+        self._state_file = state_dir / "kept.json"
+        self._temp_dir = temp_dir
+        self._state = _KeptState(*read_checked_json(self._state_file) or ())
+        ensure_folder(str(self._aside))
+
+    def move_aside(self) -> None:
+        """Move the last run's kept folders out of the copy."""
+        if not self._state.patterns:
+            return
+        for path in [kept for top in self._outermost() for kept in self._find(top, top.count("/"))]:
+            with suppress(OSError):  # the folder is then removed with the rest
+                discard(str(self._place_of(path)), self._temp_dir)
+                os.rename(f"{self._checkout.folder}/{path}", self._place_of(path))
+
+    def paths(self) -> list[str]:
+        """Return the paths in the copy of the folders that are aside."""
+        return sorted(os.fsdecode(unquote_to_bytes(name)) for name in os.listdir(self._aside))
+
+    def drop_if_outdated(self, job: Job) -> None:
+        """Drop all folders unless they were filled by the job's manifests, `setup` and tools."""
+        checks = _installing_checks(job)
+        installer = self._describe_installer(checks)
+        if installer != self._state.installer or self._manifests_differ(checks, job.target.tree):
+            self.forget()
+            discard(str(self._aside), self._temp_dir)
+            self._aside.mkdir()
+        self._state = self._state._replace(tree=job.target.tree, installer=installer)
+
+    def forget(self) -> None:
+        """Have the next run that keeps folders drop these."""
+        discard(str(self._state_file), self._temp_dir)
+        self._state = _KeptState()
+
+    def move_back(self, patterns: Sequence[str], to_drop: Sequence[str]) -> list[str]:
+        """Move the folders that the patterns name into the copy, and return their paths.
+
+        Those among `to_drop` are removed instead.
+        """
+        if patterns or self._state.patterns:
+            self._state = self._state._replace(patterns=patterns)
+            write_checked_json(self._state_file, self._state)
+        moved = []
+        for path in [p for p in self.paths() if is_kept(patterns, p, self._tracked_depth(p))]:
+            place, target = self._place_of(path), f"{self._checkout.folder}/{path}"
+            if path in to_drop or not is_folder(str(place)):
+                discard(str(place), self._temp_dir)
+            elif os.path.realpath(target) == target and not os.path.lexists(target):
+                with suppress(OSError):  # a file of the tree is in the way
+                    os.makedirs(os.path.dirname(target), exist_ok=True)
+                    os.rename(place, target)
+                    moved.append(path)
+        return moved
+
+    def remove_products(self, check: Check, folders: Sequence[str]) -> None:
+        """Remove the check's old reports and outputs from these folders.
+
+        An incremental build would not write them again, and the run would fail for lack of them.
+        A pattern such as `**/junit.xml`, which does not name the folder, removes nothing there.
+        """
+        root = self._checkout.folder
+        for folder in folders:
+            for patterns in check.product_patterns:
+                inside = [p for p in patterns.included if os.path.basename(folder) in p.split("/")]
+                for path in find_files(root, patterns._replace(included=inside)):
+                    file = Path(root, path)
+                    if file.parent.resolve().is_relative_to(f"{root}/{folder}"):
+                        os.unlink(file)
+
+    def _outermost(self) -> list[str]:
+        try:
+            return self._checkout.untracked_folders()
+        except OSError:
+            return []
+
+    def _find(self, folder: str, tracked_depth: int) -> Iterator[str]:
+        """Yield the untracked folder if it is kept, and otherwise the kept folders inside it."""
+        if is_kept(self._state.patterns, folder, tracked_depth):
+            yield folder
+        elif may_hold_kept(self._state.patterns, folder, tracked_depth):
+            with suppress(OSError):
+                for entry in list(os.scandir(f"{self._checkout.folder}/{folder}")):
+                    if entry.is_dir(follow_symlinks=False):
+                        yield from self._find(f"{folder}/{entry.name}", tracked_depth)
+
+    def _place_of(self, path: str) -> Path:
+        return self._aside / quote(os.fsencode(path), safe="")
+
+    def _tracked_depth(self, path: str) -> int:
+        """Return how many of the folders above the path the cleaned copy has."""
+        parents = Path(path).parents[:-1]
+        return sum(is_folder(f"{self._checkout.folder}/{parent}") for parent in parents)
+
+    def _manifests_differ(self, checks: Sequence[Check], tree: str) -> bool:
+        try:
+            changes = self._checkout.source.diff(self._state.tree, tree)
+        except EvidenceError:  # `git gc` has dropped the old tree
+            return True
+        # A submodule may hold manifests of its own.
+        has_submodule = any(change.submodule for change in changes)
+        return has_submodule or changes_dependencies(checks, (change.path for change in changes))
+
+    def _describe_installer(self, checks: Sequence[Check]) -> str:
+        repo = self._checkout.source
+        worktree = repo.root if repo.has_worktree else None
+        digests = set()
+        for check in checks:
+            tools = setup_tool_versions(
+                check, worktree, repo.outside_env, repo.state_dir, repo.set_permissions
+            )
+            digests.add(json_digest([check.dir, check.setup, {**check.env}, check.keep, tools]))
+        return json_digest(sorted(digests))
+
+
+def _installing_checks(job: Job) -> list[Check]:
+    """Return the checks that keep folders, and those whose `setup` runs beside a need's."""
+    checks = [*job.target.policy.checks, *job.check.needed, job.check]
+    return [check for check in checks if check.keep or (check.setup and keep_patterns(check))]

@@ -1,0 +1,163 @@
+"""The standing copies in the user's cache folder: takes one for a run, lists and removes them.
+
+Each has a folder of its own there, named for its worktree and numbered. That holds the `lock` of
+the run that uses it, a file that names its `owner`, and what run/copy_folder.py puts there.
+"""
+
+import hashlib
+import os
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager, suppress
+from itertools import count
+from pathlib import Path
+from typing import NamedTuple
+
+from git_evidence.git.repository import Repository
+from git_evidence.system.folders import (
+    disk_usage,
+    ensure_folder,
+    is_folder,
+    make_private_folder,
+    remove_path,
+    user_cache_folder,
+)
+from git_evidence.system.locks import try_lock_exclusive
+
+LOCK, OWNER = "lock", "owner"
+CACHE_TAG = "Signature: 8a477f597d28d172789f06886806bc55\n"  # backup tools then skip the folder
+
+
+class StandingCopy(NamedTuple):
+    folder: str
+    common_dir: str  # of its repository; this and `worktree` are empty if they are not known
+    worktree: str  # or the git directory of a bare repository
+
+    @property
+    def is_orphaned(self) -> bool:
+        """Whether its repository or its worktree has been moved or deleted."""
+        return not (os.path.isdir(self.common_dir) and os.path.isdir(self.worktree))
+
+    def belongs_to(self, repo: Repository) -> bool:
+        return self.common_dir == os.path.realpath(repo.common_dir)
+
+
+class FreedCopies(NamedTuple):
+    folders: list[str]
+    size: int  # in bytes
+    in_use: list[str]  # these stay
+
+
+def copies_folder() -> str:
+    return os.path.realpath(os.path.join(user_cache_folder(), "git-evidence", "copies"))
+
+
+@contextmanager
+def take_standing_copy(repo: Repository) -> Iterator[str | None]:
+    """Yield the folder of the worktree's first copy that no run uses, making one if needed.
+
+    Yields None if the cache folder cannot be written, or lies inside the worktree.
+    """
+    with ExitStack() as stack:
+        folder = None
+        with suppress(OSError):
+            folder = _lock_first_free(repo, stack)
+        yield folder
+
+
+def list_standing_copies() -> list[StandingCopy]:
+    """Return the user's copies, of all repositories."""
+    try:
+        folders = sorted(Path(copies_folder()).iterdir())
+    except OSError:
+        return []
+    return [StandingCopy(str(folder), *_read_owner(folder)) for folder in folders]
+
+
+def free_standing_copies(repo: Repository, dry_run: bool = False) -> FreedCopies:
+    """Remove the repository's copies and the orphaned ones, unless a run uses them."""
+    folders, size, in_use = [], 0, []
+    for copy in list_standing_copies():
+        if not (copy.belongs_to(repo) or copy.is_orphaned):
+            continue
+        with _lock_for_removal(copy.folder) as is_idle:
+            if not is_idle:
+                in_use.append(copy.folder)
+                continue
+            copy_size = disk_usage(copy.folder)
+            if dry_run or remove_standing_copy(copy.folder):
+                folders.append(copy.folder)
+                size += copy_size
+    return FreedCopies(folders, size, in_use)
+
+
+def remove_idle_copies_of_worktree(repo: Repository) -> None:
+    for copy in list_standing_copies():
+        if os.path.basename(copy.folder).startswith(_name_prefix(repo)):
+            with _lock_for_removal(copy.folder) as is_idle:
+                if is_idle:
+                    remove_standing_copy(copy.folder)
+
+
+def remove_standing_copy(folder: str) -> bool:
+    """Remove a copy whose lock is held, and return whether it is gone.
+
+    It is renamed first, so that no run takes it meanwhile, nor finds half of it after a kill.
+    """
+    renamed = os.path.join(os.path.dirname(folder), f"removed-{os.urandom(8).hex()}")
+    try:
+        os.rename(folder, renamed)
+    except OSError:
+        return False
+    remove_path(renamed)
+    return not os.path.lexists(renamed)
+
+
+def _lock_first_free(repo: Repository, stack: ExitStack) -> str | None:
+    parent, worktree = copies_folder(), _worktree_of(repo)
+    common_dir = os.path.realpath(repo.common_dir)
+    main_worktree = common_dir.removesuffix("/.git")
+    if any(map(Path(parent).is_relative_to, (worktree, main_worktree))):
+        return None
+    make_private_folder(parent)
+    if not (tag := Path(parent).with_name("CACHEDIR.TAG")).exists():
+        tag.write_text(CACHE_TAG)
+    for number in count(1):
+        ensure_folder(folder := os.path.join(parent, f"{_name_prefix(repo)}{number}"))
+        with ExitStack() as attempt, suppress(FileNotFoundError):  # `prune` has just removed it
+            lock = attempt.enter_context(open(f"{folder}/{LOCK}", "ab"))
+            if try_lock_exclusive(lock) and os.path.samestat(
+                os.fstat(lock.fileno()), os.stat(lock.name)
+            ):
+                if _read_owner(Path(folder)) != (common_dir, worktree):
+                    remove_path(f"{folder}/{OWNER}")
+                    Path(folder, OWNER).write_bytes(os.fsencode(f"{common_dir}\0{worktree}"))
+                stack.push(attempt.pop_all())
+                return folder
+    raise AssertionError
+
+
+@contextmanager
+def _lock_for_removal(folder: str) -> Iterator[bool]:
+    """Yield whether no run uses the copy. None can take it until the block ends."""
+    with ExitStack() as stack:
+        is_idle = True
+        with suppress(OSError):  # no run can hold a lock that cannot be opened
+            if is_folder(folder):
+                is_idle = try_lock_exclusive(stack.enter_context(open(f"{folder}/{LOCK}", "ab")))
+        yield is_idle
+
+
+def _worktree_of(repo: Repository) -> str:
+    return repo.root if repo.has_worktree else os.path.realpath(repo.git_dir)
+
+
+def _name_prefix(repo: Repository) -> str:
+    return f"{hashlib.sha256(os.fsencode(_worktree_of(repo))).hexdigest()[:12]}-"
+
+
+def _read_owner(folder: Path) -> tuple[str, str]:
+    try:
+        common_dir, _, worktree = os.fsdecode((folder / OWNER).read_bytes()).partition("\0")
+    except OSError:
+        return "", ""
+    return common_dir, worktree
