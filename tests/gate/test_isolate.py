@@ -65,3 +65,12 @@ def test_it_tests_the_snapshot_while_the_user_edits_and_sees_no_ignored_file(rep
     assert {r["check"]: r["clean_copy"] for r in receipts} == {"tests": True, "lint": False}
     repo.commit(files={"code": "uncommitted"})
     assert "tests  pass  skipped" in repo.passes().stderr and repo.push().admitted
+
+
+@pytest.mark.slow
+def test_a_check_that_changes_its_copy_is_not_simply_told_to_run_again(plain):
+    plain.write("code", "unformatted")
+    plain.policy(format={"run": "echo formatted > code", "isolate": True})
+    assert plain.receipt()["result"] == "void"
+    assert (plain.path / "code").read_text() == "unformatted"
+    assert "commit what it changed in its copy" in plain.evidence("status").stderr

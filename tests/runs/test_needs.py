@@ -215,3 +215,26 @@ def test_on_a_host_the_needs_share_the_copy_and_no_pass_rests_on_a_siblings_file
     assert project.states()["b"] == "missing" and not os.listdir(sshd.tmp)
     assert project.evidence("run", "--host", "loopback").code == 1
     assert project.states()["b"] == "fail"
+
+
+def test_push_builds_once_and_names_what_a_failed_build_held_back(repo):
+    project = Project(repo.path, repo.remote)
+    project.build_and_tests(isolate=True)
+    project.must("git", "evidence", "push", "origin", "HEAD")
+    assert project.started() == ["build", "tests"]
+    project.git("rm", "code")
+    project.commit()
+    push = project.evidence("push", "origin", "HEAD")
+    assert push.code == 1 and project.started() == ["build"]
+    assert "it needs build, which did not pass" in push.stderr
+
+
+def test_a_need_that_fails_leaves_nothing_to_freeze_or_to_replay(project):
+    switch = project.path.parent / "broken"
+    tests = {"run": "true", "needs": "build"}
+    project.checks(build={"run": f"test ! -e {switch}"}, tests=tests)
+    receipt = project.receipt()
+    switch.touch()
+    for command in (["replay", receipt["id"]], ["freeze", "--check", "tests"]):
+        result = project.evidence(*command)
+        assert result.code == 2 and "needs build, which did not pass" in result.stderr

@@ -206,13 +206,8 @@ class RunHints:
         """Return the hint for a worktree that holds just the tree to test."""
         run = self._run_command()
         for check in self._to_run:
-            if (
-                check.lacks_isolation
-                and isinstance(check.record, Receipt)
-                and check.record.editable
-            ):
-                advice = "let its `setup` install the copy into an environment of its own; then"
-                return Hint(run, advice)
+            if advice := _isolation_advice(self._checks.get(check.name), check):
+                return Hint(run, f"{advice}; then")
             if not (last := self._unfinished_local_run(check)):
                 continue
             from git_evidence.explain.unfinished_hints import unfinished_hint  # spares the others
@@ -347,6 +342,18 @@ def copy_failure_hints(repo: Repository, verdict: Verdict) -> list[Hint]:
             else:
                 hints.append(setup_hint(repo, verdict.tree, check))
     return list(dict.fromkeys(hints))
+
+
+def _isolation_advice(check: Check | None, judged: CheckVerdict) -> str | None:
+    """Return what must change before another run of a check that always runs in a copy."""
+    receipt = judged.record
+    if not (check and check.runs_in_copy and isinstance(receipt, Receipt) and receipt.clean_copy):
+        return None
+    if judged.lacks_isolation:
+        return "let its `setup` install the copy into an environment of its own"
+    if judged.state == CheckState.VOID:
+        return "commit what it changed in its copy, or have it change no tracked file"
+    return None
 
 
 def _failure_in_a_copy(check: CheckVerdict) -> Receipt | None:

@@ -22,7 +22,7 @@ def unfinished_hint(
         return Hint(_in_folder(repo, folder, hint.command), hint.advice)
     if not last.lacked_command:
         return None
-    if check and (installer := find_installer(repo, tree, check)):
+    if check and not check.runs_in_copy and (installer := find_installer(repo, tree, check)):
         folder = os.path.join(repo.root, check.dir)
         if not os.path.exists(os.path.join(folder, installer.folder)):
             return Hint(_in_folder(repo, folder, installer.command).then(run))

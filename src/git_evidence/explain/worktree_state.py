@@ -82,7 +82,9 @@ class WorktreeState:
 
     def is_needed_by(self, checks: Sequence[Check]) -> bool:
         """Return whether a check may need ignored files that nothing would give a clean copy."""
-        is_prepared = bool(checks) and all(check.setup for check in checks)
+        is_prepared = bool(checks) and all(
+            check.has_setup or check.runs_in_copy for check in checks
+        )
         return not is_prepared and bool(self.head) and (self._is_large or bool(self._ignored))
 
     def user_paths(self, paths: Iterable[str]) -> list[str]:
