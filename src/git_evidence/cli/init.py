@@ -11,23 +11,28 @@ from git_evidence.install.first_policy import write_policy
 from git_evidence.model.hints import Hint, run_command
 from git_evidence.model.phrases import format_command
 from git_evidence.model.policy import POLICY_FILE
-from git_evidence.system.terminal import hint_line, print_lines
+from git_evidence.system.terminal import hint_line, print_lines, warning_line
 
 
 @click.command(short_help="Write a policy for this project, and install the hook.")
-def init() -> None:
-    """Write .evidence.toml for the test runners found here, and install the hook.
+@click.option(
+    "--in-place", is_flag=True, help="Have the checks run in the worktree, not in a clean copy."
+)
+def init(in_place: bool) -> None:
+    """Write .evidence.toml for this project's build, tests and linters, and install the hook.
 
-    It knows pytest, npm, cargo, go and make. A policy that is already there is kept.
+    It knows uv, Poetry, pip, npm, pnpm, Yarn, Bun, Turborepo, Nx, cargo, go, Maven, Gradle, CMake
+    and make. A policy that is already there is kept.
     """
     with Repository() as repo:
-        checks, written = write_policy(repo)
-        lines = [f"{'wrote' if written else 'kept'} {POLICY_FILE}"]
-        lines += [f"  {check.name}: {format_command(check.run)}" for check in checks]
+        result = write_policy(repo, in_place)
+        lines = [f"{'wrote' if result.written else 'kept'} {POLICY_FILE}"]
+        lines += [f"  {check.name}: {format_command(check.run)}" for check in result.checks]
         print_lines(lines, sys.stdout)
         print_install_result(installer.install(repo))
-    if not checks:
+    print_lines(map(warning_line, result.questions))
+    if not result.has_tests:
         hint = Hint(advice=f"no test runner was found; name a check in {POLICY_FILE}")
         print_lines([hint_line(hint)])
-    elif written:
+    elif result.written:
         print_lines([hint_line(Hint(run_command(), f"commit {POLICY_FILE}, then"))])

@@ -1,0 +1,59 @@
+"""Rust: cargo's tests, for the whole workspace, and clippy and rustfmt."""
+
+import re
+from collections.abc import Iterator
+
+from git_evidence.install.ecosystems.findings import (
+    NO_REPORT,
+    TESTS,
+    Finding,
+    OpenQuestion,
+    ProposedCheck,
+)
+from git_evidence.install.ecosystems.project import Project, strings, table
+from git_evidence.model.policy import Check
+
+MANIFESTS = ("Cargo.toml",)
+
+
+def propose(project: Project) -> Iterator[Finding]:
+    if not project.has(*MANIFESTS):
+        return
+    manifest = project.toml("Cargo.toml")
+    locked = ("--locked",) if project.has("Cargo.lock") else ()
+    scope = ("--workspace", *locked)  # without --workspace, cargo takes only the root package
+
+    def proposal(
+        role: str, *words: str, comment: str, junit: tuple[str, ...] = ()
+    ) -> ProposedCheck:
+        setup = ("cargo", "fetch", *locked)
+        check = Check(role, ("cargo", *words), junit=junit, setup=setup)
+        return ProposedCheck(
+            check._replace(keep=("target",), isolate=True), "cargo", comment, ("/target/",)
+        )
+
+    report = strings(project.toml(".config/nextest.toml"), "profile", "default", "junit", "path")
+    if report and re.fullmatch(r"[\w-][\w.-]*", report[0]) and project.can_run("cargo-nextest"):
+        junit = (f"target/nextest/default/{report[0]}",)
+        comment = "The tests of every crate in the workspace."
+        yield proposal(TESTS, "nextest", "run", *scope, comment=comment, junit=junit)
+        if project.matching(r"(?:.*/)?src/lib\.rs"):
+            yield proposal("doctests", "test", "--doc", *scope, comment="nextest runs no doctests.")
+    else:
+        comment = f"The tests of every crate in the workspace. {NO_REPORT}"
+        yield proposal(TESTS, "test", *scope, comment=comment)
+        if not any(re.search(r"test\]|```", project.text(f)) for f in project.matching(r".*\.rs")):
+            yield OpenQuestion("found no Rust test; cargo test passes without any")
+
+    lints = {**table(manifest, "lints"), **table(manifest, "workspace", "lints")}
+    uses_clippy = "clippy" in lints or project.has("clippy.toml", ".clippy.toml")
+    if uses_clippy or project.automates(r"cargo (?:\+\S+ )?clippy"):
+        is_strict = project.automates(r"clippy .*(?:-D ?|--deny[ =])warnings")
+        targets = ("--all-targets",) if project.automates("clippy .*--all-targets") else ()
+        options = (*scope, *targets, *(("--", "-D", "warnings") if is_strict else ()))
+        yield proposal("lint", "clippy", *options, comment="The project uses clippy.")
+    if project.automates(r"cargo \+nightly\S* fmt"):
+        yield OpenQuestion("left out rustfmt, which the project takes from a nightly toolchain")
+    elif project.has("rustfmt.toml", ".rustfmt.toml") or project.automates("cargo fmt"):
+        check = Check("format", ("cargo", "fmt", "--all", "--check"), isolate=True)
+        yield ProposedCheck(check, "cargo", "rustfmt, in the form that changes no file.")
