@@ -213,7 +213,7 @@ def sshd(tmp_path, keys, monkeypatch):
 
 @pytest.fixture
 def scratch(tmp_path, monkeypatch):
-    """Where clean copies are made."""
+    """Where temporary copies are made."""
     (folder := tmp_path / "scratch").mkdir()
     monkeypatch.setenv("TMPDIR", str(folder))
     return folder

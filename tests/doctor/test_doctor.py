@@ -32,7 +32,7 @@ class TestHealthy:
         assert [line.split()[:2] for line in areas] == [
             [a["name"], "ok"] for a in document["areas"]
         ]
-        assert len(areas) == 9 and last == "found no problem"
+        assert len(areas) == 10 and last == "found no problem"
         assert document["healthy"] and document["problems"] == []
 
     @pytest.mark.slow

@@ -235,9 +235,10 @@ def test_the_projects_own_programs_are_the_copys(plain):
 
 
 @pytest.mark.slow
-class TestNothingIsLeft:
+class TestNothingIsLeftOfATemporaryCopy:
     @pytest.fixture
-    def running(self, plain, tmp_path):
+    def running(self, plain, tmp_path, monkeypatch):
+        monkeypatch.setenv("XDG_CACHE_HOME", os.devnull)
         litter = "mkdir -p a/b; touch a/b/c; chmod -w a a/b"
         plain.policy(tests=f"{litter}; touch {tmp_path}/started; sleep 60")
         with plain.start("run", "--commit", "HEAD", start_new_session=True) as process:
@@ -261,7 +262,8 @@ class TestNothingIsLeft:
 
 def test_a_copy_is_never_made_inside_the_worktree(plain):
     (plain.path / "tmp").mkdir()
-    run = plain.evidence("run", "--commit", "@", "--", "true", env={"TMPDIR": f"{plain.path}/tmp"})
+    inside = dict.fromkeys(("TMPDIR", "XDG_CACHE_HOME"), f"{plain.path}/tmp")
+    run = plain.evidence("run", "--commit", "@", "--", "true", env=inside)
     assert run.code == 2 and "TMPDIR" in run.stderr and not os.listdir(plain.path / "tmp")
 
 

@@ -4,6 +4,7 @@ from collections.abc import Callable, Iterator
 
 from git_evidence.doctor import (
     content_checks,
+    copy_checks,
     filing_checks,
     hook_checks,
     policy_checks,
@@ -27,6 +28,7 @@ PROBES: dict[str, Probe] = {
     "filing": filing_checks.examine,
     "notes": content_checks.examine_notes,
     "artifacts": content_checks.examine_artifacts,
+    "copies": copy_checks.examine,
     "publishing": publishing_checks.examine,
 }
 NOT_ON_A_SERVER = ("signing", "publishing")

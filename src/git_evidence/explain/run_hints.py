@@ -22,6 +22,7 @@ from git_evidence.model.hints import (
     sign_command,
     waive_command,
 )
+from git_evidence.model.phrases import join_truncated
 from git_evidence.model.policy import POLICY_FILE, Check, has_intact_spec
 from git_evidence.model.record_parts import HostClass, Result
 from git_evidence.model.records import MAX_RECORDED_PATHS, Receipt, Waiver
@@ -341,6 +342,9 @@ def copy_failure_hints(repo: Repository, verdict: Verdict) -> list[Hint]:
                 hints.append(Hint(evidence("cat", failure.short_id), "commit a fix; for its log"))
             else:
                 hints.append(setup_hint(repo, verdict.tree, check))
+            if failure.kept_folders:
+                is_committed = verdict.commit and verdict.commit.tree == verdict.tree
+                hints.append(fresh_hint(failure, verdict.commit if is_committed else None))
     return list(dict.fromkeys(hints))
 
 
@@ -354,6 +358,14 @@ def _isolation_advice(check: Check | None, judged: CheckVerdict) -> str | None:
     if judged.state == CheckState.VOID:
         return "commit what it changed in its copy, or have it change no tracked file"
     return None
+
+
+def fresh_hint(failure: Receipt, commit: Commit | None) -> Hint:
+    """Return the hint for a failure that the folders kept from earlier runs may have caused."""
+    rerun = run_command([failure.check], commit.id if commit else None, ["--fresh"])
+    return Hint(
+        rerun, f"to rule out what the copy kept ({join_truncated(failure.kept_folders, 3)})"
+    )
 
 
 def _failure_in_a_copy(check: CheckVerdict) -> Receipt | None:

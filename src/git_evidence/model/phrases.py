@@ -26,3 +26,10 @@ def truncate_lines(lines: Sequence[str], limit: int) -> list[str]:
 def format_command(command: str | Sequence[str]) -> str:
     """Return a check's `run` or `setup` as one line of shell."""
     return command if isinstance(command, str) else shlex.join(command)
+
+
+def format_size(size: int) -> str:
+    for unit, scale in (("GiB", 1 << 30), ("MiB", 1 << 20), ("KiB", 1 << 10)):
+        if size >= scale:
+            return f"{size / scale:.1f} {unit}"
+    return pluralize(size, "byte")

@@ -4,14 +4,15 @@ from collections.abc import Iterator, Sequence
 from typing import Any
 
 from git_evidence.model.hints import Hint, git
-from git_evidence.model.phrases import pluralize
+from git_evidence.model.phrases import format_size, pluralize
 from git_evidence.prune.pruner import SHALLOW, PruneResult
+from git_evidence.run.standing_copies import FreedCopies
 from git_evidence.system.terminal import Line, hint_line, warning_line
 
 WAITING = "waiting for another git-evidence to finish writing"
 
 
-def summary(result: PruneResult, dry_run: bool) -> Iterator[Line]:
+def summary(result: PruneResult, copies: FreedCopies, dry_run: bool) -> Iterator[Line]:
     damaged = f" ({len(result.damaged)} damaged)" if result.damaged else ""
     counts = (
         (len(result.records), "record", ""),
@@ -21,12 +22,12 @@ def summary(result: PruneResult, dry_run: bool) -> Iterator[Line]:
     )
     parts = ", ".join(pluralize(number, noun) + suffix for number, noun, suffix in counts if number)
     verb = "would drop" if dry_run else "dropped"
-    dropped = f"{verb} {parts}" if parts else "nothing to drop"
+    dropped = f"{verb} {parts}" if parts else f"nothing {'else ' * bool(copies.folders)}to drop"
     if not parts and result.shortens_history:
         dropped = f"{verb} only the history of the evidence refs"
     if result.freed_bytes:
         frees = "would then free" if dry_run else "will free"
-        dropped += f"; git gc {frees} about {_format_size(result.freed_bytes)}"
+        dropped += f"; git gc {frees} about {format_size(result.freed_bytes)}"
     yield dropped
 
 
@@ -45,7 +46,7 @@ def unreadable_lines(lines: Sequence[bytes]) -> Iterator[Line]:
     return (f"unreadable: {_decode(line)}" for line in lines)
 
 
-def document(result: PruneResult, dry_run: bool) -> dict[str, Any]:
+def document(result: PruneResult, copies: FreedCopies, dry_run: bool) -> dict[str, Any]:
     """Return what `--json` prints."""
     return {
         "dry_run": dry_run,
@@ -56,15 +57,10 @@ def document(result: PruneResult, dry_run: bool) -> dict[str, Any]:
         "unreadable": list(map(_decode, result.unreadable)),
         "bytes": result.freed_bytes,
         "keeps_records": result.keeps_records_because,
+        "copies": copies.folders,
+        "copy_bytes": copies.size,
     }
 
 
 def _decode(line: bytes) -> str:
     return line.decode(errors="backslashreplace")
-
-
-def _format_size(size: int) -> str:
-    for unit, scale in (("GiB", 1 << 30), ("MiB", 1 << 20), ("KiB", 1 << 10)):
-        if size >= scale:
-            return f"{size / scale:.1f} {unit}"
-    return pluralize(size, "byte")

@@ -12,6 +12,7 @@ from git_evidence.explain.record_text import (
     objection_lines,
     signing_failure_lines,
 )
+from git_evidence.explain.run_hints import fresh_hint
 from git_evidence.explain.setup_hints import setup_hint
 from git_evidence.gate.decision import Verdict
 from git_evidence.git.excludes import ignore_rules
@@ -105,7 +106,8 @@ def range_lines(repo: Repository, summary: RunSummary, resumes: bool) -> list[Li
         lines.append(f"evidence: stopped after {tally}")
         if resumes:
             lines.append(hint_line(Hint(advice="the same command goes on from there")))
-    return [*lines, *map(hint_line, _clean_copy_hints(repo, results)[:1])]
+    of_first = next(filter(None, (_clean_copy_hints(repo, [result]) for result in results)), [])
+    return [*lines, *map(hint_line, of_first)]
 
 
 def run_document(summary: RunSummary) -> dict[str, Any]:
@@ -267,11 +269,7 @@ def _fresh_hint(result: JobResult) -> Hint | None:
     receipt, target = result.receipt, result.job.target
     if not (receipt.kept_folders and (receipt.result == Result.FAIL or receipt.setup_failed)):
         return None
-    commit = target.commit.id if target.commit and not target.dirty else None
-    rerun = run_command([result.job.check.name], commit, ["--fresh"])
-    return Hint(
-        rerun, f"to rule out what the copy kept ({join_truncated(receipt.kept_folders, 3)})"
-    )
+    return fresh_hint(receipt, None if target.dirty else target.commit)
 
 
 def _clean_copy_hint(repo: Repository, result: JobResult) -> Hint | None:

@@ -45,6 +45,7 @@ class FreedCopies(NamedTuple):
     folders: list[str]
     size: int  # in bytes
     in_use: list[str]  # these stay
+    stuck: list[str]  # these hold files that this user may not remove
 
 
 def copies_folder() -> str:
@@ -73,21 +74,25 @@ def list_standing_copies() -> list[StandingCopy]:
     return [StandingCopy(str(folder), *_read_owner(folder)) for folder in folders]
 
 
-def free_standing_copies(repo: Repository, dry_run: bool = False) -> FreedCopies:
+def free_standing_copies(
+    repo: Repository, dry_run: bool = False, only_orphaned: bool = False
+) -> FreedCopies:
     """Remove the repository's copies and the orphaned ones, unless a run uses them."""
-    folders, size, in_use = [], 0, []
+    folders, size, in_use, stuck = [], 0, [], []
     for copy in list_standing_copies():
-        if not (copy.belongs_to(repo) or copy.is_orphaned):
+        if not (copy.is_orphaned or (copy.belongs_to(repo) and not only_orphaned)):
             continue
         with _lock_for_removal(copy.folder) as is_idle:
             if not is_idle:
                 in_use.append(copy.folder)
                 continue
             copy_size = disk_usage(copy.folder)
-            if dry_run or remove_standing_copy(copy.folder):
+            if remains := None if dry_run else remove_standing_copy(copy.folder):
+                stuck.append(remains)
+            else:
                 folders.append(copy.folder)
                 size += copy_size
-    return FreedCopies(folders, size, in_use)
+    return FreedCopies(folders, size, in_use, stuck)
 
 
 def remove_idle_copies_of_worktree(repo: Repository) -> None:
@@ -98,8 +103,8 @@ def remove_idle_copies_of_worktree(repo: Repository) -> None:
                     remove_standing_copy(copy.folder)
 
 
-def remove_standing_copy(folder: str) -> bool:
-    """Remove a copy whose lock is held, and return whether it is gone.
+def remove_standing_copy(folder: str) -> str | None:
+    """Remove a copy whose lock is held. Return the path of what remains of it, if anything does.
 
     It is renamed first, so that no run takes it meanwhile, nor finds half of it after a kill.
     """
@@ -107,9 +112,9 @@ def remove_standing_copy(folder: str) -> bool:
     try:
         os.rename(folder, renamed)
     except OSError:
-        return False
+        renamed = folder
     remove_path(renamed)
-    return not os.path.lexists(renamed)
+    return renamed if os.path.lexists(renamed) else None
 
 
 def _lock_first_free(repo: Repository, stack: ExitStack) -> str | None:
