@@ -8,7 +8,9 @@ from pathlib import Path
 
 from benchmarks.measuring import NUMBERS, call, medians, python, with_history
 
-ISOLATED = '[checks.tests]\nrun = ["true"]\nsetup = "mkdir -p deps"\nkeep = ["deps"]\nisolate = true\n'
+ISOLATED = (
+    '[checks.tests]\nrun = ["true"]\nsetup = "mkdir -p deps"\nkeep = ["deps"]\nisolate = true\n'
+)
 COMMENT_MARKS = {".py": "#"}  # and // for all other files
 
 
@@ -52,7 +54,10 @@ def time_real_projects(folder, rounds):
 
 def in_one_project(file, rounds):
     """By hand, each required check's command runs in the worktree, without its `setup`."""
-    repo, original = Path(call(file.parent, "git", "rev-parse", "--show-toplevel")), file.read_text()
+    repo, original = (
+        Path(call(file.parent, "git", "rev-parse", "--show-toplevel")),
+        file.read_text(),
+    )
     checks = tomllib.loads((repo / ".evidence.toml").read_text())["checks"].values()
 
     def by_hand(key):
@@ -66,7 +71,10 @@ def in_one_project(file, rounds):
         file.write_text(f"{original}{COMMENT_MARKS.get(file.suffix, '//')} {time.time_ns()}\n")
 
     by_hand("setup")
-    jobs = {"by hand": partial(by_hand, "run"), "run": partial(call, repo, "git", "evidence", "run")}
+    jobs = {
+        "by hand": partial(by_hand, "run"),
+        "run": partial(call, repo, "git", "evidence", "run"),
+    }
     try:
         ms = medians(jobs, rounds, edit)
     finally:

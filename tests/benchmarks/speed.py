@@ -8,7 +8,7 @@ from pathlib import Path
 
 sys.path.insert(0, str(Path(__file__).parent.parent))
 
-from benchmarks import agents, history, hooks, libgit2, peers, runs, sharing, watching
+from benchmarks import agents, copies, history, hooks, libgit2, peers, runs, sharing, watching
 from benchmarks.measuring import call
 
 PROJECT = Path(__file__).resolve().parents[2]
@@ -22,6 +22,8 @@ PARTS = {
     "run": [runs.time_a_run, runs.weigh_a_run],
     "ranges": [runs.time_new_commits, runs.time_proven_commits, runs.time_two_at_once],
     "watch": [watching.time_the_watch],
+    "copies": [copies.time_own_share],
+    "projects": [copies.time_real_projects],
     "agents": [agents.time_the_agent_hook],
     "libgit2": [libgit2.compare_with_pygit2, libgit2.time_many_outputs],
 }
@@ -38,6 +40,7 @@ def main():
         call(folder, "venv/bin/pip", "install", PROJECT)
         os.environ["PATH"] = f"{folder}/venv/bin:{os.environ['PATH']}"
         os.environ |= {"GIT_CONFIG_GLOBAL": os.devnull, "GIT_CONFIG_NOSYSTEM": "1"}
+        os.environ["XDG_CACHE_HOME"] = f"{folder}/cache"
         print(call(folder, "git", "--version"), call(folder, "python", "--version"), sep=", ")
         for part in asked.only:
             for measure in PARTS[part]:

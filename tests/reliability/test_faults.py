@@ -119,6 +119,7 @@ class Experiment:
 
     def rewind(self):
         self._trail.write_text("")
+        shutil.rmtree(self.folder.parent / "cache", ignore_errors=True)
         for side in ("here", "there"):
             for path in (self.folder / side).iterdir():
                 shutil.rmtree(path)
@@ -213,6 +214,7 @@ def built():
 @pytest.fixture
 def experiment_for(tmp_path, tmp_path_factory, built, monkeypatch, scratch):
     monkeypatch.setenv("TRAIL", str(tmp_path / "trail"))
+    monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path / "cache"))
 
     def make(name, *options):
         if options not in built:
@@ -256,6 +258,8 @@ def test_a_kill_at_any_point_does_no_harm(experiment_for, name):
 )
 def test_a_full_disk_does_no_harm(experiment_for, tmp_path, name, disk):
     """With ever more room, until it is enough."""
+    if disk == "scratch":
+        (tmp_path / "cache").touch()  # so the copy is a temporary one
     experiment, short = experiment_for(name), 0
     with small_disk(tmp_path / disk) as fill:
         for pages in range(60) if ALL else (1, 10):

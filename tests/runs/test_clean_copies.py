@@ -189,7 +189,7 @@ def test_large_files_have_their_content_or_nothing_runs(with_lfs):
     with_lfs.git("config", "lfs.fetchexclude", "*")
     with_lfs.passes(*command, env={"GIT_LFS_SKIP_SMUDGE": "1"})
     with_lfs.must("rm", "-rf", ".git/lfs/objects")
-    run = with_lfs.evidence("run", *command)
+    run = with_lfs.evidence("run", "--fresh", *command)
     assert run.code == 2 and "big.bin" in run.stderr
 
 

@@ -1,6 +1,7 @@
 """Standing copies: what stays from one run to the next, and what never does."""
 
 import os
+import shlex
 import shutil
 import signal
 from pathlib import Path
@@ -129,7 +130,7 @@ def test_a_folder_that_was_tracked_is_not_kept(plain):
 
 @pytest.mark.slow
 def test_a_report_in_a_kept_folder_is_written_anew_by_an_incremental_tool(plain):
-    run = f"mkdir -p build; test -e build/r.xml || {writes('build/r.xml', report(''))}"
+    run = f"mkdir -p build; test -e build/r.xml || {shlex.join(writes('build/r.xml', report('')))}"
     plain.policy(tests={"run": run, "junit": "build/*.xml", "keep": ["build"], "isolate": True})
     plain.passes()
     assert plain.receipt("--force")["result"] == "pass"
@@ -154,7 +155,7 @@ def test_commits_ranges_and_trials_use_it_and_a_replay_does_not(plain):
     receipt = plain.receipt("--commit", "HEAD", "--force")
     replay = plain.evidence("replay", receipt["id"])
     assert replay.stdout.startswith("1\n") and not last_copy().exists()
-    plain.must("git", "evidence", "freeze", "tests")
+    plain.must("git", "evidence", "freeze", "--check", "tests")
     plain.trial("--- a/app.txt\n+++ b/app.txt\n@@ -1 +1 @@\n-two\n+three\n")
     assert (last_copy() / "deps/runs").read_text().count("\n") >= 4
 
