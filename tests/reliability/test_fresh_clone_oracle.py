@@ -27,7 +27,7 @@ BUILD = (
     "mkdir -p cache build && for name in $(ls src); do"
     " [ cache/$name -nt src/$name ] || cp src/$name cache/$name; cp cache/$name build/$name; done"
 )
-TEST = 'for path in $(cat build/*); do test -e "$path" || failed=1; done; : > left.local; [ ! $failed ]'
+TEST = "for path in $(cat build/*); do test -e $path || bad=1; done; : > left.local; [ ! $bad ]"
 PHASES = ("setup", "build", "tests")
 
 #: Each path that a source may name, and the commands that provide it and then take it away.

@@ -13,6 +13,7 @@ from git_evidence.model.policy import POLICY_FILE, Policy
 from git_evidence.model.policy_file import PolicyError
 from git_evidence.run.copies import run_in_copies
 from git_evidence.run.job import Job, RunOptions
+from git_evidence.run.job_locks import JobLocks
 from git_evidence.run.job_runs import (
     JobResult,
     accepted_passes,
@@ -38,6 +39,7 @@ class CommitRuns:
         self._reporter = reporter
         self._notes = current_notes(repo)
         self._planner = Planner(repo, request)
+        self._locks = JobLocks(repo, request.force, reporter.note)
 
     def run_commits(self, commits: Sequence[Commit]) -> RunSummary:
         """Run the checks of these commits in order. Nothing runs if one of them lacks a check."""
@@ -124,7 +126,13 @@ class CommitRuns:
 
         request, to_run = self._request, [*distinct.values()]
         summary = run_in_copies(
-            self._repo, to_run, request.at_once, self._options, self._reporter, request.fail_fast
+            self._repo,
+            to_run,
+            request.at_once,
+            self._options,
+            self._reporter,
+            request.fail_fast,
+            self._locks,
         )
         scheduled = needed.union(map(job_key, to_run), skipped)
         shared = self._share(summary, [job for job in jobs if job_key(job) not in scheduled])

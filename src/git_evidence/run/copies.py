@@ -3,6 +3,7 @@
 import os
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
+from functools import partial
 
 from git_evidence.git.repository import Repository
 from git_evidence.model.errors import EvidenceError
@@ -10,9 +11,17 @@ from git_evidence.model.record_parts import Result
 from git_evidence.run.copy_worker import CopyWorker
 from git_evidence.run.host_worker import HostWorker, chains_for_host
 from git_evidence.run.job import Job, RunOptions
+from git_evidence.run.job_locks import JobLocks, Unlock
 from git_evidence.run.job_runs import JobResult, accepted_passes, file_reused_receipts
 from git_evidence.run.needed_outputs import may_provide_outputs, provide_outputs
-from git_evidence.run.needs import NotStarted, Progress, group_by_needs, job_key, with_needs
+from git_evidence.run.needs import (
+    NotStarted,
+    Progress,
+    group_by_needs,
+    job_key,
+    needed_keys,
+    with_needs,
+)
 from git_evidence.run.pool import run_in_parallel
 from git_evidence.run.reporter import Reporter, RunSummary
 from git_evidence.run.skipping import SameTools
@@ -30,10 +39,12 @@ def run_in_copies(
     options: RunOptions,
     reporter: Reporter,
     fail_fast: bool = False,
+    locks: JobLocks | None = None,
 ) -> RunSummary:
     """Run the jobs and all that they need, up to `at_once` at a time.
 
     Each worker has one copy. Jobs that are linked by their needs go to one worker, and take turns.
+    With `locks`, a job waits for another command that is running it, and takes that result.
     """
     ordered = with_needs(repo, jobs)
     shared_paths = [path for job in ordered for path in job.check.products if os.path.isabs(path)]
@@ -54,7 +65,8 @@ def run_in_copies(
             else CopyWorker(repo, options, reporter, reads_stdin)
         )
         with worker:
-            yield _GroupRunner(repo, worker, options, reporter, progress).run
+            runner = _GroupRunner(repo, worker, options, reporter, progress)
+            yield partial(runner.run_locked, locks) if locks and not options.host else runner.run
 
     by_group = run_in_parallel(repo, groups, at_once, open_runner)
     outcomes = [outcome for group in by_group if isinstance(group, list) for outcome in group]
@@ -65,7 +77,7 @@ def run_in_copies(
         if isinstance(outcome, EvidenceError)
     }
     not_started = [outcome for _, outcome in outcomes if isinstance(outcome, NotStarted)]
-    is_complete = not errors and {job_key(job) for job, _ in outcomes} == {*map(job_key, ordered)}
+    is_complete = not errors and {job_key(job) for job, _ in outcomes} >= {*map(job_key, jobs)}
     return RunSummary(jobs[-1].target, results, list(errors.values()), is_complete, not_started)
 
 
@@ -86,7 +98,48 @@ class _GroupRunner:
         self._reporter = reporter
         self._progress = progress
 
-    def run(self, group: list[Chain]) -> list[Outcome]:
+    def run_locked(self, locks: JobLocks, group: list[Chain]) -> list[Outcome]:
+        """Run what no other command has run meanwhile, with all that it needs."""
+        (chain,) = group
+        requested = [job for job in chain if not job.is_implied]
+        with locks.hold(self._repo, requested) as unlock:
+            found = (self._result_meanwhile(locks, job) for job in requested)
+            done = {job_key(result.job): result for result in found if result}
+            failed = {key for key, result in done.items() if result.receipt.result != Result.PASS}
+            left = [job for job in requested if job_key(job) not in done]
+            needed = {
+                key for j in left if failed.isdisjoint(needed_keys(j)) for key in needed_keys(j)
+            }
+            outcomes: list[Outcome] = []
+            to_run = []
+            for job in chain:
+                if job_key(job) in needed or job in left:
+                    to_run.append(job._replace(is_implied=job not in left))
+                elif result := done.get(job_key(job)):
+                    if job_key(job) in failed:
+                        self._progress.note_no_pass(job)
+                    file_reused_receipts(self._repo, [result])
+                    self._reporter.skipped(result)
+                    outcomes.append((job, result))
+            return [*outcomes, *self.run([to_run], unlock)]
+
+    def _result_meanwhile(self, locks: JobLocks, job: Job) -> JobResult | None:
+        """Return the result of a run that another command has made since this one started.
+
+        Where `push` or `watch` chose the copy, any run that the gate counts will do.
+        """
+        repo, options = self._repo, self._options
+        if stop_signal() or not (job.check.name and locks.has_news(repo)):
+            return None
+        in_copy = job.check.runs_in_copy or not options.chose_copy
+        has_same_tools = SameTools(repo)
+        for passed in accepted_passes(repo, current_notes(repo), job, options.host_class, in_copy):
+            is_same_check = passed.receipt.check == job.check.name
+            if is_same_check and (options.chose_copy or has_same_tools(job.check, passed.receipt)):
+                return passed
+        return locks.failure_meanwhile(repo, job, options, in_copy)
+
+    def run(self, group: list[Chain], unlock: Unlock = lambda job: None) -> list[Outcome]:
         outcomes: list[Outcome] = []
         for chain in group:
             for place, job in enumerate(chain):
@@ -94,6 +147,7 @@ class _GroupRunner:
                     continue
                 if outcome := self._outcome_of(job, chain[place + 1 :]):
                     outcomes.append((job, outcome))
+                unlock(job)
             self._worker.end_group()
         return outcomes
 

@@ -43,6 +43,9 @@ def result_lines(result: JobResult, with_commit: bool = False) -> list[Line]:
     receipt, job = result.receipt, result.job
     commit = f"{_short_commit(job.target.commit)} " if with_commit else ""
     prefix = f"evidence: {commit}{job.check.name or record_text.label(receipt)}  "
+    if result.run is None and receipt.result != Result.PASS:
+        log = Hint(evidence("cat", receipt.short_id), "another command has just run it; its log")
+        return [_finished_line(prefix, result), hint_line(log)]
     if result.run is None:
         return [_skipped_line(prefix, result)]
     lines = [_finished_line(prefix, result), *_gate_warnings(result)]

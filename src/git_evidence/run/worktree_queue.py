@@ -15,7 +15,10 @@ MAX_PASSES_OF_A_NEED = 2  # a build that adds a file on each run must not be rep
 class WorktreeQueue:
     """The jobs that are waiting, and the outcomes of the others."""
 
-    def __init__(self, ordered: Sequence[Job], fail_fast: bool) -> None:
+    def __init__(
+        self, ordered: Sequence[Job], fail_fast: bool, on_result: Callable[[Job], None]
+    ) -> None:
+        self._on_result = on_result
         self._waiting = list(ordered)
         self._fail_fast = fail_fast
         self._subjects: dict[str | None, list[str]] = {}  # on which each check left its files
@@ -29,6 +32,7 @@ class WorktreeQueue:
     def add_result(self, result: JobResult, has_files: bool = True) -> None:
         """Add a job's result. `has_files` is False if it was skipped without a look at them."""
         self.results.append(result)
+        self._on_result(result.job)
         if has_files:
             self._subjects.setdefault(result.job.check.name, []).append(result.job.subject)
 

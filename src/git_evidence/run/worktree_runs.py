@@ -13,6 +13,7 @@ from git_evidence.model.errors import EvidenceError
 from git_evidence.model.policy import Check
 from git_evidence.run.commit_runs import CommitRuns
 from git_evidence.run.job import Job, RunOptions
+from git_evidence.run.job_locks import JobLocks, Unlock
 from git_evidence.run.job_runs import (
     JobResult,
     accepted_passes,
@@ -44,6 +45,7 @@ class WorktreeRuns(ExitStack):
         self._options = options
         self._reporter = reporter
         self._planner = Planner(repo, request)
+        self._locks = JobLocks(repo, request.force, reporter.note)
         self._needed: set[str | None] = set()  # the checks that a check which will run needs
         self._outputs_matter = False  # whether a check will run, and so may use another's outputs
 
@@ -87,6 +89,14 @@ class WorktreeRuns(ExitStack):
         return None
 
     def _run_in_worktree(self, jobs: list[Job]) -> RunSummary:
+        """Wait for other commands' runs of these jobs, whose passes then count like any other."""
+        request = self._request
+        named = (job for job in jobs if job.check.name)
+        to_lock = [job for job in named if request.force or not self._has_pass_with_same_tools(job)]
+        with self._locks.hold(self._repo, to_lock) as unlock:
+            return self._run_locked(jobs, unlock)
+
+    def _run_locked(self, jobs: list[Job], unlock: Unlock) -> RunSummary:
         at_once, request = self._request.at_once, self._request
         if not request.ad_hoc and any(c.outputs for c in jobs[0].target.policy.checks):
             self._outputs_matter = request.force or not all(
@@ -98,13 +108,18 @@ class WorktreeRuns(ExitStack):
         if at_once > 1 and (names := _conflicting_checks(jobs)):
             self._reporter.warn(f"{names} may write the same file, so the checks take turns")
             at_once = 1
-        queue = WorktreeQueue(jobs, request.fail_fast)
+        queue = WorktreeQueue(jobs, request.fail_fast, on_result=unlock)
         self._run_in_groups(queue, jobs[0].target, at_once)
         return RunSummary(jobs[0].target, queue.results, (), queue.is_empty, queue.not_started)
 
     def _with_needs(self, jobs: Sequence[Job]) -> list[Job]:
         """Add the needs of the jobs that will run, each before the jobs that need it."""
-        will_run = [j for j in jobs if j.check.needs and not self._passes_that_spare(j)[0]]
+        with_needs_of_own = (job for job in jobs if job.check.needs)
+        will_run = [
+            job
+            for job in with_needs_of_own
+            if not (self._passes_that_spare(job)[0] or self._failure_meanwhile(job))
+        ]
         self._needed = {name for job in will_run for name in _needed_names(job.check)}
         ordered = with_needs(self._repo, jobs)
         return [job for job in ordered if not job.is_implied or job.check.name in self._needed]
@@ -148,6 +163,9 @@ class WorktreeRuns(ExitStack):
             while len(group) < at_once and (job := queue.take(plan, running=group)):
                 if earlier_pass := self._skip_if_passed(job):
                     queue.add_result(earlier_pass, has_files=self._is_needed(job))
+                elif failure := self._failure_meanwhile(job):
+                    self._reporter.skipped(failure)
+                    queue.add_result(failure)
                 elif not queue.put_back_for_needs(job, plan):
                     group.append(job)
             if len(group) > 1:
@@ -197,6 +215,9 @@ class WorktreeRuns(ExitStack):
             on_disk = outputs_on_disk(self._repo.root, job.check)
             passes = [p for p in passes if p.receipt.outputs == on_disk]
         return passes, None if passes else "its outputs on disk are not those of that run"
+
+    def _failure_meanwhile(self, job: Job) -> JobResult | None:
+        return self._locks.failure_meanwhile(self._repo, job, self._options, needs_clean_copy=False)
 
     def _is_needed(self, job: Job) -> bool:
         return job.is_implied or job.check.name in self._needed

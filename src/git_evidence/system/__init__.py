@@ -7,6 +7,7 @@ There is one module for each concern:
   starts git cheaply for the hooks, and `interactive` keeps ssh open. `readiness` waits for pipes.
   `background` starts the worker of `watch`, and `priority` lowers its priority.
 - Ending them: `signals`, `signal_numbers` and `process_tree`.
-- Files: `locks`, `files` (atomic writes), `folders` and `scratch` (temporary folders).
+- Files: `locks`, `lock_files`, `files` (atomic writes), `folders` and `scratch` (temporary
+  folders).
 - `identity` names the machine and the user, `terminal` prints, and `live_area` redraws.
 """

@@ -3,20 +3,17 @@
 from collections.abc import Collection, Iterator, Sequence
 from typing import NamedTuple
 
+from git_evidence.explain.runnable import runnable_checks
 from git_evidence.gate.decision import Verdict
 from git_evidence.gate.default_branch import fetched_default_branch
 from git_evidence.gate.push import DestinationHead, Push, PushedCommit
-from git_evidence.gate.subjects import target_at
 from git_evidence.git.branches import unpushed_branches
 from git_evidence.git.objects import Commit
 from git_evidence.git.remote import default_push_remote
 from git_evidence.git.repository import Repository
-from git_evidence.git.settings import choose_host_class
 from git_evidence.model.errors import EvidenceError
 from git_evidence.model.refs import RefUpdate
 from git_evidence.model.verdict import PASSING, CheckState, CheckVerdict, failures_in
-from git_evidence.run.job import Job
-from git_evidence.run.job_runs import accepted_passes
 from git_evidence.store.journal import journaled_receipts
 from git_evidence.store.pending import current_notes
 
@@ -76,36 +73,29 @@ def find_backlog(repo: Repository) -> Backlog:
     by_commit: dict[str, list[PushedCommit]] = {}
     for judged in sorted(push.judged, key=lambda judged: not _is_tip(judged)):
         by_commit.setdefault(judged.commit.id, []).append(judged)
-    return Backlog([_watched_commit(repo, push, each) for each in by_commit.values()], running)
+    return Backlog([_watched_commit(repo, each) for each in by_commit.values()], running)
 
 
 def _is_tip(judged: PushedCommit) -> bool:
     return judged.commit.id == judged.update.new
 
 
-def _watched_commit(repo: Repository, push: Push, judged: Sequence[PushedCommit]) -> WatchedCommit:
+def _watched_commit(repo: Repository, judged: Sequence[PushedCommit]) -> WatchedCommit:
     """Combine a commit's verdicts. It has one for each branch, and some branches ask for more."""
     strictest = next((each for each in judged if not each.admitted), judged[0])
     commit, outcome = strictest.commit, strictest.outcome
     branches = [each.update.source for each in judged if _is_tip(each)]
     if not isinstance(outcome, Verdict):
         return WatchedCommit(commit, branches, [], outcome)
-    return WatchedCommit(commit, branches, list(_watched_checks(repo, push, commit, outcome)))
+    return WatchedCommit(commit, branches, list(_watched_checks(repo, outcome)))
 
 
-def _watched_checks(
-    repo: Repository, push: Push, commit: Commit, verdict: Verdict
-) -> Iterator[WatchedCheck]:
+def _watched_checks(repo: Repository, verdict: Verdict) -> Iterator[WatchedCheck]:
+    runnable = runnable_checks(repo, verdict)
     failed = {judged.name for judged in verdict.checks if _has_failed(verdict, judged)}
     for check, judged in zip(verdict.policy.checks, verdict.checks, strict=False):
         subject = verdict.subject_of(check.name)
-        lacks_run = judged.refuses and failed.isdisjoint(c.name for c in (check, *check.needed))
-        if lacks_run and judged.record:  # a pass may lack only others' witnesses, or more tests
-            job = Job(target_at(repo, commit), check, subject, push.default_branch)
-            host_class = choose_host_class(repo, None)
-            lacks_run = not accepted_passes(
-                repo, push.notes, job, host_class, needs_clean_copy=False
-            )
+        lacks_run = check in runnable and failed.isdisjoint(c.name for c in (check, *check.needed))
         is_set_aside = check.name in failed and judged.state == CheckState.MISSING
         yield WatchedCheck((subject, check.definition), judged, lacks_run, is_set_aside)
 

@@ -70,7 +70,8 @@ class WorkerReporter:
         return result
 
     def skipped(self, result: JobResult) -> None:
-        pass
+        if not result.job.is_implied:  # so another command has just run it
+            _send(run_text.result_lines(result, with_commit=True))
 
     def note(self, text: str) -> None:
         _send([f"evidence: {text}"])
