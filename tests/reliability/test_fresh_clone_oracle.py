@@ -37,6 +37,7 @@ DEPENDENCIES = {
     "data.txt": (": > data.txt; git add data.txt", "git rm -q --cached data.txt"),
     "env.local": (": > env.local; git add -f env.local", "git rm -q --cached env.local"),
 }
+LEFT_IGNORED = ("deps/pad", "build/lib", "env.local")  # in the worktree, once taken away
 HIDES_ANY_FAULT = "echo src > src/main; : > data.txt; : > env.local"
 #: What a check's shell does once, in the middle of a run. Its parent is the tool.
 INCIDENTS = {
@@ -109,14 +110,22 @@ class Story:
 
     def play(self, pushes):
         goal = self.met["pushes"] + pushes
+        for path in LEFT_IGNORED[:2]:
+            self.loses_a_dependency(path)
         while self.met["pushes"] < goal:
             self.draw(*[self.loses_a_dependency] * 3, self.breaks_and_fixes, self.switches)()
 
-    def loses_a_dependency(self):
-        path = self.draw(*DEPENDENCIES)
+    def loses_a_dependency(self, path=None):
+        """With a `path`, nothing is left to chance."""
+        deliver = self.delivers_plainly if path else self.delivers
+        path = path or self.draw(*DEPENDENCIES)
         provide, take_away = DEPENDENCIES[path]
-        self.delivers(f"echo {path} > src/main; {provide}")
-        self.delivers(f"echo {path} > src/main; {provide}; git add -u; {take_away}")
+        deliver(f"echo {path} > src/main; {provide}")
+        deliver(f"echo {path} > src/main; {provide}; git add -u; {take_away}")
+
+    def delivers_plainly(self, change):
+        self.shell(f"{change}; {INSTALL}; git commit -qam Change")
+        self.pushes_with_the_tool()
 
     def breaks_and_fixes(self):
         self.delivers(f"echo {self.draw('left.local', 'nothing')} > src/main")
@@ -126,11 +135,12 @@ class Story:
         self.delivers("git checkout -qf -")
 
     def delivers(self, change):
-        """Commit a change, perhaps run something, and push. Untracked files stay as scratch."""
+        """Commit a change, perhaps run something, and push. Ignored files always stay."""
+        tidy = "git clean -fq; " * self.draw(True, True, True, False)
         is_new_tree = self.draw(True, True, True, False)
         bump = f"echo {next(self.numbers)} > version; " * is_new_tree
         amend = self.draw("", "", "--amend")
-        self.shell(f"{change}; {bump}git commit -qam Change --allow-empty {amend}")
+        self.shell(f"{tidy}{change}; {bump}git commit -qam Change --allow-empty {amend}")
         if self.draw(True, False):
             self.shell(f"{INSTALL}; {BUILD}")
             self.met["builds by hand"] += 1
@@ -200,7 +210,7 @@ def test_under_isolate_every_admitted_commit_passes_in_a_fresh_clone(tmp_path, c
     """A story's steps are printed only if it fails."""
     chance = random.getrandbits(32) if PUSHES else int(has_outputs)
     seeds, met = count(int(os.environ.get("EVIDENCE_ORACLE_SEED", chance))), Counter()
-    while (left := (PUSHES // 2 or 12) - met["pushes"]) > 0:
+    while (left := (PUSHES // 2 or 10) - met["pushes"]) > 0:
         print("seed", seed := next(seeds))
         story = Story(tmp_path / str(seed), seed, checks(True, has_outputs), met)
         story.play(min(left, PUSHES_IN_A_STORY))
@@ -211,6 +221,7 @@ def test_under_isolate_every_admitted_commit_passes_in_a_fresh_clone(tmp_path, c
 
 
 @pytest.mark.slow
-def test_without_isolate_the_oracle_finds_a_false_pass(tmp_path):
+@pytest.mark.parametrize("path", LEFT_IGNORED)
+def test_without_isolate_the_oracle_finds_a_false_pass(tmp_path, path):
     with pytest.raises(FalsePass):
-        Story(tmp_path, 0, checks(False, False), Counter()).play(PUSHES_IN_A_STORY)
+        Story(tmp_path, 0, checks(False, False), Counter()).loses_a_dependency(path)
