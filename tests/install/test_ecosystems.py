@@ -131,6 +131,7 @@ def test_mypy_is_left_out_if_nothing_says_what_it_checks():
     assert "name no files" in Written(files).questions
     files["pyproject.toml"] += 'files = ["a"]'
     assert Written(files).runs["types"] == "uv run --locked mypy"
+    assert Written(files).checks["types"].keep == (".venv", ".mypy_cache")
 
 
 def test_django_without_pytest_uses_its_own_runner():
@@ -392,6 +393,12 @@ def test_subprojects_are_named_for_their_folders():
         "api-build": ("api", ()),
         "api": ("api", ("api-build",)),
     }
+
+
+@pytest.mark.parametrize(("lock", "names"), [("yarn.lock", ["npm", "web"]), (None, ["tests"])])
+def test_a_package_below_another_is_a_project_if_it_has_its_own_lock_file(lock, names):
+    inner = {f"web/{path}": it for path, it in package(lock, test="jest").items()}
+    assert list(Written({**package(test="jest"), **inner}).checks) == names
 
 
 def test_in_place_leaves_out_all_that_is_for_a_copy():

@@ -1,4 +1,5 @@
 import json
+import re
 import tomllib
 
 import pytest
@@ -15,6 +16,34 @@ PROJECTS = {
     },
     "make": {"Makefile": "TEST := x\nall test: \n\ttrue\n"},
 }
+#: In each, the first file holds the answer, and only a workspace's member or a build leads to it.
+BUILT_PROJECTS = {
+    "cargo": {
+        "member/src/lib.rs": "#[test]\nfn answer() { assert_eq!(42, 6 * 7) }\n",
+        "member/Cargo.toml": PROJECTS["cargo"]["Cargo.toml"].replace('"a"', '"member"'),
+        "Cargo.toml": PROJECTS["cargo"]["Cargo.toml"] + '[workspace]\nmembers = ["member"]\n',
+        "src/lib.rs": "",
+    },
+    "npm": {
+        "packages/lib/source.js": "module.exports = 42;\n",
+        "packages/lib/package.json": '{"name": "lib", "scripts": {"build": "cp source.js index.js"}}',
+        "packages/app/a.js": "require('node:test')('answer', () =>"
+        " require('assert').equal(require('lib'), 6 * 7));\n",
+        "packages/app/package.json": '{"name": "app", "scripts": {"test": "node --test a.js"}}',
+        "package.json": '{"workspaces": ["packages/*"]}',
+        "package-lock.json": '{"lockfileVersion": 3, "packages": {}}',
+    },
+    "ctest": {
+        "answer.sh": "test 42 = $((6 * 7))\n",
+        "CMakeLists.txt": "cmake_minimum_required(VERSION 3.21)\nproject(a NONE)\nenable_testing()\n"
+        "configure_file(answer.sh built.sh COPYONLY)\nadd_test(answer sh built.sh)\n",
+    },
+}
+
+
+def toolchain_env(repo, outside_env):
+    """Toolchains live in the real home folder, but the copies must not."""
+    return {"HOME": outside_env["HOME"], "XDG_CACHE_HOME": str(repo.path.parent / "cache")}
 
 
 def checks_for(repo, files):
@@ -28,7 +57,7 @@ def checks_for(repo, files):
 def test_the_policy_that_init_writes_passes_with_the_real_runner(plain, runner, outside_env):
     need_program(runner)
     assert list(checks_for(plain, PROJECTS[runner])) == ["tests"]
-    receipt = plain.receipt(env={"HOME": outside_env["HOME"]})
+    receipt = plain.receipt(env=toolchain_env(plain, outside_env))
     assert receipt["result"] == "pass" and receipt["command"][0] == runner
     assert (receipt["tests"] or {}).get("tests") == (1 if runner in ("pytest", "npm") else None)
     plain.commit("With git add -A, which must not take the report")
@@ -44,21 +73,47 @@ def test_each_runner_of_a_mixed_project_gets_a_check(plain):
     assert checks["pytest"]["junit"] != checks["npm"]["junit"]
 
 
-@pytest.mark.parametrize(
-    ("script", "dependencies", "has_report"),
-    [
-        ("vitest run", {}, True),
-        ("jest", {"jest-junit": "*"}, True),
-        ("jest", {}, False),
-        ("vitest run && eslint .", {}, False),
-    ],
-)
-def test_npm_gets_a_report_only_where_its_runner_can_write_one(
-    plain, script, dependencies, has_report
-):
-    package = json.dumps({"scripts": {"test": script}, "devDependencies": dependencies})
-    checks = checks_for(plain, {"package.json": package.encode("utf-8-sig")})
-    assert ("junit" in checks["tests"]) == has_report
+def test_a_manifest_may_start_with_a_byte_order_mark(plain):
+    package = json.dumps({"scripts": {"test": "vitest run"}}).encode("utf-8-sig")
+    assert "junit" in checks_for(plain, {"package.json": package})["tests"]
+
+
+def test_in_place_leaves_out_the_copy(plain):
+    plain.commit(files=PROJECTS["cargo"])
+    assert plain.evidence("init", "--in-place").code == 0
+    checks = tomllib.loads((plain.path / ".evidence.toml").read_text())["checks"]
+    assert checks == {"tests": {"run": ["cargo", "test", "--workspace"]}}
+
+
+def test_init_says_what_it_could_not_work_out(plain):
+    plain.commit(files={**PROJECTS["make"], "Gemfile": ""})
+    assert "warning: wrote no check for Gemfile" in plain.evidence("init").stderr
+    assert "# - wrote no check for Gemfile" in (plain.path / ".evidence.toml").read_text()
+
+
+@pytest.mark.slow
+def test_a_suite_in_which_no_test_runs_is_refused(plain):
+    skipped = "import pytest\n@pytest.mark.skip\ndef test_a(): pass\n"
+    checks_for(plain, {"tests/test_a.py": skipped})
+    plain.commit("Add the policy")
+    push = plain.evidence("push", "origin", "main")
+    assert push.code == 1 and "0 executed tests" in push.stderr
+
+
+@pytest.mark.external
+@pytest.mark.parametrize("program", BUILT_PROJECTS)
+def test_the_first_push_is_admitted_and_a_broken_line_is_refused(plain, program, outside_env):
+    need_program(program)
+    files = BUILT_PROJECTS[program]
+    checks_for(plain, files)
+    plain.commit("Add the policy")
+    env = toolchain_env(plain, outside_env)
+    first = plain.evidence("push", "origin", "main", env=env)
+    assert first.code == 0, first.stdout + first.stderr
+    source = next(iter(files))
+    plain.commit(files={source: files[source].replace("42", "41")})
+    second = plain.evidence("push", "origin", "main", env=env)
+    assert second.code == 1 and re.search(r"tests +fail", second.stderr)
 
 
 @pytest.mark.slow_variants

@@ -14,6 +14,7 @@ from git_evidence.install.ecosystems.findings import (
     ProposedCheck,
 )
 from git_evidence.install.ecosystems.node_managers import (
+    LOCK_FILES_BY_MANAGER,
     find_manager,
     read_package,
     workspace_members,
@@ -24,6 +25,7 @@ from git_evidence.install.ecosystems.task_runners import find_task_runner
 from git_evidence.model.policy import Check
 
 MANIFESTS = ("package.json",)
+LOCK_FILES = tuple(name for names in LOCK_FILES_BY_MANAGER.values() for name in names)
 #: The usual names of each role's script, the best first.
 TEST_SCRIPTS = ("test", "test:ci", "test:run", "test:unit")
 LINT_SCRIPTS = {

@@ -8,7 +8,7 @@ from typing import NamedTuple
 from git_evidence.install.ecosystems.project import Project, strings, table
 from git_evidence.model.hints import chain, command
 
-LOCK_FILES = {
+LOCK_FILES_BY_MANAGER = {
     "pnpm": ("pnpm-lock.yaml",),
     "bun": ("bun.lock", "bun.lockb"),
     "yarn": ("yarn.lock",),
@@ -72,10 +72,10 @@ class NodeManager(NamedTuple):
 
 def find_manager(project: Project) -> NodeManager:
     declared = "".join(strings(project.json("package.json"), "packageManager"))
-    locked = [name for name, files in LOCK_FILES.items() if project.has(*files)]
+    locked = [name for name, files in LOCK_FILES_BY_MANAGER.items() if project.has(*files)]
     candidates = [declared.partition("@")[0], *locked]
     candidates.append("pnpm" if project.has("pnpm-workspace.yaml") else "npm")
-    name = next(name for name in candidates if name in LOCK_FILES)
+    name = next(name for name in candidates if name in LOCK_FILES_BY_MANAGER)
     is_modern = project.has(".yarnrc.yml") or "\n__metadata:" in project.text("yarn.lock")
     return NodeManager(name, name in locked, name == "yarn" and is_modern)
 

@@ -19,6 +19,7 @@ from git_evidence.install.ecosystems.python_environment import (
 )
 
 MANIFESTS = ("pyproject.toml", "setup.py", "setup.cfg", "requirements.txt")
+LOCK_FILES = ("uv.lock", "poetry.lock")
 SETTINGS_FILES = ("pyproject.toml", "setup.cfg", "tox.ini", "mypy.ini", ".mypy.ini")
 TEST_FILE = r"(?:.*/)?(?:test_[^/]*|[^/]*_test)\.py"
 SUITE_FILE = r"tests?/(?:.*/)?test_[^/]*\.py"
@@ -51,7 +52,7 @@ LINTERS = (
 def propose(project: Project) -> Iterator[Finding]:
     """Yield nothing for test files alone, such as a stray `load_test.py` in a Java project."""
     settings = project.text(*SETTINGS_FILES)
-    is_package = project.has("setup.py", "uv.lock", "poetry.lock") or "[project]" in settings
+    is_package = project.has("setup.py", *LOCK_FILES) or "[project]" in settings
     is_configured = (
         project.has("pytest.ini", "pytest.toml", ".pytest.ini", ".pytest.toml", "conftest.py")
         or "pytest" in settings
@@ -110,9 +111,10 @@ def _checks(project: Project, test_runner: str | None) -> Iterator[Finding]:
         yield ProposedCheck(check, "django", f"Django's tests. {NO_REPORT}", GENERATED)
     for linter, words in commands.items():
         comment = f"The project uses {linter.command}. In this form it changes no file."
-        yield ProposedCheck(
-            environment.check(linter.role, *words), linter.package, comment, GENERATED
-        )
+        check = environment.check(linter.role, *words)
+        if check.isolate and linter.package == "mypy":
+            check = check._replace(keep=(*check.keep, ".mypy_cache"))
+        yield ProposedCheck(check, linter.package, comment, GENERATED)
     if runner and not environment.setup and not project.in_place and project.has(*MANIFESTS):
         yield OpenQuestion(
             f"found no list of dependencies that installs {runner[0]} for uv, Poetry or pip,"

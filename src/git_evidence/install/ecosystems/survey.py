@@ -21,14 +21,14 @@ from git_evidence.model.phrases import join_truncated
 class Ecosystem(NamedTuple):
     manifests: tuple[str, ...]
     propose: Callable[[Project], Iterable[Finding]]
-    covers_subfolders: bool = True  # whether a project's commands reach the projects below it
+    own_files: tuple[str, ...] = ()  # with one of these, a subproject is not part of the outer one
 
 
 ECOSYSTEMS = (
-    Ecosystem(python.MANIFESTS, python.propose),
-    Ecosystem(node.MANIFESTS, node.propose),
-    Ecosystem(cargo.MANIFESTS, cargo.propose),
-    Ecosystem(go.MANIFESTS, go.propose, covers_subfolders=False),
+    Ecosystem(python.MANIFESTS, python.propose, python.LOCK_FILES),
+    Ecosystem(node.MANIFESTS, node.propose, node.LOCK_FILES),
+    Ecosystem(cargo.MANIFESTS, cargo.propose, ("Cargo.lock",)),
+    Ecosystem(go.MANIFESTS, go.propose, go.MANIFESTS),
     Ecosystem(maven.MANIFESTS, maven.propose),
     Ecosystem(gradle.MANIFESTS, gradle.propose),
     Ecosystem(cmake.MANIFESTS, cmake.propose),
@@ -86,7 +86,8 @@ def _projects_of(ecosystem: Ecosystem, project: Project) -> Iterator[list[Findin
     yield (group := list(ecosystem.propose(project)))
     covered = [""] if has_tests(group) else []
     for folder in project.folders_with(*ecosystem.manifests):
-        is_covered = ecosystem.covers_subfolders and folder.startswith(tuple(covered))
+        stands_alone = project.has(*(f"{folder}/{name}" for name in ecosystem.own_files))
+        is_covered = folder.startswith(tuple(covered)) and not stands_alone
         if folder == "." or is_covered or NOT_A_SUBPROJECT.search(folder):
             continue
         if has_tests(group := list(ecosystem.propose(project.within(folder)))):
