@@ -254,7 +254,7 @@ def test_pnpm_lists_its_workspace_in_a_file_of_its_own():
             ".turbo",
         ),
         ({"turbo.json": {"pipeline": {"build": {}, "test": {}}}}, "turbo run", ".turbo"),
-        ({"nx.json": {"targetDefaults": {"lint": {}}}}, "nx run-many -t", ".nx"),
+        ({"nx.json": {"targetDefaults": {"lint": {}}}}, "nx run-many -t", ".nx/cache"),
     ],
 )
 def test_a_task_runner_is_called_for_the_tasks_that_exist_and_keeps_its_cache(
@@ -268,15 +268,22 @@ def test_a_task_runner_is_called_for_the_tasks_that_exist_and_keeps_its_cache(
     assert cache in policy.tests.keep and not policy.tests.junit
 
 
+@pytest.mark.parametrize(("needed", "is_forced"), [([], True), (["build"], False)])
+@pytest.mark.parametrize("root_scripts", [{}, {"test": "turbo run test"}])
+def test_turbo_runs_anew_a_task_whose_cache_ignores_other_packages(needed, is_forced, root_scripts):
+    tasks = {"build": {"dependsOn": ["^build"]}, "test": {"dependsOn": needed}}
+    policy = Written({**workspace("bun.lock", root_scripts), "turbo.json": {"tasks": tasks}})
+    assert ("TURBO_FORCE" in policy.tests.env) == is_forced and not policy.checks["build"].env
+
+
 def test_nx_has_the_targets_that_its_plugins_infer():
     plugins = [
         "x",
         {"options": {"testTargetName": "test", "typecheck": {"targetName": "typecheck"}}},
     ]
-    assert list(Written({**package(), "nx.json": {"plugins": plugins}}).checks) == [
-        "tests",
-        "types",
-    ]
+    files = {**package(), "nx.json": {"plugins": plugins}}
+    assert list(Written(files).checks) == ["types"]
+    assert list(Written({**files, "a/a.spec.ts": ""}).checks) == ["tests", "types"]
 
 
 def test_a_script_that_tests_only_what_changed_is_not_used():

@@ -26,7 +26,7 @@ BUILT_PROJECTS = {
     },
     "npm": {
         "packages/lib/source.js": "module.exports = 42;\n",
-        "packages/lib/package.json": '{"name": "lib", "scripts": {"build": "cp source.js index.js"}}',
+        "packages/lib/package.json": '{"name": "lib", "scripts": {"build": "cp s*.js index.js"}}',
         "packages/app/a.js": "require('node:test')('answer', () =>"
         " require('assert').equal(require('lib'), 6 * 7));\n",
         "packages/app/package.json": '{"name": "app", "scripts": {"test": "node --test a.js"}}',
@@ -35,8 +35,9 @@ BUILT_PROJECTS = {
     },
     "ctest": {
         "answer.sh": "test 42 = $((6 * 7))\n",
-        "CMakeLists.txt": "cmake_minimum_required(VERSION 3.21)\nproject(a NONE)\nenable_testing()\n"
-        "configure_file(answer.sh built.sh COPYONLY)\nadd_test(answer sh built.sh)\n",
+        "CMakeLists.txt": "cmake_minimum_required(VERSION 3.21)\nproject(a NONE)\n"
+        "configure_file(answer.sh built.sh COPYONLY)\n"
+        "enable_testing()\nadd_test(answer sh built.sh)\n",
     },
 }
 

@@ -21,7 +21,7 @@ from git_evidence.install.ecosystems.node_managers import (
 )
 from git_evidence.install.ecosystems.node_scripts import REPORT, JunitOptions
 from git_evidence.install.ecosystems.project import Project
-from git_evidence.install.ecosystems.task_runners import find_task_runner
+from git_evidence.install.ecosystems.task_runners import TEST_FILE, find_task_runner
 from git_evidence.model.policy import Check
 
 MANIFESTS = ("package.json",)
@@ -68,14 +68,15 @@ class _NodeProject:
         needs = (BUILD,) if build and self._imports_its_build() else ()
         # In a workspace the linters need the build too, so it is a check even if the tests build.
         if build and ("build" not in covered or self._is_workspace):
-            yield self._proposal(Check(BUILD, build), "The build script.")
+            yield self._proposal("build", Check(BUILD, build), "The build script.")
         else:
             needs = ()
         if check := self._tests(tests):
             comment = "The tests. With CI set, a runner neither watches nor writes snapshots."
             check = check._replace(env={"CI": "true", **check.env})
             check = check._replace(needs=() if "build" in covered else needs)
-            yield self._proposal(check, comment if check.junit else f"{comment} {NO_REPORT}")
+            comment += "" if check.junit else f" {NO_REPORT}"
+            yield self._proposal(tests or "test", check, comment)
         elif scripts:
             yield OpenQuestion(f"left out the script {scripts[0]}, which watches and never ends")
         elif "test" in self._partial_scripts:
@@ -124,7 +125,7 @@ class _NodeProject:
         run = self._command(script) if script else None
         if not (script and run):
             uses_bun = self._manager.name == "bun" and "test" not in self._root.scripts
-            if uses_bun and self._project.matching(r".*[._](?:test|spec)\.[cm]?[jt]sx?"):
+            if uses_bun and self._project.matching(TEST_FILE):
                 report = node_scripts.junit_options("bun test", frozenset()) or JunitOptions()
                 return Check(TESTS, ("bun", "test", *report.arguments), junit=(REPORT,))
             return None
@@ -157,16 +158,26 @@ class _NodeProject:
     def _linter(self, role: str, script: str, needs: tuple[str, ...]) -> Finding:
         run, text = self._command(script), self._text(script)
         if run and node_scripts.only_checks(script, text):
-            return self._proposal(Check(role, run, needs=needs), f"The script {script}.")
+            return self._proposal(script, Check(role, run, needs=needs), f"The script {script}.")
         if words := node_scripts.checking_form(self._root.scripts.get(script, "")):
             check = Check(role, self._manager.program(*words), needs=needs)
-            return self._proposal(check, f"The script {script}, in the form that changes no file.")
+            comment = f"The script {script}, in the form that changes no file."
+            return self._proposal(script, check, comment)
         return OpenQuestion(f"left out the script {script}: found no form of it that only checks")
 
-    def _proposal(self, check: Check, comment: str) -> ProposedCheck:
-        caches = [self._runner.cache] if self._runner else []
+    def _proposal(self, script: str, check: Check, comment: str) -> ProposedCheck:
+        caches: list[str] = []
         if self._runner:
-            check = check._replace(env={**check.env, **self._runner.env})
+            caches += self._runner.caches
+            env = {**check.env, **self._runner.env}
+            words = {script, *node_scripts.full_text(self._root, script).split()}
+            if words & self._runner.unsafe_to_cache and "turbo" in (*words, *check.run):
+                env["TURBO_FORCE"] = "true"
+                comment += (
+                    " It bypasses Turborepo's cache, which would miss a change in another package"
+                    ' unless the task depends on one such as "^build".'
+                )
+            check = check._replace(env=env)
         if self._manager.is_modern_yarn:
             caches += [".yarn/cache", ".yarn/unplugged"]
         caches = [folder for folder in caches if not self._project.holds(folder)]

@@ -6,26 +6,43 @@ from typing import NamedTuple
 from git_evidence.install.ecosystems.node_managers import NodePackage
 from git_evidence.install.ecosystems.project import Project, lookup, strings, table
 
+TEST_FILE = r".*[._](?:test|spec)\.[cm]?[jt]sx?"
+
 
 class TaskRunner(NamedTuple):
     command: tuple[str, ...]  # a task's name follows
     tasks: frozenset[str]  # only those that some package has: both pass when nothing runs
-    cache: str
+    caches: tuple[str, ...]
     env: Mapping[str, str] = {}
+    #: Turborepo reuses these tasks' results even after a change to a package that they import.
+    unsafe_to_cache: frozenset[str] = frozenset()
 
 
 def find_task_runner(
     project: Project, root: NodePackage, members: list[NodePackage]
 ) -> TaskRunner | None:
-    scripts = {name for member in members for name in member.scripts}
+    scripts = frozenset(name for member in members for name in member.scripts)
     if project.has("turbo.json", "turbo.jsonc") or "turbo" in root.dependencies:
         settings = project.json("turbo.json") or project.json("turbo.jsonc")
-        tasks = {*table(settings, "tasks"), *table(settings, "pipeline")}
-        return TaskRunner(("turbo", "run"), frozenset(tasks & scripts), ".turbo")
+        tasks = {**table(settings, "tasks"), **table(settings, "pipeline")}
+        names = {member.name for member in members}
+        are_linked = any(names & member.dependencies for member in members)
+        unsafe = scripts - _following_dependencies(tasks) if are_linked else frozenset()
+        return TaskRunner(("turbo", "run"), scripts & set(tasks), (".turbo",), {}, unsafe)
     if project.has("nx.json"):
-        targets = frozenset(scripts | _nx_targets(project))
-        return TaskRunner(("nx", "run-many", "-t"), targets, ".nx", {"NX_DAEMON": "false"})
+        caches = (".nx/cache", ".nx/workspace-data")
+        targets = scripts | _nx_targets(project)
+        return TaskRunner(("nx", "run-many", "-t"), targets, caches, {"NX_DAEMON": "false"})
     return None
+
+
+def _following_dependencies(tasks: Mapping[str, object]) -> set[str]:
+    """Return the tasks that lead to one in the packages that they import, such as `^build`."""
+    needs = {name: set(strings(task, "dependsOn")) for name, task in tasks.items()}
+    found = {name for needed in needs.values() for name in needed if name.startswith("^")}
+    while further := {name for name, needed in needs.items() if needed & found} - found:
+        found |= further
+    return found
 
 
 def _nx_targets(project: Project) -> set[str]:
@@ -38,4 +55,5 @@ def _nx_targets(project: Project) -> set[str]:
             if key.lower().endswith("targetname"):
                 targets.update(strings(value))
             targets.update(strings(value, "targetName"))
-    return targets
+    # A plugin names its target for tests even in a workspace that has none.
+    return targets if project.matching(TEST_FILE) else targets - {"test"}
