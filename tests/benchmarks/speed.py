@@ -8,13 +8,14 @@ from pathlib import Path
 
 sys.path.insert(0, str(Path(__file__).parent.parent))
 
-from benchmarks import agents, copies, history, hooks, libgit2, peers, runs, sharing, watching
+from benchmarks import agents, copies, history, hooks, libgit2, peers, push, runs, sharing, watching
 from benchmarks.measuring import call
 
 PROJECT = Path(__file__).resolve().parents[2]
 PARTS = {
     "hook": [hooks.time_the_hook],
     "peers": [peers.time_the_peers],
+    "push": [push.time_a_push],
     "log": [history.time_the_log],
     "receipts": [history.time_many_receipts, history.weigh_a_receipt],
     "server": [hooks.time_the_server],
