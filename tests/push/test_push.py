@@ -269,7 +269,7 @@ def test_with_nothing_to_run_it_loads_no_library_and_connects_once_more(shop, tm
         "from git_evidence.__main__ import main; main()"
     )
     modules = shop.must(sys.executable, "-c", script, "push").stdout.split()
-    assert {"click", "psutil", "git_evidence.run", "git_evidence.explain"}.isdisjoint(modules)
+    assert {"click", "subprocess", "git_evidence.run", "git_evidence.explain"}.isdisjoint(modules)
     assert (tmp_path / "connections").read_text() == "\n\n"
 
 

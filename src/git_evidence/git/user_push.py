@@ -14,7 +14,7 @@ from git_evidence.model.errors import EvidenceError
 from git_evidence.model.hints import Hint, git
 from git_evidence.model.push_arguments import PushArguments
 from git_evidence.model.refs import RefUpdate
-from git_evidence.system.programs import run_in_foreground
+from git_evidence.system.child import run_in_foreground
 
 #: These follow the user's options, and so override them.
 LISTING_OPTIONS = (

@@ -9,7 +9,6 @@ from git_evidence.git.user_push import target_remote, unpushed_branches
 from git_evidence.model.errors import EvidenceError
 from git_evidence.model.hints import Hint, command, evidence
 from git_evidence.model.push_arguments import PushArguments, parse_push_arguments
-from git_evidence.system.programs import run_program
 
 PRINT_WORKING_COPY = ("jj", "log", "--no-graph", "--color=never", "-r", "@", "-T", "commit_id")
 
@@ -43,6 +42,8 @@ def _working_copy(repo: Repository) -> str:
 
     Like any jj command, this takes the latest edits into `@`, which moves a bookmark there.
     """
+    from git_evidence.system.programs import run_program  # spares other pushes `subprocess`
+
     with suppress(OSError):
         printed = run_program(PRINT_WORKING_COPY, cwd=repo.root, env=repo.outside_env).stdout
         if repo.is_valid_id(commit := os.fsdecode(printed)):

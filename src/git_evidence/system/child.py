@@ -109,6 +109,18 @@ class ChildProcess:
         return stdout, stderr
 
 
+def run_in_foreground(argv: Sequence[str]) -> int:
+    """Run a program on this process's own streams. Return its exit code, or minus its signal."""
+    pid = os.posix_spawnp(argv[0], list(argv), os.environ)
+    try:
+        return os.waitstatus_to_exitcode(os.waitpid(pid, 0)[1])
+    except KeyboardInterrupt:
+        with suppress(OSError):
+            os.kill(pid, SIGTERM)  # the SIGINT may not have reached the child
+            os.waitpid(pid, 0)
+        raise
+
+
 def ancestor_command_lines() -> Iterator[list[str]]:
     """Yield the arguments of the parent process, then of its parent, and so on.
 

@@ -44,11 +44,6 @@ def run_attached(argv: Sequence[str], stdin: bytes) -> int:
     return subprocess.run(argv, input=stdin).returncode
 
 
-def run_in_foreground(argv: Sequence[str]) -> int:
-    """Run a program on all of this process's streams, and return its exit code."""
-    return subprocess.run(argv).returncode
-
-
 def run_hook_script(path: str, arguments: Sequence[str], stdin: bytes) -> int:
     """Run a hook as git does: through the shell, which also runs a script with no #! line."""
     return run_attached(["/bin/sh", "-c", 'exec "$0" "$@"', path, *arguments], stdin)
