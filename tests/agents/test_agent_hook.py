@@ -86,7 +86,7 @@ def test_in_a_shell_with_no_hooks_a_run_works_and_says_that_a_push_is_not_gated(
         "GIT_CONFIG_VALUE_0": "",
     }
     run = counted.passes(env=shell)
-    assert "skips the gate" in run.stderr and "git evidence verify &&" in run.hint()
+    assert "skips the gate" in run.stderr and run.hint() == "git evidence push"
     assert counted.evidence("status", env=shell).code == 0
     hook = (counted.path / ".git/hooks/pre-push").read_bytes()
     for command in ("install", "uninstall"):

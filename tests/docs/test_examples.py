@@ -100,13 +100,15 @@ def adopt(repo, policy):
 
 
 class TestTheReadme:
-    @runs("README.md", start="git evidence install\n")
-    def test_the_first_push(self, bare_project, start):
-        start.type(bare_project)
+    @runs("README.md", start="git evidence init", refusal="hint: git evidence push")
+    def test_the_first_push(self, bare_project, start, refusal):
+        init, commit, push = start.commands
+        for command in (init, commit, *refusal.commands, push):
+            command.type(bare_project)
         assert bare_project.server.git("rev-parse", "main") == bare_project.git("rev-parse", "main")
 
     @pytest.mark.external
-    @runs("README.md", policy="[checks.lint]", refusal="$ git push")
+    @runs("README.md", policy="[checks.lint]", refusal="fixture.json")
     def test_a_forgotten_file(self, project, policy, refusal):
         need_program("ruff")
         project.write(".evidence.toml", policy.text)

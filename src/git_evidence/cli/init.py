@@ -8,7 +8,7 @@ from git_evidence.cli.install import print_install_result
 from git_evidence.git.repository import Repository
 from git_evidence.install import installer
 from git_evidence.install.first_policy import write_policy
-from git_evidence.model.hints import Hint, run_command
+from git_evidence.model.hints import Hint, evidence
 from git_evidence.model.phrases import format_command
 from git_evidence.model.policy import POLICY_FILE
 from git_evidence.system.terminal import hint_line, print_lines, warning_line
@@ -35,4 +35,4 @@ def init(in_place: bool) -> None:
         hint = Hint(advice=f"no test runner was found; name a check in {POLICY_FILE}")
         print_lines([hint_line(hint)])
     elif result.written:
-        print_lines([hint_line(Hint(run_command(), f"commit {POLICY_FILE}, then"))])
+        print_lines([hint_line(Hint(evidence("push"), f"commit {POLICY_FILE}, then"))])

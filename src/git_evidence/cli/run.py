@@ -28,7 +28,7 @@ from git_evidence.git.settings import unknown_settings
 from git_evidence.git.tracked import tree_files
 from git_evidence.install.detection import hook_is_displaced
 from git_evidence.model.errors import EvidenceError
-from git_evidence.model.hints import Hint, chain, evidence, git, run_command, sync_command
+from git_evidence.model.hints import Hint, evidence, run_command
 from git_evidence.model.pattern_mistakes import find_pattern_mistakes
 from git_evidence.model.policy import POLICY_FILE
 from git_evidence.model.record_parts import ModelChannel, Result
@@ -232,7 +232,7 @@ def _missing_hook_warning(repo: Repository) -> list[Line]:
     try:
         if repo.runs_no_hooks:
             warning = "core.hooksPath is empty here, so a push from this shell skips the gate"
-            fix = chain(evidence("verify"), git("push"), sync_command())
+            fix = evidence("push")
         elif repo.has_worktree and hook_is_displaced(repo):
             warning, fix = "the hook is no longer in place here", evidence("install")
         else:
