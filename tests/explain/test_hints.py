@@ -98,14 +98,16 @@ class TestACheckThatNeedsIgnoredFiles:
         project.must("sh", "-ec", story)
         before = state_of(project)
         assert "--commit" not in project.push("main").stderr
-        assert len(hints_until_admitted(project, "main")) == 1 and state_of(project) == before
+        in_a_copy, here = hints_until_admitted(project, "main")
+        assert in_a_copy == "git evidence push origin main" and "git evidence run" in here
+        assert state_of(project) == before
 
     @pytest.mark.slow
     def test_that_fails_there_leaves_the_users_changes_in_place(self, project):
         project.commit(files={"app.txt": "draft\n"})
         project.write("new", "")
         before = state_of(project)
-        project.call("sh", "-c", project.push().hint())
+        project.call("sh", "-c", project.push().hint(1))
         assert project.states() == {"tests": "fail"} and state_of(project) == before
 
     @pytest.mark.slow
@@ -113,7 +115,7 @@ class TestACheckThatNeedsIgnoredFiles:
         project.policy(tests={"run": writes("r.xml", report("")), "junit": "r.xml"})
         project.write("r.xml", "old")
         project.write("sub/new", "")
-        project.at("sub").follow(project.at("sub").push())
+        project.at("sub").follow(project.at("sub").push(), 1)
         assert project.push().admitted and project.git("stash", "list") == ""
 
     @pytest.mark.slow
@@ -134,13 +136,14 @@ class TestACheckThatNeedsIgnoredFiles:
     def test_is_run_in_a_copy_that_its_setup_prepares(self, project):
         project.policy(tests={"run": self.NEEDS, "setup": "touch local.cfg"})
         project.write("app.txt", "draft")
-        assert "--commit" in hints_until_admitted(project)[0]
+        assert "--commit" in project.push().hint(1)
+        assert hints_until_admitted(project) == ["git evidence push origin HEAD"]
 
     @pytest.mark.slow
     def test_is_run_in_the_worktree_once_its_setup_has_failed(self, project):
         project.policy(tests={"run": self.NEEDS, "setup": "false"})
         project.write("app.txt", "draft")
-        assert ["--commit" in hint for hint in hints_until_admitted(project)] == [True, False]
+        assert ["stash" in hint for hint in hints_until_admitted(project)] == [False, True]
 
     @pytest.mark.slow
     def test_is_not_sent_to_a_copy_by_other_commands_or_for_a_range(self, project):
@@ -152,7 +155,7 @@ class TestACheckThatNeedsIgnoredFiles:
         assert "--range" not in project.push().stderr
         assert project.evidence("ledger", "HEAD").hint() == "git evidence run tests"
         assert project.evidence("export", "HEAD").hint() == "git evidence run"
-        assert len(hints_until_admitted(project)) == 2
+        assert len(hints_until_admitted(project)) == 3
 
     def test_that_failed_in_a_copy_is_given_a_setup_first(self, project):
         run = project.evidence("run", "--commit", "HEAD")

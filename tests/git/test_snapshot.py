@@ -169,7 +169,7 @@ class TestWorktreesInside:
         return repo
 
     def test_they_stay_out_of_the_snapshot(self, outer):
-        assert outer.push().hint() == "git evidence run tests"
+        assert outer.push().hint(1) == "git evidence run tests"
         receipt = outer.receipt()
         assert (receipt["result"], receipt["dirty"]) == ("pass", False)
         assert outer.push().admitted

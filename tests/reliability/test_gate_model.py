@@ -26,7 +26,7 @@ from hypothesis.stateful import RuleBasedStateMachine, rule, run_state_machine_a
 STORIES = int(os.environ.get("EVIDENCE_MODEL_STORIES", 0))
 READS = {"whole": ("a", "b"), "part": ("a",)}  # each check's files
 OTHER = {"ana": "ben", "ben": "ana"}
-MAX_HINTS = 3
+MAX_HINTS = 4  # one may be a `git evidence push` whose failure in a copy is set aside
 
 
 class Run(NamedTuple):

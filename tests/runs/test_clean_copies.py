@@ -283,7 +283,7 @@ class TestTheHint:
         repo.commit(files=NEEDS_IGNORED)
         repo.policy(tests="test -e local.cfg")
         repo.write("todo", "")
-        repo.follow(repo.push())
+        repo.follow(repo.push(), 1)
         assert repo.verify() == 0
         assert "setup = " in repo.evidence("run", "--commit", "HEAD").stderr
         assert all(word in repo.push().stderr for word in ("setup = ", "waive"))
@@ -291,4 +291,4 @@ class TestTheHint:
     def test_is_the_worktree_if_it_only_has_a_report_more(self, repo):
         repo.policy(tests={"run": ["true"], "junit": "junit.xml"})
         repo.write("junit.xml", "")
-        assert repo.push().hint() == "git evidence run tests"
+        assert repo.push().hint(1) == "git evidence run tests"

@@ -122,7 +122,7 @@ def _report_refusals(
         # Imported here, to spare an admitted push the `explain` package.
         from git_evidence.enforce.refusal import refusal_lines
 
-        print_lines(refusal_lines(repo, push, refused, remote))
+        print_lines(refusal_lines(repo, push, refused, remote, may_suggest_push=True))
 
 
 def _should_run_checks(repo: Repository, push: Push) -> bool:

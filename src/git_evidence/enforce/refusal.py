@@ -2,25 +2,36 @@
 
 from collections.abc import Iterator, Sequence
 
+from git_evidence.enforce.push_hint import push_command
 from git_evidence.enforce.push_text import MAX_EXPLAINED, describe_commit, heading, ref_label
 from git_evidence.explain import verdict_text
-from git_evidence.explain.explanation import explain, explain_on_server
+from git_evidence.explain.explanation import Explanation, explain, explain_on_server
 from git_evidence.explain.worktree_state import WorktreeState
 from git_evidence.gate.decision import Verdict
 from git_evidence.gate.push import Push, PushedCommit
 from git_evidence.git.repository import Repository
-from git_evidence.model.hints import Hint, abbreviated, git
+from git_evidence.model.hints import Hint, ShellCommand, abbreviated, git
 from git_evidence.model.phrases import join_truncated, pluralize
 from git_evidence.system.terminal import HighlightedLine, Line, error_lines, hint_line
 
 
 def refusal_lines(
-    repo: Repository, push: Push, refused: Sequence[PushedCommit], remote: str | None
+    repo: Repository,
+    push: Push,
+    refused: Sequence[PushedCommit],
+    remote: str | None,
+    may_suggest_push: bool = False,
 ) -> Iterator[Line]:
     """Explain the commits, first those that stop the push. `remote` is None on the server."""
     refused = sorted(refused, key=lambda judged: judged.only_warn)
-    for judged in refused[:MAX_EXPLAINED]:
-        yield from _explain_commit(repo, push, judged, remote)
+    explained = refused[:MAX_EXPLAINED]
+    explanations = [
+        _explain(repo, push, j, remote, may_suggest_push and not j.only_warn) for j in explained
+    ]
+    push_would_help = all(each and each.push_would_help for each in explanations)
+    retry = push_command(repo, remote, push.updates) if remote and push_would_help else None
+    for judged, explanation in zip(explained, explanations, strict=True):
+        yield from _commit_lines(judged, explanation, retry)
     if others := refused[MAX_EXPLAINED:]:
         names = join_truncated([f"{j.commit.id[:7]} ({ref_label(j)})" for j in others])
         yield f"evidence: no pass for {pluralize(len(others), 'more commit')} either: {names}"
@@ -39,19 +50,32 @@ def _newcomer_lines(refused: Sequence[PushedCommit]) -> list[Line]:
     return [hint_line(newcomer_hints.install_hint())] if lacks_run else []
 
 
-def _explain_commit(
-    repo: Repository, push: Push, judged: PushedCommit, remote: str | None
+def _explain(
+    repo: Repository, push: Push, judged: PushedCommit, remote: str | None, may_suggest_push: bool
+) -> Explanation | None:
+    """Explain the commit's verdict. It has none if its policy is broken."""
+    if not isinstance(verdict := judged.outcome, Verdict):
+        return None
+    if remote is None:
+        return explain_on_server(repo, push.notes, verdict)
+    return explain(repo, push.notes, verdict, remote=remote, may_suggest_push=may_suggest_push)
+
+
+def _commit_lines(
+    judged: PushedCommit, explanation: Explanation | None, retry: ShellCommand | None
 ) -> list[Line]:
+    """Give the causes and the hints, led by `retry` if that is a `git evidence push` to suggest."""
     first = heading("refusing", judged)
     if judged.only_warn:
         admits = f' only mode = "warn" admits {describe_commit(judged)}'
         first = HighlightedLine("evidence: ", "warning:", admits)
-    if not isinstance(judged.outcome, Verdict):
+    if not explanation:
+        assert not isinstance(judged.outcome, Verdict)
         return [first, *error_lines(judged.outcome)]
-    if remote is None:
-        explanation = explain_on_server(repo, push.notes, judged.outcome)
-    else:
-        explanation = explain(repo, push.notes, judged.outcome, remote=remote)
+    if retry:
+        run, *others = explanation.hints
+        without_pushing = Hint(run.command, f"or {run.advice or 'only run the checks'}")
+        explanation = explanation._replace(hints=[Hint(retry), without_pushing, *others])
     checks = [check for check in explanation.verdict.checks if check.required]
     causes = verdict_text.cause_lines(explanation.verdict, checks, explanation.stale)
     return [first, *causes, *verdict_text.advice_lines(explanation)]

@@ -3,6 +3,7 @@
 from collections.abc import Mapping
 from typing import NamedTuple
 
+from git_evidence.explain.push_outlook import push_outlook
 from git_evidence.explain.run_hints import RunHints, copy_failure_hints
 from git_evidence.explain.stale import StaleReceipt, as_stale, find_stale
 from git_evidence.explain.team_hints import TeamHints, server_hints
@@ -28,6 +29,7 @@ class Explanation(NamedTuple):
     #: For `verify` without `--base`: a change that its verdict allows, and a push would refuse.
     change_to_warn_of: PolicyChange | None = None
     weakened: Mapping[str | None, WeakenedTests] = {}  # by check
+    push_would_help: bool = False  # whether to suggest `git evidence push` before the hints
 
 
 def explain(
@@ -38,6 +40,7 @@ def explain(
     of_worktree: bool = False,
     change_to_warn_of: PolicyChange | None = None,
     remote: str | None = None,
+    may_suggest_push: bool = False,
 ) -> Explanation:
     """Explain a verdict to the user of this clone. `remote` is the one being pushed to, if any."""
     has_missing = any(check.state == CheckState.MISSING for check in verdict.checks)
@@ -59,7 +62,11 @@ def explain(
     hints = team.added_to(hints, verdict.unapproved_change or change_to_warn_of)
     if verdict.undecided and verdict.undecided.hint:
         hints.append(verdict.undecided.hint)
-    return Explanation(verdict, stale, hints, of_worktree, change_to_warn_of)
+    explanation = Explanation(verdict, stale, hints, of_worktree, change_to_warn_of)
+    if not may_suggest_push or team.must_sign_by_hand():
+        return explanation
+    would_help, setup_hints = push_outlook(repo, verdict, hints, worktree, local_receipts)
+    return explanation._replace(hints=[*hints, *setup_hints], push_would_help=would_help)
 
 
 def explain_on_server(repo: Repository, notes: Notes, verdict: Verdict) -> Explanation:

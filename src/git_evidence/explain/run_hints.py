@@ -31,6 +31,10 @@ from git_evidence.model.verdict import CheckState, CheckVerdict, counted_passes,
 KEEP_CHANGES_MESSAGE = "Apply what the checks changed"
 
 
+class PlainRunHint(Hint):
+    """A hint that only runs the checks on the refused tree, with nothing to fix beforehand."""
+
+
 class RunHints:
     """Builds the hints for a verdict's refusing checks.
 
@@ -224,7 +228,7 @@ class RunHints:
                 return Hint(self._run_command(commit), "let its `setup` prepare a clean copy")
             if hint := unfinished_hint(self._repo, self._verdict.tree, defined, last, run):
                 return hint
-        return Hint(run)
+        return PlainRunHint(run)
 
     def _unfinished_local_run(self, check: CheckVerdict) -> Receipt | None:
         """Return the check's last run here on its subject, if that was unfinished."""
@@ -238,12 +242,13 @@ class RunHints:
         A check may fail in a clean copy that nothing prepares, and that failure would stand.
         """
         worktree = self._worktree
-        in_a_copy = Hint(self._run_command(commit), advice and f"{advice}, in a clean copy")
+        in_a_copy = PlainRunHint(self._run_command(commit), advice and f"{advice}, in a clean copy")
         if self._copy_will_do():
             return [in_a_copy]
         seen = {p for r in self._local_receipts if r.commit == commit.id for p in r.dirty_paths}
         if here := worktree.run_on(commit, self._run_command(), seen):
-            return [Hint(here, f"{advice or 'test the commit'}, here, with your ignored files")]
+            advice = f"{advice or 'test the commit'}, here, with your ignored files"
+            return [PlainRunHint(here, advice)]
         if not (worktree.is_at(commit) and worktree.submodules):
             return [in_a_copy]
         paths = shlex.join(worktree.user_paths(worktree.submodules[:MAX_PATHS_IN_A_HINT]))

@@ -38,7 +38,8 @@ def _would_a_pass_help(
     if judged.state == CheckState.VOID:
         return True
     passes = passes_in(verdict.receipts_of(judged))
-    own_passes = created_locally(repo, [r for r in passes if r.ran_isolated or not check.isolate])
+    passes = [receipt for receipt in passes if receipt.ran_isolated or not check.isolate]
+    own_passes = created_locally(repo, passes) if passes else []
     if any(r.host.host_class == host_class and not r.host.alias for r in own_passes):
         return False  # what it lacks is a signature, or another witness
     return not judged.missing_witnesses or check.witnesses > 1 or host_class in check.host_classes

@@ -216,10 +216,10 @@ def server_hints(verdict: Verdict, ignores_files: bool) -> list[Hint]:
         run = run_command(names or ["--", YOUR_TEST_COMMAND], commit.id if in_a_copy else None)
         where = "" if in_a_copy else f"with {commit.id[:7]} checked out and unchanged"
         advice = "the hook publishes for you, unless evidence.publish is off"
-        hints += [
-            Hint(chain(sync_command(), run, sign, publish), where),
-            Hint(evidence("install"), advice),
-        ]
+        hints.append(Hint(chain(sync_command(), run, sign, publish), where))
+        if names and not signers:  # it cannot come first, since the push's arguments are unknown
+            hints.append(Hint(evidence("push"), "or give your push's arguments to"))
+        hints.append(Hint(evidence("install"), advice))
     if failed_in_ci:
         hints.append(Hint(sync_command(), RERUN_CI))
     if waivable:

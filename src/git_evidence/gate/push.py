@@ -67,12 +67,12 @@ class Push:
         self._repo = repo
         self.notes = notes
         self._destination = destination
-        self._updates = updates
+        self.updates = updates
 
     @cached_property
     def tips(self) -> list[tuple[RefUpdate, Commit]]:
         """The updates that move one of the project's refs to a commit, each with that commit."""
-        updates = (update for update in self._updates if not update.is_evidence_ref)
+        updates = (update for update in self.updates if not update.is_evidence_ref)
         return [(u, tip) for u in updates if u.new and (tip := self._peel_to_commit(u.new))]
 
     @cached_property
@@ -110,7 +110,7 @@ class Push:
         """Return the same push, to be judged by these notes unless they are the same too."""
         if notes.fanout.root == self.notes.fanout.root:
             return self
-        return Push(self._repo, notes, self._destination, self._updates)
+        return Push(self._repo, notes, self._destination, self.updates)
 
     def already_pushed(self, update: RefUpdate) -> list[str]:
         """Return the commits whose history is not new with this update."""
