@@ -99,7 +99,8 @@ def test_a_failure_that_may_be_the_copys_fault_is_set_aside(repo, held, backgrou
     repo.policy(tests=held.command("tests", "test -e installed"))
     watch = background(repo, "watch")
     watch.wait_for(IDLE)
-    assert "setup = " in watch.output and repo.states() == {"tests": "missing"}
+    assert "is set aside" in watch.output and "setup = " in watch.output
+    assert repo.states() == {"tests": "missing"}
     watch.stop()
     background(repo, "watch").wait_for(IDLE)
     assert held.started == ["tests one"]
@@ -175,16 +176,16 @@ def is_alive(process):
 
 
 @pytest.mark.slow
-def test_checks_have_a_low_priority(repo, held, background):
-    repo.policy(tests=held.command("tests"))
+def test_checks_have_a_low_priority(repo, held, background, tmp_path):
+    run = f"echo $$ > '{tmp_path}/pid'; {held.command('tests')}"
+    repo.policy(tests={"run": run, "setup": "true"})
     held.hold("tests")
-    watch = background(repo, "watch")
+    background(repo, "watch")
     held.wait_for("tests one")
-    (worker,) = psutil.Process(watch.process.pid).children()
-    shell = next(child for child in worker.children() if "app.txt" in child.cmdline()[-1])
+    shell = psutil.Process(int((tmp_path / "pid").read_text()))
     assert shell.nice() == min(os.nice(0) + 10, 19)
-    # Linux lets only root change this more than ten times a second, machine-wide.
-    if (group := Path(f"/proc/{shell.pid}/autogroup")).exists() and os.getuid() == 0:
+    group = Path(f"/proc/{shell.pid}/autogroup")
+    if os.access(group, os.W_OK) and group.read_text():
         wait_for(lambda: group.read_text().endswith(f"nice {shell.nice()}\n"))
 
 

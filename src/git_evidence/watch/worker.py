@@ -10,6 +10,7 @@ import sys
 from collections.abc import Callable, Iterable, Sequence
 from contextlib import suppress
 
+from git_evidence.enforce.push_text import set_aside_lines
 from git_evidence.git.objects import Commit
 from git_evidence.git.read_only_repository import open_repository
 from git_evidence.model.digest import sha256_of
@@ -84,7 +85,10 @@ def _run_checks(commit: str, names: Sequence[str]) -> None:
     with open_repository() as repo:
         options = run_options_for(repo, None, None)._replace(chose_copy=True)
         runs = CommitRuns(repo, RunRequest(names), options, WorkerReporter())
-        _send(run_text.closing_lines(repo, runs.run_commits([repo.commit(commit)])))
+        summary = runs.run_commits([repo.commit(commit)])
+        receipts = (result.receipt for result in summary.results)
+        set_aside = [str(r.check) for r in receipts if r.is_set_aside and r.has_failed]
+        _send([*set_aside_lines(set_aside), *run_text.closing_lines(repo, summary)])
 
 
 def main() -> None:
