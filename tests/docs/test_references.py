@@ -16,7 +16,8 @@ from git_evidence.model.policy_file import _CHECK_KEYS, _GATE_KEYS, parse_policy
 each_page = pytest.mark.parametrize("page", PAGES)
 PAGE_AT = {path.resolve(): page for page, path in PAGES.items()}
 OPTION = re.compile(r"(?<![\w-])--?[a-z][a-z-]*")
-OF_OTHER_PROGRAMS = {"--no-verify", "--mirror", "--atomic", "--dry-run", "--prune", "-c", "-u"}
+OF_GIT_PUSH = {"--no-verify", "--mirror", "--atomic", "--dry-run", "--force-with-lease", "-u"}
+OF_OTHER_PROGRAMS = {*OF_GIT_PUSH, "--prune", "-c"}
 
 
 def inline(page, *kinds):
@@ -47,7 +48,8 @@ def unknown_words(line):
         if unknown := [name for name in names if not command(name, found)]:
             return [] if unknown == ["hook"] else unknown
         found = command(names[0], found)
-    return sorted(set(OPTION.findall(" ".join(words))) - options_of(found))
+    passed_on = OF_GIT_PUSH if found.name == "push" else set()
+    return sorted(set(OPTION.findall(" ".join(words))) - options_of(found) - passed_on)
 
 
 def anchors(page):
