@@ -321,16 +321,20 @@ def _make_shared_git_dir(source: Repository, hash_name: str, git_dir: Path) -> N
 
     It has the source's branches and tags, which `git describe` and the like need.
     """
+    ref_folders = ("refs/heads", "refs/remotes", "refs/tags")
+    list_refs = source.git.start("for-each-ref", "--format=%(objectname) %(refname)", *ref_folders)
     git = Git(str(git_dir.parent), {**source.outside_env, "GIT_DEFAULT_REF_FORMAT": "files"})
-    git.run("init", "--quiet", "--template=", f"--object-format={hash_name}", "empty")
-    git.run("-C", "empty", "config", "core.autocrlf", "false")
+    with list_refs:
+        git.run("init", "--quiet", "--template=", f"--object-format={hash_name}", "empty")
+        refs = wait_for_output(list_refs, "for-each-ref")
+    with open(git_dir.parent / "empty/.git/config", "a") as config:
+        config.write("[core]\n\tautocrlf = false\n")
     if lfs_filter := source.config.get("filter.lfs.process"):
         git.run("-C", "empty", "config", "filter.lfs.process", lfs_filter)
     (git_dir.parent / "empty/.git").rename(git_dir)
     alternates = b"".join(bytes(Path(folder)) + b"\n" for folder in source.object_folders)
     (git_dir / "objects/info/alternates").write_bytes(alternates)
-    refs = ("--format=%(objectname) %(refname)", "refs/heads", "refs/remotes", "refs/tags")
-    (git_dir / "packed-refs").write_bytes(source.git.run("for-each-ref", *refs))
+    (git_dir / "packed-refs").write_bytes(refs)
     if (shallow := Path(source.common_dir, "shallow")).exists():
         shutil.copy(shallow, git_dir)
 

@@ -7,25 +7,26 @@ from fnmatch import fnmatchcase
 
 from git_evidence.model.policy import Check
 
-#: The names of the files that say what is installed, or with which tools and options.
-MANIFEST_NAMES = (
-    *("*.lock", "*.lockb", "*.lockfile", "*-lock.json", "*-lock.yaml", "*.lock.json"),
-    *("pyproject.toml", "setup.py", "setup.cfg", "Pipfile", "pylock*.toml", "tox.ini"),
-    *("noxfile.py", "uv.toml", "poetry.toml", "pdm.toml", "hatch.toml", "pixi.toml"),
-    *("*requirements*.txt", "*requirements*.in", "*constraints*.txt", "environment.y*ml"),
+# These files say what is installed, or with which tools and options. They are matched without
+# globs, since compiling so many would take longer than all of a warm copy's cleaning.
+MANIFEST_NAMES = {
+    *("pyproject.toml", "setup.py", "setup.cfg", "Pipfile", "tox.ini", "noxfile.py", "uv.toml"),
+    *("poetry.toml", "pdm.toml", "hatch.toml", "pixi.toml", "environment.yml", "environment.yaml"),
     *("package.json", "package.json5", "package.yaml", "npm-shrinkwrap.json", ".npmrc"),
-    *("pnpm-workspace.yaml", ".pnpmfile.*", ".yarnrc*", "bunfig.toml", "deno.json*"),
-    *("Cargo.toml", "go.mod", "go.sum", "go.work", "go.work.sum"),
-    *("pom.xml", "*.gradle", "*.gradle.kts", "gradle.properties", "*.versions.toml"),
-    *("*-wrapper.properties", "build.sbt", "*.csproj", "*.fsproj", "Directory.*.props"),
-    *("CMakeLists.txt", "*.cmake", "CMakePresets.json", "meson.build", "configure.ac"),
-    *("Makefile", "makefile", "GNUmakefile", "conanfile.*", "vcpkg.json"),
-    *("Gemfile", "*.gemspec", "composer.json", "mix.exs", "pubspec.yaml", "Package.swift"),
-    *("Package.resolved", "*.cabal", "cabal.project*", "stack.yaml", "build.zig.zon"),
+    *("pnpm-workspace.yaml", "bunfig.toml", "Cargo.toml", "go.mod", "go.sum", "go.work"),
+    *("go.work.sum", "pom.xml", "gradle.properties", "build.sbt", "Directory.Packages.props"),
+    *("CMakeLists.txt", "CMakePresets.json", "meson.build", "configure.ac", "vcpkg.json"),
+    *("Makefile", "makefile", "GNUmakefile", "Gemfile", "composer.json", "mix.exs"),
+    *("pubspec.yaml", "Package.swift", "Package.resolved", "stack.yaml", "build.zig.zon"),
     *(".python-version", ".node-version", ".nvmrc", ".ruby-version", ".java-version"),
     *(".tool-versions", "mise.toml", ".mise.toml", "rust-toolchain", "rust-toolchain.toml"),
+}
+MANIFEST_PREFIXES = ("pylock.", ".pnpmfile.", ".yarnrc", "deno.json", "conanfile.", "cabal.project")
+MANIFEST_SUFFIXES = (
+    *(".lock", ".lockb", ".lockfile", "-lock.json", "-lock.yaml", ".lock.json", ".cmake"),
+    *(".gradle", ".gradle.kts", ".versions.toml", "-wrapper.properties", ".csproj", ".fsproj"),
+    *(".gemspec", ".cabal", "/.cargo/config", "/.cargo/config.toml"),
 )
-MANIFEST_PATHS = ("*/requirements/*.txt", "*/requirements/*.in", "*/.cargo/config*")
 WORD_SEPARATORS = r"""[\s"'=;&|<>()]+"""
 
 
@@ -63,8 +64,12 @@ def changes_dependencies(checks: Iterable[Check], paths: Iterable[str]) -> bool:
 
 def _is_manifest(path: str) -> bool:
     name = posixpath.basename(path)
-    return any(fnmatchcase(name, pattern) for pattern in MANIFEST_NAMES) or any(
-        fnmatchcase(f"/{path}", pattern) for pattern in MANIFEST_PATHS
+    if name.endswith((".txt", ".in")) and ("requirements" in path or "constraints" in name):
+        return True
+    return (
+        name in MANIFEST_NAMES
+        or name.startswith(MANIFEST_PREFIXES)
+        or f"/{path}".endswith(MANIFEST_SUFFIXES)
     )
 
 

@@ -3,7 +3,7 @@
 import threading
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor, wait
-from contextlib import AbstractContextManager
+from contextlib import AbstractContextManager, nullcontext
 from typing import TypeVar
 
 from git_evidence.git.repository import Repository
@@ -22,14 +22,15 @@ def run_in_parallel(
 ) -> list[Outcome | EvidenceError | None]:
     """Return, for each task, its outcome, its error, or None if a signal kept it from running.
 
-    Each thread calls `open_worker` once, with a handle of its own on the repository.
+    Each thread calls `open_worker` once, with a handle on the repository that no other uses.
     """
     outcomes: list[Outcome | EvidenceError | None] = [None] * len(tasks)
     queue = enumerate(tasks)  # shared: each task goes to the first thread that asks
     has_crashed = threading.Event()
 
     def run_queued_tasks() -> None:
-        with repo.reopen() as thread_repo, open_worker(thread_repo) as worker:
+        handle = nullcontext(repo) if 1 in (at_once, len(tasks)) else repo.reopen()
+        with handle as thread_repo, open_worker(thread_repo) as worker:
             for index, task in queue:
                 if stop_signal() or has_crashed.is_set():
                     return

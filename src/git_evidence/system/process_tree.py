@@ -2,6 +2,7 @@
 
 import os
 import signal
+import sys
 import time
 from contextlib import suppress
 
@@ -31,13 +32,19 @@ def _find_processes(group: int | None, marker: tuple[str, str]) -> set[psutil.Pr
     The marker finds a process that has left the group and whose parent has exited.
     """
     members: set[psutil.Process] = set()
-    for process in psutil.process_iter():
+    for pid in psutil.pids():
         with suppress(psutil.Error, OSError):
-            if process in members:
-                continue
-            if os.getpgid(process.pid) == group or marker in process.environ().items():
+            is_member = os.getpgid(pid) == group or _has_variable(pid, *marker)
+            if is_member and (process := psutil.Process(pid)) not in members:
                 members |= {process, *process.children(recursive=True)}
     return members
+
+
+def _has_variable(pid: int, name: str, value: str) -> bool:
+    if sys.platform != "linux":
+        return psutil.Process(pid).environ().get(name) == value
+    with open(f"/proc/{pid}/environ", "rb", buffering=0) as file:  # far quicker than psutil
+        return f"\0{name}={value}\0".encode() in b"\0" + file.read()
 
 
 def _send_signal(group: int | None, processes: set[psutil.Process], number: int) -> None:

@@ -205,6 +205,8 @@ class CopySite(LocalSite):
 
     def _move_to_copy(self, path: str) -> str:
         """Return the copy's counterpart of a path in the worktree, and any other path unchanged."""
+        if not path.startswith(self._worktree or ""):
+            return path
         relative = self._path_in_tree(path) or self._kept_counterpart(path)
         return os.path.join(self.root, relative) if relative else path
 
