@@ -29,6 +29,26 @@ def test_tests_do_not_pass_on_another_trees_build(repo, names):
     assert repo.states() == {"build": "pass", "tests": "fail"} and repo.push().refused
 
 
+@pytest.mark.parametrize("names", [[], ["build"]])
+def test_tests_that_passed_before_the_build_run_again_after_it(repo, names):
+    repo.write(".gitignore", "lib\n")
+    repo.policy(build=BUILD, tests="grep -q one lib/app.txt")
+    repo.passes()
+    repo.commit(files={"app.txt": "broken\n"})
+    repo.passes("tests")
+    run = repo.evidence("run", *names)
+    assert run.code == 1 and "before build renewed its outputs" in run.stderr
+    assert repo.push().refused
+
+
+def test_a_build_that_changes_no_output_leaves_an_earlier_pass_alone(plain):
+    plain.policy(build=BUILD, tests="true")
+    plain.passes()
+    plain.commit(files={"README": "no part of the build"})
+    plain.passes("tests")
+    assert skipped(plain) == {"build": False, "tests": True}
+
+
 def test_outputs_matter_only_if_something_runs(plain):
     plain.policy(build=BUILD, tests="test -e lib/app.txt")
     plain.passes("build")

@@ -10,6 +10,7 @@ from git_evidence.gate.subjects import Target
 from git_evidence.gate.worktree import as_target, open_worktree
 from git_evidence.git.repository import Repository
 from git_evidence.model.errors import EvidenceError
+from git_evidence.model.policy import Check
 from git_evidence.run.copies import run_in_copies
 from git_evidence.run.job import Job, RunOptions
 from git_evidence.run.job_runs import (
@@ -41,6 +42,8 @@ class WorktreeRuns(ExitStack):
         self._reporter = reporter
         self._planner = Planner(repo, request)
         self._outputs_matter = False  # whether a check will run, and so may use another's outputs
+        self._awaited_builds: dict[str | None, list[Check]] = {}  # by the later check's name
+        self._first_outputs: dict[str | None, dict[str, str | None]] = {}  # before anything ran
 
     def run(self) -> RunSummary:
         """Run the requested checks. A failure does not stop the later checks; a signal does."""
@@ -52,7 +55,9 @@ class WorktreeRuns(ExitStack):
                 map(self._has_pass_with_same_tools, jobs)
             )
         if self._outputs_matter:
-            jobs = [*self._outdated_builds(jobs), *jobs]
+            jobs = self._with_premature_passes([*self._outdated_builds(jobs), *jobs])
+        if self._awaited_builds:
+            at_once = 1
         if at_once > 1 and (names := _conflicting_checks(jobs)):
             self._reporter.warn(f"{names} may write the same file, so the checks take turns")
             at_once = 1
@@ -86,6 +91,32 @@ class WorktreeRuns(ExitStack):
                 )
             elif passes and all(passed.outputs != on_disk for passed in passes):
                 yield job
+
+    def _with_premature_passes(self, jobs: list[Job]) -> list[Job]:
+        """Add the checks that passed on this tree before one of these builds did.
+
+        Such a check may have used another tree's outputs. It is skipped only if the build leaves
+        them as they are.
+        """
+        target, notes = jobs[0].target, current_notes(self._repo)
+        checks = target.policy.checks
+        names = [check.name for check in checks]
+        for build in jobs:
+            on_disk = outputs_on_disk(self._repo.root, build.check)
+            if not on_disk or evidence_for_job(self._repo, notes, build).trusted_passes:
+                continue
+            self._first_outputs[build.check.name] = on_disk
+            for check in checks[names.index(build.check.name) + 1 :]:
+                passes = [
+                    p.receipt for p in self._accepted_passes(self._planner.job(target, check))
+                ]
+                if passes and all(p.tree == target.tree and not p.clean_copy for p in passes):
+                    self._awaited_builds.setdefault(check.name, []).append(build.check)
+        if not self._awaited_builds:
+            return jobs
+        added = self._awaited_builds.keys() - {job.check.name for job in jobs}
+        jobs = [*jobs, *(self._planner.job(target, c) for c in checks if c.name in added)]
+        return sorted(jobs, key=lambda job: names.index(job.check.name))
 
     def _run_in_groups(self, jobs: Sequence[Job], at_once: int) -> Iterator[JobResult]:
         """Run `at_once` checks at a time, taking a new snapshot after each group has ended."""
@@ -127,6 +158,9 @@ class WorktreeRuns(ExitStack):
             obstacle = "its outputs on disk are not those of that run"
             on_disk = outputs_on_disk(self._repo.root, job.check)
             passes = [p for p in passes if p.receipt.outputs == on_disk]
+        for build in self._awaited_builds.get(job.check.name, ()):
+            if outputs_on_disk(self._repo.root, build) != self._first_outputs[build.name]:
+                obstacle, passes = f"before {build.name} renewed its outputs", []
         if not passes:
             self._reporter.note(f"{job.check.name} runs again: it has passed, but {obstacle}")
             return None
