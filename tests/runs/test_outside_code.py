@@ -47,6 +47,29 @@ def test_an_editable_install_of_another_checkout(repo, packages, kind):
     assert second.call("sh", "-c", run.hint()).code == 1 and second.states() == {"tests": "fail"}
 
 
+@pytest.mark.slow_variants
+@pytest.mark.parametrize(
+    "check",
+    [
+        ["sh", "-c", f". ../venv/bin/activate && {IMPORT}"],
+        f"PATH=../venv/bin:$PATH {IMPORT}",
+        f'. "$PWD/../venv/bin/activate" && {IMPORT}',
+    ],
+)
+def test_an_environment_that_the_command_activates(repo, check):
+    repo.must(sys.executable, "-m", "venv", "--without-pip", repo.path.parent / "venv")
+    install(repo, next(repo.path.parent.glob("venv/lib/*/site-packages")), check)
+    second = second_checkout(repo)
+    second.commit(files={"src/mine/__init__.py": BROKEN})
+    assert "takes src/mine from" in second.receipt()["reason"]
+
+
+def test_a_module_on_pythonpath_does_not_replace_one_that_git_evidence_needs(repo):
+    repo.write("src/click.py", "raise SystemExit(3)")
+    repo.policy(tests=[sys.executable, "-B", "-c", "import click"])
+    assert repo.receipt(env={"PYTHONPATH": f"{repo.path}/src"})["exit_code"] == 3
+
+
 def test_a_clean_copy_and_its_hint(repo, packages):
     install(repo, packages)
     repo.write("src/mine/__init__.py", BROKEN)

@@ -4,6 +4,7 @@ import os
 import re
 from collections.abc import Callable, Mapping
 from pathlib import Path
+from string import Template
 
 from git_evidence.model.policy import Check, json_digest
 from git_evidence.model.record_parts import Environment
@@ -13,6 +14,8 @@ from git_evidence.runner.started_programs import started_programs
 from git_evidence.runner.versions import ToolVersions, file_stamp
 
 SHELL_WORD = re.compile(r""""[^"]*"|'[^']*'|[^\s"'=;&|]+""")
+# Also within quotes and lists, as in `sh -c '. venv/bin/activate'` and `PATH=venv/bin:$PATH`.
+UNQUOTED_PATH = re.compile(r"""[^\s"'=;&|():]+""")
 
 
 class Toolchain:
@@ -67,14 +70,21 @@ class Toolchain:
         These are the interpreters of the virtual environments that it names. Failing that, they
         are the Pythons among its programs, or else the `python3` on PATH.
         """
-        run, programs = self._check.run, self.programs()
-        words = [w.strip("\"'") for w in SHELL_WORD.findall(run)] if isinstance(run, str) else run
-        paths = [*programs, *(os.path.join(self.cwd, word) for word in words if "/" in word)]
-        folders = {os.path.normpath(os.path.dirname(path)) for path in paths}
+        programs = self.programs()
+        paths = [os.path.normpath(path) for path in (*programs, *self._paths_in_command())]
+        folders = {f for path in paths for f in (path, os.path.dirname(path)) if f.endswith("/bin")}
         if venv_bins := [folder for folder in folders if os.path.exists(f"{folder}/../pyvenv.cfg")]:
             return sorted(f"{folder}/python" for folder in venv_bins)
         named = [path for path in programs if os.path.basename(path).startswith("python")]
         return named or list(filter(None, [find_program("python3", self.cwd, self.env)]))
+
+    def _paths_in_command(self) -> list[str]:
+        """Return whatever in the command looks like a path, with `~` and variables expanded."""
+        run, variables = self._check.run, {**self.env, "PWD": self.cwd}
+        words = [w.strip("\"'") for w in SHELL_WORD.findall(run)] if isinstance(run, str) else run
+        parts = {part for word in words for part in (word, *UNQUOTED_PATH.findall(word))}
+        paths = (os.path.expanduser(Template(part).safe_substitute(variables)) for part in parts)
+        return [os.path.join(self.cwd, path) for path in paths if "/" in path]
 
     def _relative_if_inside(self, path: str) -> str:
         is_inside = Path(path).is_relative_to(self.root)

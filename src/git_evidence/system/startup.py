@@ -16,5 +16,14 @@ def prepare_process() -> None:
         sys.exit(2)
     if sys.getfilesystemencoding() != "utf-8":  # the policy is UTF-8, and names files and programs
         os.execv(sys.executable, [sys.executable, "-X", "utf8", *sys.orig_argv[1:]])
+    _search_pythonpath_last()
     signal.signal(signal.SIGCHLD, signal.SIG_DFL)  # while it is ignored, exit codes are lost
     gc.set_threshold(100_000)  # records hold no cycles, and a long range makes many of them
+
+
+def _search_pythonpath_last() -> None:
+    """Keep the tested project's modules from replacing ours, unless we come from PYTHONPATH too."""
+    entries = os.environ.get("PYTHONPATH", "").split(os.pathsep)
+    folders = {os.path.abspath(entry) for entry in entries if entry}
+    if not any(__file__.startswith(f"{folder}/git_evidence/") for folder in folders):
+        sys.path.sort(key=folders.__contains__)
