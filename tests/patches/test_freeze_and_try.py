@@ -240,8 +240,8 @@ def test_the_copy_is_tested_where_the_environment_points_to_the_worktree(calc, m
     patch = "--- src/calc.py\n+++ src/calc.py\n@@\n-    return a - b\n+    return a + b\n"
     assert calc.trial(patch, "--check", "tests", "--apply")["applied"]
     freeze(calc, "--", *PYTEST)
-    harmless = calc.trial(edit("app.txt", "one", "two"))
-    assert "may have tested the worktree" in harmless["reason"]
+    assert calc.trial(edit("app.txt", "one", "two"))["candidate"]
+    assert not calc.trial("--- a/src/calc.py\n+++ /dev/null\n")["candidate"]
 
 
 def test_a_candidate_must_pass_on_each_host(project, sshd):
