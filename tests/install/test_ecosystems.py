@@ -226,7 +226,7 @@ def test_what_the_test_script_runs_gets_no_check_of_its_own():
         (
             "yarn.lock",
             "yarn --cwd packages/lib run build && yarn --cwd packages/app run build",
-            "yarn --cwd packages/app run test",
+            "yarn --cwd packages/app run test --reporter",
         ),
     ],
 )
@@ -234,7 +234,7 @@ def test_a_workspace_builds_its_packages_in_order_before_it_tests_them(lock, bui
     policy = Written(workspace(lock))
     assert policy.runs["build"] == build and policy.runs["tests"].startswith(tests)
     assert policy.tests.needs == ("build",) and policy.tests.keep == ("**/node_modules",)
-    assert policy.tests.junit == (() if lock == "yarn.lock" else ("packages/*/junit-npm.xml",))
+    assert policy.tests.junit == ("packages/*/junit-npm.xml",)
 
 
 def test_pnpm_lists_its_workspace_in_a_file_of_its_own():

@@ -130,9 +130,12 @@ class _NodeProject:
                 return Check(TESTS, ("bun", "test", *report.arguments), junit=(REPORT,))
             return None
         options, reports = self._reports(script)
-        if options is None or isinstance(run, str):
+        if options is None:
             return Check(TESTS, run)
-        run = self._manager.passing(run, options.arguments)
+        if isinstance(run, str):  # a command for each package
+            run = " && ".join(" ".join((it, *options.arguments)) for it in run.split(" && "))
+        else:
+            run = self._manager.passing(run, options.arguments)
         return Check(TESTS, run, env=options.env, junit=reports)
 
     def _reports(self, script: str) -> tuple[JunitOptions | None, tuple[str, ...]]:
