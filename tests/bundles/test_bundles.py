@@ -380,8 +380,9 @@ class TestProvenance:
 
     @pytest.mark.slow
     def test_decides_whether_two_bundles_are_comparable(self, project, tmp_path):
-        def exported(*more):
-            project.passes(*self.GIVEN, *more)
+        def exported(option, value):
+            given = dict(zip(self.GIVEN[::2], self.GIVEN[1::2], strict=True)) | {option: value}
+            project.passes(*(word for pair in given.items() for word in pair))
             return project.export()
 
         first = exported("--endpoint", "https://me:pa55word@Models.example:8443/v1?key=abcdefgh")

@@ -30,5 +30,5 @@ def test_the_help_lists_every_command_once_in_groups_with_the_everyday_ones_firs
     text = Repo(tmp_path).must("git", "evidence", "-h").stdout
     _options, *groups = re.findall(r"(?m)^(\S.*):\n((?:  .*\n)+)", text)
     listed = {title: re.findall(r"(?m)^  (\w+)", body) for title, body in groups}
-    assert len(listed) > 2 and listed[groups[0][0]][:3] == ["run", "status", "show"]
+    assert len(listed) > 2 and listed[groups[0][0]][:3] == ["push", "run", "status"]
     assert sorted(name for names in listed.values() for name in names) == sorted(COMMANDS)

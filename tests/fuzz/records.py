@@ -100,7 +100,7 @@ def _judge(commit, policy, note):
     shown = [
         *status_text.verdict_lines(explained, claims),
         *ledger.lines(rows),
-        *ledger.advice(rows, True),
+        *ledger.advice(repo=None, ledger=rows, of_worktree=True),
     ]
     assert all(escape_controls("".join(line)).isprintable() for line in shown)
     fence, *body = step_summary([explained]).strip().split("\n")[2:]

@@ -1,6 +1,12 @@
 """`isolate`: the check runs in a copy, on the snapshot, and no other pass counts."""
 
+import json
+import os
+
 import pytest
+from harness.manual import runs
+from harness.paths import TOOLS
+from harness.programs import need
 
 from git_evidence.model.policy import Check
 from git_evidence.model.records import Receipt
@@ -74,3 +80,27 @@ def test_a_check_that_changes_its_copy_is_not_simply_told_to_run_again(plain):
     assert plain.receipt()["result"] == "void"
     assert (plain.path / "code").read_text() == "unformatted"
     assert "commit what it changed in its copy" in plain.evidence("status").stderr
+
+
+@pytest.mark.external
+@runs("reference/policy.md", policy="pnpm build")
+def test_a_stale_build_in_the_worktree_cannot_pass_a_pnpm_project(repo, policy, monkeypatch):
+    programs = TOOLS / "pnpm/node_modules/.bin"
+    need(programs.exists(), "pnpm in .tools")
+    monkeypatch.setenv("PATH", f"{programs}{os.pathsep}{os.environ['PATH']}")
+    monkeypatch.setenv("npm_config_update_notifier", "false")
+    scripts = {"build": "mkdir -p dist && cp src/* dist", "test": "node dist/main.js"}
+    repo.write("package.json", json.dumps({"name": "shop", "scripts": scripts}))
+    repo.must("pnpm", "install")
+    sources = {"src/main.js": "require('./price')", "src/price.js": ""}
+    repo.commit(
+        files={".evidence.toml": policy.text, ".gitignore": "dist\nnode_modules", **sources}
+    )
+    repo.must("git", "evidence", "push", "origin", "main")
+
+    repo.must("pnpm", "build")
+    repo.must("git", "rm", "src/price.js")
+    repo.commit()
+    repo.must("pnpm", "test")
+    pushed = repo.evidence("push", "origin", "main")
+    assert pushed.code == 1 and "Cannot find module './price'" in pushed.stderr
