@@ -15,6 +15,8 @@ LOCK_FILES_BY_MANAGER = {
     "npm": ("package-lock.json", "npm-shrinkwrap.json"),
 }
 DEPENDENCY_KEYS = ("dependencies", "devDependencies", "optionalDependencies")
+#: An entry of a Yarn 1 lock file for a folder, such as "lib@file:../lib" or lib@./lib.
+YARN_COPIED_FOLDER = r'(?m)^"?@?[^@\s]+@(?:file:|(?=\.\.?/))([^",:]+)(?<!\.tgz)(?<!\.tar\.gz)[",:]'
 
 
 class NodePackage(NamedTuple):
@@ -28,12 +30,17 @@ class NodeManager(NamedTuple):
     name: str
     has_lock_file: bool
     is_modern_yarn: bool = False  # version 2 or later
+    copied_folders: tuple[str, ...] = ()  # a kept node_modules would miss changes in these
 
     @property
     def install(self) -> tuple[str, ...]:
         """The command that installs what the lock file says, and is quick if that is done."""
         if self.name == "npm":  # npm ci would delete node_modules every time
             return ("npm", "install", "--no-save", "--no-audit", "--no-fund")
+        if self.name == "pnpm":
+            # From version 11, it would skip the project's install scripts and `file:` folders.
+            always = "--config.optimistic-repeat-install=false"
+            return ("pnpm", "install", "--frozen-lockfile", always)
         return (self.name, "install", "--immutable" if self.is_modern_yarn else "--frozen-lockfile")
 
     def script(self, name: str) -> tuple[str, ...]:
@@ -77,7 +84,9 @@ def find_manager(project: Project) -> NodeManager:
     candidates.append("pnpm" if project.has("pnpm-workspace.yaml") else "npm")
     name = next(name for name in candidates if name in LOCK_FILES_BY_MANAGER)
     is_modern = project.has(".yarnrc.yml") or "\n__metadata:" in project.text("yarn.lock")
-    return NodeManager(name, name in locked, name == "yarn" and is_modern)
+    is_yarn_1 = name == "yarn" and not is_modern
+    copied = re.findall(YARN_COPIED_FOLDER, project.text("yarn.lock")) if is_yarn_1 else ()
+    return NodeManager(name, name in locked, name == "yarn" and is_modern, tuple(copied))
 
 
 def read_package(project: Project, folder: str = ".") -> NodePackage:

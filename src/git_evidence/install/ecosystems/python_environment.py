@@ -14,6 +14,12 @@ REQUIREMENTS_FILE = r"[^/]*requirements[^/]*\.txt|(?:requirements|tests?)/[^/]*\
 GENERATES_FILES = (
     r"maturin|scikit.build|meson|ext.modules|setuptools.scm|build\.hooks|\.hooks\.|write.to"
 )
+#: A package of `uv.lock` that comes from a folder: its name, how it is installed, and the folder.
+UV_LOCAL_PACKAGE = (
+    r'(?m)^name = "(.+)"\n(?:version = .*\n)?source = \{ (directory|editable) = "(.+)"'
+)
+#: A folder of `poetry.lock` that Poetry copies into the environment, and never looks at again.
+POETRY_COPIED_FOLDER = r'develop = false\n(?:(?!\[\[package).*\n)*?type = "directory"\nurl = "(.+)"'
 ACTIVATE = ShellCommand(". .venv/bin/activate")
 
 
@@ -31,6 +37,7 @@ class PythonEnvironment(NamedTuple):
     launcher: tuple[str, ...] = ()
     setup: str | tuple[str, ...] = ()
     env: Mapping[str, str] = {}
+    copied_folders: tuple[str, ...] = ()  # a kept environment would miss changes in these
 
     def check(self, role: str, *words: str) -> Check:
         run: str | tuple[str, ...] = (*self.launcher, *words)
@@ -38,7 +45,8 @@ class PythonEnvironment(NamedTuple):
             return Check(role, run)
         if not self.launcher:  # tests may start the project's own programs, which need the PATH
             run = str(ACTIVATE.then(command(*words)))
-        return Check(role, run, env=self.env, setup=self.setup, keep=(".venv",), isolate=True)
+        keep = () if self.copied_folders else (".venv",)
+        return Check(role, run, env=self.env, setup=self.setup, keep=keep, isolate=True)
 
 
 def package_lists(project: Project) -> list[PackageList]:
@@ -97,12 +105,28 @@ def _uv(project: Project, tools: Collection[str], lists: list[PackageList]) -> P
         is_default = defaults == "all" or found.name in strings(defaults or "dev")
         if found.kind == "extra" or (found.kind == "group" and not is_default):
             options += [f"--{found.kind}", found.name]
-    setup = ["uv", "sync", *options]
-    # A copy loses the generated files after each run, and uv would not notice.
-    if re.search(GENERATES_FILES, project.text("pyproject.toml", "setup.py")):
-        setup += [f"--reinstall-package={name}" for name in strings(pyproject, "project", "name")]
+    reinstalls = (f"--reinstall-package={name}" for name in _packages_to_reinstall(project))
+    setup = ["uv", "sync", *options, *reinstalls]
     undeclared = [f"--with={tool}" for tool in tools if not _lists_with([tool], lists)]
     return PythonEnvironment(("uv", "run", *options, *undeclared), tuple(setup))
+
+
+def _packages_to_reinstall(project: Project) -> list[str]:
+    """Return the project's own packages that uv would wrongly take for up to date.
+
+    uv looks only at a package's manifest. So it misses a change in a folder that is not installed
+    as editable, and the loss of the files that a build wrote into the copy.
+    """
+    own_name = strings(project.toml("pyproject.toml"), "project", "name")
+    packages = [(name, "editable", ".") for name in own_name]
+    locked = re.findall(UV_LOCAL_PACKAGE, project.text("uv.lock"))
+    packages += [(name, kind, folder) for name, kind, folder in locked if folder != "."]
+    return [
+        name
+        for name, kind, folder in packages
+        if kind == "directory"
+        or re.search(GENERATES_FILES, project.within(folder).text("pyproject.toml", "setup.py"))
+    ]
 
 
 def _poetry(project: Project, lists: list[PackageList]) -> PythonEnvironment:
@@ -114,7 +138,8 @@ def _poetry(project: Project, lists: list[PackageList]) -> PythonEnvironment:
     # Poetry would install the copy into whichever environment is active, which is the user's.
     deactivate = ("env", "-u", "VIRTUAL_ENV", "-u", "CONDA_PREFIX")
     env = {"POETRY_VIRTUALENVS_CREATE": "true", "POETRY_VIRTUALENVS_IN_PROJECT": "true"}
-    return PythonEnvironment((), (*deactivate, "poetry", "install", *options), env)
+    copied = tuple(re.findall(POETRY_COPIED_FOLDER, project.text("poetry.lock")))
+    return PythonEnvironment((), (*deactivate, "poetry", "install", *options), env, copied)
 
 
 def _pip(project: Project, lists: list[PackageList]) -> PythonEnvironment:
