@@ -1,5 +1,6 @@
 """Describes standing copies for `doctor`, `prune` and `uninstall`."""
 
+from git_evidence.model.hints import Hint, command
 from git_evidence.model.phrases import format_size
 from git_evidence.run.standing_copies import FreedCopies
 
@@ -18,5 +19,10 @@ def freed_messages(freed: FreedCopies, dry_run: bool = False) -> list[str]:
 def freed_warnings(freed: FreedCopies) -> list[str]:
     return [
         *(f"a run is using the copy in {folder}, so it stays" for folder in freed.in_use),
-        *(f"the copy in {folder} could not be removed" for folder in freed.stuck),
+        *map(_stuck_warning, freed.stuck),
     ]
+
+
+def _stuck_warning(folder: str) -> str:
+    hint = Hint(command("sudo", "rm", "-rf", folder), "to free it")
+    return f"a copy holds files that you may not remove; {hint}"

@@ -18,9 +18,10 @@ from git_evidence.run.job import Job, RunOptions
 from git_evidence.run.job_runs import JobResult, evidence_for_job
 from git_evidence.store.journal import file_abandoned_journals
 from git_evidence.store.local_records import created_locally
+from git_evidence.store.named_locks import take_named_lock
 from git_evidence.store.notes import Notes
 from git_evidence.store.pending import current_notes
-from git_evidence.system.lock_files import LockIsHeld, take_lock_file
+from git_evidence.system.lock_files import LockIsHeld
 from git_evidence.system.process import RUN_ID_VARIABLE
 from git_evidence.system.signals import LONGEST_WAIT_SECONDS, stop_signal
 
@@ -107,13 +108,10 @@ def _lock_each(
 
     A job whose lock cannot be made, as on a full disk, goes without. At worst it then runs twice.
     """
-    folder = os.path.join(repo.state_dir, "locks")
     for job in jobs:
         try:
             with suppress(OSError):
-                os.makedirs(folder, exist_ok=True)
-                path = os.path.join(folder, _lock_name(job))
-                locks[job.check.name] = take_lock_file(path, repo.set_permissions)
+                locks[job.check.name] = take_named_lock(repo, _lock_name(job))
         except LockIsHeld as held:
             if stop_at_busy:
                 return job, held.process_id

@@ -56,6 +56,13 @@ def ensure_folder(path: str) -> None:
         os.chmod(path, 0o700)
 
 
+def remove_unless_file(path: str) -> None:
+    """Remove what is at the path, unless it is a regular file."""
+    with suppress(OSError):
+        if not stat.S_ISREG(os.lstat(path).st_mode):
+            remove_path(path)
+
+
 def remove_path(path: str) -> None:
     """Remove a file, a link or a whole folder, as far as this user may."""
     if not is_folder(path):
