@@ -66,10 +66,14 @@ class Point(NamedTuple):
 
 
 class Faults:
-    """Runs one command of the tool, again and again, with a fault in it."""
+    """Runs one command of the tool, again and again, with a fault in it.
 
-    def __init__(self, folder, repo, args):
+    Only the tool's main thread is traced, unless `all_threads`. A run in a copy is on another.
+    """
+
+    def __init__(self, folder, repo, args, all_threads=False):
         need_program("strace")
+        self._strace = ["strace", *["-f", "--detach-on=execve"] * all_threads]
         self._repo, self._args, self._own = repo, args, Repo(folder)
         self._own.write("bin/git", GIT, executable=True)
         self._own.write("below/git", GIT_OF_GC, executable=True)
@@ -81,17 +85,21 @@ class Faults:
         """In the last run."""
         return sorted(os.listdir(self._own.path / "starts"))
 
-    def points(self, below):
-        """Each change to a file below that folder; the end of each git; and where the tool
-        starts, feeds or awaits a process.
+    def points(self, below, only_below=False):
+        """Each change to a file below that folder. Unless `only_below`, also the end of each git,
+        and where the tool starts, feeds or awaits a process.
         """
         trace = f'exec strace -fyo "$log" -e trace={CHANGES},exit_group git "$@"'
-        self._run(["strace", "-yo", self._logs / TOOL, "-e", f"trace={OWN_CHANGES}"], "*", trace)
+        self._run(
+            [*self._strace, "-yo", self._logs / TOOL, "-e", f"trace={OWN_CHANGES}"], "*", trace
+        )
         found = {}
         for log in sorted(self._logs.iterdir()):
             calls = Counter()
             for pid, call, rest in CALL.findall(log.read_text()):
                 calls[pid, call] += 1
+                if only_below and below.name not in rest:
+                    continue
                 if log.name == TOOL or call != "write" or str(below) in rest.partition(",")[0]:
                     found[log.name, call, calls[pid, call]] = None
         return [Point(*one, whole_group) for one in sorted(found) for whole_group in (False, True)]
@@ -101,7 +109,7 @@ class Faults:
         inject = f"-e trace={point.call} -e inject={point.call}:signal=KILL:when={point.nth}"
         log = self._logs / point.process
         if point.process == TOOL:
-            result = self._run(["strace", "-o", log, *inject.split()], then=point.whole_group)
+            result = self._run([*self._strace, "-o", log, *inject.split()], then=point.whole_group)
         else:
             traced = f'strace -fo "$log" {inject} git "$@"'
             group = f'{traced}; code=$?; grep -q "by SIGKILL" "$log" && kill -9 0; exit $code'

@@ -16,6 +16,10 @@ class HeldChecks:
         waits = f"while test -e '{self._folder}/{name}'; do sleep 0.05; done"
         return f"echo {name} $(cat app.txt) >> '{self._log}'; {waits}; {then}"
 
+    def path(self, name):
+        """The file that exists while the check is held."""
+        return self._folder / name
+
     def hold(self, name):
         (self._folder / name).touch()
 

@@ -16,8 +16,10 @@ from git_evidence.git.copy_state import (
     IN_USE,
     INTACT,
     CopyState,
+    mend_state_dir,
     read_state,
     submodule_state_dir,
+    touched_files,
     untracked_folders,
 )
 from git_evidence.git.leftovers import changed_folders, find_leftovers, next_tick, stamp_folders
@@ -31,7 +33,7 @@ from git_evidence.model.errors import EvidenceError
 from git_evidence.model.hints import Hint
 from git_evidence.model.policy import json_digest
 from git_evidence.system.checked_json import write_checked_json
-from git_evidence.system.folders import discard
+from git_evidence.system.folders import discard, merge_into
 
 #: In info/attributes, this makes git read and write every file byte for byte.
 VERBATIM_ATTRIBUTES = "* -text -ident -filter -working-tree-encoding"
@@ -91,6 +93,7 @@ class CleanCopy(ExitStack):
             PRIVATE_INDEX_OPTIONS + config_options(EXACT_FILE_SETTINGS + LFS_SETTINGS),
         )
         self._settings = _checkout_settings(source)
+        mend_state_dir(state_dir)
         self._state = read_state(state_dir, INTACT)
         self._submodules: dict[str, tuple[CleanCopy, str]] = {}  # path: (copy, recorded id)
         self._matches_index = False  # whether git has just found every file untouched
@@ -100,7 +103,7 @@ class CleanCopy(ExitStack):
     @property
     def is_intact(self) -> bool:
         """Whether the last run here has ended, and has changed no file of its tree."""
-        return (self._state_dir / INTACT).exists() and self._has_own_index()
+        return (self._state_dir / INTACT).exists() and self.has_own_index()
 
     def files(self) -> set[str]:
         """Return the tree's paths, without its submodules."""
@@ -135,6 +138,16 @@ class CleanCopy(ExitStack):
         """Return the outermost folders that the last run made, even if it was killed."""
         return list(untracked_folders(self.folder, self._state_dir))
 
+    def touched_by_unfinished_run(self) -> list[str]:
+        """Return the files that the last run wrote in the tree's folders, if killed or void."""
+        was_in_use = (self._state_dir / IN_USE).exists()
+        return list(touched_files(self.folder, self._state_dir)) if was_in_use else []
+
+    def fill_markers(self) -> list[tuple[str, str]]:
+        """Return a variable and its value for each git that may have outlived a killed `fill`."""
+        locks = self._state_dir.glob("**/index.lock")
+        return [("GIT_INDEX_FILE", str(lock.with_suffix(""))) for lock in locks]
+
     def untracked_paths(self) -> Iterator[str]:
         """Yield the outermost files and folders that were made since `fill`."""
         for prefix, copy in self.with_submodules():
@@ -156,7 +169,7 @@ class CleanCopy(ExitStack):
         """Return the tree's files that have been changed or removed since `fill`."""
         changed = []
         for prefix, copy in self.with_submodules():
-            if not (os.path.isdir(copy.folder) and copy._has_own_index()):
+            if not (os.path.isdir(copy.folder) and copy.has_own_index()):
                 changed.append(prefix or ".")
                 continue
             # This first test is quick, because it counts any new timestamp as a change.
@@ -175,7 +188,7 @@ class CleanCopy(ExitStack):
                 (self._state_dir / IN_USE).replace(self._state_dir / INTACT)
         return changed
 
-    def _has_own_index(self) -> bool:
+    def has_own_index(self) -> bool:
         """Return whether the index is the one that the last checkout wrote."""
         try:
             return self._state is not None and self._state.index_stamp == self._index_stamp()
@@ -268,7 +281,7 @@ class CleanCopy(ExitStack):
             template.parent.mkdir(exist_ok=True)
             _make_shared_git_dir(self.source, object_format(self.tree), template)
         discard(git_dir := f"{self.folder}/.git", self._temp_dir)
-        shutil.copytree(template, git_dir)
+        merge_into(str(template), git_dir)
         shutil.copy2(self._index, git_dir)
         head = self.commit.id if self.commit else "ref: refs/heads/no-commit-yet"
         Path(git_dir, "HEAD").write_text(f"{head}\n")

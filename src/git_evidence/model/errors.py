@@ -5,6 +5,8 @@ from collections.abc import Iterable
 
 from git_evidence.model.hints import Hint
 
+FREE_SPACE_HINT = Hint(advice="free some space on that disk, and run the command again")
+
 
 class EvidenceError(Exception):
     """Wrong usage, or a question that cannot be answered. The command exits with 2."""

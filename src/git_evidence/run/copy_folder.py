@@ -12,7 +12,7 @@ from git_evidence.model.hints import Hint
 from git_evidence.model.policy import Check
 from git_evidence.run.job import Job
 from git_evidence.run.standing_copies import LOCK, OWNER
-from git_evidence.system.folders import discard, ensure_folder, remove_path
+from git_evidence.system.folders import discard, ensure_folder, remove_path, remove_unless_file
 from git_evidence.system.scratch import LOCK_FILE, scratch_folder
 
 # The parent of the checkout, what lasts between runs, and what only this process needs.
@@ -39,6 +39,9 @@ class CopyFolder(ExitStack):
         self.callback(remove_path, self.temp_dir)
         for path in (self.temp_dir, str(self.state_dir), os.path.dirname(root)):
             ensure_folder(path)
+        ensure_folder(versions := os.path.join(self.state_dir, "versions"))
+        for name in os.listdir(versions):
+            remove_unless_file(os.path.join(versions, name))
         self.checkout = self.enter_context(
             CleanCopy(repo, root, self.state_dir / "checkout", self.temp_dir, worktree)
         )

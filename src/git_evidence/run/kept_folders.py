@@ -19,7 +19,7 @@ from git_evidence.run.job import Job
 from git_evidence.runner.products import find_files
 from git_evidence.runner.setup_tools import setup_tool_versions
 from git_evidence.system.checked_json import read_checked_json, write_checked_json
-from git_evidence.system.folders import discard, ensure_folder, is_folder
+from git_evidence.system.folders import discard, ensure_folder, is_folder, remove_unless_file
 
 
 class _KeptState(NamedTuple):
@@ -36,6 +36,7 @@ class KeptFolders:
         self._aside = state_dir / "kept"  # each folder under its quoted path
         self._state_file = state_dir / "kept.json"
         self._temp_dir = temp_dir
+        remove_unless_file(str(self._state_file))
         self._state = _KeptState(*read_checked_json(self._state_file) or ())
         ensure_folder(str(self._aside))
 
@@ -57,12 +58,17 @@ class KeptFolders:
         checks = _installing_checks(job)
         installer = self._describe_installer(checks)
         if installer != self._state.installer or self._manifests_differ(checks, job.target.tree):
-            self.forget()
+            self._forget()
             discard(str(self._aside), self._temp_dir)
             self._aside.mkdir()
         self._state = self._state._replace(tree=job.target.tree, installer=installer)
 
-    def forget(self) -> None:
+    def forget_if_manifest_among(self, job: Job, written: Sequence[str]) -> None:
+        """After a run that rewrote a lock file, they may hold what the tree's does not list."""
+        if changes_dependencies([job.check, *_installing_checks(job)], written):
+            self._forget()
+
+    def _forget(self) -> None:
         """Have the next run that keeps folders drop these."""
         discard(str(self._state_file), self._temp_dir)
         self._state = _KeptState()

@@ -161,7 +161,8 @@ class RunRecorder:
         process = self._site.execute(self._check, self._setup, sinks, is_setup=True)
         if process.exit_code != 0:
             cause = process.unfinished or process.failure or f"exit code {process.exit_code}"
-            return ProcessExit(None, self._site.problem or f"{SETUP_FAILED}: {cause}")
+            reason = self._site.problem or f"{SETUP_FAILED}: {cause}"
+            return ProcessExit(None, reason, hint=process.hint)
         self._description = self._describe_site()  # `setup` may have installed the check's tools
         return None
 

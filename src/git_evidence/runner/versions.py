@@ -63,9 +63,10 @@ class ToolVersions:
         if not os.path.isdir(self._cwd):
             return ""
         answer = query_tool([path, *arguments], self._cwd, self._env)
-        self._cache.mkdir(parents=True, exist_ok=True)
-        entry.write_bytes(answer + END_OF_ENTRY)
-        self._set_permissions(entry)
+        with suppress(OSError):  # as on a full disk; the tool is then asked again
+            self._cache.mkdir(parents=True, exist_ok=True)
+            entry.write_bytes(answer + END_OF_ENTRY)
+            self._set_permissions(entry)
         return os.fsdecode(answer)
 
     def _is_project_script(self, path: Path) -> bool:

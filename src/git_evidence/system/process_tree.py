@@ -26,6 +26,11 @@ def end_tree(group: int | None, marker: tuple[str, str], first_signal: int) -> N
     _send_signal(group, processes | _find_processes(group, marker), signal.SIGKILL)
 
 
+def kill_marked(marker: tuple[str, str]) -> None:
+    """Kill the processes that have this environment variable and value, and their descendants."""
+    end_tree(None, marker, signal.SIGKILL)
+
+
 def _find_processes(group: int | None, marker: tuple[str, str]) -> set[psutil.Process]:
     """Return the processes that are in the group or have the marker, and their descendants.
 

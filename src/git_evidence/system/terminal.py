@@ -11,7 +11,7 @@ import sys
 from collections.abc import Iterable
 from typing import Any, NamedTuple, TextIO
 
-from git_evidence.model.errors import EvidenceError, is_disk_full
+from git_evidence.model.errors import FREE_SPACE_HINT, EvidenceError, is_disk_full
 from git_evidence.model.hints import Hint
 
 COLOUR_CODE = r"\x1b\[[0-9;]*m"
@@ -100,7 +100,7 @@ def describe_error(error: Exception) -> tuple[str, Hint | None]:
     """Return the error's message for the user, and a hint if a fix is known."""
     message, hint = _message_and_hint(error)
     if is_disk_full(message):
-        return message, Hint(advice="free some space on that disk, and run the command again")
+        return message, FREE_SPACE_HINT
     return message, hint
 
 
