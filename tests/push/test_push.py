@@ -103,6 +103,23 @@ def test_once_a_check_has_passed_in_a_copy_its_failure_there_stands(shop, runs_m
 
 
 @pytest.mark.slow
+def test_a_check_that_works_in_a_copy_is_not_told_to_add_a_setup(shop):
+    shop.passes("--commit", "main")
+    shop.commit(files={"app.txt": "broken\n"})
+    shop.write("scratch.txt", "")
+    result = shop.evidence("push")
+    assert "commit a fix" in result.stderr and "setup" not in result.stderr
+
+
+@pytest.mark.slow
+def test_a_failed_build_gets_each_hint_once_and_the_tests_that_need_it_get_none(repo):
+    repo.policy(build={"run": "false", "isolate": True}, tests={"run": "true", "needs": ["build"]})
+    lines = repo.evidence("push", "origin", "HEAD").stderr.splitlines()
+    hints = [line for line in lines if line.startswith("hint: ")]
+    assert len(set(hints)) == len(hints) and all("build" in hint for hint in hints)
+
+
+@pytest.mark.slow
 def test_a_stack_is_one_command_and_only_its_tips_are_tested(shop, runs_made, each_git):
     shop.git("branch", "first")
     shop.git("branch", "same")

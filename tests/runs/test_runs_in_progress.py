@@ -44,6 +44,7 @@ def test_the_second_command_takes_the_pass_of_the_first(project, held, overlap, 
     else:
         assert second.finish() == 0
     assert held.started == ["tests one"] and project.states() == {"tests": "pass"}
+    assert ("--force" in second.output) == (commands[1][0] == "run")  # push would force the push
 
 
 @pytest.mark.slow

@@ -16,6 +16,18 @@ def test_a_partial_commit_has_its_receipt(repo):
 
 
 @pytest.mark.slow
+def test_the_hint_to_start_afresh_tests_the_index_again(repo):
+    repo.policy(tests={"run": "test ! -e cache && mkdir cache && test ! -e bad", "keep": ["cache"]})
+    repo.passes("--staged")
+    repo.write("code", "")
+    repo.git("add", "code")
+    repo.write("bad", "")
+    repo.follow(repo.evidence("run", "--staged"))
+    repo.git("commit", "-m", "Only a part")
+    assert repo.push().admitted
+
+
+@pytest.mark.slow
 def test_as_a_pre_commit_hook_it_tests_what_that_commit_will_hold(plain):
     plain.commit(files={"code": "bad", "other": ""})
     plain.policy(tests="grep good code && test ! -s other")

@@ -85,6 +85,7 @@ def test_neither_a_failure_nor_a_check_that_cannot_start_is_run_again(repo, held
     commit(repo, "broken")
     watch = background(repo, "watch")
     watch.wait_for(IDLE, after="build  fail")
+    assert f"{repo.git('rev-parse', 'HEAD')[:7]} tests  not started" in watch.output
     assert "git evidence cat" in watch.output and repo.push().refused
     assert sorted(held.started) == ["absent broken", "build broken"]
     watch.stop()

@@ -200,7 +200,8 @@ def _run_and_report(
 ) -> RunSummary:
     """Run the checks on the commits, the index or else the worktree, and print how they ended."""
     names_commits = is_range or len(commits) > 1
-    with closing(LiveReporter(as_json, request.at_once, of_range=names_commits)) as reporter:
+    reporter = LiveReporter(as_json, request.at_once, of_range=names_commits, offers_force=True)
+    with closing(reporter):
         if is_range:
             summary = CommitRuns(repo, request, options, reporter).run_range(commits[::-1])
         elif commits:
@@ -214,7 +215,7 @@ def _run_and_report(
         runs_again = request.force or options.host or (request.ad_hoc and not is_range)
         print_lines(run_text.range_lines(repo, summary, resumes=not runs_again))
     else:
-        print_lines(run_text.closing_lines(repo, summary))
+        print_lines(run_text.closing_lines(repo, summary, staged=staged))
         if any(result.job.check.ratchet for result in summary.results):
             verdict = judge_target(repo, summary.results[-1].job.target)
             print_lines(run_text.ratchet_lines(verdict, summary.results))

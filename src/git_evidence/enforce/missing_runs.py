@@ -26,7 +26,7 @@ from git_evidence.run.reporter import RunSummary
 from git_evidence.run.worktree_runs import WorktreeRuns
 from git_evidence.store.pending import current_notes
 from git_evidence.system.signals import stop_signal
-from git_evidence.system.terminal import print_lines, warning_line
+from git_evidence.system.terminal import Line, print_lines, warning_line
 
 
 def complete_evidence(repo: Repository, push: Push, remote: str, url: str) -> tuple[Push, int]:
@@ -34,17 +34,24 @@ def complete_evidence(repo: Repository, push: Push, remote: str, url: str) -> tu
 
     Returns the push as it is judged afterwards, and an exit code, which is 0 if it may go on.
     """
-    push, untested = _run_missing(repo, take_in_only(repo, push, remote, url))
-    if number := stop_signal():
-        return push, 128 + number
-    if push.is_refused:
-        refused = [j for j in push.judged if not j.admitted and j not in untested]
-        print_lines(refusal_lines(repo, push, refused, remote) if refused else [])
-        print_lines(push_text.untested_lines(untested))
-    return push, int(push.is_refused)
+    runs = _MissingRuns(repo)
+    refusal: list[Line] = []
+    try:
+        push, untested = _run_missing(repo, take_in_only(repo, push, remote, url), runs)
+        if number := stop_signal():
+            return push, 128 + number
+        if push.is_refused:
+            refused = [j for j in push.judged if not j.admitted and j not in untested]
+            refusal += refusal_lines(repo, push, refused, remote) if refused else []
+            refusal += push_text.untested_lines(untested)
+        return push, int(push.is_refused)
+    finally:
+        print_lines([*(line for line in runs.closing_lines if line not in refusal), *refusal])
 
 
-def _run_missing(repo: Repository, push: Push) -> tuple[Push, list[PushedCommit]]:
+def _run_missing(
+    repo: Repository, push: Push, runs: "_MissingRuns"
+) -> tuple[Push, list[PushedCommit]]:
     """Run the missing checks of each judged commit, oldest first.
 
     It stops at a commit that does not pass, since the fix will change the commits above it.
@@ -59,7 +66,6 @@ def _run_missing(repo: Repository, push: Push) -> tuple[Push, list[PushedCommit]
     print_lines(map(warning_line, unknown_settings(repo)))
     pushed = [commit for update, _ in push.tips for commit in push.already_pushed(update)]
     waiting = [by_commit[commit] for commit in oldest_first(repo, list(by_commit), pushed)]
-    runs = _MissingRuns(repo)
     while waiting and not stop_signal():
         under_each_ref = waiting.pop(0)
         if not all(runs.run(judged) or judged.only_warn for judged in under_each_ref):
@@ -74,8 +80,9 @@ class _MissingRuns:
 
     def __init__(self, repo: Repository) -> None:
         self._repo = repo
-        self._options = run_options_for(repo, None, None)
         self._started: set[tuple[str, str, str | None]] = set()
+        #: What is still to be said about the last runs. A refusal may have the same hints.
+        self.closing_lines: list[Line] = []
 
     def run(self, judged: PushedCommit) -> bool:
         """Run what one commit lacks, and return whether all of that passed."""
@@ -113,16 +120,18 @@ class _MissingRuns:
         self, judged: PushedCommit, checks: Sequence[Check], in_a_copy: bool
     ) -> RunSummary:
         repo, request = self._repo, RunRequest([str(check.name) for check in checks])
-        print_lines([push_text.testing_line(judged, in_a_copy)])
+        options = run_options_for(repo, None, None)._replace(chose_copy=in_a_copy)
+        print_lines([*self.closing_lines, push_text.testing_line(judged, in_a_copy)])
+        self.closing_lines = []
         # Standard output is git's, and an editor may be reading its --porcelain there.
         with closing(LiveReporter(keep_stdout_free=True)) as reporter:
             if in_a_copy:
-                options = self._options._replace(chose_copy=True)
                 summary = CommitRuns(repo, request, options, reporter).run_commits([judged.commit])
             else:
-                with WorktreeRuns(repo, request, self._options, reporter) as runs:
+                with WorktreeRuns(repo, request, options, reporter) as runs:
                     summary = runs.run()
         receipts = (result.receipt for result in summary.results)
         set_aside = [str(r.check) for r in receipts if r.is_set_aside and r.has_failed]
-        print_lines([*push_text.set_aside_lines(set_aside), *run_text.closing_lines(repo, summary)])
+        print_lines(push_text.set_aside_lines(set_aside))
+        self.closing_lines = run_text.closing_lines(repo, summary)
         return summary

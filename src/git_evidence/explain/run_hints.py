@@ -64,8 +64,14 @@ class RunHints:
         self._to_run = [
             check
             for check in self._refusing
-            if check.state != CheckState.FLAKY and check not in self._failed_in_a_copy
+            if check.state != CheckState.FLAKY and not self._is_held_back(check)
         ]
+
+    def _is_held_back(self, judged: CheckVerdict) -> bool:
+        """Return whether the check, or one that it needs, has a failure in a copy to clear."""
+        check = self._checks.get(judged.name)
+        names = {judged.name, *(needed.name for needed in (check.needed_tables if check else ()))}
+        return any(failed.name in names for failed in self._failed_in_a_copy)
 
     def for_worktree(self) -> list[Hint]:
         """Return the hints for a verdict on the worktree's snapshot."""
@@ -91,7 +97,7 @@ class RunHints:
         if not commit and (failure := _failure_in_a_copy(failed[0])):
             replay = evidence("replay", failure.short_id, *self._host_options(failed))
             retry = replay.then(self._sign_command(None))
-        fixes = copy_failure_hints(self._repo, self._verdict)
+        fixes = copy_failure_hints(self._repo, self._verdict, self._local_receipts)
         return [*fixes, Hint(retry, "or, if it failed by chance")]
 
     def _for_head(self, commit: Commit) -> list[Hint]:
@@ -334,8 +340,14 @@ class RunHints:
         return git(*words, "--", *spec.argv)
 
 
-def copy_failure_hints(repo: Repository, verdict: Verdict) -> list[Hint]:
-    """Return the fix for each check that failed in a clean copy: a `setup`, if it has none."""
+def copy_failure_hints(
+    repo: Repository, verdict: Verdict, earlier: Sequence[Receipt] = ()
+) -> list[Hint]:
+    """Return the fix for each check that failed in a clean copy.
+
+    That is a `setup` if the check has none, unless an `earlier` run shows that it needs none.
+    """
+    work_in_a_copy = {receipt.definition for receipt in passes_in(earlier) if receipt.ran_isolated}
     checks, hints = {check.name: check for check in verdict.policy.checks}, []
     for judged in verdict.checks:
         if judged.refuses and (failure := _failure_in_a_copy(judged)):
@@ -343,7 +355,7 @@ def copy_failure_hints(repo: Repository, verdict: Verdict) -> list[Hint]:
 
             spec = failure.spec
             check = checks.get(judged.name) or Check(None, tuple(spec.argv), spec.dir or ".")
-            if check.has_setup:
+            if check.has_setup or failure.definition in work_in_a_copy:
                 hints.append(Hint(evidence("cat", failure.short_id), "commit a fix; for its log"))
             else:
                 hints.append(setup_hint(repo, verdict.tree, check))
@@ -365,9 +377,10 @@ def _isolation_advice(check: Check | None, judged: CheckVerdict) -> str | None:
     return None
 
 
-def fresh_hint(failure: Receipt, commit: Commit | None) -> Hint:
+def fresh_hint(failure: Receipt, commit: Commit | None, staged: bool = False) -> Hint:
     """Return the hint for a failure that the folders kept from earlier runs may have caused."""
-    rerun = run_command([failure.check], commit.id if commit else None, ["--fresh"])
+    options = ["--staged", "--fresh"] if staged and not commit else ["--fresh"]
+    rerun = run_command([failure.check], commit.id if commit else None, options)
     return Hint(
         rerun, f"to rule out what the copy kept ({join_truncated(failure.kept_folders, 3)})"
     )

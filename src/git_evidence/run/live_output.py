@@ -25,7 +25,14 @@ class LiveReporter:
     ends. With `keep_stdout_free`, a command's standard output is shown on standard error.
     """
 
-    def __init__(self, keep_stdout_free: bool, at_once: int = 1, of_range: bool = False) -> None:
+    def __init__(
+        self,
+        keep_stdout_free: bool,
+        at_once: int = 1,
+        of_range: bool = False,
+        offers_force: bool = False,
+    ) -> None:
+        self._offers_force = offers_force
         self._stdout = STDERR if keep_stdout_free else STDOUT
         self._is_range = of_range
         self._has_bar = of_range and sys.stderr.isatty() and os.environ.get("TERM") != "dumb"
@@ -47,7 +54,7 @@ class LiveReporter:
 
     def skipped(self, result: JobResult) -> None:
         if not self._is_range:  # a range only counts its skipped jobs, at the end
-            print_lines(run_text.result_lines(result))
+            print_lines(run_text.result_lines(result, offers_force=self._offers_force))
 
     def note(self, text: str) -> None:
         with self._exclusive_terminal():

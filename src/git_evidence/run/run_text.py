@@ -25,6 +25,7 @@ from git_evidence.model.verdict import CheckState, without_experiments
 from git_evidence.run.job_runs import JobResult
 from git_evidence.run.older_files_text import older_files_lines
 from git_evidence.run.reporter import RunSummary
+from git_evidence.run.set_aside import has_passed_in_a_copy
 from git_evidence.runner.secret_files import is_secret_file
 from git_evidence.system.terminal import (
     HighlightedLine,
@@ -38,8 +39,13 @@ from git_evidence.system.terminal import (
 MAX_ERRORS_SHOWN = 5
 
 
-def result_lines(result: JobResult, with_commit: bool = False) -> list[Line]:
-    """Describe how one job ended, with any warnings about its receipt."""
+def result_lines(
+    result: JobResult, with_commit: bool = False, offers_force: bool = False
+) -> list[Line]:
+    """Describe how one job ended, with any warnings about its receipt.
+
+    Only `run` sets `offers_force`: to `push`, `--force` means a forced push.
+    """
     receipt, job = result.receipt, result.job
     commit = f"{_short_commit(job.target.commit)} " if with_commit else ""
     prefix = f"evidence: {commit}{job.check.name or record_text.label(receipt)}  "
@@ -47,7 +53,7 @@ def result_lines(result: JobResult, with_commit: bool = False) -> list[Line]:
         log = Hint(evidence("cat", receipt.short_id), "another command has just run it; its log")
         return [_finished_line(prefix, result), hint_line(log)]
     if result.run is None:
-        return [_skipped_line(prefix, result)]
+        return [_skipped_line(prefix, result, offers_force)]
     lines = [_finished_line(prefix, result), *_gate_warnings(result)]
     if receipt.result == Result.VOID:
         lines.append(hint_line(_void_hint(result)))
@@ -62,15 +68,21 @@ def result_lines(result: JobResult, with_commit: bool = False) -> list[Line]:
     return lines
 
 
-def closing_lines(repo: Repository, summary: RunSummary) -> list[Line]:
-    """Return the errors, warnings and hints that follow the runs on one tree."""
-    lines, results = [*_not_run_lines(summary), *not_started_lines(summary)], summary.results
-    if not results:
+def closing_lines(
+    repo: Repository, summary: RunSummary, with_commit: bool = False, staged: bool = False
+) -> list[Line]:
+    """Return the errors, warnings and hints that follow the runs on one tree.
+
+    `staged` says that the tree is the index's.
+    """
+    lines = _not_run_lines(summary, with_commit) + not_started_lines(summary, with_commit)
+    if not (results := summary.results):
         return lines
     lines += lockout_lines(results[-1].job.target.policy)
     if len({result.job.target.tree for result in results}) > 1:
         lines.append(warning_line("the tree changed between checks, so no commit has all of these"))
-    hints = [_created_files_hint(results), *_clean_copy_hints(repo, results), _tree_hint(results)]
+    for_copies = _clean_copy_hints(repo, results, staged)
+    hints = [_created_files_hint(results), *for_copies, _tree_hint(results)]
     return [*lines, *(hint_line(hint) for hint in hints if hint)]
 
 
@@ -164,14 +176,16 @@ def not_started_lines(summary: RunSummary, with_commit: bool = False) -> list[Li
     return lines
 
 
-def _skipped_line(prefix: str, result: JobResult) -> Line:
+def _skipped_line(prefix: str, result: JobResult, offers_force: bool) -> Line:
     receipt = result.receipt
     where = "this tree" if receipt.tree == result.job.target.tree else "the same inputs"
     reason = f"it passed on {where} {record_text.format_age(receipt)} ({receipt.short_id})"
     state = result.evidence.verdict.state
     if result.job.is_implied:
-        return HighlightedLine(prefix, state, f"  skipped: {reason}, and its outputs are in place")
-    return HighlightedLine(prefix, state, f"  skipped: {reason}; --force runs it again")
+        reason += ", and its outputs are in place"
+    elif offers_force:
+        reason += "; --force runs it again"
+    return HighlightedLine(prefix, state, f"  skipped: {reason}")
 
 
 def _finished_line(prefix: str, result: JobResult) -> Line:
@@ -262,17 +276,19 @@ def _tree_hint(results: Sequence[JobResult]) -> Hint | None:
     return None
 
 
-def _clean_copy_hints(repo: Repository, results: Sequence[JobResult]) -> list[Hint]:
-    hints = (hint for r in results for hint in (_clean_copy_hint(repo, r), _fresh_hint(r)))
+def _clean_copy_hints(
+    repo: Repository, results: Sequence[JobResult], staged: bool = False
+) -> list[Hint]:
+    hints = (hint for r in results for hint in (_clean_copy_hint(repo, r), _fresh_hint(r, staged)))
     return list(dict.fromkeys(filter(None, hints)))
 
 
-def _fresh_hint(result: JobResult) -> Hint | None:
+def _fresh_hint(result: JobResult, staged: bool) -> Hint | None:
     """Return a hint for a failure that the folders kept from earlier runs may have caused."""
     receipt, target = result.receipt, result.job.target
     if not (receipt.kept_folders and (receipt.result == Result.FAIL or receipt.setup_failed)):
         return None
-    return fresh_hint(receipt, None if target.dirty else target.commit)
+    return fresh_hint(receipt, None if target.dirty else target.commit, staged)
 
 
 def _clean_copy_hint(repo: Repository, result: JobResult) -> Hint | None:
@@ -289,6 +305,8 @@ def _clean_copy_hint(repo: Repository, result: JobResult) -> Hint | None:
         )
     has_other_cause = receipt.result == Result.UNFINISHED and not receipt.lacked_command
     if check.has_setup or has_other_cause or not check.name:
+        return None
+    if has_passed_in_a_copy(repo, result.job):
         return None
     return setup_hint(repo, result.job.target.tree, check)
 

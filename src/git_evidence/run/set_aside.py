@@ -12,15 +12,17 @@ from git_evidence.store.pending import current_notes
 def may_not_work_in_a_copy(repo: Repository, job: Job) -> bool:
     """Return whether the check has no `setup`, and is not known to have passed in a copy.
 
-    Such a pass may be on any tree. It is looked for among this repository's latest runs, and on
-    the commit's nearest ancestors. A policy that isolates the check says that it works there.
+    A policy that isolates the check says that it works there.
     """
-    if job.check.has_setup or job.check.runs_in_copy:
-        return False
+    return not (job.check.has_setup or job.check.runs_in_copy or has_passed_in_a_copy(repo, job))
+
+
+def has_passed_in_a_copy(repo: Repository, job: Job) -> bool:
+    """Look for such a pass, on any tree, among the latest runs and on the nearest ancestors."""
     notes, definition = current_notes(repo), job.check.definition
     keys = (key for c in first_parents(repo, job.target.commit) for key in (c.id, c.tree))
     receipts = [
         *recent_receipts(repo, notes),
         *TolerantNotes(notes).on(job.subject, *keys).receipts,
     ]
-    return not any(r.definition == definition and r.ran_isolated for r in passes_in(receipts))
+    return any(r.definition == definition and r.ran_isolated for r in passes_in(receipts))

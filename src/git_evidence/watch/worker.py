@@ -88,7 +88,8 @@ def _run_checks(commit: str, names: Sequence[str]) -> None:
         summary = runs.run_commits([repo.commit(commit)])
         receipts = (result.receipt for result in summary.results)
         set_aside = [str(r.check) for r in receipts if r.is_set_aside and r.has_failed]
-        _send([*set_aside_lines(set_aside), *run_text.closing_lines(repo, summary)])
+        _send(set_aside_lines(set_aside))
+        _send(run_text.closing_lines(repo, summary, with_commit=True))
 
 
 def main() -> None:
