@@ -256,6 +256,18 @@ def test_what_the_test_script_runs_gets_no_check_of_its_own():
     assert list(Written(files).checks) == ["tests"]
 
 
+def test_pnpm_may_name_the_scripts_that_it_runs_by_a_pattern():
+    scripts = {"test": 'pnpm run "/^test:.*/"', "test:types": "tsc --noEmit", "lint": "eslint ."}
+    assert list(Written(package("pnpm-lock.yaml", **scripts)).checks) == ["tests", "lint"]
+
+
+@pytest.mark.parametrize("listed", ["\n  - 'my app'", "\n  - my app # one", ' [x, "my app"]'])
+def test_a_member_of_a_pnpm_workspace_may_have_a_space_in_its_name(listed):
+    files = {**package("pnpm-lock.yaml"), "my app/package.json": {"scripts": {"test": "jest"}}}
+    policy = Written({**files, "pnpm-workspace.yaml": f"packages:{listed}\n"})
+    assert policy.runs == {"tests": "pnpm --recursive run test"}
+
+
 @pytest.mark.parametrize(
     ("lock", "build", "tests"),
     [
@@ -455,6 +467,11 @@ def test_in_place_leaves_out_all_that_is_for_a_copy():
     policy = Written(workspace("pnpm-lock.yaml"), in_place=True)
     assert policy.tests.needs == ("build",)
     assert [key for key in ("setup", "keep", "isolate") if key in policy.text] == []
+
+
+def test_a_manifest_that_cannot_be_parsed_is_named():
+    policy = Written({**pyproject("="), "web/package.json": '{"scripts": {"test": "jest",}}'})
+    assert "pyproject.toml, web/package.json: invalid syntax" in policy.questions
 
 
 def test_missing_programs_and_unknown_build_tools_are_named():

@@ -15,6 +15,8 @@ LOCK_FILES_BY_MANAGER = {
     "npm": ("package-lock.json", "npm-shrinkwrap.json"),
 }
 DEPENDENCY_KEYS = ("dependencies", "devDependencies", "optionalDependencies")
+#: In single quotes, in double quotes or in none, in a list of either style.
+YAML_LIST_ITEM = r"""'([^'\n]*)'|"([^"\n]*)"|([^\s,'"\[\]-](?:[^\n,\[\]]*[^\s,\[\]])?)"""
 #: An entry of a Yarn 1 lock file for a folder, such as "lib@file:../lib" or lib@./lib.
 YARN_COPIED_FOLDER = r'(?m)^"?@?[^@\s]+@(?:file:|(?=\.\.?/))([^",:]+)(?<!\.tgz)(?<!\.tar\.gz)[",:]'
 
@@ -106,7 +108,7 @@ def workspace_members(project: Project) -> list[NodePackage]:
     listed = re.search(
         r"(?ms)^packages:(.*?)(?=^\w|\Z)", re.sub(r"#.*", "", project.text("pnpm-workspace.yaml"))
     )
-    globs += re.findall(r"""[^\s,'"\[\]-][^\s,'"\[\]]*""", listed[1]) if listed else []
+    globs += map("".join, re.findall(YAML_LIST_ITEM, listed[1])) if listed else []
 
     def is_member(folder: str) -> bool:
         matches = [glob for glob in globs if _matches(glob.removeprefix("!"), folder)]

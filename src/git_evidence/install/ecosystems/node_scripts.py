@@ -3,6 +3,7 @@
 import re
 import shlex
 from collections.abc import Mapping
+from contextlib import suppress
 from fnmatch import fnmatchcase
 from typing import NamedTuple
 
@@ -63,6 +64,9 @@ def scripts_run_by(package: NodePackage, name: str) -> set[str]:
         patterns = re.findall(r"\b(?:npm|pnpm|yarn|bun)[ :](?:run(?:-script)? )?([\w:.*-]+)", text)
         for words in re.findall(r"\b(?:run-[sp]|npm-run-all2?) ([^&;]*)", text):
             patterns += [word.strip("'\"") for word in words.split()]
+        for expression in re.findall(r"""\bpnpm (?:run )?["']?/([^/\s]+)/""", text):
+            with suppress(re.error):  # as in: pnpm run "/^test:.*/"
+                waiting += filter(re.compile(expression).search, package.scripts)
         waiting += [f"pre{script}", f"post{script}"]
         waiting += [it for it in package.scripts if any(fnmatchcase(it, p) for p in patterns)]
     return reached

@@ -33,6 +33,9 @@ class Project:
         self.files = frozenset(files)
         self.can_run = can_run  # takes a program's name, or its path from this folder
         self.in_place = in_place
+        #: The files that could not be parsed, by their paths from the outermost project.
+        self.malformed: set[str] = set()
+        self._folder = ""  # from the outermost project, with a final slash
         self._read = read
 
     def within(self, folder: str) -> "Project":
@@ -46,6 +49,7 @@ class Project:
             lambda program: self.can_run(prefix + program if "/" in program else program),
             self.in_place,
         )
+        inner.malformed, inner._folder = self.malformed, self._folder + prefix
         inner.automation += "\n" + self.automation
         return inner
 
@@ -71,16 +75,17 @@ class Project:
         return "\n".join(self._read(path) for path in paths if path in self.files)
 
     def toml(self, path: str) -> dict[str, Any]:
-        try:
-            return tomllib.loads(self.text(path))
-        except (ValueError, RecursionError):
-            return {}
+        return self._parse(path, tomllib.loads)
 
     def json(self, path: str) -> dict[str, Any]:
         """Return a JSON object, which may have comments. Anything else reads as empty."""
+        return self._parse(path, lambda text: json.loads(JSON_STRING_OR_COMMENT.sub(r"\1", text)))
+
+    def _parse(self, path: str, parse: Callable[[str], object]) -> dict[str, Any]:
         try:
-            return table(json.loads(JSON_STRING_OR_COMMENT.sub(r"\1", self.text(path))))
+            return table(parse(self.text(path))) if self.has(path) else {}
         except (ValueError, RecursionError):
+            self.malformed.add(self._folder + path)
             return {}
 
     @cached_property

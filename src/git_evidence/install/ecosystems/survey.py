@@ -59,6 +59,8 @@ def survey(project: Project) -> Survey:
             for it in proposals
         ]
     questions = [it.text for group in groups for it in group if isinstance(it, OpenQuestion)]
+    if malformed := sorted(project.malformed):
+        questions.append(f"took nothing from {join_truncated(malformed)}: invalid syntax")
     if unknown := project.matching(UNKNOWN_MANIFEST):
         questions.append(f"wrote no check for {join_truncated(unknown)}: unknown build tool")
     questions += (f"{it} is not installed here" for it in _missing_programs(project, proposals))
