@@ -112,6 +112,13 @@ def test_a_check_that_works_in_a_copy_is_not_told_to_add_a_setup(shop):
 
 
 @pytest.mark.slow
+def test_the_hint_shows_the_log_of_a_check_that_printed_only_errors(repo):
+    repo.policy(build={"run": "echo no such type >&2; false", "setup": "true", "isolate": True})
+    hint = repo.evidence("push", "origin", "HEAD").hint()
+    assert "no such type" in repo.must("sh", "-c", hint).stdout
+
+
+@pytest.mark.slow
 def test_a_failed_build_gets_each_hint_once_and_the_tests_that_need_it_get_none(repo):
     repo.policy(build={"run": "false", "isolate": True}, tests={"run": "true", "needs": ["build"]})
     lines = repo.evidence("push", "origin", "HEAD").stderr.splitlines()

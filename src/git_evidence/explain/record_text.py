@@ -6,8 +6,9 @@ from _datetime import datetime  # type: ignore[import-not-found]  # a refusal is
 from collections.abc import Sequence
 
 from git_evidence.git.objects import Commit
+from git_evidence.model.digest import sha256_of
 from git_evidence.model.errors import EvidenceError
-from git_evidence.model.hints import Hint, chain, sign_command
+from git_evidence.model.hints import Hint, ShellCommand, chain, evidence, sign_command
 from git_evidence.model.phrases import join_truncated, pluralize, truncate
 from git_evidence.model.policy import Policy
 from git_evidence.model.record_parts import HostClass
@@ -179,3 +180,9 @@ def _where_it_ran(receipt: Receipt, trust: Trust) -> str:
 def _how_it_ended(receipt: Receipt) -> str:
     code = receipt.exit_code
     return f"{receipt.result} with exit code {code}" if code else receipt.result
+
+
+def log_command(receipt: Receipt) -> ShellCommand:
+    """Return the command that prints a run's standard output or, if that is empty, its errors."""
+    stream = ["stderr"] if receipt.stdout_sha256 == sha256_of(b"") else []
+    return evidence("cat", receipt.short_id, *stream)

@@ -4,6 +4,7 @@ import shlex
 from collections.abc import Mapping, Sequence
 from functools import partial
 
+from git_evidence.explain.record_text import log_command
 from git_evidence.explain.stale import StaleReceipt
 from git_evidence.explain.worktree_state import MAX_PATHS_IN_A_HINT, WorktreeState, user_path
 from git_evidence.gate.decision import Verdict
@@ -356,7 +357,7 @@ def copy_failure_hints(
             spec = failure.spec
             check = checks.get(judged.name) or Check(None, tuple(spec.argv), spec.dir or ".")
             if check.has_setup or failure.definition in work_in_a_copy:
-                hints.append(Hint(evidence("cat", failure.short_id), "commit a fix; for its log"))
+                hints.append(Hint(log_command(failure), "commit a fix; for its log"))
             else:
                 hints.append(setup_hint(repo, verdict.tree, check))
             if failure.kept_folders:

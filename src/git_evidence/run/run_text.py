@@ -50,7 +50,7 @@ def result_lines(
     commit = f"{_short_commit(job.target.commit)} " if with_commit else ""
     prefix = f"evidence: {commit}{job.check.name or record_text.label(receipt)}  "
     if result.run is None and receipt.result != Result.PASS:
-        log = Hint(evidence("cat", receipt.short_id), "another command has just run it; its log")
+        log = Hint(record_text.log_command(receipt), "another command has just run it; its log")
         return [_finished_line(prefix, result), hint_line(log)]
     if result.run is None:
         return [_skipped_line(prefix, result, offers_force)]

@@ -11,10 +11,10 @@ from collections.abc import Callable, Iterable, Sequence
 from contextlib import suppress
 
 from git_evidence.enforce.push_text import set_aside_lines
+from git_evidence.explain.record_text import log_command
 from git_evidence.git.objects import Commit
 from git_evidence.git.read_only_repository import open_repository
-from git_evidence.model.digest import sha256_of
-from git_evidence.model.hints import Hint, evidence
+from git_evidence.model.hints import Hint
 from git_evidence.model.record_parts import Result
 from git_evidence.run import run_text
 from git_evidence.run.commit_runs import CommitRuns
@@ -66,8 +66,7 @@ class WorkerReporter:
             result = run(Console(nowhere.fileno(), nowhere.fileno(), self.warn))
         _send(run_text.result_lines(result, with_commit=True))
         if result.receipt.result == Result.FAIL:
-            stream = ["stderr"] if result.receipt.stdout_sha256 == sha256_of(b"") else []
-            _send([hint_line(Hint(evidence("cat", result.receipt.short_id, *stream), "its log"))])
+            _send([hint_line(Hint(log_command(result.receipt), "its log"))])
         return result
 
     def skipped(self, result: JobResult) -> None:
