@@ -4,8 +4,7 @@ import os
 import statistics
 import subprocess
 import time
-
-import psutil
+from pathlib import Path
 
 from benchmarks.measuring import call, with_history
 
@@ -34,7 +33,7 @@ def time_the_watch(folder, rounds, files=10_000):
                 fifo.read_text()
                 delays.append(time.perf_counter() - committed)
             wait_until_idle(watch)
-            share = idle_cpu_share(psutil.Process(watch.pid))
+            share = idle_cpu_share(watch.pid)
         finally:
             watch.terminate()
     print(
@@ -48,8 +47,14 @@ def wait_until_idle(watch):
     next(line for line in watch.stdout if "nothing to run" in line)
 
 
-def idle_cpu_share(process):
+def idle_cpu_share(pid):
     time.sleep(3)  # it looks once more, two seconds after a change
-    before = sum(process.cpu_times()[:4])
+    before = cpu_seconds(pid)
     time.sleep(IDLE_SECONDS)
-    return (sum(process.cpu_times()[:4]) - before) / IDLE_SECONDS
+    return (cpu_seconds(pid) - before) / IDLE_SECONDS
+
+
+def cpu_seconds(pid):
+    """The user and system time of the process, and of the children that it has waited for."""
+    after_name = Path(f"/proc/{pid}/stat").read_text().rpartition(")")[2].split()
+    return sum(map(int, after_name[11:15])) / os.sysconf("SC_CLK_TCK")
