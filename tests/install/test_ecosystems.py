@@ -83,28 +83,14 @@ def test_uv_installs_again_a_project_whose_build_writes_into_the_tree():
     assert Written(files).setup.endswith("--reinstall-package=a")
 
 
-def test_uv_installs_again_each_local_package_whose_changes_it_would_miss():
+def test_so_it_does_a_local_package_whose_build_does():
     sources = {"copied": "directory", "linked": "editable", "compiled": "editable"}
     lock = "".join(
         f'[[package]]\nname = "{name}"\nversion = "1"\nsource = {{ {kind} = "libs/{name}" }}\n'
         for name, kind in sources.items()
     )
     files = {**pyproject(""), "uv.lock": lock, "libs/compiled/pyproject.toml": "[tool.maturin]"}
-    assert Written(files).setup.split()[3:] == [
-        "--reinstall-package=copied",
-        "--reinstall-package=compiled",
-    ]
-
-
-@pytest.mark.parametrize(("develop", "keep"), [("false", ()), ("true", (".venv",))])
-def test_poetry_keeps_no_environment_that_holds_a_copy_of_a_local_package(develop, keep):
-    lock = (
-        '[[package]]\ndevelop = false\n\n[package.source]\ntype = "git"\nurl = "elsewhere"\n\n'
-        f'[[package]]\ndevelop = {develop}\n\n[package.source]\ntype = "directory"\nurl = "lib"\n'
-    )
-    policy = Written({**pyproject(""), "poetry.lock": lock})
-    assert policy.tests.isolate and policy.tests.keep == keep
-    assert ("would miss a change in lib" in policy.questions) == (not keep)
+    assert Written(files).setup.split()[3:] == ["--reinstall-package=compiled"]
 
 
 def test_poetry_installs_an_optional_group_and_never_into_the_active_environment():
@@ -198,21 +184,6 @@ def test_the_lock_file_names_the_package_manager(files, setup, run):
     policy = Written({**package(None, test="vitest"), **files})
     assert (policy.setup, policy.runs) == (setup, {"tests": f"{run} {VITEST_REPORT}"})
     assert policy.tests.isolate and "node_modules" in policy.tests.keep
-
-
-@pytest.mark.parametrize(
-    ("entry", "keep"),
-    [
-        ('"@a/lib@file:./lib"', ()),
-        ("lib@./lib", ()),
-        ('"lib@link:./lib"', ("node_modules",)),
-        ('"lib@file:./lib.tgz"', ("node_modules",)),
-    ],
-)
-def test_yarn_1_keeps_no_packages_if_one_is_a_copy_of_a_local_folder(entry, keep):
-    policy = Written({**package(None, test="jest"), "yarn.lock": f'{entry}:\n  version "1.0.0"\n'})
-    assert policy.tests.isolate and policy.tests.keep == keep
-    assert ("would miss a change in ./lib" in policy.questions) == (not keep)
 
 
 def test_the_declared_package_manager_outranks_a_leftover_lock_file():

@@ -4,11 +4,12 @@ import os
 import shlex
 import shutil
 import signal
+import sys
 from pathlib import Path
 
 import psutil
 import pytest
-from harness import Repo, need_program, report, wait_for, writes
+from harness import Repo, need_package, need_program, report, wait_for, writes
 from harness.faults import small_disk
 
 pytestmark = pytest.mark.usefixtures("scratch")
@@ -75,6 +76,30 @@ def test_a_changed_manifest_drops_the_kept_folders(plain, path):
     assert count(plain) == 1
     plain.write(path, "# changed")
     assert [count(plain), count(plain)] == [1, 2]
+
+
+@pytest.mark.external
+def test_so_does_a_change_in_a_local_package_that_uv_installed_as_a_copy(plain, monkeypatch):
+    need_package("uv")
+    monkeypatch.setenv("UV_OFFLINE", "1")
+    monkeypatch.setenv("UV_PYTHON", sys.executable)
+    manifest = '[project]\nname = "{}"\nversion = "1"\nrequires-python = ">=3.11"\n'
+    backend = '[build-system]\nrequires = ["uv_build"]\nbuild-backend = "uv_build"\n'
+    depends = 'dependencies = ["lib"]\n[tool.uv.sources]\nlib = { path = "lib" }\n'
+    plain.write("pyproject.toml", manifest.format("app") + depends)
+    plain.write("lib/pyproject.toml", manifest.format("lib") + backend)
+    plain.write("lib/src/lib/__init__.py", "")
+    plain.must("uv", "lock")
+    run = ".venv/bin/python -c 'import lib'"
+    plain.policy(
+        tests={"setup": "uv sync --locked", "run": run, "keep": [".venv"], "isolate": True}
+    )
+    plain.passes()
+    plain.write("app.txt", "two\n")
+    assert plain.receipt()["kept_folders"] == [".venv"]
+    plain.write("lib/src/lib/__init__.py", "raise SystemExit('the new code')")
+    broken = plain.evidence("run")
+    assert broken.code == 1 and "the new code" in broken.stderr
 
 
 @pytest.mark.slow

@@ -165,6 +165,10 @@ class CleanCopy(ExitStack):
         with suppress(FileNotFoundError):
             (self._state_dir / INTACT).replace(self._state_dir / IN_USE)
 
+    def rewrite_at_next_fill(self) -> None:
+        """Have `fill` write every file, as it does after a run that never ended."""
+        self.mark_in_use()
+
     def changed_files(self) -> list[str]:
         """Return the tree's files that have been changed or removed since `fill`."""
         changed = []

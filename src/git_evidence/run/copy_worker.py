@@ -209,13 +209,13 @@ class _OpenCopy:
         self._kept.forget_if_manifest_among(job, self._written_before_kill)
         self._written_before_kill = []
         self._kept.move_aside()
-        continues = last is not None and _has_all_needs(job, last) and checkout.is_intact
-        if last and any(last.check.name in j.check.needs for j in [job, *later][continues:]):
-            self._save_files_of(last)
         patterns = keep_patterns(job.check)
         if patterns and self._older_folders is None:
             self._kept.drop_if_outdated(job)
             self._older_folders = self._kept.paths()
+        continues = last is not None and _has_all_needs(job, last) and checkout.is_intact
+        if last and any(last.check.name in j.check.needs for j in [job, *later][continues:]):
+            self._save_files_of(last)
         if not continues:
             self._place.fill(job)
             for name in job.check.needs:

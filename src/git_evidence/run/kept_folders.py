@@ -7,13 +7,15 @@ so no check sees a folder that only another check keeps.
 import os
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
-from pathlib import Path
+from pathlib import Path, PurePosixPath
 from typing import NamedTuple
 from urllib.parse import quote, unquote_to_bytes
 
 from git_evidence.git.checkout import CleanCopy
+from git_evidence.git.objects import entry_at, is_file, require_object
 from git_evidence.model.errors import EvidenceError
 from git_evidence.model.keeping import changes_dependencies, is_kept, keep_patterns, may_hold_kept
+from git_evidence.model.local_packages import COPIED_FOLDER_PATTERNS, copied_paths
 from git_evidence.model.policy import Check, json_digest
 from git_evidence.run.job import Job
 from git_evidence.runner.products import find_files
@@ -55,13 +57,16 @@ class KeptFolders:
 
     def drop_if_outdated(self, job: Job) -> None:
         """Drop all folders unless they were filled by the job's manifests, `setup` and tools."""
-        checks = _installing_checks(job)
+        checks, tree = _installing_checks(job), job.target.tree
         installer = self._describe_installer(checks)
-        if installer != self._state.installer or self._manifests_differ(checks, job.target.tree):
+        copied = list(self._copied_packages(checks, tree))
+        if installer != self._state.installer or self._dependencies_differ(checks, copied, tree):
+            if copied:  # uv reuses its build of one until the manifest's file has a new time
+                self._checkout.rewrite_at_next_fill()
             self._forget()
             discard(str(self._aside), self._temp_dir)
             self._aside.mkdir()
-        self._state = self._state._replace(tree=job.target.tree, installer=installer)
+        self._state = self._state._replace(tree=tree, installer=installer)
 
     def forget_if_manifest_among(self, job: Job, written: Sequence[str]) -> None:
         """After a run that rewrote a lock file, they may hold what the tree's does not list."""
@@ -132,14 +137,27 @@ class KeptFolders:
         parents = Path(path).parents[:-1]
         return sum(is_folder(f"{self._checkout.folder}/{parent}") for parent in parents)
 
-    def _manifests_differ(self, checks: Sequence[Check], tree: str) -> bool:
+    def _copied_packages(self, checks: Sequence[Check], tree: str) -> Iterator[str]:
+        """Yield the local packages that the lock files in or above the checks' folders name."""
+        objects, own = self._checkout.source.objects, {PurePosixPath(c.dir) for c in checks}
+        for folder in own.union(*(path.parents for path in own)):
+            for lock in (str(folder / name) for name in COPIED_FOLDER_PATTERNS):
+                if (entry := entry_at(objects, tree, lock)) and is_file(entry[0]):
+                    yield from copied_paths(
+                        lock, os.fsdecode(require_object(objects, entry[1]).data)
+                    )
+
+    def _dependencies_differ(self, checks: Sequence[Check], copied: list[str], tree: str) -> bool:
         try:
             changes = self._checkout.source.diff(self._state.tree, tree)
         except EvidenceError:  # `git gc` has dropped the old tree
             return True
-        # A submodule may hold manifests of its own.
-        has_submodule = any(change.submodule for change in changes)
-        return has_submodule or changes_dependencies(checks, (change.path for change in changes))
+        inside_copied = tuple(f"{path}/" for path in copied)
+        return (
+            any(change.submodule for change in changes)  # it may hold manifests of its own
+            or any(f"{change.path}/".startswith(inside_copied) for change in changes)
+            or changes_dependencies(checks, (change.path for change in changes))
+        )
 
     def _describe_installer(self, checks: Sequence[Check]) -> str:
         repo = self._checkout.source

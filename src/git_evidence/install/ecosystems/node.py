@@ -86,11 +86,6 @@ class _NodeProject:
             generates_types = name == "types" and "--noEmit" not in self._text(name)
             if name and name not in covered and not generates_types:
                 yield self._linter(role, name, needs if self._members and role != "format" else ())
-        if (copied := self._manager.copied_folders) and not self._project.in_place:
-            yield OpenQuestion(
-                f"kept no node_modules, since Yarn 1 would miss a change in {copied[0]};"
-                " with link: in place of file: for that dependency, you can keep it"
-            )
         if check and not self._can_isolate and not self._project.in_place:
             yield OpenQuestion(
                 f"found no lock file of {self._manager.name}, so its checks run in the worktree,"
@@ -191,8 +186,7 @@ class _NodeProject:
         caches = [folder for folder in caches if not self._project.holds(folder)]
         if self._manager.has_lock_file:
             modules = "**/node_modules" if self._members else "node_modules"
-            keep = caches if self._manager.copied_folders else [modules, *caches]
-            check = check._replace(setup=self._manager.install, keep=tuple(keep))
+            check = check._replace(setup=self._manager.install, keep=(modules, *caches))
         generated = ("node_modules/", *(f"{folder}/" for folder in caches))
         check = check._replace(isolate=self._can_isolate)
         return ProposedCheck(check, self._manager.name, comment, generated)

@@ -17,8 +17,6 @@ LOCK_FILES_BY_MANAGER = {
 DEPENDENCY_KEYS = ("dependencies", "devDependencies", "optionalDependencies")
 #: In single quotes, in double quotes or in none, in a list of either style.
 YAML_LIST_ITEM = r"""'([^'\n]*)'|"([^"\n]*)"|([^\s,'"\[\]-](?:[^\n,\[\]]*[^\s,\[\]])?)"""
-#: An entry of a Yarn 1 lock file for a folder, such as "lib@file:../lib" or lib@./lib.
-YARN_COPIED_FOLDER = r'(?m)^"?@?[^@\s]+@(?:file:|(?=\.\.?/))([^",:]+)(?<!\.tgz)(?<!\.tar\.gz)[",:]'
 
 
 class NodePackage(NamedTuple):
@@ -32,7 +30,6 @@ class NodeManager(NamedTuple):
     name: str
     has_lock_file: bool
     is_modern_yarn: bool = False  # version 2 or later
-    copied_folders: tuple[str, ...] = ()  # a kept node_modules would miss changes in these
 
     @property
     def install(self) -> tuple[str, ...]:
@@ -86,9 +83,7 @@ def find_manager(project: Project) -> NodeManager:
     candidates.append("pnpm" if project.has("pnpm-workspace.yaml") else "npm")
     name = next(name for name in candidates if name in LOCK_FILES_BY_MANAGER)
     is_modern = project.has(".yarnrc.yml") or "\n__metadata:" in project.text("yarn.lock")
-    is_yarn_1 = name == "yarn" and not is_modern
-    copied = re.findall(YARN_COPIED_FOLDER, project.text("yarn.lock")) if is_yarn_1 else ()
-    return NodeManager(name, name in locked, name == "yarn" and is_modern, tuple(copied))
+    return NodeManager(name, name in locked, name == "yarn" and is_modern)
 
 
 def read_package(project: Project, folder: str = ".") -> NodePackage:

@@ -115,11 +115,6 @@ def _checks(project: Project, test_runner: str | None) -> Iterator[Finding]:
         if check.isolate and linter.package == "mypy":
             check = check._replace(keep=(*check.keep, ".mypy_cache"))
         yield ProposedCheck(check, linter.package, comment, GENERATED)
-    if environment.copied_folders and (runner or commands):
-        yield OpenQuestion(
-            f"kept no .venv, since Poetry would miss a change in {environment.copied_folders[0]};"
-            " with develop = true for that dependency, you can keep it"
-        )
     if runner and not environment.setup and not project.in_place and project.has(*MANIFESTS):
         yield OpenQuestion(
             f"found no list of dependencies that installs {runner[0]} for uv, Poetry or pip,"

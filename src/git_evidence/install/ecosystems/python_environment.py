@@ -14,12 +14,8 @@ REQUIREMENTS_FILE = r"[^/]*requirements[^/]*\.txt|(?:requirements|tests?)/[^/]*\
 GENERATES_FILES = (
     r"maturin|scikit.build|meson|ext.modules|setuptools.scm|build\.hooks|\.hooks\.|write.to"
 )
-#: A package of `uv.lock` that comes from a folder: its name, how it is installed, and the folder.
-UV_LOCAL_PACKAGE = (
-    r'(?m)^name = "(.+)"\n(?:version = .*\n)?source = \{ (directory|editable) = "(.+)"'
-)
-#: A folder of `poetry.lock` that Poetry copies into the environment, and never looks at again.
-POETRY_COPIED_FOLDER = r'develop = false\n(?:(?!\[\[package).*\n)*?type = "directory"\nurl = "(.+)"'
+#: A package of `uv.lock` that is installed from a folder as editable: its name, and the folder.
+UV_EDITABLE_PACKAGE = r'(?m)^name = "(.+)"\n(?:version = .*\n)?source = \{ editable = "(.+)"'
 ACTIVATE = ShellCommand(". .venv/bin/activate")
 
 
@@ -37,7 +33,6 @@ class PythonEnvironment(NamedTuple):
     launcher: tuple[str, ...] = ()
     setup: str | tuple[str, ...] = ()
     env: Mapping[str, str] = {}
-    copied_folders: tuple[str, ...] = ()  # a kept environment would miss changes in these
 
     def check(self, role: str, *words: str) -> Check:
         run: str | tuple[str, ...] = (*self.launcher, *words)
@@ -45,8 +40,7 @@ class PythonEnvironment(NamedTuple):
             return Check(role, run)
         if not self.launcher:  # tests may start the project's own programs, which need the PATH
             run = str(ACTIVATE.then(command(*words)))
-        keep = () if self.copied_folders else (".venv",)
-        return Check(role, run, env=self.env, setup=self.setup, keep=keep, isolate=True)
+        return Check(role, run, env=self.env, setup=self.setup, keep=(".venv",), isolate=True)
 
 
 def package_lists(project: Project) -> list[PackageList]:
@@ -112,20 +106,17 @@ def _uv(project: Project, tools: Collection[str], lists: list[PackageList]) -> P
 
 
 def _packages_to_reinstall(project: Project) -> list[str]:
-    """Return the project's own packages that uv would wrongly take for up to date.
+    """Return the project's own packages whose build writes files into the tree.
 
-    uv looks only at a package's manifest. So it misses a change in a folder that is not installed
-    as editable, and the loss of the files that a build wrote into the copy.
+    A copy loses those files after each run, and uv would not notice.
     """
-    own_name = strings(project.toml("pyproject.toml"), "project", "name")
-    packages = [(name, "editable", ".") for name in own_name]
-    locked = re.findall(UV_LOCAL_PACKAGE, project.text("uv.lock"))
-    packages += [(name, kind, folder) for name, kind, folder in locked if folder != "."]
+    folders = dict.fromkeys(strings(project.toml("pyproject.toml"), "project", "name"), ".")
+    locked = re.findall(UV_EDITABLE_PACKAGE, project.text("uv.lock"))
+    folders |= {name: folder for name, folder in locked if folder != "."}
     return [
         name
-        for name, kind, folder in packages
-        if kind == "directory"
-        or re.search(GENERATES_FILES, project.within(folder).text("pyproject.toml", "setup.py"))
+        for name, folder in folders.items()
+        if re.search(GENERATES_FILES, project.within(folder).text("pyproject.toml", "setup.py"))
     ]
 
 
@@ -138,8 +129,7 @@ def _poetry(project: Project, lists: list[PackageList]) -> PythonEnvironment:
     # Poetry would install the copy into whichever environment is active, which is the user's.
     deactivate = ("env", "-u", "VIRTUAL_ENV", "-u", "CONDA_PREFIX")
     env = {"POETRY_VIRTUALENVS_CREATE": "true", "POETRY_VIRTUALENVS_IN_PROJECT": "true"}
-    copied = tuple(re.findall(POETRY_COPIED_FOLDER, project.text("poetry.lock")))
-    return PythonEnvironment((), (*deactivate, "poetry", "install", *options), env, copied)
+    return PythonEnvironment((), (*deactivate, "poetry", "install", *options), env)
 
 
 def _pip(project: Project, lists: list[PackageList]) -> PythonEnvironment:
