@@ -5,7 +5,8 @@ from contextlib import contextmanager
 
 from git_evidence.explain import record_text
 from git_evidence.git.outbox import OUTBOX
-from git_evidence.git.read_only_repository import OutboxRepository, open_repository
+from git_evidence.git.outbox_repository import OutboxRepository
+from git_evidence.git.read_only_repository import open_repository
 from git_evidence.git.repository import Repository
 from git_evidence.git.settings import signing_enabled
 from git_evidence.model.records import Record

@@ -2,7 +2,7 @@
 
 Some agents' sandboxes make `.git` read-only. The worktree is the one lasting place that both sides
 of a sandbox can reach. The outbox is never a git directory, so nothing in it is configuration or a
-hook. See `read_only_repository.py` for writing to it, and `store/outbox_filing.py` for emptying it.
+hook. See `outbox_repository.py` for writing to it, and `store/outbox_filing.py` for emptying it.
 """
 
 import os

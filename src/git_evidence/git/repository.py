@@ -129,6 +129,11 @@ class Repository:
         locations = {"GIT_DIR": self.git_dir, "GIT_WORK_TREE": self._root} if self._root else {}
         self.git = Git(self._root or git.cwd, {**git.env, **locations})
 
+    @property
+    def journal_dir(self) -> str:
+        """The folder in which each run keeps its receipt until that is in the notes."""
+        return os.path.join(self.state_dir, "running")
+
     def __enter__(self) -> Self:
         return self
 

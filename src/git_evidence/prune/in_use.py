@@ -8,6 +8,7 @@ from git_evidence.gate.subjects import subject_of
 from git_evidence.gate.worktree import open_worktree
 from git_evidence.git.history import walk_commits
 from git_evidence.git.outbox import prepare_outbox
+from git_evidence.git.outbox_repository import OutboxRepository
 from git_evidence.git.plumbing import in_batches
 from git_evidence.git.reachable import (
     WorktreeHead,
@@ -16,7 +17,6 @@ from git_evidence.git.reachable import (
     user_tips,
     worktree_heads,
 )
-from git_evidence.git.read_only_repository import OutboxRepository
 from git_evidence.git.repository import Repository
 from git_evidence.git.snapshot import staged_tree
 from git_evidence.git.unfinished import commits_of_unfinished_operations

@@ -25,8 +25,8 @@ def open_journal(repo: Repository, unfinished: Receipt) -> Iterator[Callable[[Re
 
     The last receipt is filed when the block ends. After an exception, the next command files it.
     """
-    os.makedirs(journal_folder(repo), exist_ok=True)
-    path = os.path.join(journal_folder(repo), unfinished.id)
+    os.makedirs(repo.journal_dir, exist_ok=True)
+    path = os.path.join(repo.journal_dir, unfinished.id)
     with open(path, "x+b") as file:
         lock_exclusive(file)
         repo.set_permissions(path)
@@ -69,7 +69,7 @@ def _started_journals(repo: Repository) -> list[str]:
     """List the journals but the empty ones, whose runs have yet to lock them and let others in."""
     paths = []
     with suppress(FileNotFoundError):
-        for entry in list(os.scandir(journal_folder(repo))):
+        for entry in list(os.scandir(repo.journal_dir)):
             with suppress(FileNotFoundError):
                 if not entry.is_file() or entry.stat().st_size:
                     paths.append(entry.path)
@@ -91,7 +91,3 @@ def _file_and_remove(repo: Repository, path: str, file: BinaryIO) -> None:
         register_local_record(repo, receipts[-1])
     with suppress(FileNotFoundError):
         os.unlink(path)
-
-
-def journal_folder(repo: Repository) -> str:
-    return os.path.join(repo.state_dir, "running")

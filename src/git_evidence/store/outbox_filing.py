@@ -5,7 +5,8 @@ import os
 from git_evidence.git.batch import BatchObjects
 from git_evidence.git.objects import has_tree
 from git_evidence.git.outbox import OUTBOX, is_empty_outbox, is_own_outbox, outbox_of, remove_outbox
-from git_evidence.git.read_only_repository import OutboxRepository, is_read_only
+from git_evidence.git.outbox_repository import OutboxRepository
+from git_evidence.git.read_only_repository import is_read_only
 from git_evidence.git.refs import shared_lock
 from git_evidence.git.repository import Repository
 from git_evidence.model.errors import EvidenceError

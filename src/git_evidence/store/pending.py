@@ -1,14 +1,18 @@
 """Files the records that wait outside the notes. Commands do this before they ask the gate."""
 
+import os
+
 from git_evidence.git.outbox import worktrees_with_outbox
 from git_evidence.git.repository import Repository
-from git_evidence.store.journal import file_abandoned_journals
 from git_evidence.store.notes import Notes
 
 
 def current_notes(repo: Repository) -> Notes:
     """Return the notes, after filing the journals of dead runs and the worktrees' outboxes."""
-    file_abandoned_journals(repo)
+    if os.path.exists(repo.journal_dir) and os.listdir(repo.journal_dir):
+        from git_evidence.store.journal import file_abandoned_journals  # spares the usual push
+
+        file_abandoned_journals(repo)
     if roots := worktrees_with_outbox(repo):
         from git_evidence.store.outbox_filing import file_outboxes  # spares the usual push
 

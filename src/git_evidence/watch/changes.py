@@ -7,7 +7,6 @@ from contextlib import suppress
 
 from git_evidence.git.branches import ref_paths
 from git_evidence.git.repository import Repository
-from git_evidence.store.journal import journal_folder
 
 #: A file system may give one time to all changes within so many seconds.
 TIME_RESOLUTION = 2.0
@@ -40,7 +39,7 @@ class ChangeDetector:
         self._stamps = {}
 
     def _paths(self) -> list[str]:
-        journals = journal_folder(self._repo)
+        journals = self._repo.journal_dir
         paths = [*ref_paths(self._repo), journals]
         with suppress(OSError):
             paths += (os.path.join(journals, name) for name in os.listdir(journals))
