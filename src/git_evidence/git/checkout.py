@@ -176,9 +176,7 @@ class CleanCopy(ExitStack):
             if not (os.path.isdir(copy.folder) and copy.has_own_index()):
                 changed.append(prefix or ".")
                 continue
-            # This first test is quick, because it counts any new timestamp as a change.
-            is_quiet = copy.git.text_or_none("diff-files", "--quiet", "--ignore-submodules")
-            copy._matches_index = is_quiet is not None
+            copy._matches_index = copy._has_stamps_of_index()
             if copy._matches_index:
                 continue
             modified = split_z(copy.git.run("ls-files", "-z", "--modified"))
@@ -198,6 +196,10 @@ class CleanCopy(ExitStack):
             return self._state is not None and self._state.index_stamp == self._index_stamp()
         except OSError:
             return False
+
+    def _has_stamps_of_index(self) -> bool:
+        """Return whether no file was touched. Git finds that out quickly, on several threads."""
+        return self.git.text_or_none("diff-files", "--quiet", "--ignore-submodules") is not None
 
     def _index_stamp(self) -> list[int]:
         status = self._index.stat()
@@ -228,7 +230,10 @@ class CleanCopy(ExitStack):
         for path in (*found.untracked, *found.touched):
             discard(f"{self.folder}/{path}", self._temp_dir)
         expected = {change.path for change in changes} | {folder[:-1] for folder in with_changes}
-        if not (self._matches_index and expected.issuperset(found.missing + found.touched)):
+        is_untouched = expected.issuperset(found.missing + found.touched) and (
+            self._matches_index or self._has_stamps_of_index()
+        )
+        if not is_untouched:
             self._read_tree(self.tree)
         elif changes:
             self._read_tree(old.tree, self.tree)  # git then looks only at the files that differ

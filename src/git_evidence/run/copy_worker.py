@@ -28,7 +28,7 @@ from git_evidence.runner.shell import command_line
 from git_evidence.system.disk_space import is_full
 from git_evidence.system.folders import merge_into, remove_path
 from git_evidence.system.process import OutputSink, ProcessLifetime
-from git_evidence.system.process_tree import kill_marked
+from git_evidence.system.process_markers import end_marked
 from git_evidence.system.scratch import scratch_folder
 from git_evidence.system.signals import stop_signal
 
@@ -191,7 +191,7 @@ class _OpenCopy:
         if os.path.lexists(checkout.folder) and not checkout.is_intact:
             processes.end_survivors()
             for marker in checkout.fill_markers():
-                kill_marked(marker)
+                end_marked(None, marker)
         self.site = GuardedCopySite(place, processes, reads_stdin, options.is_experiment)
         self._kept = KeptFolders(checkout, place.state_dir, place.temp_dir)
         self._written_before_kill = checkout.touched_by_unfinished_run()

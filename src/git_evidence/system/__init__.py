@@ -6,7 +6,7 @@ There is one module for each concern:
 - Starting processes: `process` runs a check's command, `programs` any other program, `child`
   starts git cheaply for the hooks, and `interactive` keeps ssh open. `readiness` waits for pipes.
   `background` starts the worker of `watch`, and `priority` lowers its priority.
-- Ending them: `signals`, `signal_numbers` and `process_tree`.
+- Ending them: `signals`, `signal_numbers`, `process_markers` and `process_tree`.
 - Files: `locks`, `lock_files`, `files` (atomic writes), `folders` and `scratch` (temporary
   folders).
 - `identity` names the machine and the user, `terminal` prints, and `live_area` redraws.

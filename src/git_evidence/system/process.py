@@ -12,7 +12,7 @@ from typing import IO, NamedTuple
 from git_evidence.model.outcome import ProcessExit
 from git_evidence.model.records import COMMAND_NOT_FOUND, NOT_STARTED
 from git_evidence.system.priority import pass_priority_to_session
-from git_evidence.system.process_tree import end_tree
+from git_evidence.system.process_markers import end_marked
 from git_evidence.system.readiness import wait_until_ready
 from git_evidence.system.signals import (
     SignalQueue,
@@ -79,7 +79,7 @@ class ProcessLifetime(ExitStack):
         self.output_errors: list[BaseException] = []  # those that ended a copying thread
 
     def end_survivors(self) -> None:
-        end_tree(None, (RUN_ID_VARIABLE, self.run_id), signal.SIGKILL)
+        end_marked(None, (RUN_ID_VARIABLE, self.run_id))
 
     def end(self, ending: ProcessExit) -> ProcessExit:
         """End the processes, and return `ending`, unless it is a success whose output was lost."""
@@ -155,7 +155,7 @@ def _report_exit(process: subprocess.Popen[bytes], events: SignalQueue) -> None:
 
 
 def _end_tree(process: subprocess.Popen[bytes], run_id: str, first_signal: int) -> None:
-    end_tree(process.pid, (RUN_ID_VARIABLE, run_id), first_signal)
+    end_marked(process.pid, (RUN_ID_VARIABLE, run_id), first_signal)
     process.wait()
 
 

@@ -8,15 +8,13 @@ from contextlib import suppress
 
 import psutil
 
+from git_evidence.system.process_markers import Marker, has_marker_on_linux
+
 CLEANUP_SECONDS = 2.0  # between the first signal and SIGKILL
 
 
-def end_tree(group: int | None, marker: tuple[str, str], first_signal: int) -> None:
-    """Send `first_signal` to the command's processes, and then kill those that remain.
-
-    `group` is the command's process group, if that is known. `marker` is the name and value of an
-    environment variable that only this command's processes have.
-    """
+def end_tree(group: int | None, marker: Marker, first_signal: int) -> None:
+    """Signal the processes in the group or with the marker, and kill them if they do not end."""
     if not (processes := _find_processes(group, marker)):
         return
     _send_signal(group, processes, first_signal)
@@ -26,12 +24,7 @@ def end_tree(group: int | None, marker: tuple[str, str], first_signal: int) -> N
     _send_signal(group, processes | _find_processes(group, marker), signal.SIGKILL)
 
 
-def kill_marked(marker: tuple[str, str]) -> None:
-    """Kill the processes that have this environment variable and value, and their descendants."""
-    end_tree(None, marker, signal.SIGKILL)
-
-
-def _find_processes(group: int | None, marker: tuple[str, str]) -> set[psutil.Process]:
+def _find_processes(group: int | None, marker: Marker) -> set[psutil.Process]:
     """Return the processes that are in the group or have the marker, and their descendants.
 
     The marker finds a process that has left the group and whose parent has exited.
@@ -39,17 +32,16 @@ def _find_processes(group: int | None, marker: tuple[str, str]) -> set[psutil.Pr
     members: set[psutil.Process] = set()
     for pid in psutil.pids():
         with suppress(psutil.Error, OSError):
-            is_member = os.getpgid(pid) == group or _has_variable(pid, *marker)
+            is_member = os.getpgid(pid) == group or _has_marker(pid, marker)
             if is_member and (process := psutil.Process(pid)) not in members:
                 members |= {process, *process.children(recursive=True)}
     return members
 
 
-def _has_variable(pid: int, name: str, value: str) -> bool:
-    if sys.platform != "linux":
-        return psutil.Process(pid).environ().get(name) == value
-    with open(f"/proc/{pid}/environ", "rb", buffering=0) as file:  # far quicker than psutil
-        return f"\0{name}={value}\0".encode() in b"\0" + file.read()
+def _has_marker(pid: int, marker: Marker) -> bool:
+    if sys.platform == "linux":
+        return has_marker_on_linux(pid, marker)  # far quicker than psutil
+    return psutil.Process(pid).environ().get(marker[0]) == marker[1]
 
 
 def _send_signal(group: int | None, processes: set[psutil.Process], number: int) -> None:
