@@ -2,7 +2,7 @@
 
 import pytest
 
-from git_evidence.model.local_packages import copied_paths
+from git_evidence.model.local_packages import changes_copied, copied_paths
 
 POETRY = (
     '[[package]]\ndevelop = false\n\n[package.source]\ntype = "git"\nurl = "elsewhere"\n\n'
@@ -26,3 +26,18 @@ POETRY = (
 )
 def test_a_copied_package_is_found_and_a_linked_one_is_not(lock, text, paths, line_end):
     assert copied_paths(lock, text.replace("\n", line_end)) == paths
+
+
+@pytest.mark.parametrize(
+    ("package", "changed", "is_reached"),
+    [
+        ("../lib", "lib/a.js", True),
+        ("../lib", "library/a.js", False),
+        ("../lib.tgz", "lib.tgz", True),
+        ("..", "src/a.js", True),
+        ("../", "a.js", True),
+    ],
+)
+def test_a_change_reaches_the_package_that_holds_it_even_the_root(package, changed, is_reached):
+    copied = copied_paths("example/yarn.lock", f'"lib@file:{package}":\n')
+    assert changes_copied(copied, [changed]) == is_reached

@@ -5,6 +5,7 @@ These managers do not look at such a folder again, so a kept installation would 
 
 import posixpath
 import re
+from collections.abc import Iterable
 
 #: By the name of a lock file: an expression that finds each such folder in it.
 COPIED_FOLDER_PATTERNS = {
@@ -19,3 +20,9 @@ def copied_paths(lock_path: str, lock_text: str) -> list[str]:
     folder, name = posixpath.split(lock_path)
     found = re.findall(COPIED_FOLDER_PATTERNS[name], lock_text.replace("\r\n", "\n"))
     return [posixpath.normpath(posixpath.join(folder, path)) for path in found]
+
+
+def changes_copied(copied: Iterable[str], paths: Iterable[str]) -> bool:
+    """Return whether any of the files is, or lies in, one of the copied paths. "." is the root."""
+    prefixes = tuple("" if path == "." else f"{path}/" for path in copied)
+    return any(f"{path}/".startswith(prefixes) for path in paths)

@@ -15,7 +15,7 @@ from git_evidence.git.checkout import CleanCopy
 from git_evidence.git.objects import entry_at, is_file, require_object
 from git_evidence.model.errors import EvidenceError
 from git_evidence.model.keeping import changes_dependencies, is_kept, keep_patterns, may_hold_kept
-from git_evidence.model.local_packages import COPIED_FOLDER_PATTERNS, copied_paths
+from git_evidence.model.local_packages import COPIED_FOLDER_PATTERNS, changes_copied, copied_paths
 from git_evidence.model.policy import Check, json_digest
 from git_evidence.run.job import Job
 from git_evidence.runner.products import find_files
@@ -152,11 +152,11 @@ class KeptFolders:
             changes = self._checkout.source.diff(self._state.tree, tree)
         except EvidenceError:  # `git gc` has dropped the old tree
             return True
-        inside_copied = tuple(f"{path}/" for path in copied)
+        paths = [change.path for change in changes]
         return (
             any(change.submodule for change in changes)  # it may hold manifests of its own
-            or any(f"{change.path}/".startswith(inside_copied) for change in changes)
-            or changes_dependencies(checks, (change.path for change in changes))
+            or changes_copied(copied, paths)
+            or changes_dependencies(checks, paths)
         )
 
     def _describe_installer(self, checks: Sequence[Check]) -> str:
