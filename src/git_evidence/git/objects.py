@@ -114,6 +114,11 @@ def entry_at(objects: ObjectStore, tree_id: str, path: str) -> tuple[bytes, str]
     return _follow_path(partial(find_entry, objects), tree_id, path)
 
 
+def file_content(objects: ObjectStore, entry: tuple[bytes, str] | None) -> bytes | None:
+    """Return the content of what `entry_at` found, or None unless that is a regular file."""
+    return require_object(objects, entry[1]).data if entry and is_file(entry[0]) else None
+
+
 def entry_finder(objects: ObjectStore) -> EntryFinder:
     """Return a function like `entry_at` for many paths, which reads each folder only once."""
     cached_tree = cache(partial(read_tree, objects))

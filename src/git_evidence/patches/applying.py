@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from pathlib import PurePosixPath
 
 from git_evidence.git.command import GitError
-from git_evidence.git.objects import TREE, EntryFinder, entry_finder, is_file, require_object
+from git_evidence.git.objects import TREE, EntryFinder, entry_finder, file_content, is_file
 from git_evidence.git.outbox import OUTBOX
 from git_evidence.git.patch import apply_patch
 from git_evidence.git.repository import Repository
@@ -34,8 +34,7 @@ def patched_tree(repo: Repository, frozen: FrozenSet, base: str, patch: bytes) -
     entry_at = entry_finder(repo.objects)
 
     def content_of(path: str) -> bytes | None:
-        entry = entry_at(base, path) if is_plain_path(path) else None
-        return require_object(repo.objects, entry[1]).data if entry and is_file(entry[0]) else None
+        return file_content(repo.objects, entry_at(base, path)) if is_plain_path(path) else None
 
     try:
         diff = read_diff(patch, content_of)

@@ -27,8 +27,7 @@ from git_evidence.run.standing_copies import (
 from git_evidence.runner.shell import command_line
 from git_evidence.system.disk_space import is_full
 from git_evidence.system.folders import merge_into, remove_path
-from git_evidence.system.process import OutputSink, ProcessLifetime
-from git_evidence.system.process_markers import end_marked
+from git_evidence.system.process import OutputSink, ProcessLifetime, end_marked
 from git_evidence.system.scratch import scratch_folder
 from git_evidence.system.signals import stop_signal
 

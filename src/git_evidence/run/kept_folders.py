@@ -12,7 +12,7 @@ from typing import NamedTuple
 from urllib.parse import quote, unquote_to_bytes
 
 from git_evidence.git.checkout import CleanCopy
-from git_evidence.git.objects import entry_at, is_file, require_object
+from git_evidence.git.objects import entry_at, file_content
 from git_evidence.model.errors import EvidenceError
 from git_evidence.model.keeping import changes_dependencies, is_kept, keep_patterns, may_hold_kept
 from git_evidence.model.local_packages import COPIED_FOLDER_PATTERNS, changes_copied, copied_paths
@@ -142,10 +142,8 @@ class KeptFolders:
         objects, own = self._checkout.source.objects, {PurePosixPath(c.dir) for c in checks}
         for folder in own.union(*(path.parents for path in own)):
             for lock in (str(folder / name) for name in COPIED_FOLDER_PATTERNS):
-                if (entry := entry_at(objects, tree, lock)) and is_file(entry[0]):
-                    yield from copied_paths(
-                        lock, os.fsdecode(require_object(objects, entry[1]).data)
-                    )
+                if content := file_content(objects, entry_at(objects, tree, lock)):
+                    yield from copied_paths(lock, os.fsdecode(content))
 
     def _dependencies_differ(self, checks: Sequence[Check], copied: list[str], tree: str) -> bool:
         try:

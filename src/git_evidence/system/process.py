@@ -3,6 +3,7 @@
 import os
 import signal
 import subprocess
+import sys
 import threading
 import time
 from collections.abc import Callable, Iterator, Mapping, Sequence
@@ -12,7 +13,7 @@ from typing import IO, NamedTuple
 from git_evidence.model.outcome import ProcessExit
 from git_evidence.model.records import COMMAND_NOT_FOUND, NOT_STARTED
 from git_evidence.system.priority import pass_priority_to_session
-from git_evidence.system.process_markers import end_marked
+from git_evidence.system.process_markers import Marker, members_on_linux
 from git_evidence.system.readiness import wait_until_ready
 from git_evidence.system.signals import (
     SignalQueue,
@@ -152,6 +153,18 @@ def run_process(
 def _report_exit(process: subprocess.Popen[bytes], events: SignalQueue) -> None:
     process.wait()
     events.put(EXITED)
+
+
+def end_marked(group: int | None, marker: Marker, first_signal: int = signal.SIGKILL) -> None:
+    """Send `first_signal` to the command's processes, and then kill those that remain.
+
+    `group` is the command's process group, if that is known. Only its processes have `marker`.
+    """
+    if sys.platform == "linux" and not members_on_linux(group, marker):
+        return
+    from git_evidence.system.process_tree import end_tree  # spares most runs the import of psutil
+
+    end_tree(group, marker, first_signal)
 
 
 def _end_tree(process: subprocess.Popen[bytes], run_id: str, first_signal: int) -> None:

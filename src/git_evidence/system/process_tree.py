@@ -8,7 +8,7 @@ from contextlib import suppress
 
 import psutil
 
-from git_evidence.system.process_markers import Marker, has_marker_on_linux
+from git_evidence.system.process_markers import Marker, members_on_linux
 
 CLEANUP_SECONDS = 2.0  # between the first signal and SIGKILL
 
@@ -29,19 +29,22 @@ def _find_processes(group: int | None, marker: Marker) -> set[psutil.Process]:
 
     The marker finds a process that has left the group and whose parent has exited.
     """
+    find_members = members_on_linux if sys.platform == "linux" else _members_elsewhere
     members: set[psutil.Process] = set()
-    for pid in psutil.pids():
+    for pid in find_members(group, marker):
         with suppress(psutil.Error, OSError):
-            is_member = os.getpgid(pid) == group or _has_marker(pid, marker)
-            if is_member and (process := psutil.Process(pid)) not in members:
+            if (process := psutil.Process(pid)) not in members:
                 members |= {process, *process.children(recursive=True)}
     return members
 
 
-def _has_marker(pid: int, marker: Marker) -> bool:
-    if sys.platform == "linux":
-        return has_marker_on_linux(pid, marker)  # far quicker than psutil
-    return psutil.Process(pid).environ().get(marker[0]) == marker[1]
+def _members_elsewhere(group: int | None, marker: Marker) -> list[int]:
+    members, (name, value) = [], marker
+    for pid in psutil.pids():
+        with suppress(psutil.Error, OSError):
+            if os.getpgid(pid) == group or psutil.Process(pid).environ().get(name) == value:
+                members.append(pid)
+    return members
 
 
 def _send_signal(group: int | None, processes: set[psutil.Process], number: int) -> None:
