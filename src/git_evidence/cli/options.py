@@ -16,6 +16,7 @@ from git_evidence.git.remote import remote_names
 from git_evidence.git.repository import Repository
 from git_evidence.model.errors import EvidenceError
 from git_evidence.model.hints import Hint
+from git_evidence.model.policy import checks_by_name
 from git_evidence.model.policy_file import MAX_TIMEOUT
 from git_evidence.model.record_parts import Provenance
 from git_evidence.model.records import HOST_CLASSES, MODEL_CHANNELS
@@ -146,7 +147,7 @@ def confirm(question: str, consequence: str, hint: Hint) -> bool:
 def complete_check(ctx: click.Context, param: click.Parameter, typed: str) -> list[str]:
     with suppress(EvidenceError), Repository() as repo:
         policy = policy_on_disk(repo)
-        names = [str(check.name) for check in policy.checks] if policy else []
+        names = checks_by_name(policy.checks if policy else ())
         return [name for name in names if name.startswith(typed)]
     return []
 

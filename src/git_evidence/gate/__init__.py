@@ -4,6 +4,7 @@ Start at `decision.judge`, which gives every verdict, for the hooks and the comm
 only reads. It gathers the evidence with these modules, and applies the rules in `model`:
 
     policies        reads a tree's policy
+    stanzas         the folders for which `each` makes checks
     default_branch  the branch whose gate settings and signers are in force
     subjects        the tree, or the part of it, that a check is judged on
     signatures      who signed a record

@@ -39,23 +39,32 @@ def find_policy_change(
     A policy that asks for no less than the default branch's needs none, wherever its branch
     began. With several merge bases, an unapproved change is returned before an approved one.
     """
-    tip, at_tip, new = default_branch.tip, default_branch.policy, target.policy
-    if not (tip and at_tip and needs_approval(at_tip, new)):
+    tip, at_tip = default_branch.tip, default_branch.policy
+    if not (tip and at_tip and needs_approval(at_tip, _compared_with(repo, at_tip, tip, target))):
         return None
     bases = default_branch.bases_of(repo, target.commit, replaces_tip)
-    is_unrelated = not bases and new != Policy()  # an unrelated history may go without a policy
+    is_unrelated = not bases and target.policy != Policy()  # such a history may have no policy
     if is_unrelated or any(_could_restore_a_key(repo, at_tip, b, target.tree) for b in bases):
         bases = [tip]
     changes = []
     for base in bases:
         old = last_readable_policy(repo, base)
-        if old and needs_approval(old, new):
+        if old and needs_approval(old, new := _compared_with(repo, old, base, target)):
             commit = target.commit
             diverged = base == tip and not (commit and repo.is_ancestor(tip.id, commit.id))
             needs_base_option = diverged or default_branch.is_stand_in
             change = PolicyChange(base.id, old, new, needs_base_option, at_tip.gate.approvers)
             changes.append(_with_approval(repo, notes, change, tip, at_tip))
     return min(changes, key=lambda change: bool(change.approval), default=None)
+
+
+def _compared_with(repo: Repository, old: Policy, base: Commit, target: Target) -> Policy:
+    """Return the target's policy, with the folders that have left its stanzas since the base."""
+    if not old.written:
+        return target.policy
+    from git_evidence.gate.stanzas import with_escaped_checks  # spares a policy without `each`
+
+    return with_escaped_checks(repo, old, base.tree, target.policy, target.tree)
 
 
 def _could_restore_a_key(repo: Repository, at_tip: Policy, base: Commit, tree: str) -> bool:

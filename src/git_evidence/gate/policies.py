@@ -33,6 +33,10 @@ def policy_of(repo: Repository, tree: str) -> Policy | None:
     """Return the tree's policy, or None if it has no policy file. Raises PolicyError."""
     blob = _blob_at(repo.objects, tree, POLICY_FILE)
     policy = _parse_policy_blob(repo.objects, blob, repo.policy_cache_dir) if blob else None
+    if policy and any(table.each for table in policy.checks):
+        from git_evidence.gate.stanzas import with_checks_for_tree  # spares most pushes
+
+        policy = with_checks_for_tree(repo.objects, policy, tree)
     if policy is None or not (path := policy.gate.signers):
         return policy
     if blob := _blob_at(repo.objects, tree, path):

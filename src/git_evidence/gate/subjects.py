@@ -69,8 +69,7 @@ def store_subject(repo: Repository, check: Check, tree: str) -> None:
         from git_evidence.git.batch import BatchObjects  # spares a hook that only reads
 
         with BatchObjects(repo) as objects:
-            narrower = _narrower_for(repo, check, *check.needed_tables)
-            narrower.store(objects, narrower.narrow(tree)[0])
+            _narrower_for(repo, check, *check.needed_tables).store(objects, tree)
 
 
 def narrowed_subjects(repo: Repository, policy: Policy, tree: str) -> dict[str | None, str]:
@@ -98,10 +97,10 @@ def subjects_in(repo: Repository, tree: str) -> list[str]:
 
 
 def _narrower_for(repo: Repository, *checks: Check) -> "Narrower":
-    return _narrower(repo.objects, *((check.dir, check.inputs) for check in checks))
+    return _narrower(repo.objects, *sorted({(check.dir, check.inputs) for check in checks}))
 
 
-@lru_cache(maxsize=64)
+@lru_cache(maxsize=8192)  # enough for every check of a large policy
 def _narrower(objects: ObjectStore, *inputs_by_dir: tuple[str, tuple[str, ...]]) -> "Narrower":
     # Imported here, to spare the hook where no check has `inputs`.
     from git_evidence.git.narrow import Narrower

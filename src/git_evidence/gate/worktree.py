@@ -77,9 +77,10 @@ def open_worktree(
     if not expected.checks:
         products += _earlier_products(repo, as_last_run)
     # The policy says what the snapshot leaves out, and the snapshot says what the policy is.
-    # They differ, and a second round is needed, only if a sparse checkout omits the file.
+    # A second round is needed only if a sparse checkout omits the file, or a stanza's folders.
+    products += expected.product_patterns
     while True:
-        find = partial(products_among, repo.root, [*products, *expected.product_patterns])
+        find = partial(products_among, repo.root, products)
         with take_snapshot(repo, find, only_to_judge) as snapshot:
             policy = policy_of(repo, snapshot.tree)
             if on_disk and not policy:
@@ -88,12 +89,13 @@ def open_worktree(
                     "",
                     command=git("add", "--force", f":/{POLICY_FILE}"),
                 )
-            if policy is None or policy.product_patterns == expected.product_patterns:
+            declared = policy.product_patterns if policy else []
+            if not (unforeseen := [p for p in declared if p.included and p not in products]):
                 head = repo.head()
                 changes = repo.diff(head.tree, snapshot.tree) if head else []
                 yield Worktree(head, snapshot, policy or Policy(), [c.path for c in changes])
                 return
-            expected = policy
+            products = [*products, *unforeseen]
 
 
 def _earlier_products(repo: Repository, with_last_outputs: bool) -> list[FilePatterns]:
@@ -114,4 +116,9 @@ def policy_on_disk(repo: Repository) -> Policy | None:
     if not os.path.isfile(path):
         return None
     with open(path, "rb") as file:
-        return parse_policy(file.read(MAX_POLICY_BYTES + 1))
+        policy = parse_policy(file.read(MAX_POLICY_BYTES + 1))
+    if any(table.each for table in policy.checks):
+        from git_evidence.gate.stanzas import with_checks_for_worktree  # spares an agent's hook
+
+        return with_checks_for_worktree(repo.root, policy)
+    return policy

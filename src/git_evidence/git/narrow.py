@@ -9,7 +9,7 @@ from git_evidence.git.objects import (
     TreeEntries,
     format_tree,
     object_id,
-    read_tree,
+    read_shared_tree,
 )
 from git_evidence.model.pathspec import Pathspec, parse_pathspec
 
@@ -27,18 +27,24 @@ class _Selection(NamedTuple):
         return cls(includes, [spec for spec in pathspecs if spec.excludes])
 
 
+class _NarrowedFolder(NamedTuple):
+    source: str  # the id of the whole folder
+    entry: NarrowedEntry
+    kept: TreeEntries
+
+
 class Narrower:
     """Narrows trees to the files that any of several sets of pathspecs selects.
 
-    It reads only the folders that are partly selected, and each of those once, however many trees
-    share it. It computes the new trees' ids itself, and writes nothing until `store` is called.
+    It reads only the folders that are partly selected, and only where they differ from the last
+    tree's. It computes the new trees' ids itself, and writes nothing until `store` is called.
     """
 
     def __init__(self, objects: ObjectStore, *pathspec_sets: tuple[Pathspec, ...]) -> None:
         self._objects = objects
         self._selections = list(map(_Selection.of, pathspec_sets))
-        self._cache: dict[tuple[str, bytes], NarrowedEntry] = {}  # by a folder's id and path
-        self._unwritten_trees: dict[str, bytes] = {}
+        self._includes = [spec for selection in self._selections for spec in selection.includes]
+        self._last: dict[bytes, _NarrowedFolder] = {}  # by path, which is empty or ends in a slash
 
     def narrow(self, tree: str) -> tuple[str, list[Pathspec]]:
         """Return the narrowed tree's id ("" if it is empty), and the pathspecs that add no file.
@@ -46,31 +52,33 @@ class Narrower:
         The latter are exact only if there is one set of pathspecs.
         """
         narrowed, matched = self._narrow_folder(tree, b"")
-        includes = (spec for selection in self._selections for spec in selection.includes)
-        return narrowed or "", [spec for spec in includes if spec not in matched]
+        return narrowed or "", [spec for spec in self._includes if spec not in matched]
 
-    def store(self, objects: ObjectStore, narrowed: str) -> None:
-        """Write a tree that `narrow` returned, so that git can list it."""
-        if data := self._unwritten_trees.pop(narrowed, None):
-            objects.write("tree", data)
-            for mode, raw_id in read_tree(objects, narrowed).values():
-                if mode == TREE:
-                    self.store(objects, raw_id.hex())
+    def store(self, objects: ObjectStore, tree: str, prefix: bytes = b"") -> None:
+        """Write the narrowed form of the tree, so that git can list it."""
+        self._narrow_folder(tree, prefix)
+        kept, whole = self._last[prefix].kept, read_shared_tree(self._objects, tree)
+        for name in (name for name, entry in kept.items() if entry != whole[name]):
+            self.store(objects, whole[name][1].hex(), prefix + name + b"/")
+        objects.write("tree", format_tree(kept))
 
     def _narrow_folder(self, tree: str, prefix: bytes) -> NarrowedEntry:
-        if (tree, prefix) not in self._cache:
-            kept: TreeEntries = {}
-            all_matched: set[Pathspec] = set()
-            for name, (mode, raw_id) in read_tree(self._objects, tree).items():
-                kept_id, matched = self._narrow_entry(prefix + name, mode, raw_id.hex())
-                if kept_id:
-                    kept[name] = mode, bytes.fromhex(kept_id)
-                    all_matched |= matched
-            data = format_tree(kept)
-            narrowed = object_id("tree", data, sample_id=tree)
-            self._unwritten_trees[narrowed] = data
-            self._cache[tree, prefix] = narrowed if kept else None, all_matched
-        return self._cache[tree, prefix]
+        last = self._last.get(prefix)
+        if last and last.source == tree:
+            return last.entry
+        entries = read_shared_tree(self._objects, tree)
+        names = [spec.next_name(prefix) for spec in self._includes]
+        kept: TreeEntries = {}
+        all_matched: set[Pathspec] = set()
+        for name in entries if None in names else {n for n in names if n and n in entries}:
+            mode, raw_id = entries[name]
+            kept_id, matched = self._narrow_entry(prefix + name, mode, raw_id.hex())
+            if kept_id:
+                kept[name] = mode, bytes.fromhex(kept_id)
+                all_matched |= matched
+        narrowed = object_id("tree", format_tree(kept), sample_id=tree) if kept else None
+        self._last[prefix] = _NarrowedFolder(tree, (narrowed, all_matched), kept)
+        return narrowed, all_matched
 
     def _narrow_entry(self, path: bytes, mode: bytes, entry_id: str) -> NarrowedEntry:
         """Keep the entry whole if some selection does, and otherwise all that they keep of it."""

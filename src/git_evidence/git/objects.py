@@ -6,8 +6,8 @@ SHA-256.
 
 import os
 import re
-from collections.abc import Callable
-from functools import cache, partial
+from collections.abc import Callable, Hashable, Mapping
+from functools import cache, lru_cache, partial
 from typing import NamedTuple, Protocol
 
 from git_evidence.git.command import FSCK_HINT
@@ -37,7 +37,7 @@ class Commit(NamedTuple):
     title: str
 
 
-class ObjectStore(Protocol):
+class ObjectStore(Hashable, Protocol):
     #: The repository's size limit for what anyone can push: notes and artifacts.
     size_guard: SizeGuard
 
@@ -93,6 +93,17 @@ def read_tree(
     data = require_object(objects, tree_id, size_guard).data
     entries = _entry_pattern(len(tree_id)).findall(data)
     return {name: (mode.lstrip(b"0"), raw_id) for mode, name, raw_id in entries}
+
+
+@lru_cache(maxsize=256)
+def read_shared_tree(objects: ObjectStore, tree_id: str) -> Mapping[bytes, tuple[bytes, bytes]]:
+    """Return a tree's entries from a cache, since many checks look at the same few folders."""
+    return read_tree(objects, tree_id)
+
+
+def shared_entry_at(objects: ObjectStore, tree_id: str, path: str) -> tuple[bytes, str] | None:
+    """Return what `entry_at` would, through the cache of `read_shared_tree`."""
+    return _follow_path(lambda tree, name: read_shared_tree(objects, tree).get(name), tree_id, path)
 
 
 def find_entry(objects: ObjectStore, tree_id: str, name: bytes) -> tuple[bytes, bytes] | None:

@@ -40,6 +40,20 @@ class Pathspec(NamedTuple):
         has_wildcard = self.fixed < len(self.path)
         return start.startswith(inside) or (has_wildcard and inside.startswith(start))
 
+    def next_name(self, folder: bytes) -> bytes | None:
+        """Return the only name in the folder that it can match or lead through, or None for any.
+
+        The folder's path is empty or ends in a slash. The name is empty if it leads elsewhere.
+        """
+        has_wildcard = self.fixed < len(self.path)
+        start = self.path[: self.fixed] if has_wildcard else self.path.removesuffix(b"/") + b"/"
+        if self.ignores_case or not self.path or folder.startswith(start):
+            return None
+        if not start.startswith(folder):
+            return b""
+        name, slash, _ = start[len(folder) :].partition(b"/")
+        return name if slash else None
+
     def matches(self, file: bytes, is_submodule: bool = False) -> bool:
         name = self._fold(file)
         if self.holds(file):

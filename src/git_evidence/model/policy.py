@@ -4,7 +4,7 @@ import json
 import os
 import posixpath
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from fnmatch import fnmatchcase
 from typing import Any, Literal, NamedTuple
 
@@ -54,6 +54,8 @@ class Check(NamedTuple):
     keep: tuple[str, ...] = ()
     isolate: bool = False
     needs: tuple[str, ...] = ()
+    each: tuple[str, ...] = ()  # makes the table a stanza, which stands for a check in each folder
+    stanza: str | None = None  # no key: the name of the stanza that this check was made of
     #: No key: the tables of all that it needs, in the order in which they run. They lack this
     #: field themselves, which keeps a long chain small. To run or judge them, use `needed`.
     needed_tables: tuple["Check", ...] = ()
@@ -76,6 +78,10 @@ class Check(NamedTuple):
 
         add_needs_of(self)
         return self._replace(needed_tables=tuple(ordered.values())) if ordered else self
+
+    def is_named(self, name: str) -> bool:
+        """Return whether this is its own name, or that of its stanza."""
+        return name in (self.name, self.stanza)
 
     @property
     def runs_in_copy(self) -> bool:
@@ -157,7 +163,7 @@ class Check(NamedTuple):
         included = [entry for entry in entries if not entry.startswith(EXCLUSION_MARKS)]
         if not included:
             return FilePatterns(self.from_root(entries))
-        excluded = [_without_mark(entry) for entry in entries if entry not in included]
+        excluded = [without_exclusion_mark(entry) for entry in entries if entry not in included]
         return FilePatterns(self.from_root(included), self.from_root(excluded))
 
     @property
@@ -195,6 +201,15 @@ class Policy(NamedTuple):
     checks: tuple[Check, ...] = ()
     gate: GateSettings = GateSettings()
     signers: tuple[str, ...] = ()  # the lines of the file that the gate names
+    written: tuple[Check, ...] = ()  # the file's tables, if `checks` were made of its stanzas
+    #: Set only to compare it with an older policy: that one's checks whose folders have left
+    #: their stanza, although their files are still in the tree.
+    escaped: tuple[str, ...] = ()
+
+    @property
+    def tables(self) -> tuple[Check, ...]:
+        """The file's tables, with a stanza in place of its checks."""
+        return self.written or self.checks
 
     def with_gate_of(self, other: "Policy | None") -> "Policy":
         """Return these checks with the other policy's gate and signers, if there is another."""
@@ -205,23 +220,38 @@ class Policy(NamedTuple):
         return [patterns for check in self.checks for patterns in check.product_patterns]
 
     def check_named(self, name: str) -> Check:
-        return self.checks_named([name], Hint(evidence("init")))[0]
+        """Return the one check with this name. A stanza's name will do if it has only one."""
+        first, *others = self.checks_named([name], Hint(evidence("init")))
+        if others:
+            problem = f"'{name}' stands for {len(others) + 1} checks, and only one will do here"
+            raise EvidenceError(problem, Hint(advice=f"name one, such as '{first.name}'"))
+        return first
 
     def checks_named(self, names: Sequence[str], hint_if_empty: Hint | None = None) -> list[Check]:
-        """Return the checks with these names, or raise an error that suggests a name."""
+        """Return the checks with these names or of these stanzas, or raise and suggest a name."""
         if names and not self.checks:
             raise EvidenceError(
                 f"there is no check '{names[0]}': no {POLICY_FILE} in this commit names a check",
                 hint_if_empty,
             )
-        by_name = {check.name: check for check in self.checks if check.name}
+        by_name = checks_by_name(self.checks)
         for name in names:
             if name not in by_name:
+                tables = ", ".join(str(table.name) for table in self.tables)
                 raise EvidenceError(
-                    f"{POLICY_FILE} has no check '{name}'; it has {', '.join(by_name)}",
+                    f"{POLICY_FILE} has no check '{name}'; it has {tables}",
                     Hint(advice=f"did you mean '{closest_match(name, by_name)}'?"),
                 )
-        return [by_name[name] for name in dict.fromkeys(names)]
+        return list({check.name: check for name in names for check in by_name[name]}.values())
+
+
+def checks_by_name(checks: Iterable[Check]) -> dict[str, list[Check]]:
+    """Return what each name stands for: one check, or all those of a stanza."""
+    by_name: dict[str, list[Check]] = {}
+    for check in checks:
+        for name in filter(None, (check.stanza, check.name)):
+            by_name.setdefault(name, []).append(check)
+    return by_name
 
 
 def json_digest(value: object) -> str:
@@ -239,7 +269,7 @@ def product_problem(directory: str, pattern: str) -> str | None:
     parts = path.split("/")
     if not pattern.strip() or path in (".", directory) or set(parts) <= {"*", "**", ""}:
         return "names no file in particular, and would hide new files from the snapshot"
-    if any("**" in part and part != "**" for part in _without_mark(pattern).split("/")):
+    if any("**" in part and part != "**" for part in without_exclusion_mark(pattern).split("/")):
         return "uses ** as part of a name; it must stand alone, as in reports/**/*.xml"
     if parts[0] == ".git":
         return "lies in .git"
@@ -262,5 +292,5 @@ def keep_problem(check: Check, entry: str) -> str | None:
     return None
 
 
-def _without_mark(entry: str) -> str:
+def without_exclusion_mark(entry: str) -> str:
     return entry.removeprefix(next(filter(entry.startswith, EXCLUSION_MARKS), ""))

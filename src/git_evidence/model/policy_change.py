@@ -23,13 +23,32 @@ def policy_digest(policy: Policy) -> str:
 
 
 def needs_approval(old: Policy, new: Policy) -> bool:
-    """Return whether the new policy differs in more than added checks and timeouts."""
+    """Return whether the new policy differs in more than added checks and timeouts.
+
+    A stanza may also gain folders, and lose those that were deleted.
+    """
     if old == new:
         return False
     if new.checks and not old.checks and not any(check.required for check in new.checks):
         return True  # the old policy asked for some ad-hoc pass, and the new one asks for nothing
-    added = {check.name for check in new.checks} - {check.name for check in old.checks}
-    return _significant_settings(_without_checks(new, added)) != _significant_settings(old)
+    before = {table.name: table for table in old.tables}
+    kept = tuple(
+        table._replace(each=earlier.each) if _only_widens(earlier.each, table.each) else table
+        for table in new.tables
+        if (earlier := before.get(table.name))
+    )
+    compared = new._replace(checks=kept, written=())
+    return _significant_settings(compared) != _significant_settings(old)
+
+
+def _only_widens(old: Sequence[str], new: Sequence[str]) -> bool:
+    """Return whether an `each` has gained no exclusion, and lost no glob.
+
+    It may have lost a plain folder's name: `Policy.escaped` tells whether that was deleted.
+    """
+    has_new_exclusion = any(pattern.startswith("!") for pattern in set(new) - set(old))
+    lost = (pattern for pattern in set(old) - set(new) if not pattern.startswith("!"))
+    return bool(old and new) and not has_new_exclusion and not set("*?[") & set("".join(lost))
 
 
 def equivalent_steps(starts: Sequence[Policy], new: Policy) -> Iterator[PolicyStep]:
@@ -41,7 +60,7 @@ def equivalent_steps(starts: Sequence[Policy], new: Policy) -> Iterator[PolicySt
     distinct = {policy_digest(start): start for start in starts}.values()
     steps = (
         PolicyStep(_without_checks(old, names), _without_checks(new, names))
-        for size in range(len(new.checks) + 1)
+        for size in range(len(new.tables) + 1)
         for old in distinct
         for names in combinations(_new_or_unchanged_checks(old, new), size)
     )
@@ -63,6 +82,7 @@ def policy_differences(old: Policy, new: Policy) -> list[str]:
             for sign, side in (("-", before), ("+", after)):
                 if key in side:
                     lines.append(f"{sign} {key} = {json.dumps(side[key], ensure_ascii=False)}")
+    lines += [f"- check {name}, whose files are still in the tree" for name in new.escaped]
     for sign, policy, other in (("-", old, new), ("+", new, old)):
         only_here = sorted(set(policy.signers) - set(other.signers))
         lines += [f"{sign} signer {abbreviate_signer(line)}" for line in only_here]
@@ -76,7 +96,8 @@ def _new_or_unchanged_checks(old: Policy, new: Policy) -> list[str | None]:
 
 
 def _without_checks(policy: Policy, names: Collection[str | None]) -> Policy:
-    return policy._replace(checks=tuple(c for c in policy.checks if c.name not in names))
+    tables = tuple(table for table in policy.tables if table.name not in names)
+    return policy._replace(checks=tables, written=())
 
 
 def _settings_by_dotted_key(policy: Policy) -> dict[str, Any]:
@@ -89,8 +110,9 @@ def _settings_by_dotted_key(policy: Policy) -> dict[str, Any]:
 def _significant_settings(policy: Policy) -> dict[str, Any]:
     """Return all that an approval covers. Stored approvals name its hash, so its shape is fixed."""
     ignored = "name", "timeout", "needed_tables"
-    checks = {check.name: _non_defaults(check, *ignored) for check in policy.checks}
-    return {"checks": checks, "gate": _non_defaults(policy.gate), "signers": policy.signers}
+    checks = {check.name: _non_defaults(check, *ignored) for check in policy.tables}
+    settings = {"checks": checks, "gate": _non_defaults(policy.gate), "signers": policy.signers}
+    return settings | {"escaped": policy.escaped} if policy.escaped else settings
 
 
 def _non_defaults(table: Check | GateSettings, *ignored: str) -> dict[str, Any]:

@@ -5,13 +5,14 @@ Each key has a reader in `_CHECK_KEYS` or `_GATE_KEYS`, which validates and norm
 
 import posixpath
 import re
-from collections.abc import Callable, Collection, Mapping
+from collections.abc import Callable, Collection, Mapping, Sequence
 from typing import Any
 
 from git_evidence.model.errors import EvidenceError, closest_match
 from git_evidence.model.hints import Hint, ShellCommand
 from git_evidence.model.paths import is_valid_text
 from git_evidence.model.policy import (
+    EXCLUSION_MARKS,
     NEEDED_KEY,
     POLICY_FILE,
     SPEC_KEYS,
@@ -20,6 +21,7 @@ from git_evidence.model.policy import (
     Policy,
     keep_problem,
     product_problem,
+    without_exclusion_mark,
 )
 from git_evidence.model.record_parts import HostClass
 from git_evidence.model.records import HOST_CLASSES, Receipt
@@ -55,11 +57,19 @@ def parse_policy(data: bytes) -> Policy:
 
 
 def policy_from_document(document: dict[str, Any]) -> Policy:
+    """Return the policy. If it has a stanza, `model/stanzas.py` has yet to make its checks."""
     _reject_unknown_keys("", document, ("checks", "gate"))
     checks = _table("checks", document.get("checks", {}), "[checks.tests]")
     gate = _table("gate", document.get("gate", {}), "[gate]")
-    tables: dict[str | None, Check] = {n: _read_check(n, table) for n, table in checks.items()}
-    return Policy(tuple(_with_needs(check, tables) for check in tables.values()), _read_gate(gate))
+    tables = tuple(_read_check(name, table) for name, table in checks.items())
+    has_stanza = any(table.each for table in tables)
+    return Policy(tables if has_stanza else with_needs_attached(tables), _read_gate(gate))
+
+
+def with_needs_attached(checks: Sequence[Check]) -> tuple[Check, ...]:
+    """Give each check the tables of all that it needs. Raises for an unknown name or a cycle."""
+    tables = {check.name: check for check in checks}
+    return tuple(_with_needs(check, tables) for check in checks)
 
 
 def check_policy_size(path: str, size: int) -> None:
@@ -115,9 +125,22 @@ def _read_check(name: str, value: Any) -> Check:
         raise PolicyError(
             f"{key}.{counting} needs a report to count in", f'add junit = "junit.xml" under [{key}]'
         )
+    if "each" in fields and "dir" in fields:
+        raise PolicyError(
+            f"{key} has both each and dir",
+            "remove dir: each check runs in its own folder, which `each` names from the root",
+        )
     check = Check(name, **fields)
+    if not check.each:  # a stanza's paths start in folders that are not known yet
+        validate_paths(check)
+    return check
+
+
+def validate_paths(check: Check) -> None:
+    """Raise unless the check's reports, outputs, inputs and kept folders are valid in its `dir`."""
+    key = f"checks.{check.name}"
     for field in ("junit", "outputs"):
-        for pattern in fields.get(field, ()):
+        for pattern in getattr(check, field):
             _require_inside_repository(f"{key}.{field}", check.from_root([pattern])[0])
             if problem := product_problem(check.dir, pattern):
                 raise PolicyError(
@@ -125,11 +148,9 @@ def _read_check(name: str, value: Any) -> Check:
                 )
     _validate_pathspecs(f"{key}.inputs", check)
     _validate_keep(f"{key}.keep", check)
-    return check
 
 
 def _with_needs(check: Check, tables: Mapping[str | None, Check]) -> Check:
-    """Attach the tables of all that the check needs. Raises for an unknown name or a cycle."""
     seen: set[str] = set()
 
     def visit(needing: Check, path: list[str]) -> None:
@@ -307,6 +328,20 @@ def _check_names(key: str, value: Any) -> tuple[str, ...]:
     return tuple(dict.fromkeys(_strings(key, value, '["build"]')))
 
 
+def _folder_patterns(key: str, value: Any) -> tuple[str, ...]:
+    example, patterns = '["packages/*", "!packages/old"]', []
+    for entry in _strings(key, value, example):
+        mark = "!" if entry.startswith(EXCLUSION_MARKS) else ""
+        path = posixpath.normpath(without_exclusion_mark(entry))
+        _require_inside_repository(key, path)
+        if not entry.strip() or path == ".":
+            raise _wrong_value(key, "folders below the root", example)
+        patterns.append(mark + path)
+    if all(pattern.startswith("!") for pattern in patterns):
+        raise _wrong_value(key, "at least one folder or glob that is no exclusion", example)
+    return tuple(sorted(set(patterns)))
+
+
 def _variables(key: str, value: Any) -> dict[str, str]:
     if not isinstance(value, dict):
         raise _wrong_value(key, "a table", '{ TZ = "UTC" }')
@@ -374,6 +409,7 @@ _CHECK_KEYS: dict[str, Reader] = {
     "keep": _kept_folders,
     "isolate": _flag,
     "needs": _check_names,
+    "each": _folder_patterns,
 }
 _GATE_KEYS: dict[str, Reader] = {
     "refs": _refs,

@@ -9,7 +9,7 @@ from git_evidence.git.repository import Repository
 from git_evidence.model.errors import EvidenceError
 from git_evidence.model.hints import Hint, ShellCommand, run_command
 from git_evidence.model.phrases import join_truncated, pluralize
-from git_evidence.model.policy import POLICY_FILE, Policy
+from git_evidence.model.policy import POLICY_FILE, Policy, checks_by_name
 from git_evidence.model.policy_file import PolicyError
 from git_evidence.run.copies import run_in_copies
 from git_evidence.run.job import Job, RunOptions
@@ -72,7 +72,7 @@ class CommitRuns:
                 if not commit_jobs:
                     without_checks.append(commit.id[:7])
         tip = newest_first[0]
-        unknown_names = set(self._request.names) - {job.check.name for job in jobs}
+        unknown_names = set(self._request.names) - set(checks_by_name(job.check for job in jobs))
         if (unknown_names or not jobs) and not policy_errors:
             self._plan_commit(tip)  # raises an error that says what the newest commit lacks
         if without_checks:

@@ -82,7 +82,7 @@ class Planner:
         """Yield the requested jobs that the commit has. It may be older than some of the checks."""
         request, target = self._request, target_at(self._repo, commit)
         for check in [request.ad_hoc] if request.ad_hoc else target.policy.checks:
-            if check.name in request.names or (check.required and not request.names):
+            if any(map(check.is_named, request.names)) or (check.required and not request.names):
                 yield self.job(target, check)
 
 
