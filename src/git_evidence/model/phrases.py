@@ -3,6 +3,8 @@
 import shlex
 from collections.abc import Sequence
 
+MANY_CHECKS = 20  # with more checks than this, output sums up those that are alike
+
 
 def pluralize(number: float, noun: str) -> str:
     return f"{number:.0f} {noun}{'' if number == 1 else 's'}"
