@@ -81,7 +81,7 @@ def target(folder):
 
 def _judge(commit, policy, note):
     checks = judge_checks(policy, commit.tree, note.records)
-    verdict = Verdict(commit, commit.tree, policy, checks, note, TRUST_ANYONE, {})
+    verdict = Verdict(commit, commit.tree, policy, checks, note, TRUST_ANYONE, {}, {})
     here = [record.json for record in note.records if record.subject == commit.tree]
     if verdict.admitted:
         assert any(one["kind"] == "waiver" or one.get("result") == "pass" for one in here)

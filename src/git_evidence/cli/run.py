@@ -1,5 +1,6 @@
 """The `run` command."""
 
+import sys
 from collections.abc import Iterator, Sequence
 from contextlib import closing
 from functools import cache, partial, reduce
@@ -36,6 +37,7 @@ from git_evidence.run import run_text
 from git_evidence.run.commit_runs import CommitRuns
 from git_evidence.run.job import RunOptions, run_options_for
 from git_evidence.run.live_output import LiveReporter
+from git_evidence.run.plan_text import plan_document, plan_lines
 from git_evidence.run.planning import RunRequest, ad_hoc_check
 from git_evidence.run.reporter import RunSummary
 from git_evidence.run.worktree_runs import WorktreeRuns
@@ -93,6 +95,7 @@ MAX_JOBS = 256
 @click.option("--force", is_flag=True, help="Run a check that already passes on this tree.")
 @click.option("--fresh", is_flag=True, help="Run again, in a copy that has no kept folders.")
 @click.option("--fail-fast", is_flag=True, help="Start no check after one has not passed.")
+@click.option("--dry-run", is_flag=True, help="Say which checks would run and why, and run none.")
 @json_option
 def run(
     names: tuple[str, ...],
@@ -110,6 +113,7 @@ def run(
     force: bool,
     fresh: bool,
     fail_fast: bool,
+    dry_run: bool,
     as_json: bool,
     **model: Any,
 ) -> int:
@@ -132,7 +136,7 @@ def run(
         ]
         ad_hoc = ad_hoc_check(repo, command, junit, outputs) if command else None
         force = force or fresh or bool(provenance)
-        request = RunRequest(names, ad_hoc, timeout, force, jobs, fail_fast)
+        request = RunRequest(names, ad_hoc, timeout, force, jobs, fail_fast, True, dry_run)
         commits = _chosen_commits(repo, revs, spans)
         summaries = []
         for options in options_per_host:
@@ -149,7 +153,7 @@ def run(
         print_lines(_pattern_warnings(repo, summary.target))
         print_lines(_missing_hook_warning(repo))
     if as_json:
-        print_json(run_text.run_document(summary))
+        print_json(plan_document(summary) if dry_run else run_text.run_document(summary))
     return _exit_code(summary, use_commands_code=bool(command) and not spans)
 
 
@@ -211,7 +215,10 @@ def _run_and_report(
         else:
             with WorktreeRuns(repo, request, options, reporter) as runs:
                 summary = runs.run()
-    if names_commits:
+    if request.dry_run:
+        print_lines([] if as_json else plan_lines(summary.planned, names_commits), sys.stdout)
+        print_lines(run_text.closing_lines(repo, summary, names_commits))
+    elif names_commits:
         runs_again = request.force or options.host or (request.ad_hoc and not is_range)
         print_lines(run_text.range_lines(repo, summary, resumes=not runs_again))
     else:

@@ -7,6 +7,7 @@ from git_evidence.enforce import push_text
 from git_evidence.enforce.refusal import refusal_lines
 from git_evidence.enforce.remote_evidence import take_in_only
 from git_evidence.explain.runnable import needs_a_copy, runnable_checks
+from git_evidence.explain.status import judge_commit
 from git_evidence.gate.decision import Verdict
 from git_evidence.gate.push import Push, PushedCommit
 from git_evidence.gate.worktree import open_worktree
@@ -17,6 +18,7 @@ from git_evidence.git.user_push import oldest_first
 from git_evidence.model.errors import EvidenceError
 from git_evidence.model.policy import Check
 from git_evidence.model.record_parts import Result
+from git_evidence.model.records import Receipt
 from git_evidence.run import run_text
 from git_evidence.run.commit_runs import CommitRuns
 from git_evidence.run.job import run_options_for
@@ -76,11 +78,12 @@ def _run_missing(
 
 
 class _MissingRuns:
-    """Runs each check at most once for each subject."""
+    """Runs each check at most once for each subject, or for each tree that its reads tell apart."""
 
     def __init__(self, repo: Repository) -> None:
         self._repo = repo
-        self._started: set[tuple[str, str, str | None]] = set()
+        self._started: set[tuple[str, str, str | None]] = set()  # tree, definition and name
+        self._receipts: set[Receipt] = set()
         #: What is still to be said about the last runs. A refusal may have the same hints.
         self.closing_lines: list[Line] = []
 
@@ -88,9 +91,11 @@ class _MissingRuns:
         """Run what one commit lacks, and return whether all of that passed."""
         verdict, checks = judged.outcome, []
         assert isinstance(verdict, Verdict)
+        now = judge_commit(self._repo, judged.commit) if self._receipts else verdict
         for check in runnable_checks(self._repo, verdict):
-            key = (verdict.subject_of(check.name), check.definition, check.name)
-            if key not in self._started:
+            key = (verdict.tree, check.definition, check.name)
+            own_runs = (r for r in now.records_of(check) if r.check == check.name)
+            if key not in self._started and self._receipts.isdisjoint(own_runs):
                 self._started.add(key)
                 checks.append(check)
         for_copy = [check for check in checks if needs_a_copy(verdict, check)]
@@ -130,7 +135,8 @@ class _MissingRuns:
             else:
                 with WorktreeRuns(repo, request, options, reporter) as runs:
                     summary = runs.run()
-        receipts = (result.receipt for result in summary.results)
+        receipts = [result.receipt for result in summary.results]
+        self._receipts.update(receipts)
         set_aside = [str(r.check) for r in receipts if r.is_set_aside and r.has_failed]
         print_lines(push_text.set_aside_lines(set_aside))
         self.closing_lines = run_text.closing_lines(repo, summary)

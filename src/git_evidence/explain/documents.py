@@ -74,6 +74,7 @@ def _check_json(check: CheckVerdict, explanation: Explanation) -> dict[str, Any]
         "failures": [failure.id for failure in check.failures],
         "waiver": record_json(record) if isinstance(record, Waiver) else None,
         "differs": None if changes is None else [change.path for change in changes],
+        "read_causes": list(stale.read_causes) if stale else [],
         "signed_by": signers,
         "untrusted": [{"id": r.id, "why": trust.objection(r)} for r in check.untrusted],
         "wants": list(check.missing_witnesses),

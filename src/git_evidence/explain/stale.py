@@ -1,6 +1,6 @@
 """For a check with no receipt on its subject, finds the closest receipt on another tree."""
 
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from functools import cached_property
 from typing import NamedTuple
 
@@ -19,12 +19,19 @@ from git_evidence.store.notes import Notes, TolerantNotes
 
 MAX_COMPARED = 20  # of the local runs, and again of those on ancestors
 
+ReceiptsByCheck = dict[str | None, list[Receipt]]
+
 
 class StaleReceipt(NamedTuple):
     receipt: Receipt
     #: From the tested tree to the judged tree; None if the tested tree is gone.
     changes: list[FileChange] | None
     redefined: bool  # whether the check's definition has changed since
+    #: For a check with `inputs`: why the run does not count, apart from a change to those. Each
+    #: starts with a verb, as "read data/rates.csv, which changed" does.
+    read_causes: Sequence[str] = ()
+    changed_inputs: Sequence[FileChange] = ()  # those of the changes that no read cause covers
+    has_same_inputs: bool = False
 
 
 def find_stale(
@@ -41,10 +48,9 @@ def find_stale(
     uncommitted in `worktree` counts as the closest, since those files are the likely cause.
     """
     checks = {check.name: check for check in verdict.policy.checks}
+    earlier = _EarlierRuns(repo, notes, verdict, recent)
     candidates = {
-        name: receipts
-        for name in _missing_checks(verdict)
-        if (receipts := _candidates(repo, notes, verdict.commit, recent, name))
+        name: receipts for name in _missing_checks(verdict) if (receipts := earlier.of_check(name))
     }
     differing: dict[str, list[str]] = {}
     if trees := {r.tree or "" for rs in candidates.values() if len(rs) > 1 for r in rs}:
@@ -54,7 +60,9 @@ def find_stale(
         check = checks.get(receipt.check)
         if receipt.tree not in differing:
             return float("inf"), True
-        paths = _among_inputs(check, differing[receipt.tree])
+        paths = differing[receipt.tree]
+        if receipt not in verdict.out_of_scope.get(receipt.check, ()):
+            paths = _among_inputs(check, paths)
         is_left_out = (
             receipt.dirty
             and worktree
@@ -64,14 +72,38 @@ def find_stale(
         )
         return 0 if is_left_out else len(paths), _is_redefined(check, receipt)
 
-    stale = {}
-    for name, receipts in candidates.items():
-        receipt, check = min(receipts, key=distance), checks.get(name)
-        if changes := _diff(repo, receipt.tree, verdict.tree):
-            inputs = set(_among_inputs(check, [change.path for change in changes]))
-            changes = [change for change in changes if change.path in inputs]
-        stale[name] = StaleReceipt(receipt, changes, _is_redefined(check, receipt))
-    return stale
+    closest = [min(receipts, key=distance) for receipts in candidates.values()]
+    closest.sort(key=lambda receipt: receipt.tree or "")  # only the last diff is cached
+    return {r.check: _compare(repo, verdict, checks.get(r.check), r) for r in closest}
+
+
+def _compare(
+    repo: Repository, verdict: Verdict, check: Check | None, receipt: Receipt
+) -> StaleReceipt:
+    """Find the changes since a run that keep it from counting."""
+    changes, is_redefined = _diff(repo, receipt.tree, verdict.tree), _is_redefined(check, receipt)
+    if not (check and check.is_narrowed):
+        return StaleReceipt(receipt, changes, is_redefined, changed_inputs=changes or ())
+    # Imported here, to spare a refusal where no check has `inputs`.
+    from git_evidence.explain.changed_reads import changed_reads, scope_sentence
+
+    inputs = set(check.among_inputs([change.path for change in changes or ()]))
+    relevant = changed_inputs = [change for change in changes or () if change.path in inputs]
+    left_out, reads = verdict.out_of_scope.get(check.name, {}), receipt.reads
+    causes = []
+    if failure := left_out.get(receipt):
+        causes = [f"is not reused: the check failed on a tree that it covered ({failure.short_id})"]
+    elif reads and reads.digest and changes and receipt.tree:
+        others = [change for change in changes if change.path not in inputs]
+        found = list(changed_reads(repo.objects, reads, receipt.tree, verdict.tree, others))
+        causes = list(dict.fromkeys(read.sentence for read in found))
+        relevant = [*changed_inputs, *(read.change for read in found)]
+    elif reads and receipt in left_out:
+        unknown = "read something outside them that has changed"
+        causes = [unknown if reads.digest else scope_sentence(reads, check.isolate)]
+        relevant = changes or []
+    known = None if changes is None else relevant
+    return StaleReceipt(receipt, known, is_redefined, causes, changed_inputs, receipt in left_out)
 
 
 def as_stale(verdict: Verdict, names: Collection[str | None]) -> Verdict:
@@ -100,7 +132,7 @@ class StaleChecks:
         """Return the missing checks that ran recently in this clone, or on a near ancestor."""
         if not (missing := set(_missing_checks(verdict))):
             return missing
-        never_ran = missing - self._ran_recently
+        never_ran = missing - self._ran_recently - _ran_on_same_inputs(verdict)
         commit_id = verdict.commit.id if verdict.commit else None
         for _ in range(MAX_ANCESTORS):
             if not (never_ran and commit_id):
@@ -131,6 +163,14 @@ def _missing_checks(verdict: Verdict) -> list[str | None]:
     ]
 
 
+def _ran_on_same_inputs(verdict: Verdict) -> set[str | None]:
+    return {
+        name
+        for name, records in verdict.out_of_scope.items()
+        if any(isinstance(record, Receipt) and _is_informative(record) for record in records)
+    }
+
+
 def _is_informative(receipt: Receipt) -> bool:
     """Return whether the receipt tells how a check ended on a tree that someone worked on."""
     return receipt.is_finished and bool(receipt.tree) and not receipt.is_experiment
@@ -141,35 +181,61 @@ def _is_redefined(check: Check | None, receipt: Receipt) -> bool:
 
 
 def _among_inputs(check: Check | None, paths: list[str]) -> list[str]:
-    return check.among_inputs(paths) if check and check.inputs else paths
+    return check.among_inputs(paths) if check and check.is_narrowed else paths
 
 
-def _candidates(
-    repo: Repository,
-    notes: Notes,
-    commit: Commit | None,
-    recent: Sequence[Receipt],
-    name: str | None,
-) -> list[Receipt]:
-    """Return a check's passes on nearby trees, or else its failures: one for each, newest first."""
+class _EarlierRuns:
+    """The runs on nearby trees. Each ancestor's notes are read once, and only if needed."""
 
-    def of_check(receipts: Iterable[Receipt]) -> list[Receipt]:
-        return [r for r in receipts if r.check == name and _is_informative(r)]
+    def __init__(
+        self, repo: Repository, notes: Notes, verdict: Verdict, recent: Sequence[Receipt]
+    ) -> None:
+        self._verdict = verdict
+        self._recent = _by_check(recent)
+        self._notes = TolerantNotes(notes)
+        self._unread = first_parents(repo, verdict.commit)
+        self._ancestors: list[tuple[Commit, ReceiptsByCheck]] = []
 
-    in_history: list[Receipt] = []
-    for ancestor in first_parents(repo, commit):
-        found = of_check(reversed(TolerantNotes(notes).on(ancestor.id, ancestor.tree).receipts))
-        in_history += found
-        if any(receipt.tree == ancestor.tree for receipt in passes_in(found)):
-            break
-    sources = [of_check(recent), in_history]
-    if any(passes := list(map(passes_in, sources))):
-        sources = passes
-    by_tree: dict[str | None, Receipt] = {}
-    for source in sources:
-        for receipt in source[:MAX_COMPARED]:
-            by_tree.setdefault(receipt.tree, receipt)
-    return list(by_tree.values())
+    def of_check(self, name: str | None) -> list[Receipt]:
+        """Return a check's passes, or else its failures: one for each tree, newest first.
+
+        If it has passed on the same inputs, only those passes are returned.
+        """
+        left_out = (r for r in self._verdict.out_of_scope.get(name, ()) if isinstance(r, Receipt))
+        on_subject = sorted(filter(_is_informative, left_out), key=lambda r: r.time, reverse=True)
+        sources = [on_subject]
+        if not passes_in(on_subject):
+            sources += [self._recent.get(name, []), self._in_history(name)]
+        if any(passes := list(map(passes_in, sources))):
+            sources = passes
+        by_tree: dict[str | None, Receipt] = {}
+        for source in sources:
+            for receipt in source[:MAX_COMPARED]:
+                by_tree.setdefault(receipt.tree, receipt)
+        return list(by_tree.values())
+
+    def _in_history(self, name: str | None) -> list[Receipt]:
+        """Return the check's receipts back to the nearest ancestor on whose tree it passed."""
+        receipts: list[Receipt] = []
+        for ancestor, by_check in self._each_ancestor():
+            receipts += (found := by_check.get(name, []))
+            if any(receipt.tree == ancestor.tree for receipt in passes_in(found)):
+                break
+        return receipts
+
+    def _each_ancestor(self) -> Iterator[tuple[Commit, ReceiptsByCheck]]:
+        yield from self._ancestors
+        for commit in self._unread:
+            receipts = self._notes.on(commit.id, commit.tree).receipts
+            self._ancestors.append((commit, _by_check(reversed(receipts))))
+            yield self._ancestors[-1]
+
+
+def _by_check(receipts: Iterable[Receipt]) -> ReceiptsByCheck:
+    by_check: ReceiptsByCheck = {}
+    for receipt in filter(_is_informative, receipts):
+        by_check.setdefault(receipt.check, []).append(receipt)
+    return by_check
 
 
 def _diff(repo: Repository, tested: str | None, tree: str) -> list[FileChange] | None:

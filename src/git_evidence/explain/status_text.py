@@ -87,7 +87,7 @@ def _other_row(receipt: Receipt, verdict: Verdict) -> CheckRow:
     remarks = []
     if not receipt.tree:
         remarks.append("imported from a RECEIPT.json, which names no tree; it admits nothing")
-    elif receipt.subject != verdict.subject_of(receipt.check):
+    elif not verdict.is_about_tree(receipt):
         paths = join_truncated(receipt.dirty_paths, 3)
         remarks.append(f"on another tree, with changes to {paths}" if paths else "on another tree")
     elif receipt.is_set_aside:

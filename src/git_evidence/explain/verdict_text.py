@@ -11,7 +11,7 @@ from git_evidence.explain.stale import StaleReceipt
 from git_evidence.gate.decision import Verdict
 from git_evidence.git.repository import FileChange
 from git_evidence.model.note import Note
-from git_evidence.model.phrases import join_truncated, pluralize, truncate
+from git_evidence.model.phrases import join_truncated, pluralize, truncate, truncate_lines
 from git_evidence.model.record_parts import HostClass, Result
 from git_evidence.model.records import Receipt, Record, Waiver
 from git_evidence.model.tool_differences import tool_differences
@@ -91,6 +91,7 @@ def check_row(
         cells = record_text.receipt_columns(record, trust) if with_cells else []
         causes = _failure_causes(check, trust) or [record_text.failure_cause(record)]
         causes += record_text.caveats(record)
+        causes += _reads_lines(check, verdict, record) if with_cells else []
         causes.append(disagreement(verdict.receipts_of(check), trust) or "")
     names_signer = with_cells or check.state in (CheckState.UNTRUSTED, CheckState.WAIVED)
     if record and not stale and names_signer:
@@ -118,6 +119,15 @@ def table_lines(rows: Sequence[CheckRow]) -> list[Line]:
         lines.append(HighlightedLine(f"  {row.label:<{label_width}}  ", row.state, gap + first))
         lines += [" " * (label_width + state_width + 6) + text for text in below]
     return lines
+
+
+def _reads_lines(judged: CheckVerdict, verdict: Verdict, receipt: Receipt) -> list[str]:
+    if not (receipt.reads and receipt.is_finished):
+        return []
+    from git_evidence.explain.changed_reads import reads_lines  # spares a check without `inputs`
+
+    is_isolated = any(c.isolate for c in verdict.policy.checks if c.name == judged.name)
+    return reads_lines(receipt.reads, is_isolated)
 
 
 def _unmet_demands(check: CheckVerdict) -> list[str]:
@@ -170,15 +180,20 @@ def _stale_causes(stale: StaleReceipt, place: str) -> list[str]:
     receipt = stale.receipt
     ended = "passed" if receipt.result == Result.PASS else "failed"
     ran = f"{ended} {record_text.format_age(receipt)}"
-    if stale.changes == []:
+    read_causes = [f"  {cause}" for cause in truncate_lines(stale.read_causes, FILES_SHOWN)]
+    if stale.has_same_inputs:
+        return [f"{ran} on the same inputs, but that run", *read_causes]
+    if not (stale.changes is None or stale.changed_inputs):
         return [f"{ran} under another definition of the check"]
     where = f"{ran} on another tree" + (", and the check has changed" if stale.redefined else "")
     if stale.changes is None:
         return [f"{where}; that tree is not in this repository"]
-    files = [f"  {_describe_change(c, receipt, place)}" for c in stale.changes[:FILES_SHOWN]]
-    if rest := len(stale.changes[FILES_SHOWN:]):
+    changes = stale.changed_inputs
+    files = [f"  {_describe_change(c, receipt, place)}" for c in changes[:FILES_SHOWN]]
+    if rest := len(changes[FILES_SHOWN:]):
         files.append(f"  and {rest} more")
-    return [f"{where}; it differs in", *files]
+    outside_inputs = ["and that run", *read_causes] if read_causes else []
+    return [f"{where}; it differs in", *files, *outside_inputs]
 
 
 def _describe_change(change: FileChange, receipt: Receipt, place: str) -> str:

@@ -7,6 +7,7 @@ only reads. It gathers the evidence with these modules, and applies the rules in
     stanzas         the folders for which `each` makes checks
     default_branch  the branch whose gate settings and signers are in force
     subjects        the tree, or the part of it, that a check is judged on
+    reads           whether a tree has what a run read outside its inputs
     signatures      who signed a record
     approvals       whether a change to the policy is approved
 

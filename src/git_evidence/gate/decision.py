@@ -13,7 +13,7 @@ from git_evidence.model.note import Note
 from git_evidence.model.policy import Check, Policy
 from git_evidence.model.policy_file import PolicyError
 from git_evidence.model.record_parts import ReportCounts
-from git_evidence.model.records import Receipt, Waiver
+from git_evidence.model.records import CheckRecord, Receipt, Waiver
 from git_evidence.model.trust import Trust
 from git_evidence.model.verdict import (
     CheckVerdict,
@@ -24,6 +24,9 @@ from git_evidence.model.verdict import (
     without_experiments,
 )
 from git_evidence.store.notes import Notes
+
+#: By check, the records on its subject that do not count for the tree; see `ReuseRules`.
+OutOfScope = Mapping[str | None, Mapping[CheckRecord, Receipt | None]]
 
 
 class Verdict(NamedTuple):
@@ -36,6 +39,7 @@ class Verdict(NamedTuple):
     note: Note  # all that is filed on the commit and its subjects
     trust: Trust
     narrowed: Mapping[str | None, str]  # the subjects of the checks that have `inputs`
+    out_of_scope: OutOfScope
     policy_change: PolicyChange | None = None
     undecided: ShallowHistoryError | None = None  # why a ratchet or an approval went unchecked
 
@@ -67,11 +71,21 @@ class Verdict(NamedTuple):
         return without_experiments(self.all_receipts_of(judged))
 
     def all_receipts_of(self, judged: CheckVerdict) -> list[Receipt]:
-        subject = self.subject_of(judged.name)
         if check := next((c for c in self.policy.checks if c.name == judged.name), None):
-            return records_of(check, subject, self.note.receipts)
+            return [record for record in self.records_of(check) if isinstance(record, Receipt)]
         definition = judged.record.definition if judged.record else None
-        return list(self.note.ad_hoc_receipts.get((subject, definition), ()))
+        return list(self.note.ad_hoc_receipts.get((self.tree, definition), ()))
+
+    def records_of(self, check: Check) -> list[CheckRecord]:
+        """Return the check's receipts and waivers that are about this tree."""
+        subject, left_out = self.subject_of(check.name), self.out_of_scope.get(check.name, ())
+        on_subject = records_of(check, subject, self.note.by_subject.get(subject, ()))
+        return [record for record in on_subject if record not in left_out]
+
+    def is_about_tree(self, receipt: Receipt) -> bool:
+        """Return whether the run had this tree, or all of it that its check depends on."""
+        is_left_out = receipt in self.out_of_scope.get(receipt.check, ())
+        return receipt.subject == self.subject_of(receipt.check) and not is_left_out
 
 
 def judge(
@@ -107,15 +121,18 @@ def judge(
     narrowed = narrowed_subjects(repo, policy, target.tree)
     note = notes.on(target.tree, *narrowed.values(), target.commit.id if target.commit else None)
     trust = Trust(policy.gate, signature_lookup(repo, policy, note.records))
+    out_of_scope = _out_of_scope(repo, policy, target.tree, narrowed, note, trust)
 
     # 3. The state of each check.
     if receipts_only:
         policy = policy._replace(checks=_as_required(policy.checks))
     records = note.receipts if receipts_only else note.records
     checks = judge_checks(
-        policy, target.tree, records, trust.signature_of, needs_witnesses, narrowed
+        policy, target.tree, records, trust.signature_of, needs_witnesses, narrowed, out_of_scope
     )
-    verdict = Verdict(target.commit, target.tree, policy, checks, note, trust, narrowed)
+    verdict = Verdict(
+        target.commit, target.tree, policy, checks, note, trust, narrowed, out_of_scope
+    )
     if receipts_only:
         return verdict
 
@@ -150,6 +167,26 @@ def receipts_at(
     return [r for r in earlier.all_receipts_of(judged) if not earlier.trust.objection(r)]
 
 
+def _out_of_scope(
+    repo: Repository,
+    policy: Policy,
+    tree: str,
+    narrowed: Mapping[str | None, str],
+    note: Note,
+    trust: Trust,
+) -> OutOfScope:
+    """Find the records on each narrowed subject that what their runs read keeps from counting."""
+    found = {}
+    for check in (check for check in policy.checks if check.name in narrowed):
+        subject = narrowed[check.name]
+        records = records_of(check, subject, note.by_subject.get(subject, ()))
+        if any(record.json.get("tree", tree) != tree for record in records):
+            from git_evidence.gate.reads import reuse_rules  # spares a push of the tested tree
+
+            found[check.name] = reuse_rules(repo, check, tree).out_of_scope(tree, records, trust)
+    return found
+
+
 def _as_required(checks: Sequence[Check]) -> tuple[Check, ...]:
     return tuple(check if check.required else check._replace(required=True) for check in checks)
 
@@ -168,10 +205,10 @@ def _with_ratchets(
     checks = []
     for check, judged in zip(verdict.policy.checks, verdict.checks, strict=True):
         if check.ratchet:
-            subject, untrusted = verdict.subject_of(check.name), judged.untrusted
+            untrusted = judged.untrusted
             receipts = [r for r in verdict.receipts_of(judged) if r not in untrusted]
             receipts = counted_passes(check, receipts)
-            waivers = records_of(check, subject, verdict.note.of_kind(Waiver))
+            waivers = [r for r in verdict.records_of(check) if isinstance(r, Waiver)]
             waivers = [waiver for waiver in waivers if waiver not in untrusted]
             for base in (base for base in bases if base.tree != verdict.tree):
                 at_base = receipts_at(repo, notes, base, verdict, judged)

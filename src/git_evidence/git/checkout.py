@@ -7,7 +7,7 @@ its promisor remote all work.
 import os
 import shutil
 from collections.abc import Iterator
-from contextlib import ExitStack, suppress
+from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 from typing import BinaryIO
 
@@ -22,7 +22,13 @@ from git_evidence.git.copy_state import (
     touched_files,
     untracked_folders,
 )
-from git_evidence.git.leftovers import changed_folders, find_leftovers, next_tick, stamp_folders
+from git_evidence.git.leftovers import (
+    changed_folders,
+    find_leftovers,
+    next_tick,
+    stamp_folders,
+    touched_since,
+)
 from git_evidence.git.lfs import filters_of
 from git_evidence.git.objects import SUBMODULE, Commit, entry_at, object_format, read_commit
 from git_evidence.git.repository import GITLINK, FileChange, Repository
@@ -53,6 +59,7 @@ LFS_SETTINGS = (
     "lfs.skipdownloaderrors=false",
 )
 LFS_VARIABLES = {"GIT_LFS_SKIP_SMUDGE": "0", "GIT_LFS_SKIP_DOWNLOAD_ERRORS": "0"}
+IGNORE_CHANGE_TIMES = config_options(["core.trustCtime=false"])
 FETCH_LFS_HINT = Hint(hints.git("lfs", "fetch", "--all"), "install Git LFS, then")
 
 
@@ -96,7 +103,8 @@ class CleanCopy(ExitStack):
         mend_state_dir(state_dir)
         self._state = read_state(state_dir, INTACT)
         self._submodules: dict[str, tuple[CleanCopy, str]] = {}  # path: (copy, recorded id)
-        self._matches_index = False  # whether git has just found every file untouched
+        self._matches_index = False  # whether every file was just found untouched
+        self.version = 0  # grows whenever git or a command may have read or written files here
         self.tree = ""
         self.commit: Commit | None = None
 
@@ -108,6 +116,10 @@ class CleanCopy(ExitStack):
     def files(self) -> set[str]:
         """Return the tree's paths, without its submodules."""
         return set(split_z(self.git.run("ls-files", "-z"))) - self._submodules.keys()
+
+    def paths_with_mode(self, mode: bytes) -> list[str]:
+        entries = split_z(self.git.run("ls-files", "-sz"))
+        return [entry.partition("\t")[2] for entry in entries if entry.startswith(mode.decode())]
 
     def fill(self, tree: str, commit: Commit | None) -> None:
         """Make the folder hold this tree's files and nothing else, with `commit` as its HEAD.
@@ -162,12 +174,33 @@ class CleanCopy(ExitStack):
 
     def mark_in_use(self) -> None:
         """Note that a command runs here. The files are reused only if `changed_files` is empty."""
+        self.version += 1
+        for _, copy in self.with_submodules():
+            copy._matches_index = False
         with suppress(FileNotFoundError):
             (self._state_dir / INTACT).replace(self._state_dir / IN_USE)
 
     def rewrite_at_next_fill(self) -> None:
         """Have `fill` write every file, as it does after a run that never ended."""
         self.mark_in_use()
+
+    @contextmanager
+    def changing_times(self) -> Iterator[CopyState]:
+        """Let the block set access times, which then do not make a file or folder look touched.
+
+        Call it before `mark_in_use`.
+        """
+        state = self._state
+        assert state
+        changed = set(changed_folders(self.folder, state.folders))
+        yield state
+        unchanged = [folder for folder in state.folders if folder not in changed]
+        self._state = self._stamped(state._replace(has_reset_times=True), unchanged)
+        write_checked_json(self._state_dir / INTACT, self._state)
+
+    def note_untouched(self) -> None:
+        """Spare `changed_files` its search, since the caller has seen every file as it was."""
+        self._matches_index = True
 
     def changed_files(self) -> list[str]:
         """Return the tree's files that have been changed or removed since `fill`."""
@@ -176,9 +209,10 @@ class CleanCopy(ExitStack):
             if not (os.path.isdir(copy.folder) and copy.has_own_index()):
                 changed.append(prefix or ".")
                 continue
-            copy._matches_index = copy._has_stamps_of_index()
+            copy._matches_index = copy._matches_index or copy._is_untouched()
             if copy._matches_index:
                 continue
+            self.version += 1
             modified = split_z(copy.git.run("ls-files", "-z", "--modified"))
             paths = [path for path in modified if path not in copy._submodules]
             if not all(map(copy._is_as_checked_out, paths)):
@@ -197,9 +231,22 @@ class CleanCopy(ExitStack):
         except OSError:
             return False
 
-    def _has_stamps_of_index(self) -> bool:
-        """Return whether no file was touched. Git finds that out quickly, on several threads."""
-        return self.git.text_or_none("diff-files", "--quiet", "--ignore-submodules") is not None
+    def _is_untouched(self) -> bool:
+        assert self._state
+        return not self._touched_unknown_to_git(self._state) and self._has_stamps(self._state)
+
+    def _has_stamps(self, state: CopyState) -> bool:
+        """Return whether git sees no touched file. It finds that quickly, on several threads."""
+        differs = ("diff-files", "--quiet", "--ignore-submodules")
+        return self._git_for(state).text_or_none(*differs) is not None
+
+    def _touched_unknown_to_git(self, state: CopyState) -> list[str]:
+        if not state.has_reset_times:
+            return []
+        return touched_since(self.folder, self.files() - {*state.submodules}, state.ready_ns)
+
+    def _git_for(self, state: CopyState) -> Git:
+        return self.git.with_options(*IGNORE_CHANGE_TIMES) if state.has_reset_times else self.git
 
     def _index_stamp(self) -> list[int]:
         status = self._index.stat()
@@ -229,14 +276,17 @@ class CleanCopy(ExitStack):
         )
         for path in (*found.untracked, *found.touched):
             discard(f"{self.folder}/{path}", self._temp_dir)
+        touched = [] if self._matches_index else self._touched_unknown_to_git(old)
+        for path in touched:  # only now is no folder above them a link
+            discard(f"{self.folder}/{path}", self._temp_dir)
         expected = {change.path for change in changes} | {folder[:-1] for folder in with_changes}
-        is_untouched = expected.issuperset(found.missing + found.touched) and (
-            self._matches_index or self._has_stamps_of_index()
+        is_untouched = expected.issuperset(found.missing + found.touched + touched) and (
+            self._matches_index or self._has_stamps(old)
         )
         if not is_untouched:
-            self._read_tree(self.tree)
-        elif changes:
-            self._read_tree(old.tree, self.tree)  # git then looks only at the files that differ
+            self._read_tree(self._git_for(old), self.tree)
+        elif changes:  # given both trees, git looks only at the files that differ
+            self._read_tree(self._git_for(old), old.tree, self.tree)
         unread = {folder: stamp for folder, stamp in old.folders.items() if folder not in to_read}
         return self._stamped(old._replace(folders=unread), found.folders)
 
@@ -256,7 +306,7 @@ class CleanCopy(ExitStack):
         for folder in (str(self._state_dir), self.folder):
             discard(folder, self._temp_dir)
             os.makedirs(folder)
-        self._read_tree(self.tree)
+        self._read_tree(self.git, self.tree)
         folders, submodules = [""], []
         for line in split_z(self.git.run("ls-tree", "-r", "-d", "-z", self.tree)):
             fields, _, path = line.partition("\t")
@@ -267,9 +317,10 @@ class CleanCopy(ExitStack):
         mode = os.lstat(self.folder).st_mode
         return self._stamped(CopyState("", self._settings, [], 0, mode, {}, submodules), folders)
 
-    def _read_tree(self, *trees: str) -> None:
+    def _read_tree(self, git: Git, *trees: str) -> None:
+        self.version += 1
         try:
-            self.git.run("read-tree", "--reset", "-u", "--no-recurse-submodules", *trees)
+            git.run("read-tree", "--reset", "-u", "--no-recurse-submodules", *trees)
         except GitError as error:
             hint = FETCH_LFS_HINT if "lfs" in error.message else None
             raise EvidenceError(f"cannot make a clean copy: {error.message}", hint) from None
@@ -350,7 +401,8 @@ def _make_shared_git_dir(source: Repository, hash_name: str, git_dir: Path) -> N
         git.run("init", "--quiet", "--template=", f"--object-format={hash_name}", "empty")
         refs = wait_for_output(list_refs, "for-each-ref")
     with open(git_dir.parent / "empty/.git/config", "a") as config:
-        config.write("[core]\n\tautocrlf = false\n")
+        # Resetting a file's access time moves its change time.
+        config.write("[core]\n\tautocrlf = false\n\ttrustctime = false\n")
     if lfs_filter := source.config.get("filter.lfs.process"):
         git.run("-C", "empty", "config", "filter.lfs.process", lfs_filter)
     (git_dir.parent / "empty/.git").rename(git_dir)

@@ -27,6 +27,8 @@ class CopyState(NamedTuple):
     folder_mode: int
     folders: FolderStamps  # all of the tree's
     submodules: list[str]
+    #: Whether access times were reset. That moves change times, so git can no longer go by those.
+    has_reset_times: bool = False
 
 
 def read_state(state_dir: Path, name: str) -> CopyState | None:

@@ -37,8 +37,8 @@ def stamp_folders(root: str, folders: Iterable[str], now_ns: int) -> dict[str, i
     this_second_ns = now_ns - now_ns % NANOSECONDS_PER_SECOND
     statuses = {folder: os.lstat(f"{root}/{folder}") for folder in folders}
     return {
-        folder: _stamp(status) if status.st_ctime_ns < this_second_ns else 0
-        for folder, status in statuses.items()
+        folder: _stamp(s) if s.st_mtime_ns < this_second_ns and s.st_ctime_ns < now_ns else 0
+        for folder, s in statuses.items()
     }
 
 
@@ -52,6 +52,18 @@ def changed_folders(root: str, stamps: FolderStamps) -> list[str]:
         except OSError:
             changed.append(folder)
     return changed
+
+
+def touched_since(root: str, files: Iterable[str], since_ns: int) -> list[str]:
+    """Return the files that are gone, or whose change time is not before the given one."""
+    touched = []
+    for path in files:
+        try:
+            if os.lstat(f"{root}/{path}").st_ctime_ns >= since_ns:
+                touched.append(path)
+        except OSError:
+            touched.append(path)
+    return touched
 
 
 def _stamp(status: os.stat_result) -> int:

@@ -94,6 +94,6 @@ def ledger_of(repo: Repository, verdict: Verdict) -> Ledger:
 
 def _ledger(repo: Repository, notes: Notes, verdict: Verdict) -> Ledger:
     replies = [reply for reply in verdict.note.of_kind(Reply) if reply.subject == verdict.tree]
-    runs = [r for r in verdict.note.receipts if r.subject == verdict.subject_of(r.check)]
+    runs = list(filter(verdict.is_about_tree, verdict.note.receipts))
     other_reply = None if replies else next(latest_local_records(repo, notes, Reply), None)
     return Ledger(verdict, rows_of(replies, verdict.checks, runs), other_reply)

@@ -4,7 +4,7 @@ from collections.abc import Iterable
 from functools import cached_property
 from typing import TypeVar
 
-from git_evidence.model.records import Receipt, Record, parse_record
+from git_evidence.model.records import CheckRecord, Receipt, Record, parse_record
 
 Kind = TypeVar("Kind", bound=Record)
 
@@ -24,6 +24,11 @@ class Note:
         return self.of_kind(Receipt)
 
     @cached_property
+    def by_subject(self) -> dict[str, list[CheckRecord]]:
+        """The receipts and the waivers, by their subjects."""
+        return group_by_subject(self.records)
+
+    @cached_property
     def ad_hoc_receipts(self) -> dict[tuple[str, str | None], list[Receipt]]:
         """The receipts of each ad-hoc command, by subject and definition."""
         grouped: dict[tuple[str, str | None], list[Receipt]] = {}
@@ -31,6 +36,14 @@ class Note:
             if receipt.check is None:
                 grouped.setdefault((receipt.subject, receipt.definition), []).append(receipt)
         return grouped
+
+
+def group_by_subject(records: Iterable[Record]) -> dict[str, list[CheckRecord]]:
+    grouped: dict[str, list[CheckRecord]] = {}
+    for record in records:
+        if isinstance(record, CheckRecord):
+            grouped.setdefault(record.subject, []).append(record)
+    return grouped
 
 
 def split_lines(data: bytes) -> list[bytes]:

@@ -115,6 +115,19 @@ def selects(pathspecs: tuple[Pathspec, ...], file: bytes) -> bool:
     return included and not any(spec.excludes for spec in hits)
 
 
+def selects_all_in(pathspecs: tuple[Pathspec, ...], folder: bytes) -> bool:
+    """Return whether every file that the folder could hold is selected.
+
+    The folder's path is empty for the root, or ends in a slash.
+    """
+    path = folder.removesuffix(b"/")
+    includes = [spec for spec in pathspecs if not spec.excludes]
+    excludes = (spec for spec in pathspecs if spec.excludes)
+    if any(not path or spec.holds(path) or spec.reaches_into(path) for spec in excludes):
+        return False
+    return not includes or any(spec.holds(path) for spec in includes)
+
+
 def _has_class_or_escape(members: bytes) -> bool:
     return b"\\" in members or (members.endswith(b":") and b"[:" in b"[" + members[:-1])
 

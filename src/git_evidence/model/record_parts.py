@@ -139,6 +139,21 @@ class ReportCounts(JsonObject):
         return self.from_json(self.json | {"failing": list(names)})
 
 
+class Reads(JsonObject):
+    """What a run read outside its inputs. It has a `digest`, or else one of the two reasons.
+
+    Paths start at the root, which is ".". Among the `files`, one that ends in a slash is a folder
+    with all that it holds.
+    """
+
+    files: Sequence[str] = field(default=(), omit_default=True)
+    folders: Sequence[str] = field(default=(), omit_default=True)  # for the names in each
+    subtrees: Sequence[str] = field(default=(), omit_default=True)  # for the names at any depth
+    digest: str | None = field(default=None, omit_default=True)  # of what the tree had at those
+    whole_tree: str | None = field(default=None, omit_default=True)  # why any file may matter
+    unobserved: str | None = field(default=None, omit_default=True)  # why nothing is known
+
+
 class FileHash(JsonObject):
     path: str
     sha256: str

@@ -26,6 +26,7 @@ from git_evidence.model.record_parts import (
     HostClass,
     ModelChannel,
     Provenance,
+    Reads,
     ReportCounts,
     Result,
     Spec,
@@ -189,6 +190,7 @@ class Receipt(CheckRecord):
     secret_paths: Sequence[str] = field(default=(), omit_default=True)
     not_checked_out: int = 0
     made_up_tree: bool = field(default=False, omit_default=True)  # by freeze, try or prove
+    reads: Reads | None = field(default=None, omit_default=True)  # only with `inputs`
 
     # How it ended.
     result: Result
@@ -205,6 +207,8 @@ class Receipt(CheckRecord):
     created_paths: Sequence[str] = ()
     output_list: Sequence[FileHash] = field(key="outputs", default=())
     supersedes: Sequence[str] = ()  # the ids of the failures that this pass replaces
+    #: The ids of earlier runs that ended the other way, where the pass counts for the failed tree.
+    contradicts: Sequence[str] = field(default=(), omit_default=True)
     is_set_aside: bool = field(key="aside", default=False, omit_default=True)
 
     def problem(self) -> str | None:
@@ -277,6 +281,9 @@ class Waiver(CheckRecord):
     KIND = "waiver"
 
     author: str
+    # Only for a check with `inputs`: the whole tree, and the ids of the failures that stood on it.
+    waived_tree: str | None = field(key="tree", default=None, omit_default=True)
+    failures: Sequence[str] = field(default=(), omit_default=True)
 
     def problem(self) -> str | None:
         return super().problem() if (self.reason or "").strip() else "has no reason"

@@ -1,9 +1,10 @@
 """The gate's rules for checks: from a policy and some records to the state of each check."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Container, Iterable, Mapping, Sequence
 from enum import StrEnum
 from typing import NamedTuple, TypeVar
 
+from git_evidence.model.note import group_by_subject
 from git_evidence.model.policy import Check, Policy
 from git_evidence.model.record_parts import HostClass, Result
 from git_evidence.model.records import Approval, CheckRecord, Receipt, Record, Waiver
@@ -74,21 +75,24 @@ def judge_checks(
     signature_of: SignatureLookup = no_signatures,
     needs_witnesses: bool = False,
     narrowed: Mapping[str | None, str] = {},
+    out_of_scope: Mapping[str | None, Container[CheckRecord]] = {},
 ) -> list[CheckVerdict]:
     """Judge each check of the policy, or each ad-hoc command if the policy has no checks.
 
     `needs_witnesses` enforces the checks' `witnesses` and `host_classes`. `narrowed` has the
     subjects of the checks that have `inputs`; the other checks are judged on `subject`.
+    `out_of_scope` has those of their records that do not count for this tree.
     """
     trust = Trust(policy.gate, signature_of)
-    evidence = [record for record in records if isinstance(record, CheckRecord)]
+    by_subject = group_by_subject(records)
     if not policy.checks:
-        ad_hoc = [r for r in evidence if r.subject == subject and r.check is None]
-        return _judge_ad_hoc(trust, ad_hoc)
+        return _judge_ad_hoc(trust, [r for r in by_subject.get(subject, ()) if r.check is None])
     verdicts = []
     for check in policy.checks:
-        check_records = records_of(check, narrowed.get(check.name, subject), evidence)
-        verdicts.append(judge_check(check, trust, check_records, needs_witnesses))
+        own_subject, left_out = narrowed.get(check.name, subject), out_of_scope.get(check.name, ())
+        on_subject = records_of(check, own_subject, by_subject.get(own_subject, ()))
+        counting = [record for record in on_subject if record not in left_out]
+        verdicts.append(judge_check(check, trust, counting, needs_witnesses))
     return verdicts
 
 

@@ -5,6 +5,7 @@ from functools import cached_property
 from typing import NamedTuple
 
 from git_evidence.explain.weakened import weakened_since
+from git_evidence.gate.reads import reuse_rules
 from git_evidence.gate.subjects import Target, subject_of
 from git_evidence.gate.worktree import worktree_target
 from git_evidence.git.command import GitError
@@ -48,7 +49,10 @@ def unrecorded_frozen_set(repo: Repository, worktree: Target, check: Check) -> F
     """
     subject = subject_of(repo, check, worktree.tree)
     receipts = records_of(check, subject, current_notes(repo).on(subject).receipts)
-    if not (finished := [receipt for receipt in receipts if receipt.is_finished]):
+    rules = reuse_rules(repo, check, worktree.tree)
+    if not (
+        finished := [r for r in receipts if r.is_finished and rules.counts_for(r, worktree.tree)]
+    ):
         return FrozenSet(check, {}, tree=worktree.tree)
     return FrozenSet(check, {}, (), worktree.tree, finished[-1].exit_code, finished[-1].id)
 

@@ -11,20 +11,25 @@ from git_evidence.model.hints import Hint, ShellCommand, run_command
 from git_evidence.model.phrases import join_truncated, pluralize
 from git_evidence.model.policy import POLICY_FILE, Policy, checks_by_name
 from git_evidence.model.policy_file import PolicyError
+from git_evidence.model.records import Receipt
 from git_evidence.run.copies import run_in_copies
 from git_evidence.run.job import Job, RunOptions
 from git_evidence.run.job_locks import JobLocks
 from git_evidence.run.job_runs import (
     JobResult,
     accepted_passes,
-    evidence_for_job,
+    evidence_for_jobs,
     file_reused_receipts,
 )
-from git_evidence.run.needs import JobKey, job_key, needed_keys
+from git_evidence.run.needed_outputs import passes_for_a_copy
+from git_evidence.run.needs import JobKey, NotStarted, job_key, needed_keys, with_needs
+from git_evidence.run.plan_text import planned_reuse
 from git_evidence.run.planning import Planner, RunRequest, staged_target
-from git_evidence.run.reporter import Reporter, RunSummary
+from git_evidence.run.reasons import RunReasons
+from git_evidence.run.reporter import PlannedJob, Reporter, RunSummary
 from git_evidence.run.skipping import SameTools
 from git_evidence.store.pending import current_notes
+from git_evidence.system.signals import stop_signal
 
 
 class CommitRuns:
@@ -40,6 +45,7 @@ class CommitRuns:
         self._notes = current_notes(repo)
         self._planner = Planner(repo, request)
         self._locks = JobLocks(repo, request.force, reporter.note)
+        self._reasons = RunReasons(request, options, reporter)
 
     def run_commits(self, commits: Sequence[Commit]) -> RunSummary:
         """Run the checks of these commits in order. Nothing runs if one of them lacks a check."""
@@ -100,65 +106,106 @@ class CommitRuns:
             commits = (job.target.commit.id for job in batch if job.target.commit)
             keys = {*commits, *(job.subject for job in batch)}
             self._notes.fanout.read_ahead(keys, repo.objects.read_ahead)
-            for job in batch:
-                passes = accepted_passes(repo, self._notes, job, host_class, needs_clean_copy=True)
+            found = evidence_for_jobs(repo, self._notes, batch)
+            for job, evidence in zip(batch, found, strict=True):
+                passes = accepted_passes(repo, evidence, job, host_class, needs_clean_copy=True)
                 yield next((p for p in passes if has_same_tools(job.check, p.receipt)), None)
 
     def _run(self, jobs: list[Job], may_skip: bool) -> RunSummary:
         """Run each check once for each distinct subject. The other jobs share that receipt.
 
-        A job that another one needs is left to `run_in_copies`, since its files must be there.
+        Those for which it turns out not to count, by what the run read, are run afterwards. A job
+        that another one needs is left to `run_in_copies`, since its files must be there.
         """
         passes: dict[JobKey, JobResult] = {}
         if may_skip and not (self._request.force or self._options.host):
             passes = {job_key(p.job): p for p in self._earlier_passes(jobs) if p}
-        distinct: dict[tuple[str, ...], Job] = {}
-        for job in jobs:
-            if job_key(job) not in passes:
-                distinct.setdefault(_sharing_key(job), job)
-        needed = {key for job in distinct.values() for key in needed_keys(job)}
+        to_run = _distinct([job for job in jobs if job_key(job) not in passes], by_tree=False)
+        needed = {key for job in to_run for key in needed_keys(job)}
         skipped = {key: passed for key, passed in passes.items() if key not in needed}
+        keys = dict.fromkeys(key for job in jobs for key in (*needed_keys(job), job_key(job)))
+        places = {key: place for place, key in enumerate(keys)}
+        scheduled = needed.union(map(job_key, to_run), skipped)
+        waiting = [job for job in jobs if job_key(job) not in scheduled]
+        if self._request.dry_run:
+            planned = [*map(planned_reuse, skipped.values()), *self._plan_runs(to_run, waiting)]
+            planned.sort(key=lambda entry: places[job_key(entry.job)])
+            return RunSummary(jobs[-1].target, [], planned=planned)
+
         for earlier_pass in skipped.values():
             self._reporter.skipped(earlier_pass)
         file_reused_receipts(self._repo, [*skipped.values()])
-        if not distinct:
-            return RunSummary(jobs[-1].target, [*skipped.values()])
+        summary = RunSummary(jobs[-1].target, [*skipped.values()])
+        while to_run:
+            ran = self._run_in_copies(to_run)
+            shared, uncovered = self._share(ran, waiting)
+            summary = summary.followed_by(ran).followed_by(shared)
+            if stop_signal() or (self._request.fail_fast and not summary.passed):
+                stopped = [] if stop_signal() else [NotStarted(job, None) for job in uncovered]
+                is_complete = len(stopped) == len(uncovered)
+                summary = summary.followed_by(RunSummary(ran.target, [], (), is_complete, stopped))
+                break
+            to_run = _distinct(uncovered, by_tree=True)
+            needed = {key for job in to_run for key in needed_keys(job)}
+            scheduled = needed.union(map(job_key, to_run))
+            waiting = [job for job in uncovered if job_key(job) not in scheduled]
+        results = sorted(summary.results, key=lambda result: places[job_key(result.job)])
+        return summary._replace(target=jobs[-1].target, results=results)
 
-        request, to_run = self._request, [*distinct.values()]
-        summary = run_in_copies(
+    def _run_in_copies(self, jobs: list[Job]) -> RunSummary:
+        request = self._request
+        return run_in_copies(
             self._repo,
-            to_run,
+            jobs,
             request.at_once,
             self._options,
             self._reporter,
             request.fail_fast,
             self._locks,
-        )
-        scheduled = needed.union(map(job_key, to_run), skipped)
-        shared = self._share(summary, [job for job in jobs if job_key(job) not in scheduled])
-        keys = dict.fromkeys(key for job in jobs for key in (*needed_keys(job), job_key(job)))
-        places = {key: place for place, key in enumerate(keys)}
-        results = [*skipped.values(), *summary.results, *shared.results]
-        return summary._replace(
-            results=sorted(results, key=lambda result: places[job_key(result.job)]),
-            not_started=[*summary.not_started, *shared.not_started],
+            self._reasons,
         )
 
-    def _share(self, summary: RunSummary, jobs: Sequence[Job]) -> RunSummary:
-        """Give each of these jobs the outcome of the summary's job on the same subject."""
-        finished = {_sharing_key(result.job): result.receipt for result in summary.results}
+    def _plan_runs(self, to_run: Sequence[Job], waiting: Sequence[Job]) -> Iterator[PlannedJob]:
+        for job in with_needs(self._repo, to_run):
+            if passes := passes_for_a_copy(self._repo, job, self._options):
+                yield planned_reuse(passes[0])
+            else:
+                yield PlannedJob(job, True, self._reasons.why(self._repo, job))
+        for job in waiting:
+            unless = ", unless that reads something that differs" if job.check.is_narrowed else ""
+            yield PlannedJob(job, False, f"it shares the run of an earlier commit{unless}")
+
+    def _share(self, summary: RunSummary, jobs: Sequence[Job]) -> tuple[RunSummary, list[Job]]:
+        """Give each of these jobs the outcome of the summary's jobs on the same subject.
+
+        Also returns the jobs for which no such outcome counts.
+        """
+        finished: dict[tuple[str, ...], list[Receipt]] = {}
+        for result in summary.results:
+            finished.setdefault(_sharing_key(result.job), []).append(result.receipt)
         held_back = {_sharing_key(entry.job): entry for entry in summary.not_started}
-        notes = current_notes(self._repo)
-        results, not_started = [], []
-        for job in jobs:
-            if receipt := finished.get(_sharing_key(job)):
-                results.append(JobResult(job, receipt, evidence_for_job(self._repo, notes, job)))
-            elif entry := held_back.get(_sharing_key(job)):
+        results, not_started, uncovered = [], [], []
+        found = evidence_for_jobs(self._repo, current_notes(self._repo), jobs)
+        for job, evidence in zip(jobs, found, strict=True):
+            receipts, entry = finished.get(_sharing_key(job), []), held_back.get(_sharing_key(job))
+            if receipt := next((r for r in receipts if r not in evidence.out_of_scope), None):
+                results.append(JobResult(job, receipt, evidence))
+            elif entry and (entry.job.target.tree == job.target.tree or not entry.need):
                 not_started.append(entry._replace(job=job))
+            elif receipts or entry:
+                uncovered.append(job)
         file_reused_receipts(self._repo, results)
-        return RunSummary(summary.target, results, not_started=not_started)
+        return RunSummary(summary.target, results, not_started=not_started), uncovered
+
+
+def _distinct(jobs: Sequence[Job], by_tree: bool) -> list[Job]:
+    """Return the first of the jobs that could share a receipt, or with `by_tree` certainly do."""
+    first: dict[tuple[str, ...], Job] = {}
+    for job in jobs:
+        first.setdefault((*_sharing_key(job), job.target.tree if by_tree else ""), job)
+    return list(first.values())
 
 
 def _sharing_key(job: Job) -> tuple[str, ...]:
-    """Return a key that is equal for jobs that can share one receipt."""
+    """Return a key that is equal for jobs that may share one receipt."""
     return job.subject, job.check.definition, job.check.name or ""

@@ -8,12 +8,19 @@ from functools import partial
 from git_evidence.git.repository import Repository
 from git_evidence.model.errors import EvidenceError
 from git_evidence.model.record_parts import Result
+from git_evidence.model.records import Receipt
+from git_evidence.model.verdict import failures_in
 from git_evidence.run.copy_worker import CopyWorker
 from git_evidence.run.host_worker import HostWorker, chains_for_host
 from git_evidence.run.job import Job, RunOptions
 from git_evidence.run.job_locks import JobLocks, Unlock
-from git_evidence.run.job_runs import JobResult, accepted_passes, file_reused_receipts
-from git_evidence.run.needed_outputs import may_provide_outputs, provide_outputs
+from git_evidence.run.job_runs import (
+    JobResult,
+    accepted_passes,
+    evidence_for_job,
+    file_reused_receipts,
+)
+from git_evidence.run.needed_outputs import passes_for_a_copy, provide_outputs
 from git_evidence.run.needs import (
     NotStarted,
     Progress,
@@ -23,6 +30,7 @@ from git_evidence.run.needs import (
     with_needs,
 )
 from git_evidence.run.pool import run_in_parallel
+from git_evidence.run.reasons import RunReasons
 from git_evidence.run.reporter import Reporter, RunSummary
 from git_evidence.run.skipping import SameTools
 from git_evidence.store.pending import current_notes
@@ -40,11 +48,13 @@ def run_in_copies(
     reporter: Reporter,
     fail_fast: bool = False,
     locks: JobLocks | None = None,
+    reasons: RunReasons | None = None,
 ) -> RunSummary:
     """Run the jobs and all that they need, up to `at_once` at a time.
 
     Each worker has one copy. Jobs that are linked by their needs go to one worker, and take turns.
     With `locks`, a job waits for another command that is running it, and takes that result.
+    With `reasons`, each run is announced.
     """
     ordered = with_needs(repo, jobs)
     shared_paths = [path for job in ordered for path in job.check.products if os.path.isabs(path)]
@@ -54,6 +64,8 @@ def run_in_copies(
     groups = [chains_for_host(g) if options.host else [g] for g in group_by_needs(ordered)]
     job_count = sum(len(chain) for group in groups for chain in group)
     reporter.expect(job_count)
+    if reasons:
+        reasons.expect(job_count)
     reads_stdin = at_once == job_count == 1 and not options.is_experiment
     progress = Progress(fail_fast)
 
@@ -65,7 +77,7 @@ def run_in_copies(
             else CopyWorker(repo, options, reporter, reads_stdin)
         )
         with worker:
-            runner = _GroupRunner(repo, worker, options, reporter, progress)
+            runner = _GroupRunner(repo, worker, options, reporter, progress, reasons)
             yield partial(runner.run_locked, locks) if locks and not options.host else runner.run
 
     by_group = run_in_parallel(repo, groups, at_once, open_runner)
@@ -91,7 +103,9 @@ class _GroupRunner:
         options: RunOptions,
         reporter: Reporter,
         progress: Progress,
+        reasons: RunReasons | None,
     ) -> None:
+        self._reasons = reasons
         self._repo = repo
         self._worker = worker
         self._options = options
@@ -132,11 +146,13 @@ class _GroupRunner:
         if stop_signal() or not (job.check.name and locks.has_news(repo)):
             return None
         in_copy = job.check.runs_in_copy or not options.chose_copy
-        has_same_tools = SameTools(repo)
-        for passed in accepted_passes(repo, current_notes(repo), job, options.host_class, in_copy):
+        has_same_tools, evidence = SameTools(repo), evidence_for_job(repo, current_notes(repo), job)
+        for passed in accepted_passes(repo, evidence, job, options.host_class, in_copy):
             is_same_check = passed.receipt.check == job.check.name
             if is_same_check and (options.chose_copy or has_same_tools(job.check, passed.receipt)):
                 return passed
+        if not failures_in(evidence.receipts):
+            return None
         return locks.failure_meanwhile(repo, job, options, in_copy)
 
     def run(self, group: list[Chain], unlock: Unlock = lambda job: None) -> list[Outcome]:
@@ -155,7 +171,7 @@ class _GroupRunner:
         if obstacle := self._progress.obstacle(job):
             return obstacle
         try:
-            result = self._reuse_pass(job, later) or self._worker.run(job, later)
+            result = self._reuse_pass(job, later) or self._run_job(job, later)
         except EvidenceError as error:
             self._progress.note_no_pass(job)
             return None if stop_signal() else error  # Ctrl-C kills git too
@@ -163,26 +179,19 @@ class _GroupRunner:
             self._progress.note_no_pass(job)
         return result
 
+    def _run_job(self, job: Job, later: Chain) -> JobResult:
+        why = self._reasons.announce(self._repo, job) if self._reasons else None
+        return self._worker.run(job, later)._replace(why=why)
+
     def _reuse_pass(self, job: Job, later: Chain) -> JobResult | None:
         """Put the outputs of a needed check's earlier pass in the copy, in place of a run."""
-        repo, options = self._repo, self._options
-        must_run = options.host or options.replays or options.fresh
-        if must_run or not (job.is_implied and job.check.outputs):
-            return None
-        has_same_tools = SameTools(repo)
-        accepted = accepted_passes(
-            repo, current_notes(repo), job, options.host_class, needs_clean_copy=True
-        )
-        passes = [
-            passed
-            for passed in accepted
-            if has_same_tools(job.check, passed.receipt) and may_provide_outputs(repo, passed)
-        ]
+        repo = self._repo
+        passes = passes_for_a_copy(repo, job, self._options)
         reused: list[JobResult] = []
 
-        def write_outputs(root: str) -> bool:
+        def write_outputs(root: str) -> Receipt | None:
             reused.extend(filter(None, [provide_outputs(repo, root, passes)]))
-            return bool(reused)
+            return reused[0].receipt if reused else None
 
         if not (passes and self._worker.provide(job, write_outputs, later)):
             return None

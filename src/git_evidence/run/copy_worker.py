@@ -12,6 +12,7 @@ from git_evidence.model.hints import Hint
 from git_evidence.model.keeping import keep_patterns
 from git_evidence.model.policy import Check
 from git_evidence.model.record_parts import Result
+from git_evidence.model.records import Receipt
 from git_evidence.run.copy_folder import CopyFolder
 from git_evidence.run.guarded_site import DISK_FULL, GuardedCopySite
 from git_evidence.run.job import Job, RunOptions
@@ -60,6 +61,7 @@ class CopyWorker(ExitStack):
         # The group's passed jobs by name: those whose files the copy has, and those that it lacks.
         self._passed: dict[str | None, Job] = {}
         self._lost: dict[str | None, Job] = {}
+        self._receipts: dict[str | None, Receipt] = {}  # the last pass of each check
 
     def run(self, job: Job, later: Sequence[Job] = ()) -> JobResult:
         result = self._reporter.run_job(partial(self._run, job, later))
@@ -69,21 +71,23 @@ class CopyWorker(ExitStack):
         return result
 
     def provide(
-        self, job: Job, write_outputs: Callable[[str], bool], later: Sequence[Job] = ()
+        self, job: Job, write_outputs: Callable[[str], Receipt | None], later: Sequence[Job] = ()
     ) -> bool:
         """Let `write_outputs` stand in for the job's command, and return whether it succeeded.
 
-        It is called with the root of the copy, after the job's `setup`.
+        It is called with the root of the copy, after the job's `setup`, and returns the pass whose
+        outputs it wrote.
         """
         copy = self._prepare(job, later)
+        is_set_up = copy.run_setup_silently(job.check)
         copy.checkout.mark_in_use()
-        is_written = copy.run_setup_silently(job.check) and write_outputs(copy.checkout.folder)
+        passed = write_outputs(copy.checkout.folder) if is_set_up else None
         changed, _ = copy.site.changes()
         copy.distrust_folders_if_manifest_changed(job)
-        if is_provided := is_written and not changed:
-            self._note_pass(copy, job)
+        if passed and not changed:
+            self._note_pass(copy, job, passed)
         self._drop_copy_after_fault()
-        return is_provided
+        return bool(passed and not changed)
 
     def end_group(self) -> None:
         self._passed, self._lost = {}, {}
@@ -97,7 +101,7 @@ class CopyWorker(ExitStack):
             with copy.site.processes:
                 result = run_job(repo, copy.site, job, options, console)
             if result.receipt.result == Result.PASS:
-                self._note_pass(copy, job)
+                self._note_pass(copy, job, result.receipt)
             return result
         except (EvidenceError, OSError):  # as when the repository is on the same full disk
             self._drop_copy_after_fault()
@@ -107,8 +111,9 @@ class CopyWorker(ExitStack):
             if not later:
                 copy.end_group()
 
-    def _note_pass(self, copy: "_OpenCopy", job: Job) -> None:
+    def _note_pass(self, copy: "_OpenCopy", job: Job, receipt: Receipt) -> None:
         copy.last_passed = self._passed[job.check.name] = job
+        self._receipts[job.check.name] = receipt
         self._lost.pop(job.check.name, None)
 
     def _prepare(self, job: Job, later: Sequence[Job]) -> "_OpenCopy":
@@ -117,6 +122,8 @@ class CopyWorker(ExitStack):
         try:
             self._copy = self._copy or self._open_copy()
             self._copy.prepare(job, later)
+            needs = [self._receipts[name] for name in job.check.needs]
+            self._copy.site.observed.expect(job, needs)
             return self._copy
         except (EvidenceError, OSError) as error:
             if not self._standing_folder:
@@ -209,6 +216,8 @@ class _OpenCopy:
         self._written_before_kill = []
         self._kept.move_aside()
         patterns = keep_patterns(job.check)
+        if self._older_folders is None and any(map(self._may_hide_reads, [job, *later])):
+            self._kept.forget()
         if patterns and self._older_folders is None:
             self._kept.drop_if_outdated(job)
             self._older_folders = self._kept.paths()
@@ -222,6 +231,9 @@ class _OpenCopy:
         self._move_kept_folders_back(job.check, patterns)
         self._place.check_paths(job.check, makes_dir=self._options.is_experiment)
 
+    def _may_hide_reads(self, job: Job) -> bool:
+        return bool(keep_patterns(job.check)) and self.site.observed.may_have_lost_reads(job)
+
     def run_setup_silently(self, check: Check) -> bool:
         """Run the check's `setup`, if it has one, and return whether that succeeded."""
         if not check.setup:
@@ -229,7 +241,9 @@ class _OpenCopy:
         argv, _ = command_line(check.setup, partial(self.site.succeeds, check))
         with open(os.devnull, "wb") as nowhere, self.site.processes:
             sink = OutputSink(nowhere.fileno(), lambda chunk: None)
-            return self.site.execute(check, argv, (sink, sink), is_setup=True).exit_code == 0
+            process = self.site.execute(check, argv, (sink, sink), is_setup=True)
+        self.site.reads()  # they add to those of the check's next run
+        return process.exit_code == 0
 
     def distrust_folders_if_manifest_changed(self, job: Job) -> None:
         self._kept.forget_if_manifest_among(job, self.site.changed_paths)

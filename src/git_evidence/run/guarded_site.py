@@ -28,8 +28,7 @@ class GuardedCopySite(CopySite):
     def __init__(
         self, place: CopyFolder, processes: ProcessLifetime, reads_stdin: bool, is_experiment: bool
     ) -> None:
-        state_dir = str(place.state_dir)
-        super().__init__(place.checkout, state_dir, processes, reads_stdin, is_experiment)
+        super().__init__(place, processes, reads_stdin, is_experiment)
         # While the folder is open, no other gets its inode.
         self._git_dir_status = os.fstat(place.enter_context(open_folder(self._repo.git_dir)))
 

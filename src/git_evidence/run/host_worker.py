@@ -5,6 +5,7 @@ from contextlib import ExitStack
 from functools import partial
 
 from git_evidence.git.repository import Repository
+from git_evidence.model.records import Receipt
 from git_evidence.run.copy_folder import CopyFolder, open_temporary_copy
 from git_evidence.run.job import Job, RunOptions
 from git_evidence.run.job_runs import JobResult, run_job
@@ -52,7 +53,7 @@ class HostWorker(ExitStack):
         return self._reporter.run_job(partial(self._run, job, bool(later)))
 
     def provide(
-        self, job: Job, write_outputs: Callable[[str], bool], later: Sequence[Job] = ()
+        self, job: Job, write_outputs: Callable[[str], Receipt | None], later: Sequence[Job] = ()
     ) -> bool:
         """Return False: a run on a host is asked for to see what that host does."""
         return False

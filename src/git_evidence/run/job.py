@@ -19,6 +19,15 @@ class Job(NamedTuple):
     is_implied: bool = False  # whether it has to run only for the sake of a job that needs it
     sees_other_files: bool = False  # whether its copy has the files of a check it does not need
 
+    @property
+    def is_observed(self) -> bool:
+        """Whether a copy observes its reads.
+
+        `try` and `prove` run a check without its inputs, and yet they fill that check's caches.
+        """
+        as_in_policy = (c for c in self.target.policy.checks if c.name == self.check.name)
+        return any(check.is_narrowed for check in (self.check, *as_in_policy))
+
 
 class RunOptions(NamedTuple):
     """Where jobs run, and what their receipts say besides the result."""

@@ -1,6 +1,7 @@
 """Decides whether an earlier pass makes a job unnecessary, and otherwise runs the job."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import groupby
 from typing import NamedTuple
 
 from git_evidence.gate.decision import judge
@@ -37,6 +38,7 @@ class JobEvidence(NamedTuple):
     receipts: list[Receipt]
     trust: Trust
     missing_from_commit: list[bytes]  # the lines of those receipts and of their signatures
+    out_of_scope: list[Receipt]  # on its subject too, but they do not count for its tree
 
     @property
     def trusted_passes(self) -> list[Receipt]:
@@ -50,30 +52,38 @@ class JobResult(NamedTuple):
     evidence: JobEvidence  # after the run
     run: RunResult | None = None  # None if an earlier pass was reused
     signing_error: EvidenceError | None = None
+    why: str | None = None  # why it ran, if anyone asked
 
 
 def evidence_for_job(repo: Repository, notes: Notes, job: Job) -> JobEvidence:
-    """Ask the gate about the job's check."""
-    target = job.target
-    verdict = judge(repo, notes, job.default_branch, target, only=[job.check], receipts_only=True)
-    (judged,) = verdict.checks
-    receipts = verdict.all_receipts_of(judged)
-    ids = {receipt.id for receipt in receipts}
-    on_commit = set(notes.lines(target.commit.id if target.commit else None))
-    lines = (r.line for r in verdict.note.records if r.id in ids or r.signs in ids)
-    missing = [line for line in lines if line not in on_commit]
-    return JobEvidence(judged, receipts, verdict.trust, missing)
+    return next(evidence_for_jobs(repo, notes, [job]))
+
+
+def evidence_for_jobs(repo: Repository, notes: Notes, jobs: Iterable[Job]) -> Iterator[JobEvidence]:
+    """Ask the gate about each job's check, once for all that follow each other on one target."""
+    for (target, branch), group in groupby(jobs, key=lambda job: (job.target, job.default_branch)):
+        checks = [job.check for job in group]
+        verdict = judge(repo, notes, branch, target, only=checks, receipts_only=True)
+        on_commit = set(notes.on(target.commit.id if target.commit else None).records)
+        unfiled: dict[str, list[bytes]] = {}  # by a receipt's id
+        for record in (record for record in verdict.note.records if record not in on_commit):
+            unfiled.setdefault(record.signs or record.id, []).append(record.line)
+        for judged in verdict.checks:
+            receipts = verdict.all_receipts_of(judged)
+            missing = [line for receipt in receipts for line in unfiled.get(receipt.id, ())]
+            left_out = verdict.out_of_scope.get(judged.name, ())
+            others = [record for record in left_out if isinstance(record, Receipt)]
+            yield JobEvidence(judged, receipts, verdict.trust, missing, others)
 
 
 def accepted_passes(
-    repo: Repository, notes: Notes, job: Job, host_class: HostClass, needs_clean_copy: bool
+    repo: Repository, evidence: JobEvidence, job: Job, host_class: HostClass, needs_clean_copy: bool
 ) -> list[JobResult]:
     """Return the earlier passes by which the gate does not need the job, newest first.
 
     While the check lacks witnesses, only this host's own pass will do, since a run here may be
     one of those witnesses.
     """
-    evidence = evidence_for_job(repo, notes, job)
     passes = [r for r in evidence.trusted_passes if r.ran_isolated or not needs_clean_copy]
     if evidence.verdict.state not in PASSING or evidence.verdict.refuses or not passes:
         return []
@@ -103,7 +113,8 @@ def run_job(
     failures = failures_to_supersede(
         before.receipts, options.host_class, before.trust, site.clean_copy
     )
-    run = RunRecorder(repo, site, job, options, console).record(failures)
+    on_subject = [*before.receipts, *before.out_of_scope]
+    run = RunRecorder(repo, site, job, options, console, on_subject).record(failures)
     if run.hint and not site.clean_copy:
         remember_run_hint(repo, run.receipt, run.hint)
     receipts = [run.receipt, *file_failure_without_leftovers(repo, job, run.receipt)]

@@ -40,6 +40,7 @@ class KeptFolders:
         self._temp_dir = temp_dir
         remove_unless_file(str(self._state_file))
         self._state = _KeptState(*read_checked_json(self._state_file) or ())
+        self._last_compared: tuple[str, set[tuple[str | None, str]]] | None = None
         ensure_folder(str(self._aside))
 
     def move_aside(self) -> None:
@@ -58,25 +59,29 @@ class KeptFolders:
     def drop_if_outdated(self, job: Job) -> None:
         """Drop all folders unless they were filled by the job's manifests, `setup` and tools."""
         checks, tree = _installing_checks(job), job.target.tree
+        compared = tree, {(check.name, check.definition) for check in checks}
+        if compared == self._last_compared:  # as for each further check of a stanza
+            return
         installer = self._describe_installer(checks)
         copied = list(self._copied_packages(checks, tree))
         if installer != self._state.installer or self._dependencies_differ(checks, copied, tree):
             if copied:  # uv reuses its build of one until the manifest's file has a new time
                 self._checkout.rewrite_at_next_fill()
-            self._forget()
+            self.forget()
             discard(str(self._aside), self._temp_dir)
             self._aside.mkdir()
         self._state = self._state._replace(tree=tree, installer=installer)
+        self._last_compared = compared
 
     def forget_if_manifest_among(self, job: Job, written: Sequence[str]) -> None:
         """After a run that rewrote a lock file, they may hold what the tree's does not list."""
-        if changes_dependencies([job.check, *_installing_checks(job)], written):
-            self._forget()
+        if written and changes_dependencies([job.check, *_installing_checks(job)], written):
+            self.forget()
 
-    def _forget(self) -> None:
+    def forget(self) -> None:
         """Have the next run that keeps folders drop these."""
         discard(str(self._state_file), self._temp_dir)
-        self._state = _KeptState()
+        self._state, self._last_compared = _KeptState(), None
 
     def move_back(self, patterns: Sequence[str], to_drop: Sequence[str]) -> list[str]:
         """Move the folders that the patterns name into the copy, and return their paths.
@@ -160,16 +165,20 @@ class KeptFolders:
     def _describe_installer(self, checks: Sequence[Check]) -> str:
         repo = self._checkout.source
         worktree = repo.root if repo.has_worktree else None
-        digests = set()
+        digests, tools = set(), {}
         for check in checks:
-            tools = setup_tool_versions(
-                check, worktree, repo.outside_env, repo.state_dir, repo.set_permissions
-            )
-            digests.add(json_digest([check.dir, check.setup, {**check.env}, check.keep, tools]))
-        return json_digest(sorted(digests))
+            if (commands := json_digest([check.setup, check.run, {**check.env}])) not in tools:
+                tools[commands] = setup_tool_versions(
+                    check, worktree, repo.outside_env, repo.state_dir, repo.set_permissions
+                )
+            installer = [check.dir, check.setup, {**check.env}, check.keep, tools[commands]]
+            digests.add(json_digest(installer))
+        # A cache that was filled before a check's reads were observed would hide them.
+        observed = {str(check.name) for check in checks if check.is_narrowed}
+        return json_digest([*sorted(digests), *sorted(observed)])
 
 
 def _installing_checks(job: Job) -> list[Check]:
-    """Return the checks that keep folders, and those whose `setup` runs beside a need's."""
+    """Return the checks that keep folders, and those that install or are observed in a need's."""
     checks = [*job.target.policy.checks, *job.check.needed, job.check]
-    return [check for check in checks if check.keep or (check.setup and keep_patterns(check))]
+    return [c for c in checks if c.keep or ((c.setup or c.is_narrowed) and keep_patterns(c))]

@@ -8,6 +8,8 @@ from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
 from tempfile import TemporaryFile
 
+from git_evidence.model.phrases import MANY_CHECKS
+from git_evidence.model.record_parts import Result
 from git_evidence.run import run_text
 from git_evidence.run.job_runs import JobResult
 from git_evidence.run.sites.base import Console
@@ -39,11 +41,12 @@ class LiveReporter:
         self._buffers_output = at_once > 1 or self._has_bar
         self._lock = threading.Lock()
         self._jobs_done = self._job_count = 0
+        self._reused: list[JobResult] = []  # of many checks; they are summed up at the end
         self._bar = ""  # as it is on the screen
 
     def expect(self, job_count: int) -> None:
         with self._exclusive_terminal():
-            self._job_count = job_count
+            self._job_count += job_count
 
     def run_job(self, run: Callable[[Console], JobResult]) -> JobResult:
         if self._buffers_output:
@@ -53,7 +56,14 @@ class LiveReporter:
         return result
 
     def skipped(self, result: JobResult) -> None:
-        if not self._is_range:  # a range only counts its skipped jobs, at the end
+        if self._is_range:  # a range only counts its skipped jobs, at the end
+            return
+        if (
+            len(result.job.target.policy.checks) > MANY_CHECKS
+            and result.receipt.result == Result.PASS
+        ):
+            self._reused.append(result)
+        else:
             print_lines(run_text.result_lines(result, offers_force=self._offers_force))
 
     def note(self, text: str) -> None:
@@ -65,9 +75,10 @@ class LiveReporter:
             print_lines([warning_line(text)])
 
     def close(self) -> None:
-        """Remove the progress bar."""
+        """Remove the progress bar, and show the skipped jobs that were held back."""
         with self._exclusive_terminal():
             self._job_count = 0
+            print_lines(run_text.reused_lines(self._reused, self._offers_force))
 
     def _run_buffered(self, run: Callable[[Console], JobResult]) -> JobResult:
         """Send a job's output to temporary files, and show all of it when the job ends."""

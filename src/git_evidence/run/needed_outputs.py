@@ -6,14 +6,18 @@ from collections.abc import Sequence
 from git_evidence.git.objects import entry_at
 from git_evidence.git.repository import Repository
 from git_evidence.model.errors import EvidenceError
-from git_evidence.run.job_runs import JobResult
+from git_evidence.run.job import Job, RunOptions
+from git_evidence.run.job_runs import JobResult, accepted_passes, evidence_for_job
 from git_evidence.run.restoring import restore
-from git_evidence.run.skipping import outputs_on_disk
+from git_evidence.run.skipping import SameTools, outputs_on_disk
 from git_evidence.store.local_records import created_locally
 from git_evidence.store.outputs import StoredOutput, stored_output
+from git_evidence.store.pending import current_notes
 
 
-def provide_outputs(repo: Repository, root: str, passes: Sequence[JobResult]) -> JobResult | None:
+def provide_outputs(
+    repo: Repository, root: str, passes: Sequence[JobResult], dry_run: bool = False
+) -> JobResult | None:
     """Return one of a job's passes whose outputs are in `root`, restoring them if need be.
 
     The outputs must be exactly those of the receipt: an older file beside them could decide the
@@ -26,6 +30,8 @@ def provide_outputs(repo: Repository, root: str, passes: Sequence[JobResult]) ->
     if in_place := next((passed for passed in passes if passed.receipt.outputs == on_disk), None):
         return in_place
     if restorable := next((p for p in passes if _can_restore(repo, root, p, on_disk)), None):
+        if dry_run:
+            return restorable
         try:
             restore(repo, restorable.receipt, to=root, force=True)
         except (EvidenceError, OSError):
@@ -35,7 +41,20 @@ def provide_outputs(repo: Repository, root: str, passes: Sequence[JobResult]) ->
     return None
 
 
-def may_provide_outputs(repo: Repository, passed: JobResult) -> bool:
+def passes_for_a_copy(repo: Repository, job: Job, options: RunOptions) -> list[JobResult]:
+    """Return the passes of a needed check whose outputs could stand in for a run in a copy."""
+    must_run = options.host or options.replays or options.fresh
+    if must_run or not (job.is_implied and job.check.outputs):
+        return []
+    has_same_tools, evidence = SameTools(repo), evidence_for_job(repo, current_notes(repo), job)
+    return [
+        passed
+        for passed in accepted_passes(repo, evidence, job, options.host_class, True)
+        if has_same_tools(job.check, passed.receipt) and _has_stored_outputs(repo, passed)
+    ]
+
+
+def _has_stored_outputs(repo: Repository, passed: JobResult) -> bool:
     """Return whether the pass has outputs, and they could be restored into a new copy."""
     receipt = passed.receipt
     return bool(receipt.outputs and created_locally(repo, [receipt])) and all(

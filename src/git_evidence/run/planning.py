@@ -26,6 +26,8 @@ class RunRequest(NamedTuple):
     force: bool = False  # whether to run a check that has passed already
     at_once: int = 1
     fail_fast: bool = False  # whether to start nothing more once a check has not passed
+    explains: bool = False  # whether to say why each check runs
+    dry_run: bool = False  # whether to run nothing, and only return the plan
 
 
 def absolute_path(typed: str) -> str:

@@ -6,6 +6,7 @@ from contextlib import ExitStack
 from functools import partial
 from typing import NamedTuple
 
+from git_evidence.gate.reads import reuse_rules
 from git_evidence.gate.subjects import store_subject
 from git_evidence.git.refs import shared_lock
 from git_evidence.git.repository import Repository
@@ -14,7 +15,7 @@ from git_evidence.model.errors import EvidenceError
 from git_evidence.model.hints import Hint
 from git_evidence.model.outcome import ProcessExit, decide_result, should_set_aside
 from git_evidence.model.phrases import format_command, join_truncated
-from git_evidence.model.record_parts import ReportCounts, Result, Spec
+from git_evidence.model.record_parts import Reads, ReportCounts, Result, Spec
 from git_evidence.model.records import (
     MAX_RECORDED_PATHS,
     SETUP_FAILED,
@@ -57,6 +58,7 @@ class _Progress(NamedTuple):
     created: Sequence[str] = ()
     files: CollectedFiles = CollectedFiles()
     fingerprint: str | None = None  # as the run left the tools, since it may have installed some
+    reads: Reads = Reads(unobserved="git-evidence was stopped before it had collected them")
 
 
 class RunRecorder:
@@ -67,8 +69,16 @@ class RunRecorder:
     """
 
     def __init__(
-        self, repo: Repository, site: Site, job: Job, options: RunOptions, console: Console
+        self,
+        repo: Repository,
+        site: Site,
+        job: Job,
+        options: RunOptions,
+        console: Console,
+        on_subject: Sequence[Receipt],
     ) -> None:
+        """`on_subject` are the check's earlier receipts, on any tree that has the job's subject."""
+        self._on_subject = on_subject
         self._repo = repo
         self._site = site
         self._job = job
@@ -106,6 +116,7 @@ class RunRecorder:
             if has_failed:  # nothing from here on may erase the failure
                 update_journal(self._receipt(progress))
 
+            progress = progress._replace(reads=self._collect_reads())
             changed, created = self._site.changes()
             changed = self._check.among_inputs(changed)
             with shared_lock(self._repo):
@@ -197,6 +208,19 @@ class RunRecorder:
             return ProcessExit(process.exit_code, not_found_reason(program), lacked_command=True)
         return process
 
+    def _collect_reads(self) -> Reads:
+        reads = self._site.reads()
+        if self._worktree_paths:
+            return Reads(unobserved="it may have used the worktree's code")
+        return reads
+
+    def _contradicted(self, result: Result, reads: Reads) -> list[str]:
+        if not self._check.is_narrowed:
+            return []
+        tree = self._job.target.tree
+        rules = reuse_rules(self._repo, self._check, tree)
+        return rules.contradicted_by(result, reads, tree, self._on_subject)
+
     def _decide(self, progress: _Progress) -> tuple[Result, str | None]:
         """Return the run's result, and the reason if it is no pass."""
         files = progress.files
@@ -243,6 +267,7 @@ class RunRecorder:
             commit=target.commit.id if target.commit else None,
             recorded_tree=target.tree,
             subject=self._job.subject,
+            reads=progress.reads if check.is_narrowed else None,
             dirty=target.dirty,
             dirty_paths=target.uncommitted[:MAX_RECORDED_PATHS],
             dirty_count=len(target.uncommitted),
@@ -270,6 +295,7 @@ class RunRecorder:
             output_list=progress.files.outputs,
             artifact_list=progress.files.artifacts,
             supersedes=[failure.id for failure in to_supersede] if result == Result.PASS else [],
+            contradicts=self._contradicted(result, progress.reads),
             is_set_aside=is_set_aside,
         )
         return anonymize_receipt(receipt, self._site.root) if options.hides_identity else receipt

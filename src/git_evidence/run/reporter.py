@@ -7,6 +7,8 @@ from git_evidence.gate.subjects import Target
 from git_evidence.git.objects import Commit
 from git_evidence.model.errors import EvidenceError
 from git_evidence.model.record_parts import Result
+from git_evidence.model.records import Receipt
+from git_evidence.run.job import Job
 from git_evidence.run.job_runs import JobResult
 from git_evidence.run.needs import NotStarted
 from git_evidence.run.sites.base import Console
@@ -30,12 +32,22 @@ class Reporter(Protocol):
     def warn(self, text: str) -> None: ...
 
 
+class PlannedJob(NamedTuple):
+    """What `run --dry-run` expects of one job."""
+
+    job: Job
+    will_run: bool
+    why: str
+    receipt: Receipt | None = None  # the pass that it would reuse
+
+
 class RunSummary(NamedTuple):
     target: Target  # for a range, the newest commit
     results: list[JobResult]
     not_run: Sequence[tuple[Commit | None, EvidenceError]] = ()
     is_complete: bool = True  # whether every job has a result, or is in `not_started`
     not_started: Sequence[NotStarted] = ()
+    planned: Sequence[PlannedJob] = ()  # only for a dry run, which has no results
 
     @property
     def passed(self) -> bool:
@@ -50,4 +62,5 @@ class RunSummary(NamedTuple):
             [*self.not_run, *later.not_run],
             self.is_complete and later.is_complete,
             [*self.not_started, *later.not_started],
+            [*self.planned, *later.planned],
         )

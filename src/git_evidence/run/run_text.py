@@ -19,11 +19,12 @@ from git_evidence.git.excludes import ignore_rules
 from git_evidence.git.objects import Commit
 from git_evidence.git.repository import Repository
 from git_evidence.model.hints import Hint, evidence, git, run_command
-from git_evidence.model.phrases import format_command, join_truncated, pluralize
+from git_evidence.model.phrases import MANY_CHECKS, format_command, join_truncated, pluralize
 from git_evidence.model.record_parts import Result
 from git_evidence.model.verdict import CheckState, without_experiments
 from git_evidence.run.job_runs import JobResult
 from git_evidence.run.older_files_text import older_files_lines
+from git_evidence.run.plan_text import why_reused
 from git_evidence.run.reporter import RunSummary
 from git_evidence.run.set_aside import has_passed_in_a_copy
 from git_evidence.runner.secret_files import is_secret_file
@@ -78,11 +79,11 @@ def closing_lines(
     lines = _not_run_lines(summary, with_commit) + not_started_lines(summary, with_commit)
     if not (results := summary.results):
         return lines
-    lines += lockout_lines(results[-1].job.target.policy)
+    lines += _tally_lines(results) + lockout_lines(results[-1].job.target.policy)
     if len({result.job.target.tree for result in results}) > 1:
         lines.append(warning_line("the tree changed between checks, so no commit has all of these"))
     for_copies = _clean_copy_hints(repo, results, staged)
-    hints = [_created_files_hint(results), *for_copies, _tree_hint(results)]
+    hints = [_created_files_hint(results), *for_copies, _stanza_hint(results), _tree_hint(results)]
     return [*lines, *(hint_line(hint) for hint in hints if hint)]
 
 
@@ -140,6 +141,7 @@ def run_document(summary: RunSummary) -> dict[str, Any]:
                 "state": result.evidence.verdict.state,
                 "skipped": result.run is None,
                 "receipt": result.receipt.id,
+                "why": _why(result),
             }
             for result in summary.results
         ],
@@ -160,10 +162,38 @@ def run_document(summary: RunSummary) -> dict[str, Any]:
     }
 
 
+def _why(result: JobResult) -> str | None:
+    if result.run:
+        return result.why
+    return why_reused(result) if result.receipt.result == Result.PASS else "it has just run"
+
+
+def reused_lines(reused: Sequence[JobResult], offers_force: bool) -> list[Line]:
+    """Describe the skipped jobs: each, or only their number if there are many."""
+    if len(reused) <= MANY_CHECKS:
+        return [line for result in reused for line in result_lines(result, False, offers_force)]
+    why = "they have passed, and nothing that they depend on has changed"
+    listing = "; --dry-run lists them" if offers_force else ""
+    return [
+        HighlightedLine(f"evidence: {len(reused)} checks  ", "pass", f"  skipped: {why}{listing}")
+    ]
+
+
+def _tally_lines(results: Sequence[JobResult]) -> list[Line]:
+    """Sum up many checks, since the line of one that failed may be far above."""
+    run_count = sum(result.run is not None for result in results)
+    if len(results) <= MANY_CHECKS or not run_count:
+        return []
+    tally = f"evidence: {len(results)} checks: {run_count} ran, {len(results) - run_count} reused; "
+    if names := [str(r.job.check.name) for r in results if r.receipt.result != Result.PASS]:
+        return [HighlightedLine(tally, "no pass", f" for {join_truncated(names, 10)}")]
+    return [HighlightedLine(f"{tally}all ", "pass")]
+
+
 def not_started_lines(summary: RunSummary, with_commit: bool = False) -> list[Line]:
-    """Name the checks that a need held back, or --fail-fast. Of a range, only the first few."""
+    """Name the checks that a need held back, or --fail-fast. Of many, only the first few."""
     entries = summary.not_started
-    shown = entries[:MAX_ERRORS_SHOWN] if with_commit else entries
+    shown = entries[:MAX_ERRORS_SHOWN] if with_commit or len(entries) > MANY_CHECKS else entries
     lines: list[Line] = []
     for entry in shown:
         commit = f"{_short_commit(entry.job.target.commit)} " if with_commit else ""
@@ -177,10 +207,7 @@ def not_started_lines(summary: RunSummary, with_commit: bool = False) -> list[Li
 
 
 def _skipped_line(prefix: str, result: JobResult, offers_force: bool) -> Line:
-    receipt = result.receipt
-    where = "this tree" if receipt.tree == result.job.target.tree else "the same inputs"
-    reason = f"it passed on {where} {record_text.format_age(receipt)} ({receipt.short_id})"
-    state = result.evidence.verdict.state
+    reason, state = why_reused(result), result.evidence.verdict.state
     if result.job.is_implied:
         reason += ", and its outputs are in place"
     elif offers_force:
@@ -259,6 +286,17 @@ def _created_files_hint(results: Sequence[JobResult]) -> Hint | None:
     )
 
 
+def _stanza_hint(results: Sequence[JobResult]) -> Hint | None:
+    """Return a hint if a stanza's checks are trusted to use nothing outside their own folders."""
+    in_worktree = (r.job.check for r in results if r.run and not r.receipt.clean_copy)
+    if stanza := next((c.stanza for c in in_worktree if c.stanza and c.inputs == (".",)), None):
+        return Hint(
+            advice=f"add isolate = true to checks.{stanza}: in the worktree reads are not observed,"
+            " so a change in one folder will not rerun the check of another that uses it"
+        )
+    return None
+
+
 def _tree_hint(results: Sequence[JobResult]) -> Hint | None:
     """Return a hint if the last run does not count for a commit yet, or its tree has secrets."""
     last = results[-1]
@@ -271,7 +309,7 @@ def _tree_hint(results: Sequence[JobResult]) -> Hint | None:
     if last.receipt.result == Result.PASS and target.uncommitted:
         changes = f"uncommitted changes to {join_truncated(target.uncommitted)}"
         all_have_inputs = all(result.job.check.is_narrowed for result in results)
-        to_commit = "those that are in its inputs" if all_have_inputs else "exactly that"
+        to_commit = "those that its checks depend on" if all_have_inputs else "exactly that"
         return Hint(advice=f"this tree has {changes}; it counts once you commit {to_commit}")
     return None
 

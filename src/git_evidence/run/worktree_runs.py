@@ -11,21 +11,26 @@ from git_evidence.gate.worktree import as_target, open_worktree
 from git_evidence.git.repository import Repository
 from git_evidence.model.errors import EvidenceError
 from git_evidence.model.policy import Check
+from git_evidence.model.record_parts import Result
 from git_evidence.run.commit_runs import CommitRuns
 from git_evidence.run.job import Job, RunOptions
 from git_evidence.run.job_locks import JobLocks, Unlock
 from git_evidence.run.job_runs import (
+    JobEvidence,
     JobResult,
     accepted_passes,
     evidence_for_job,
+    evidence_for_jobs,
     file_reused_receipts,
     run_job,
 )
 from git_evidence.run.needed_outputs import provide_outputs
-from git_evidence.run.needs import NotStarted, with_needs
+from git_evidence.run.needs import JobKey, NotStarted, job_key, with_needs
+from git_evidence.run.plan_text import planned_reuse
 from git_evidence.run.planning import Planner, RunRequest
 from git_evidence.run.pool import run_in_parallel
-from git_evidence.run.reporter import Reporter, RunSummary
+from git_evidence.run.reasons import OTHER_TOOLS, RunReasons
+from git_evidence.run.reporter import PlannedJob, Reporter, RunSummary
 from git_evidence.run.sites.local import WorktreeSite
 from git_evidence.run.skipping import SameTools, outputs_on_disk
 from git_evidence.run.worktree_queue import WorktreeQueue
@@ -46,6 +51,9 @@ class WorktreeRuns(ExitStack):
         self._reporter = reporter
         self._planner = Planner(repo, request)
         self._locks = JobLocks(repo, request.force, reporter.note)
+        self._reasons = RunReasons(request, options, reporter)
+        self._obstacles: dict[str | None, str | None] = {}  # why a check's pass will not do
+        self._evidence: dict[tuple[str | None, JobKey], tuple[Job, JobEvidence]] = {}
         self._needed: set[str | None] = set()  # the checks that a check which will run needs
         self._outputs_matter = False  # whether a check will run, and so may use another's outputs
         self._awaited_builds: dict[str | None, list[Check]] = {}  # by the later check's name
@@ -93,9 +101,11 @@ class WorktreeRuns(ExitStack):
     def _run_in_worktree(self, jobs: list[Job]) -> RunSummary:
         """Wait for other commands' runs of these jobs, whose passes then count like any other."""
         request = self._request
-        named = (job for job in jobs if job.check.name)
+        named = [job for job in jobs if job.check.name]
+        self._judge_together(named)
         to_lock = [job for job in named if request.force or not self._has_pass_with_same_tools(job)]
-        with self._locks.hold(self._repo, to_lock) as unlock:
+        self._reasons.expect(len(to_lock))
+        with self._locks.hold(self._repo, [] if request.dry_run else to_lock) as unlock:
             return self._run_locked(jobs, unlock)
 
     def _run_locked(self, jobs: list[Job], unlock: Unlock) -> RunSummary:
@@ -109,12 +119,22 @@ class WorktreeRuns(ExitStack):
         if self._awaited_builds:
             at_once = 1
         jobs = self._with_needs(jobs)
+        if request.dry_run:
+            return RunSummary(jobs[0].target, [], planned=list(map(self._plan, jobs)))
         if at_once > 1 and (names := _conflicting_checks(jobs)):
             self._reporter.warn(f"{names} may write the same file, so the checks take turns")
             at_once = 1
         queue = WorktreeQueue(jobs, request.fail_fast, on_result=unlock)
         self._run_in_groups(queue, jobs[0].target, at_once)
+        reused = (r for r in queue.results if not r.run and r.receipt.result == Result.PASS)
+        file_reused_receipts(self._repo, list(reused))
         return RunSummary(jobs[0].target, queue.results, (), queue.is_empty, queue.not_started)
+
+    def _plan(self, job: Job) -> PlannedJob:
+        passes, obstacle = self._passes_that_spare(job)
+        if passes:
+            return planned_reuse(passes[0])
+        return PlannedJob(job, True, self._reasons.why(self._repo, job, obstacle))
 
     def _with_needs(self, jobs: Sequence[Job]) -> list[Job]:
         """Add the needs of the jobs that will run, each before the jobs that need it."""
@@ -186,7 +206,7 @@ class WorktreeRuns(ExitStack):
         return sorted(jobs, key=lambda job: names.index(job.check.name))
 
     def _run_in_groups(self, queue: WorktreeQueue, target: Target, at_once: int) -> None:
-        """Run `at_once` checks at a time, taking a new snapshot after each group has ended."""
+        """Run `at_once` checks at a time, with a new snapshot if a group changed the worktree."""
         while not (queue.is_empty or stop_signal()):
             group: list[Job] = []
             plan = partial(self._planner.job, target)
@@ -204,7 +224,8 @@ class WorktreeRuns(ExitStack):
             elif group:
                 queue.add_result(self._run_job(self._repo, group[0]))
             if not (queue.is_empty or stop_signal()):
-                target = self._take_snapshot()
+                self._has_same_tools = SameTools(self._repo)
+                target = target if self._site.is_unchanged else self._take_snapshot()
 
     def _run_in_parallel(self, group: Sequence[Job]) -> Iterator[JobResult]:
         def open_worker(repo: Repository) -> nullcontext[Callable[[Job], JobResult]]:
@@ -218,11 +239,8 @@ class WorktreeRuns(ExitStack):
 
     def _skip_if_passed(self, job: Job) -> JobResult | None:
         """Report and return the earlier pass that makes the job unnecessary, if there is one."""
-        passes, obstacle = self._passes_that_spare(job)
-        if obstacle:
-            self._reporter.note(f"{job.check.name} runs again: it has passed, but {obstacle}")
+        passes, self._obstacles[job.check.name] = self._passes_that_spare(job)
         if passes:
-            file_reused_receipts(self._repo, passes[:1])
             self._reporter.skipped(passes[0])
         return passes[0] if passes else None
 
@@ -236,11 +254,12 @@ class WorktreeRuns(ExitStack):
         if not (passes := self._accepted_passes(job)):
             return [], None
         if not (passes := [p for p in passes if self._has_same_tools(job.check, p.receipt)]):
-            return [], "with other tools or packages"
+            return [], OTHER_TOOLS
         if self._is_needed(job):
             if not job.check.outputs:
                 return [], "another check needs its files, and it declares no outputs"
-            passes = list(filter(None, [provide_outputs(self._repo, self._repo.root, passes)]))
+            provided = provide_outputs(self._repo, self._repo.root, passes, self._request.dry_run)
+            passes = [provided] if provided else []
         elif self._outputs_matter:
             on_disk = outputs_on_disk(self._repo.root, job.check)
             passes = [p for p in passes if p.receipt.outputs == on_disk]
@@ -259,11 +278,22 @@ class WorktreeRuns(ExitStack):
         return any(self._has_same_tools(job.check, p.receipt) for p in self._accepted_passes(job))
 
     def _accepted_passes(self, job: Job) -> list[JobResult]:
-        repo, host_class = self._repo, self._options.host_class
-        return accepted_passes(repo, current_notes(repo), job, host_class, needs_clean_copy=False)
+        repo, notes = self._repo, current_notes(self._repo)
+        judged_job, evidence = self._evidence.get((notes.fanout.root, job_key(job)), (None, None))
+        if not (evidence and judged_job and judged_job.check == job.check):
+            evidence = evidence_for_job(repo, notes, job)
+        return accepted_passes(repo, evidence, job, self._options.host_class, False)
+
+    def _judge_together(self, jobs: Sequence[Job]) -> None:
+        """Ask the gate about all jobs at once. Its answers hold until the notes change."""
+        notes = current_notes(self._repo)
+        for job, evidence in zip(jobs, evidence_for_jobs(self._repo, notes, jobs), strict=True):
+            self._evidence[notes.fanout.root, job_key(job)] = job, evidence
 
     def _run_job(self, repo: Repository, job: Job) -> JobResult:
-        return self._reporter.run_job(partial(run_job, repo, self._site, job, self._options))
+        why = self._reasons.announce(repo, job, self._obstacles.get(job.check.name))
+        result = self._reporter.run_job(partial(run_job, repo, self._site, job, self._options))
+        return result._replace(why=why)
 
 
 def _needed_names(check: Check) -> list[str | None]:

@@ -34,7 +34,10 @@ def anonymize_receipt(receipt: Receipt, root: str) -> Receipt:
         "host": anonymous_host.json,
         "environment": environment.json | Environment(uname=uname).json,
     }
-    return Receipt.from_json(receipt.json | replaced).with_strings_changed(path_hider(root))
+    hidden = map_strings(path_hider(root), receipt.json | replaced)
+    # These paths are the tree's own, and must stay as they are, even `c++/a/b`.
+    reads = {"reads": receipt.reads.json} if receipt.reads else {}
+    return Receipt.from_json(hidden | reads).with_strings_changed(str)
 
 
 def without_paths(value: Value, root: str) -> Value:

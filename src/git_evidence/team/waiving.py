@@ -43,6 +43,8 @@ def _waivers(repo: Repository, commit: Commit, names: Sequence[str], reason: str
 
     def waiver_for(check: Check | None) -> Waiver:
         name = check.name if check else None
+        is_narrowed = name in verdict.narrowed
+        failures = (f.id for c in verdict.checks if c.name == name for f in c.failures)
         return Waiver(
             check=name,
             definition=check.definition if check else None,
@@ -51,6 +53,8 @@ def _waivers(repo: Repository, commit: Commit, names: Sequence[str], reason: str
             reason=reason,
             author=author,
             at=now,
+            waived_tree=verdict.tree if is_narrowed else None,
+            failures=list(failures) if is_narrowed else [],
         )
 
     return [waiver_for(check) for check in checks] or [waiver_for(None)]

@@ -17,11 +17,12 @@ from git_evidence.model.verdict import PASSING, CheckState, CheckVerdict, failur
 from git_evidence.store.journal import journaled_receipts
 from git_evidence.store.pending import current_notes
 
-RunKey = tuple[str, str]  # a subject and a definition: all that decides whether a receipt counts
+RunKey = tuple[str, str]  # a subject, or a whole tree, and a definition
 
 
 class WatchedCheck(NamedTuple):
-    key: RunKey
+    key: RunKey  # with its subject: a run on any tree that has that may count
+    attempt: RunKey  # with its tree: a run on another may read a file that differs
     verdict: CheckVerdict
     lacks_run: bool  # the gate refuses it, a pass from here would help, and nothing has failed
     has_set_aside_failure: bool
@@ -44,7 +45,7 @@ class Backlog(NamedTuple):
 
     @property
     def lacking(self) -> set[RunKey]:
-        return {c.key for watched in self.commits for c in watched.checks if c.lacks_run}
+        return {c.attempt for watched in self.commits for c in watched.checks if c.lacks_run}
 
 
 class FetchedDestination(NamedTuple):
@@ -97,7 +98,8 @@ def _watched_checks(repo: Repository, verdict: Verdict) -> Iterator[WatchedCheck
         subject = verdict.subject_of(check.name)
         lacks_run = check in runnable and failed.isdisjoint(c.name for c in (check, *check.needed))
         is_set_aside = check.name in failed and judged.state == CheckState.MISSING
-        yield WatchedCheck((subject, check.definition), judged, lacks_run, is_set_aside)
+        key, attempt = (subject, check.definition), (verdict.tree, check.definition)
+        yield WatchedCheck(key, attempt, judged, lacks_run, is_set_aside)
 
 
 def _has_failed(verdict: Verdict, judged: CheckVerdict) -> bool:

@@ -73,7 +73,7 @@ def table_lines(
 def _state(check: WatchedCheck, running: Collection[RunKey], tried: Collection[RunKey]) -> str:
     if check.key in running:
         return RUNNING
-    if check.lacks_run and check.key not in tried:
+    if check.lacks_run and check.attempt not in tried:
         return QUEUED
     return SET_ASIDE if check.has_set_aside_failure else check.verdict.state
 

@@ -70,7 +70,7 @@ class ReportRun(NamedTuple):
             "made-up tree": receipt.made_up_tree,
             "untrusted": verdict.trust.objection(receipt),
             "self-reported ci": says_ci and not verdict.trust.is_from_ci(receipt),
-            "on another tree": receipt.subject != verdict.subject_of(receipt.check),
+            "on another tree": not verdict.is_about_tree(receipt),
             "another definition": check and check.definition != receipt.definition,
             "not in the policy": verdict.policy.checks and not check,
         }

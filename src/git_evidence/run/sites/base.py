@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from git_evidence.model.outcome import ProcessExit
 from git_evidence.model.policy import Check, FilePatterns
-from git_evidence.model.record_parts import Environment, Host, HostClass
+from git_evidence.model.record_parts import Environment, Host, HostClass, Reads
 from git_evidence.run.outside_code import OutsidePath
 from git_evidence.runner.products import ProductWatcher
 from git_evidence.system.process import OutputSink
@@ -66,6 +66,10 @@ class Site(ABC):
     @abstractmethod
     def changes(self) -> tuple[list[str], list[str]]:
         """Return the tree's files that changed or vanished, and new files that outlast the run."""
+
+    @abstractmethod
+    def reads(self) -> Reads:
+        """Return what the check and its `setup` read. Call it once, right after they have ended."""
 
     def fingerprint(self, check: Check) -> str | None:
         """Return a digest of the check's tools and packages, or None if they are not known."""

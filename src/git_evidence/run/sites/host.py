@@ -21,7 +21,7 @@ from git_evidence.model.hints import Hint
 from git_evidence.model.outcome import ProcessExit
 from git_evidence.model.phrases import join_truncated
 from git_evidence.model.policy import Check, FilePatterns
-from git_evidence.model.record_parts import HostClass
+from git_evidence.model.record_parts import HostClass, Reads
 from git_evidence.model.records import NOT_STARTED
 from git_evidence.run.secrets import refuse_to_send_secrets
 from git_evidence.run.sites.base import Console, Site, SiteDescription
@@ -151,6 +151,9 @@ class HostSite(Site):
             files = repository.copy.files() if modified else ()
             changed += [repository.prefix + path for path in modified if path in files]
         return changed, []
+
+    def reads(self) -> Reads:
+        return Reads(unobserved="it ran on another host")
 
     def forget_downloads(self) -> None:
         """Prepare for another run in this copy, which may write files of the same names."""

@@ -6,14 +6,15 @@ from collections.abc import Mapping, Sequence
 from functools import partial
 from pathlib import Path
 
-from git_evidence.git.checkout import CleanCopy
 from git_evidence.git.objects import entry_at
 from git_evidence.git.repository import Repository
 from git_evidence.git.snapshot import Snapshot
 from git_evidence.model.keeping import lies_in_kept
 from git_evidence.model.outcome import ProcessExit
 from git_evidence.model.policy import Check, FilePatterns
-from git_evidence.model.record_parts import Environment, HostClass
+from git_evidence.model.record_parts import Environment, HostClass, Reads
+from git_evidence.run.copy_folder import CopyFolder
+from git_evidence.run.copy_reads import CopyReads
 from git_evidence.run.file_modes import mode_mismatch
 from git_evidence.run.outside_code import OutsidePath, outside_paths
 from git_evidence.run.sites.base import Site, SiteDescription
@@ -25,6 +26,7 @@ from git_evidence.runner.path_rewriting import PathRewriter
 from git_evidence.runner.products import ProductWatcher
 from git_evidence.runner.shell import find_program, succeeds_locally
 from git_evidence.runner.toolchain import Toolchain
+from git_evidence.runner.versions import file_stamp
 from git_evidence.system.identity import this_machine
 from git_evidence.system.process import OutputSink, ProcessLifetime, run_process
 
@@ -99,8 +101,16 @@ class WorktreeSite(LocalSite):
         super().__init__(repo, repo.root, repo.state_dir, reads_stdin=True)
         self._snapshot = snapshot
         self._snapshot_lock = threading.Lock()
-        head = repo.head()
+        self._head = head = repo.head()
         self._is_committed = head is not None and head.tree == snapshot.tree
+        self._index_stamp = file_stamp(repo.index)
+        self._has_same_files = False  # as the snapshot, when the last run ended
+
+    @property
+    def is_unchanged(self) -> bool:
+        """Whether the last run left the files, HEAD and the index as the snapshot found them."""
+        has_same_index = file_stamp(self._repo.index) == self._index_stamp
+        return self._has_same_files and has_same_index and self._repo.head() == self._head
 
     def execute(
         self,
@@ -117,7 +127,12 @@ class WorktreeSite(LocalSite):
 
     def changes(self) -> tuple[list[str], list[str]]:
         with self._snapshot_lock:
-            return self._snapshot.changes_since()
+            changed, created = self._snapshot.changes_since()
+            self._has_same_files = not (changed or created or self._snapshot.absent_count)
+            return changed, created
+
+    def reads(self) -> Reads:
+        return Reads(unobserved="it ran in the worktree")
 
 
 class CopySite(LocalSite):
@@ -131,14 +146,14 @@ class CopySite(LocalSite):
 
     def __init__(
         self,
-        checkout: CleanCopy,
-        state_dir: str,
+        place: CopyFolder,
         processes: ProcessLifetime,
         reads_stdin: bool,
         redirects_imports: bool,
     ) -> None:
-        super().__init__(checkout.source, checkout.folder, state_dir, reads_stdin)
-        self._checkout = checkout
+        self._checkout = checkout = place.checkout
+        super().__init__(checkout.source, checkout.folder, str(place.state_dir), reads_stdin)
+        self.observed = CopyReads(place)
         self._worktree = checkout.source.root if checkout.source.has_worktree else None
         self._worktree_imports: dict[str, list[str]] = {}  # by the check's definition
         self._redirects_imports = redirects_imports
@@ -155,6 +170,7 @@ class CopySite(LocalSite):
         sinks: tuple[OutputSink, OutputSink],
         is_setup: bool,
     ) -> ProcessExit:
+        self.observed.start()
         self._checkout.mark_in_use()
         if self._worktree:
             stdout, stderr = (
@@ -169,6 +185,9 @@ class CopySite(LocalSite):
     def changes(self) -> tuple[list[str], list[str]]:
         self.changed_paths = self._checkout.changed_files()
         return self.changed_paths, []
+
+    def reads(self) -> Reads:
+        return self.observed.finish()
 
     def worktree_paths_in_use(self, check: Check) -> list[str]:
         if not self._worktree:
