@@ -286,3 +286,24 @@ def background(tmp_path):
     yield start
     for command in started:
         command.stop()
+
+
+@pytest.fixture
+def copies_on(tmp_path, monkeypatch):
+    """Gives a function that puts standing copies on Btrfs, or on a tmpfs with this option."""
+    (folder := tmp_path / "mounted").mkdir()
+
+    def mount(kind):
+        source = ["-t", "tmpfs", "-o", kind, "tmpfs"]
+        if kind == "btrfs":
+            with open(image := tmp_path / "image", "wb") as file:
+                file.truncate(128 << 20)
+            subprocess.run([need_program("mkfs.btrfs"), "-q", image], check=True)
+            source = ["-o", "loop", image]
+        if subprocess.run([need_program("mount"), *source, folder]).returncode:
+            pytest.skip(f"needs the right to mount, and a kernel that has {kind}")
+        monkeypatch.setenv("XDG_CACHE_HOME", str(folder))
+
+    yield mount
+    if folder.is_mount():
+        subprocess.run(["umount", "--lazy", folder], check=True)

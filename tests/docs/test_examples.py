@@ -171,6 +171,29 @@ class TestThePolicy:
         assert project.states() == {"tests": "stale"}
 
     @pytest.mark.slow
+    @runs("reference/policy.md", policy="each =")
+    def test_each(self, project, policy):
+        scripts = {"core": "true", "cli": "cat ../core/test.sh", "web": "true", "legacy": "false"}
+        project.commit(files={f"packages/{name}/test.sh": text for name, text in scripts.items()})
+        adopt(project, policy)
+        project.passes()
+        project.commit(files={"packages/core/test.sh": "true && true"})
+        states = {name.rpartition("/")[2]: state for name, state in project.states().items()}
+        assert states == {"cli": "stale", "core": "stale", "web": "pass"}
+
+    @pytest.mark.slow
+    @runs("reference/reads.md", policy="inputs =", refusal="$ git push")
+    def test_reads(self, project, policy, refusal):
+        files = {"tests/run.sh": "cat data/rates.csv", "data/rates.csv": "1", "docs/a.md": "1"}
+        project.commit(files=files)
+        adopt(project, policy)
+        project.passes()
+        project.commit(files={"docs/a.md": "2"})
+        project.git("push", "-u", "origin", "main")
+        project.commit("Update the rates", {"data/rates.csv": "2"})
+        refusal.type(project)
+
+    @pytest.mark.slow
     @runs("reference/policy.md", shown="vanished")
     def test_weakened_tests(self, project, shown):
         write_tests(project, test_empty="True", test_timeout="True")

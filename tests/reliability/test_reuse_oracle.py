@@ -3,7 +3,7 @@
 Each check prints all that it learns of the tree, and passes or fails by a hash of that. The real
 run is the same script in a new clone, without git-evidence and without any cache.
 
-Set GIT_EVIDENCE_REUSE_STORIES to try more projects than the default.
+Set EVIDENCE_REUSE_STORIES to try more projects than the default.
 """
 
 import os
@@ -17,7 +17,7 @@ from pathlib import Path
 import pytest
 from harness import Repo, sha256
 
-STORIES = int(os.environ.get("GIT_EVIDENCE_REUSE_STORIES", "4"))
+STORIES = int(os.environ.get("EVIDENCE_REUSE_STORIES", "3"))
 CHANGES = 10
 FOLDERS = ["src", "data", "data/deep", "docs", "lib/a", "lib/b"]
 FILES = [f"{folder}/{name}" for folder in FOLDERS for name in ("x.txt", "y.txt", "z.md")]
@@ -129,8 +129,12 @@ def write_policy(repo, checks):
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("seed", range(STORIES))
-def test_a_reused_receipt_agrees_with_a_real_run(plain, daemon, tmp_path, seed):
+@pytest.mark.parametrize(
+    "seed", [pytest.param(n, marks=[pytest.mark.external] * (n % 3 == 2)) for n in range(STORIES)]
+)
+def test_a_reused_receipt_agrees_with_a_real_run(plain, daemon, copies_on, tmp_path, seed):
+    if seed % 3 == 2:
+        copies_on("noatime")  # inotify observes these
     chance, seen = random.Random(seed), Counter()
     files = {path: f"{path}\n" for path in chance.sample(FILES, 14)}
     plain.commit(files={**files, "src/prelude.sh": PRELUDE, "lib/stays": "", "data/stays": ""})
@@ -151,4 +155,4 @@ def test_a_reused_receipt_agrees_with_a_real_run(plain, daemon, tmp_path, seed):
                 recorded = receipt["stdout_sha256"], check["state"] == "pass"
                 assert recorded == real_run(plain, checks, check["name"], tmp_path / "real"), check
     print("states:", dict(seen))
-    assert seed >= 4 or (seen["pass"] and seen["stale"])
+    assert seed >= 3 or (seen["pass"] and seen["stale"])

@@ -1,11 +1,9 @@
 """A run in a copy records what a check with `inputs` read outside them."""
 
-import json
 import os
-import subprocess
 
 import pytest
-from harness import need, need_program, template, wait_for
+from harness import Repo, need_program, template, wait_for
 from harness.copies import last_checkout
 
 FILES = {
@@ -15,6 +13,7 @@ FILES = {
     "data/deep/é x.csv": "deep\n",
     "docs/guide.md": "guide\n",
 }
+WITHOUT_INOTIFY = "import ctypes; ctypes.CDLL = lambda *args, **options: object()"
 #: It opens the file only while its kept cache is older.
 CACHED = (
     "mkdir -p cache; [ cache/rates -nt data/rates.csv ] || cp data/rates.csv cache/rates;"
@@ -211,30 +210,34 @@ def test_a_hidden_identity_leaves_the_paths_as_they_are(project):
     assert receipt["host"]["user"] is None and receipt["reads"]["files"] == ["c++/a/b"]
 
 
-@pytest.fixture
-def mounted(tmp_path):
-    """A function that mounts a file system, and returns variables that put the copies on it."""
-    (folder := tmp_path / "mounted").mkdir()
-
-    def mount(*arguments):
-        done = subprocess.run([need_program("mount"), *arguments, folder])
-        need(done.returncode == 0, "the right to mount")
-        return {"XDG_CACHE_HOME": str(folder)}
-
-    yield mount
-    subprocess.run(["umount", "--lazy", folder], capture_output=True)
+@pytest.mark.external
+@pytest.mark.parametrize("kind", ["noatime", "nodiratime", "strictatime", "btrfs"])
+def test_reads_are_seen_also_where_access_times_miss_them(project, copies_on, kind):
+    copies_on(kind)
+    project.commit(files={"data/tool": "", "docs/linked.md": "", "unused/file": ""})
+    reads = "cp data/rates.csv copied; ls data/deep; ln docs/linked.md linked"
+    project.policy(git=isolated("git status"), tests=isolated(reads), idle=isolated("true"))
+    git, tests, idle = (r["reads"] for r in project.passes("--json").json["receipts"])
+    assert "whole_tree" in git and idle.keys() == {"folders", "digest"}
+    assert tests["files"] == ["data/rates.csv", "docs/linked.md"]
+    assert tests["folders"] == [".", "data", "data/deep", "docs"]
 
 
 @pytest.mark.external
-@pytest.mark.parametrize("option", ["noatime", "nodiratime", "strictatime"])
-def test_a_mount_that_hides_reads_gives_a_receipt_that_says_so(project, mounted, option):
-    env = mounted("-t", "tmpfs", "-o", option, "tmpfs")
+@pytest.mark.parametrize("inotify", ["absent", "at its limit"])
+def test_a_receipt_says_that_reads_could_not_be_observed(project, copies_on, tmp_path, inotify):
+    copies_on("noatime")
     run = "cat data/rates.csv"
     project.policy(tests=isolated(run), trusting=isolated(f"{run} -", isolate=False))
-    reads = reads_of(project, "--commit", "HEAD", env=env)
+    if inotify == "absent":
+        Repo(tmp_path / "site").write("sitecustomize.py", WITHOUT_INOTIFY)
+        launcher = ["env", f"PYTHONPATH={tmp_path / 'site'}"]
+    else:  # the limit is that of a user namespace, which only this command is in
+        limit = 'echo 1 > /proc/sys/user/max_inotify_watches && exec "$@"'
+        launcher = [need_program("unshare"), "--map-root-user", "sh", "-c", limit, "sh"]
+    project.must(*launcher, "git", "evidence", "run", "--commit", "HEAD")
+    shown = project.evidence("show").stdout
+    assert "counts for its own tree only: its reads were not observed" in shown
+    assert ("inotify reached a limit" in shown) == (inotify != "absent")
     project.commit(files={"docs/guide.md": "better\n"})
-    if option == "strictatime":
-        assert reads["files"] == ["data/rates.csv"] and project.verify() == 0
-    else:
-        assert "does not record" in json.dumps(reads)
-        assert project.states() == {"tests": "stale", "trusting": "pass"}
+    assert project.states() == {"tests": "stale", "trusting": "pass"}

@@ -113,6 +113,12 @@ class CleanCopy(ExitStack):
         """Whether the last run here has ended, and has changed no file of its tree."""
         return (self._state_dir / INTACT).exists() and self.has_own_index()
 
+    @property
+    def state(self) -> CopyState:
+        """The copy as the last `fill` left it."""
+        assert self._state
+        return self._state
+
     def files(self) -> set[str]:
         """Return the tree's paths, without its submodules."""
         return set(split_z(self.git.run("ls-files", "-z"))) - self._submodules.keys()
@@ -163,9 +169,8 @@ class CleanCopy(ExitStack):
     def untracked_paths(self) -> Iterator[str]:
         """Yield the outermost files and folders that were made since `fill`."""
         for prefix, copy in self.with_submodules():
-            assert copy._state
-            folders = changed_folders(copy.folder, copy._state.folders)
-            since_ns, mode = copy._state.ready_ns, copy._state.folder_mode
+            folders = changed_folders(copy.folder, copy.state.folders)
+            since_ns, mode = copy.state.ready_ns, copy.state.folder_mode
             objects = copy.source.objects
             found = find_leftovers(objects, copy.tree, copy.folder, folders, since_ns, mode)
             yield from (prefix + path for path in found.untracked if path != ".git")
@@ -190,8 +195,7 @@ class CleanCopy(ExitStack):
 
         Call it before `mark_in_use`.
         """
-        state = self._state
-        assert state
+        state = self.state
         changed = set(changed_folders(self.folder, state.folders))
         yield state
         unchanged = [folder for folder in state.folders if folder not in changed]
@@ -232,8 +236,7 @@ class CleanCopy(ExitStack):
             return False
 
     def _is_untouched(self) -> bool:
-        assert self._state
-        return not self._touched_unknown_to_git(self._state) and self._has_stamps(self._state)
+        return not self._touched_unknown_to_git(self.state) and self._has_stamps(self.state)
 
     def _has_stamps(self, state: CopyState) -> bool:
         """Return whether git sees no touched file. It finds that quickly, on several threads."""

@@ -21,6 +21,8 @@ def reads_outside_inputs(
     objects: ObjectStore, check: Check, tree: str, accesses: Accesses, needs: Sequence[Receipt]
 ) -> Reads:
     """Return the check's reads, with those in the receipts of the checks that it needs."""
+    if accesses.has_gaps:
+        return Reads(unobserved="inotify reached a limit in this copy; raise it, and use --fresh")
     if accesses.opened_git:
         return Reads(whole_tree="it opened the copy's .git")
     for need in needs:
