@@ -10,11 +10,15 @@ from git_evidence.explain import documents
 from git_evidence.explain.record_text import objection_lines
 from git_evidence.explain.status import judge_commit
 from git_evidence.git.history import is_pushed
+from git_evidence.git.objects import Commit
 from git_evidence.git.remote import remote_names
 from git_evidence.git.repository import Repository
 from git_evidence.model.hints import Hint, sync_command
+from git_evidence.model.phrases import MANY_CHECKS, join_truncated
+from git_evidence.model.records import Waiver
 from git_evidence.system.terminal import HighlightedLine, Line, hint_line, print_json, print_lines
 from git_evidence.team import waiving
+from git_evidence.team.waived_checks import checks_to_waive
 
 
 @click.command(cls=StrictCommand, short_help="Admit a commit without a pass, on the record.")
@@ -31,10 +35,16 @@ from git_evidence.team import waiving
 )
 @json_option
 def waive(names: tuple[str, ...], reason: str, revs: tuple[str, ...], as_json: bool) -> None:
-    """Admit a commit's tree although CHECK has no pass on it. With no policy, name no check."""
+    """Admit a commit's tree although CHECK has no pass on it. With no policy, name no check.
+
+    A stanza's name stands for those of its checks that lack a pass.
+    """
     with Repository() as repo:
         rev_of = {repo.commit(rev): rev for rev in revs}
-        waived = waiving.waive(repo, list(rev_of), names, reason)
+        chosen = {commit: checks_to_waive(judge_commit(repo, commit), names) for commit in rev_of}
+        waived: dict[Commit, list[Waiver]] = {}
+        for commit, checks in chosen.items():
+            waived |= waiving.waive(repo, [commit], checks, reason)
         all_waivers = [waiver for waivers in waived.values() for waiver in waivers]
         sign_if_enabled(repo, all_waivers)
         advice: list[Line] = []
@@ -48,8 +58,16 @@ def waive(names: tuple[str, ...], reason: str, revs: tuple[str, ...], as_json: b
         print_json({"waivers": [documents.record_json(waiver) for waiver in all_waivers]})
     else:
         for commit, waivers in waived.items():
-            for waiver in waivers:
-                what = f"{waiver.check or 'the gate'} is "
-                where = f" for the tree of {commit.id[:7]} ({waiver.short_id})"
-                print_lines([HighlightedLine(what, "waived", where)], sys.stdout)
+            print_lines(_waived_lines(commit, waivers), sys.stdout)
     print_lines(advice)
+
+
+def _waived_lines(commit: Commit, waivers: list[Waiver]) -> list[Line]:
+    where = f" for the tree of {commit.id[:7]}"
+    if len(waivers) > MANY_CHECKS:
+        checks = join_truncated([str(waiver.check) for waiver in waivers], 3)
+        return [HighlightedLine(f"{checks} are ", "waived", where)]
+    return [
+        HighlightedLine(f"{w.check or 'the gate'} is ", "waived", f"{where} ({w.short_id})")
+        for w in waivers
+    ]

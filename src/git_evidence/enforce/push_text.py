@@ -6,7 +6,7 @@ from git_evidence.gate.decision import Verdict
 from git_evidence.gate.push import PushedCommit
 from git_evidence.model.errors import PushRejected
 from git_evidence.model.hints import Hint, evidence, git, sync_command
-from git_evidence.model.phrases import join_truncated
+from git_evidence.model.phrases import MANY_CHECKS, join_truncated
 from git_evidence.model.refs import ARTIFACTS_REF, SNAPSHOTS_REF, RefUpdate
 from git_evidence.model.verdict import CheckState, CheckVerdict
 from git_evidence.system.terminal import (
@@ -32,9 +32,9 @@ def admission_lines(commits: Sequence[PushedCommit]) -> list[Line]:
             continue
         notable = [check for check in verdict.checks if _is_notable(check)]
         if notable or verdict.note.unreadable or verdict.policy_change:
-            from git_evidence.explain import verdict_text  # imported here, to spare a plain pass
+            from git_evidence.explain import summary_text, verdict_text  # spares a plain pass
 
-            lines += [heading("admitting", judged), *verdict_text.cause_lines(verdict, notable)]
+            lines += [heading("admitting", judged), *summary_text.cause_lines(verdict, notable)]
             lines += verdict_text.unreadable_warning(verdict.note)
         else:
             plain_passes.setdefault(ref_label(judged), judged)
@@ -94,12 +94,12 @@ def failing_tag_warnings(tags: Sequence[PushedCommit]) -> list[Line]:
     """Warn of the tags whose commits have a standing failure, and go through all the same."""
     lines: list[Line] = []
     for tag in tags[:MAX_EXPLAINED]:
-        from git_evidence.explain import verdict_text  # imported here, to spare a plain pass
+        from git_evidence.explain import summary_text  # imported here, to spare a plain pass
 
         assert isinstance(tag.outcome, Verdict)
         cause = "has a standing failure, and is admitted because the default branch holds it"
         lines.append(HighlightedLine("evidence: ", "warning:", f" {describe_commit(tag)} {cause}"))
-        lines += verdict_text.check_lines(tag.outcome, tag.failed_checks)
+        lines += summary_text.check_lines(tag.outcome, tag.failed_checks)
     if others := [ref_label(tag) for tag in tags[MAX_EXPLAINED:]]:
         lines.append(warning_line(f"a failure stands on these too: {join_truncated(others)}"))
     return lines
@@ -119,6 +119,9 @@ def testing_line(judged: PushedCommit, in_a_copy: bool) -> Line:
 
 
 def set_aside_lines(checks: Sequence[str]) -> list[Line]:
+    if len(checks) > MANY_CHECKS:
+        why = "they have no setup, and have never passed in a copy"
+        return [f"evidence: the failures of {join_truncated(checks, 3)} are set aside: {why}"]
     why = "it has no setup, and has never passed in a copy"
     return [f"evidence: the failure of {check} is set aside: {why}" for check in checks]
 

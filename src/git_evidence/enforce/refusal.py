@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 
 from git_evidence.enforce.push_hint import push_command
 from git_evidence.enforce.push_text import MAX_EXPLAINED, describe_commit, heading, ref_label
-from git_evidence.explain import verdict_text
+from git_evidence.explain import summary_text, verdict_text
 from git_evidence.explain.explanation import Explanation, explain, explain_on_server
 from git_evidence.explain.worktree_state import WorktreeState
 from git_evidence.gate.decision import Verdict
@@ -77,7 +77,7 @@ def _commit_lines(
         without_pushing = Hint(run.command, f"or {run.advice or 'only run the checks'}")
         explanation = explanation._replace(hints=[Hint(retry), without_pushing, *others])
     checks = [check for check in explanation.verdict.checks if check.required]
-    causes = verdict_text.cause_lines(explanation.verdict, checks, explanation.stale)
+    causes = summary_text.cause_lines(explanation.verdict, checks, explanation.stale)
     return [first, *causes, *verdict_text.advice_lines(explanation)]
 
 

@@ -3,6 +3,7 @@
 from collections.abc import Mapping
 from typing import NamedTuple
 
+from git_evidence.explain.check_groups import has_many_checks
 from git_evidence.explain.push_outlook import push_outlook
 from git_evidence.explain.run_hints import RunHints, copy_failure_hints
 from git_evidence.explain.stale import StaleReceipt, as_stale, find_stale
@@ -15,7 +16,7 @@ from git_evidence.git.repository import Repository
 from git_evidence.model.cases import WeakenedTests
 from git_evidence.model.hints import Hint
 from git_evidence.model.verdict import CheckState, PolicyChange
-from git_evidence.store.local_records import recent_receipts
+from git_evidence.store.local_records import created_locally, recent_receipts
 from git_evidence.store.notes import Notes
 
 
@@ -47,6 +48,9 @@ def explain(
     if verdict.refused and verdict.commit:
         start_is_pushed(repo, verdict.commit)
     local_receipts = recent_receipts(repo, notes) if verdict.refused or has_missing else []
+    if local_receipts and has_many_checks(verdict.policy):  # one run of them all is not recent
+        on_subjects = reversed(created_locally(repo, verdict.note.receipts))
+        local_receipts = list(dict.fromkeys([*local_receipts, *on_subjects]))
     worktree = WorktreeState(repo, verdict.policy, local_receipts)
     stale = find_stale(repo, notes, verdict, local_receipts, None if of_worktree else worktree)
     verdict = as_stale(verdict, stale)
@@ -55,8 +59,8 @@ def explain(
     if to_run := [
         check for check in verdict.checks if check.refuses and not team.has_hint_for(check)
     ]:
-        runnable = verdict._replace(checks=to_run)
-        runs = RunHints(repo, runnable, stale, local_receipts, team.must_sign_by_hand(), worktree)
+        then_sign = team.must_sign_by_hand()
+        runs = RunHints(repo, verdict, to_run, stale, local_receipts, then_sign, worktree)
         commit = None if of_worktree else verdict.commit
         hints = runs.for_commit(commit) if commit else runs.for_worktree()
     hints = team.added_to(hints, verdict.unapproved_change or change_to_warn_of)

@@ -4,6 +4,7 @@ import json
 from contextlib import suppress
 from urllib.parse import urlsplit
 
+from git_evidence.explain.check_groups import names_to_run
 from git_evidence.gate.decision import Verdict
 from git_evidence.git.transport import strip_credentials
 from git_evidence.model.hints import (
@@ -24,7 +25,9 @@ def contributor_hints(verdict: Verdict) -> list[Hint]:
     """Return what to type in one's own clone, for the reader of a CI job that found no run."""
     if not (verdict.commit and (names := checks_without_run(verdict))):
         return []
-    run = run_command(names if any(names) else ["--", YOUR_TEST_COMMAND])
+    run = run_command(
+        names_to_run(verdict.policy, names) if any(names) else ["--", YOUR_TEST_COMMAND]
+    )
     sign = sign_command() if verdict.policy.gate.signers else None
     where = "in a signer's clone" if sign else "in your own clone"
     advice = f"{where}, check out {verdict.commit.id[:7]} and type this; then restart this job"

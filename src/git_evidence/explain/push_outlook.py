@@ -3,7 +3,8 @@
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from git_evidence.explain.run_hints import PlainRunHint
+from git_evidence.explain.check_groups import has_many_checks
+from git_evidence.explain.run_hints import MAX_FIXES, PlainRunHint
 from git_evidence.explain.runnable import runnable_checks
 from git_evidence.explain.worktree_state import WorktreeState
 from git_evidence.gate.decision import Verdict
@@ -54,7 +55,8 @@ def push_outlook(
 
     failing = list(filter(fails_in_a_copy, checks))
     fixes = [setup_hint(repo, verdict.tree, check) for check in failing if not check.has_setup]
-    return PushOutlook(not failing, fixes)
+    limit = MAX_FIXES if has_many_checks(verdict.policy) else None
+    return PushOutlook(not failing, list(dict.fromkeys(fixes))[:limit])
 
 
 def _last_run_in_a_copy(check: Check, local_receipts: Sequence[Receipt]) -> Receipt | None:

@@ -4,6 +4,7 @@ import shlex
 from collections.abc import Mapping, Sequence
 from functools import partial
 
+from git_evidence.explain.check_groups import has_many_checks, names_to_run, names_to_waive
 from git_evidence.explain.record_text import log_command
 from git_evidence.explain.stale import StaleReceipt
 from git_evidence.explain.worktree_state import MAX_PATHS_IN_A_HINT, WorktreeState, user_path
@@ -30,6 +31,7 @@ from git_evidence.model.records import MAX_RECORDED_PATHS, Receipt, Waiver
 from git_evidence.model.verdict import CheckState, CheckVerdict, counted_passes, passes_in
 
 KEEP_CHANGES_MESSAGE = "Apply what the checks changed"
+MAX_FIXES = 3  # hints for failures in a copy, where the policy has many checks
 
 
 class PlainRunHint(Hint):
@@ -37,7 +39,7 @@ class PlainRunHint(Hint):
 
 
 class RunHints:
-    """Builds the hints for a verdict's refusing checks.
+    """Builds the hints for `refusing`, which are some of a verdict's checks.
 
     People and agents type what a hint says, and anyone can write a note. So a hint repeats a
     receipt's command only if it is one of `local_receipts`, the runs made in this repository.
@@ -48,19 +50,21 @@ class RunHints:
         self,
         repo: Repository,
         verdict: Verdict,
+        refusing: list[CheckVerdict],
         stale: Mapping[str | None, StaleReceipt],
         local_receipts: Sequence[Receipt],
         then_sign: bool,
         worktree: WorktreeState,
     ) -> None:
         self._repo = repo
-        self._verdict = verdict
+        self._all_checks = verdict.checks
+        self._verdict = verdict._replace(checks=refusing)
         self._stale = stale
         self._local_receipts = local_receipts
         self._then_sign = then_sign
         self._worktree = worktree
         self._checks = {check.name: check for check in verdict.policy.checks}
-        self._refusing = [check for check in verdict.checks if check.refuses]
+        self._refusing = refusing
         self._failed_in_a_copy = [check for check in self._refusing if _failure_in_a_copy(check)]
         self._to_run = [
             check
@@ -284,7 +288,8 @@ class RunHints:
     def _with_waiver(self, hints: list[Hint], commit: Commit | None) -> list[Hint]:
         if not (names := [c.name for c in self._refusing if self._may_need_a_waiver(c)]):
             return hints
-        waive = waive_command(names, commit.id if commit else None)
+        short = names_to_waive(self._verdict.policy, self._all_checks, names)
+        waive = waive_command(short, commit.id if commit else None)
         return [*hints, Hint(waive, "or, on the record" if hints else "", needs_person=True)]
 
     def _may_need_a_waiver(self, check: CheckVerdict) -> bool:
@@ -306,6 +311,7 @@ class RunHints:
         commit_id = commit.id if commit else None
         if names := [check.name for check in runnable if check.name]:
             force = ["--force"] if any(check.untrusted for check in runnable) else []
+            names = names_to_run(self._verdict.policy, names)
             runs = [run_command(names, commit_id, [*force, *self._host_options(runnable)])]
         else:
             failed = [check for check in runnable if check.failures]
@@ -363,7 +369,7 @@ def copy_failure_hints(
             if failure.kept_folders:
                 is_committed = verdict.commit and verdict.commit.tree == verdict.tree
                 hints.append(fresh_hint(failure, verdict.commit if is_committed else None))
-    return list(dict.fromkeys(hints))
+    return list(dict.fromkeys(hints))[: MAX_FIXES if has_many_checks(verdict.policy) else None]
 
 
 def _isolation_advice(check: Check | None, judged: CheckVerdict) -> str | None:

@@ -21,6 +21,16 @@ class Installer(NamedTuple):
     folder: str
     users: tuple[str, ...]  # the words in a check's command that show that it uses them
 
+    @property
+    def serves_workspace(self) -> bool:
+        """Whether its command, typed in a package's folder, finds the marker in a folder above."""
+        return self.marker not in (
+            "package.json",
+            "poetry.lock",
+            "requirements.txt",
+            "composer.lock",
+        )
+
 
 NODE = ("npm", "npx", "node", "yarn", "pnpm", "bun", "node_modules")
 NEW_VENV = "python3 -m venv .venv && .venv/bin/pip install"
@@ -43,11 +53,17 @@ INSTALLERS = [
 
 
 def find_installer(repo: Repository, tree: str, check: Check) -> Installer | None:
-    """Return the installer that both the check's command and the files in its folder point to."""
+    """Return the installer that both the check's command and the files in its folder point to.
+
+    A stanza's folders may be the packages of a workspace, whose lock file is further up.
+    """
     words = set(format_command(check.run).replace("/", " ").split())
     for installer in (installer for installer in INSTALLERS if words.intersection(installer.users)):
-        path = posixpath.normpath(posixpath.join(check.dir, installer.marker))
-        if entry_at(repo.objects, tree, path):
+        levels = check.dir.count("/") + 1 if check.stanza and installer.serves_workspace else 0
+        paths = (
+            posixpath.join(check.dir, "../" * up, installer.marker) for up in range(levels + 1)
+        )
+        if any(entry_at(repo.objects, tree, posixpath.normpath(path)) for path in paths):
             return installer
     return None
 
@@ -56,7 +72,7 @@ def setup_hint(repo: Repository, tree: str, check: Check) -> Hint:
     """Return the line to add to the policy, for a check that has no `setup`."""
     installer = find_installer(repo, tree, check)
     line = f"setup = {json.dumps(installer.command if installer else UNKNOWN_SETUP)}"
-    name = check.name or ""
+    name = check.stanza or check.name or ""
     key = name if name.replace("-", "_").isidentifier() and name.isascii() else json.dumps(name)
     place = f"add to [checks.{key}] in" if name else "make it a check, with this line, in"
     return Hint(

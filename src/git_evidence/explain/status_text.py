@@ -1,14 +1,15 @@
 """What `show`, `status` and `verify` print around the rows of `verdict_text`."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 
 from git_evidence.explain import record_text
-from git_evidence.explain.allowed_claims import AllowedClaims
+from git_evidence.explain.allowed_claims import AllowedClaim, AllowedClaims
+from git_evidence.explain.check_groups import FEW_CHECKS, has_many_checks
 from git_evidence.explain.explanation import Explanation
 from git_evidence.explain.record_text import describe_signature
+from git_evidence.explain.summary_text import cause_lines, summary_rows
 from git_evidence.explain.verdict_text import (
     CheckRow,
-    cause_lines,
     check_row,
     policy_lines,
     table_lines,
@@ -16,7 +17,7 @@ from git_evidence.explain.verdict_text import (
 from git_evidence.explain.weakened import weakened_sentences
 from git_evidence.gate.decision import Verdict
 from git_evidence.model.cases import WeakenedTests
-from git_evidence.model.phrases import join_truncated
+from git_evidence.model.phrases import MANY_CHECKS, join_truncated, pluralize
 from git_evidence.model.records import Receipt
 from git_evidence.model.verdict import CheckState
 from git_evidence.system.terminal import HighlightedLine, Line
@@ -28,10 +29,11 @@ CLAIM_WORDS = ("it ran once", "it ran the same", "merge it", "roll it back")  # 
 def verdict_lines(explanation: Explanation, claims: Sequence[AllowedClaims] = ()) -> list[Line]:
     """Return what `show` and `status` print. `claims` is empty, or has one for each check."""
     verdict = explanation.verdict
-    rows = [
-        check_row(check, verdict, explanation.stale.get(check.name), explanation.of_worktree)
-        for check in verdict.checks
-    ]
+    stale, of_worktree = explanation.stale, explanation.of_worktree
+    if is_summary := has_many_checks(verdict.policy):
+        rows = summary_rows(verdict, verdict.checks, stale, of_worktree)
+    else:
+        rows = [check_row(c, verdict, stale.get(c.name), of_worktree) for c in verdict.checks]
     lines = [_heading(explanation), "", *table_lines(rows), *policy_lines(verdict)]
     lines += weakened_lines(explanation.weakened.values())
     shown = {record for check in verdict.checks for record in (check.record, *check.failures)}
@@ -40,6 +42,14 @@ def verdict_lines(explanation: Explanation, claims: Sequence[AllowedClaims] = ()
         capped = f" (the last {len(latest)} of {len(others)})" if latest != others else ""
         other_rows = [_other_row(receipt, verdict) for receipt in latest]
         lines += ["", f"other receipts{capped}:", *table_lines(other_rows)]
+    if is_summary:
+        lines += _joint_claim_lines(verdict, claims) if claims else []
+        is_cut = len(rows) < len(verdict.checks)
+        return (
+            [*lines, "", f"--json has each of the {len(verdict.checks)} checks"]
+            if is_cut
+            else lines
+        )
     for row, allowed in zip(rows, claims, strict=False):
         lines += ["", f"what may be claimed for {row.label}:", *_claim_lines(allowed)]
     return lines
@@ -55,11 +65,17 @@ def summary_lines(explanation: Explanation) -> list[Line]:
 
 
 def weakened_lines(weakened: Iterable[WeakenedTests]) -> list[Line]:
-    return [
+    checks = list(weakened)
+    shown = FEW_CHECKS if len(checks) > MANY_CHECKS else MANY_CHECKS
+    lines: list[Line] = [
         HighlightedLine(f"  {record_text.label(tests.after)}  ", "weakened", f"  {sentence}")
-        for tests in weakened
+        for tests in checks[:shown]
         for sentence in weakened_sentences(tests)
     ]
+    if rest := [record_text.label(tests.after) for tests in checks[shown:]]:
+        more = f"  {pluralize(len(rest), 'more check')}  "
+        lines.append(HighlightedLine(more, "weakened", f"  {join_truncated(rest, 3)}"))
+    return lines
 
 
 def _heading(explanation: Explanation) -> Line:
@@ -73,6 +89,31 @@ def _heading(explanation: Explanation) -> Line:
         title = f"worktree, {'same as' if commit.tree == tree else 'changed since'} {commit.id[:7]}"
     state = "admitted" if verdict.admitted else "refused"
     return HighlightedLine(f"{title}   tree {tree[:7]}   ", state)
+
+
+def _joint_claim_lines(verdict: Verdict, claims: Sequence[AllowedClaims]) -> list[Line]:
+    """Return one block of claims for the required checks, or for all if none is required."""
+    pairs = list(zip(verdict.checks, claims, strict=True))
+    required = [(check, allowed) for check, allowed in pairs if check.required]
+    names = [str(check.name) for check, _ in required or pairs]
+    by_claim = zip(*(allowed for _, allowed in required or pairs), strict=True)
+    joint = AllowedClaims(*(_joint_claim(dict(zip(names, each, strict=True))) for each in by_claim))
+    which = pluralize(len(names), "required check" if required else "check")
+    return ["", f"what may be claimed for all {which}:", *_claim_lines(joint)]
+
+
+def _joint_claim(by_check: Mapping[str, AllowedClaim]) -> AllowedClaim:
+    """Return the claim that every check must earn, with the detail of one that decides it."""
+    lacking = {name: claim for name, claim in by_check.items() if not claim.earned}
+    deciding = lacking or by_check
+    name, first = next(iter(deciding.items()))
+    is_same = len(deciding) > 1 and all(claim == first for claim in deciding.values())
+    detail = first.detail if is_same else f"{name}: {first.detail}"
+    if 1 < len(lacking) < len(by_check):
+        detail = f"not for {len(lacking)} of them; {detail}"
+    elif len(deciding) > 1 and not is_same:
+        detail = f"for example, {detail}"
+    return AllowedClaim(not lacking, detail)
 
 
 def _claim_lines(claims: AllowedClaims) -> list[Line]:

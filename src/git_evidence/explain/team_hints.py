@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from functools import cached_property
 
+from git_evidence.explain.check_groups import has_many_checks, names_to_run, names_to_waive
 from git_evidence.gate.decision import Verdict
 from git_evidence.gate.policies import last_readable_policy
 from git_evidence.git.history import is_on_remote, is_pushed, is_shallow
@@ -213,7 +214,8 @@ def server_hints(verdict: Verdict, ignores_files: bool) -> list[Hint]:
             check.has_setup or check.runs_in_copy for check in verdict.policy.checks_named(names)
         )
         in_a_copy = is_prepared or not ignores_files
-        run = run_command(names or ["--", YOUR_TEST_COMMAND], commit.id if in_a_copy else None)
+        words = names_to_run(verdict.policy, names) if names else ["--", YOUR_TEST_COMMAND]
+        run = run_command(words, commit.id if in_a_copy else None)
         where = "" if in_a_copy else f"with {commit.id[:7]} checked out and unchanged"
         advice = "the hook publishes for you, unless evidence.publish is off"
         hints.append(Hint(chain(sync_command(), run, sign, publish), where))
@@ -249,7 +251,8 @@ def _waive_hint(
     then: ShellCommand | None = None,
 ) -> Hint:
     commit = _judged_commit(verdict)
-    waive = waive_command(names, commit.id if commit else None).then(then)
+    short = names_to_waive(verdict.policy, verdict.checks, names)
+    waive = waive_command(short, commit.id if commit else None).then(then)
     return Hint(waive, advice if commit else f"{advice}, once it is committed", needs_person=True)
 
 
@@ -266,10 +269,11 @@ def _ratchet_hints(verdict: Verdict, after_waiver: ShellCommand | None) -> list[
         for check in verdict.checks
         if check.refuses and (shortfall := check.ratchet_shortfall) and shortfall.may_be_inflated
     ]
+    rerun = run_command(names_to_run(verdict.policy, names), options=["--force"])
     return [
         _waive_hint(verdict, names, "if those tests are meant to go", after_waiver),
-        Hint(run_command(names, options=["--force"]), "or bring them back, and then"),
-        *recounts,
+        Hint(rerun, "or bring them back, and then"),
+        *(recounts[:1] if has_many_checks(verdict.policy) else recounts),
     ]
 
 

@@ -14,6 +14,7 @@ from git_evidence.model.cases import CaseResult
 from git_evidence.model.errors import EvidenceError
 from git_evidence.model.hints import Hint, evidence
 from git_evidence.model.pathspec import parse_pathspec, selects
+from git_evidence.model.phrases import MANY_CHECKS, join_truncated
 from git_evidence.model.policy import POLICY_FILE, Check, Policy
 from git_evidence.model.record_parts import Result
 from git_evidence.model.records import Receipt
@@ -62,8 +63,9 @@ def check_to_prove(policy: Policy, name: str | None) -> Check:
         raise EvidenceError(f"no {POLICY_FILE} here names a check", Hint(evidence("init")))
     matching = policy.checks if len(policy.checks) == 1 else checks_about("tests", policy)
     if len(matching) != 1:
-        names = "|".join(str(check.name) for check in matching or policy.checks)
-        hint = Hint(advice=f"name one: {names}")
+        names = [str(check.name) for check in matching or policy.checks]
+        shown = 3 if len(names) > MANY_CHECKS else MANY_CHECKS
+        hint = Hint(advice=f"name one: {join_truncated(names, shown, '|')}")
         raise EvidenceError("it is not plain which check runs the tests", hint)
     return matching[0]
 
