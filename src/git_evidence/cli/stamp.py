@@ -64,7 +64,7 @@ def stamp(
     if as_json:
         print_json(documents.record_json(reply))
     else:
-        print_lines(ledger_text.stamped_lines(reply), sys.stdout)
+        print_lines(ledger_text.stamped_lines(reply, target.policy), sys.stdout)
     if not claims:
         print_lines(ledger_text.no_claim_warning(text))
     if is_in_the_tree:

@@ -3,13 +3,21 @@
 from typing import Any
 
 from git_evidence.explain import record_text
+from git_evidence.explain.check_groups import (
+    FEW_CHECKS,
+    grouped,
+    has_many_checks,
+    names_to_run,
+    stanzas_by_check,
+)
 from git_evidence.explain.worktree_state import command_to_test
 from git_evidence.git.repository import Repository
 from git_evidence.ledger.attribution import MAX_SCANNED_LENGTH
 from git_evidence.ledger.replies import Ledger
 from git_evidence.ledger.rows import LedgerRow, LedgerState, claims_in
 from git_evidence.model.hints import Hint, ShellCommand, evidence, run_command, sign_command
-from git_evidence.model.phrases import pluralize, truncate
+from git_evidence.model.phrases import join_truncated, pluralize, truncate
+from git_evidence.model.policy import Policy
 from git_evidence.model.records import Reply
 from git_evidence.model.verdict import CheckState
 from git_evidence.system.terminal import (
@@ -25,7 +33,8 @@ EMPTY_CELL = "-"
 
 def lines(ledger: Ledger) -> list[Line]:
     """Return the ledger as a table with aligned columns."""
-    table = [list(map(escape_controls, _cells(row))) for row in ledger.rows]
+    rows = summed_rows(ledger)
+    table = [list(map(escape_controls, _cells(row))) for row in rows]
     widths = [max(map(len, column)) for column in zip(*table, strict=True)]
     return [
         HighlightedLine(
@@ -33,8 +42,36 @@ def lines(ledger: Ledger) -> list[Line]:
             row.state,
             f"  {truncate(row.why, 200)}",
         )
-        for row, cells in zip(ledger.rows, table, strict=True)
+        for row, cells in zip(rows, table, strict=True)
     ]
+
+
+def summed_rows(ledger: Ledger) -> list[LedgerRow]:
+    """Return the rows to show. If the checks are many, one row stands for those that are alike."""
+    if not has_many_checks(policy := ledger.verdict.policy):
+        return ledger.rows
+    stanzas = stanzas_by_check(policy)
+
+    def likeness(row: LedgerRow) -> tuple[object, ...]:
+        claimed = row.claim and (row.claim.result, row.claim.inferred)
+        ended = row.receipt and row.receipt.result
+        return row.reply, stanzas.get(row.check), claimed, ended, row.state
+
+    summed = []
+    for rows in grouped(ledger.rows, likeness).values():
+        if len(rows) <= FEW_CHECKS:
+            summed += rows
+            continue
+        why = join_truncated(list(dict.fromkeys(row.why for row in rows if row.why)), 2, "; ")
+        if rows[0].state == LedgerState.CONTRADICTED:
+            why = f"{join_truncated([str(row.check) for row in rows], 3)}: {why}"
+        label = _count_checks(stanzas.get(rows[0].check), len(rows))
+        summed.append(rows[0]._replace(why=why, receipt=None, label=label))
+    return summed
+
+
+def _count_checks(stanza: str | None, count: int) -> str:
+    return f"{stanza} ({count} checks)" if stanza else f"{count} checks"
 
 
 def _cells(row: LedgerRow) -> list[str]:
@@ -44,7 +81,7 @@ def _cells(row: LedgerRow) -> list[str]:
     return [
         f"{reply.short_id} {truncate(reply.label or '', 40)}" if reply else EMPTY_CELL,
         f"{claim.result}{' (inferred)' if claim.inferred else ''}" if claim else EMPTY_CELL,
-        truncate(check or EMPTY_CELL, 40),
+        truncate(row.label or check or EMPTY_CELL, 40),
         EMPTY_CELL if code is None else f"exit {code}",
         truncate((receipt and receipt.host.name) or EMPTY_CELL, 40),
     ]
@@ -69,12 +106,13 @@ def advice(repo: Repository, ledger: Ledger, of_worktree: bool) -> list[Line]:
     names = [check.name for check in verdict.policy.checks if check.name in unsettled_checks]
     if names:
         states = {check.state for check in verdict.checks if check.name in names}
+        short = names_to_run(verdict.policy, names)
         if CheckState.UNTRUSTED in states:
             fix = sign_command(commit)
         elif verdict.commit and not of_worktree:
-            fix = command_to_test(repo, verdict.commit, verdict.policy, list(filter(None, names)))
+            fix = command_to_test(repo, verdict.commit, verdict.policy, short)
         else:
-            fix = run_command(names)
+            fix = run_command(short)
         output.append(hint_line(Hint(fix)))
     elif unsettled_checks and verdict.policy.checks:
         output.append(hint_line(Hint(advice="add a check for it to the policy")))
@@ -87,13 +125,18 @@ def advice(repo: Repository, ledger: Ledger, of_worktree: bool) -> list[Line]:
     return output
 
 
-def stamped_lines(reply: Reply) -> list[Line]:
+def stamped_lines(reply: Reply, policy: Policy) -> list[Line]:
     """Return the lines that confirm a stamped reply and list its claims."""
     size = pluralize(reply.chars, "character")
     output: list[Line] = [f"stamped {reply.short_id} on tree {reply.subject[:7]}: {size}"]
-    for claim in claims_in(reply):
+    stanzas = stanzas_by_check(policy)
+    alike = grouped(claims_in(reply), lambda c: (stanzas.get(c.check), c.result, c.words))
+    for claims in alike.values() if has_many_checks(policy) else ([c] for c in claims_in(reply)):
+        claim, names = claims[0], [str(c.check or c.topic) for c in claims]
+        if len(claims) > FEW_CHECKS:
+            names = [_count_checks(stanzas.get(claim.check), len(claims))]
         source = f', inferred from "{claim.words}"' if claim.inferred else ""
-        output.append(f"  claims {claim.check or claim.topic}={claim.result}{source}")
+        output += [f"  claims {name}={claim.result}{source}" for name in names]
     return output
 
 

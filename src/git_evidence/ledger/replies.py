@@ -10,7 +10,7 @@ from git_evidence.git.repository import Repository
 from git_evidence.ledger.model_input import InputRecorder
 from git_evidence.ledger.rows import OUTCOMES, LedgerRow, LedgerState, rows_of, stated_claim
 from git_evidence.model.errors import EvidenceError
-from git_evidence.model.hints import Hint
+from git_evidence.model.hints import Hint, evidence
 from git_evidence.model.policy import Policy
 from git_evidence.model.record_parts import Claim, ModelChannel, Provenance, Result
 from git_evidence.model.records import Reply
@@ -34,20 +34,28 @@ class Ledger(NamedTuple):
 
 
 def stated_claims(values: Sequence[str], policy: Policy) -> list[Claim]:
-    """Parse the values of --claim: CHECK, CHECK=pass or CHECK=fail."""
+    """Parse the values of --claim: CHECK, CHECK=pass or CHECK=fail.
+
+    A stanza's name claims a pass for each of its checks that no other value names.
+    """
     claims: dict[str, Claim] = {}
+    by_stanza: dict[str, Claim] = {}
     for text in values:
         name, equals, outcome = (part.strip() for part in text.rpartition("="))
-        if not equals or any(check.name == text for check in policy.checks):
+        if not equals or any(check.is_named(text) for check in policy.checks):
             name, outcome = text.strip(), Result.PASS
         if (outcome := outcome.lower()) not in OUTCOMES:
             hint = Hint(advice=f"--claim {name}=pass")
             raise EvidenceError(f"'{text}' claims neither pass nor fail", hint)
-        policy.check_named(name)  # raises if there is no such check
+        checks = policy.checks_named([name], Hint(evidence("init")))
+        if outcome == Result.PASS and checks[0].stanza == name:
+            by_stanza |= {str(c.name): stated_claim(str(c.name), Result.PASS) for c in checks}
+            continue
+        name = str(policy.check_named(name).name)  # a stanza does not say which check fails
         if claims.setdefault(name, stated_claim(name, Result(outcome))).result != outcome:
             hint = Hint(advice="give one of them")
             raise EvidenceError(f"{name} is claimed both to pass and to fail", hint)
-    return list(claims.values())
+    return list((by_stanza | claims).values())
 
 
 def text_of_reply(data: bytes) -> str:

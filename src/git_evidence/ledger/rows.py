@@ -31,6 +31,7 @@ class LedgerRow(NamedTuple):
     reply: Reply | None
     claim: Claim | None = None
     receipt: Receipt | None = None
+    label: str | None = None  # set if it stands for the rows of many checks, to name those
 
     @property
     def check(self) -> str | None:
