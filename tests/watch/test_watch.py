@@ -12,6 +12,10 @@ import pytest
 from harness import wait_for
 from harness.manual import runs
 
+from git_evidence.git.repository import Repository
+from git_evidence.watch.backlog import find_backlog
+from git_evidence.watch.watch_text import table_lines
+
 IDLE = "nothing to run"
 
 
@@ -265,3 +269,15 @@ def test_a_terminal_shows_a_live_table_of_commits_by_checks(project, held, table
         finally:
             watch.terminate()
     assert text.count("commit   branch") == 1 and "A title \\x1b[2J" in text
+
+
+@pytest.mark.slow
+def test_of_many_checks_only_those_that_do_not_pass_get_a_line(repo, background):
+    repo.commit(files={f"p/{number}/x": str(number) for number in range(21)})
+    repo.policy(tests={"each": "p/*", "run": "! grep -qx 7 x", "setup": "true"})
+    watch = background(repo, "watch")
+    watch.wait_for(IDLE, after="20 checks pass")
+    assert "tests:p/7  fail" in watch.output and "tests:p/8" not in watch.output
+    with Repository(str(repo.path)) as opened:
+        heading, row = table_lines(find_backlog(opened), (), 10, coloured=False)
+    assert heading.split() == ["commit", "branch", "tests"] and "1 fail, 20 pass" in row

@@ -102,8 +102,9 @@ def flaky_tests(
     """
     groups: dict[tuple[str, str], list[Receipt]] = {}
     for verdict in verdicts:
+        names = {*checks, *(c.name for c in verdict.policy.checks if c.stanza in checks)}
         for key, receipts in _runs_with_a_failure(verdict):
-            if not checks or any(receipt.check in checks for receipt in receipts):
+            if not checks or any(receipt.check in names for receipt in receipts):
                 groups[key] = max(groups.get(key, []), receipts, key=len)
     tests: list[FlakyTest] = []
     for receipts in groups.values():

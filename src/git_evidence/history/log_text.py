@@ -4,12 +4,20 @@ from collections.abc import Iterable, Iterator, Sequence
 from typing import Any
 
 from git_evidence.explain import record_text
+from git_evidence.explain.check_groups import (
+    FEW_CHECKS,
+    folder_or_name,
+    grouped,
+    has_many_checks,
+    stanzas_by_check,
+)
 from git_evidence.explain.documents import policy_change_json
+from git_evidence.explain.summary_text import NO_STANZA
 from git_evidence.gate.decision import Verdict
 from git_evidence.git.size_limit import ObjectTooLarge
 from git_evidence.history.flaky import FlakyTest
 from git_evidence.history.verdicts import CommitVerdict
-from git_evidence.model.phrases import pluralize, truncate
+from git_evidence.model.phrases import join_truncated, pluralize, truncate
 from git_evidence.model.records import Receipt
 from git_evidence.model.verdict import CheckState, CheckVerdict
 from git_evidence.system.terminal import colourize, escape_controls, finish_line
@@ -20,7 +28,7 @@ STATE_WIDTH = len(CheckState.MISSING)  # the longer states are rare, and may bre
 def log_lines(history: Iterable[CommitVerdict], coloured: bool) -> Iterator[str]:
     for commit, outcome in history:
         if isinstance(outcome, Verdict):
-            cells = [_check_cell(check, coloured) for check in outcome.checks]
+            cells = _cells(outcome, coloured)
             if outcome.unapproved_change:
                 cells.append(f"policy {colourize('not approved', coloured)}")
             elif outcome.undecided:
@@ -29,6 +37,28 @@ def log_lines(history: Iterable[CommitVerdict], coloured: bool) -> Iterator[str]
             culprit = "note" if isinstance(outcome, ObjectTooLarge) else "policy"
             cells = [f"{culprit} {colourize('unreadable', coloured)}"]
         yield finish_line("  ".join([commit.id[:7], *cells, escape_controls(commit.title)]))
+
+
+def _cells(verdict: Verdict, coloured: bool) -> list[str]:
+    """Return a cell for each check or, if there are many, for each stanza."""
+    if not has_many_checks(verdict.policy) or len(verdict.checks) <= FEW_CHECKS:
+        return [_check_cell(check, coloured) for check in verdict.checks]
+    stanzas, cells = stanzas_by_check(verdict.policy), []
+    groups = grouped(verdict.checks, lambda check: (stanzas.get(check.name), check.required))
+    for (stanza, required), checks in groups.items():
+        if not stanza and len(checks) <= FEW_CHECKS:
+            cells += [_check_cell(check, coloured) for check in checks]
+            continue
+        by_state = grouped(checks, lambda check: check.state)
+        counts = []
+        for state in sorted(by_state, key=lambda s: (s != CheckState.FAIL, s == CheckState.PASS)):
+            names = [folder_or_name(check.name, stanza) for check in by_state[state]]
+            is_named = state != CheckState.PASS and len(by_state) > 1
+            which = f" ({escape_controls(join_truncated(names, 3))})" if is_named else ""
+            counts.append(f"{len(names)} {colourize(state, coloured)}{which}")
+        label = escape_controls(stanza or NO_STANZA) + ("" if required else " (optional)")
+        cells.append(f"{label} {', '.join(counts)}")
+    return cells
 
 
 def _check_cell(check: CheckVerdict, coloured: bool) -> str:

@@ -16,8 +16,10 @@ from git_evidence.git.size_limit import ObjectTooLarge
 from git_evidence.model.errors import EvidenceError, closest_match
 from git_evidence.model.hints import Hint, evidence
 from git_evidence.model.phrases import join_truncated
+from git_evidence.model.policy import checks_by_name
 from git_evidence.model.policy_file import PolicyError
 from git_evidence.model.verdict import CheckState
+from git_evidence.store.notes import Notes
 from git_evidence.store.pending import current_notes
 
 FIRST_BATCH, LARGEST_BATCH = 64, 1024  # commits; a pager's first screen should not wait for many
@@ -31,6 +33,19 @@ class CommitVerdict(NamedTuple):
     def has_failed(self) -> bool:
         checks = self.outcome.checks if isinstance(self.outcome, Verdict) else []
         return any(check.state == CheckState.FAIL for check in checks)
+
+
+class _ConsecutiveNotes(Notes):
+    """Keeps the notes that it read last, since a commit shares most subjects with its parent."""
+
+    def __init__(self, notes: Notes) -> None:
+        self._objects, self.fanout = notes.fanout.objects, notes.fanout
+        self._last: dict[str, list[bytes]] = {}
+
+    def lines(self, *keys: str | None) -> list[bytes]:
+        last, read = self._last, super().lines
+        self._last = {key: last[key] if key in last else read(key) for key in filter(None, keys)}
+        return [line for lines in self._last.values() for line in lines]
 
 
 def judge_history(
@@ -51,7 +66,7 @@ def _judge_commits(
     repo: Repository, tips: list[str], excluded: list[str], tip_name: str
 ) -> Iterator[CommitVerdict]:
     """Judge each commit as a push of `tip_name`, which names the last tip, would."""
-    notes, read_ahead = current_notes(repo), repo.objects.read_ahead
+    notes, read_ahead = _ConsecutiveNotes(current_notes(repo)), repo.objects.read_ahead
     branch = fetched_default_branch(repo, tip_name)
     if branch.tip:
         branch = branch._replace(merge_base_cache=MergeBaseCache(repo, branch.tip.id, tips))
@@ -77,14 +92,16 @@ def _judge_commits(
 
 
 def _only_checks(history: Iterator[CommitVerdict], names: Sequence[str]) -> Iterator[CommitVerdict]:
-    """Keep only the named checks. At the end, raise for a name that no commit had."""
+    """Keep only the named checks and stanzas. At the end, raise for a name that no commit had."""
     seen_names: dict[str, None] = {}
     is_empty = True
     for commit, outcome in history:
         is_empty = False
         if isinstance(outcome, Verdict):
-            seen_names.update((check.name, None) for check in outcome.checks if check.name)
-            if not (checks := [check for check in outcome.checks if check.name in names]):
+            by_name = checks_by_name(outcome.policy.checks)
+            seen_names.update(dict.fromkeys(by_name))
+            named = {check.name for name in names for check in by_name.get(name, ())}
+            if not (checks := [check for check in outcome.checks if check.name in named]):
                 continue
             outcome = outcome._replace(checks=checks)
         yield CommitVerdict(commit, outcome)

@@ -1,9 +1,12 @@
 """What `watch` prints: a line for each result and, on a terminal, a table of commits by checks."""
 
 import sys
+from collections import Counter
 from collections.abc import Collection, Sequence
 
-from git_evidence.model.phrases import pluralize, truncate
+from git_evidence.explain.check_groups import FEW_CHECKS, grouped
+from git_evidence.explain.summary_text import NO_STANZA
+from git_evidence.model.phrases import MANY_CHECKS, pluralize, truncate
 from git_evidence.system.live_area import LiveArea, can_redraw
 from git_evidence.system.terminal import (
     Line,
@@ -54,6 +57,8 @@ def table_lines(
         {c.verdict.name: _state(c, running, tried) for c in watched.checks if c.verdict.required}
         for watched in shown
     ]
+    if any(len(row) > MANY_CHECKS for row in states):
+        states = list(map(_by_stanza, states))
     names = list(dict.fromkeys(name for row in states for name in row if name))
     rows = [["commit", "branch", *map(escape_controls, names)]]
     for watched, row in zip(shown, states, strict=True):
@@ -64,10 +69,31 @@ def table_lines(
     lines = ["  ".join(map(str.ljust, rows[0], widths)).rstrip()]
     for watched, texts in zip(shown, rows[1:], strict=True):
         cells = list(map(str.ljust, texts, widths))
-        cells[2:] = [colourize(c, coloured and c.strip() not in UNCOLOURED) for c in cells[2:]]
+        cells[2:] = [_colourize_states(cell) if coloured else cell for cell in cells[2:]]
         lines.append("  ".join([*cells, _title(watched)]))
     hidden = len(commits) - len(shown)
     return [*lines, f"and {pluralize(hidden, 'more commit')}"] if hidden else lines
+
+
+def _by_stanza(states: dict[str | None, str]) -> dict[str | None, str]:
+    """Count the states of each stanza's checks, whose names all start with the stanza's."""
+    groups = grouped(states, lambda name: str(name).partition(":")[0])
+    alone = [names[0] for names in groups.values() if len(names) == 1]
+    columns = {stanza: names for stanza, names in groups.items() if len(names) > 1}
+    if len(alone) > FEW_CHECKS:
+        columns[NO_STANZA], alone = alone, []
+    row = {name: states[name] for name in alone}
+    for column, names in columns.items():
+        counts = Counter(states[name] for name in names)
+        row[column] = ", ".join(f"{counts[state]} {state}" for state in sorted(counts))
+    return row
+
+
+def _colourize_states(cell: str) -> str:
+    if not cell[0].isdigit():
+        return colourize(cell, cell.strip() not in UNCOLOURED)
+    counted = (part.split(" ", 1) for part in cell.split(", "))
+    return ", ".join(f"{count} {_colourize_states(state)}" for count, state in counted)
 
 
 def _state(check: WatchedCheck, running: Collection[RunKey], tried: Collection[RunKey]) -> str:

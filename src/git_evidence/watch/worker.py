@@ -7,6 +7,7 @@ output is a line to show, as JSON.
 import json
 import os
 import sys
+from collections import Counter
 from collections.abc import Callable, Iterable, Sequence
 from contextlib import suppress
 
@@ -15,6 +16,7 @@ from git_evidence.explain.record_text import log_command
 from git_evidence.git.objects import Commit
 from git_evidence.git.read_only_repository import open_repository
 from git_evidence.model.hints import Hint
+from git_evidence.model.phrases import MANY_CHECKS, pluralize
 from git_evidence.model.record_parts import Result
 from git_evidence.run import run_text
 from git_evidence.run.commit_runs import CommitRuns
@@ -56,7 +58,15 @@ def _send(lines: Iterable[Line]) -> None:
 
 
 class WorkerReporter:
-    """The `Reporter` that shows results, and leaves the checks' output to their receipts."""
+    """The `Reporter` that shows results, and leaves the checks' output to their receipts.
+
+    Of many checks, it shows only the first that do not pass, and counts the others.
+    """
+
+    def __init__(self, check_count: int) -> None:
+        self._is_summary = check_count > MANY_CHECKS
+        self._shown = 0
+        self.left_out: Counter[Result] = Counter()
 
     def expect(self, job_count: int) -> None:
         pass
@@ -64,14 +74,23 @@ class WorkerReporter:
     def run_job(self, run: Callable[[Console], JobResult]) -> JobResult:
         with open(os.devnull, "wb") as nowhere:
             result = run(Console(nowhere.fileno(), nowhere.fileno(), self.warn))
-        _send(run_text.result_lines(result, with_commit=True))
-        if result.receipt.result == Result.FAIL:
+        if self._show(result) and result.receipt.result == Result.FAIL:
             _send([hint_line(Hint(log_command(result.receipt), "its log"))])
         return result
 
     def skipped(self, result: JobResult) -> None:
         if not result.job.is_implied:  # so another command has just run it
-            _send(run_text.result_lines(result, with_commit=True))
+            self._show(result)
+
+    def _show(self, result: JobResult) -> bool:
+        """Show the result or count it, and return whether it was shown."""
+        ending = result.receipt.result
+        if self._is_summary and (ending == Result.PASS or self._shown >= MANY_CHECKS):
+            self.left_out[ending] += 1
+            return False
+        self._shown += 1
+        _send(run_text.result_lines(result, with_commit=True))
+        return True
 
     def note(self, text: str) -> None:
         _send([f"evidence: {text}"])
@@ -83,8 +102,12 @@ class WorkerReporter:
 def _run_checks(commit: str, names: Sequence[str]) -> None:
     with open_repository() as repo:
         options = run_options_for(repo, None, None)._replace(chose_copy=True)
-        runs = CommitRuns(repo, RunRequest(names), options, WorkerReporter())
+        reporter = WorkerReporter(len(names))
+        runs = CommitRuns(repo, RunRequest(names), options, reporter)
         summary = runs.run_commits([repo.commit(commit)])
+        for ending, count in reporter.left_out.items():
+            checks = pluralize(count, "check" if ending == Result.PASS else "more check")
+            _send([HighlightedLine(f"evidence: {commit[:7]} {checks} ", ending)])
         receipts = (result.receipt for result in summary.results)
         set_aside = [str(r.check) for r in receipts if r.is_set_aside and r.has_failed]
         _send(set_aside_lines(set_aside))

@@ -93,7 +93,11 @@ def _has_details(entry: CommitOutline) -> bool:
 
     If only branch tips are tested, most commits have no receipt at all.
     """
-    has_records = any(cell.runs or cell.check.record for cell in entry.cells)
+    has_records = any(
+        cell.runs or cell.check.record
+        for cell in entry.cells
+        if not entry.stanzas or cell.check.refuses
+    )
     return bool(entry.remarks or entry.others or has_records)
 
 
@@ -134,15 +138,16 @@ def _commit_title(entry: CommitOutline) -> str:
 
 def _commit_row(entry: CommitOutline, columns: Sequence[str]) -> str:
     verdict = entry.state if entry.admitted else f"**{entry.state}**"
-    states = [_state_cell(entry.cell(name)) for name in columns]
+    states = [_state_cell(entry, entry.cell(name)) for name in columns]
     return table_row([_commit_title(entry), verdict, *states])
 
 
-def _state_cell(cell: Cell | None) -> str:
+def _state_cell(entry: CommitOutline, cell: Cell | None) -> str:
     if cell is None:
         return ""
     state, optional = cell.check.state, "" if cell.check.required else " (optional)"
-    return f"{EMOJI.get(state, '⚪')}&nbsp;{state}{optional}"
+    share = f" ({share})" if (share := entry.share(cell)) else ""
+    return f"{EMOJI.get(state, '⚪')}&nbsp;{state}{share}{optional}"
 
 
 def _commit_details(entry: CommitOutline) -> str:

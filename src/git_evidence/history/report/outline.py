@@ -1,12 +1,20 @@
 """Chooses what both formats say about each commit, check and receipt."""
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from enum import StrEnum
 from typing import NamedTuple
 
 from git_evidence.explain import record_text
+from git_evidence.explain.check_groups import (
+    FEW_CHECKS,
+    folder_or_name,
+    grouped,
+    has_many_checks,
+    stanzas_by_check,
+)
 from git_evidence.explain.status_text import weakened_lines
+from git_evidence.explain.summary_text import describe_passes, is_plain_pass, shared_causes
 from git_evidence.explain.verdict_text import (
     check_row,
     policy_lines,
@@ -17,6 +25,7 @@ from git_evidence.git.objects import Commit
 from git_evidence.history.report import text
 from git_evidence.history.report.gathering import Report
 from git_evidence.history.verdicts import CommitVerdict
+from git_evidence.ledger.ledger_text import summed_rows
 from git_evidence.ledger.rows import LedgerRow, LedgerState
 from git_evidence.model.errors import EvidenceError
 from git_evidence.model.hints import Hint, abbreviated, evidence
@@ -78,17 +87,18 @@ class ReportRun(NamedTuple):
 
 
 class Cell(NamedTuple):
-    """One check of one commit."""
+    """One check of one commit, or those of a large stanza that are in one state."""
 
     check: CheckVerdict
     label: str
     causes: list[str]
     runs: list[ReportRun]  # the run that the state rests on, then failures, then the newest
     more: int  # how many runs are left out
+    stanza: str | None = None  # if the stanza has one column for all its checks
 
     @property
     def column(self) -> str:
-        return self.check.name or record_text.AD_HOC
+        return self.stanza or self.check.name or record_text.AD_HOC
 
     @property
     def run(self) -> ReportRun | None:
@@ -100,9 +110,10 @@ class CommitOutline(NamedTuple):
 
     commit: Commit
     state: CommitState
-    cells: list[Cell]  # in the policy's order
+    cells: list[Cell]  # in the policy's order or, with large stanzas, those that decide first
     others: list[ReportRun]  # the runs that belong to no check
     remarks: list[str]
+    stanzas: Mapping[str, Sequence[CheckVerdict]] = {}  # the checks of those that have one column
 
     @property
     def short(self) -> str:
@@ -119,7 +130,16 @@ class CommitOutline(NamedTuple):
     def cell(self, column: str) -> Cell | None:
         """Return the column's cell. Of several ad-hoc commands, that is the deciding command."""
         cells = [cell for cell in self.cells if cell.column == column]
+        if column in self.stanzas:  # its cells start with the worst
+            return cells[0]
         return min(cells, key=lambda cell: _priority(cell.check), default=None)
+
+    def share(self, cell: Cell) -> str:
+        """Return how many of a stanza's checks are in the cell's state, such as "3 of 200"."""
+        if not (checks := self.stanzas.get(cell.column)):
+            return ""
+        count = sum(check.state == cell.check.state for check in checks)
+        return str(count) if count == len(checks) else f"{count} of {len(checks)}"
 
 
 class ReplyClaims(NamedTuple):
@@ -135,17 +155,24 @@ def outline_commit(judged: CommitVerdict) -> CommitOutline:
     commit, verdict = judged
     if isinstance(verdict, EvidenceError):
         return CommitOutline(commit, CommitState.UNREADABLE, [], [], [verdict.message])
-    kept = sorted(verdict.checks, key=_priority)[:MAX_CHECKS_SHOWN]
-    kept_ids = {id(check) for check in kept}
-    checks = [check for check in verdict.checks if id(check) in kept_ids]
+    stanza_of = stanzas_by_check(verdict.policy) if has_many_checks(verdict.policy) else {}
+    by_stanza = grouped(verdict.checks, lambda check: stanza_of.get(check.name, ""))
+    single = by_stanza.pop("", [])
+    kept_ids = {id(check) for check in sorted(single, key=_priority)[:MAX_CHECKS_SHOWN]}
+    checks = [check for check in single if id(check) in kept_ids]
     receipts_by_check = [verdict.all_receipts_of(check) for check in checks]
     taken = {receipt for receipts in receipts_by_check for receipt in receipts}
+    of_stanzas = {
+        (verdict.subject_of(c.name), c.definition)
+        for c in verdict.policy.checks
+        if c.name in stanza_of
+    }
     others = [
         ReportRun(receipt, verdict)
         for receipt in reversed(verdict.note.receipts)
-        if receipt not in taken
+        if receipt not in taken and (receipt.subject, receipt.definition) not in of_stanzas
     ]
-    left_out = {"check": len(verdict.checks) - len(checks), "receipt": len(others) - MAX_RUNS_SHOWN}
+    left_out = {"check": len(single) - len(checks), "receipt": len(others) - MAX_RUNS_SHOWN}
     remarks = [
         f"left out: {pluralize(count, f'more {noun}')}"
         for noun, count in left_out.items()
@@ -157,8 +184,12 @@ def outline_commit(judged: CommitVerdict) -> CommitOutline:
         _cell(check, receipts, verdict)
         for check, receipts in zip(checks, receipts_by_check, strict=True)
     ]
+    for stanza, its_checks in by_stanza.items():
+        cells += _stanza_cells(stanza, its_checks, verdict)
+    if by_stanza:
+        cells.sort(key=lambda cell: (not cell.check.refuses, is_plain_pass(cell.check)))
     state = CommitState.ADMITTED if verdict.admitted else CommitState.REFUSED
-    return CommitOutline(commit, state, cells, others[:MAX_RUNS_SHOWN], remarks)
+    return CommitOutline(commit, state, cells, others[:MAX_RUNS_SHOWN], remarks, by_stanza)
 
 
 def _unapproved_lines(verdict: Verdict) -> list[Line]:
@@ -170,6 +201,34 @@ def _priority(check: CheckVerdict) -> int:
     """Return a sort key that puts the checks that decide the verdict first."""
     ranks = {CheckState.WAIVED: 1, CheckState.FLAKY: 2, CheckState.PASS: 3}
     return 0 if check.refuses else ranks.get(check.state, 4)
+
+
+def _stanza_cells(stanza: str, checks: Sequence[CheckVerdict], verdict: Verdict) -> list[Cell]:
+    """Return a cell for each state of the stanza's checks, the worst first.
+
+    The first few checks that have a record to show, other than a plain pass, get one each.
+    """
+    ordered = sorted(checks, key=lambda c: (c.state != CheckState.FAIL, is_plain_pass(c)))
+    cells = []
+    for (_, is_plain), group in grouped(ordered, lambda c: (c.state, is_plain_pass(c))).items():
+        alone = [] if is_plain else [check for check in group if check.record][:FEW_CHECKS]
+        cells += [_cell(check, verdict.all_receipts_of(check), verdict) for check in alone]
+        if not (rest := [check for check in group if check not in alone]):
+            continue
+        if is_plain:
+            causes = [describe_passes(rest)]
+        else:
+            by_folder = {folder_or_name(c.name, stanza): _causes(c, verdict) for c in rest}
+            causes = shared_causes(by_folder)
+        label = stanza + ("" if rest[0].required else " (optional)")
+        cells.append(Cell(rest[0], label, causes, [], 0))
+    return [cell._replace(stanza=stanza) for cell in cells]
+
+
+def _causes(check: CheckVerdict, verdict: Verdict) -> list[str]:
+    if check.state == CheckState.STALE or not check.record:
+        return [MEANINGS[check.state]]
+    return check_row(check, verdict, None, False, format_time=text.date_of).causes
 
 
 def _cell(check: CheckVerdict, receipts: list[Receipt], verdict: Verdict) -> Cell:
@@ -229,7 +288,7 @@ def reply_claims(report: Report) -> list[ReplyClaims]:
     """Return the report's replies with their claims, contradicted claims first."""
     by_reply: dict[Reply, ReplyClaims] = {}
     for ledger in report.ledgers:
-        for row in ledger.rows:
+        for row in summed_rows(ledger):
             if row.reply and (commit := ledger.verdict.commit):
                 by_reply.setdefault(row.reply, ReplyClaims(commit, row.reply, [])).rows.append(row)
     for claims in by_reply.values():
@@ -244,4 +303,4 @@ def describe_claim(row: LedgerRow) -> str:
     if not (claim := row.claim):
         return f"no claim about {record_text.label(row.receipt)}" if row.receipt else "no claim"
     source = f', inferred from "{claim.words or ""}"' if claim.inferred else ""
-    return f"claims {claim.check or claim.topic}={claim.result}{source}"
+    return f"claims {row.label or claim.check or claim.topic}={claim.result}{source}"

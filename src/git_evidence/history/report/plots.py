@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 from git_evidence.explain.record_text import AD_HOC
 from git_evidence.history.report.outline import CommitOutline
+from git_evidence.model.ratchet import executed_tests
 from git_evidence.model.records import Receipt
 from git_evidence.model.verdict import CheckState
 
@@ -28,14 +29,14 @@ class Plot(NamedTuple):
 
 
 def plots_of(entries: Sequence[CommitOutline], columns: Sequence[str]) -> Iterator[Plot]:
-    """Yield the plots for each column's check.
+    """Yield the plots for each column's check, or for the sum of its stanza's checks.
 
     A check that takes under a second gets no duration plot beside slower checks, since its duration
     is noise.
     """
     runs = {column: list(_plotted_runs(entries, column)) for column in columns}
     longest = {
-        column: max((receipt.seconds or 0 for _, receipt in column_runs), default=0)
+        column: max((_seconds(receipts) for _, receipts in column_runs), default=0)
         for column, column_runs in runs.items()
     }
     for column, column_runs in runs.items():
@@ -43,36 +44,50 @@ def plots_of(entries: Sequence[CommitOutline], columns: Sequence[str]) -> Iterat
             units = ((unit, size) for unit, size, least in UNITS if longest[column] >= least)
             unit, size = next(units, ("s", 1))
             timed = [
-                (entry, receipt, receipt.seconds / size)
-                for entry, receipt in column_runs
-                if receipt.seconds is not None
+                (entry, _deciding(receipts), _seconds(receipts) / size)
+                for entry, receipts in column_runs
+                if all(receipt.seconds is not None for receipt in receipts)
             ]
             yield from _plot(column, "Duration", timed, f" {unit}")
         counted = [
-            (entry, receipt, receipt.tests.executed)
-            for entry, receipt in column_runs
-            if receipt.tests
+            (entry, _deciding(receipts), sum(map(executed_tests, receipts)))
+            for entry, receipts in column_runs
+            if any(receipt.tests for receipt in receipts)
         ]
         yield from _plot(column, "Test count", counted, "")
 
 
+def _seconds(receipts: Sequence[Receipt]) -> float:
+    return sum(receipt.seconds or 0 for receipt in receipts)
+
+
+def _deciding(receipts: Sequence[Receipt]) -> Receipt:
+    """Return the run that gives a point its mark and date: a failure, or else the newest."""
+    return max(receipts, key=lambda receipt: (receipt.has_failed, receipt.time))
+
+
 def _plotted_runs(
     entries: Sequence[CommitOutline], column: str
-) -> Iterator[tuple[CommitOutline, Receipt]]:
+) -> Iterator[tuple[CommitOutline, tuple[Receipt, ...]]]:
     """Yield the finished runs that decide a column, oldest first and each only once.
 
     Of ad-hoc commands, only runs of the newest command are comparable, so the others are left out.
     """
-    runs = {
-        cell.run.receipt: entry
-        for entry in entries
-        if (cell := entry.cell(column)) and cell.run and cell.check.state != CheckState.UNTRUSTED
-    }
+    runs = {receipts: entry for entry in entries if (receipts := _runs_in(entry, column))}
     newest = next(iter(runs), None)
-    for receipt, entry in reversed(runs.items()):
-        comparable = column != AD_HOC or (newest and newest.definition == receipt.definition)
-        if receipt.is_finished and comparable:
-            yield entry, receipt
+    for receipts, entry in reversed(runs.items()):
+        comparable = column != AD_HOC or (newest and newest[0].definition == receipts[0].definition)
+        if comparable and all(receipt.is_finished for receipt in receipts):
+            yield entry, receipts
+
+
+def _runs_in(entry: CommitOutline, column: str) -> tuple[Receipt, ...]:
+    """Return the run of the column's check, or of all its stanza's checks if each has one."""
+    cell = entry.cell(column)
+    checks = entry.stanzas.get(column) or ([cell.check] if cell else [])
+    records = (check.record for check in checks if check.state != CheckState.UNTRUSTED)
+    receipts = tuple(record for record in records if isinstance(record, Receipt))
+    return receipts if len(receipts) == len(checks) else ()
 
 
 def _plot(
