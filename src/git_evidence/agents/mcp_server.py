@@ -16,6 +16,7 @@ from mcp.server.mcpserver.exceptions import ToolError
 from mcp.types import ToolAnnotations
 
 from git_evidence import __version__
+from git_evidence.agents.tool_results import shorten_checks, shorten_ledger
 from git_evidence.model.paths import is_valid_text
 from git_evidence.system.terminal import log_as_text
 
@@ -34,14 +35,18 @@ server = MCPServer(
 
 @server.tool(annotations=READ_ONLY)
 async def status() -> dict[str, Any]:
-    """The state of each check on the worktree as it is now, and tests that no longer run."""
-    return await _run_for_json("status", "--json")
+    """The state of each check on the worktree as it is now, and tests that no longer run.
+    Of many checks it lists only some that do not pass, and `left_out` counts the others.
+    """
+    return shorten_checks(await _run_for_json("status", "--json"))
 
 
 @server.tool()
 async def run_check(name: str) -> dict[str, Any]:
-    """Run the check of this name in the policy, unless it passes already, and record a receipt."""
-    return await _run_for_json("run", "--json", _operand(name))
+    """Run the check of this name in the policy, unless it passes already, and record a receipt.
+    For checks that are named NAME:FOLDER, NAME alone runs them all.
+    """
+    return shorten_checks(await _run_for_json("run", "--json", _operand(name)))
 
 
 @server.tool(annotations=READ_ONLY)
@@ -58,7 +63,8 @@ async def read_log(id: str, name: str = "stdout", skip_last: int = 0) -> str:
 @server.tool(annotations=READ_ONLY)
 async def ledger(rev: str | None = None) -> dict[str, Any]:
     """Each claim of a stamped reply beside the run of its check: for a commit, or the worktree."""
-    return await _run_for_json("ledger", "--json", *([_operand(rev)] if rev else []))
+    revision = [_operand(rev)] if rev else []
+    return shorten_ledger(await _run_for_json("ledger", "--json", *revision))
 
 
 @server.tool()

@@ -26,6 +26,7 @@ if TYPE_CHECKING:
 
 STATE_LIFETIME = 30 * 24 * 3600  # seconds
 MAX_REMEMBERED = 200  # things that the agent was told in one conversation
+REMEMBERED_PER_CHECK = 4  # where that allows more
 MESSAGE_PREFIX = "git-evidence: "  # starts the text that an agent is sent back with
 
 
@@ -176,16 +177,27 @@ class Turn:
         return None
 
     def _loosened_checks(self, start_tree: str | None) -> list[str]:
-        """Name the required checks that the turn dropped, made optional or redefined."""
+        """Name the required checks that the turn dropped, made optional or redefined.
+
+        As for an approval, it may delete one of a stanza's folders, but not move it out of reach.
+        """
         old, new = None, self._worktree.policy
         with suppress(EvidenceError):  # that tree may be gone, or its policy broken
             old = policy_of(self._repo, start_tree) if start_tree else None
-        kept = {(check.name, check.definition) for check in new.checks if check.required}
+        if not (old and start_tree):
+            return []
+        kept = {(t.name, t.definition, bool(t.each)) for t in new.tables if t.required}
         loosened = [
-            check
-            for check in (old.checks if old else ())
-            if check.required and (check.name, check.definition) not in kept
+            table
+            for table in old.tables
+            if table.required and (table.name, table.definition, bool(table.each)) not in kept
         ]
+        if old.written:
+            from git_evidence.gate.stanzas import with_escaped_checks  # spares most policies
+
+            tree = self._worktree.tree
+            escaped = with_escaped_checks(self._repo, old, start_tree, new, tree).escaped
+            loosened += [check for check in old.checks if check.required and check.name in escaped]
         if loosened and fetched_default_branch(self._repo).policy == new:
             return []  # the change came with the default branch
         return [
@@ -198,7 +210,8 @@ class Turn:
         """Remember these facts, and return whether they were new."""
         told, key = self._state.get("told", []), json_digest(facts)[:16]
         if key not in told:
-            self._state["told"] = [*told, key][-MAX_REMEMBERED:]
+            limit = max(MAX_REMEMBERED, REMEMBERED_PER_CHECK * len(self._worktree.policy.checks))
+            self._state["told"] = [*told, key][-limit:]
         return key not in told
 
 

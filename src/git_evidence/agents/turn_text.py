@@ -1,7 +1,8 @@
 """The message that sends an agent back, in words for it to act on."""
 
 from git_evidence.agents.turn import MESSAGE_PREFIX, TurnProblems
-from git_evidence.explain import status_text, verdict_text
+from git_evidence.explain import status_text, summary_text
+from git_evidence.explain.check_groups import names_to_run
 from git_evidence.model.hints import ShellCommand, evidence, run_command
 from git_evidence.model.phrases import join_truncated
 from git_evidence.model.policy import POLICY_FILE
@@ -18,7 +19,7 @@ def send_back_message(problems: TurnProblems) -> str:
         has_failed = any(check.state == CheckState.FAIL for check in without_pass)
         lines += [
             f"{MESSAGE_PREFIX}{cause}, and a required check has no pass on the tree as it is now.",
-            *verdict_text.check_lines(verdict, without_pass, explanation.stale),
+            *summary_text.check_lines(verdict, without_pass, explanation.stale),
             f"{'Fix what fails, then run' if has_failed else 'Run'}: {_command_to_run(problems)}",
         ]
         if any(failure.clean_copy for check in without_pass for failure in check.failures):
@@ -29,7 +30,7 @@ def send_back_message(problems: TurnProblems) -> str:
         lines += [
             f"{MESSAGE_PREFIX}tests that used to run no longer do.",
             *status_text.weakened_lines(weakened),
-            *verdict_text.check_lines(verdict, below_ratchet),
+            *summary_text.check_lines(verdict, below_ratchet),
             f"Bring them back and run `{run_command()}`, or tell the user why they had to go.",
         ]
     if loosened:
@@ -47,4 +48,5 @@ def _command_to_run(problems: TurnProblems) -> ShellCommand:
         is_plain_command = not (hint.advice or hint.needs_person)
         if is_plain_command and hint.command and hint.command.startswith(evidence()):
             return hint.command
-    return run_command(check.name for check in problems.without_pass)
+    names = (check.name for check in problems.without_pass)
+    return run_command(names_to_run(problems.explanation.verdict.policy, names))
