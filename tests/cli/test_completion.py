@@ -37,17 +37,39 @@ class TestCompletion:
         )
         assert project.must("bash", "-c", program).stdout.split() == [offered]
 
+    @pytest.mark.parametrize(
+        ("line", "split", "offered"),
+        [
+            ("run tests:packages/a", "run tests : packages/a", ["packages/ab"]),
+            ("log --check tests:", "log --check tests :", ["packages/ab", "packages/c"]),
+            ("run tests:packages/c li", "run tests : packages/c li", ["lint"]),
+            ("run tests: li", "run tests : li", ["lint"]),
+        ],
+    )
+    def test_bash_splits_a_name_at_its_colon(self, project, line, split, offered):
+        project.commit(files={"packages/ab/x": "", "packages/c/x": ""})
+        project.policy(tests={"each": "packages/*", "run": "true"}, lint=["true"])
+        program = (
+            f"source '{self.script(project, 'bash')}'; COMP_WORDBREAKS=': ';"
+            f"COMP_LINE='git-evidence {line}' COMP_WORDS=(git-evidence {split});"
+            f"COMP_CWORD={len(split.split())}; _git_evidence; echo ${{COMPREPLY[@]}}"
+        )
+        assert project.must("bash", "-c", program).stdout.split() == offered
+
     @pytest.mark.parametrize("line", ["git-evidence run li", "git evidence run li"])
     def test_fish(self, project, line):
         program = f"source '{self.script(project, 'fish')}'; complete -C '{line}'"
         assert project.must("fish", "-c", program).stdout.split() == ["lint"]
 
     def test_zsh_in_a_terminal(self, project):
+        project.commit(files={"packages/a/x": ""})
+        project.policy(tests={"each": "packages/*", "run": "true"}, lint=["true"])
         program = f"""
             zmodload zsh/zpty; zpty shell zsh -f
             zpty -w shell "autoload compinit; compinit -uD; source '{self.script(project, "zsh")}'"
-            zpty -w shell $'git evidence run li\\t\\C-aecho typed:'
+            zpty -w shell $'git evidence run li\\ttests:p\\t\\C-aecho typed:'
             zpty -w shell exit
             zpty -r shell
         """
-        assert "typed:git evidence run lint" in project.must("zsh", "-fc", program).stdout
+        typed = project.must("zsh", "-fc", program).stdout
+        assert "typed:git evidence run lint tests:packages/a" in typed

@@ -16,6 +16,7 @@ from git_evidence.git.remote import remote_names
 from git_evidence.git.repository import Repository
 from git_evidence.model.errors import EvidenceError
 from git_evidence.model.hints import Hint
+from git_evidence.model.phrases import MANY_CHECKS
 from git_evidence.model.policy import checks_by_name
 from git_evidence.model.policy_file import MAX_TIMEOUT
 from git_evidence.model.record_parts import Provenance
@@ -147,7 +148,11 @@ def confirm(question: str, consequence: str, hint: Hint) -> bool:
 def complete_check(ctx: click.Context, param: click.Parameter, typed: str) -> list[str]:
     with suppress(EvidenceError), Repository() as repo:
         policy = policy_on_disk(repo)
-        names = checks_by_name(policy.checks if policy else ())
+        checks = policy.checks if policy else ()
+        names = list(checks_by_name(checks))
+        if len(checks) > MANY_CHECKS:  # a stanza's checks are offered once its name is typed
+            hidden = {c.name for c in checks if c.stanza and not typed.startswith(c.stanza)}
+            names = [name for name in names if name not in hidden]
         return [name for name in names if name.startswith(typed)]
     return []
 
