@@ -276,7 +276,7 @@ def test_of_many_checks_only_those_that_do_not_pass_get_a_line(repo, background)
     repo.commit(files={f"p/{number}/x": str(number) for number in range(21)})
     repo.policy(tests={"each": "p/*", "run": "! grep -qx 7 x", "setup": "true"})
     watch = background(repo, "watch")
-    watch.wait_for(IDLE, after="20 checks pass")
+    watch.wait_for(IDLE, after="21 checks: 21 ran")
     assert "tests:p/7  fail" in watch.output and "tests:p/8" not in watch.output
     with Repository(str(repo.path)) as opened:
         heading, row = table_lines(find_backlog(opened), (), 10, coloured=False)

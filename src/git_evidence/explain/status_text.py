@@ -38,7 +38,7 @@ def verdict_lines(explanation: Explanation, claims: Sequence[AllowedClaims] = ()
     lines += weakened_lines(explanation.weakened.values())
     shown = {record for check in verdict.checks for record in (check.record, *check.failures)}
     if others := [receipt for receipt in verdict.note.receipts if receipt not in shown]:
-        latest = others[-OTHER_RECEIPTS_SHOWN:]
+        latest = others[-(FEW_CHECKS if is_summary else OTHER_RECEIPTS_SHOWN) :]
         capped = f" (the last {len(latest)} of {len(others)})" if latest != others else ""
         other_rows = [_other_row(receipt, verdict) for receipt in latest]
         lines += ["", f"other receipts{capped}:", *table_lines(other_rows)]

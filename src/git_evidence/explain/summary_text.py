@@ -54,22 +54,19 @@ def summary_rows(
     groups = grouped(
         ordered, lambda c: (stanzas.get(c.name), c.state, c.required, is_plain_pass(c))
     )
+
+    def row_of(check: CheckVerdict, with_cells: bool) -> CheckRow:
+        return check_row(check, verdict, stale.get(check.name), of_worktree, with_cells)
+
     rows = []
     for (stanza, state, required, is_plain), group in groups.items():
         label = (stanza or NO_STANZA) + ("" if required else " (optional)")
         if is_plain and len(group) > (1 if stanza else FEW_CHECKS):
             rows.append(CheckRow(label, state, [], [describe_passes(group)]))
-            continue
-        each = {
-            folder_or_name(c.name, stanza): check_row(
-                c, verdict, stale.get(c.name), of_worktree, with_cells
-            )
-            for c in group
-        }
-        if len(group) <= FEW_CHECKS:
-            rows += each.values()
-        else:
-            causes = {name: row.causes for name, row in each.items()}
+        elif len(group) <= FEW_CHECKS:
+            rows += [row_of(check, with_cells) for check in group]
+        else:  # without the details of each receipt, which would make all causes differ
+            causes = {folder_or_name(c.name, stanza): row_of(c, False).causes for c in group}
             rows.append(CheckRow(label, state, [], shared_causes(causes)))
     return rows
 

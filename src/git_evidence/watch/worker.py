@@ -7,7 +7,6 @@ output is a line to show, as JSON.
 import json
 import os
 import sys
-from collections import Counter
 from collections.abc import Callable, Iterable, Sequence
 from contextlib import suppress
 
@@ -16,7 +15,7 @@ from git_evidence.explain.record_text import log_command
 from git_evidence.git.objects import Commit
 from git_evidence.git.read_only_repository import open_repository
 from git_evidence.model.hints import Hint
-from git_evidence.model.phrases import MANY_CHECKS, pluralize
+from git_evidence.model.phrases import MANY_CHECKS
 from git_evidence.model.record_parts import Result
 from git_evidence.run import run_text
 from git_evidence.run.commit_runs import CommitRuns
@@ -60,13 +59,12 @@ def _send(lines: Iterable[Line]) -> None:
 class WorkerReporter:
     """The `Reporter` that shows results, and leaves the checks' output to their receipts.
 
-    Of many checks, it shows only the first that do not pass, and counts the others.
+    Of many checks, it shows only the first that do not pass. The closing lines count them all.
     """
 
     def __init__(self, check_count: int) -> None:
         self._is_summary = check_count > MANY_CHECKS
         self._shown = 0
-        self.left_out: Counter[Result] = Counter()
 
     def expect(self, job_count: int) -> None:
         pass
@@ -83,17 +81,17 @@ class WorkerReporter:
             self._show(result)
 
     def _show(self, result: JobResult) -> bool:
-        """Show the result or count it, and return whether it was shown."""
+        """Show the result unless it is left to the count, and return whether it was shown."""
         ending = result.receipt.result
         if self._is_summary and (ending == Result.PASS or self._shown >= MANY_CHECKS):
-            self.left_out[ending] += 1
             return False
         self._shown += 1
         _send(run_text.result_lines(result, with_commit=True))
         return True
 
     def note(self, text: str) -> None:
-        _send([f"evidence: {text}"])
+        if not self._is_summary:  # there is a note for each check
+            _send([f"evidence: {text}"])
 
     def warn(self, text: str) -> None:
         _send([warning_line(text)])
@@ -102,12 +100,8 @@ class WorkerReporter:
 def _run_checks(commit: str, names: Sequence[str]) -> None:
     with open_repository() as repo:
         options = run_options_for(repo, None, None)._replace(chose_copy=True)
-        reporter = WorkerReporter(len(names))
-        runs = CommitRuns(repo, RunRequest(names), options, reporter)
+        runs = CommitRuns(repo, RunRequest(names), options, WorkerReporter(len(names)))
         summary = runs.run_commits([repo.commit(commit)])
-        for ending, count in reporter.left_out.items():
-            checks = pluralize(count, "check" if ending == Result.PASS else "more check")
-            _send([HighlightedLine(f"evidence: {commit[:7]} {checks} ", ending)])
         receipts = (result.receipt for result in summary.results)
         set_aside = [str(r.check) for r in receipts if r.is_set_aside and r.has_failed]
         _send(set_aside_lines(set_aside))

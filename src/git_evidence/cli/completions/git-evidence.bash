@@ -12,7 +12,7 @@ __git_evidence_reply() {
 
 # Git's completion calls this by name. Options such as -C may stand before the subcommand.
 _git_evidence() {
-    local start=0 at word rest=${COMP_LINE-} typed= args=()
+    local start=0 at word rest=${COMP_LINE-} typed='' args=()
     while ((start < COMP_CWORD)) && [[ ${COMP_WORDS[start]} != *evidence ]]; do
         ((start += 1))
     done

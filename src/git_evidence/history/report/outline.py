@@ -228,7 +228,7 @@ def _stanza_cells(stanza: str, checks: Sequence[CheckVerdict], verdict: Verdict)
 def _causes(check: CheckVerdict, verdict: Verdict) -> list[str]:
     if check.state == CheckState.STALE or not check.record:
         return [MEANINGS[check.state]]
-    return check_row(check, verdict, None, False, format_time=text.date_of).causes
+    return check_row(check, verdict, None, False, with_cells=False, format_time=text.date_of).causes
 
 
 def _cell(check: CheckVerdict, receipts: list[Receipt], verdict: Verdict) -> Cell:
