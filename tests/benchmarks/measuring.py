@@ -127,6 +127,12 @@ def hook(repo, branch, expect):
     return lambda: call(repo, *argv, stdin=line, expect=expect)
 
 
+def checks_run(repo):
+    """Run the policy's checks, which must pass, and return how many were not reused."""
+    checks = json.loads(call(repo, "git", "evidence", "run", "--json"))["checks"]
+    return sum(not check["skipped"] for check in checks)
+
+
 def medians(jobs, rounds, prepare=lambda name: None):
     """Milliseconds. The jobs take turns, so that a busy moment slows them all alike."""
     times = {name: [] for name in jobs}

@@ -8,7 +8,20 @@ from pathlib import Path
 
 sys.path.insert(0, str(Path(__file__).parent.parent))
 
-from benchmarks import agents, copies, history, hooks, libgit2, peers, push, runs, sharing, watching
+from benchmarks import (
+    agents,
+    copies,
+    history,
+    hooks,
+    libgit2,
+    peers,
+    push,
+    reads,
+    runs,
+    sharing,
+    watching,
+    workspace,
+)
 from benchmarks.measuring import call
 
 PROJECT = Path(__file__).resolve().parents[2]
@@ -25,6 +38,8 @@ PARTS = {
     "watch": [watching.time_the_watch],
     "copies": [copies.time_own_share],
     "projects": [copies.time_real_projects],
+    "reads": [reads.time_observing],
+    "workspace": [workspace.time_a_workspace],
     "agents": [agents.time_the_agent_hook],
     "libgit2": [libgit2.compare_with_pygit2, libgit2.time_many_outputs],
 }
