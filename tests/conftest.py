@@ -289,6 +289,19 @@ def background(tmp_path):
 
 
 @pytest.fixture
+def without_inotify(tmp_path, monkeypatch):
+    """Gives a function after which the tool finds no inotify in the C library, as on macOS."""
+
+    def hide():
+        Repo(tmp_path / "site").write(
+            "sitecustomize.py", "import ctypes; ctypes.CDLL = lambda *args, **options: object()"
+        )
+        monkeypatch.setenv("PYTHONPATH", str(tmp_path / "site"), prepend=os.pathsep)
+
+    return hide
+
+
+@pytest.fixture
 def copies_on(tmp_path, monkeypatch):
     """Gives a function that puts standing copies on Btrfs, or on a tmpfs with this option."""
     (folder := tmp_path / "mounted").mkdir()

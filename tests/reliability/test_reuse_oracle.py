@@ -129,12 +129,10 @@ def write_policy(repo, checks):
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize(
-    "seed", [pytest.param(n, marks=[pytest.mark.external] * (n % 3 == 2)) for n in range(STORIES)]
-)
-def test_a_reused_receipt_agrees_with_a_real_run(plain, daemon, copies_on, tmp_path, seed):
+@pytest.mark.parametrize("seed", range(STORIES))
+def test_a_reused_receipt_agrees_with_a_real_run(plain, daemon, without_inotify, tmp_path, seed):
     if seed % 3 == 2:
-        copies_on("noatime")  # inotify observes these
+        without_inotify()
     chance, seen = random.Random(seed), Counter()
     files = {path: f"{path}\n" for path in chance.sample(FILES, 14)}
     plain.commit(files={**files, "src/prelude.sh": PRELUDE, "lib/stays": "", "data/stays": ""})

@@ -3,7 +3,7 @@
 import os
 
 import pytest
-from harness import Repo, need_program, template, wait_for
+from harness import need_program, template, wait_for
 from harness.copies import last_checkout
 
 FILES = {
@@ -13,7 +13,6 @@ FILES = {
     "data/deep/é x.csv": "deep\n",
     "docs/guide.md": "guide\n",
 }
-WITHOUT_INOTIFY = "import ctypes; ctypes.CDLL = lambda *args, **options: object()"
 #: It opens the file only while its kept cache is older.
 CACHED = (
     "mkdir -p cache; [ cache/rates -nt data/rates.csv ] || cp data/rates.csv cache/rates;"
@@ -26,6 +25,12 @@ CACHED = (
 def project(repo):
     repo.commit(files=FILES)
     return repo
+
+
+@pytest.fixture(params=["inotify", pytest.param("access times", marks=pytest.mark.slow)])
+def each_method(request, project, without_inotify):
+    if request.param == "access times":
+        without_inotify()
 
 
 def isolated(run, **keys):
@@ -52,13 +57,15 @@ def reads_of(repo, *args, **options):
         ("test -s docs/guide.md", [], ["."]),
     ],
 )
-def test_the_receipt_has_the_files_and_folders_outside_the_inputs(project, run, files, folders):
+def test_the_receipt_has_the_files_and_folders_outside_the_inputs(
+    project, each_method, run, files, folders
+):
     project.policy(tests=isolated(run))
     reads = reads_of(project)
     assert (reads.get("files", []), reads["folders"]) == (files, folders)
 
 
-def test_checks_that_follow_each_other_in_one_copy_have_only_their_own_reads(project):
+def test_checks_that_follow_each_other_in_one_copy_have_only_their_own_reads(project, each_method):
     project.commit(files={"uv.lock": "a receipt has its hash"})
     project.policy(
         first=isolated("cat data/rates.csv; ls docs"),
@@ -73,7 +80,7 @@ def test_checks_that_follow_each_other_in_one_copy_have_only_their_own_reads(pro
         assert receipts[1]["reads"]["folders"] == [".", "data"] and "reads" not in receipts[2]
 
 
-def test_observing_changes_neither_the_files_times_nor_what_git_says(project):
+def test_observing_changes_neither_the_files_times_nor_what_git_says(project, each_method):
     look = 'ls -lR --full-time data; git diff-files --quiet && pwd > "$HOME/where"'
     project.policy(tests=isolated(f"cat data/rates.csv; {look}"))
     first = project.passes().stdout
@@ -84,9 +91,10 @@ def test_observing_changes_neither_the_files_times_nor_what_git_says(project):
     assert project.passes("--force").stdout == first
 
 
-@pytest.mark.slow_variants
+@pytest.mark.slow
 @pytest.mark.parametrize("observed", [True, False])
-def test_a_disguised_edit_in_an_observed_copy_is_put_right(project, observed):
+def test_a_disguised_edit_in_an_observed_copy_is_put_right(project, without_inotify, observed):
+    without_inotify()
     run = 'grep -q ok data/rates.csv && pwd > "$HOME/where"'
     project.policy(tests=isolated(run), whole={"run": run, "isolate": True})
     project.passes("tests")
@@ -97,8 +105,13 @@ def test_a_disguised_edit_in_an_observed_copy_is_put_right(project, observed):
     project.passes("--force", "tests" if observed else "whole")
 
 
+def test_on_linux_observing_leaves_even_the_change_times_alone(project):
+    project.policy(tests=isolated("cat data/rates.csv; stat -c %z data/rates.csv"))
+    assert project.passes().stdout == project.passes("--force").stdout
+
+
 @pytest.mark.slow
-def test_a_change_to_an_input_still_voids_an_observed_run(project):
+def test_a_change_to_an_input_still_voids_an_observed_run(project, each_method):
     project.policy(tests=isolated("cp -p src/a.txt x; echo b > src/a.txt; touch -r x src/a.txt"))
     assert project.receipt()["result"] == "void"
 
@@ -161,7 +174,7 @@ def test_reads_by_setup_and_by_needed_checks_are_the_checks_own(project):
 
 
 @pytest.mark.slow
-def test_links_attributes_and_submodules_count_as_read(project):
+def test_links_attributes_and_submodules_count_as_read(project, each_method):
     project.push_ungated()
     project.git("-c", "protocol.file.allow=always", "submodule", "add", "-q", project.remote, "lib")
     (project.path / "docs/link").symlink_to("../data/rates.csv")
@@ -174,7 +187,7 @@ def test_links_attributes_and_submodules_count_as_read(project):
 
 @pytest.mark.slow_variants
 @pytest.mark.parametrize("run", ["git ls-files", "cat .git/HEAD", "cksum .git/index"])
-def test_a_check_that_opens_the_repository_counts_for_its_own_tree_only(project, run):
+def test_a_check_that_opens_the_repository_counts_for_its_own_tree_only(project, each_method, run):
     project.policy(build=isolated(run), tests=isolated("true", needs=["build"]))
     project.passes()
     shown = project.evidence("show").stdout
@@ -211,7 +224,7 @@ def test_a_hidden_identity_leaves_the_paths_as_they_are(project):
 
 
 @pytest.mark.external
-@pytest.mark.parametrize("kind", ["noatime", "nodiratime", "strictatime", "btrfs"])
+@pytest.mark.parametrize("kind", ["noatime", "btrfs"])
 def test_reads_are_seen_also_where_access_times_miss_them(project, copies_on, kind):
     copies_on(kind)
     project.commit(files={"data/tool": "", "docs/linked.md": "", "unused/file": ""})
@@ -224,20 +237,19 @@ def test_reads_are_seen_also_where_access_times_miss_them(project, copies_on, ki
 
 
 @pytest.mark.external
-@pytest.mark.parametrize("inotify", ["absent", "at its limit"])
-def test_a_receipt_says_that_reads_could_not_be_observed(project, copies_on, tmp_path, inotify):
-    copies_on("noatime")
+@pytest.mark.parametrize("kind", ["noatime", "nodiratime", "btrfs", "strictatime"])
+def test_at_inotifys_limit_only_working_access_times_observe_reads(project, copies_on, kind):
+    copies_on(kind)
     run = "cat data/rates.csv"
     project.policy(tests=isolated(run), trusting=isolated(f"{run} -", isolate=False))
-    if inotify == "absent":
-        Repo(tmp_path / "site").write("sitecustomize.py", WITHOUT_INOTIFY)
-        launcher = ["env", f"PYTHONPATH={tmp_path / 'site'}"]
-    else:  # the limit is that of a user namespace, which only this command is in
-        limit = 'echo 1 > /proc/sys/user/max_inotify_watches && exec "$@"'
-        launcher = [need_program("unshare"), "--map-root-user", "sh", "-c", limit, "sh"]
+    # The limit is that of a user namespace, which only this command is in.
+    limit = 'echo 1 > /proc/sys/user/max_inotify_watches && exec "$@"'
+    launcher = [need_program("unshare"), "--map-root-user", "sh", "-c", limit, "sh"]
     project.must(*launcher, "git", "evidence", "run", "--commit", "HEAD")
     shown = project.evidence("show").stdout
-    assert "counts for its own tree only: its reads were not observed" in shown
-    assert ("inotify reached a limit" in shown) == (inotify != "absent")
     project.commit(files={"docs/guide.md": "better\n"})
-    assert project.states() == {"tests": "stale", "trusting": "pass"}
+    if kind == "strictatime":
+        assert "inputs: data/rates.csv" in shown and project.verify() == 0
+    else:
+        assert "counts for its own tree only: its reads were not observed" in shown
+        assert project.states() == {"tests": "stale", "trusting": "pass"}

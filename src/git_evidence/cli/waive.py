@@ -18,7 +18,6 @@ from git_evidence.model.phrases import MANY_CHECKS, join_truncated
 from git_evidence.model.records import Waiver
 from git_evidence.system.terminal import HighlightedLine, Line, hint_line, print_json, print_lines
 from git_evidence.team import waiving
-from git_evidence.team.waived_checks import checks_to_waive
 
 
 @click.command(cls=StrictCommand, short_help="Admit a commit without a pass, on the record.")
@@ -41,10 +40,7 @@ def waive(names: tuple[str, ...], reason: str, revs: tuple[str, ...], as_json: b
     """
     with Repository() as repo:
         rev_of = {repo.commit(rev): rev for rev in revs}
-        chosen = {commit: checks_to_waive(judge_commit(repo, commit), names) for commit in rev_of}
-        waived: dict[Commit, list[Waiver]] = {}
-        for commit, checks in chosen.items():
-            waived |= waiving.waive(repo, [commit], checks, reason)
+        waived = waiving.waive(repo, list(rev_of), names, reason)
         all_waivers = [waiver for waivers in waived.values() for waiver in waivers]
         sign_if_enabled(repo, all_waivers)
         advice: list[Line] = []

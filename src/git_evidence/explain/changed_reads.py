@@ -1,6 +1,7 @@
 """Finds which of a run's reads another tree changes, and puts reads into words."""
 
 from collections.abc import Iterator, Sequence
+from posixpath import dirname
 from typing import NamedTuple
 
 from git_evidence.git.objects import ObjectStore, shared_entry_at
@@ -38,6 +39,13 @@ def changed_reads(
             return f"looked in {f'{folder}/' if folder else 'the root'}, which {how} {name}"
         return None
 
+    def may_have_seen_name(change: FileChange) -> bool:
+        """A file that both trees have can only have another mode, and its own folder shows that."""
+        in_seen_folder = (dirname(change.path) or ".") in folders or change.path.startswith(
+            subtrees
+        )
+        return in_seen_folder or not (change.old and change.new)
+
     for change in changes:
         is_read = change.path in files or change.path.startswith(whole_folders)
         if is_read and change.old:
@@ -45,7 +53,7 @@ def changed_reads(
             yield ChangedRead(change, f"read {change.path}, which {how}")
         elif is_read:
             yield ChangedRead(change, f"read all of a folder, which gained {change.path}")
-        elif sentence := changed_name(change.path):
+        elif may_have_seen_name(change) and (sentence := changed_name(change.path)):
             yield ChangedRead(change, sentence)
 
 

@@ -5,17 +5,15 @@ from functools import cache, partial
 from itertools import chain
 from typing import Any
 
-from git_evidence.gate.decision import Verdict, judge
-from git_evidence.gate.default_branch import NO_DEFAULT_BRANCH, DefaultBranch
+from git_evidence.gate.decision import EarlierReceipts, Verdict
+from git_evidence.gate.default_branch import DefaultBranch
 from git_evidence.gate.recount import recount_tests
-from git_evidence.gate.subjects import target_at
 from git_evidence.git.history import ShallowHistoryError, first_parents, merge_bases
 from git_evidence.git.objects import Commit, read_commit
 from git_evidence.git.repository import Repository
 from git_evidence.model.cases import CaseResult, WeakenedTests, lost_tests, parse_cases
 from git_evidence.model.errors import EvidenceError
 from git_evidence.model.phrases import join_truncated, pluralize, truncate
-from git_evidence.model.policy_file import PolicyError
 from git_evidence.model.ratchet import (
     baseline_receipt,
     executed_tests,
@@ -65,7 +63,7 @@ def find_weakened(
     tip = None if default_branch.is_stand_in else default_branch.tip
     by_check, notes = {}, TolerantNotes(notes)
     branch_points = cache(partial(_merge_bases, repo, verdict.commit, tip))
-    verdict_at = cache(partial(_earlier_verdict, repo, notes, verdict))
+    earlier = EarlierReceipts(repo, notes, verdict)
     for judged in verdict.checks:
         passes = passes_in(verdict.receipts_of(judged))
         if not (passes := [r for r in passes if r.tests and r not in judged.untrusted]):
@@ -74,25 +72,11 @@ def find_weakened(
         # If the merge base has no receipt, the nearest ancestor that has one is used.
         commits = chain(branch_points(), first_parents(repo, verdict.commit))
         for base in (commit for commit in commits if commit.tree != verdict.tree):
-            if not (earlier := verdict_at(base)):
-                continue
-            counted = [r for r in earlier.all_receipts_of(judged) if not earlier.trust.objection(r)]
-            if before := baseline_receipt(after, counted):
+            if before := baseline_receipt(after, earlier.at(base, judged)):
                 if weakened := weakened_since(repo, before, after):
                     by_check[judged.name] = weakened._replace(base=base.id)
                 break
     return by_check
-
-
-def _earlier_verdict(
-    repo: Repository, notes: Notes, verdict: Verdict, base: Commit
-) -> Verdict | None:
-    """Judge an earlier commit's receipts under the verdict's signers, if its policy is valid."""
-    with suppress(PolicyError):
-        target = target_at(repo, base)
-        target = target._replace(policy=target.policy.with_gate_of(verdict.policy))
-        return judge(repo, notes, NO_DEFAULT_BRANCH, target, receipts_only=True)
-    return None
 
 
 def _merge_bases(repo: Repository, commit: Commit | None, tip: Commit | None) -> list[Commit]:

@@ -151,20 +151,32 @@ def judge(
     return verdict
 
 
-def receipts_at(
-    repo: Repository, notes: Notes, base: Commit, verdict: Verdict, judged: CheckVerdict
-) -> list[Receipt]:
-    """Return a check's receipts at an earlier commit, as that commit defined the check.
+class EarlierReceipts:
+    """Finds checks' receipts at earlier commits, as those commits defined the checks.
 
-    Only those that count under the verdict's own signers are returned.
+    Only the receipts that count under the verdict's own signers are found.
     """
-    try:
-        target = target_at(repo, base)
-        target = target._replace(policy=target.policy.with_gate_of(verdict.policy))
-        earlier = judge(repo, notes, NO_DEFAULT_BRANCH, target, receipts_only=True)
-    except PolicyError:
-        return []
-    return [r for r in earlier.all_receipts_of(judged) if not earlier.trust.objection(r)]
+
+    def __init__(self, repo: Repository, notes: Notes, verdict: Verdict) -> None:
+        self._repo = repo
+        self._notes = notes
+        self._policy = verdict.policy
+        self._verdicts: dict[str, Verdict | None] = {}  # by commit; None for a broken policy
+
+    def at(self, base: Commit, judged: CheckVerdict) -> list[Receipt]:
+        if base.id not in self._verdicts:
+            self._verdicts[base.id] = self._judge(base)
+        if not (earlier := self._verdicts[base.id]):
+            return []
+        return [r for r in earlier.all_receipts_of(judged) if not earlier.trust.objection(r)]
+
+    def _judge(self, base: Commit) -> Verdict | None:
+        try:
+            target = target_at(self._repo, base)
+            target = target._replace(policy=target.policy.with_gate_of(self._policy))
+            return judge(self._repo, self._notes, NO_DEFAULT_BRANCH, target, receipts_only=True)
+        except PolicyError:
+            return None
 
 
 def _out_of_scope(
@@ -202,7 +214,7 @@ def _with_ratchets(
 
         return recount_tests(repo, receipt)
 
-    checks = []
+    checks, earlier = [], EarlierReceipts(repo, notes, verdict)
     for check, judged in zip(verdict.policy.checks, verdict.checks, strict=True):
         if check.ratchet:
             untrusted = judged.untrusted
@@ -211,7 +223,7 @@ def _with_ratchets(
             waivers = [r for r in verdict.records_of(check) if isinstance(r, Waiver)]
             waivers = [waiver for waiver in waivers if waiver not in untrusted]
             for base in (base for base in bases if base.tree != verdict.tree):
-                at_base = receipts_at(repo, notes, base, verdict, judged)
+                at_base = earlier.at(base, judged)
                 judged = apply_ratchet(judged, receipts, waivers, at_base, base.id, recount)
         checks.append(judged)
     return verdict._replace(checks=checks)

@@ -6,10 +6,10 @@ its promisor remote all work.
 
 import os
 import shutil
-from collections.abc import Iterator
+from collections.abc import Iterator, Set
 from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
-from typing import BinaryIO
+from typing import BinaryIO, NamedTuple
 
 from git_evidence.git.command import Git, GitError, config_options, join_z, split_z, wait_for_output
 from git_evidence.git.copy_state import (
@@ -30,7 +30,16 @@ from git_evidence.git.leftovers import (
     touched_since,
 )
 from git_evidence.git.lfs import filters_of
-from git_evidence.git.objects import SUBMODULE, Commit, entry_at, object_format, read_commit
+from git_evidence.git.objects import (
+    SUBMODULE,
+    TREE,
+    Commit,
+    entry_at,
+    entry_finder,
+    object_format,
+    read_commit,
+    read_tree,
+)
 from git_evidence.git.repository import GITLINK, FileChange, Repository
 from git_evidence.git.snapshot import PRIVATE_INDEX_OPTIONS
 from git_evidence.git.submodules import open_submodule
@@ -59,8 +68,14 @@ LFS_SETTINGS = (
     "lfs.skipdownloaderrors=false",
 )
 LFS_VARIABLES = {"GIT_LFS_SKIP_SMUDGE": "0", "GIT_LFS_SKIP_DOWNLOAD_ERRORS": "0"}
+SYMLINK_MODE = "120000"
 IGNORE_CHANGE_TIMES = config_options(["core.trustCtime=false"])
 FETCH_LFS_HINT = Hint(hints.git("lfs", "fetch", "--all"), "install Git LFS, then")
+
+
+class Listing(NamedTuple):
+    files: Set[str]  # a tree's paths, without its submodules
+    links: Set[str]  # those that are symbolic links
 
 
 class CleanCopy(ExitStack):
@@ -104,7 +119,7 @@ class CleanCopy(ExitStack):
         self._state = read_state(state_dir, INTACT)
         self._submodules: dict[str, tuple[CleanCopy, str]] = {}  # path: (copy, recorded id)
         self._matches_index = False  # whether every file was just found untouched
-        self.version = 0  # grows whenever git or a command may have read or written files here
+        self._listing: Listing | None = None
         self.tree = ""
         self.commit: Commit | None = None
 
@@ -119,13 +134,19 @@ class CleanCopy(ExitStack):
         assert self._state
         return self._state
 
+    @property
+    def listing(self) -> Listing:
+        if self._listing is None:
+            entries = [
+                (e[:6], e.partition("\t")[2]) for e in split_z(self.git.run("ls-files", "-sz"))
+            ]
+            files = {path for mode, path in entries if mode != GITLINK}
+            self._listing = Listing(files, {path for mode, path in entries if mode == SYMLINK_MODE})
+        return self._listing
+
     def files(self) -> set[str]:
         """Return the tree's paths, without its submodules."""
-        return set(split_z(self.git.run("ls-files", "-z"))) - self._submodules.keys()
-
-    def paths_with_mode(self, mode: bytes) -> list[str]:
-        entries = split_z(self.git.run("ls-files", "-sz"))
-        return [entry.partition("\t")[2] for entry in entries if entry.startswith(mode.decode())]
+        return set(self.listing.files)
 
     def fill(self, tree: str, commit: Commit | None) -> None:
         """Make the folder hold this tree's files and nothing else, with `commit` as its HEAD.
@@ -179,7 +200,6 @@ class CleanCopy(ExitStack):
 
     def mark_in_use(self) -> None:
         """Note that a command runs here. The files are reused only if `changed_files` is empty."""
-        self.version += 1
         for _, copy in self.with_submodules():
             copy._matches_index = False
         with suppress(FileNotFoundError):
@@ -190,21 +210,37 @@ class CleanCopy(ExitStack):
         self.mark_in_use()
 
     @contextmanager
-    def changing_times(self) -> Iterator[CopyState]:
+    def changing_times(self) -> Iterator[None]:
         """Let the block set access times, which then do not make a file or folder look touched.
 
         Call it before `mark_in_use`.
         """
         state = self.state
         changed = set(changed_folders(self.folder, state.folders))
-        yield state
+        yield
         unchanged = [folder for folder in state.folders if folder not in changed]
         self._state = self._stamped(state._replace(has_reset_times=True), unchanged)
         write_checked_json(self._state_dir / INTACT, self._state)
 
-    def note_untouched(self) -> None:
-        """Spare `changed_files` its search, since the caller has seen every file as it was."""
-        self._matches_index = True
+    def touched_files(self) -> set[str]:
+        """Return the files whose content, mode, name or links may have changed since `fill`."""
+        state, differing = self.state, ("diff-files", "-z", "--name-only", "--ignore-submodules")
+        touched = {*split_z(self._git_for(state).run(*differing))}
+        if state.has_reset_times:
+            touched.update(self._touched_unknown_to_git(state))
+        else:  # git goes by whole seconds, and these folders were written in the run's first
+            recent = [folder for folder, stamp in state.folders.items() if not stamp]
+            touched.update(touched_since(self.folder, self._files_in(recent), state.ready_ns))
+        self._matches_index = not touched  # which spares `changed_files` the same search
+        return touched
+
+    def _files_in(self, folders: list[str]) -> Iterator[str]:
+        objects, find = self.source.objects, entry_finder(self.source.objects)
+        for folder in folders:
+            entry = find(self.tree, folder[:-1]) if folder else (TREE, self.tree)
+            for name, (mode, _) in read_tree(objects, entry[1]).items() if entry else ():
+                if mode not in (TREE, SUBMODULE):
+                    yield folder + os.fsdecode(name)
 
     def changed_files(self) -> list[str]:
         """Return the tree's files that have been changed or removed since `fill`."""
@@ -213,10 +249,9 @@ class CleanCopy(ExitStack):
             if not (os.path.isdir(copy.folder) and copy.has_own_index()):
                 changed.append(prefix or ".")
                 continue
-            copy._matches_index = copy._matches_index or copy._is_untouched()
+            copy._matches_index = copy._matches_index or copy._has_stamps_of_index()
             if copy._matches_index:
                 continue
-            self.version += 1
             modified = split_z(copy.git.run("ls-files", "-z", "--modified"))
             paths = [path for path in modified if path not in copy._submodules]
             if not all(map(copy._is_as_checked_out, paths)):
@@ -235,7 +270,7 @@ class CleanCopy(ExitStack):
         except OSError:
             return False
 
-    def _is_untouched(self) -> bool:
+    def _has_stamps_of_index(self) -> bool:
         return not self._touched_unknown_to_git(self.state) and self._has_stamps(self.state)
 
     def _has_stamps(self, state: CopyState) -> bool:
@@ -246,7 +281,7 @@ class CleanCopy(ExitStack):
     def _touched_unknown_to_git(self, state: CopyState) -> list[str]:
         if not state.has_reset_times:
             return []
-        return touched_since(self.folder, self.files() - {*state.submodules}, state.ready_ns)
+        return touched_since(self.folder, self.listing.files, state.ready_ns)
 
     def _git_for(self, state: CopyState) -> Git:
         return self.git.with_options(*IGNORE_CHANGE_TIMES) if state.has_reset_times else self.git
@@ -321,7 +356,7 @@ class CleanCopy(ExitStack):
         return self._stamped(CopyState("", self._settings, [], 0, mode, {}, submodules), folders)
 
     def _read_tree(self, git: Git, *trees: str) -> None:
-        self.version += 1
+        self._listing = None
         try:
             git.run("read-tree", "--reset", "-u", "--no-recurse-submodules", *trees)
         except GitError as error:

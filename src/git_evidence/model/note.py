@@ -1,12 +1,16 @@
 """A note is a set of lines, each of which should be a record."""
 
 from collections.abc import Iterable
-from functools import cached_property
+from functools import cached_property, lru_cache
 from typing import TypeVar
 
 from git_evidence.model.records import CheckRecord, Receipt, Record, parse_record
 
 Kind = TypeVar("Kind", bound=Record)
+
+MAX_CACHED_LINE = 1 << 14  # bytes
+# A commit's note has a line for each check, and is read again for each run and each later commit.
+_parse_short_line = lru_cache(maxsize=1024)(parse_record)
 
 
 class Note:
@@ -53,6 +57,9 @@ def split_lines(data: bytes) -> list[bytes]:
 
 def parse_note(lines: Iterable[bytes]) -> Note:
     """Parse the lines. A line that occurs twice counts once."""
-    parsed = [parse_record(line) for line in dict.fromkeys(lines)]
+    parsed = [
+        _parse_short_line(line) if len(line) <= MAX_CACHED_LINE else parse_record(line)
+        for line in dict.fromkeys(lines)
+    ]
     records = sorted(filter(None, parsed), key=lambda record: record.time)
     return Note(tuple(records), len(parsed) - len(records))

@@ -8,10 +8,9 @@ import hashlib
 import os
 from collections.abc import Sequence
 from contextlib import suppress
-from functools import cached_property
 from pathlib import Path
 
-from git_evidence.git.read_observer import Accesses, ReadObserver, observer_for
+from git_evidence.git.read_observer import Accesses, ReadObserver
 from git_evidence.model.record_parts import Reads
 from git_evidence.model.records import Receipt
 from git_evidence.run.copy_folder import CopyFolder
@@ -20,7 +19,6 @@ from git_evidence.run.read_paths import reads_outside_inputs
 from git_evidence.system.checked_json import read_checked_json, write_checked_json
 from git_evidence.system.folders import ensure_folder, remove_path, remove_unless_file
 
-UNSUPPORTED = Reads(unobserved="the copy's file system does not record every read")
 NOT_STARTED = Reads(unobserved="it did not start")
 
 
@@ -28,19 +26,16 @@ class CopyReads:
     """For each job, call `expect`, `start` before each command, and `finish` after the last."""
 
     def __init__(self, place: CopyFolder) -> None:
-        self._place = place
+        self._objects = place.checkout.source.objects
+        self._observer = ReadObserver(place.checkout, place.temp_dir)
         self._folder = place.state_dir / "reads"
         self._job: Job | None = None
         self._needs: Sequence[Receipt] = ()
         self._has_started = False
 
-    @cached_property
-    def _observer(self) -> ReadObserver | None:
-        return observer_for(self._place.checkout, self._place.temp_dir)
-
     def may_have_lost_reads(self, job: Job) -> bool:
         """Return whether a run of the job's check may have filled a cache and left no record."""
-        if not (job.is_observed and self._observer):
+        if not job.is_observed:
             return False
         saved, marker = self._files_of(job)
         return os.path.lexists(marker) or (os.path.lexists(saved) and not _load(saved))
@@ -56,15 +51,12 @@ class CopyReads:
         ensure_folder(str(self._folder))
         remove_path(marker := str(self._files_of(self._job)[1]))
         Path(marker).touch()
-        if self._observer:
-            self._observer.start(self._job.check.dir)
+        self._observer.start()
 
     def finish(self) -> Reads:
         job, self._job = self._job, None
         if not (job and self._has_started):
             return NOT_STARTED
-        if not self._observer:
-            return UNSUPPORTED
         saved, marker = self._files_of(job)
         earlier = _load(saved)
         accesses = self._observer.stop().plus(earlier or Accesses())
@@ -72,8 +64,8 @@ class CopyReads:
             if accesses != earlier:
                 write_checked_json(saved, [[*accesses.files], [*accesses.folders], *accesses[2:]])
             marker.unlink()
-        objects, tree = self._place.checkout.source.objects, job.target.tree
-        return reads_outside_inputs(objects, job.check, tree, accesses, self._needs)
+        tree = job.target.tree
+        return reads_outside_inputs(self._objects, job.check, tree, accesses, self._needs)
 
     def _files_of(self, job: Job) -> tuple[Path, Path]:
         """Return the file with a check's accesses, and the one that marks them as incomplete."""

@@ -22,7 +22,7 @@ def reads_outside_inputs(
 ) -> Reads:
     """Return the check's reads, with those in the receipts of the checks that it needs."""
     if accesses.has_gaps:
-        return Reads(unobserved="inotify reached a limit in this copy; raise it, and use --fresh")
+        return Reads(unobserved="the system has not reported every read in this copy")
     if accesses.opened_git:
         return Reads(whole_tree="it opened the copy's .git")
     for need in needs:

@@ -10,7 +10,6 @@ from contextlib import suppress
 from typing import NamedTuple
 
 UNREAD_NS = 10**18  # in 2001, and an even second, which every file system can store
-UNKNOWN = -1  # in place of a change time, for a path that counts as touched
 
 
 class AccessSupport(NamedTuple):
@@ -31,8 +30,7 @@ def probe_access_times(empty_folder: str) -> AccessSupport:
             with open(path, "wb") as output:
                 output.write(bytes(8192))
         os.symlink("a", link)
-        times = AccessTimes("")
-        times.reset([file, copied, link, empty_folder])
+        mark_unread(empty_folder, names := ["a", "b", "link", ""])
         with open(link, "rb") as first, open(copied, "rb") as second, open(copy, "wb") as target:
             first.read()
             if hasattr(os, "copy_file_range"):
@@ -40,47 +38,27 @@ def probe_access_times(empty_folder: str) -> AccessSupport:
             else:
                 second.read()
         os.listdir(empty_folder)
-        read, touched = times.accessed()
+        read = were_read(empty_folder, names)
     except OSError:
         return AccessSupport()
-    return AccessSupport(not touched and {file, copied, empty_folder} <= {*read}, link in read)
+    return AccessSupport({"a", "b", ""} <= read, "link" in read)
 
 
-class AccessTimes:
-    """Watches paths that start with `prefix`. Only their times change, and never their mtime."""
+def mark_unread(root: str, paths: Iterable[str]) -> None:
+    """Set the access times. That moves the change time too, but not the modification time."""
+    for path in (f"{root}/{path}" for path in paths):
+        with suppress(OSError):  # it then counts as read
+            if (status := os.lstat(path)).st_atime_ns != UNREAD_NS:
+                os.utime(path, ns=(UNREAD_NS, status.st_mtime_ns), follow_symlinks=False)
 
-    def __init__(self, prefix: str) -> None:
-        self._prefix = prefix
-        self._change_times: dict[bytes, int] = {}  # by full path, as `reset` left them
 
-    def reset(self, paths: Iterable[str], touched_since_ns: int | None = None) -> None:
-        """Mark the paths as unread.
-
-        One counts as touched from the start if it changed at or after `touched_since_ns`.
-        """
-        for path in (os.fsencode(self._prefix + path) for path in paths):
-            self._change_times[path] = UNKNOWN
-            with suppress(OSError):
-                status = os.lstat(path)
-                if touched_since_ns and status.st_ctime_ns >= touched_since_ns:
-                    continue
-                if status.st_atime_ns != UNREAD_NS:
-                    os.utime(path, ns=(UNREAD_NS, status.st_mtime_ns), follow_symlinks=False)
-                    status = os.lstat(path)
-                self._change_times[path] = status.st_ctime_ns
-
-    def accessed(self) -> tuple[list[str], list[str]]:
-        """Return the paths that were read since `reset`, and those that were changed or removed."""
-        read, touched, lstat = [], [], os.lstat
-        for path, change_time in self._change_times.items():
-            try:
-                status = lstat(path)
-            except OSError:
-                touched.append(path)
-                continue
-            if status.st_atime_ns != UNREAD_NS:
-                read.append(path)
-            if status.st_ctime_ns != change_time:
-                touched.append(path)
-        start = len(self._prefix)
-        return [os.fsdecode(p)[start:] for p in read], [os.fsdecode(p)[start:] for p in touched]
+def were_read(root: str, paths: Iterable[str]) -> set[str]:
+    """Return those of the paths that were read or removed since `mark_unread`."""
+    read = set()
+    for path in paths:
+        try:
+            if os.lstat(f"{root}/{path}").st_atime_ns != UNREAD_NS:
+                read.add(path)
+        except OSError:
+            read.add(path)
+    return read

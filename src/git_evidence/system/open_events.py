@@ -1,6 +1,7 @@
 """Tells which files and folders were opened, by Linux's inotify."""
 
 import ctypes
+import errno
 import os
 import struct
 import threading
@@ -12,16 +13,13 @@ from git_evidence.system.readiness import wait_until_ready
 IN_OPEN, IN_Q_OVERFLOW, IN_ONLYDIR, IN_ISDIR = 0x20, 0x4000, 0x1000000, 0x40000000
 EVENT_HEADER = struct.Struct("iIII")  # the watch, the mask, a cookie, and the length of the name
 READ_BYTES = 1 << 20
-
-
-def has_open_events() -> bool:
-    return hasattr(ctypes.CDLL(None), "inotify_init1")
+PAUSE_SECONDS = 0.005  # between two rounds, so that not every event wakes the thread
 
 
 class OpenEvents(ExitStack):
     """Watches folders below `root` until it is closed. Their paths are empty or end in a slash.
 
-    Raises OSError if the system refuses, as when the user has too many watches.
+    Raises OSError if the system has no inotify, or the user has too many watches.
     """
 
     def __init__(self, root: str, folders: Iterable[str]) -> None:
@@ -29,6 +27,8 @@ class OpenEvents(ExitStack):
         self.opened: set[str] = set()  # the watched folders, and the files directly in them
         self.is_complete = True  # whether no event was lost
         libc = ctypes.CDLL(None, use_errno=True)
+        if not hasattr(libc, "inotify_init1"):
+            raise OSError(errno.ENOSYS, "this system has no inotify")
         with ExitStack() as stack:
             self._events = _checked(libc.inotify_init1(os.O_CLOEXEC | os.O_NONBLOCK))
             stack.callback(os.close, self._events)
@@ -53,6 +53,7 @@ class OpenEvents(ExitStack):
             with suppress(BlockingIOError):
                 while True:
                     self._add_events(os.read(self._events, READ_BYTES))
+            wait_until_ready(to_read=[has_ended], timeout=PAUSE_SECONDS)
 
     def _add_events(self, data: bytes) -> None:
         start = 0

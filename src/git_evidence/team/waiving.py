@@ -4,7 +4,9 @@ import time
 from collections.abc import Sequence
 from itertools import chain
 
+from git_evidence.explain.check_groups import lacks_pass, names_to_waive
 from git_evidence.explain.status import judge_commit
+from git_evidence.gate.decision import Verdict
 from git_evidence.git.objects import Commit
 from git_evidence.git.repository import Repository
 from git_evidence.git.settings import record_author
@@ -33,11 +35,7 @@ def waive(
 def _waivers(repo: Repository, commit: Commit, names: Sequence[str], reason: str) -> list[Waiver]:
     """Return a waiver for each named check or, where there is no policy, one for the whole gate."""
     verdict = judge_commit(repo, commit)
-    checks = verdict.policy.checks_named(names, Hint(waive_command()))
-    if verdict.policy.checks and not names:
-        refusing = [check for check in verdict.checks if check.refuses] or verdict.checks
-        hint = Hint(waive_command(check.name for check in refusing))
-        raise EvidenceError("with a policy, a waiver names its check", hint)
+    checks = _checks_to_waive(verdict, names)
     reason = Redactor(repo.outside_env.items()).redact_text(reason.strip())
     author, now = record_author(repo), timestamp(time.time())
 
@@ -58,3 +56,22 @@ def _waivers(repo: Repository, commit: Commit, names: Sequence[str], reason: str
         )
 
     return [waiver_for(check) for check in checks] or [waiver_for(None)]
+
+
+def _checks_to_waive(verdict: Verdict, names: Sequence[str]) -> list[Check]:
+    """Return the named checks, and for a stanza those of its checks that lack a pass.
+
+    A waiver for a check that passes would let a later failure through.
+    """
+    policy = verdict.policy
+    if policy.checks and not names:
+        refusing = [check for check in verdict.checks if check.refuses] or verdict.checks
+        meant = names_to_waive(policy, verdict.checks, (check.name for check in refusing))
+        raise EvidenceError("with a policy, a waiver names its check", Hint(waive_command(meant)))
+    named = policy.checks_named(names, Hint(waive_command()))
+    wanted = {*names, *(check.name for check in verdict.checks if lacks_pass(check))}
+    chosen = [check for check in named if check.name in wanted]
+    if named and not chosen:
+        hint = Hint(advice=f"to waive one all the same, name it, such as '{named[0].name}'")
+        raise EvidenceError(f"no check of '{names[0]}' needs a waiver", hint)
+    return chosen
