@@ -9,8 +9,8 @@ from git_evidence.git.repository import Repository
 from git_evidence.install import installer
 from git_evidence.install.first_policy import write_policy
 from git_evidence.model.hints import Hint, evidence
-from git_evidence.model.phrases import format_command
-from git_evidence.model.policy import POLICY_FILE
+from git_evidence.model.phrases import format_command, join_truncated
+from git_evidence.model.policy import POLICY_FILE, Check
 from git_evidence.system.terminal import hint_line, print_lines, warning_line
 
 
@@ -27,7 +27,7 @@ def init(in_place: bool) -> None:
     with Repository() as repo:
         result = write_policy(repo, in_place)
         lines = [f"{'wrote' if result.written else 'kept'} {POLICY_FILE}"]
-        lines += [f"  {check.name}: {format_command(check.run)}" for check in result.checks]
+        lines += map(_summary, result.checks)
         print_lines(lines, sys.stdout)
         print_install_result(installer.install(repo))
     print_lines(map(warning_line, result.questions))
@@ -36,3 +36,8 @@ def init(in_place: bool) -> None:
         print_lines([hint_line(hint)])
     elif result.written:
         print_lines([hint_line(Hint(evidence("push"), f"commit {POLICY_FILE}, then"))])
+
+
+def _summary(check: Check) -> str:
+    folders = f", in each of {join_truncated(check.each)}" if check.each else ""
+    return f"  {check.name}{folders}: {format_command(check.run)}"

@@ -32,7 +32,7 @@ class InitResult(NamedTuple):
 def write_policy(repo: Repository, in_place: bool) -> InitResult:
     """Write a policy unless one exists, and have git ignore its checks' reports and caches."""
     if existing := policy_on_disk(repo):
-        return InitResult(list(existing.checks), False, bool(existing.checks), [])
+        return InitResult(list(existing.tables), False, bool(existing.checks), [])
     found = survey(_read_project(repo, in_place))
     text = policy_text(found)
     with open(Path(repo.root, POLICY_FILE), "x", encoding="utf-8") as file:
@@ -63,9 +63,11 @@ def _read_project(repo: Repository, in_place: bool) -> Project:
 
 
 def _ignore_rules(proposal: ProposedCheck) -> Iterator[str]:
-    folder = "" if proposal.check.dir == "." else f"/{escape_glob(proposal.check.dir)}"
-    for rule in (*proposal.generated, *(f"/{report}" for report in proposal.check.junit)):
-        yield folder + rule if rule.startswith("/") else rule
+    check = proposal.check
+    folders = [f"/{pattern}" for pattern in check.each if not pattern.startswith("!")]
+    for folder in folders or ["" if check.dir == "." else f"/{escape_glob(check.dir)}"]:
+        for rule in (*proposal.generated, *(f"/{report}" for report in check.junit)):
+            yield folder + rule if rule.startswith("/") else rule
 
 
 def _exclude(repo: Repository, rules: list[str]) -> None:

@@ -6,6 +6,7 @@ import textwrap
 from git_evidence.install.ecosystems.findings import ProposedCheck
 from git_evidence.install.ecosystems.survey import Survey
 
+WIDTH = 96
 HEADER = "# The checks that must pass on a commit before it is pushed.\n"
 EXAMPLE = """
 # No test runner was found. Until a check is named here, any one command that
@@ -16,12 +17,14 @@ EXAMPLE = """
 """
 #: The keys in the order in which they are written, with the meaning of those that need one.
 KEYS = {
+    "each": "makes a check for every folder that matches, which runs in that folder",
     "dir": None,
     "needs": "checks that run first, and whose files this one uses",
     "setup": "prepares a clean copy; it never runs in your worktree",
     "run": None,
     "env": None,
     "junit": "the run fails unless this report shows that tests ran, and none failed",
+    "inputs": "a change to a path after :! needs no new run, unless the check was seen to read it",
     "keep": "folders that stay in the copy between runs, so that the next one is quick",
     "isolate": "run in a clean copy, where no ignored or uncommitted file decides the result",
 }
@@ -51,11 +54,24 @@ def _check_text(proposal: ProposedCheck) -> str:
     for key, value in _settings(proposal).items():
         if key == "env":
             lines += [f"env.{name} = {_toml(text)}" for name, text in proposal.check.env.items()]
-        elif key == "junit" and len(proposal.check.junit) == 1:
-            lines.append(f"junit = {_toml(proposal.check.junit[0])}")
+        elif key in ("each", "junit") and isinstance(value, tuple) and len(value) == 1:
+            lines.append(f"{key} = {_toml(value[0])}")
+        elif key in ("each", "inputs") and isinstance(value, tuple):
+            lines += _wrapped_list(key, value)
         else:
             lines.append(f"{key} = {_toml(value)}")
     return _comment(proposal.comment) + "".join(f"{line}\n" for line in lines)
+
+
+def _wrapped_list(key: str, items: tuple[str, ...]) -> list[str]:
+    if len(line := f"{key} = {_toml(items)}") <= WIDTH:
+        return [line]
+    rows: list[str] = []
+    for item in (f" {_toml(item)}," for item in items):
+        if not rows or len(rows[-1] + item) > WIDTH:
+            rows.append(" ")
+        rows[-1] += item
+    return [f"{key} = [", *rows, "]"]
 
 
 def _toml(value: object) -> str:
@@ -69,6 +85,10 @@ def _toml(value: object) -> str:
 def _comment(text: str, first: str = "", further: str = "") -> str:
     printable = "".join(letter if letter.isprintable() else "?" for letter in text)
     lines = textwrap.wrap(
-        printable, 94, initial_indent=first, subsequent_indent=further, break_on_hyphens=False
+        printable,
+        WIDTH - 2,
+        initial_indent=first,
+        subsequent_indent=further,
+        break_on_hyphens=False,
     )
     return "".join(f"# {line}\n" for line in lines)

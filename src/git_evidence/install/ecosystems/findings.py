@@ -15,6 +15,7 @@ class ProposedCheck(NamedTuple):
     tool: str  # names the check where several tools have the same role
     comment: str
     generated: tuple[str, ...] = ()  # ignore rules, from `dir`, for what it leaves behind
+    hides_reads: str = ""  # names a cache, not this check's own, that can spare it a read
 
 
 class OpenQuestion(NamedTuple):

@@ -25,7 +25,8 @@ def propose(project: Project) -> Iterator[Finding]:
 
     def proposal(check: Check, comment: str) -> ProposedCheck:
         # Go keeps its caches outside the project, so there is no folder to keep.
-        return ProposedCheck(check._replace(setup=setup, isolate=True), "go", comment)
+        check = check._replace(setup=setup, isolate=True)
+        return ProposedCheck(check, "go", comment, hides_reads="Go's cache")
 
     has_test_files = bool(project.matching(r".*_test\.go"))
     if has_test_files and project.can_run("gotestsum"):

@@ -30,9 +30,8 @@ def propose(project: Project) -> Iterator[Finding]:
 
     def proposal(check: Check, comment: str) -> ProposedCheck:
         generated = tuple(f"/{folder}/" for folder in folders)
-        return ProposedCheck(
-            check._replace(keep=folders, isolate=True), "gradle", comment, generated
-        )
+        check = check._replace(keep=folders, isolate=True)
+        return ProposedCheck(check, "gradle", comment, generated, "Gradle's cache")
 
     if has_test_sources(project):
         if re.search(r"\bmultiplatform\b", scripts):

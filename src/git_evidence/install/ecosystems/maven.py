@@ -1,5 +1,6 @@
 """Maven: the tests of every module, and Spotless."""
 
+import re
 from collections.abc import Iterator
 
 from git_evidence.install.ecosystems.findings import BUILD, TESTS, Finding, ProposedCheck
@@ -21,9 +22,12 @@ def propose(project: Project) -> Iterator[Finding]:
         return
     maven = (*launcher(project, "mvnw", "mvn"), "--batch-mode")
     poms = project.text(*project.matching(r"(?:.*/)?pom\.xml"))
+    extensions = project.text(".mvn/extensions.xml")
+    has_cache = re.search("build-cache|develocity|gradle-enterprise", extensions)
+    cache = "the build cache" if has_cache else ""
 
     def proposal(check: Check, comment: str) -> ProposedCheck:
-        return ProposedCheck(check._replace(isolate=True), "maven", comment, ("target/",))
+        return ProposedCheck(check._replace(isolate=True), "maven", comment, ("target/",), cache)
 
     if has_test_sources(project):
         # Integration tests run in `verify`, as do the linters that a pom binds to its build.

@@ -4,7 +4,7 @@ import posixpath
 import re
 from collections.abc import Iterator
 
-from git_evidence.install.ecosystems import node_scripts
+from git_evidence.install.ecosystems import node_scripts, node_workspace
 from git_evidence.install.ecosystems.findings import (
     BUILD,
     NO_REPORT,
@@ -15,14 +15,20 @@ from git_evidence.install.ecosystems.findings import (
 )
 from git_evidence.install.ecosystems.node_managers import (
     LOCK_FILES_BY_MANAGER,
+    NodePackage,
     find_manager,
     read_package,
     workspace_members,
 )
 from git_evidence.install.ecosystems.node_scripts import REPORT, JunitOptions
 from git_evidence.install.ecosystems.project import Project
-from git_evidence.install.ecosystems.task_runners import TEST_FILE, find_task_runner
-from git_evidence.model.policy import Check
+from git_evidence.install.ecosystems.task_runners import (
+    TEST_FILE,
+    find_task_runner,
+    only_runs_the_script,
+)
+from git_evidence.install.ecosystems.workspaces import each_for, stanza_comment
+from git_evidence.model.policy import FROM_ROOT_MARK, Check
 
 MANIFESTS = ("package.json",)
 LOCK_FILES = tuple(name for names in LOCK_FILES_BY_MANAGER.values() for name in names)
@@ -36,6 +42,9 @@ LINT_SCRIPTS = {
         *("prettier:check", "format", "fmt", "prettier"),
     ),
 }
+#: Further task runners, whose caches the checks would share.
+OTHER_TASK_RUNNER = r"(?<![\w-])(?:turbo|nx|lage|moon|rush|wireit)(?![\w-])"
+MAY_BE_A_TEST = r"(?i)(?:.*[/._-])?(?:tests?|specs?)[/._-].*"
 
 
 def propose(project: Project) -> Iterator[Finding]:
@@ -71,10 +80,11 @@ class _NodeProject:
             yield self._proposal("build", Check(BUILD, build), "The build script.")
         else:
             needs = ()
-        if check := self._tests(tests):
-            comment = "The tests. With CI set, a runner neither watches nor writes snapshots."
+        if check := self._stanza(tests) or self._tests(tests):
+            comment = stanza_comment(check.each) if check.each else "The tests."
+            comment += " With CI set, a runner neither watches nor writes snapshots."
             check = check._replace(env={"CI": "true", **check.env})
-            check = check._replace(needs=() if "build" in covered else needs)
+            check = check._replace(needs=() if "build" in covered or check.each else needs)
             comment += "" if check.junit else f" {NO_REPORT}"
             yield self._proposal(tests or "test", check, comment)
         elif scripts:
@@ -120,6 +130,34 @@ class _NodeProject:
         paths = re.findall(r"'([^'*]+\.[cm]?js)'", entries)
         return self._is_workspace or not all(map(self._project.holds, paths))
 
+    def _stanza(self, script: str | None) -> Check | None:
+        """Return a stanza that tests each package by itself, if that needs no build."""
+        project, root, members = self._project, self._root, self._members
+        if not script or project.in_place or not self._can_isolate:
+            return None
+        script = node_scripts.without_alias(root, script)
+        globs, tested = node_workspace.tested_packages(project, root, members, script)
+        used = node_workspace.used_packages(root, members, tested)
+        texts = " ".join(node_scripts.full_text(package, script) for package in tested)
+        needs_task_runner = self._runner and not (
+            "turbo" in self._runner.command and only_runs_the_script(project, script, tested + used)
+        )
+        if (
+            needs_task_runner
+            or re.search(OTHER_TASK_RUNNER, texts)
+            or node_workspace.installs_from_the_tree(project, root, members)
+            or not node_workspace.are_tested_from_source(project, root, tested, used)
+            or not (each := each_for(project, globs, [package.folder for package in tested]))
+        ):
+            return None
+        check = Check(TESTS, self._manager.script(script), each=each)
+        options = self._common_junit_options(script, tested)
+        # A report would fail the check of a package that has the script, but no test yet.
+        if options and all(project.within(it.folder).matching(MAY_BE_A_TEST) for it in tested):
+            run = self._manager.passing(self._manager.script(script), options.arguments)
+            return check._replace(run=run, env=options.env, junit=(REPORT,))
+        return check
+
     def _tests(self, script: str | None) -> Check | None:
         script = script and node_scripts.without_alias(self._root, script)
         run = self._command(script) if script else None
@@ -144,19 +182,23 @@ class _NodeProject:
         if own and not node_scripts.runs_in_members(own, script):
             return node_scripts.junit_options(own, self._root.dependencies), (REPORT,)
         tested = [member for member in self._members if script in member.scripts]
+        options = self._common_junit_options(script, tested)
+        # A task that comes from a cache writes no report.
+        if options is None or (self._runner and not own):
+            return None, ()
+        parents = sorted({posixpath.dirname(member.folder) for member in tested})
+        if len(parents) > 1 and re.search("--filter|-F", own or ""):
+            return None, ()  # the filter may leave out a whole folder
+        return options, tuple(posixpath.join(parent, "*", REPORT) for parent in parents)
+
+    def _common_junit_options(self, script: str, tested: list[NodePackage]) -> JunitOptions | None:
         ways = [
             node_scripts.junit_options(
                 it.scripts[script], it.dependencies | self._root.dependencies
             )
             for it in tested
         ]
-        # A task that comes from a cache writes no report.
-        if not ways or ways.count(ways[0]) < len(ways) or (self._runner and not own):
-            return None, ()
-        parents = sorted({posixpath.dirname(member.folder) for member in tested})
-        if len(parents) > 1 and re.search("--filter|-F", own or ""):
-            return None, ()  # the filter may leave out a whole folder
-        return ways[0], tuple(posixpath.join(parent, "*", REPORT) for parent in parents)
+        return ways[0] if ways and ways.count(ways[0]) == len(ways) else None
 
     def _linter(self, role: str, script: str, needs: tuple[str, ...]) -> Finding:
         run, text = self._command(script), self._text(script)
@@ -170,7 +212,10 @@ class _NodeProject:
 
     def _proposal(self, script: str, check: Check, comment: str) -> ProposedCheck:
         caches: list[str] = []
-        if self._runner:
+        other = re.search(OTHER_TASK_RUNNER, self._text(script))
+        hides_reads = f"the cache of {other[0]}" if other and not check.each else ""
+        if self._runner and not check.each:
+            hides_reads = f"{self._runner.name}'s cache"
             caches += self._runner.caches
             env = {**check.env, **self._runner.env}
             words = {script, *node_scripts.full_text(self._root, script).split()}
@@ -187,6 +232,9 @@ class _NodeProject:
         if self._manager.has_lock_file:
             modules = "**/node_modules" if self._members else "node_modules"
             check = check._replace(setup=self._manager.install, keep=(modules, *caches))
+        if check.each:  # its checks start in the packages' folders
+            keep = tuple(FROM_ROOT_MARK + folder for folder in check.keep)
+            check = check._replace(setup=self._manager.install_from_member, keep=keep)
         generated = ("node_modules/", *(f"{folder}/" for folder in caches))
         check = check._replace(isolate=self._can_isolate)
-        return ProposedCheck(check, self._manager.name, comment, generated)
+        return ProposedCheck(check, self._manager.name, comment, generated, hides_reads)

@@ -6,7 +6,7 @@ from graphlib import CycleError, TopologicalSorter
 from typing import NamedTuple
 
 from git_evidence.install.ecosystems.project import Project, strings, table
-from git_evidence.model.hints import chain, command
+from git_evidence.model.hints import ShellCommand, chain, command
 
 LOCK_FILES_BY_MANAGER = {
     "pnpm": ("pnpm-lock.yaml",),
@@ -41,6 +41,13 @@ class NodeManager(NamedTuple):
             always = "--config.optimistic-repeat-install=false"
             return ("pnpm", "install", "--frozen-lockfile", always)
         return (self.name, "install", "--immutable" if self.is_modern_yarn else "--frozen-lockfile")
+
+    @property
+    def install_from_member(self) -> str | tuple[str, ...]:
+        """The same, for a package's folder. There, npm would install only that package."""
+        if self.name != "npm":
+            return self.install
+        return str(command("cd", ShellCommand('"$(npm prefix)"')).then(command(*self.install)))
 
     def script(self, name: str) -> tuple[str, ...]:
         is_short = name == "test" and self.name != "bun"  # bun test is Bun's own runner
@@ -97,23 +104,28 @@ def read_package(project: Project, folder: str = ".") -> NodePackage:
     return NodePackage(folder, "".join(strings(manifest, "name")), scripts, dependencies)
 
 
-def workspace_members(project: Project) -> list[NodePackage]:
+def workspace_globs(project: Project) -> list[str]:
     manifest = project.json("package.json")
     globs = strings(manifest, "workspaces") + strings(manifest, "workspaces", "packages")
     listed = re.search(
         r"(?ms)^packages:(.*?)(?=^\w|\Z)", re.sub(r"#.*", "", project.text("pnpm-workspace.yaml"))
     )
     globs += map("".join, re.findall(YAML_LIST_ITEM, listed[1])) if listed else []
+    return globs
+
+
+def workspace_members(project: Project) -> list[NodePackage]:
+    globs = workspace_globs(project)
 
     def is_member(folder: str) -> bool:
-        matches = [glob for glob in globs if _matches(glob.removeprefix("!"), folder)]
+        matches = [glob for glob in globs if glob_matches(glob.removeprefix("!"), folder)]
         return bool(matches) and not any(glob.startswith("!") for glob in matches)
 
     folders = (folder for folder in project.folders_with("package.json") if folder != ".")
     return [read_package(project, folder) for folder in folders if is_member(folder)]
 
 
-def _matches(glob: str, folder: str) -> bool:
+def glob_matches(glob: str, folder: str) -> bool:
     wildcards = {"**/": "(?:.*/)?", "**": ".*", "*": "[^/]*"}
     parts = re.split(
         r"(\*\*/|\*\*|\*)", re.sub(r"\*{3,}", "**", glob).removeprefix("./").rstrip("/")

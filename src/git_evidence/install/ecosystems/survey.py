@@ -14,7 +14,9 @@ from git_evidence.install.ecosystems.findings import (
     ProposedCheck,
     has_tests,
 )
+from git_evidence.install.ecosystems.inputs import with_inputs
 from git_evidence.install.ecosystems.project import Project
+from git_evidence.install.ecosystems.workspaces import stanza_moved_to
 from git_evidence.model.phrases import join_truncated
 
 
@@ -52,12 +54,14 @@ class Survey(NamedTuple):
 
 def survey(project: Project) -> Survey:
     groups = _find_groups(project)
-    proposals = _named([[it for it in group if isinstance(it, ProposedCheck)] for group in groups])
+    proposed = [[it for it in group if isinstance(it, ProposedCheck)] for group in groups]
     if project.in_place:
         proposals = [
             it._replace(check=it.check._replace(setup=(), keep=(), isolate=False))
-            for it in proposals
+            for it in _named(proposed)
         ]
+    else:
+        proposals = _named([with_inputs(project, group) for group in proposed])
     questions = [it.text for group in groups for it in group if isinstance(it, OpenQuestion)]
     if malformed := sorted(project.malformed):
         questions.append(f"took nothing from {join_truncated(malformed)}: invalid syntax")
@@ -101,7 +105,9 @@ def _moved_to(folder: str, found: Finding) -> Finding:
     if isinstance(found, OpenQuestion):
         return OpenQuestion(f"in {folder}: {found.text}")
     label = re.sub(r"[^\w-]+", "-", folder, flags=re.ASCII).strip("-") or found.tool
-    return found._replace(check=found.check._replace(dir=folder), tool=label)
+    check = found.check
+    moved = stanza_moved_to(folder, check) if check.each else check._replace(dir=folder)
+    return found._replace(check=moved, tool=label)
 
 
 def _named(groups: list[list[ProposedCheck]]) -> list[ProposedCheck]:
@@ -127,6 +133,6 @@ def _missing_programs(project: Project, proposals: list[ProposedCheck]) -> list[
     for check in (proposal.check for proposal in proposals):
         first = check.setup or check.run
         words = first.split() if isinstance(first, str) else first
-        programs.append("poetry" if "poetry" in words else words[0])
+        programs.append(next((it for it in ("poetry", "npm") if it in words), words[0]))
     names = (name for name in dict.fromkeys(programs) if re.fullmatch(r"[\w-]+", name))
     return [name for name in names if not project.can_run(name)]

@@ -10,6 +10,7 @@ TEST_FILE = r".*[._](?:test|spec)\.[cm]?[jt]sx?"
 
 
 class TaskRunner(NamedTuple):
+    name: str
     command: tuple[str, ...]  # a task's name follows
     tasks: frozenset[str]  # only those that some package has: both pass when nothing runs
     caches: tuple[str, ...]
@@ -23,17 +24,38 @@ def find_task_runner(
 ) -> TaskRunner | None:
     scripts = frozenset(name for member in members for name in member.scripts)
     if project.has("turbo.json", "turbo.jsonc") or "turbo" in root.dependencies:
-        settings = project.json("turbo.json") or project.json("turbo.jsonc")
-        tasks = {**table(settings, "tasks"), **table(settings, "pipeline")}
+        tasks = _turbo_tasks(project)
         names = {member.name for member in members}
         are_linked = any(names & member.dependencies for member in members)
         unsafe = scripts - _following_dependencies(tasks) if are_linked else frozenset()
-        return TaskRunner(("turbo", "run"), scripts & set(tasks), (".turbo",), {}, unsafe)
+        return TaskRunner(
+            "Turborepo", ("turbo", "run"), scripts & set(tasks), (".turbo",), {}, unsafe
+        )
     if project.has("nx.json"):
         caches = (".nx/cache", ".nx/workspace-data")
         targets = scripts | _nx_targets(project)
-        return TaskRunner(("nx", "run-many", "-t"), targets, caches, {"NX_DAEMON": "false"})
+        return TaskRunner("Nx", ("nx", "run-many", "-t"), targets, caches, {"NX_DAEMON": "false"})
     return None
+
+
+def only_runs_the_script(project: Project, script: str, packages: list[NodePackage]) -> bool:
+    """Return whether Turborepo would run none of the packages' other scripts for this one."""
+    if project.matching(r".+/turbo\.jsonc?"):
+        return False
+    needs: dict[str, set[str]] = {}
+    for name, task in _turbo_tasks(project).items():
+        needed = strings(task, "dependsOn") + strings(task, "with")
+        needs.setdefault(name.rpartition("#")[2], set()).update(it.lstrip("^") for it in needed)
+    reached = {script}
+    while further := {it for name in reached for it in needs.get(name, ())} - reached:
+        reached |= further
+    scripts = {name for package in packages for name in package.scripts}
+    return not any("#" in name or name in scripts for name in reached - {script})
+
+
+def _turbo_tasks(project: Project) -> dict[str, object]:
+    settings = project.json("turbo.json") or project.json("turbo.jsonc")
+    return {**table(settings, "tasks"), **table(settings, "pipeline")}
 
 
 def _following_dependencies(tasks: Mapping[str, object]) -> set[str]:
