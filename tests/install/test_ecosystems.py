@@ -301,7 +301,8 @@ def test_cargo_tests_the_whole_workspace_with_the_linters_of_its_ci():
     policy = Written({**CRATE, "a/Cargo.toml": "", CI: ci})
     assert policy.runs == {
         "tests": "cargo test --workspace --locked",
-        "lint": "cargo clippy --workspace --locked --all-targets -- -D warnings",
+        "lint": "cargo clippy --workspace --locked --all-targets --target-dir=target/clippy"
+        " -- -D warnings",
         "format": "cargo fmt --all --check",
     }
     assert policy.tests.keep == ("target",) and policy.questions == ""

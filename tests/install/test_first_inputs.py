@@ -59,11 +59,20 @@ def test_a_subproject_leaves_out_its_own_prose_and_that_of_the_root():
         ({**workspace("bun.lock"), "turbo.json": {"tasks": {"test": {}}}}, "Turborepo's cache"),
         ({**workspace("bun.lock"), "nx.json": {}}, "Nx's cache"),
         (package(test="wireit"), "the cache of wireit"),
+        (
+            {**package(test="tsc -b"), "tsconfig.json": {"tsBuildInfoFile": "node_modules/a"}},
+            "tsc's build info in node_modules",
+        ),
+        ({**CRATE, ".cargo/config.toml": 'build.target-dir = "../a"'}, "Cargo's build folder"),
+        (
+            {**CRATE, ".config/nextest.toml": 'profile.default.junit.path = "j.xml"'},
+            "the build that two checks share",
+        ),
         ({**UV, "uv.toml": 'cache-keys = [{file = "README.md"}]'}, "uv's cache"),
     ],
 )
 def test_a_cache_that_can_hide_a_read_means_no_inputs(files, cache):
-    policy = Written({**files, **PROSE})
+    policy = Written({**files, **PROSE}, installed=["cargo-nextest"])
     assert not any(check.inputs for check in policy.checks.values())
     assert f"since {cache} can hide" in policy.text.replace("\n# ", " ")
 

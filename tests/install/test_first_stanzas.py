@@ -61,6 +61,7 @@ def test_a_package_with_a_build_must_point_to_tracked_files(lib, is_source):
     "files",
     [
         workspace(lib={"main": "dist/a.js"}),
+        {**workspace(lib=BUILDS, app={"dependencies": {}}), "packages/app/a.js": "import 'lib/a'"},
         workspace(app={"main": "dist/a.js"}, root=BUILDS, lib={"main": "src/a.js"}),
         workspace(lib={"scripts": {"prepare": "make"}}),
         workspace(app={"dependencies": {"lib": "file:../lib"}}),
@@ -109,6 +110,7 @@ def test_turborepo_stays_if_it_runs_another_script_before_the_tests(needed, is_s
     ("globs", "files", "each"),
     [
         (["./packages/*/", "apps/*", "site"], {}, "packages/* apps/*"),
+        (["packages/app", "packages/*"], {}, "packages/*"),
         (["packages/**"], {}, "packages/*"),
         (["packages/*"], {"packages/[x]/a": ""}, "packages/* !packages/[[]x]"),
         (["packages/*"], {"packages/x/package.json": {}}, "packages/* !packages/x"),

@@ -117,6 +117,46 @@ def test_the_first_push_is_admitted_and_a_broken_line_is_refused(plain, program,
     assert second.code == 1 and re.search(r"tests +fail", second.stderr)
 
 
+@pytest.mark.external
+def test_clippy_hides_no_read_from_the_tests(plain, outside_env):
+    need_program("cargo-clippy")
+    manifest = PROJECTS["cargo"]["Cargo.toml"]
+    files = {
+        "Cargo.toml": manifest + '[dependencies]\nm.path = "m"\n[lints.clippy]\n',
+        "src/lib.rs": "#[test]\nfn answer() { assert_eq!(m::answer!(), 6 * 7) }\n",
+        "m/Cargo.toml": manifest.replace('"a"', '"m"') + "[lib]\nproc-macro = true\n",
+        "m/src/lib.rs": "use proc_macro::TokenStream as T;\n#[proc_macro]\npub fn answer(_: T) -> T"
+        ' { include_str!("../../README.md").parse().unwrap() }\n',
+        "README.md": "42\n",
+        ".gitignore": "Cargo.lock\n",
+    }
+    assert checks_for(plain, files)["tests"]["inputs"] == [":!README.md"]
+    env = toolchain_env(plain, outside_env)
+    assert [plain.evidence("run", name, env=env).code for name in ("lint", "tests")] == [0, 0]
+    plain.write("README.md", "41\n")
+    assert plain.evidence("run", "tests", env=env).code == 1
+
+
+@pytest.mark.external
+def test_a_workspace_runs_again_only_the_packages_that_a_change_reaches(plain, outside_env):
+    need_program("npm")
+    files = {**BUILT_PROJECTS["npm"], "README.md": ""}
+    files["packages/lib/package.json"] = '{"name": "lib", "main": "source.js"}'
+    files |= {f"packages/other/{path}": text for path, text in PROJECTS["npm"].items()}
+    assert checks_for(plain, files)["tests"]["each"] == ["packages/*", "!packages/lib"]
+    plain.commit("Add the policy")
+    env = toolchain_env(plain, outside_env)
+    assert plain.evidence("run", env=env).code == 0
+    plain.commit(files={"README.md": "More words.\n"})
+    assert plain.push().admitted
+    plain.commit(files={"packages/lib/source.js": "module.exports = 41;\n"})
+    refusal = plain.push().stderr
+    assert (
+        re.search(r"tests:packages/app +stale", refusal) and "source.js, which changed" in refusal
+    )
+    assert not re.search(r"tests:packages/other +stale", refusal)
+
+
 @pytest.mark.slow_variants
 @pytest.mark.parametrize(
     "package", ['{"scripts": {"test": "echo \\"Error: no test specified\\""}}', "{", "[]", "{}"]

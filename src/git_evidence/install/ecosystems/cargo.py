@@ -22,23 +22,27 @@ def propose(project: Project) -> Iterator[Finding]:
     manifest = project.toml("Cargo.toml")
     locked = ("--locked",) if project.has("Cargo.lock") else ()
     scope = ("--workspace", *locked)  # without --workspace, cargo takes only the root package
+    settings = project.text(".cargo/config.toml", ".cargo/config")
+    moved = "Cargo's build folder" if re.search(r"(?:target|build)-dir", settings) else ""
 
     def proposal(
-        role: str, *words: str, comment: str, junit: tuple[str, ...] = ()
+        role: str, *words: str, comment: str, junit: tuple[str, ...] = (), cache: str = moved
     ) -> ProposedCheck:
         setup = ("cargo", "fetch", *locked)
         check = Check(role, ("cargo", *words), junit=junit, setup=setup)
-        return ProposedCheck(
-            check._replace(keep=("target",), isolate=True), "cargo", comment, ("/target/",)
-        )
+        check = check._replace(keep=("target",), isolate=True)
+        return ProposedCheck(check, "cargo", comment, ("/target/",), cache)
 
     report = strings(project.toml(".config/nextest.toml"), "profile", "default", "junit", "path")
     if report and re.fullmatch(r"[\w-][\w.-]*", report[0]) and project.can_run("cargo-nextest"):
         junit = (f"target/nextest/default/{report[0]}",)
         comment = "The tests of every crate in the workspace."
-        yield proposal(TESTS, "nextest", "run", *scope, comment=comment, junit=junit)
-        if project.matching(r"(?:.*/)?src/lib\.rs"):
-            yield proposal("doctests", "test", "--doc", *scope, comment="nextest runs no doctests.")
+        has_doctests = bool(project.matching(r"(?:.*/)?src/lib\.rs"))
+        cache = "the build that two checks share" if has_doctests else moved
+        yield proposal(TESTS, "nextest", "run", *scope, comment=comment, junit=junit, cache=cache)
+        if has_doctests:
+            comment = "nextest runs no doctests."
+            yield proposal("doctests", "test", "--doc", *scope, comment=comment, cache=cache)
     else:
         comment = f"The tests of every crate in the workspace. {NO_REPORT}"
         yield proposal(TESTS, "test", *scope, comment=comment)
@@ -49,9 +53,15 @@ def propose(project: Project) -> Iterator[Finding]:
     uses_clippy = "clippy" in lints or project.has("clippy.toml", ".clippy.toml")
     if uses_clippy or project.automates(r"cargo (?:\+\S+ )?clippy"):
         is_strict = project.automates(r"clippy .*(?:-D ?|--deny[ =])warnings")
-        targets = ("--all-targets",) if project.automates("clippy .*--all-targets") else ()
+        targets: tuple[str, ...] = (
+            ("--all-targets",) if project.automates("clippy .*--all-targets") else ()
+        )
+        comment = "The project uses clippy."
+        if not project.in_place:  # else it would build macros and build scripts for the tests
+            targets += ("--target-dir=target/clippy",)
+            comment += " It builds in its own folder, so that it hides no read from the tests."
         options = (*scope, *targets, *(("--", "-D", "warnings") if is_strict else ()))
-        yield proposal("lint", "clippy", *options, comment="The project uses clippy.")
+        yield proposal("lint", "clippy", *options, comment=comment)
     if project.automates(r"cargo \+nightly\S* fmt"):
         yield OpenQuestion("left out rustfmt, which the project takes from a nightly toolchain")
     elif project.has("rustfmt.toml", ".rustfmt.toml") or project.automates("cargo fmt"):

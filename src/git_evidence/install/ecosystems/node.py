@@ -42,8 +42,7 @@ LINT_SCRIPTS = {
         *("prettier:check", "format", "fmt", "prettier"),
     ),
 }
-#: Further task runners, whose caches the checks would share.
-OTHER_TASK_RUNNER = r"(?<![\w-])(?:turbo|nx|lage|moon|rush|wireit)(?![\w-])"
+TASK_RUNNER = r"(?<![\w-])(?:turbo|nx|lage|moon|rush|wireit)(?![\w-])"
 MAY_BE_A_TEST = r"(?i)(?:.*[/._-])?(?:tests?|specs?)[/._-].*"
 
 
@@ -137,14 +136,14 @@ class _NodeProject:
             return None
         script = node_scripts.without_alias(root, script)
         globs, tested = node_workspace.tested_packages(project, root, members, script)
-        used = node_workspace.used_packages(root, members, tested)
+        used = node_workspace.used_packages(project, root, members, tested)
         texts = " ".join(node_scripts.full_text(package, script) for package in tested)
         needs_task_runner = self._runner and not (
             "turbo" in self._runner.command and only_runs_the_script(project, script, tested + used)
         )
         if (
             needs_task_runner
-            or re.search(OTHER_TASK_RUNNER, texts)
+            or self._shared_cache(texts)
             or node_workspace.installs_from_the_tree(project, root, members)
             or not node_workspace.are_tested_from_source(project, root, tested, used)
             or not (each := each_for(project, globs, [package.folder for package in tested]))
@@ -210,10 +209,19 @@ class _NodeProject:
             return self._proposal(script, check, comment)
         return OpenQuestion(f"left out the script {script}: found no form of it that only checks")
 
+    def _shared_cache(self, commands: str) -> str:
+        """Name a cache that these commands use, and that another check may have filled."""
+        if runner := re.search(TASK_RUNNER, commands):
+            return f"the cache of {runner[0]}"
+        if re.search(r"\btsc\b[^&;|]* (?:-b|--build)\b", commands):
+            settings = self._project.text(*self._project.matching(r"(?:.*/)?tsconfig[^/]*\.json"))
+            if re.search(r'"(?:tsBuildInfoFile|outDir)"\s*:\s*"[^"]*node_modules', settings):
+                return "tsc's build info in node_modules"
+        return ""
+
     def _proposal(self, script: str, check: Check, comment: str) -> ProposedCheck:
         caches: list[str] = []
-        other = re.search(OTHER_TASK_RUNNER, self._text(script))
-        hides_reads = f"the cache of {other[0]}" if other and not check.each else ""
+        hides_reads = "" if check.each else self._shared_cache(self._text(script))
         if self._runner and not check.each:
             hides_reads = f"{self._runner.name}'s cache"
             caches += self._runner.caches

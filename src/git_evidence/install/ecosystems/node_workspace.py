@@ -13,6 +13,8 @@ from git_evidence.install.ecosystems.node_managers import (
 from git_evidence.install.ecosystems.project import Project, lookup, strings, table
 
 INSTALL_SCRIPTS = frozenset(("preinstall", "install", "postinstall", "prepare"))
+SOURCE_FILE = r".*\.(?:[cm]?[jt]sx?|vue|svelte)"
+IMPORT = re.compile(r"""(?:require|import|from)[ (]*["']((?:@[\w.-]+/)?[\w.-]+)""")
 #: What Node adds to a path that names no file.
 ENDINGS = ("", ".js", ".ts", "/index.js", "/index.ts")
 #: A command that runs one script in the packages, once its options and the script are removed.
@@ -53,14 +55,23 @@ def tested_packages(
 
 
 def used_packages(
-    root: NodePackage, members: list[NodePackage], tested: list[NodePackage]
+    project: Project, root: NodePackage, members: list[NodePackage], tested: list[NodePackage]
 ) -> list[NodePackage]:
     """Return the packages that the tested ones may import, directly or not."""
+    sources = project.matching(SOURCE_FILE)
+
+    def imported_by(packages: list[NodePackage]) -> set[str]:
+        # Most managers link all packages at the root, so an import works even if undeclared.
+        folders = tuple(f"{package.folder}/" for package in packages)
+        texts = (project.text(path) for path in sources if path.startswith(folders))
+        names = {name for text in texts for name in IMPORT.findall(text)}
+        return names.union(*(package.dependencies for package in packages))
+
     used: list[NodePackage] = []
-    names = root.dependencies.union(*(package.dependencies for package in tested))
+    names = imported_by(tested) | root.dependencies
     while further := [it for it in members if it.name in names and it not in used]:
         used += further
-        names = names.union(*(package.dependencies for package in further))
+        names |= imported_by([package for package in further if package not in tested])
     return used
 
 

@@ -48,6 +48,8 @@ def each_for(project: Project, globs: Iterable[str], tested: Collection[str]) ->
             each += map(_escape, sorted(matches(pattern) & wanted))
         else:
             each.append(pattern)
+    globbed = matches(*(pattern for pattern in each if pattern not in wanted))
+    each = [pattern for pattern in each if pattern not in globbed]
     each += [f"!{_escape(folder)}" for folder in sorted(matches(*each) - wanted)]
     is_exact = 0 < len(wanted) <= MAX_FOLDERS and matches(*each) == wanted
     return tuple(dict.fromkeys(each)) if is_exact else ()
