@@ -15,6 +15,7 @@ from git_evidence.install.ecosystems.project import Project
 from git_evidence.install.ecosystems.python_environment import (
     declares,
     environment_for,
+    has_cache_keys,
     package_lists,
 )
 
@@ -103,18 +104,22 @@ def _checks(project: Project, test_runner: str | None) -> Iterator[Finding]:
             commands[linter] = (*linter.command.split(), *linter.options, *paths)
 
     environment = environment_for(project, runner + [linter.package for linter in commands])
+    shared = "uv's cache" if has_cache_keys(project) else ""
     if test_runner == "pytest":
         check = environment.check(TESTS, "pytest", "-q", f"--junitxml={REPORT}")
-        yield ProposedCheck(check._replace(junit=(REPORT,)), "pytest", "The tests.", GENERATED)
+        check = check._replace(junit=(REPORT,))
+        yield ProposedCheck(check, "pytest", "The tests.", GENERATED, shared)
     elif test_runner:
         check = environment.check(TESTS, "python", "manage.py", "test")
-        yield ProposedCheck(check, "django", f"Django's tests. {NO_REPORT}", GENERATED)
+        yield ProposedCheck(check, "django", f"Django's tests. {NO_REPORT}", GENERATED, shared)
     for linter, words in commands.items():
         comment = f"The project uses {linter.command}. In this form it changes no file."
         check = environment.check(linter.role, *words)
         if check.isolate and linter.package == "mypy":
             check = check._replace(keep=(*check.keep, ".mypy_cache"))
-        yield ProposedCheck(check, linter.package, comment, GENERATED)
+        # Black keeps its cache in the home folder, and opens no file whose time is as it was.
+        cache = "Black's cache" if linter.package == "black" else shared
+        yield ProposedCheck(check, linter.package, comment, GENERATED, cache)
     if runner and not environment.setup and not project.in_place and project.has(*MANIFESTS):
         yield OpenQuestion(
             f"found no list of dependencies that installs {runner[0]} for uv, Poetry or pip,"
