@@ -3,7 +3,7 @@
 import json
 
 import pytest
-from harness.first_policy import VITEST_REPORT, Written
+from harness.first_policy import PYTHON_TEST, VITEST_REPORT, Written, pyproject
 
 VITEST = {"scripts": {"test": "vitest run"}}
 BUILDS = {"scripts": {"build": "tsc"}}
@@ -139,6 +139,37 @@ def test_the_stanza_of_a_subproject_names_its_folders_from_the_root():
     tests = Written(files).tests
     assert (tests.each, tests.dir) == (("!web/packages/x", "web/packages/*"), ".")
     assert tests.keep == (":/web/**/node_modules",)
+
+
+def uv_workspace(settings=""):
+    root = pyproject(
+        f'dependencies = ["pytest"]\n[tool.uv.workspace]\nmembers = ["p/*"]\n{settings}'
+    )
+    return {
+        "pyproject.toml": root["pyproject.toml"],
+        "uv.lock": 'source = { editable = "p/a" }\nsource = { editable = "p/b" }\n',
+        "p/a/pyproject.toml": "",
+        "p/a/tests/test_a.py": "def test_a(): pass",
+        "p/b/pyproject.toml": "",
+    }
+
+
+def test_each_member_of_a_uv_workspace_is_tested_in_one_environment():
+    policy = Written(uv_workspace())
+    assert policy.tests.each == ("!p/b", "p/*") and policy.tests.keep == (":/.venv",)
+    assert policy.setup == "uv sync --locked --all-packages"
+
+
+@pytest.mark.parametrize(
+    "files",
+    [
+        uv_workspace("[tool.pytest.ini_options]"),
+        {**uv_workspace(), **PYTHON_TEST},
+        {**uv_workspace(), "p/b/setup.py": ""},
+    ],
+)
+def test_one_check_tests_a_uv_workspace_with_tests_at_its_root_or_a_member_to_build(files):
+    assert not Written(files).tests.each
 
 
 def test_init_names_the_folders_of_a_stanza_and_ignores_their_reports(plain):

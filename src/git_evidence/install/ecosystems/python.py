@@ -15,13 +15,16 @@ from git_evidence.install.ecosystems.project import Project
 from git_evidence.install.ecosystems.python_environment import (
     declares,
     environment_for,
-    has_cache_keys,
     package_lists,
 )
+from git_evidence.install.ecosystems.uv_workspace import each_member, has_cache_keys
+from git_evidence.install.ecosystems.workspaces import stanza_comment
+from git_evidence.model.policy import FROM_ROOT_MARK, Check
 
 MANIFESTS = ("pyproject.toml", "setup.py", "setup.cfg", "requirements.txt")
 LOCK_FILES = ("uv.lock", "poetry.lock")
 SETTINGS_FILES = ("pyproject.toml", "setup.cfg", "tox.ini", "mypy.ini", ".mypy.ini")
+PYTEST_FILES = ("pytest.ini", "pytest.toml", ".pytest.ini", ".pytest.toml", "conftest.py")
 TEST_FILE = r"(?:.*/)?(?:test_[^/]*|[^/]*_test)\.py"
 SUITE_FILE = r"tests?/(?:.*/)?test_[^/]*\.py"
 REPORT = "junit.xml"
@@ -55,7 +58,7 @@ def propose(project: Project) -> Iterator[Finding]:
     settings = project.text(*SETTINGS_FILES)
     is_package = project.has("setup.py", *LOCK_FILES) or "[project]" in settings
     is_configured = (
-        project.has("pytest.ini", "pytest.toml", ".pytest.ini", ".pytest.toml", "conftest.py")
+        project.has(*PYTEST_FILES)
         or "pytest" in settings
         or declares(package_lists(project), "pytest")
     )
@@ -104,11 +107,12 @@ def _checks(project: Project, test_runner: str | None) -> Iterator[Finding]:
             commands[linter] = (*linter.command.split(), *linter.options, *paths)
 
     environment = environment_for(project, runner + [linter.package for linter in commands])
-    shared = "uv's cache" if has_cache_keys(project) else ""
+    shared = "uv's cache" if project.has("uv.lock") and has_cache_keys(project) else ""
     if test_runner == "pytest":
         check = environment.check(TESTS, "pytest", "-q", f"--junitxml={REPORT}")
-        check = check._replace(junit=(REPORT,))
-        yield ProposedCheck(check, "pytest", "The tests.", GENERATED, shared)
+        check = _for_each_member(project, check._replace(junit=(REPORT,)))
+        comment = stanza_comment(check.each) if check.each else "The tests."
+        yield ProposedCheck(check, "pytest", comment, GENERATED, shared)
     elif test_runner:
         check = environment.check(TESTS, "python", "manage.py", "test")
         yield ProposedCheck(check, "django", f"Django's tests. {NO_REPORT}", GENERATED, shared)
@@ -125,6 +129,18 @@ def _checks(project: Project, test_runner: str | None) -> Iterator[Finding]:
             f"found no list of dependencies that installs {runner[0]} for uv, Poetry or pip,"
             " so the tests run in the worktree, in your own environment"
         )
+
+
+def _for_each_member(project: Project, check: Check) -> Check:
+    """Make the check a stanza in a uv workspace, unless pytest is meant to start at its root."""
+    is_configured = project.has(*PYTEST_FILES) or re.search(
+        r"(?m)^\[(?:tool[.:])?pytest", project.text(*SETTINGS_FILES)
+    )
+    if project.in_place or is_configured or "--all-packages" not in check.setup:
+        return check
+    if each := each_member(project, project.matching(TEST_FILE)):
+        return check._replace(each=each, keep=tuple(FROM_ROOT_MARK + it for it in check.keep))
+    return check
 
 
 def _is_used(linter: PythonLinter, project: Project, settings: str) -> bool:

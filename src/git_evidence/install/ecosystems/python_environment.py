@@ -120,12 +120,6 @@ def _packages_to_reinstall(project: Project) -> list[str]:
     ]
 
 
-def has_cache_keys(project: Project) -> bool:
-    """Return whether uv builds a package again when the time of some further file changes."""
-    settings = project.text(*project.matching(r"(?:.*/)?(?:pyproject|uv)\.toml"))
-    return project.has("uv.lock") and "cache-keys" in settings
-
-
 def _poetry(project: Project, lists: list[PackageList]) -> PythonEnvironment:
     if project.in_place:
         return PythonEnvironment(("poetry", "run"))
