@@ -91,7 +91,7 @@ def check_row(
         cells = record_text.receipt_columns(record, trust) if with_cells else []
         causes = _failure_causes(check, trust) or [record_text.failure_cause(record)]
         causes += record_text.caveats(record)
-        causes += _reads_lines(check, verdict, record) if with_cells else []
+        causes += _reads_lines(check, verdict, record) if with_cells and not of_worktree else []
         causes.append(disagreement(verdict.receipts_of(check), trust) or "")
     names_signer = with_cells or check.state in (CheckState.UNTRUSTED, CheckState.WAIVED)
     if record and not stale and names_signer:

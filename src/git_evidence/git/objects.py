@@ -12,6 +12,7 @@ from typing import NamedTuple, Protocol
 
 from git_evidence.git.command import FSCK_HINT
 from git_evidence.git.size_limit import SizeGuard
+from git_evidence.model.digest import sha1_of, sha256_of
 from git_evidence.model.errors import EvidenceError
 from git_evidence.model.records import is_object_id
 
@@ -170,10 +171,8 @@ def object_format(sample_id: str) -> str:
 
 def object_id(kind: str, data: bytes, sample_id: str) -> str:
     """Return the id that git would give this object, without storing it."""
-    import hashlib  # not at the top, to spare the pre-push hook the loading of OpenSSL
-
-    header = f"{kind} {len(data)}\0".encode()
-    return hashlib.new(object_format(sample_id), header + data).hexdigest()
+    hash_of = sha1_of if object_format(sample_id) == "sha1" else sha256_of
+    return hash_of(f"{kind} {len(data)}\0".encode() + data)
 
 
 def empty_tree(sample_id: str) -> str:

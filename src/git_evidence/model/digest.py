@@ -1,4 +1,4 @@
-"""SHA-256 for short texts, from Python's built-in implementation.
+"""Hashes of short texts, from Python's built-in implementations.
 
 Importing `hashlib` would load OpenSSL, which takes a tenth of the hook's time.
 """
@@ -13,4 +13,13 @@ except ImportError:  # a Python that was built without its own
 
 def sha256_of(data: bytes) -> str:
     digest: str = _sha256(data).hexdigest()
+    return digest
+
+
+def sha1_of(data: bytes) -> str:
+    try:
+        sha1 = __import__("_sha1").sha1
+    except ImportError:  # as above
+        from hashlib import sha1
+    digest: str = sha1(data).hexdigest()
     return digest

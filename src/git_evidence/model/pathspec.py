@@ -78,6 +78,7 @@ def split_magic(text: str) -> tuple[set[str], str]:
     return {*filter(None, long.split(",")), *(SHORT_MAGIC[sign] for sign in short)}, rest
 
 
+@lru_cache(maxsize=8192)  # each of a stanza's many checks is validated, and then narrowed
 def parse_pathspec(text: str, directory: str = ".") -> Pathspec:
     """Parse a pathspec as git would in `directory`. Raises ValueError with the reason."""
     magic, rest = split_magic(text)
