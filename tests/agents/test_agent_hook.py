@@ -55,6 +55,17 @@ def test_an_edit_after_the_last_run_is_sent_back_with_the_file(agent, counted, c
     assert agent.ends("All tests pass.") is None
 
 
+@pytest.mark.slow
+def test_each_edit_of_a_file_that_the_check_read_is_sent_back(agent, counted):
+    counted.commit(files={"data/rates.csv": "0\n"})
+    counted.policy(tests={"run": "cat data/rates.csv", "inputs": [":!data"], "isolate": True})
+    for number in (1, 2):
+        counted.passes()
+        agent.begins()
+        counted.write("data/rates.csv", f"{number}\n")
+        assert "read data/rates.csv, which changed" in agent.ends()
+
+
 def test_with_no_record_of_the_turns_start_a_dirty_tree_counts_as_changed(agent, counted):
     counted.write("app.txt", "two\n")
     assert "git evidence run" in agent.ends()

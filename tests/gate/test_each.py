@@ -129,12 +129,16 @@ def test_a_folder_that_is_added_deleted_or_renamed_needs_no_approval(workspace):
 
 
 @pytest.mark.slow_variants
-@pytest.mark.parametrize("way", ["moved", "moved and edited", "excluded", "not listed"])
+@pytest.mark.parametrize("way", ["moved", "moved and edited", "nested", "excluded", "not listed"])
 def test_a_folder_that_leaves_the_match_and_stays_needs_an_approval(workspace, way):
     if way.startswith("moved"):
         workspace.git("mv", "packages/b", "attic")
         workspace.must("sh", "-c", f"for f in attic/*; do printf '{way[5:]}' >> $f; done")
         workspace.commit()
+    elif way == "nested":
+        workspace.git("mv", "packages/b", "packages/a/b")
+        workspace.commit()
+        workspace.passes()
     else:
         each = ["packages/*", "!packages/b"] if way == "excluded" else ["packages/a"]
         workspace.policy(tests=STANZA | {"each": each})
@@ -175,6 +179,14 @@ def test_a_range_runs_the_checks_that_each_commit_has(workspace):
     workspace.commit()
     checks = workspace.passes("tests", "--range", "main..", "--json").json["checks"]
     assert [check["name"][-1] for check in checks] == [*"abc", *"bc"]
+
+
+@pytest.mark.slow
+def test_folders_are_kept_in_a_package_whose_name_looks_like_a_glob(repo):
+    repo.commit(files=package("[id]"))
+    repo.policy(tests=STANZA | {"run": "mkdir -p cache", "keep": ["cache"], "isolate": True})
+    repo.passes()
+    assert repo.receipt("--force")["kept_folders"] == ["packages/[id]/cache"]
 
 
 def test_a_command_for_one_check_does_not_take_a_stanza(workspace):

@@ -88,13 +88,29 @@ def test_a_failure_counts_only_while_what_it_read_is_the_same(project):
 
 
 @pytest.mark.slow
-def test_a_failure_by_chance_on_another_tree_makes_the_check_flaky(project, switch):
+def test_only_a_pass_on_the_failed_tree_admits_it_and_lets_passes_be_reused(project, switch):
     switch.touch()
     assert project.evidence("run").code == 1
     switch.unlink()
     project.commit(files=BETTER_DOCS)
     project.passes()
-    assert project.states() == project.states("HEAD~") == {"tests": "flaky"}
+    project.commit(files={"docs/guide.md": "best\n"})
+    assert [project.states(f"HEAD~{n}")["tests"] for n in (2, 1, 0)] == ["fail", "flaky", "fail"]
+    project.passes("--commit", "HEAD~2")
+    assert [project.states(f"HEAD~{n}")["tests"] for n in (2, 1, 0)] == ["flaky"] * 3
+    assert project.evidence("log", "--flaky", "--json").json["flaky"]
+
+
+@pytest.mark.slow
+def test_a_failure_after_a_change_to_a_read_file_casts_no_doubt_on_the_earlier_pass(project):
+    project.passes()
+    project.commit(files=BETTER_DOCS)
+    project.commit(files={"data/rates.csv": "bad\n"})
+    assert project.evidence("export", "--format", "in-toto").code == 2
+    project.evidence("run")
+    assert project.evidence("log", "--flaky", "--json").json["flaky"] == []
+    statement = project.export("HEAD~", "--format", "in-toto").read_text()
+    assert json.loads(statement)["predicate"]["result"] == "PASSED"
 
 
 @pytest.mark.slow
@@ -157,6 +173,7 @@ def test_a_receipt_of_an_earlier_release_counts_for_its_whole_subject(project):
 @pytest.mark.parametrize(
     "damage",
     [
+        "no object",
         {"files": []},
         {"digest": 7},
         {"files": ["\ud800", "../x", "", "a\0"]},
@@ -166,7 +183,11 @@ def test_a_receipt_of_an_earlier_release_counts_for_its_whole_subject(project):
 )
 def test_a_pass_with_damaged_reads_counts_for_its_own_tree_only(project, damage):
     project.passes()
-    rewrite_receipts(project, lambda receipt: receipt["reads"].update(damage))
+
+    def change(receipt):
+        receipt["reads"] = receipt["reads"] | damage if isinstance(damage, dict) else damage
+
+    rewrite_receipts(project, change)
     project.commit(files=BETTER_DOCS)
     assert project.states("HEAD~") == {"tests": "pass"} and project.states() == {"tests": "stale"}
     assert "\x1b" not in project.evidence("show").output

@@ -66,7 +66,7 @@ def test_the_plan_of_a_range_has_each_commit(project):
     project.commit(files={"docs/guide.md": "better\n"})
     lines = project.passes("tests", "--dry-run", "--range", "HEAD~2..").stdout.splitlines()
     assert lines[0].startswith(project.git("rev-parse", "--short=7", "HEAD~")) and "run" in lines[0]
-    assert "shares the run" in lines[1] and lines[2] == "1 check would run, and 1 be reused"
+    assert "shares the run" in lines[1] and lines[2] == "2 checks: 1 to run, 1 to reuse"
 
 
 @pytest.mark.slow_variants

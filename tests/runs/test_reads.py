@@ -197,6 +197,21 @@ def test_a_check_that_opens_the_repository_counts_for_its_own_tree_only(project,
 
 
 @pytest.mark.slow
+def test_a_receipt_tells_an_earlier_runs_use_of_the_repository_from_its_own(project):
+    project.policy(tests=isolated("grep -q b src/a.txt || git status"))
+    project.passes()
+    project.commit(files={"src/a.txt": "b\n"})
+    assert reads_of(project)["whole_tree"].startswith("an earlier run opened")
+    assert reads_of(project, "--fresh") == {"folders": ["."]}
+
+
+@pytest.mark.slow
+def test_a_folder_counts_if_an_untracked_file_in_it_was_used(project):
+    project.policy(tests=isolated("cat docs/generated", setup="echo > docs/generated"))
+    assert reads_of(project) == {"folders": [".", "docs"]}
+
+
+@pytest.mark.slow
 def test_many_reads_are_folded_and_too_many_count_for_their_own_tree_only(project):
     project.commit(files={f"many/{n % 12}/{n}.txt": str(n) for n in range(1300)})
     project.policy(

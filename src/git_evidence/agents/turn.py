@@ -157,6 +157,8 @@ class Turn:
 
         def is_untold(check: CheckVerdict) -> bool:
             subject = explanation.verdict.subject_of(check.name)
+            if explanation.verdict.out_of_scope.get(check.name):  # the same inputs, other reads
+                subject = self._worktree.tree
             return self._remember_if_new(
                 check.name, subject, check.state == CheckState.FAIL, claimed
             )

@@ -9,6 +9,7 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any, NamedTuple
 
+from git_evidence.explain.status import judge_commit
 from git_evidence.explain.worktree_state import command_to_test
 from git_evidence.gate.subjects import subjects_in, target_at
 from git_evidence.git.objects import Commit
@@ -17,6 +18,7 @@ from git_evidence.model.errors import EvidenceError
 from git_evidence.model.hints import Hint, run_command
 from git_evidence.model.record_parts import Result
 from git_evidence.model.records import SHORT_ID_LENGTH, Receipt, Record, timestamp
+from git_evidence.model.reuse import had_same_files
 from git_evidence.store.local_records import recent_receipts
 from git_evidence.store.lookup import find_receipt, records_with_prefix
 from git_evidence.store.pending import current_notes
@@ -56,13 +58,15 @@ def select_run(repo: Repository, revision_or_id: str | None) -> SelectedRun:
 
 
 def _last_run_on(repo: Repository, commit: Commit) -> SelectedRun:
-    """Return the last run on the commit's tree, or else the last one on the same inputs."""
+    """Return the last run on the commit's tree, or else the last one that counts for it."""
     subjects = subjects_in(repo, commit.tree)
     receipts = current_notes(repo).on(commit.id, *subjects).receipts
     if on_same_tree := [receipt for receipt in receipts if receipt.tree == commit.tree]:
         return SelectedRun(on_same_tree[-1], commit)
     if on_same_inputs := [receipt for receipt in receipts if receipt.subject in subjects]:
-        return SelectedRun(on_same_inputs[-1])
+        verdict = judge_commit(repo, commit)
+        if counting := list(filter(verdict.is_about_tree, on_same_inputs)):
+            return SelectedRun(counting[-1])
     run = command_to_test(repo, commit, target_at(repo, commit).policy)
     raise EvidenceError(f"nothing has run on the tree of {commit.id[:7]}", Hint(run))
 
@@ -91,7 +95,9 @@ def in_toto_statement(repo: Repository, selected: SelectedRun) -> dict[str, Any]
     tested_commit = None if receipt.dirty else receipt.commit
     commit = selected.commit.id if selected.commit else tested_commit
     is_flaky = any(
-        isinstance(record, Receipt) and record.result == Result.FAIL
+        isinstance(record, Receipt)
+        and record.result == Result.FAIL
+        and had_same_files(record, receipt)
         for record in records_to_export(repo, receipt)
     )
     return _build_statement(receipt, commit, is_flaky)

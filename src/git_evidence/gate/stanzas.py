@@ -52,17 +52,19 @@ def with_escaped_checks(
     """Return the new policy, marked with each check whose folder left its stanza and stayed.
 
     A folder has stayed if it is still there, or if git finds at least half of its files under
-    new names outside the stanza's folders.
+    new names, other than in a folder that is new to the stanza.
     """
     names, stanzas = {c.name for c in new.checks}, {c.stanza for c in new.checks if c.stanza}
     lost = [check for check in old.checks if check.stanza in stanzas and check.name not in names]
+    old_names = {check.name for check in old.checks}
+    added = [check for check in new.checks if check.name not in old_names]
     deleted = cache(partial(deleted_files, repo, old_tree, new_tree))
 
     def has_stayed(check: Check) -> bool:
         entry = shared_entry_at(repo.objects, new_tree, check.dir)
         if entry and entry[0] in FOLDER_MODES:
             return True
-        matched = tuple(f"{c.dir}/" for c in new.checks if c.stanza == check.stanza)
+        matched = tuple(f"{c.dir}/" for c in added if c.stanza == check.stanza)
         fates = [to for path, to in deleted().items() if f"{path}/".startswith(f"{check.dir}/")]
         outside = [to for to in fates if to and not f"{to}/".startswith(matched)]
         return 2 * len(outside) >= len(fates)

@@ -9,9 +9,10 @@ import shutil
 from collections.abc import Iterator, Set
 from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
-from typing import BinaryIO, NamedTuple
+from typing import NamedTuple
 
-from git_evidence.git.command import Git, GitError, config_options, join_z, split_z, wait_for_output
+from git_evidence.git.command import Git, GitError, config_options, split_z
+from git_evidence.git.copy_git_dir import make_shared_git_dir
 from git_evidence.git.copy_state import (
     IN_USE,
     INTACT,
@@ -29,7 +30,6 @@ from git_evidence.git.leftovers import (
     stamp_folders,
     touched_since,
 )
-from git_evidence.git.lfs import filters_of
 from git_evidence.git.objects import (
     SUBMODULE,
     TREE,
@@ -49,9 +49,6 @@ from git_evidence.model.hints import Hint
 from git_evidence.model.policy import json_digest
 from git_evidence.system.checked_json import write_checked_json
 from git_evidence.system.folders import discard, merge_into
-
-#: In info/attributes, this makes git read and write every file byte for byte.
-VERBATIM_ATTRIBUTES = "* -text -ident -filter -working-tree-encoding"
 
 EXACT_FILE_SETTINGS = (
     "core.autocrlf=false",
@@ -143,10 +140,6 @@ class CleanCopy(ExitStack):
             files = {path for mode, path in entries if mode != GITLINK}
             self._listing = Listing(files, {path for mode, path in entries if mode == SYMLINK_MODE})
         return self._listing
-
-    def files(self) -> set[str]:
-        """Return the tree's paths, without its submodules."""
-        return set(self.listing.files)
 
     def fill(self, tree: str, commit: Commit | None) -> None:
         """Make the folder hold this tree's files and nothing else, with `commit` as its HEAD.
@@ -377,7 +370,7 @@ class CleanCopy(ExitStack):
         """Give the copy a `.git` of its own, so that a check can run git in it."""
         if not (template := self._git_dir_template).exists():
             template.parent.mkdir(exist_ok=True)
-            _make_shared_git_dir(self.source, object_format(self.tree), template)
+            make_shared_git_dir(self.source, object_format(self.tree), template)
         discard(git_dir := f"{self.folder}/.git", self._temp_dir)
         merge_into(str(template), git_dir)
         shutil.copy2(self._index, git_dir)
@@ -425,51 +418,3 @@ def _checkout_settings(source: Repository) -> str:
             attributes.append(os.fsdecode(Path(path).read_bytes()))
     filters = {key: value for key, value in config.items() if key.startswith("filter.")}
     return json_digest([filters, attributes])
-
-
-def _make_shared_git_dir(source: Repository, hash_name: str, git_dir: Path) -> None:
-    """Create a git directory that uses the objects of `source`, as `git clone --shared` would.
-
-    It has the source's branches and tags, which `git describe` and the like need.
-    """
-    ref_folders = ("refs/heads", "refs/remotes", "refs/tags")
-    list_refs = source.git.start("for-each-ref", "--format=%(objectname) %(refname)", *ref_folders)
-    git = Git(str(git_dir.parent), {**source.outside_env, "GIT_DEFAULT_REF_FORMAT": "files"})
-    with list_refs:
-        git.run("init", "--quiet", "--template=", f"--object-format={hash_name}", "empty")
-        refs = wait_for_output(list_refs, "for-each-ref")
-    with open(git_dir.parent / "empty/.git/config", "a") as config:
-        # Resetting a file's access time moves its change time.
-        config.write("[core]\n\tautocrlf = false\n\ttrustctime = false\n")
-    if lfs_filter := source.config.get("filter.lfs.process"):
-        git.run("-C", "empty", "config", "filter.lfs.process", lfs_filter)
-    (git_dir.parent / "empty/.git").rename(git_dir)
-    alternates = b"".join(bytes(Path(folder)) + b"\n" for folder in source.object_folders)
-    (git_dir / "objects/info/alternates").write_bytes(alternates)
-    (git_dir / "packed-refs").write_bytes(refs)
-    if (shallow := Path(source.common_dir, "shallow")).exists():
-        shutil.copy(shallow, git_dir)
-
-
-def write_pack(copy: CleanCopy, file: BinaryIO) -> str:
-    """Write a pack from which to rebuild the copy, and return the id of its on-disk tree.
-
-    The pack holds the copy's tree, its commit without any history, and the on-disk tree. That has
-    the files as they were checked out, with their line endings and their LFS content. Any other
-    filter may have decrypted a file, so such a file stays as it is stored.
-    """
-    filters = filters_of(copy.git, copy.files())
-    paths_from_disk = [path for path, name in filters.items() if name in (None, "lfs")]
-    (info := Path(copy.folder, ".git/info")).mkdir()
-    (info / "attributes").write_text(f"{VERBATIM_ATTRIBUTES}\n")
-    copy_git = Git(copy.folder, copy.source.outside_env, PRIVATE_INDEX_OPTIONS)
-    copy_git.run("read-tree", "--empty")
-    copy_git.run("read-tree", copy.tree)
-    copy_git.run("update-index", "-z", "--stdin", stdin=join_z(paths_from_disk))
-    on_disk_tree = copy_git.text("write-tree")
-    list_objects = ("rev-list", "--objects", "--no-walk", "--no-object-names")
-    # The source goes first, because it fetches what a partial clone lacks.
-    ids = copy.git.run(*list_objects, copy.tree, *([copy.commit.id] if copy.commit else []))
-    ids += copy_git.run(*list_objects, on_disk_tree)
-    wait_for_output(copy_git.start("pack-objects", "--stdout", stdout=file), "pack-objects", ids)
-    return on_disk_tree

@@ -96,4 +96,6 @@ class ReadObserver:
         files = (read & listing.files).union(checkout.touched_files(), state.submodules)
         if listing.links and not self._access_times.links:
             files |= listing.links
-        return Accesses(files, read.intersection(state.folders), not read.isdisjoint(GIT_FILES))
+        # An untracked file that was read or written makes its folder count, as a tracked one does.
+        folders = {path[: path.rfind("/") + 1] for path in read}.intersection(state.folders)
+        return Accesses(files, folders, not read.isdisjoint(GIT_FILES))

@@ -10,6 +10,7 @@ from git_evidence.git.repository import Repository
 from git_evidence.model.cases import CaseResult, failing_names, stored_test_name
 from git_evidence.model.record_parts import Result
 from git_evidence.model.records import Receipt
+from git_evidence.model.reuse import had_same_files
 from git_evidence.model.tool_differences import tool_differences
 from git_evidence.model.verdict import without_experiments
 
@@ -34,7 +35,7 @@ def flaky_among(runs: Sequence[CheckRun]) -> Iterator[FlakyTest]:
     """Yield the flaky tests in these runs, which are of one check and tree, and oldest first.
 
     A test counts as passed even in a run that failed because of another test. A failure and a
-    pass with different tools or packages say nothing about a test, so they are not a pair.
+    pass with different tools, packages or reads say nothing about a test, so they are not a pair.
     """
     failed: dict[str | None, list[Receipt]] = {}
     for run in runs:
@@ -44,10 +45,12 @@ def flaky_among(runs: Sequence[CheckRun]) -> Iterator[FlakyTest]:
     for run in runs:
         for name in _passing_names(run, passed.keys()):
             passed[name].append(run.receipt)
-    same_tools = cache(lambda first, second: not tool_differences(first, second))
+    is_pair = cache(
+        lambda one, other: had_same_files(one, other) and not tool_differences(one, other)
+    )
     for name in failed:
-        failures = [f for f in failed[name] if any(same_tools(f, p) for p in passed[name])]
-        passes = [p for p in passed[name] if any(same_tools(f, p) for f in failures)]
+        failures = [f for f in failed[name] if any(is_pair(f, p) for p in passed[name])]
+        passes = [p for p in passed[name] if any(is_pair(f, p) for f in failures)]
         if passes:
             yield FlakyTest(failures[-1].check, name, 1, len(failures), len(passes), failures[-1])
 

@@ -104,7 +104,7 @@ class Check(NamedTuple):
         return [
             posixpath.normpath(entry.removeprefix(FROM_ROOT_MARK))
             if entry.startswith(FROM_ROOT_MARK)
-            else self.from_root([entry])[0]
+            else posixpath.normpath(posixpath.join(self._dir_as_glob, entry))
             for entry in self.keep
         ]
 
@@ -147,9 +147,13 @@ class Check(NamedTuple):
         tables = tuple(table._replace(inputs=()) for table in self.needed_tables)
         return self._replace(inputs=(), needed_tables=tables)
 
+    @property
+    def _dir_as_glob(self) -> str:
+        return re.sub(r"[*?[]", r"[\g<0>]", self.dir)
+
     def from_root(self, patterns: Sequence[str]) -> list[str]:
         """Rewrite paths or globs that start in `dir`, so that they start at the root."""
-        escaped_dir = re.sub(r"[*?[]", r"[\g<0>]", self.dir)
+        escaped_dir = self._dir_as_glob
         return [
             posixpath.normpath(posixpath.join(escaped_dir if "*" in p or "?" in p else self.dir, p))
             for p in patterns

@@ -19,6 +19,18 @@ MAX_READ_PATHS = 1000  # in one receipt
 ReadsTest = Callable[[Reads, str], bool | None]
 
 
+def was_observed(receipt: Receipt) -> bool:
+    return bool(receipt.reads and not receipt.reads.unobserved)
+
+
+def had_same_files(first: Receipt, second: Receipt) -> bool:
+    """Return whether two runs on one subject differed in no file that either is known to need."""
+    if first.tree == second.tree or not (was_observed(first) or was_observed(second)):
+        return True
+    is_noted = first.id in second.contradicts or second.id in first.contradicts
+    return is_noted or bool(first.reads and first.reads.digest and first.reads == second.reads)
+
+
 class ReuseRules:
     """The rules for one check. All records that it is given have one subject and definition."""
 
@@ -31,9 +43,9 @@ class ReuseRules:
 
         A receipt without `reads` is from an earlier release, and counts for its whole subject.
         """
-        reads = receipt.reads
-        if reads is None or receipt.tree == tree:
+        if "reads" not in receipt.json or receipt.tree == tree:
             return True
+        reads = receipt.reads or Reads()
         if reads.digest:
             return bool(tree and self._has_same_reads(reads, tree))
         if reads.whole_tree or reads.unobserved:
@@ -66,15 +78,18 @@ class ReuseRules:
         """Return the passes that a failure has disproved, and the failures that a pass has.
 
         A pass is disproved by a failure that stands on a tree for which the pass counted: the check
-        depends on something that was not seen. A failure of another tree is disproved by a pass
-        that supersedes it and does not count for that tree: the trees differ in what matters, so
-        the check is not flaky.
+        may depend on something that was not seen. So if the failure's reads were observed, only a
+        pass on that very tree lifts it there.
+
+        A failure of another tree is disproved by a pass that supersedes it and does not count for
+        that tree: the trees differ in what matters, so the check is not flaky.
         """
         disproved: dict[CheckRecord, Receipt | None] = {}
         passes = passes_in(trusted)
         for failure in failures_in(trusted):
             covering = [passed for passed in passes if self._covers(passed, failure)]
-            if standing_failures([failure, *covering], trust):
+            lifting = [p for p in covering if p.tree == failure.tree or not was_observed(failure)]
+            if standing_failures([failure, *lifting], trust):
                 disproved |= {p: failure for p in covering if p.tree != tree and p in counting}
         here = [passed for passed in passes if passed in counting and passed not in disproved]
         for failure in (f for f in failures_in(trusted) if f.tree != tree and f in counting):

@@ -22,7 +22,9 @@ def require_matches(policy: Policy, folders: FoldersByTable) -> None:
     for table, matched in zip(policy.checks, folders, strict=True):
         if table.each and not matched:
             has_braces = any("{" in pattern for pattern in table.each)
-            advice = 'name folders from the root, as in each = "packages/*"'
+            advice = (
+                'name folders from the root that git does not ignore, as in each = "packages/*"'
+            )
             raise PolicyError(
                 f"checks.{table.name}.each: '{' '.join(table.each)}' matches no folder in the tree",
                 advice + "; braces match only themselves, so write a list" * has_braces,

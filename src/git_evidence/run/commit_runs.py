@@ -117,6 +117,7 @@ class CommitRuns:
         Those for which it turns out not to count, by what the run read, are run afterwards. A job
         that another one needs is left to `run_in_copies`, since its files must be there.
         """
+        self._reasons.names_commits = len({job.target.commit for job in jobs}) > 1
         passes: dict[JobKey, JobResult] = {}
         if may_skip and not (self._request.force or self._options.host):
             passes = {job_key(p.job): p for p in self._earlier_passes(jobs) if p}

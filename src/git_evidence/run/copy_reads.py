@@ -19,6 +19,7 @@ from git_evidence.run.read_paths import reads_outside_inputs
 from git_evidence.system.checked_json import read_checked_json, write_checked_json
 from git_evidence.system.folders import ensure_folder, remove_path, remove_unless_file
 
+FORGET_ADVICE = " (run --fresh forgets that)"
 NOT_STARTED = Reads(unobserved="it did not start")
 
 
@@ -59,11 +60,14 @@ class CopyReads:
             return NOT_STARTED
         saved, marker = self._files_of(job)
         earlier = _load(saved)
-        accesses = self._observer.stop().plus(earlier or Accesses())
+        own = self._observer.stop()
+        accesses = own.plus(earlier or Accesses())
         with suppress(OSError):  # the marker then stays
             if accesses != earlier:
                 write_checked_json(saved, [[*accesses.files], [*accesses.folders], *accesses[2:]])
             marker.unlink()
+        if limit := _limit_of(own, "it") or _limit_of(accesses, "an earlier run", FORGET_ADVICE):
+            return limit
         tree = job.target.tree
         return reads_outside_inputs(self._objects, job.check, tree, accesses, self._needs)
 
@@ -71,6 +75,15 @@ class CopyReads:
         """Return the file with a check's accesses, and the one that marks them as incomplete."""
         name = hashlib.sha256(os.fsencode(job.check.name or "")).hexdigest()[:16]
         return self._folder / name, self._folder / f"{name}.incomplete"
+
+
+def _limit_of(accesses: Accesses, run: str, advice: str = "") -> Reads | None:
+    """Return the reason why a run's accesses give no list of reads, if they do not."""
+    if accesses.has_gaps:
+        return Reads(unobserved=f"the system did not report all that {run} read{advice}")
+    return (
+        Reads(whole_tree=f"{run} opened the copy's .git{advice}") if accesses.opened_git else None
+    )
 
 
 def _load(file: Path) -> Accesses | None:

@@ -216,7 +216,8 @@ class _OpenCopy:
         self._written_before_kill = []
         self._kept.move_aside()
         patterns = keep_patterns(job.check)
-        if self._older_folders is None and any(map(self._may_hide_reads, [job, *later])):
+        may_have_lost_reads = self.site.observed.may_have_lost_reads
+        if self._older_folders is None and any(map(may_have_lost_reads, [job, *later])):
             self._kept.forget()
         if patterns and self._older_folders is None:
             self._kept.drop_if_outdated(job)
@@ -230,9 +231,6 @@ class _OpenCopy:
                 self._restore_files_of(name)
         self._move_kept_folders_back(job.check, patterns)
         self._place.check_paths(job.check, makes_dir=self._options.is_experiment)
-
-    def _may_hide_reads(self, job: Job) -> bool:
-        return bool(keep_patterns(job.check)) and self.site.observed.may_have_lost_reads(job)
 
     def run_setup_silently(self, check: Check) -> bool:
         """Run the check's `setup`, if it has one, and return whether that succeeded."""

@@ -56,7 +56,7 @@ class JobLocks:
             ) and not stop_signal():
                 _unlock_all(locks)
                 job, process_id = busy
-                if job.check.name not in announced:
+                if job.check.name not in announced and process_id != os.getpid():  # as with -j
                     announced.add(job.check.name)
                     holder = f" (process {process_id})" if process_id else ""
                     self._note(f"{job.check.name} is waiting for a run in progress{holder}")

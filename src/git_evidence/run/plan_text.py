@@ -30,8 +30,8 @@ def plan_lines(planned: Sequence[PlannedJob], with_commit: bool) -> list[Line]:
         f"{label:<{width}}  {'run  ' if entry.will_run else 'reuse'}  {entry.why}"
         for label, entry in zip(labels, planned, strict=True)
     ]
-    tally = f"{pluralize(run_count, 'check')} would run, and {len(planned) - run_count} be reused"
-    return [*rows, tally]
+    tally = f"{run_count} to run, {len(planned) - run_count} to reuse"
+    return [*rows, f"{pluralize(len(planned), 'check')}: {tally}"]
 
 
 def _label(entry: PlannedJob, with_commit: bool) -> str:

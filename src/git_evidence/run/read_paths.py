@@ -21,10 +21,6 @@ def reads_outside_inputs(
     objects: ObjectStore, check: Check, tree: str, accesses: Accesses, needs: Sequence[Receipt]
 ) -> Reads:
     """Return the check's reads, with those in the receipts of the checks that it needs."""
-    if accesses.has_gaps:
-        return Reads(unobserved="the system has not reported every read in this copy")
-    if accesses.opened_git:
-        return Reads(whole_tree="it opened the copy's .git")
     for need in needs:
         if not (need.reads and need.reads.digest):
             return _inherited_limit(need)

@@ -29,6 +29,7 @@ class RunReasons:
     """The reasons for one command's runs. Threads may share it."""
 
     def __init__(self, request: RunRequest, options: RunOptions, reporter: Reporter) -> None:
+        self.names_commits = False  # set where the command runs the checks of several
         self._request = request
         self._options = options
         self._reporter = reporter
@@ -52,7 +53,8 @@ class RunReasons:
             self._started += 1
             count = f"[{self._started}/{max(self._started, self._expected)}] "
         runs = "runs again" if why.startswith("it has passed") else "runs"
-        self._reporter.note(f"{count if is_one_of_many else ''}{job.check.name} {runs}: {why}")
+        commit = f"{job.target.commit.id[:7]} " if job.target.commit and self.names_commits else ""
+        self._reporter.note(f"{count * is_one_of_many}{commit}{job.check.name} {runs}: {why}")
         return why
 
     def why(self, repo: Repository, job: Job, obstacle: str | None = None) -> str:

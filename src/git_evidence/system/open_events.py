@@ -10,7 +10,7 @@ from contextlib import ExitStack, suppress
 
 from git_evidence.system.readiness import wait_until_ready
 
-IN_OPEN, IN_Q_OVERFLOW, IN_ONLYDIR, IN_ISDIR = 0x20, 0x4000, 0x1000000, 0x40000000
+IN_OPEN, IN_Q_OVERFLOW, IN_ONLYDIR = 0x20, 0x4000, 0x1000000
 EVENT_HEADER = struct.Struct("iIII")  # the watch, the mask, a cookie, and the length of the name
 READ_BYTES = 1 << 20
 PAUSE_SECONDS = 0.005  # between two rounds, so that not every event wakes the thread
@@ -24,7 +24,7 @@ class OpenEvents(ExitStack):
 
     def __init__(self, root: str, folders: Iterable[str]) -> None:
         super().__init__()
-        self.opened: set[str] = set()  # the watched folders, and the files directly in them
+        self.opened: set[str] = set()  # the watched folders, and the names directly in them
         self.is_complete = True  # whether no event was lost
         libc = ctypes.CDLL(None, use_errno=True)
         if not hasattr(libc, "inotify_init1"):
@@ -63,7 +63,7 @@ class OpenEvents(ExitStack):
             name = data[start - length : start].rstrip(b"\0")
             if mask & IN_Q_OVERFLOW:
                 self.is_complete = False
-            elif mask & IN_OPEN and not (name and mask & IN_ISDIR):  # a folder has its own event
+            elif mask & IN_OPEN:
                 self.opened.add(self._folders[watch] + os.fsdecode(name))
 
 

@@ -13,8 +13,9 @@ from functools import partial
 from importlib.resources import files
 from typing import NamedTuple
 
-from git_evidence.git.checkout import VERBATIM_ATTRIBUTES, CleanCopy, write_pack
+from git_evidence.git.checkout import CleanCopy
 from git_evidence.git.command import split_z
+from git_evidence.git.copy_pack import VERBATIM_ATTRIBUTES, write_pack
 from git_evidence.git.objects import object_format
 from git_evidence.model.errors import EvidenceError
 from git_evidence.model.hints import Hint
@@ -148,7 +149,7 @@ class HostSite(Site):
         changed = []
         for repository in self._repositories:
             modified = split_z(self._git(repository, "ls-files", "-z", "--modified"))
-            files = repository.copy.files() if modified else ()
+            files = repository.copy.listing.files if modified else ()
             changed += [repository.prefix + path for path in modified if path in files]
         return changed, []
 
