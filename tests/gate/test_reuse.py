@@ -106,11 +106,11 @@ def test_a_failure_after_a_change_to_a_read_file_casts_no_doubt_on_the_earlier_p
     project.passes()
     project.commit(files=BETTER_DOCS)
     project.commit(files={"data/rates.csv": "bad\n"})
-    assert project.evidence("export", "--format", "in-toto").code == 2
+    assert project.evidence("export", "HEAD", "--format", "in-toto").code == 2
     project.evidence("run")
     assert project.evidence("log", "--flaky", "--json").json["flaky"] == []
-    statement = project.export("HEAD~", "--format", "in-toto").read_text()
-    assert json.loads(statement)["predicate"]["result"] == "PASSED"
+    statement = project.evidence("export", "HEAD~", "--format", "in-toto").json
+    assert statement["predicate"]["result"] == "PASSED"
 
 
 @pytest.mark.slow
