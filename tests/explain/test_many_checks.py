@@ -3,6 +3,7 @@
 import pytest
 from harness import template
 from harness.agent import Agent
+from harness.manual import runs
 
 from git_evidence.agents.tool_results import shorten_checks, shorten_ledger
 from git_evidence.explain.check_groups import names_to_run, names_to_waive
@@ -82,10 +83,9 @@ def test_a_stanza_is_waived_only_where_it_lacks_a_pass(workspace):
     assert needless.code == 2 and "no check of 'tests' needs a waiver" in needless.stderr
 
 
-def test_log_has_one_cell_for_a_stanza_and_takes_its_name(workspace):
-    newest, older = workspace.evidence("log", "-2").stdout.splitlines()
-    assert "tests 7 fail (packages/p03, packages/p04, packages/p05 and 4 more), 15 pass" in newest
-    assert "lint pass tests 22 pass Set the policy" in words(older)
+@runs("how-to/history.md", lines="22 pass")
+def test_log_has_one_cell_for_a_stanza_and_takes_its_name(workspace, lines):
+    lines.shows(workspace.evidence("log", "-2").stdout)
     (commit,) = workspace.evidence("log", "-1", "--check=tests", "--json").json["commits"]
     assert len(commit["checks"]) == 22
     one = workspace.evidence("log", "-1", "--check=tests:packages/p03").stdout

@@ -33,6 +33,7 @@ class Run(NamedTuple):
     nonce: str
     who: str
     subject: tuple
+    tree: tuple
     passed: bool
     clean: bool
     knew: frozenset  # the nonces that its clone held when it started
@@ -42,16 +43,37 @@ def subjects(files):
     return [(check, *map(files.get, paths)) for check, paths in READS.items()]
 
 
-def state(runs, subject):
+def tree_of(files):
+    return tuple(sorted(files.items()))
+
+
+def supersedes(passed, failure):
+    return failure.nonce in passed.knew and passed.clean >= failure.clean
+
+
+def counting_passes(runs, subject, files):
+    """No check reads a file. So a pass counts for its whole subject, until a failure stands on a
+    tree of that. For a failure in a copy, only a pass on the same tree changes that.
+    """
     passes = [run for run in runs if run.subject == subject and run.passed]
     failures = [run for run in runs if run.subject == subject and not run.passed]
-    if any(not any(f.nonce in p.knew and p.clean >= f.clean for p in passes) for f in failures):
+    are_lifted = all(
+        any(supersedes(p, f) and (p.tree == f.tree or not f.clean) for p in passes)
+        for f in failures
+    )
+    return [run for run in passes if are_lifted or run.tree == tree_of(files)]
+
+
+def state(runs, subject, files):
+    passes = counting_passes(runs, subject, files)
+    failures = [run for run in runs if run.subject == subject and not run.passed]
+    if any(not any(supersedes(p, f) for p in passes) for f in failures):
         return "fail"
     return "flaky" if failures else "pass" if passes else "missing"
 
 
 def admits(runs, files):
-    return all(state(runs, subject) in ("pass", "flaky") for subject in subjects(files))
+    return all(state(runs, subject, files) in ("pass", "flaky") for subject in subjects(files))
 
 
 class Place(Repo):
@@ -151,17 +173,17 @@ class Team(RuleBasedStateMachine):
         said = {check["name"]: check for check in result.json["checks"]}
         receipts = {receipt["id"]: receipt for receipt in result.json["receipts"]}
         assert said.keys() == set(checks or READS), result
-        for subject in subjects(clone.files() if clean else clone.on_disk()):
+        for subject in subjects(files := clone.files() if clean else clone.on_disk()):
             if check := said.get(subject[0]):
-                proven = any(
-                    r.subject == subject and r.passed and r.clean >= clean for r in clone.runs
-                )
-                skips = proven and not force and state(clone.runs, subject) != "fail"
+                proven = any(r.clean >= clean for r in counting_passes(clone.runs, subject, files))
+                skips = proven and not force and state(clone.runs, subject, files) != "fail"
                 assert check["skipped"] == skips, result
                 if not skips:
                     nonce = receipts[check["receipt"]]["nonce"]
-                    clone.runs.add(Run(nonce, who, subject, passes, clean, nonces(clone.runs)))
-                assert check["state"] == state(clone.runs, subject), result
+                    clone.runs.add(
+                        Run(nonce, who, subject, tree_of(files), passes, clean, nonces(clone.runs))
+                    )
+                assert check["state"] == state(clone.runs, subject, files), result
         assert result.code == (not passes and not all(c["skipped"] for c in said.values())), result
         self.agree_on_the_stores()
 
@@ -221,7 +243,7 @@ class Team(RuleBasedStateMachine):
         if not held:
             self.count(clone, files, expected)
         if (
-            "fail" not in {state(clone.runs, subject) for subject in subjects(files)}
+            "fail" not in {state(clone.runs, subject, files) for subject in subjects(files)}
             and not expected
         ):
             self.follows_the_hints(who, branch)
@@ -273,7 +295,7 @@ class Team(RuleBasedStateMachine):
             assert place.stored() == nonces(place.runs), f"the records of {place.name}"
 
     def count(self, clone, files, admitted):
-        states = {state(clone.runs, subject) for subject in subjects(files)}
+        states = {state(clone.runs, subject, files) for subject in subjects(files)}
         alone = admits([run for run in clone.runs if run.who == clone.name], files)
         self.met["admitted"] += admitted
         self.met["admitted after a superseded failure"] += admitted and "flaky" in states

@@ -24,6 +24,7 @@ def history(repo, *contents):
 @pytest.mark.slow_variants
 @pytest.mark.parametrize("jobs", ["1", "3"])
 def test_each_distinct_subject_runs_once_and_every_commit_is_proven(repo, log, scratch, jobs):
+    repo.write("README", "")
     repo.policy({"commits": "all"}, tests={"run": "cat app.txt >> $LOG", "inputs": "app.txt"})
     repo.push_ungated()
     commits = [*history(repo, "a", "b", "a", "c"), repo.commit(files={"README": "docs"})]

@@ -54,7 +54,7 @@ def reads_of(repo, *args, **options):
         ("rm docs/guide.md", ["docs/guide.md"], [".", "docs"]),
         ("mv docs moved; cat moved/guide.md; mv moved docs", ["docs/guide.md"], [".", "docs"]),
         ("cat docs/guide.md; touch -a -t 200109090146.40 docs/*", ["docs/guide.md"], [".", "docs"]),
-        ("test -s docs/guide.md", [], ["."]),
+        ("test -s docs/guide.md", [], []),
     ],
 )
 def test_the_receipt_has_the_files_and_folders_outside_the_inputs(
@@ -62,7 +62,7 @@ def test_the_receipt_has_the_files_and_folders_outside_the_inputs(
 ):
     project.policy(tests=isolated(run))
     reads = reads_of(project)
-    assert (reads.get("files", []), reads["folders"]) == (files, folders)
+    assert (reads.get("files", []), reads.get("folders", [])) == (files, folders)
 
 
 def test_checks_that_follow_each_other_in_one_copy_have_only_their_own_reads(project, each_method):
@@ -246,7 +246,7 @@ def test_reads_are_seen_also_where_access_times_miss_them(project, copies_on, ki
     reads = "cp data/rates.csv copied; ls data/deep; ln docs/linked.md linked"
     project.policy(git=isolated("git status"), tests=isolated(reads), idle=isolated("true"))
     git, tests, idle = (r["reads"] for r in project.passes("--json").json["receipts"])
-    assert "whole_tree" in git and idle.keys() == {"folders", "digest"}
+    assert "whole_tree" in git and idle.keys() == {"digest"}
     assert tests["files"] == ["data/rates.csv", "docs/linked.md"]
     assert tests["folders"] == [".", "data", "data/deep", "docs"]
 

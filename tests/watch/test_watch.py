@@ -132,6 +132,7 @@ def test_an_amend_ends_the_run_and_leaves_no_failure(repo, held, background):
 
 @pytest.mark.slow
 def test_a_run_outlives_an_amend_that_leaves_its_inputs_alone(repo, held, background):
+    repo.write("README", "")
     repo.policy(tests={"run": held.command("tests"), "inputs": ["app.txt"]})
     held.hold("tests")
     watch = background(repo, "watch")

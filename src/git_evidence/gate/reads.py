@@ -43,7 +43,7 @@ def _has_same_reads(repo: Repository, judged_tree: str, reads: Reads, tree: str)
     if len(paths) > MAX_READ_PATHS or not is_valid_text("".join(paths)):
         return False
     # A partial clone would ask its remote for a tree that it lacks.
-    if tree != judged_tree and (repo.is_partial or not has_tree(repo.objects, tree)):
+    if paths and tree != judged_tree and (repo.is_partial or not has_tree(repo.objects, tree)):
         return None
     return reads_digest(repo.objects, reads, tree) == reads.digest
 

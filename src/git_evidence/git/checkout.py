@@ -46,6 +46,7 @@ from git_evidence.git.submodules import open_submodule
 from git_evidence.model import hints
 from git_evidence.model.errors import EvidenceError
 from git_evidence.model.hints import Hint
+from git_evidence.model.paths import folders_above
 from git_evidence.model.policy import json_digest
 from git_evidence.system.checked_json import write_checked_json
 from git_evidence.system.folders import discard, merge_into
@@ -300,7 +301,7 @@ class CleanCopy(ExitStack):
         changes = self.source.diff(old.tree, self.tree)
         if os.path.islink(self.folder) or any(self._needs_new_copy(old, c) for c in changes):
             return None
-        with_changes = {folder for change in changes for folder in _folders_above(change.path)}
+        with_changes = {folder for change in changes for folder in folders_above(change.path)}
         to_read = with_changes.union(changed_folders(self.folder, old.folders))
         found = find_leftovers(
             self.source.objects, self.tree, self.folder, to_read, old.ready_ns, old.folder_mode
@@ -399,12 +400,6 @@ class CleanCopy(ExitStack):
         state_dir = submodule_state_dir(self._state_dir, path)
         copy = CleanCopy(source, f"{self.folder}/{path}", state_dir, self._temp_dir, worktree)
         return self.enter_context(copy)
-
-
-def _folders_above(path: str) -> Iterator[str]:
-    """Yield "", "a/" and "a/b/" for "a/b/c"."""
-    yield ""
-    yield from (path[: index + 1] for index, sign in enumerate(path) if sign == "/")
 
 
 def _checkout_settings(source: Repository) -> str:

@@ -1,6 +1,7 @@
-"""Validates paths that come from a record, a bundle or another host."""
+"""Splits paths, and validates those that come from a record, a bundle or another host."""
 
 import re
+from collections.abc import Iterator
 
 
 def is_valid_text(value: object) -> bool:
@@ -16,6 +17,12 @@ def escapes_folder(path: str) -> bool:
     parts = re.split(r"[/\\]", path)
     climbs = any(part.lower() in ("..", ".git") for part in parts)
     return climbs or not parts[0] or not is_valid_text(path)
+
+
+def folders_above(path: str) -> Iterator[str]:
+    """Yield "", "a/" and "a/b/" for "a/b/c", and also for "a/b/"."""
+    yield ""
+    yield from (path[: index + 1] for index, sign in enumerate(path) if sign == "/")
 
 
 def is_plain_path(path: str) -> bool:

@@ -27,6 +27,14 @@ def had_same_files(first: Receipt, second: Receipt) -> bool:
     """Return whether two runs on one subject differed in no file that either is known to need."""
     if first.tree == second.tree or not (was_observed(first) or was_observed(second)):
         return True
+    return _agree_on_reads(first, second)
+
+
+def _agree_on_reads(first: Receipt, second: Receipt) -> bool:
+    """Return whether the receipts alone show that a pass counts for the tree of a failure.
+
+    That tree may be a snapshot that no other clone has, so the later run notes it.
+    """
     is_noted = first.id in second.contradicts or second.id in first.contradicts
     return is_noted or bool(first.reads and first.reads.digest and first.reads == second.reads)
 
@@ -48,8 +56,12 @@ class ReuseRules:
         reads = receipt.reads or Reads()
         if reads.digest:
             return bool(tree and self._has_same_reads(reads, tree))
-        if reads.whole_tree or reads.unobserved:
-            return not (reads.whole_tree or self._check.isolate)
+        if reads.whole_tree:
+            return False
+        if reads.unobserved:
+            # A pass in the worktree admits no isolated check. It is kept, for a refusal to say so.
+            is_worktree_pass = receipt.result == Result.PASS and not receipt.ran_isolated
+            return is_worktree_pass or not self._check.isolate
         return receipt.result != Result.PASS  # damaged, or in a later release's form
 
     def out_of_scope(
@@ -99,12 +111,8 @@ class ReuseRules:
         return disproved
 
     def _covers(self, passed: Receipt, failure: Receipt) -> bool:
-        """Return whether the pass counts for the failed tree.
-
-        The later run has noted that, since the tree may be a snapshot that no other clone has.
-        """
-        is_noted = passed.id in failure.contradicts or failure.id in passed.contradicts
-        return is_noted or self.counts_for(passed, failure.tree)
+        """Return whether the pass counts for the failed tree."""
+        return _agree_on_reads(passed, failure) or self.counts_for(passed, failure.tree)
 
     def contradicted_by(
         self, result: Result, reads: Reads, tree: str, earlier: Sequence[Receipt]

@@ -7,6 +7,7 @@ from typing import NamedTuple
 from git_evidence.gate.reads import reads_digest
 from git_evidence.git.objects import TREE, ObjectStore, read_shared_tree
 from git_evidence.git.read_observer import Accesses
+from git_evidence.model.paths import folders_above
 from git_evidence.model.pathspec import parse_pathspec, selects, selects_all_in
 from git_evidence.model.policy import Check
 from git_evidence.model.record_parts import Reads
@@ -64,14 +65,11 @@ class _PathFinder:
         ]
         self._files = {*accesses.files, *(p.removeprefix("./") for n in needs for p in n.files)}
         self._subtrees = _as_folders(path for need in needs for path in need.subtrees)
-        named = _as_folders([check.dir, *(path for need in needs for path in need.folders)])
+        named = _as_folders(path for need in needs for path in need.folders)
         paths = (*self._files, *self._subtrees, *accesses.folders, *named)
         innermost = {path[: path.rfind("/") + 1] for path in paths}
         #: The folders that were listed, or that lead to something that was read.
-        self._used = {
-            folder[: index + 1] for folder in innermost for index, sign in enumerate(folder)
-            if sign == "/"
-        } | {""}  # fmt: skip
+        self._used = {above for folder in innermost for above in folders_above(folder)}
 
     def find(self, folder: str, tree: str, is_all_read: bool, is_all_listed: bool) -> _Found:
         """Walk one folder. The flags say what a need's receipt has for a folder above it."""
