@@ -5,11 +5,11 @@ its promisor remote all work.
 """
 
 import os
+import re
 import shutil
-from collections.abc import Iterator, Set
+from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
-from typing import NamedTuple
 
 from git_evidence.git.command import Git, GitError, config_options, split_z
 from git_evidence.git.copy_git_dir import make_shared_git_dir
@@ -66,14 +66,9 @@ LFS_SETTINGS = (
     "lfs.skipdownloaderrors=false",
 )
 LFS_VARIABLES = {"GIT_LFS_SKIP_SMUDGE": "0", "GIT_LFS_SKIP_DOWNLOAD_ERRORS": "0"}
-SYMLINK_MODE = "120000"
+LINK_ENTRY = rb"\x00120000 \w+ \d\t([^\0]+)"  # in `ls-files -sz`
 IGNORE_CHANGE_TIMES = config_options(["core.trustCtime=false"])
 FETCH_LFS_HINT = Hint(hints.git("lfs", "fetch", "--all"), "install Git LFS, then")
-
-
-class Listing(NamedTuple):
-    files: Set[str]  # a tree's paths, without its submodules
-    links: Set[str]  # those that are symbolic links
 
 
 class CleanCopy(ExitStack):
@@ -117,7 +112,7 @@ class CleanCopy(ExitStack):
         self._state = read_state(state_dir, INTACT)
         self._submodules: dict[str, tuple[CleanCopy, str]] = {}  # path: (copy, recorded id)
         self._matches_index = False  # whether every file was just found untouched
-        self._listing: Listing | None = None
+        self._links: list[str] | None = None
         self.tree = ""
         self.commit: Commit | None = None
 
@@ -132,15 +127,16 @@ class CleanCopy(ExitStack):
         assert self._state
         return self._state
 
-    @property
-    def listing(self) -> Listing:
-        if self._listing is None:
-            entries = [
-                (e[:6], e.partition("\t")[2]) for e in split_z(self.git.run("ls-files", "-sz"))
-            ]
-            files = {path for mode, path in entries if mode != GITLINK}
-            self._listing = Listing(files, {path for mode, path in entries if mode == SYMLINK_MODE})
-        return self._listing
+    def files(self) -> set[str]:
+        """Return the tree's paths, without its submodules."""
+        return set(split_z(self.git.run("ls-files", "-z"))) - self._submodules.keys()
+
+    def links(self) -> list[str]:
+        """Return the tree's symbolic links."""
+        if self._links is None:
+            entries = b"\0" + self.git.run("ls-files", "-sz")
+            self._links = [os.fsdecode(path) for path in re.findall(LINK_ENTRY, entries)]
+        return self._links
 
     def fill(self, tree: str, commit: Commit | None) -> None:
         """Make the folder hold this tree's files and nothing else, with `commit` as its HEAD.
@@ -275,7 +271,7 @@ class CleanCopy(ExitStack):
     def _touched_unknown_to_git(self, state: CopyState) -> list[str]:
         if not state.has_reset_times:
             return []
-        return touched_since(self.folder, self.listing.files, state.ready_ns)
+        return touched_since(self.folder, self.files() - {*state.submodules}, state.ready_ns)
 
     def _git_for(self, state: CopyState) -> Git:
         return self.git.with_options(*IGNORE_CHANGE_TIMES) if state.has_reset_times else self.git
@@ -350,7 +346,7 @@ class CleanCopy(ExitStack):
         return self._stamped(CopyState("", self._settings, [], 0, mode, {}, submodules), folders)
 
     def _read_tree(self, git: Git, *trees: str) -> None:
-        self._listing = None
+        self._links = None
         try:
             git.run("read-tree", "--reset", "-u", "--no-recurse-submodules", *trees)
         except GitError as error:

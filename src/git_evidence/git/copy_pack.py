@@ -19,7 +19,7 @@ def write_pack(copy: CleanCopy, file: BinaryIO) -> str:
     the files as they were checked out, with their line endings and their LFS content. Any other
     filter may have decrypted a file, so such a file stays as it is stored.
     """
-    filters = filters_of(copy.git, copy.listing.files)
+    filters = filters_of(copy.git, copy.files())
     paths_from_disk = [path for path, name in filters.items() if name in (None, "lfs")]
     (info := Path(copy.folder, ".git/info")).mkdir()
     (info / "attributes").write_text(f"{VERBATIM_ATTRIBUTES}\n")

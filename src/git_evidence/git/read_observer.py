@@ -12,6 +12,7 @@ from functools import cached_property
 from typing import TYPE_CHECKING, NamedTuple
 
 from git_evidence.git.checkout import CleanCopy
+from git_evidence.git.objects import TREE, entry_finder
 from git_evidence.system.access_times import (
     AccessSupport,
     mark_unread,
@@ -72,10 +73,10 @@ class ReadObserver:
             events = checkout.enter_context(OpenEvents(checkout.folder, [*folders, *git_folders]))
             open(f"{checkout.folder}/{TEST_FILE}", "rb").close()
             self._events = events
-        links = checkout.listing.links
+        links = checkout.links()
         self._timed = links if links and self._access_times.links else ()
         if not self._events and self._access_times.reads:
-            self._timed = [*self._timed, *checkout.listing.files - links, *folders, *GIT_FILES]
+            self._timed = [*self._timed, *checkout.files() - {*links}, *folders, *GIT_FILES]
         if self._timed:
             with checkout.changing_times():
                 mark_unread(checkout.folder, self._timed)
@@ -92,10 +93,11 @@ class ReadObserver:
         if not (is_complete and checkout.has_own_index()):
             return Accesses(has_gaps=True)
         read = were_read(checkout.folder, self._timed).union(events.opened if events else ())
-        state, listing = checkout.state, checkout.listing
-        files = (read & listing.files).union(checkout.touched_files(), state.submodules)
-        if listing.links and not self._access_times.links:
-            files |= listing.links
+        state, find = checkout.state, entry_finder(checkout.source.objects)
+        files = {path for path in read if (find(checkout.tree, path) or [TREE])[0] != TREE}
+        files.update(checkout.touched_files(), state.submodules)
+        if checkout.links() and not self._access_times.links:
+            files.update(checkout.links())
         # An untracked file that was read or written makes its folder count, as a tracked one does.
         folders = {path[: path.rfind("/") + 1] for path in read}.intersection(state.folders)
         return Accesses(files, folders, not read.isdisjoint(GIT_FILES))

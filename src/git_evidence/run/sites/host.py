@@ -149,7 +149,7 @@ class HostSite(Site):
         changed = []
         for repository in self._repositories:
             modified = split_z(self._git(repository, "ls-files", "-z", "--modified"))
-            files = repository.copy.listing.files if modified else ()
+            files = repository.copy.files() if modified else ()
             changed += [repository.prefix + path for path in modified if path in files]
         return changed, []
 
