@@ -214,13 +214,13 @@ class CleanCopy(ExitStack):
 
     def touched_files(self) -> set[str]:
         """Return the files whose content, mode, name or links may have changed since `fill`."""
-        state, differing = self.state, ("diff-files", "-z", "--name-only", "--ignore-submodules")
-        touched = {*split_z(self._git_for(state).run(*differing))}
-        if state.has_reset_times:
-            touched.update(self._touched_unknown_to_git(state))
-        else:  # git goes by whole seconds, and these folders were written in the run's first
-            recent = [folder for folder, stamp in state.folders.items() if not stamp]
-            touched.update(touched_since(self.folder, self._files_in(recent), state.ready_ns))
+        state = self.state
+        # Git goes by whole seconds, and these folders were written in the run's first.
+        recent = self._files_in([folder for folder, stamp in state.folders.items() if not stamp])
+        touched = {
+            *self._touched_by_stamps(state),
+            *touched_since(self.folder, recent, state.ready_ns),
+        }
         self._matches_index = not touched  # which spares `changed_files` the same search
         return touched
 
@@ -239,7 +239,7 @@ class CleanCopy(ExitStack):
             if not (os.path.isdir(copy.folder) and copy.has_own_index()):
                 changed.append(prefix or ".")
                 continue
-            copy._matches_index = copy._matches_index or copy._has_stamps_of_index()
+            copy._matches_index = copy._matches_index or not copy._touched_by_stamps(copy.state)
             if copy._matches_index:
                 continue
             modified = split_z(copy.git.run("ls-files", "-z", "--modified"))
@@ -260,21 +260,13 @@ class CleanCopy(ExitStack):
         except OSError:
             return False
 
-    def _has_stamps_of_index(self) -> bool:
-        return not self._touched_unknown_to_git(self.state) and self._has_stamps(self.state)
+    def _touched_by_stamps(self, state: CopyState) -> list[str]:
+        """Return the files whose stamps are not the index's. Git finds them on several threads.
 
-    def _has_stamps(self, state: CopyState) -> bool:
-        """Return whether git sees no touched file. It finds that quickly, on several threads."""
-        differs = ("diff-files", "--quiet", "--ignore-submodules")
-        return self._git_for(state).text_or_none(*differs) is not None
-
-    def _touched_unknown_to_git(self, state: CopyState) -> list[str]:
-        if not state.has_reset_times:
-            return []
-        return touched_since(self.folder, self.files() - {*state.submodules}, state.ready_ns)
-
-    def _git_for(self, state: CopyState) -> Git:
-        return self.git.with_options(*IGNORE_CHANGE_TIMES) if state.has_reset_times else self.git
+        A file whose access time was set has another change time too, but one from before the run.
+        """
+        paths = split_z(self.git.run("diff-files", "-z", "--name-only", "--ignore-submodules"))
+        return touched_since(self.folder, paths, state.ready_ns) if state.has_reset_times else paths
 
     def _index_stamp(self) -> list[int]:
         status = self._index.stat()
@@ -304,17 +296,15 @@ class CleanCopy(ExitStack):
         )
         for path in (*found.untracked, *found.touched):
             discard(f"{self.folder}/{path}", self._temp_dir)
-        touched = [] if self._matches_index else self._touched_unknown_to_git(old)
+        touched = [] if self._matches_index else self._touched_by_stamps(old)
         for path in touched:  # only now is no folder above them a link
             discard(f"{self.folder}/{path}", self._temp_dir)
         expected = {change.path for change in changes} | {folder[:-1] for folder in with_changes}
-        is_untouched = expected.issuperset(found.missing + found.touched + touched) and (
-            self._matches_index or self._has_stamps(old)
-        )
-        if not is_untouched:
-            self._read_tree(self._git_for(old), self.tree)
+        git = self.git.with_options(*IGNORE_CHANGE_TIMES) if old.has_reset_times else self.git
+        if not expected.issuperset(found.missing + found.touched + touched):
+            self._read_tree(git, self.tree)
         elif changes:  # given both trees, git looks only at the files that differ
-            self._read_tree(self._git_for(old), old.tree, self.tree)
+            self._read_tree(git, old.tree, self.tree)
         unread = {folder: stamp for folder, stamp in old.folders.items() if folder not in to_read}
         return self._stamped(old._replace(folders=unread), found.folders)
 

@@ -72,8 +72,8 @@ class ReuseRules:
         A pass whose reads do match is mapped to the failure that has ended its reuse.
         """
         receipts = [record for record in records if isinstance(record, Receipt)]
-        counting = [receipt for receipt in receipts if self.counts_for(receipt, tree)]
-        left_out: dict[CheckRecord, Receipt | None] = dict.fromkeys({*receipts} - {*counting})
+        counting = {receipt for receipt in receipts if self.counts_for(receipt, tree)}
+        left_out: dict[CheckRecord, Receipt | None] = dict.fromkeys({*receipts} - counting)
         if failures_in(receipts):
             trusted = [r for r in without_experiments(receipts) if not trust.objection(r)]
             left_out |= self._after_failures(tree, trusted, counting, trust)
@@ -85,7 +85,7 @@ class ReuseRules:
         return left_out
 
     def _after_failures(
-        self, tree: str, trusted: list[Receipt], counting: list[Receipt], trust: Trust
+        self, tree: str, trusted: list[Receipt], counting: set[Receipt], trust: Trust
     ) -> dict[CheckRecord, Receipt | None]:
         """Return the passes that a failure has disproved, and the failures that a pass has.
 
