@@ -46,3 +46,11 @@ def test_the_frozen_reply_freeze_trial_and_outcomes_of_format_1_still_open(each_
     assert repo.evidence("cat", ids["reply"]).stdout == "All 2 tests pass.\n"
     patch = repo.evidence("cat", ids["trial"], "patch").stdout
     assert repo.trial(patch, "--frozen", ids["freeze"], "--yes")["original_exit_code"] == 1
+
+
+def test_the_frozen_reads_of_format_1_still_count_where_they_did(each_git, tmp_path):
+    """The pass read a file, a whole folder and a subtree's names. The failure is waived."""
+    repo = Repo.create(tmp_path / "repo")
+    repo.git("fetch", "--update-head-ok", FIXTURES / "reads-v1.bundle", "+refs/*:refs/*")
+    assert list(repo.states("main~").values()) == ["pass", "waived"]
+    assert list(repo.states("main").values()) == ["stale", "stale"]
