@@ -55,6 +55,15 @@ def test_the_subject_is_the_tree_that_git_would_make(each_git, tmp_path, kind):
                 assert {f.encode() for f in files if selects(pathspecs, f.encode())} == paths
 
 
+@pytest.mark.parametrize(
+    ("text", "reached"),
+    [(":(glob)*.md", []), (":(glob)*/*.md", ["a"]), (":(glob)**/*.md", ["a", "a/b"])],
+)
+def test_a_glob_leads_into_no_folder_that_is_too_deep_for_it(text, reached):
+    spec = parse_pathspec(text)
+    assert [folder for folder in ("a", "a/b") if spec.reaches_into(folder.encode())] == reached
+
+
 def test_a_change_to_the_docs_keeps_the_receipt_across_commits_and_rebases(project):
     project.git("switch", "-qc", "topic")
     project.commit(files={"src/a.py": "new\n"})

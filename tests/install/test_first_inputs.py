@@ -4,7 +4,7 @@ import pytest
 from harness.first_policy import CI, Written, package, pyproject, workspace
 
 PROSE = dict.fromkeys(("README.md", "docs/a.md", CI), "")
-EXCLUDED = (":!.github", ":!README.md", ":!docs")
+EXCLUDED = (":!.github", ":!docs", ":(exclude,glob)*.md", ":(exclude,glob)*.rst")
 UV = {**pyproject('dependencies = ["pytest"]'), "uv.lock": ""}
 CRATE = {"Cargo.toml": "[workspace]", "src/lib.rs": "#[test]"}
 MAVEN = {"pom.xml": "", "src/test/java/ATest.java": ""}
@@ -38,9 +38,10 @@ def test_a_check_in_the_worktree_has_no_inputs():
 def test_only_prose_and_ci_settings_at_the_top_are_left_out():
     prose = ["CHANGES.rst", "LICENSE", "LICENSE-MIT.txt", ".gitlab-ci.yml", ".readthedocs.yaml"]
     prose += ["examples/a.py", "CODE_OF_CONDUCT.md", ".circleci/config.yml"]
-    others = ["history.py", "news/a.py", "doc", "src/README.md", "requirements.txt", "[a].md"]
+    others = ["history.py", "news/a.py", "doc", "src/README.md", "requirements.txt"]
     policy = Written({**dict.fromkeys(prose + others, ""), **UV})
     assert policy.tests.among_inputs(prose + others) == others
+    assert policy.tests.among_inputs(["ADDED_LATER.md"]) == []
     assert max(map(len, policy.text.splitlines())) <= 100
 
 
@@ -91,4 +92,4 @@ def test_a_check_has_no_inputs_if_one_that_it_needs_has_none():
 
 def test_a_local_package_that_is_installed_as_a_copy_stays_among_the_inputs():
     lock = '[[package]]\nname = "b"\nsource = { directory = "docs/plugin" }\n'
-    assert Written({**UV, **PROSE, "uv.lock": lock}).tests.inputs == EXCLUDED[:2]
+    assert Written({**UV, **PROSE, "uv.lock": lock}).tests.inputs == (EXCLUDED[0], *EXCLUDED[2:])

@@ -130,7 +130,7 @@ def test_clippy_hides_no_read_from_the_tests(plain, outside_env):
         "README.md": "42\n",
         ".gitignore": "Cargo.lock\n",
     }
-    assert checks_for(plain, files)["tests"]["inputs"] == [":!README.md"]
+    assert checks_for(plain, files)["tests"]["inputs"][0] == ":(exclude,glob)*.md"
     env = toolchain_env(plain, outside_env)
     assert [plain.evidence("run", name, env=env).code for name in ("lint", "tests")] == [0, 0]
     plain.write("README.md", "41\n")

@@ -24,7 +24,7 @@ KEYS = {
     "run": None,
     "env": None,
     "junit": "the run fails unless this report shows that tests ran, and none failed",
-    "inputs": "a change to a path after :! needs no new run, unless the check was seen to read it",
+    "inputs": "a change to an excluded path needs no new run, unless the check was seen to read it",
     "keep": "folders that stay in the copy between runs, so that the next one is quick",
     "isolate": "run in a clean copy, where no ignored or uncommitted file decides the result",
 }

@@ -38,6 +38,8 @@ class Pathspec(NamedTuple):
         """Return whether it could match something inside the folder."""
         start, inside = self.path[: self.fixed], self._fold(folder + b"/")
         has_wildcard = self.fixed < len(self.path)
+        if self.by_folder and b"**" not in self.path and inside.count(b"/") > self.path.count(b"/"):
+            return False
         return start.startswith(inside) or (has_wildcard and inside.startswith(start))
 
     def next_name(self, folder: bytes) -> bytes | None:

@@ -5,18 +5,21 @@ if a cache can spare it a read.
 """
 
 import re
+from fnmatch import fnmatchcase
 
 from git_evidence.install.ecosystems.findings import ProposedCheck
 from git_evidence.install.ecosystems.project import Project
 from git_evidence.model.local_packages import COPIED_FOLDER_PATTERNS, changes_copied, copied_paths
 
+#: These are left out by a glob, since projects often add and rename such files.
+MARKUP = ("*.md", "*.rst")
 #: No name that these match has a character that is special in a pathspec.
 PROSE_OR_CI_FOLDER = re.compile(
     r"(?ai)docs?|documentation|examples?|samples?|demos?|changelog\.d|\.changeset"
     r"|\.(?:github|gitlab|gitea|forgejo|circleci|buildkite|woodpecker)"
 )
 PROSE_OR_CI_FILE = re.compile(
-    r"(?ai)\w[\w.-]*\.(?:md|markdown|rst|adoc)"
+    r"(?ai)\w[\w.-]*\.(?:markdown|adoc)"
     r"|(?:readme|changelog|changes|history|news|authors|contributors|notice|copying"
     r"|licen[cs]e(?:-[\w-]+)?)(?:\.txt)?"
     r"|\.?(?:gitlab-ci|travis|cirrus|drone|woodpecker|appveyor|azure-pipelines|bitbucket-pipelines"
@@ -46,7 +49,7 @@ def with_inputs(project: Project, group: list[ProposedCheck]) -> list[ProposedCh
 def _exclusions(project: Project, folder: str) -> tuple[str, ...]:
     """Return pathspecs, for a check in the folder, that exclude its prose and that of the root.
 
-    They have no wildcard, which would make the gate walk every folder of the tree.
+    None of them reaches into further folders, which would make the gate walk the whole tree.
     """
     # The checks share what is installed, so only the first of them would read a copied package.
     copied = [
@@ -65,14 +68,17 @@ def _exclusions(project: Project, folder: str) -> tuple[str, ...]:
             and not changes_copied([prefix + name], copied)
         ]
 
-    from_root = [] if folder == "." else [f":!/{name}" for name in names_in(".")]
-    return (*(f":!{name}" for name in names_in(folder)), *from_root)
+    own = [f":(exclude,glob){n}" if n in MARKUP else f":!{n}" for n in names_in(folder)]
+    names_at_root = [] if folder == "." else names_in(".")
+    return (*own, *(f":(top,exclude,glob){n}" if n in MARKUP else f":!/{n}" for n in names_at_root))
 
 
 def _prose_and_ci(project: Project) -> list[str]:
     entries = {path.partition("/")[:2] for path in project.files}
-    return sorted(
+    names = sorted(
         name
         for name, slash in entries
         if (PROSE_OR_CI_FOLDER if slash else PROSE_OR_CI_FILE).fullmatch(name)
     )
+    has_markup = any(fnmatchcase(name, glob) for name, _ in entries for glob in MARKUP)
+    return [*names, *MARKUP] if has_markup else names
