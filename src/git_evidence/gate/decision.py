@@ -190,11 +190,11 @@ def _out_of_scope(
     """Find the records on each narrowed subject that what their runs read keeps from counting."""
     found = {}
     for check in (check for check in policy.checks if check.name in narrowed):
-        subject = narrowed[check.name]
-        records = records_of(check, subject, note.by_subject.get(subject, ()))
-        if any(record.json.get("tree", tree) != tree for record in records):
+        on_subject = note.by_subject.get(subject := narrowed[check.name], ())
+        if any(record.json.get("tree", tree) != tree for record in on_subject):
             from git_evidence.gate.reads import reuse_rules  # spares a push of the tested tree
 
+            records = records_of(check, subject, on_subject)
             found[check.name] = reuse_rules(repo, check, tree).out_of_scope(tree, records, trust)
     return found
 

@@ -12,6 +12,7 @@ from git_evidence.model.policy_file import PolicyError
 
 if TYPE_CHECKING:
     from git_evidence.git.narrow import Narrower
+    from git_evidence.model.pathspec import Pathspec
 
 
 class Target(NamedTuple):
@@ -43,14 +44,21 @@ def subject_of(repo: Repository, check: Check, tree: str) -> str:
     """Return the id of the check's subject. Raises PolicyError if a pathspec matches no file."""
     if not check.is_narrowed:
         return tree
-    for one in (check, *check.needed_tables):
-        _require_matching_inputs(repo, one, tree)
-    return _narrower_for(repo, check, *check.needed_tables).narrow(tree)[0]
+    for one in (*check.needed_tables, check):
+        subject, unused = _narrow(_narrower_for(repo, one), tree)
+        if unused:
+            raise _unmatched_inputs_error(one, unused)
+    if check.needs:
+        return _narrow(_narrower_for(repo, check, *check.needed_tables), tree)[0]
+    return subject
 
 
-def _require_matching_inputs(repo: Repository, check: Check, tree: str) -> None:
-    if not (unused := _narrower_for(repo, check).narrow(tree)[1]):
-        return
+@lru_cache(maxsize=1 << 14)  # a range's subjects are found when it is planned, and when judged
+def _narrow(narrower: "Narrower", tree: str) -> tuple[str, list["Pathspec"]]:
+    return narrower.narrow(tree)
+
+
+def _unmatched_inputs_error(check: Check, unused: Sequence["Pathspec"]) -> PolicyError:
     from git_evidence.model.pattern_mistakes import unmatched_pathspec_advice  # spares the hook
 
     pathspec = unused[0].text if unused[0].text in check.inputs else " ".join(check.inputs)
@@ -60,7 +68,7 @@ def _require_matching_inputs(repo: Repository, check: Check, tree: str) -> None:
     if check.dir != ".":
         advice += f"; they start in {check.dir}, or at the root after :/"
     problem = f"checks.{check.name}.inputs: '{pathspec}' matches no file in the tree"
-    raise PolicyError(problem, advice)
+    return PolicyError(problem, advice)
 
 
 def store_subject(repo: Repository, check: Check, tree: str) -> None:

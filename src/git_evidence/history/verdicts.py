@@ -15,7 +15,7 @@ from git_evidence.git.revisions import range_ends, revision_bounds
 from git_evidence.git.size_limit import ObjectTooLarge
 from git_evidence.model.errors import EvidenceError, closest_match
 from git_evidence.model.hints import Hint, evidence
-from git_evidence.model.phrases import join_truncated
+from git_evidence.model.phrases import MANY_CHECKS, join_truncated
 from git_evidence.model.policy import checks_by_name
 from git_evidence.model.policy_file import PolicyError
 from git_evidence.model.verdict import CheckState
@@ -44,6 +44,8 @@ class _ConsecutiveNotes(Notes):
 
     def lines(self, *keys: str | None) -> list[bytes]:
         last, read = self._last, super().lines
+        if len(keys) <= MANY_CHECKS:  # a few are quicker to read together
+            return read(*keys)
         self._last = {key: last[key] if key in last else read(key) for key in filter(None, keys)}
         return [line for lines in self._last.values() for line in lines]
 

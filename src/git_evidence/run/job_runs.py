@@ -64,9 +64,9 @@ def evidence_for_jobs(repo: Repository, notes: Notes, jobs: Iterable[Job]) -> It
     for (target, branch), group in groupby(jobs, key=lambda job: (job.target, job.default_branch)):
         checks = [job.check for job in group]
         verdict = judge(repo, notes, branch, target, only=checks, receipts_only=True)
-        on_commit = set(notes.on(target.commit.id if target.commit else None).records)
+        on_commit = set(notes.lines(target.commit.id if target.commit else None))
         unfiled: dict[str, list[bytes]] = {}  # by a receipt's id
-        for record in (record for record in verdict.note.records if record not in on_commit):
+        for record in (record for record in verdict.note.records if record.line not in on_commit):
             unfiled.setdefault(record.signs or record.id, []).append(record.line)
         for judged in verdict.checks:
             receipts = verdict.all_receipts_of(judged)

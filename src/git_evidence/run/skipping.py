@@ -3,7 +3,7 @@
 import os
 
 from git_evidence.git.repository import Repository
-from git_evidence.model.policy import Check, json_digest
+from git_evidence.model.policy import Check
 from git_evidence.model.records import Receipt
 from git_evidence.runner.capture import hash_file
 from git_evidence.runner.products import find_files
@@ -32,11 +32,11 @@ class SameTools:
 
     def __init__(self, repo: Repository) -> None:
         self._repo = repo
-        self._fingerprints: dict[str, str] = {}
+        self._fingerprints: dict[tuple[object, ...], str] = {}
 
     def __call__(self, check: Check, passed: Receipt) -> bool:
         folder = None if passed.clean_copy else check.dir
-        if (key := json_digest([check.run, {**check.env}, folder])) not in self._fingerprints:
+        if (key := (check.run, *check.env.items(), folder)) not in self._fingerprints:
             self._fingerprints[key] = current_fingerprint(self._repo, check, passed.clean_copy)
         return passed.fingerprint == self._fingerprints[key]
 
