@@ -8,6 +8,7 @@ Set EVIDENCE_REUSE_STORIES to try more projects than the default.
 
 import os
 import random
+import re
 import shutil
 import threading
 from collections import Counter
@@ -72,8 +73,9 @@ def daemon(tmp_path, monkeypatch):
     thread.join()
 
 
-def random_script(chance, count):
-    steps = [f"{step} {chance.choice(STEPS[step])}" for step in chance.sample(list(STEPS), count)]
+def random_script(chance, count, *always):
+    chosen = [*always, *chance.sample(list(STEPS), count)]
+    steps = [f"{step} {chance.choice(STEPS[step])}" for step in chosen]
     if chance.random() < 0.06:
         steps.append(f"by_git {chance.choice(FILES)}")
     return f". ./src/prelude.sh; {{ {'; '.join(steps)}; }} 2>/dev/null"
@@ -84,7 +86,7 @@ def random_check(chance, name):
     uses_build = name != "build" and chance.random() < 0.5
     earlier = f"set-up-{name}" + " out-build" * uses_build
     verdict = "true" if name == "build" else f"! cksum < out-{name} | grep -q '^[0-9]*[01] '"
-    script = random_script(chance, chance.randint(1, 2))
+    script = random_script(chance, chance.randint(1, 2), *["cached"] * (name == "one"))
     return {
         "setup": f"{random_script(chance, 1)} > set-up-{name}; true",
         "run": f"{script} > out-{name}; cat {earlier} >> out-{name}; cat out-{name}; {verdict}",
@@ -97,8 +99,11 @@ def random_check(chance, name):
     }
 
 
-def change_at_random(chance, repo):
-    path, kind = repo.path / chance.choice(FILES), chance.random()
+def change_at_random(chance, repo, checks):
+    """Some of the changes go to the files that a cache holds, or few would meet a warm cache."""
+    in_caches = re.findall(r"cached ([\w/.]+)", str(checks))
+    name = chance.choice(in_caches if chance.random() < 0.3 else FILES)
+    path, kind = repo.path / name, chance.random()
     if kind < 0.1:
         link, target = repo.path / chance.choice(LINKS), path
         link.unlink(missing_ok=True)
@@ -141,8 +146,8 @@ def test_a_reused_receipt_agrees_with_a_real_run(plain, daemon, without_inotify,
     checks = {name: random_check(chance, name) for name in ("build", "one", "two")}
     write_policy(plain, checks)
     for _ in range(CHANGES):
-        plain.evidence("run", "--commit", "HEAD")
-        change_at_random(chance, plain)
+        plain.evidence("run", "--commit", "HEAD", *["--force"] * (chance.random() < 0.4))
+        change_at_random(chance, plain, checks)
         plain.commit()
         shown = plain.show()
         receipts = {receipt["id"]: receipt for receipt in shown["receipts"]}
