@@ -346,3 +346,12 @@ class TestWhatCannotRunHere:
     def test_the_benchmark_takes_minutes(self, lines):
         script = next(word for word in lines.text.split() if word.endswith(".py"))
         Repo(PROJECT).must(sys.executable, script, "-h")
+
+    @pytest.mark.slow
+    @runs("internals/performance.md", lines="benchmarks/replay.py")
+    def test_the_replay_takes_any_clone_and_policy(self, plain, lines):
+        plain.policy(tests="true")
+        fill = {"python3": sys.executable, "CLONE": shlex.quote(str(plain.path))}
+        fill["POLICY"] = shlex.quote(str(plain.path / ".evidence.toml"))
+        (result,) = lines.type(Repo(PROJECT), fill)
+        assert "wrong reuses: 0" in result.stdout
