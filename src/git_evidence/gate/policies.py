@@ -32,7 +32,7 @@ _cache_misses: dict[str, dict[str, Any]] = {}  # parsed TOML, by the cache file 
 def policy_of(repo: Repository, tree: str) -> Policy | None:
     """Return the tree's policy, or None if it has no policy file. Raises PolicyError."""
     blob = _blob_at(repo.objects, tree, POLICY_FILE)
-    policy = _parse_policy_blob(repo.objects, blob, repo.policy_cache_dir) if blob else None
+    policy = written_policy(repo, blob) if blob else None
     if policy and any(table.each for table in policy.checks):
         from git_evidence.gate.stanzas import with_checks_for_tree  # spares most pushes
 
@@ -46,6 +46,11 @@ def policy_of(repo: Repository, tree: str) -> Policy | None:
         "write it, then",
         command=git("add", "--force", f":/{path}"),
     )
+
+
+def written_policy(repo: Repository, blob: str) -> Policy:
+    """Return the policy as this blob has it, without its signers or its stanzas' checks."""
+    return _parse_policy_blob(repo.objects, blob, repo.policy_cache_dir)
 
 
 def last_readable_policy(repo: Repository, commit: Commit | None) -> Policy | None:

@@ -56,9 +56,10 @@ def rev_list(
     options: Sequence[str],
     paths: Sequence[str] = (),
     hint: Hint | None = None,
+    missing: str = "allow-any",
 ) -> Iterator[bytes]:
     """Yield the lines of `git rev-list` as they come. A missing id is skipped, and not fetched."""
-    skip_missing = ("--missing=allow-any", "--ignore-missing")
+    skip_missing = (f"--missing={missing}", "--ignore-missing")
     pathspecs = (f":(top,literal){path}" for path in paths)
     arguments = (*skip_missing, *options, "--stdin", "--", *pathspecs)
     with repo.git.start("rev-list", *arguments) as process:
@@ -76,6 +77,8 @@ def first_parents(repo: Repository, commit: Commit | None) -> Iterator[Commit]:
         if commit is None:
             return
         yield commit
+        if repo.is_partial and commit.id in shallow_roots(repo):
+            return  # reading its parent would fetch the whole history
         commit = read_commit(repo.objects, commit.parents[0]) if commit.parents else None
 
 
