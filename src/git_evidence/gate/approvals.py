@@ -1,9 +1,11 @@
 """Finds what a tree changes in the policy, and looks for an approval of that change."""
 
 from contextlib import suppress
+from itertools import chain
 
 from git_evidence.gate.default_branch import DefaultBranch
 from git_evidence.gate.policies import last_readable_policy, policy_of
+from git_evidence.gate.prefetch import prefetch_with_parents
 from git_evidence.gate.signatures import signature_lookup
 from git_evidence.gate.subjects import Target
 from git_evidence.git.history import require_complete_history, walk_commits
@@ -121,7 +123,10 @@ def _was_used_and_reverted(
         return False
     start = [given_at] if given_at else []
     paths = {POLICY_FILE, *filter(None, (policy.gate.signers for policy in (*step, at_tip)))}
-    walk = walk_commits(repo, [tip.id], [commit.id for commit in start], list(paths))
+    before = [commit.id for commit in start]
+    # A walk that is limited to paths reads every commit's tree, and fetches none.
+    prefetch_with_parents(repo, chain(start, walk_commits(repo, [tip.id], before)))
+    walk = walk_commits(repo, [tip.id], before, list(paths))
     since = require_complete_history(repo, walk, "whether the approval was used already")
     for commit in start + since:
         with suppress(PolicyError):

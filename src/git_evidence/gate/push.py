@@ -7,6 +7,7 @@ from typing import NamedTuple, Protocol
 from git_evidence.gate.decision import Verdict, judge
 from git_evidence.gate.default_branch import DefaultBranch, default_branch_at
 from git_evidence.gate.policies import policy_of
+from git_evidence.gate.prefetch import prefetch_policies, prefetched
 from git_evidence.gate.subjects import Target
 from git_evidence.git.history import walk_commits
 from git_evidence.git.objects import Commit, read_commit
@@ -119,6 +120,7 @@ class Push:
 
     @cached_property
     def _all_judged(self) -> list[PushedCommit]:
+        prefetch_policies(self._repo, (tip for _, tip in self.tips))
         return [commit for update, tip in self.tips for commit in self._judge_ref(update, tip)]
 
     def _gate_for(self, update: RefUpdate, tip: Commit) -> GateSettings | None:
@@ -186,7 +188,8 @@ class Push:
 
     def _new_commits(self, tip: Commit, update: RefUpdate) -> Iterator[Commit]:
         read_ahead = self._repo.objects.read_ahead
-        for batch in in_batches(walk_commits(self._repo, [tip.id], self.already_pushed(update))):
+        commits = walk_commits(self._repo, [tip.id], self.already_pushed(update))
+        for batch in in_batches(prefetched(self._repo, commits)):
             read_ahead(commit.tree for commit in batch)
             self.notes.fanout.read_ahead((key for c in batch for key in (c.id, c.tree)), read_ahead)
             yield from batch

@@ -7,6 +7,7 @@ from typing import NamedTuple
 from git_evidence.explain.stale import StaleChecks, as_stale
 from git_evidence.gate.decision import Verdict, judge
 from git_evidence.gate.default_branch import fetched_default_branch
+from git_evidence.gate.prefetch import prefetched
 from git_evidence.gate.subjects import target_at
 from git_evidence.git.history import MergeBaseCache, walk_commits
 from git_evidence.git.objects import Commit
@@ -74,7 +75,7 @@ def _judge_commits(
         branch = branch._replace(merge_base_cache=MergeBaseCache(repo, branch.tip.id, tips))
     ref_needs_witnesses = branch.requires_witnesses(repo.full_ref_name(tip_name))
     stale_checks = StaleChecks(repo, notes)
-    commits, batch_size = walk_commits(repo, tips, excluded), FIRST_BATCH
+    commits, batch_size = prefetched(repo, walk_commits(repo, tips, excluded)), FIRST_BATCH
     while batch := list(islice(commits, batch_size)):
         batch_size = min(2 * batch_size, LARGEST_BATCH)
         read_ahead(commit.tree for commit in batch)
