@@ -5,6 +5,7 @@ from collections.abc import Iterator
 
 from git_evidence.doctor.diagnosis import Finding, Fine, Problem, Remark
 from git_evidence.doctor.recovery import PRUNE, corrupt_files, missing_notes, overwritten_records
+from git_evidence.git.partial_clone import fetch_files_of
 from git_evidence.git.plumbing import in_batches
 from git_evidence.git.reachable import refs_below
 from git_evidence.git.repository import Repository
@@ -21,6 +22,7 @@ from git_evidence.store.fanout import Fanout
 
 
 def examine_notes(repo: Repository) -> Iterator[Finding]:
+    fetch_files_of(repo, NOTES_REF)
     total, unreadable = 0, set()
     too_large: list[ObjectTooLarge] = []
     missing: set[str] = set()
@@ -91,6 +93,7 @@ def _digest(line: bytes) -> bytes:
 
 
 def examine_artifacts(repo: Repository) -> Iterator[Finding]:
+    fetch_files_of(repo, ARTIFACTS_REF)
     stored = Fanout.load(repo.objects, ARTIFACTS_REF)
     digests = stored.all_keys()
     if damaged := sorted(digest for digest in digests if not intact_blob(stored, digest)):

@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 
 from git_evidence.doctor.diagnosis import Finding, Fine, Problem, Remark
+from git_evidence.git.history import commits_among
 from git_evidence.git.reachable import refs_below
 from git_evidence.git.remote import ASK_TIMEOUT, default_push_remote, push_urls
 from git_evidence.git.repository import Repository
@@ -69,7 +70,7 @@ def _count_unpublished(repo: Repository, name: str, url: str) -> tuple[int, str 
         try:
             tips = transport.refs().tips
             current, caveat = tips.get(NOTES_REF), None
-            if current and not repo.objects.read(current):
+            if current and not commits_among(repo, [current]):
                 current = last_seen
                 caveat = "has notes that are not fetched, and so not compared"
             if current != last_seen or not remembered.items() <= tips.items():

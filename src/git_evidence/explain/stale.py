@@ -9,6 +9,7 @@ from git_evidence.gate.decision import Verdict
 from git_evidence.git.command import GitError
 from git_evidence.git.history import MAX_ANCESTORS, first_parents
 from git_evidence.git.objects import Commit, read_commit
+from git_evidence.git.partial_clone import absent_objects, fetch_trees
 from git_evidence.git.repository import FileChange, Repository
 from git_evidence.git.tree_distances import differing_paths
 from git_evidence.model.policy import Check
@@ -52,9 +53,10 @@ def find_stale(
     candidates = {
         name: receipts for name in _missing_checks(verdict) if (receipts := earlier.of_check(name))
     }
+    lost = _lost_trees(repo, verdict, {r.tree or "" for rs in candidates.values() for r in rs})
     differing: dict[str, list[str]] = {}
     if trees := {r.tree or "" for rs in candidates.values() if len(rs) > 1 for r in rs}:
-        differing = differing_paths(repo, trees, verdict.tree)
+        differing = differing_paths(repo, trees - lost, verdict.tree)
 
     def distance(receipt: Receipt) -> tuple[float, bool]:
         check = checks.get(receipt.check)
@@ -74,14 +76,29 @@ def find_stale(
 
     closest = [min(receipts, key=distance) for receipts in candidates.values()]
     closest.sort(key=lambda receipt: receipt.tree or "")  # only the last diff is cached
-    return {r.check: _compare(repo, verdict, checks.get(r.check), r) for r in closest}
+    return {
+        r.check: _compare(repo, verdict, checks.get(r.check), r, r.tree in lost) for r in closest
+    }
+
+
+def _lost_trees(repo: Repository, verdict: Verdict, tested: set[str]) -> set[str]:
+    """Return the tested trees that a partial clone lacks, after fetching those of ancestors.
+
+    Any other is probably a teammate's snapshot, for which the remote would be asked in vain.
+    """
+    if absent := absent_objects(repo, tested):
+        of_ancestors = {commit.tree for commit in first_parents(repo, verdict.commit)}
+        fetch_trees(repo, absent & of_ancestors)
+        return absent - of_ancestors
+    return absent
 
 
 def _compare(
-    repo: Repository, verdict: Verdict, check: Check | None, receipt: Receipt
+    repo: Repository, verdict: Verdict, check: Check | None, receipt: Receipt, is_lost: bool
 ) -> StaleReceipt:
     """Find the changes since a run that keep it from counting."""
-    changes, is_redefined = _diff(repo, receipt.tree, verdict.tree), _is_redefined(check, receipt)
+    changes = None if is_lost else _diff(repo, receipt.tree, verdict.tree)
+    is_redefined = _is_redefined(check, receipt)
     if not (check and check.is_narrowed):
         return StaleReceipt(receipt, changes, is_redefined, changed_inputs=changes or ())
     # Imported here, to spare a refusal where no check has `inputs`.

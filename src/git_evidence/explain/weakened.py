@@ -7,6 +7,7 @@ from typing import Any
 
 from git_evidence.gate.decision import EarlierReceipts, Verdict
 from git_evidence.gate.default_branch import DefaultBranch
+from git_evidence.gate.prefetch import prefetched
 from git_evidence.gate.recount import recount_tests
 from git_evidence.git.history import ShallowHistoryError, first_parents, merge_bases
 from git_evidence.git.objects import Commit, read_commit
@@ -70,7 +71,7 @@ def find_weakened(
             continue
         after = max(reversed(passes), key=executed_tests)
         # If the merge base has no receipt, the nearest ancestor that has one is used.
-        commits = chain(branch_points(), first_parents(repo, verdict.commit))
+        commits = chain(branch_points(), prefetched(repo, first_parents(repo, verdict.commit)))
         for base in (commit for commit in commits if commit.tree != verdict.tree):
             if before := baseline_receipt(after, earlier.at(base, judged)):
                 if weakened := weakened_since(repo, before, after):

@@ -1,10 +1,11 @@
 """Takes in the evidence of the remote that a push goes to, and publishes that of its commits."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Collection, Iterator
 from contextlib import contextmanager
 from functools import lru_cache
 
 from git_evidence.gate.decision import Verdict
+from git_evidence.gate.prefetch import prefetch_policies
 from git_evidence.gate.push import Push
 from git_evidence.gate.subjects import subjects_in
 from git_evidence.git.batch import BatchObjects
@@ -96,8 +97,9 @@ def _lines_for_push(repo: Repository, push: Push) -> tuple[LinesByKey, Oversized
     return sharing.without_unread_subjects(lines, notes.left_out.keys()), notes.left_out
 
 
-def lines_for_commits(repo: Repository, notes: Notes, commits: Iterable[Commit]) -> LinesByKey:
+def lines_for_commits(repo: Repository, notes: Notes, commits: Collection[Commit]) -> LinesByKey:
     """Return the lines to publish for these commits, by the key of their note."""
+    prefetch_policies(repo, commits)
     lines: LinesByKey = {}
     for commit, tree, *_ in commits:
         on_subjects = {subject: notes.lines(subject) for subject in subjects_in(repo, tree)}

@@ -3,10 +3,12 @@
 from collections.abc import Iterable, Iterator, Sequence
 from typing import NamedTuple
 
+from git_evidence.gate.prefetch import prefetched
 from git_evidence.gate.subjects import subjects_in
 from git_evidence.git.batch import BatchObjects
 from git_evidence.git.history import commits_among, shallow_roots, walk_commits
 from git_evidence.git.objects import FILE, Commit, ObjectStore
+from git_evidence.git.partial_clone import fetch_files_of
 from git_evidence.git.refs import shared_lock
 from git_evidence.git.remote import (
     Remote,
@@ -105,6 +107,8 @@ def _sync_url(transport: Transport, objects: ObjectStore, scope: SyncScope) -> S
     for ref, exchange in exchanges.items():
         if tips is None or tips.get(ref) != exchange.tip:
             exchange.fetch()
+        if ref == NOTES_REF:  # a plain `git fetch` of the notes applies a partial clone's filter
+            fetch_files_of(transport.repo, ref, exchange.tip)
         exchange.merge()
     notes.clear_pending_push()
     if not notes.tip:
@@ -145,10 +149,13 @@ def _remote_commits_for(repo: Repository, tips: Iterable[str], keys: set[str]) -
     if not keys:
         return
     unmatched = set(keys)
-    for age, commit in enumerate(walk_commits(repo, tips)):
-        commit_keys = {commit.id, commit.tree}
-        if age < MAX_NARROWED_COMMITS or commit_keys & keys:
-            commit_keys.update(subjects_in(repo, commit.tree))
+    candidates = (
+        commit
+        for age, commit in enumerate(walk_commits(repo, tips))
+        if age < MAX_NARROWED_COMMITS or commit.id in keys or commit.tree in keys
+    )
+    for commit in prefetched(repo, candidates):
+        commit_keys = {commit.id, *subjects_in(repo, commit.tree)}
         if commit_keys & keys:
             yield commit
             unmatched -= commit_keys

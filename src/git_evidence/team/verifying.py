@@ -18,6 +18,7 @@ from git_evidence.gate.default_branch import (
     fetched_default_branch,
 )
 from git_evidence.gate.policies import policy_of
+from git_evidence.gate.prefetch import prefetched
 from git_evidence.gate.subjects import Target, target_at
 from git_evidence.git.history import (
     ShallowHistoryError,
@@ -88,7 +89,7 @@ def _verify(repo: Repository, request: VerifyRequest) -> list[Explanation]:
 
     results: list[Explanation] = []
     refused_count = 0
-    for commit in commits:
+    for commit in prefetched(repo, commits):
         target = target_at(repo, commit)
         verdict = judge(
             repo,
@@ -128,7 +129,7 @@ def _other_commits_of_push(
     if not ruling or ruling.gate.commits != "all":
         return []
     walk = walk_commits(repo, [named[0].id], [base.id])
-    new = require_complete_history(repo, walk, "which commits are new")
+    new = prefetched(repo, require_complete_history(repo, walk, "which commits are new"))
     named_ids = {commit.id for commit in named}
     return [commit for commit in new if commit.id not in named_ids and policy_of(repo, commit.tree)]
 
