@@ -17,7 +17,7 @@ from git_evidence.model.hints import Hint, ShellCommand, chain, command, git
 from git_evidence.model.phrases import join_truncated
 from git_evidence.model.policy import Policy
 from git_evidence.model.policy_file import PolicyError
-from git_evidence.model.signers import public_key_of
+from git_evidence.model.sshsig import public_key_of
 from git_evidence.runner import ssh_keygen
 from git_evidence.team.signing import signing_key
 

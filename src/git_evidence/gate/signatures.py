@@ -1,4 +1,4 @@
-"""Finds out who signed a record. ssh-keygen runs only for the records that a rule asks about."""
+"""Finds out who signed a record. Only the records that a rule asks about are verified."""
 
 import os
 from collections.abc import Iterable
@@ -24,12 +24,10 @@ def signature_lookup(
     @cache
     def signature_of(record: Record) -> SignatureStatus:
         # Imported here, to spare the hooks `subprocess` unless the policy has signers.
-        from git_evidence.runner.ssh_keygen import verify
+        from git_evidence.runner.verifier import verifier_for
 
-        statuses = [
-            verify(signing_program(repo), policy.signers, signature, record.line)
-            for signature in signatures.get(record.id, ())
-        ]
+        verify = verifier_for(signing_program(repo), policy.signers).verify
+        statuses = [verify(signature, record.line) for signature in signatures.get(record.id, ())]
         return SignatureStatus(
             tuple(sorted({names for status in statuses for names in status.signers})),
             tuple(sorted({key for status in statuses for key in status.unlisted_keys})),

@@ -1,11 +1,11 @@
 """Parses an allowed-signers file into normalised lines, to compare and to give to ssh-keygen."""
 
-import binascii
 import re
 from collections.abc import Iterable
 
 from git_evidence.model.policy import Policy
 from git_evidence.model.policy_file import PolicyError, decode_policy_file
+from git_evidence.model.sshsig import decode_base64, without_armour
 
 _WORD = r'(?:[^\s"]|"[^"]*+")++'
 _KEY = r"((?:ssh|ecdsa|sk)-[\w.@-]++)\s++(AAAA[A-Za-z0-9+/]++=*+)(?:\s|$)"
@@ -33,25 +33,9 @@ def parse_signers(path: str, data: bytes) -> tuple[str, ...]:
 
 def signer_lines_for(signers: Iterable[str], signature: str) -> list[str]:
     """Select the lines whose key occurs in the signature. This only saves ssh-keygen time."""
-    body = _signature_bytes(signature)
-    keys = ((line, _decode_base64(line.rpartition(" ")[2])) for line in signers)
+    body = without_armour(signature)
+    keys = ((line, decode_base64(line.rpartition(" ")[2])) for line in signers)
     return [line for line, key in keys if key and key in body]
-
-
-def public_key_of(signature: str) -> str:
-    """Return the public key that made the signature, in the form of a signers file."""
-    key = _first_string(_signature_bytes(signature)[len("SSHSIG") + 4 :])  # after its version
-    encoded = binascii.b2a_base64(key, newline=False).decode()
-    return f"{_first_string(key).decode('latin-1')} {encoded}"
-
-
-def _signature_bytes(signature: str) -> bytes:
-    return _decode_base64("".join(part for part in signature.split("\n") if "-" not in part))
-
-
-def _first_string(data: bytes) -> bytes:
-    """Read a string in SSH's wire format: a 4-byte length, then that many bytes."""
-    return data[4 : 4 + int.from_bytes(data[:4])]
 
 
 def signer_names(line: str) -> list[str]:
@@ -71,10 +55,3 @@ def lockout_problem(policy: Policy) -> str | None:
         return None
     who = "none of the approvers" if gate.approvers else "nobody"
     return f"{gate.signers} names {who}, so no later change to the policy could be approved"
-
-
-def _decode_base64(text: str) -> bytes:
-    try:
-        return binascii.a2b_base64(text)
-    except ValueError:
-        return b""

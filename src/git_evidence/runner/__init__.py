@@ -7,6 +7,7 @@
   whether it asked git for its files.
 - What must not be stored: `redact`, `secret_files` and `anonymize`.
 - OpenSSH: `ssh` and host.sh run a check on another host, and `ssh_keygen` signs records.
+  `verifier` verifies them, with `ssh_keygen` and, where there are many, with `plain_keys`.
 
 The package `run` puts these together; start at run/recording.py.
 """

@@ -3,15 +3,14 @@
 import os
 import re
 import tempfile
-from functools import lru_cache
 
 from git_evidence.model.errors import EvidenceError
 from git_evidence.model.hints import Hint, git
 from git_evidence.model.signers import signer_lines_for, signer_names
+from git_evidence.model.sshsig import NAMESPACE
 from git_evidence.model.trust import SignatureStatus
 from git_evidence.system.programs import ProgramResult, run_program
 
-NAMESPACE = "git-evidence"  # so that a signature on a commit or a file never passes for one of ours
 LITERAL_KEY_PREFIX = re.compile(r"key::|(?=ssh-\S+ )")
 UNATTENDED_TIMEOUT = 15  # seconds
 
@@ -46,7 +45,6 @@ def sign(program: str, key: str, data: bytes, unattended: bool = False) -> str:
             return file.read()
 
 
-@lru_cache(maxsize=256)
 def verify(program: str, signers: tuple[str, ...], signature: str, data: bytes) -> SignatureStatus:
     """Return who signed `data`, according to `signers`, the lines of an allowed-signers file."""
     with tempfile.TemporaryDirectory() as folder:
@@ -54,6 +52,8 @@ def verify(program: str, signers: tuple[str, ...], signature: str, data: bytes) 
 
         def keygen(operation: str, *options: str) -> str | None:
             result = _run([program, "-Y", operation, "-s", signature_file, *options], data)
+            if result.exit_code < 0:  # no answer, and a failure that is not trusted is ignored
+                raise EvidenceError(f"{program} was ended by signal {-result.exit_code}")
             return None if result.exit_code else result.stdout.decode(errors="replace")
 
         names: list[str] = []

@@ -23,13 +23,18 @@ def prepare_process() -> None:
 
 def load_site_packages() -> None:
     """Undo the savings of a hook's start, so that it can import libraries and run for long."""
+    find_libraries()
+    _search_pythonpath_last()
+    gc.enable()
+    signal.signal(signal.SIGCHLD, signal.SIG_DFL)
+
+
+def find_libraries() -> None:
+    """Put the installed libraries on the import path, which a hook starts without."""
     import site
 
     if sys.flags.no_site:
         site.main()
-    _search_pythonpath_last()
-    gc.enable()
-    signal.signal(signal.SIGCHLD, signal.SIG_DFL)
 
 
 def _search_pythonpath_last() -> None:
