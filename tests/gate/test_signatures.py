@@ -5,9 +5,10 @@ import json
 import os
 import shutil
 import subprocess
+import sys
 
 import pytest
-from harness import NOTES, SIGNERS, SWITCHED, Key, template, wait_for
+from harness import NOTES, SIGNERS, SWITCHED, Key, Repo, template, wait_for
 
 from git_evidence.model.policy_file import PolicyError
 from git_evidence.model.signers import parse_signers
@@ -117,6 +118,133 @@ def test_a_waiver_needs_an_approver(changed, keys, enforcer):
     changed.must("git-evidence", "sign")
     push = enforcer(changed)
     assert push.admitted and keys.lead.name in push.stderr
+
+
+def test_reads_and_signers_decide_together_whether_a_pass_is_reused(repo, keys, enforcer, switch):
+    repo.write(SIGNERS, str(keys.dev))
+    repo.commit(files={"src/a.txt": "a\n", "data/rates.csv": "ok\n", "docs/guide.md": "1\n"})
+    run = 'grep -q ok data/rates.csv && test ! -e "$SWITCH"'
+    repo.policy({"signers": SIGNERS}, tests={"run": run, "inputs": ["src"], "isolate": True})
+    repo.push_ungated()
+
+    def runs_as(key, fails=False):
+        repo.signs_with(key)
+        switch.touch() if fails else switch.unlink(missing_ok=True)
+        return repo.receipt("--force")
+
+    runs_as(keys.stranger)
+    repo.commit(files={"docs/guide.md": "2\n"})
+    assert repo.states() == {"tests": "untrusted"}
+    passed = runs_as(keys.dev)
+    repo.commit(files={"docs/guide.md": "3\n"})
+    runs_as(keys.stranger, fails=True)  # an untrusted failure does not end the reuse
+    repo.commit(files={"docs/guide.md": "4\n"})
+    assert enforcer(repo).admitted
+
+    repo.commit(files={"data/rates.csv": "bad\n"})
+    assert repo.states() == {"tests": "stale"}
+    del passed["id"], passed["reads"]  # unsigned, and it would count for any such subject
+    repo.add_note(json.dumps(passed), on=passed["subject"])
+    assert repo.states() == {"tests": "untrusted"} and enforcer(repo).refused
+
+    repo.commit(files={"data/rates.csv": "ok\n", "docs/guide.md": "5\n"})
+    runs_as(keys.dev, fails=True)
+    runs_as(keys.stranger)  # nor does an untrusted pass restore it
+    repo.commit(files={"docs/guide.md": "6\n"})
+    assert enforcer(repo).refused and repo.states() == {"tests": "fail"}
+
+
+class TestManySignatures:
+    CHECKS = 40
+
+    @pytest.fixture
+    @template
+    def many(self, repo, keys):
+        """A topic whose tip has a signed pass of each of many checks."""
+        repo.write(SIGNERS, f"{keys.lead}{keys.dev}")
+        checks = {f"c{number}": ["true", str(number)] for number in range(self.CHECKS - 1)}
+        repo.policy({"signers": SIGNERS}, tests=SWITCHED, **checks)
+        repo.push_ungated()
+        repo.git("switch", "-qc", "topic")
+        repo.commit(files={"app.txt": "two\n"})
+        repo.signs_with(keys.dev)
+        repo.passes()
+        return repo
+
+    @pytest.fixture
+    def calls(self, tmp_path, monkeypatch):
+        """Gives a function that tells how often ssh-keygen has verified since it was last asked."""
+        log = tmp_path / "calls"
+        script = f'#!/bin/sh\necho "$2" >> "{log}"\nexec {shutil.which("ssh-keygen")} "$@"\n'
+        Repo(tmp_path).write("counting/ssh-keygen", script, executable=True)
+        monkeypatch.setenv("PATH", str(tmp_path / "counting"), prepend=os.pathsep)
+
+        def count():
+            operations = log.read_text().split() if log.exists() else []
+            log.unlink(missing_ok=True)
+            return operations.count("verify")
+
+        return count
+
+    def test_few_go_to_ssh_keygen_and_a_forgery_among_them_is_refused(self, many, enforcer, calls):
+        pytest.importorskip("cryptography")
+        assert enforcer(many).admitted and 0 < calls() < self.CHECKS / 2
+        lines = many.note().splitlines()
+        many.commit(files={"app.txt": "three\n"})
+        last = many.receipt()
+        signatures = {one["record"]: one for one in records(many, "signature")}
+        forged = signatures.pop(last["id"])
+        forged["signature"] = next(json.loads(x) for x in lines if "BEGIN" in x)["signature"]
+        kept = [line for line in many.note().splitlines() if last["id"] not in line]
+        many.git("notes", "--ref=evidence", "remove", "HEAD", "HEAD^{tree}")
+        many.add_note("\n".join([*kept, json.dumps(forged)]))
+        push = enforcer(many)
+        assert push.refused and "does not fit" in push.stderr
+        assert list(many.states().values()).count("pass") == self.CHECKS - 1
+
+    def test_a_revoked_key_signs_none_of_them(self, many, keys):
+        assert many.verify("--base", "main") == 0
+        many.git("switch", "-q", "main")
+        many.commit(files={SIGNERS: str(keys.lead)})
+        many.push_ungated()
+        assert set(many.states("topic").values()) == {"untrusted"}
+
+    def test_all_go_to_gits_signing_program(self, many, calls):
+        many.git("config", "gpg.ssh.program", shutil.which("ssh-keygen"))
+        assert many.verify() == 0 and calls() == self.CHECKS
+
+    def test_all_go_to_ssh_keygen_without_the_library(self, many, calls):
+        script = "import sys; sys.modules['cryptography'] = None; import git_evidence.cli as cli"
+        many.must(sys.executable, "-c", f"{script}; cli.main()", "verify")
+        assert calls() == self.CHECKS
+
+    def test_log_flaky_verifies_only_the_runs_of_a_check_that_failed(
+        self, many, keys, switch, calls
+    ):
+        def flaky(*options):
+            return many.evidence("log", "--flaky", "--json", *options).json["flaky"]
+
+        assert flaky() == [] and calls() == 0
+        switch.touch()
+        for key, flaky_count, runs in ((keys.stranger, 0, 1), (keys.dev, 1, 2)):
+            many.signs_with(key)
+            many.evidence("run", "--force", "tests")
+            calls()
+            assert len(flaky()) == flaky_count and calls() == runs
+        assert flaky("--check", "c0") == [] and calls() == 0
+
+
+def test_a_verifying_program_that_is_killed_hides_no_failure(changed, switch):
+    changed.passes()
+    switch.touch()
+    changed.evidence("run", "--force")
+    script = f"""#!/bin/sh
+        data=$(cat); case $data in *'"fail"'*) kill -9 $$ ;; esac
+        printf %s "$data" | {shutil.which("ssh-keygen")} "$@"
+    """
+    changed.git("config", "gpg.ssh.program", changed.write("../killed", script, executable=True))
+    result = changed.evidence("verify")
+    assert result.code == 2 and "signal 9" in result.stderr
 
 
 class TestFindingTheKey:

@@ -10,13 +10,12 @@ from shlex import join
 import click
 
 from git_evidence.cli.options import StrictCommand, checks_option, complete_revision, json_option
-from git_evidence.gate.decision import Verdict
 from git_evidence.git.config import pager_command
 from git_evidence.git.read_only_repository import open_repository
 from git_evidence.git.repository import Repository
 from git_evidence.history import log_text
-from git_evidence.history.flaky import flaky_tests
-from git_evidence.history.verdicts import judge_history
+from git_evidence.history.flaky import FlakyTest, flaky_tests
+from git_evidence.history.verdicts import evidence_in_history, judge_history
 from git_evidence.system.terminal import is_coloured, print_json, print_lines
 
 
@@ -57,19 +56,25 @@ def log(
     if failed and flaky:
         raise click.UsageError("--flaky lists tests and --failed commits, so give one of them")
     with open_repository() as repo:
+        if flaky:
+            commits = islice(evidence_in_history(repo, revisions or ["HEAD"], checks), max_count)
+            _print_flaky(repo, flaky_tests(repo, filter(None, commits), checks), as_json)
+            return
         judged = judge_history(repo, revisions or ["HEAD"], checks)
         judged = islice((commit for commit in judged if commit.has_failed or not failed), max_count)
-        if flaky:
-            verdicts = (outcome for _, outcome in judged if isinstance(outcome, Verdict))
-            tests = flaky_tests(repo, verdicts, checks)
         if as_json:
-            print_json(log_text.flaky_document(tests) if flaky else log_text.log_document(judged))
-        elif not flaky:
-            _page(repo, log_text.log_lines(judged, is_coloured(sys.stdout)))
-        elif tests:
-            _page(repo, log_text.flaky_lines(tests))
+            print_json(log_text.log_document(judged))
         else:
-            print_lines(["evidence: no test both failed and passed on one tree"])
+            _page(repo, log_text.log_lines(judged, is_coloured(sys.stdout)))
+
+
+def _print_flaky(repo: Repository, tests: list[FlakyTest], as_json: bool) -> None:
+    if as_json:
+        print_json(log_text.flaky_document(tests))
+    elif tests:
+        _page(repo, log_text.flaky_lines(tests))
+    else:
+        print_lines(["evidence: no test both failed and passed on one tree"])
 
 
 def _page(repo: Repository, lines: Iterable[str]) -> None:

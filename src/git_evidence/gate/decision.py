@@ -29,6 +29,15 @@ from git_evidence.store.notes import Notes
 OutOfScope = Mapping[str | None, Mapping[CheckRecord, Receipt | None]]
 
 
+class TreeEvidence(NamedTuple):
+    """What a tree is judged by. No signature is verified until `trust` is asked about it."""
+
+    policy: Policy
+    narrowed: Mapping[str | None, str]
+    note: Note
+    trust: Trust
+
+
 class Verdict(NamedTuple):
     """The gate's answer for one tree, with the evidence that it rests on."""
 
@@ -118,9 +127,7 @@ def judge(
         policy = policy._replace(checks=_as_required(only))
 
     # 2. The evidence: the records on each subject and on the commit, and who signed them.
-    narrowed = narrowed_subjects(repo, policy, target.tree)
-    note = notes.on(target.tree, *narrowed.values(), target.commit.id if target.commit else None)
-    trust = Trust(policy.gate, signature_lookup(repo, policy, note.records))
+    _, narrowed, note, trust = gather_evidence(repo, notes, target, policy)
     out_of_scope = _out_of_scope(repo, policy, target.tree, narrowed, note, trust)
 
     # 3. The state of each check.
@@ -149,6 +156,14 @@ def judge(
     except ShallowHistoryError as error:
         return verdict._replace(undecided=error)
     return verdict
+
+
+def gather_evidence(repo: Repository, notes: Notes, target: Target, policy: Policy) -> TreeEvidence:
+    """Read the records on a tree's subjects and on its commit. `policy` is the one in force."""
+    narrowed = narrowed_subjects(repo, policy, target.tree)
+    note = notes.on(target.tree, *narrowed.values(), target.commit.id if target.commit else None)
+    trust = Trust(policy.gate, signature_lookup(repo, policy, note.records))
+    return TreeEvidence(policy, narrowed, note, trust)
 
 
 class EarlierReceipts:

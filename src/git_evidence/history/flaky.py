@@ -5,9 +5,10 @@ from functools import cache
 from typing import NamedTuple
 
 from git_evidence.explain.weakened import stored_test_cases
-from git_evidence.gate.decision import Verdict
+from git_evidence.gate.decision import TreeEvidence, Verdict
 from git_evidence.git.repository import Repository
 from git_evidence.model.cases import CaseResult, failing_names, stored_test_name
+from git_evidence.model.note import Note
 from git_evidence.model.record_parts import Result
 from git_evidence.model.records import Receipt
 from git_evidence.model.reuse import had_same_files
@@ -97,18 +98,20 @@ def _passing_names(run: CheckRun, names: Iterable[str | None]) -> set[str | None
 
 
 def flaky_tests(
-    repo: Repository, verdicts: Iterable[Verdict], checks: Sequence[str] = ()
+    repo: Repository, commits: Iterable[TreeEvidence | Verdict], checks: Sequence[str] = ()
 ) -> list[FlakyTest]:
     """Return the flaky tests of these commits, worst first, optionally only of some `checks`.
 
-    Runs on uncommitted changes to these commits count too.
+    Runs on uncommitted changes to these commits count too. Signatures are verified only for the
+    runs that could show a flaky test.
     """
     groups: dict[tuple[str, str], list[Receipt]] = {}
-    for verdict in verdicts:
-        names = {*checks, *(c.name for c in verdict.policy.checks if c.stanza in checks)}
-        for key, receipts in _runs_with_a_failure(verdict):
+    for commit in commits:
+        names = {*checks, *(c.name for c in commit.policy.checks if c.stanza in checks)}
+        for key, receipts in _runs_with_a_failure(commit.note):
             if not checks or any(receipt.check in names for receipt in receipts):
-                groups[key] = max(groups.get(key, []), receipts, key=len)
+                trusted = [receipt for receipt in receipts if not commit.trust.objection(receipt)]
+                groups[key] = max(groups.get(key, []), trusted, key=len)
     tests: list[FlakyTest] = []
     for receipts in groups.values():
         runs = [CheckRun(receipt, stored_test_cases(repo, receipt)) for receipt in receipts]
@@ -116,16 +119,14 @@ def flaky_tests(
     return ranked(tests)
 
 
-def _runs_with_a_failure(verdict: Verdict) -> Iterator[tuple[tuple[str, str], list[Receipt]]]:
+def _runs_with_a_failure(note: Note) -> Iterator[tuple[tuple[str, str], list[Receipt]]]:
     """Yield each subject and definition that has several runs, of which at least one failed.
 
-    Each comes with those of its runs that finished, are trusted and are not set aside.
+    Each comes with those of its runs that finished and are not set aside.
     """
     groups: dict[tuple[str, str], list[Receipt]] = {}
-    for receipt in verdict.note.receipts:
+    for receipt in note.receipts:
         groups.setdefault((receipt.subject, receipt.definition), []).append(receipt)
     for key, receipts in groups.items():
         if len(receipts) > 1 and any(receipt.result == Result.FAIL for receipt in receipts):
-            finished = [receipt for receipt in without_experiments(receipts) if receipt.is_finished]
-            if trusted := [receipt for receipt in finished if not verdict.trust.objection(receipt)]:
-                yield key, trusted
+            yield key, [receipt for receipt in without_experiments(receipts) if receipt.is_finished]

@@ -1,11 +1,11 @@
-"""The verdict on each commit of a history, as `show` would give it."""
+"""The verdict on each commit of a history, as `show` would give it, or only its evidence."""
 
 from collections.abc import Iterator, Sequence
 from itertools import islice
 from typing import NamedTuple
 
 from git_evidence.explain.stale import StaleChecks, as_stale
-from git_evidence.gate.decision import Verdict, judge
+from git_evidence.gate.decision import TreeEvidence, Verdict, gather_evidence, judge
 from git_evidence.gate.default_branch import fetched_default_branch
 from git_evidence.gate.prefetch import prefetched
 from git_evidence.gate.subjects import target_at
@@ -17,7 +17,7 @@ from git_evidence.git.size_limit import ObjectTooLarge
 from git_evidence.model.errors import EvidenceError, closest_match
 from git_evidence.model.hints import Hint, evidence
 from git_evidence.model.phrases import MANY_CHECKS, join_truncated
-from git_evidence.model.policy import checks_by_name
+from git_evidence.model.policy import Policy, checks_by_name
 from git_evidence.model.policy_file import PolicyError
 from git_evidence.model.verdict import CheckState
 from git_evidence.store.notes import Notes
@@ -51,6 +51,51 @@ class _ConsecutiveNotes(Notes):
         return [line for lines in self._last.values() for line in lines]
 
 
+class _History:
+    """The commits that some revisions name. As for `git log`, a revision includes its ancestors."""
+
+    def __init__(self, repo: Repository, revisions: Sequence[str]) -> None:
+        self._repo = repo
+        self.tips, self._excluded = revision_bounds(repo, revisions)
+        self.tip_name = range_ends(repo, revisions[-1])[-1]  # names the last tip
+        self.notes = _ConsecutiveNotes(current_notes(repo))
+        self.default_branch = fetched_default_branch(repo, self.tip_name)
+
+    def batches(self) -> Iterator[list[Commit]]:
+        """Yield the commits, newest first, with their trees and notes read ahead."""
+        commits = prefetched(self._repo, walk_commits(self._repo, self.tips, self._excluded))
+        batch_size, read_ahead = FIRST_BATCH, self._repo.objects.read_ahead
+        while batch := list(islice(commits, batch_size)):
+            batch_size = min(2 * batch_size, LARGEST_BATCH)
+            read_ahead(commit.tree for commit in batch)
+            self.notes.fanout.read_ahead((key for c in batch for key in (c.id, c.tree)), read_ahead)
+            yield batch
+
+
+class _CheckSelection:
+    """The checks and stanzas that were asked for, and the names that the commits have had."""
+
+    def __init__(self, names: Sequence[str]) -> None:
+        self._names = names
+        self._seen_names: dict[str, None] = {}
+
+    def in_policy(self, policy: Policy) -> set[str | None]:
+        """Return the names of the policy's checks that were asked for."""
+        by_name = checks_by_name(policy.checks)
+        self._seen_names.update(dict.fromkeys(by_name))
+        return {check.name for name in self._names for check in by_name.get(name, ())}
+
+    def require_all_seen(self) -> None:
+        """Raise for a name that no policy has had."""
+        seen = list(self._seen_names)
+        for name in (name for name in self._names if name not in seen):
+            problem = f"none of these commits has a check '{name}'"
+            if not seen:
+                raise EvidenceError(f"{problem}, or any other", Hint(evidence("log")))
+            hint = Hint(advice=f"did you mean '{closest_match(name, seen)}'?")
+            raise EvidenceError(f"{problem}; they have {join_truncated(seen)}", hint)
+
+
 def judge_history(
     repo: Repository, revisions: Sequence[str], checks: Sequence[str] = ()
 ) -> Iterator[CommitVerdict]:
@@ -58,28 +103,49 @@ def judge_history(
 
     With `checks`, each verdict is on those alone, and a commit that has none of them is left out.
     """
-    if list(revisions) == ["HEAD"] and repo.head() is None:
+    if _is_unborn(repo, revisions):
         return iter(())
-    tips, excluded = revision_bounds(repo, revisions)
-    verdicts = _judge_commits(repo, tips, excluded, range_ends(repo, revisions[-1])[-1])
-    return _only_checks(verdicts, checks) if checks else verdicts
+    verdicts = _judge_commits(repo, _History(repo, revisions))
+    return _only_checks(verdicts, _CheckSelection(checks)) if checks else verdicts
 
 
-def _judge_commits(
-    repo: Repository, tips: list[str], excluded: list[str], tip_name: str
-) -> Iterator[CommitVerdict]:
-    """Judge each commit as a push of `tip_name`, which names the last tip, would."""
-    notes, read_ahead = _ConsecutiveNotes(current_notes(repo)), repo.objects.read_ahead
-    branch = fetched_default_branch(repo, tip_name)
+def evidence_in_history(
+    repo: Repository, revisions: Sequence[str], checks: Sequence[str] = ()
+) -> Iterator[TreeEvidence | None]:
+    """Yield the evidence of the commits that `judge_history` would judge, and verify nothing.
+
+    None stands for a commit whose policy or note cannot be read.
+    """
+    if _is_unborn(repo, revisions):
+        return
+    history, selection, batch = _History(repo, revisions), _CheckSelection(checks), None
+    for batch in history.batches():
+        for commit in batch:
+            try:
+                target = target_at(repo, commit)
+                policy = target.policy.with_gate_of(history.default_branch.policy)
+                found = gather_evidence(repo, history.notes, target, policy)
+            except (PolicyError, ObjectTooLarge):
+                yield None
+            else:
+                if not checks or selection.in_policy(policy):
+                    yield found
+    if batch:
+        selection.require_all_seen()
+
+
+def _is_unborn(repo: Repository, revisions: Sequence[str]) -> bool:
+    return list(revisions) == ["HEAD"] and repo.head() is None
+
+
+def _judge_commits(repo: Repository, history: _History) -> Iterator[CommitVerdict]:
+    """Judge each commit as a push of the history's last tip would."""
+    notes, branch, tips = history.notes, history.default_branch, history.tips
     if branch.tip:
         branch = branch._replace(merge_base_cache=MergeBaseCache(repo, branch.tip.id, tips))
-    ref_needs_witnesses = branch.requires_witnesses(repo.full_ref_name(tip_name))
+    ref_needs_witnesses = branch.requires_witnesses(repo.full_ref_name(history.tip_name))
     stale_checks = StaleChecks(repo, notes)
-    commits, batch_size = prefetched(repo, walk_commits(repo, tips, excluded)), FIRST_BATCH
-    while batch := list(islice(commits, batch_size)):
-        batch_size = min(2 * batch_size, LARGEST_BATCH)
-        read_ahead(commit.tree for commit in batch)
-        notes.fanout.read_ahead((key for c in batch for key in (c.id, c.tree)), read_ahead)
+    for batch in history.batches():
         stale_checks.prefetch(batch)
         for commit in batch:
             try:
@@ -94,23 +160,16 @@ def _judge_commits(
                 yield CommitVerdict(commit, as_stale(verdict, stale_checks.stale_in(verdict)))
 
 
-def _only_checks(history: Iterator[CommitVerdict], names: Sequence[str]) -> Iterator[CommitVerdict]:
-    """Keep only the named checks and stanzas. At the end, raise for a name that no commit had."""
-    seen_names: dict[str, None] = {}
-    is_empty = True
+def _only_checks(
+    history: Iterator[CommitVerdict], selection: _CheckSelection
+) -> Iterator[CommitVerdict]:
+    """Keep only the selected checks. At the end, raise for a name that no commit had."""
+    commit = None
     for commit, outcome in history:
-        is_empty = False
         if isinstance(outcome, Verdict):
-            by_name = checks_by_name(outcome.policy.checks)
-            seen_names.update(dict.fromkeys(by_name))
-            named = {check.name for name in names for check in by_name.get(name, ())}
-            if not (checks := [check for check in outcome.checks if check.name in named]):
+            if not (named := selection.in_policy(outcome.policy)):
                 continue
-            outcome = outcome._replace(checks=checks)
+            outcome = outcome._replace(checks=[c for c in outcome.checks if c.name in named])
         yield CommitVerdict(commit, outcome)
-    for name in (name for name in names if not is_empty and name not in seen_names):
-        problem = f"none of these commits has a check '{name}'"
-        if not seen_names:
-            raise EvidenceError(f"{problem}, or any other", Hint(evidence("log")))
-        hint = Hint(advice=f"did you mean '{closest_match(name, seen_names)}'?")
-        raise EvidenceError(f"{problem}; they have {join_truncated(list(seen_names))}", hint)
+    if commit:
+        selection.require_all_seen()
