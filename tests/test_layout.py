@@ -19,6 +19,7 @@ PACKAGES = [
 #: The one package that uses each third-party library.
 LIBRARIES = {
     "click": "cli",
+    "cryptography": "runner",
     "jinja2": "history",
     "markupsafe": "history",
     "pygit2": "git",

@@ -19,6 +19,7 @@ from benchmarks import (
     reads,
     runs,
     sharing,
+    signatures,
     watching,
     workspace,
 )
@@ -32,6 +33,7 @@ PARTS = {
     "log": [history.time_the_log],
     "receipts": [history.time_many_receipts, history.weigh_a_receipt],
     "server": [hooks.time_the_server],
+    "signatures": [signatures.time_signed_commits],
     "sharing": [sharing.time_sharing],
     "run": [runs.time_a_run, runs.weigh_a_run],
     "ranges": [runs.time_new_commits, runs.time_proven_commits, runs.time_two_at_once],
