@@ -38,6 +38,10 @@ settings.register_profile(
 settings.load_profile("seeded")
 
 OUTSIDE = dict(os.environ)
+SEALED_PREFIXES = (
+    *("GIT_", "SSH_", "XDG_", "PYTHON", "PYTEST_A"),
+    *("GITHUB_", "GH_", "GITLAB_", "GLAB_", "CI_SERVER_", "GITEA_"),
+)
 
 
 @pytest.hookimpl(wrapper=True)
@@ -61,10 +65,7 @@ def tmp_path(tmp_path):
 def sealed_environment(tmp_path, monkeypatch):
     """No test sees the settings of whoever runs it, nor the repository that it is run from."""
     for name in os.environ:
-        if name.startswith(("GIT_", "GITHUB_", "SSH_", "XDG_", "PYTHON", "PYTEST_A")) or name in (
-            "CI",
-            "NO_COLOR",
-        ):
+        if name.startswith(SEALED_PREFIXES) or name in ("CI", "NO_COLOR"):
             monkeypatch.delenv(name)
     home = tmp_path / "home"
     home.mkdir()

@@ -12,7 +12,7 @@ MODULES = [path for path in sorted(SOURCE.rglob("*.py")) if path != SOURCE / "__
 
 #: A package imports only from those before it.
 PACKAGES = [
-    *("model", "system", "git", "runner", "store", "gate", "explain", "team", "run"),
+    *("model", "system", "git", "runner", "store", "gate", "explain", "team", "forges", "run"),
     *("enforce", "install", "push", "ledger", "bundles", "patches", "history", "agents", "prune"),
     *("doctor", "watch", "hook", "cli", "__main__"),
 ]
@@ -24,6 +24,7 @@ LIBRARIES = {
     "markupsafe": "history",
     "pygit2": "git",
     "psutil": "system",
+    "urllib3": "forges",
     "mcp": "agents",
     "anyio": "agents",
 }

@@ -6,6 +6,7 @@ import click
 
 from git_evidence.cli.options import complete_remote, complete_revision, json_option
 from git_evidence.git.repository import Repository
+from git_evidence.git.settings import posts_statuses
 from git_evidence.git.size_limit import LIMIT_SETTING
 from git_evidence.model.hints import Hint
 from git_evidence.model.phrases import pluralize
@@ -48,7 +49,12 @@ def sync(
     with Repository() as repo:
         commits = [repo.commit(rev) for rev in revs]
         scope = syncing.SyncScope(not fetch_only, everything, artifacts, commits)
+        posts = not fetch_only and posts_statuses(repo)
         result = syncing.sync(repo, remote, scope)
+        if posts:
+            from git_evidence.forges.for_commands import post_for_sync  # loads an HTTP library
+
+            print_lines(post_for_sync(repo, syncing.choose_remote(repo, remote), commits))
     if result.left_out:
         print_lines(warning_line(f"not published: {cause}") for cause in result.left_out)
         advice = f"if all who read it have the memory, raise {LIMIT_SETTING} here and there"

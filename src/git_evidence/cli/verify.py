@@ -15,7 +15,7 @@ from git_evidence.cli.options import (
 from git_evidence.explain import documents, status_text, verdict_text
 from git_evidence.git.read_only_repository import open_repository
 from git_evidence.system.terminal import print_json, print_lines, warning_line
-from git_evidence.team import verifying
+from git_evidence.team import syncing, verifying
 
 
 @click.command(
@@ -27,14 +27,32 @@ from git_evidence.team import verifying
     "--fetch", is_flag=True, help="First fetch the evidence, and commits that are missing."
 )
 @checks_option("Judge only this check.")
+@click.option(
+    "--post-status",
+    is_flag=True,
+    help="Fetch the evidence, and post the verdict to the forge as the status evidence-ci.",
+)
 @json_option
-def verify(rev: str, base: str | None, fetch: bool, checks: tuple[str, ...], as_json: bool) -> int:
+def verify(
+    rev: str,
+    base: str | None,
+    fetch: bool,
+    checks: tuple[str, ...],
+    post_status: bool,
+    as_json: bool,
+) -> int:
     """Exit 0 if the gate admits REV, by default HEAD, and 1 if it refuses.
 
     For a range A..B, it must admit every commit.
     """
     with open_repository() as repo:
+        if post_status and not fetch:
+            syncing.sync(repo, None, syncing.SyncScope(publish=False))
         results = verifying.verify(repo, verifying.VerifyRequest(rev, base, checks), fetch)
+        if post_status:
+            from git_evidence.forges.for_commands import post_for_verify  # loads an HTTP library
+
+            print_lines(post_for_verify(repo, [result.verdict for result in results], bool(checks)))
     if as_json:
         print_json(documents.verdicts_json(results))
     for result in results:

@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Iterable
+from contextlib import suppress
 
 from git_evidence.enforce import push_text
 from git_evidence.enforce.destination import RemoteDestination
@@ -10,7 +11,7 @@ from git_evidence.gate.policies import policy_cache
 from git_evidence.gate.push import Push, PushedCommit
 from git_evidence.git.remote import remote_name_for
 from git_evidence.git.repository import Repository
-from git_evidence.git.settings import AUTO_RUN, auto_run_enabled, publishing_enabled
+from git_evidence.git.settings import AUTO_RUN, auto_run_enabled, posts_statuses, publishing_enabled
 from git_evidence.model.errors import EvidenceError
 from git_evidence.model.refs import (
     NOTES_REF,
@@ -57,7 +58,7 @@ def pre_push(repo: Repository, shim: str, remote: str, url: str, stdin: bytes) -
             from git_evidence.enforce.remote_evidence import RemoteEvidence
 
             remote_evidence = RemoteEvidence(repo, name, url, publishes=not git_sends_notes)
-            push = remote_evidence.take_in(push)
+            push = remote_evidence.take_in(push, for_statuses=_posts_statuses(repo, push))
         _report_refusals(repo, push, name)
     if push.is_refused or run_previous_hook(repo, shim, (remote, url), stdin):
         return 1
@@ -69,6 +70,10 @@ def pre_push(repo: Repository, shim: str, remote: str, url: str, stdin: bytes) -
             return 1
     if own_updates:
         own_refs.remember_as_pushed(transport, own_updates)
+    if _posts_statuses(repo, push):
+        from git_evidence.forges.after_push import start_poster  # spares other pushes
+
+        start_poster(push, url, bool(remote_evidence and remote_evidence.is_taken_in))
     print_lines(push_text.admission_lines(push.judged))
     print_lines(push_text.failing_tag_warnings(push.failing_tags))
     print_lines(push_text.own_ref_warnings(own_updates, is_mirror, drops_artifacts))
@@ -140,4 +145,12 @@ def _may_share(repo: Repository, push: Push) -> bool:
         if not push.is_refused:
             print_lines(push_text.publishing_failure_lines(error))
         return False
-    return bool(push.release_gates or (push.notes.fanout.root and not push.is_refused))
+    has_notes = push.notes.fanout.root and not push.is_refused
+    return bool(push.release_gates or has_notes or _posts_statuses(repo, push))
+
+
+def _posts_statuses(repo: Repository, push: Push) -> bool:
+    """Return whether statuses follow this push. A mistyped setting is for `doctor` to report."""
+    with suppress(EvidenceError):
+        return posts_statuses(repo) and bool(push.tips) and not push.is_refused
+    return False

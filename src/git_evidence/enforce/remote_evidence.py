@@ -25,15 +25,18 @@ class RemoteEvidence:
         self._display_name = strip_credentials(remote)
         self._exchange = PushExchange(repo, remote, url)
         self._publishes = publishes
+        #: Whether our notes hold all of the remote's. Until then, no status may be `success`.
+        self.is_taken_in = False
 
-    def take_in(self, push: Push) -> Push:
-        """Fetch the remote's evidence for the default branch or a tag, or before publishing."""
+    def take_in(self, push: Push, for_statuses: bool = False) -> Push:
+        """Fetch the remote's evidence for the default branch, a tag, publishing or statuses."""
         if push.release_gates:
             self._take_in_or_refuse(only_warn=all(g.mode == "warn" for g in push.release_gates))
         elif self._publishes:
             with suppress(Exception):  # `publish` warns, if it cannot do without the fetch
-                if self._exchange.has_unpublished(push):
+                if for_statuses or self._exchange.has_unpublished(push):
                     self._exchange.take_in()
+                    self.is_taken_in = True
         return push.with_notes(Notes(self._repo.objects))
 
     def publish(self, push: Push) -> Push:
@@ -48,6 +51,7 @@ class RemoteEvidence:
     def _take_in_or_refuse(self, only_warn: bool) -> None:
         try:
             self._exchange.take_in()
+            self.is_taken_in = True
         except Exception as error:
             cause = (
                 f"the evidence on {self._display_name} may hold a failure, and could not be"

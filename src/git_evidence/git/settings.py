@@ -1,6 +1,7 @@
 """Reads the user's own choices, which are the git settings under `evidence.*`."""
 
 from collections.abc import Callable, Mapping, Sequence
+from typing import TYPE_CHECKING
 
 from git_evidence.git.repository import Repository
 from git_evidence.git.size_limit import LIMIT_SETTING, configured_limit
@@ -9,7 +10,14 @@ from git_evidence.model.hints import Hint, git
 from git_evidence.model.record_parts import HostClass
 from git_evidence.model.records import HOST_CLASSES
 
+if TYPE_CHECKING:
+    from git_evidence.model.web_address import WebAddress
+
 AUTO_RUN = "evidence.autoRun"
+POST_STATUS = "evidence.postStatus"
+FORGE = "evidence.forge"
+FORGE_URL = "evidence.forgeUrl"
+FORGE_KINDS = ("github", "gitlab", "gitea")
 KNOWN_UNPUBLISHED = "evidence.knownUnpublished"
 KNOWN_UNREADABLE = "evidence.knownUnreadable"
 
@@ -33,6 +41,29 @@ def publishing_enabled(repo: Repository) -> bool:
 
 def auto_run_enabled(repo: Repository) -> bool:
     return repo.flag(AUTO_RUN.lower(), False)
+
+
+def posts_statuses(repo: Repository) -> bool:
+    return repo.flag(POST_STATUS.lower(), False)
+
+
+def forge_kind(repo: Repository) -> str | None:
+    return _read_choice(repo, FORGE, FORGE_KINDS)
+
+
+def forge_url(repo: Repository) -> "WebAddress | None":
+    """Return the repository's web address, if it is set. An error never repeats the value."""
+    from git_evidence.model.web_address import EXAMPLE_URL, parse_remote_url  # spares the hooks
+
+    if not (url := repo.config.get(FORGE_URL.lower(), "").strip()):
+        return None
+    web = parse_remote_url(url) if url.startswith(("https://", "http://")) else None
+    if not web or "/" not in web.path or "@" in url:
+        raise EvidenceError(
+            f"{FORGE_URL} must be a repository's web address, with no user or password",
+            Hint(git("config", FORGE_URL, EXAMPLE_URL)),
+        )
+    return web
 
 
 def signing_enabled(repo: Repository) -> bool:
@@ -73,6 +104,9 @@ SETTING_READERS: dict[str, Callable[[Repository], object]] = {
     "evidence.identity": hides_identity,
     "evidence.sign": signing_enabled,
     AUTO_RUN: auto_run_enabled,
+    POST_STATUS: posts_statuses,
+    FORGE: forge_kind,
+    FORGE_URL: forge_url,
     KNOWN_UNPUBLISHED: known_unpublished,
     KNOWN_UNREADABLE: known_unreadable,
     LIMIT_SETTING: lambda repo: configured_limit(repo.config),

@@ -84,3 +84,7 @@ def _submodule_name(git: Git, path: str) -> str:
     entries = (item.partition("\n") for item in (listing or "").split("\0"))
     key_by_path = {value: key for key, _, value in entries}
     return key_by_path.get(path, "").removeprefix("submodule.").removesuffix(".path")
+
+
+def is_submodule(repo: Repository) -> bool:
+    return bool(repo.git.text_or_none("rev-parse", "--show-superproject-working-tree"))

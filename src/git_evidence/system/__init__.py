@@ -5,7 +5,8 @@ There is one module for each concern:
 - `startup` prepares our own process, and turns Windows away.
 - Starting processes: `process` runs a check's command, `programs` any other program, `child`
   starts git cheaply for the hooks, and `interactive` keeps ssh open. `readiness` waits for pipes.
-  `background` starts the worker of `watch`, and `priority` lowers its priority.
+  `background` starts the worker of `watch`, and `priority` lowers its priority. `detached`
+  starts a process that outlives a hook.
 - Ending them: `signals`, `signal_numbers`, `process_markers` and `process_tree`.
 - Files: `locks`, `lock_files`, `files` (atomic writes), `folders` and `scratch` (temporary
   folders).

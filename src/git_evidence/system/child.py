@@ -122,7 +122,11 @@ def run_in_foreground(argv: Sequence[str]) -> int:
 
 
 def ancestor_command_lines() -> Iterator[list[str]]:
-    """Yield the arguments of the parent process, then of its parent, and so on.
+    return (argv for _, argv in ancestors())
+
+
+def ancestors() -> Iterator[tuple[int, list[str]]]:
+    """Yield the id and the arguments of the parent process, then of its parent, and so on.
 
     A hook manager may stand between a hook and git. Without /proc, nothing is yielded.
     """
@@ -130,6 +134,6 @@ def ancestor_command_lines() -> Iterator[list[str]]:
     with suppress(OSError):
         while pid:
             with open(f"/proc/{pid}/cmdline", "rb") as file:
-                yield os.fsdecode(file.read()).split("\0")
+                yield pid, os.fsdecode(file.read()).split("\0")
             with open(f"/proc/{pid}/stat", "rb") as file:  # "pid (name) state parent ..."
                 pid = int(file.read().rpartition(b")")[2].split()[1])

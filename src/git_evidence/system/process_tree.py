@@ -1,4 +1,4 @@
-"""Ends a command and every process that it started."""
+"""Ends a command and every process that it started, and waits for a process to end."""
 
 import os
 import signal
@@ -22,6 +22,14 @@ def end_tree(group: int | None, marker: Marker, first_signal: int) -> None:
     while time.monotonic() < deadline and any(map(_is_alive, processes)):
         time.sleep(0.02)
     _send_signal(group, processes | _find_processes(group, marker), signal.SIGKILL)
+
+
+def wait_for_exit(pid: int) -> None:
+    """Wait until a process, which need not be our child, has ended."""
+    with suppress(psutil.Error):
+        process = psutil.Process(pid)
+        while _is_alive(process):
+            time.sleep(0.05)
 
 
 def _find_processes(group: int | None, marker: Marker) -> set[psutil.Process]:

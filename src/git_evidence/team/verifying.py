@@ -1,7 +1,7 @@
 """Judges a commit or a range for a CI job, fetching first what its clone lacks."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from typing import NamedTuple
 
@@ -11,7 +11,7 @@ from git_evidence.explain.markdown import fenced
 from git_evidence.explain.newcomer_hints import contributor_hints
 from git_evidence.explain.weakened import find_weakened
 from git_evidence.gate.approvals import find_policy_change
-from git_evidence.gate.decision import judge
+from git_evidence.gate.decision import Verdict, judge
 from git_evidence.gate.default_branch import (
     DefaultBranch,
     default_branch_at,
@@ -83,23 +83,12 @@ def _verify(repo: Repository, request: VerifyRequest) -> list[Explanation]:
     if request.base is None:
         default_branch = fetched_default_branch(repo)
     else:
-        base = repo.commit(request.base)
-        default_branch = default_branch_at(repo, base)
-        commits += _other_commits_of_push(repo, default_branch, base, commits)
+        default_branch = default_branch_at(repo, repo.commit(request.base))
 
     results: list[Explanation] = []
     refused_count = 0
-    for commit in prefetched(repo, commits):
-        target = target_at(repo, commit)
-        verdict = judge(
-            repo,
-            notes,
-            default_branch,
-            target,
-            needs_witnesses=True,
-            may_change_rules=not has_base,
-            only=target.policy.checks_named(request.checks, Hint(evidence("verify"))),
-        ).decided()
+    judged = judge_commits(repo, notes, default_branch, commits, has_base, request.checks)
+    for target, verdict in judged:
         refused_count += not verdict.admitted
         if results and (verdict.admitted or refused_count > MAX_EXPLAINED):
             results.append(Explanation(verdict, {}, [], of_worktree=False))
@@ -109,6 +98,31 @@ def _verify(repo: Repository, request: VerifyRequest) -> list[Explanation]:
         weakened = find_weakened(repo, notes, verdict, default_branch)
         results.append(explanation._replace(weakened=weakened))
     return results
+
+
+def judge_commits(
+    repo: Repository,
+    notes: Notes,
+    default_branch: DefaultBranch,
+    commits: list[Commit],
+    has_base: bool = True,
+    checks: Sequence[str] = (),
+) -> Iterator[tuple[Target, Verdict]]:
+    """Judge the commits as `verify` does and, with a base, the others that a hook would judge."""
+    if has_base and (base := default_branch.tip):
+        commits = commits + _other_commits_of_push(repo, default_branch, base, commits)
+    for commit in prefetched(repo, commits):
+        target = target_at(repo, commit)
+        verdict = judge(
+            repo,
+            notes,
+            default_branch,
+            target,
+            needs_witnesses=True,
+            may_change_rules=not has_base,
+            only=target.policy.checks_named(checks, Hint(evidence("verify"))),
+        )
+        yield target, verdict.decided()
 
 
 def _unapproved_change(

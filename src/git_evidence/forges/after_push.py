@@ -1,0 +1,45 @@
+"""The pre-push hook's part: it starts the process that posts once git has pushed."""
+
+import json
+import os
+from typing import NamedTuple
+
+from git_evidence.gate.push import Push
+from git_evidence.git.transport import strip_credentials
+from git_evidence.system.child import ancestors
+from git_evidence.system.detached import start_detached
+from git_evidence.system.terminal import describe_error, print_lines, warning_line
+
+#: No protocol is allowed, so not even a partial clone's git connects to a remote, or prompts.
+OFFLINE = {"GIT_ALLOW_PROTOCOL": ""}
+
+
+class PosterJob(NamedTuple):
+    """What the hook tells the poster, as JSON."""
+
+    git_pid: int
+    url: str  # without credentials
+    tips: list[tuple[str, str]]  # each pushed ref, with its commit
+    base: str | None  # the default branch's tip before the push
+    is_taken_in: bool  # whether the remote's evidence was fetched
+
+
+def start_poster(push: Push, url: str, is_taken_in: bool) -> None:
+    """Start the poster for an admitted push, and do not wait for it. A failure is a warning."""
+    try:
+        base = push.default_branch.tip
+        tips = [(update.ref, commit.id) for update, commit in push.tips]
+        job = PosterJob(
+            _git_pid(), strip_credentials(url), tips, base.id if base else None, is_taken_in
+        )
+        start_detached("git_evidence.forges.poster", json.dumps(job).encode(), os.environ | OFFLINE)
+    except Exception as error:
+        print_lines([warning_line(f"no status will be posted: {describe_error(error)[0]}")])
+
+
+def _git_pid() -> int:
+    """Return the process that pushes. A hook manager may stand between it and this hook."""
+    for pid, argv in ancestors():
+        if (name := os.path.basename(argv[0])) == "git-push" or (name == "git" and "push" in argv):
+            return pid
+    return os.getppid()
