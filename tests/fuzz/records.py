@@ -18,7 +18,7 @@ from git_evidence.model.paths import escapes_folder
 from git_evidence.model.policy import Check, Policy
 from git_evidence.model.ratchet import apply_ratchet
 from git_evidence.model.trust import TRUST_ANYONE
-from git_evidence.model.verdict import judge_checks
+from git_evidence.model.verdict import judge_ad_hoc, judge_check, records_of
 from git_evidence.run.comparison import compare
 from git_evidence.system.terminal import escape_controls
 from git_evidence.team import sharing
@@ -79,13 +79,20 @@ def target(folder):
     return notes_like(receipt), check
 
 
+def _judge_checks(policy, tree, records):
+    own = ((check, records_of(check, tree, records)) for check in policy.checks)
+    checks = [judge_check(check, TRUST_ANYONE, selected) for check, selected in own]
+    return checks or judge_ad_hoc(TRUST_ANYONE, records)
+
+
 def _judge(commit, policy, note):
-    checks = judge_checks(policy, commit.tree, note.records)
+    on_tree = note.by_subject.get(commit.tree, [])
+    checks = _judge_checks(policy, commit.tree, on_tree)
     verdict = Verdict(commit, commit.tree, policy, checks, note, TRUST_ANYONE, {}, {})
     here = [record.json for record in note.records if record.subject == commit.tree]
     if verdict.admitted:
         assert any(one["kind"] == "waiver" or one.get("result") == "pass" for one in here)
-    backwards = judge_checks(policy, commit.tree, reversed(note.records))
+    backwards = _judge_checks(policy, commit.tree, on_tree[::-1])
     assert verdict.admitted == (not any(check.refuses for check in backwards))
     apply_ratchet(
         checks[0], verdict.receipts_of(checks[0]), [], note.receipts, commit.id, lambda _: None

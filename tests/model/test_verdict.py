@@ -5,11 +5,12 @@ from harness.records import stored_record
 from hypothesis import given
 from hypothesis import strategies as st
 
-from git_evidence.model.policy import Check, Policy
-from git_evidence.model.verdict import judge_checks
+from git_evidence.model.note import Note
+from git_evidence.model.policy import Check
+from git_evidence.model.trust import TRUST_ANYONE
+from git_evidence.model.verdict import judge_check, records_of
 
 CHECK = Check("tests", "true")
-POLICY = Policy((CHECK,))
 
 
 def receipt(result, *superseded, host="laptop", kind="run", **fields):
@@ -20,7 +21,8 @@ def receipt(result, *superseded, host="laptop", kind="run", **fields):
 
 
 def state(*records):
-    (verdict,) = judge_checks(POLICY, "tree", records)
+    on_tree = Note(records, 0).by_subject.get("tree", ())
+    verdict = judge_check(CHECK, TRUST_ANYONE, records_of(CHECK, "tree", on_tree))
     assert verdict.refuses == (verdict.state not in ("pass", "flaky", "waived"))
     return verdict.state
 

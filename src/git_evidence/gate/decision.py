@@ -19,7 +19,8 @@ from git_evidence.model.verdict import (
     CheckVerdict,
     PolicyChange,
     counted_passes,
-    judge_checks,
+    judge_ad_hoc,
+    judge_check,
     records_of,
     without_experiments,
 )
@@ -123,19 +124,16 @@ def judge(
         policy = default_branch.policy_once_merged(repo, target.commit, target.policy)
     else:
         policy = target.policy.with_gate_of(default_branch.policy)
-    if only:
-        policy = policy._replace(checks=_as_required(only))
+    if only or receipts_only:
+        policy = policy._replace(checks=_as_required(only or policy.checks))
 
     # 2. The evidence: the records on each subject and on the commit, and who signed them.
-    _, narrowed, note, trust = gather_evidence(repo, notes, target, policy)
-    out_of_scope = _out_of_scope(repo, policy, target.tree, narrowed, note, trust)
+    evidence = gather_evidence(repo, notes, target, policy)
+    _, narrowed, note, trust = evidence
 
     # 3. The state of each check.
-    if receipts_only:
-        policy = policy._replace(checks=_as_required(policy.checks))
-    records = note.receipts if receipts_only else note.records
-    checks = judge_checks(
-        policy, target.tree, records, trust.signature_of, needs_witnesses, narrowed, out_of_scope
+    checks, out_of_scope = _judge_checks(
+        repo, target.tree, evidence, needs_witnesses, receipts_only
     )
     verdict = Verdict(
         target.commit, target.tree, policy, checks, note, trust, narrowed, out_of_scope
@@ -194,24 +192,28 @@ class EarlierReceipts:
             return None
 
 
-def _out_of_scope(
-    repo: Repository,
-    policy: Policy,
-    tree: str,
-    narrowed: Mapping[str | None, str],
-    note: Note,
-    trust: Trust,
-) -> OutOfScope:
-    """Find the records on each narrowed subject that what their runs read keeps from counting."""
-    found = {}
-    for check in (check for check in policy.checks if check.name in narrowed):
-        on_subject = note.by_subject.get(subject := narrowed[check.name], ())
-        if any(record.json.get("tree", tree) != tree for record in on_subject):
+def _judge_checks(
+    repo: Repository, tree: str, evidence: TreeEvidence, needs_witnesses: bool, receipts_only: bool
+) -> tuple[list[CheckVerdict], OutOfScope]:
+    """Judge each check, and find the records that what their runs read keeps from counting."""
+    policy, narrowed, note, trust = evidence
+    kind = Receipt if receipts_only else CheckRecord
+    if not policy.checks:
+        on_tree = note.by_subject.get(tree, ())
+        return judge_ad_hoc(trust, [r for r in on_tree if isinstance(r, kind)]), {}
+    checks, out_of_scope = [], {}
+    for check in policy.checks:
+        on_subject = note.by_subject.get(subject := narrowed.get(check.name, tree), ())
+        records = records_of(check, subject, on_subject)
+        if check.name in narrowed and any(r.json.get("tree", tree) != tree for r in on_subject):
             from git_evidence.gate.reads import reuse_rules  # spares a push of the tested tree
 
-            records = records_of(check, subject, on_subject)
-            found[check.name] = reuse_rules(repo, check, tree).out_of_scope(tree, records, trust)
-    return found
+            rules = reuse_rules(repo, check, tree)
+            out_of_scope[check.name] = rules.out_of_scope(tree, records, trust)
+        left_out = out_of_scope.get(check.name, ())
+        counting = [r for r in records if isinstance(r, kind) and r not in left_out]
+        checks.append(judge_check(check, trust, counting, needs_witnesses))
+    return checks, out_of_scope
 
 
 def _as_required(checks: Sequence[Check]) -> tuple[Check, ...]:

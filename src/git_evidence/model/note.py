@@ -30,7 +30,11 @@ class Note:
     @cached_property
     def by_subject(self) -> dict[str, list[CheckRecord]]:
         """The receipts and the waivers, by their subjects."""
-        return group_by_subject(self.records)
+        grouped: dict[str, list[CheckRecord]] = {}
+        for record in self.records:
+            if isinstance(record, CheckRecord):
+                grouped.setdefault(record.subject, []).append(record)
+        return grouped
 
     @cached_property
     def ad_hoc_receipts(self) -> dict[tuple[str, str | None], list[Receipt]]:
@@ -40,14 +44,6 @@ class Note:
             if receipt.check is None:
                 grouped.setdefault((receipt.subject, receipt.definition), []).append(receipt)
         return grouped
-
-
-def group_by_subject(records: Iterable[Record]) -> dict[str, list[CheckRecord]]:
-    grouped: dict[str, list[CheckRecord]] = {}
-    for record in records:
-        if isinstance(record, CheckRecord):
-            grouped.setdefault(record.subject, []).append(record)
-    return grouped
 
 
 def split_lines(data: bytes) -> list[bytes]:

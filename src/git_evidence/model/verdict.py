@@ -1,14 +1,13 @@
 """The gate's rules for checks: from a policy and some records to the state of each check."""
 
-from collections.abc import Container, Iterable, Mapping, Sequence
+from collections.abc import Iterable, Sequence
 from enum import StrEnum
 from typing import NamedTuple, TypeVar
 
-from git_evidence.model.note import group_by_subject
 from git_evidence.model.policy import Check, Policy
 from git_evidence.model.record_parts import HostClass, Result
 from git_evidence.model.records import Approval, CheckRecord, Receipt, Record, Waiver
-from git_evidence.model.trust import TRUST_ANYONE, SignatureLookup, Trust, no_signatures
+from git_evidence.model.trust import TRUST_ANYONE, Trust
 
 Kind = TypeVar("Kind", bound=CheckRecord)
 
@@ -66,34 +65,6 @@ class PolicyChange(NamedTuple):
     approval: Approval | None = None
     signers: Sequence[str] = ()  # who signed the approval
     objections: tuple[tuple[Approval, str], ...] = ()  # approvals that do not count, and why
-
-
-def judge_checks(
-    policy: Policy,
-    subject: str,
-    records: Iterable[Record],
-    signature_of: SignatureLookup = no_signatures,
-    needs_witnesses: bool = False,
-    narrowed: Mapping[str | None, str] = {},
-    out_of_scope: Mapping[str | None, Container[CheckRecord]] = {},
-) -> list[CheckVerdict]:
-    """Judge each check of the policy, or each ad-hoc command if the policy has no checks.
-
-    `needs_witnesses` enforces the checks' `witnesses` and `host_classes`. `narrowed` has the
-    subjects of the checks that have `inputs`; the other checks are judged on `subject`.
-    `out_of_scope` has those of their records that do not count for this tree.
-    """
-    trust = Trust(policy.gate, signature_of)
-    by_subject = group_by_subject(records)
-    if not policy.checks:
-        return _judge_ad_hoc(trust, [r for r in by_subject.get(subject, ()) if r.check is None])
-    verdicts = []
-    for check in policy.checks:
-        own_subject, left_out = narrowed.get(check.name, subject), out_of_scope.get(check.name, ())
-        on_subject = records_of(check, own_subject, by_subject.get(own_subject, ()))
-        counting = [record for record in on_subject if record not in left_out]
-        verdicts.append(judge_check(check, trust, counting, needs_witnesses))
-    return verdicts
 
 
 def judge_check(
@@ -305,13 +276,13 @@ def _judge_receipts(name: str | None, trust: Trust, receipts: list[Receipt]) -> 
     return CheckVerdict(name, CheckState.MISSING, True)
 
 
-def _judge_ad_hoc(trust: Trust, records: list[CheckRecord]) -> list[CheckVerdict]:
-    """Judge each ad-hoc command.
+def judge_ad_hoc(trust: Trust, records: Iterable[CheckRecord]) -> list[CheckVerdict]:
+    """Judge each ad-hoc command among one subject's records, for a policy that has no checks.
 
     A pass of any command admits, unless some command has a standing failure. A waiver lifts
     both demands.
     """
-    receipts, waivers, untrusted = _split_by_trust(trust, records)
+    receipts, waivers, untrusted = _split_by_trust(trust, [r for r in records if r.check is None])
     by_definition: dict[str, list[Receipt]] = {}
     for receipt in receipts:
         by_definition.setdefault(receipt.definition, []).append(receipt)
