@@ -5,6 +5,7 @@ from functools import lru_cache, partial
 from git_evidence.git.objects import (
     TREE,
     ObjectStore,
+    entry_or_root,
     has_tree,
     read_shared_tree,
     shared_entry_at,
@@ -32,12 +33,6 @@ def reads_digest(objects: ObjectStore, reads: Reads, tree: str) -> str:
     )
 
 
-def entry_of_read(objects: ObjectStore, tree: str, path: str) -> tuple[bytes, str] | None:
-    """Return the mode and the id of what the tree has at a path as `Reads` writes it."""
-    path = path.removesuffix("/")
-    return (TREE, tree) if path == "." else shared_entry_at(objects, tree, path)
-
-
 def _has_same_reads(repo: Repository, judged_tree: str, reads: Reads, tree: str) -> bool | None:
     paths = [*reads.files, *reads.folders, *reads.subtrees]
     if len(paths) > MAX_READ_PATHS or not is_valid_text("".join(paths)):
@@ -50,7 +45,7 @@ def _has_same_reads(repo: Repository, judged_tree: str, reads: Reads, tree: str)
 
 @lru_cache(maxsize=4 * MAX_READ_PATHS)  # a workspace's checks mostly read the same paths
 def _state(objects: ObjectStore, tree: str, path: str, kind: str) -> str | None:
-    if not (entry := entry_of_read(objects, tree, path)):
+    if not (entry := entry_or_root(partial(shared_entry_at, objects), tree, path)):
         return None
     mode, entry_id = entry
     if kind == "files" or mode != TREE:

@@ -3,7 +3,14 @@
 import os
 from functools import cache, partial
 
-from git_evidence.git.objects import SUBMODULE, TREE, ObjectStore, read_shared_tree, shared_entry_at
+from git_evidence.git.objects import (
+    SUBMODULE,
+    TREE,
+    ObjectStore,
+    entry_or_root,
+    read_shared_tree,
+    shared_entry_at,
+)
 from git_evidence.git.renames import deleted_files
 from git_evidence.git.repository import Repository
 from git_evidence.model.policy import Check, Policy
@@ -73,8 +80,8 @@ def with_escaped_checks(
 
 
 def _folders_in_tree(objects: ObjectStore, tree: str, folder: str) -> list[str]:
-    mode, folder_id = (folder and shared_entry_at(objects, tree, folder[:-1])) or (TREE, tree)
-    entries = read_shared_tree(objects, folder_id) if mode == TREE else {}
+    entry = entry_or_root(partial(shared_entry_at, objects), tree, folder)
+    entries = read_shared_tree(objects, entry[1]) if entry and entry[0] == TREE else {}
     return [os.fsdecode(name) for name, (mode, _) in entries.items() if mode in FOLDER_MODES]
 
 

@@ -36,6 +36,7 @@ from git_evidence.git.objects import (
     Commit,
     entry_at,
     entry_finder,
+    entry_or_root,
     object_format,
     read_commit,
     read_tree,
@@ -227,7 +228,7 @@ class CleanCopy(ExitStack):
     def _files_in(self, folders: list[str]) -> Iterator[str]:
         objects, find = self.source.objects, entry_finder(self.source.objects)
         for folder in folders:
-            entry = find(self.tree, folder[:-1]) if folder else (TREE, self.tree)
+            entry = entry_or_root(find, self.tree, folder)
             for name, (mode, _) in read_tree(objects, entry[1]).items() if entry else ():
                 if mode not in (TREE, SUBMODULE):
                     yield folder + os.fsdecode(name)

@@ -15,7 +15,14 @@ from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import NamedTuple
 
-from git_evidence.git.objects import SUBMODULE, TREE, ObjectStore, entry_finder, read_tree
+from git_evidence.git.objects import (
+    SUBMODULE,
+    TREE,
+    ObjectStore,
+    entry_finder,
+    entry_or_root,
+    read_tree,
+)
 
 NANOSECONDS_PER_SECOND = 10**9
 MAX_TICK_WAIT = 0.02  # seconds; where the clock is coarser, more files merely count as touched
@@ -86,7 +93,7 @@ def find_leftovers(
     """Compare these folders with the tree's, and give them `mode`. Submodules are not entered."""
     found, entry_at = Leftovers([], [], [], []), entry_finder(objects)
     for folder in sorted(folders):
-        kind, folder_id = (entry_at(tree, folder[:-1]) or (b"", "")) if folder else (TREE, tree)
+        kind, folder_id = entry_or_root(entry_at, tree, folder) or (b"", "")
         if kind != TREE:
             continue
         found.folders.append(folder)

@@ -137,6 +137,12 @@ def entry_finder(objects: ObjectStore) -> EntryFinder:
     return partial(_follow_path, lambda tree, name: cached_tree(tree).get(name))
 
 
+def entry_or_root(find: EntryFinder, tree_id: str, path: str) -> tuple[bytes, str] | None:
+    """Return what `find` does, for a path that may end in a slash. "" and "." are the root."""
+    path = path.removesuffix("/")
+    return (TREE, tree_id) if path in ("", ".") else find(tree_id, path)
+
+
 def _follow_path(
     find: Callable[[str, bytes], tuple[bytes, bytes] | None], tree_id: str, path: str
 ) -> tuple[bytes, str] | None:

@@ -2,11 +2,12 @@
 
 import os
 from collections.abc import Iterator, Sequence
+from functools import partial
 from pathlib import Path
 
 from git_evidence.git.excludes import tool_folder
 from git_evidence.git.history import rev_list
-from git_evidence.git.objects import TREE, ObjectStore, entry_at, read_tree
+from git_evidence.git.objects import TREE, ObjectStore, entry_at, entry_or_root, read_tree
 from git_evidence.git.repository import Repository
 from git_evidence.git.snapshot import take_snapshot
 from git_evidence.model.errors import EvidenceError
@@ -62,7 +63,7 @@ def _has_start_of(repo: Repository, other: Repository) -> bool:
 
 
 def _entry(repo: Repository, tree: str, path: str) -> Entry:
-    return (TREE, tree) if path == "." else entry_at(repo.objects, tree, path)
+    return entry_or_root(partial(entry_at, repo.objects), tree, path)
 
 
 def _files(objects: ObjectStore, path: str, entry: Entry) -> Iterator[tuple[str, str]]:
