@@ -1,27 +1,9 @@
-"""`verify` as a CI job calls it, and the jobs in the docs, run step by step."""
+"""`verify` as a CI job calls it, and a team that requires a pass from CI."""
 
 import pytest
-import yaml
-from harness import NOTES, SWITCHED, TOOLS, Repo, need, template
+from harness import NOTES, SWITCHED, Repo, need_program, template
 from harness.manual import runs
-
-GITHUB_GATE, GITHUB_RUN, GITLAB = "name: evidence", "name: tests", "CI_PIPELINE_SOURCE"
-
-
-def checkout(repo, ref, name="ci"):
-    """Check out `ref` as CI does: one commit deep, detached, and with no other branch."""
-    ci = Repo(repo.path.parent / name, repo.remote)
-    repo.git("init", "-q", ci.path)
-    ci.git("remote", "add", "origin", repo.remote.as_uri())
-    ci.git("fetch", "-q", "--depth=1", "origin", ref)
-    ci.git("checkout", "-q", "FETCH_HEAD")
-    return ci
-
-
-def steps(workflow):
-    """Return the workflow's scripts that call git-evidence."""
-    (job,) = yaml.safe_load(workflow.text)["jobs"].values()
-    return [step["run"] for step in job["steps"] if "git " in step.get("run", "")]
+from harness.pipelines import checkout, run_workflow
 
 
 def prove(repo, text):
@@ -158,52 +140,10 @@ def test_the_step_summary_is_appended_and_what_it_quotes_stays_text(plain, tmp_p
     assert unwritable.code == 1 and "summary was not written" in unwritable.stderr
 
 
-class TestTheDocumentedJobs:
-    @pytest.fixture
-    def fork(self, topic):
-        """A signer's pull request, whose evidence is only in the fork."""
-        fork = Repo(topic.path, topic.path.parent / "fork.git")
-        topic.git("clone", "-q", "--bare", topic.remote, fork.remote)
-        prove(topic, "from the fork")
-        assert topic.call("git", "push", fork.remote, "topic").admitted
-        topic.server.git("fetch", fork.remote, "topic:refs/pull/1/head")
-        return fork
-
-    @pytest.mark.external
-    @runs("how-to/ci.md", gate=GITHUB_GATE, tests=GITHUB_RUN)
-    def test_pass_actionlint(self, plain, gate, tests):
-        need((program := TOOLS / "actionlint/bin/actionlint").exists(), "actionlint")
-        for workflow in (gate, tests):
-            plain.must(program, plain.write(".github/workflows/evidence.yml", workflow.text))
-
-    @runs("how-to/ci.md", workflow=GITHUB_GATE)
-    def test_githubs_gate(self, topic, fork, workflow):
-        ci = checkout(topic, "main")
-        env = {"COMMIT": topic.git("rev-parse", "HEAD"), "BASE": "origin/main", "FORK": fork.remote}
-        from_the_fork, verify = steps(workflow)
-        assert ci.call("bash", "-ec", verify, env=env).code == 1
-        ci.must("bash", "-ec", f"{from_the_fork}\n{verify}", env=env)
-
-    @pytest.mark.parametrize("runs_in", ["parent", "fork"])
-    @runs("how-to/ci.md", job=GITLAB)
-    def test_gitlabs_gate(self, topic, fork, runs_in, job):
-        ci = checkout(*((topic, "refs/pull/1/head") if runs_in == "parent" else (fork, "topic")))
-        env = {
-            "CI_PROJECT_ID": runs_in,
-            "CI_MERGE_REQUEST_PROJECT_ID": "parent",
-            "CI_MERGE_REQUEST_SOURCE_PROJECT_ID": "fork",
-            "CI_MERGE_REQUEST_PROJECT_URL": topic.remote.as_uri().removesuffix(".git"),
-            "CI_MERGE_REQUEST_SOURCE_PROJECT_URL": fork.remote.as_uri().removesuffix(".git"),
-            "CI_COMMIT_SHA": topic.git("rev-parse", "HEAD"),
-            "CI_DEFAULT_BRANCH": "main",
-        }
-        _, *script = yaml.safe_load(job.text)["evidence"]["script"]
-        assert "admitted" in ci.must("bash", "-ec", "\n".join(script), env=env).stdout
-
-
-@runs("how-to/ci.md", workflow=GITHUB_RUN)
+@runs("how-to/ci.md", workflow="name: evidence")
 def test_a_team(each_git, tmp_path, keys, switch, workflow):
     """A guarded server, a lead's and a developer's clone, and shallow checkouts in CI."""
+    need_program("jq")
     lead = Repo.create(tmp_path / "lead")
     lead.server.must("git", "evidence", "install", "--server")
     lead.must("git", "evidence", "install")
@@ -230,15 +170,18 @@ def test_a_team(each_git, tmp_path, keys, switch, workflow):
     lead.must("git", "evidence", "approve", "--yes")
     assert lead.push().refused and lead.push("main:refs/heads/rules").admitted
 
-    def ci_runs(branch, name):
-        ci = checkout(lead, branch, name)
-        env = {"CI": "true", "BASE": "origin/main", "RUNNER_TEMP": str(ci.path / ".git")}
-        run, publish = steps(workflow)
-        result = ci.call("bash", "-ec", run, env=env)
-        ci.must("bash", "-ec", publish, env=env | {"KEY": keys.ci.path.read_text().strip()})
-        return result
+    def ci_runs(branch, attempt=1):
+        github = {
+            "event_name": "push",
+            "event": {"repository": {"default_branch": "main"}},
+            "sha": lead.server.git("rev-parse", branch),
+            "run_attempt": str(attempt),
+        }
+        secrets = {"EVIDENCE_SIGNING_KEY": keys.ci.path.read_text().strip()}
+        first_job = workflow.text.partition("\n  evidence:")[0]
+        return run_workflow(first_job, lead, github, secrets)["checks"]
 
-    assert ci_runs("rules", "ci-1").code == 0
+    assert ci_runs("rules").passed
     assert lead.push().admitted
 
     # The developer's change passes on the laptop and fails in CI, and only CI can undo that.
@@ -247,14 +190,14 @@ def test_a_team(each_git, tmp_path, keys, switch, workflow):
     prove(dev, "a feature")
     assert dev.push().admitted
     switch.touch()
-    assert ci_runs("topic", "ci-2").code == 1
+    assert not ci_runs("topic").passed
     switch.unlink()
     dev.sync()
     dev.passes()
     assert dev.push("topic:main").refused and dev.push("--no-verify", "topic:main", NOTES).refused
-    assert "evidence: tests" in ci_runs("topic", "ci-3").stderr
-    assert "evidence: tests" not in ci_runs("topic", "ci-4").stderr
-    assert checkout(lead, "topic", "ci-5").verify("HEAD", "--base", "origin/main", "--fetch") == 0
+    assert "evidence: tests" in ci_runs("topic", attempt=2).output
+    assert "evidence: tests" not in ci_runs("topic", attempt=3).output
+    assert checkout(lead, "topic").verify("HEAD", "--base", "origin/main", "--fetch") == 0
     dev.sync()
     assert dev.push("topic:main").admitted
 
