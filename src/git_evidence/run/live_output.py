@@ -8,7 +8,7 @@ from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
 from tempfile import TemporaryFile
 
-from git_evidence.model.phrases import MANY_CHECKS
+from git_evidence.explain.check_groups import has_many_checks
 from git_evidence.model.record_parts import Result
 from git_evidence.run import run_text
 from git_evidence.run.job_runs import JobResult
@@ -58,10 +58,7 @@ class LiveReporter:
     def skipped(self, result: JobResult) -> None:
         if self._is_range:  # a range only counts its skipped jobs, at the end
             return
-        if (
-            len(result.job.target.policy.checks) > MANY_CHECKS
-            and result.receipt.result == Result.PASS
-        ):
+        if has_many_checks(result.job.target.policy) and result.receipt.result == Result.PASS:
             self._reused.append(result)
         else:
             print_lines(run_text.result_lines(result, offers_force=self._offers_force))

@@ -2,11 +2,12 @@
 
 import threading
 
+from git_evidence.explain.check_groups import has_many_checks
 from git_evidence.explain.stale import StaleReceipt, find_stale
 from git_evidence.gate.decision import judge
 from git_evidence.gate.subjects import subject_of
 from git_evidence.git.repository import Repository
-from git_evidence.model.phrases import MANY_CHECKS, join_truncated
+from git_evidence.model.phrases import join_truncated
 from git_evidence.model.policy import Check
 from git_evidence.model.policy_file import PolicyError
 from git_evidence.model.record_parts import Result
@@ -45,7 +46,7 @@ class RunReasons:
 
         Only `run` tells every reason. Other commands do so for an `obstacle` or many checks.
         """
-        is_one_of_many = len(job.target.policy.checks) > MANY_CHECKS
+        is_one_of_many = has_many_checks(job.target.policy)
         if not (job.check.name and (self._request.explains or is_one_of_many or obstacle)):
             return None
         why = self.why(repo, job, obstacle)
