@@ -25,6 +25,11 @@ def folders_above(path: str) -> Iterator[str]:
     yield from (path[: index + 1] for index, sign in enumerate(path) if sign == "/")
 
 
+def as_glob(path: str) -> str:
+    """Return the glob that matches only this path."""
+    return re.sub(r"[*?[]", r"[\g<0>]", path)
+
+
 def is_plain_path(path: str) -> bool:
     """Return whether the path stays in its folder, and has no empty or `.` part."""
     return not escapes_folder(path) and not {"", "."} & set(path.split("/"))

@@ -3,7 +3,6 @@
 import json
 import os
 import posixpath
-import re
 from collections.abc import Iterable, Mapping, Sequence
 from fnmatch import fnmatchcase
 from typing import Any, Literal, NamedTuple
@@ -11,6 +10,7 @@ from typing import Any, Literal, NamedTuple
 from git_evidence.model.digest import sha256_of
 from git_evidence.model.errors import EvidenceError, closest_match
 from git_evidence.model.hints import Hint, evidence
+from git_evidence.model.paths import as_glob
 from git_evidence.model.record_parts import HostClass
 from git_evidence.model.records import Receipt
 
@@ -104,7 +104,7 @@ class Check(NamedTuple):
         return [
             posixpath.normpath(entry.removeprefix(FROM_ROOT_MARK))
             if entry.startswith(FROM_ROOT_MARK)
-            else posixpath.normpath(posixpath.join(self._dir_as_glob, entry))
+            else posixpath.normpath(posixpath.join(as_glob(self.dir), entry))
             for entry in self.keep
         ]
 
@@ -147,13 +147,9 @@ class Check(NamedTuple):
         tables = tuple(table._replace(inputs=()) for table in self.needed_tables)
         return self._replace(inputs=(), needed_tables=tables)
 
-    @property
-    def _dir_as_glob(self) -> str:
-        return re.sub(r"[*?[]", r"[\g<0>]", self.dir)
-
     def from_root(self, patterns: Sequence[str]) -> list[str]:
         """Rewrite paths or globs that start in `dir`, so that they start at the root."""
-        escaped_dir = self._dir_as_glob
+        escaped_dir = as_glob(self.dir)
         return [
             posixpath.normpath(posixpath.join(escaped_dir if "*" in p or "?" in p else self.dir, p))
             for p in patterns

@@ -6,6 +6,7 @@ from collections import defaultdict
 from collections.abc import Collection, Iterable
 
 from git_evidence.install.ecosystems.project import Project
+from git_evidence.model.paths import as_glob
 from git_evidence.model.policy import FROM_ROOT_MARK, Check, Policy
 from git_evidence.model.stanzas import MAX_FOLDERS, match_stanzas
 
@@ -36,7 +37,7 @@ def each_for(project: Project, globs: Iterable[str], tested: Collection[str]) ->
             continue
         if "**" in glob:  # it would also match every folder inside a package
             parents = sorted({posixpath.dirname(folder) for folder in matches(glob) & wanted})
-            patterns += (posixpath.join(_escape(parent), "*") for parent in parents)
+            patterns += (posixpath.join(as_glob(parent), "*") for parent in parents)
         elif "*" in glob or glob in wanted:
             patterns.append(glob)
 
@@ -45,12 +46,12 @@ def each_for(project: Project, globs: Iterable[str], tested: Collection[str]) ->
         untested = tuple(f"{folder}/" for folder in matches(pattern) - wanted)
         if any(folder.startswith(untested) for folder in wanted):
             # An exclusion would also leave out the packages below its folder.
-            each += map(_escape, sorted(matches(pattern) & wanted))
+            each += map(as_glob, sorted(matches(pattern) & wanted))
         else:
             each.append(pattern)
     globbed = matches(*(pattern for pattern in each if pattern not in wanted))
     each = [pattern for pattern in each if pattern not in globbed]
-    each += [f"!{_escape(folder)}" for folder in sorted(matches(*each) - wanted)]
+    each += [f"!{as_glob(folder)}" for folder in sorted(matches(*each) - wanted)]
     is_exact = 0 < len(wanted) <= MAX_FOLDERS and matches(*each) == wanted
     return tuple(dict.fromkeys(each)) if is_exact else ()
 
@@ -62,12 +63,7 @@ def stanza_comment(each: Iterable[str]) -> str:
 
 def stanza_moved_to(folder: str, stanza: Check) -> Check:
     """Return the stanza of a workspace that lies in this folder, with paths from the root."""
-    prefix = f"{_escape(folder)}/"
+    prefix = f"{as_glob(folder)}/"
     each = (f"!{prefix}{it[1:]}" if it.startswith("!") else prefix + it for it in stanza.each)
     keep = (it.replace(FROM_ROOT_MARK, FROM_ROOT_MARK + prefix, 1) for it in stanza.keep)
     return stanza._replace(each=tuple(each), keep=tuple(keep))
-
-
-def _escape(folder: str) -> str:
-    """Return the glob that matches only this folder."""
-    return re.sub(r"[*?[]", r"[\g<0>]", folder)
