@@ -4,6 +4,7 @@ from collections.abc import Collection, Iterable, Iterator, Sequence
 from functools import cached_property
 from typing import NamedTuple
 
+from git_evidence.explain.check_groups import grouped
 from git_evidence.explain.worktree_state import WorktreeState
 from git_evidence.gate.decision import Verdict
 from git_evidence.git.command import GitError
@@ -249,10 +250,7 @@ class _EarlierRuns:
 
 
 def _by_check(receipts: Iterable[Receipt]) -> ReceiptsByCheck:
-    by_check: ReceiptsByCheck = {}
-    for receipt in filter(_is_informative, receipts):
-        by_check.setdefault(receipt.check, []).append(receipt)
-    return by_check
+    return grouped(filter(_is_informative, receipts), lambda receipt: receipt.check)
 
 
 def _diff(repo: Repository, tested: str | None, tree: str) -> list[FileChange] | None:
