@@ -121,13 +121,12 @@ class CommitRuns:
         passes: dict[JobKey, JobResult] = {}
         if may_skip and not (self._request.force or self._options.host):
             passes = {job_key(p.job): p for p in self._earlier_passes(jobs) if p}
-        to_run = _distinct([job for job in jobs if job_key(job) not in passes], by_tree=False)
+        unproven = [job for job in jobs if job_key(job) not in passes]
+        to_run, waiting = _schedule(unproven, by_tree=False)
         needed = {key for job in to_run for key in needed_keys(job)}
         skipped = {key: passed for key, passed in passes.items() if key not in needed}
         keys = dict.fromkeys(key for job in jobs for key in (*needed_keys(job), job_key(job)))
         places = {key: place for place, key in enumerate(keys)}
-        scheduled = needed.union(map(job_key, to_run), skipped)
-        waiting = [job for job in jobs if job_key(job) not in scheduled]
         if self._request.dry_run:
             planned = [*map(planned_reuse, skipped.values()), *self._plan_runs(to_run, waiting)]
             planned.sort(key=lambda entry: places[job_key(entry.job)])
@@ -146,10 +145,7 @@ class CommitRuns:
                 is_complete = len(stopped) == len(uncovered)
                 summary = summary.followed_by(RunSummary(ran.target, [], (), is_complete, stopped))
                 break
-            to_run = _distinct(uncovered, by_tree=True)
-            needed = {key for job in to_run for key in needed_keys(job)}
-            scheduled = needed.union(map(job_key, to_run))
-            waiting = [job for job in uncovered if job_key(job) not in scheduled]
+            to_run, waiting = _schedule(uncovered, by_tree=True)
         results = sorted(summary.results, key=lambda result: places[job_key(result.job)])
         return summary._replace(target=jobs[-1].target, results=results)
 
@@ -199,12 +195,17 @@ class CommitRuns:
         return RunSummary(summary.target, results, not_started=not_started), uncovered
 
 
-def _distinct(jobs: Sequence[Job], by_tree: bool) -> list[Job]:
-    """Return the first of the jobs that could share a receipt, or with `by_tree` certainly do."""
+def _schedule(jobs: Sequence[Job], by_tree: bool) -> tuple[list[Job], list[Job]]:
+    """Return the jobs to run now, and those that wait to share their receipts.
+
+    Of the jobs that could share a receipt, or with `by_tree` certainly do, the first one runs.
+    A job that runs anyway, because one of those needs it, does not wait.
+    """
     first: dict[tuple[str, ...], Job] = {}
     for job in jobs:
         first.setdefault((*_sharing_key(job), job.target.tree if by_tree else ""), job)
-    return list(first.values())
+    scheduled = {key for job in first.values() for key in (*needed_keys(job), job_key(job))}
+    return list(first.values()), [job for job in jobs if job_key(job) not in scheduled]
 
 
 def _sharing_key(job: Job) -> tuple[str, ...]:
