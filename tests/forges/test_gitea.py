@@ -138,7 +138,7 @@ def test_a_protected_branch_takes_a_pull_request_only_with_its_receipts(repo, gi
     repo.push_ungated()
     pull = {"title": "Fix", "head": "fix/café#1", "base": "main"}
     assert gitea.api("/repos/shop/app/pulls", pull)[0] == 201
-    refusal = (405, "not allowed to merge [reason: not all required status checks successful]")
+    refusal = (405, "not all required status checks successful")
     assert gitea.merge() == refusal
     repo.sync()
     assert set(gitea.states(commit).values()) == {"failure"} and gitea.merge() == refusal
