@@ -82,7 +82,9 @@ def format_test_counts(receipt: Receipt) -> str:
 def failure_cause(receipt: Receipt) -> str:
     """Return why the run is not a pass: its reason, and its first failing tests."""
     failing = receipt.tests.failing if receipt.tests else ()
-    names = join_truncated([truncate(name, 100) for name in failing], 3)
+    names = ", ".join(truncate(name, 100) for name in failing[:3])
+    if receipt.tests and failing[3:]:  # a receipt lists only the first names
+        names += f" and {max(len(failing), receipt.tests.failed + receipt.tests.errored) - 3} more"
     reasons = "; ".join(filter(None, (receipt.reason, receipt.void_failure)))
     return ": ".join(filter(None, (truncate(reasons, 500), names)))
 

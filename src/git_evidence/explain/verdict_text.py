@@ -76,11 +76,12 @@ def check_row(
     with_cells: bool = True,
     format_time: Callable[[Record], str] = record_text.format_age,
 ) -> CheckRow:
-    """Describe one check. `format_time` says when a waiver was made."""
+    """Describe one check. `format_time` says when a waiver or a stale run was made."""
     trust, record = verdict.trust, check.record or (stale.receipt if stale else None)
     cells = []
     if stale:
-        causes = _stale_causes(stale, "here" if of_worktree else "in the commit")
+        place = "here" if of_worktree else "in the commit"
+        causes = _stale_causes(stale, format_time(stale.receipt), place)
     elif record is None:
         qualifier = "that counts " if verdict.all_receipts_of(check) else ""
         causes = [f"no receipt {qualifier}for this tree"]
@@ -172,14 +173,14 @@ def _failure_causes(check: CheckVerdict, trust: Trust) -> list[str]:
     return lines
 
 
-def _stale_causes(stale: StaleReceipt, place: str) -> list[str]:
+def _stale_causes(stale: StaleReceipt, when: str, place: str) -> list[str]:
     """Say where the check last ran, and which files differ.
 
     `place` is where the judged files are, such as "in the commit".
     """
     receipt = stale.receipt
     ended = "passed" if receipt.result == Result.PASS else "failed"
-    ran = f"{ended} {record_text.format_age(receipt)}"
+    ran = f"{ended} {when}"
     read_causes = [f"  {cause}" for cause in truncate_lines(stale.read_causes, FILES_SHOWN)]
     if stale.has_same_inputs:
         return [f"{ran} on the same inputs, but that run", *read_causes]
