@@ -101,6 +101,17 @@ def test_a_report_has_one_column_for_a_stanza_and_starts_with_what_fails(workspa
     assert 'Test count of <bdi class="label">tests</bdi></span> <b>22</b>' in page
 
 
+@pytest.mark.slow
+def test_a_report_gives_a_stanza_one_waiver_and_one_example_of_stale_files(workspace):
+    workspace.evidence("waive", "tests", "--reason=known")
+    waivers = workspace.evidence("report", "-n1").stdout.partition("#### Waivers")[2]
+    waivers = waivers.partition("<details>")[0]
+    assert waivers.count("known") == 1 and all(folder in waivers for folder in BROKEN)
+    change_all(workspace)
+    stale = workspace.evidence("report", "-n1").stdout.partition("tests: stale")[2]
+    assert stale.count("/new (is in the commit") == 1 and "22 checks" in stale
+
+
 def test_a_claim_for_a_stanza_is_one_for_each_of_its_checks(workspace):
     stamped = workspace.evidence("stamp", "-", stdin=b"All tests pass.").stdout
     assert "claims tests (22 checks)=pass" in stamped

@@ -1,11 +1,24 @@
 """`report` as a command, and its Markdown. The page is opened in test_report_page.py."""
 
+import html
+import json
 import os
 import re
 import stat
 
 import pytest
-from harness import COPIES_CASES, SWITCHED, Repo, forged, report, seq, sha256, template
+from harness import (
+    COPIES_CASES,
+    NOTES,
+    PYTEST,
+    SWITCHED,
+    Repo,
+    forged,
+    report,
+    seq,
+    sha256,
+    template,
+)
 from harness.histories import HOSTILE, UNSEEN, add_history, hostile_history
 from harness.manual import runs
 from hypothesis import given
@@ -13,6 +26,7 @@ from hypothesis import strategies as st
 from markdown_it import MarkdownIt
 
 from git_evidence.explain.markdown import code, table_row
+from git_evidence.history.report.excerpts import failure_excerpt
 from git_evidence.history.report.text import line
 
 FORMATS = ["markdown", "html"]
@@ -22,6 +36,12 @@ PRINTS = ["sh", "-c", f"{seq(1000)}; echo on stderr >&2; exit 3"]
 
 def written(repo, *args, form="markdown"):
     return repo.must("git", "evidence", "report", "--format", form, *args).bytes.decode()
+
+
+def words(repo, *args, form):
+    """What a reader sees, in either format."""
+    shown = written(repo, *args, form=form)
+    return html.unescape(re.sub("<[^>]*>", "", shown)) if form == "html" else shown
 
 
 def tables(markdown):
@@ -62,7 +82,9 @@ def test_the_table_has_the_states_of_show(counted, switch):
     ]
     assert all(row[2:] == list(repo.states(row[0][:7]).values()) for row in rows)
     assert markdown.startswith("### git-evidence: 2 of 4 commits refused\n")
-    assert flaky[1:] == [["no test was named", "lint", "1", "1", "1"]]
+    lint = [r for r in repo.show("HEAD~")["receipts"] if r["check"] == "lint"]
+    runs = [next(r["id"][:8] for r in lint if r["result"] == end) for end in ("fail", "pass")]
+    assert flaky[1:] == [["no test was named", "lint", "1", "1", "1", rows[1][0][:7], *runs]]
     assert "failed: suite.case1" in markdown
     assert re.search(r"lint: waived by Tester .* on 20.* UTC: the linter is away", markdown)
 
@@ -154,17 +176,30 @@ def test_an_unreadable_policy_is_shown_and_is_not_admitted(plain, form):
 @pytest.mark.parametrize("form", FORMATS)
 class TestExcerpts:
     @pytest.mark.slow_variants
-    def test_the_end_of_each_log_is_quoted(self, plain, form):
+    def test_a_long_log_is_cut_in_the_middle_and_cat_prints_all_of_it(self, plain, form):
         plain.evidence("run", "--", *PRINTS)
         shown = written(plain, form=form)
-        assert "961\n962" in shown and "960\n" not in shown and "(its end)" in shown
-        assert re.search(r"[>\n]on stderr[<\n]", shown)
+        assert "\n600\n[... 360 lines left out ...]\n961\n" in shown
+        assert re.search(r"[>\n]1\n2\n", shown) and re.search(r"[>\n]on stderr[<\n]", shown)
+        (command,) = re.findall(r"git evidence cat \w+(?: stderr)?", shown)
+        assert len(plain.must(*command.split()).stdout.split()) == 1000
+
+    @pytest.mark.slow
+    def test_each_of_six_tracebacks_is_quoted_after_a_long_list_of_passes(self, plain, form):
+        passing = "".join(f"def test_ok{n}(): pass\n" for n in range(700))
+        failing = "".join(f"def test_{n}():\n    assert [{n}] == [-1]\n" for n in range(6))
+        plain.commit(files={"test_a.py": passing + failing, ".gitignore": "junit.xml\n"})
+        plain.evidence("run", "--", *PYTEST, "-vv", "--color=yes")
+        shown = words(plain, form=form)
+        assert re.findall(r"(?m)^E +At index 0 diff: (\d)", shown) == list("012345")
+        assert "6 failed, 700 passed" in shown and "test_ok9 " not in shown
 
     @pytest.mark.slow
     def test_a_clone_without_the_artifacts_says_so(self, plain, form):
         plain.evidence("run", "--", *PRINTS)
         plain.git("update-ref", "-d", "refs/evidence/artifacts")
-        assert "is not in this repository" in written(plain, form=form)
+        shown = words(plain, form=form)
+        assert re.search(r"is not in this repository.*git evidence cat \w+ stderr", shown)
 
     @pytest.mark.slow
     def test_damaged_artifacts_are_named_and_not_quoted(self, counted, form):
@@ -197,6 +232,108 @@ def test_a_reviewer_is_told_of_lost_tests_and_of_a_weaker_policy(counted, form):
     shown = written(counted, form=form)
     assert "suite.case1" in shown and "not approved" in shown and "lint" in shown
     assert "1 commit refused" in written(counted, "origin/main..", form=form)
+
+
+@pytest.mark.parametrize(
+    "heading",
+    [
+        "\x1b[31m===== FAILURES =====",
+        "--- FAIL: TestSum (0.00s)",
+        " FAIL  src/sum.test.js",
+        "failures:",
+        "Traceback (most recent call last):",
+        "not ok 3 - sum",
+        "  2 failing",
+    ],
+)
+def test_an_excerpt_starts_at_the_first_failure_and_cuts_no_line(heading):
+    long = ["w" * 150] * 100
+    lines = ["test_failures.py::test_error PASSED", *long, heading, *long, heading, *long, "end"]
+    first, *middle, last = failure_excerpt("\n".join(lines).encode(), 40)[0].decode().split("\n")
+    assert (first, last) == (heading, "end")
+    assert set(middle) == {long[0], f"[... {301 - 100 - middle.count(long[0])} lines left out ...]"}
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("form", FORMATS)
+class TestReasons:
+    def test_an_older_commit_shows_its_own_change_to_the_policy(self, counted, form):
+        counted.push_ungated()
+        counted.policy(tests=COPIES_CASES)
+        counted.passes()
+        counted.commit("Keep the weaker policy")
+        counted.policy(tests=COPIES_CASES, lint=SWITCHED)
+        shown = words(counted, "origin/main..", form=form)
+        assert "Before you merge" not in shown and "- checks.lint.run = " in shown
+        assert (
+            len(re.findall(r"(?:Keep the weaker|Set the) policy.*policy not approved", shown)) == 2
+        )
+
+    def test_stale_names_the_files_on_every_commit_and_no_age(self, plain, form):
+        tested = plain.policy(tests=["true"])[:7]
+        plain.passes()
+        plain.commit(files={"older.txt": ""})
+        plain.commit(files={"newer.txt": ""})
+        shown = words(plain, form=form)
+        assert len(re.findall(f"passed at {tested} on .* UTC on another tree; it", shown)) == 2
+        assert [shown.count(f"{name}.txt (is in") for name in ("older", "newer")] == [2, 1]
+
+    def test_a_flaky_check_says_when_it_refuses(self, plain, switch, form):
+        plain.policy(tests=SWITCHED)
+        switch.touch()
+        plain.evidence("run")
+        switch.unlink()
+        plain.passes()
+        assert "flaky" in (shown := words(plain, form=form)) and "(refuses)" not in shown
+        plain.policy({"flaky": "refuse"}, tests='test ! -e "$SWITCH" || { seq 76 77; exit 1; }')
+        switch.touch()
+        plain.evidence("run")
+        switch.unlink()
+        plain.evidence("run")
+        assert "flaky (refuses)" in (shown := words(plain, "-n1", form=form)) and "76\n77" in shown
+
+    def test_every_waiver_is_shown_once_with_its_whole_reason(self, plain, form):
+        plain.policy(tests=["false"], lint="false # lint")
+        plain.evidence("waive", "tests", "lint", "--reason", "the first reason")
+        long = "it goes on. " * 200
+        line = json.loads(plain.note("HEAD^{tree}").split("\n")[0])
+        plain.add_note(forged(line, reason=f"{long}\n::error::at last", at="2099-01-01T00:00:00Z"))
+        plain.add_note(forged(line, reason="x" * 20_000 + "!", at="2099-01-02T00:00:00Z"))
+        plain.commit("The same tree")
+        section = re.split("Waivers\n", words(plain, form=form))[-1 if form == "html" else 1]
+        section = section.partition("Receipts")[0]
+        assert section.count("the first reason") == section.count(long) == 1
+        assert "tests, lint" in section and "\\::error::at last" in section
+        assert section.count("The same tree") == section.count("Set the policy") == 3
+        command = re.search("The whole reason is in: (.*)", section)[1]
+        assert "x" * 20_000 + "!" in plain.must(*command.split()).stdout
+
+    def test_a_clone_is_told_to_sync_until_it_has(self, repo, form):
+        def notice(clone):
+            pattern = r"(fetched no|newest commit was tested).*git evidence sync"
+            found = re.search(pattern, words(clone, form=form))
+            return found and found[1]
+
+        repo.policy(tests=["true"])
+        assert not notice(repo)  # nobody else has these commits
+        repo.passes()
+        assert repo.push().admitted
+        clone, shallow = repo.clone(), repo.clone("--depth=1", name="shallow")
+        assert notice(clone) == notice(shallow) == "fetched no"
+        clone.commit(files={"mine.txt": ""})
+        clone.passes()
+        assert notice(clone) == "fetched no"
+        clone.sync()
+        assert not notice(clone)
+        repo.commit(files={"theirs.txt": ""})
+        repo.passes()
+        assert repo.push().admitted
+        clone.git("fetch")
+        clone.git("reset", "--hard", "origin/main")
+        assert notice(clone) == "newest commit was tested"
+        by_git = repo.clone(name="by git")
+        by_git.git("fetch", "origin", f"{NOTES}:{NOTES}")
+        assert not notice(by_git)
 
 
 @pytest.mark.slow
@@ -329,4 +466,22 @@ class TestSize:
         plain.policy(**optional, last=["true"])
         head, row = tables(markdown := written(plain, "-n1"))[0]
         assert len(head) == 2 + 12 and (head[-1], row[-1]) == ("last", "missing")
-        assert "left out: 151 more checks" in markdown
+        assert "left out: 151 more checks" in markdown and "189 columns" in markdown
+
+    @pytest.mark.slow
+    def test_long_logs_give_way_to_short_ones_before_any_is_left_out(self, plain):
+        plain.policy(tests="seq -f %090g 1000; exit 1")
+        failed = plain.receipt()
+        add_history(plain, 40, lambda number: failed)
+        page, markdown = written(plain, "-n40", form="html"), written(plain, "-n7")
+        assert page.count("lines left out") == 40 and len(page) < 1.3 * (1 << 20)
+        assert markdown.count("lines left out") == 7 and len(markdown) <= 65_000
+        assert all(0 < shown.count("[... 960 lines") < 35 for shown in (page, markdown))
+
+    @pytest.mark.slow
+    def test_a_column_has_the_state_of_a_check_that_its_commit_leaves_out(self, plain):
+        plain.policy(**{f"c{n}": ["true"] for n in range(50)}, last="test ! -e broken")
+        plain.passes()
+        plain.commit(files={"broken": ""})
+        plain.evidence("run")
+        assert [row[-1] for row in tables(written(plain, "-n2"))[0]] == ["last", "fail", "pass"]

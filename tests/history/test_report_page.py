@@ -4,10 +4,20 @@ import re
 from types import SimpleNamespace
 
 import pytest
-from harness import report
+from harness import SWITCHED, forged, report
 from harness.browser import chromium
 from harness.histories import HOSTILE, UNSEEN, add_history, hostile_history
 
+PHONE = {"width": 360, "height": 700}
+IDS_AND_LINKS = """() => [
+    [...document.querySelectorAll('[id]')].map(one => '#' + one.id),
+    [...document.querySelectorAll('[href]')].map(one => one.getAttribute('href')),
+]"""
+# Whether an element's middle is on the screen, with nothing over it.
+IN_SIGHT = """one => {
+    const box = one.getBoundingClientRect();
+    return one.contains(document.elementFromPoint(box.x + box.width / 2, box.y + box.height / 2));
+}"""
 OPEN_ALL = "document.querySelectorAll('details').forEach(one => one.open = true)"
 # The colour of each piece of text, with the nearest background behind it.
 COLOURS = """() => [...document.body.querySelectorAll('*')]
@@ -27,7 +37,7 @@ def browser():
 
 @pytest.fixture
 def visit(browser, tmp_path):
-    """Opens a repository's report. It must load nothing else, and raise no complaint."""
+    """Opens a repository's report. It must load nothing, raise no complaint, have no dead link."""
     seen = SimpleNamespace(requests=[], complaints=[], pages=[])
     path = tmp_path / "report.html"
 
@@ -37,6 +47,8 @@ def visit(browser, tmp_path):
         page.on("request", lambda request: seen.requests.append(request.url))
         page.on("console", lambda message: seen.complaints.append(message.text))
         page.goto(path.as_uri())
+        ids, links = page.evaluate(IDS_AND_LINKS)
+        assert len(ids) == len(set(ids)) and set(links) <= set(ids)
         return page
 
     opened.seen = seen
@@ -91,20 +103,36 @@ def test_it_reads_in_both_schemes_and_on_a_phone(plain, visit):
             page.evaluate("getComputedStyle(document.documentElement).backgroundColor")
         )
     assert contrast(*backgrounds) > 10
-    page.set_viewport_size({"width": 360, "height": 700})
+    page.set_viewport_size(PHONE)
     too_wide = (
         "all => all.filter(one => one.scrollWidth > one.clientWidth).map(one => one.className)"
     )
     assert page.locator("html, .card").evaluate_all(too_wide) == []
 
 
-def test_many_checks_scroll_in_the_grid_and_not_the_page(plain, visit):
-    plain.policy(**{f"a check with a long name, number {n}": ["true"] for n in range(14)})
-    page = visit(plain, viewport={"width": 360, "height": 700})
+@pytest.mark.slow_variants
+@pytest.mark.parametrize("count", [12, 5, 6, 200])
+def test_a_phone_shows_the_verdict_and_every_column(plain, visit, count):
+    checks = {f"a check with a long name, number {n}": ["true"] for n in range(count - 1)}
+    plain.policy(**checks, optional={"run": "true", "required": False})
+    page = visit(plain, "-n1", viewport=PHONE)
     assert page.evaluate("document.documentElement.scrollWidth") == 360
+    icons = page.locator(".grid td .icon").all()
+    assert len(icons) == min(count, 12) + 1 and all(icon.evaluate(IN_SIGHT) for icon in icons)
+    headings = [heading.bounding_box() for heading in page.locator("thead bdi").all()]
+    for heading, icon in zip(headings, icons, strict=False):
+        assert icon.bounding_box()["x"] == pytest.approx(heading["x"], abs=6)
+    assert page.get_by_text("Left out: 188 more columns").is_visible() == (count == 200)
+
+
+@pytest.mark.slow
+def test_wide_columns_scroll_in_the_grid_and_leave_the_verdict_in_sight(plain, visit):
+    plain.policy(**{f"a check with a long name, number {n}": ["true"] for n in range(5)})
+    page = visit(plain, "-n1", viewport={"width": 760, "height": 700})
+    assert page.evaluate("document.documentElement.scrollWidth") == 760
+    assert page.locator("td.verdict .icon").evaluate(IN_SIGHT)
     page.get_by_role("region", name="Commits by checks").press("ArrowRight")
     page.wait_for_function("() => document.querySelector('.scrolls').scrollLeft > 0")
-    assert page.get_by_text("Left out: 3 more columns").is_visible()
 
 
 def test_the_keyboard_leads_from_the_grid_to_a_log(plain, visit):
@@ -117,23 +145,86 @@ def test_the_keyboard_leads_from_the_grid_to_a_log(plain, visit):
         if page.locator("tbody a:focus").count():
             break
     assert "Set the policy" in page.evaluate(focused) and not page.locator("pre").is_visible()
-    for key in ("Enter", "Tab", "Enter"):
+    for key in ("Enter", "Tab", "Tab", "Enter"):
         page.keyboard.press(key)
     assert page.locator("pre").is_visible() and page.locator("pre").inner_text() == "all is well"
 
 
-def test_a_cell_leads_to_every_failing_test_and_no_link_leads_nowhere(counted, visit):
+def test_a_cell_leads_to_every_failing_test(counted, visit):
     counted.commit("Break much", {"cases.xml": report("", *["failure"] * 12)})
     counted.evidence("run")
     page = visit(counted, "-n2")
     row = page.get_by_role("row", name="Break much")
     assert row.get_by_role("cell").all_inner_texts() == ["fail", "pass", "refused"]
     row.get_by_role("link", name="fail").click()
+    assert "suite.case3 and 9 more" in page.locator(":target").inner_text()
     names = page.locator(":target li").all_inner_texts()
     assert names == [f"suite.case{number}" for number in range(1, 13)]
-    ids = page.locator("[id]").evaluate_all("all => all.map(one => '#' + one.id)")
-    links = page.locator("[href]").evaluate_all("all => all.map(one => one.getAttribute('href'))")
-    assert len(ids) == len(set(ids)) and set(links) <= set(ids)
+
+
+@pytest.mark.slow_variants
+@pytest.mark.parametrize("viewport", [PHONE, {"width": 1000, "height": 500}])
+def test_a_cell_opens_its_closed_row_and_the_card_leads_back(plain, visit, viewport):
+    plain.policy(**{f"c{n}": f"echo log of c{n}" for n in range(12)})
+    plain.passes()
+    add_history(plain, 15)
+    page = visit(plain, viewport=viewport)
+    row = page.get_by_role("row", name="Set the policy")
+    assert not page.locator("details[open]").count()
+    row.get_by_role("link", name="pass").last.click()
+    assert page.locator("details[open] pre").inner_text() == "log of c11"
+    back = page.locator("article:has(:target)").get_by_role("link", name="Back to the grid")
+    assert back.evaluate(IN_SIGHT) and page.locator("[open] .label").evaluate(IN_SIGHT)
+    back.click()
+    assert "Set the policy" in page.locator("tr:target").inner_text() and row.evaluate(IN_SIGHT)
+
+
+def test_a_flaky_test_leads_to_its_commit_and_both_runs_among_many(counted, visit):
+    receipt = counted.receipt("tests")
+    failed = receipt | {"result": "fail", "exit_code": 1, "outcomes": None}
+    for number, name in enumerate(["suite.case0", *["suite.case1"] * 6]):
+        tests = {"tests": 3, "failed": 1, "failing": [name]}
+        counted.add_note(forged(failed, tests=tests, started_at=f"2000-01-01T00:00:0{number}Z"))
+    counted.passes("--force")
+    counted.commit("A later one", {"app.txt": "two\n"})
+    page = visit(counted)
+    row = page.locator("#flaky-tests").get_by_role("row", name="suite.case0")
+    for link, state, failing in (("failed in", "fail", ["suite.case0"]), ("passed in", "pass", [])):
+        row.get_by_role("link", name=link).click()
+        title = (run := page.locator(":target")).locator("p").first
+        assert title.inner_text().split()[2] == state and title.evaluate(IN_SIGHT)
+        assert run.locator("li").all_inner_texts() == failing
+    row.get_by_role("link", name="Set the policy").click()
+    assert "Set the policy" in page.locator("article:target h3").inner_text()
+
+
+@pytest.mark.slow
+def test_a_flaky_run_on_uncommitted_changes_has_a_link_too(plain, visit, switch):
+    plain.policy(tests=SWITCHED)
+    plain.write("app.txt", "edited\n")
+    switch.touch()
+    plain.evidence("run")
+    switch.unlink()
+    plain.passes()
+    for number in range(5):
+        plain.passes("--", "echo", str(number))
+    page = visit(plain)
+    page.get_by_role("link", name="failed in").click()
+    assert "fail on another tree" in " ".join(page.locator(":target").inner_text().split())
+
+
+@pytest.mark.slow
+def test_a_flaky_cell_that_refuses_has_its_own_shape_and_colour(plain, visit, switch):
+    plain.policy({"flaky": "refuse"}, a=SWITCHED, b={"run": SWITCHED, "required": False})
+    switch.touch()
+    plain.evidence("run", "a")
+    switch.unlink()
+    plain.evidence("run", "a")
+    look = "one => [one.querySelector('use').href.baseVal, getComputedStyle(one).color]"
+    cells = visit(plain, "-n1", viewport=PHONE).locator(".grid td a .state").all()
+    (shape, colour), (other_shape, other_colour) = (cell.evaluate(look) for cell in cells)
+    assert [cell.text_content() for cell in cells] == ["flaky (refuses)", "flaky"]
+    assert shape != other_shape and colour != other_colour
 
 
 def test_the_plots_rise_with_the_duration_and_fall_with_the_test_count(counted, visit):

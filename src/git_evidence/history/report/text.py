@@ -4,10 +4,9 @@ from collections.abc import Iterable
 from datetime import UTC, datetime
 from itertools import takewhile
 
-from git_evidence.history.report.excerpts import Excerpt
 from git_evidence.model.phrases import truncate
 from git_evidence.model.records import Record
-from git_evidence.system.terminal import escape_ci_commands, escape_controls, log_as_text
+from git_evidence.system.terminal import escape_ci_commands, escape_controls
 
 MAX_LINE_LENGTH = 600  # characters
 
@@ -25,9 +24,9 @@ def heading(name: str) -> str:
     return line(name if len(name) <= 24 else f"{name[:10]}...{name[-11:]}")
 
 
-def lines(excerpt: Excerpt) -> str:
-    """Return an excerpt as text, with control characters and CI commands escaped."""
-    text = log_as_text(excerpt.data).rstrip().expandtabs(4)
+def lines(text: str) -> str:
+    """Return the text with all its lines, and with control characters and CI commands escaped."""
+    text = escape_controls(text.replace("\r\n", "\n"), keep="\n\t").rstrip().expandtabs(4)
     return "\n".join(map(escape_ci_commands, text.split("\n")))
 
 
@@ -58,6 +57,10 @@ class ByteBudget:
             return False
         self._left -= size
         return True
+
+    def half(self) -> "ByteBudget":
+        """Return a separate budget that is half as large as the remaining room."""
+        return ByteBudget(self._left // 2)
 
     def close(self) -> None:
         """Give up the remaining room, so that no later piece fits."""
