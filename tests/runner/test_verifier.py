@@ -129,7 +129,7 @@ def test_only_ssh_keygen_applies_a_lines_options(tmp_path, one_second, line, nam
     assert all(answer.names == names and not answer.broken for answer in answers)
 
 
-def test_a_key_never_gets_the_answer_for_another(tmp_path, one_second):
+def test_a_key_never_gets_the_answer_for_another_key_or_a_forgery(tmp_path, one_second):
     listed, stranger = Signer(tmp_path / "listed"), Signer(tmp_path / "stranger")
     valid, unlisted = honest(listed), honest(stranger)
     signature, data = unlisted[0]
@@ -137,9 +137,10 @@ def test_a_key_never_gets_the_answer_for_another(tmp_path, one_second):
     start = without_armour(valid[0][0])
     relabelled = armour(start[:10] + to_wire(next(from_wire(start[10:])), *PARAMETERS, last_field))
     both = [(signature + valid[0][0], data), (valid[0][0] + signature, data)]
-    cases = [(relabelled, data), *valid[1:], *both, *unlisted, valid[0]]
+    cases = [(relabelled, data), *valid[1:], *both, *unlisted, (valid[1][0], data), valid[0]]
     answers = agrees(f"dev {listed.public}", cases)
-    assert answers[0].broken and answers[-2].unlisted_keys and answers[-1].names == ["dev"]
+    assert answers[0].broken and answers[-3].unlisted_keys
+    assert answers[-2].broken and answers[-1].names == ["dev"]
 
 
 def test_a_key_that_expires_meanwhile_is_no_longer_trusted(tmp_path):
