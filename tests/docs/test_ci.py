@@ -178,7 +178,7 @@ def test_a_team(each_git, tmp_path, keys, switch, workflow):
             "run_attempt": str(attempt),
         }
         secrets = {"EVIDENCE_SIGNING_KEY": keys.ci.path.read_text().strip()}
-        first_job = workflow.text.partition("\n  evidence:")[0]
+        first_job = workflow.text.partition("\n  verify:")[0]
         return run_workflow(first_job, lead, github, secrets)["checks"]
 
     assert ci_runs("rules").passed

@@ -1,9 +1,11 @@
 """The jobs in the docs, on the commits that a forge makes and on a fork's."""
 
 import re
+from contextlib import closing
 
 import pytest
 from harness import SIGNERS, TOOLS, Repo, need, need_program, template
+from harness.forge import TOKEN, LoopbackForge
 from harness.manual import find, runs
 from harness.pipelines import run_pipeline, run_workflow
 
@@ -29,10 +31,10 @@ class Forge:
         return commit
 
     def outcome(self, event, commit, **options):
-        """Run the jobs. Returns whether `evidence` passed, and the checks that ran."""
+        """Run the jobs. Returns whether `verify` passed, and the checks that ran."""
         self.log.write_text("")
         self.jobs = self.run(event, self.server.git("rev-parse", commit), **options)
-        return self.jobs["evidence"].passed, sorted(self.log.read_text().split())
+        return self.jobs["verify"].passed, sorted(self.log.read_text().split())
 
 
 class GitHub(Forge):
@@ -50,6 +52,7 @@ class GitHub(Forge):
             "event": payload,
             "sha": commit,
             "repository": "parent",
+            "token": TOKEN,
             "run_attempt": "2" if retry else "1",
         }
         secrets = {} if is_from_fork else {"EVIDENCE_SIGNING_KEY": self.key}
@@ -171,6 +174,18 @@ def test_nothing_runs_for_a_tested_tree_even_once_it_is_squashed(forge):
 
 
 @only_on_github
+def test_a_squashed_commit_gets_its_statuses(project, forge, monkeypatch):
+    squash = forge.merge("refs/heads/main", "main", "topic", squash=True)
+    with closing(LoopbackForge("github", project.remote)) as api:
+        project.git("config", "--global", "evidence.forge", "github")
+        project.git("config", "--global", "evidence.forgeUrl", f"{api.origin}/shop/app")
+        monkeypatch.setenv("GITHUB_SERVER_URL", api.origin)
+        assert forge.outcome("push", squash) == (True, [])
+    contexts = [f"evidence-ci{check}" for check in ("", "/tests", "/lint", "/docs")]
+    assert api.states(squash) == dict.fromkeys(contexts, "success")
+
+
+@only_on_github
 def test_after_update_branch_only_the_checks_of_a_new_subject_run_and_only_once(project, forge):
     move_main(project, "docs/main")
     update = forge.merge("refs/heads/topic", "topic", "main")
@@ -198,7 +213,7 @@ def test_a_failure_in_ci_stands_until_someone_asks_for_a_retry(project, forge, s
     switch.unlink()
     assert forge.outcome("queue", merge) == (False, [])
     assert forge.outcome("queue", merge, retry=True) == (True, ["lint"])
-    assert "flaky" in forge.jobs["evidence"].output
+    assert "flaky" in forge.jobs["verify"].output
 
 
 @only_on_github
@@ -216,7 +231,7 @@ def test_an_authors_failure_follows_its_subject_into_the_merge(project, forge, s
 def test_a_forks_code_runs_only_once_it_is_queued(project, forge, fork):
     notes = forge.server.git("for-each-ref", "refs/notes")
     assert forge.outcome("request", "refs/pull/1/head", fork=fork) == (True, [])
-    assert list(forge.jobs) == ["evidence"]
+    assert list(forge.jobs) == ["verify"]
     assert forge.server.git("for-each-ref", "refs/notes") == notes
     merge = forge.merge(forge.QUEUE, "main", "refs/pull/1/head")
     assert forge.outcome("queue", merge, fork=fork) == (True, ["lint", "tests"])
@@ -228,7 +243,7 @@ def test_after_update_branch_on_a_fork_its_author_runs_what_is_missing(project, 
     update = forge.merge("refs/pull/1/head", "refs/pull/1/head", "main")
     Repo(fork).git("fetch", project.remote, "refs/pull/1/head:topic")
     assert forge.outcome("request", update, fork=fork) == (False, [])
-    assert "git evidence run tests" in forge.jobs["evidence"].output
+    assert "git evidence run tests" in forge.jobs["verify"].output
     project.git("pull", "-q", fork, "topic")
     project.passes()
     project.sync(fork)
