@@ -5,6 +5,7 @@ import shutil
 
 import pytest
 from harness import COPIES_CASES, NOTES, SIGNERS, Repo, report, template
+from harness.histories import add_history
 
 POLICY = ".evidence.toml"
 SHORT, LONG = 2, 4
@@ -84,6 +85,16 @@ def test_connections_do_not_grow_with_commits(each_git, projects, left_out):
     for preparation, command in COMMANDS:
         short, long = costs(projects, preparation, command, left_out=left_out)
         assert short == long, command
+
+
+def test_log_fetches_a_long_history_in_growing_batches(plain):
+    plain.policy(tests=["true"])
+    add_history(plain, 2500)
+    plain.push_ungated()
+    plain.server.git("config", "uploadpack.allowFilter", "true")
+    clone = plain.clone("--filter=tree:0")
+    assert connections(clone, "git evidence log --json >../log.json") == 2
+    assert len(clone.must("cat", "../log.json").json["commits"]) == 2502
 
 
 def test_our_own_fetch_of_the_notes_leaves_nothing_of_them_out(each_git, projects):
