@@ -1,7 +1,5 @@
 import os
-import pwd
 import shutil
-import socket
 import subprocess
 from types import SimpleNamespace
 
@@ -21,10 +19,10 @@ from harness import (
     need_program,
     report,
     template,
-    wait_for,
 )
 from harness.held import Background, HeldChecks
 from hypothesis import HealthCheck, settings
+from servers import ssh_server
 
 pytest_plugins = ["harness.tiers"]
 
@@ -173,43 +171,11 @@ def jj(monkeypatch):
 
 @pytest.fixture
 def sshd(tmp_path, keys, monkeypatch):
-    """A real sshd on loopback, which ssh reaches as the host `loopback`.
-
-    Its sessions read `profile` first, and keep their temporary files in `tmp`.
-    """
+    """A real sshd on loopback, which ssh reaches as the host `loopback`."""
     need(os.path.exists("/usr/sbin/sshd"), "sshd")
-    if os.getuid() == 0:
-        os.makedirs("/run/sshd", exist_ok=True)
-    with socket.create_server(("127.0.0.1", 0)) as probe:
-        port = probe.getsockname()[1]
-    host = Repo(tmp_path / "host")
-    (host.path / "tmp").mkdir(parents=True)
-    profile = host.write("profile", "")
-    host.write("known", f"[127.0.0.1]:{port} {keys.stranger.public}")
-    host.write(
-        "sshd_config",
-        f'ListenAddress 127.0.0.1:{port}\nHostKey "{keys.stranger.path}"\n'
-        # sshd rightly refuses a file of keys below /tmp, which anyone can write to.
-        f"AuthorizedKeysFile none\nAuthorizedKeysCommand /bin/echo {keys.dev.public}\n"
-        f"AuthorizedKeysCommandUser {pwd.getpwuid(os.getuid()).pw_name}\n"
-        f"PidFile {host.path}/pid\nUsePAM no\n"
-        f"SetEnv TMPDIR={host.path}/tmp HOME={host.path}\n"
-        f'ForceCommand . {profile}; eval "$SSH_ORIGINAL_COMMAND"\n',
-    )
-    config = host.write(
-        "ssh_config",
-        f'HostName 127.0.0.1\nPort {port}\nIdentityFile "{keys.dev.path}"\nBatchMode yes\n'
-        f"UserKnownHostsFile {host.path}/known\nKexAlgorithms curve25519-sha256\n",
-    )
-    # ssh finds its settings by the user's entry in passwd, not by HOME.
-    host.write("bin/ssh", f'#!/bin/sh\nexec {shutil.which("ssh")} -F {config} "$@"\n', True)
-    monkeypatch.setenv("PATH", str(host.path / "bin"), prepend=os.pathsep)
-    with subprocess.Popen(["/usr/sbin/sshd", "-Df", host.path / "sshd_config"]) as server:
-        try:
-            wait_for((host.path / "pid").exists)
-            yield SimpleNamespace(server=server, profile=profile, tmp=host.path / "tmp")
-        finally:
-            server.terminate()
+    with ssh_server(tmp_path / "host", keys.stranger.path, keys.dev.path) as server:
+        monkeypatch.setenv("PATH", str(tmp_path / "host/bin"), prepend=os.pathsep)
+        yield server
 
 
 @pytest.fixture

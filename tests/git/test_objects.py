@@ -37,7 +37,7 @@ class TestObjectAdapters:
         entries = {b"a0": blob, b"a": inner, b"a.b": blob, b"\xff \n": blob}
         tree = write_tree(objects, entries)
         assert read_tree(objects, tree) == entries
-        plain.git("branch", "made", write_commit(objects, tree, None, "Made", 0))
+        plain.git("branch", "made", write_commit(objects, tree, [], "Made", 0))
         plain.git("fsck", "--strict")
 
 

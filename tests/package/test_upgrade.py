@@ -6,6 +6,7 @@ import sys
 
 import pytest
 from harness import PROJECT, Repo
+from harness.races import inbox, lose_races
 
 RELEASE = "1639dec"
 
@@ -68,6 +69,37 @@ def test_hooks_and_receipts_of_the_release_work_after_an_upgrade_in_place(
     assert [hook.read_text() for hook in hooks] == installed
     plain.must("git-evidence", "uninstall")
     assert not hooks[0].exists()
+
+
+@pytest.mark.slow
+def test_a_server_hook_of_the_release_gets_the_notes_and_no_inbox(repo, release, tmp_path):
+    installation = Installation(tmp_path / "installed")
+    installation.replace_with(release)
+    repo.policy(tests=["true"])
+    repo.must("git", "evidence", "push", "origin", "main")
+    repo.server.must(installation.script, "install", "--server")
+    repo.commit(files={"app.txt": "two\n"})
+    repo.passes()
+    lose_races(repo, 3)
+    push = repo.push()
+    assert push.admitted and "warning" not in push.stderr and inbox(repo) == []
+
+
+@pytest.mark.slow
+def test_a_clone_of_the_release_leaves_the_inbox_as_it_is(repo, release, tmp_path):
+    installation = Installation(tmp_path / "installed")
+    installation.replace_with(release)
+    repo.passes("--", "true")
+    assert repo.push().admitted
+    repo.passes("--", "echo")
+    lose_races(repo, 2)
+    repo.sync()
+    before, older = inbox(repo), repo.clone()
+    for command in (["run", "--", "true"], ["sync"], ["prune"], ["doctor", "--json"]):
+        assert older.call(installation.script, *command).code in (0, 1)
+    assert inbox(repo) == before != []
+    older.sync()
+    assert inbox(repo) == [] and repo.server.lines() == older.lines() > repo.lines()
 
 
 @pytest.mark.parametrize("module", ["git_evidence.__main__", "git_evidence.cli"])

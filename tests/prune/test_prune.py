@@ -183,7 +183,7 @@ def test_each_command_says_what_is_gone(plain, tmp_path):
 @pytest.mark.slow
 def test_it_says_when_only_history_goes(plain):
     for word in ("one", "two"):
-        plain.passes("--", "echo", word)
+        plain.add_note(word)
     run_gc(plain)
     assert plain.evidence("prune", "-n").stdout.startswith("would drop only the history of")
     assert plain.evidence("prune").stdout.startswith("dropped only the history of")

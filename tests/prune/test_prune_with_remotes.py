@@ -140,6 +140,8 @@ def test_it_refuses_until_overwritten_records_are_merged_back(plain, when):
         plain.must("sh", "-c", OVERWRITE)
         assert plain.evidence("prune", "--dry-run").code == 2
     else:
+        longer = plain.git("commit-tree", "-m.", "-p", ARTIFACTS, f"{ARTIFACTS}^{{tree}}")
+        plain.git("update-ref", ARTIFACTS, longer)  # so that prune moves it
         after_ref_update(plain, ARTIFACTS, OVERWRITE)
     result = plain.evidence("prune")
     assert result.code == 2 and "out of the notes" in result.stderr

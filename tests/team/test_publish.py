@@ -144,7 +144,8 @@ def test_a_remote_that_refuses_notes_gets_the_push_and_one_warning(repo, how):
     assert push.admitted and push.stderr.count("warning:") == 1 and "not published" in push.stderr
     assert repo.lines() == before and repo.server.git("rev-parse", "main")
     if how == "hook":
-        assert "no notes here" in push.stderr and len(calls.read_text().splitlines()) == 1
+        # The second try is with a commit that would meet rules for committers and messages.
+        assert "no notes here" in push.stderr and len(calls.read_text().splitlines()) == 2
     assert repo.evidence("sync").code == 2 and repo.lines() == before
 
 
@@ -172,6 +173,47 @@ def test_settings_for_pushes_send_nothing_more_with_the_evidence(repo):
     repo.passes("--", "true")
     assert repo.push("--no-follow-tags", "main").admitted and repo.server.lines()
     assert repo.server.git("tag") == ""
+
+
+@pytest.mark.slow
+def test_the_users_push_options_go_with_the_users_push_alone(each_git, repo):
+    repo.server.git("config", "receive.advertisePushOptions", "true")
+    script = '#!/bin/sh\nread -r _ _ ref; echo "$ref $GIT_PUSH_OPTION_0" >> options\n'
+    repo.server.write("hooks/pre-receive", script, executable=True)
+    repo.git("config", "push.pushOption", "merge_request.create")
+    repo.passes("--", "true")
+    assert repo.push().admitted
+    options = (repo.remote / "options").read_text().split()
+    assert options == [NOTES, "refs/heads/main", "merge_request.create"]
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("setting", ["insteadOf", "pushInsteadOf"])
+@pytest.mark.parametrize("command", [["push"], ["evidence", "push"], ["evidence", "sync", "--all"]])
+def test_a_url_is_rewritten_once(repo, setting, command):
+    folder, name = repo.remote.parent, repo.remote.name
+    mirror = repo.at(f"../a=b/{name}")
+    repo.git("init", "-qb", "main", "--bare", mirror.path)
+    repo.git("config", f"url.{folder}/a=b/.{setting}", f"{folder}/")
+    for number, remote in enumerate(("origin", repo.remote)):
+        repo.commit(files={"app.txt": f"{number}\n"})
+        repo.passes("--", "true")
+        result = repo.must("git", *command, remote, *(["main"] if "push" in command else []))
+        assert "warning" not in result.stderr and mirror.lines() == repo.lines()
+
+
+@pytest.mark.slow
+def test_with_another_push_url_and_no_remote_head_a_topic_goes_after_main_has_moved(repo):
+    repo.git("config", f"url.{repo.remote.as_uri()}.pushInsteadOf", repo.remote)
+    repo.push_ungated()
+    other = repo.clone()
+    other.commit(files={"other.txt": ""})
+    other.push_ungated()
+    fetched = repo.git("for-each-ref", "refs/remotes/origin/main")
+    repo.commit(files={"app.txt": "two\n"})
+    repo.passes("--", "true")
+    assert repo.push("main:refs/heads/topic").admitted
+    assert repo.git("for-each-ref", "refs/remotes/origin/main") == fetched
 
 
 @pytest.mark.slow

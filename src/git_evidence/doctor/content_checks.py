@@ -7,7 +7,7 @@ from git_evidence.doctor.diagnosis import Finding, Fine, Problem, Remark
 from git_evidence.doctor.recovery import PRUNE, corrupt_files, missing_notes, overwritten_records
 from git_evidence.git.partial_clone import fetch_files_of
 from git_evidence.git.plumbing import in_batches
-from git_evidence.git.reachable import refs_below
+from git_evidence.git.refs import refs_below
 from git_evidence.git.repository import Repository
 from git_evidence.git.settings import KNOWN_UNREADABLE, known_unreadable
 from git_evidence.git.size_limit import ObjectTooLarge

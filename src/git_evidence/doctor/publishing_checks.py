@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from git_evidence.doctor.diagnosis import Finding, Fine, Problem, Remark
 from git_evidence.git.history import commits_among
-from git_evidence.git.reachable import refs_below
+from git_evidence.git.refs import refs_below
 from git_evidence.git.remote import ASK_TIMEOUT, default_push_remote, push_urls
 from git_evidence.git.repository import Repository
 from git_evidence.git.settings import KNOWN_UNPUBLISHED, known_unpublished, publishing_enabled
@@ -13,8 +13,8 @@ from git_evidence.model.hints import Hint, git, sync_command
 from git_evidence.model.phrases import pluralize
 from git_evidence.model.records import parse_record
 from git_evidence.model.refs import NOTES_REF
-from git_evidence.store.notes import Notes, TolerantNotes, join_notes
-from git_evidence.team.exchange import RefExchange
+from git_evidence.store.notes import Notes, TolerantNotes
+from git_evidence.team.notes_exchange import NotesExchange
 from git_evidence.team.syncing import (
     SyncScope,
     known_remote_tips,
@@ -57,12 +57,13 @@ def _count_unpublished(repo: Repository, name: str, url: str) -> tuple[int, str 
     Tracking refs can outlive the remote's branches and notes, so the remote's own answer wins.
     """
     transport, prefix = Transport(repo, name, url), f"refs/remotes/{name}/"
-    last_seen = RefExchange(transport, repo.objects, NOTES_REF, join_notes).tip
+    exchange = NotesExchange(transport, repo.objects)
+    last_seen = exchange.tip
     tracked = refs_below(repo, prefix).items()
     remembered = {f"refs/heads/{ref.removeprefix(prefix)}": tip for ref, tip in tracked}
     remembered.pop("refs/heads/HEAD", None)
     remembered_tips = {*remembered.values(), *shallow_roots_from(repo, name)}
-    count = _count_lacking(repo, last_seen, remembered_tips)
+    count = _count_lacking(repo, exchange.remote_notes(last_seen), remembered_tips)
     if not (count or last_seen):
         return 0, None
     with Repository(repo.git.cwd, {**repo.git.env, **UNATTENDED}) as unattended:
@@ -74,17 +75,16 @@ def _count_unpublished(repo: Repository, name: str, url: str) -> tuple[int, str 
                 current = last_seen
                 caveat = "has notes that are not fetched, and so not compared"
             if current != last_seen or not remembered.items() <= tips.items():
-                count = _count_lacking(repo, current, known_remote_tips(transport, tips))
+                known_tips = known_remote_tips(transport, tips)
+                count = _count_lacking(repo, exchange.remote_notes(current), known_tips)
         except TransportError:
             caveat = "did not answer, so it is taken as last seen"
     return count, caveat and f"{transport.display_name} {caveat}"
 
 
-def _count_lacking(repo: Repository, remote_tip: str | None, tips: set[str]) -> int:
-    """Count the records for a remote's `tips` that its notes, at `remote_tip`, do not have."""
-    objects = repo.objects
-    remote = TolerantNotes(Notes(objects, remote_tip))
-    chosen = lines_to_publish(repo, TolerantNotes(Notes(objects)), remote, tips, SyncScope())
+def _count_lacking(repo: Repository, remote: Notes, tips: set[str]) -> int:
+    """Count the records for a remote's `tips` that its notes do not have."""
+    chosen = lines_to_publish(repo, TolerantNotes(Notes(repo.objects)), remote, tips, SyncScope())
     lines = {line for key_lines in chosen.values() for line in key_lines}
     for key in (key for key, key_lines in chosen.items() if key_lines):
         lines.difference_update(remote.lines(key))

@@ -10,7 +10,7 @@ from git_evidence.git.batch import BatchObjects
 from git_evidence.git.history import commits_changing
 from git_evidence.git.object_queries import is_readable_blob, missing_objects
 from git_evidence.git.objects import FILE
-from git_evidence.git.refs import expire_reflog, shared_lock
+from git_evidence.git.refs import expire_reflog, reflog_entries, shared_lock
 from git_evidence.git.remote import remote_names
 from git_evidence.git.repository import Repository
 from git_evidence.git.size_limit import ObjectTooLarge
@@ -19,9 +19,9 @@ from git_evidence.model.note import split_lines
 from git_evidence.model.phrases import join_truncated, pluralize
 from git_evidence.model.refs import NOTES_REF
 from git_evidence.store.fanout import FANOUT_DEPTH, Fanout, FanoutChanges, commit_changes
-from git_evidence.store.notes import file_lines, join_notes
+from git_evidence.store.notes import file_lines
 from git_evidence.store.overwritten import find_overwritten_records
-from git_evidence.team.exchange import RefExchange
+from git_evidence.team.notes_exchange import NotesExchange
 from git_evidence.team.syncing import transport_to
 
 RECOVER = evidence("doctor", "--recover")
@@ -114,7 +114,7 @@ def _fetchable_by_remote(repo: Repository) -> dict[str, set[str]]:
     """Return, for each remote, the objects of its last-seen notes that are missing here."""
     by_remote = {}
     for name in remote_names(repo):
-        if tip := RefExchange(transport_to(repo, name), repo.objects, NOTES_REF, join_notes).tip:
+        if tip := NotesExchange(transport_to(repo, name), repo.objects).tip:
             by_remote[name] = missing_objects(repo, tip)
     return by_remote
 
@@ -143,8 +143,10 @@ def _surviving_lines(repo: Repository, key: str) -> bytes:
     """Return the union of the lines in every version of a note that can still be read."""
     folders = [key[start : start + 2] for start in range(0, 2 * FANOUT_DEPTH, 2)]
     paths = ["/".join([*folders[:depth], key[2 * depth :]]) for depth in range(FANOUT_DEPTH + 1)]
-    commits = commits_changing(repo, NOTES_REF, paths)
-    versions = (Fanout.load(repo.objects, commit).get(key) for commit in (*commits, NOTES_REF))
+    # Unpublished versions are only in the reflog, since each such commit replaces the one before.
+    replaced = [commit for commit, _ in reversed(reflog_entries(repo, NOTES_REF))]
+    commits = (*commits_changing(repo, NOTES_REF, paths), *replaced, NOTES_REF)
+    versions = (Fanout.load(repo.objects, commit).get(key) for commit in commits)
     blobs = dict.fromkeys(blob for version in versions for blob in version)
     surviving = filter(None, (repo.objects.read(blob, repo.objects.size_guard) for blob in blobs))
     lines = dict.fromkeys(line for note in surviving for line in split_lines(note.data))

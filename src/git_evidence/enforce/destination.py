@@ -1,11 +1,9 @@
 """Finds the default branch of the remote that a push goes to, for the pre-push hook."""
 
 from collections.abc import Sequence
-from contextlib import suppress
 from functools import cached_property
 
 from git_evidence.gate.push import DestinationHead
-from git_evidence.git.command import GitError
 from git_evidence.git.history import first_parents, is_shallow
 from git_evidence.git.objects import Commit, read_commit
 from git_evidence.git.remote import Remote, RemoteHead
@@ -48,18 +46,13 @@ class RemoteDestination:
             if (tip_id := self._old_ids[branch.ref]) is None:
                 return DestinationHead((branch.ref,), None)
             if branch.tip and not self._repo.objects.read(tip_id):
-                self._fetch_objects(branch.ref)
+                self._remote.fetch_objects(branch.ref)
         if tip := read_commit(self._repo.objects, tip_id) if tip_id else None:
             return DestinationHead((branch.ref,), tip, is_current)
         raise EvidenceError(
             "the tip of the remote's default branch, which sets the rules, is not here",
             Hint(self._fetch_command(branch.ref)),
         )
-
-    def _fetch_objects(self, ref: str) -> None:
-        """Fetch without moving a tracking ref, so that --force-with-lease keeps its meaning."""
-        with suppress(GitError):
-            self._remote.transport().fetch(ref)
 
     def _fetch_command(self, ref: str) -> ShellCommand:
         if self._remote.fetches_from_url():

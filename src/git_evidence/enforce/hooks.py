@@ -98,6 +98,7 @@ def pre_receive(repo: Repository, shim: str, stdin: bytes) -> int:
         return 1
     print_lines(push_text.admission_lines(push.judged))
     print_lines(push_text.failing_tag_warnings(push.failing_tags))
+    print_lines(push_text.inbox_lines(updates))
     if not server.head.tip and any(update.ref not in server.head.refs for update, _ in push.tips):
         print_lines(push_text.no_default_branch_warning())
     return 0

@@ -6,32 +6,32 @@ from git_evidence.git.repository import Repository
 from git_evidence.git.transport import Transport
 from git_evidence.model.errors import PushRejected
 from git_evidence.model.hints import Hint, sync_command
-from git_evidence.model.refs import ARTIFACTS_REF, NOTES_REF, RefUpdate
-from git_evidence.store.notes import Notes, join_notes
-from git_evidence.team.exchange import RefExchange
+from git_evidence.model.refs import ARTIFACTS_REF, INBOX_REFS, NOTES_REF, RefUpdate
+from git_evidence.store.notes import Notes
+from git_evidence.team.notes_exchange import NotesExchange
 
 
 def deleted_by_mirroring(transport: Transport) -> list[RefUpdate]:
     """Return the deletions of our refs that only the remote has. Git hides them from hooks."""
-    missing = [ref for ref in (NOTES_REF, ARTIFACTS_REF) if not transport.repo.objects.read(ref)]
-    tips = transport.refs(*missing).tips if missing else {}
-    return [RefUpdate("(delete)", None, ref, tips[ref]) for ref in missing if ref in tips]
+    tips = transport.refs(NOTES_REF, ARTIFACTS_REF, f"{INBOX_REFS}*").tips
+    deletions = (RefUpdate("(delete)", None, ref, tip) for ref, tip in tips.items())
+    return [u for u in deletions if u.is_evidence_ref and not transport.repo.objects.read(u.ref)]
 
 
 def protect_remote_records(transport: Transport, updates: Iterable[RefUpdate]) -> None:
-    """Raise PushRejected if the remote's notes have a line that the pushed notes lack."""
+    """Raise PushRejected if the remote's notes or inbox have a line that the push would drop."""
     objects = transport.repo.objects
     for _, new, ref, old in updates:
-        if ref != NOTES_REF or old is None:
+        if old is None or not (ref == NOTES_REF or ref.startswith(INBOX_REFS)):
             continue
         if not objects.read(old):
-            RefExchange(transport, objects, NOTES_REF, join_notes).fetch()
+            NotesExchange(transport, objects).fetch()
         if not objects.read(old) or any(
             Notes(objects, old).keys_with_dropped_lines(Notes(objects, new))
         ):
             how = "replace" if new else "delete"
             raise PushRejected(
-                f"it would {how} the remote's {NOTES_REF}, and drop records that are there",
+                f"it would {how} the remote's {ref}, and drop records that are there",
                 Hint(sync_command(transport.display_name)),
             )
 
@@ -40,8 +40,7 @@ def remember_as_pushed(transport: Transport, updates: Iterable[RefUpdate]) -> No
     """Note that git is about to push the notes, so that their records count as published."""
     for _, new, ref, _ in updates:
         if ref == NOTES_REF and new:
-            exchange = RefExchange(transport, transport.repo.objects, NOTES_REF, join_notes)
-            exchange.mark_pending_push(new)
+            NotesExchange(transport, transport.repo.objects).mark_pending_push(new)
 
 
 def drops_artifacts(repo: Repository, updates: Iterable[RefUpdate]) -> bool:

@@ -7,7 +7,7 @@ from git_evidence.gate.push import PushedCommit
 from git_evidence.model.errors import PushRejected
 from git_evidence.model.hints import Hint, evidence, git, sync_command
 from git_evidence.model.phrases import MANY_CHECKS, join_truncated
-from git_evidence.model.refs import ARTIFACTS_REF, SNAPSHOTS_REF, RefUpdate
+from git_evidence.model.refs import ARTIFACTS_REF, INBOX_REFS, INBOX_TAKEN, SNAPSHOTS_REF, RefUpdate
 from git_evidence.model.verdict import CheckState, CheckVerdict
 from git_evidence.system.terminal import (
     HighlightedLine,
@@ -111,6 +111,19 @@ def publishing_failure_lines(error: Exception, remote: str | None = None) -> lis
         hint_line(Hint(sync_command(remote), "to try again")),
         hint_line(Hint(STOP_PUBLISHING, "to stop trying")),
     ]
+
+
+def slow_fetch_lines(remote: str) -> list[Line]:
+    return [
+        warning_line(f"the evidence on {remote} was not fetched in time, so only yours was used"),
+        hint_line(Hint(sync_command(remote), "to fetch it with no time limit")),
+    ]
+
+
+def inbox_lines(updates: Sequence[RefUpdate]) -> list[Line]:
+    """Tell the writer of an inbox ref that this server reads it."""
+    has_new_ref = any(update.new and update.ref.startswith(INBOX_REFS) for update in updates)
+    return [f"evidence: {INBOX_TAKEN}"] if has_new_ref else []
 
 
 def testing_line(judged: PushedCommit, in_a_copy: bool) -> Line:

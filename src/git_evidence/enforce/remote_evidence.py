@@ -13,6 +13,8 @@ from git_evidence.store.notes import Notes
 from git_evidence.system.terminal import describe_error, print_lines, warning_line
 from git_evidence.team.publishing import PushExchange
 
+TOPIC_FETCH_TIMEOUT = 20  # seconds; a topic can be pushed without the remote's evidence
+
 
 class RemoteEvidence:
     """The evidence on the remote that a push goes to.
@@ -35,8 +37,10 @@ class RemoteEvidence:
         elif self._publishes:
             with suppress(Exception):  # `publish` warns, if it cannot do without the fetch
                 if for_statuses or self._exchange.has_unpublished(push):
-                    self._exchange.take_in()
+                    self._exchange.take_in(TOPIC_FETCH_TIMEOUT)
                     self.is_taken_in = True
+            if self._exchange.fetch_timed_out:
+                print_lines(push_text.slow_fetch_lines(self._display_name))
         return push.with_notes(Notes(self._repo.objects))
 
     def publish(self, push: Push) -> Push:

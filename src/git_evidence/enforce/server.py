@@ -7,13 +7,20 @@ from git_evidence.gate.default_branch import DefaultBranch
 from git_evidence.gate.push import DestinationHead
 from git_evidence.git.object_queries import object_sizes
 from git_evidence.git.objects import Commit, read_commit
-from git_evidence.git.refs import head_branch, symbolic_refs
+from git_evidence.git.refs import head_branch, refs_below, symbolic_refs
 from git_evidence.git.repository import Repository
 from git_evidence.git.size_limit import LIMIT_SETTING, ObjectTooLarge
 from git_evidence.model.errors import PushRejected
 from git_evidence.model.hints import Hint, git, sync_command
-from git_evidence.model.refs import DEFAULT_BRANCH_NAMES, NOTES_REF, RefUpdate
+from git_evidence.model.refs import (
+    DEFAULT_BRANCH_NAMES,
+    IN_THE_WAY,
+    INBOX_REFS,
+    NOTES_REF,
+    RefUpdate,
+)
 from git_evidence.store.fanout import Fanout
+from git_evidence.store.inbox import NotesWithInbox, read_inbox
 from git_evidence.store.notes import Notes
 
 
@@ -48,21 +55,35 @@ class ServerDestination:
 
 
 def notes_after_push(repo: Repository, updates: Sequence[RefUpdate]) -> Notes:
-    """Return the notes as the push would leave them. Raises unless it only adds to them."""
+    """Return the notes and the inbox as the push would leave them. Raises if it drops a line."""
+    # The inbox is listed first, so that no line is missed while it moves into the notes.
+    inbox = refs_below(repo, INBOX_REFS)
     stored = repo.objects.read(NOTES_REF)
-    current, notes_commit = stored.id if stored else None, NOTES_REF
-    for _, new, ref, _ in updates:
-        if new and (ref.startswith(f"{NOTES_REF}/") or NOTES_REF.startswith(f"{ref}/")):
+    notes_commit = current = stored.id if stored else None
+    for update in updates:
+        _, new, ref, _ = update
+        if new and _is_in_the_way(ref):
             raise PushRejected(
-                f"{ref} would stand in the way of {NOTES_REF}", Hint(advice="push to another name")
+                f"{ref} {IN_THE_WAY} {NOTES_REF}", Hint(advice="push to another name")
             )
-    for update in (update for update in updates if update.ref == NOTES_REF):
-        if problem := _append_only_problem(repo, current, update):
+        if ref == NOTES_REF:
+            problem = _append_only_problem(repo, current, update)
+            notes_commit = new or notes_commit
+        elif ref.startswith(INBOX_REFS):
+            problem = _inbox_problem(repo, current, inbox.get(ref), new)
+            inbox |= {ref: new} if new else {}
+        else:
+            continue
+        if problem:
             raise PushRejected(
-                f"{NOTES_REF} is append-only here, and this push {problem}", Hint(sync_command())
+                f"{ref} is append-only here, and this push {problem}", Hint(sync_command())
             )
-        notes_commit = update.new or notes_commit
-    return Notes(repo.objects, notes_commit)
+    return NotesWithInbox(repo.objects, notes_commit, read_inbox(repo.objects, inbox))
+
+
+def _is_in_the_way(ref: str) -> bool:
+    """Return whether git could not have both this ref and the notes or the inbox."""
+    return ref.startswith(f"{NOTES_REF}/") or INBOX_REFS.startswith(f"{ref}/")
 
 
 def protect_default_branch(branch: DefaultBranch, updates: Sequence[RefUpdate]) -> None:
@@ -99,6 +120,23 @@ def _append_only_problem(repo: Repository, current: str | None, update: RefUpdat
     _reject_oversized_notes(repo, before.fanout, after.fanout)
     dropped = before.keys_with_dropped_lines(after)
     return next((f"drops a line from the note on {key[:12]}" for key in dropped), None)
+
+
+def _inbox_problem(
+    repo: Repository, notes_commit: str | None, old: str | None, new: str | None
+) -> str | None:
+    """Return what is wrong with moving an inbox ref from `old` to `new`, or None.
+
+    Its lines must be in the stored notes first, since git may yet refuse notes of the same push.
+    """
+    objects = repo.objects
+    if new and not read_commit(objects, new):
+        return "points it at something that is not a commit"
+    _reject_oversized_notes(repo, Fanout(objects, None), Fanout.load(objects, new))
+    if old and read_commit(objects, old):
+        for key in Notes(objects, old).keys_with_dropped_lines(Notes(objects, notes_commit)):
+            return f"drops a line on {key[:12]} that the notes do not hold yet"
+    return None
 
 
 def _reject_oversized_notes(repo: Repository, before: Fanout, after: Fanout) -> None:

@@ -30,9 +30,9 @@ from git_evidence.model.record_parts import HostClass, Result
 from git_evidence.model.records import Receipt, Record, Waiver
 from git_evidence.model.trust import UNSIGNED
 from git_evidence.model.verdict import CheckState, CheckVerdict, PolicyChange
-from git_evidence.store.empty_remotes import was_empty
 from git_evidence.store.local_records import created_locally
 from git_evidence.store.notes import Notes
+from git_evidence.store.remote_marks import HAD_NO_NOTES, has_mark
 
 GET_WITNESSES = (
     "have it run and published elsewhere (any other branch can take the commit there); then"
@@ -73,7 +73,7 @@ class TeamHints:
             hints.append(Hint(self._sync(), GET_WITNESSES))
         elif run_hints and self._remote_may_have_evidence():
             advice, remotes = "if it ran elsewhere, get the evidence", self._remotes_to_ask()
-            has_asked = all(was_empty(self._repo, name) for name in remotes)
+            has_asked = all(has_mark(self._repo, name, HAD_NO_NOTES) for name in remotes)
             if self._notes.fanout.root is None and not has_asked:
                 hints.insert(0, Hint(self._sync(remotes), advice))
             else:

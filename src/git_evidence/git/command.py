@@ -14,6 +14,7 @@ FSCK_HINT = Hint(hints.git("fsck"))
 #: We recognise git's errors by their English text, and git translates nothing if this variable
 #: names no folder. Unlike LC_ALL=C, it leaves hooks, filters and ssh the user's locale.
 UNTRANSLATED = {"GIT_TEXTDOMAINDIR": os.devnull}
+NO_ANSWER = "the remote did not answer in time"
 
 
 class GitTooOld(EvidenceError):
@@ -76,7 +77,7 @@ class Git(NamedTuple):
             try:
                 stdout, stderr = process.communicate(timeout=timeout)
             except TimeoutError:
-                stdout, stderr = b"", b"the remote did not answer in time"
+                stdout, stderr = b"", NO_ANSWER.encode()
         return process.wait(), os.fsdecode(stdout), stderr
 
 

@@ -43,6 +43,12 @@ def commits_among(repo: Repository, ids: Iterable[str]) -> list[Commit]:
     return list(_parse_commits(rev_list(repo, names, (*COMMIT_FORMAT, "--no-walk"))))
 
 
+def commits_outside(repo: Repository, tips: Iterable[str], refs: str) -> list[Commit]:
+    """Return the commits that `tips` reach and no ref that matches the glob `refs` does."""
+    options = (*COMMIT_FORMAT, "--not", f"--glob={refs}", "--not")
+    return list(_parse_commits(rev_list(repo, tips, options)))
+
+
 def _parse_commits(lines: Iterable[bytes]) -> Iterator[Commit]:
     for line in lines:
         ids, _, title = line.decode(errors="replace").rstrip("\n").partition(":")
@@ -137,6 +143,12 @@ def merge_bases(repo: Repository, commit: str, other: str) -> list[Commit]:
     if not ids and is_shallow(repo):
         raise ShallowHistoryError(f"where {commit[:7]} left the default branch")
     return [base for name in ids if (base := read_commit(repo.objects, name))]
+
+
+def independent_commits(repo: Repository, commits: Sequence[str]) -> list[str]:
+    """Return those of the commits that none of the others reaches, in the same order."""
+    independent = repo.git.text("merge-base", "--independent", *commits).split()
+    return [commit for commit in commits if commit in independent]
 
 
 class MergeBaseCache:

@@ -6,7 +6,7 @@ SHA-256.
 
 import os
 import re
-from collections.abc import Callable, Hashable, Mapping
+from collections.abc import Callable, Hashable, Mapping, Sequence
 from functools import cache, lru_cache, partial
 from typing import NamedTuple, Protocol
 
@@ -194,13 +194,13 @@ def tree_of(commit: Commit | None, sample_id: str) -> str:
 def write_commit(
     objects: ObjectStore,
     tree: str,
-    parent: str | None,
+    parents: Sequence[str],
     message: str,
     unix_time: int,
-    second_parent: str | None = None,
+    mail_domain: str = "localhost",
 ) -> str:
     """Store a commit and return its id. Its author is git-evidence, so no identity is needed."""
-    author = f"git-evidence <git-evidence@localhost> {unix_time} +0000"
-    parents = "".join(f"parent {commit}\n" for commit in (parent, second_parent) if commit)
-    text = f"tree {tree}\n{parents}author {author}\ncommitter {author}\n\n{message}\n"
+    author = f"git-evidence <git-evidence@{mail_domain}> {unix_time} +0000"
+    parent_lines = "".join(f"parent {commit}\n" for commit in parents)
+    text = f"tree {tree}\n{parent_lines}author {author}\ncommitter {author}\n\n{message}\n"
     return objects.write("commit", text.encode())

@@ -7,6 +7,7 @@ from git_evidence.git.command import FSCK_HINT, join_lines
 from git_evidence.git.history import rev_list
 from git_evidence.git.objects import SUBMODULE, read_commit, read_tree
 from git_evidence.git.pending_objects import PendingObjects, pack_entry
+from git_evidence.git.refs import refs_below
 from git_evidence.git.repository import Repository
 from git_evidence.git.unfinished import worktree_git_dirs
 from git_evidence.model.refs import EVIDENCE_REFS, NOTES_REF
@@ -28,17 +29,6 @@ def worktree_heads(repo: Repository) -> list[WorktreeHead]:
     if repo.has_worktree and repo.git_dir == repo.common_dir:
         listed[0] = listed[0]._replace(path=repo.root)
     return listed
-
-
-def refs_below(repo: Repository, *prefixes: str) -> dict[str, str]:
-    """Map each ref under these prefixes, or every ref if none is given, to its id."""
-    listing = repo.git.text("for-each-ref", "--format=%(refname) %(objectname)", *prefixes)
-    return _parse_pairs(listing)
-
-
-def _parse_pairs(listing: str) -> dict[str, str]:
-    pairs = (line.partition(" ") for line in listing.split("\n"))
-    return {key: value for key, _, value in pairs if value}
 
 
 def user_tips(repo: Repository) -> set[str]:
@@ -67,7 +57,7 @@ def trees_among(repo: Repository, tips: Iterable[str]) -> set[str]:
     """Return the trees that these ids name, directly or through a tag."""
     peeled = join_lines(f"{tip}^{{}}" for tip in tips)
     listing = repo.git.text("cat-file", "--batch-check=%(objectname) %(objecttype)", stdin=peeled)
-    return {object_id for object_id, kind in _parse_pairs(listing).items() if kind == "tree"}
+    return {line.removesuffix(" tree") for line in listing.split("\n") if line.endswith(" tree")}
 
 
 def space_freed(

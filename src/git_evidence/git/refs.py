@@ -2,10 +2,10 @@
 
 import os
 import time
-from collections.abc import Callable, Collection, Iterator
+from collections.abc import Callable, Collection, Iterable, Iterator
 from contextlib import AbstractContextManager, contextmanager, suppress
 
-from git_evidence.git.command import Git, GitError, wait_for_output
+from git_evidence.git.command import Git, GitError, join_lines, wait_for_output
 from git_evidence.git.gc import check_or_undo, safe_from_gc
 from git_evidence.git.objects import GitObject
 from git_evidence.git.repository import Repository
@@ -163,9 +163,21 @@ def resolve_ref(repo: Repository, ref: str) -> str | None:
     return repo.git.text_or_none("rev-parse", "--verify", "--quiet", ref)
 
 
+def refs_below(repo: Repository, *prefixes: str) -> dict[str, str]:
+    """Map each ref under these prefixes, or every ref if none is given, to its id."""
+    listing = repo.git.text("for-each-ref", "--format=%(refname) %(objectname)", *prefixes)
+    return dict(line.partition(" ")[::2] for line in listing.split("\n") if line)
+
+
 def try_to_set_ref(repo: Repository, ref: str, new: str | None) -> None:
     """Set the ref whatever it holds, or delete it if `new` is None. A failure is ignored."""
     repo.git.text_or_none("update-ref", *([ref, new] if new else ["-d", ref]))
+
+
+def try_to_delete_refs(repo: Repository, refs: Iterable[str]) -> None:
+    """Delete the refs, whatever they hold. A failure is ignored."""
+    with suppress(GitError):
+        repo.git.run("update-ref", "--stdin", stdin=join_lines(f"delete {ref}" for ref in refs))
 
 
 def head_branch(repo: Repository) -> str | None:

@@ -1,6 +1,7 @@
 """Finds remotes, their URLs and their default branches."""
 
 import os
+import re
 from contextlib import suppress
 from functools import cached_property
 from typing import TYPE_CHECKING, NamedTuple
@@ -75,7 +76,7 @@ class Remote:
     def queried_head(self) -> RemoteHead | None:
         """The branch that the remote reports: None if it has none, the guess if it is silent."""
         try:
-            head, tips = self.transport().refs(
+            head, tips = self._transport().refs(
                 "HEAD", *DEFAULT_BRANCH_NAMES, may_prompt=not self.guessed_head.tip
             )
         except GitError:
@@ -87,10 +88,19 @@ class Remote:
         fetched_tip = self.tracking_tip(ref) if self.fetches_from_url() else None
         if fetched_tip and not self.remembered_head:  # remember it, as `git remote set-head` would
             self._repo.git.text_or_none("symbolic-ref", self._tracking_head, self.tracking_ref(ref))
-        tip = read_commit(self._repo.objects, tips["HEAD" if head else ref])
+        tip_id = tips["HEAD" if head else ref]
+        # A push URL may lead to another repository, so the tracking ref cannot stand in there.
+        if not fetched_tip and self.tracking_tip(ref) and not self._repo.objects.read(tip_id):
+            self.fetch_objects(ref)
+        tip = read_commit(self._repo.objects, tip_id)
         return RemoteHead(ref, tip.id if tip else fetched_tip)
 
-    def transport(self) -> "Transport":
+    def fetch_objects(self, ref: str) -> None:
+        """Try to fetch a branch. No ref moves, so that --force-with-lease keeps its meaning."""
+        with suppress(GitError):
+            self._transport().fetch(ref)
+
+    def _transport(self) -> "Transport":
         """Return a way to ask the remote something, within ASK_TIMEOUT."""
         from git_evidence.git.transport import Transport  # spares a hook that asks nothing
 
@@ -116,14 +126,22 @@ class Remote:
 
 
 def fetch_url(repo: Repository, name: str) -> str:
-    """Return the URL that the remote fetches from, or `name` itself if it is no remote's."""
-    return repo.git.text_or_none("remote", "get-url", "--", name) or name
+    """Return the URL that git fetches from, for a remote's name or for a URL as it was typed."""
+    return _urls(repo, name, "fetch")[0]
 
 
 def push_urls(repo: Repository, name: str) -> list[str]:
-    """Return the URLs that the remote pushes to, or `name` itself if it is no remote's."""
-    listed = repo.git.text_or_none("remote", "get-url", "--push", "--all", "--", name)
-    return (listed or name).split("\n")
+    """Return the URLs that git pushes to, for a remote's name or for a URL as it was typed."""
+    return _urls(repo, name, "push")
+
+
+def _urls(repo: Repository, name: str, direction: str) -> list[str]:
+    """Return the URLs after `insteadOf` and `pushInsteadOf`. Git shows those only for a remote."""
+    git, listed_name = repo.git, name
+    if name not in remote_names(repo):
+        git, listed_name = git.with_options("-c", f"remote.git-evidence.url={name}"), "git-evidence"
+    line = rf"(?m)^{re.escape(listed_name)}\t(.*) \({direction}\)(?: \[.*\])?$"
+    return re.findall(line, git.text("remote", "--verbose")) or [name]
 
 
 def _shared_symbolic_ref(repo: Repository, ref: str) -> str | None:

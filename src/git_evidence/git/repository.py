@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterable, Sequence
 from contextlib import suppress
 from functools import cached_property, lru_cache
 from itertools import pairwise
-from typing import NamedTuple, Self
+from typing import TYPE_CHECKING, NamedTuple, Self
 
 from git_evidence.git.command import (
     Git,
@@ -26,6 +26,9 @@ from git_evidence.model.hints import Hint
 from git_evidence.model.records import is_object_id
 from git_evidence.model.refs import SNAPSHOTS_REF
 from git_evidence.system.child import ChildProcess
+
+if TYPE_CHECKING:
+    from git_evidence.git.connections import SharedConnections
 
 GITLINK = SUBMODULE.decode()  # the mode of a submodule's entry, as git prints it
 TRUE_WORDS = ("true", "yes", "on", "1")
@@ -139,6 +142,8 @@ class Repository:
 
     def __exit__(self, error_type: object, error: object, traceback: object) -> None:
         self.objects.close()
+        if "connections" in vars(self):
+            self.connections.close()
         for process in (self._config_process, *self._started_queries.values()):
             process.wait()
         if isinstance(error, EvidenceError) and self.is_caused_by_gc(error):
@@ -275,6 +280,13 @@ class Repository:
         from git_evidence.git.libgit import LibgitObjects  # spares the hooks pygit2
 
         return LibgitObjects.open(self.git_dir, self.objects.size_guard) or self.objects
+
+    @cached_property
+    def connections(self) -> "SharedConnections":
+        """The connections to remotes, which stay open until the repository is closed."""
+        from git_evidence.git.connections import SharedConnections  # spares a hook that opens none
+
+        return SharedConnections(self)
 
     @property
     def is_partial(self) -> bool:

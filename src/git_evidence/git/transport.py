@@ -2,9 +2,10 @@
 
 import re
 import time
+from collections.abc import Sequence
 from typing import NamedTuple
 
-from git_evidence.git.command import GitError
+from git_evidence.git.command import NO_ANSWER, GitError, config_options
 from git_evidence.git.repository import Repository
 from git_evidence.model import hints
 from git_evidence.model.hints import Hint
@@ -15,6 +16,11 @@ FETCH_OPTIONS = (
     *("--no-auto-gc", "--no-write-commit-graph", "--quiet", "--refmap="),
 )
 PUSH_OPTIONS = ("--no-verify", "--no-follow-tags", "--recurse-submodules=no", "--porcelain")
+#: The user's push options are for the user's push, and negotiating would take another call.
+PUSH_SETTINGS = ("push.pushOption=", "push.negotiate=false")
+#: Git is given this name, and a rule that turns it into the URL. It applies one such rule at
+#: most, so the user's `insteadOf` cannot rewrite the URL a second time.
+URL_ALIAS = "git-evidence-remote:"
 #: Seconds. Git holds the push's own connection open during a hook, and servers drop an idle one.
 HOOK_TIMEOUT = 60
 
@@ -25,6 +31,7 @@ class TransportError(GitError):
     def __init__(self, command: str, stderr: bytes) -> None:
         message = strip_credentials(stderr.decode(errors="replace"))
         super().__init__(command, message.encode(), Hint(hints.git("remote", "-v")))
+        self.is_timeout = message == NO_ANSWER
 
 
 class RemoteRefs(NamedTuple):
@@ -32,8 +39,15 @@ class RemoteRefs(NamedTuple):
     tips: dict[str, str]  # ids, by ref
 
 
+class PushAnswer(NamedTuple):
+    """How a remote answered the push of one ref."""
+
+    rejection: str | None  # the reason, with the first line of the remote's messages
+    messages: str  # all that git and the remote's hooks printed
+
+
 class Transport:
-    """Talks to the repository at one URL.
+    """Talks to the repository at one URL, to which `insteadOf` has already been applied.
 
     `name` is the remote whose settings apply, or the URL again if there is no such remote.
     `timeout` is in seconds, for all calls together.
@@ -76,28 +90,45 @@ class Transport:
         if exit_code:
             raise TransportError("fetch", stderr)
 
-    def push(self, commit: str, ref: str) -> str | None:
-        """Push the commit to the ref without force. Return why it was rejected, if it was."""
-        options = [*PUSH_OPTIONS, *self._program_option("receivepack", "--receive-pack")]
-        exit_code, stdout, stderr = self._run("push", options, (f"{commit}:{ref}",))
+    def push(self, commit: str, ref: str) -> PushAnswer:
+        """Push the commit to the ref without force."""
+        exit_code, stdout, stderr = self._push(f"{commit}:{ref}")
+        messages = stderr.decode(errors="replace")
         if not exit_code:
-            return None
+            return PushAnswer(None, messages)
         if not (rejection := re.search(r"(?m)^!\t\S+\t\[.*?\] \((.*)\)$", stdout)):
             raise TransportError("push", stderr)
-        messages = stderr.decode(errors="replace")
-        remote_message = re.search(r"(?m)^remote: +(?:error: )?(\S.*?)\s*$", messages)
-        return f"{rejection[1]}: {remote_message[1][:200]}" if remote_message else rejection[1]
+        first = re.search(r"(?m)^remote: +(?:error: )?(\S.*?)\s*$", messages)
+        return PushAnswer(f"{rejection[1]}: {first[1][:200]}" if first else rejection[1], messages)
+
+    def try_to_delete(self, refs: Sequence[str]) -> None:
+        """Delete these refs on the remote. A failure is ignored."""
+        self._push(*(f":{ref}" for ref in refs))
+
+    def with_at_least(self, seconds: float) -> "Transport":
+        """Return a transport to the same URL whose timeout, if any, is no nearer than this."""
+        timeout = self.seconds_left and max(self.seconds_left, seconds)
+        return Transport(self.repo, self.name, self.url, timeout)
+
+    def _push(self, *refspecs: str) -> tuple[int, str, bytes]:
+        options = [*PUSH_OPTIONS, *self._program_option("receivepack", "--receive-pack")]
+        return self._run("push", options, refspecs)
 
     def _run(
         self, command: str, options: list[str], refs: tuple[str, ...], may_prompt: bool = True
     ) -> tuple[int, str, bytes]:
-        git = self.repo.git
+        git = self.repo.git.with_env(GIT_EVIDENCE_URL_ALIAS=URL_ALIAS).with_options(
+            *config_options(PUSH_SETTINGS),
+            # Unlike -c, this option takes a key that holds an equals sign.
+            f"--config-env=url.{self.url}.insteadOf=GIT_EVIDENCE_URL_ALIAS",
+            f"--config-env=url.{self.url}.pushInsteadOf=GIT_EVIDENCE_URL_ALIAS",
+        )
         if not may_prompt:
             git = git.with_env(GIT_TERMINAL_PROMPT="0")
         if proxy := self.repo.config.get(f"remote.{self.name}.proxy"):
             git = git.with_options("-c", f"http.proxy={proxy}")
-        arguments = (*options, "--", self.url, *refs)
-        return git.run_with_timeout(command, *arguments, timeout=self.seconds_left)
+        arguments = (command, *options, "--", URL_ALIAS, *refs)
+        return self.repo.connections.run(git, self.url, *arguments, timeout=self.seconds_left)
 
     def _program_option(self, setting: str, option: str) -> list[str]:
         """Return the option that passes on the remote's setting, which git ignores for a URL."""

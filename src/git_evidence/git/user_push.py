@@ -2,7 +2,7 @@
 
 import os
 import re
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
 from git_evidence.git.command import config_options
@@ -43,21 +43,21 @@ class PushWouldFail(EvidenceError):
 
 
 def plan_push(repo: Repository, arguments: PushArguments) -> list[PlannedPush]:
-    """Return what the push would send to each of its URLs. It connects once to each."""
+    """Return what the push would send to each of its URLs."""
+    remote = target_remote(repo, arguments)
+    urls = push_urls(repo, remote)
     command = repo.git.with_options(*config_options(LISTING_SETTINGS))
     words = arguments.with_options(*LISTING_OPTIONS)
-    exit_code, stdout, stderr = command.run_with_timeout("push", "--dry-run", *words, timeout=None)
+    exit_code, stdout, stderr = repo.connections.run(command, urls[0], "push", "--dry-run", *words)
     _, *parts = re.split(r"(?m)^To (.*)\n", stdout)
     printed_urls, listings = parts[::2], parts[1::2]
     if exit_code and not listings:
         raise PushWouldFail(stderr)
-    remote = target_remote(repo, arguments)
-    urls = push_urls(repo, remote) if listings else []  # git prints them without a user's name
+    if len(urls) != len(listings):  # `urls` are preferred, since git prints no user's name
+        urls = printed_urls
     return [
         PlannedPush(remote, url, [_parse_update(repo, ref) for ref in SENT_REF.finditer(listing)])
-        for url, listing in zip(
-            urls if len(urls) == len(listings) else printed_urls, listings, strict=True
-        )
+        for url, listing in zip(urls, listings, strict=True)
     ]
 
 
@@ -88,9 +88,12 @@ def oldest_first(repo: Repository, commits: Sequence[str], pushed: Sequence[str]
     return sorted(commits, key=lambda commit: positions.get(commit, -1))
 
 
-def run_push(arguments: Sequence[str], settings: Sequence[str] = ()) -> int:
+def run_push(
+    arguments: Sequence[str], settings: Sequence[str] = (), variables: Mapping[str, str] = {}
+) -> int:
     """Run `git push` as if the user had typed it, and return its exit code."""
-    return run_in_foreground(["git", *config_options(settings), "push", *arguments])
+    argv = ["git", *config_options(settings), "push", *arguments]
+    return run_in_foreground(argv, {**os.environ, **variables})
 
 
 def _parse_update(repo: Repository, line: re.Match[str]) -> RefUpdate:

@@ -8,10 +8,16 @@ from git_evidence.model.hints import Hint
 from git_evidence.model.records import is_object_id
 
 NOTES_REF = "refs/notes/evidence"
+#: A writer that cannot move a remote's notes puts its lines on a new ref below this prefix.
+INBOX_REFS = f"{NOTES_REF}-inbox/"
 EVIDENCE_REFS = "refs/evidence/"
 SNAPSHOTS_REF = f"{EVIDENCE_REFS}snapshots"
 TRACKING_REFS = f"{EVIDENCE_REFS}remotes/"
 ARTIFACTS_REF = f"{EVIDENCE_REFS}artifacts"
+#: What the server's hook prints on taking an inbox ref. That of an earlier release ignores those.
+INBOX_TAKEN = "these records count from now on, and the next writer moves them into the notes"
+#: Part of its refusal of a ref such as `refs/notes`, in every release.
+IN_THE_WAY = "would stand in the way of"
 #: These stand in for a default branch where HEAD names none that exists.
 DEFAULT_BRANCH_NAMES = ("refs/heads/main", "refs/heads/master")
 
@@ -27,7 +33,7 @@ class RefUpdate(NamedTuple):
     @property
     def is_evidence_ref(self) -> bool:
         """Whether the ref holds evidence, and not the project's commits."""
-        return self.ref == NOTES_REF or self.ref.startswith(EVIDENCE_REFS)
+        return self.ref == NOTES_REF or self.ref.startswith((EVIDENCE_REFS, INBOX_REFS))
 
     @property
     def is_tag(self) -> bool:

@@ -12,9 +12,15 @@ from git_evidence.git.history import is_shallow
 from git_evidence.git.objects import FILE, TREE
 from git_evidence.git.outbox import worktrees_with_outbox
 from git_evidence.git.pending_objects import PendingObjects
-from git_evidence.git.reachable import refs_below, space_freed
+from git_evidence.git.reachable import space_freed
 from git_evidence.git.read_only_repository import is_read_only
-from git_evidence.git.refs import drop_reflog, exclusive_lock, expire_reflog, replace_ref
+from git_evidence.git.refs import (
+    drop_reflog,
+    exclusive_lock,
+    expire_reflog,
+    refs_below,
+    replace_ref,
+)
 from git_evidence.git.repository import Repository
 from git_evidence.model.errors import EvidenceError
 from git_evidence.model.hints import Hint, evidence

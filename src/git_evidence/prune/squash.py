@@ -39,11 +39,6 @@ def squash(
     if len(parents) == 1 and trees[parents[0]] == tree:
         return parents[0]
     local_trees = [commit.tree for commit in walk_commits(repo, [tip], parents)]
-    if set(local_trees) == {tree} and len(local_trees) <= max(1, len(parents) - 1):
+    if local_trees == [tree]:
         return tip
-    now = int(time.time())
-    first, second, *_ = [*parents, None, None]
-    new = write_commit(objects, tree, first, MESSAGE, now, second)
-    for other in parents[2:]:
-        new = write_commit(objects, tree, new, MESSAGE, now, other)
-    return new
+    return write_commit(objects, tree, parents, MESSAGE, int(time.time()))

@@ -45,20 +45,24 @@ def _push(arguments: PushArguments) -> int:
     """
     if arguments.skips_hooks:
         return _exit_code(run_push(arguments.words))
-    with ExitStack() as stack:
+    with open_repository() as repo, ExitStack() as stack:
         settings = [f"{AUTO_RUN}=false"]
         settings += ["evidence.publish=false"] if arguments.is_dry_run else []
-        with open_repository() as repo:
-            arguments = with_default_bookmarks(repo, arguments)
-            plans = [] if _pushes_only_submodules(repo, arguments) else plan_push(repo, arguments)
-            for planned in plans:
-                if exit_code := _prepare(repo, planned, arguments.is_dry_run):
-                    return exit_code
-            if not hook_would_run(repo):
-                from git_evidence.push.temporary_hook import temporary_hook  # spares most pushes
+        arguments = with_default_bookmarks(repo, arguments)
+        submodules = _submodule_pushing(repo, arguments)
+        plans = [] if submodules == "only" else plan_push(repo, arguments)
+        for planned in plans:
+            if exit_code := _prepare(repo, planned, arguments.is_dry_run):
+                return exit_code
+        if not hook_would_run(repo):
+            from git_evidence.push.temporary_hook import temporary_hook  # spares most pushes
 
-                settings.append(stack.enter_context(temporary_hook(repo)))
-        return _exit_code(run_push(arguments.words, settings))
+            settings.append(stack.enter_context(temporary_hook(repo)))
+        # The pushes of submodules would inherit our ssh command, and they may have their own.
+        shares = plans and not (submodules == "on-demand" and _has_submodules(repo))
+        variables = repo.connections.variables(plans[0].url) if shares else {}
+        repo.end_processes()
+        return _exit_code(run_push(arguments.words, settings, variables))
 
 
 def _prepare(repo: Repository, planned: PlannedPush, is_dry_run: bool) -> int:
@@ -76,9 +80,15 @@ def _prepare(repo: Repository, planned: PlannedPush, is_dry_run: bool) -> int:
     return complete_evidence(repo, push, remote, url)[1]
 
 
-def _pushes_only_submodules(repo: Repository, arguments: PushArguments) -> bool:
-    setting = repo.config.get("push.recursesubmodules")
-    return (arguments.value_of("--recurse-submodules") or setting) == "only"
+def _submodule_pushing(repo: Repository, arguments: PushArguments) -> str | None:
+    """Return the value of `--recurse-submodules` that is in force."""
+    default = "on-demand" if repo.flag("submodule.recurse", False) else None
+    setting = repo.config.get("push.recursesubmodules", default)
+    return arguments.value_of("--recurse-submodules") or setting
+
+
+def _has_submodules(repo: Repository) -> bool:
+    return any(key.startswith("submodule.") and key.endswith(".url") for key in repo.config)
 
 
 def _exit_code(of_git: int) -> int:

@@ -4,7 +4,6 @@ The key `abcdef01…` is written at the path `ab/cd/ef01…`. Git itself picks a
 notes, so a key is looked for at every depth.
 """
 
-import time
 from collections.abc import Callable, Iterable, Iterator
 
 from git_evidence.git.objects import (
@@ -15,7 +14,6 @@ from git_evidence.git.objects import (
     is_file,
     read_commit,
     read_tree,
-    write_commit,
     write_tree,
 )
 from git_evidence.git.repository import Repository
@@ -167,14 +165,16 @@ def commit_changes(
 
     If another writer moves the ref first, `changes_for` is called again with the new map.
     """
-    from git_evidence.git.refs import advance_ref  # spares a hook that only reads
+    # Imported here, to spare a hook that only reads.
+    from git_evidence.git.refs import advance_ref
+    from git_evidence.store.local_commits import write_local_commit
 
     def next_commit(old: GitObject | None) -> str | None:
         fanout = Fanout.from_target(objects, ref, old)
         if not (changes := changes_for(fanout)):
             return None
-        parent = old.id if old else None
-        return write_commit(objects, fanout.write(changes), parent, message, int(time.time()))
+        tips = [old.id] if old else []
+        return write_local_commit(repo, objects, fanout.write(changes), tips, message)
 
     advance_ref(repo, ref, next_commit)
 

@@ -1,7 +1,6 @@
 """Merges another repository's notes or artifacts into ours, as a union that drops nothing."""
 
-import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from functools import cache
 
 from git_evidence.git.objects import (
@@ -12,15 +11,16 @@ from git_evidence.git.objects import (
     is_file,
     read_tree,
     require_object,
-    write_commit,
     write_tree,
 )
 from git_evidence.git.refs import advance_ref
 from git_evidence.git.repository import Repository
 from git_evidence.git.size_limit import ObjectTooLarge
 from git_evidence.store.fanout import MAX_KEY_LENGTH, Fanout, subtree
+from git_evidence.store.local_commits import write_local_commit
 
 PUBLISH_MESSAGE = "Publish evidence"  # the title of a commit that is made to be pushed
+MERGE_MESSAGE = "Merge evidence"
 
 #: Takes the ids of our blob and theirs, and returns the id of the merged blob.
 FileMerger = Callable[[ObjectStore, str, str], str]
@@ -56,11 +56,31 @@ def merge_into_ref(
         merger = _TreeMerger(objects, merge_file)
         tree = merger.merge(our_tree, their_tree, base_tree, 0) if our_tree else their_tree
         gained = tree != our_tree
-        if old is None or (gained and tree == their_tree and repo.is_ancestor(old.id, theirs)):
-            return theirs  # a fast-forward
+        if old is None:
+            return theirs
         if not gained and repo.is_ancestor(theirs, old.id):
             return None
-        return write_commit(objects, tree, old.id, "Merge evidence", int(time.time()), theirs)
+        return write_local_commit(repo, objects, tree, [old.id, theirs], MERGE_MESSAGE)
+
+    advance_ref(repo, ref, next_commit)
+    return gained
+
+
+def merge_trees_into_ref(
+    repo: Repository, objects: ObjectStore, ref: str, trees: Iterable[str], merge_file: FileMerger
+) -> bool:
+    """Merge these trees into `ref` without their history, and return whether it gained anything."""
+    their_trees, gained = list(trees), False
+
+    def next_commit(old: GitObject | None) -> str | None:
+        nonlocal gained
+        merger = _TreeMerger(objects, merge_file)
+        tree = our_tree = Fanout.from_target(objects, ref, old).root
+        for their_tree in their_trees:
+            tree = merger.merge(tree, their_tree, None, 0) if tree else their_tree
+        if not (tree and (gained := tree != our_tree)):
+            return None
+        return write_local_commit(repo, objects, tree, [old.id] if old else [], MERGE_MESSAGE)
 
     advance_ref(repo, ref, next_commit)
     return gained

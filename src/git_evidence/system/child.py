@@ -16,10 +16,15 @@ class ChildProcess:
     """A running process, with a pipe to each of its three standard streams."""
 
     def __init__(
-        self, argv: Sequence[str], env: Mapping[str, str], stdout_fd: int | None = None
+        self,
+        argv: Sequence[str],
+        env: Mapping[str, str],
+        stdout_fd: int | None = None,
+        new_session: bool = False,
     ) -> None:
         """Start the process. If `stdout_fd` is a file descriptor, standard output goes there.
 
+        In a `new_session`, no signal to our process group reaches it.
         The child inherits Python's ignoring of SIGPIPE, unless it resets the signal, as git does.
         """
         child_stdin, stdin = os.pipe()
@@ -35,7 +40,9 @@ class ChildProcess:
             (os.POSIX_SPAWN_DUP2, child_stderr, 2),
         ]
         try:
-            self._pid = os.posix_spawnp(argv[0], list(argv), env, file_actions=redirections)
+            self._pid = os.posix_spawnp(
+                argv[0], list(argv), env, file_actions=redirections, setsid=new_session
+            )
         finally:
             for descriptor in (child_stdin, child_stdout, child_stderr):
                 os.close(descriptor)
@@ -109,9 +116,9 @@ class ChildProcess:
         return stdout, stderr
 
 
-def run_in_foreground(argv: Sequence[str]) -> int:
+def run_in_foreground(argv: Sequence[str], env: Mapping[str, str]) -> int:
     """Run a program on this process's own streams. Return its exit code, or minus its signal."""
-    pid = os.posix_spawnp(argv[0], list(argv), os.environ)
+    pid = os.posix_spawnp(argv[0], list(argv), env)
     try:
         return os.waitstatus_to_exitcode(os.waitpid(pid, 0)[1])
     except KeyboardInterrupt:

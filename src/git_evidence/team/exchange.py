@@ -3,18 +3,19 @@
 import os
 import re
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 
 from git_evidence.git.command import GitError
-from git_evidence.git.objects import ObjectStore, write_commit
+from git_evidence.git.objects import ObjectStore
 from git_evidence.git.refs import move_ref, stale_lock_hint, try_to_set_ref
-from git_evidence.git.transport import Transport, strip_credentials
+from git_evidence.git.transport import Transport, TransportError, strip_credentials
 from git_evidence.model.digest import sha256_of
 from git_evidence.model.errors import EvidenceError, GcRaceError
 from git_evidence.model.hints import Hint, command
 from git_evidence.model.refs import TRACKING_REFS
 from git_evidence.store.fanout import Fanout, FanoutChanges
-from git_evidence.store.union import PUBLISH_MESSAGE, FileMerger, merge_into_ref
+from git_evidence.store.union import FileMerger, merge_into_ref
+from git_evidence.team.published_commits import push_changes
 
 MAX_PUSH_ATTEMPTS = 60  # it can be high, since each lost race is another writer's success
 MAX_LOCK_RETRIES = 5
@@ -36,9 +37,9 @@ class RefExchange:
         self._ref = ref
         self._merge_file = merge_file
         remote_id = sha256_of(os.fsencode(strip_credentials(transport.url)))[:16]
-        name = ref.rpartition("/")[2]
-        self._tracking_ref = f"{TRACKING_REFS}{remote_id}/{name}"
-        self._pushed_ref = f"{TRACKING_REFS}{remote_id}/pushed/{name}"
+        self._tracking_prefix = f"{TRACKING_REFS}{remote_id}/"
+        self._tracking_ref = self.tracking_ref_for(ref)
+        self._pushed_ref = f"{self._tracking_prefix}pushed/{ref.rpartition('/')[2]}"
         #: Whether a merge has brought in anything that the local ref lacked.
         self.has_new_evidence = False
 
@@ -48,21 +49,31 @@ class RefExchange:
         commit = self._objects.read(self._tracking_ref)
         return commit.id if commit else None
 
-    def fetch(self, tries: int = MAX_LOCK_RETRIES) -> None:
-        """Update the tracking ref, retrying while another local process has it locked."""
-        # --keep stores a pack, because a running `git gc` would delete new loose objects.
-        options = ("--prune", "--keep") if self._repo.gc_state().is_running else ("--prune",)
-        try:
-            # With a pattern, a ref that the remote lacks is no error: its tracking ref is pruned.
-            self._transport.fetch(f"+{self._ref}*:{self._tracking_ref}*", options=options)
-        except GitError as error:
-            is_locked = bool(LOCK_ERROR.search(error.message))
-            if tries == 1 or not (is_locked or self._tracking_ref in error.message):
-                if is_locked:
-                    error.hint = stale_lock_hint(self._repo, self._tracking_ref) or error.hint
-                raise
-            _back_off(tries)  # another local process is fetching the same ref
-            self.fetch(tries - 1)
+    def tracking_ref_for(self, ref: str) -> str:
+        """Return the tracking ref for the remote's ref, or for one whose name starts like it."""
+        return self._tracking_prefix + ref.split("/", 2)[2]
+
+    def is_current(self, remote_tips: Mapping[str, str]) -> bool:
+        """Return whether a fetch from a remote with these refs would change nothing."""
+        return remote_tips.get(self._ref) == self.tip
+
+    def fetch(self) -> None:
+        """Update the tracking ref. Retry if another writer, here or there, gets in the way."""
+        for attempt in range(1, MAX_LOCK_RETRIES + 1):
+            # --keep stores a pack, because a running `git gc` would delete new loose objects.
+            options = ("--prune", "--keep") if self._repo.gc_state().is_running else ("--prune",)
+            try:
+                # With a pattern, a ref that the remote lacks is no error, and is pruned here.
+                self._transport.fetch(f"+{self._ref}*:{self._tracking_ref}*", options=options)
+                return
+            except GitError as error:
+                is_locked = bool(LOCK_ERROR.search(error.message))
+                is_race = self._tracking_ref in error.message or "not our ref" in error.message
+                if attempt == MAX_LOCK_RETRIES or not (is_locked or is_race):
+                    if is_locked:
+                        error.hint = stale_lock_hint(self._repo, self._tracking_ref) or error.hint
+                    raise
+            _back_off(MAX_LOCK_RETRIES - attempt)
 
     def mark_pending_push(self, commit: str) -> None:
         """Record that plain `git push` is about to send this commit, so that `prune` keeps it.
@@ -83,29 +94,37 @@ class RefExchange:
                 self._repo, self._objects, self._ref, tip, self._merge_file
             )
 
-    def publish(self, additions: Callable[[Fanout], FanoutChanges]) -> tuple[Fanout, FanoutChanges]:
-        """Push the changes that `additions` computes from the remote's tree.
+    def publish(
+        self,
+        additions: Callable[[Fanout], FanoutChanges],
+        publish_elsewhere: Callable[[], bool] = lambda: False,
+    ) -> FanoutChanges:
+        """Push the changes that `additions` computes from the remote's tree, and return them.
 
         They are committed on the remote's tip, so no local history is published. After a lost
-        race, this fetches and tries again. Returns the remote's tree as it was just before the
-        push, and the changes that were made to it.
+        race, this fetches and tries again. If it loses twice, cannot fetch or runs out of time, it
+        calls `publish_elsewhere`, and is done if that returns True.
         """
-        lock_errors = 0
+        lock_errors, has_lost_race, reason = 0, False, None
         for attempt in range(MAX_PUSH_ATTEMPTS):
             remote_tree = Fanout.load(self._objects, tip := self.tip)
             if not (changes := additions(remote_tree)):
-                return remote_tree, changes
-            tree = remote_tree.write(changes)
-            commit = write_commit(self._objects, tree, tip, PUBLISH_MESSAGE, int(time.time()))
-            if not (reason := self._transport.push(commit, self._ref)):
-                self._move_tracking_ref(commit)
-                merge_into_ref(
-                    self._repo, self._objects, self._ref, commit, self._merge_file, since=tip
-                )
-                return remote_tree, changes
-            _back_off(attempt)
-            self.fetch()
+                return changes
+            try:
+                commit, answer = push_changes(self._transport, self._ref, tip, remote_tree, changes)
+                if not (reason := answer.rejection):
+                    self._merge_published(commit, tip)
+                    return changes
+                if has_lost_race and publish_elsewhere():
+                    return {}
+                _back_off(attempt)
+                self.fetch()
+            except TransportError as error:
+                if (reason or error.is_timeout) and publish_elsewhere():
+                    return {}
+                raise
             if self.tip != tip:
+                has_lost_race = True
                 self.merge()
             elif not self._objects.read(commit):
                 continue  # `git gc` deleted the commit before it was sent
@@ -120,6 +139,10 @@ class RefExchange:
             f"{self._transport.display_name} refused {self._ref} ({reason})",
             hint if re.search(r"\block\b", reason or "") else None,
         )
+
+    def _merge_published(self, published: str, parent: str | None) -> None:
+        self._move_tracking_ref(published)
+        merge_into_ref(self._repo, self._objects, self._ref, published, self._merge_file, parent)
 
     def _move_tracking_ref(self, published: str) -> None:
         try:

@@ -1,5 +1,6 @@
 """Takes in the evidence of the remote that a push goes to, and publishes that of its commits."""
 
+import time
 from collections.abc import Collection, Iterator
 from contextlib import contextmanager
 from functools import lru_cache
@@ -12,21 +13,12 @@ from git_evidence.git.batch import BatchObjects
 from git_evidence.git.history import walk_commits
 from git_evidence.git.objects import Commit, read_commit
 from git_evidence.git.repository import Repository
-from git_evidence.git.transport import HOOK_TIMEOUT, Transport
+from git_evidence.git.transport import HOOK_TIMEOUT, Transport, TransportError
 from git_evidence.model.records import approval_key
-from git_evidence.model.refs import NOTES_REF
-from git_evidence.store.empty_remotes import mark_empty
-from git_evidence.store.notes import (
-    Notes,
-    OversizedNotes,
-    TolerantNotes,
-    join_notes,
-    notes_with_lines,
-)
+from git_evidence.store.notes import Notes, OversizedNotes, TolerantNotes
+from git_evidence.store.remote_marks import HAD_NO_NOTES, set_mark
 from git_evidence.team import sharing
-from git_evidence.team.exchange import RefExchange
-
-LinesByKey = dict[str, list[bytes]]
+from git_evidence.team.notes_exchange import LinesByKey, NotesExchange
 
 
 class PushExchange:
@@ -39,42 +31,47 @@ class PushExchange:
         self._repo = repo
         self._remote = remote
         self._url = url
-        self._seconds_left: float | None = HOOK_TIMEOUT
+        self._seconds_left: float = HOOK_TIMEOUT
+        self.fetch_timed_out = False
 
-    def take_in(self) -> None:
-        """Fetch the remote's notes, if it has any, and merge them into ours."""
-        with self._exchange() as exchange:
-            exchange.fetch()
-            if exchange.tip and read_commit(self._repo.objects, exchange.tip):
+    def take_in(self, timeout: float = HOOK_TIMEOUT) -> None:
+        """Fetch the remote's notes and inbox, if it has any, and merge them into our notes."""
+        with self._exchange(timeout) as exchange:
+            try:
+                exchange.fetch()
+            except TransportError as error:
+                self.fetch_timed_out = error.is_timeout
+                raise
+            has_notes = exchange.tip and read_commit(self._repo.objects, exchange.tip)
+            if has_notes or not exchange.tip:  # the inbox may hold lines before there are notes
                 exchange.merge()
-            else:
-                mark_empty(self._repo, self._remote)
+            if not has_notes:
+                set_mark(self._repo, self._remote, HAD_NO_NOTES)
 
     def has_unpublished(self, push: Push) -> bool:
-        """Return whether the remote's notes, as last seen, lack any of the push's evidence."""
-        transport = Transport(self._repo, self._remote, self._url)
-        last_seen = RefExchange(transport, self._repo.objects, NOTES_REF, join_notes).tip
-        remote = TolerantNotes(Notes(self._repo.objects, last_seen))
-        lines, _ = _lines_for_push(self._repo, push)
-        return any(not set(ours) <= set(remote.lines(key)) for key, ours in lines.items())
+        """Return whether the remote, as it was last seen, lacks any of the push's evidence."""
+        exchange = NotesExchange(Transport(self._repo, self._remote, self._url), self._repo.objects)
+        return bool(exchange.unpublished(_lines_for_push(self._repo, push)[0]))
 
     def publish(self, push: Push) -> None:
         """Publish the push's evidence. Raises afterwards if a note was too large for that."""
         lines, left_out = _lines_for_push(self._repo, push)
         with self._exchange() as exchange:
-            exchange.publish(lambda remote_tree: notes_with_lines(remote_tree, lines, left_out))
+            if exchange.unpublished(lines):
+                exchange.publish_lines(lines, left_out, inbox_first=self.fetch_timed_out)
         if left_out:
             raise next(iter(left_out.values()))
 
     @contextmanager
-    def _exchange(self) -> Iterator[RefExchange]:
+    def _exchange(self, timeout: float = HOOK_TIMEOUT) -> Iterator[NotesExchange]:
         """Count only this block's time, since the user's own hook may run between two blocks."""
-        transport = Transport(self._repo, self._remote, self._url, self._seconds_left)
+        started = time.monotonic()
+        transport = Transport(self._repo, self._remote, self._url, min(timeout, self._seconds_left))
         try:
             with BatchObjects(self._repo) as objects:
-                yield RefExchange(transport, objects, NOTES_REF, join_notes)
+                yield NotesExchange(transport, objects)
         finally:
-            self._seconds_left = transport.seconds_left
+            self._seconds_left -= time.monotonic() - started
 
 
 @lru_cache(maxsize=1)

@@ -24,21 +24,15 @@ from git_evidence.model.errors import EvidenceError
 from git_evidence.model.hints import Hint, git, sync_command
 from git_evidence.model.records import Record, parse_record
 from git_evidence.model.refs import ARTIFACTS_REF, EVIDENCE_REFS, NOTES_REF
-from git_evidence.store.empty_remotes import mark_empty
 from git_evidence.store.fanout import Fanout, FanoutChanges
-from git_evidence.store.notes import (
-    Notes,
-    OversizedNotes,
-    TolerantNotes,
-    join_notes,
-    notes_with_lines,
-    read_lines,
-)
+from git_evidence.store.notes import Notes, OversizedNotes, TolerantNotes
 from git_evidence.store.pending import current_notes
+from git_evidence.store.remote_marks import HAD_NO_NOTES, set_mark
 from git_evidence.store.union import keep_ours
 from git_evidence.team import sharing
 from git_evidence.team.exchange import RefExchange
-from git_evidence.team.publishing import LinesByKey, lines_for_commits
+from git_evidence.team.notes_exchange import LinesByKey, NotesExchange
+from git_evidence.team.publishing import lines_for_commits
 
 #: How many of the newest commits are searched for the subjects of checks with `inputs`. An older
 #: commit is found only by its id or its tree.
@@ -99,20 +93,17 @@ def sync(repo: Repository, given: str | None, scope: SyncScope) -> SyncResult:
 
 def _sync_url(transport: Transport, objects: ObjectStore, scope: SyncScope) -> SyncResult:
     tips = transport.refs().tips if scope.publish else None
-    notes = RefExchange(transport, objects, NOTES_REF, join_notes)
+    notes = NotesExchange(transport, objects)
     artifacts = RefExchange(transport, objects, ARTIFACTS_REF, keep_ours)
-    exchanges = {NOTES_REF: notes}
-    if scope.artifacts:
-        exchanges[ARTIFACTS_REF] = artifacts
-    for ref, exchange in exchanges.items():
-        if tips is None or tips.get(ref) != exchange.tip:
+    for exchange in (notes, artifacts) if scope.artifacts else (notes,):
+        if tips is None or not exchange.is_current(tips):
             exchange.fetch()
         if ref == NOTES_REF:  # a plain `git fetch` of the notes applies a partial clone's filter
             fetch_files_of(transport.repo, ref, exchange.tip)
         exchange.merge()
     notes.clear_pending_push()
     if not notes.tip:
-        mark_empty(transport.repo, transport.name)
+        set_mark(transport.repo, transport.name, HAD_NO_NOTES)
     record_count = artifact_count = 0
     left_out = []
     if tips is not None:
@@ -201,13 +192,12 @@ def _refs_shared_with_fetch_url(transport: Transport, tips: dict[str, str]) -> s
     return {ref for ref, _ in tips.items() & fetched_tips.items()}
 
 
-def _publish_lines(exchange: RefExchange, lines: LinesByKey, left_out: OversizedNotes) -> int:
+def _publish_lines(exchange: NotesExchange, lines: LinesByKey, left_out: OversizedNotes) -> int:
     """Publish the lines, and return how many of them were new to the remote."""
     lines = sharing.without_unread_subjects(lines, left_out.keys())
-    before, changes = exchange.publish(lambda remote: notes_with_lines(remote, lines, left_out))
-    return len(
-        {line for key in changes for line in lines[key]} - set(read_lines(before, lines, {}))
-    )
+    known = set(exchange.remote_notes(exchange.tip).lines(*lines))
+    exchange.publish_lines(lines, left_out)
+    return len({line for key in lines.keys() - left_out for line in lines[key]} - known)
 
 
 def _publish_artifacts(
@@ -234,7 +224,7 @@ def _publish_artifacts(
         unpublished = (digest for digest in digests if not remote.get(digest))
         return {digest: (FILE, local.get(digest)[0]) for digest in unpublished}
 
-    return len(exchange.publish(additions)[1])
+    return len(exchange.publish(additions))
 
 
 def _records_in(objects: ObjectStore, notes: str | None) -> Iterator[Record]:

@@ -1,0 +1,137 @@
+"""Makes the git commands that talk to a remote share one ssh connection, and one HTTP password.
+
+Both go through sockets in a private folder: ssh's control socket, and that of git's credential
+cache. A shell ends their processes and removes the folder when this process ends, even by a kill.
+"""
+
+import os
+import re
+from contextlib import suppress
+from typing import TYPE_CHECKING
+
+from git_evidence.git.command import Git
+from git_evidence.model import hints
+from git_evidence.system.child import ChildProcess
+
+if TYPE_CHECKING:
+    from git_evidence.git.repository import Repository
+
+#: Tells a hook that the `git evidence push` which started it already shares its connections.
+FOLDER_VARIABLE = "GIT_EVIDENCE_CONNECTIONS"
+#: Not TMPDIR, since a socket's path may have only about 100 bytes, of which ssh takes 58.
+FOLDER_PREFIX = "/tmp/git-evidence-sockets-"
+SSH_OPTIONS = (
+    "ControlMaster=auto",
+    "ControlPersist=1h",  # matters only if the closing shell is killed too
+    "SendEnv=GIT_PROTOCOL",  # or a connection that a push opened would drop it for a fetch
+)
+SSH_KEEP_ALIVE = "ServerAliveInterval=15"  # checks may run for minutes between two uses
+SSH_URL = re.compile(
+    r"(?:ssh|git\+ssh|ssh\+git)://(?P<host>[^/]+?)(?::(?P<port>\d*))?/"
+    r"|(?P<short_host>(?:[^/:\[]|\[[^/\]]*\])+):(?!//|:)"
+)
+#: What ssh prints if it cannot use the socket, as when a wrapper runs it as another user.
+SOCKET_ERROR = re.compile(rb"unix_listener|muxserver_listen|getsockname failed")
+CLOSING_SCRIPT = """exec >/dev/null 2>&1
+read -r word
+for socket in "$1"/*; do
+    case $socket in
+    */credentials) git credential-cache --socket "$socket" exit ;;
+    *) [ -S "$socket" ] && eval "$2"' -S "$socket" -O exit host' ;;
+    esac
+done
+rm -rf "$1"
+"""
+
+
+class SharedConnections:
+    """The connections of one command. They are opened by the first git that needs them."""
+
+    def __init__(self, repo: "Repository") -> None:
+        self._repo = repo
+        self._folder = f"{FOLDER_PREFIX}{os.urandom(6).hex()}"
+        self._closer: ChildProcess | None = None
+        self._variables: dict[str, dict[str, str]] = {}  # by URL
+
+    def variables(self, url: str) -> dict[str, str]:
+        """Return the environment variables with which git shares its connection to this URL."""
+        if url not in self._variables:
+            self._variables[url] = {}
+            if not os.path.isdir(self._repo.git.env.get(FOLDER_VARIABLE, "")):
+                with suppress(OSError):  # without the folder, each git connects for itself
+                    self._variables[url] = self._share(url)
+        return self._variables[url]
+
+    def run(
+        self, git: Git, url: str, *args: str, timeout: float | None = None
+    ) -> tuple[int, str, bytes]:
+        """Run a git command that talks to the URL. Return its exit code, stdout and stderr."""
+        variables = self.variables(url)
+        exit_code, stdout, stderr = git.with_env(**variables).run_with_timeout(
+            *args, timeout=timeout
+        )
+        if variables and exit_code and SOCKET_ERROR.search(stderr):
+            self._variables[url] = {}
+            return git.run_with_timeout(*args, timeout=timeout)
+        return exit_code, stdout, stderr
+
+    def close(self) -> None:
+        if self._closer:
+            self._closer.wait()
+
+    def _share(self, url: str) -> dict[str, str]:
+        if url.startswith(("http://", "https://")):
+            variables = self._credential_variables()
+        elif not (variables := self._ssh_variables(url)):
+            return {}
+        if not self._closer:
+            os.mkdir(self._folder, 0o700)
+            argv = ["/bin/sh", "-c", CLOSING_SCRIPT, "sh", self._folder, self._ssh_command()]
+            self._closer = ChildProcess(argv, self._repo.git.env, new_session=True)
+        return variables | {FOLDER_VARIABLE: self._folder}
+
+    def _credential_variables(self) -> dict[str, str]:
+        """Add git's credential cache after the user's own helpers, which are asked first."""
+        helper = f"cache --timeout=86400 --socket={self._folder}/credentials"
+        settings = self._repo.git.env.get("GIT_CONFIG_PARAMETERS", "")
+        return {"GIT_CONFIG_PARAMETERS": f"{settings} 'credential.helper'='{helper}'".lstrip()}
+
+    def _ssh_variables(self, url: str) -> dict[str, str]:
+        """Add the options for sharing to the user's ssh command, unless that would disturb it."""
+        settings = self._ssh_settings(url)
+        has_own_sharing = "controlpath" in settings and (
+            settings.get("controlpersist") != "no" or os.path.exists(settings["controlpath"])
+        )
+        # With -v, the shared connection would hold git's standard error open until it ends.
+        is_verbose = settings.get("loglevel", "").startswith("DEBUG")
+        if "controlmaster" not in settings or has_own_sharing or is_verbose:
+            return {}
+        options = [*SSH_OPTIONS, f"ControlPath={self._folder}/%C"]
+        options += [SSH_KEEP_ALIVE] if settings.get("serveraliveinterval") == "0" else []
+        return {"GIT_SSH_COMMAND": " -o ".join([self._ssh_command(), *options])}
+
+    def _ssh_settings(self, url: str) -> dict[str, str]:
+        """Return what `ssh -G` says about the URL's host, or nothing unless git would use OpenSSH.
+
+        Git asks an unknown program in the same way, and no connection is made.
+        """
+        repo, command = self._repo, self._ssh_command()
+        variant = repo.git.env.get("GIT_SSH_VARIANT") or repo.config.get("ssh.variant", "auto")
+        is_other_program = variant not in ("auto", "ssh") or re.search(r"(?i)plink|\.exe", command)
+        if is_other_program or not (parts := SSH_URL.match(url)):
+            return {}
+        host = re.sub(r"[\[\]]", "", parts["host"] or parts["short_host"])
+        if host.startswith("-"):  # git refuses such a URL
+            return {}
+        arguments = ["-G", *(["-p", parts["port"]] if parts["port"] else []), host]
+        script = f'cd "$1" && shift && {command} "$@"'  # git runs it from there too
+        argv = ["/bin/sh", "-c", script, "sh", repo.git.cwd or ".", *arguments]
+        with ChildProcess(argv, repo.git.env) as process:
+            lines = os.fsdecode(process.communicate(timeout=5)[0]).splitlines()
+        return {} if process.wait() else dict(line.partition(" ")[::2] for line in lines)
+
+    def _ssh_command(self) -> str:
+        """Return the shell command with which git starts ssh."""
+        env = self._repo.git.env
+        program = str(hints.command(env.get("GIT_SSH") or "ssh"))
+        return env.get("GIT_SSH_COMMAND") or self._repo.config.get("core.sshcommand") or program
