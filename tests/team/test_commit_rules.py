@@ -60,7 +60,7 @@ def test_a_user_who_signs_commits_signs_the_notes(repo, keys, always):
     for key, value in {"gpg.format": "ssh", "user.signingKey": keys.dev.path}.items():
         repo.git("config", key, value)
     repo.git("config", "commit.gpgSign", str(always))
-    repo.git("commit", "-qSm", MESSAGE, "--allow-empty")
+    repo.git("commit", "-S", "-qm", MESSAGE, "--allow-empty")
     repo.passes("--", "true")
     assert repo.push().admitted and repo.server.lines() == repo.lines()
 

@@ -75,7 +75,7 @@ def test_a_failure_in_the_inbox_refuses_at_either_gate(topic, switch, enforcer):
     ci = topic.clone("--branch=topic", name="ci")
     switch.touch()
     assert ci.evidence("run", "--host-class", "ci").code == 1
-    lose_races(ci, 2)
+    lose_races(ci, 3)  # it lists the refs before it fetches
     assert ci.sync("--json").json["published"] == 1 and len(inbox(topic)) == 1
     topic.server.must("git-evidence", "install", "--server")
     assert topic.push("--no-verify", "topic:main").refused

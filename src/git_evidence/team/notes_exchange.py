@@ -10,6 +10,7 @@ from contextlib import suppress
 from functools import cached_property
 
 from git_evidence.git.objects import ObjectStore
+from git_evidence.git.partial_clone import fetch_files_of
 from git_evidence.git.refs import refs_below, try_to_delete_refs, try_to_set_ref
 from git_evidence.git.transport import Transport, TransportError
 from git_evidence.model.refs import IN_THE_WAY, INBOX_REFS, INBOX_TAKEN, NOTES_REF
@@ -51,6 +52,8 @@ class NotesExchange(RefExchange):
         super().fetch()  # its pattern matches the inbox refs too
 
     def merge(self) -> None:
+        # A plain `git fetch` of the notes applies a partial clone's filter.
+        fetch_files_of(self._repo, NOTES_REF, self.tip)
         super().merge()
         if trees := [fanout.root for fanout in self._inbox.values() if fanout.root]:
             self.has_new_evidence |= merge_trees_into_ref(

@@ -8,7 +8,6 @@ from git_evidence.gate.subjects import subjects_in
 from git_evidence.git.batch import BatchObjects
 from git_evidence.git.history import commits_among, shallow_roots, walk_commits
 from git_evidence.git.objects import FILE, Commit, ObjectStore
-from git_evidence.git.partial_clone import fetch_files_of
 from git_evidence.git.refs import shared_lock
 from git_evidence.git.remote import (
     Remote,
@@ -98,8 +97,6 @@ def _sync_url(transport: Transport, objects: ObjectStore, scope: SyncScope) -> S
     for exchange in (notes, artifacts) if scope.artifacts else (notes,):
         if tips is None or not exchange.is_current(tips):
             exchange.fetch()
-        if ref == NOTES_REF:  # a plain `git fetch` of the notes applies a partial clone's filter
-            fetch_files_of(transport.repo, ref, exchange.tip)
         exchange.merge()
     notes.clear_pending_push()
     if not notes.tip:

@@ -5,13 +5,13 @@ from collections.abc import Sequence
 from git_evidence.explain.explanation import Explanation
 from git_evidence.gate.decision import Verdict
 from git_evidence.git.history import is_pushed, is_shallow
-from git_evidence.git.reachable import refs_below
+from git_evidence.git.refs import refs_below
 from git_evidence.git.remote import default_push_remote
 from git_evidence.git.repository import Repository
 from git_evidence.model.hints import Hint, sync_command
 from git_evidence.model.refs import TRACKING_REFS
-from git_evidence.store.empty_remotes import was_empty
 from git_evidence.store.local_records import created_locally
+from git_evidence.store.remote_marks import HAD_NO_NOTES, has_mark
 
 NEVER_FETCHED = (
     "This clone has fetched no evidence, so commits that were tested elsewhere read as refused."
@@ -44,7 +44,7 @@ def _has_never_fetched(repo: Repository, verdicts: Sequence[Verdict]) -> bool:
     A plain `git fetch` of the notes leaves no tracking ref, but it brings other clones' receipts.
     """
     remote = default_push_remote(repo)
-    if not remote or was_empty(repo, remote) or refs_below(repo, TRACKING_REFS):
+    if not remote or has_mark(repo, remote, HAD_NO_NOTES) or refs_below(repo, TRACKING_REFS):
         return False
     receipts = {receipt for verdict in verdicts for receipt in verdict.note.receipts}
     return len(created_locally(repo, receipts)) == len(receipts)
