@@ -8,8 +8,7 @@ from git_evidence.forges.statuses import CONTEXT, Status
 from git_evidence.gate.default_branch import default_branch_at
 from git_evidence.git.history import commits_among
 from git_evidence.git.objects import Commit, read_commit
-from git_evidence.git.reachable import refs_below
-from git_evidence.git.refs import head_branch
+from git_evidence.git.refs import head_branch, refs_below
 from git_evidence.git.repository import Repository
 from git_evidence.git.settings import hides_identity
 from git_evidence.model.policy_file import PolicyError
