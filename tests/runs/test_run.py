@@ -111,7 +111,8 @@ def test_each_check_gets_its_own_snapshot(plain):
     ("arguments", "said"),
     [
         (["tests", "tets"], "did you mean 'tests'"),
-        (["tests", "--", "-k", "x"], "not both"),
+        (["tests", "lint", "--", "-k", "x"], "go with one check"),
+        (["tets", "--", "x"], "did you mean 'tests'"),
         (["--"], "no command follows"),
         (["pytest", "-q"], "goes after --"),
         (["tests", "--junit", "r.xml"], "set outputs or junit"),

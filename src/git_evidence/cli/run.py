@@ -120,8 +120,12 @@ def run(
     """Run the policy's checks (by default all required ones) or CMD, and record a receipt.
 
     The receipt names the tree that is on disk, so it counts for any commit of exactly that tree.
+    After one CHECK, what follows -- is added to its arguments, and that run admits nothing.
     """
-    _check_usage(names, command, bool(outputs or junit), revs, spans, staged)
+    arguments, command = (command, None) if names and command else ([], command)
+    if arguments and len(set(names)) > 1:
+        raise click.UsageError("the arguments after -- go with one check")
+    _check_usage(command, bool(outputs or junit), revs, spans, staged)
     with open_for_recording() as repo:
         refuse_inner_checkout(repo)
         print_lines(map(warning_line, unknown_settings(repo)))
@@ -135,8 +139,10 @@ def run(
             for host in dict.fromkeys(hosts or (None,))
         ]
         ad_hoc = ad_hoc_check(repo, command, junit, outputs) if command else None
-        force = force or fresh or bool(provenance)
-        request = RunRequest(names, ad_hoc, timeout, force, jobs, fail_fast, True, dry_run)
+        force = force or fresh or bool(provenance or arguments)
+        request = RunRequest(
+            names, ad_hoc, timeout, force, jobs, fail_fast, True, dry_run, arguments
+        )
         commits = _chosen_commits(repo, revs, spans)
         summaries = []
         for options in options_per_host:
@@ -158,15 +164,12 @@ def run(
 
 
 def _check_usage(
-    names: Sequence[str],
     command: list[str] | None,
     has_products: bool,
     revs: Sequence[str],
     spans: Sequence[str],
     staged: bool,
 ) -> None:
-    if command is not None and names:
-        raise click.UsageError("give the names of checks, or a command after --, not both")
     if revs and spans:
         raise click.UsageError("give --commit or --range, not both")
     if staged and (revs or spans):

@@ -131,6 +131,8 @@ def _other_row(receipt: Receipt, verdict: Verdict) -> CheckRow:
     elif not verdict.is_about_tree(receipt):
         paths = join_truncated(receipt.dirty_paths, 3)
         remarks.append(f"on another tree, with changes to {paths}" if paths else "on another tree")
+    elif receipt.spec.arguments:
+        remarks.append("a narrower run, with arguments; only the whole check counts")
     elif receipt.is_set_aside:
         remarks.append("set aside, as a run in a copy that a command such as try or push chose")
     elif verdict.policy.checks and receipt.check is None:

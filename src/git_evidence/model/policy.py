@@ -11,6 +11,7 @@ from git_evidence.model.digest import sha256_of
 from git_evidence.model.errors import EvidenceError, closest_match
 from git_evidence.model.hints import Hint, evidence
 from git_evidence.model.paths import as_glob
+from git_evidence.model.phrases import format_command
 from git_evidence.model.record_parts import HostClass
 from git_evidence.model.records import Receipt
 
@@ -20,6 +21,8 @@ SPEC_KEYS = (
     "run", "dir", "env", "junit", "min_tests", "outputs", "setup", "inputs", "keep", "needs",
 )  # fmt: skip
 NEEDED_KEY = "needed"  # in a spec: the specs of all that the check needs, by name
+ARGUMENTS_KEY = "arguments"  # in a spec: what the user added, as in `run CHECK -- ARGUMENTS`
+ARGUMENTS_MARK = " -- "  # between the name and those arguments, in a `Check.label`
 FROM_ROOT_MARK = ":/"  # starts an entry of `keep` that is not relative to `dir`
 #: What starts an exclusion in `junit` and `outputs`: as in most tools, or as in a pathspec.
 EXCLUSION_MARKS = ("!", ":!", ":^", ":(exclude)")
@@ -59,6 +62,23 @@ class Check(NamedTuple):
     #: No key: the tables of all that it needs, in the order in which they run. They lack this
     #: field themselves, which keeps a long chain small. To run or judge them, use `needed`.
     needed_tables: tuple["Check", ...] = ()
+    arguments: tuple[str, ...] = ()  # no key: what the user added to `run`, for a narrower run
+
+    @property
+    def label(self) -> str | None:
+        """The name that its receipts have. With arguments, no reader takes that for the check's."""
+        suffix = ARGUMENTS_MARK + format_command(self.arguments) if self.arguments else ""
+        return self.name and self.name + suffix
+
+    def with_arguments(self, arguments: Sequence[str]) -> "Check":
+        """Return the check for a narrower run, which has a definition of its own.
+
+        The arguments may name a file outside `inputs`, and may select few of the tests.
+        """
+        if not arguments:
+            return self
+        min_tests = min(self.min_tests, 1)
+        return self._replace(arguments=tuple(arguments), inputs=(), min_tests=min_tests)
 
     @property
     def needed(self) -> list["Check"]:
@@ -112,7 +132,7 @@ class Check(NamedTuple):
     def spec(self) -> dict[str, Any]:
         """The SPEC_KEYS that are set. Defaults are left out, so a new key keeps old receipts."""
         needed = {table.name: table.spec for table in self.needed_tables}
-        values = {key: getattr(self, key) for key in SPEC_KEYS}
+        values = {key: getattr(self, key) for key in (*SPEC_KEYS, ARGUMENTS_KEY)}
         own = {
             key: list(value) if isinstance(value, tuple) else value
             for key, value in values.items()

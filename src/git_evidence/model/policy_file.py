@@ -12,6 +12,8 @@ from git_evidence.model.errors import EvidenceError, closest_match
 from git_evidence.model.hints import Hint, ShellCommand
 from git_evidence.model.paths import is_valid_text
 from git_evidence.model.policy import (
+    ARGUMENTS_KEY,
+    ARGUMENTS_MARK,
     EXCLUSION_MARKS,
     NEEDED_KEY,
     POLICY_FILE,
@@ -193,7 +195,9 @@ def check_from_spec(name: str | None, spec: object) -> Check:
         needed: _read_spec(f"{key}.{needed}", needed, table)
         for needed, table in _table(key, own.pop(NEEDED_KEY, {}), "").items()
     }
-    return _with_needs(_read_spec("spec", name, own), tables)
+    if arguments := _strings(f"spec.{ARGUMENTS_KEY}", own.pop(ARGUMENTS_KEY, []), '["a.py"]'):
+        name = name and name.partition(ARGUMENTS_MARK)[0]
+    return _with_needs(_read_spec("spec", name, own), tables).with_arguments(arguments)
 
 
 def _read_spec(where: str, name: str | None, spec: object) -> Check:

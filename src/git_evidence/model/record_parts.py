@@ -55,6 +55,7 @@ class Spec(JsonObject):
     dir: str = ""
     junit: Sequence[str] = ()
     outputs: Sequence[str] = ()
+    arguments: Sequence[str] = ()  # what the user added, for a narrower run
 
 
 class Host(JsonObject):

@@ -113,6 +113,8 @@ def run_job(
     failures = failures_to_supersede(
         before.receipts, options.host_class, before.trust, site.clean_copy
     )
+    if job.check.arguments:  # a narrower run supersedes nothing
+        failures = []
     on_subject = [*before.receipts, *before.out_of_scope]
     run = RunRecorder(repo, site, job, options, console, on_subject).record(failures)
     if run.hint and not site.clean_copy:

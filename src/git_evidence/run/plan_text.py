@@ -36,7 +36,7 @@ def plan_lines(planned: Sequence[PlannedJob], with_commit: bool) -> list[Line]:
 
 def _label(entry: PlannedJob, with_commit: bool) -> str:
     commit, check = entry.job.target.commit, entry.job.check
-    name = check.name or format_command(check.run)
+    name = check.label or format_command(check.run)
     return f"{commit.id[:7]} {name}" if with_commit and commit else name
 
 
@@ -48,7 +48,7 @@ def plan_document(summary: RunSummary) -> dict[str, Any]:
         "dry_run": True,
         "checks": [
             {
-                "name": entry.job.check.name,
+                "name": entry.job.check.label,
                 "commit": entry.job.target.commit and entry.job.target.commit.id,
                 "skipped": not entry.will_run,
                 "receipt": entry.receipt and entry.receipt.id,

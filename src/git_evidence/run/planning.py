@@ -15,6 +15,7 @@ from git_evidence.model.errors import EvidenceError
 from git_evidence.model.hints import YOUR_TEST_COMMAND, Hint, evidence, git, run_command
 from git_evidence.model.policy import POLICY_FILE, Check, Policy, product_problem
 from git_evidence.run.job import Job
+from git_evidence.runner.arguments import takes_arguments
 
 
 class RunRequest(NamedTuple):
@@ -28,6 +29,7 @@ class RunRequest(NamedTuple):
     fail_fast: bool = False  # whether to start nothing more once a check has not passed
     explains: bool = False  # whether to say why each check runs
     dry_run: bool = False  # whether to run nothing, and only return the plan
+    arguments: Sequence[str] = ()  # to add to the one named check, for a narrower run
 
 
 def absolute_path(typed: str) -> str:
@@ -70,7 +72,18 @@ class Planner:
     def jobs(self, target: Target) -> list[Job]:
         request = self._request
         checks = [request.ad_hoc] if request.ad_hoc else _choose(target.policy, request.names)
-        return [self.job(target, check) for check in checks]
+        return [self.job(target, self._with_arguments(target, check)) for check in checks]
+
+    def _with_arguments(self, target: Target, check: Check) -> Check:
+        if not (arguments := self._request.arguments):
+            return check
+        target.policy.check_named(self._request.names[0])  # raises for a stanza of several checks
+        if not takes_arguments(check.run):
+            raise EvidenceError(
+                f"checks.{check.name}.run is no simple command, so it must say where arguments go",
+                Hint(advice=f'in {POLICY_FILE}, write "$@" after the program that takes them'),
+            )
+        return check.with_arguments(arguments)
 
     def job(self, target: Target, check: Check) -> Job:
         if timeout := self._request.timeout:
@@ -85,7 +98,7 @@ class Planner:
         request, target = self._request, target_at(self._repo, commit)
         for check in [request.ad_hoc] if request.ad_hoc else target.policy.checks:
             if any(map(check.is_named, request.names)) or (check.required and not request.names):
-                yield self.job(target, check)
+                yield self.job(target, self._with_arguments(target, check))
 
 
 def staged_target(repo: Repository) -> Target:

@@ -66,6 +66,8 @@ class RunReasons:
             return f"it has passed, but {obstacle}"
         if job.is_implied:
             return "another check needs its files"
+        if job.check.arguments:
+            return "you gave it arguments"
         if self._options.fresh:
             return "--fresh starts from nothing"
         if self._options.host:

@@ -30,6 +30,7 @@ from git_evidence.run.secrets import known_variables, paths_with_known_secrets
 from git_evidence.run.set_aside import may_not_work_in_a_copy
 from git_evidence.run.sites.base import Console, Site, SiteDescription
 from git_evidence.runner.anonymize import anonymize_receipt
+from git_evidence.runner.arguments import with_arguments
 from git_evidence.runner.missing_command import SEARCHED_BYTES, missing_command
 from git_evidence.runner.redact import Redactor
 from git_evidence.runner.shell import command_line
@@ -85,7 +86,7 @@ class RunRecorder:
         self._check = check = job.check
         self._options = options
         self._console = console
-        self._argv = self._command_line(check.run)
+        self._argv = with_arguments(self._command_line(check.run), check.arguments)
         self._setup = self._command_line(check.setup) if check.setup and site.clean_copy else []
         local_variables = known_variables(repo, check.dir, job.target.uncommitted)
         variables = [*local_variables, *site.variables.items(), *check.env.items()]
@@ -252,7 +253,7 @@ class RunRecorder:
         )
         is_set_aside |= result == Result.PASS and self._job.sees_other_files
         receipt = Receipt(
-            check=check.name,
+            check=check._replace(arguments=redact(check.arguments)).label,
             spec=redact(Spec.from_json(check.spec)),
             definition=check.definition,
             command=redact(self._argv),

@@ -36,6 +36,7 @@ def _definition_rows(check: Check, indent: str) -> list[str]:
     rows = {
         "setup": format_command(check.setup),
         "run": format_command(check.run),
+        "args": shlex.join(check.arguments),
         "dir": "" if check.dir == "." else check.dir,
         "env": shlex.join(f"{name}={value}" for name, value in check.env.items()),
         "reads": shlex.join(check.products),

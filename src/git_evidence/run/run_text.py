@@ -49,7 +49,10 @@ def result_lines(
     """
     receipt, job = result.receipt, result.job
     commit = f"{_short_commit(job.target.commit)} " if with_commit else ""
-    prefix = f"evidence: {commit}{job.check.name or record_text.label(receipt)}  "
+    is_whole_check = job.check.name and not job.check.arguments
+    prefix = (
+        f"evidence: {commit}{job.check.name if is_whole_check else record_text.label(receipt)}  "
+    )
     if result.run is None and receipt.result != Result.PASS:
         log = Hint(record_text.log_command(receipt), "another command has just run it; its log")
         return [_finished_line(prefix, result), hint_line(log)]
@@ -135,7 +138,9 @@ def run_document(summary: RunSummary) -> dict[str, Any]:
         "passed": summary.passed,
         "checks": [
             {
-                "name": result.job.check.name,
+                "name": result.receipt.check
+                if result.job.check.arguments
+                else result.job.check.name,
                 "commit": result.job.target.commit and result.job.target.commit.id,
                 "result": result.receipt.result,
                 "state": result.evidence.verdict.state,
@@ -241,6 +246,8 @@ def _gate_warnings(result: JobResult) -> list[Line]:
         lines.append(warning_line(warning))
     if result.signing_error:
         lines += signing_failure_lines(result.signing_error)
+    elif result.job.check.arguments:
+        return lines  # the gate never looks at it
     elif passed and receipt in job_evidence.verdict.untrusted:
         commit = result.job.target.commit if receipt.clean_copy else None
         lines += objection_lines(job_evidence.trust.objection(receipt), commit)
@@ -301,6 +308,14 @@ def _tree_hint(results: Sequence[JobResult]) -> Hint | None:
     """Return a hint if the last run does not count for a commit yet, or its tree has secrets."""
     last = results[-1]
     target = last.job.target
+    if narrower := next((r.job.check for r in results if r.job.check.arguments), None):
+        advice = "a run with arguments does not count for the gate; the whole check does"
+        commit = (
+            target.commit.id
+            if target.commit and last.receipt.clean_copy and not target.dirty
+            else None
+        )
+        return Hint(run_command([narrower.name], commit), advice)
     if last.job.check.name is None and target.policy.checks:
         return Hint(run_command(), "only the policy's checks count for the gate")
     if secret_files := [path for path in target.uncommitted if is_secret_file(path)]:

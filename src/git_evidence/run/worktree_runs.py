@@ -188,7 +188,7 @@ class WorktreeRuns(ExitStack):
         target, notes = jobs[0].target, current_notes(self._repo)
         checks = target.policy.checks
         names = [check.name for check in checks]
-        for build in jobs:
+        for build in (job for job in jobs if not job.check.arguments):
             on_disk = outputs_on_disk(self._repo.root, build.check)
             if not on_disk or evidence_for_job(self._repo, notes, build).trusted_passes:
                 continue
