@@ -424,7 +424,7 @@ class TestFromAnotherScript:
     @pytest.mark.slow
     def test_is_checked_as_far_as_it_can_be(self, theirs, tmp_path, plain):
         assert outside(tmp_path, theirs, "--json").json["verified"] == ["patch_sha256"]
-        assert "nothing to import" in plain.evidence("import", theirs).stderr
+        assert "which is not here" in plain.evidence("import", theirs).stderr
         for names in ("-b ./*", "--tag *", '"$PWD"/*'):
             Repo(theirs).must("sh", "-c", f"touch SHA256SUMS; sha256sum {names} > SHA256SUMS")
             assert "agent.patch" in outside(tmp_path, theirs, "--json").json["verified"]

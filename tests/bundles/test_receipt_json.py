@@ -129,6 +129,63 @@ def test_it_can_be_imported_and_shown_and_never_admits_a_push(repo, head):
     assert [r["id"] for r in shown["receipts"]] == [first["receipt"]] and not shown[
         "unreadable_lines"
     ]
-    assert "names no tree" in repo.evidence("show").stdout and not any(shown["claims"].values())
+    assert "it ran once, on its free-server host only" in repo.evidence("show").stdout
+    assert sum(shown["claims"].values()) == (head in ("HEAD", "short"))
     assert repo.push().refused and repo.evidence("replay", first["receipt"], "--yes").code == 2
     assert repo.evidence("export", first["receipt"], "--format=receipt", "-o-").json == fields
+
+
+def test_the_default_path_leaves_the_tree_as_it_was_tested(plain):
+    plain.policy(tests={"run": writes("out", "one"), "outputs": ["out"]})
+    plain.passes()
+    plain.write(".git/info/exclude", "# no newline")
+    plain.export("--format", "receipt")
+    assert plain.evidence("status").code == 0 and "RECEIPT" not in plain.git("status", "-s")
+    placed = plain.evidence("export", "--format", "receipt", "-o", "mine.json")
+    assert plain.evidence("status").code == 1
+    plain.follow(placed)
+    assert plain.evidence("status").code == 0
+
+
+class TestOutsideAnyRepository:
+    def test_run_writes_one(self, tmp_path):
+        folder = Repo(tmp_path)
+        folder.git("config", "--global", "evidence.hostClass", "free-server")
+        folder.passes("--model-channel", "local", "--output", "out", "--", *writes("out", "one"))
+        found = folder.evidence("inspect", "RECEIPT.json", "--json")
+        assert found.code == 0 and found.json["fields"] == {
+            "started_at": found.json["fields"]["started_at"],
+            "cwd": str(tmp_path),
+            "git_head": "UNSET",
+            "command": writes("out", "one"),
+            "exit_code": 0,
+            "output_file": "out",
+            "output_sha256": sha256("one"),
+            "host_class": "free-server",
+            "model_channel": "local",
+        }
+
+    @pytest.mark.slow
+    @pytest.mark.parametrize(
+        ("script", "code"),
+        [("touch out; exit 3", 3), ("true", 1), ("touch out; sleep 60", 1), ("kill -9 $PPID", -9)],
+    )
+    def test_what_did_not_pass_is_rejected_and_outlives_a_retry(self, tmp_path, script, code):
+        folder, passing = Repo(tmp_path), ["--output", "out", "--", "touch", "out"]
+        folder.passes(*passing)
+        options = ["--timeout", "1"] * ("sleep" in script) + ["--output", "out"]
+        assert folder.call("git-evidence", "run", *options, "--", "sh", "-c", script).code == code
+        assert folder.evidence("inspect", "RECEIPT.json").code == 1
+        failure = (tmp_path / "RECEIPT.json").read_text()
+        assert "RECEIPT-failed-1.json" in folder.passes(*passing).stderr
+        assert (tmp_path / "RECEIPT-failed-1.json").read_text() == failure
+
+    @pytest.mark.slow
+    def test_a_report_decides_and_secrets_stay_out(self, tmp_path):
+        secret = "s3cr3t-value-of-mine"
+        command = [*writes("r.xml", report("failure")), secret]
+        run = Repo(tmp_path).evidence(
+            "run", "--json", "--junit", "r.xml", "--", *command, env={"API_TOKEN": secret}
+        )
+        assert run.code == 1 and run.json["fields"]["output_sha256"] == "UNSET"
+        assert secret not in (tmp_path / "RECEIPT.json").read_text()

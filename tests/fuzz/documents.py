@@ -1,8 +1,9 @@
-"""RECEIPT.json and frozen sets: what is accepted can be written and read again as the same."""
+"""RECEIPT.json, ledger entries and frozen sets: what is accepted is read again as the same."""
 
 import json
 
 from harness import sha256
+from harness.other_scripts import their_ledger_entry
 
 from git_evidence.model.errors import EvidenceError
 from git_evidence.model.paths import escapes_folder
@@ -32,15 +33,16 @@ def target(folder):
     def check(data):
         (file := beside / "given.json").write_bytes(data)
         code, found = call(beside, "inspect", file, "--json")
-        assert (code == 0) == (not found["problems"])
+        assert (code == 0) == (not found["problems"] and not found["missing"])
         if found["kind"] == "frozen":
             _check_frozen(found["fields"])
-        elif code == 0:
+        elif code == 0 and found["kind"] != "bundle":
             _, done = call(repo.path, "import", file, "--json")
             assert call(repo.path, "import", file, "--json")[1]["new"] == 0
             assert done["receipts"][0]["subject"] == "UNSET"
 
-    return [json.dumps(one).encode() for one in (nine, document_of(frozen))], check
+    entry = json.loads(their_ledger_entry(repo, "true").read_text())
+    return [json.dumps(one).encode() for one in (nine, entry, document_of(frozen))], check
 
 
 def _check_frozen(document):

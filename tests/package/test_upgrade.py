@@ -5,7 +5,8 @@ import subprocess
 import sys
 
 import pytest
-from harness import PROJECT, Repo
+from harness import PROJECT, Repo, report, writes
+from harness.other_scripts import their_bundle, their_ledger_entry
 from harness.races import inbox, lose_races
 
 RELEASE = "1639dec"
@@ -120,3 +121,24 @@ def test_the_version_is_a_public_name(plain):
     script = "import git_evidence; print(git_evidence.__version__)"
     version = plain.must(sys.executable, "-c", script).stdout
     assert plain.evidence("--version").stdout == f"git-evidence {version}"
+
+
+@pytest.mark.slow
+def test_the_release_admits_nothing_by_a_narrower_run_or_another_scripts_files(
+    plain, release, tmp_path
+):
+    installation = Installation(tmp_path / "installed")
+    installation.replace_with(release)
+    command = writes("junit.xml", report(""))
+    plain.commit(files={".gitignore": "junit.xml\n"})
+    for path in (their_bundle(plain, *command), their_ledger_entry(plain, "true")):
+        plain.must("git-evidence", "import", path)
+    assert plain.call(installation.script, "verify").code == 1
+    plain.policy(tests=["true"])
+    plain.stamp("All tests pass.")
+    narrower = plain.receipt("tests", "--", "one.py")
+    assert plain.call(installation.script, "verify").code == 1
+    assert "candidate" not in plain.call(installation.script, "ledger").stdout
+    assert plain.call(installation.script, "replay", narrower["id"], "--yes").code == 2
+    assert "skipped" not in plain.must(installation.script, "run").stderr
+    assert "tests -- one.py" in plain.must(installation.script, "show").stdout

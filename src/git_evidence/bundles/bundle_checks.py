@@ -3,10 +3,11 @@
 import os
 import re
 import stat
+from collections.abc import Iterable
 from pathlib import Path, PurePosixPath
 
 from git_evidence.bundles import layout, receipt_json
-from git_evidence.bundles.inspection import InspectedKind, Inspection, inspect_receipt
+from git_evidence.bundles.inspection import InspectedKind, Inspection, inspect_file
 from git_evidence.bundles.layout import (
     ENV_FILE,
     IGNORE_FILE,
@@ -33,26 +34,33 @@ MAX_FILE_BYTES = 1 << 30  # git applies no patch that is larger
 MAX_TOTAL_BYTES = 4 << 30
 #: Files that SHA256SUMS need not list. They are never read, and most are left by file managers.
 IGNORED_FILES = re.compile(r"(?:^|/)(?:\.DS_Store|\._[^/]*|Thumbs\.db|desktop\.ini|\.gitignore)\Z")
+#: The fields of provenance.json that name a file, each with its default.
+NAMED_FILES = {"junit_path": JUNIT_FILE, "patch_path": PATCH_FILE}
 #: A folder with any of these is taken for a bundle.
 IDENTIFYING_FILES = (PROVENANCE_FILE, SUMS_FILE, ENV_FILE, PATCH_FILE, RECORDS_FILE)
 
 
 def inspect_path(repo: Repository | None, typed_path: str) -> Inspection:
-    """Inspect the bundle, the RECEIPT.json or the frozen set at a path.
+    """Inspect the bundle or the file at a path. A provenance.json stands for its bundle.
 
     If `repo` has a bundle's commit, the patch is also applied, to check the tested tree's id.
     """
     path = Path(typed_path)
-    if not path.is_dir():
-        return inspect_receipt(path)
     bundle = Inspection(path, InspectedKind.BUNDLE)
-    if not any(os.path.lexists(path / name) for name in IDENTIFYING_FILES):
-        if (path / receipt_json.FILE_NAME).exists():
-            return inspect_receipt(path / receipt_json.FILE_NAME)
+    if not path.is_dir():
+        if (bundle := inspect_file(path)).kind != InspectedKind.BUNDLE:
+            return bundle
+        bundle.path, bundle.provenance_file = path.parent, path.name
+        has_list = any(os.path.lexists(path.with_name(name)) for name in (SUMS_FILE, RECORDS_FILE))
+        _hash_files(bundle, path.parent.rglob("*") if has_list else _named_files(bundle))
+    elif any(os.path.lexists(path / name) for name in IDENTIFYING_FILES):
+        _hash_files(bundle, path.rglob("*"))
+    elif (path / receipt_json.FILE_NAME).exists():
+        return inspect_file(path / receipt_json.FILE_NAME)
+    else:
         bundle.missing.append(f"{PROVENANCE_FILE}, with git_sha_line and patch_sha256")
         _check_junit(bundle, None)
         return bundle
-    _hash_files(bundle)
     if not bundle.problems:
         _check_contents(bundle)
     if repo and bundle.receipt and not (bundle.problems or bundle.absent_files):
@@ -72,10 +80,19 @@ def rebuild_tree(repo: Repository, bundle: Inspection, receipt: Receipt, keep: b
     return apply_patch(repo, base_tree, (bundle.path / bundle.patch).read_bytes(), keep)
 
 
-def _hash_files(bundle: Inspection) -> None:
+def _named_files(bundle: Inspection) -> list[Path]:
+    """Return the files that go with a provenance.json, whose folder may hold a whole project."""
+    paths = (_named_path(bundle, field) for field in NAMED_FILES)
+    names = {bundle.provenance_file, ENV_FILE, *(n for p in paths for n in (str(p), p.name))}
+    files = (bundle.path / name for name in sorted(names) if not escapes_folder(name))
+    root = bundle.path.resolve()
+    return [f for f in files if os.path.lexists(f) and f.parent.resolve().is_relative_to(root)]
+
+
+def _hash_files(bundle: Inspection, files: Iterable[Path]) -> None:
     """Set `bundle.files` to the hash of each file. Nothing is hashed if a limit is exceeded."""
     sizes = {}
-    for count, file in enumerate(bundle.path.rglob("*")):
+    for count, file in enumerate(files):
         name, status = file.relative_to(bundle.path).as_posix(), file.lstat()
         if count == MAX_FILES:
             bundle.problems.append(f"it holds more than {MAX_FILES} files")
@@ -95,15 +112,15 @@ def _hash_files(bundle: Inspection) -> None:
 def _check_contents(bundle: Inspection) -> None:
     """Run the checks that need no repository."""
     bundle.absent_files = _check_sums(bundle)
-    if PROVENANCE_FILE in bundle.files:
-        if (fields := bundle.read_json(bundle.path / PROVENANCE_FILE)) is None:
+    if bundle.provenance_file in bundle.files:
+        if (fields := bundle.read_json(bundle.path / bundle.provenance_file)) is None:
             return
         bundle.fields = fields
     else:
         bundle.missing.append(PROVENANCE_FILE)
     _check_sha_line(bundle)
     _check_patch(bundle)
-    _check_junit(bundle, _find_named_file(bundle, "junit_path", JUNIT_FILE))
+    _check_junit(bundle, _find_named_file(bundle, "junit_path"))
     only_make_it_incomplete = (JUNIT_FILE, PATCH_FILE, PROVENANCE_FILE)
     if gone := [name for name in bundle.absent_files if name not in only_make_it_incomplete]:
         bundle.problems.append(f"{SUMS_FILE} lists files that are gone: {join_truncated(gone)}")
@@ -143,18 +160,16 @@ def _check_sums(bundle: Inspection) -> list[str]:
     return absent
 
 
-def _text_field(bundle: Inspection, field: str) -> str:
-    """Return a field of provenance.json, or "" if it is missing or is not text."""
-    value = bundle.fields.get(field)
-    return value.strip() if isinstance(value, str) else ""
+def _named_path(bundle: Inspection, field: str) -> PurePosixPath:
+    return PurePosixPath(bundle.text_field(field).replace("\\", "/") or NAMED_FILES[field])
 
 
-def _find_named_file(bundle: Inspection, field: str, default: str) -> str | None:
+def _find_named_file(bundle: Inspection, field: str) -> str | None:
     """Return the bundle's file that a field of provenance.json names, or None if it is missing.
 
     A script often records a path on its own machine, so the path's last component is tried too.
     """
-    path = PurePosixPath(_text_field(bundle, field).replace("\\", "/") or default)
+    path = _named_path(bundle, field)
     if ".." in path.parts:
         bundle.problems.append(f"{field} leads outside the bundle: {path}")
     return next((name for name in (str(path), path.name) if name in bundle.files), None)
@@ -162,7 +177,7 @@ def _find_named_file(bundle: Inspection, field: str, default: str) -> str | None
 
 def _check_sha_line(bundle: Inspection) -> None:
     """Check that git_sha_line agrees with git_sha, and with the first line of env.txt."""
-    sha_line, sha = _text_field(bundle, "git_sha_line"), _text_field(bundle, "git_sha")
+    sha_line, sha = bundle.text_field("git_sha_line"), bundle.text_field("git_sha")
     if not sha_line:
         bundle.missing.append("git_sha_line")
         return
@@ -177,8 +192,8 @@ def _check_sha_line(bundle: Inspection) -> None:
 
 def _check_patch(bundle: Inspection) -> None:
     """Find the patch, and check that it matches its hash and stays inside the tree."""
-    digest = _text_field(bundle, "patch_sha256").lower()
-    bundle.patch = _find_named_file(bundle, "patch_path", PATCH_FILE)
+    digest = bundle.text_field("patch_sha256").lower()
+    bundle.patch = _find_named_file(bundle, "patch_path")
     if not digest:
         bundle.missing.append("patch_sha256")
     if bundle.patch is None:
@@ -198,7 +213,7 @@ def _check_junit(bundle: Inspection, name: str | None) -> None:
         return
     try:
         with open(bundle.path / name, "rb") as file:
-            bundle.tests = read_report(file)
+            bundle.tests, bundle.report = read_report(file), name
     except ReportError as error:
         bundle.missing.append(f"a JUnit report: {name} {error}")
 
@@ -237,7 +252,7 @@ def _check_against_receipt(bundle: Inspection, receipt: Receipt) -> None:
     junit = layout.junit_report(receipt, bundle.artifacts)
     if bundle.files.get(JUNIT_FILE) not in (None, junit and layout.sha256(junit)):
         bundle.problems.append(f"{JUNIT_FILE} is not the report that the receipt stored")
-    patch_sha256 = _text_field(bundle, "patch_sha256")
+    patch_sha256 = bundle.text_field("patch_sha256")
     expected = layout.provenance_document(receipt, patch_sha256, junit is not None)
     if differing := [k for k in expected if bundle.fields.get(k) not in (expected[k], None, "")]:
         bundle.problems.append(

@@ -3,13 +3,14 @@
 import shlex
 from typing import Any
 
-from git_evidence.bundles import layout
+from git_evidence.bundles import layout, ledger_entry
 from git_evidence.bundles.importing import ImportResult
 from git_evidence.bundles.inspection import InspectedKind, Inspection
 from git_evidence.bundles.packing import PackedBundle
 from git_evidence.explain import documents, record_text
 from git_evidence.model.hints import Hint, abbreviated, evidence, git
 from git_evidence.model.phrases import pluralize, truncate
+from git_evidence.model.record_parts import ImportSource
 from git_evidence.model.records import Receipt
 from git_evidence.system.terminal import HighlightedLine, Line, hint_line, warning_line
 
@@ -49,6 +50,10 @@ def inspection_lines(inspection: Inspection) -> list[Line]:
         fields = inspection.fields
         command = truncate(shlex.join(fields["command"]), 80)
         facts.append(f"{command}   exit {fields['exit_code']}   {fields['host_class']}")
+    elif inspection.kind == InspectedKind.LEDGER_ENTRY and not (
+        inspection.problems or inspection.missing
+    ):
+        facts.append(ledger_entry.summary(inspection.fields))
     if inspection.verified and not inspection.problems:
         tree = ", and the patch gives the tested tree" if "tree" in inspection.verified else ""
         facts.append(f"hashes recomputed: {len(inspection.verified)}{tree}")
@@ -96,8 +101,16 @@ def import_line(result: ImportResult) -> Line:
 
 def import_advice(result: ImportResult, inspection: Inspection) -> list[Line]:
     """Return the warnings and hints that say what can be done with an imported run."""
-    if inspection.kind == InspectedKind.RECEIPT:
-        lines = [warning_line("a RECEIPT.json names no tree, so it admits no push")]
+    source = result.receipt.imported_from
+    if source == ImportSource.BUNDLE:
+        gaps = [*(f"it lacks {what}" for what in inspection.missing), *result.warnings]
+        hint = Hint(
+            evidence("replay", result.receipt.short_id),
+            "it admits no push until you run your own checks on its tree",
+        )
+        return [*map(warning_line, gaps), hint_line(hint)]
+    if source:
+        lines = [warning_line(f"{source} names no tree, so it admits no push")]
         if result.filed_on:
             lines.append(hint_line(Hint(evidence("show", abbreviated(result.filed_on)))))
         return lines

@@ -12,7 +12,9 @@ from typing import Any, NamedTuple
 from git_evidence.explain.status import judge_commit
 from git_evidence.explain.worktree_state import command_to_test
 from git_evidence.gate.subjects import subjects_in, target_at
+from git_evidence.git.excludes import add_ignore_rule, command_to_ignore, ignore_rule_for
 from git_evidence.git.objects import Commit
+from git_evidence.git.read_only_repository import is_read_only
 from git_evidence.git.repository import Repository
 from git_evidence.model.errors import EvidenceError
 from git_evidence.model.hints import Hint, run_command
@@ -22,6 +24,7 @@ from git_evidence.model.reuse import had_same_files
 from git_evidence.store.local_records import recent_receipts
 from git_evidence.store.lookup import find_receipt, records_with_prefix
 from git_evidence.store.pending import current_notes
+from git_evidence.system.terminal import Line, hint_line, warning_line
 
 STATEMENT_TYPE = "https://in-toto.io/Statement/v1"
 PREDICATE_TYPE = "https://in-toto.io/attestation/test-result/v0.1"
@@ -134,6 +137,20 @@ def default_bundle_folder(repo: Repository) -> Path:
         number += 1
         folder = first_choice.with_name(f"{first_choice.name}-{number}")
     return folder
+
+
+def keep_out_of_snapshots(repo: Repository, path: str, is_default: bool) -> list[Line]:
+    """Ignore a new file at the default path, which would make the tree stale, and say so.
+
+    For a file that the user placed, only return a warning and the command that ignores it.
+    """
+    if not (rule := ignore_rule_for(repo, path)):
+        return []
+    if is_default and not is_read_only(repo):
+        add_ignore_rule(repo, rule)
+        return [f"evidence: {rule} is now ignored in .git/info/exclude, so the tree is unchanged"]
+    warning = warning_line(f"{path} is not ignored, so it changes the worktree's snapshot")
+    return [warning, hint_line(Hint(command_to_ignore(repo, [rule])))]
 
 
 def write_folder(folder: Path, files: Mapping[str, bytes]) -> None:

@@ -1,4 +1,4 @@
-"""The result of inspecting a path, and the inspection of a RECEIPT.json.
+"""The result of inspecting a path, and the inspection of a single file.
 
 What is inspected is untrusted: nothing in it is run, and its hashes are recomputed.
 """
@@ -11,7 +11,8 @@ from enum import StrEnum
 from pathlib import Path
 from typing import Any
 
-from git_evidence.bundles import receipt_json
+from git_evidence.bundles import ledger_entry, receipt_json
+from git_evidence.bundles.layout import PROVENANCE_FILE
 from git_evidence.model.phrases import join_truncated
 from git_evidence.model.record_parts import ReportCounts
 from git_evidence.model.records import (
@@ -31,6 +32,7 @@ ARCHIVE_SUFFIXES = (".zip", ".tar", ".tgz", ".gz", ".xz", ".zst", ".bz2")
 class InspectedKind(StrEnum):
     RECEIPT = "receipt"  # a RECEIPT.json
     BUNDLE = "bundle"
+    LEDGER_ENTRY = "ledger"
     FROZEN = "frozen"  # a set of files that `freeze` wrote
 
 
@@ -57,6 +59,8 @@ class Inspection:
     files: dict[str, str] = field(default_factory=dict)  # the SHA-256 of each file, by path
     absent_files: list[str] = field(default_factory=list)  # listed in SHA256SUMS, and not there
     artifacts: dict[str, bytes] = field(default_factory=dict)  # those that match the receipt
+    provenance_file: str = PROVENANCE_FILE
+    report: str | None = None  # the path of its JUnit report, if that is readable
     tests: ReportCounts | None = None
     patch: str | None = None  # the patch's path in the bundle
     is_exact: bool = True  # whether the bundle claims that its patch gives the tested tree
@@ -72,6 +76,11 @@ class Inspection:
         """The receipt that a bundle was exported for, which is its first record."""
         first = self.records[0] if self.records else None
         return first if isinstance(first, Receipt) else None
+
+    def text_field(self, name: str) -> str:
+        """Return one of the `fields`, or "" if it is missing or is not text."""
+        value = self.fields.get(name)
+        return value.strip() if isinstance(value, str) else ""
 
     def read(self, file: Path) -> bytes:
         """Return a file's content. If it is too large, add a problem and return no bytes."""
@@ -98,8 +107,11 @@ class Inspection:
         return document
 
 
-def inspect_receipt(path: Path) -> Inspection:
-    """Inspect a RECEIPT.json. A frozen set is recognized too, but left for the caller to check."""
+def inspect_file(path: Path) -> Inspection:
+    """Inspect a RECEIPT.json or a ledger entry.
+
+    A frozen set and a bundle's provenance.json are recognized, and left for the caller to check.
+    """
     inspection = Inspection(path, InspectedKind.RECEIPT)
     if not path.is_file():
         inspection.problems.append(f"the file {path} is missing")
@@ -107,6 +119,10 @@ def inspect_receipt(path: Path) -> Inspection:
         inspection.problems.append("it is an archive; unpack it, and name the bundle's folder")
     elif (document := inspection.read_json(path)) and _is_frozen_set(document):
         inspection.kind, inspection.fields = InspectedKind.FROZEN, document
+    elif document is not None and _is_provenance(path, document):
+        inspection.kind, inspection.fields = InspectedKind.BUNDLE, document
+    elif document and _is_ledger_entry(document):
+        _check_ledger_entry(inspection, ledger_entry.normalized_fields(document))
     elif document is not None:
         inspection.fields = receipt_json.normalized_fields(document)
         inspection.problems += receipt_json.format_problems(inspection.fields)
@@ -114,6 +130,18 @@ def inspect_receipt(path: Path) -> Inspection:
         if not inspection.problems and inspection.fields["output_sha256"] != UNSET:
             _check_output_hash(inspection)
     return inspection
+
+
+def _check_ledger_entry(inspection: Inspection, fields: dict[str, Any]) -> None:
+    inspection.kind, inspection.fields = InspectedKind.LEDGER_ENTRY, fields
+    inspection.missing = ledger_entry.missing_witnesses(fields)
+    if not inspection.missing:
+        inspection.problems = ledger_entry.format_problems(fields)
+    if not (inspection.missing or inspection.problems or fields["agree"]):
+        inspection.unproven.append(
+            f"run.code is {fields['run']['code']}: the reply is contradicted"
+        )
+    inspection.remarks.append("it names no tree and no host, and holds only hashes")
 
 
 def _check_output_hash(inspection: Inspection) -> None:
@@ -144,6 +172,15 @@ def _file_within(folders: tuple[Path, ...], path: str) -> Path | None:
         return None
     real_path = Path(os.path.realpath(path))
     return real_path if any(map(real_path.is_relative_to, folders)) else None
+
+
+def _is_provenance(path: Path, document: Mapping[str, Any]) -> bool:
+    has_its_keys = "output_sha256" not in document and {"git_sha", "git_sha_line"} & document.keys()
+    return path.name == PROVENANCE_FILE or bool(has_its_keys)
+
+
+def _is_ledger_entry(document: Mapping[str, Any]) -> bool:
+    return "output_sha256" not in document and bool(document.keys() & {*ledger_entry.FIELDS})
 
 
 def _is_frozen_set(document: Mapping[str, Any]) -> bool:

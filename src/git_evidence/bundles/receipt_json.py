@@ -4,12 +4,12 @@ import hashlib
 import json
 import posixpath
 import re
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from typing import Any
 
 from git_evidence.bundles.layout import is_log
 from git_evidence.model.paths import is_valid_text
-from git_evidence.model.record_parts import Result
+from git_evidence.model.record_parts import ImportSource, Result
 from git_evidence.model.records import HOST_CLASSES, MODEL_CHANNELS, UNSET, Receipt
 
 FILE_NAME = "RECEIPT.json"
@@ -23,8 +23,8 @@ SHA256_PATTERN = re.compile(r"[0-9a-f]{64}")
 
 def from_receipt(receipt: Receipt) -> dict[str, Any]:
     """Return the nine fields for a receipt. An imported RECEIPT.json keeps its original ones."""
-    if original := receipt.imported:
-        return {field: original.get(field) for field in FIELDS}
+    if receipt.imported_from == ImportSource.RECEIPT:
+        return {field: receipt.imported.get(field) for field in FIELDS}
     check_dir = f"/{receipt.spec.dir}"
     hashes = {
         path if posixpath.isabs(path) else posixpath.relpath(f"/{path}", check_dir): digest
@@ -94,19 +94,31 @@ def format_problems(fields: Mapping[str, Any]) -> list[str]:
     """Return a sentence for each field that is missing or malformed."""
     if missing := [field for field in FIELDS if field not in fields]:
         return [f"the field {field} is missing" for field in missing]
-    command, digest = fields["command"], fields["output_sha256"]
-    is_command = isinstance(command, list) and all(map(is_valid_text, command)) and any(command)
+    digest = fields["output_sha256"]
     rules = [
         *((f, is_valid_text(fields[f]), "text") for f in ("started_at", "cwd", "git_head")),
         *(
             (field, fields[field] in allowed, f"one of {', '.join(allowed)}")
             for field, allowed in ALLOWED_VALUES.items()
         ),
-        ("command", is_command, "a non-empty list of words"),
+        ("command", is_command(fields["command"]), "a non-empty list of words"),
         ("exit_code", type(fields["exit_code"]) is int, "a whole number"),
         ("output_file", all(map(is_valid_text, _as_list(fields["output_file"]))), "a path"),
-        ("output_sha256", digest == UNSET or SHA256_PATTERN.fullmatch(str(digest)), "a SHA-256"),
+        ("output_sha256", digest == UNSET or is_sha256(digest), "a SHA-256"),
     ]
+    return broken_rules(fields, rules)
+
+
+def is_command(value: object) -> bool:
+    return isinstance(value, list) and all(map(is_valid_text, value)) and any(value)
+
+
+def is_sha256(value: object) -> bool:
+    return isinstance(value, str) and bool(SHA256_PATTERN.fullmatch(value))
+
+
+def broken_rules(fields: Mapping[str, Any], rules: Iterable[tuple[str, bool, str]]) -> list[str]:
+    """Return a sentence for each rule that fails: a field, whether it is valid, what it must be."""
     return [
         f"{field} is {json.dumps(fields[field])[:80]}, and must be {expected}"
         for field, is_valid, expected in rules

@@ -8,7 +8,7 @@ from typing import Any
 import click
 
 from git_evidence.bundles import bundle_text, exporting, receipt_json
-from git_evidence.bundles.inspection import inspect_receipt
+from git_evidence.bundles.inspection import inspect_file
 from git_evidence.bundles.layout import json_bytes
 from git_evidence.bundles.packing import pack_bundle
 from git_evidence.cli.options import StrictCommand, complete_revision, json_option
@@ -61,6 +61,8 @@ def export(what: str | None, form: str, path: str | None, as_json: bool) -> None
         else:
             statement = exporting.in_toto_statement(repo, selected)
             written = _write_json(statement, path or "-", STATEMENT_FILE)
+        if written and form != "bundle":
+            print_lines(exporting.keep_out_of_snapshots(repo, written, is_default=path is None))
     if written and as_json:
         print_json({"path": written, "format": form, "receipt": receipt.id, **extra_fields})
     elif written:
@@ -73,7 +75,7 @@ def _write_receipt(receipt: Receipt, path: str) -> str | None:
     fields = receipt_json.from_receipt(receipt)
     written = _write_json(fields, path, receipt_json.FILE_NAME)
     if written and os.path.isfile(written):
-        problems = inspect_receipt(Path(written)).problems
+        problems = inspect_file(Path(written)).problems
     else:
         problems = receipt_json.format_problems(fields)
     causes = [*problems, *receipt_json.failure_reasons(fields)]

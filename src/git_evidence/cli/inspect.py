@@ -19,14 +19,14 @@ from git_evidence.system.terminal import print_json, print_lines
 EXIT_CODES = {InspectionState.REJECTED: 1, InspectionState.INCOMPLETE: 2, InspectionState.OK: 0}
 
 
-@click.command(short_help="Check a RECEIPT.json, a bundle or a frozen set.")
+@click.command(short_help="Check a RECEIPT.json, a bundle, a ledger entry or a frozen set.")
 @click.argument("path", type=click.Path())
 @click.argument("other", type=click.Path(), required=False)
 @json_option
 def inspect(path: str, other: str | None, as_json: bool) -> int:
-    """Check the RECEIPT.json or the bundle at PATH, and recompute its hashes. No repository is
-    needed. Exits 1 if it is rejected, and 2 if it is incomplete. For a frozen set, it exits 1
-    unless the files here still match.
+    """Check the RECEIPT.json, the ledger entry or the bundle at PATH, and recompute its hashes.
+    A provenance.json stands for its bundle. No repository is needed. Exits 1 if it is rejected, and
+    2 if it is incomplete. For a frozen set, it exits 1 unless the files here still match.
 
     With the bundle OTHER too, it also exits 1 unless the two are comparable as model evaluations.
     """

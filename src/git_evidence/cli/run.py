@@ -2,7 +2,7 @@
 
 import sys
 from collections.abc import Iterator, Sequence
-from contextlib import closing
+from contextlib import ExitStack, closing
 from functools import cache, partial, reduce
 from typing import Any
 
@@ -25,14 +25,15 @@ from git_evidence.gate.subjects import Target
 from git_evidence.git.objects import Commit
 from git_evidence.git.repository import Repository
 from git_evidence.git.revisions import range_ends, resolve_commits
-from git_evidence.git.settings import unknown_settings
+from git_evidence.git.settings import GlobalSettings, unknown_settings
 from git_evidence.git.tracked import tree_files
 from git_evidence.install.detection import hook_is_displaced
-from git_evidence.model.errors import EvidenceError
+from git_evidence.model.errors import EvidenceError, NoRepository
 from git_evidence.model.hints import Hint, evidence, run_command
 from git_evidence.model.pattern_mistakes import find_pattern_mistakes
-from git_evidence.model.policy import POLICY_FILE
+from git_evidence.model.policy import POLICY_FILE, Check
 from git_evidence.model.record_parts import ModelChannel, Result
+from git_evidence.model.records import Receipt
 from git_evidence.run import run_text
 from git_evidence.run.commit_runs import CommitRuns
 from git_evidence.run.job import RunOptions, run_options_for
@@ -121,12 +122,24 @@ def run(
 
     The receipt names the tree that is on disk, so it counts for any commit of exactly that tree.
     After one CHECK, what follows -- is added to its arguments, and that run admits nothing.
+    Outside any repository, CMD with --output is recorded in a RECEIPT.json.
     """
     arguments, command = (command, None) if names and command else ([], command)
     if arguments and len(set(names)) > 1:
         raise click.UsageError("the arguments after -- go with one check")
     _check_usage(command, bool(outputs or junit), revs, spans, staged)
-    with open_for_recording() as repo:
+    with ExitStack() as stack:
+        try:
+            repo = stack.enter_context(open_for_recording())
+        except NoRepository:
+            needs_repository = revs or spans or staged or hosts or fresh or dry_run
+            if needs_repository or not (command and (outputs or junit)):
+                raise
+            check = ad_hoc_check(None, command, junit, outputs)._replace(timeout=timeout)
+            options = run_options_for(GlobalSettings(), None, host_class)._replace(
+                model_channel=ModelChannel(model_channel), provenance=model_provenance(model)
+            )
+            return _run_without_repository(check, options, as_json)
         refuse_inner_checkout(repo)
         print_lines(map(warning_line, unknown_settings(repo)))
         if command and (warning := ignored_folder_warning(repo)):
@@ -160,7 +173,21 @@ def run(
         print_lines(_missing_hook_warning(repo))
     if as_json:
         print_json(plan_document(summary) if dry_run else run_text.run_document(summary))
-    return _exit_code(summary, use_commands_code=bool(command) and not spans)
+    receipts = [result.receipt for result in summary.results]
+    return _exit_code(receipts, summary.passed, use_commands_code=bool(command) and not spans)
+
+
+def _run_without_repository(check: Check, options: RunOptions, as_json: bool) -> int:
+    from git_evidence.bundles.standalone_run import run_standalone  # spares every other run
+
+    reporter = LiveReporter(as_json)
+    if options.provenance:
+        reporter.warn("a RECEIPT.json has no field for a model's provenance")
+    ran = run_standalone(check, options, reporter.console)
+    print_lines(ran.lines)
+    if as_json:
+        print_json(ran.document)
+    return _exit_code([ran.receipt], ran.receipt.result == Result.PASS, use_commands_code=True)
 
 
 def _check_usage(
@@ -254,12 +281,11 @@ def _missing_hook_warning(repo: Repository) -> list[Line]:
     return [warning_line(warning), hint_line(Hint(fix))]
 
 
-def _exit_code(summary: RunSummary, use_commands_code: bool) -> int:
+def _exit_code(receipts: Sequence[Receipt], passed: bool, use_commands_code: bool) -> int:
     if stopped_by := stop_signal():
         return 128 + stopped_by
-    receipts = [result.receipt for result in summary.results]
     if use_commands_code and (codes := [each.exit_code for each in receipts if each.exit_code]):
         return codes[0]
     if any(receipt.result in (Result.FAIL, Result.VOID) for receipt in receipts):
         return 1
-    return 0 if summary.passed else 2
+    return 0 if passed else 2

@@ -1,14 +1,16 @@
 """The four claims that `show` lists, and whether a check's receipts support each."""
 
+import shlex
 from collections.abc import Callable, Sequence
 from functools import partial
 from typing import NamedTuple
 
+from git_evidence.explain.record_text import only_on_its_host
 from git_evidence.gate.decision import Verdict
 from git_evidence.git.repository import Repository
 from git_evidence.model.hints import evidence
 from git_evidence.model.phrases import join_truncated
-from git_evidence.model.record_parts import HostClass, Result
+from git_evidence.model.record_parts import HostClass, ImportSource, Result
 from git_evidence.model.records import Receipt
 from git_evidence.model.trust import Trust
 from git_evidence.model.verdict import passes_in, standing_failures
@@ -91,7 +93,36 @@ def _rollback_claim(
 
 def allowed_claims_by_check(repo: Repository, verdict: Verdict) -> list[AllowedClaims]:
     """Return the claims for each of the verdict's checks, in the same order."""
+    problems_of, imported = partial(restore_problems, repo), _imported_for_commit(verdict)
+    commands = {check.name: check.run for check in verdict.policy.checks}
+    all_claims = []
+    for check in verdict.checks:
+        claims = allowed_claims(verdict.receipts_of(check), verdict.trust, problems_of)
+        run = check.record.command if isinstance(check.record, Receipt) else None
+        matching = [r for r in imported if _ran_command(r, commands.get(check.name, run))]
+        if matching and not claims.ran_once.earned:
+            detail = f"{only_on_its_host(matching[-1])}, by the imported {matching[-1].short_id}"
+            claims = claims._replace(ran_once=AllowedClaim(True, detail))
+        all_claims.append(claims)
+    return all_claims
+
+
+def _imported_for_commit(verdict: Verdict) -> list[Receipt]:
+    """Return the imported RECEIPT.json files that name the judged commit."""
+    if not (verdict.commit and verdict.commit.tree == verdict.tree):
+        return []
     return [
-        allowed_claims(verdict.receipts_of(check), verdict.trust, partial(restore_problems, repo))
-        for check in verdict.checks
+        receipt
+        for receipt in verdict.note.receipts
+        if receipt.imported_from == ImportSource.RECEIPT
+        and receipt.commit == verdict.commit.id
+        and not verdict.trust.objection(receipt)
     ]
+
+
+def _ran_command(receipt: Receipt, run: str | Sequence[str] | None) -> bool:
+    """Return whether the receipt's command is a check's `run`. None stands for any command."""
+    command = list(receipt.command)
+    if isinstance(run, str):
+        return command[-2:] == ["-c", run] or shlex.join(command) == run.strip()
+    return run is None or command == list(run)

@@ -11,7 +11,7 @@ from git_evidence.model.errors import EvidenceError
 from git_evidence.model.hints import Hint, ShellCommand, chain, evidence, sign_command
 from git_evidence.model.phrases import join_truncated, pluralize, truncate
 from git_evidence.model.policy import Policy
-from git_evidence.model.record_parts import HostClass
+from git_evidence.model.record_parts import HostClass, ImportSource
 from git_evidence.model.records import CheckRecord, Receipt, Record, Waiver
 from git_evidence.model.signers import lockout_problem
 from git_evidence.model.trust import TRUST_ANYONE, UNSIGNED, Trust
@@ -19,12 +19,15 @@ from git_evidence.model.verdict import RatchetShortfall
 from git_evidence.system.terminal import Line, hint_line, warning_line
 
 AD_HOC = "(any command)"
+UNKNOWN_COMMAND = "(unknown command)"  # of another script's bundle
 AGE_UNITS = (("day", 86400), ("hour", 3600), ("minute", 60))
 
 
 def label(record: CheckRecord) -> str:
     """Return the check's name, or the ad-hoc command."""
-    command = shlex.join(record.command) if isinstance(record, Receipt) else ""
+    command = ""
+    if isinstance(record, Receipt):
+        command = shlex.join(record.command) or (UNKNOWN_COMMAND if record.imported else "")
     return truncate(record.check or command or AD_HOC, 40)
 
 
@@ -36,8 +39,27 @@ def check_label(name: str | None, record: CheckRecord | None) -> str:
 def describe_record(record: Record) -> str:
     """Describe a record in a few words, such as "tests: pass" or "approval"."""
     if isinstance(record, Receipt):
-        return f"{label(record)}: {record.result}"
+        return f"{label(record)}: {result_word(record)}"
     return f"{label(record)}: waiver" if isinstance(record, Waiver) else truncate(record.kind, 40)
+
+
+def result_word(receipt: Receipt) -> str:
+    """Return how a run ended. Another script's bundle can show a failure, and never a pass."""
+    return "imported" if receipt.imported and not receipt.is_finished else receipt.result
+
+
+def import_remark(receipt: Receipt) -> str:
+    """Say where an imported receipt is from, and what it shows."""
+    origin = f"imported from {receipt.imported_from}"
+    if receipt.imported_from == ImportSource.BUNDLE:
+        return f"{origin}; it admits nothing until {evidence('replay', receipt.short_id)}"
+    ran_once = f"; it ran once, {only_on_its_host(receipt)}" if receipt.host.host_class else ""
+    return f"{origin}, which names no tree and admits nothing{ran_once}"
+
+
+def only_on_its_host(receipt: Receipt) -> str:
+    """Return where an imported RECEIPT.json holds. It has a host's class, and not its name."""
+    return f"on its {truncate(receipt.host.host_class, 20)} host only"
 
 
 def receipt_columns(receipt: Receipt, trust: Trust = TRUST_ANYONE) -> list[str]:

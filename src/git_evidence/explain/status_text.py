@@ -126,8 +126,8 @@ def _claim_lines(claims: AllowedClaims) -> list[Line]:
 def _other_row(receipt: Receipt, verdict: Verdict) -> CheckRow:
     """Describe a receipt that is filed here, and that no check's state rests on."""
     remarks = []
-    if not receipt.tree:
-        remarks.append("imported from a RECEIPT.json, which names no tree; it admits nothing")
+    if receipt.imported:
+        remarks.append(record_text.import_remark(receipt))
     elif not verdict.is_about_tree(receipt):
         paths = join_truncated(receipt.dirty_paths, 3)
         remarks.append(f"on another tree, with changes to {paths}" if paths else "on another tree")
@@ -141,4 +141,4 @@ def _other_row(receipt: Receipt, verdict: Verdict) -> CheckRow:
         None, [record_text.failure_cause(receipt), describe_signature(receipt, verdict.trust)]
     )
     cells = record_text.receipt_columns(receipt, verdict.trust)
-    return CheckRow(record_text.label(receipt), receipt.result, cells, remarks)
+    return CheckRow(record_text.label(receipt), record_text.result_word(receipt), cells, remarks)

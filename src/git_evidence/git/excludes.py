@@ -24,6 +24,13 @@ def ignore_rule_for(repo: Repository, path: str) -> str | None:
     return f"/{escape_glob(relative)}" if f"?? {relative}" in repo.status([relative]) else None
 
 
+def add_ignore_rule(repo: Repository, rule: str) -> None:
+    """Append a rule to `info/exclude`, whose last line may lack its newline."""
+    os.makedirs(os.path.dirname(exclude_file(repo)), exist_ok=True)
+    with open(exclude_file(repo), "ab") as file:
+        file.write(os.fsencode(f"\n{rule}\n"))
+
+
 def command_to_ignore(
     repo: Repository, rules: Iterable[str], shown_as: str | None = None
 ) -> ShellCommand:

@@ -21,7 +21,7 @@ from git_evidence.git.objects import SUBMODULE, Commit, GitObject, ObjectStore, 
 from git_evidence.git.plumbing import READER_COMMAND, PlumbingObjects
 from git_evidence.git.size_limit import make_size_guard
 from git_evidence.model import hints
-from git_evidence.model.errors import EvidenceError, GcRaceError
+from git_evidence.model.errors import EvidenceError, GcRaceError, NoRepository
 from git_evidence.model.hints import Hint
 from git_evidence.model.records import is_object_id
 from git_evidence.model.refs import SNAPSHOTS_REF
@@ -114,7 +114,7 @@ class Repository:
             lines = wait_for_text(rev_parse, "rev-parse").split("\n")
         except GitError as error:
             if "not a git repository" in error.message:
-                raise EvidenceError("not in a git repository", _no_repository_hint(git)) from None
+                raise NoRepository("not in a git repository", _no_repository_hint(git)) from None
             raise
         if lines[1].startswith("--"):  # git echoes an option that it does not know
             raise GitTooOld
@@ -227,9 +227,7 @@ class Repository:
     @cached_property
     def config(self) -> dict[str, str]:
         """The settings in force, by their names as git prints them: mostly in lower case."""
-        listing = split_z(wait_for_output(self._config_process, "config"))
-        entries = (item.partition("\n") for item in listing)
-        return {key: value if has_value else "true" for key, has_value, value in entries}
+        return parse_config(wait_for_output(self._config_process, "config"))
 
     @property
     def runs_no_hooks(self) -> bool:
@@ -387,6 +385,12 @@ class Repository:
     def id_on_disk(self, path: str) -> str | None:
         """Return the id that `git add` would give a worktree file, or None if it is unreadable."""
         return self.git.text_or_none("hash-object", "--", path)
+
+
+def parse_config(listing: bytes) -> dict[str, str]:
+    """Return the settings in the output of `git config -z -l`."""
+    entries = (item.partition("\n") for item in split_z(listing))
+    return {key: value if has_value else "true" for key, has_value, value in entries}
 
 
 def _no_repository_hint(git: Git) -> Hint:

@@ -1,9 +1,11 @@
 """Reads the user's own choices, which are the git settings under `evidence.*`."""
 
+import os
 from collections.abc import Callable, Mapping, Sequence
 from typing import TYPE_CHECKING
 
-from git_evidence.git.repository import Repository
+from git_evidence.git.command import Git
+from git_evidence.git.repository import Repository, parse_config
 from git_evidence.git.size_limit import LIMIT_SETTING, configured_limit
 from git_evidence.model.errors import EvidenceError, closest_match
 from git_evidence.model.hints import Hint, git
@@ -20,6 +22,14 @@ FORGE_URL = "evidence.forgeUrl"
 FORGE_KINDS = ("github", "gitlab", "gitea")
 KNOWN_UNPUBLISHED = "evidence.knownUnpublished"
 KNOWN_UNREADABLE = "evidence.knownUnreadable"
+
+
+class GlobalSettings:
+    """The user's settings outside any repository."""
+
+    def __init__(self) -> None:
+        self.outside_env = dict(os.environ)
+        self.config = parse_config(Git(None, self.outside_env).run("config", "-z", "-l"))
 
 
 def unknown_settings(repo: Repository) -> list[str]:
@@ -70,11 +80,11 @@ def signing_enabled(repo: Repository) -> bool:
     return repo.flag("evidence.sign", False)
 
 
-def hides_identity(repo: Repository) -> bool:
+def hides_identity(repo: Repository | GlobalSettings) -> bool:
     return _read_choice(repo, "evidence.identity", ("hidden", "shown")) == "hidden"
 
 
-def choose_host_class(repo: Repository, given: str | None = None) -> HostClass:
+def choose_host_class(repo: Repository | GlobalSettings, given: str | None = None) -> HostClass:
     """Return the class that was given, or else the setting, or else the default."""
     chosen = given or _read_choice(repo, "evidence.hostClass", HOST_CLASSES)
     return HostClass(chosen) if chosen else default_host_class(repo.outside_env)
@@ -124,7 +134,9 @@ def record_author(repo: Repository) -> str:
     return identity.rsplit(" ", 2)[0] if identity else user_name()
 
 
-def _read_choice(repo: Repository, name: str, choices: Sequence[str]) -> str | None:
+def _read_choice(
+    repo: Repository | GlobalSettings, name: str, choices: Sequence[str]
+) -> str | None:
     """Return a setting that must be one of the choices, or None if it is unset."""
     chosen = repo.config.get(name.lower(), "").strip().lower()
     if chosen and chosen not in choices:

@@ -17,6 +17,10 @@ class EvidenceError(Exception):
         self.hint = hint
 
 
+class NoRepository(EvidenceError):
+    """The current folder is in no git repository."""
+
+
 class PushRejected(EvidenceError):
     """A push is refused whatever the verdicts on its commits, as for what it does to a ref."""
 

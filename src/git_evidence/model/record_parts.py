@@ -33,6 +33,14 @@ class ModelChannel(StrEnum):
     FREE_MODEL = "free-model"
 
 
+class ImportSource(StrEnum):
+    """What another script wrote, and `import` made a receipt of. The values are for messages."""
+
+    RECEIPT = "a RECEIPT.json"
+    LEDGER_ENTRY = "a ledger entry"
+    BUNDLE = "another script's bundle"
+
+
 class TrialState(StrEnum):
     CANDIDATE = "candidate"
     REFUSED = "refused"

@@ -24,6 +24,7 @@ from git_evidence.model.record_parts import (
     FileHash,
     Host,
     HostClass,
+    ImportSource,
     ModelChannel,
     Provenance,
     Reads,
@@ -170,7 +171,7 @@ class Receipt(CheckRecord):
     replays: str | None = field(default=None, omit_default=True)  # the id of a receipt
     model_channel: ModelChannel = ModelChannel.NONE
     provenance: Provenance | None = field(default=None, omit_default=True)
-    imported: Mapping[str, Any] = field(default={}, omit_default=True)  # a RECEIPT.json
+    imported: Mapping[str, Any] = field(default={}, omit_default=True)  # see `imported_from`
 
     # Where.
     host: Host
@@ -224,7 +225,7 @@ class Receipt(CheckRecord):
 
     @property
     def tree(self) -> str | None:
-        """The whole tree that it ran on, or None for an imported RECEIPT.json."""
+        """The whole tree that it ran on, or None for an imported file that names none."""
         named = self.recorded_tree or self.subject
         return named if is_object_id(named) else None
 
@@ -236,6 +237,15 @@ class Receipt(CheckRecord):
     def outputs(self) -> dict[str, str]:
         """The SHA-256 of each output, by its path from the root."""
         return {file.path: file.sha256 for file in self.output_list if file.sha256}
+
+    @property
+    def imported_from(self) -> ImportSource | None:
+        """The kind of file whose fields are in `imported`, or None if git-evidence made the run."""
+        if "patch_sha256" in self.imported:
+            return ImportSource.BUNDLE
+        if "suggestion" in self.imported:
+            return ImportSource.LEDGER_ENTRY
+        return ImportSource.RECEIPT if self.imported else None
 
     @property
     def is_finished(self) -> bool:

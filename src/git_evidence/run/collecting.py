@@ -71,8 +71,8 @@ class Collector:
         reports, missing_reports = self._reports.written()
         outputs, missing_outputs = self._outputs.written()
         problems = [
-            *(_not_written("report", pattern, self._reports) for pattern in missing_reports),
-            *(_not_written("output", pattern, self._outputs) for pattern in missing_outputs),
+            *(not_written("report", pattern, self._reports) for pattern in missing_reports),
+            *(not_written("output", pattern, self._outputs) for pattern in missing_outputs),
         ]
         older_reports = list(filter(self._is_report, self._reports.unchanged))
         self.older = OlderFiles(
@@ -173,7 +173,7 @@ class Collector:
         return capture, executable
 
 
-def _not_written(kind: str, pattern: str, watcher: ProductWatcher) -> str:
+def not_written(kind: str, pattern: str, watcher: ProductWatcher) -> str:
     advice = " (delete the older one to have it written again)" * _has_older(pattern, watcher)
     return f"the {kind} {pattern} was not written by this run{advice}"
 

@@ -2,7 +2,7 @@
 
 from typing import NamedTuple
 
-from git_evidence.model.record_parts import Result
+from git_evidence.model.record_parts import ImportSource, Result
 from git_evidence.model.records import Receipt
 
 
@@ -24,7 +24,23 @@ class Aspect(NamedTuple):
 
 def compare(original: Receipt, replay: Receipt) -> dict[str, Aspect]:
     before, after = _compared_values(original), _compared_values(replay)
+    if original.imported_from == ImportSource.BUNDLE:  # it has only a report
+        before = {"result": {"result": _reported_result(original)}, "tests": before["tests"]}
     return {aspect: Aspect(before[aspect], after[aspect]) for aspect in before}
+
+
+def runs_agree(original: Receipt, replay: Receipt) -> bool | None:
+    """Compare the exit codes or, for another script's bundle, the results. None if unknown."""
+    if original.imported_from != ImportSource.BUNDLE:
+        return exit_codes_agree(original, replay)
+    reported = _reported_result(original)
+    return reported == replay.result if reported and replay.is_finished else None
+
+
+def _reported_result(receipt: Receipt) -> Result | None:
+    if not (tests := receipt.tests):
+        return None
+    return Result.FAIL if tests.failures or not tests.executed else Result.PASS
 
 
 def exit_codes_agree(original: Receipt, replay: Receipt) -> bool | None:

@@ -5,7 +5,7 @@ from typing import NamedTuple
 from git_evidence.gate.default_branch import DefaultBranch
 from git_evidence.gate.subjects import Target
 from git_evidence.git.repository import Repository
-from git_evidence.git.settings import choose_host_class, hides_identity
+from git_evidence.git.settings import GlobalSettings, choose_host_class, hides_identity
 from git_evidence.model.policy import Check
 from git_evidence.model.record_parts import HostClass, ModelChannel, Provenance
 from git_evidence.runner.ssh import check_alias
@@ -44,7 +44,9 @@ class RunOptions(NamedTuple):
     chose_copy: bool = False  # whether `push` or `watch` chose a copy, without being asked to
 
 
-def run_options_for(repo: Repository, host: str | None, host_class: str | None) -> RunOptions:
+def run_options_for(
+    repo: Repository | GlobalSettings, host: str | None, host_class: str | None
+) -> RunOptions:
     """Return the options for a run, from `--host`, `--host-class` and the settings.
 
     This machine's settings say nothing about another host, whose class defaults to free-server.

@@ -44,6 +44,11 @@ class LiveReporter:
         self._reused: list[JobResult] = []  # of many checks; they are summed up at the end
         self._bar = ""  # as it is on the screen
 
+    @property
+    def console(self) -> Console:
+        """The console for a run whose output is shown as it comes."""
+        return Console(self._stdout, STDERR, self.warn)
+
     def expect(self, job_count: int) -> None:
         with self._exclusive_terminal():
             self._job_count += job_count
@@ -51,7 +56,7 @@ class LiveReporter:
     def run_job(self, run: Callable[[Console], JobResult]) -> JobResult:
         if self._buffers_output:
             return self._run_buffered(run)
-        result = run(Console(self._stdout, STDERR, self.warn))
+        result = run(self.console)
         print_lines(run_text.result_lines(result, self._is_range))
         return result
 

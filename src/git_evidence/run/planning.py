@@ -42,10 +42,10 @@ def absolute_path(typed: str) -> str:
 
 
 def ad_hoc_check(
-    repo: Repository, command: Sequence[str], junit: Sequence[str], outputs: Sequence[str]
+    repo: Repository | None, command: Sequence[str], junit: Sequence[str], outputs: Sequence[str]
 ) -> Check:
     """Return the check for a command that was typed in the current directory."""
-    root = repo.root if repo.has_worktree else os.getcwd()
+    root = repo.root if repo and repo.has_worktree else os.getcwd()
     directory = os.path.relpath(os.getcwd(), root)
 
     def product(typed: str) -> str:

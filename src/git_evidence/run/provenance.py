@@ -41,6 +41,17 @@ def provenance_of(options: Mapping[str, Any]) -> Provenance:
     )
 
 
+def provenance_in(document: Mapping[str, Any]) -> Provenance | None:
+    """Return what a provenance.json knows about the model, or None if it knows nothing."""
+    known = {key: _normalized_value(document, key) for key in PLACEHOLDERS}
+    try:
+        known["endpoint_host"] = _endpoint_host(str(known["endpoint_host"] or ""))
+    except EvidenceError:
+        known["endpoint_host"] = None
+    values = {key: value for key, value in known.items() if value is not None}
+    return Provenance.from_json(values) if values else None
+
+
 def provenance_mismatches(first: Mapping[str, Any], second: Mapping[str, Any]) -> list[str]:
     """Return why two provenance.json documents are not comparable as evaluations of a model."""
     reasons = []

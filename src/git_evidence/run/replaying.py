@@ -10,9 +10,9 @@ from git_evidence.gate.worktree import policy_on_disk
 from git_evidence.git.objects import commit_by_id, has_tree
 from git_evidence.git.repository import Repository
 from git_evidence.model.errors import EvidenceError
-from git_evidence.model.hints import Hint, evidence, git
+from git_evidence.model.hints import YOUR_TEST_COMMAND, Hint, evidence, git
 from git_evidence.model.paths import escapes_folder
-from git_evidence.model.policy import Check, Policy, has_intact_spec
+from git_evidence.model.policy import POLICY_FILE, Check, Policy, has_intact_spec
 from git_evidence.model.policy_file import PolicyError, check_from_spec, recorded_timeout
 from git_evidence.model.records import Receipt
 from git_evidence.run.job import Job
@@ -36,11 +36,26 @@ def plan_replay(repo: Repository, receipt: Receipt, timeout: float | None) -> Re
     return ReplayPlan(planner.job(target, check), needs_consent=from_policy is None)
 
 
+def jobs_for_bundle(repo: Repository, receipt: Receipt, request: RunRequest) -> list[Job]:
+    """Return the user's own checks or command, for the tree of another script's bundle.
+
+    Such a bundle names no command. The policy in its tree is not used, as its patch may change it.
+    """
+    target, own = receipt_target(repo, receipt), _own_policy(repo)
+    if not (own.checks or request.ad_hoc):
+        raise EvidenceError(
+            f"{receipt.short_id} names no command, and no {POLICY_FILE} here names a check",
+            Hint(evidence("replay", receipt.short_id, "--", YOUR_TEST_COMMAND)),
+        )
+    return Planner(repo, request).jobs(target._replace(policy=own.with_gate_of(target.policy)))
+
+
 def receipt_target(repo: Repository, receipt: Receipt) -> Target:
     """Return the tree that a receipt ran on. Raises if this repository lacks it."""
     short_id = receipt.short_id
     if receipt.tree is None:
-        raise EvidenceError(f"{short_id} came from a RECEIPT.json, which names no tree")
+        source = receipt.imported_from or "a record"
+        raise EvidenceError(f"{short_id} came from {source}, which names no tree")
     if not has_tree(repo.objects, receipt.tree):
         import_hint = Hint(
             evidence("import"), "only a bundle that left no file out of its patch has it"
@@ -57,14 +72,16 @@ def receipt_target(repo: Repository, receipt: Receipt) -> Target:
     return Target(commit, receipt.tree, policy, [change.path for change in changes])
 
 
-def _check_from_policy(repo: Repository, receipt: Receipt) -> Check | None:
-    """Return the check in the user's own policy that has the receipt's definition, if any.
-
-    That policy is the one on disk, because the tree to replay may be anyone's.
-    """
+def _own_policy(repo: Repository) -> Policy:
+    """Return the policy on disk, because the tree to replay may be anyone's."""
     head = None if repo.has_worktree else repo.head()
     policy = policy_on_disk(repo) if repo.has_worktree else head and policy_of(repo, head.tree)
-    checks = policy.checks if policy else ()
+    return policy or Policy()
+
+
+def _check_from_policy(repo: Repository, receipt: Receipt) -> Check | None:
+    """Return the check in the user's own policy that has the receipt's definition, if any."""
+    checks = _own_policy(repo).checks
     matching = [check for check in checks if check.definition == receipt.definition]
     if not matching or not (has_intact_spec(receipt) or _may_be_redacted(receipt)):
         return None

@@ -21,7 +21,7 @@ WORD_COLOURS = {  # any other highlighted word is red
     **dict.fromkeys(("pass", "admitted", "admitting", "approved"), GREEN),
     **dict.fromkeys(("agrees", "same", "yes", "ok", "comparable", "candidate", "proven"), GREEN),
     **dict.fromkeys(("flaky", "waived", "weakened", "draft", "warning:", "hint:"), YELLOW),
-    **dict.fromkeys(("running", "set aside"), YELLOW),
+    **dict.fromkeys(("running", "set aside", "imported"), YELLOW),
 }
 
 
