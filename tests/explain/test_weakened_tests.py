@@ -3,7 +3,8 @@
 import pytest
 from harness import COPIES_CASES, forged, report, template
 
-from git_evidence.model.cases import CaseResult, lost_tests
+from git_evidence.model.cases import CaseResult
+from git_evidence.model.lost_tests import lost_tests
 
 
 def with_cases(repo, *cases):

@@ -151,9 +151,9 @@ class Turn:
         loosened = self._loosened_checks(start_tree)
         if not (self._worktree.policy.checks or loosened):
             return None
-        from git_evidence.explain.status import explain_target  # spares the hook; see above
+        from git_evidence.agents.start_failures import explain_end_of_turn  # spares the hook
 
-        explanation = explain_target(self._repo, self._worktree)
+        explanation = explain_end_of_turn(self._repo, self._worktree, start_tree, not demands_pass)
 
         def is_untold(check: CheckVerdict) -> bool:
             subject = explanation.verdict.subject_of(check.name)

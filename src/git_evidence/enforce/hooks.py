@@ -6,6 +6,7 @@ from contextlib import suppress
 
 from git_evidence.enforce import push_text
 from git_evidence.enforce.destination import RemoteDestination
+from git_evidence.enforce.lost_test_warnings import lost_test_warnings
 from git_evidence.enforce.previous_hook import run_previous_hook, run_previous_server_hook
 from git_evidence.gate.policies import policy_cache
 from git_evidence.gate.push import Push, PushedCommit
@@ -75,6 +76,7 @@ def pre_push(repo: Repository, shim: str, remote: str, url: str, stdin: bytes) -
 
         start_poster(push, url, bool(remote_evidence and remote_evidence.is_taken_in))
     print_lines(push_text.admission_lines(push.judged))
+    print_lines(lost_test_warnings(repo, push))
     print_lines(push_text.failing_tag_warnings(push.failing_tags))
     print_lines(push_text.own_ref_warnings(own_updates, is_mirror, drops_artifacts))
     return 0
@@ -97,6 +99,7 @@ def pre_receive(repo: Repository, shim: str, stdin: bytes) -> int:
     if push.is_refused or run_previous_server_hook(shim, stdin):
         return 1
     print_lines(push_text.admission_lines(push.judged))
+    print_lines(lost_test_warnings(repo, push))
     print_lines(push_text.failing_tag_warnings(push.failing_tags))
     print_lines(push_text.inbox_lines(updates))
     if not server.head.tip and any(update.ref not in server.head.refs for update, _ in push.tips):
@@ -147,7 +150,9 @@ def _may_share(repo: Repository, push: Push) -> bool:
             print_lines(push_text.publishing_failure_lines(error))
         return False
     has_notes = push.notes.fanout.root and not push.is_refused
-    return bool(push.release_gates or has_notes or _posts_statuses(repo, push))
+    return bool(
+        push.release_gates or has_notes or push.lacks_outcomes or _posts_statuses(repo, push)
+    )
 
 
 def _posts_statuses(repo: Repository, push: Push) -> bool:

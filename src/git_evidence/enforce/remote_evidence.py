@@ -36,7 +36,7 @@ class RemoteEvidence:
             self._take_in_or_refuse(only_warn=all(g.mode == "warn" for g in push.release_gates))
         elif self._publishes:
             with suppress(Exception):  # `publish` warns, if it cannot do without the fetch
-                if for_statuses or self._exchange.has_unpublished(push):
+                if for_statuses or push.lacks_outcomes or self._exchange.has_unpublished(push):
                     self._exchange.take_in(TOPIC_FETCH_TIMEOUT)
                     self.is_taken_in = True
             if self._exchange.fetch_timed_out:
@@ -72,6 +72,7 @@ class RemoteEvidence:
 
 def take_in_only(repo: Repository, push: Push, remote: str, url: str) -> Push:
     """Fetch the evidence that the hook would judge the push by, and publish nothing."""
-    if not (publishing_enabled(repo) and (push.release_gates or not push.is_refused)):
+    would_fetch = push.release_gates or push.lacks_outcomes or not push.is_refused
+    if not (publishing_enabled(repo) and would_fetch):
         return push
     return RemoteEvidence(repo, remote, url, publishes=True).take_in(push)

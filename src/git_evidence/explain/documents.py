@@ -85,4 +85,6 @@ def _check_json(check: CheckVerdict, explanation: Explanation) -> dict[str, Any]
 
 
 def _shortfall_json(shortfall: RatchetShortfall) -> dict[str, Any]:
-    return {"has": shortfall.executed, "had": shortfall.baseline, "base": shortfall.base}
+    counts = {"has": shortfall.executed, "had": shortfall.baseline, "base": shortfall.base}
+    by_names = {"lost": list(shortfall.lost), "missing_at": shortfall.missing_at}
+    return counts | by_names if any(by_names.values()) else counts

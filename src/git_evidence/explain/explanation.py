@@ -54,7 +54,7 @@ def explain(
     worktree = WorktreeState(repo, verdict.policy, local_receipts)
     stale = find_stale(repo, notes, verdict, local_receipts, None if of_worktree else worktree)
     verdict = as_stale(verdict, stale)
-    team = TeamHints(repo, notes, verdict, remote)
+    team = TeamHints(repo, notes, verdict, remote, worktree)
     hints = []
     if to_run := [
         check for check in verdict.checks if check.refuses and not team.has_hint_for(check)

@@ -111,6 +111,24 @@ def failure_cause(receipt: Receipt) -> str:
     return ": ".join(filter(None, (truncate(reasons, 500), names)))
 
 
+def unresolved_cause(failures: Sequence[Receipt], receipts: Sequence[Receipt]) -> str:
+    """Say which tests the latest pass left out, if that is why one of these failures stands."""
+    by_id = {failure.id: failure for failure in failures}
+    for passed in reversed(receipts):
+        for entry in passed.unresolved:
+            if not (failure := by_id.get(entry.failure)):
+                continue
+            subject = f"the pass {passed.short_id}"
+            if names := join_truncated([truncate(name, 100) for name in entry.tests], 3):
+                return f"{subject} did not run what failed in {failure.short_id}: {names}"
+            has, had = (run.tests.executed if run.tests else 0 for run in (passed, failure))
+            return (
+                f"{subject} executed {pluralize(has, 'test')}, and the failure {failure.short_id}"
+                f" executed {had}; it takes as many, since their names could not be compared"
+            )
+    return ""
+
+
 def isolation_problem(passed: Receipt) -> str:
     """Say why a pass does not count for an isolated check."""
     if not passed.clean_copy:
@@ -119,6 +137,11 @@ def isolation_problem(passed: Receipt) -> str:
 
 
 def describe_shortfall(shortfall: RatchetShortfall) -> str:
+    if names := join_truncated([truncate(name, 200) for name in shortfall.lost], 10):
+        tests = pluralize(len(shortfall.lost), "test")
+        return f"it passed without {tests} that its ratchet asks for: {names}"
+    if commit := shortfall.missing_at:
+        return f"its ratchet needs the tests' outcomes at {commit[:7]}, and they are not here"
     passed = f"it passed with {pluralize(shortfall.executed, 'executed test')}"
     asked = f"its ratchet asks for the {shortfall.baseline} of {shortfall.base[:7]}"
     doubt = ", where an earlier release also counted any retries" * shortfall.may_be_inflated

@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 from functools import partial
 
 from git_evidence.explain.check_groups import has_many_checks, names_to_run, names_to_waive
-from git_evidence.explain.record_text import log_command
+from git_evidence.explain.record_text import log_command, unresolved_cause
 from git_evidence.explain.stale import StaleReceipt
 from git_evidence.explain.worktree_state import MAX_PATHS_IN_A_HINT, WorktreeState, user_path
 from git_evidence.gate.decision import Verdict
@@ -31,6 +31,7 @@ from git_evidence.model.records import MAX_RECORDED_PATHS, Receipt, Waiver
 from git_evidence.model.verdict import CheckState, CheckVerdict, counted_passes, passes_in
 
 KEEP_CHANGES_MESSAGE = "Apply what the checks changed"
+RUN_ALL_TESTS = "run it with nothing that deselects or skips those tests"
 MAX_FIXES = 3  # hints for failures in a copy, where the policy has many checks
 
 
@@ -224,6 +225,8 @@ class RunHints:
         for check in self._to_run:
             if advice := _isolation_advice(self._checks.get(check.name), check):
                 return Hint(run, f"{advice}; then")
+            if self._left_tests_out(check):
+                return Hint(run, RUN_ALL_TESTS)
             if not (last := self._unfinished_local_run(check)):
                 continue
             from git_evidence.explain.unfinished_hints import unfinished_hint  # spares the others
@@ -299,9 +302,14 @@ class RunHints:
             or bool(check.failures and not check.name)  # a mistyped ad-hoc command never passes
             # Another host class may have failed, or the check may not work in a clean copy.
             or any(f not in self._local_receipts or f.clean_copy for f in check.failures)
+            or self._left_tests_out(check)  # this host may be unable to run them
             # Someone already saw a reason to waive it.
             or any(isinstance(record, Waiver) for record in check.untrusted)
         )
+
+    def _left_tests_out(self, check: CheckVerdict) -> bool:
+        """Return whether a failure stands because a pass did not run its failing tests."""
+        return bool(unresolved_cause(check.failures, self._verdict.receipts_of(check)))
 
     def _run_command(
         self, commit: Commit | None = None, checks: Sequence[CheckVerdict] = ()

@@ -4,6 +4,8 @@ from collections.abc import Sequence
 from functools import cached_property
 
 from git_evidence.explain.check_groups import has_many_checks, names_to_run, names_to_waive
+from git_evidence.explain.outcome_hints import WorktreeRun, outcome_hints
+from git_evidence.explain.worktree_state import WorktreeState
 from git_evidence.gate.decision import Verdict
 from git_evidence.gate.policies import last_readable_policy
 from git_evidence.git.history import is_on_remote, is_pushed, is_shallow
@@ -46,8 +48,14 @@ class TeamHints:
     """Builds the hints for a verdict in a clone. `remote` is the one being pushed to, if any."""
 
     def __init__(
-        self, repo: Repository, notes: Notes, verdict: Verdict, remote: str | None
+        self,
+        repo: Repository,
+        notes: Notes,
+        verdict: Verdict,
+        remote: str | None,
+        worktree: WorktreeState,
     ) -> None:
+        self._worktree = worktree
         self._repo = repo
         self._notes = notes
         self._verdict = verdict
@@ -78,8 +86,15 @@ class TeamHints:
                 hints.insert(0, Hint(self._sync(remotes), advice))
             else:
                 hints.append(Hint(self._sync(remotes), f"or, {advice}"))
-        hints += _ratchet_hints(self._verdict, self._sign_if_needed())
+        hints += _ratchet_hints(self._verdict, self._sign_if_needed(), self._run_in_worktree)
         return hints + (self._approval_hints(change) if change else [])
+
+    def _run_in_worktree(self, commit_id: str, names: list[str], run: ShellCommand) -> Hint | None:
+        if not self._worktree.is_needed_by(self._verdict.policy.checks_named(names)):
+            return None
+        commit = read_commit(self._repo.objects, commit_id)
+        command = self._worktree.run_on(commit, run) if commit else None
+        return Hint(command) if command else None
 
     def _sign_if_needed(self) -> ShellCommand | None:
         commit = _judged_commit(self._verdict)
@@ -203,6 +218,15 @@ def server_hints(verdict: Verdict, ignores_files: bool) -> list[Hint]:
         for check in refusing
         if not (check.missing_witnesses or check.ratchet_shortfall or check in waivable)
     ]
+
+    def may_need_worktree(names: list[str]) -> bool:
+        checks = verdict.policy.checks_named(names) if names else []
+        is_prepared = checks and all(check.has_setup or check.runs_in_copy for check in checks)
+        return ignores_files and not is_prepared
+
+    def run_in_worktree(commit_id: str, names: list[str], run: ShellCommand) -> Hint | None:
+        return Hint(run, _when_checked_out(commit_id)) if may_need_worktree(names) else None
+
     hints = []
     if any(
         verdict.trust.signature_of(r).unlisted_keys for check in runnable for r in check.untrusted
@@ -210,13 +234,10 @@ def server_hints(verdict: Verdict, ignores_files: bool) -> list[Hint]:
         hints.append(Hint(advice=f"if that key is yours, {ADD_KEY.format(signers)}"))
     if runnable:
         names = [check.name for check in runnable if check.name]
-        is_prepared = names and all(
-            check.has_setup or check.runs_in_copy for check in verdict.policy.checks_named(names)
-        )
-        in_a_copy = is_prepared or not ignores_files
+        in_a_copy = not may_need_worktree(names)
         words = names_to_run(verdict.policy, names) if names else ["--", YOUR_TEST_COMMAND]
         run = run_command(words, commit.id if in_a_copy else None)
-        where = "" if in_a_copy else f"with {commit.id[:7]} checked out and unchanged"
+        where = "" if in_a_copy else _when_checked_out(commit.id)
         advice = "the hook publishes for you, unless evidence.publish is off"
         hints.append(Hint(chain(sync_command(), run, sign, publish), where))
         if names and not signers:  # it cannot come first, since the push's arguments are unknown
@@ -228,10 +249,14 @@ def server_hints(verdict: Verdict, ignores_files: bool) -> list[Hint]:
         hints.append(_waive_hint(verdict, [check.name for check in waivable], then=publish))
     if any(check.missing_witnesses for check in refusing):
         hints.append(Hint(sync_command(), GET_WITNESSES))
-    hints += _ratchet_hints(verdict, chain(sign, publish))
+    hints += _ratchet_hints(verdict, chain(sign, publish), run_in_worktree)
     if change := verdict.unapproved_change:
         hints.append(_approve_hint(change, commit, chain(sign, sync_command())))
     return hints
+
+
+def _when_checked_out(commit: str) -> str:
+    return f"with {commit[:7]} checked out and unchanged"
 
 
 def _judged_commit(verdict: Verdict) -> Commit | None:
@@ -256,9 +281,15 @@ def _waive_hint(
     return Hint(waive, advice if commit else f"{advice}, once it is committed", needs_person=True)
 
 
-def _ratchet_hints(verdict: Verdict, after_waiver: ShellCommand | None) -> list[Hint]:
+def _ratchet_hints(
+    verdict: Verdict, after_waiver: ShellCommand | None, in_worktree: WorktreeRun
+) -> list[Hint]:
     if not (names := [c.name for c in verdict.checks if c.refuses and c.ratchet_shortfall]):
         return []
+    runs_elsewhere = outcome_hints(verdict, in_worktree)
+    shortfalls = (c.ratchet_shortfall for c in verdict.checks if c.refuses and c.ratchet_shortfall)
+    if all(shortfall.missing_at for shortfall in shortfalls):
+        return [*runs_elsewhere, _waive_hint(verdict, names, then=after_waiver)]
     recounts = [
         Hint(
             run_command([check.name], options=["--force"]).then(
@@ -274,6 +305,7 @@ def _ratchet_hints(verdict: Verdict, after_waiver: ShellCommand | None) -> list[
         _waive_hint(verdict, names, "if those tests are meant to go", after_waiver),
         Hint(rerun, "or bring them back, and then"),
         *(recounts[:1] if has_many_checks(verdict.policy) else recounts),
+        *runs_elsewhere,
     ]
 
 

@@ -91,6 +91,8 @@ def check_row(
     else:
         cells = record_text.receipt_columns(record, trust) if with_cells else []
         causes = _failure_causes(check, trust) or [record_text.failure_cause(record)]
+        if check.state == CheckState.FAIL:
+            causes.append(record_text.unresolved_cause(check.failures, verdict.receipts_of(check)))
         causes += record_text.caveats(record)
         causes += _reads_lines(check, verdict, record) if with_cells and not of_worktree else []
         causes.append(disagreement(verdict.receipts_of(check), trust) or "")

@@ -1,19 +1,21 @@
-"""Finds the tests that vanished or became skipped since an earlier receipt."""
+"""Finds the tests that vanished or became skipped since the base, or since they failed."""
 
-from contextlib import suppress
-from functools import cache, partial
+from collections.abc import Sequence
+from functools import partial
 from itertools import chain
 from typing import Any
 
+from git_evidence.explain.lost_failures import failures_to_follow, fullest_pass, with_lost_failures
+from git_evidence.gate.branch_failures import Branch, branch_of
 from git_evidence.gate.decision import EarlierReceipts, Verdict
 from git_evidence.gate.default_branch import DefaultBranch
 from git_evidence.gate.prefetch import prefetched
 from git_evidence.gate.recount import recount_tests
-from git_evidence.git.history import ShallowHistoryError, first_parents, merge_bases
-from git_evidence.git.objects import Commit, read_commit
+from git_evidence.git.history import first_parents
+from git_evidence.git.objects import read_commit
 from git_evidence.git.repository import Repository
-from git_evidence.model.cases import CaseResult, WeakenedTests, lost_tests, parse_cases
-from git_evidence.model.errors import EvidenceError
+from git_evidence.model.cases import CaseResult, WeakenedTests, parse_cases
+from git_evidence.model.lost_tests import lost_tests
 from git_evidence.model.phrases import join_truncated, pluralize, truncate
 from git_evidence.model.ratchet import (
     baseline_receipt,
@@ -23,19 +25,15 @@ from git_evidence.model.ratchet import (
 )
 from git_evidence.model.records import Receipt
 from git_evidence.model.refs import DEFAULT_BRANCH_NAMES
-from git_evidence.model.verdict import passes_in
-from git_evidence.store.artifacts import read_artifact
 from git_evidence.store.notes import Notes, TolerantNotes
+from git_evidence.store.outcomes import read_cases
 
 NAMES_SHOWN = 10
 
 
 def stored_test_cases(repo: Repository, receipt: Receipt) -> list[CaseResult] | None:
     """Return the outcome of each test of a run, or None if that list is not in this clone."""
-    data = None
-    with suppress(EvidenceError):  # damaged, or larger than a run would store
-        data = read_artifact(repo, receipt.outcomes) if receipt.outcomes else None
-    return None if data is None else parse_cases(data)
+    return read_cases(repo, Notes(repo.objects), receipt)
 
 
 def weakened_since(repo: Repository, before: Receipt, after: Receipt) -> WeakenedTests | None:
@@ -57,55 +55,71 @@ def weakened_since(repo: Repository, before: Receipt, after: Receipt) -> Weakene
 def find_weakened(
     repo: Repository, notes: Notes, verdict: Verdict, default_branch: DefaultBranch
 ) -> dict[str | None, WeakenedTests]:
-    """Return the tests that each check has lost since the merge base, by the check's name.
+    """Return the tests that each check has lost since the merge base or a failure, by its name.
 
-    Only a pass is compared with the base, since a run that fails may have stopped early.
+    Only a pass is compared with those, since a run that fails may have stopped early.
     """
-    tip = None if default_branch.is_stand_in else default_branch.tip
+    passes = [
+        (judged, after) for judged in verdict.checks if (after := fullest_pass(verdict, judged))
+    ]
+    if not passes:
+        return {}
     by_check, notes = {}, TolerantNotes(notes)
-    branch_points = cache(partial(_merge_bases, repo, verdict.commit, tip))
+    branch = compared_branch(repo, verdict, default_branch)
+    failures = failures_to_follow(notes, verdict, branch)
     earlier = EarlierReceipts(repo, notes, verdict)
-    for judged in verdict.checks:
-        passes = passes_in(verdict.receipts_of(judged))
-        if not (passes := [r for r in passes if r.tests and r not in judged.untrusted]):
-            continue
-        after = max(reversed(passes), key=executed_tests)
+    for judged, after in passes:
+        weakened = None
         # If the merge base has no receipt, the nearest ancestor that has one is used.
-        commits = chain(branch_points(), prefetched(repo, first_parents(repo, verdict.commit)))
+        commits = chain(branch.bases, prefetched(repo, first_parents(repo, verdict.commit)))
         for base in (commit for commit in commits if commit.tree != verdict.tree):
             if before := baseline_receipt(after, earlier.at(base, judged)):
                 if weakened := weakened_since(repo, before, after):
-                    by_check[judged.name] = weakened._replace(base=base.id)
+                    weakened = weakened._replace(base=base.id)
                 break
+        if weakened := with_lost_failures(repo, notes, after, failures, weakened):
+            by_check[judged.name] = weakened
     return by_check
 
 
-def _merge_bases(repo: Repository, commit: Commit | None, tip: Commit | None) -> list[Commit]:
-    """Return the merge bases with `tip` or, if there is none, with the local main or master."""
-    local = (read_commit(repo.objects, ref) for ref in DEFAULT_BRANCH_NAMES)
-    tip = tip or next(filter(None, local), None)
-    with suppress(ShallowHistoryError):
-        return merge_bases(repo, commit.id, tip.id) if tip and commit else []
-    return []
+def compared_branch(repo: Repository, verdict: Verdict, default_branch: DefaultBranch) -> Branch:
+    """Return the verdict's branch. With no default branch, the local main stands in."""
+    if default_branch.tip and not default_branch.is_stand_in:
+        return branch_of(repo, verdict.commit, default_branch.tip)
+    local = next(filter(None, (read_commit(repo.objects, r) for r in DEFAULT_BRANCH_NAMES)), None)
+    branch = branch_of(repo, verdict.commit, local)
+    return branch if branch.own else branch_of(repo, verdict.commit, None)
 
 
 def weakened_sentences(weakened: WeakenedTests) -> list[str]:
-    before, after, lost, base = weakened
+    before, after, lost, base, failed = weakened
     since = f"since {base[:7] if base else f'the run {before.short_id}'}"
     if lost is None:
         fewer = pluralize(executed_tests(before) - executed_tests(after), "fewer test")
-        return [f"{fewer} ran {since}; their names are not in this repository"]
+        failing = _listed(before.tests.failing if before.tests else ())
+        suspects = f", but these failed there: {failing}" if failing else ""
+        return [f"{fewer} ran {since}; their names are not in this repository{suspects}"]
     new = f" (and {lost.new} new ran)" if lost.new else ""
-    groups = {f"vanished {since}{new}": lost.vanished, f"became skipped {since}": lost.skipped}
-    sentences = []
-    for what, names in groups.items():
-        if listed := join_truncated([truncate(name, 200) for name in names], NAMES_SHOWN):
-            sentences.append(f"{pluralize(len(names), 'test')} {what}: {listed}")
-    return sentences
+    groups: dict[str, list[str]] = {}
+    for what, names, remark in (
+        ("vanished", lost.vanished, new),
+        ("became skipped", lost.skipped, ""),
+    ):
+        for name in names:
+            when = f"after failing {failed[name]}" if name in failed else since
+            groups.setdefault(f"{what} {when}{remark}", []).append(name)
+    return [
+        f"{pluralize(len(names), 'test')} {what}: {_listed(names)}"
+        for what, names in groups.items()
+    ]
+
+
+def _listed(names: Sequence[str]) -> str:
+    return join_truncated([truncate(name, 200) for name in names], NAMES_SHOWN)
 
 
 def weakened_document(weakened: WeakenedTests) -> dict[str, Any]:
-    before, after, lost, base = weakened
+    before, after, lost, base, failed = weakened
     return {
         "base": base,
         "base_receipt": before.id,
@@ -113,4 +127,5 @@ def weakened_document(weakened: WeakenedTests) -> dict[str, Any]:
         "executed": executed_tests(after),
         "vanished": lost and lost.vanished,
         "skipped": lost and lost.skipped,
+        "failed": lost and list(failed),
     }

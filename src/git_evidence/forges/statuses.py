@@ -145,7 +145,11 @@ def _check_status(context: str, check: CheckVerdict, hides_hosts: bool) -> Statu
 
 def _cause(check: CheckVerdict, names_run: bool = True) -> str:
     """Say why a check does not pass, in words that can follow its name."""
-    if check.ratchet_shortfall:
+    if shortfall := check.ratchet_shortfall:
+        if shortfall.missing_at:
+            return f"lacks the tests' outcomes at {shortfall.missing_at[:7]} for its ratchet"
+        if shortfall.lost:
+            return "no longer runs tests that its ratchet asks for"
         return "ran fewer tests than its ratchet asks for"
     if run := _run(check):
         return f"failed in run {run}" if names_run else "failed"

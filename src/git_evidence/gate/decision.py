@@ -1,6 +1,6 @@
 """The gate: gathers the evidence for a tree, and applies the rules to it."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from typing import NamedTuple
 
 from git_evidence.gate.default_branch import NO_DEFAULT_BRANCH, DefaultBranch
@@ -10,7 +10,7 @@ from git_evidence.git.history import ShallowHistoryError
 from git_evidence.git.objects import Commit
 from git_evidence.git.repository import Repository
 from git_evidence.model.note import Note
-from git_evidence.model.policy import Check, Policy
+from git_evidence.model.policy import BY_NAMES, Check, Policy
 from git_evidence.model.policy_file import PolicyError
 from git_evidence.model.record_parts import ReportCounts
 from git_evidence.model.records import CheckRecord, Receipt, Waiver
@@ -52,6 +52,7 @@ class Verdict(NamedTuple):
     out_of_scope: OutOfScope
     policy_change: PolicyChange | None = None
     undecided: ShallowHistoryError | None = None  # why a ratchet or an approval went unchecked
+    compared: Collection[Commit] = ()  # the commits whose runs a ratchet by names was held to
 
     @property
     def admitted(self) -> bool:
@@ -145,7 +146,7 @@ def judge(
     try:
         if any(check.ratchet for check in policy.checks):
             bases = default_branch.bases_of(repo, target.commit, replaces_tip)
-            verdict = _with_ratchets(repo, notes, verdict, bases)
+            verdict = _with_ratchets(repo, notes, verdict, bases, default_branch.tip)
         if not may_change_rules and default_branch.policy not in (None, target.policy):
             from git_evidence.gate.approvals import find_policy_change  # spares most pushes
 
@@ -221,7 +222,7 @@ def _as_required(checks: Sequence[Check]) -> tuple[Check, ...]:
 
 
 def _with_ratchets(
-    repo: Repository, notes: Notes, verdict: Verdict, bases: Sequence[Commit]
+    repo: Repository, notes: Notes, verdict: Verdict, bases: Sequence[Commit], tip: Commit | None
 ) -> Verdict:
     """Apply each check's ratchet, against every base whose tree differs from the judged one."""
     from git_evidence.model.ratchet import apply_ratchet  # spares most pushes
@@ -232,6 +233,11 @@ def _with_ratchets(
         return recount_tests(repo, receipt)
 
     checks, earlier = [], EarlierReceipts(repo, notes, verdict)
+    by_names = None
+    if tip and bases and any(check.ratchet == BY_NAMES for check in verdict.policy.checks):
+        from git_evidence.gate.name_ratchet import NameRatchet  # spares a ratchet by counts
+
+        by_names = NameRatchet(repo, notes, verdict, earlier, bases, tip)
     for check, judged in zip(verdict.policy.checks, verdict.checks, strict=True):
         if check.ratchet:
             untrusted = judged.untrusted
@@ -239,8 +245,11 @@ def _with_ratchets(
             receipts = counted_passes(check, receipts)
             waivers = [r for r in verdict.records_of(check) if isinstance(r, Waiver)]
             waivers = [waiver for waiver in waivers if waiver not in untrusted]
-            for base in (base for base in bases if base.tree != verdict.tree):
-                at_base = earlier.at(base, judged)
-                judged = apply_ratchet(judged, receipts, waivers, at_base, base.id, recount)
+            if by_names and check.ratchet == BY_NAMES:
+                judged = by_names.apply(judged, receipts, waivers)
+            else:
+                for base in (base for base in bases if base.tree != verdict.tree):
+                    at_base = earlier.at(base, judged)
+                    judged = apply_ratchet(judged, receipts, waivers, at_base, base.id, recount)
         checks.append(judged)
-    return verdict._replace(checks=checks)
+    return verdict._replace(checks=checks, compared=by_names.compared if by_names else ())

@@ -96,6 +96,13 @@ class Push:
         return not all(commit.admitted or commit.only_warn for commit in self.judged)
 
     @property
+    def lacks_outcomes(self) -> bool:
+        """Whether a ratchet refuses for want of tests' outcomes, which the remote may have."""
+        verdicts = (c.outcome for c in self.judged if isinstance(c.outcome, Verdict))
+        shortfalls = (c.ratchet_shortfall for v in verdicts for c in v.checks if c.refuses)
+        return any(shortfall and shortfall.missing_at for shortfall in shortfalls)
+
+    @property
     def failing_tags(self) -> list[PushedCommit]:
         """The tags that go through with a standing failure, as the default branch holds them."""
         excused = (commit for commit in self._all_judged if commit.is_excused)

@@ -127,6 +127,12 @@ def is_on_remote(repo: Repository, commit: Commit, remote: str) -> bool:
     return not repo.query("rev-list", "-1", commit.id, "--not", f"--remotes={remote}/*", "--")
 
 
+def is_on_other_branch(repo: Repository, commit: str, head: str) -> bool:
+    """Return whether a local branch has the commit, and `head` does not."""
+    is_outside = any(commits_outside(repo, [commit], "refs/heads/*"))
+    return not is_outside and any(walk_commits(repo, [commit], [head]))
+
+
 def start_is_pushed(repo: Repository, commit: Commit) -> None:
     """Start the git command for `is_pushed` now, so that its answer is ready when asked for."""
     repo.start_query(*_unpushed_query(commit))

@@ -9,6 +9,7 @@ from git_evidence.gate.subjects import Target
 from git_evidence.git.repository import Repository
 from git_evidence.ledger.model_input import InputRecorder
 from git_evidence.ledger.rows import OUTCOMES, LedgerRow, LedgerState, rows_of, stated_claim
+from git_evidence.ledger.weakened_rows import with_weakened_tests
 from git_evidence.model.errors import EvidenceError
 from git_evidence.model.hints import Hint, evidence
 from git_evidence.model.policy import Policy
@@ -104,4 +105,5 @@ def _ledger(repo: Repository, notes: Notes, verdict: Verdict) -> Ledger:
     replies = [reply for reply in verdict.note.of_kind(Reply) if reply.subject == verdict.tree]
     runs = list(filter(verdict.is_about_tree, verdict.note.receipts))
     other_reply = None if replies else next(latest_local_records(repo, notes, Reply), None)
-    return Ledger(verdict, rows_of(replies, verdict.checks, runs), other_reply)
+    rows = with_weakened_tests(repo, notes, verdict, rows_of(replies, verdict.checks, runs))
+    return Ledger(verdict, rows, other_reply)

@@ -1,7 +1,6 @@
-"""The outcome of each test of a run, and how two runs differ in them."""
+"""The outcome of each test of a run, and the types for how two runs differ in them."""
 
-from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from typing import NamedTuple
 
 from git_evidence.model.records import Receipt
@@ -14,6 +13,10 @@ SEVERITY = {"passed": 0, "skipped": 1, "failure": 2, "error": 3}
 class CaseResult(NamedTuple):
     outcome: str  # passed, skipped, failure or error
     name: str  # several tests may share one
+
+    @property
+    def has_failed(self) -> bool:
+        return self.outcome in FAILING_OUTCOMES
 
     @property
     def line(self) -> bytes:
@@ -35,6 +38,8 @@ class WeakenedTests(NamedTuple):
     after: Receipt
     lost: LostTests | None  # None if the names are not in this repository
     base: str | None = None  # the commit that `before` is for
+    #: The lost tests that had failed, each with where: "at 7f21c0e", or "in the run 5d1e0b7a".
+    failed: Mapping[str, str] = {}
 
 
 def most_severe(outcomes: Iterable[str]) -> str:
@@ -75,26 +80,4 @@ def modules_of(name: str) -> list[str]:
 
 
 def failing_names(cases: Iterable[CaseResult]) -> set[str]:
-    return {case.name for case in cases if case.outcome in FAILING_OUTCOMES}
-
-
-def lost_tests(before: Sequence[CaseResult], after: Sequence[CaseResult]) -> LostTests:
-    """Return the tests that were executed before and are not executed after."""
-    # A module that could not be loaded is reported as one test, in place of those in it.
-    modules = {case.name for case in before if case.outcome == "error"}
-    if modules:
-        modules &= {module for case in after for module in modules_of(case.name)}
-    executed_before, executed_after = _executed(before) - Counter(modules), _executed(after)
-    gone = executed_before - executed_after
-    skipped = gone & (_skipped(after) - _skipped(before))
-    return LostTests(
-        list(gone - skipped), list(skipped), (executed_after - executed_before).total()
-    )
-
-
-def _executed(cases: Sequence[CaseResult]) -> Counter[str]:
-    return Counter(case.name for case in cases if case.outcome != "skipped")
-
-
-def _skipped(cases: Sequence[CaseResult]) -> Counter[str]:
-    return Counter(case.name for case in cases if case.outcome == "skipped")
+    return {case.name for case in cases if case.has_failed}

@@ -25,6 +25,7 @@ ARGUMENTS_KEY = "arguments"  # in a spec: what the user added, as in `run CHECK 
 ARGUMENTS_MARK = " -- "  # between the name and those arguments, in a `Check.label`
 FROM_ROOT_MARK = ":/"  # starts an entry of `keep` that is not relative to `dir`
 #: What starts an exclusion in `junit` and `outputs`: as in most tools, or as in a pathspec.
+BY_NAMES = "names"  # the `ratchet` that follows each test, where `true` compares their numbers
 EXCLUSION_MARKS = ("!", ":!", ":^", ":(exclude)")
 _CANONICAL_JSON = json.JSONEncoder(sort_keys=True, separators=(",", ":"))
 _last_definitions: "dict[str | None, tuple[Check, str]]" = {}  # by the check's name
@@ -53,7 +54,7 @@ class Check(NamedTuple):
     host_classes: tuple[HostClass, ...] = ()
     setup: str | tuple[str, ...] = ()
     inputs: tuple[str, ...] = ()
-    ratchet: bool = False
+    ratchet: bool | str = False  # or BY_NAMES
     keep: tuple[str, ...] = ()
     isolate: bool = False
     needs: tuple[str, ...] = ()

@@ -14,6 +14,7 @@ from git_evidence.model.paths import is_valid_text
 from git_evidence.model.policy import (
     ARGUMENTS_KEY,
     ARGUMENTS_MARK,
+    BY_NAMES,
     EXCLUSION_MARKS,
     NEEDED_KEY,
     POLICY_FILE,
@@ -376,6 +377,14 @@ def _flag(key: str, value: Any) -> bool:
     return value
 
 
+def _ratchet(key: str, value: Any) -> bool | str:
+    if isinstance(value, bool):
+        return value
+    if value != BY_NAMES:
+        raise _wrong_value(key, f'true, false or "{BY_NAMES}"', f'"{BY_NAMES}"')
+    return BY_NAMES
+
+
 def _refs(key: str, value: Any) -> tuple[str, ...]:
     patterns = _strings(key, value, '["refs/heads/main"]')
     for pattern in patterns:
@@ -409,7 +418,7 @@ _CHECK_KEYS: dict[str, Reader] = {
     "host_classes": _host_classes,
     "setup": _command,
     "inputs": _inputs,
-    "ratchet": _flag,
+    "ratchet": _ratchet,
     "keep": _kept_folders,
     "isolate": _flag,
     "needs": _check_names,

@@ -81,7 +81,15 @@ def apply_ratchet(
             return verdict._replace(no_baseline_reason=reason)
         if not (shortfall := find_shortfall(passed, baseline, base, recount)):
             return verdict
+    assert shortfall
+    return with_shortfall(verdict, shortfall, passes[-1], waivers)
+
+
+def with_shortfall(
+    verdict: CheckVerdict, shortfall: RatchetShortfall, passed: Receipt, waivers: Sequence[Waiver]
+) -> CheckVerdict:
+    """Return the verdict on a check whose pass falls short of its ratchet."""
     verdict = verdict._replace(ratchet_shortfall=shortfall, failures=(), missing_witnesses=())
     if waivers:
         return verdict._replace(state=CheckState.WAIVED, record=waivers[-1])
-    return verdict._replace(state=CheckState.FAIL, refuses=verdict.required, record=passes[-1])
+    return verdict._replace(state=CheckState.FAIL, refuses=verdict.required, record=passed)

@@ -148,6 +148,13 @@ class ReportCounts(JsonObject):
         return self.from_json(self.json | {"failing": list(names)})
 
 
+class UnresolvedFailure(JsonObject):
+    """A failure that a pass does not supersede, because of the tests that the pass left out."""
+
+    failure: str  # its id
+    tests: Sequence[str]  # the first that failed and did not run; none if the counts decided
+
+
 class Reads(JsonObject):
     """What a run read outside its inputs. It has a `digest`, or else one of the two reasons.
 

@@ -33,6 +33,7 @@ from git_evidence.model.record_parts import (
     Spec,
     TrialStage,
     TrialState,
+    UnresolvedFailure,
 )
 
 VERSION = 1
@@ -208,6 +209,7 @@ class Receipt(CheckRecord):
     created_paths: Sequence[str] = ()
     output_list: Sequence[FileHash] = field(key="outputs", default=())
     supersedes: Sequence[str] = ()  # the ids of the failures that this pass replaces
+    unresolved: Sequence[UnresolvedFailure] = field(default=(), omit_default=True)  # and the others
     #: The ids of earlier runs that ended the other way, where the pass counts for the failed tree.
     contradicts: Sequence[str] = field(default=(), omit_default=True)
     is_set_aside: bool = field(key="aside", default=False, omit_default=True)
@@ -383,8 +385,16 @@ class Trial(Record):
     applied: bool
 
 
+class Outcomes(Record):
+    """The artifact that a receipt's `outcomes` names, in a form that travels with the notes."""
+
+    KIND = "outcomes"
+
+    text: str
+
+
 RECORD_CLASSES: dict[str, type[Record]] = {
-    cls.KIND: cls for cls in (Receipt, Waiver, Signature, Approval, Reply, Freeze, Trial)
+    cls.KIND: cls for cls in (Receipt, Waiver, Signature, Approval, Reply, Freeze, Trial, Outcomes)
 }
 
 

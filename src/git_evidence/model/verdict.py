@@ -36,6 +36,10 @@ class RatchetShortfall(NamedTuple):
     baseline: int
     base: str
     may_be_inflated: bool = False  # `baseline` is a legacy count, and its reports are not here
+    # Under ratchet = "names", one of the first two is set, and the counts decide nothing.
+    lost: Sequence[str] = ()  # the tests that no longer run
+    missing_at: str | None = None  # the commit whose tests' outcomes are not here
+    is_from_other_host: bool = False  # whether some are lost only by another host's run of `base`
 
 
 class CheckVerdict(NamedTuple):

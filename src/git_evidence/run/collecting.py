@@ -2,11 +2,12 @@
 
 import os
 import stat
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from contextlib import suppress
 from typing import NamedTuple
 
 from git_evidence.git.repository import Repository
+from git_evidence.model.cases import CaseResult, parse_cases, stored_test_name
 from git_evidence.model.errors import EvidenceError
 from git_evidence.model.policy import Check, FilePatterns
 from git_evidence.model.record_parts import Artifact, FileHash, ReportCounts
@@ -44,7 +45,11 @@ class OlderFiles(NamedTuple):
 class Collector:
     """Captures one run's logs, and reads its reports and outputs afterwards."""
 
-    def __init__(self, repo: Repository, redactor: Redactor) -> None:
+    def __init__(
+        self, repo: Repository, redactor: Redactor, hide_paths: Callable[[str], str] = str
+    ) -> None:
+        """`hide_paths` is applied to the tests' names, which may be published."""
+        self._hide_paths = hide_paths
         self._repo = repo
         self._redactor = redactor
         # Until `watch` is called, as when `setup` fails, no file is expected.
@@ -53,6 +58,7 @@ class Collector:
         self.stderr = Capture(MAX_LOG_BYTES, redactor)
         self._logs = {"stdout": self.stdout, "stderr": self.stderr}
         self._outcomes = Capture(MAX_OUTCOMES_BYTES, redactor)  # a line for each test
+        self._outcomes_data: bytes | None = None
         self._oversized_reports: set[str] = set()  # these are not hashed either
         self.outcomes_sha256: str | None = None  # set once the test outcomes are stored
         self.storage_error: EvidenceError | None = None
@@ -92,6 +98,16 @@ class Collector:
         hashed = [FileHash(path=path, sha256=hashes[path]) for path in outputs if path in hashes]
         return CollectedFiles(problems, tests, hashed, artifacts)
 
+    def cases(self) -> list[CaseResult] | None:
+        """Return the outcome of each test, as it is stored, or None if the list is too long."""
+        return None if self._outcomes_data is None else parse_cases(self._outcomes_data)
+
+    def _add_case(self, case: CaseResult) -> None:
+        name = case.name
+        if stored_test_name(name) != name:  # a secret that is cut or joined would not be found
+            name = self._redactor.redact_text(name)
+        self._outcomes.feed(CaseResult(case.outcome, self._hide_paths(name)).line)
+
     def _is_report(self, path: str) -> bool:
         with suppress(OSError), open(os.path.join(self._reports.root, path), "rb") as file:
             return looks_like_report(file.read(4096))
@@ -105,9 +121,7 @@ class Collector:
         for path in reports:
             try:
                 with open(os.path.join(self._reports.root, path), "rb") as file:
-                    counts = read_report(
-                        file, lambda case: self._outcomes.feed(case.line), exited_zero
-                    )
+                    counts = read_report(file, self._add_case, exited_zero)
                 total = (total or ReportCounts()).plus(counts)
             except ReportError as error:
                 problems.append(f"the report {path} {error}")
@@ -142,8 +156,9 @@ class Collector:
             return len(data)
 
         stored_bytes = sum(add_artifact(name, capture) for name, capture in self._logs.items())
-        has_all_outcomes = 0 < self._outcomes.size <= MAX_OUTCOMES_BYTES and not problems
-        outcomes_sha256 = writer.add(self._outcomes.to_store().data) if has_all_outcomes else None
+        if self._outcomes.size <= MAX_OUTCOMES_BYTES and not problems:
+            self._outcomes_data = self._outcomes.to_store().data
+        outcomes_sha256 = writer.add(self._outcomes_data) if self._outcomes_data else None
         hashes = {}
         for number, path in enumerate(paths):
             try:

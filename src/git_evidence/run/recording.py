@@ -15,7 +15,7 @@ from git_evidence.model.errors import EvidenceError
 from git_evidence.model.hints import Hint
 from git_evidence.model.outcome import ProcessExit, decide_result, should_set_aside
 from git_evidence.model.phrases import format_command, join_truncated
-from git_evidence.model.record_parts import Reads, ReportCounts, Result, Spec
+from git_evidence.model.record_parts import Reads, ReportCounts, Result, Spec, UnresolvedFailure
 from git_evidence.model.records import (
     MAX_RECORDED_PATHS,
     SETUP_FAILED,
@@ -23,18 +23,21 @@ from git_evidence.model.records import (
     RecordTooLarge,
     timestamp,
 )
+from git_evidence.model.superseding import unresolved_by
 from git_evidence.run.collecting import CollectedFiles, Collector, OlderFiles
 from git_evidence.run.job import Job, RunOptions
 from git_evidence.run.outside_code import OutsidePath, outside_code_problem
 from git_evidence.run.secrets import known_variables, paths_with_known_secrets
 from git_evidence.run.set_aside import may_not_work_in_a_copy
 from git_evidence.run.sites.base import Console, Site, SiteDescription
-from git_evidence.runner.anonymize import anonymize_receipt
+from git_evidence.runner.anonymize import anonymize_receipt, path_hider
 from git_evidence.runner.arguments import with_arguments
 from git_evidence.runner.missing_command import SEARCHED_BYTES, missing_command
 from git_evidence.runner.redact import Redactor
 from git_evidence.runner.shell import command_line
 from git_evidence.store.journal import open_journal
+from git_evidence.store.notes import Notes
+from git_evidence.store.outcomes import read_tests
 from git_evidence.store.snapshots import keep_snapshot
 from git_evidence.system.process import OutputSink, not_found_reason
 
@@ -91,7 +94,8 @@ class RunRecorder:
         local_variables = known_variables(repo, check.dir, job.target.uncommitted)
         variables = [*local_variables, *site.variables.items(), *check.env.items()]
         self._redactor = Redactor(variables, [*self._argv, *self._setup])
-        self._collector = Collector(repo, self._redactor)
+        hide_paths = path_hider(site.root) if options.hides_identity else str
+        self._collector = Collector(repo, self._redactor, hide_paths)
         # By the time of an export, the secrets of this run are no longer known.
         self._secret_paths = paths_with_known_secrets(repo, self._redactor, job.target)
         self._description = self._describe_site()
@@ -102,7 +106,8 @@ class RunRecorder:
     def record(self, to_supersede: Sequence[Receipt]) -> RunResult:
         """Run the check and file its receipt.
 
-        `to_supersede` are the failures known at the start. A pass replaces no later failure.
+        `to_supersede` are the failures known at the start. A pass replaces no later failure, and
+        none whose failing tests it did not run.
         """
         with ExitStack() as stack:
             with shared_lock(self._repo):  # `prune` keeps what the journal names
@@ -252,6 +257,8 @@ class RunRecorder:
             has_setup=check.has_setup,
         )
         is_set_aside |= result == Result.PASS and self._job.sees_other_files
+        to_supersede = to_supersede if result == Result.PASS else ()
+        unresolved = self._unresolved(to_supersede, progress.files.tests)
         receipt = Receipt(
             check=check._replace(arguments=redact(check.arguments)).label,
             spec=redact(Spec.from_json(check.spec)),
@@ -295,11 +302,25 @@ class RunRecorder:
             void_failure=redact(failure) if is_void_failure else None,
             output_list=progress.files.outputs,
             artifact_list=progress.files.artifacts,
-            supersedes=[failure.id for failure in to_supersede] if result == Result.PASS else [],
+            supersedes=[failure.id for failure in to_supersede if failure.id not in unresolved],
+            unresolved=list(unresolved.values()),
             contradicts=self._contradicted(result, progress.reads),
             is_set_aside=is_set_aside,
         )
         return anonymize_receipt(receipt, self._site.root) if options.hides_identity else receipt
+
+    def _unresolved(
+        self, failures: Sequence[Receipt], counts: ReportCounts | None
+    ) -> dict[str, UnresolvedFailure]:
+        """Return the failures whose tests this pass has left out, by id."""
+        if not (failures and counts):
+            return {}
+        repo, notes, cases = self._repo, Notes(self._repo.objects), self._collector.cases()
+        found = (
+            unresolved_by(failure, read_tests(repo, notes, failure), counts.executed, cases)
+            for failure in failures
+        )
+        return {entry.failure: entry for entry in found if entry}
 
     def _redact_test_names(self, counts: ReportCounts) -> ReportCounts:
         """Redact the failing tests' names before shortening them, or half a secret might stay."""

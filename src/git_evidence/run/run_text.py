@@ -12,7 +12,7 @@ from git_evidence.explain.record_text import (
     objection_lines,
     signing_failure_lines,
 )
-from git_evidence.explain.run_hints import fresh_hint
+from git_evidence.explain.run_hints import RUN_ALL_TESTS, fresh_hint
 from git_evidence.explain.setup_hints import setup_hint
 from git_evidence.gate.decision import Verdict
 from git_evidence.git.excludes import ignore_rules
@@ -253,6 +253,8 @@ def _gate_warnings(result: JobResult) -> list[Line]:
         lines += objection_lines(job_evidence.trust.objection(receipt), commit)
     elif passed and job_evidence.verdict.refuses and not receipt.is_set_aside:
         lines.append(warning_line(f"the gate still refuses this check: {_refusal_reason(result)}"))
+        if record_text.unresolved_cause(job_evidence.verdict.failures, [receipt]):
+            lines.append(hint_line(Hint(evidence("status"), f"{RUN_ALL_TESTS}; for the command")))
     return lines
 
 
@@ -263,6 +265,8 @@ def _refusal_reason(result: JobResult) -> str:
         return 'the policy has flaky = "refuse"'
     if not verdict.failures:
         return f"it is isolated, and {record_text.isolation_problem(result.receipt)}"
+    if cause := record_text.unresolved_cause(verdict.failures, [result.receipt]):
+        return cause
     failure = verdict.failures[-1]
     in_copy = ", in a clean copy" if failure.clean_copy else ""
     return f"the failure {failure.short_id} (class {trust.host_class(failure)}{in_copy}) stands"

@@ -1,11 +1,12 @@
 """Takes in the evidence of the remote that a push goes to, and publishes that of its commits."""
 
 import time
-from collections.abc import Collection, Iterator
-from contextlib import contextmanager
+from collections.abc import Collection, Iterable, Iterator
+from contextlib import contextmanager, suppress
 from functools import lru_cache
 
 from git_evidence.gate.decision import Verdict
+from git_evidence.gate.policies import policy_of
 from git_evidence.gate.prefetch import prefetch_policies
 from git_evidence.gate.push import Push
 from git_evidence.gate.subjects import subjects_in
@@ -14,6 +15,8 @@ from git_evidence.git.history import walk_commits
 from git_evidence.git.objects import Commit, read_commit
 from git_evidence.git.repository import Repository
 from git_evidence.git.transport import HOOK_TIMEOUT, Transport, TransportError
+from git_evidence.model.policy import BY_NAMES
+from git_evidence.model.policy_file import PolicyError
 from git_evidence.model.records import approval_key
 from git_evidence.store.notes import Notes, OversizedNotes, TolerantNotes
 from git_evidence.store.remote_marks import HAD_NO_NOTES, set_mark
@@ -82,6 +85,7 @@ def _lines_for_push(repo: Repository, push: Push) -> tuple[LinesByKey, Oversized
     commits = [
         *tips.values(),
         *(judged.commit for judged in push.judged),
+        *(c for j in push.judged if isinstance(j.outcome, Verdict) for c in j.outcome.compared),
         *walk_commits(repo, tips, already_pushed),
     ]
     notes = TolerantNotes(push.notes)
@@ -91,7 +95,25 @@ def _lines_for_push(repo: Repository, push: Push) -> tuple[LinesByKey, Oversized
         if change and change.approval:
             key = approval_key(change.approval.new_digest, judged.commit.id)
             lines[key] = sharing.approval_lines(key, push.notes.lines(key))
-    return sharing.without_unread_subjects(lines, notes.left_out.keys()), notes.left_out
+    lines = sharing.without_unread_subjects(lines, notes.left_out.keys())
+    return with_outcomes(repo, push.notes, lines, tips.values()), notes.left_out
+
+
+def with_outcomes(
+    repo: Repository, notes: Notes, lines: LinesByKey, commits: Iterable[Commit]
+) -> LinesByKey:
+    """Add the tests' outcomes of the checks that have a ratchet by names in these commits."""
+    checks: set[str | None] = set()
+    for commit in commits:
+        with suppress(PolicyError):
+            if policy := policy_of(repo, commit.tree):
+                checks.update(check.name for check in policy.checks if check.ratchet == BY_NAMES)
+    if not checks:
+        return lines
+    from git_evidence.team.published_outcomes import outcome_lines  # spares other policies
+
+    published = (line for note in lines.values() for line in note)
+    return lines | outcome_lines(repo, notes, published, checks)
 
 
 def lines_for_commits(repo: Repository, notes: Notes, commits: Collection[Commit]) -> LinesByKey:

@@ -31,7 +31,7 @@ from git_evidence.store.union import keep_ours
 from git_evidence.team import sharing
 from git_evidence.team.exchange import RefExchange
 from git_evidence.team.notes_exchange import LinesByKey, NotesExchange
-from git_evidence.team.publishing import lines_for_commits
+from git_evidence.team.publishing import lines_for_commits, with_outcomes
 
 #: How many of the newest commits are searched for the subjects of checks with `inputs`. An older
 #: commit is found only by its id or its tree.
@@ -121,15 +121,16 @@ def lines_to_publish(
 ) -> LinesByKey:
     """Return the lines that a remote with these commits should have, where its notes differ."""
     keys = set(local.fanout.differing_keys(remote.fanout))
+    head = list(filter(None, [repo.head()]))  # its policy may ask for an older commit's outcomes
     if scope.everything:
-        return {key: local.lines(key) for key in keys}
+        return with_outcomes(repo, local, {key: local.lines(key) for key in keys}, head)
     # Once a commit's pass is published, its failure must follow, wherever the commit is by now.
     with_notes = commits_among(repo, (key for key in keys if remote.fanout.get(key)))
     commits = {*scope.commits, *with_notes, *_remote_commits_for(repo, tips, keys)}
     lines = lines_for_commits(repo, local, sorted(commits))
     for key in keys - lines.keys():
         lines[key] = sharing.approval_lines(key, local.lines(key))
-    return lines
+    return with_outcomes(repo, local, lines, [*head, *commits])
 
 
 def _remote_commits_for(repo: Repository, tips: Iterable[str], keys: set[str]) -> Iterator[Commit]:
