@@ -1,13 +1,16 @@
 """A patch is refused in words, or git finds just the paths in it that were announced.
 
-And the diff that git makes between a file and the input gives the input again.
+And the diff that git makes between a file and the input gives the input again. The formats
+of agents give the same diff whether they are saved with LF or with CRLF and a BOM.
 """
 
 import os
+from codecs import BOM_UTF8
 
 from harness import Repo, edit
 
 from git_evidence.patches.diff import DiffError, read_diff
+from git_evidence.patches.diff.formats import Format, format_of
 
 FILES = {
     "a.txt": b"one\n",
@@ -27,6 +30,13 @@ SEEDS = [
     b"+++ /dev/null\n@@ -1 +0,0 @@\n-one\n-- \n2.39\n" % (b"a" * 40),
     b"diff --git a/x b/x\nnew file mode 100644\nindex 0..1\nGIT binary patch\nliteral 1\n"
     b"IcmZPo000310RR91\n\n",
+    b"**b c.py**\n```python\n<<<<<<< SEARCH\ndef g():\n    return 1\n=======\n>>>>>>> REPLACE\n```\n"
+    b"new.txt\n<<<<<<< SEARCH\n=======\nx\n>>>>>>> REPLACE\n",
+    b"<path>dos</path>\n<diff>\n------- SEARCH\n:start_line:3\n-------\nthree\n=======\n"
+    b"\\=======\n+++++++ REPLACE\n</diff>\n",
+    b"cd . && apply_patch <<'EOF'\n*** Begin Patch\n*** Add File: d/new\n+x\n*** Delete File: a.txt\n"
+    b"*** Update File: b c.py\n*** Move to: m\n@@ def g\n-    return 1\n+    return 2\n"
+    b"*** Update File: dos\n@@\n two\n-three\n*** End of File\n*** End Patch\nEOF\n",
 ]
 
 
@@ -44,6 +54,9 @@ def target(folder):
         named = {os.fsencode(path) for touch in diff.touched for path in touch if path}
         listed = repo.call("git", "apply", "--numstat", "-z", stdin=diff.text).bytes
         assert {entry.split(b"\t", 2)[2] for entry in listed.split(b"\0")[:-1]} <= named
+        is_plain = b"\r" not in data and not data.startswith(BOM_UTF8)
+        if is_plain and format_of(data.split(b"\n")) != Format.UNIFIED:
+            assert read_diff(BOM_UTF8 + data.replace(b"\n", b"\r\n"), FILES.get) == diff
 
     def round_trip(content):
         file = repo.write("b c.py", content)

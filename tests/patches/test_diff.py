@@ -4,77 +4,24 @@ import os
 import re
 
 import pytest
-from harness import Repo, edit
+from harness import edit
+from harness.patches import FIVE, FIXED, empty_project, indented, raw, read
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from git_evidence.git.command import GitError
-from git_evidence.git.objects import entry_at, is_file, require_object
-from git_evidence.git.patch import apply_patch
-from git_evidence.git.repository import Repository
-from git_evidence.patches.diff import DiffError, FilePaths, read_diff
+from git_evidence.patches.diff import DiffError, FilePaths
 
-FIVE = "one\ntwo\nthree\nfour\nfive\n"
-FIXED = FIVE.replace("three", "THREE")
 HEAD = "--- a/f\n+++ b/f\n"
 BODY = " two\n-three\n+THREE\n four\n"
 FIX = f"{HEAD}@@ -2,3 +2,3 @@\n{BODY}"
 BARE = f"{HEAD}@@\n-three\n+THREE\n"
 
 
-def raw(text):
-    return text if isinstance(text, bytes) else text.encode()
-
-
-def indented(text, by="   "):
-    return "".join(by + line if line.strip() else line for line in text.splitlines(True))
-
-
-def read(patch, files):
-    return read_diff(raw(patch), {path: raw(text) for path, text in files.items()}.get)
-
-
-class Project:
-    def __init__(self, repo, opened):
-        self.repo, self.opened, self.git = repo, opened, opened.git
-
-    def tree(self, files):
-        stream = b"commit refs/heads/made\ncommitter T <t@example.com> 0 +0000\ndata 0\n"
-        for path, text in files.items():
-            stream += b"M 644 inline %s\ndata %d\n%s\n" % (raw(path), len(raw(text)), raw(text))
-        return self.git.text("fast-import", "--force", stdin=stream + b'ls ""\n').split()[2]
-
-    def content(self, tree, path):
-        entry = entry_at(self.opened.objects, tree, path)
-        return (
-            require_object(self.opened.objects, entry[1]).data
-            if entry and is_file(entry[0])
-            else None
-        )
-
-    def apply(self, tree, patch):
-        diff = read_diff(raw(patch), lambda path: self.content(tree, path))
-        result = apply_patch(self.opened, tree, diff.text, keep=True)
-        changed = {change.path for change in self.opened.diff(tree, result)}
-        named = {path for touch in diff.touched for path in touch if path}
-        assert {touch.new or touch.old for touch in diff.touched} <= changed <= named
-        return result
-
-    def gives(self, before, patch, after):
-        tree = self.tree(before)
-        result = self.apply(tree, patch)
-        paths = {*before, *after, *(change.path for change in self.opened.diff(tree, result))}
-        found = {path: text for path in paths if (text := self.content(result, path)) is not None}
-        assert found == {path: raw(text) for path, text in after.items()}, patch
-
-
 @pytest.fixture
 def project(tmp_path):
-    (tmp_path / "project").mkdir()
-    repo = Repo(tmp_path / "project")
-    repo.git("init", "-qb", "main", "--template=")
-    with Repository(str(repo.path)) as opened:
-        yield Project(repo, opened)
+    with empty_project(tmp_path / "project") as made:
+        yield made
 
 
 def test_what_git_writes_gives_the_tree_it_was_written_from(project):
@@ -236,9 +183,12 @@ def test_a_path_loses_its_prefix_and_nothing_else(patch, paths):
         ("Sure!\n- did x\n```\nprint()\n```\n", "holds no diff"),
         (FIX.encode("utf-16"), "UTF-16"),
         (FIX.replace("\n", "\r"), "CR alone"),
-        ("*** Begin Patch\n*** Update File: f\n@@\n-a\n", "Begin Patch.*unified diff"),
-        (f"{FIX}\nf\n<<<<<<< SEARCH\na\n=======\n", "SEARCH/REPLACE.*unified diff"),
-        ("@@ -1 +1 @@\n-a\n+b\n", "line 1 with no file"),
+        (f"{FIX}\n*** Begin Patch\n", "mixes a unified diff with .*Begin Patch"),
+        (f"{FIX}\nf\n<<<<<<< SEARCH\na\n=======\n", "mixes .* SEARCH/REPLACE"),
+        ("@@ -1 +1 @@\n-a\n+b\n", "line 1 with no file header"),
+        (f"```diff\n{BODY}```\n", "line 3 with no file header"),
+        ("```diff\n- a\n+ b\n```\n", "line 2 with no file header"),
+        (f"In f:\n{BODY}", "line 3 with no file header"),
         (HEAD, "no change"),
         (f"{FIX}\n+ did x\n", "line 9, '\\+ did x'"),
         (f"{BARE}- did x\n", "line 6"),

@@ -130,6 +130,26 @@ def test_a_path_that_leads_elsewhere_is_refused(project, patch, cause):
 
 
 @pytest.mark.slow
+def test_the_formats_of_agents_keep_to_the_frozen_set_and_are_recorded_as_written(project):
+    (project.path / "link").symlink_to("app.txt")
+    only_app(project, "--file", "link")
+    block = "{}\n<<<<<<< SEARCH\n{}=======\ntwo\n>>>>>>> REPLACE\n".format
+    envelope = "*** Begin Patch\n*** Update File: {}\n-one\n+two\n*** End Patch\n".format
+    for patch, stage, cause in [
+        (block("other.txt", "other\n"), "paths", "other.txt (not frozen)"),
+        (block("../new.txt", ""), "paths", "outside the tree"),
+        (block("app.txt", "zero\n"), "apply", "('zero') that matches nowhere in app.txt"),
+        (envelope("link"), "paths", "a link"),
+        (envelope("app.txt\n*** Move to: .git/x"), "paths", "in .git"),
+    ]:
+        trial = project.trial(patch)
+        assert trial["stage"] == stage and cause in trial["reason"]
+    trial = project.trial(patch := envelope(project.path / "app.txt"), "--apply")
+    assert trial["patch_sha256"] == sha256(patch)
+    assert (project.path / "app.txt").read_text() == "two\n"
+
+
+@pytest.mark.slow
 def test_a_patch_into_a_submodule_is_refused_and_one_beside_it_is_not(with_submodules):
     with_submodules.policy(tests=WANTS_TWO)
     freeze(with_submodules)

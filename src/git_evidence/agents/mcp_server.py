@@ -69,8 +69,9 @@ async def ledger(rev: str | None = None) -> dict[str, Any]:
 
 @server.tool()
 async def try_patch(patch: str, check: str | None = None) -> dict[str, Any]:
-    """Try a unified diff in a clean copy, with the policy's check of this name, or else against
-    the newest freeze. It never writes to the worktree.
+    """Try a patch in a clean copy, with the policy's check of this name, or else against the
+    newest freeze. It never writes to the worktree. The patch is a unified diff, SEARCH/REPLACE
+    blocks, or in the "*** Begin Patch" format.
     """
     check_option = ["--check", _operand(check)] if check else []
     data = patch.encode(errors="backslashreplace")

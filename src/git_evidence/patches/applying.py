@@ -14,7 +14,7 @@ from git_evidence.model.hints import Hint
 from git_evidence.model.paths import is_plain_path
 from git_evidence.model.phrases import join_truncated
 from git_evidence.model.record_parts import TrialStage
-from git_evidence.patches.diff import DiffError, read_diff
+from git_evidence.patches.diff import DiffError, MismatchError, read_diff
 from git_evidence.patches.drift import MAX_PATHS_SHOWN, symlink_above
 from git_evidence.patches.frozen_set import FrozenSet
 
@@ -37,10 +37,13 @@ def patched_tree(repo: Repository, frozen: FrozenSet, base: str, patch: bytes) -
         return file_content(repo.objects, entry_at(base, path)) if is_plain_path(path) else None
 
     try:
-        diff = read_diff(patch, content_of)
+        diff = read_diff(patch, content_of, repo.root)
     except DiffError as error:
-        hint = Hint(advice=f"{ASK_AGAIN}, as a unified diff")
-        raise TrialRefusal(TrialStage.READ, f"the patch {error}", hint) from None
+        stage, hint = TrialStage.READ, Hint(advice=f"{ASK_AGAIN}, {error.advice}")
+        if isinstance(error, MismatchError):
+            _check_paths(repo, entry_at, frozen, base, {error.path: False})
+            stage = TrialStage.APPLY
+        raise TrialRefusal(stage, f"the patch {error}", hint) from None
     named = {path: path != file.old for file in diff.touched for path in file if path}
     _check_paths(repo, entry_at, frozen, base, named)
     try:
@@ -94,7 +97,7 @@ def _objections(
         yield "where receipts wait"
     if link := symlink_above(repo.root, path):
         yield f"beyond the link {link}"
-    if _is_link_or_submodule(entry_at, base, path):
+    if _is_link_or_submodule(entry_at, base, path) or os.path.islink(f"{repo.root}/{path}"):
         yield "a link or a submodule"
     if entry_at(base, path):
         return

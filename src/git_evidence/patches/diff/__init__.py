@@ -3,9 +3,13 @@
 Models wrap a diff in prose, miscount its lines and vary its path prefixes. Every header is written
 anew, so git cannot find a path in the result that `Diff.touched` lacks. Start at `read_diff`.
 
-    sections  separates the diff from the prose around it
-    names     decides which file each section is about
-    hunks     finds where each hunk goes in its file
+    formats         tells a unified diff from the two formats that agents use
+    sections        separates a unified diff from the prose around it
+    names           decides which file each section is about
+    hunks           finds where each hunk goes in its file
+    search_replace  reads SEARCH/REPLACE blocks
+    begin_patch     reads the "*** Begin Patch" format
+    edited_files    holds the files that those two edit, from which a diff is then made
 """
 
 import os
@@ -14,7 +18,15 @@ from collections.abc import Callable
 from functools import cache
 from typing import NamedTuple
 
-from git_evidence.patches.diff.hunks import format_unplaced, place_hunks, split_lines
+from git_evidence.patches.diff.begin_patch import apply_envelopes
+from git_evidence.patches.diff.edited_files import EditedFiles, MismatchError
+from git_evidence.patches.diff.formats import DiffError, Format, format_of
+from git_evidence.patches.diff.hunks import (
+    format_replacement,
+    format_unplaced,
+    place_hunks,
+    split_lines,
+)
 from git_evidence.patches.diff.names import (
     DEV_NULL,
     FilePaths,
@@ -23,9 +35,10 @@ from git_evidence.patches.diff.names import (
     move_headers,
     strip_prefix,
 )
-from git_evidence.patches.diff.sections import DiffError, Section, find_sections
+from git_evidence.patches.diff.search_replace import apply_blocks
+from git_evidence.patches.diff.sections import Section, find_sections, patch_lines
 
-__all__ = ["Diff", "DiffError", "FilePaths", "read_diff"]
+__all__ = ["Diff", "DiffError", "FilePaths", "MismatchError", "read_diff"]
 
 # How many lines may be read again, beyond a few passes over each file. This bounds the time.
 MAX_EFFORT = 5_000_000
@@ -38,13 +51,25 @@ class Diff(NamedTuple):
     touched: list[FilePaths]
 
 
-def read_diff(data: bytes, content_of: Callable[[str], bytes | None]) -> Diff:
+def read_diff(data: bytes, content_of: Callable[[str], bytes | None], root: str = "") -> Diff:
     """Find the diff in a model's text and repair it. Raises DiffError if the diff is ambiguous.
 
     `content_of` returns a file's content before the patch, or None if there is no such file.
+    `root` is the worktree's absolute path.
     """
+    lines = patch_lines(data)
+    if (found := format_of(lines)) == Format.UNIFIED:
+        return _read_unified(lines, content_of)
+    apply = apply_blocks if found == Format.SEARCH_REPLACE else apply_envelopes
+    apply([line.removesuffix(b"\r") for line in lines], files := EditedFiles(content_of, root))
+    plain = Section(0, False, {}, [], [])
+    hunks = {paths: format_replacement(before, after) for paths, before, after in files.changes()}
+    return Diff(b"".join(_format_section(plain, *change) for change in hunks.items()), list(hunks))
+
+
+def _read_unified(lines: list[bytes], content_of: Callable[[str], bytes | None]) -> Diff:
     files = _PatchedFiles(content_of)
-    sections = find_sections(data, files.has_line)
+    sections = find_sections(lines, files.has_line)
     pairs = [pair for pair in map(header_names, sections) if DEV_NULL not in pair]
     unprefixed = bool(pairs) and all(old == new for old, new in pairs)
     text, touched = [], []

@@ -6,8 +6,9 @@ from collections import defaultdict
 from collections.abc import Callable
 from typing import NamedTuple
 
+from git_evidence.patches.diff.formats import DiffError
 from git_evidence.patches.diff.names import FilePaths
-from git_evidence.patches.diff.sections import DiffError, Hunk, line_counts
+from git_evidence.patches.diff.sections import Hunk, line_counts
 
 NO_NEWLINE = b"\\ No newline at end of file\n"
 CONTEXT_LINES = 3
@@ -27,7 +28,7 @@ def split_lines(content: bytes | None) -> list[bytes]:
     return io.BytesIO(content or b"").readlines()
 
 
-def _strip_ending(line: bytes) -> bytes:
+def strip_ending(line: bytes) -> bytes:
     return line.removesuffix(b"\n").removesuffix(b"\r")
 
 
@@ -46,8 +47,14 @@ def place_hunks(
     if after is None:
         return text, None
     after = BOM_UTF8 + after if paths.new else after
-    body = [*(b"-" + line for line in lines), *(b"+" + line for line in split_lines(after))]
-    return _format_hunk(1, body), after
+    return format_replacement(b"".join(lines), after), after
+
+
+def format_replacement(before: bytes, after: bytes) -> bytes:
+    """Return the hunk that replaces a file's whole content, or nothing if that stays the same."""
+    removed, added = split_lines(before), split_lines(after)
+    body = [*(b"-" + line for line in removed), *(b"+" + line for line in added)]
+    return b"" if before == after else _format_hunk(1, body)
 
 
 def _format_hunk(start: int, body: list[bytes]) -> bytes:
@@ -113,16 +120,16 @@ class _HunkLocator:
     """Finds a hunk's old lines in a file. Only their line endings may differ."""
 
     def __init__(self, lines: list[bytes], spend: Callable[[int, int], None]) -> None:
-        self._lines = [_strip_ending(line) for line in lines]
+        self._lines = [strip_ending(line) for line in lines]
         self._index: defaultdict[bytes, list[int]] = defaultdict(list)
         self._spend = spend
 
     def find(self, hunk: Hunk) -> int | None:
         """Return the index of the hunk's first old line, or None if the file lacks those lines."""
-        whole = [_strip_ending(line[1:]) for line in hunk.body if line[:1] in b" -"]
+        whole = [strip_ending(line[1:]) for line in hunk.body if line[:1] in b" -"]
         # Blank lines at the end may belong to the reply, so they only break a tie.
         backwards = enumerate(reversed(hunk.body))
-        blanks = next((index for index, line in backwards if _strip_ending(line) != b" "), 0)
+        blanks = next((index for index, line in backwards if strip_ending(line) != b" "), 0)
         old = whole[: len(whole) - blanks]
         if not old:
             if not self._lines:
@@ -180,7 +187,7 @@ def _edits_of(lines: list[bytes], hunk: Hunk, at: int) -> list[_Edit]:
             if sign == b"+" and keep_endings:
                 edit.added.append(line[1:] + b"\n")
             elif sign == b"+":
-                edit.added.append(_strip_ending(line[1:]) + _line_ending_above(lines, at))
+                edit.added.append(strip_ending(line[1:]) + _line_ending_above(lines, at))
             edits.append(edit if sign == b"+" else edit._replace(end=at + 1))
         at += sign in b" -"
     if edits and edits[-1].end == len(lines) and edits[-1].added:
@@ -217,7 +224,7 @@ def _fix_final_newline(lines: list[bytes], hunk: Hunk, edit: _Edit, keep_endings
     file_lacks = bool(lines) and not lines[-1].endswith(b"\n")
     added = edit.added
     if file_lacks if old_lacks == new_lacks else new_lacks:
-        last = added[-1][:-1] if keep_endings and new_lacks else _strip_ending(added[-1])
+        last = added[-1][:-1] if keep_endings and new_lacks else strip_ending(added[-1])
         added = [*added[:-1], last] if last else added[:-1]
     if file_lacks and edit.start == len(lines):
         last_old_line = lines[-1] + _line_ending_above(lines, edit.end)

@@ -6,7 +6,8 @@ import re
 from collections.abc import Callable
 from typing import NamedTuple
 
-from git_evidence.patches.diff.sections import DiffError, Section, line_counts
+from git_evidence.patches.diff.formats import DiffError
+from git_evidence.patches.diff.sections import Section, line_counts
 
 DEV_NULL = "/dev/null"
 MAX_PATH = 4096  # bytes; a longer path cannot be opened, and checking its folders would be slow
@@ -152,7 +153,11 @@ def _parse_path(text: bytes) -> str:
     else:
         name = TIMESTAMP_AFTER_SPACE.sub(b"", text).strip()
     # After a prefix, a second slash is the start of an absolute path.
-    name = name[2:] if name.startswith((b"a//", b"b//")) else name
+    return normalized_path(name[2:] if name.startswith((b"a//", b"b//")) else name)
+
+
+def normalized_path(name: bytes) -> str:
+    """Return the path without empty or `.` parts. Raises DiffError if no file can have it."""
     parts = [part for part in name.split(b"/") if part not in (b"", b".")]
     if not parts or b"\0" in name or len(name) > MAX_PATH:
         raise DiffError(f"names a file that cannot be: {os.fsdecode(name[:60])!r}")

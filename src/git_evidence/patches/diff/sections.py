@@ -5,6 +5,14 @@ import re
 from collections.abc import Callable
 from typing import NamedTuple
 
+from git_evidence.patches.diff.formats import (
+    COMMIT_HEADER,
+    DiffError,
+    Format,
+    excerpt,
+    refuse_other_format,
+)
+
 FENCE = re.compile(rb"(?:[-*+] +|\d+[.)] +)?(`{3,}+|~{3,}+) *+([^`]*)\Z")
 HUNK_HEADER = re.compile(
     rb"@@(?: *-(\d{1,9})\b(?:(?:,(\d{1,9}))? +\+\d+(?:,(\d{1,9}))? *@@)?|\s|@@|\Z)"
@@ -16,25 +24,18 @@ EXTENDED_HEADER = re.compile(
 BINARY_WITHOUT_DATA = re.compile(rb"Binary files .* differ\Z")
 BINARY_BLOCK = re.compile(rb"(?:literal|delta) \d+\Z")
 BASE85 = re.compile(rb"[A-Za-z](?:[!-~]{5})++\Z")
-COMMIT_HEADER = re.compile(rb"(?:From|commit) [0-9a-f]{40}")
 MAIL_SIGNATURE = re.compile(rb"--\n\d+\.\d")
 # A line that could be Markdown or part of a hunk.
 BULLET = re.compile(rb"[-+] \S|-{2,}\s*\Z")
 CHANGE = re.compile(rb"\+|-(?![->])")
 FILLER = re.compile(rb"\.\.\.|\xe2\x80\xa6|diff |Index: |={3}|Only in |(?:EOF|PATCH|DIFF)\Z")
 OTHER_FORMATS = {
-    'the "*** Begin Patch" format': rb"\*\*\* (?:Begin Patch|(?:Add|Update|Delete) File:)",
-    "the SEARCH/REPLACE format": rb"[<-]{3,} ?SEARCH\Z",
     "the context format of diff -c": rb"\*\*\* \d+(?:,\d+)? \*{4}\Z",
     "the combined format of a merge": rb"diff --(?:cc|combined) ",
 }
 OTHER_FORMAT = re.compile(b"|".join(b"(%s)" % pattern for pattern in OTHER_FORMATS.values()))
 # Each level of indentation can cause another pass over the lines below it.
 MAX_INDENT = 32
-
-
-class DiffError(Exception):
-    """The patch cannot be read. The message is worded to follow "the patch"."""
 
 
 class Hunk(NamedTuple):
@@ -58,9 +59,9 @@ class Section(NamedTuple):
 FileHasLine = Callable[[Section, bytes], bool]
 
 
-def find_sections(data: bytes, file_has_line: FileHasLine) -> list[Section]:
+def find_sections(lines: list[bytes], file_has_line: FileHasLine) -> list[Section]:
     """Return the diff's sections. Raises DiffError if a line could be either diff or prose."""
-    reader = _SectionReader(_patch_lines(data), file_has_line)
+    reader = _SectionReader(lines, file_has_line)
     while reader.at < len(reader.lines):
         reader.read_next()
     if not reader.sections:
@@ -75,7 +76,7 @@ def line_counts(body: list[bytes]) -> tuple[int, int]:
     return both + signs.count(b"-"), both + signs.count(b"+")
 
 
-def _patch_lines(data: bytes) -> list[bytes]:
+def patch_lines(data: bytes) -> list[bytes]:
     """Split the patch at LF, after refusing UTF-16 and lines that end in CR alone."""
     if data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
         raise DiffError("is saved as UTF-16, and must be saved as UTF-8")
@@ -86,6 +87,11 @@ def _patch_lines(data: bytes) -> list[bytes]:
     if last[:1] == b"+" and last[-1:] != b"\r" and lines and lines[-1].endswith(b"\r"):
         last += b"" if lines[-1] == b"-%s\r" % last[1:] else b"\r"
     return [*lines, last] if last else lines
+
+
+def _no_file_header(what: str, at: int) -> DiffError:
+    message = f"has a {what} at line {at + 1} with no file header above it"
+    return DiffError(message, "with `--- a/PATH` and `+++ b/PATH` above each file's changes")
 
 
 class _SectionReader:
@@ -115,7 +121,7 @@ class _SectionReader:
             self.at += 1
         elif header := HUNK_HEADER.match(text):
             if not self.sections or self.sections[-1].binary or line != indent + text:
-                raise DiffError(f"has a hunk at line {self.at + 1} with no file named above it")
+                raise _no_file_header("hunk", self.at)
             self._indent = indent
             self.at += 1
             self._read_hunk(header)
@@ -155,8 +161,10 @@ class _SectionReader:
         return is_separator and bool(MAIL_SIGNATURE.match(b"--\n" + self._line(at + 1)))
 
     def _ambiguous_line(self, at: int) -> DiffError:
-        shown = self._stripped(at)[:60].decode(errors="replace")
-        return DiffError(f"has a line that may or may not be part of it: line {at + 1}, {shown!r}")
+        if not self.sections:
+            return _no_file_header("change", at)
+        shown = excerpt(self._line(at))
+        return DiffError(f"has a line that may or may not be part of it: line {at + 1}, {shown}")
 
     def _read_section(self, indent: bytes) -> None:
         """Read a file's headers, and its first hunk too if that lacks an `@@` line."""
@@ -298,7 +306,8 @@ class _SectionReader:
         """Skip a line outside any hunk. Raises if the model may have meant it as a change."""
         if other := OTHER_FORMAT.match(text):
             name = list(OTHER_FORMATS)[(other.lastindex or 1) - 1]
-            raise DiffError(f"is in {name} (line {self.at + 1}); only a unified diff is read")
+            raise DiffError(f"is in {name} (line {self.at + 1}), which is not read")
+        refuse_other_format(self.lines, self.at, Format.UNIFIED)
         if BINARY_WITHOUT_DATA.match(text):
             raise DiffError(f"lacks the content of the binary file at line {self.at + 1}")
         if self._closes_fence(text):
