@@ -30,11 +30,11 @@ SEEDS = [
     b"+++ /dev/null\n@@ -1 +0,0 @@\n-one\n-- \n2.39\n" % (b"a" * 40),
     b"diff --git a/x b/x\nnew file mode 100644\nindex 0..1\nGIT binary patch\nliteral 1\n"
     b"IcmZPo000310RR91\n\n",
-    b"**b c.py**\n```python\n<<<<<<< SEARCH\ndef g():\n    return 1\n=======\n>>>>>>> REPLACE\n```\n"
+    b"**b c.py**\n```py\n<<<<<<< SEARCH\ndef g():\n    return 1\n=======\n>>>>>>> REPLACE\n```\n"
     b"new.txt\n<<<<<<< SEARCH\n=======\nx\n>>>>>>> REPLACE\n",
     b"<path>dos</path>\n<diff>\n------- SEARCH\n:start_line:3\n-------\nthree\n=======\n"
     b"\\=======\n+++++++ REPLACE\n</diff>\n",
-    b"cd . && apply_patch <<'EOF'\n*** Begin Patch\n*** Add File: d/new\n+x\n*** Delete File: a.txt\n"
+    b"cd . && apply_patch <<'EOF'\n*** Begin Patch\n*** Add File: d/n\n+x\n*** Delete File: a.txt\n"
     b"*** Update File: b c.py\n*** Move to: m\n@@ def g\n-    return 1\n+    return 2\n"
     b"*** Update File: dos\n@@\n two\n-three\n*** End of File\n*** End Patch\nEOF\n",
 ]

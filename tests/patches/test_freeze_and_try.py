@@ -307,6 +307,62 @@ def test_three_fields_written_by_hand_are_a_frozen_set(project):
         assert project.evidence("inspect", "set.json").code == 1
 
 
+def write_set(repo, contents):
+    """Writes a set as another script would, for a command that reads the file `link`."""
+    files = [{"path": path, "sha256": sha256(text)} for path, text in sorted(contents.items())]
+    digest = sha256("\n".join(f"{file['sha256']}  {file['path']}" for file in files))
+    document = {"command": ["grep", "-x", "two", "link"], "files": files, "tree_sha256": digest}
+    repo.write("../set.json", json.dumps(document))
+    return digest
+
+
+@pytest.mark.slow
+def test_another_scripts_set_may_write_dots_and_hash_a_link_by_its_targets_content(project):
+    (project.path / "link").symlink_to(project.path / "app.txt")
+    digest = write_set(project, {"./app.txt": "one\n", "./link": "one\n"})
+    trial = project.trial(FIX, "--frozen", "../set.json")
+    assert trial["candidate"] and trial["tree_sha256"] == digest
+    digest = write_set(project, {"app.txt": "one\n", "link": "one\n"})
+    assert only_app(project, "--file", "link")["tree_sha256"] == digest
+    write_set(project, {"app.txt": "one\n", "./app.txt": "two\n"})
+    assert "listed twice" in project.evidence("inspect", "../set.json").stderr
+
+
+@pytest.mark.slow
+def test_a_link_brings_the_content_of_a_target_that_is_not_frozen(project):
+    (project.path / "link").symlink_to("app.txt")
+    assert freeze(project, "--file", "link", "--", "grep", "one", "link")["exit_code"] == 0
+    assert "app.txt (not frozen" in project.trial(FIX)["reason"]
+    assert "link (a link" in project.trial(edit("link", "one", "two"))["reason"]
+    project.write("app.txt", "two\n")
+    assert "link (changed)" in project.trial(FIX)["reason"]
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("target", ["../outside", ".git/inside", "up/outside", "link"])
+def test_a_link_that_leads_to_no_file_of_the_tree_is_not_followed(project, target):
+    for path in ("../outside", ".git/inside"):
+        project.write(path, "two\n")
+    (project.path / "up").symlink_to("..")
+    (project.path / "link").symlink_to(target)
+    write_set(project, {"link": "two\n"})
+    assert "no file in the tree" in project.evidence("inspect", "../set.json").stderr
+    assert freeze(project, "--file", "link", "--", "true")["files"][0]["sha256"] == sha256(target)
+
+
+@pytest.mark.slow
+def test_a_link_may_be_hashed_by_its_text_and_drifts_when_it_leads_elsewhere(project):
+    project.write("twin.txt", "one\n")
+    (link := project.path / "link").symlink_to("app.txt")
+    write_set(project, {"app.txt": "one\n", "link": "app.txt"})  # as earlier releases did
+    assert project.trial(FIX, "--frozen", "../set.json")["candidate"]
+    freeze(project)
+    link.unlink()
+    link.symlink_to("twin.txt")
+    for args in ([], ["--frozen", "../set.json"]):
+        assert "link (changed)" in project.trial(FIX, *args)["reason"]
+
+
 def test_the_command_of_someone_elses_freeze_runs_only_with_consent(project, tmp_path):
     frozen = freeze(project, "--", "touch", tmp_path / "ran")
     os.unlink(tmp_path / "ran")

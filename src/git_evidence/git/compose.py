@@ -2,7 +2,7 @@
 
 import os
 import tempfile
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
 
 from git_evidence.git.command import Git, join_z
@@ -31,9 +31,17 @@ def tree_with_paths_from(repo: Repository, tree: str, source: str, paths: Iterab
 
     A file that `source` lacks is removed.
     """
-    lines, find_entry = [], entry_finder(repo.objects)
-    for path in paths:
-        mode, object_id = find_entry(source, path) or (b"0", tree)  # mode 0 removes, with any id
+    find_entry = entry_finder(repo.objects)
+    return tree_with_entries(repo, tree, {path: find_entry(source, path) for path in paths})
+
+
+def tree_with_entries(
+    repo: Repository, tree: str, entries: Mapping[str, tuple[bytes, str] | None]
+) -> str:
+    """Store `tree` with this mode and id at each path, or nothing there, and return the new id."""
+    lines = []
+    for path, entry in entries.items():
+        mode, object_id = entry or (b"0", tree)  # mode 0 removes, with any id
         lines.append(f"{'0' if mode == TREE else mode.decode()} {object_id}\t{path}")
     with temporary_index(repo) as git:
         git.run("read-tree", tree)

@@ -19,6 +19,7 @@ from git_evidence.model.records import is_object_id
 # The modes of tree entries.
 TREE = b"40000"
 FILE = b"100644"
+SYMLINK = b"120000"
 SUBMODULE = b"160000"
 
 TreeEntries = dict[bytes, tuple[bytes, bytes]]  # name: (mode, binary id)

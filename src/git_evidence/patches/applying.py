@@ -15,8 +15,9 @@ from git_evidence.model.paths import is_plain_path
 from git_evidence.model.phrases import join_truncated
 from git_evidence.model.record_parts import TrialStage
 from git_evidence.patches.diff import DiffError, MismatchError, read_diff
-from git_evidence.patches.drift import MAX_PATHS_SHOWN, symlink_above
+from git_evidence.patches.drift import MAX_PATHS_SHOWN
 from git_evidence.patches.frozen_set import FrozenSet
+from git_evidence.patches.links import symlink_above
 
 ASK_AGAIN = Hint(advice="ask for a new patch")
 

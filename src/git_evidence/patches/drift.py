@@ -1,47 +1,40 @@
 """Detects drift: changes to a frozen set's files since they were frozen."""
 
-import hashlib
 import os
-import posixpath
 from pathlib import Path
 
 from git_evidence.bundles.inspection import Inspection
-from git_evidence.git.objects import has_tree
+from git_evidence.git.objects import SYMLINK, entry_finder, has_tree
 from git_evidence.git.repository import Repository
 from git_evidence.model.errors import EvidenceError
 from git_evidence.model.phrases import join_truncated
 from git_evidence.patches.frozen_set import FrozenSet, frozen_from
+from git_evidence.patches.links import hash_of_link_text, linked_file, symlink_above
 from git_evidence.runner.capture import hash_file
 
 MAX_PATHS_SHOWN = 20
 
 
 def hash_on_disk(root: str, path: str) -> str | None:
-    """Return a file's SHA-256, or None if the file is missing or lies beyond a symlink.
+    """Return the SHA-256 of a file, or of the file in the tree that a symlink leads to.
 
-    A symlink's own hash is that of its target's name.
+    Returns None if there is no such file, or if the path lies beyond a symlink.
     """
-    if symlink_above(root, path):
+    file = os.path.join(root, linked_file(root, path) or path)
+    if symlink_above(root, path) or os.path.islink(file) or not os.path.isfile(file):
         return None
-    if os.path.islink(file := os.path.join(root, path)):
-        return hashlib.sha256(os.fsencode(os.readlink(file))).hexdigest()
-    return hash_file(file) if os.path.isfile(file) else None
-
-
-def symlink_above(root: str, path: str) -> str | None:
-    """Return the nearest of the path's parent folders that is a symlink, if there is any."""
-    while path := posixpath.dirname(path):
-        if os.path.islink(os.path.join(root, path)):
-            return path
-    return None
+    return hash_file(file)
 
 
 def drift_on_disk(root: str, frozen: FrozenSet) -> dict[str, str]:
-    """Map each path that has drifted to "changed", "missing" or "no longer absent"."""
+    """Map each path that has drifted to how, such as "changed" or "missing"."""
     drifted = {}
     for path, frozen_hash in frozen.files.items():
+        if (text_hash := hash_of_link_text(root, path)) == frozen_hash:
+            continue
         if (digest := hash_on_disk(root, path)) != frozen_hash:
-            drifted[path] = "changed" if digest else "missing"
+            unreadable = "changed, or a link to no file in the tree" if text_hash else "missing"
+            drifted[path] = "changed" if digest else unreadable
     created = [path for path in frozen.new if os.path.lexists(Path(root, path))]
     return drifted | dict.fromkeys(created, "no longer absent")
 
@@ -62,14 +55,16 @@ def compare_with_disk(root: str, inspection: Inspection) -> None:
 def drift_in_snapshot(repo: Repository, frozen: FrozenSet, snapshot: str) -> dict[str, str]:
     """Return the drift on disk, and also the drift that no file's hash shows.
 
-    That is a change to a mode, to a submodule, or to a file that is not checked out.
+    That is a change to a mode, to a link, to a submodule, or to a file that is not checked out.
     """
-    frozen_tree = stored_tree(repo, frozen)
-    unhashed = {
-        change.path: "changed" if change.new else "missing"
-        for change in (repo.diff(frozen_tree, snapshot) if frozen_tree else [])
-        if change.old and (change.path not in frozen.files or change.old == change.new)
-    }
+    unhashed, entry_at = {}, entry_finder(repo.objects)
+    if frozen_tree := stored_tree(repo, frozen):
+        for change in repo.diff(frozen_tree, snapshot):
+            entries = (entry_at(tree, change.path) for tree in (frozen_tree, snapshot))
+            is_link = any(entry and entry[0] == SYMLINK for entry in entries)
+            is_hashed = change.path in frozen.files and change.old != change.new and not is_link
+            if change.old and not is_hashed:
+                unhashed[change.path] = "changed" if change.new else "missing"
     return unhashed | drift_on_disk(repo.root, frozen)
 
 

@@ -9,7 +9,6 @@ from shlex import quote
 from git_evidence.bundles.inspection import InspectedKind, Inspection
 from git_evidence.bundles.layout import json_bytes
 from git_evidence.gate.subjects import Target
-from git_evidence.git.compose import tree_of_files
 from git_evidence.git.objects import empty_tree
 from git_evidence.git.repository import Repository
 from git_evidence.ledger.model_input import InputRecorder
@@ -19,9 +18,15 @@ from git_evidence.model.paths import escapes_folder
 from git_evidence.model.policy import Check, Policy, has_intact_spec
 from git_evidence.model.record_parts import Result
 from git_evidence.model.records import MAX_RECORDED_PATHS, Freeze
-from git_evidence.patches.drift import hash_on_disk, symlink_above
+from git_evidence.patches.drift import hash_on_disk
 from git_evidence.patches.experiment import Experiments, failed_run_hint, is_of_a_need
 from git_evidence.patches.frozen_set import ARTIFACT_NAME, FrozenDocument, FrozenSet, frozen_from
+from git_evidence.patches.links import (
+    hash_of_link_text,
+    linked_file,
+    symlink_above,
+    tree_of_frozen_files,
+)
 from git_evidence.run.planning import absolute_path
 from git_evidence.store.local_records import created_locally, latest_local_records
 from git_evidence.store.lookup import find_record, read_named_artifact
@@ -39,7 +44,8 @@ def select(
     """
     snapshot = [change.path for change in repo.diff(empty_tree(worktree.tree), worktree.tree)]
     named = [path for argument in files for path in _files_at(repo, argument, snapshot)]
-    hashes = {path: hash_on_disk(repo.root, path) for path in named or snapshot}
+    known = {*snapshot, *named}
+    hashes = {path: _hash_to_freeze(repo.root, path, known) for path in named or snapshot}
     absent = {_path_from_root(repo, argument): argument for argument in new}
     for path, argument in absent.items():
         if os.path.lexists(os.path.join(repo.root, path)):
@@ -47,6 +53,12 @@ def select(
             raise EvidenceError(f"{argument} is already there", hint)
     on_disk = {path: digest for path, digest in hashes.items() if digest}
     return FrozenSet(check, on_disk, list(absent), None if files else worktree.tree)
+
+
+def _hash_to_freeze(root: str, path: str, known: set[str]) -> str | None:
+    """Return a file's hash. A link is followed only to a `known` file, so never to `.env`."""
+    text_hash = None if linked_file(root, path) in known else hash_of_link_text(root, path)
+    return text_hash or hash_on_disk(root, path)
 
 
 def _files_at(repo: Repository, argument: str, snapshot: Sequence[str]) -> list[str]:
@@ -79,7 +91,7 @@ def freeze(experiments: Experiments, frozen: FrozenSet) -> FrozenSet:
     """Run the command for its original exit code, and return the set as it was recorded."""
     repo, check = experiments.repo, frozen.check
     check = check._replace(timeout=experiments.timeout or check.timeout)
-    receipt = experiments.run(check, frozen.tree or tree_of_files(repo, frozen.files))
+    receipt = experiments.run(check, frozen.tree or tree_of_frozen_files(repo, frozen.files))
     if is_of_a_need(receipt, check):
         raise EvidenceError(
             f"nothing was frozen, since the check needs {receipt.check}, which did not pass",

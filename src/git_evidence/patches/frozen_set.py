@@ -1,6 +1,7 @@
 """A frozen set: the files and the command that a patch is asked for, as a JSON document."""
 
 from collections.abc import Mapping, Sequence
+from pathlib import PurePosixPath
 from typing import Any, NamedTuple, Self
 
 from git_evidence.bundles.receipt_json import SHA256_PATTERN, manifest_hash
@@ -23,10 +24,11 @@ class FrozenSet(NamedTuple):
     exit_code: int | None = None  # of the command, before any patch
     receipt: str | None = None  # the id of that run's receipt
     id: str | None = None  # the id of the Freeze record
+    stated_sha256: str | None = None  # its file's tree_sha256, over the paths as written there
 
     @property
     def tree_sha256(self) -> str:
-        return manifest_hash(self.files)
+        return self.stated_sha256 or manifest_hash(self.files)
 
 
 def command_of(check: Check) -> list[str]:
@@ -54,7 +56,7 @@ class FrozenDocument(JsonObject):
         return cls(
             command=command_of(frozen.check),
             files=[FileHash(path=path, sha256=frozen.files[path]) for path in sorted(frozen.files)],
-            tree_sha256=frozen.tree_sha256,
+            tree_sha256=manifest_hash(frozen.files),
             new=sorted(frozen.new),
             tree=frozen.tree,
             check=frozen.check.name,
@@ -76,17 +78,22 @@ def frozen_from(json: Mapping[str, Any]) -> FrozenSet:
     Raises EvidenceError, with a message that is worded to follow the name of the set.
     """
     document = FrozenDocument.from_json(dict(json))
-    new = [_require_plain_path(path) for path in document.new]
+    new = list(map(_normalized, document.new))
+    as_written = _parse_files(document)
+    files = {_normalized(path): digest for path, digest in as_written.items()}
+    if twice := [path for path in as_written if files[_normalized(path)] != as_written[path]]:
+        raise EvidenceError(f"its file {twice[0]} is listed twice, with two hashes")
     frozen = FrozenSet(
         check=_parse_check(document),
-        files=_parse_files(document),
+        files=files,
         new=new,
         tree=document.tree if is_object_id(document.tree or "") else None,
         exit_code=document.exit_code,
         receipt=document.receipt if SHA256_PATTERN.fullmatch(document.receipt or "") else None,
         id=document.id if SHA256_PATTERN.fullmatch(document.id or "") else None,
+        stated_sha256=document.tree_sha256.strip().lower(),
     )
-    if frozen.tree_sha256 != document.tree_sha256.strip().lower():
+    if frozen.stated_sha256 not in (manifest_hash(as_written), manifest_hash(files)):
         raise EvidenceError("its tree_sha256 is not that of its files")
     return frozen
 
@@ -95,10 +102,15 @@ def _parse_files(document: FrozenDocument) -> dict[str, str]:
     listed = document.json.get("files")  # the typed field would skip a malformed entry
     if not isinstance(listed, list) or len(document.files) < len(listed):
         raise EvidenceError("its files must be a list, of a path and a sha256 each")
-    files = {_require_plain_path(file.path): file.sha256.strip().lower() for file in document.files}
+    files = {file.path: file.sha256.strip().lower() for file in document.files}
     if unhashed := [path for path, digest in files.items() if not SHA256_PATTERN.fullmatch(digest)]:
-        raise EvidenceError(f"its file {unhashed[0]} has no SHA-256")
+        raise EvidenceError(f"its file {_normalized(unhashed[0])} has no SHA-256")
     return files
+
+
+def _normalized(path: str) -> str:
+    """Return `parse.py` for `./parse.py`. Raises EvidenceError if the path leaves the tree."""
+    return _require_plain_path(str(PurePosixPath(path)))
 
 
 def _require_plain_path(path: str) -> str:

@@ -46,6 +46,16 @@ def in_files(names: Iterable[str], paths: Iterable[str]) -> set[str]:
     }
 
 
+def rewritten_names(failing: set[str], after: Sequence[CaseResult], has_passed: bool) -> list[str]:
+    """Return those of the old tests that fail on the new code which do not in the run `after`.
+
+    Only test files differ between the two runs. A run that failed may have stopped early, so a test
+    counts as removed only if `after` passed.
+    """
+    reached = failing if has_passed else failing & {case.name for case in after}
+    return sorted(reached - failing_names(after))
+
+
 def find_fixed_tests(
     red: Sequence[CaseResult],
     green: Sequence[CaseResult],

@@ -9,7 +9,7 @@ from git_evidence.model.phrases import join_truncated, pluralize, truncate, trun
 from git_evidence.model.record_parts import Result
 from git_evidence.patches.experiment import failed_run_hint
 from git_evidence.patches.proving import Proof
-from git_evidence.system.terminal import HighlightedLine, Line, hint_line
+from git_evidence.system.terminal import HighlightedLine, Line, hint_line, warning_line
 
 MAX_NAMES_SHOWN = 50
 
@@ -48,7 +48,7 @@ def reason(proof: Proof) -> str:
 
 def advice(proof: Proof) -> list[Line]:
     hint = _next_step(proof)
-    return [hint_line(hint)] if hint else []
+    return [*map(warning_line, proof.rewritten.warnings), *([hint_line(hint)] if hint else [])]
 
 
 def _next_step(proof: Proof) -> Hint | None:
@@ -74,6 +74,7 @@ def document(proof: Proof) -> dict[str, Any]:
         "files": proof.files,
         "tests": proof.tests,
         "not_loaded": proof.fixed.not_loaded if proof.fixed else [],
+        "rewritten": proof.rewritten.json,
         "red": proof.red.id,
         "green": proof.green.id,
         "receipts": list(map(documents.record_json, dict.fromkeys((proof.red, proof.green)))),

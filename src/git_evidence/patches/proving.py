@@ -19,8 +19,8 @@ from git_evidence.model.policy import POLICY_FILE, Check, Policy
 from git_evidence.model.record_parts import Result
 from git_evidence.model.records import Receipt
 from git_evidence.patches.experiment import Experiments
-from git_evidence.patches.frozen_set import command_of
 from git_evidence.patches.proof_rules import FixedTests, find_fixed_tests, is_test_file
+from git_evidence.patches.rewritten import Rewritten, find_rewritten, new_scripts
 from git_evidence.system.signals import stop_signal
 
 
@@ -33,6 +33,7 @@ class Proof(NamedTuple):
     red: Receipt  # the run on the base's code, with those files
     green: Receipt  # the run on the present tree
     fixed: FixedTests | None  # None if the present tree left no report
+    rewritten: Rewritten
 
     @property
     def tests(self) -> list[str]:
@@ -90,17 +91,16 @@ def prove(experiments: Experiments, check: Check, revision: str, tests: Sequence
             ),
         )
     # Copy the new scripts that the command names, or the red run would fail before any test ran.
-    words = " ".join(command_of(check)).split()
-    new_files = {change.path for change in all_changes if not change.old}
-    scripts = new_files.intersection(check.from_root(words))
+    scripts = new_scripts(check, all_changes)
     copied = scripts.union(change.path for change in changes)
     base_with_tests = tree_with_paths_from(repo, base.tree, worktree.tree, copied)
     red = green = experiments.run(check, base_with_tests)
     if base_with_tests != worktree.tree and not stop_signal():
         green = experiments.run(check, worktree.tree)
     files = [change.path for change in changes if change.new]
+    rewritten = find_rewritten(experiments, check, base.tree, changes, green)
     if green is red or (after := stored_test_cases(repo, green)) is None:
-        return Proof(base, check, files, red, green, None)
+        return Proof(base, check, files, red, green, None, rewritten)
 
     def run_base() -> list[CaseResult] | None:
         base_with_scripts = tree_with_paths_from(repo, base.tree, worktree.tree, scripts)
@@ -112,7 +112,7 @@ def prove(experiments: Experiments, check: Check, revision: str, tests: Sequence
     exited_by_itself = (red.reason or "").startswith(("exit code", "the report"))
     build_failed = exited_by_itself and (not before or bool(red.tests and red.tests.suite_errors))
     fixed = find_fixed_tests(before, after, files, build_failed, run_base)
-    return Proof(base, check, files, red, green, fixed)
+    return Proof(base, check, files, red, green, fixed, rewritten)
 
 
 def _changed_test_files(

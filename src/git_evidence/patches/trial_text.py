@@ -41,6 +41,7 @@ def advice(trial: TrialResult, retry_arguments: list[str] | None) -> list[Line]:
     if trial.refusal:
         return error_lines(trial.refusal)
     warnings = weakened_sentences(trial.weakened) if trial.weakened else []
+    warnings += trial.rewritten.warnings
     if left_out := join_truncated(trial.left_out):
         warnings.append(f"it ran without files that came after the freeze: {left_out}")
     if POLICY_FILE in trial.paths:
@@ -59,5 +60,6 @@ def document(trial: TrialResult) -> dict[str, Any]:
         "candidate": not trial.refusal,
         "paths": trial.paths,
         "weakened": trial.weakened and weakened_document(trial.weakened),
+        "rewritten": trial.rewritten.json,
         "receipts": list(map(documents.record_json, trial.receipts)),
     }

@@ -9,7 +9,6 @@ from git_evidence.gate.reads import reuse_rules
 from git_evidence.gate.subjects import Target, subject_of
 from git_evidence.gate.worktree import worktree_target
 from git_evidence.git.command import GitError
-from git_evidence.git.compose import tree_of_files
 from git_evidence.git.patch import apply_to_worktree
 from git_evidence.git.repository import Repository
 from git_evidence.ledger.model_input import InputRecorder
@@ -25,6 +24,9 @@ from git_evidence.patches.applying import TrialRefusal, patched_tree
 from git_evidence.patches.drift import describe_drift, drift_in_snapshot, stored_tree
 from git_evidence.patches.experiment import Experiments, failed_run_hint, is_of_a_need
 from git_evidence.patches.frozen_set import FrozenSet
+from git_evidence.patches.links import tree_of_frozen_files
+from git_evidence.patches.proof_rules import is_test_file
+from git_evidence.patches.rewritten import Rewritten, find_rewritten
 from git_evidence.store.lookup import records_with_prefix
 from git_evidence.store.pending import current_notes
 from git_evidence.system.signals import stop_signal
@@ -39,6 +41,7 @@ class TrialResult(NamedTuple):
     refusal: TrialRefusal | None
     not_applied: TrialRefusal | None  # why a candidate could not be written to the worktree
     weakened: WeakenedTests | None
+    rewritten: Rewritten
     left_out: list[str]  # files that were added after a whole snapshot was frozen
 
 
@@ -81,14 +84,22 @@ class TrialRunner:
             refusal = error
         if applied := apply and not refusal and not stop_signal():
             not_applied = self._write_to_worktree()
-        paths = [change.path for change in repo.diff(self._base, self._tree or self._base)]
+        changes = repo.diff(self._base, self._tree or self._base)
+        paths = [change.path for change in changes]
         record = self._store_record(refusal, paths, applied and not not_applied)
         if not refusal and self._original_receipt:
             weakened = weakened_since(repo, self._original_receipt, self._receipts[0])
+        rewritten = Rewritten()
+        if not refusal:
+            to_tests = [change for change in changes if is_test_file(change.path)]
+            check, run = self._frozen.check, self._receipts[0]
+            rewritten = find_rewritten(self._experiments, check, self._base, to_tests, run)
         frozen_tree = stored_tree(repo, self._frozen)
         since = repo.diff(frozen_tree, self._experiments.worktree.tree) if frozen_tree else []
         left_out = [change.path for change in since if not change.old]
-        return TrialResult(record, self._receipts, paths, refusal, not_applied, weakened, left_out)
+        return TrialResult(
+            record, self._receipts, paths, refusal, not_applied, weakened, rewritten, left_out
+        )
 
     def _store_record(self, refusal: TrialRefusal | None, paths: list[str], applied: bool) -> Trial:
         frozen, last = self._frozen, self._receipts[-1] if self._receipts else None
@@ -120,7 +131,7 @@ class TrialRunner:
         """Go through the trial's stages, and raise TrialRefusal at the first that fails."""
         repo, frozen = self._repo, self._frozen
         self._refuse_drift(self._experiments.worktree)
-        self._base = stored_tree(repo, frozen) or tree_of_files(repo, frozen.files)
+        self._base = stored_tree(repo, frozen) or tree_of_frozen_files(repo, frozen.files)
         self._tree = patched_tree(repo, frozen, self._base, self._patch)
         for host in [None, *dict.fromkeys(hosts)]:
             self._receipts.append(receipt := self._run_check(self._tree, host))

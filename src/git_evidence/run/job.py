@@ -40,6 +40,7 @@ class RunOptions(NamedTuple):
     replays: str | None = None  # the id of the receipt that this run repeats
     is_experiment: bool = False  # whether `freeze`, `try` or `prove` asked for the run
     made_up_tree: bool = False  # whether that command also composed the tree
+    is_recorded: bool = True  # whether its receipt is filed; if not, it can never count
     fresh: bool = False  # whether to run in a copy that has nothing from earlier runs
     chose_copy: bool = False  # whether `push` or `watch` chose a copy, without being asked to
 

@@ -117,6 +117,8 @@ def run_job(
         failures = []
     on_subject = [*before.receipts, *before.out_of_scope]
     run = RunRecorder(repo, site, job, options, console, on_subject).record(failures)
+    if not options.is_recorded:
+        return JobResult(job, run.receipt, before, run)
     if run.hint and not site.clean_copy:
         remember_run_hint(repo, run.receipt, run.hint)
     receipts = [run.receipt, *file_failure_without_leftovers(repo, job, run.receipt)]

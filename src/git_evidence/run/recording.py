@@ -1,7 +1,7 @@
 """Runs one check at a site, and files its receipt however the run ends."""
 
 import time
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from contextlib import ExitStack
 from functools import partial
 from typing import NamedTuple
@@ -110,13 +110,7 @@ class RunRecorder:
         none whose failing tests it did not run.
         """
         with ExitStack() as stack:
-            with shared_lock(self._repo):  # `prune` keeps what the journal names
-                if self._job.target.dirty:
-                    keep_snapshot(self._repo, self._job.target.tree)
-                store_subject(self._repo, self._check, self._job.target.tree)
-                interrupted = self._receipt(_Progress())
-                update_journal = stack.enter_context(open_journal(self._repo, interrupted))
-
+            update_journal = self._open_journal(stack)
             progress = self._run_commands()
             has_failed = self._decide(progress)[0] == Result.FAIL
             if has_failed:  # nothing from here on may erase the failure
@@ -136,6 +130,16 @@ class RunRecorder:
                 update_journal(receipt)
         storage_error, older = self._collector.storage_error, self._collector.older
         return RunResult(receipt, created, storage_error, older, progress.process.hint)
+
+    def _open_journal(self, stack: ExitStack) -> Callable[[Receipt], None]:
+        """Return the function that sets the receipt which is filed when `stack` closes."""
+        if not self._options.is_recorded:
+            return lambda receipt: None
+        with shared_lock(self._repo):  # `prune` keeps what the journal names
+            if self._job.target.dirty:
+                keep_snapshot(self._repo, self._job.target.tree)
+            store_subject(self._repo, self._check, self._job.target.tree)
+            return stack.enter_context(open_journal(self._repo, self._receipt(_Progress())))
 
     def _command_line(self, command: str | Sequence[str]) -> list[str]:
         argv, warning = command_line(command, lambda probe: self._site.succeeds(self._check, probe))

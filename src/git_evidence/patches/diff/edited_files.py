@@ -69,8 +69,10 @@ class EditedFiles:
         self._comparisons_left = MAX_COMPARISONS
 
     def path_of(self, name: bytes) -> str:
-        """Return the path from the root. Agents often write the worktree's absolute path."""
+        """Return the path from the root. Agents also write absolute paths, and backslashes."""
         path = normalized_path(name)
+        if "\\" in path and not self.exists(path):
+            path = normalized_path(name.replace(b"\\", b"/"))
         return path.removeprefix(f"{self._root}/") if self._root else path
 
     def exists(self, path: str) -> bool:

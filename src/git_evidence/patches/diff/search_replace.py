@@ -25,7 +25,8 @@ DIVIDER = re.compile(rb"={3,}+\s*+\Z")
 START_LINE = re.compile(rb":start_line: *+(\d{1,9})\s*+\Z")
 ESCAPED_MARKER = re.compile(rb"\A\\(?=<{7}|={7}|>{7}|-{7}|:(?:start|end)_line:)")
 PATH_TAG = re.compile(rb'<(?:path|parameter name="path")>([^<]++)</')
-OTHER_TAGS = re.compile(rb"(?:</?\w[^<>]*+>|<!\[CDATA\[|\]\]>)++\Z")
+# A tool call's markup, or a fence such as <source>python, which aider uses around backticks.
+OTHER_TAGS = re.compile(rb"(?:</?\w[^<>]*+>|<!\[CDATA\[|\]\]>)++\w*+\Z")
 WRITING_TOOL = re.compile(rb"<(?:write_to_file|insert_content|search_and_replace)>")
 LABEL = re.compile(rb"\A(?:#++|//|[-*] |\d++\. )? *+\**+(?i:(?:file(?:name)?|path):\**+ ++)?")
 LIKE_A_PATH = re.compile(rb"(?=.*[./])\S*\w\Z")
@@ -65,13 +66,11 @@ def apply_blocks(lines: Sequence[bytes], files: EditedFiles) -> None:
 def _read_block(lines: Sequence[bytes], start: int, is_tool_call: bool) -> tuple[Block, int]:
     """Return the block whose SEARCH line is at the index `start`, and the index after it."""
     where = f"a SEARCH/REPLACE block at line {start + 1}"
-    end = start + 1
-    while end < len(lines) and not REPLACE_MARKER.match(text := lines[end].strip()):
-        end = len(lines) if SEARCH_MARKER.match(text) else end + 1
-    if end == len(lines):
+    indent = _indent_of(lines[start])
+    markers = (at for at in range(start + 1, len(lines)) if _is_marker(lines[at], indent))
+    if not REPLACE_MARKER.match(lines[end := next(markers, start)].strip()):
         raise DiffError(f"has {where} with no REPLACE line to end it", ADVICE)
     marker, body = lines[start].strip(), list(lines[start + 1 : end])
-    indent = _indent_of(lines[start])
     if all(line.startswith(indent) for line in body if line.strip()):
         body = [line.removeprefix(indent) for line in body]
     # A heading's underline is content, so a line of the markers' own length is preferred.
@@ -95,6 +94,12 @@ def _read_block(lines: Sequence[bytes], start: int, is_tool_call: bool) -> tuple
     may_append = marker[:1] == b"<" and not (numbered or is_tool_call)
     search = search if any(map(bytes.strip, search)) else []
     return Block(start + 1, search, replace, start_line, may_append), end + 1
+
+
+def _is_marker(line: bytes, indent: bytes) -> bool:
+    """Return whether the line starts or ends a block. If it is indented further, it is content."""
+    text = line.removeprefix(indent).rstrip()
+    return bool(SEARCH_MARKER.match(text) or REPLACE_MARKER.match(text))
 
 
 def _path_above(prose: list[bytes], block: Block, previous: str | None, files: EditedFiles) -> str:
