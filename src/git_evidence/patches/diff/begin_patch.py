@@ -27,7 +27,7 @@ NumberedLines = list[tuple[int, bytes]]
 
 
 @dataclass
-class Hunk:
+class AnchoredHunk:
     line: int  # where it starts in the patch
     anchors: list[bytes] = field(default_factory=list)  # from its `@@` lines, outermost first
     body: list[bytes] = field(default_factory=list)  # each line with its sign, unless it is empty
@@ -119,14 +119,14 @@ def _apply_section(section: NumberedLines, folder: bytes, files: EditedFiles) ->
         file.apply(0, [b"-"] * len(file.lines) + [b"+" + line[1:] for _, line in rest])
 
 
-def _read_hunks(lines: NumberedLines) -> Iterator[Hunk]:
-    hunks: list[Hunk] = []
+def _read_hunks(lines: NumberedLines) -> Iterator[AnchoredHunk]:
+    hunks: list[AnchoredHunk] = []
     for number, line in lines:
         is_anchor = line.startswith(b"@@")
         if not line and not (hunks and hunks[-1].body and not hunks[-1].is_at_end):
             continue
         if not hunks or hunks[-1].is_at_end or (is_anchor and hunks[-1].body):
-            hunks.append(Hunk(number))
+            hunks.append(AnchoredHunk(number))
         if is_anchor:
             hunks[-1].anchors += filter(None, [LINE_NUMBERS.sub(b"", line).strip()])
         elif line.rstrip() == END_OF_FILE:
@@ -143,7 +143,9 @@ def _read_hunks(lines: NumberedLines) -> Iterator[Hunk]:
             yield hunk
 
 
-def _find_hunk(hunk: Hunk, file: TextFile, path: str, start: int, files: EditedFiles) -> int:
+def _find_hunk(
+    hunk: AnchoredHunk, file: TextFile, path: str, start: int, files: EditedFiles
+) -> int:
     """Return the index of the hunk's first old line, which is not above the index `start`.
 
     Below an anchor the first match counts. A blank last line that matches nothing is dropped from
@@ -171,7 +173,7 @@ def _find_hunk(hunk: Hunk, file: TextFile, path: str, start: int, files: EditedF
 
 
 def _find_anchors(
-    hunk: Hunk, file: TextFile, path: str, start: int, files: EditedFiles
+    hunk: AnchoredHunk, file: TextFile, path: str, start: int, files: EditedFiles
 ) -> list[int]:
     """Return each index at which the hunk's innermost anchor may be, or [] if it has none.
 
