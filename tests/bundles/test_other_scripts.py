@@ -128,8 +128,14 @@ class TestBundle:
     @pytest.mark.slow
     def test_a_failure_and_a_file_that_the_patch_lacks_are_shown(self, project):
         project.write("new.py", "")
-        done = project.evidence("import", their_bundle(project, *COMMAND))
-        assert ": fail" in done.stdout and "lists as new: new.py" in done.stderr
+        bundle, started = their_bundle(project, *COMMAND), "2026-01-02 08:30:00.5+05:30"
+        edit(
+            bundle / "provenance.json", lambda f: f.update(started_at_utc=started, temperature="1")
+        )
+        done = project.evidence("import", bundle)
+        assert project.show()["receipts"][0]["started_at"] == "2026-01-02T03:00:00Z"
+        assert "1 failed" in done.stdout and "lists as new: new.py" in done.stderr
+        assert "temperature is no number" in done.stderr
 
     @pytest.mark.slow
     @pytest.mark.parametrize(

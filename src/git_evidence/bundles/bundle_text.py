@@ -96,6 +96,9 @@ def inspection_document(inspection: Inspection) -> dict[str, Any]:
 def import_line(result: ImportResult) -> Line:
     added = pluralize(result.new_count, "new record")
     description = record_text.describe_record(result.receipt)
+    if result.receipt.imported_from == ImportSource.BUNDLE:
+        counts = record_text.format_test_counts(result.receipt) or "no report"
+        description = f"{ImportSource.BUNDLE}: {counts}"
     return f"imported {result.receipt.short_id} ({description}); {added}"
 
 

@@ -6,6 +6,7 @@ counts toward a verdict.
 
 import re
 from collections.abc import Iterator
+from datetime import UTC, datetime
 
 from git_evidence.bundles import layout
 from git_evidence.bundles.importing import ImportResult, file_on_commit, named_commit
@@ -21,9 +22,9 @@ from git_evidence.model.hints import Hint, evidence, git
 from git_evidence.model.phrases import join_truncated, pluralize
 from git_evidence.model.policy import json_digest
 from git_evidence.model.record_parts import Artifact, Host, Result
-from git_evidence.model.records import MAX_RECORDED_PATHS, UNSET, Receipt
+from git_evidence.model.records import MAX_RECORDED_PATHS, UNSET, Receipt, timestamp
 from git_evidence.run.collecting import MAX_FILE_BYTES
-from git_evidence.run.provenance import provenance_in
+from git_evidence.run.provenance import PLACEHOLDERS, provenance_in
 from git_evidence.runner.capture import Capture
 from git_evidence.runner.redact import Redactor
 from git_evidence.store.artifacts import ArtifactWriter
@@ -62,8 +63,8 @@ def import_script_bundle(repo: Repository, bundle: Inspection) -> ImportResult:
             if failures
             else "its exit code is unknown",
             tests=tests,
-            started_at=bundle.text_field("started_at_utc")[:40],
-            finished_at=bundle.text_field("finished_at_utc")[:40] or None,
+            started_at=_utc_time(bundle.text_field("started_at_utc")) or "",
+            finished_at=_utc_time(bundle.text_field("finished_at_utc")),
             host=Host.from_json({}),
             provenance=redactor.redact_value(provenance_in(bundle.fields)),
             artifact_list=_store_files(repo, bundle, redactor),
@@ -72,6 +73,15 @@ def import_script_bundle(repo: Repository, bundle: Inspection) -> ImportResult:
         )
         result = file_on_commit(repo, receipt, commit)
     return result._replace(can_replay=True, warnings=list(_gaps(repo, bundle, commit, tree)))
+
+
+def _utc_time(text: str) -> str | None:
+    """Return an ISO 8601 time as records have it, or None if the text is no such time."""
+    try:
+        time = datetime.fromisoformat(text)
+        return timestamp(time.replace(tzinfo=time.tzinfo or UTC).timestamp())
+    except (ValueError, OverflowError):
+        return None
 
 
 def _base_commit(repo: Repository, bundle: Inspection) -> Commit:
@@ -127,11 +137,16 @@ def _store_files(repo: Repository, bundle: Inspection, redactor: Redactor) -> li
 
 
 def _gaps(repo: Repository, bundle: Inspection, commit: Commit, tree: str) -> Iterator[str]:
-    """Yield the signs that the patch is not whole. `git diff`, for one, leaves out new files."""
+    """Yield what could not be read, and the signs that the patch lacks part of the tested tree."""
+    for key, placeholder in PLACEHOLDERS.items():
+        if placeholder is None and bundle.text_field(key):
+            yield f"{key} is no number, so it is recorded as unknown"
     has_env = layout.ENV_FILE in bundle.files
     status = layout.decode_text(bundle.read(bundle.path / layout.ENV_FILE)) if has_env else ""
     untracked = UNTRACKED_ENTRY.findall(status)
-    others = (path for path in untracked if not path.startswith(BUNDLES_FOLDER))
+    others = (
+        path for path in untracked if not path.startswith(BUNDLES_FOLDER) and path != bundle.report
+    )
     if lacking := [path for path in others if not entry_at(repo.objects, tree, path.rstrip("/"))]:
         yield f"the patch lacks what {layout.ENV_FILE} lists as new: {join_truncated(lacking)}"
     elif bundle.fields.get("tree_dirty") is True and tree == commit.tree and not untracked:

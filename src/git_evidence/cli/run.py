@@ -131,10 +131,12 @@ def run(
     with ExitStack() as stack:
         try:
             repo = stack.enter_context(open_for_recording())
-        except NoRepository:
-            needs_repository = revs or spans or staged or hosts or fresh or dry_run
-            if needs_repository or not (command and (outputs or junit)):
+        except NoRepository as error:
+            if not command or revs or spans or staged or hosts or fresh or dry_run:
                 raise
+            if not (outputs or junit):
+                problem = f"{error.message}, and a RECEIPT.json needs --output FILE"
+                raise EvidenceError(problem, error.hint) from None
             check = ad_hoc_check(None, command, junit, outputs)._replace(timeout=timeout)
             options = run_options_for(GlobalSettings(), None, host_class)._replace(
                 model_channel=ModelChannel(model_channel), provenance=model_provenance(model)
