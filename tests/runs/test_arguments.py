@@ -49,6 +49,7 @@ def test_a_narrower_pass_admits_nothing_and_lifts_nothing(repo):
     run = repo.passes("tests", "--", "one file")
     assert "tests -- 'one file'  pass" in run.stderr and run.hint() == "git evidence run tests"
     assert repo.states() == {"tests": "missing"} and repo.ledger() == [("tests", "incomplete")]
+    assert "only with added arguments" in repo.evidence("ledger").stdout
     assert repo.evidence("run").code == 1
     receipt = repo.receipt("tests", "--", "one file")
     assert (receipt["result"], receipt["supersedes"]) == ("pass", [])

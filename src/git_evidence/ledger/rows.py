@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 from git_evidence.ledger.claim_finder import topics_of
 from git_evidence.model.phrases import pluralize
+from git_evidence.model.policy import ARGUMENTS_MARK
 from git_evidence.model.record_parts import Claim, Result
 from git_evidence.model.records import Receipt, Reply
 from git_evidence.model.verdict import CheckState, CheckVerdict
@@ -103,6 +104,8 @@ def _row(
     if claim.check and set_aside:
         why = "it ran only in a copy, which may lack ignored files or use the worktree"
         return LedgerRow(LedgerState.INCOMPLETE, why, reply, claim, set_aside[-1])
+    if any(str(run.check).startswith(f"{claim.check}{ARGUMENTS_MARK}") for run in runs):
+        return LedgerRow(LedgerState.INCOMPLETE, "it ran only with added arguments", reply, claim)
     why = "it never started on this tree" if claim.check else f"no check for {claim.topic} ran"
     return LedgerRow(LedgerState.INCOMPLETE if runs else LedgerState.DRAFT, why, reply, claim)
 
