@@ -149,3 +149,15 @@ def test_true_keeps_the_digest_that_approvals_name_and_names_has_another():
         )
 
     assert digest(True).startswith("d40612827ccb36f5") and digest("names") != digest(True)
+
+
+@pytest.mark.slow
+def test_another_hosts_failure_at_the_base_is_not_held_against_a_host_that_lacks_the_test(named):
+    base = named.show()["receipts"][0]
+    counts = base["tests"] | {"tests": 4, "failed": 1, "failing": ["suite.only_on_linux"]}
+    host = base["host"] | {"id": "other", "class": "ci"}
+    failure = forged(base, result="fail", host=host, tests=counts, outcomes=None)
+    named.add_note(json.dumps(json.loads(failure), separators=(",", ":")))
+    passes_with(named, THREE, other="a change\n")
+    push = named.push()
+    assert push.admitted and "only_on_linux" not in push.output + named.evidence("show").output

@@ -33,16 +33,16 @@ def failures_to_follow(notes: Notes, verdict: Verdict, branch: Branch) -> list[B
     """Return the failures on other trees whose tests the verdict's tree should still run.
 
     A failure with uncommitted changes may be that of a draft of a test. It counts only if no test
-    was among those changes, or if `carry_failures` filed it on a later tree.
+    was among those changes, or if an agent's hook filed it on a later tree.
     """
     own = {commit.id for commit in branch.own}
     carried = failures_of_tests(notes, {verdict.tree, *(commit.tree for commit in branch.own)})
-    found = dict.fromkeys(carried) | {
-        receipt: commit
-        for receipt, commit in failures_on(notes, branch)
-        if commit or (receipt.commit in own and _had_committed_tests(receipt, verdict))
+    found = {receipt: BranchFailure(receipt, None) for receipt in carried} | {
+        f.receipt: f
+        for f in failures_on(notes, branch)
+        if f.commit or (f.receipt.commit in own and _had_committed_tests(f.receipt, verdict))
     }
-    return [BranchFailure(r, commit) for r, commit in found.items() if r.tree != verdict.tree]
+    return [failure for failure in found.values() if failure.receipt.tree != verdict.tree]
 
 
 def _had_committed_tests(failure: Receipt, verdict: Verdict) -> bool:
@@ -65,9 +65,9 @@ def with_lost_failures(
 
     If the pass's names are not in this repository, only the counts are compared.
     """
-    own = {f.outcomes or f.id: (f, commit) for f, commit in failures if is_same_check(f, after)}
+    own = {f.receipt.outcomes or f.receipt.id: f for f in failures if _applies_to(f, after)}
     cases = read_cases(repo, notes, after) if own else None
-    for failure, commit in own.values():
+    for failure, commit, _ in own.values():
         base = commit.id if commit else None
         if cases is None:
             if executed_tests(after) < real_test_count(failure) and not has_legacy_count(failure):
@@ -97,11 +97,15 @@ def lost_failures_by_check(
     return by_check
 
 
-def is_same_check(failure: Receipt, passed: Receipt) -> bool:
-    """Return whether both are runs of one named check, however defined, or one ad-hoc command."""
-    return (
-        failure.check == passed.check if passed.check else failure.definition == passed.definition
-    )
+def _applies_to(failure: BranchFailure, passed: Receipt) -> bool:
+    """Return whether both are runs of one named check, however defined, or one ad-hoc command.
+
+    Another host's failure at the base may be that of a test which this host never runs.
+    """
+    failed = failure.receipt
+    if failure.is_on_base and failed.host.id != passed.host.id:
+        return False
+    return failed.check == passed.check if passed.check else failed.definition == passed.definition
 
 
 def _joined(first: LostTests, second: LostTests) -> LostTests:

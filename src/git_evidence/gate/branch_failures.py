@@ -27,6 +27,7 @@ class Branch(NamedTuple):
 class BranchFailure(NamedTuple):
     receipt: Receipt
     commit: Commit | None  # the one whose tree it ran on; None if that tree was not committed
+    is_on_base: bool = False
 
 
 def branch_of(repo: Repository, commit: Commit | None, tip: Commit | None) -> Branch:
@@ -51,7 +52,8 @@ def failures_on(notes: Notes, branch: Branch) -> list[BranchFailure]:
     commits = [*branch.own, *branch.bases]
     by_tree = {commit.tree: commit for commit in commits}
     failures = failures_of_tests(notes, [*(commit.id for commit in commits), *by_tree])
-    return [BranchFailure(receipt, by_tree.get(receipt.tree or "")) for receipt in failures]
+    found = ((receipt, by_tree.get(receipt.tree or "")) for receipt in failures)
+    return [BranchFailure(receipt, commit, commit in branch.bases) for receipt, commit in found]
 
 
 def failures_of_tests(notes: Notes, keys: Iterable[str]) -> list[Receipt]:

@@ -60,9 +60,8 @@ class NameRatchet:
         self._commit = verdict.commit.id if verdict.commit else ""
         self._tests_of = cache(partial(read_tests, repo, notes))
         failures = failures_on(notes, branch_of(repo, verdict.commit, tip))
-        self._failed = list(
-            dict.fromkeys(commit for _, commit in failures if commit and commit.tree != self._tree)
-        )
+        own = (failure.commit for failure in failures if not failure.is_on_base)
+        self._failed = list(dict.fromkeys(c for c in own if c and c.tree != self._tree))
         #: The commits whose evidence another repository needs for the same verdict.
         self.compared: set[Commit] = set()
 

@@ -254,7 +254,7 @@ def _gate_warnings(result: JobResult) -> list[Line]:
     elif passed and job_evidence.verdict.refuses and not receipt.is_set_aside:
         lines.append(warning_line(f"the gate still refuses this check: {_refusal_reason(result)}"))
         if record_text.unresolved_cause(job_evidence.verdict.failures, [receipt]):
-            lines.append(hint_line(Hint(evidence("status"), f"{RUN_ALL_TESTS}; for the command")))
+            lines.append(hint_line(Hint(advice=RUN_ALL_TESTS)))
     return lines
 
 
