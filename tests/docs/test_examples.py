@@ -299,6 +299,7 @@ class TestReproducing:
 @runs("reference/ledger.md", session="$ git evidence stamp")
 def test_a_claim_is_contradicted(faulty, session):
     faulty.evidence("run")
+    faulty.write("../reply.md", "It works now.")
     assert session.type(faulty)[-1].code == 1
 
 

@@ -9,10 +9,12 @@ from git_evidence.ledger.claim_finder import topics_of
 from git_evidence.model.phrases import pluralize
 from git_evidence.model.policy import ARGUMENTS_MARK
 from git_evidence.model.record_parts import Claim, Result
-from git_evidence.model.records import Receipt, Reply
+from git_evidence.model.records import Receipt, Reply, Trial
+from git_evidence.model.trust import Trust
 from git_evidence.model.verdict import CheckState, CheckVerdict
 
 OUTCOMES = (Result.PASS, Result.FAIL)  # what a reply can claim
+NOT_TRIED = "its patch has not been tried"
 
 
 class LedgerState(StrEnum):
@@ -39,6 +41,23 @@ class LedgerRow(NamedTuple):
         about = self.claim or self.receipt
         return about.check if about else None
 
+    @property
+    def is_contradicted(self) -> bool:
+        return self.state == LedgerState.CONTRADICTED
+
+    @property
+    def is_open(self) -> bool:
+        """Whether it has a claim that no run has settled."""
+        return bool(self.claim) and self.state in (LedgerState.DRAFT, LedgerState.INCOMPLETE)
+
+
+class TreeRuns(NamedTuple):
+    """The runs on one tree, and the state of each check by those alone."""
+
+    verdicts: Sequence[CheckVerdict]
+    runs: Sequence[Receipt]
+    trust: Trust
+
 
 def stated_claim(check: str, result: Result) -> Claim:
     """Return a claim that was given with --claim."""
@@ -50,16 +69,8 @@ def claims_in(reply: Reply) -> list[Claim]:
     return [claim for claim in reply.claims if claim.result in OUTCOMES]
 
 
-def rows_of(
-    replies: Sequence[Reply], verdicts: Sequence[CheckVerdict], runs: Sequence[Receipt]
-) -> list[LedgerRow]:
-    """Return a row for each claim or, if there is no claim, for each run or else each reply.
-
-    All three arguments must be about one tree, and the verdicts must rest on receipts alone.
-    """
-    claimed = [(reply, claim) for reply in replies for claim in claims_in(reply)]
-    if claimed:
-        return [_row(reply, claim, _verdict_for(claim, verdicts), runs) for reply, claim in claimed]
+def unclaimed_rows(replies: Sequence[Reply], runs: Sequence[Receipt]) -> list[LedgerRow]:
+    """Return the rows of a tree with no claim: one for each run, or else for each reply."""
     if not runs:
         return [
             LedgerRow(LedgerState.DRAFT, "it claims nothing, and nothing ran", reply)
@@ -95,9 +106,9 @@ def _topics_of_run(receipt: Receipt) -> set[str]:
     return by_words | {"tests"} if receipt.tests else by_words
 
 
-def _row(
-    reply: Reply, claim: Claim, verdict: CheckVerdict | None, runs: Sequence[Receipt]
-) -> LedgerRow:
+def row_of(claim: Claim, tree: TreeRuns, reply: Reply | None = None) -> LedgerRow:
+    """Compare a claim with the runs on one tree."""
+    verdict, runs = _verdict_for(claim, tree.verdicts), tree.runs
     if verdict and isinstance(verdict.record, Receipt):
         return LedgerRow(*_compare(claim, verdict, verdict.record), reply, claim, verdict.record)
     set_aside = [run for run in runs if run.check == claim.check and run.is_set_aside]
@@ -108,6 +119,59 @@ def _row(
         return LedgerRow(LedgerState.INCOMPLETE, "it ran only with added arguments", reply, claim)
     why = "it never started on this tree" if claim.check else f"no check for {claim.topic} ran"
     return LedgerRow(LedgerState.INCOMPLETE if runs else LedgerState.DRAFT, why, reply, claim)
+
+
+def patch_row(
+    claim: Claim,
+    reply: Reply,
+    patched: TreeRuns,
+    in_trials: TreeRuns,
+    trials: Sequence[Trial],
+    has_run: bool,
+) -> LedgerRow:
+    """Compare the claim of a reply that holds a patch with the patch's trials.
+
+    Any other run on the patched tree comes first, since a trial's copy may lack ignored files.
+    `has_run` is whether anything ran on the tree without the patch.
+    """
+    row = row_of(claim, patched, reply)
+    runs = [run for run in in_trials.runs if _is_about(claim, run)]
+    # The gate's reason for the last trial's own run may name a failure from outside the trials.
+    says_more = row.receipt not in runs or (row.receipt == runs[-1] and row.why)
+    if row.receipt and not row.receipt.is_set_aside and says_more:
+        return row._replace(why=_join("with its patch", row.why))
+    if runs:
+        state, why = _compare_with_trial(claim, runs, in_trials.trust)
+        return LedgerRow(state, _join("with its patch", why), reply, claim, runs[-1])
+    why = NOT_TRIED
+    if trials:
+        why = "its trial ran another command" if in_trials.runs else "its patch was refused"
+        why = _join(why, "" if in_trials.runs else trials[-1].reason or "")
+    has_run = has_run or bool(in_trials.runs)
+    return LedgerRow(LedgerState.INCOMPLETE if has_run else LedgerState.DRAFT, why, reply, claim)
+
+
+def _join(context: str, why: str) -> str:
+    return f"{context}: {why}" if why else context
+
+
+def _is_about(claim: Claim, run: Receipt) -> bool:
+    fits_topic = claim.check or claim.topic in ("all", *_topics_of_run(run))
+    return run.check == claim.check and bool(fits_topic)
+
+
+def _compare_with_trial(
+    claim: Claim, runs: Sequence[Receipt], trust: Trust
+) -> tuple[LedgerState, str]:
+    """Compare a claim with the last run of its trials, even if the gate sets that run aside."""
+    last = runs[-1]
+    if last.result == Result.PASS and last.is_set_aside:
+        return LedgerState.INCOMPLETE, "the copy may have used the worktree's files"
+    failures = tuple(run for run in runs[:-1] if run.result == Result.FAIL)
+    state = CheckState.FLAKY if failures and last.result == Result.PASS else CheckState.PASS
+    state = CheckState.UNTRUSTED if trust.objection(last) else state
+    refuses = bool(failures) and trust.gate.flaky == "refuse"
+    return _compare(claim, CheckVerdict(last.check, state, refuses, failures=failures), last)
 
 
 def _compare(claim: Claim, verdict: CheckVerdict, receipt: Receipt) -> tuple[LedgerState, str]:

@@ -13,20 +13,21 @@ def with_weakened_tests(
     repo: Repository, notes: Notes, verdict: Verdict, rows: list[LedgerRow]
 ) -> list[LedgerRow]:
     """Return the rows, with those tests named in `why`. A claim that is true keeps its state."""
-    if not any(map(_is_counted_pass, rows)):
+    if not any(_is_counted_pass(row, verdict) for row in rows):
         return rows
     branch = compared_branch(repo, verdict, fetched_default_branch(repo, "HEAD"))
     by_check = lost_failures_by_check(repo, TolerantNotes(notes), verdict, branch)
 
     def with_remark(row: LedgerRow) -> LedgerRow:
-        weakened = by_check.get(row.check) if _is_counted_pass(row) else None
+        weakened = by_check.get(row.check) if _is_counted_pass(row, verdict) else None
         remarks = [*(weakened_sentences(weakened) if weakened else ()), row.why]
         return row._replace(why="; ".join(filter(None, remarks)))
 
     return list(map(with_remark, rows))
 
 
-def _is_counted_pass(row: LedgerRow) -> bool:
+def _is_counted_pass(row: LedgerRow, verdict: Verdict) -> bool:
     receipt = row.receipt
     has_passed = receipt and receipt.tests and not receipt.has_failed
+    has_passed = has_passed and receipt and verdict.is_about_tree(receipt)  # not an earlier one
     return row.state == LedgerState.CANDIDATE and bool(has_passed)

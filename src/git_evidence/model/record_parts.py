@@ -95,7 +95,7 @@ class Environment(JsonObject):
 
 
 class Provenance(JsonObject):
-    """What the user said about the model behind a run or a reply."""
+    """What the user said, or an agent's hook saw, of the model behind a run or a reply."""
 
     prompt_sha256: str | None = field(default=None, omit_default=True)
     tool_schema_sha256: str | None = field(default=None, omit_default=True)
@@ -103,6 +103,7 @@ class Provenance(JsonObject):
     endpoint_host: str | None = field(default=None, omit_default=True)
     temperature: float | None = field(default=None, omit_default=True)
     max_tokens: int | None = field(default=None, omit_default=True)
+    turn: str | None = field(default=None, omit_default=True)  # joins a turn's runs and replies
 
 
 class ReportCounts(JsonObject):

@@ -347,6 +347,13 @@ class Reply(Record):
     claims: Sequence[Claim]
     model_channel: ModelChannel | None = field(default=None, omit_default=True)
     provenance: Provenance | None = field(default=None, omit_default=True)
+    head_move: str | None = field(default=None, omit_default=True)  # see `HeadMove.id`
+    #: The subject with the reply's patch applied. Under this key, it is published with that tree.
+    patched_tree: str | None = field(key="tree", default=None, omit_default=True)
+
+    @property
+    def note_keys(self) -> list[str]:
+        return [*super().note_keys, self.patched_tree or ""]
 
 
 class Freeze(Record):

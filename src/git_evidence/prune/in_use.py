@@ -20,6 +20,7 @@ from git_evidence.git.reachable import (
 from git_evidence.git.repository import Repository
 from git_evidence.git.snapshot import staged_tree
 from git_evidence.git.unfinished import commits_of_unfinished_operations
+from git_evidence.ledger.on_the_way import replies_on_the_way
 from git_evidence.model.errors import EvidenceError
 from git_evidence.model.policy import Policy
 from git_evidence.model.policy_file import PolicyError
@@ -56,6 +57,12 @@ class UsageScanner:
             self._unknown_worktree_heads.update(stash_bases(self._repo))
             self._tips |= new
         return SubjectsInUse(self._subjects, self._unnarrowed_commits, self._unknown_worktree_heads)
+
+    def add_claims_on_the_way(self) -> None:
+        """Add the trees of the claims that led to the commits which `scan` has found."""
+        commits = list(walk_commits(self._repo, self._tips))
+        for replies in replies_on_the_way(self._repo, Notes(self._repo.objects), commits).values():
+            self._subjects.update(t for r in replies for t in (r.subject, r.patched_tree) if t)
 
     def _add_history(self, tips: set[str]) -> None:
         repo = self._repo

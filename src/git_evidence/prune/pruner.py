@@ -188,6 +188,10 @@ class _Pruner:
         # Scanning the history is slow, so first see whether anything could be dropped at all.
         if not rules.records_to_drop(lines, protected, SubjectsInUse(), cutoff, artifacts):
             return set()
+        dropped = rules.records_to_drop(lines, protected, self._scanner.scan(), cutoff, artifacts)
+        if not any(lines[line_id].is_reply for line_id in dropped):
+            return dropped
+        self._scanner.add_claims_on_the_way()
         return rules.records_to_drop(lines, protected, self._scanner.scan(), cutoff, artifacts)
 
     def _read_artifacts(self, tip: str | None, wanted: set[str]) -> tuple[set[str], FanoutChanges]:

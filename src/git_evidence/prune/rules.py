@@ -36,6 +36,7 @@ class LineSummary(NamedTuple):
     signs: str | None = None
     may_be_narrowed: bool = False
     keeps_subject: str = ""  # this subject's records stay as long as the line does
+    is_reply: bool = False
 
 
 class SubjectsInUse(NamedTuple):
@@ -73,6 +74,7 @@ def summarize_record(record: Record) -> LineSummary:
         ),
         needs=tuple(filter(None, _referenced_ids(record))),
         signs=record.signs,
+        is_reply=isinstance(record, Reply),
         may_be_narrowed=isinstance(record, Waiver) or record.subject != record.tree,
     )
 

@@ -96,6 +96,8 @@ def _introduction(report: Report, entries: Sequence[CommitOutline]) -> str:
     introduction = f"### git-evidence: {outline.headline(entries)}\n\n{about}\n"
     if notice := report.sync_notice:
         introduction += f"\n**{notice.advice}:** {_code(notice.command or '', 300)}\n"
+    if contradiction := outline.contradiction_notice(report):
+        introduction += f"\n**{contradiction}** See the ledger below.\n"
     if concerns := outline.concerns(report):
         introduction += "\n**Before you merge the newest:**\n\n" + fenced("\n".join(concerns))
     return introduction

@@ -20,9 +20,9 @@ from git_evidence.history.report.flaky_runs import FlakyRuns, flaky_runs
 from git_evidence.history.report.sync_notice import sync_notice
 from git_evidence.history.verdicts import CommitVerdict, judge_history
 from git_evidence.ledger import ledger_text
-from git_evidence.ledger.replies import Ledger, ledger_of
+from git_evidence.ledger.replies import Ledger, ledgers_on_the_way
 from git_evidence.model.hints import Hint
-from git_evidence.model.records import Reply, timestamp
+from git_evidence.model.records import timestamp
 from git_evidence.model.verdict import CheckState
 from git_evidence.store.local_records import recent_receipts
 from git_evidence.store.pending import current_notes
@@ -45,7 +45,7 @@ class Report(NamedTuple):
     sync_notice: Hint | None
     flaky: list[FlakyTest]
     flaky_runs: list[FlakyRuns]  # of the first of those tests
-    ledgers: list[Ledger]  # of the trees that have a reply
+    ledgers: list[Ledger]  # of the commits that a reply was made on, or on the way to
     excerpts: Excerpts
     at: str  # when the report was made
 
@@ -63,6 +63,9 @@ def gather(repo: Repository, revision: str, max_count: int | None) -> Report:
     verdicts = [judged.outcome for judged in commits if isinstance(judged.outcome, Verdict)]
     branch = repo.full_ref_name(revision).removeprefix("refs/heads/") if revision == "HEAD" else ""
     newest, flaky = _explain_newest(repo, revision, commits), flaky_tests(repo, verdicts)
+    ledgers = ledgers_on_the_way(repo, [judged.commit for judged in commits])
+    records = [record for verdict in verdicts for record in verdict.note.records]
+    records += [row.reply for ledger in ledgers for row in ledger.rows if row.reply]
     return Report(
         branch or revision,
         commits,
@@ -72,8 +75,8 @@ def gather(repo: Repository, revision: str, max_count: int | None) -> Report:
         sync_notice(repo, verdicts, newest),
         flaky,
         flaky_runs(repo, verdicts, flaky[:MAX_FLAKY_TESTS]),
-        _ledgers(repo, verdicts),
-        Excerpts(repo, (record for verdict in verdicts for record in verdict.note.records)),
+        ledgers,
+        Excerpts(repo, records),
         timestamp(time.time()),
     )
 
@@ -98,15 +101,6 @@ def _stale_receipts(repo: Repository, verdicts: list[Verdict]) -> dict[str, Stal
             as_judged = verdict._replace(checks=missing)
             found[verdict.commit.id] = find_stale(repo, notes, as_judged, recent)
     return found
-
-
-def _ledgers(repo: Repository, verdicts: list[Verdict]) -> list[Ledger]:
-    """Return a ledger for each distinct tree that has a reply."""
-    by_tree: dict[str, Verdict] = {}
-    for verdict in verdicts:
-        if any(reply.subject == verdict.tree for reply in verdict.note.of_kind(Reply)):
-            by_tree.setdefault(verdict.tree, verdict)
-    return [ledger_of(repo, verdict) for verdict in by_tree.values()]
 
 
 def report_json(report: Report) -> str:

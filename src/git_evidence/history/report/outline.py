@@ -28,8 +28,8 @@ from git_evidence.history.report import text
 from git_evidence.history.report.gathering import Report, StaleReceipts
 from git_evidence.history.report.waivers import WaiverText, waivers_of
 from git_evidence.history.verdicts import CommitVerdict
-from git_evidence.ledger.ledger_text import summed_rows
-from git_evidence.ledger.rows import LedgerRow, LedgerState
+from git_evidence.ledger.ledger_text import summed_rows, why_with_tree
+from git_evidence.ledger.rows import LedgerRow
 from git_evidence.model.errors import EvidenceError
 from git_evidence.model.hints import Hint, abbreviated, evidence
 from git_evidence.model.phrases import join_truncated, pluralize
@@ -384,12 +384,20 @@ def reply_claims(report: Report) -> list[ReplyClaims]:
     for ledger in report.ledgers:
         for row in summed_rows(ledger):
             if row.reply and (commit := ledger.verdict.commit):
-                by_reply.setdefault(row.reply, ReplyClaims(commit, row.reply, [])).rows.append(row)
+                claims = by_reply.setdefault(row.reply, ReplyClaims(commit, row.reply, []))
+                claims.rows.append(row._replace(why=why_with_tree(row, commit.tree)))
     for claims in by_reply.values():
-        claims.rows.sort(key=lambda row: row.state != LedgerState.CONTRADICTED)
-    return sorted(
-        by_reply.values(), key=lambda claims: claims.rows[0].state != LedgerState.CONTRADICTED
-    )
+        claims.rows.sort(key=lambda row: not row.is_contradicted)
+    return sorted(by_reply.values(), key=lambda claims: not claims.rows[0].is_contradicted)
+
+
+def contradiction_notice(report: Report) -> str:
+    """Return a sentence that counts the replies with a contradicted claim, if there are any."""
+    rows = (row for ledger in report.ledgers for row in ledger.rows)
+    if not (count := len({row.reply for row in rows if row.is_contradicted})):
+        return ""
+    replies = "1 reply" if count == 1 else f"{count} replies"
+    return f"On the way to these commits, {replies} made a claim that a run contradicted."
 
 
 def describe_claim(row: LedgerRow) -> str:

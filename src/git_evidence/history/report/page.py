@@ -72,6 +72,7 @@ def render(report: Report) -> str:
         flaky=report.flaky,
         concerns=outline.concerns(report),
         claimed=claimed,
+        contradiction=outline.contradiction_notice(report),
         replies=ByteBudget(MAX_LEDGER_BYTES).fill(map(parts.reply_card, claimed)),
         style=Markup(style),
         style_hash=base64.b64encode(hashlib.sha256(style.encode()).digest()).decode(),
