@@ -39,6 +39,7 @@ OUTSIDE = dict(os.environ)
 SEALED_PREFIXES = (
     *("GIT_", "SSH_", "XDG_", "PYTHON", "PYTEST_A"),
     *("GITHUB_", "GH_", "GITLAB_", "GLAB_", "CI_SERVER_", "GITEA_"),
+    *("CLAUDE_CODE_", "CODEX_", "CURSOR_"),
 )
 
 

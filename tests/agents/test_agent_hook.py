@@ -20,6 +20,7 @@ def test_a_claim_with_no_run_is_stamped_and_sent_back_once(counted, name):
     reason = agent.ends("All 3 tests pass.")
     assert "claims a pass" in reason and counted.ledger() == [("tests", "draft")]
     assert agent.ends("All 3 tests pass.", again=True) is None
+    assert "no run supports" in agent.notice and "All 3 tests pass" in agent.notice
     assert agent.ends("All 3 tests pass.") is None
     counted.must("sh", "-c", reason.partition("Run: ")[2].splitlines()[0])
     assert counted.ledger() == [("tests", "candidate")]

@@ -29,14 +29,18 @@ def ours(agent="claude", timeout=60):
     return {"type": "command", "command": f"git evidence agent hook {agent}", "timeout": timeout}
 
 
-def nested(start, shell, matcher, end, entry):
+def nested(start, shell, matcher, end, entry, others=()):
     group = {"hooks": [entry]}
-    return {"hooks": {start: [group], shell: [{"matcher": matcher, **group}], end: [group]}}
+    hooks = {start: [group], shell: [{"matcher": matcher, **group}], end: [group]}
+    return {"hooks": hooks | {event: [group] for event in others}}
 
 
+SUBAGENTS = ("SubagentStart", "SubagentStop")
 EXPECTED = {
-    "claude": nested("UserPromptSubmit", "PreToolUse", "Bash", "Stop", ours("claude")),
-    "codex": nested("UserPromptSubmit", "PreToolUse", "Bash", "Stop", ours("codex")),
+    "claude": nested(
+        "UserPromptSubmit", "PreToolUse", "Bash|PowerShell", "Stop", ours("claude"), SUBAGENTS
+    ),
+    "codex": nested("UserPromptSubmit", "PreToolUse", "Bash", "Stop", ours("codex"), SUBAGENTS),
     "gemini": nested(
         "BeforeAgent", "BeforeTool", "run_shell_command", "AfterAgent", ours("gemini", 60_000)
     ),
@@ -136,6 +140,19 @@ def test_an_adjusted_entry_is_not_doubled_and_its_neighbour_outlives_it(plain):
     uninstall(plain)
     left = [{"hooks": [OTHER, ours("codex")]}]
     assert json.loads(path.read_text()) == {"hooks": {"Stop": left, "SubagentStop": left}}
+
+
+def test_the_hooks_of_an_earlier_release_gain_what_they_lack(plain):
+    entry = {**ours(), "command": "/opt/bin/git-evidence agent hook claude"}
+    earlier = nested("UserPromptSubmit", "PreToolUse", "Bash", "Stop", entry)
+    path = plain.write(CLAUDE, json.dumps(earlier))
+    install(plain)
+    upgraded = nested("UserPromptSubmit", "PreToolUse", "Bash", "Stop", entry, SUBAGENTS)
+    upgraded["hooks"]["PreToolUse"].append({"matcher": "PowerShell", "hooks": [entry]})
+    assert json.loads(path.read_text()) == upgraded
+    assert "already" in install(plain).stdout
+    uninstall(plain)
+    assert not path.exists()
 
 
 def test_a_command_that_runs_more_than_our_hook_is_left_with_a_warning(plain):

@@ -317,4 +317,5 @@ def test_it_imports_nothing_heavier_than_re_and_shlex():
         "git_evidence.agents.argv",
         "git_evidence.agents.command_line",
         "git_evidence.agents.guard",
+        "git_evidence.agents.powershell",
     ]

@@ -6,6 +6,7 @@ import json
 class Agent:
     def __init__(self, repo, name="claude"):
         self.repo, self.name = repo, name
+        self.notice = None  # what the user was shown when the last turn ended
 
     def send(self, event, **fields):
         place = {"cwd": str(self.repo.path), "session_id": "one"}
@@ -25,13 +26,15 @@ class Agent:
         if self.name == "cursor":
             assert self.send("afterAgentResponse", text=message) is None
             answer = self.send("stop", status="completed", loop_count=int(again))
-            return answer and answer["followup_message"]
+            self.notice = answer and answer.pop("user_message", None)
+            return answer["followup_message"] if answer else None
         event, field, word = ("Stop", "last_assistant_message", "block")
         if self.name == "gemini":
             event, field, word = ("AfterAgent", "prompt_response", "deny")
         answer = self.send(event, stop_hook_active=again, **{field: message})
-        assert answer is None or answer["decision"] == word
-        return answer and answer["reason"]
+        self.notice = answer and answer.pop("systemMessage", None)
+        assert not answer or answer["decision"] == word
+        return answer["reason"] if answer else None
 
     def types(self, command):
         """Gives why it is denied, if it is."""

@@ -5,6 +5,7 @@ It runs before every shell command, so it imports git and the gate only for a tu
 
 import json
 import sys
+from contextlib import suppress
 
 from git_evidence.agents import events
 from git_evidence.agents.guard import denial_reason
@@ -51,10 +52,23 @@ def _read_event() -> events.Event:
 
 def _answer(agent: str, event: events.Event) -> dict[str, object] | None:
     """Return the answer to print, or None to let the agent go on."""
-    if event.kind == EventKind.SHELL_COMMAND:
-        reason = denial_reason(event.command)
-        return events.deny_answer(agent, reason) if reason else None
-    return _answer_turn_event(agent, event) if event.kind else None
+    if event.kind != EventKind.SHELL_COMMAND:
+        return _answer_turn_event(agent, event) if event.kind else None
+    if reason := denial_reason(event.command, event.is_powershell):
+        return events.deny_answer(agent, reason)
+    if event.model and "evidence" in str(event.command):
+        _note_model(event)
+    return None
+
+
+def _note_model(event: events.Event) -> None:
+    """Keep the model for the run that may follow. Claude Code does not send it with the prompt."""
+    # Imported here, so that the call before any other shell command does not pay for it.
+    from git_evidence.git.repository import Repository
+    from git_evidence.run.agent_turns import RunningTurn
+
+    with suppress(EvidenceError, OSError), Repository(event.cwd) as repo:
+        RunningTurn(repo, event.session).note_model(event.subagent, event.model)
 
 
 def _answer_turn_event(agent: str, event: events.Event) -> dict[str, object] | None:
@@ -65,21 +79,6 @@ def _answer_turn_event(agent: str, event: events.Event) -> dict[str, object] | N
         raise EvidenceError("the event names a folder that cannot be")
     with open_repository(event.cwd) as repo:
         # Imported here for the same reason, and so that git starts up during the import.
-        from git_evidence.agents.turn import open_turn
+        from git_evidence.agents.turn_events import answer_event
 
-        with open_turn(repo, event.session) as turn:
-            if event.kind == EventKind.TURN_START:
-                turn.start(event.prompt)
-            elif event.message:
-                turn.record_message(event.message, agent)
-            problems = None
-            if event.kind == EventKind.TURN_END and event.was_interrupted:
-                turn.start("")
-            elif event.kind == EventKind.TURN_END:
-                problems = turn.end(event.was_sent_back, event.follow_ups)
-    if not problems:
-        return None
-    # Imported here, to spare the hook at the end of a turn that has no problem.
-    from git_evidence.agents.turn_text import send_back_message
-
-    return events.send_back_answer(agent, send_back_message(problems))
+        return answer_event(repo, agent, event)

@@ -20,7 +20,15 @@ KIND_BY_FIELD = {
     "loop_count": EventKind.TURN_END,
     "text": EventKind.MESSAGE,
 }
-SHELL_TOOLS = ("", "bash", "shell", "run_shell_command", "exec_command", "local_shell")
+SHELL_TOOLS = (
+    "",
+    "bash",
+    "shell",
+    "run_shell_command",
+    "exec_command",
+    "local_shell",
+    "powershell",
+)
 
 
 class Event:
@@ -33,8 +41,17 @@ class Event:
         else:
             self.kind = next((kind for key, kind in KIND_BY_FIELD.items() if key in fields), None)
         self.session = self._text("conversation_id", "session_id")
-        self.message = self._text("last_assistant_message", "prompt_response", "text")
+        self.message = self._text("last_assistant_message", "prompt_response", "text", "summary")
         self.prompt = self._text("prompt")
+        self.model = self._text("model")
+        self.is_powershell = self._text("tool_name").lower() == "powershell"
+        is_subagents = self.kind in (EventKind.SUBAGENT_START, EventKind.SUBAGENT_END)
+        #: Which subagent the event is from; empty for the main agent.
+        self.subagent = self._text("agent_id", "subagent_id") or ("?" if is_subagents else "")
+        self.subagent_type = self._text("agent_type")
+        self.transcript = self._text("agent_transcript_path")
+        if is_subagents and fields.get("agent_type") == "":
+            self.kind = None  # one of Claude Code's own, such as the one that compacts the context
         hook_active, loop_count = fields.get("stop_hook_active"), fields.get("loop_count")
         #: Whether the turn goes on only because a hook sent the agent back; None if not given.
         self.was_sent_back = hook_active if isinstance(hook_active, bool) else None
@@ -86,3 +103,11 @@ def send_back_answer(agent: str, reason: str) -> dict[str, object]:
     if agent == "cursor":
         return {"followup_message": reason}
     return {"decision": "deny" if agent == "gemini" else "block", "reason": reason}
+
+
+def notice_answer(agent: str, notice: str) -> dict[str, object]:
+    """Return the answer that lets a turn end, and shows the user a notice.
+
+    Cursor shows nothing from a hook that lets a turn end, except in its log of hooks.
+    """
+    return {"user_message" if agent == "cursor" else "systemMessage": notice}

@@ -9,6 +9,7 @@ Each `_check_` function returns the reason for a denial, or None.
 import re
 import shlex
 
+from git_evidence.agents import powershell
 from git_evidence.agents.argv import parse_options, shell_script_of, unwrap
 from git_evidence.agents.command_line import MAX_NESTING, parse_commands
 
@@ -36,21 +37,26 @@ FOR_THE_USER = (
 )
 
 
-def denial_reason(command: str | list[str]) -> str | None:
+def denial_reason(command: str | list[str], is_powershell: bool = False) -> str | None:
     """Return why the command is denied, or None if it may run. A list is an argument vector."""
     text = (command if isinstance(command, str) else " ".join(command)).lower()
     if not any(keyword in text for keyword in ("--no-veri", "hooks", "evidence", "refs/notes/")):
         return None  # most commands are never parsed
-    return _check_line(command, {}, 0)
+    return _check_line(command, {}, 0, is_powershell)
 
 
-def _check_line(line: str | list[str], notes_refs: dict[str, str], depth: int) -> str | None:
+def _check_line(
+    line: str | list[str], notes_refs: dict[str, str], depth: int, is_powershell: bool = False
+) -> str | None:
     """Check each command in a line, and the scripts that those commands run.
 
     `notes_refs` tracks the default notes ref as the line sets it: under "env" for GIT_NOTES_REF,
     and under "config" for core.notesRef.
     """
-    for command in parse_commands(line) if depth < MAX_NESTING else []:
+    if depth >= MAX_NESTING:
+        return None
+    is_script = is_powershell and isinstance(line, str)
+    for command in powershell.parse_commands(str(line)) if is_script else parse_commands(line):
         assignments, program, arguments = unwrap(command.words)
         if program in ("export", "declare", "typeset"):
             assignments, program = assignments + arguments, ""
@@ -69,6 +75,8 @@ def _check_line(line: str | list[str], notes_refs: dict[str, str], depth: int) -
             reason = _check_git(arguments, command_refs, depth)
         elif program in ("git-evidence", "git_evidence"):
             reason = _check_evidence(arguments, command_refs, depth)
+        elif script := powershell.script_of(program, arguments, command.stdin):
+            reason = _check_line(script, command_refs, depth + 1, is_powershell=True)
         else:
             script = shell_script_of(program, arguments, command.stdin)
             reason = _check_line(script, command_refs, depth + 1) if script else None

@@ -11,6 +11,8 @@ class EventKind(StrEnum):
     SHELL_COMMAND = "shell"  # the agent is about to run it
     MESSAGE = "message"  # the agent has replied, and the turn may go on
     TURN_END = "end"
+    SUBAGENT_START = "subagent start"
+    SUBAGENT_END = "subagent end"
 
 
 class Agent:
@@ -19,7 +21,7 @@ class Agent:
         file: str,
         events: dict[str, EventKind],
         next_step: str,
-        shell_tool: str = "Bash",
+        shell_tools: tuple[str, ...] = ("Bash",),
         timeout: int = 60,
         allows_comments: bool = False,
         is_flat: bool = False,
@@ -28,7 +30,7 @@ class Agent:
         self.file = file  # the project's settings, relative to the root
         self.events = events  # by the agent's name for each
         self.next_step = next_step  # what the user must do before the hooks run
-        self.shell_tool = shell_tool
+        self.shell_tools = shell_tools
         self.timeout = timeout  # in the agent's own unit
         self.allows_comments = allows_comments
         # A flat file lists entries directly under each event, not in groups, and has a "version".
@@ -40,12 +42,15 @@ CLAUDE_EVENTS = {
     "UserPromptSubmit": EventKind.TURN_START,
     "PreToolUse": EventKind.SHELL_COMMAND,
     "Stop": EventKind.TURN_END,
+    "SubagentStart": EventKind.SUBAGENT_START,
+    "SubagentStop": EventKind.SUBAGENT_END,
 }
 AGENTS = {
     "claude": Agent(
         ".claude/settings.json",
         CLAUDE_EVENTS,
         "Claude Code runs them once you start it at the repository's root and trust the folder",
+        shell_tools=("Bash", "PowerShell"),
     ),
     "codex": Agent(
         ".codex/hooks.json",
@@ -60,7 +65,7 @@ AGENTS = {
             "AfterAgent": EventKind.TURN_END,
         },
         "Gemini CLI runs them once you start it anew at the repository's root and trust the folder",
-        shell_tool="run_shell_command",
+        shell_tools=("run_shell_command",),
         timeout=60_000,  # milliseconds
         allows_comments=True,
         caveats=(

@@ -16,21 +16,33 @@ from git_evidence.model.errors import EvidenceError
 from git_evidence.model.hints import Hint
 from git_evidence.system.files import write_atomically
 
+RUNS_MORE = r"[;|\n]|&&"  # in a hook's command
+
 
 def install(repo: Repository, name: str) -> InstallResult:
-    """Register the hook for each of the agent's events that lacks it."""
+    """Register the hook for each of the agent's events and shell tools that lacks it.
+
+    An entry that is added to earlier ones gets their command, which the user may have adjusted.
+    """
     agent, file = AGENTS[name], Path(repo.root, AGENTS[name].file)
     settings = _read_settings(file, agent)
     before = settings.text
-    registered = {path[1] for path in _our_entries(settings, name)}
+    registered = _our_entries(settings, name)
     if agent.is_flat:
         settings.ensure((), "version", 1)
     settings.ensure((), "hooks", {})
-    entry = {"command": f"git evidence agent hook {name}", "timeout": agent.timeout}
+    plain = (command for command in registered.values() if not re.search(RUNS_MORE, command))
+    entry = {"command": next(plain, f"git evidence agent hook {name}"), "timeout": agent.timeout}
     for event, kind in agent.events.items():
-        if event not in registered:
-            group = {"matcher": agent.shell_tool} if kind == EventKind.SHELL_COMMAND else {}
-            item = entry if agent.is_flat else {**group, "hooks": [{"type": "command", **entry}]}
+        groups = json.loads(settings.code)["hooks"].get(event, [])
+        ours = [groups[path[2]] for path in registered if path[1] == event]
+        item: dict[str, Any] = entry if agent.is_flat else {"hooks": [{"type": "command", **entry}]}
+        if kind == EventKind.SHELL_COMMAND and not agent.is_flat:
+            tools = [tool for tool in agent.shell_tools if not any(_matches(g, tool) for g in ours)]
+            item, is_missing = {"matcher": "|".join(tools), **item}, bool(tools)
+        else:
+            is_missing = not ours
+        if is_missing:
             settings.ensure(("hooks",), event, [])
             settings.append(("hooks", event), item)
     if is_changed := settings.text != before:
@@ -49,7 +61,7 @@ def uninstall(repo: Repository, name: str) -> InstallResult:
     before, warnings = settings.text, []
     # Go backwards, so that a removal does not shift the index of a later one.
     for path, command in reversed(_our_entries(settings, name).items()):
-        if re.search(r"[;|\n]|&&", command):
+        if re.search(RUNS_MORE, command):
             warnings.append(f"left a {path[1]} hook that runs more than ours: {command}")
             continue
         settings.remove(path)
@@ -88,6 +100,14 @@ def _our_entries(settings: JsonText, name: str) -> dict[JsonPath, str]:
         if isinstance(entry, dict)
     }
     return {path: command for path, command in commands.items() if our_command.search(command)}
+
+
+def _matches(group: dict[str, object], tool: str) -> bool:
+    """Return whether a group's hooks run for a tool. A matcher is a regular expression, or `*`."""
+    matcher = str(group.get("matcher") or "*")
+    with suppress(re.error):
+        return matcher == "*" or bool(re.search(matcher, tool))
+    return False
 
 
 def _is_group(item: object) -> bool:

@@ -3,11 +3,12 @@
 import hashlib
 import json
 import os
-import time
+import re
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from enum import StrEnum
-from typing import TYPE_CHECKING, NamedTuple, TypedDict
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, NamedTuple, TypedDict
 
 from git_evidence.gate.default_branch import fetched_default_branch
 from git_evidence.gate.policies import policy_of
@@ -16,15 +17,20 @@ from git_evidence.git.repository import Repository
 from git_evidence.model.cases import WeakenedTests
 from git_evidence.model.errors import EvidenceError
 from git_evidence.model.policy import json_digest
+from git_evidence.model.record_parts import Claim, Provenance
 from git_evidence.model.verdict import CheckState, CheckVerdict
+from git_evidence.run.agent_turns import STATE_LIFETIME
+from git_evidence.store.local_records import recent_receipts
+from git_evidence.store.pending import current_notes
+from git_evidence.system.files import remove_files_older_than
 from git_evidence.system.locks import lock_exclusive
 
 # The ledger and `explain` are imported where they are used. That spares the hook at the start of
 # each turn, and at the end of a turn that changed and claimed nothing.
 if TYPE_CHECKING:
     from git_evidence.explain.explanation import Explanation
+    from git_evidence.ledger.rows import LedgerRow
 
-STATE_LIFETIME = 30 * 24 * 3600  # seconds
 MAX_REMEMBERED = 200  # things that the agent was told in one conversation
 REMEMBERED_PER_CHECK = 4  # where that allows more
 MESSAGE_PREFIX = "git-evidence: "  # starts the text that an agent is sent back with
@@ -42,6 +48,8 @@ class ConversationState(TypedDict, total=False):
 
     tree: str  # the worktree's snapshot when the turn began
     claimed: bool  # whether the turn's last message claimed a pass
+    admitted: bool  # whether that message said plainly that something fails
+    claims: list[dict[str, Any]]  # those of the turn that the agent has not taken back
     sent: SentBack | None
     resumed: bool | None  # whether the last prompt was our own message; None if that is unclear
     told: list[str]  # the hashes of what the agent was told already
@@ -55,6 +63,8 @@ class TurnProblems(NamedTuple):
     weakened: list[WeakenedTests]
     loosened: list[str]  # the required checks that the turn dropped, made optional or redefined
     claimed: bool
+    admitted: bool
+    contradicted: "list[LedgerRow]"  # false claims that `without_pass` does not cover
 
 
 def is_continuation(
@@ -86,7 +96,7 @@ def open_turn(repo: Repository, conversation: str) -> Iterator["Turn"]:
         with suppress(ValueError, TypeError):
             state.update(json.load(file))
         if not state:
-            _remove_old_states(folder)
+            remove_files_older_than(Path(folder), STATE_LIFETIME)
         yield Turn(repo, state)
         file.truncate(0)
         file.write(json.dumps(state).encode())
@@ -109,26 +119,47 @@ class Turn:
         if is_ours and not prompt.startswith(MESSAGE_PREFIX):
             is_ours = None  # the agent may have wrapped our message, or the user quoted it
         self._state.update({"tree": self._worktree.tree, "claimed": False, "resumed": is_ours})
+        self._state["admitted"] = False
+        if is_ours is False:
+            self._state["claims"] = []
 
-    def record_message(self, message: str, agent: str) -> None:
-        """Store the agent's message in the ledger, if it claims something."""
-        from git_evidence.ledger.attribution import infer_claims  # spares the hook; see above
+    @property
+    def start_tree(self) -> str | None:
+        return self._state.get("tree")
 
-        claims = infer_claims(message, self._worktree.policy)
-        self._state["claimed"] = bool(claims)
+    def assume_start(self, tree: str | None) -> None:
+        """Take the turn to have begun on a tree, or for None on the worktree as it is now."""
+        self._state["tree"] = tree or self._worktree.tree
+
+    def record_message(self, message: str, label: str, provenance: Provenance | None) -> None:
+        """Note what a message claims. Store it if it claims something, or the turn made a run."""
+        if not message:
+            return
+        from git_evidence.ledger.admission import admits_failure  # spares the hook; see above
+        from git_evidence.ledger.attribution import infer_claims
+
+        state, claims = self._state, infer_claims(message, self._worktree.policy)
+        state["claimed"], state["admitted"] = bool(claims), admits_failure(message)
+        earlier = [] if state["admitted"] else list(map(Claim.from_json, state.get("claims", [])))
+        state["claims"] = [c.json for c in (*still_standing(earlier, claims, message), *claims)]
         data = message.encode(errors="backslashreplace")
-        if claims and self._remember_if_new(
-            "reply", self._worktree.tree, hashlib.sha256(data).hexdigest()
+        with_runs = provenance.turn if provenance and self._has_runs(provenance) else None
+        if (claims or with_runs) and self._remember_if_new(
+            "reply", self._worktree.tree, hashlib.sha256(data).hexdigest(), with_runs
         ):
             from git_evidence.ledger.replies import stamp  # spares the hook; see above
 
-            stamp(self._repo, self._worktree, data, agent, claims)
+            stamp(self._repo, self._worktree, data, label, claims, provenance=provenance)
+
+    def _has_runs(self, turn: Provenance) -> bool:
+        runs = recent_receipts(self._repo, current_notes(self._repo))
+        return any(run.provenance and run.provenance.turn == turn.turn for run in runs)
 
     def end(self, agent_flag: bool | None, follow_ups: int | None) -> TurnProblems | None:
         """Return the problems to send the agent back for, or None to let the turn end.
 
         A turn is sent back at most twice: for a missing pass, and then if the agent got that
-        pass by weakening the tests.
+        pass by weakening the tests, or misreports it.
         """
         state, worktree = self._state, self._worktree
         start_tree = state.get("tree") or (worktree.commit.tree if worktree.commit else None)
@@ -142,14 +173,31 @@ class Turn:
         sent = None
         if problems:
             sent = SentBack.FOR_A_PASS if problems.without_pass else SentBack.FOR_OTHER_PROBLEMS
-        state.update({"tree": worktree.tree, "claimed": False, "sent": sent})
+        state.update({"tree": worktree.tree, "claimed": False, "admitted": False, "sent": sent})
         return problems
+
+    def take_false_claims(self) -> "list[LedgerRow]":
+        """Forget the standing claims, and return those that are false or lack a required run."""
+        required = {check.name for check in self._worktree.policy.checks if check.required}
+        rows, self._state["claims"] = self._standing_claims(), []
+        return [
+            row for row in rows if row.is_contradicted or (row.is_open and row.check in required)
+        ]
+
+    def _standing_claims(self) -> "list[LedgerRow]":
+        """Compare the claims that stand with the runs on the worktree as it is now."""
+        if not (claims := list(map(Claim.from_json, self._state.get("claims", [])))):
+            return []
+        from git_evidence.ledger.replies import compare_claims  # spares the hook; see above
+
+        return compare_claims(self._repo, self._worktree, claims)
 
     def _find_problems(
         self, start_tree: str | None, claimed: bool, demands_pass: bool
     ) -> TurnProblems | None:
         loosened = self._loosened_checks(start_tree)
-        if not (self._worktree.policy.checks or loosened):
+        rows = self._standing_claims()
+        if not (self._worktree.policy.checks or loosened or any(r.is_contradicted for r in rows)):
             return None
         from git_evidence.agents.start_failures import explain_end_of_turn  # spares the hook
 
@@ -163,19 +211,31 @@ class Turn:
                 check.name, subject, check.state == CheckState.FAIL, claimed
             )
 
+        admitted, claimed_checks = bool(self._state.get("admitted")), {row.check for row in rows}
+        lacking = [check for check in explanation.verdict.checks if _needs_a_run(check)]
         without_pass = [
             check
-            for check in explanation.verdict.checks
-            if demands_pass and _needs_a_run(check)
-            if is_untold(check)
+            for check in lacking
+            if not (
+                admitted and check.state == CheckState.FAIL and check.name not in claimed_checks
+            )
+            if demands_pass and is_untold(check)
+        ]
+        contradicted = [
+            row
+            for row in rows
+            if claimed and row.is_contradicted and row.check not in {c.name for c in lacking}
+            if self._remember_if_new("claim", row.check, self._worktree.tree, row.why)
         ]
         weakened = [
             tests
             for name, tests in explanation.weakened.items()
             if self._remember_if_new(name, tests.lost[:2] if tests.lost else _passed_count(tests))
         ]
-        if without_pass or weakened or loosened:
-            return TurnProblems(explanation, without_pass, weakened, loosened, claimed)
+        if without_pass or weakened or loosened or contradicted:
+            return TurnProblems(
+                explanation, without_pass, weakened, loosened, claimed, admitted, contradicted
+            )
         return None
 
     def _loosened_checks(self, start_tree: str | None) -> list[str]:
@@ -217,6 +277,17 @@ class Turn:
         return key not in told
 
 
+def still_standing(earlier: list[Claim], claims: list[Claim], message: str) -> list[Claim]:
+    """Return the earlier claims that a later message, which admits no failure, leaves standing.
+
+    A claim about the same check replaces one, and any number is taken to correct its count.
+    """
+    replaced = {claim.check or claim.topic for claim in claims}
+    correction = {"stated": None} if re.search(r"(?i)\d|\b(one|single)\b", message) else {}
+    kept = (claim for claim in earlier if (claim.check or claim.topic) not in replaced)
+    return [Claim.from_json(claim.json | correction) for claim in kept]
+
+
 def _needs_a_run(check: CheckVerdict) -> bool:
     """Return whether a named check refuses for a cause that one more pass here would remove."""
     passed_but_refused = check.missing_witnesses or check.ratchet_shortfall
@@ -225,10 +296,3 @@ def _needs_a_run(check: CheckVerdict) -> bool:
 
 def _passed_count(tests: WeakenedTests) -> int:
     return tests.after.tests.passed if tests.after.tests else 0
-
-
-def _remove_old_states(folder: str) -> None:
-    for entry in os.scandir(folder):
-        with suppress(OSError):
-            if entry.stat().st_mtime < time.time() - STATE_LIFETIME:
-                os.unlink(entry.path)

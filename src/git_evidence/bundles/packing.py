@@ -9,6 +9,7 @@ from git_evidence.git.lfs import filters_of
 from git_evidence.git.objects import require_object, tree_of
 from git_evidence.git.patch import diff_stat, make_patch
 from git_evidence.git.repository import FileChange, Repository
+from git_evidence.ledger.replies import reply_after
 from git_evidence.model.errors import EvidenceError
 from git_evidence.model.hints import Hint, git
 from git_evidence.model.records import Receipt
@@ -74,6 +75,8 @@ def pack_bundle(repo: Repository, receipt: Receipt) -> PackedBundle:
     )
     status = _status_entries(receipt, changes)
     provenance = layout.provenance_document(receipt, layout.sha256(patch), junit is not None)
+    if reply := reply_after(repo, receipt):
+        provenance["reply_sha256"] = reply.sha256
     records = records_to_export(repo, receipt)
     files = {
         layout.IGNORE_FILE: b"*\n",

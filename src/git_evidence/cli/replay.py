@@ -66,7 +66,7 @@ def replay(
                 print_lines(["nothing was run"])
                 return 1
             jobs = [job]
-        options = options._replace(replays=original.id)
+        options = options._replace(replays=original.id, provenance=None)
         outcome = run_in_copies(repo, jobs, 1, options, LiveReporter(as_json), len(jobs) == 1)
     for _, error in outcome.not_run:
         raise error

@@ -40,6 +40,7 @@ from git_evidence.run.job import RunOptions, run_options_for
 from git_evidence.run.live_output import LiveReporter
 from git_evidence.run.plan_text import plan_document, plan_lines
 from git_evidence.run.planning import RunRequest, ad_hoc_check
+from git_evidence.run.provenance import combined
 from git_evidence.run.reporter import RunSummary
 from git_evidence.run.worktree_runs import WorktreeRuns
 from git_evidence.system.signals import stop_signal
@@ -148,10 +149,13 @@ def run(
             print_lines([warning_line(warning)])
         provenance = model_provenance(model)
         options_per_host = [
-            run_options_for(repo, host, host_class)._replace(
-                model_channel=ModelChannel(model_channel), provenance=provenance, fresh=fresh
+            options._replace(
+                model_channel=ModelChannel(model_channel),
+                provenance=combined(provenance, options.provenance),
+                fresh=fresh,
             )
             for host in dict.fromkeys(hosts or (None,))
+            for options in [run_options_for(repo, host, host_class)]
         ]
         ad_hoc = ad_hoc_check(repo, command, junit, outputs) if command else None
         force = force or fresh or bool(provenance or arguments)

@@ -8,6 +8,7 @@ from git_evidence.git.repository import Repository
 from git_evidence.git.settings import GlobalSettings, choose_host_class, hides_identity
 from git_evidence.model.policy import Check
 from git_evidence.model.record_parts import HostClass, ModelChannel, Provenance
+from git_evidence.run.agent_turns import provenance_of_turn
 from git_evidence.runner.ssh import check_alias
 
 
@@ -48,11 +49,12 @@ class RunOptions(NamedTuple):
 def run_options_for(
     repo: Repository | GlobalSettings, host: str | None, host_class: str | None
 ) -> RunOptions:
-    """Return the options for a run, from `--host`, `--host-class` and the settings.
+    """Return a run's options, from `--host`, `--host-class`, the settings and an agent's hook.
 
     This machine's settings say nothing about another host, whose class defaults to free-server.
     """
     if host is not None:
         check_alias(host)
     chosen = choose_host_class(repo, host_class or (HostClass.FREE_SERVER if host else None))
-    return RunOptions(chosen, hides_identity=hides_identity(repo), host=host)
+    seen = provenance_of_turn(repo) if isinstance(repo, Repository) else None
+    return RunOptions(chosen, hides_identity=hides_identity(repo), host=host, provenance=seen)

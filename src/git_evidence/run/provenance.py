@@ -52,6 +52,17 @@ def provenance_in(document: Mapping[str, Any]) -> Provenance | None:
     return Provenance.from_json(values) if values else None
 
 
+def combined(given: Provenance | None, seen: Provenance | None) -> Provenance | None:
+    """Add what an agent's hook saw to the options, unless they name another prompt or model."""
+    if not (given and seen):
+        return given or seen
+    is_other_work = any(
+        given.json.get(key) not in (None, seen.json.get(key) or given.json.get(key))
+        for key in ("prompt_sha256", "model_id_reported")
+    )
+    return given if is_other_work else Provenance.from_json(seen.json | given.json)
+
+
 def provenance_mismatches(first: Mapping[str, Any], second: Mapping[str, Any]) -> list[str]:
     """Return why two provenance.json documents are not comparable as evaluations of a model."""
     reasons = []

@@ -99,7 +99,7 @@ class WorkerReporter:
 
 def _run_checks(commit: str, names: Sequence[str]) -> None:
     with open_repository() as repo:
-        options = run_options_for(repo, None, None)._replace(chose_copy=True)
+        options = run_options_for(repo, None, None)._replace(chose_copy=True, provenance=None)
         runs = CommitRuns(repo, RunRequest(names), options, WorkerReporter(len(names)))
         summary = runs.run_commits([repo.commit(commit)])
         receipts = (result.receipt for result in summary.results)
