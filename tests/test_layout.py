@@ -121,8 +121,9 @@ def test_the_test_folders_mirror_the_source_and_no_test_file_imports_another():
     assert [path for path in files for name in imports(path) if modules & set(name)] == []
 
 
-@pytest.mark.parametrize("tested", [True, False])
-def test_the_hook_imports_no_library(plain, tested):
+@pytest.mark.parametrize(("tested", "posts"), [(True, False), (False, False), (True, True)])
+def test_the_hook_imports_no_library(plain, tested, posts):
+    plain.git("config", "evidence.postStatus", posts)
     if tested:
         plain.passes("--", "true")
     script = (
@@ -130,7 +131,9 @@ def test_the_hook_imports_no_library(plain, tested):
         "code = main(['pre-push', 'shim', 'origin', sys.argv[1]]); print(code, *sys.modules)"
     )
     line = f"HEAD {plain.git('rev-parse', 'HEAD')} refs/heads/main {'0' * 40}\n"
-    result = plain.must(sys.executable, "-c", script, plain.remote, stdin=line.encode())
+    as_git = ("sh", "-c", '"$@"; exit', "sh")  # the poster of statuses waits for its end
+    result = plain.must(*as_git, sys.executable, "-c", script, plain.remote, stdin=line.encode())
     code, *modules = result.stdout.split()
     assert code == ("0" if tested else "1")
+    assert ("git_evidence.forges.after_push" in modules) == posts
     assert {*LIBRARIES, "dataclasses", "subprocess", "hashlib"} & set(modules) == set()

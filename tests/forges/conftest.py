@@ -1,3 +1,5 @@
+import os
+
 import pytest
 from harness import SWITCHED, template
 from harness.forge import TOKEN, TOKEN_VARIABLES, LoopbackForge, posters
@@ -20,6 +22,8 @@ def topic(repo):
 def start_forge(topic, monkeypatch):
     """Gives a function that starts a forge for `topic`, and sets the clone up for it."""
     started = []
+    for name in [name for name in os.environ if name.lower().endswith("_proxy")]:
+        monkeypatch.delenv(name)
 
     def start(kind, tls=None):
         started.append(LoopbackForge(kind, topic.remote, tls))

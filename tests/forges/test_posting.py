@@ -59,6 +59,16 @@ def test_a_push_turns_the_tick_green_once_and_a_later_failure_turns_it_red(
 
 
 @pytest.mark.slow
+def test_each_pushed_tip_gets_its_statuses(topic, forge):
+    tagged = head(topic)
+    topic.git("tag", "-m", "A release", "v1")
+    tip = topic.commit("The same tree")
+    topic.passes()
+    assert push_and_wait(topic, "HEAD", "v1").admitted
+    assert forge.states(tagged) == forge.states(tip) == GREEN
+
+
+@pytest.mark.slow
 def test_evidence_push_posts_without_an_installed_hook(topic, forge):
     topic.must("git", "evidence", "uninstall")
     assert push_and_wait(topic, command=("git", "evidence", "push", "origin")).admitted
@@ -178,6 +188,20 @@ class TestTeams:
         topic.sync()
         assert forge.states(head(topic)) == RED and forge.states(merge) == {}
 
+    def test_the_poster_of_a_treeless_clone_makes_no_git_connection(self, topic, forge, tmp_path):
+        topic.server.git("config", "uploadpack.allowFilter", "true")
+        topic.push_ungated()
+        clone = forge.serve(topic.teammate("treeless", "--filter=tree:0", "-b", "fix/parser"))
+        log = tmp_path / "connections"
+        script = (
+            f'#!/bin/sh\necho "${{GIT_ALLOW_PROTOCOL-any}}" >>{log}\nexec git upload-pack "$@"\n'
+        )
+        clone.git("config", "remote.origin.uploadpack", clone.write("../pack", script, True))
+        commit = clone.commit(files={"app.txt": "three\n"})
+        clone.passes()
+        assert push_and_wait(clone).admitted and forge.states(commit) == GREEN
+        assert set(log.read_text().splitlines()) == {"any"}
+
     def test_a_backup_remote_gets_no_status(self, topic, forge):
         topic.git("init", "-q", "--bare", "../backup.git")
         topic.git("remote", "add", "backup", "../backup.git")
@@ -252,14 +276,14 @@ class TestVerdicts:
 
     @pytest.mark.parametrize("forge", ["gitea"], indirect=True)
     def test_of_200_checks_only_the_first_that_refuse_get_a_status(self, topic, forge):
-        checks = {f"check-{n}": f"exit {n}" for n in range(200)}
+        checks = {f"check-{n}": "false" if n != 150 else "exit 1" for n in range(200)}
         commit = on_main(topic, **checks)
         topic.push_ungated()
         assert topic.evidence("run", "check-150").code == 1
         topic.sync()
         assert len(forge.posted) == 21 and forge.states(commit)["evidence/check-150"] == "failure"
         assert forge.description(commit).startswith("refused: check-150 failed in run")
-        topic.must("git", "evidence", "waive", *checks, "--reason", "private words")
+        topic.must("git", "evidence", "waive", "check-0", "check-150", "--reason", "private words")
         topic.sync()
         assert len(forge.posted) == 42 and set(forge.states(commit).values()) == {"success"}
         again = topic.commit("The same tree")

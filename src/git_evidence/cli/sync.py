@@ -8,6 +8,7 @@ from git_evidence.cli.options import complete_remote, complete_revision, json_op
 from git_evidence.git.repository import Repository
 from git_evidence.git.settings import posts_statuses
 from git_evidence.git.size_limit import LIMIT_SETTING
+from git_evidence.model.errors import EvidenceError
 from git_evidence.model.hints import Hint
 from git_evidence.model.phrases import pluralize
 from git_evidence.system.terminal import hint_line, print_json, print_lines, warning_line
@@ -49,9 +50,8 @@ def sync(
     with Repository() as repo:
         commits = [repo.commit(rev) for rev in revs]
         scope = syncing.SyncScope(not fetch_only, everything, artifacts, commits)
-        posts = not fetch_only and posts_statuses(repo)
         result = syncing.sync(repo, remote, scope)
-        if posts:
+        if not fetch_only and _posts_statuses(repo):
             from git_evidence.forges.for_commands import post_for_sync  # loads an HTTP library
 
             print_lines(post_for_sync(repo, syncing.choose_remote(repo, remote), commits))
@@ -67,3 +67,11 @@ def sync(
         stored = f" and {pluralize(result.published_artifacts, 'artifact')}" if artifacts else ""
         parts.append(f"published {pluralize(result.published, 'record')}{stored}")
     print_lines([f"{result.remote}: {'; '.join(parts)}"], sys.stdout)
+
+
+def _posts_statuses(repo: Repository) -> bool:
+    try:
+        return posts_statuses(repo)
+    except EvidenceError as error:
+        print_lines([warning_line(error.message)])
+        return False

@@ -11,7 +11,7 @@ from git_evidence.forges.posting import open_forge
 from git_evidence.forges.tokens import MissingToken
 from git_evidence.git.remote import default_push_remote, push_urls
 from git_evidence.git.repository import Repository
-from git_evidence.git.settings import POST_STATUS, publishing_enabled
+from git_evidence.git.settings import POST_STATUS, forge_kind, forge_url, publishing_enabled
 from git_evidence.model.errors import EvidenceError
 from git_evidence.model.hints import Hint, git, sync_command
 
@@ -19,6 +19,11 @@ TURN_OFF = Hint(git("config", POST_STATUS, "false"), "to post none")
 
 
 def examine(repo: Repository) -> Iterator[Finding]:
+    try:
+        forge_kind(repo), forge_url(repo)
+    except EvidenceError:
+        yield Fine("not looked at, until the settings are valid")
+        return
     if not publishing_enabled(repo):
         yield Remark("evidence.publish is false, so only `sync` posts a success")
     name, is_on_a_forge = default_push_remote(repo), False

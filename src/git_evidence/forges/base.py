@@ -63,14 +63,14 @@ class Forge(ABC):
         self._field(self._request(""), "id", int)
 
     @abstractmethod
-    def _api_url(self) -> str:
+    def api_url(self) -> str:
         """Return the repository's URL in the API."""
 
     @abstractmethod
     def _headers(self) -> dict[str, str]:
         """Return the headers for every request, with the token."""
 
-    def _seconds_to_wait(self, answer: Answer) -> float | None:
+    def seconds_to_wait(self, answer: Answer) -> float | None:
         """Return how long the forge asks us to send nothing, or None if this is no rate limit."""
         if answer.code != 429 and "retry-after" not in answer.headers:
             return None
@@ -92,7 +92,7 @@ class Forge(ABC):
 
     def _request(self, path: str, body: object = None, absent: Container[int] = ()) -> Any:
         """Return the JSON of the answer, or None if its code is among `absent`."""
-        answer = self._client.send(self._api_url() + path, self._headers(), body)
+        answer = self._client.send(self.api_url() + path, self._headers(), body)
         if answer.code < 300 and answer.json is None:
             raise self._not_an_api()
         if answer.code < 300:
@@ -102,7 +102,7 @@ class Forge(ABC):
         said = answer.json.get("message") if isinstance(answer.json, dict) else None
         said = truncate(str(said or "").replace(self.token.secret, "[redacted]"), 200)
         message = f"{self.web.host} answered {answer.code}{f' ({said})' if said else ''}"
-        if (seconds := self._seconds_to_wait(answer)) is not None:
+        if (seconds := self.seconds_to_wait(answer)) is not None:
             raise TryLater(f"{message}, and asks for a pause", seconds)
         if answer.code >= 500 or answer.code == 409:  # GitLab: another status is being written
             raise TryLater(message)

@@ -27,7 +27,7 @@ class TryLater(EvidenceError):
 
     def __init__(self, message: str, seconds: float = 0) -> None:
         super().__init__(message)
-        self.seconds = seconds
+        self.seconds = max(0, seconds)
 
 
 class Answer(NamedTuple):
@@ -60,7 +60,7 @@ class HttpClient:
 
     def send(self, url: str, headers: Mapping[str, str], body: object = None) -> Answer:
         """GET the URL, or POST the body to it."""
-        origin = urllib3.util.parse_url(url)._replace(path=None, query=None).url
+        origin = "/".join(url.split("/")[:3])
         for _ in range(1 + MAX_REDIRECTS):
             answer = self._send_once(url, headers, body)
             if answer.code not in (301, 302, 307, 308):

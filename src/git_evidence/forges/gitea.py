@@ -28,7 +28,7 @@ class Gitea(Forge):
         items = self._pages(f"/commits/{commit}/status?limit={PAGE_SIZE}", "statuses")
         return {self._field(item, "context", str): self._posted(item, "status") for item in items}
 
-    def _api_url(self) -> str:
+    def api_url(self) -> str:
         *prefix, owner, name = self.web.path.split("/")
         return "/".join([self.web.origin, *prefix, "api/v1/repos", owner, name])
 

@@ -32,7 +32,7 @@ class GitHub(Forge):
         self._writes += 1
         super().post(commit, branch, status)
 
-    def _api_url(self) -> str:
+    def api_url(self) -> str:
         host = self.web.host
         root = f"https://api.{host}" if kind_of_host(host) else f"{self.web.origin}/api/v3"
         return f"{root}/repos/{self.web.path}"
@@ -43,7 +43,7 @@ class GitHub(Forge):
             "Accept": "application/vnd.github+json",
         }
 
-    def _seconds_to_wait(self, answer: Answer) -> float | None:
+    def seconds_to_wait(self, answer: Answer) -> float | None:
         """GitHub also answers a rate limit with 403, and always sends its header for the reset."""
         has_run_out = answer.headers.get("x-ratelimit-remaining") == "0"
         is_limit = has_run_out or "rate limit" in str(answer.json).lower()

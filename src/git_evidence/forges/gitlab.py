@@ -39,7 +39,7 @@ class GitLab(Forge):
             return "skipped"
         return "failed" if status.state == StatusState.FAILURE else status.state
 
-    def _api_url(self) -> str:
+    def api_url(self) -> str:
         """Groups nest, so only a variable can tell that GitLab is installed below a path."""
         server = named_server(GITLAB_HOST_VARIABLES, os.environ)
         prefix = (

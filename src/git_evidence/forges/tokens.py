@@ -8,8 +8,9 @@ from typing import NamedTuple
 from git_evidence.forges.address import ForgeAddress, kind_of_host
 from git_evidence.git.credentials import HELPER_TIMEOUT, parse_credential, stored_credential
 from git_evidence.git.repository import Repository
+from git_evidence.git.settings import FORGE
 from git_evidence.model.errors import EvidenceError
-from git_evidence.model.hints import Hint, command
+from git_evidence.model.hints import Hint, command, git
 from git_evidence.model.web_address import WebAddress, parse_remote_url
 from git_evidence.system.programs import run_program
 
@@ -53,7 +54,7 @@ class Token:
 
 
 class MissingToken(EvidenceError):
-    pass
+    """No usable token is meant for the forge's host."""
 
 
 def find_token(repo: Repository, address: ForgeAddress) -> Token:
@@ -78,8 +79,9 @@ def login_hint(address: ForgeAddress, env: Mapping[str, str]) -> Hint:
         return Hint(command(client, "auth", "login", "--hostname", address.web.host), advice)
     if names:
         return Hint(advice=f"set {names[0]} to a token with the scope write:repository")
-    hint = command("git", "config", "evidence.forge", address.kind)
-    return Hint(hint, "if GITEA_TOKEN is for this clone's forge")
+    if address.is_named_here:
+        return Hint(advice=f"store a token for {address.web.origin} in git's credential helper")
+    return Hint(git("config", FORGE, address.kind), "if GITEA_TOKEN is for this clone's forge")
 
 
 def variables_for(address: ForgeAddress, env: Mapping[str, str]) -> list[str]:

@@ -5,10 +5,8 @@ from typing import NamedTuple
 
 EXAMPLE_URL = "https://HOST/OWNER/REPOSITORY"
 #: Patterns, which `re` compiles on first use: a hook that posts nothing pays nothing for them.
-URL = (
-    r"(?i)(https?|ssh|git\+ssh|git)://(?:[^/]*@)?([\w.-]+|\[[0-9a-f:]+\])(?::(\d{1,5}))?(/[^?#]*)?"
-)
-SCP_STYLE_URL = r"(?:[^/]*@)?([\w.-]+):(?!//)([^:?#]*)"
+URL = r"(?i)(https?|ssh|git\+ssh|git)://(?:[^/]*@)?([\w.-]+|\[[0-9a-f:]+\])(?::(\d{1,5}))?(/[^\s?#]*)?"
+SCP_STYLE_URL = r"(?:[^/]*@)?([\w.-]+):(?!//)([^\s:?#]*)"
 #: The hosts that offer a forge's ssh on port 443.
 SSH_HOSTS = {"ssh.github.com": "github.com", "altssh.gitlab.com": "gitlab.com"}
 
