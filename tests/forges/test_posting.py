@@ -1,5 +1,6 @@
 """What a push, `sync` and `verify` post, against a forge on loopback."""
 
+import json
 import os
 import re
 import subprocess
@@ -273,6 +274,17 @@ class TestVerdicts:
         for commit, name in ((shown, host["name"]), (hidden, host["id"])):
             description = forge.description(commit, "evidence/tests")
             assert re.fullmatch(rf"pass; 2 passed, 1 skipped; [\d.]+ s on {name}", description)
+
+    def test_a_description_fits_githubs_limits_whatever_a_record_holds(self, topic, forge):
+        topic.passes()
+        receipt, commit = json.loads(topic.note()), head(topic)
+        receipt["host"]["name"] = "\N{ROCKET}\n" + "k" * 300
+        topic.git("notes", "--ref=evidence", "remove", "HEAD", "HEAD^{tree}")
+        topic.add_note(json.dumps(receipt))
+        assert push_and_wait(topic).admitted
+        assert re.fullmatch(
+            r"pass; .* on \?\?k+\.\.\.", forge.description(commit, "evidence/tests")
+        )
 
     @pytest.mark.parametrize("forge", ["gitea"], indirect=True)
     def test_of_200_checks_only_the_first_that_refuse_get_a_status(self, topic, forge):

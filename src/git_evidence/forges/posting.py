@@ -1,5 +1,6 @@
 """Brings the statuses on a forge in line with the verdicts, and retries while it is busy."""
 
+import math
 import time
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import closing, contextmanager
@@ -40,7 +41,7 @@ def open_forge(repo: Repository, address: ForgeAddress) -> Iterator[Forge]:
 
 
 class Posting:
-    """Posts once to the forge behind a remote's URL, and retries for `patience` seconds.
+    """Posts once to the forge behind a remote's URL, and waits `patience` seconds to retry.
 
     With `covers_all`, as in `sync`, an earlier failure is forgotten even if no tip has arrived.
     """
@@ -51,7 +52,7 @@ class Posting:
         self._covers_all = covers_all
         self._repo = repo
         self._url = url
-        self._deadline = time.monotonic() + patience
+        self._patience = patience
         self._posted = 0
         self._absent: list[Tip] = []
 
@@ -96,12 +97,12 @@ class Posting:
                         raise TryLater(last.cause, last.seconds_left)
                     return self._post_tip(forge, tip, source(tip))
             except TryLater as error:
-                wait = next(waits, None)
-                if not wait or time.monotonic() + max(wait, error.seconds) > self._deadline:
+                if (wait := max(next(waits, math.inf), error.seconds)) > self._patience:
                     raise
+                self._patience -= wait
                 failures.write(error.message, error.seconds)
                 self._repo.end_processes()
-                time.sleep(max(wait, error.seconds))
+                time.sleep(wait)
 
     def _post_tip(self, forge: Forge, tip: Tip, wanted: TipStatuses) -> None:
         if not wanted.statuses:

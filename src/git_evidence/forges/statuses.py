@@ -17,7 +17,7 @@ MAX_DESCRIPTION = 140  # characters. This is GitHub's limit, and the lowest.
 MAX_CONTEXT = 255  # characters, on GitLab and GitHub
 #: Ends the verdict in a description. What follows may differ between two runs that agree.
 DETAILS = "; "
-FAILED_RUN = re.compile(rf"\bfailed in run ([0-9a-f]{{{SHORT_ID_LENGTH}}})\b")
+FAILED_RUN = re.compile(rf"^[^;]*\bfailed in run ([0-9a-f]{{{SHORT_ID_LENGTH}}})\b")
 LACKS = {
     CheckState.MISSING: "no receipt",
     CheckState.VOID: "a void run",
@@ -158,9 +158,8 @@ def _cause(check: CheckVerdict, names_run: bool = True) -> str:
 
 def _run(check: CheckVerdict) -> str | None:
     """Return the id of the check's standing failure, if it has one."""
-    return (
-        check.failures[-1].short_id if check.failures and check.state == CheckState.FAIL else None
-    )
+    stands = check.failures and check.state == CheckState.FAIL
+    return check.failures[-1].short_id if stands else None
 
 
 def _waits(check: CheckVerdict) -> bool:
