@@ -1,14 +1,15 @@
 """Holds the requests to GitHub and GitLab, which cannot be run here, to their OpenAPI files."""
 
-import gzip
 import json
 import re
 
 import pytest
 import yaml
-from harness import PROJECT, need_package
+from harness import PROJECT, TOOLS, need, need_package
 
-DESCRIPTIONS = PROJECT.parent / "shared/forge-apis"
+GITHUB = [TOOLS / "github-api" / name for name in ("api.github.com.json", "ghes-3.19.json")]
+#: GitLab's doc/api/openapi/openapi_v2.yaml, which is in no package.
+GITLAB = PROJECT.parent / "shared/forge-apis/gitlab.yaml"
 #: The fields that we read from each answer.
 READ = {
     "/repos/{owner}/{repo}": ["id"],
@@ -28,9 +29,9 @@ READ = {
 class Description:
     """An OpenAPI file of version 2, as GitLab's is, or of version 3."""
 
-    def __init__(self, name):
-        text = gzip.decompress((DESCRIPTIONS / name).read_bytes())
-        self._root = json.loads(text) if ".json" in name else yaml.load(text, yaml.CSafeLoader)
+    def __init__(self, path):
+        text = path.read_bytes()
+        self._root = json.loads(text) if path in GITHUB else yaml.load(text, yaml.CSafeLoader)
 
     def assert_allows(self, request):
         """Check a request, and the fields that we read from its answer. Return its path's name."""
@@ -75,17 +76,20 @@ class Description:
 
 
 @pytest.mark.external
-@pytest.mark.skipif(not DESCRIPTIONS.exists(), reason="needs the forges' API descriptions")
 @pytest.mark.parametrize(
     ("forge", "files", "prefix"),
     [
-        ("github", ["github.json.gz", "github-enterprise-server.json.gz"], "/repos/"),
-        ("gitlab", ["gitlab.yaml.gz"], "/api/v4/"),
+        ("github", GITHUB, "/repos/"),
+        pytest.param(
+            *("gitlab", [GITLAB], "/api/v4/"),
+            marks=pytest.mark.skipif(not GITLAB.exists(), reason="needs GitLab's API description"),
+        ),
     ],
     indirect=["forge"],
 )
 def test_every_request_fits_the_published_description(topic, forge, files, prefix):
     need_package("jsonschema")
+    need(files[0].exists(), "@octokit/openapi")
     optional = {"run": "false", "required": False}
     topic.policy(tests={"run": "true", "witnesses": 2}, lint="true", fuzz=optional)
     topic.evidence("run", "tests", "lint", "fuzz")

@@ -76,6 +76,13 @@ def test_sync_and_verify_connect_once_each(behind, ssh):
     assert (ssh.relay.opened, ssh.prompts.count) == (2, 2)
 
 
+def test_a_treeless_clone_fetches_what_it_lacks_on_the_same_connection(behind, ssh):
+    behind.server.git("config", "uploadpack.allowFilter", "true")
+    behind.git("clone", "-qn", "--filter=tree:0", f"loopback:{behind.remote}", "../treeless")
+    assert behind.at("../treeless").verify("origin/main..origin/ot", "--fetch") == 0
+    assert ssh.relay.opened == 2
+
+
 @pytest.mark.slow_variants
 @pytest.mark.parametrize(("command", "count"), [("evidence push", 1), ("git push", 2)])
 def test_a_push_over_http_asks_for_its_password_once(behind, prompts, tmp_path, command, count):

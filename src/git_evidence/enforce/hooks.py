@@ -9,6 +9,7 @@ from git_evidence.enforce.destination import RemoteDestination
 from git_evidence.enforce.previous_hook import run_previous_hook, run_previous_server_hook
 from git_evidence.gate.policies import policy_cache
 from git_evidence.gate.push import Push, PushedCommit
+from git_evidence.git.push_process import find_push_process
 from git_evidence.git.remote import remote_name_for
 from git_evidence.git.repository import Repository
 from git_evidence.git.settings import AUTO_RUN, auto_run_enabled, posts_statuses, publishing_enabled
@@ -20,7 +21,6 @@ from git_evidence.model.refs import (
     parse_pre_receive_input,
 )
 from git_evidence.store.pending import current_notes
-from git_evidence.system.child import ancestor_command_lines
 from git_evidence.system.terminal import print_lines
 
 
@@ -108,9 +108,8 @@ def is_mirror_push(repo: Repository, remote: str, updates: Iterable[RefUpdate]) 
     """Return whether this is a `git push --mirror`, which git does not tell its hooks."""
     if repo.flag(f"remote.{remote}.mirror", False):
         return True
-    for argv in ancestor_command_lines():
-        if (name := os.path.basename(argv[0])) == "git-push" or (name == "git" and "push" in argv):
-            return any(word.startswith("--m") and "--mirror".startswith(word) for word in argv)
+    if process := find_push_process():
+        return any(w.startswith("--m") and "--mirror".startswith(w) for w in process.arguments)
     # Where command lines cannot be read: little else pushes a tracking ref under its own name.
     return any(u.source == u.ref and u.ref.startswith("refs/remotes/") for u in updates)
 

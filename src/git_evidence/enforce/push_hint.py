@@ -1,13 +1,12 @@
 """Builds the `git evidence push` that repeats the push which the hook is judging."""
 
-import os
 from collections.abc import Sequence
 
+from git_evidence.git.push_process import find_push_process
 from git_evidence.git.repository import Repository
 from git_evidence.git.transport import strip_credentials
 from git_evidence.model.hints import ShellCommand, abbreviated, evidence
 from git_evidence.model.refs import RefUpdate
-from git_evidence.system.child import ancestor_command_lines
 
 MAX_REFSPECS = 10
 
@@ -29,10 +28,8 @@ def push_command(
 
 def _typed_arguments() -> list[str] | None:
     """Return what followed `git push`, if that can be read and no option of git's preceded it."""
-    for program, *words in ancestor_command_lines():
-        if os.path.basename(program) == "git" and "push" in words:
-            return words[1:-1] if words[0] == "push" else None  # the last word is empty
-    return None
+    process = find_push_process()
+    return process.arguments[1:] if process and process.arguments[:1] == ["push"] else None
 
 
 def _refspec(update: RefUpdate) -> str:

@@ -5,8 +5,8 @@ import os
 from typing import NamedTuple
 
 from git_evidence.gate.push import Push
+from git_evidence.git.push_process import find_push_process
 from git_evidence.git.transport import strip_credentials
-from git_evidence.system.child import ancestors
 from git_evidence.system.detached import start_detached
 from git_evidence.system.terminal import describe_error, print_lines, warning_line
 
@@ -29,17 +29,10 @@ def start_poster(push: Push, url: str, is_taken_in: bool) -> None:
     try:
         base = push.default_branch.tip
         tips = [(update.ref, commit.id) for update, commit in push.tips]
+        git_pid = process.pid if (process := find_push_process()) else os.getppid()
         job = PosterJob(
-            _git_pid(), strip_credentials(url), tips, base.id if base else None, is_taken_in
+            git_pid, strip_credentials(url), tips, base.id if base else None, is_taken_in
         )
         start_detached("git_evidence.forges.poster", json.dumps(job).encode(), os.environ | OFFLINE)
     except Exception as error:
         print_lines([warning_line(f"no status will be posted: {describe_error(error)[0]}")])
-
-
-def _git_pid() -> int:
-    """Return the process that pushes. A hook manager may stand between it and this hook."""
-    for pid, argv in ancestors():
-        if (name := os.path.basename(argv[0])) == "git-push" or (name == "git" and "push" in argv):
-            return pid
-    return os.getppid()

@@ -1,7 +1,7 @@
 """Runs the git executable, and turns its failures into errors."""
 
 import os
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from typing import BinaryIO, NamedTuple
 
 from git_evidence.model import hints
@@ -71,9 +71,12 @@ class Git(NamedTuple):
         """Run git and return its output as text, or None if it exits with an error."""
         return wait_for_text_or_none(self.start(*args))
 
-    def run_with_timeout(self, *args: str, timeout: float | None) -> tuple[int, str, bytes]:
+    def run_with_timeout(
+        self, *args: str, timeout: float | None, meanwhile: Callable[[], object] = lambda: None
+    ) -> tuple[int, str, bytes]:
         """Run a command that talks to a remote, and return its exit code, stdout and stderr."""
         with self.start(*args) as process:
+            meanwhile()
             try:
                 stdout, stderr = process.communicate(timeout=timeout)
             except TimeoutError:

@@ -6,6 +6,7 @@ cache. A shell ends their processes and removes the folder when this process end
 
 import os
 import re
+from collections.abc import Callable
 from contextlib import suppress
 from typing import TYPE_CHECKING
 
@@ -60,24 +61,36 @@ class SharedConnections:
             if not os.path.isdir(self._repo.git.env.get(FOLDER_VARIABLE, "")):
                 with suppress(OSError):  # without the folder, each git connects for itself
                     self._variables[url] = self._share(url)
+                    self._share_with_reader(self._variables[url])
         return self._variables[url]
 
     def run(
-        self, git: Git, url: str, *args: str, timeout: float | None = None
+        self,
+        git: Git,
+        url: str,
+        *args: str,
+        timeout: float | None = None,
+        meanwhile: Callable[[], object] = lambda: None,
     ) -> tuple[int, str, bytes]:
-        """Run a git command that talks to the URL. Return its exit code, stdout and stderr."""
+        """Do what `Git.run_with_timeout` does, on the shared connection to the URL."""
         variables = self.variables(url)
         exit_code, stdout, stderr = git.with_env(**variables).run_with_timeout(
-            *args, timeout=timeout
+            *args, timeout=timeout, meanwhile=meanwhile
         )
         if variables and exit_code and SOCKET_ERROR.search(stderr):
             self._variables[url] = {}
+            self._share_with_reader({})
             return git.run_with_timeout(*args, timeout=timeout)
         return exit_code, stdout, stderr
 
     def close(self) -> None:
         if self._closer:
             self._closer.wait()
+
+    def _share_with_reader(self, variables: dict[str, str]) -> None:
+        """In a partial clone, the git that reads objects also fetches the missing ones."""
+        if self._repo.is_partial:
+            self._repo.objects.restart_with(self._repo.git.with_env(**variables))
 
     def _share(self, url: str) -> dict[str, str]:
         if url.startswith(("http://", "https://")):

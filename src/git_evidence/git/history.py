@@ -6,6 +6,7 @@ from functools import cached_property
 
 from git_evidence.git.command import GitError, join_lines
 from git_evidence.git.objects import Commit, read_commit
+from git_evidence.git.remote import git_for_fetching
 from git_evidence.git.repository import Repository
 from git_evidence.model.errors import EvidenceError
 from git_evidence.model.hints import Hint, git
@@ -187,7 +188,7 @@ class MergeBaseCache:
 def unshallow(repo: Repository, remote: str) -> None:
     """Fetch the history that a shallow clone lacks."""
     options = ("--quiet", "--unshallow", "--no-tags", "--no-recurse-submodules")
-    repo.git.run("fetch", *options, "--no-write-fetch-head", "--", remote)
+    git_for_fetching(repo, remote).run("fetch", *options, "--no-write-fetch-head", "--", remote)
 
 
 def commits_changing(repo: Repository, tip: str, paths: Sequence[str]) -> list[str]:

@@ -9,6 +9,7 @@ from contextlib import suppress
 from git_evidence.git.command import GitError, join_lines
 from git_evidence.git.history import rev_list
 from git_evidence.git.objects import read_commit
+from git_evidence.git.remote import git_for_fetching, remote_names
 from git_evidence.git.repository import Repository
 
 
@@ -55,6 +56,8 @@ def _fetch(repo: Repository, ids: set[str]) -> bool:
     """
     with suppress(GitError):
         if ids:
-            repo.git.run("pack-objects", "--stdout", "--quiet", "--window=0", stdin=join_lines(ids))
+            promisors = (n for n in remote_names(repo) if f"remote.{n}.promisor" in repo.config)
+            git = git_for_fetching(repo, next(promisors, "origin"))
+            git.run("pack-objects", "--stdout", "--quiet", "--window=0", stdin=join_lines(ids))
             return True
     return False

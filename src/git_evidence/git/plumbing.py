@@ -82,6 +82,11 @@ class PlumbingObjects:
         self._running_reader = None
         self._requested.clear()
 
+    def restart_with(self, git: Git) -> None:
+        """Use this `Git` from now on."""
+        self.close()
+        self._git = git
+
     def _collect_responses(self, until: str | None = None) -> None:
         """Read the responses to `read_ahead`: all of them, or up to the one for `until`.
 

@@ -6,7 +6,7 @@ from contextlib import suppress
 from functools import cached_property
 from typing import TYPE_CHECKING, NamedTuple
 
-from git_evidence.git.command import GitError
+from git_evidence.git.command import Git, GitError
 from git_evidence.git.objects import read_commit
 from git_evidence.git.repository import Repository
 from git_evidence.model.refs import DEFAULT_BRANCH_NAMES
@@ -133,6 +133,11 @@ def fetch_url(repo: Repository, name: str) -> str:
 def push_urls(repo: Repository, name: str) -> list[str]:
     """Return the URLs that git pushes to, for a remote's name or for a URL as it was typed."""
     return _urls(repo, name, "push")
+
+
+def git_for_fetching(repo: Repository, name: str) -> Git:
+    """Return a `Git` that reaches this remote on the command's shared connection."""
+    return repo.git.with_env(**repo.connections.variables(fetch_url(repo, name)))
 
 
 def _urls(repo: Repository, name: str, direction: str) -> list[str]:

@@ -2,7 +2,7 @@
 
 import os
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from typing import NamedTuple
 
 from git_evidence.git.command import config_options
@@ -42,13 +42,17 @@ class PushWouldFail(EvidenceError):
         self.lines = strip_credentials(stderr.decode(errors="replace")).expandtabs().splitlines()
 
 
-def plan_push(repo: Repository, arguments: PushArguments) -> list[PlannedPush]:
+def plan_push(
+    repo: Repository, arguments: PushArguments, while_connecting: Callable[[], object]
+) -> list[PlannedPush]:
     """Return what the push would send to each of its URLs."""
     remote = target_remote(repo, arguments)
     urls = push_urls(repo, remote)
     command = repo.git.with_options(*config_options(LISTING_SETTINGS))
     words = arguments.with_options(*LISTING_OPTIONS)
-    exit_code, stdout, stderr = repo.connections.run(command, urls[0], "push", "--dry-run", *words)
+    exit_code, stdout, stderr = repo.connections.run(
+        command, urls[0], "push", "--dry-run", *words, meanwhile=while_connecting
+    )
     _, *parts = re.split(r"(?m)^To (.*)\n", stdout)
     printed_urls, listings = parts[::2], parts[1::2]
     if exit_code and not listings:

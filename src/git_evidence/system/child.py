@@ -128,10 +128,6 @@ def run_in_foreground(argv: Sequence[str], env: Mapping[str, str]) -> int:
         raise
 
 
-def ancestor_command_lines() -> Iterator[list[str]]:
-    return (argv for _, argv in ancestors())
-
-
 def ancestors() -> Iterator[tuple[int, list[str]]]:
     """Yield the id and the arguments of the parent process, then of its parent, and so on.
 
