@@ -255,6 +255,14 @@ class TestTeams:
 
 
 @pytest.mark.slow
+@runs("reference/remotes.md", alias="alias.everything")
+def test_a_log_without_the_commits_that_hold_evidence(repo, alias):
+    repo.passes("--", "true")
+    assert repo.push().admitted
+    assert alias.type(repo)[1].stdout.strip() == repo.git("log", "--oneline")
+
+
+@pytest.mark.slow
 @runs("how-to/ci.md", line="verify HEAD")
 def test_the_one_line_for_ci(each_git, ahead, line):
     ahead.passes()

@@ -22,8 +22,6 @@ def test_runs_and_merges_add_two_commits_to_the_log(repo):
     assert len(repo.lines()) == 4
     repo.sync("--all", "--artifacts")
     assert unpublished(repo) == 0
-    hidden = ("--exclude=refs/notes/*", "--exclude=refs/evidence/*", "--all")
-    assert repo.git("log", "--format=%s", *hidden) == "First"
 
 
 @pytest.mark.slow

@@ -23,7 +23,8 @@ from git_evidence.team.published_commits import push_changes
 
 LinesByKey = dict[str, list[bytes]]
 
-INBOX_TIMEOUT = 30  # seconds that the inbox gets when a hook's own time is used up
+#: Seconds. The rest of a fetch that was given up may still be ahead of it on the connection.
+INBOX_TIMEOUT = 60
 #: No git creates this ref, and every release of the server's hook refuses it in the same words.
 PROBE_REF = "refs/notes"
 
