@@ -36,8 +36,8 @@ class Relay:
         threading.Thread(target=self._accept, daemon=True).start()
 
     def close(self):
-        self._listener.shutdown(socket.SHUT_RDWR)
-        self._listener.close()
+        with suppress(OSError), self._listener:
+            self._listener.shutdown(socket.SHUT_RDWR)
 
     def _accept(self):
         with suppress(OSError):

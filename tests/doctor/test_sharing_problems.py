@@ -173,7 +173,7 @@ class TestLostRecords:
         for text in ("one", "two"):
             repo.commit(files={"app.txt": text})
             repo.passes("--", "true")
-        repo.git("update-ref", NOTES, f"{NOTES}~")
+        repo.git("update-ref", NOTES, f"{NOTES}@{{1}}")
         assert_hint_repairs(repo, "overwritten")
         assert repo.verify("HEAD") == 0
 
@@ -189,6 +189,8 @@ class TestLostRecords:
 
     @pytest.mark.slow
     def test_a_forced_fetch_that_lost_nothing_is_no_alarm(self, pushed):
+        ahead = pushed.git("commit-tree", "-m.", "-p", NOTES, f"{NOTES}^{{tree}}")
+        pushed.git("update-ref", NOTES, ahead)
         self.a_fetch_onto_the_notes(pushed)
         assert "forced-update" in pushed.git("reflog", NOTES)
         assert_healthy(pushed)

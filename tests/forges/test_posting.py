@@ -335,3 +335,24 @@ class TestVerify:
         forge.answer_next((403, {"message": "Resource not accessible by integration"}))
         result = topic.evidence("verify", "--post-status")
         assert result.code == 0 and "not accessible" in result.stderr
+
+
+@pytest.mark.slow
+def test_the_rules_come_from_the_default_branch_as_it_is_now(topic, forge):
+    other = topic.clone()
+    other.policy({"commits": "all"}, tests=SWITCHED)
+    other.push_ungated()
+    topic.commit(files={"app.txt": "only the tip is tested\n"})
+    topic.passes()
+    assert push_and_wait(topic).admitted and forge.states(head(topic))["evidence"] == "failure"
+    topic.sync()
+    assert forge.states(head(topic))["evidence"] == "failure"
+
+
+@pytest.mark.slow
+def test_a_failure_turns_the_tick_red_although_it_cannot_be_published(topic, forge, pushed, switch):
+    topic.server.write("hooks/pre-receive", "#!/bin/sh\nexit 1\n", executable=True)
+    topic.passes("--force")
+    assert topic.evidence("sync").code == 2 and forge.states(pushed) == GREEN
+    fail(topic, switch)
+    assert topic.evidence("sync").code == 2 and forge.states(pushed) == RED

@@ -14,7 +14,7 @@ AS_JSON = 1
 
 def target(folder):
     repo, receipt = project(folder)
-    start, out = repo.git("rev-parse", f"{NOTES}~"), folder / "exports"  # before that receipt
+    start, out = repo.git("rev-parse", f"{NOTES}@{{1}}"), folder / "exports"  # before that receipt
     before = {*folder.iterdir(), out}
 
     def check(data):

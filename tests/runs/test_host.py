@@ -176,8 +176,7 @@ def test_a_dropped_connection_is_unfinished_and_the_host_cleans_up(plain, sshd, 
 
 
 def test_a_host_that_is_down_is_unfinished(plain, sshd):
-    sshd.server.terminate()
-    sshd.server.wait()
+    sshd.relay.close()
     run = plain.evidence("run", *THERE, "--", "true")
     assert run.code == 2 and "Connection refused" in run.stderr
     assert plain.states() == {None: "unfinished"}

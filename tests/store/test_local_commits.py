@@ -30,7 +30,7 @@ def test_the_history_that_an_earlier_release_left_goes_with_the_next_run(plain):
     plain.sync("--all")
     for title in ("Add evidence", "Merge evidence", "Add evidence"):
         commit = plain.git("commit-tree", "-m", title, "-p", NOTES, f"{NOTES}^{{tree}}")
-        plain.git("update-ref", NOTES, commit)
+        plain.git("update-ref", "-m", "git-evidence", NOTES, commit)
     plain.passes("--", "echo")
     assert plain.git("rev-parse", f"{NOTES}^@") == plain.server.git("rev-parse", NOTES)
 
@@ -40,3 +40,14 @@ def test_a_commit_that_plain_git_pushed_stays(repo):
     for word in ("one", "two"):
         repo.passes("--", "echo", word)
         assert repo.push(NOTES).admitted
+
+
+@pytest.mark.slow
+def test_a_commit_that_plain_git_fetched_stays(plain):
+    plain.passes("--", "true")
+    plain.git("push", "origin", "main", NOTES)
+    job = plain.clone()
+    job.git("fetch", "origin", f"{NOTES}:{NOTES}")
+    for word in ("one", "two"):
+        job.passes("--", "echo", word)
+    assert job.push(NOTES).admitted

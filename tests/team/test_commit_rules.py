@@ -84,3 +84,25 @@ def test_a_clone_without_an_identity_is_told_why_it_cannot_meet_them(repo):
     result = repo.evidence("sync")
     assert result.code == 2 and "rule for committer" in result.stderr
     assert "user.email" in result.stderr
+
+
+@pytest.mark.slow
+def test_the_message_of_an_unpushed_commit_stays_private(repo):
+    repo.commit(MESSAGE)
+    enforce(repo, "message")
+    repo.commit("fix: SHOP-2 An embargoed hole")
+    repo.passes("--", "true")
+    repo.sync("--all")
+    assert "embargoed" not in published(repo) and repo.server.lines() == repo.lines()
+
+
+@pytest.mark.slow
+def test_the_last_notes_are_the_sample_where_the_newest_commit_breaks_the_rule(repo):
+    enforce(repo, "message")
+    change_and_push(repo)
+    (hook := repo.remote / "hooks/pre-receive").chmod(0o644)
+    repo.commit("Pushed by an administrator")
+    repo.push_ungated()
+    hook.chmod(0o755)
+    repo.evidence("run", "--", "false")
+    assert repo.sync("--json").json["published"] == 1

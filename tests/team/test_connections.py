@@ -134,14 +134,30 @@ def test_the_users_own_shared_connection_is_used_and_left_open(behind, ssh, tmp_
     [
         'exec ssh -v "$@"',
         'case $1 in -*) exit 1 ;; esac; exec ssh "$@"',  # it takes no options
-        f"""exec ssh -o ControlPath=/no/such/{FOLDER_PREFIX}%C "$@\"""",
+        'case $* in *ControlPath*) exec ssh -o ControlPath=/no/such/%C "$@" ;; esac; ssh "$@"',
+        'exec ssh -o ControlMaster=auto -o ControlPath=/tmp/evidence-test-%C "$@"',
     ],
-    ids=["verbose", "not OpenSSH", "cannot make the socket"],
+    ids=["verbose", "not OpenSSH", "cannot make the socket", "has its own socket"],
 )
 def test_an_ssh_command_that_cannot_share_works_as_before(behind, ssh, tmp_path, script):
     behind.git("config", "core.sshCommand", write_script(tmp_path / "connect", script))
     assert_publishes(behind)
-    assert ssh.relay.opened > 1
+    wait_for(lambda: ssh.relay.closed == ssh.relay.opened > 1)
+
+
+def test_two_aliases_of_one_host_share_no_connection(behind, ssh):
+    behind.git("config", "remote.origin.pushurl", f"work:{behind.remote}")
+    behind.sync()
+    assert ssh.relay.opened == 2
+
+
+def test_another_repository_keeps_its_ssh_command_in_the_users_hook(behind, ssh, tmp_path):
+    other = behind.at("../other")
+    other.git("config", "core.sshCommand", f"touch {tmp_path}/used; ssh")
+    script = f"#!/bin/sh\ngit -C ../other ls-remote 'loopback:{behind.remote}'\n"
+    behind.write(".git/hooks/pre-push.before-evidence", script, executable=True)
+    assert_publishes(behind)
+    assert (tmp_path / "used").exists() and ssh.relay.opened == 2
 
 
 def test_a_kill_during_a_check_closes_the_connection(behind, ssh, tmp_path):

@@ -78,9 +78,27 @@ def test_a_failure_in_the_inbox_refuses_at_either_gate(topic, switch, enforcer):
     lose_races(ci, 3)  # it lists the refs before it fetches
     assert ci.sync("--json").json["published"] == 1 and len(inbox(topic)) == 1
     topic.server.must("git-evidence", "install", "--server")
-    assert topic.push("--no-verify", "topic:main").refused
+    assert topic.push("--no-verify", "topic:main").refused and topic.server.verify("topic") == 1
     push = enforcer(topic, "topic:main")
     assert push.refused and "its own host class: ci" in push.stderr
+
+
+@pytest.mark.slow
+def test_a_failure_follows_a_pass_that_is_in_the_inbox(waiting, switch):
+    waiting.git("push", "origin", ":topic")
+    switch.touch()
+    failure = waiting.receipt("--force")
+    waiting.sync()
+    assert failure["nonce"] in "".join(waiting.server.lines())
+
+
+@pytest.mark.slow
+def test_the_artifacts_of_records_in_the_inbox_are_published(topic):
+    topic.push_ungated()
+    topic.sync("--artifacts")
+    topic.passes("--", "echo", "a log")
+    lose_races(topic, 3)
+    assert topic.sync("--artifacts", "--json").json["published_artifacts"] == 1 and inbox(topic)
 
 
 @pytest.mark.slow

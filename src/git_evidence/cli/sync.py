@@ -50,11 +50,13 @@ def sync(
     with Repository() as repo:
         commits = [repo.commit(rev) for rev in revs]
         scope = syncing.SyncScope(not fetch_only, everything, artifacts, commits)
-        result = syncing.sync(repo, remote, scope)
-        if not fetch_only and _posts_statuses(repo):
-            from git_evidence.forges.for_commands import post_for_sync  # loads an HTTP library
-
-            print_lines(post_for_sync(repo, syncing.choose_remote(repo, remote), commits))
+        name = syncing.choose_remote(repo, remote)
+        try:
+            result = syncing.sync(repo, name, scope)
+        except EvidenceError:
+            _post_statuses(repo, name, scope, is_synced=False)  # a failure turns the tick red
+            raise
+        _post_statuses(repo, name, scope, is_synced=True)
     if result.left_out:
         print_lines(warning_line(f"not published: {cause}") for cause in result.left_out)
         advice = f"if all who read it have the memory, raise {LIMIT_SETTING} here and there"
@@ -67,6 +69,13 @@ def sync(
         stored = f" and {pluralize(result.published_artifacts, 'artifact')}" if artifacts else ""
         parts.append(f"published {pluralize(result.published, 'record')}{stored}")
     print_lines([f"{result.remote}: {'; '.join(parts)}"], sys.stdout)
+
+
+def _post_statuses(repo: Repository, name: str, scope: syncing.SyncScope, is_synced: bool) -> None:
+    if scope.publish and _posts_statuses(repo):
+        from git_evidence.forges.for_commands import post_for_sync  # loads an HTTP library
+
+        print_lines(post_for_sync(repo, name, scope.commits, is_synced))
 
 
 def _posts_statuses(repo: Repository) -> bool:

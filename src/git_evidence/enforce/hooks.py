@@ -10,7 +10,7 @@ from git_evidence.enforce.previous_hook import run_previous_hook, run_previous_s
 from git_evidence.gate.policies import policy_cache
 from git_evidence.gate.push import Push, PushedCommit
 from git_evidence.git.push_process import find_push_process
-from git_evidence.git.remote import remote_name_for
+from git_evidence.git.remote import Remote, remote_name_for
 from git_evidence.git.repository import Repository
 from git_evidence.git.settings import AUTO_RUN, auto_run_enabled, posts_statuses, publishing_enabled
 from git_evidence.model.errors import EvidenceError
@@ -73,7 +73,8 @@ def pre_push(repo: Repository, shim: str, remote: str, url: str, stdin: bytes) -
     if _posts_statuses(repo, push):
         from git_evidence.forges.after_push import start_poster  # spares other pushes
 
-        start_poster(push, url, bool(remote_evidence and remote_evidence.is_taken_in))
+        is_taken_in = bool(remote_evidence and remote_evidence.is_taken_in)
+        start_poster(push, Remote(repo, name, url), url, is_taken_in)
     print_lines(push_text.admission_lines(push.judged))
     print_lines(push_text.failing_tag_warnings(push.failing_tags))
     print_lines(push_text.own_ref_warnings(own_updates, is_mirror, drops_artifacts))

@@ -3,18 +3,18 @@
 from collections.abc import Sequence
 
 from git_evidence.forges import statuses
+from git_evidence.forges.after_push import base_for_statuses
 from git_evidence.forges.client import TryLater
 from git_evidence.forges.posting import Posting, PostingResult
 from git_evidence.forges.statuses import CI_CONTEXT
 from git_evidence.forges.tips import Tip, TipJudge, TipStatuses, tips_for_sync
 from git_evidence.gate.decision import Verdict
 from git_evidence.git.objects import Commit
-from git_evidence.git.remote import Remote, fetch_url, push_urls
+from git_evidence.git.remote import Remote, push_urls
 from git_evidence.git.repository import Repository
 from git_evidence.git.settings import hides_identity
-from git_evidence.git.transport import strip_credentials
 from git_evidence.model.errors import EvidenceError
-from git_evidence.model.hints import Hint, git
+from git_evidence.model.hints import Hint
 from git_evidence.system.terminal import Line, describe_error, hint_line, warning_line
 from git_evidence.team.syncing import choose_remote
 
@@ -22,19 +22,14 @@ SYNC_PATIENCE = 5  # seconds of waiting for a busy forge, while a person waits t
 CI_PATIENCE = 130  # it outlasts two of GitHub's pauses of a minute
 
 
-def post_for_sync(repo: Repository, remote: str, named: Sequence[Commit]) -> list[Line]:
-    """Post for the remote's branches. Its evidence must have just been fetched."""
+def post_for_sync(
+    repo: Repository, remote: str, named: Sequence[Commit], is_synced: bool
+) -> list[Line]:
+    """Post for the remote's branches. After a `sync` that failed, only failures change a status."""
     tips, lines = tips_for_sync(repo, remote, named), []
     for url in push_urls(repo, remote):
-        branches = Remote(repo, remote, url)
-        head = branches.remembered_head or branches.queried_head
-        if head and not head.tip:
-            cause = "the tip of the remote's default branch, which sets the rules, is not here"
-            fetch = git("fetch", strip_credentials(remote), head.ref)
-            result = PostingResult(error=EvidenceError(cause, Hint(fetch)))
-        else:
-            judge = TipJudge(repo, head.tip if head else None)
-            result = Posting(repo, url, SYNC_PATIENCE, covers_all=True).post(tips, judge.statuses)
+        judge = TipJudge(repo, *base_for_statuses(Remote(repo, remote, url), is_synced))
+        result = Posting(repo, url, SYNC_PATIENCE, covers_all=True).post(tips, judge.statuses)
         lines += _result_lines(result)
     return lines
 
@@ -47,7 +42,7 @@ def post_for_verify(repo: Repository, verdicts: Sequence[Verdict], is_partial: b
     wanted += statuses.check_statuses(CI_CONTEXT, verdict, hides_identity(repo))
     if is_partial:
         wanted = [status._replace(only_updates=False) for status in wanted]
-    posting = Posting(repo, fetch_url(repo, choose_remote(repo, None)), CI_PATIENCE)
+    posting = Posting(repo, push_urls(repo, choose_remote(repo, None))[0], CI_PATIENCE)
     tip = Tip(verdict.commit.id)
     result = posting.post([tip], lambda _: TipStatuses(wanted, verdict.note.receipts))
     if result.absent:

@@ -19,8 +19,8 @@ if TYPE_CHECKING:
 
 #: Tells a hook that the `git evidence push` which started it already shares its connections.
 FOLDER_VARIABLE = "GIT_EVIDENCE_CONNECTIONS"
-#: Not TMPDIR, since a socket's path may have only about 100 bytes, of which ssh takes 58.
-FOLDER_PREFIX = "/tmp/git-evidence-sockets-"
+#: Not TMPDIR, since a socket's path has room for about 100 bytes, a host's name included.
+FOLDER_PREFIX = "/tmp/evidence-sockets-"
 SSH_OPTIONS = (
     "ControlMaster=auto",
     "ControlPersist=1h",  # matters only if the closing shell is killed too
@@ -32,7 +32,9 @@ SSH_URL = re.compile(
     r"|(?P<short_host>(?:[^/:\[]|\[[^/\]]*\])+):(?!//|:)"
 )
 #: What ssh prints if it cannot use the socket, as when a wrapper runs it as another user.
-SOCKET_ERROR = re.compile(rb"unix_listener|muxserver_listen|getsockname failed")
+SOCKET_ERROR = re.compile(
+    rb"unix_listener|ControlPath too long|muxserver_listen|getsockname failed"
+)
 CLOSING_SCRIPT = """exec >/dev/null 2>&1
 read -r word
 for socket in "$1"/*; do
@@ -50,7 +52,7 @@ class SharedConnections:
 
     def __init__(self, repo: "Repository") -> None:
         self._repo = repo
-        self._folder = f"{FOLDER_PREFIX}{os.urandom(6).hex()}"
+        self._folder = f"{FOLDER_PREFIX}{os.urandom(4).hex()}"
         self._closer: ChildProcess | None = None
         self._variables: dict[str, dict[str, str]] = {}  # by URL
 
@@ -63,6 +65,21 @@ class SharedConnections:
                     self._variables[url] = self._share(url)
                     self._share_with_reader(self._variables[url])
         return self._variables[url]
+
+    def variables_for_user(self, url: str) -> dict[str, str]:
+        """Return the variables for the user's own push, which its hooks and submodules inherit.
+
+        Another repository may have its own `core.sshCommand`, so ours is set for this one alone.
+        """
+        variables, env = dict(self.variables(url)), self._repo.git.env
+        if "GIT_SSH_COMMAND" not in variables or env.get("GIT_SSH_COMMAND"):
+            return variables
+        file = f"{self._folder}/config"
+        self._repo.git.run(
+            "config", "-f", file, "core.sshCommand", variables.pop("GIT_SSH_COMMAND")
+        )
+        pattern = re.sub(r"[*?\[\\]", r"\\\g<0>", self._repo.git_dir)
+        return variables | self._with_setting(f"includeIf.gitdir:{pattern}.path", file)
 
     def run(
         self,
@@ -106,20 +123,23 @@ class SharedConnections:
     def _credential_variables(self) -> dict[str, str]:
         """Add git's credential cache after the user's own helpers, which are asked first."""
         helper = f"cache --timeout=86400 --socket={self._folder}/credentials"
-        settings = self._repo.git.env.get("GIT_CONFIG_PARAMETERS", "")
-        return {"GIT_CONFIG_PARAMETERS": f"{settings} 'credential.helper'='{helper}'".lstrip()}
+        return self._with_setting("credential.helper", helper)
+
+    def _with_setting(self, key: str, value: str) -> dict[str, str]:
+        """Return the variable that has the effect of `git -c KEY=VALUE`."""
+        quoted = "=".join("'" + text.replace("'", "'\\''") + "'" for text in (key, value))
+        earlier = self._repo.git.env.get("GIT_CONFIG_PARAMETERS", "")
+        return {"GIT_CONFIG_PARAMETERS": f"{earlier} {quoted}".lstrip()}
 
     def _ssh_variables(self, url: str) -> dict[str, str]:
         """Add the options for sharing to the user's ssh command, unless that would disturb it."""
         settings = self._ssh_settings(url)
-        has_own_sharing = "controlpath" in settings and (
-            settings.get("controlpersist") != "no" or os.path.exists(settings["controlpath"])
-        )
         # With -v, the shared connection would hold git's standard error open until it ends.
         is_verbose = settings.get("loglevel", "").startswith("DEBUG")
-        if "controlmaster" not in settings or has_own_sharing or is_verbose:
+        if "controlmaster" not in settings or "controlpath" in settings or is_verbose:
             return {}
-        options = [*SSH_OPTIONS, f"ControlPath={self._folder}/%C"]
+        # By the host as it was typed, since two aliases of one host may have different keys.
+        options = [*SSH_OPTIONS, f"ControlPath={self._folder}/%r@%n:%p"]
         options += [SSH_KEEP_ALIVE] if settings.get("serveraliveinterval") == "0" else []
         return {"GIT_SSH_COMMAND": " -o ".join([self._ssh_command(), *options])}
 

@@ -1,6 +1,7 @@
 """Reads refs and reflogs, and moves a ref safely while other processes move it too."""
 
 import os
+import re
 import time
 from collections.abc import Callable, Collection, Iterable, Iterator
 from contextlib import AbstractContextManager, contextmanager, suppress
@@ -216,6 +217,17 @@ def reflog_entries(repo: Repository, ref: str) -> list[tuple[str, str]]:
     options = ("--walk-reflogs", "--no-show-signature", "--format=%H %gs")
     listed = repo.git.text("log", *options, ref, "--")
     return [line.partition(" ")[::2] for line in listed.split("\n") if line]
+
+
+def targets_set_by_others(repo: Repository, ref: str) -> set[str]:
+    """Return the ids to which other programs, such as `git fetch`, have moved the ref.
+
+    Every run asks, so only a reflog that is a file is read, and no git is started.
+    """
+    with suppress(OSError), open(os.path.join(repo.common_dir, "logs", ref), "rb") as file:
+        entries = re.findall(rb"(?m)^\w+ (\w+) [^\t\n]*\t(?!git-evidence)", file.read())
+        return {target.decode() for target in entries}
+    return set()
 
 
 def earlier_targets(repo: Repository, ref: str) -> list[str]:

@@ -76,24 +76,35 @@ class Remote:
     def queried_head(self) -> RemoteHead | None:
         """The branch that the remote reports: None if it has none, the guess if it is silent."""
         try:
-            head, tips = self._transport().refs(
-                "HEAD", *DEFAULT_BRANCH_NAMES, may_prompt=not self.guessed_head.tip
-            )
+            if not (reported := self._ask(may_prompt=not self.guessed_head.tip)):
+                return None
         except GitError:
             return self.guessed_head
-        # A bare repository's HEAD often names a branch that nobody pushed.
-        ref = head or next((name for name in DEFAULT_BRANCH_NAMES if name in tips), None)
-        if ref is None:
-            return None
+        ref, tip_id = reported
         fetched_tip = self.tracking_tip(ref) if self.fetches_from_url() else None
         if fetched_tip and not self.remembered_head:  # remember it, as `git remote set-head` would
             self._repo.git.text_or_none("symbolic-ref", self._tracking_head, self.tracking_ref(ref))
-        tip_id = tips["HEAD" if head else ref]
         # A push URL may lead to another repository, so the tracking ref cannot stand in there.
         if not fetched_tip and self.tracking_tip(ref) and not self._repo.objects.read(tip_id):
             self.fetch_objects(ref)
         tip = read_commit(self._repo.objects, tip_id)
         return RemoteHead(ref, tip.id if tip else fetched_tip)
+
+    def current_default_tip(self) -> str | None:
+        """Ask for the default branch's tip, and fetch it if need be. It raises on a failure."""
+        if not (reported := self._ask()):
+            return None
+        ref, tip = reported
+        if not self._repo.objects.read(tip):
+            self._transport().fetch(ref)
+        return tip
+
+    def _ask(self, may_prompt: bool = True) -> tuple[str, str] | None:
+        """Return the default branch and its tip, as the remote reports them."""
+        head, tips = self._transport().refs("HEAD", *DEFAULT_BRANCH_NAMES, may_prompt=may_prompt)
+        # A bare repository's HEAD often names a branch that nobody pushed.
+        ref = head or next((name for name in DEFAULT_BRANCH_NAMES if name in tips), None)
+        return (ref, tips["HEAD" if head else ref]) if ref else None
 
     def fetch_objects(self, ref: str) -> None:
         """Try to fetch a branch. No ref moves, so that --force-with-lease keeps its meaning."""

@@ -41,17 +41,15 @@ def _push(arguments: PushArguments) -> int:
         return _exit_code(run_push(arguments.words))
     with open_repository() as repo, ExitStack() as stack:
         arguments = with_default_bookmarks(repo, arguments)
-        submodules = _submodule_pushing(repo, arguments)
-        plans = [] if submodules == "only" else plan_push(repo, arguments, _import_gate)
+        only_submodules = _pushes_only_submodules(repo, arguments)
+        plans = [] if only_submodules else plan_push(repo, arguments, _import_gate)
         from git_evidence.push.preparing import hook_settings, run_missing_checks
 
         for planned in plans:
             if exit_code := run_missing_checks(repo, planned, arguments.is_dry_run):
                 return exit_code
         settings = hook_settings(repo, arguments.is_dry_run, stack)
-        # The pushes of submodules would inherit our ssh command, and they may have their own.
-        shares = plans and not (submodules == "on-demand" and _has_submodules(repo))
-        variables = repo.connections.variables(plans[0].url) if shares else {}
+        variables = repo.connections.variables_for_user(plans[0].url) if plans else {}
         repo.end_processes()
         return _exit_code(run_push(arguments.words, settings, variables))
 
@@ -60,15 +58,9 @@ def _import_gate() -> None:
     import git_evidence.push.preparing  # noqa: F401
 
 
-def _submodule_pushing(repo: Repository, arguments: PushArguments) -> str | None:
-    """Return the value of `--recurse-submodules` that is in force."""
-    default = "on-demand" if repo.flag("submodule.recurse", False) else None
-    setting = repo.config.get("push.recursesubmodules", default)
-    return arguments.value_of("--recurse-submodules") or setting
-
-
-def _has_submodules(repo: Repository) -> bool:
-    return any(key.startswith("submodule.") and key.endswith(".url") for key in repo.config)
+def _pushes_only_submodules(repo: Repository, arguments: PushArguments) -> bool:
+    setting = repo.config.get("push.recursesubmodules")
+    return (arguments.value_of("--recurse-submodules") or setting) == "only"
 
 
 def _exit_code(of_git: int) -> int:

@@ -1,10 +1,10 @@
 """Reads the notes together with the inbox refs, whose lines are still to be moved into them."""
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 
 from git_evidence.git.objects import ObjectStore, read_commit
 from git_evidence.store.fanout import Fanout
-from git_evidence.store.notes import Notes, OversizedNotes, read_lines
+from git_evidence.store.notes import Notes, OversizedNotes, all_lines_in, read_lines
 
 Inbox = dict[str, Fanout]  # by ref
 
@@ -30,12 +30,18 @@ class NotesWithInbox(Notes):
         left_out: OversizedNotes | None = None,
     ) -> None:
         super().__init__(objects, at)
-        self._inbox = inbox
+        self._fanouts = (self.fanout, *inbox.values())
         self._left_out = left_out
+
+    def has_note(self, key: str) -> bool:
+        return any(fanout.get(key) for fanout in self._fanouts)
+
+    def all_lines(self) -> Iterator[bytes]:
+        return (line for fanout in self._fanouts for line in all_lines_in(fanout))
 
     def lines(self, *keys: str | None) -> list[bytes]:
         return [
             line
-            for fanout in (self.fanout, *self._inbox.values())
+            for fanout in self._fanouts
             for line in read_lines(fanout, filter(None, keys), self._left_out)
         ]

@@ -11,8 +11,9 @@ from collections.abc import Sequence
 from git_evidence.git.command import GitError
 from git_evidence.git.history import commits_outside, independent_commits
 from git_evidence.git.objects import Commit, ObjectStore, read_commit, write_commit
+from git_evidence.git.refs import targets_set_by_others
 from git_evidence.git.repository import Repository
-from git_evidence.model.refs import TRACKING_REFS
+from git_evidence.model.refs import NOTES_REF, TRACKING_REFS
 
 #: The titles of our commits that are not made to be published. Earlier releases used them too.
 LOCAL_TITLES = (
@@ -37,15 +38,18 @@ def write_local_commit(
 def _commits_to_keep(repo: Repository, tips: Sequence[Commit]) -> list[str]:
     """Return the tips, with each commit that may be replaced giving way to its parents.
 
-    A commit stays if a remote has it, as after `git push --mirror`, or if plain git wrote it. In a
-    bare repository all stay, since others take their evidence from there.
+    A commit stays if a remote has it, as after `git push --mirror`, or if plain git wrote or
+    fetched it. In a bare repository all stay, since others take their evidence from there.
     """
     local_tips = [tip.id for tip in tips if tip.title in LOCAL_TITLES]
     replaced: dict[str, Commit] = {}
     if local_tips and not repo.flag("core.bare", False):
         try:
             unpublished = commits_outside(repo, local_tips, f"{TRACKING_REFS}*")
-            replaced = {commit.id: commit for commit in unpublished if commit.title in LOCAL_TITLES}
+            foreign = targets_set_by_others(repo, NOTES_REF)
+            replaced = {
+                c.id: c for c in unpublished if c.title in LOCAL_TITLES and c.id not in foreign
+            }
         except GitError:
             pass  # a damaged tracking ref must not cost a record
     kept, seen, to_visit = [], set(), [tip.id for tip in reversed(tips)]

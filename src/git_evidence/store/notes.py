@@ -26,6 +26,9 @@ class Notes:
         self._objects = objects
         self.fanout = Fanout.load(objects, at)
 
+    def has_note(self, key: str) -> bool:
+        return bool(self.fanout.get(key))
+
     def on(self, *keys: str | None) -> Note:
         """Return the records that are filed on any of these commits or subjects."""
         return parse_note(self.lines(*keys))
@@ -36,9 +39,7 @@ class Notes:
 
     def all_lines(self) -> Iterator[bytes]:
         """Yield the lines of every note, skipping the notes that are over the size limit."""
-        for blob in self.fanout.files():
-            with suppress(ObjectTooLarge):
-                yield from _read_note(self._objects, blob)
+        return all_lines_in(self.fanout)
 
     def search(self, id_prefix: str) -> tuple[Record, ...]:
         """Return the records whose ids start with the prefix. This reads every note."""
@@ -124,6 +125,13 @@ def read_lines(
         except ObjectTooLarge as error:
             _skip_or_raise(left_out, key, error.with_description(f"the note on {key[:12]} takes"))
     return lines
+
+
+def all_lines_in(fanout: Fanout) -> Iterator[bytes]:
+    """Yield the lines of every note in the tree that is within the size limit."""
+    for blob in fanout.files():
+        with suppress(ObjectTooLarge):
+            yield from _read_note(fanout.objects, blob)
 
 
 def notes_with_lines(

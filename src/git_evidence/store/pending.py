@@ -4,6 +4,7 @@ import os
 
 from git_evidence.git.outbox import worktrees_with_outbox
 from git_evidence.git.repository import Repository
+from git_evidence.model.refs import INBOX_REFS, NOTES_REF
 from git_evidence.store.notes import Notes
 
 
@@ -17,4 +18,10 @@ def current_notes(repo: Repository) -> Notes:
         from git_evidence.store.outbox_filing import file_outboxes  # spares the usual push
 
         file_outboxes(repo, roots)
+    if not repo.has_worktree:  # others may push to it, and so fill its inbox
+        from git_evidence.git.refs import refs_below  # spares the usual push
+        from git_evidence.store.inbox import NotesWithInbox, read_inbox
+
+        inbox = read_inbox(repo.objects, refs_below(repo, INBOX_REFS))
+        return NotesWithInbox(repo.objects, NOTES_REF, inbox)
     return Notes(repo.objects)

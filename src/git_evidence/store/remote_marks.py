@@ -1,6 +1,7 @@
 """Remembers what was learned about a remote, as empty files in `.git/evidence`."""
 
 import os
+import time
 from contextlib import suppress
 from typing import Literal
 
@@ -18,12 +19,15 @@ def set_mark(repo: Repository, remote: str, mark: Mark) -> None:
     path = _path(repo, remote, mark)
     with suppress(OSError):
         os.makedirs(os.path.dirname(path), exist_ok=True)
-        with open(path, "xb"):
+        with open(path, "wb"):
             repo.set_permissions(path)
 
 
-def has_mark(repo: Repository, remote: str, mark: Mark) -> bool:
-    return os.path.exists(_path(repo, remote, mark))
+def has_mark(repo: Repository, remote: str, mark: Mark, max_age: float = float("inf")) -> bool:
+    """Return whether the remote was marked in the last `max_age` seconds."""
+    with suppress(OSError):
+        return time.time() - os.path.getmtime(_path(repo, remote, mark)) < max_age
+    return False
 
 
 def _path(repo: Repository, remote: str, mark: Mark) -> str:

@@ -3,7 +3,7 @@
 import os
 import re
 import time
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Collection, Mapping
 
 from git_evidence.git.command import GitError
 from git_evidence.git.objects import ObjectStore
@@ -15,7 +15,7 @@ from git_evidence.model.hints import Hint, command
 from git_evidence.model.refs import TRACKING_REFS
 from git_evidence.store.fanout import Fanout, FanoutChanges
 from git_evidence.store.union import FileMerger, merge_into_ref
-from git_evidence.team.published_commits import push_changes
+from git_evidence.team.published_commits import push_tree
 
 MAX_PUSH_ATTEMPTS = 60  # it can be high, since each lost race is another writer's success
 MAX_LOCK_RETRIES = 5
@@ -97,13 +97,15 @@ class RefExchange:
     def publish(
         self,
         additions: Callable[[Fanout], FanoutChanges],
+        public_tips: Collection[str],
         publish_elsewhere: Callable[[], bool] = lambda: False,
     ) -> FanoutChanges:
         """Push the changes that `additions` computes from the remote's tree, and return them.
 
         They are committed on the remote's tip, so no local history is published. After a lost
         race, this fetches and tries again. If it loses twice, cannot fetch or runs out of time, it
-        calls `publish_elsewhere`, and is done if that returns True.
+        calls `publish_elsewhere`, and is done if that returns True. `public_tips` are as in
+        `push_tree`.
         """
         lock_errors, has_lost_race, reason = 0, False, None
         for attempt in range(MAX_PUSH_ATTEMPTS):
@@ -111,7 +113,10 @@ class RefExchange:
             if not (changes := additions(remote_tree)):
                 return changes
             try:
-                commit, answer = push_changes(self._transport, self._ref, tip, remote_tree, changes)
+                tree = remote_tree.write(changes)
+                commit, answer = push_tree(
+                    self._transport, self._objects, self._ref, tree, tip, public_tips
+                )
                 if not (reason := answer.rejection):
                     self._merge_published(commit, tip)
                     return changes

@@ -5,7 +5,7 @@ inbox ref. Every fetch reads those refs too, and the next writer moves their lin
 """
 
 import os
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from contextlib import suppress
 from functools import cached_property
 
@@ -19,7 +19,7 @@ from git_evidence.store.inbox import Inbox, NotesWithInbox, read_inbox
 from git_evidence.store.notes import OversizedNotes, join_notes, notes_with_lines, read_lines
 from git_evidence.store.union import merge_trees_into_ref
 from git_evidence.team.exchange import RefExchange
-from git_evidence.team.published_commits import push_changes
+from git_evidence.team.published_commits import push_tree
 
 LinesByKey = dict[str, list[bytes]]
 
@@ -75,19 +75,25 @@ class NotesExchange(RefExchange):
         return lacking
 
     def publish_lines(
-        self, lines: LinesByKey, left_out: OversizedNotes, inbox_first: bool = False
+        self,
+        lines: LinesByKey,
+        left_out: OversizedNotes,
+        public_tips: Collection[str],
+        inbox_first: bool = False,
     ) -> None:
         """Publish the lines, and move those of the inbox into the notes.
 
         A note that would exceed the size limit is entered in `left_out`. `inbox_first` is for a
-        writer that could not fetch the notes in time.
+        writer that could not fetch the notes in time. `public_tips` are as in `push_tree`.
         """
         too_large: OversizedNotes = {}
         is_in_inbox = False
 
         def use_inbox() -> bool:
             nonlocal is_in_inbox
-            is_in_inbox = not self._has_tried_inbox and self._push_to_inbox(lines, too_large)
+            is_in_inbox = not self._has_tried_inbox and self._push_to_inbox(
+                lines, too_large, public_tips
+            )
             self._has_tried_inbox = True
             return is_in_inbox
 
@@ -96,6 +102,7 @@ class NotesExchange(RefExchange):
                 lambda notes: notes_with_lines(
                     notes, self._with_inbox(lines, too_large), too_large
                 ),
+                public_tips,
                 use_inbox,
             )
         left_out |= {key: error for key, error in too_large.items() if lines.get(key)}
@@ -110,18 +117,22 @@ class NotesExchange(RefExchange):
                 combined.setdefault(key, []).extend(read_lines(fanout, [key], too_large))
         return combined | {key: [*combined.get(key, ()), *ours] for key, ours in lines.items()}
 
-    def _push_to_inbox(self, lines: LinesByKey, too_large: OversizedNotes) -> bool:
+    def _push_to_inbox(
+        self, lines: LinesByKey, too_large: OversizedNotes, public_tips: Collection[str]
+    ) -> bool:
         """Put the lines on a new inbox ref, and return whether the remote will count them."""
         empty, ref = Fanout(self._objects, None), f"{INBOX_REFS}{os.urandom(8).hex()}"
         if not (changes := notes_with_lines(empty, self.unpublished(lines), too_large)):
             return True
         transport = self._transport.with_at_least(INBOX_TIMEOUT)
         with suppress(TransportError):
-            commit, answer = push_changes(transport, ref, None, empty, changes)
+            tree = empty.write(changes)
+            commit, answer = push_tree(transport, self._objects, ref, tree, None, public_tips)
             if answer.rejection:
                 return False
             if INBOX_TAKEN in answer.messages or not _has_server_hook(transport, commit):
                 try_to_set_ref(self._repo, self.tracking_ref_for(ref), commit)
+                self._inbox[ref] = Fanout(self._objects, tree)
                 return True
             transport.try_to_delete([ref])  # the hook of an earlier release would not read it
         return False

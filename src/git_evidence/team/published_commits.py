@@ -2,19 +2,22 @@
 
 import re
 import time
-from collections.abc import Iterable
+from collections.abc import Collection, Iterator
+from itertools import islice
 from typing import NamedTuple
 
 from git_evidence.git.command import GitError
 from git_evidence.git.commit_rules import commit_anonymously, commit_as_user
-from git_evidence.git.history import commits_among
-from git_evidence.git.objects import write_commit
-from git_evidence.git.remote import Remote
+from git_evidence.git.history import walk_commits
+from git_evidence.git.objects import ObjectStore, read_commit, write_commit
+from git_evidence.git.repository import Repository
 from git_evidence.git.settings import hides_identity
 from git_evidence.git.transport import PushAnswer, Transport
-from git_evidence.store.fanout import Fanout, FanoutChanges
 from git_evidence.store.remote_marks import HAS_COMMIT_RULES, has_mark, set_mark
 from git_evidence.store.union import PUBLISH_MESSAGE
+
+RULES_REMEMBERED_FOR = 24 * 3600  # seconds; a refusal may have had another cause
+HIDDEN_REMARK = "with a hidden identity, the commit has neither your name nor your signature"
 
 
 class PushedEvidence(NamedTuple):
@@ -22,39 +25,48 @@ class PushedEvidence(NamedTuple):
     answer: PushAnswer
 
 
-def push_changes(
-    transport: Transport, ref: str, parent: str | None, base: Fanout, changes: FanoutChanges
+def push_tree(
+    transport: Transport,
+    objects: ObjectStore,
+    ref: str,
+    tree: str,
+    parent: str | None,
+    public_tips: Collection[str],
 ) -> PushedEvidence:
-    """Push a commit that makes these changes to `base`, which is the tree of `parent`.
+    """Push a commit of the tree. `public_tips` are commits that the remote has or is being sent.
 
     The commit is by git-evidence and unsigned, which names nobody and needs no passphrase. If the
-    remote's hooks decline it, it is made again to meet their rules, and so are all later ones.
+    remote's hooks decline it, it is made again to meet their rules, after a sample that does.
     """
-    repo, tree, parents = transport.repo, base.write(changes), [parent] if parent else []
+    repo, parents = transport.repo, [parent] if parent else []
 
     def push_plain() -> PushedEvidence:
-        commit = write_commit(base.objects, tree, parents, PUBLISH_MESSAGE, int(time.time()))
+        commit = write_commit(objects, tree, parents, PUBLISH_MESSAGE, int(time.time()))
         return PushedEvidence(commit, transport.push(commit, ref))
 
-    plain = None if has_mark(repo, transport.name, HAS_COMMIT_RULES) else push_plain()
-    if plain and not _may_break_a_rule(plain.answer):
-        return plain
-    if not (sample := _sample_commit(transport, changes)):
-        return plain or push_plain()
-    try:
-        if hides_identity(repo):
-            commit = commit_anonymously(base.objects, tree, parents, sample)
-        else:
-            commit = commit_as_user(repo, tree, parents, sample)
-    except GitError:
-        remark = "git cannot commit in your name; check user.name, user.email and your signing key"
-        return _with_remark(plain or push_plain(), remark)
-    pushed = PushedEvidence(commit, transport.push(commit, ref))
-    if not _may_break_a_rule(pushed.answer):
-        set_mark(repo, transport.name, HAS_COMMIT_RULES)
-    elif hides_identity(repo):
-        return _with_remark(pushed, "with a hidden identity, it has neither your name nor your key")
-    return pushed
+    has_rules = has_mark(repo, transport.name, HAS_COMMIT_RULES, RULES_REMEMBERED_FOR)
+    pushed = None if has_rules else push_plain()
+    if pushed and not _may_break_a_rule(pushed.answer):
+        return pushed
+    remark = HIDDEN_REMARK if hides_identity(repo) else None
+    for sample in _samples(repo, parent, public_tips):
+        try:
+            if hides_identity(repo):
+                commit = commit_anonymously(objects, tree, parents, sample)
+            else:
+                commit = commit_as_user(repo, tree, parents, sample)
+        except GitError:
+            remark = "git cannot commit in your name; check user.name, user.email and your key"
+            break
+        pushed = PushedEvidence(commit, transport.push(commit, ref))
+        if not _may_break_a_rule(pushed.answer):
+            if not has_rules:
+                set_mark(repo, transport.name, HAS_COMMIT_RULES)
+            return pushed
+    commit, answer = pushed or push_plain()
+    if answer.rejection and remark:
+        answer = answer._replace(rejection=f"{answer.rejection}; {remark}")
+    return PushedEvidence(commit, answer)
 
 
 def _may_break_a_rule(answer: PushAnswer) -> bool:
@@ -63,13 +75,12 @@ def _may_break_a_rule(answer: PushAnswer) -> bool:
     return bool(declined) and "before it last moved" not in answer.messages
 
 
-def _sample_commit(transport: Transport, keys: Iterable[str]) -> str | None:
-    """Return the newest commit whose evidence is published, or else the default branch's tip."""
-    commits = commits_among(transport.repo, keys)
-    return commits[0].id if commits else Remote(transport.repo, transport.name).guessed_head.tip
+def _samples(repo: Repository, parent: str | None, public_tips: Collection[str]) -> Iterator[str]:
+    """Yield commits that are likely to meet the rules, and whose messages are no secret there.
 
-
-def _with_remark(pushed: PushedEvidence, remark: str) -> PushedEvidence:
-    if not (rejection := pushed.answer.rejection):
-        return pushed
-    return pushed._replace(answer=pushed.answer._replace(rejection=f"{rejection}; {remark}"))
+    A rule may be newer than the project's newest commit, or than the remote's last notes.
+    """
+    newest = (commit for commit in walk_commits(repo, public_tips) if len(commit.parents) < 2)
+    yield from (commit.id for commit in islice(newest, 1))
+    if parent and (last := read_commit(repo.objects, parent)) and last.title != PUBLISH_MESSAGE:
+        yield last.id

@@ -58,7 +58,8 @@ class PushExchange:
         lines, left_out = _lines_for_push(self._repo, push)
         with self._exchange() as exchange:
             if exchange.unpublished(lines):
-                exchange.publish_lines(lines, left_out, inbox_first=self.fetch_timed_out)
+                tips = [tip.id for _, tip in push.tips]
+                exchange.publish_lines(lines, left_out, tips, inbox_first=self.fetch_timed_out)
         if left_out:
             raise next(iter(left_out.values()))
 

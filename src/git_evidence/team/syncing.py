@@ -22,7 +22,7 @@ from git_evidence.git.transport import Transport
 from git_evidence.model.errors import EvidenceError
 from git_evidence.model.hints import Hint, git, sync_command
 from git_evidence.model.records import Record, parse_record
-from git_evidence.model.refs import ARTIFACTS_REF, EVIDENCE_REFS, NOTES_REF
+from git_evidence.model.refs import ARTIFACTS_REF, EVIDENCE_REFS
 from git_evidence.store.fanout import Fanout, FanoutChanges
 from git_evidence.store.notes import Notes, OversizedNotes, TolerantNotes
 from git_evidence.store.pending import current_notes
@@ -105,13 +105,14 @@ def _sync_url(transport: Transport, objects: ObjectStore, scope: SyncScope) -> S
     left_out = []
     if tips is not None:
         local = TolerantNotes(current_notes(transport.repo))
-        remote = Notes(transport.repo.objects, notes.tip)
+        remote = notes.remote_notes(notes.tip)
         known_tips = known_remote_tips(transport, tips)
         lines = lines_to_publish(transport.repo, local, remote, known_tips, scope)
-        record_count = _publish_lines(notes, lines, local.left_out)
+        record_count = _publish_lines(notes, lines, local.left_out, known_tips)
         left_out = [error.message for error in local.left_out.values()]
         if scope.artifacts:
-            artifact_count = _publish_artifacts(objects, artifacts, notes.tip, scope.everything)
+            published = None if scope.everything else notes.remote_notes(notes.tip)
+            artifact_count = _publish_artifacts(objects, artifacts, published, known_tips)
     fetched = notes.has_new_evidence or artifacts.has_new_evidence
     return SyncResult(transport.display_name, fetched, record_count, artifact_count, left_out)
 
@@ -124,7 +125,7 @@ def lines_to_publish(
     if scope.everything:
         return {key: local.lines(key) for key in keys}
     # Once a commit's pass is published, its failure must follow, wherever the commit is by now.
-    with_notes = commits_among(repo, (key for key in keys if remote.fanout.get(key)))
+    with_notes = commits_among(repo, (key for key in keys if remote.has_note(key)))
     commits = {*scope.commits, *with_notes, *_remote_commits_for(repo, tips, keys)}
     lines = lines_for_commits(repo, local, sorted(commits))
     for key in keys - lines.keys():
@@ -189,30 +190,30 @@ def _refs_shared_with_fetch_url(transport: Transport, tips: dict[str, str]) -> s
     return {ref for ref, _ in tips.items() & fetched_tips.items()}
 
 
-def _publish_lines(exchange: NotesExchange, lines: LinesByKey, left_out: OversizedNotes) -> int:
+def _publish_lines(
+    exchange: NotesExchange, lines: LinesByKey, left_out: OversizedNotes, known_tips: set[str]
+) -> int:
     """Publish the lines, and return how many of them were new to the remote."""
     lines = sharing.without_unread_subjects(lines, left_out.keys())
     known = set(exchange.remote_notes(exchange.tip).lines(*lines))
-    exchange.publish_lines(lines, left_out)
+    exchange.publish_lines(lines, left_out, known_tips)
     return len({line for key in lines.keys() - left_out for line in lines[key]} - known)
 
 
 def _publish_artifacts(
-    objects: ObjectStore, exchange: RefExchange, notes_tip: str | None, everything: bool
+    objects: ObjectStore, exchange: RefExchange, published: Notes | None, known_tips: set[str]
 ) -> int:
-    """Publish the artifacts that the remote's records name, or all. Returns how many were new."""
+    """Publish the artifacts that the `published` records name, or all. Returns their number."""
     local = Fanout.load(objects, ARTIFACTS_REF)
     digests = set(local.differing_keys(Fanout.load(objects, exchange.tip)))
-    if digests and not everything:
+    if digests and published:
         digests &= {
-            digest
-            for record in _records_in(objects, notes_tip)
-            for digest in record.artifact_hashes
+            digest for record in _records_in(published) for digest in record.artifact_hashes
         }
         # Anyone can write a record that names an artifact, so a single `secret` mark withholds it.
         digests -= {
             artifact.sha256
-            for record in _records_in(objects, NOTES_REF)
+            for record in _records_in(Notes(objects))
             for artifact in record.artifacts.values()
             if artifact.secret
         }
@@ -221,8 +222,8 @@ def _publish_artifacts(
         unpublished = (digest for digest in digests if not remote.get(digest))
         return {digest: (FILE, local.get(digest)[0]) for digest in unpublished}
 
-    return len(exchange.publish(additions))
+    return len(exchange.publish(additions, known_tips))
 
 
-def _records_in(objects: ObjectStore, notes: str | None) -> Iterator[Record]:
-    return filter(None, map(parse_record, Notes(objects, notes).all_lines()))
+def _records_in(notes: Notes) -> Iterator[Record]:
+    return filter(None, map(parse_record, notes.all_lines()))
