@@ -1,5 +1,6 @@
 """What a push, `sync` and `verify` post, against a forge on loopback."""
 
+import json
 import os
 import re
 import subprocess
@@ -56,6 +57,16 @@ def test_a_push_turns_the_tick_green_once_and_a_later_failure_turns_it_red(
     topic.sync()
     assert forge.states(pushed) == GREEN
     assert forge.description(pushed) == "admitted: 1 check, 1 flaky"
+
+
+@pytest.mark.slow
+def test_each_pushed_tip_gets_its_statuses(topic, forge):
+    tagged = head(topic)
+    topic.git("tag", "-m", "A release", "v1")
+    tip = topic.commit("The same tree")
+    topic.passes()
+    assert push_and_wait(topic, "HEAD", "v1").admitted
+    assert forge.states(tagged) == forge.states(tip) == GREEN
 
 
 @pytest.mark.slow
@@ -178,6 +189,20 @@ class TestTeams:
         topic.sync()
         assert forge.states(head(topic)) == RED and forge.states(merge) == {}
 
+    def test_the_poster_of_a_treeless_clone_makes_no_git_connection(self, topic, forge, tmp_path):
+        topic.server.git("config", "uploadpack.allowFilter", "true")
+        topic.push_ungated()
+        clone = forge.serve(topic.teammate("treeless", "--filter=tree:0", "-b", "fix/parser"))
+        log = tmp_path / "connections"
+        script = (
+            f'#!/bin/sh\necho "${{GIT_ALLOW_PROTOCOL-any}}" >>{log}\nexec git upload-pack "$@"\n'
+        )
+        clone.git("config", "remote.origin.uploadpack", clone.write("../pack", script, True))
+        commit = clone.commit(files={"app.txt": "three\n"})
+        clone.passes()
+        assert push_and_wait(clone).admitted and forge.states(commit) == GREEN
+        assert set(log.read_text().splitlines()) == {"any"}
+
     def test_a_backup_remote_gets_no_status(self, topic, forge):
         topic.git("init", "-q", "--bare", "../backup.git")
         topic.git("remote", "add", "backup", "../backup.git")
@@ -250,16 +275,27 @@ class TestVerdicts:
             description = forge.description(commit, "evidence/tests")
             assert re.fullmatch(rf"pass; 2 passed, 1 skipped; [\d.]+ s on {name}", description)
 
+    def test_a_description_fits_githubs_limits_whatever_a_record_holds(self, topic, forge):
+        topic.passes()
+        receipt, commit = json.loads(topic.note()), head(topic)
+        receipt["host"]["name"] = "\N{ROCKET}\n" + "k" * 300
+        topic.git("notes", "--ref=evidence", "remove", "HEAD", "HEAD^{tree}")
+        topic.add_note(json.dumps(receipt))
+        assert push_and_wait(topic).admitted
+        assert re.fullmatch(
+            r"pass; .* on \?\?k+\.\.\.", forge.description(commit, "evidence/tests")
+        )
+
     @pytest.mark.parametrize("forge", ["gitea"], indirect=True)
     def test_of_200_checks_only_the_first_that_refuse_get_a_status(self, topic, forge):
-        checks = {f"check-{n}": f"exit {n}" for n in range(200)}
+        checks = {f"check-{n}": "false" if n != 150 else "exit 1" for n in range(200)}
         commit = on_main(topic, **checks)
         topic.push_ungated()
         assert topic.evidence("run", "check-150").code == 1
         topic.sync()
         assert len(forge.posted) == 21 and forge.states(commit)["evidence/check-150"] == "failure"
         assert forge.description(commit).startswith("refused: check-150 failed in run")
-        topic.must("git", "evidence", "waive", *checks, "--reason", "private words")
+        topic.must("git", "evidence", "waive", "check-0", "check-150", "--reason", "private words")
         topic.sync()
         assert len(forge.posted) == 42 and set(forge.states(commit).values()) == {"success"}
         again = topic.commit("The same tree")
@@ -299,3 +335,24 @@ class TestVerify:
         forge.answer_next((403, {"message": "Resource not accessible by integration"}))
         result = topic.evidence("verify", "--post-status")
         assert result.code == 0 and "not accessible" in result.stderr
+
+
+@pytest.mark.slow
+def test_the_rules_come_from_the_default_branch_as_it_is_now(topic, forge):
+    other = topic.clone()
+    other.policy({"commits": "all"}, tests=SWITCHED)
+    other.push_ungated()
+    topic.commit(files={"app.txt": "only the tip is tested\n"})
+    topic.passes()
+    assert push_and_wait(topic).admitted and forge.states(head(topic))["evidence"] == "failure"
+    topic.sync()
+    assert forge.states(head(topic))["evidence"] == "failure"
+
+
+@pytest.mark.slow
+def test_a_failure_turns_the_tick_red_although_it_cannot_be_published(topic, forge, pushed, switch):
+    topic.server.write("hooks/pre-receive", "#!/bin/sh\nexit 1\n", executable=True)
+    topic.passes("--force")
+    assert topic.evidence("sync").code == 2 and forge.states(pushed) == GREEN
+    fail(topic, switch)
+    assert topic.evidence("sync").code == 2 and forge.states(pushed) == RED

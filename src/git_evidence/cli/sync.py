@@ -8,6 +8,7 @@ from git_evidence.cli.options import complete_remote, complete_revision, json_op
 from git_evidence.git.repository import Repository
 from git_evidence.git.settings import posts_statuses
 from git_evidence.git.size_limit import LIMIT_SETTING
+from git_evidence.model.errors import EvidenceError
 from git_evidence.model.hints import Hint
 from git_evidence.model.phrases import pluralize
 from git_evidence.system.terminal import hint_line, print_json, print_lines, warning_line
@@ -49,12 +50,13 @@ def sync(
     with Repository() as repo:
         commits = [repo.commit(rev) for rev in revs]
         scope = syncing.SyncScope(not fetch_only, everything, artifacts, commits)
-        posts = not fetch_only and posts_statuses(repo)
-        result = syncing.sync(repo, remote, scope)
-        if posts:
-            from git_evidence.forges.for_commands import post_for_sync  # loads an HTTP library
-
-            print_lines(post_for_sync(repo, syncing.choose_remote(repo, remote), commits))
+        name = syncing.choose_remote(repo, remote)
+        try:
+            result = syncing.sync(repo, name, scope)
+        except EvidenceError:
+            _post_statuses(repo, name, scope, is_synced=False)  # a failure turns the tick red
+            raise
+        _post_statuses(repo, name, scope, is_synced=True)
     if result.left_out:
         print_lines(warning_line(f"not published: {cause}") for cause in result.left_out)
         advice = f"if all who read it have the memory, raise {LIMIT_SETTING} here and there"
@@ -67,3 +69,18 @@ def sync(
         stored = f" and {pluralize(result.published_artifacts, 'artifact')}" if artifacts else ""
         parts.append(f"published {pluralize(result.published, 'record')}{stored}")
     print_lines([f"{result.remote}: {'; '.join(parts)}"], sys.stdout)
+
+
+def _post_statuses(repo: Repository, name: str, scope: syncing.SyncScope, is_synced: bool) -> None:
+    if scope.publish and _posts_statuses(repo):
+        from git_evidence.forges.for_commands import post_for_sync  # loads an HTTP library
+
+        print_lines(post_for_sync(repo, name, scope.commits, is_synced))
+
+
+def _posts_statuses(repo: Repository) -> bool:
+    try:
+        return posts_statuses(repo)
+    except EvidenceError as error:
+        print_lines([warning_line(error.message)])
+        return False
