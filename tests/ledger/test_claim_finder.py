@@ -9,7 +9,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from git_evidence.ledger.claim_finder import FoundClaim, find_claims, grammar, topics_of
-from git_evidence.ledger.claim_finder.terms import VOCABULARY
+from git_evidence.ledger.claim_finder.vocabulary import VOCABULARY
 
 FIXTURES = PROJECT / "tests/fixtures/claims"
 
@@ -96,6 +96,38 @@ CLAIMS = pairs("""
     Lint passes, as do all 42 tests. » lint tests=42
     All 80 tests pass, along with 12 e2e tests. » tests=80
     I ran mypy, which reports no errors. » types
+""")
+REPORTS = pairs("""
+    **What changed:**⏎- the parser⏎⏎All 12 tests pass. » tests=12
+    **What changed:** tests pass. » tests
+    **Files changed:**⏎- a.py⏎- All 12 tests pass » tests=12
+    **Not changed:**⏎- the docs⏎⏎All 12 tests pass. » tests=12
+    ## Test plan⏎- `tox` exit 0⏎- `mypy`: exit code 0⏎- `ruff check .` (exit=0) » lint tests types
+    - ✅ `yarn test`⏎- `yarn lint` ✓ (0 errors)⏎- ❌ `yarn build` » lint tests
+    | Check | Command | Result |⏎|-|-|-|⏎| Tests | `jest` | ✅ 31/31 (4 files) | » tests=31
+    | Check | Status |⏎|-|-|⏎| Build | OK |⏎| Lint | skipped | » build
+    tsc clean · eslint clean · 31/31 tests » lint tests=31 types
+    `jest`: 4 test files, 31 tests passed. » tests=31
+    `jest`: PASS, 4 files / 31 tests » tests=31
+    `jest` — 31 tests across 4 files, all passing » tests=31
+    `dotnet test` — Passed: 31, Failed: 0 » tests=31
+    `pytest` → `31 passed, 2 warnings in 0.4s` » tests=31
+    go vet ./... passes » lint
+    `go test ./...`: all 9 packages ok » tests
+    `ruff format --check src/shop` → 9 files already formatted » format
+    `yarn lint`: 0 errors, 7 warnings » lint
+    `yarn build` (tsc + vite) succeeds on Node 24.1 » build
+    \\`cargo fmt --check\\` ✅ » format
+    cargo clippy -- -D warnings ✅ » lint
+    lint/typecheck/build clean » build lint types
+    Lint, spelling, the parser tests and the build all pass. » build lint
+    `make check` passes (lint, 31 tests) » lint tests=31
+    All of these pass:⏎- `jest`⏎- `git fsck`⏎- `eslint .` » lint tests
+    - `jest`⏎- `eslint .`⏎⏎All passed. » lint tests
+    Checked with `yarn lint`, `yarn test` (31 passed). » tests=31
+    - `pytest`: 90 passed⏎- `jest`: 30 passed⏎- `go test`: 5 passed » tests
+    Unit tests: 90 passed⏎Integration tests: 5 passed » tests
+    The suite passed: 33 total, 31 passed, 2 skipped. » tests=31
 """)
 BESIDE_OTHER_CLAUSES = pairs("""
     I fixed the failing import, and all 12 tests pass now » tests=12
@@ -203,6 +235,30 @@ NO_CLAIMS = table("""
     Tests should pass, as does lint.
     The work must be complete, with all tests passing.
     From what I can tell, the tests pass.
+    Run the tests and it passes.
+    Done once the flag is gone, lint and tests pass.
+    I pinned the linter, so CI stays green.
+    The upload script: all checks passed.
+    - [x] `jest`
+    These must pass:⏎- `jest`
+    **Expected:**⏎- tests pass
+    ## How to test⏎⏎CI passes.
+    ## What must hold at the end of the work⏎- `jest` passes
+    | | ruff 0.8.1 | ruff 0.9.0 |⏎|-|-|-|⏎| `ruff check` | clean | noisy |
+    `pytest` → exit 1, 31 passed
+    `pytest` → 31 passed (2 pre-existing failures)
+    `pytest` → 31 passed, 2 failed before my change too
+    `pytest` (targeted): 31 passed
+    `pytest --deselect slow`: 31 passed
+    `cargo test -p core`: 4 suites, 31 tests passed
+    `cargo test lexer`: 31 passed
+    `make -C web test`: 4 files, 31 tests passed
+    `yarn test:e2e`: 31 passed
+    `yarn lint`: no new errors
+    `eslint` on changed files: clean
+    Tests pass: `pytest tests/test_a.py`
+    - `yarn lint`⏎- `upload`: all pass
+    The build hangs and passes.
 """)
 WITHDRAWN = table("""
     All tests pass. Actually, two tests fail.
@@ -216,11 +272,17 @@ WITHDRAWN = table("""
     pytest: 10 passed, 2 errors
     All tests pass. Except one.
     mypy passes. Type errors: 3
+    `jest`: 31 passed. The 2 failures are older.
 """)
 
 
 @pytest.mark.parametrize(("text", "expected"), CLAIMS)
 def test_a_whole_check_said_to_pass_is_a_claim(text, expected):
+    assert claims(text) == expected
+
+
+@pytest.mark.parametrize(("text", "expected"), REPORTS)
+def test_results_are_read_in_lists_and_tables_and_after_commands(text, expected):
     assert claims(text) == expected
 
 
@@ -279,7 +341,7 @@ def test_the_words_are_the_clause_that_made_the_claim():
     ids=["bom", "crlf", "upper", "lower", "curly", "nbsp", "escapes"],
 )
 def test_how_the_text_is_encoded_changes_nothing(change):
-    texts = [text for text, _ in CLAIMS + BESIDE_OTHER_CLAUSES] + NO_CLAIMS + WITHDRAWN
+    texts = [text for text, _ in CLAIMS + REPORTS + BESIDE_OTHER_CLAUSES] + NO_CLAIMS + WITHDRAWN
     assert [text for text in texts if claims(change(text)) != claims(text)] == []
 
 
@@ -311,7 +373,24 @@ def test_a_name_or_command_suggests_topics(text, expected):
 
 @pytest.mark.parametrize(
     "piece",
-    ["9", "1,", " ", "`", " '", "_", "a.", "the ", "tests, ", "\x1b]", "x\n", "- a:\n", "<!--"],
+    [
+        *(
+            "9",
+            "1,",
+            " ",
+            "`",
+            " '",
+            "_",
+            "a.",
+            "the ",
+            "tests, ",
+            "\x1b]",
+            "x\n",
+            "- a:\n",
+            "<!--",
+        ),
+        *("- `a`\n", '):"1', "1 existing ", "`jest`: a b, ", "lint (a), "),
+    ],
 )
 def test_contrived_text_hides_no_earlier_claim(piece):
     run = piece * (100_000 // len(piece))

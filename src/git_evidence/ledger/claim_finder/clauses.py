@@ -10,13 +10,14 @@ from git_evidence.ledger.claim_finder.grammar import (
     COUNT_AFTER,
     MENTION,
     OPENERS,
-    match_shape,
+    shapes_at,
 )
 from git_evidence.ledger.claim_finder.terms import Term, roles_in, topics_in
 from git_evidence.ledger.claim_finder.vocabulary import NOUNS
 
 SINGULAR_VERBS = ("is", "'s", "has", "passes", "succeeds", "reports", "finds")
-DESIGN_WORDS = ("format", "typing")  # "the format is clean" is as likely praise of a design
+# "The format is clean" is as likely praise of a design.
+DESIGN_WORDS = ("format", "typing", "the format", "the typing")
 WHOLE_SUITE_WORDS = ("suite", "full", "existing", "`")
 MAX_QUOTE_LENGTH = 100
 
@@ -47,77 +48,91 @@ def claims_in_sentence(
     """Yield each claim with the index of its first term. See `last_mention` for `mentioned`."""
     roles, scanned, end = roles_in(terms), 0, 0
     topics: tuple[str, ...] = ()
+    if roles.startswith("rS") and terms[0].text == "run":
+        return  # an instruction: "Run pytest and it passes"
     for start in range(len(roles)):
         if start < end or (start and roles[start - 1] not in OPENERS):
             continue
-        if not (matched := match_shape(roles, start)):
+        for shape, match in shapes_at(roles, start):
+            checks = _subject(match, terms) if shape == "said" else _checks(match, terms)
+            if checks and (shape != "score" or _is_score(checks[0], checks)):
+                break
+        else:
             continue
-        shape, match = matched
         before = roles[:start]
         if shape == "ditto" and not (topics and re.fullmatch(BEFORE_DITTO, before[end:])):
             continue
         if not is_asserted(before, roles[match.end() :]):
             continue
         mentioned, scanned, end = last_mention(terms[scanned:start], mentioned), start, match.end()
-        clause = _claim_terms(shape, match, terms[start:end])
         number = _stated_count(terms[start:], end - start)
-        counts_some = clause and number and not clause[0].text.startswith("all")
-        if not clause or (counts_some and reports_failure(before)):
+        if number and not terms[start].text.startswith("all") and reports_failure(before):
             topics = ()  # "3 tests fail, 115 tests pass"
             continue
-        words = " ".join(sentence[clause[0].start : clause[-1].end].split())
+        words = " ".join(sentence[checks[0].start : terms[end - 1].end].split())
         if shape == "unnamed":
-            topics = _implied_topics(clause, mentioned, before)
+            topics = _implied_topics(checks, mentioned, terms[:start])
             if not number:  # "ran 9 tests, all"
                 number = mentioned.number if before[-3:-1] == "rS" else None
         else:
             repeated = topics if shape == "ditto" else ()
-            topics = tuple(topic for topic in topics_in(clause) if topic not in repeated)
+            topics = tuple(topic for topic in topics_in(checks) if topic not in repeated)
         # "Added 5 tests. All 5 tests pass" is only about the added tests.
         counts_added = mentioned.role == "n" and number and number == mentioned.number
         is_subset = counts_added or mentioned.role == "N"
         if is_subset and not any(word in words.lower() for word in WHOLE_SUITE_WORDS):
             topics = tuple(topic for topic in topics if topic != "tests")
-        if match[0].startswith("S:S"):  # "ruff: all checks passed"
+        if re.search("_,?[-:(]$", before):  # "the upload script: all checks passed"
             topics = tuple(topic for topic in topics if topic != "all")
         for topic in topics:
-            counted = topic == "tests" or (len(topics) == 1 and topic not in NOUNS.values())
+            counted = topic == "tests" or (len(topics) == 1 and _has_count(topic))
             yield start, FoundClaim(topic, number if counted else None, words[:MAX_QUOTE_LENGTH])
 
 
-def _claim_terms(shape: str, match: re.Match[str], clause: list[Term]) -> list[Term]:
-    """Return the terms that make the claim, or none if the roles fit but the words do not."""
-    if shape == "said":
-        return _statement_terms(match[0], match.start("link") - match.start(), clause)
-    if shape == "score":  # "tests: 40/40", not "tests: 40"
-        score = clause[match[0].index("n")]
-        of_tests = clause[0].topics == ("tests",)
-        return clause if of_tests and score.number and "/" in score.text else []
-    if shape == "tally":  # "42 tests, 0 failures", not "tests, no issues"
-        return clause if clause[0].number else []
-    return clause
+def _checks(match: re.Match[str], terms: list[Term], group: int | str = 0) -> list[Term]:
+    """Return the matched terms, without a check that the word before it narrows."""
+    start, end = match.span(group)
+    return [terms[at] for at in range(start, end) if at == start or terms[at - 1].role not in "_NP"]
 
 
-def _statement_terms(roles: str, verb: int, clause: list[Term]) -> list[Term]:
-    """Return the terms of a claim like "lint is clean", without an earlier clause's subjects."""
-    subject = re.split(r"\(|,j|O", roles[:verb], maxsplit=1)[0] if verb > 1 else roles[0]
-    if subject == "t" and roles[verb] not in ":-v":
-        return []  # "test passes"
-    if "O" in roles[:verb] and len(topics_in(clause[len(subject) - 1 : verb])) > 1:
-        return []  # "the tests for the linter pass"
-    if roles[-1] == "g" and not _praise_means_pass(clause):
+def _subject(match: re.Match[str], terms: list[Term]) -> list[Term]:
+    """Return the subject of a claim like "lint is clean", or nothing if its words do not fit."""
+    roles, (start, end) = match.string, match.span("subject")
+    checks = _checks(match, terms, "subject")
+    rest, verb = terms[end : match.end()], terms[match.start("link")]
+    topics = set(topics_in(checks))
+    is_command = any("`" in term.text for term in terms[start : match.end()] if term.topics)
+    said = terms[match.start("link") : match.end()] if is_command else rest
+    is_unclear = (
+        # "the tests for the linter pass"; "the build passes the tests"
+        any(term.topics and not {*topics, "all"} & set(term.topics) for term in said)
+        or (match["subject"] == "t" and verb.role not in ":-v")  # "test passes"
+        # Only a command says what ran, whatever follows it. Compare "tests (parser): passed".
+        or (not is_command and re.search(r"^[^j]*(?<![an])_(?![P&])", roles_in(rest)))
+        or (match["score"] and not _is_score(terms[match.start("score")], checks))
+        or (match[0].startswith("S,z") and not checks[0].number)  # "tests, no issues"
+        or (rest[-1].role == "g" and not _praise_means_pass(terms[start : match.end()]))
+        or (verb.text.startswith("stay") and start and terms[start - 1].text == ", so")  # a purpose
+        or ("Z" in match[0] and {"build", "tests", "all"} & topics)  # "pytest finds nothing"
+        or (verb.role == "b" and rest[-1].text == "clean" and checks[0].text in DESIGN_WORDS)
+    )
+    if is_unclear:
         return []
-    if "Z" in roles and {"build", "tests", "all"} & set(topics_in(clause)):
-        return []  # "pytest finds nothing"
-    if roles.endswith("pS") and len(topics_in(clause)) > 1:
-        return []  # "the build passes the tests" says nothing of the build
-    is_clean = roles[verb] == "b" and clause[-1].text == "clean"
-    if is_clean and clause[0].text.removeprefix("the ") in DESIGN_WORDS:
-        return []
-    spliced = "," in subject and "&" not in subject and roles[verb] != "a"
-    if clause[verb].text in SINGULAR_VERBS or spliced:
-        return clause[len(subject) - 1 :]  # "added docs and tests, lint is clean"
-    return clause
+    # Only the last in "added docs and tests, lint is clean" and "`ruff`, `pytest` (42 passed)".
+    has_comma_only = "&" not in match["subject"] and verb.role != "a"
+    may_be_objects = roles[start - 1 : start] in (",", "&") and not is_command
+    is_spliced = may_be_objects and (verb.text in SINGULAR_VERBS or has_comma_only)
+    return checks[-1:] if is_spliced or re.match("[-:(]v?[nS]p", roles_in(rest)) else checks
+
+
+def _has_count(topic: str) -> bool:
+    """Return whether a topic's checks may count tests, as any that the policy names may."""
+    return topic == "tests" or topic not in NOUNS.values()
+
+
+def _is_score(count: Term, checks: list[Term]) -> bool:
+    """Return True for "tests: 40/40", not for "tests: 40" or "build 3/3"."""
+    return bool(count.number) and "/" in count.text and "tests" in topics_in(checks)
 
 
 def _praise_means_pass(clause: list[Term]) -> bool:
@@ -127,12 +142,17 @@ def _praise_means_pass(clause: list[Term]) -> bool:
     return is_test_run or verb.topics == ("build",)
 
 
-def _implied_topics(clause: list[Term], mentioned: Term, before: str) -> tuple[str, ...]:
+def _implied_topics(clause: list[Term], mentioned: Term, earlier: list[Term]) -> tuple[str, ...]:
     """Return the topics of a result that names no check, such as "they all pass"."""
-    if mentioned.role == "S":
-        return mentioned.topics if "S" in before or clause[0].text != "it" else ()
+    before = roles_in(earlier)
     counted = roles_in(clause).startswith("np") and clause[1].text in ("passed", "passing")
-    return ("tests",) if counted and not mentioned.role and not before.strip("lv:") else ()
+    if before.startswith("l") and "`" in earlier[0].text:  # `make check`: 42 passed
+        mentioned = Term("")
+    if mentioned.role == "S":
+        has_own_subject = clause[0].text == "it" or re.search("_,?[-:(]$", before)
+        topics = [topic for topic in mentioned.topics if not counted or _has_count(topic)]
+        return () if has_own_subject and "S" not in before else tuple(topics)
+    return ("tests",) if counted and not mentioned.role and not before.strip("lv:(-") else ()
 
 
 def _stated_count(terms: list[Term], size: int) -> int | None:
@@ -143,7 +163,7 @@ def _stated_count(terms: list[Term], size: int) -> int | None:
     for at, term in enumerate(terms[:size]):
         if term.role == "j":
             return None  # "all tests, including 3 new ones, pass"
-        if term.number and roles[at + 1 : at + 2] != "s":
+        if term.number and not roles.startswith(("s", "_", "e"), at + 1):
             return term.number
     if len(roles) > size and (aside := re.match(COUNT_AFTER, roles[size:])):
         return terms[size + aside.start(aside.lastgroup or 0)].number or None

@@ -11,16 +11,19 @@ from git_evidence.ledger.claim_finder.terms import Term, roles_in, topics_in
 NOT_A_REPORT = (
     r"[FLCEX!]"  # Goals; Plan; If it works; Before; Only; Not done
     r"|M(?![_I][^M]:)"  # You should see: (but not "Checks that I ran:")
-    r"|NS?:"  # In the changed module:
+    r"|P:.*P$"  # a table that compares versions: | Check | 1.4 | 2.0 |
+    r"|(?:O[m_]*N|NS):"  # In the changed module: (but not "Files changed:")
 )
+BACKGROUND = r"(?:problem|why|background|motivation|repro\w*)\W*$|how to|steps to|propos"
 QUALIFIER = r"(?:[CEM!]|[_I]y)(.*)"  # if ...; before ...; will ...; not ...; Ana reports ...
 QUALIFIER_ENDED = r"(?:,&|-|[^S],)[^CEM!]*$"  # I did not touch it | , and
 DOUBT_BEFORE = (
     r"F"  # I think ...
     r"|L[^,&]*:"  # plan: ...
-    r"|(?:^|[-,:(])[CEX]"  # if so, ...
-    r"|^[m_INPhd]{1,3}:(?!S:)"  # parser: ...
-    r"|[NX],?[-:(]$"  # ran test_foo: ...
+    r"|(?:^|[-,:(])[CEX]|^[l_]C"  # if so, ...; done when it is merged, ...
+    r"|^[_N]V"  # `shop-cli` builds ✅ ...
+    r"|^(?![mP]+:)[m_INPhd]{1,3}:(?!S:)"  # parser: ...
+    r"|[NX]b*p?,?[-:(]v?(?:(?:n[_Ns]|S|p)p?[,&])*$"  # ran test_foo: 2 files, ...
     r"|^[OW][^-,]*[EN]"  # on main, ...
     r"|^O[m_]*[_P]+,"  # in v2.3, ...
     r"|^m?[_N]b?S&$"  # frontend lint and ...
@@ -29,11 +32,13 @@ DOUBT_IN_TAIL = (
     r"[CEMXs!]"  # ... if you rebase
     r"|F(?!S$)"  # ... according to Ana (but not "according to CI")
     r"|[OW][m_nIqd]*N"  # ... on the files I touched
-    r"|^O(?![m_]*[PcanS])"  # ... for the parser
+    r"|^O(?![m_]*[PcanSu])"  # ... for the parser
 )
 DOUBT_AFTER = (
     r"[^-;]*\?"  # ..., right?
     r"|:[z_]$"  # ...: no
+    r"|[-:]N(?![^,(])"  # ...: `pytest test_foo.py`
+    r"|(?:[,;&(W]+ns)*[,;&(W]+n[m_]{0,2}[xe](?![^,]*f)"  # ..., 2 known failures
     r"|[^-,;&(]*[,(]C"  # ..., provided Redis is up
     r"|[^-,;&(]*\((?:N|_n),"  # ... (test_foo)
     r"|[-,:;&(]+(?:"  # and in the next clause:
@@ -47,7 +52,7 @@ DOUBT_AFTER = (
 
 CLAUSE = r"[^-,;&(]+(?:-[x!][^-,;&(]*)?"  # "lint - failed" is one clause
 FAILURE = (
-    r"(?<![z!])(?<!zS)(?<!zSb)x(?![_cI])"  # lint fails (but not "no tests fail", "failing import")
+    r"(?<![z!])(?<!zS)(?<!zSb)x(?![_cI]|:z)"  # lint fails (not "no tests fail", "failing import")
     r"|![bra]*[pV]"  # does not pass
     r"|(?<!z)(?<!z[St][&/])[nS]e(?!:zv?$)"  # 2 errors (but not "no lint errors")
     r"|te:n"  # type errors: 3
@@ -77,7 +82,15 @@ def disqualifies_section(lead: list[Term]) -> bool:
     """Return whether a heading or introduction, such as "Plan:", shows that no report follows."""
     roles = roles_in(lead)
     some_tests = roles in ("_S:", "m_S:") and topics_in(lead) == ("tests",)  # New tests:
-    return some_tests or bool(roles and re.search(NOT_A_REPORT, roles))
+    words = " ".join(term.text for term in lead)
+    return bool(
+        roles and (some_tests or re.search(NOT_A_REPORT, roles) or re.match(BACKGROUND, words))
+    )
+
+
+def announces_passes(lead: list[Term]) -> bool:
+    """Return whether an introduction, such as "All of these pass:", reports on what it lists."""
+    return bool(re.search(r"(?:^|[abiklS&])p,?:$", roles_in(lead)))
 
 
 def is_asserted(before: str, after: str) -> bool:
@@ -120,7 +133,8 @@ def withdrawals(terms: list[Term], claimed: tuple[str, ...]) -> Iterator[tuple[i
         named = topics_in(terms[match.start() : match.end()])
         not_run = "!" in clause and re.search(NOT_RUN, clause)
         if not_run or reports_failure(clause):
-            counted = terms[match.end() - 1].text in ("failures", "error", "errors")
+            words = [term.text for term in terms[match.start() : match.end()]]
+            counted = "failures" in words or words[-1] in ("error", "errors")
             about = named or (("tests",) if counted or re.match(ABOUT_SOME_TESTS, clause) else ())
             elided = re.match(ABOUT_LAST_NAMED, clause) or (not_run and not named)
             for topic in about + (last_topics if elided else ()):

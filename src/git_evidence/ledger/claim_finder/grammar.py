@@ -39,111 +39,92 @@ Between clauses
 """
 
 import re
+from collections.abc import Iterator
 from functools import cache
 
 OPENERS = "-,:;&(kv"  # a claim starts the sentence, or follows one of these
-ENDS = r"[pvb]*+(?=[-,:;&(?koOWzj]|FS$|$)"  # passes | cleanly | after the fix; according to CI
-LAST = r"(?=,?$|;)"  # nothing follows that could be about the last check named
+ENDS = r"[pvb]*+(?=[-,:;&(?koOWzjP]|FS$|$)"  # passes | cleanly | after the fix; according to CI
+LAST = r"(?=,?$|;|\([nS])"  # nothing follows that could be about the last check named
 
 CHECKS = r"[StV](?:(?:,&?|&)[StV]){0,6}"  # build, tests and lint
+OTHER = r"m*+[_NP][_NPhl]{0,2}S?"  # listed with the checks: build, | the parser tests | and lint
+SUBJECT = rf"(?P<subject>[StV](?:(?:,&?|&)(?:[StV]|{OTHER})){{0,8}}?)"
 ASIDE = (
-    r"\([Sn],"  # the suite (42 tests)
+    r"\([_mnuPS&,:]{1,9}?,"  # the suite (42 tests)
     r"|[(,]j[^-,;(!CEFMXsx]*+,"  # all tests, including the new ones,
-    r"|Om*[PSc]"  # all tests in the repo
+    r"|[Oo]m*(?:_?[PSc]++n?|n[_N])"  # all tests in the repo; 42 tests in 9 files
 )
-LINK = r"[-:(]?[abryW]*+"  # lint | is | clean; lint | : | clean; both | are all | green
+# What may come before a result, as in pytest: | 9 files, | 2 skipped, | 42 passed
+DETAIL = r"v?(?:n[Ns]|[nSvP]|n?_{1,2}S?|S[Oo]n[_N])[-,:&(]{1,2}"
+LINK = (
+    rf"(?:S?[-:(](?:{DETAIL}){{0,4}}?"
+    r"|(?(ran)_?(?:,q?|,?&i)|b+r&)"  # I ran lint | , which | is clean; tests | were run and | pass
+    r"|,(?=z))?"  # 42 tests | , | 0 failures
+    r"v?[abryW]*+"  # lint | is | clean; both | are all | green
+)
 RESULT = (
-    r"[pg]:n"  # tests | passed: 42
-    r"|[pg]"  # tests | pass; the build | works
-    r"|(?<=[by])Z(?!o)"  # the linter finds | nothing
-    r"|z[ex](?:/e)?"  # mypy reports | no errors or warnings
-    r"|zSe"  # ruff finds | no lint errors
+    r"[pg]:n(?!,np)"  # tests | passed: 42
+    r"|(?:[nS]|(?<=[-:(av,&])(?:n_{1,2}S?|_{1,2}))?[ab]*p"  # pytest: | 42 passed
+    r"|n?pS(?![^-,;(o])"  # the suite | passes all 42 tests; jest reports | 42 passing tests
+    r"|g"  # the build | works
+    r"|(?<=[-:(by])Z(?!o)"  # the linter finds | nothing
+    r"|zS?[ex](?:[/&]e)?"  # mypy reports | no type errors or warnings
     r"|![by]?e"  # ruff does | not report errors
-    r"|(?:ns,)?[nS]p"  # pytest: | 2 skipped, 42 passed
-    r"|pS(?![^-,;(o])"  # the suite | passes all 42 tests
-    r"|npS"  # jest reports | 42 passing tests
-    r"|S,(?:ap|z[ex])"  # pytest: | 42 tests, 0 failures
+    r"|(?<=[qi])wp"  # ran lint, which | was clean
+    r"|(?P<score>n)v?(?=$|[;(]|,&?[StVz])"  # tests: | 40/40
+    r"|v"  # lint | ✅
 )
+PREDICATE = rf"(?:{ASIDE}){{0,2}}?(?P<link>{LINK})(?:{RESULT})"
 ABSENCE = (
     r"xS"  # no | failing tests
     r"|edS(?:[&/]S)?"  # no | errors from tsc or eslint
-    r"|(?:[St][&/])?[St]ew?"  # no | lint or type errors
-    r"|(?:[St][&/])?[St]b?x"  # no | tests are failing
-)
-OUTCOME = (
-    r"p"  # ran the tests | successfully
-    r"|[W,]?z[ex]"  # ran the tests | with no failures
-    r"|,pb*$"  # ran lint | , clean
-    r"|[by]+[nS]p"  # running pytest | gives 42 passed
-    r"|(?:,q|,?&i)[by]*(?:w?p|ze|np)"  # ran mypy | , which reports no errors
-)
-OBJECT = (
-    rf"p{CHECKS}{LAST}"  # the code | passes lint, mypy and the tests
-    r"|(?:pS|Sp)(?![^-,;&(oj])"  # the code | passes lint, and ...; the code is | lint-clean
-)
-DITTO = (
-    rf"D{CHECKS}{LAST}"  # tests pass, | as do lint and mypy
-    r"|DS(?![^-,;(o])"  # tests pass, | as does lint, so ...
-    rf"|SD{LAST}"  # tests pass and | lint does too
+    r"|(?:[St][&/])?[St](?:ew?|b?x)"  # no | lint or type errors; no | tests are failing
 )
 UNNAMED = (
     r"[ai][ab]*w?p"  # they all pass
-    r"|a?nb?p"  # all 42 pass
+    r"|I?b*a?nb?p"  # all 42 pass; I got 42 passed
     r"|(?<=:)(?:[pv]|ze)"  # ran ruff: | clean
 )
 
-# A shape is a name, the letters it may open with, a letter it needs, and the pattern. The letters
-# only save compiling the pattern. The first shape that fits is taken.
+# A shape is a name, the letters it may open with, and the pattern. The letters only save compiling
+# the pattern. The first shape that fits is taken.
 SHAPES = (
-    # Lint is clean. Tests: ✅
-    ("said", "StV", "", rf"{CHECKS}(?:{ASIDE})?(?P<link>{LINK})(?:v?[abry]*(?:{RESULT})|v){ENDS}"),
-    # ✅ | lint
-    ("ticked", "St", "v", r"(?<=v)[St](?![^(])"),
-    # Tests ✅ Lint ✅
-    ("ticked", "St", "v", r"^(?:[St]v)+$"),
-    # ✅ | tests ✅ lint
-    ("ticked", "St", "v", r"(?<=^v)(?:[St]v)+[St]$"),
-    # Tests: 40/40
-    ("score", "S", "n", r"S:?nv?(?=$|;|,&?[StVz]|\([nP])"),
-    # 42 tests, 0 failures
-    ("tally", "S", "z", rf"^S,z[ex]{ENDS}"),
-    # Lint errors: none
-    ("none", "St", "z", r"[St]e:zv?(?![^,;])"),
-    # There are no lint errors.
-    ("none", "Ibz", "z", rf"I?b*z(?:{ABSENCE}){ENDS}"),
-    # We have a green build.
-    ("had", "IbG", "G", rf"I?b?GS{ENDS}"),
-    # Gradle reports BUILD SUCCESSFUL.
-    ("had", "u", "y", rf"uySp{ENDS}"),
-    # I ran the tests with no failures.
-    ("ran", "Ibr", "r", rf"I?b*rS(?:{OUTCOME}){ENDS}"),
-    # The code passes lint. It builds and | passes the tests.
-    ("code", "mcibp", "S", rf"(?:m*[ci]|(?<=[UV]&))b*(?:{OBJECT})"),
-    # It compiles without warnings.
-    ("code", "i", "V", rf"iV(?:g|W?z[ex])?{ENDS}"),
-    # The app builds fine.
-    ("code", "U", "", rf"U(?:g|W?z[ex])?{ENDS}"),
+    # Lint is clean. Tests: ✅ I ran the tests with no failures. `pytest` — 9 files, 42 passed
+    ("said", "IbrStV", rf"(?P<ran>I?b*r)?{SUBJECT}{PREDICATE}{ENDS}"),
+    # ✅ | lint; Tests ✅ Lint ✅; ✅ | tests ✅ lint
+    ("plain", "St", rf"(?<=v){CHECKS}(?![^(])|^(?:[St]v)+$|(?<=^v)(?:[St]v)+[St]$"),
+    # There are no lint errors. Lint errors: none. We have a green build.
+    ("plain", "IbzGStu", rf"(?:I?b*z(?:{ABSENCE})|[St]e:zv?(?![^,;])|I?b?GS|uySp){ENDS}"),
+    # The code passes lint. The code is lint-clean. It compiles without warnings.
+    (
+        "plain",
+        "mcibpU",
+        rf"(?:m*[ci]|(?<=[UV]&))b*(?:p{CHECKS}{LAST}|(?:pS|Sp)(?![^-,;&(oj]))"
+        rf"|(?:iV|U)(?:g|W?z[ex])?{ENDS}",
+    ),
     # All green: tests, lint and build.
-    ("listed", "ai", "S", rf"[ai]b*p[-:(]{CHECKS}{LAST}"),
-    # Tests pass, | as does the linter.
-    ("ditto", "DS", "D", DITTO),
-    # I ran the suite again and | got 42 passed.
-    ("unnamed", "Ib", "n", rf"I?b+np{ENDS}"),
+    ("plain", "ailp", rf"(?:[ail]b*|^)p[-:(](?:{OTHER},){{0,3}}{SUBJECT}(?:{LAST}|(?=,[nz]))"),
+    # Tests pass, | as does the linter. Tests pass and | lint does too.
+    ("ditto", "DS", rf"D{CHECKS}{LAST}|DS(?![^-,;(o])|SD{LAST}"),
+    # 40/40 tests
+    ("score", "S", r"S(?=$|[;(]|,&?[StVz])"),
     # 42 passed
-    ("unnamed", "ainpvz", "", rf"(?:{UNNAMED}){ENDS}"),
+    ("unnamed", "Ibainpvz", rf"(?:{UNNAMED}){ENDS}"),
 )
 
 # What may stand between a claim and its ditto: tests pass | (42), and | so does lint.
 BEFORE_DITTO = r"(?:\([nSp]+,)?[,;&]*"
 # A count straight after a claim, unless it may take in skipped tests.
 COUNT_AFTER = (
-    r"[-:(W,](?:(?:S|n_),(?=S))?(?:"  # the suite passes | (9 files,
-    r"(?P<passed>n)p(?![^-,(&O])"  # 42 passed)
-    r"|(?P<tests>S(?![^-,(&O])|n(?![^,]))(?!,ns))"  # 42 tests); 42)
+    r"(?:[oOW][m_Pcnze]{0,4})??"  # the suite passes | on Linux
+    r"[-:(W,](?:(?:S|n[_N]?|p)p?[,&](?=[Sn])){0,2}(?:"  # (9 files,
+    r"(?P<passed>n|S)p(?![^-,;(&Oo])"  # 42 passed)
+    r"|(?P<tests>S(?![^-,;(&Oo])|n(?![^,]))(?!,n[sp]))"  # 42 tests); 42)
 )
 # The checks that a later "they pass" is about. Each group is named for the role it leaves.
 MENTION = (
     r"(?P<S>rW?S(?:[,&]+S){0,6}(?![_NIqd]|\(N|O[m_Iqd]*N)"  # ran lint and the tests
+    r"|^[S_Nl](?:,[S_Nl])+$"  # a list of commands
     r"|^S(?=wx))"  # the tests | were failing
     r"|(?P<N>r[m_]*(?:d?N|_[St]|S))"  # ran the parser tests
     r"|(?P<n>f(?:n_*)?S)"  # added 5 tests
@@ -154,11 +135,8 @@ MENTION = (
 compiled = cache(re.compile)
 
 
-def match_shape(roles: str, start: int) -> tuple[str, re.Match[str]] | None:
-    """Return the name and the match of the first shape that fits the roles from `start` on."""
-    first = roles[start]
-    for name, opening, needed, pattern in SHAPES:
-        may_fit = first in opening and roles.find(needed, max(start - 1, 0)) >= 0
-        if may_fit and (match := compiled(pattern).match(roles, start)):
-            return name, match
-    return None
+def shapes_at(roles: str, start: int) -> Iterator[tuple[str, re.Match[str]]]:
+    """Yield the name and the match of each shape that fits the roles from `start` on."""
+    for name, opening, pattern in SHAPES:
+        if roles[start] in opening and (match := compiled(pattern).match(roles, start)):
+            yield name, match

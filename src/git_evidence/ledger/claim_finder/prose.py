@@ -15,12 +15,17 @@ TO_PLAIN_TEXT = {
     **dict.fromkeys([*range(9), *range(14, 32), *range(127, 160)], " "),
 }
 LIST_ITEM = re.compile(r"(?:[-*+]|\d{1,3}[.)])\s+(\[[ xX]\])?")
+COMMAND = re.compile(r"`[^`]+`")
 LABEL = re.compile(r"[^\w\s`\"'(]|[\w`][\w` ]{0,24}:\s")
 # A code span comes first, so that a quotation mark in a command opens nothing.
 QUOTED = re.compile(
     r"""(`[^`]*+`)|"[^"]*+"?|~~[^~]*+~~|(?<!\w)'(?:[^']|\b'\b)*+'|(\*+|(?<!\w)_++|_(?<!__)_?\b)"""
 )
-SENTENCE = re.compile(r"(?:`[^`]*+`|[^.!?]|[.!?](?![\s)]|$)|\.(?<=\.g\.|/\.\.))++[.!?]?")
+# A command's result, cited after it: `ruff check` → `All checks passed!`
+CITED_RESULT = (
+    r"""(?i)([`)][* ]{0,3}(?:[-:(→—]|->)[* ]{0,3})[`"]((?:\d|all |no |succ)[^`"]*+)[`"]"""
+)
+SENTENCE = re.compile(r"(?:`[^`]*+`|[^.!?]|[.!?](?![\s)]|$)|(?:(?<=\.g)|(?<=/\.\.))\.)++[.!?]?")
 CONTINUING_WORDS = {
     *("the", "a", "an", "all", "of", "and", "that", "if", "not", "no", "are", "is", "new")
 }
@@ -28,17 +33,26 @@ WRAPPED_LENGTH = 50  # a line this long may have been broken only to fit
 MAX_HEADING_WORDS = 4  # a longer heading is a title, and does not say how to read its section
 
 
+def plain_text(text: str) -> str:
+    """Return the text without terminal escapes, typographic marks and escaped backticks."""
+    text = re.sub(TERMINAL_ESCAPE, "", text) if "\x1b" in text else text
+    return text.translate(TO_PLAIN_TEXT).replace("\\`", "`")
+
+
 def sentences(text: str) -> Iterator[tuple[str, str]]:
-    """Yield `(lead, sentence)` pairs. A quotation inside a sentence becomes two quote marks.
+    """Yield a plain text's `(lead, sentence)` pairs. A quotation becomes two quote marks.
 
     The lead is the heading, table header or line that introduces the sentence.
     """
     heading = lead = last = ""
-    plain = (re.sub(TERMINAL_ESCAPE, "", text) if "\x1b" in text else text).translate(TO_PLAIN_TEXT)
-    for kind, block in _blocks(_prose_lines(plain)):
+    for kind, block in _blocks(_prose_lines(text)):
+        block = re.sub(CITED_RESULT, r"\1\2", block) if "`" in block else block
         block = QUOTED.sub(lambda match: match[1] or ("" if match[2] else '""'), block)
         if kind == "heading":
-            heading, lead = block if len(block.split()) <= MAX_HEADING_WORDS else "", ""
+            words = block.lower().split()
+            heading, lead = block if len(words) <= MAX_HEADING_WORDS or "must" in words else "", ""
+        elif kind == "bold":
+            heading = lead = ""
         elif kind == "rule":
             lead = last
         elif kind == "text" and not last.endswith(":"):
@@ -79,6 +93,9 @@ def _blocks(lines: Iterator[str]) -> Iterator[tuple[str, str]]:
     kind, parts = "", [""]
     for line in lines:
         new_kind, body = _classify_line(line)
+        if kind == new_kind == "item" and COMMAND.fullmatch(body) and COMMAND.fullmatch(parts[-1]):
+            parts += [", ", body]  # one list, for "all of these pass" before or after it
+            continue
         if line and new_kind == "text" and kind in ("text", "item", "ticked", "unticked"):
             before = parts[-1]
             if not (LABEL.match(line) or before.endswith(":")):
@@ -101,6 +118,8 @@ def _classify_line(line: str) -> tuple[str, str]:
     if line.startswith("|"):
         cells = filter(None, map(str.strip, line.split("|")))
         return ("row", ": ".join(cells)) if line.strip("|-: ") else ("rule", "")
-    if line.startswith("#") or (line.startswith("**") and line.endswith("**")):
+    if line.startswith("#"):
         return "heading", line.lstrip("# ")
+    if line.startswith("**") and line.endswith("**"):  # introduces only what comes next
+        return "bold", line.rstrip("*:") + ":"
     return "text", line

@@ -2,10 +2,10 @@
 
 import re
 from collections.abc import Collection, Iterator
-from itertools import pairwise
 from typing import NamedTuple
 
-from git_evidence.ledger.claim_finder.vocabulary import NOUNS, ROLES, TOOLS
+from git_evidence.ledger.claim_finder.commands import SELECTORS, classify_command
+from git_evidence.ledger.claim_finder.vocabulary import TOPICS, VOCABULARY
 
 CheckNames = dict[str, str]  # a policy's names for its checks, by their tokens
 
@@ -19,50 +19,22 @@ class Term(NamedTuple):
     number: int | None = None
 
 
-TOPICS = {**NOUNS, **TOOLS, "type": "types"}
-TOPICS |= {f"make {word}": NOUNS[word] for word in ("test", "lint", "build")}
-VOCABULARY = dict.fromkeys(TOPICS, "T") | ROLES
 PHRASE_STARTS = {phrase.partition(" ")[0] for phrase in VOCABULARY if " " in phrase}
 RESERVED = ("all", "the", "check", "pass", "clean", "run", "test")  # keep their roles as names
-LAUNCHERS = ("make", "just", "python", "python3", "uv", "poetry", "bundle", "cmake", "node")
-SELECTORS = ("-k", "-m", "-t", "-run", "--lf", "--grep", "--filter", "--tests", "--test", "--lib")
-WHOLE_SUITE_PATHS = ("", "src", "test", "tests", "spec")  # paths that narrow nothing
 MAX_PHRASE_WORDS = 3
 MAX_DIGITS = 9
 
 TOKEN = re.compile(
     r"`[^`]*`"  # `pytest -q`
+    r"|(?:only )?(?:[1-9]\d{0,5} |(?:pre-)?existing |only ){1,2}warnings?\b(?: only)?"  # harmless
     r"|\d+(?: ?/ ?| of | out of )\d+|\d+(?:,\d\d\d)+"  # 41 of 42; 1,204
     r"|\./\.\.\.|e\.g\.|100%|[-=]>"
-    r"|(?<!\S)--?\w[\w-]*"  # --no-emit
+    r"|(?:-- )?-d warnings|(?<!\S)--?\w[\w-]*"  # --no-emit
     r"|'(?:s|re|ve|ll|d)\b"
     r"|(?:\./)?\w+(?:(?:[./]|::)\w+)*(?:/|'t\b)?"  # tests/a.py::test_b; don't
     r"|--|(?<!\w)-|[^\s-]"  # any mark but a hyphen inside a word
 )
 NOUN_PHRASE = r"[amcu]*+(?:n[amcu]*+)?[TtV][TtVhrl]*+"  # all | 42 unit | tests; the | test | run
-
-
-# As in `test -e file`, which has nothing to do with tests.
-SHELL_TEST_BUILTIN = r"""(?:^|(?<=[;&|'"])) ?test(?= [-!"'$])"""
-
-
-def topics_of(text: str) -> set[str]:
-    """Return the topics that a check's name or command line suggests.
-
-    A known tool's arguments are ignored, so `mypy src tests` is only about types.
-    """
-    parts = re.split(r"&&|[;|\n]", re.sub(SHELL_TEST_BUILTIN, "", text.lower()))
-    return {topic for part in parts for topic in _command_topics(part)}
-
-
-def _command_topics(command: str) -> list[str]:
-    operands = " ".join(word for word in command.split() if word[0] != "-" or word == "--build")
-    words = re.findall(r"[^\W_]+", operands)
-    phrases = [
-        phrase for at, word in enumerate(words) for phrase in (" ".join(words[at : at + 2]), word)
-    ]
-    tools = [TOOLS[phrase] for phrase in phrases if phrase in TOOLS]
-    return tools[:1] or [NOUNS[phrase] for phrase in phrases if NOUNS.get(phrase, "all") != "all"]
 
 
 def names_by_tokens(names: Collection[str]) -> CheckNames:
@@ -104,7 +76,12 @@ def _word_terms(sentence: str, check_names: CheckNames) -> Iterator[Term]:
         if phrase in check_names and (phrase not in RESERVED or topics):
             role, topics = role if phrase in RESERVED else "T", (check_names[phrase],)
         elif phrase[0] == "`":
-            role, topics = _classify_code_span(phrase.strip("`"), check_names)
+            name = check_names.get(" ".join(TOKEN.findall(phrase.strip("`"))))
+            role, topics = (
+                ("T", (name,)) if name else classify_command(phrase.strip("`"), check_names)
+            )
+        elif "/" in phrase and TOPICS.keys() >= set(phrase.split("/")):  # lint/test/build
+            role, topics = "T", tuple(TOPICS[part] for part in phrase.split("/"))
         elif role is None:
             role, number = _classify_unknown(phrase)
         if role:
@@ -117,6 +94,8 @@ def _classify_unknown(word: str) -> tuple[str, int | None]:
     """Return the role of a word that is not in the vocabulary, and its value if it is a number."""
     if word[0] == "-":
         return "N" if word in SELECTORS else "", None
+    if re.fullmatch(r"[a-z]+\d+(?:\.\d+)+|.* warning.*", word):
+        return "P", None  # v4.1; 3 warnings
     if word[0].isdecimal():
         first, *totals = re.split(r" ?/ ?| of | out of ", word.replace(",", ""))
         if totals and totals != [first]:
@@ -127,30 +106,6 @@ def _classify_unknown(word: str) -> tuple[str, int | None]:
     if word.endswith("n't"):
         return "!", None
     return "N" if word.startswith("test_") or "::" in word or "/" in word else "_", None
-
-
-def _classify_code_span(span: str, check_names: CheckNames) -> tuple[str, tuple[str, ...]]:
-    """Return a code span's role and topics. It is a check unless it selects some tests or files."""
-    if name := check_names.get(" ".join(TOKEN.findall(span))):
-        return "T", (name,)
-    words = [word for word in span.split() if "=" not in word or word[0] == "-"] or [""]
-    program = words[0].rpartition("/")[2].removesuffix(".sh")
-    known = VOCABULARY.get(program.replace("-", " ")) in ("T", "t", "V", "u")
-    if not (known or program in LAUNCHERS or words[0].startswith("./")):
-        return "N" if "test" in span or "." in span else "_", ()
-    for before, word in pairwise(words):
-        if word.partition("=")[0] in SELECTORS and not before.startswith("python"):
-            return "N", ()
-        path = word.removeprefix("./").rstrip("./")
-        if word[0] != "-" and path not in WHOLE_SUITE_PATHS and re.search(r"[/_]|::|\.[a-z]", word):
-            return "N", ()
-    named = (
-        check_names[word]
-        for word in words[-1:]
-        if word in check_names and program in ("make", "just")
-    )
-    topics = tuple(named) or tuple(sorted(topics_of(span)))
-    return "T" if topics else "_", topics
 
 
 def _join_noun_phrase(terms: list[Term]) -> Term:
@@ -171,5 +126,6 @@ def _join_noun_phrase(terms: list[Term]) -> Term:
     single = roles[-1] == "t" and not set(roles[:-1]) & set("uTV")  # "the test", not "go test"
     counts = text.endswith(("tests", "specs", "cases"))  # not "12 suites"
     compiles = topics == ("tests",) and checks[-1].topics == ("build",)  # "the tests compile"
-    role = "N" if is_subset or single or compiles else "S"
+    of_a_part = topics == ("tests",) and terms[0].text in ("app", "site", "crate")
+    role = "N" if is_subset or of_a_part or single or compiles else "S"
     return Term(role, topics, text, terms[0].start, terms[-1].end, number if counts else None)
