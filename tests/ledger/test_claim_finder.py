@@ -127,6 +127,9 @@ REPORTS = pairs("""
     Checked with `yarn lint`, `yarn test` (31 passed). » tests=31
     - `pytest`: 90 passed⏎- `jest`: 30 passed⏎- `go test`: 5 passed » tests
     Unit tests: 90 passed⏎Integration tests: 5 passed » tests
+    `yarn build` completes; `yarn test` passes on linux/amd64 » build tests
+    `yarn test`: all 31 browser tests pass » tests=31
+    `make gate` passes (lint, typecheck) » lint types
     The suite passed: 33 total, 31 passed, 2 skipped. » tests=31
 """)
 BESIDE_OTHER_CLAUSES = pairs("""
@@ -259,6 +262,10 @@ NO_CLAIMS = table("""
     Tests pass: `pytest tests/test_a.py`
     - `yarn lint`⏎- `upload`: all pass
     The build hangs and passes.
+    The build completes with errors.
+    `mkdocs build` passes.
+    `jest`: 3 new tests pass
+    E2E tests: passed
 """)
 WITHDRAWN = table("""
     All tests pass. Actually, two tests fail.

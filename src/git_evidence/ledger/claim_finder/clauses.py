@@ -109,6 +109,7 @@ def _subject(match: re.Match[str], terms: list[Term]) -> list[Term]:
         or (match["subject"] == "t" and verb.role not in ":-v")  # "test passes"
         # Only a command says what ran, whatever follows it. Compare "tests (parser): passed".
         or (not is_command and re.search(r"^[^j]*(?<![an])_(?![P&])", roles_in(rest)))
+        or any(term.text == "new" for term in said if "j" not in match[0])  # `jest`: new tests pass
         or (match["score"] and not _is_score(terms[match.start("score")], checks))
         or (match[0].startswith("S,z") and not checks[0].number)  # "tests, no issues"
         or (rest[-1].role == "g" and not _praise_means_pass(terms[start : match.end()]))
@@ -122,7 +123,7 @@ def _subject(match: re.Match[str], terms: list[Term]) -> list[Term]:
     has_comma_only = "&" not in match["subject"] and verb.role != "a"
     may_be_objects = roles[start - 1 : start] in (",", "&") and not is_command
     is_spliced = may_be_objects and (verb.text in SINGULAR_VERBS or has_comma_only)
-    return checks[-1:] if is_spliced or re.match("[-:(]v?[nS]p", roles_in(rest)) else checks
+    return checks[-1:] if is_spliced or re.match("[-:(]v?[nS]p", roles_in(said)) else checks
 
 
 def _has_count(topic: str) -> bool:
@@ -138,7 +139,9 @@ def _is_score(count: Term, checks: list[Term]) -> bool:
 def _praise_means_pass(clause: list[Term]) -> bool:
     """Return True for "the build works" or "the tests run fine", not "the types are fine"."""
     verb = clause[-2]
-    is_test_run = verb.text.endswith(("run", "runs", "ran")) and "tests" in topics_in(clause)
+    is_test_run = verb.text.endswith(("run", "runs", "ran", "running")) and "tests" in topics_in(
+        clause
+    )
     return is_test_run or verb.topics == ("build",)
 
 
@@ -163,7 +166,8 @@ def _stated_count(terms: list[Term], size: int) -> int | None:
     for at, term in enumerate(terms[:size]):
         if term.role == "j":
             return None  # "all tests, including 3 new ones, pass"
-        if term.number and not roles.startswith(("s", "_", "e"), at + 1):
+        counts_tests = re.match("_+S", roles[at + 1 : size]) and roles.count("n", 0, size) == 1
+        if term.number and (counts_tests or not roles.startswith(("s", "_", "e"), at + 1)):
             return term.number
     if len(roles) > size and (aside := re.match(COUNT_AFTER, roles[size:])):
         return terms[size + aside.start(aside.lastgroup or 0)].number or None

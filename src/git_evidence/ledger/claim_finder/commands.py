@@ -23,8 +23,9 @@ OWN_SELECTORS = {
 # Paths, and variants of a script such as `test:ci`, that narrow nothing.
 WHOLE = {
     *("", "src", "test", "tests", "spec", "all", "full", "ci", "run", "unit"),
-    *("check", "fix", "strict", "race", "cov", "coverage", "prod"),
+    *("check", "fix", "strict", "race", "cov", "coverage", "prod", "headless"),
 }
+OTHER_BUILD = r"(?:docs|docker|storybook) build"
 CONFIG_FILE = r"tsconfig\.json|[\w./-]+\.(?:slnx?|toml|ya?ml)"
 RUN_EVERYTHING = ("check", "checks", "verify", "validate", "ci")  # tasks whose parts are unknown
 # As in `test -e file`, which has nothing to do with tests.
@@ -55,12 +56,12 @@ def classify_command(span: str, check_names: Mapping[str, str]) -> tuple[str, tu
     words = [word for word in span.split() if "=" not in word or word[0] == "-"] or [""]
     program = words[0].rpartition("/")[2].removesuffix(".sh")
     known = VOCABULARY.get(program.replace("-", " ")) in ("T", "t", "V", "u")
-    has_task = words[1:2] in (["test"], ["lint"], ["build"], ["typecheck"])  # ng lint
+    has_task = re.match(r"\S+ (?:run )?(?:test|lint|build|typecheck)(?!\S)", span)  # ng lint
     if not (known or has_task or program in LAUNCHERS or words[0].startswith("./")):
         return "N" if re.search("test|[./]", span) else "_", ()
     if program in ("make", "just") and len(words) == 2 and words[1] in check_names:
         return "T", (check_names[words[1]],)
-    if _selects_a_part(program, words):
+    if _selects_a_part(program, words) or re.search(OTHER_BUILD, span):
         return "N", ()
     topics = tuple(sorted(topics_of(span)))
     return "T" if topics else "l" if words[-1] in RUN_EVERYTHING else "_", topics

@@ -26,10 +26,12 @@ DOUBT_BEFORE = (
     r"|[NX]b*p?,?[-:(]v?(?:(?:n[_Ns]|S|p)p?[,&])*$"  # ran test_foo: 2 files, ...
     r"|^[OW][^-,]*[EN]"  # on main, ...
     r"|^O[m_]*[_P]+,"  # in v2.3, ...
+    r"|nNS[,&]+$"  # 9 affected lint and ...
     r"|^m?[_N]b?S&$"  # frontend lint and ...
 )
 DOUBT_IN_TAIL = (
     r"[CEMXs!]"  # ... if you rebase
+    r"|W[nm_]*[ex]"  # ... with errors
     r"|F(?!S$)"  # ... according to Ana (but not "according to CI")
     r"|[OW][m_nIqd]*N"  # ... on the files I touched
     r"|^O(?![m_]*[PcanSu])"  # ... for the parser
@@ -38,7 +40,7 @@ DOUBT_AFTER = (
     r"[^-;]*\?"  # ..., right?
     r"|:[z_]$"  # ...: no
     r"|[-:]N(?![^,(])"  # ...: `pytest test_foo.py`
-    r"|(?:[,;&(W]+ns)*[,;&(W]+n[m_]{0,2}[xe](?![^,]*f)"  # ..., 2 known failures
+    r"|(?:[,;&(W]+ns)*[,;&(W]+n[m_P]{0,4}[xe](?![^,]*f)"  # ..., 2 known failures
     r"|[^-,;&(]*[,(]C"  # ..., provided Redis is up
     r"|[^-,;&(]*\((?:N|_n),"  # ... (test_foo)
     r"|[-,:;&(]+(?:"  # and in the next clause:
@@ -47,6 +49,7 @@ DOUBT_AFTER = (
     r"|!(?:O|$)"  # ..., not in CI
     r"|[Miq]w_?E"  # ..., but that was before
     r"|O?E,?$"  # ... (on main)
+    r"|[m_]*e_*E"  # ..., same errors as main
     r"|(?<=;)n$)"  # ... but one
 )
 

@@ -50,7 +50,7 @@ CHECKS = r"[StV](?:(?:,&?|&)[StV]){0,6}"  # build, tests and lint
 OTHER = r"m*+[_NP][_NPhl]{0,2}S?"  # listed with the checks: build, | the parser tests | and lint
 SUBJECT = rf"(?P<subject>[StV](?:(?:,&?|&)(?:[StV]|{OTHER})){{0,8}}?)"
 ASIDE = (
-    r"\([_mnuPS&,:]{1,9}?,"  # the suite (42 tests)
+    r"\((?:[_mnuPS&,:]{1,9}?|[nS]p),"  # the suite (42 tests)
     r"|[(,]j[^-,;(!CEFMXsx]*+,"  # all tests, including the new ones,
     r"|[Oo]m*(?:_?[PSc]++n?|n[_N])"  # all tests in the repo; 42 tests in 9 files
 )
@@ -64,7 +64,7 @@ LINK = (
 )
 RESULT = (
     r"[pg]:n(?!,np)"  # tests | passed: 42
-    r"|(?:[nS]|(?<=[-:(av,&])(?:n_{1,2}S?|_{1,2}))?[ab]*p"  # pytest: | 42 passed
+    r"|(?:[nS]|(?<=[-:(av,&])m*+n?[_Pcu]{1,3}S?)?[ab]*p"  # pytest: | 42 passed
     r"|n?pS(?![^-,;(o])"  # the suite | passes all 42 tests; jest reports | 42 passing tests
     r"|g"  # the build | works
     r"|(?<=[-:(by])Z(?!o)"  # the linter finds | nothing
@@ -74,12 +74,13 @@ RESULT = (
     r"|(?P<score>n)v?(?=$|[;(]|,&?[StVz])"  # tests: | 40/40
     r"|v"  # lint | ✅
 )
-PREDICATE = rf"(?:{ASIDE}){{0,2}}?(?P<link>{LINK})(?:{RESULT})"
+PREDICATE = rf"(?:{ASIDE}){{0,2}}(?P<link>{LINK})(?:{RESULT})"
 ABSENCE = (
     r"xS"  # no | failing tests
     r"|edS(?:[&/]S)?"  # no | errors from tsc or eslint
     r"|(?:[St][&/])?[St](?:ew?|b?x)"  # no | lint or type errors; no | tests are failing
 )
+ALL_PASS = r"(?:[ail]b*|^|^_(?=p.S[,&]+S))p[-:(]"  # `make gate` passes ( | lint, tests)
 UNNAMED = (
     r"[ai][ab]*w?p"  # they all pass
     r"|I?b*a?nb?p"  # all 42 pass; I got 42 passed
@@ -103,7 +104,7 @@ SHAPES = (
         rf"|(?:iV|U)(?:g|W?z[ex])?{ENDS}",
     ),
     # All green: tests, lint and build.
-    ("plain", "ailp", rf"(?:[ail]b*|^)p[-:(](?:{OTHER},){{0,3}}{SUBJECT}(?:{LAST}|(?=,[nz]))"),
+    ("plain", "ailp_", rf"{ALL_PASS}(?:{OTHER},){{0,3}}{SUBJECT}(?:{LAST}|(?=,[nz]))"),
     # Tests pass, | as does the linter. Tests pass and | lint does too.
     ("ditto", "DS", rf"D{CHECKS}{LAST}|DS(?![^-,;(o])|SD{LAST}"),
     # 40/40 tests

@@ -105,6 +105,8 @@ def _classify_unknown(word: str) -> tuple[str, int | None]:
         return "P" if word.rstrip("ms").replace(".", "").isdecimal() else "_", None  # 3.2s
     if word.endswith("n't"):
         return "!", None
+    if VOCABULARY.get(word.partition("/")[0]) == "P":
+        return "P", None  # linux/amd64
     return "N" if word.startswith("test_") or "::" in word or "/" in word else "_", None
 
 

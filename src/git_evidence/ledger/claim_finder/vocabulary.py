@@ -29,27 +29,28 @@ NOUNS = _phrases({
     "format": "format formatting formatter fmt",
     "build": """build builds compile compiles compiled compilation typescript_build
         typescript_compiles typescript_compilation next_build""",
-    "all": "checks ci pipeline github_actions pre_commit quality_gates quality_checks",
+    "all": "checks ci pipeline github_actions pre_commit all_gates quality_gates quality_checks",
 })  # fmt: skip
 ROLES = _phrases({
     # The subject.
-    "t": "test type e2e",
+    "t": "test type",
     "V": "builds compiles typechecks type_checks lints",
     "N": """module modules package file old isolation individually subset changed touched modified
-        affected related relevant targeted focused scoped selected your their some most half
+        affected related relevant targeted focused scoped e2e selected your their some most half
         several""",
     "n": "one two three four five six seven eight nine ten eleven twelve",
-    "h": "check step job jobs hooks stage command target workflow gate",
+    "h": """check step steps job jobs hooks stage command commands task tasks target targets
+        workflow gate""",
     "a": "all both all_of every_one_of 100%_of",
     "m": """the our full whole entire complete existing unit automated regression production release
-        final local strict required static project_'s repo_'s unit_and_integration new_and_existing
-        existing_and_new old_and_new pre_existing suite_of test_suite_of a_full a_final a_fresh
-        run_of""",
+        final local strict standard required static project_'s repo_'s unit_and_integration
+        new_and_existing existing_and_new old_and_new pre_existing suite_of test_suite_of a_full
+        a_final a_fresh run_of""",
     "u": """npm pnpm yarn bun deno npx npm_run pnpm_run yarn_run cargo go dotnet mvn maven gradle
         gradlew ./gradlew mix swift flutter sbt bazel rake docker python_m uv_run vite next.js
         turbo""",
-    "c": """code codebase project app application solution site workspace repo crate branch change
-        changes patch implementation""",
+    "c": """code codebase project app application solution site workspace repo repository crate
+        branch change changes patch implementation""",
     "i": "it they them everything these the_following",
     "I": "i we",
     "q": "which",
@@ -59,15 +60,15 @@ ROLES = _phrases({
         failures diagnostics regressions diffs warnings/errors errors/warnings""",
     # The predicate.
     "b": """is are 's 're has have 've been remains remain stays stay continue_to continues_to
-        comes_back came_back come_back back went completes completed finishes finished exits exited
-        executes executed runs returns returned finds found gives gave raises produces produced
-        prints there left does do did got""",
+        comes_back came_back come_back back went completed finishes finished exits exited executes
+        executed runs returns returned finds found gives gave raises produces produced prints there
+        left does do did got""",
     "y": "reports report reported shows showed",
     "w": "was were had",
     "r": """ran run reran rerun re_ran re_run running rerunning re_running verified_with
         validated_with tested_with""",
-    "p": """pass passes passed passing green clean cleanly succeed succeeds succeeded success
-        successful successfully was_successful ok happy satisfied exits_0 exited_0 exit_0
+    "p": """pass passes passed passing green clean cleanly succeed succeeds completes succeeded
+        success successful successfully was_successful ok happy satisfied exits_0 exited_0 exit_0
         exit_code_0 exit_=_0 code_0 exits_zero check_out checks_out back_to_green gone_green
         turned_green keep_passing keeps_passing already_formatted warning_free error_free""",
     "g": "fine good works",
