@@ -12,6 +12,7 @@ from git_evidence.ledger.claim_finder import FoundClaim, find_claims, grammar, t
 from git_evidence.ledger.claim_finder.vocabulary import VOCABULARY
 
 FIXTURES = PROJECT / "tests/fixtures/claims"
+PUBLIC = PROJECT.parent / "shared/claims"
 
 
 def table(text):
@@ -27,10 +28,10 @@ def claims(text, names=()):
     return " ".join(sorted(f.topic + (f"={f.stated}" if f.stated else "") for f in found))
 
 
-def measure(name):
+def measure(path):
     """Precision and recall over (topic, count) claims."""
     right = found = labelled = 0
-    for line in (FIXTURES / f"{name}.jsonl").read_text(encoding="utf-8").splitlines():
+    for line in path.read_text(encoding="utf-8").splitlines():
         row = json.loads(line)
         ours = {(finding.topic, finding.stated) for finding in find_claims(row["text"])}
         labels = {tuple(claim) for claim in row["claims"]}
@@ -419,12 +420,15 @@ def test_the_legend_names_every_role():
     assert sorted(named) == sorted({*VOCABULARY.values(), *"SU_"} - {""})
 
 
-def test_the_held_out_set_gives_the_figures_in_the_manual():
-    precision, recall = measure("held-out")
+@pytest.mark.parametrize("folder", [FIXTURES, PUBLIC], ids=["model-written", "public"])
+def test_the_held_out_set_gives_the_figures_in_the_manual(folder):
+    if not folder.exists():
+        pytest.skip("the public excerpts are not here")
+    precision, recall = measure(folder / "held-out.jsonl")
     row = f"| {100 * precision:.1f} % | {100 * recall:.1f} % |"
     assert precision >= 0.95 and row in (PROJECT / "docs/reference/ledger.md").read_text()
 
 
 def test_the_tuning_set_is_read_well():
-    precision, recall = measure("tuning")
+    precision, recall = measure(FIXTURES / "tuning.jsonl")
     assert precision >= 0.99 and recall >= 0.9
