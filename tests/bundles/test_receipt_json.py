@@ -181,6 +181,15 @@ class TestOutsideAnyRepository:
         assert (tmp_path / "RECEIPT-failed-1.json").read_text() == failure
 
     @pytest.mark.slow
+    def test_another_file_of_that_name_is_not_overwritten(self, tmp_path):
+        folder, passing = Repo(tmp_path), ["--output", "out", "--", "touch", "out"]
+        other = folder.write("RECEIPT.json", '{"total": 12.5}')
+        refused = folder.evidence("run", *passing)
+        assert refused.code == 2 and "12.5" in other.read_text()
+        folder.follow(refused)
+        folder.passes(*passing)
+
+    @pytest.mark.slow
     def test_a_report_decides_and_secrets_stay_out(self, tmp_path):
         secret = "s3cr3t-value-of-mine"
         command = [*writes("r.xml", report("failure")), secret]

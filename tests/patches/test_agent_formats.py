@@ -104,6 +104,12 @@ def test_an_edit_goes_where_it_was_meant_and_the_file_stays_as_it_was_saved(proj
     assert {path: project.content(tree, path).decode() for path in after} == after
 
 
+def test_a_sentence_that_names_two_files_chooses_neither():
+    reply = block("a\n", "b\n", "n.py\n") + block("c\n", "d\n", "Now m.py, which n.py imports:\n")
+    with pytest.raises(DiffError, match="no file named alone"):
+        read(reply, {"n.py": "a\nc\n", "m.py": "c\n"})
+
+
 def test_files_are_made_moved_and_deleted(project):
     patch = envelope(
         "*** Add File: d/new é\n+a\n\n+b\n\n*** Add File: empty\n*** Delete File: gone\n"

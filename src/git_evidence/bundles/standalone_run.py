@@ -12,7 +12,7 @@ from git_evidence.bundles.inspection import inspect_file
 from git_evidence.bundles.layout import json_bytes
 from git_evidence.explain import record_text
 from git_evidence.model.errors import EvidenceError
-from git_evidence.model.hints import Hint
+from git_evidence.model.hints import Hint, command
 from git_evidence.model.outcome import ProcessExit, decide_result
 from git_evidence.model.policy import Check
 from git_evidence.model.record_parts import FileHash, Host, ReportCounts, Result
@@ -82,6 +82,9 @@ def run_standalone(check: Check, options: RunOptions, console: Console) -> Stand
 def _move_failure_aside() -> Path | None:
     """Rename a RECEIPT.json that shows no success, since a retry must not hide a failure."""
     earlier = inspect_file(RECEIPT_FILE)
+    if RECEIPT_FILE.exists() and "exit_code" not in earlier.fields:
+        hint = Hint(command("mv", "-i", RECEIPT_FILE.name, f"{RECEIPT_FILE.name}.old"))
+        raise EvidenceError(f"the run would overwrite {RECEIPT_FILE}, which is no receipt", hint)
     if not earlier.unproven and earlier.fields.get("exit_code", 0) is not None:
         return None
     names = (RECEIPT_FILE.with_stem(f"{RECEIPT_FILE.stem}-failed-{n}") for n in count(1))

@@ -113,25 +113,27 @@ def _path_above(prose: list[bytes], block: Block, previous: str | None, files: E
             if len(info) < MAX_PATH and LIKE_A_PATH.match(info):
                 return files.path_of(info)
         elif not OTHER_TAGS.match(line):
-            if path := _path_in(line[:MAX_PATH], not block.search, files):
-                return path
-            previous = previous if block.search else None  # nothing would show a wrong guess
+            named = _paths_in(line[:MAX_PATH], not block.search, files)
+            if len(named) == 1:
+                return named[0]
+            if named or not block.search:  # nothing might show a wrong guess
+                previous = None
             break
     if previous is None:
-        message = f"has a SEARCH/REPLACE block at line {block.line} with no file named above it"
+        message = f"has a SEARCH/REPLACE block at line {block.line} with no file named alone above it"
         raise DiffError(message, ADVICE)
     return previous
 
 
-def _path_in(line: bytes, may_create: bool, files: EditedFiles) -> str | None:
-    """Return the path that a line consists of, or the one existing file that a sentence names."""
+def _paths_in(line: bytes, may_create: bool, files: EditedFiles) -> list[str]:
+    """Return the path that a line consists of, or the existing files that a sentence names."""
     name = LABEL.sub(b"", line).rstrip(b":*").strip(b"`* ").replace(b"\\_", b"_")
     is_word = may_create and line[-1:] != b":" and re.fullmatch(rb"[\w-]++", name)  # as Makefile
     if is_word or LIKE_A_PATH.match(name) or files.exists(os.fsdecode(name)):
-        return files.path_of(name)
+        return [files.path_of(name)]
     words = {word.rstrip(b".") for word in re.split(rb"[\s`*:,()'\"]++", line)}
     named = [path for path in map(os.fsdecode, words) if "." in path and files.exists(path)]
-    return named[0] if len(named) == 1 and not may_create else None
+    return [] if may_create else named
 
 
 def _apply_block(block: Block, path: str, files: EditedFiles) -> None:
