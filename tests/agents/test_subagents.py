@@ -32,6 +32,8 @@ def test_a_subagent_is_held_to_its_own_worktree(counted, worktree):
     answer = send(counted, "SubagentStop", cwd=there, stop_hook_active=True)
     assert list(answer) == ["systemMessage"] and "a subagent" in answer["systemMessage"]
     assert worktree.ledger() == [("tests", "draft")] and parent.ends() is None
+    assert parent.notice == answer["systemMessage"]
+    assert (parent.ends(), parent.notice) == (None, None)
 
 
 @pytest.mark.slow

@@ -62,7 +62,7 @@ async def read_log(id: str, name: str = "stdout", skip_last: int = 0) -> str:
 
 @server.tool(annotations=READ_ONLY)
 async def ledger(rev: str | None = None) -> dict[str, Any]:
-    """Each claim of a stamped reply beside the run of its check: for a commit, or the worktree."""
+    """Each stamped claim beside the run of its check: for a commit, A..B, or the worktree."""
     revision = [_operand(rev)] if rev else []
     return shorten_ledger(await _run_for_json("ledger", "--json", *revision))
 

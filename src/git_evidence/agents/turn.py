@@ -7,6 +7,7 @@ import re
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from enum import StrEnum
+from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple, TypedDict
 
@@ -52,6 +53,7 @@ class ConversationState(TypedDict, total=False):
     claims: list[dict[str, Any]]  # those of the turn that the agent has not taken back
     sent: SentBack | None
     resumed: bool | None  # whether the last prompt was our own message; None if that is unclear
+    notices: list[str]  # about subagents, for the user to see when the turn is let end
     told: list[str]  # the hashes of what the agent was told already
 
 
@@ -82,12 +84,26 @@ def is_continuation(
 
 @contextmanager
 def open_turn(repo: Repository, conversation: str) -> Iterator["Turn"]:
+    """Yield the turn of a conversation in this worktree."""
+    with _open_state(repo, repo.root, conversation) as state:
+        yield Turn(repo, state)
+
+
+@contextmanager
+def open_notices(repo: Repository, conversation: str) -> Iterator[list[str]]:
+    """Yield the list of a conversation's waiting notices, which all worktrees share."""
+    with _open_state(repo, "", conversation) as state:
+        yield state.setdefault("notices", [])
+
+
+@contextmanager
+def _open_state(repo: Repository, root: str, conversation: str) -> Iterator[ConversationState]:
     """Load a conversation's state, and save it afterwards.
 
     The file is locked meanwhile, since one agent may run the hook twice at once.
     """
     os.makedirs(folder := os.path.join(repo.state_dir, "turns"), exist_ok=True)
-    name = hashlib.sha256(ascii((repo.root, conversation)).encode()).hexdigest()[:32]
+    name = hashlib.sha256(ascii((root, conversation)).encode()).hexdigest()[:32]
     with open(os.path.join(folder, name), "a+b") as file:
         repo.set_permissions(file.name)
         lock_exclusive(file)
@@ -97,7 +113,7 @@ def open_turn(repo: Repository, conversation: str) -> Iterator["Turn"]:
             state.update(json.load(file))
         if not state:
             remove_files_older_than(Path(folder), STATE_LIFETIME)
-        yield Turn(repo, state)
+        yield state
         file.truncate(0)
         file.write(json.dumps(state).encode())
 
@@ -179,11 +195,12 @@ class Turn:
     def take_false_claims(self) -> "list[LedgerRow]":
         """Forget the standing claims, and return those that are false or lack a required run."""
         required = {check.name for check in self._worktree.policy.checks if check.required}
-        rows, self._state["claims"] = self._standing_claims(), []
+        rows, self._state["claims"] = self._standing_claims, []
         return [
             row for row in rows if row.is_contradicted or (row.is_open and row.check in required)
         ]
 
+    @cached_property
     def _standing_claims(self) -> "list[LedgerRow]":
         """Compare the claims that stand with the runs on the worktree as it is now."""
         if not (claims := list(map(Claim.from_json, self._state.get("claims", [])))):
@@ -196,7 +213,7 @@ class Turn:
         self, start_tree: str | None, claimed: bool, demands_pass: bool
     ) -> TurnProblems | None:
         loosened = self._loosened_checks(start_tree)
-        rows = self._standing_claims()
+        rows = self._standing_claims
         if not (self._worktree.policy.checks or loosened or any(r.is_contradicted for r in rows)):
             return None
         from git_evidence.agents.start_failures import explain_end_of_turn  # spares the hook

@@ -1,16 +1,23 @@
 """Answers the events of a turn, for an agent or for one of its subagents."""
 
+from typing import NamedTuple
+
 from git_evidence.agents import events
 from git_evidence.agents.registry import EventKind
-from git_evidence.agents.turn import MESSAGE_PREFIX, Turn, open_turn
+from git_evidence.agents.turn import MESSAGE_PREFIX, Turn, open_notices, open_turn
 from git_evidence.git.read_only_repository import open_repository
 from git_evidence.git.repository import Repository
 from git_evidence.run.agent_turns import RunningTurn
 
-Answer = dict[str, object] | None
+MAX_WAITING_NOTICES = 5
 
 
-def answer_event(repo: Repository, agent: str, event: events.Event) -> Answer:
+class TurnOutcome(NamedTuple):
+    send_back: str = ""  # what the agent is told, if it is sent back
+    notice: str = ""  # what the user is told, if it is not
+
+
+def answer_event(repo: Repository, agent: str, event: events.Event) -> dict[str, object] | None:
     """Return the answer to any event but a shell command, or None to let the agent go on."""
     running = RunningTurn(repo, event.session)
     if event.kind in (EventKind.TURN_START, EventKind.SUBAGENT_START):
@@ -20,28 +27,49 @@ def answer_event(repo: Repository, agent: str, event: events.Event) -> Answer:
         with open_turn(repo, _conversation(event)) as turn:
             turn.start(event.prompt)
         return None
-    goes_on = event.kind == EventKind.MESSAGE
+    if event.kind == EventKind.MESSAGE:
+        with open_turn(repo, _conversation(event)) as turn:
+            turn.record_message(event.message, agent, running.provenance(event.model))
+        return None
+    outcome = TurnOutcome()
     try:
-        if event.kind == EventKind.SUBAGENT_END:
-            answer, is_sent_back = _end_subagent(repo, agent, event, running)
-        else:
-            with open_turn(repo, _conversation(event)) as turn:
-                turn.record_message(event.message, agent, running.provenance(event.model))
-                answer, is_sent_back = (None, False) if goes_on else _end(turn, agent, event)
-        goes_on |= is_sent_back
-        return answer
-    finally:
-        if not goes_on:
+        end = _end_subagent if event.kind == EventKind.SUBAGENT_END else _end_agent
+        outcome = end(repo, agent, event, running)
+    finally:  # even after an error, so that no later run counts as part of this turn
+        if not outcome.send_back:
             running.end(event.subagent)
+    if outcome.send_back:
+        return events.send_back_answer(agent, outcome.send_back)
+    notice = _notice_to_show(repo, event, outcome.notice)
+    return events.notice_answer(agent, notice) if notice else None
+
+
+def _notice_to_show(repo: Repository, event: events.Event, notice: str) -> str:
+    """Return the notice, and for the main agent those about its subagents too.
+
+    Claude Code puts the notice at a subagent's end only into that subagent's own transcript.
+    """
+    with open_notices(repo, event.session) as waiting:
+        notices = [*waiting, notice] if notice else [*waiting]
+        waiting[:] = notices[-MAX_WAITING_NOTICES:] if event.subagent else []
+    return notice if event.subagent else "\n".join(notices)
 
 
 def _conversation(event: events.Event) -> str:
     return f"{event.session}/{event.subagent}" if event.subagent else event.session
 
 
+def _end_agent(
+    repo: Repository, agent: str, event: events.Event, running: RunningTurn
+) -> TurnOutcome:
+    with open_turn(repo, _conversation(event)) as turn:
+        turn.record_message(event.message, agent, running.provenance(event.model))
+        return _end(turn, event)
+
+
 def _end_subagent(
     repo: Repository, agent: str, event: events.Event, running: RunningTurn
-) -> tuple[Answer, bool]:
+) -> TurnOutcome:
     from git_evidence.agents.subagents import first_tree, work_of  # spares the main agent's turns
 
     work = work_of(repo, event)
@@ -54,19 +82,20 @@ def _end_subagent(
             if start:
                 turn.assume_start(start)
         turn.record_message(work.message, f"{agent} subagent", running.provenance(event.model))
-        return _end(turn, agent, event, work.root)
+        return _end(turn, event, work.root)
 
 
-def _end(turn: Turn, agent: str, event: events.Event, root: str = "") -> tuple[Answer, bool]:
-    """Return the answer, and whether it sends the agent back. `root` is a subagent's worktree."""
+def _end(turn: Turn, event: events.Event, root: str = "") -> TurnOutcome:
+    """Judge a turn at its end. `root` is a subagent's worktree."""
     if event.was_interrupted:
         turn.start("")
-        return None, False
+        return TurnOutcome()
     problems = turn.end(event.was_sent_back, event.follow_ups)
-    if not (problems or (false_claims := turn.take_false_claims())):
-        return None, False
+    false_claims = [] if problems else turn.take_false_claims()
+    if not (problems or false_claims):
+        return TurnOutcome()
     from git_evidence.agents import turn_text  # spares a turn that has no problem
 
     if problems:
-        return events.send_back_answer(agent, turn_text.send_back_message(problems, root)), True
-    return events.notice_answer(agent, turn_text.user_notice(false_claims, root)), False
+        return TurnOutcome(send_back=turn_text.send_back_message(problems, root))
+    return TurnOutcome(notice=turn_text.user_notice(false_claims, root))
