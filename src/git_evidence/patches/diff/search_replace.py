@@ -120,8 +120,8 @@ def _path_above(prose: list[bytes], block: Block, previous: str | None, files: E
                 previous = None
             break
     if previous is None:
-        message = f"has a SEARCH/REPLACE block at line {block.line} with no file named alone above it"
-        raise DiffError(message, ADVICE)
+        where = f"a SEARCH/REPLACE block at line {block.line}"
+        raise DiffError(f"has {where} with no file named alone above it", ADVICE)
     return previous
 
 
