@@ -30,7 +30,8 @@ def _read(data):
         tests = junit.read_report(io.BytesIO(data), cases.append)
     except junit.ReportError:
         return None
-    assert len(cases) == tests.tests >= tests.failed + tests.errored + tests.skipped
+    counted = [case for case in cases if case.outcome != junit.SUITE]
+    assert len(counted) == tests.tests >= tests.failed + tests.errored + tests.skipped
     assert all(case.line.count(b"\n") == 1 for case in cases)
     return tests
 

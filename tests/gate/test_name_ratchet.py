@@ -161,3 +161,42 @@ def test_another_hosts_failure_at_the_base_is_not_held_against_a_host_that_lacks
     passes_with(named, THREE, other="a change\n")
     push = named.push()
     assert push.admitted and "only_on_linux" not in push.output + named.evidence("show").output
+
+
+@pytest.mark.slow
+def test_a_broken_run_of_the_base_counts_as_none_until_a_second_confirms_it(named):
+    named.commit(files={"cases.xml": "broken"})
+    named.evidence("run")
+    named.push_ungated()
+    passes_with(named, SWAPPED)
+    push = named.push()
+    assert push.refused and "outcomes at" in push.stderr
+    named.evidence("run", "--force", "--commit", "HEAD~")
+    assert "suite.case2" in named.push().stderr
+    passes_with(named, THREE)
+    assert named.push().admitted
+
+
+@pytest.mark.slow
+def test_a_waiver_covers_its_tests_on_the_rest_of_the_branch_and_no_others(named, enforcer):
+    passes_with(named, SWAPPED)
+    named.must("git", "evidence", "waive", "tests", "--reason", "renamed")
+    passes_with(named, SWAPPED, other="a change\n")
+    push = enforcer(named, "HEAD:refs/heads/topic")
+    assert push.admitted and "renamed" in push.output
+    passes_with(named, SWAPPED.replace("case1", "other"))
+    assert enforcer(named, "HEAD:refs/heads/topic").refused
+    assert named.show()["checks"][0]["ratchet"]["lost"] == ["suite.case1"]
+
+
+@pytest.mark.slow
+def test_prune_keeps_the_published_outcomes_and_doctor_accepts_them(named):
+    teammate = named.teammate("teammate")
+    teammate.sync()
+    lines = teammate.git("grep", "-h", '"kind":"outcomes"', "refs/notes/evidence")
+    teammate.must("git", "evidence", "prune", "--older-than", "now")
+    assert teammate.git("grep", "-h", '"kind":"outcomes"', "refs/notes/evidence") == lines
+    doctor = teammate.evidence("doctor")
+    assert doctor.code == 0 and "warning" not in doctor.output, doctor
+    passes_with(teammate, SWAPPED)
+    assert "suite.case2" in teammate.push().stderr

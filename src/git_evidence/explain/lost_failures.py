@@ -9,12 +9,13 @@ from git_evidence.gate.branch_failures import (
     failures_of_tests,
     failures_on,
 )
+from git_evidence.gate.comparison_context import comparison_context
 from git_evidence.gate.decision import Verdict
 from git_evidence.git.repository import Repository
 from git_evidence.model.cases import LostTests, WeakenedTests
-from git_evidence.model.lost_tests import listed_failures, lost_failures, real_test_count
+from git_evidence.model.lost_tests import Context, listed_failures, lost_failures, real_test_count
 from git_evidence.model.ratchet import executed_tests, has_legacy_count
-from git_evidence.model.records import Receipt
+from git_evidence.model.records import Receipt, is_object_id
 from git_evidence.model.verdict import CheckVerdict, passes_in
 from git_evidence.store.notes import Notes
 from git_evidence.store.outcomes import read_cases, read_tests
@@ -54,6 +55,13 @@ def _had_committed_tests(failure: Receipt, verdict: Verdict) -> bool:
     return is_listed and not (changed_tests or is_later or failure.is_experiment)
 
 
+def context_for(repo: Repository, notes: Notes, before: Receipt, after: Receipt) -> Context:
+    """Return the context for a warning, in which the other passes count, signed or not."""
+    receipts = notes.on(after.subject).receipts if is_object_id(after.subject) else ()
+    reruns = [receipt for receipt in receipts if receipt.definition == after.definition]
+    return comparison_context(repo, notes, before, reruns)
+
+
 def with_lost_failures(
     repo: Repository,
     notes: Notes,
@@ -73,7 +81,8 @@ def with_lost_failures(
             if executed_tests(after) < real_test_count(failure) and not has_legacy_count(failure):
                 weakened = WeakenedTests(failure, after, None, base)
             continue
-        lost = lost_failures(read_tests(repo, notes, failure) or listed_failures(failure), cases)
+        before = read_tests(repo, notes, failure) or listed_failures(failure)
+        lost = lost_failures(before, cases, context_for(repo, notes, failure, after))
         if names := [*lost.vanished, *lost.skipped]:
             if not (weakened and weakened.lost):
                 weakened = WeakenedTests(failure, after, lost, base)

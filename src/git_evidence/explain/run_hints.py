@@ -31,7 +31,10 @@ from git_evidence.model.records import MAX_RECORDED_PATHS, Receipt, Waiver
 from git_evidence.model.verdict import CheckState, CheckVerdict, counted_passes, passes_in
 
 KEEP_CHANGES_MESSAGE = "Apply what the checks changed"
-RUN_ALL_TESTS = "run it again, with nothing that deselects or skips those tests"
+RUN_ALL_TESTS = (
+    "run it again, with nothing that deselects or skips those tests"
+    " (a generated name takes two such passes)"
+)
 MAX_FIXES = 3  # hints for failures in a copy, where the policy has many checks
 
 

@@ -5,7 +5,12 @@ from functools import partial
 from itertools import chain
 from typing import Any
 
-from git_evidence.explain.lost_failures import failures_to_follow, fullest_pass, with_lost_failures
+from git_evidence.explain.lost_failures import (
+    context_for,
+    failures_to_follow,
+    fullest_pass,
+    with_lost_failures,
+)
 from git_evidence.gate.branch_failures import Branch, branch_of
 from git_evidence.gate.decision import EarlierReceipts, Verdict
 from git_evidence.gate.default_branch import DefaultBranch
@@ -48,7 +53,8 @@ def weakened_since(repo: Repository, before: Receipt, after: Receipt) -> Weakene
     if cases_before is None or cases_after is None:
         has_fewer = find_shortfall(after, before, "", partial(recount_tests, repo))
         return WeakenedTests(before, after, None) if has_fewer else None
-    lost = lost_tests(cases_before, cases_after)
+    context = context_for(repo, TolerantNotes(Notes(repo.objects)), before, after)
+    lost = lost_tests(cases_before, cases_after, context)
     return WeakenedTests(before, after, lost) if lost.vanished or lost.skipped else None
 
 

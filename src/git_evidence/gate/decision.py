@@ -178,11 +178,21 @@ class EarlierReceipts:
         self._verdicts: dict[str, Verdict | None] = {}  # by commit; None for a broken policy
 
     def at(self, base: Commit, judged: CheckVerdict) -> list[Receipt]:
-        if base.id not in self._verdicts:
-            self._verdicts[base.id] = self._judge(base)
-        if not (earlier := self._verdicts[base.id]):
+        if not (earlier := self.verdict_at(base)):
             return []
         return [r for r in earlier.all_receipts_of(judged) if not earlier.trust.objection(r)]
+
+    def waivers_at(self, base: Commit, judged: CheckVerdict) -> list[Waiver]:
+        if not (earlier := self.verdict_at(base)):
+            return []
+        checks = (check for check in earlier.policy.checks if check.name == judged.name)
+        records = (record for check in checks for record in earlier.records_of(check))
+        return [r for r in records if isinstance(r, Waiver) and not earlier.trust.objection(r)]
+
+    def verdict_at(self, base: Commit) -> Verdict | None:
+        if base.id not in self._verdicts:
+            self._verdicts[base.id] = self._judge(base)
+        return self._verdicts[base.id]
 
     def _judge(self, base: Commit) -> Verdict | None:
         try:

@@ -1,11 +1,12 @@
 """Applies `ratchet = "names"`: what ran at the base, or failed on the branch, must still run."""
 
-from collections.abc import Sequence
+from collections.abc import Container, Sequence
 from contextlib import suppress
 from functools import cache, partial
 from typing import NamedTuple
 
 from git_evidence.gate.branch_failures import branch_of, failures_on
+from git_evidence.gate.comparison_context import comparison_context
 from git_evidence.gate.decision import EarlierReceipts, Verdict
 from git_evidence.gate.policies import policy_of
 from git_evidence.git.history import MAX_ANCESTORS
@@ -13,6 +14,7 @@ from git_evidence.git.objects import Commit, read_commit
 from git_evidence.git.repository import Repository
 from git_evidence.model.cases import CaseResult
 from git_evidence.model.lost_tests import (
+    Context,
     listed_failures,
     lists_every_failure,
     lost_failures,
@@ -31,6 +33,8 @@ from git_evidence.model.verdict import (
 )
 from git_evidence.store.notes import Notes
 from git_evidence.store.outcomes import read_tests
+
+NO_TESTS_EXIT_CODES = (0, 5)  # with an empty report; the second is pytest's
 
 
 class _Comparison(NamedTuple):
@@ -59,7 +63,11 @@ class NameRatchet:
         self._tree = verdict.tree
         self._commit = verdict.commit.id if verdict.commit else ""
         self._tests_of = cache(partial(read_tests, repo, notes))
-        failures = failures_on(notes, branch_of(repo, verdict.commit, tip))
+        self._notes = notes
+        self._tip = tip
+        self._branch = branch_of(repo, verdict.commit, tip)
+        self._passes: Sequence[Receipt] = ()  # those of the check that is being compared
+        failures = failures_on(notes, self._branch)
         own = (failure.commit for failure in failures if not failure.is_on_base)
         self._failed = list(dict.fromkeys(c for c in own if c and c.tree != self._tree))
         #: The commits whose evidence another repository needs for the same verdict.
@@ -71,17 +79,51 @@ class NameRatchet:
         """Turn a passing verdict into a failure, unless one pass is known to have lost no test."""
         if judged.state not in PASSING or judged.refuses:
             return judged
-        for passed in sorted(passes, key=executed_tests):
-            if not (shortfall := self._shortfall(judged, passed)):
-                return judged
-        assert shortfall
-        return with_shortfall(judged, shortfall, passed, waivers)
+        if not (found := self._shortfall(judged, passes)):
+            return judged
+        if found[0].lost and not waivers and (waived := self._waived_on_branch(judged)):
+            if not (rest := self._shortfall(judged, passes, waived.keys())):
+                return with_shortfall(
+                    judged, *found, [*filter(None, map(waived.get, found[0].lost))]
+                )
+            found = rest
+        return with_shortfall(judged, *found, waivers)
 
-    def _shortfall(self, judged: CheckVerdict, passed: Receipt) -> RatchetShortfall | None:
+    def _waived_on_branch(self, judged: CheckVerdict) -> dict[str, Waiver]:
+        """Return the tests that were already lost at a waived commit of the branch."""
+        waived: dict[str, Waiver] = {}
+        for commit in reversed(self._branch.own):
+            waivers = self._earlier.waivers_at(commit, judged)
+            if not (waivers and (verdict := self._earlier.verdict_at(commit))):
+                continue
+            bases = branch_of(self._repo, commit, self._tip).bases
+            then = NameRatchet(self._repo, self._notes, verdict, self._earlier, bases, self._tip)
+            passes = passes_in(without_experiments(self._earlier.at(commit, judged)))
+            if bases and (found := then._shortfall(judged, passes)):
+                waived |= dict.fromkeys(found[0].lost, waivers[-1])
+                self.compared |= {commit, *then.compared}
+        return waived
+
+    def _shortfall(
+        self, judged: CheckVerdict, passes: Sequence[Receipt], waived: Container[str] = ()
+    ) -> tuple[RatchetShortfall, Receipt] | None:
+        """Return the fullest pass's shortfall and that pass, or None if any pass has none."""
+        self._passes, found = passes, None
+        for passed in sorted(passes, key=executed_tests):
+            if not (shortfall := self._shortfall_of(judged, passed, waived)):
+                return None
+            found = shortfall, passed
+        return found
+
+    def _shortfall_of(
+        self, judged: CheckVerdict, passed: Receipt, waived: Container[str]
+    ) -> RatchetShortfall | None:
         bases = [base for base in self._bases if base.tree != self._tree]
         found = [self._since_base(judged, passed, base, {}) for base in bases]
         found += [self._since_failures(judged, passed, commit) for commit in self._failed]
-        lost = list(dict.fromkeys(name for each in found for name in each.lost))
+        lost = list(
+            dict.fromkeys(name for each in found for name in each.lost if name not in waived)
+        )
         missing_at = next((each.missing_at for each in found if each.missing_at), None)
         if not (lost or missing_at):
             return None
@@ -106,10 +148,24 @@ class NameRatchet:
             return _Comparison()
         self.compared.add(base)
         finished = [r for r in self._earlier.at(base, judged) if r.is_finished]
-        if not (listed := [receipt for receipt in finished if receipt.outcomes]):
-            if without_experiments(finished):
-                return _Comparison()  # it ran there, and reported no test
-            return self._since_parents(judged, passed, base, seen)
+        listed = [receipt for receipt in finished if receipt.outcomes]
+        found = self._since_runs(passed, base, listed) if listed else _Comparison()
+        if found.lost or found.missing_at or any(map(_reached_tests, listed)):
+            return found
+        runs = without_experiments(finished)
+        found = self._since_parents(judged, passed, base, seen)
+        if found.missing_at and (len(runs) > 1 or any(map(_found_no_tests, runs))):
+            # Another run would tell no more, so the commit before it stands in.
+            if not base.parents:
+                return _Comparison()
+            parent = read_commit(self._repo.objects, base.parents[0])
+            if parent and len(seen) <= 2 * MAX_ANCESTORS:
+                return seen.get(parent.id) or self._since_base(judged, passed, parent, seen)
+        return found
+
+    def _since_runs(self, passed: Receipt, base: Commit, listed: Sequence[Receipt]) -> _Comparison:
+        """Compare with the base's runs that have a list of outcomes."""
+        listed = list(filter(_reached_tests, listed)) or listed
         baseline = baseline_receipt(passed, listed)
         if baseline and baseline.outcomes == passed.outcomes:
             return _Comparison(baseline=baseline)
@@ -120,7 +176,7 @@ class NameRatchet:
             return _Comparison(missing_at=base.id)
         if (after := self._tests_of_pass(passed)) is None:
             return _Comparison(missing_at=self._commit)
-        vanished, skipped, _ = lost_tests(before, after)
+        vanished, skipped, _ = lost_tests(before, after, self._context(baseline))
         return _Comparison([*vanished, *skipped], baseline=baseline)
 
     def _since_parents(
@@ -154,8 +210,14 @@ class NameRatchet:
             return _Comparison(missing_at=commit.id)
         if (after := self._tests_of_pass(passed)) is None:
             return _Comparison(missing_at=self._commit)
-        found = (lost_failures(self._tests_of(f) or listed_failures(f), after) for f in failures)
+        found = (
+            lost_failures(self._tests_of(f) or listed_failures(f), after, self._context(f))
+            for f in failures
+        )
         return _Comparison([name for lost in found for name in (*lost.vanished, *lost.skipped)])
+
+    def _context(self, before: Receipt) -> Context:
+        return comparison_context(self._repo, self._notes, before, self._passes)
 
     def _tests_of_pass(self, passed: Receipt) -> list[CaseResult] | None:
         return self._tests_of(passed) if passed.tests and passed.tests.tests else []
@@ -166,3 +228,12 @@ class NameRatchet:
             policy = policy_of(self._repo, commit.tree)
             return bool(policy and any(c.name == name and c.junit for c in policy.checks))
         return False
+
+
+def _reached_tests(run: Receipt) -> bool:
+    """Return whether the run has more than errors, such as those of modules that did not load."""
+    return bool(run.tests and (run.tests.executed > run.tests.errored or not run.has_failed))
+
+
+def _found_no_tests(run: Receipt) -> bool:
+    return bool(run.tests and not run.tests.tests) and run.exit_code in NO_TESTS_EXIT_CODES

@@ -7,11 +7,13 @@ from git_evidence.model.records import Receipt
 
 MAX_TEST_NAME_LENGTH = 1000  # characters
 FAILING_OUTCOMES = ("failure", "error")
+#: In a list of outcomes, marks a suite that Node reports as a test whenever it holds none.
+SUITE = "suite"
 SEVERITY = {"passed": 0, "skipped": 1, "failure": 2, "error": 3}
 
 
 class CaseResult(NamedTuple):
-    outcome: str  # passed, skipped, failure or error
+    outcome: str  # passed, skipped, failure or error; or SUITE
     name: str  # several tests may share one
 
     @property

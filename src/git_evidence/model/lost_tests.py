@@ -1,62 +1,78 @@
 """Which tests ran in one run, and do not run in another."""
 
-import re
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
+from typing import NamedTuple
 
-from git_evidence.model.cases import CaseResult, LostTests, failing_names, stored_test_name
+from git_evidence.model.cases import SUITE, CaseResult, LostTests, failing_names, stored_test_name
+from git_evidence.model.generated_names import (
+    case_number_remover,
+    varying_stems,
+    without_generated_parts,
+)
 from git_evidence.model.records import Receipt
-
-#: What runners report as a failed test if code around the tests fails. No pass has such a name.
-HOOK_ENTRY = re.compile(
-    r'"(?:before|after) (?:all|each)" hook|Unhandled error|Test execution failure'
-    r"|(?:^|\.)(?:TestMain|(?:setUp|tearDown)(?:Class|Module)|executionError|classMethod)\b"
-    r"|^pytest\.internal$"
-)
-#: Likewise for a file that could not be loaded, where its tests' names do not start with that name.
-LOAD_ENTRY = re.compile(
-    r"Test suite failed to run|\._FailedTest\.|\.initializationError$|^test\.\S+\.[cm]?[jt]s$"
-)
-#: The parts of a name that may differ in each run.
-GENERATED_PART = re.compile(
-    r"""(?ix)
-      [\da-f]{8} (?:-[\da-f]{4}){3} -[\da-f]{12}    # a UUID
-    | \d{4}-\d\d-\d\d (?:[T_ ]\d[\d:.]*)?           # a date and a time
-    | 0x[\da-f]+ | \d+\.\d{4,} | \d{5,}(?![\da-f])  # an address or a long number
-    | (?<![a-z\d]) (?=[a-f]*\d) [\da-f]{6,}         # a hash
-    | (?<![\w/]) [.~]{0,3} /(?:[\w.@+-]+/)+ (?:tmp\w+)?  # the folders of a path
-    """
-)
-GROUP_SEPARATOR = re.compile(r"\.| > ")
+from git_evidence.model.runner_entries import ENTRY, RunnerEntries, SourceOf, name_of_test
 
 
-def lost_tests(before: Sequence[CaseResult], after: Sequence[CaseResult]) -> LostTests:
+class Context(NamedTuple):
+    """What is known of two runs besides their tests' names."""
+
+    source_of: SourceOf = lambda name: None  # in the earlier run's tree
+    #: Gives the tests of other passes on the later run's tree, which show what names are generated.
+    reruns: Callable[[], Iterable[Sequence[CaseResult] | None]] = tuple
+    is_same_tree: bool = False
+
+
+NO_CONTEXT = Context()
+
+
+def lost_tests(
+    before: Sequence[CaseResult], after: Sequence[CaseResult], context: Context = NO_CONTEXT
+) -> LostTests:
     """Return the tests that were executed before and are not executed after.
 
-    A name that stood for no test is left out, and so is one that only differs in generated parts.
+    Left out are a runner's entry whose tests now run, and a test that runs under another
+    generated name or case number.
     """
-    executed_before, executed_after = executed_names(before), executed_names(after)
+    executed_before, executed_after = _executed(before), _executed(after)
     gone, new = executed_before - executed_after, executed_after - executed_before
-    skipped = gone & (_skipped(after) - _skipped(before))
-    vanished = gone - skipped
-    if failed := failing_names(before) & vanished.keys():
-        groups = {group for name in executed_after for group in _groups_of(name)}
-        for name in failed:
-            # Vitest gives a file's name twice, as the class and as the test.
-            is_group = name in groups or any(name == f"{g}.{g}" for g in groups & _groups_of(name))
-            if is_group or HOOK_ENTRY.search(name) or (new and LOAD_ENTRY.search(name)):
-                del vanished[name]
-    unmatched = Counter(map(_pattern_of, new.elements())) if vanished else new
-    for name in list(vanished.elements()) if new else ():
-        if unmatched[pattern := _pattern_of(name)]:
-            unmatched[pattern] -= 1
-            vanished[name] -= 1
-    return LostTests(list(+vanished), list(skipped), unmatched.total())
+    skipped = gone & (_named(after, "skipped") - _named(before, "skipped"))
+    vanished = gone - skipped - _named(after, SUITE)
+    failed = failing_names(before)
+    entries = RunnerEntries(executed_after, bool(new), context.source_of)
+    skipped_tests = [
+        name for name in skipped if not (name in failed and entries.skips_itself(name))
+    ]
+    # Failed tests come last, so that they stay lost where too few new names match.
+    lost = [name for name in vanished.elements() if name not in failed]
+    lost += (
+        name for name in vanished.elements() if name in failed and not entries.is_resolved(name)
+    )
+    if not (lost and new):
+        return LostTests(_in_order(lost, vanished), skipped_tests, new.total())
+    pattern_of = (
+        without_generated_parts
+        if context.is_same_tree
+        else case_number_remover(executed_before, executed_after)
+    )
+    unmatched = Counter(map(pattern_of, new.elements()))
+    lost = [name for name in lost if not _take(unmatched, [pattern_of(name_of_test(name))])]
+    matched = 0
+    for rerun in filter(None, context.reruns() if lost else ()):
+        names = _executed(rerun).keys() - executed_before.keys()
+        stems = varying_stems(names - new.keys(), new.keys() - names)
+        left = [name for name in lost if not _take(stems, _starts(name_of_test(name), stems))]
+        if len(left) < len(lost):  # one pass only, since each new name stands for one test
+            lost, matched = left, len(lost) - len(left)
+            break
+    return LostTests(_in_order(lost, vanished), skipped_tests, max(unmatched.total() - matched, 0))
 
 
-def lost_failures(before: Sequence[CaseResult], after: Sequence[CaseResult]) -> LostTests:
+def lost_failures(
+    before: Sequence[CaseResult], after: Sequence[CaseResult], context: Context = NO_CONTEXT
+) -> LostTests:
     """Return the tests that failed before and are not executed after."""
-    lost, failed = lost_tests(before, after), failing_names(before)
+    lost, failed = lost_tests(before, after, context), failing_names(before)
     vanished, skipped = ([name for name in names if name in failed] for names in lost[:2])
     return LostTests(vanished, skipped, lost.new)
 
@@ -75,29 +91,50 @@ def lists_every_failure(failure: Receipt) -> bool:
     return bool(counts and len(counts.failing) >= counts.failures and not counts.suite_errors)
 
 
-def is_runners_entry(name: str) -> bool:
-    """Return whether a failure under this name is the runner's own, and not a test's."""
-    return bool(HOOK_ENTRY.search(name) or LOAD_ENTRY.search(name))
+def real_test_count(
+    failure: Receipt, after: Sequence[CaseResult] = (), context: Context = NO_CONTEXT
+) -> int:
+    """Return how many tests a run executed, without the runner's entries.
+
+    A later run's tests show which names are those of suites and files. If the receipt lists an
+    entry, then the failures that it has no room to list may be entries too.
+    """
+    if not (counts := failure.tests):
+        return 0
+    executed = _executed(after)
+    entries = RunnerEntries(executed, False, context.source_of)
+    absent = [name for name in map(stored_test_name, counts.failing) if name not in executed]
+    listed = sum(
+        entries.is_resolved(name) or entries.skips_itself(name)
+        if after
+        else bool(ENTRY.search(name))
+        for name in absent
+    )
+    unlisted = max(counts.failed + counts.errored - len(counts.failing), 0)
+    return counts.executed - (listed and listed + unlisted)
 
 
-def real_test_count(failure: Receipt) -> int:
-    """Return how many tests a run executed, without the runner's own entries that it lists."""
-    counts = failure.tests
-    return counts.executed - sum(map(is_runners_entry, counts.failing)) if counts else 0
+def _executed(cases: Iterable[CaseResult]) -> Counter[str]:
+    return Counter(case.name for case in cases if case.outcome not in ("skipped", SUITE))
 
 
-def executed_names(cases: Iterable[CaseResult]) -> Counter[str]:
-    return Counter(case.name for case in cases if case.outcome != "skipped")
+def _named(cases: Iterable[CaseResult], outcome: str) -> Counter[str]:
+    return Counter(case.name for case in cases if case.outcome == outcome)
 
 
-def _skipped(cases: Iterable[CaseResult]) -> Counter[str]:
-    return Counter(case.name for case in cases if case.outcome == "skipped")
+def _starts(name: str, stems: Iterable[str]) -> list[str]:
+    """Return the stems that the name starts with, longest first."""
+    return sorted(filter(name.startswith, stems), reverse=True)
 
 
-def _groups_of(name: str) -> set[str]:
-    """Return the modules, classes and suites that hold a test: `a` and `a.b` for `a.b.test_c`."""
-    return {name[: separator.start()] for separator in GROUP_SEPARATOR.finditer(name)}
+def _take(stock: Counter[str], keys: Iterable[str]) -> bool:
+    """Lower the count of the first key that has any left, and return whether one had."""
+    for key in keys:
+        if stock[key]:
+            stock[key] -= 1
+            return True
+    return False
 
 
-def _pattern_of(name: str) -> str:
-    return GENERATED_PART.sub("*", name)
+def _in_order(names: Iterable[str], order: Iterable[str]) -> list[str]:
+    return list(filter(set(names).__contains__, order))

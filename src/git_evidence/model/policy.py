@@ -24,8 +24,8 @@ NEEDED_KEY = "needed"  # in a spec: the specs of all that the check needs, by na
 ARGUMENTS_KEY = "arguments"  # in a spec: what the user added, as in `run CHECK -- ARGUMENTS`
 ARGUMENTS_MARK = " -- "  # between the name and those arguments, in a `Check.label`
 FROM_ROOT_MARK = ":/"  # starts an entry of `keep` that is not relative to `dir`
-#: What starts an exclusion in `junit` and `outputs`: as in most tools, or as in a pathspec.
 BY_NAMES = "names"  # the `ratchet` that follows each test, where `true` compares their numbers
+#: What starts an exclusion in `junit` and `outputs`: as in most tools, or as in a pathspec.
 EXCLUSION_MARKS = ("!", ":!", ":^", ":(exclude)")
 _CANONICAL_JSON = json.JSONEncoder(sort_keys=True, separators=(",", ":"))
 _last_definitions: "dict[str | None, tuple[Check, str]]" = {}  # by the check's name

@@ -6,6 +6,7 @@ from contextlib import ExitStack
 from functools import partial
 from typing import NamedTuple
 
+from git_evidence.gate.comparison_context import comparison_context
 from git_evidence.gate.reads import reuse_rules
 from git_evidence.gate.subjects import store_subject
 from git_evidence.git.refs import shared_lock
@@ -321,7 +322,13 @@ class RunRecorder:
             return {}
         repo, notes, cases = self._repo, Notes(self._repo.objects), self._collector.cases()
         found = (
-            unresolved_by(failure, read_tests(repo, notes, failure), counts.executed, cases)
+            unresolved_by(
+                failure,
+                read_tests(repo, notes, failure),
+                counts.executed,
+                cases,
+                comparison_context(repo, notes, failure, self._on_subject),
+            )
             for failure in failures
         )
         return {entry.failure: entry for entry in found if entry}

@@ -11,6 +11,7 @@ from xml.parsers import expat
 
 from git_evidence.model.cases import (
     FAILING_OUTCOMES,
+    SUITE,
     CaseResult,
     final_outcome,
     most_severe,
@@ -35,6 +36,7 @@ OUTCOME_BY_STATUS = {
 DID_NOT_RUN = re.compile(
     r"not[ _-]?(?:run|executed)|untested\w*|skip(?:ped)?|disabled|suppressed|ignored|pending|todo"
 )
+NODE_CLASS = "test"  # the `classname` of each test in Node's reports
 SUITE_TAGS = ("testsuites", "testsuite")
 OTHER_ROOTS = {"TestRun": "TRX", "test-run": "NUnit's format", "assemblies": "xUnit.net's format"}
 TAP_LINE = re.compile(rb"(?m)^(?:TAP version \d|1\.\.\d|(?:not )?ok \d)")
@@ -162,6 +164,7 @@ class _Element:
         self.name = ".".join(filter(None, (attributes.get("classname"), attributes.get("name"))))
         self.children: frozenset[str] = frozenset()  # of a test case: those in RESULT_TAGS
         self.is_todo = False
+        self.holds_node_pass = False
 
 
 class _CaseCounter:
@@ -201,6 +204,8 @@ class _CaseCounter:
             self._end_case(element)
         elif tag == "testsuite":
             self._end_suite(element)
+        if element.holds_node_pass and self._open_elements:
+            self._open_elements[-1].holds_node_pass = True
 
     def _end_case(self, case: _Element) -> None:
         attributes = case.attributes
@@ -208,6 +213,9 @@ class _CaseCounter:
             attributes.get("status", "")[:40], attributes.get("result", "")[:40], case.children
         )
         outcome = "skipped" if case.is_todo else outcome  # such a test is allowed to fail
+        case.holds_node_pass = outcome == "passed" and attributes.get("classname") == NODE_CLASS
+        if case.name == "TestMain" and (package := self._open_elements[-1].name):  # gotestsum's
+            case.name = f"{package}.TestMain"
         self.legacy_executed += legacy_outcome != "skipped"
         self.retried += outcome == "passed" and not case.children.isdisjoint(RETRY_TAGS)
         # Node puts the tests of all files directly under the root, so equal names mean nothing.
@@ -228,6 +236,8 @@ class _CaseCounter:
                 outcome = final_outcome(attempts, self._exited_zero)
                 self.retried += outcome == "passed" and len(attempts) > 1
                 self._add_test(name, outcome)
+        if suite.holds_node_pass:
+            self._on_case(CaseResult(SUITE, f"{NODE_CLASS}.{suite.name}"))
 
     def _add_test(self, name: str, outcome: str) -> None:
         self.outcomes[outcome] += 1

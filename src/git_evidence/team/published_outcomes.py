@@ -6,7 +6,7 @@ from contextlib import suppress
 
 from git_evidence.git.repository import Repository
 from git_evidence.git.settings import hides_identity
-from git_evidence.model.cases import SEVERITY, parse_cases
+from git_evidence.model.cases import SEVERITY, SUITE, parse_cases
 from git_evidence.model.note import parse_note
 from git_evidence.model.records import Outcomes, RecordTooLarge
 from git_evidence.store.notes import Notes
@@ -37,7 +37,7 @@ def _may_publish(repo: Repository, data: bytes) -> bool:
     Anyone can write a receipt that names a log as its list. And a list that was stored before the
     identity was hidden may have the user's folders in a test's name.
     """
-    if not all(case.outcome in SEVERITY and case.name for case in parse_cases(data)):
+    if not all(case.outcome in (*SEVERITY, SUITE) and case.name for case in parse_cases(data)):
         return False
     folders = (os.path.expanduser("~"), *([repo.root] if repo.has_worktree else []))
     has_folder = any(os.fsencode(f"{folder}/") in data for folder in folders if folder.strip("/"))
