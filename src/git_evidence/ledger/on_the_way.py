@@ -1,6 +1,6 @@
 """Finds the replies that were made on the way to each of some commits."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 
 from git_evidence.git.history import walk_commits
 from git_evidence.git.objects import Commit, read_commit
@@ -28,14 +28,13 @@ def replies_on_the_way(
     reflogs = head_moves_by_worktree(repo)
     visited = {move.commit for moves in reflogs for move in moves}
     outside = walk_commits(repo, visited, by_id.keys() - parents)
-    lineage = Lineage(reflogs, by_id, {commit.id: commit.parents for commit in outside})
+    lineage = Lineage(reflogs, list(by_id), {commit.id: commit.parents for commit in outside})
     heads = {
         move.commit
         for move in lineage.moves.values()
         if lineage.after_move(move.id) or lineage.of_commit(move.commit)
     }
     children = {next(iter(commit.parents), ""): commit.id for commit in commits}
-    position = {commit.id: number for number, commit in enumerate(commits)}
     lines = TolerantNotes(notes).lines(*{*by_id, *by_tree, *children, *heads})
     if "" in children:  # before the first commit, a reply is filed only on its tree
         lines += [r.line for r in latest_local_records(repo, notes, Reply) if not r.commit]
@@ -43,23 +42,21 @@ def replies_on_the_way(
     for reply in parse_note(line for line in lines if b'"reply"' in line).of_kind(Reply):
         if commit := by_tree.get(reply.patched_tree or "") or by_tree.get(reply.subject):
             found[commit].append(reply)
-        elif claims_in(reply) and (led_to := set(_led_to(repo, reply, lineage, children))):
-            found[by_id[max(led_to, key=position.__getitem__)]].append(reply)
+        elif claims_in(reply) and (led_to := _led_to(repo, reply, lineage, children)):
+            found[by_id[led_to]].append(reply)
     return {commit: replies for commit, replies in found.items() if replies}
 
 
 def _led_to(
     repo: Repository, reply: Reply, lineage: Lineage, children: dict[str, str]
-) -> Iterator[str]:
-    """Yield the wanted commits that came of the work which the reply is about."""
+) -> str | None:
+    """Return the wanted commit that came of the work which the reply is about."""
     head, move = reply.commit or "", lineage.moves.get(reply.head_move or "")
     commit = read_commit(repo.objects, head) if repo.is_valid_id(head) else None
     is_about_head = bool(commit and commit.tree == reply.subject and not reply.patched_tree)
     if is_about_head and (not move or MAKES_COMMIT.match(move.action) or lineage.of_commit(head)):
-        yield from lineage.of_commit(head)  # it reports on the commit that was just made
-    elif move:
-        yield from lineage.after_move(move.id)
-    elif head in children:  # it is from another clone, or its worktree or reflog entry is gone
-        yield children[head]
-    else:
-        yield from lineage.of_commit(head)
+        return lineage.of_commit(head)  # it reports on the commit that was just made
+    if move:
+        return lineage.after_move(move.id)
+    # It is from another clone, or its worktree or reflog entry is gone.
+    return children.get(head) or lineage.of_commit(head)
