@@ -8,7 +8,6 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from enum import StrEnum
 from functools import cached_property
-from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple, TypedDict
 
 from git_evidence.gate.default_branch import fetched_default_branch
@@ -23,7 +22,7 @@ from git_evidence.model.verdict import CheckState, CheckVerdict
 from git_evidence.run.agent_turns import STATE_LIFETIME
 from git_evidence.store.local_records import recent_receipts
 from git_evidence.store.pending import current_notes
-from git_evidence.system.files import remove_files_older_than
+from git_evidence.system.old_files import remove_files_older_than
 from git_evidence.system.locks import lock_exclusive
 
 # The ledger and `explain` are imported where they are used. That spares the hook at the start of
@@ -112,7 +111,7 @@ def _open_state(repo: Repository, root: str, conversation: str) -> Iterator[Conv
         with suppress(ValueError, TypeError):
             state.update(json.load(file))
         if not state:
-            remove_files_older_than(Path(folder), STATE_LIFETIME)
+            remove_files_older_than(folder, STATE_LIFETIME)
         yield state
         file.truncate(0)
         file.write(json.dumps(state).encode())

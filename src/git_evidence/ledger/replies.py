@@ -12,7 +12,6 @@ from git_evidence.git.reflog import last_head_move
 from git_evidence.git.repository import Repository
 from git_evidence.ledger.judging import ReplyJudge, runs_in
 from git_evidence.ledger.model_input import InputRecorder
-from git_evidence.ledger.on_the_way import replies_on_the_way
 from git_evidence.ledger.rows import (
     OUTCOMES,
     LedgerRow,
@@ -131,6 +130,8 @@ def ledgers_on_the_way(repo: Repository, commits: Sequence[Commit]) -> list[Ledg
 
     The commits and the ledgers come newest first, and a ledger's replies oldest first.
     """
+    from git_evidence.ledger.on_the_way import replies_on_the_way  # spares an agent's hook
+
     notes, branch, ledgers = current_notes(repo), fetched_default_branch(repo, "HEAD"), []
     for commit, replies in replies_on_the_way(repo, notes, commits).items():
         try:

@@ -8,13 +8,12 @@ the user's own terminal belongs to none, even during a turn.
 import json
 import os
 from contextlib import suppress
-from pathlib import Path
 from typing import TypedDict
 
 from git_evidence.git.repository import Repository
 from git_evidence.model.digest import sha256_of
 from git_evidence.model.record_parts import Provenance
-from git_evidence.system.files import remove_files_older_than, write_atomically
+from git_evidence.system.old_files import remove_files_older_than
 
 #: Agents set these in their shell to the id that their hooks get. Gemini CLI sets none.
 CONVERSATION_VARIABLES = ("CLAUDE_CODE_SESSION_ID", "CODEX_THREAD_ID", "CURSOR_CONVERSATION_ID")
@@ -35,7 +34,8 @@ class RunningTurn:
 
     def __init__(self, repo: Repository, conversation: str) -> None:
         self._repo = repo
-        self._path = turns_folder(repo) / sha256_of(ascii(conversation).encode())[:32]
+        self._folder = turns_folder(repo)
+        self._path = os.path.join(self._folder, sha256_of(ascii(conversation).encode())[:32])
 
     def begin(self, prompt: str) -> None:
         """Start a turn. Only the prompt's hash is kept."""
@@ -43,7 +43,7 @@ class RunningTurn:
 
         digest = sha256_of(prompt.encode(errors="backslashreplace")) if prompt else None
         process = calling_program()
-        remove_files_older_than(self._path.parent, STATE_LIFETIME)  # an interrupted turn has no end
+        remove_files_older_than(self._folder, STATE_LIFETIME)  # an interrupted turn has no end
         self._write(
             TurnFile(turn=os.urandom(8).hex(), prompt_sha256=digest, process=process, models={})
         )
@@ -57,7 +57,8 @@ class RunningTurn:
     def end(self, subagent: str) -> None:
         """End a subagent's part in the turn or, for "", the turn."""
         if not subagent:
-            self._path.unlink(missing_ok=True)
+            with suppress(FileNotFoundError):
+                os.unlink(self._path)
         elif turn := _read(self._path):
             turn["models"].pop(subagent, None)
             self._write(turn)
@@ -69,19 +70,26 @@ class RunningTurn:
         return _provenance(turn) if turn else None
 
     def _write(self, turn: TurnFile) -> None:
-        write_atomically(self._path, json.dumps(turn).encode())
-        for path in (self._path.parent, self._path):
+        from pathlib import Path  # spares the end of a turn, and every run
+
+        from git_evidence.system.files import write_atomically  # spares them too
+
+        write_atomically(Path(self._path), json.dumps(turn).encode())
+        for path in (self._folder, self._path):
             self._repo.set_permissions(path)
 
 
-def turns_folder(repo: Repository) -> Path:
+def turns_folder(repo: Repository) -> str:
     """Return the folder in the real `.git`, which a sandbox with an outbox can still read."""
-    return Path(repo.common_dir, "evidence", "running-turns")
+    return os.path.join(repo.common_dir, "evidence", "running-turns")
 
 
 def provenance_of_turn(repo: Repository) -> Provenance | None:
     """Return the provenance of the turn that started this process, if there is exactly one."""
-    if not (turns := list(filter(None, map(_read, turns_folder(repo).glob("*"))))):
+    turns = []
+    with suppress(OSError), os.scandir(turns_folder(repo)) as entries:
+        turns = [turn for entry in entries if (turn := _read(entry.path))]
+    if not turns:
         return None
     conversations = filter(None, map(repo.outside_env.get, CONVERSATION_VARIABLES))
     found = list(filter(None, (RunningTurn(repo, name).provenance() for name in conversations)))
@@ -106,9 +114,9 @@ def _model_name(reported: str) -> str | None:
     return None if reported.lower() in ("", *UNNAMED_MODELS) else reported[:MAX_MODEL_LENGTH]
 
 
-def _read(path: Path) -> TurnFile | None:
-    with suppress(OSError, ValueError):
-        turn: TurnFile = json.loads(path.read_bytes())
+def _read(path: str) -> TurnFile | None:
+    with suppress(OSError, ValueError), open(path, "rb") as file:
+        turn: TurnFile = json.load(file)
         if isinstance(turn, dict) and turn.keys() >= TurnFile.__required_keys__:
             return turn
     return None

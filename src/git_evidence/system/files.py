@@ -2,7 +2,6 @@
 
 import os
 import shutil
-import time
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
@@ -37,11 +36,3 @@ def atomic_replacement(path: Path, mode: int = 0o666) -> Iterator[Path]:
         temporary.replace(path)
     finally:
         temporary.unlink(missing_ok=True)
-
-
-def remove_files_older_than(folder: Path, seconds: float) -> None:
-    """Remove the files in a folder that were last written so long ago. Errors are ignored."""
-    for path in folder.glob("*"):
-        with suppress(OSError):
-            if path.stat().st_mtime < time.time() - seconds:
-                path.unlink()
