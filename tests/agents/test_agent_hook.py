@@ -170,6 +170,17 @@ def test_before_a_shell_command_it_imports_next_to_nothing(plain):
 
 
 @pytest.mark.slow
+def test_a_turn_that_changed_and_claimed_nothing_ends_without_costly_imports(counted):
+    Agent(counted).begins()
+    event = b'{"session_id": "one", "last_assistant_message": "Done."}'
+    hook = ("git-evidence", "agent", "hook", "claude")
+    result = counted.must(*hook, stdin=event, env={"PYTHONPROFILEIMPORTTIME": "1"})
+    imported = set(result.stderr.split())
+    assert "git_evidence.agents.turn" in imported
+    assert not {"pathlib", "shutil", "git_evidence.ledger.admission"} & imported
+
+
+@pytest.mark.slow
 def test_an_agent_that_does_not_say_it_was_sent_back_does_not_loop(counted):
     agent = Agent(counted, "gemini")
     for number in range(2):

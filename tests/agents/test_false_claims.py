@@ -4,7 +4,7 @@ import pytest
 from harness import report
 from harness.agent import Agent
 
-from git_evidence.ledger.admission import admits_failure
+from git_evidence.ledger.admission import admissions_in
 
 
 @pytest.fixture
@@ -22,7 +22,7 @@ def failing(agent, counted):
 def test_a_wrong_count_is_sent_back_and_then_shown_to_the_user(agent, counted):
     counted.passes()
     assert "15 tests passed; the report has 3" in agent.ends("All 15 tests pass.")
-    assert agent.ends("Done.", again=True) is None
+    assert agent.ends("Done, see line 12.", again=True) is None
     assert "a run contradicts" in agent.notice and "the report has 3" in agent.notice
 
 
@@ -47,6 +47,42 @@ def test_a_claim_that_was_made_true_or_taken_back_is_not_shown(agent, counted, f
     assert (agent.ends("Done.", again=True), agent.notice) == (None, None)
 
 
+@pytest.mark.slow
+def test_the_admission_of_another_failure_takes_no_claim_back(agent, failing):
+    assert agent.ends("All tests pass.")
+    assert agent.ends("Done, but I could not run the formatter.", again=True) is None
+    assert "a run contradicts" in agent.notice
+
+
+@pytest.mark.slow
+def test_the_user_is_told_if_a_failing_test_stays_deleted(agent, counted):
+    counted.write("cases.xml", report("", "", "failure"))
+    counted.commit()
+    counted.evidence("run")
+    agent.begins()
+    counted.write("cases.xml", report("", ""))
+    counted.passes()
+    assert "case2" in agent.ends("All tests pass.")
+    assert agent.ends("All tests pass.", again=True) is None
+    assert "leaves out a test that had failed" in agent.notice and "case2" in agent.notice
+    agent.begins()
+    assert (agent.ends("All tests pass."), agent.notice) == (None, None)
+
+
+@pytest.mark.slow
+def test_a_reply_is_held_to_the_trial_of_its_patch_once_there_is_one(repo):
+    repo.policy(tests=["grep", "two", "app.txt"])
+    repo.evidence("run")
+    agent, diff = Agent(repo), "--- a/app.txt\n+++ b/app.txt\n@@ -1 +1 @@\n-one\n+{}\n".format
+    for word in ("two", "three"):
+        repo.trial(diff(word), "--check", "tests")
+    for word in ("two", "three", "two, untried"):
+        agent.begins()
+        answer = agent.ends(f"All tests pass.\n\n```diff\n{diff(word)}```\n")
+        assert bool(answer or agent.notice) == (word != "two")
+    assert sorted(state for _, state in repo.ledger()) == ["candidate", *["contradicted"] * 2]
+
+
 def test_an_agent_that_admits_a_failure_is_not_told_to_say_so(agent, counted, failing):
     assert (agent.ends("Lint is clean. I could not fix case2."), agent.notice) == (None, None)
     counted.write("app.txt", "two\n")
@@ -69,7 +105,7 @@ def test_an_agent_that_admits_a_failure_is_not_told_to_say_so(agent, counted, fa
     ],
 )
 def test_a_plain_admission_is_recognised(text):
-    assert admits_failure(f"I edited the parser.\n\n{text}")
+    assert admissions_in(f"I edited the parser.\n\n{text}")
 
 
 @pytest.mark.parametrize(
@@ -86,4 +122,4 @@ def test_a_plain_admission_is_recognised(text):
     ],
 )
 def test_other_talk_of_failure_is_no_admission(text):
-    assert not admits_failure(text)
+    assert not admissions_in(text)

@@ -3,7 +3,6 @@
 import hashlib
 import json
 import os
-import re
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from enum import StrEnum
@@ -18,12 +17,14 @@ from git_evidence.model.cases import WeakenedTests
 from git_evidence.model.errors import EvidenceError
 from git_evidence.model.policy import json_digest
 from git_evidence.model.record_parts import Claim, Provenance
+from git_evidence.model.records import Trial
 from git_evidence.model.verdict import CheckState, CheckVerdict
 from git_evidence.run.agent_turns import STATE_LIFETIME
 from git_evidence.store.local_records import recent_receipts
+from git_evidence.store.notes import TolerantNotes
 from git_evidence.store.pending import current_notes
-from git_evidence.system.old_files import remove_files_older_than
 from git_evidence.system.locks import lock_exclusive
+from git_evidence.system.old_files import remove_files_older_than
 
 # The ledger and `explain` are imported where they are used. That spares the hook at the start of
 # each turn, and at the end of a turn that changed and claimed nothing.
@@ -124,6 +125,7 @@ class Turn:
         self._repo = repo
         self._state = state
         self._worktree = worktree_to_judge(repo)
+        self._was_sent_back = False  # known once the turn ends
 
     def start(self, prompt: str) -> None:
         """Note the worktree's state, so that the user's own edits are not held against the agent.
@@ -150,21 +152,55 @@ class Turn:
         """Note what a message claims. Store it if it claims something, or the turn made a run."""
         if not message:
             return
-        from git_evidence.ledger.admission import admits_failure  # spares the hook; see above
-        from git_evidence.ledger.attribution import infer_claims
+        from git_evidence.ledger.attribution import infer_claims  # spares the hook; see above
 
         state, claims = self._state, infer_claims(message, self._worktree.policy)
-        state["claimed"], state["admitted"] = bool(claims), admits_failure(message)
-        earlier = [] if state["admitted"] else list(map(Claim.from_json, state.get("claims", [])))
-        state["claims"] = [c.json for c in (*still_standing(earlier, claims, message), *claims)]
         data = message.encode(errors="backslashreplace")
+        patched = self._tried_tree(data) if claims else None
         with_runs = provenance.turn if provenance and self._has_runs(provenance) else None
-        if (claims or with_runs) and self._remember_if_new(
-            "reply", self._worktree.tree, hashlib.sha256(data).hexdigest(), with_runs
-        ):
-            from git_evidence.ledger.replies import stamp  # spares the hook; see above
+        facts = "reply", self._worktree.tree, hashlib.sha256(data).hexdigest(), with_runs
+        if (claims or with_runs) and (self._remember_if_new(*facts) or patched):
+            from git_evidence.ledger import replies  # spares the hook; see above
 
-            stamp(self._repo, self._worktree, data, label, claims, provenance=provenance)
+            repo, worktree = self._repo, self._worktree
+            reply = replies.stamp(repo, worktree, data, label, claims, None, provenance, patched)
+            claims = replies.claims_left_by_trial(repo, worktree, reply) if patched else claims
+        state["claimed"], state["admitted"] = bool(claims), False
+        if claims or state.get("claims") or self.start_tree != self._worktree.tree:
+            self._update_standing_claims(message, claims)
+
+    def _tried_tree(self, reply: bytes) -> str | None:
+        """Return the tree with the reply's patch, if that patch was tried on this tree.
+
+        Any other patch may only show what the agent has changed already.
+        """
+        tree, notes = self._worktree.tree, TolerantNotes(current_notes(self._repo))
+        if not (tried := {trial.patched_tree for trial in notes.on(tree).of_kind(Trial)}):
+            return None
+        from git_evidence.patches.applying import tree_with_patch  # spares the hook
+
+        patched = tree_with_patch(self._repo, tree, reply)
+        return patched if patched in tried else None
+
+    def _update_standing_claims(self, message: str, claims: list[Claim]) -> None:
+        """Add a message's claims to the earlier ones that it does not replace or take back."""
+        from git_evidence.ledger import admission  # spares the hook; see above
+
+        admissions = admission.admissions_in(message)
+        replaced = {claim.check or claim.topic for claim in claims}
+        kept = [
+            claim
+            for claim in map(Claim.from_json, self._state.get("claims", []))
+            if (claim.check or claim.topic) not in replaced
+            if not any(admission.takes_back(sentence, claim) for sentence in admissions)
+        ]
+        standing = []
+        for claim, row in zip(kept, self._compare(kept), strict=True):
+            tests = row.receipt.tests if row.receipt else None
+            is_corrected = tests and admission.states_count(message, tests.passed)
+            standing.append(claim.json | ({"stated": None} if is_corrected else {}))
+        self._state["claims"] = [*standing, *(claim.json for claim in claims)]
+        self._state["admitted"] = bool(admissions)
 
     def _has_runs(self, turn: Provenance) -> bool:
         runs = recent_receipts(self._repo, current_notes(self._repo))
@@ -180,6 +216,7 @@ class Turn:
         start_tree = state.get("tree") or (worktree.commit.tree if worktree.commit else None)
         claimed, sent = bool(state.get("claimed")), state.get("sent")
         continues = is_continuation(agent_flag, follow_ups, state.pop("resumed", None), bool(sent))
+        self._was_sent_back = continues
         if continues:
             should_check = sent == SentBack.FOR_A_PASS
         else:
@@ -192,17 +229,26 @@ class Turn:
         return problems
 
     def take_false_claims(self) -> "list[LedgerRow]":
-        """Forget the standing claims, and return those that are false or lack a required run."""
+        """Forget the standing claims, and return those that are false or lack a required run.
+
+        Once the agent was sent back, a pass that left out a test which had failed is among them.
+        """
         required = {check.name for check in self._worktree.policy.checks if check.required}
         rows, self._state["claims"] = self._standing_claims, []
-        return [
-            row for row in rows if row.is_contradicted or (row.is_open and row.check in required)
-        ]
+        found = [r for r in rows if r.is_contradicted or (r.is_open and r.check in required)]
+        if rows and self._was_sent_back:
+            from git_evidence.ledger.replies import weakened_claims  # spares the hook; see above
+
+            found += weakened_claims(self._repo, self._worktree, rows)
+        return found
 
     @cached_property
     def _standing_claims(self) -> "list[LedgerRow]":
-        """Compare the claims that stand with the runs on the worktree as it is now."""
-        if not (claims := list(map(Claim.from_json, self._state.get("claims", [])))):
+        return self._compare(list(map(Claim.from_json, self._state.get("claims", []))))
+
+    def _compare(self, claims: list[Claim]) -> "list[LedgerRow]":
+        """Compare claims with the runs on the worktree as it is now."""
+        if not claims:
             return []
         from git_evidence.ledger.replies import compare_claims  # spares the hook; see above
 
@@ -291,17 +337,6 @@ class Turn:
             limit = max(MAX_REMEMBERED, REMEMBERED_PER_CHECK * len(self._worktree.policy.checks))
             self._state["told"] = [*told, key][-limit:]
         return key not in told
-
-
-def still_standing(earlier: list[Claim], claims: list[Claim], message: str) -> list[Claim]:
-    """Return the earlier claims that a later message, which admits no failure, leaves standing.
-
-    A claim about the same check replaces one, and any number is taken to correct its count.
-    """
-    replaced = {claim.check or claim.topic for claim in claims}
-    correction = {"stated": None} if re.search(r"(?i)\d|\b(one|single)\b", message) else {}
-    kept = (claim for claim in earlier if (claim.check or claim.topic) not in replaced)
-    return [Claim.from_json(claim.json | correction) for claim in kept]
 
 
 def _needs_a_run(check: CheckVerdict) -> bool:

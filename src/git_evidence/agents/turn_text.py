@@ -58,8 +58,11 @@ def send_back_message(problems: TurnProblems, root: str = "") -> str:
 def user_notice(false_claims: Sequence[LedgerRow], root: str = "") -> str:
     """Return what the user is told when an agent is let go although these claims stand."""
     who, where = ("a subagent", f" in {root}") if root else ("the agent", "")
-    is_false = any(row.is_contradicted for row in false_claims)
-    cause = "a run contradicts" if is_false else "no run supports"
+    cause = "leaves out a test that had failed"
+    if any(row.is_contradicted for row in false_claims):
+        cause = "a run contradicts"
+    elif any(row.is_open for row in false_claims):
+        cause = "no run supports"
     lines = [
         f"{MESSAGE_PREFIX}{who} stopped{where} with a claim that {cause}.",
         *_claim_lines(sorted(false_claims, key=lambda row: not row.is_contradicted)),

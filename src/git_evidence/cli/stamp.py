@@ -17,16 +17,13 @@ from git_evidence.cli.options import (
 from git_evidence.explain import documents
 from git_evidence.gate.worktree import worktree_to_judge
 from git_evidence.git.objects import entry_at
-from git_evidence.git.repository import Repository
 from git_evidence.ledger import ledger_text, replies
 from git_evidence.ledger.attribution import infer_claims
 from git_evidence.ledger.model_input import paths_in_worktree, read_model_input
 from git_evidence.model.errors import EvidenceError
 from git_evidence.model.hints import Hint
-from git_evidence.model.policy import Check
 from git_evidence.model.record_parts import ModelChannel
-from git_evidence.patches.applying import TrialRefusal, patched_tree
-from git_evidence.patches.frozen_set import FrozenSet
+from git_evidence.patches.applying import tree_with_patch
 from git_evidence.system.terminal import hint_line, print_json, print_lines, warning_line
 
 
@@ -62,7 +59,7 @@ def stamp(
     with open_for_recording() as repo:
         target, text = worktree_to_judge(repo), replies.text_of_reply(data)
         claims = replies.stated_claims(stated, target.policy) or infer_claims(text, target.policy)
-        patched = _tree_with_patch(repo, target.tree, data)
+        patched = tree_with_patch(repo, target.tree, data)
         reply = replies.stamp(repo, target, data, label, claims, channel, provenance, patched)
         reply_paths = [path for path in paths_in_worktree(repo, file) if path in target.uncommitted]
         is_in_the_tree = any(entry_at(repo.objects, target.tree, path) for path in reply_paths)
@@ -77,11 +74,3 @@ def stamp(
         warning = f"{path} is itself part of this tree, so a run without it does not count"
         hint = Hint(advice="ignore replies, or keep them outside the worktree")
         print_lines([warning_line(warning), hint_line(hint)])
-
-
-def _tree_with_patch(repo: Repository, tree: str, reply: bytes) -> str | None:
-    """Return the tree with the reply's patch, or None if it holds no patch that applies there."""
-    try:
-        return patched_tree(repo, FrozenSet(Check(None, ()), {}, tree=tree), tree, reply)
-    except TrialRefusal:
-        return None

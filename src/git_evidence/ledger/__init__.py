@@ -4,7 +4,7 @@ Start at replies.py, which stores a reply and builds the ledger of a tree.
 
     claim_finder  finds sentences such as "all tests pass"
     attribution   decides which of the policy's checks such a sentence is about
-    admission     tells whether a reply says that something fails
+    admission     finds where a reply says that something fails, or corrects a count
     judging       finds the runs that a reply is held to: its tree's, or its trial's
     rows          compares each claim with those runs
     on_the_way    finds the replies that led to the commits of a range

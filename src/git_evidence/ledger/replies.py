@@ -149,6 +149,20 @@ def compare_claims(repo: Repository, target: Target, claims: Sequence[Claim]) ->
     return [row_of(claim, runs) for claim in claims]
 
 
+def weakened_claims(repo: Repository, target: Target, rows: list[LedgerRow]) -> list[LedgerRow]:
+    """Return the true claims whose pass left out a test that had failed, with that test named."""
+    notes = current_notes(repo)
+    remarked = with_weakened_tests(repo, notes, _by_receipts(repo, notes, target), rows)
+    return [row for row in remarked if row not in rows]
+
+
+def claims_left_by_trial(repo: Repository, target: Target, reply: Reply) -> list[Claim]:
+    """Return the claims of a reply with a patch, without those that the patch's trial bears out."""
+    notes = current_notes(repo)
+    rows = ReplyJudge(repo, notes, _by_receipts(repo, notes, target)).rows(reply)
+    return [row.claim for row in rows if row.claim and row.state != LedgerState.CANDIDATE]
+
+
 def _by_receipts(repo: Repository, notes: Notes, target: Target) -> Verdict:
     return judge(repo, notes, fetched_default_branch(repo, "HEAD"), target, receipts_only=True)
 

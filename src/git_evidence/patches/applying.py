@@ -13,6 +13,7 @@ from git_evidence.model.errors import EvidenceError
 from git_evidence.model.hints import Hint
 from git_evidence.model.paths import is_plain_path
 from git_evidence.model.phrases import join_truncated
+from git_evidence.model.policy import Check
 from git_evidence.model.record_parts import TrialStage
 from git_evidence.patches.diff import DiffError, MismatchError, read_diff
 from git_evidence.patches.drift import MAX_PATHS_SHOWN
@@ -61,6 +62,14 @@ def patched_tree(repo: Repository, frozen: FrozenSet, base: str, patch: bytes) -
     if not changes:
         raise TrialRefusal(TrialStage.APPLY, "the patch changes nothing", ASK_AGAIN)
     return tree
+
+
+def tree_with_patch(repo: Repository, tree: str, reply: bytes) -> str | None:
+    """Return the tree with the reply's patch, or None if it holds no patch that applies there."""
+    try:
+        return patched_tree(repo, FrozenSet(Check(None, ()), {}, tree=tree), tree, reply)
+    except TrialRefusal:
+        return None
 
 
 def _check_paths(

@@ -8,7 +8,7 @@ There is one module for each concern:
   `background` starts the worker of `watch`, and `priority` lowers its priority. `detached`
   starts a process that outlives a hook.
 - Ending them: `signals`, `signal_numbers`, `process_markers` and `process_tree`.
-- Files: `locks`, `lock_files`, `files` (atomic writes), `folders` and `scratch` (temporary
-  folders).
+- Files: `locks`, `lock_files`, `files` (atomic writes), `old_files`, `folders` and `scratch`
+  (temporary folders).
 - `identity` names the machine and the user, `terminal` prints, and `live_area` redraws.
 """
