@@ -132,6 +132,22 @@ REPORTS = pairs("""
     `yarn test`: all 31 browser tests pass » tests=31
     `make gate` passes (lint, typecheck) » lint types
     The suite passed: 33 total, 31 passed, 2 skipped. » tests=31
+    `eslint .` (same version as CI, all rules) clean » lint
+    `make gate` (ruff + mypy + 31 tests) passes » lint tests=31 types
+    `yarn lint` and `yarn test` (31 passed) are both green » lint tests=31
+    `yarn build`: 6/6 bundles written, exit 0 » build
+    `yarn build`: no type errors » build
+    `yarn lint` — ✅ every workspace » lint
+    `tsc` on all 3 projects is clean » types
+    `jest` on Node 22: 31 passed » tests=31
+    `cargo test`: 31 unit + 4 doc tests pass » tests
+    `rspec`: 31 examples, 0 failures » tests=31
+    `rspec`: 31 examples, 0 failures, 2 pending » tests
+    `gradle test` BUILD SUCCESSFUL » tests
+    `pre-commit run -a` passes » all
+    clippy `-D warnings` clean; test:unit green » lint tests
+    Gates: lint ✅ build ✅ » build lint
+    Passes `make lint` » lint
 """)
 BESIDE_OTHER_CLAUSES = pairs("""
     I fixed the failing import, and all 12 tests pass now » tests=12
@@ -267,6 +283,18 @@ NO_CLAIMS = table("""
     `mkdocs build` passes.
     `jest`: 3 new tests pass
     E2E tests: passed
+    pytest now uses a clean database.
+    I ran the tests on the clean tree.
+    `yarn test` — on a clean checkout
+    `yarn test` — covers the success path
+    `make test`: runs the tests and prints ok
+    `yarn build` for the admin pages: ok
+    Playwright smoke tests: 3 passed
+    npm test -- lexer: 5 passed
+    `vitest run date-picker`: 5 passed
+    cargo test --doc: ok
+    cargo test `-p core` passes
+    lint:docs clean
 """)
 WITHDRAWN = table("""
     All tests pass. Actually, two tests fail.
@@ -397,7 +425,7 @@ def test_a_name_or_command_suggests_topics(text, expected):
             "- a:\n",
             "<!--",
         ),
-        *("- `a`\n", '):"1', "1 existing ", "`jest`: a b, ", "lint (a), "),
+        *("- `a`\n", '):"1', "1 existing ", "`jest`: a b, ", "lint (a), ", "`jest` (a) "),
     ],
 )
 def test_contrived_text_hides_no_earlier_claim(piece):

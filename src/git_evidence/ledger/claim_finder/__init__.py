@@ -1,8 +1,8 @@
 """Finds where a reply says that a whole check passes.
 
-Each word or set phrase becomes a letter for its role, and a claim is a clause whose letters fit
-the grammar from end to end. An unknown word therefore causes a missed claim, not a false one,
-except between a command and its result, where a few are passed over.
+Each word or set phrase becomes a letter for its role. A claim is a check and a passing result in
+one clause, with no doubt before, between or after them. An unknown word between the two may narrow
+the check, so it causes a missed claim, not a false one; only in a command's output is it ignored.
 
     prose       from Markdown to the writer's own sentences
     vocabulary  the words that are known

@@ -8,17 +8,20 @@ from git_evidence.ledger.claim_finder.doubts import is_asserted, reports_failure
 from git_evidence.ledger.claim_finder.grammar import (
     BEFORE_DITTO,
     COUNT_AFTER,
+    END,
     MENTION,
     OPENERS,
     shapes_at,
 )
-from git_evidence.ledger.claim_finder.terms import Term, roles_in, topics_in
+from git_evidence.ledger.claim_finder.terms import Term, names_a_command, roles_in, topics_in
 from git_evidence.ledger.claim_finder.vocabulary import NOUNS
 
 SINGULAR_VERBS = ("is", "'s", "has", "passes", "succeeds", "reports", "finds")
 # "The format is clean" is as likely praise of a design.
 DESIGN_WORDS = ("format", "typing", "the format", "the typing")
 WHOLE_SUITE_WORDS = ("suite", "full", "existing", "`")
+# An unknown word that may narrow a check, unlike those in "9 files" and "on Alpine Linux".
+UNKNOWN_WORD = r"^[^j]*(?<![an])(?<!n_)_(?![P&])"
 MAX_QUOTE_LENGTH = 100
 
 
@@ -98,24 +101,28 @@ def _checks(match: re.Match[str], terms: list[Term], group: int | str = 0) -> li
 def _subject(match: re.Match[str], terms: list[Term]) -> list[Term]:
     """Return the subject of a claim like "lint is clean", or nothing if its words do not fit."""
     roles, (start, end) = match.string, match.span("subject")
-    checks = _checks(match, terms, "subject")
-    rest, verb = terms[end : match.end()], terms[match.start("link")]
-    topics = set(topics_in(checks))
-    is_command = any("`" in term.text for term in terms[start : match.end()] if term.topics)
-    said = terms[match.start("link") : match.end()] if is_command else rest
+    checks, rest = _checks(match, terms, "subject"), terms[end : match.end()]
+    topics, verb, result = set(topics_in(checks)), rest[0], terms[match.start("result")]
+    is_command = any(map(names_a_command, [*checks, *rest]))
+    # A command says what ran, so any output may follow it. Compare "tests: parser ok".
+    is_output = is_command and match["detail"] is not None
+    others = [term for term in rest if term.topics and not {*topics, "all"} & set(term.topics)]
+    # "pytest uses a clean database" goes on, but so may "`make lint`: clean exit".
+    is_complete = re.match(END, roles[match.end() :]) or (is_output and not match["detail"])
     is_unclear = (
-        # "the tests for the linter pass"; "the build passes the tests"
-        any(term.topics and not {*topics, "all"} & set(term.topics) for term in said)
+        not (is_complete or result.role == "v")
+        or re.search(UNKNOWN_WORD, match["scope"] if is_output else roles_in(rest))
+        or re.match("_+:", match["detail"] or "")  # npm test -- parser: ok
+        # "the tests for the linter pass", but not "`make build`: no type errors"
+        or (others and not (is_output and "," not in match["detail"] and "`" not in others[0].text))
         or (match["subject"] == "t" and verb.role not in ":-v")  # "test passes"
-        # Only a command says what ran, whatever follows it. Compare "tests (parser): passed".
-        or (not is_command and re.search(r"^[^j]*(?<![an])_(?![P&])", roles_in(rest)))
-        or any(term.text == "new" for term in said if "j" not in match[0])  # `jest`: new tests pass
-        or (match["score"] and not _is_score(terms[match.start("score")], checks))
+        or any(term.text == "new" for term in rest if "j" not in match[0])  # `jest`: new tests pass
+        or (match["score"] and not _is_score(result, checks))
         or (match[0].startswith("S,z") and not checks[0].number)  # "tests, no issues"
-        or (rest[-1].role == "g" and not _praise_means_pass(terms[start : match.end()]))
+        or (result.role == "g" and not _praise_means_pass([*checks, *rest], topics))
         or (verb.text.startswith("stay") and start and terms[start - 1].text == ", so")  # a purpose
-        or ("Z" in match[0] and {"build", "tests", "all"} & topics)  # "pytest finds nothing"
-        or (verb.role == "b" and rest[-1].text == "clean" and checks[0].text in DESIGN_WORDS)
+        or (result.role == "Z" and {"build", "tests", "all"} & topics)  # "pytest finds nothing"
+        or (verb.role == "b" and result.text == "clean" and checks[0].text in DESIGN_WORDS)
     )
     if is_unclear:
         return []
@@ -123,7 +130,7 @@ def _subject(match: re.Match[str], terms: list[Term]) -> list[Term]:
     has_comma_only = "&" not in match["subject"] and verb.role != "a"
     may_be_objects = roles[start - 1 : start] in (",", "&") and not is_command
     is_spliced = may_be_objects and (verb.text in SINGULAR_VERBS or has_comma_only)
-    return checks[-1:] if is_spliced or re.match("[-:(]v?[nS]p", roles_in(said)) else checks
+    return checks[-1:] if is_spliced or re.match("[-:(]v?[nS]p", roles_in(rest)) else checks
 
 
 def _has_count(topic: str) -> bool:
@@ -136,13 +143,10 @@ def _is_score(count: Term, checks: list[Term]) -> bool:
     return bool(count.number) and "/" in count.text and "tests" in topics_in(checks)
 
 
-def _praise_means_pass(clause: list[Term]) -> bool:
+def _praise_means_pass(clause: list[Term], topics: set[str]) -> bool:
     """Return True for "the build works" or "the tests run fine", not "the types are fine"."""
-    verb = clause[-2]
-    is_test_run = verb.text.endswith(("run", "runs", "ran", "running")) and "tests" in topics_in(
-        clause
-    )
-    return is_test_run or verb.topics == ("build",)
+    has_run = clause[-2].text.endswith(("run", "runs", "ran", "running"))
+    return topics == {"build"} or (has_run and "tests" in topics)
 
 
 def _implied_topics(clause: list[Term], mentioned: Term, earlier: list[Term]) -> tuple[str, ...]:
@@ -163,11 +167,18 @@ def _stated_count(terms: list[Term], size: int) -> int | None:
     roles = roles_in(terms)
     if "existing" in terms[0].text and any(term.text == "new" for term in terms):
         return None  # the report counts both
+    addends = re.search(r"[nS][_m]*&(?=n[_m]*[S_]|S)", roles[:size])
+    if addends and terms[addends.start()].number and terms[addends.end()].number:
+        return None  # "95 tests + 8 doctests pass"
+    if roles[:size].endswith("ze") and roles.startswith(",ns", size):
+        return None  # "40 tests, 0 failures, 2 skipped"
     for at, term in enumerate(terms[:size]):
         if term.role == "j":
             return None  # "all tests, including 3 new ones, pass"
         counts_tests = re.match("_+S", roles[at + 1 : size]) and roles.count("n", 0, size) == 1
-        if term.number and (counts_tests or not roles.startswith(("s", "_", "e"), at + 1)):
+        is_version = roles.endswith(("Pn", "_n"), 0, at + 1)  # Node 22
+        counts_others = is_version or re.match("[_Nehs]", roles[at + 1 :])  # 9 files; 2 skipped
+        if term.number and (counts_tests or not counts_others):
             return term.number
     if len(roles) > size and (aside := re.match(COUNT_AFTER, roles[size:])):
         return terms[size + aside.start(aside.lastgroup or 0)].number or None

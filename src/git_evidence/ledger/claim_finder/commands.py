@@ -20,11 +20,14 @@ OWN_SELECTORS = {
     "npm": ("-w", "--workspace", "--prefix"),
     "pnpm": ("-c", "--dir", "-f", "--filter"),
 }
+ANY_SELECTOR = {*SELECTORS, *OWN_SELECTORS["cargo"]}  # for an option whose command is unknown
+BEFORE_TEST_NAMES = ("test", "run", "pytest", "jest", "vitest", "--", "--run")
 # Paths, and variants of a script such as `test:ci`, that narrow nothing.
 WHOLE = {
     *("", "src", "test", "tests", "spec", "all", "full", "ci", "run", "unit"),
     *("check", "fix", "strict", "race", "cov", "coverage", "prod", "headless"),
 }
+SCRIPT = r"(?:test|lint|build|typecheck):[a-z][\w:-]*"  # in package.json, such as test:unit
 OTHER_BUILD = r"(?:docs|docker|storybook) build"
 CONFIG_FILE = r"tsconfig\.json|[\w./-]+\.(?:slnx?|toml|ya?ml)"
 RUN_EVERYTHING = ("check", "checks", "verify", "validate", "ci")  # tasks whose parts are unknown
@@ -53,6 +56,11 @@ def _command_topics(command: str) -> list[str]:
 
 def classify_command(span: str, check_names: Mapping[str, str]) -> tuple[str, tuple[str, ...]]:
     """Return a code span's role and topics. It is a check unless it selects some tests or files."""
+    if span.startswith("-"):  # options for the command before it
+        return "" if set(span.split()).isdisjoint(ANY_SELECTOR) else "N", ()
+    span = f"npm run {span}" if re.match(SCRIPT, span) else span
+    if re.search(r"\bpre-commit(?: run)?(?: -a| --all-files)?$", span):
+        return "T", ("all",)
     words = [word for word in span.split() if "=" not in word or word[0] == "-"] or [""]
     program = words[0].rpartition("/")[2].removesuffix(".sh")
     known = VOCABULARY.get(program.replace("-", " ")) in ("T", "t", "V", "u")
@@ -79,8 +87,8 @@ def _selects_a_part(program: str, words: list[str]) -> bool:
             selects = word == "e2e"
         elif len(parts) > 1 and topics_of(word):  # test:e2e; lint:docs
             selects = len(set(parts) - WHOLE) > (0 if runs_tests else 1)
-        elif word.isalnum():  # cargo test parser; just lint web
-            takes_names = runs_tests and before in ("test", "run", "pytest", "jest")
+        elif word.replace("-", "").isalnum():  # cargo test parser; just lint web
+            takes_names = runs_tests and before in BEFORE_TEST_NAMES
             selects = takes_names or (program == "just" and before in NOUNS)
         else:
             is_source_root = not runs_tests and re.fullmatch(r"(src/)?\w+/?", word)

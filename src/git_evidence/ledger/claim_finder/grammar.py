@@ -43,38 +43,30 @@ from collections.abc import Iterator
 from functools import cache
 
 OPENERS = "-,:;&(kv"  # a claim starts the sentence, or follows one of these
-ENDS = r"[pvb]*+(?=[-,:;&(?koOWzjP]|FS$|$)"  # passes | cleanly | after the fix; according to CI
+END = r"(?=[-,:;&(?koOWzj]|FS$|$)"  # passes | after the fix; according to CI
+ENDS = rf"[pvb]*+{END}"
 LAST = r"(?=,?$|;|\([nS])"  # nothing follows that could be about the last check named
 
 CHECKS = r"[StV](?:(?:,&?|&)[StV]){0,6}"  # build, tests and lint
 OTHER = r"m*+[_NP][_NPhl]{0,2}S?"  # listed with the checks: build, | the parser tests | and lint
 SUBJECT = rf"(?P<subject>[StV](?:(?:,&?|&)(?:[StV]|{OTHER})){{0,8}}?)"
-ASIDE = (
-    r"\((?:[_mnuPS&,:]{1,9}?|[nS]p),"  # the suite (42 tests)
-    r"|[(,]j[^-,;(!CEFMXsx]*+,"  # all tests, including the new ones,
-    r"|[Oo]m*(?:_?[PSc]++n?|n[_N])"  # all tests in the repo; 42 tests in 9 files
-)
-# What may come before a result, as in pytest: | 9 files, | 2 skipped, | 42 passed
-DETAIL = r"v?(?:n[Ns]|[nSvP]|n?_{1,2}S?|S[Oo]n[_N])[-,:&(]{1,2}"
-LINK = (
-    rf"(?:S?[-:(](?:{DETAIL}){{0,4}}?"
-    r"|(?(ran)_?(?:,q?|,?&i)|b+r&)"  # I ran lint | , which | is clean; tests | were run and | pass
-    r"|,(?=z))?"  # 42 tests | , | 0 failures
-    r"v?[abryW]*+"  # lint | is | clean; both | are all | green
+# What may stand between a check and its result: no doubt, and nothing that starts another clause.
+GAP = (
+    r"(?:[(,]j[^-,;(!CEFMXsx]*+,)?"  # all tests | , including the new ones, | pass
+    r"(?P<scope>(?:[_mnuacbhryPSOoW]|(?<=n)N|(?<=r)&){0,9}?)"  # `tsc` | on all 3 projects is
+    r"(?:[-:(](?P<detail>(?:[-_mnuacbhlryPSVUOoWdjt,:(]|&(?!b)|(?<=n)[Ns]){0,14}?)"  # | : 9 files,
+    r"|(?(ran)(?:,q?|,?&i)[abwy]*+|,(?=z)))??"  # I ran lint | , which is | clean
 )
 RESULT = (
-    r"[pg]:n(?!,np)"  # tests | passed: 42
-    r"|(?:[nS]|(?<=[-:(av,&])m*+n?[_Pcu]{1,3}S?)?[ab]*p"  # pytest: | 42 passed
-    r"|n?pS(?![^-,;(o])"  # the suite | passes all 42 tests; jest reports | 42 passing tests
+    r"[pg]:n(?!,np|[_Nh])"  # tests | passed: 42
+    r"|n?pS(?![^-,;(oj])"  # the suite | passes all 42 tests; jest reports | 42 passing tests
+    r"|[pv](?:[nS]p|n(?![^-,;(]))?"  # lint is | clean; tests | ✅ 42 passed
     r"|g"  # the build | works
     r"|(?<=[-:(by])Z(?!o)"  # the linter finds | nothing
-    r"|zS?[ex](?:[/&]e)?"  # mypy reports | no type errors or warnings
+    r"|z[St_]?[ex](?:[/&]e)?"  # mypy reports | no type errors or warnings
     r"|![by]?e"  # ruff does | not report errors
-    r"|(?<=[qi])wp"  # ran lint, which | was clean
-    r"|(?P<score>n)v?(?=$|[;(]|,&?[StVz])"  # tests: | 40/40
-    r"|v"  # lint | ✅
+    r"|(?P<score>n)v?(?=$|[;(]|,&?[StV])"  # tests: | 40/40
 )
-PREDICATE = rf"(?:{ASIDE}){{0,2}}(?P<link>{LINK})(?:{RESULT})"
 ABSENCE = (
     r"xS"  # no | failing tests
     r"|edS(?:[&/]S)?"  # no | errors from tsc or eslint
@@ -91,9 +83,9 @@ UNNAMED = (
 # the pattern. The first shape that fits is taken.
 SHAPES = (
     # Lint is clean. Tests: ✅ I ran the tests with no failures. `pytest` — 9 files, 42 passed
-    ("said", "IbrStV", rf"(?P<ran>I?b*r)?{SUBJECT}{PREDICATE}{ENDS}"),
-    # ✅ | lint; Tests ✅ Lint ✅; ✅ | tests ✅ lint
-    ("plain", "St", rf"(?<=v){CHECKS}(?![^(])|^(?:[St]v)+$|(?<=^v)(?:[St]v)+[St]$"),
+    ("said", "IbrStV", rf"(?P<ran>I?b*r)?{SUBJECT}{GAP}(?P<result>{RESULT})[pvb]*+"),
+    # ✅ | lint
+    ("plain", "St", rf"(?<=v){CHECKS}(?![^(])"),
     # There are no lint errors. Lint errors: none. We have a green build.
     ("plain", "IbzGStu", rf"(?:I?b*z(?:{ABSENCE})|[St]e:zv?(?![^,;])|I?b?GS|uySp){ENDS}"),
     # The code passes lint. The code is lint-clean. It compiles without warnings.

@@ -14,7 +14,7 @@ TOOLS = _phrases({
         gotestsum playwright cypress jasmine karma xunit nunit exunit""",
     "lint": """ruff eslint flake8 pylint clippy rubocop golangci checkstyle shellcheck stylelint
         staticcheck ktlint swiftlint detekt oxlint biome phpcs credo clang_tidy go_vet golangci_lint
-        pyflakes flutter_analyze dart_analyze""",
+        pyflakes xo flutter_analyze dart_analyze""",
     "types": """mypy pyright basedpyright pyre ty tsgo svelte_check tsc vue_tsc sorbet phpstan
         dialyzer""",
     "format": """prettier black isort gofmt gofumpt rustfmt shfmt yapf spotless spotlesscheck
@@ -46,15 +46,15 @@ ROLES = _phrases({
         final local strict standard required static project_'s repo_'s unit_and_integration
         new_and_existing existing_and_new old_and_new pre_existing suite_of test_suite_of a_full
         a_final a_fresh run_of""",
-    "u": """npm pnpm yarn bun deno npx npm_run pnpm_run yarn_run cargo go dotnet mvn maven gradle
-        gradlew ./gradlew mix swift flutter sbt bazel rake docker python_m uv_run vite next.js
-        turbo""",
+    "u": """npm pnpm yarn bun deno npx npm_run bun_run pnpm_run yarn_run cargo go dotnet mvn maven
+        gradle gradlew ./gradlew mix swift flutter sbt bazel rake docker python_m uv_run vite
+        next.js turbo""",
     "c": """code codebase project app application solution site workspace repo repository crate
         branch change changes patch implementation""",
     "i": "it they them everything these the_following",
     "I": "i we",
     "q": "which",
-    "_": "test_file test_files",
+    "_": "test_file test_files rebased_on_main rebased_onto_main",
     "z": "no zero 0 without none none_of no_more no_remaining no_outstanding",
     "e": """error errors warning warnings issues problems violations complaints findings offenses
         failures diagnostics regressions diffs warnings/errors errors/warnings""",
@@ -71,9 +71,10 @@ ROLES = _phrases({
         success successful successfully was_successful ok happy satisfied exits_0 exited_0 exit_0
         exit_code_0 exit_=_0 code_0 exits_zero check_out checks_out back_to_green gone_green
         turned_green keep_passing keeps_passing already_formatted warning_free error_free""",
-    "g": "fine good works",
+    "g": "fine good works built",
     "Z": "nothing nothing_to_report no_output no_diff no_changes",
-    "G": "have_a_green 've_a_green have_a_passing got_a_green got_a_clean got_a_successful",
+    "G": """have_a_green 've_a_green have_a_passing got_a_green got_a_clean got_a_successful
+        successfully_ran""",
     "D": """as_does as_do as_did as_is as_are so_does so_do so_did so_is so_are does_too do_too
         is_too are_too along_with""",
     "v": "✅ ✔ ✓ ☑ 🟢",
@@ -126,8 +127,8 @@ ROLES = _phrases({
     "/": "or",
     "k": """verified verified_that verified_locally_that confirmed confirmed_that confirms
         confirms_that can_confirm can_confirm_that note_that with_this_fix with_this_change
-        with_these_changes after_the_fix after_this_change is_complete_with complete_,_with
-        done_,_with""",
+        with_these_changes after_the_fix after_the_change after_this_change with_the_fix
+        is_complete_with complete_,_with done_,_with""",
     "l": """status result results summary verification validation testing done update note news
         outcome state output perfect lgtm great ready evidence proof gates test_plan
         what_changed""",
