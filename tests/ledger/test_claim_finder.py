@@ -148,6 +148,9 @@ REPORTS = pairs("""
     clippy `-D warnings` clean; test:unit green » lint tests
     Gates: lint ✅ build ✅ » build lint
     Passes `make lint` » lint
+    `jest` (4 files / 31 tests passed) » tests=31
+    `cargo test --features test-utils`: 31 passed » tests=31
+    - I confirmed that these commands pass:⏎  - `jest`⏎  - `tsc` » tests types
 """)
 BESIDE_OTHER_CLAUSES = pairs("""
     I fixed the failing import, and all 12 tests pass now » tests=12
@@ -295,6 +298,10 @@ NO_CLAIMS = table("""
     cargo test --doc: ok
     cargo test `-p core` passes
     lint:docs clean
+    These tests pass.
+    `jest` — lexer tests pass
+    `tsc` (packages/web): clean
+    Focused `jest` on the lexer (5 tests pass)
 """)
 WITHDRAWN = table("""
     All tests pass. Actually, two tests fail.

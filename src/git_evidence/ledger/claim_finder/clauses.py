@@ -22,6 +22,7 @@ DESIGN_WORDS = ("format", "typing", "the format", "the typing")
 WHOLE_SUITE_WORDS = ("suite", "full", "existing", "`")
 # An unknown word that may narrow a check, unlike those in "9 files" and "on Alpine Linux".
 UNKNOWN_WORD = r"^[^j]*(?<![an])(?<!n_)_(?![P&])"
+SOME_TESTS = r"^_+:|(?<![an_])_+S"  # npm test -- | lexer: ok; `jest`: | lexer tests | pass
 MAX_QUOTE_LENGTH = 100
 
 
@@ -112,7 +113,7 @@ def _subject(match: re.Match[str], terms: list[Term]) -> list[Term]:
     is_unclear = (
         not (is_complete or result.role == "v")
         or re.search(UNKNOWN_WORD, match["scope"] if is_output else roles_in(rest))
-        or re.match("_+:", match["detail"] or "")  # npm test -- parser: ok
+        or ("tests" in topics and re.search(SOME_TESTS, match["detail"] or ""))
         # "the tests for the linter pass", but not "`make build`: no type errors"
         or (others and not (is_output and "," not in match["detail"] and "`" not in others[0].text))
         or (match["subject"] == "t" and verb.role not in ":-v")  # "test passes"
@@ -167,7 +168,7 @@ def _stated_count(terms: list[Term], size: int) -> int | None:
     roles = roles_in(terms)
     if "existing" in terms[0].text and any(term.text == "new" for term in terms):
         return None  # the report counts both
-    addends = re.search(r"[nS][_m]*&(?=n[_m]*[S_]|S)", roles[:size])
+    addends = re.search(r"[nS]m*&(?=n[_m]*[S_]|S)", roles[:size])
     if addends and terms[addends.start()].number and terms[addends.end()].number:
         return None  # "95 tests + 8 doctests pass"
     if roles[:size].endswith("ze") and roles.startswith(",ns", size):

@@ -8,7 +8,7 @@ from git_evidence.ledger.claim_finder.vocabulary import NOUNS, TOOLS, TOPICS, VO
 
 LAUNCHERS = {
     *("make", "just", "task", "python", "python3", "uv", "uvx", "poetry", "pdm", "hatch"),
-    *("bundle", "composer", "cmake", "node", "bunx", "corepack"),
+    *("bundle", "composer", "cmake", "node", "bunx", "corepack", "fvm", "mise", "pixi"),
 }
 SELECTORS = (
     *("-k", "-m", "-t", "-run", "-short", "--lf", "--grep", "--filter", "--tests"),
@@ -27,7 +27,7 @@ WHOLE = {
     *("", "src", "test", "tests", "spec", "all", "full", "ci", "run", "unit"),
     *("check", "fix", "strict", "race", "cov", "coverage", "prod", "headless"),
 }
-SCRIPT = r"(?:test|lint|build|typecheck):[a-z][\w:-]*"  # in package.json, such as test:unit
+SCRIPT = r"(?:test|lint|format|build|typecheck):[a-z][\w:-]*"  # in package.json, such as test:unit
 OTHER_BUILD = r"(?:docs|docker|storybook) build"
 CONFIG_FILE = r"tsconfig\.json|[\w./-]+\.(?:slnx?|toml|ya?ml)"
 RUN_EVERYTHING = ("check", "checks", "verify", "validate", "ci")  # tasks whose parts are unknown
@@ -83,6 +83,8 @@ def _selects_a_part(program: str, words: list[str]) -> bool:
         if word[0] == "-":
             selectors = OWN_SELECTORS.get(program, SELECTORS)
             selects = word.partition("=")[0] in selectors and "python" not in before
+        elif before == "--features":
+            selects = False
         elif path in WHOLE or " ".join(parts) in TOPICS or re.fullmatch(CONFIG_FILE, path):
             selects = word == "e2e"
         elif len(parts) > 1 and topics_of(word):  # test:e2e; lint:docs

@@ -53,7 +53,7 @@ SUBJECT = rf"(?P<subject>[StV](?:(?:,&?|&)(?:[StV]|{OTHER})){{0,8}}?)"
 # What may stand between a check and its result: no doubt, and nothing that starts another clause.
 GAP = (
     r"(?:[(,]j[^-,;(!CEFMXsx]*+,)?"  # all tests | , including the new ones, | pass
-    r"(?P<scope>(?:[_mnuacbhryPSOoW]|(?<=n)N|(?<=r)&){0,9}?)"  # `tsc` | on all 3 projects is
+    r"(?P<scope>(?:[_mnuacbhryPSOoW]|(?<=n)N|(?<=[ro])&){0,9}?)"  # `tsc` | on all 3 projects is
     r"(?:[-:(](?P<detail>(?:[-_mnuacbhlryPSVUOoWdjt,:(]|&(?!b)|(?<=n)[Ns]){0,14}?)"  # | : 9 files,
     r"|(?(ran)(?:,q?|,?&i)[abwy]*+|,(?=z)))??"  # I ran lint | , which is | clean
 )
@@ -92,7 +92,7 @@ SHAPES = (
     (
         "plain",
         "mcibpU",
-        rf"(?:m*[ci]|(?<=[UV]&))b*(?:p{CHECKS}{LAST}|(?:pS|Sp)(?![^-,;&(oj]))"
+        rf"(?:m*[ci]|(?<=[UV]&))b*(?:p{CHECKS}{LAST}|(?:pS|(?<!i)Sp)(?![^-,;&(oj]))"
         rf"|(?:iV|U)(?:g|W?z[ex])?{ENDS}",
     ),
     # All green: tests, lint and build.

@@ -59,7 +59,7 @@ def topics_in(terms: list[Term]) -> tuple[str, ...]:
 def terms_of(sentence: str, check_names: CheckNames) -> list[Term]:
     """Return the sentence's terms, with each noun phrase joined into one term."""
     terms = list(_word_terms(sentence, check_names))
-    if terms and terms[0].text == "passes":  # "Passes lint" has no subject
+    if terms and terms[0].text in ("passes", "passed"):  # "Passes lint" has no subject
         terms.insert(0, Term("i", text="it"))
     for match in reversed(list(re.finditer(NOUN_PHRASE, roles_in(terms)))):
         terms[match.start() : match.end()] = [_join_noun_phrase(terms[match.start() : match.end()])]
@@ -80,9 +80,9 @@ def _without_asides(terms: list[Term]) -> list[Term]:
     marks = "".join([")" if term.text == ")" else term.role for term in terms])
     for match in reversed(list(re.finditer(ASIDE, marks))):
         check, inside = terms[match.start() - 1], terms[match.start(1) : match.end(1)]
-        may_narrow = "N" if names_a_command(check) else "[N_]"
-        if "tests" in check.topics and re.fullmatch(rf"m*{may_narrow}+S?", match[1]):
-            continue  # "tests (parser)"; "`pytest` (targeted)"
+        may_narrow = "[N_]" if "tests" in check.topics and not names_a_command(check) else "N"
+        if re.fullmatch(rf"m*{may_narrow}+S?", match[1]):
+            continue  # "tests (parser)"; "`tsc` (apps/web)"
         if "`" in check.text and not check.topics and topics_in(inside):
             check = check._replace(role="S", topics=topics_in(inside))
         elif not check.topics and check.role != "P":

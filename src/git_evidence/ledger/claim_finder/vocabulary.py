@@ -45,7 +45,7 @@ ROLES = _phrases({
     "m": """the our full whole entire complete existing unit automated regression production release
         final local strict standard required static project_'s repo_'s unit_and_integration
         new_and_existing existing_and_new old_and_new pre_existing suite_of test_suite_of a_full
-        a_final a_fresh run_of""",
+        a_final a_fresh run_of unit_+_integration unit_+_e2e unit_and_e2e""",
     "u": """npm pnpm yarn bun deno npx npm_run bun_run pnpm_run yarn_run cargo go dotnet mvn maven
         gradle gradlew ./gradlew mix swift flutter sbt bazel rake docker python_m uv_run vite
         next.js turbo""",
@@ -134,7 +134,8 @@ ROLES = _phrases({
         what_changed""",
     "": """any now still again also too already currently locally finally indeed fully completely
         then just here actually consistently reliably as_well this_time as_before one_last_time
-        one_more_time once_more once_again across_the_board total in_total 100% . ! ./... 🎉""",
+        one_more_time once_more once_again across_the_board total in_total today 100% . !
+        ./... 🎉""",
 })  # fmt: skip
 TOPICS = {**NOUNS, **TOOLS, "type": "types"}
 TOPICS |= {f"make {word}": NOUNS[word] for word in ("test", "lint", "build")}
