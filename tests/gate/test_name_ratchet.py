@@ -3,7 +3,7 @@
 import json
 
 import pytest
-from harness import COPIES_CASES, forged, report, template
+from harness import COPIES_CASES, SIGNERS, forged, report, template
 
 from git_evidence.model.policy_change import policy_digest
 from git_evidence.model.policy_file import policy_from_document
@@ -200,3 +200,18 @@ def test_prune_keeps_the_published_outcomes_and_doctor_accepts_them(named):
     assert doctor.code == 0 and "warning" not in doctor.output, doctor
     passes_with(teammate, SWAPPED)
     assert "suite.case2" in teammate.push().stderr
+
+
+@pytest.mark.slow
+def test_an_earlier_commits_waiver_counts_only_if_signed_and_shows_its_signer(signed):
+    signed.policy(tests=BY_NAMES, gate={"signers": SIGNERS})
+    signed.write(".gitignore", "junit.xml\n")
+    passes_with(signed, THREE)
+    signed.push_ungated()
+    waived = passes_with(signed, SWAPPED)
+    signed.must("git", "-c", "evidence.sign=false", "evidence", "waive", "tests", "--reason", "no")
+    passes_with(signed, SWAPPED, other="a change\n")
+    assert signed.push().refused
+    signed.must("git", "evidence", "waive", "tests", "--commit", waived, "--reason", "renamed")
+    push = signed.push()
+    assert push.admitted and "signed by" in push.output, push

@@ -115,12 +115,16 @@ def test_a_pass_that_leaves_a_failed_test_out_has_lost_it_and_supersedes_nothing
         ("!t.test_mnohhp", "t.test_gikjml", "t.test_giponh"),
         ("!a.js.s > user m8uk, !a.js.s", "a.js.s > user x1", "a.js.s > user kq"),
         ('!db."before each" hook for "user ab"', "db.user cd", "db.user ef"),
+        ('db.user ab, !db."after each" hook for "user ab"', "db.user cd", "db.user ef"),
     ],
 )
 def test_a_second_pass_shows_that_a_name_is_generated(before, first, second):
     assert not supersedes(before, first) and not supersedes(before, first, rerun=first)
     assert supersedes(before, second, rerun=first)
-    assert supersedes(before, second, has_names=False, rerun=first)
+
+
+def test_a_second_pass_lifts_a_generated_name_without_the_failures_other_names():
+    assert supersedes("!a.js.s > n1, !a.js.s", "a.js.s > n3", False, rerun="a.js.s > n2")
 
 
 @pytest.mark.parametrize(

@@ -262,4 +262,8 @@ def _with_ratchets(
                     at_base = earlier.at(base, judged)
                     judged = apply_ratchet(judged, receipts, waivers, at_base, base.id, recount)
         checks.append(judged)
+    if by_names and by_names.waived_notes:  # so that a waiver from there is shown with its signer
+        records = [r for note in (verdict.note, *by_names.waived_notes) for r in note.records]
+        signature_of = signature_lookup(repo, verdict.policy, records)
+        verdict = verdict._replace(trust=verdict.trust._replace(signature_of=signature_of))
     return verdict._replace(checks=checks, compared=by_names.compared if by_names else ())

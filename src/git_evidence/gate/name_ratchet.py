@@ -19,7 +19,9 @@ from git_evidence.model.lost_tests import (
     lists_every_failure,
     lost_failures,
     lost_tests,
+    real_test_count,
 )
+from git_evidence.model.note import Note
 from git_evidence.model.policy_file import PolicyError
 from git_evidence.model.ratchet import baseline_receipt, executed_tests, with_shortfall
 from git_evidence.model.records import Receipt, Waiver
@@ -72,6 +74,7 @@ class NameRatchet:
         self._failed = list(dict.fromkeys(c for c in own if c and c.tree != self._tree))
         #: The commits whose evidence another repository needs for the same verdict.
         self.compared: set[Commit] = set()
+        self.waived_notes: list[Note] = []  # of the earlier commits whose waivers were applied
 
     def apply(
         self, judged: CheckVerdict, passes: Sequence[Receipt], waivers: Sequence[Waiver]
@@ -102,6 +105,7 @@ class NameRatchet:
             if bases and (found := then._shortfall(judged, passes)):
                 waived |= dict.fromkeys(found[0].lost, waivers[-1])
                 self.compared |= {commit, *then.compared}
+                self.waived_notes.append(verdict.note)
         return waived
 
     def _shortfall(
@@ -231,8 +235,10 @@ class NameRatchet:
 
 
 def _reached_tests(run: Receipt) -> bool:
-    """Return whether the run has more than errors, such as those of modules that did not load."""
-    return bool(run.tests and (run.tests.executed > run.tests.errored or not run.has_failed))
+    """Return whether the run has more than errors and the runner's own entries."""
+    if not (counts := run.tests):
+        return False
+    return bool(not run.has_failed or counts.passed or (counts.failed and real_test_count(run)))
 
 
 def _found_no_tests(run: Receipt) -> bool:

@@ -65,6 +65,8 @@ def lost_tests(
         if len(left) < len(lost):  # one pass only, since each new name stands for one test
             lost, matched = left, len(lost) - len(left)
             break
+    found = executed_before.keys() - lost  # a hook that failed after its test goes with that test
+    lost = [name for name in lost if name_of_test(name) not in found]
     return LostTests(_in_order(lost, vanished), skipped_tests, max(unmatched.total() - matched, 0))
 
 
