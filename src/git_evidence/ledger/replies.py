@@ -7,6 +7,7 @@ from typing import NamedTuple
 from git_evidence.gate.decision import Verdict, judge
 from git_evidence.gate.default_branch import fetched_default_branch
 from git_evidence.gate.subjects import Target, target_at
+from git_evidence.git.history import MAX_ANCESTORS
 from git_evidence.git.objects import Commit
 from git_evidence.git.reflog import last_head_move
 from git_evidence.git.repository import Repository
@@ -132,14 +133,16 @@ def ledgers_on_the_way(repo: Repository, commits: Sequence[Commit]) -> list[Ledg
     """
     from git_evidence.ledger.on_the_way import replies_on_the_way  # spares an agent's hook
 
-    notes, branch, ledgers = current_notes(repo), fetched_default_branch(repo, "HEAD"), []
+    notes, branch = current_notes(repo), fetched_default_branch(repo, "HEAD")
+    ledgers: list[Ledger] = []
     for commit, replies in replies_on_the_way(repo, notes, commits).items():
         try:
             verdict = judge(repo, notes, branch, target_at(repo, commit), receipts_only=True)
         except PolicyError:  # the replies' own trees may well have a sound policy
             target = Target(commit, commit.tree, Policy())
             verdict = judge(repo, notes, branch, target, receipts_only=True)
-        ledgers.append(Ledger(verdict, _rows(repo, notes, verdict, replies)))
+        depth = MAX_ANCESTORS if ledgers else None  # the whole branch for each would be quadratic
+        ledgers.append(Ledger(verdict, _rows(repo, notes, verdict, replies, depth)))
     return ledgers
 
 
@@ -168,9 +171,13 @@ def _by_receipts(repo: Repository, notes: Notes, target: Target) -> Verdict:
 
 
 def _rows(
-    repo: Repository, notes: Notes, verdict: Verdict, replies: Sequence[Reply]
+    repo: Repository,
+    notes: Notes,
+    verdict: Verdict,
+    replies: Sequence[Reply],
+    depth: int | None = None,
 ) -> list[LedgerRow]:
     reply_judge = ReplyJudge(repo, notes, verdict)
     claimed = [row for reply in replies for row in reply_judge.rows(reply)]
     rows = claimed or unclaimed_rows(replies, runs_in(verdict).runs)
-    return with_weakened_tests(repo, notes, verdict, rows)
+    return with_weakened_tests(repo, notes, verdict, rows, depth)

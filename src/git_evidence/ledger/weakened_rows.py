@@ -10,12 +10,20 @@ from git_evidence.store.notes import Notes, TolerantNotes
 
 
 def with_weakened_tests(
-    repo: Repository, notes: Notes, verdict: Verdict, rows: list[LedgerRow]
+    repo: Repository,
+    notes: Notes,
+    verdict: Verdict,
+    rows: list[LedgerRow],
+    depth: int | None = None,
 ) -> list[LedgerRow]:
-    """Return the rows, with those tests named in `why`. A claim that is true keeps its state."""
+    """Return the rows, with those tests named in `why`. A claim that is true keeps its state.
+
+    `depth` is how many of the branch's newest commits are searched for failures, if not all.
+    """
     if not any(_is_counted_pass(row, verdict) for row in rows):
         return rows
     branch = compared_branch(repo, verdict, fetched_default_branch(repo, "HEAD"))
+    branch = branch._replace(own=branch.own[:depth])
     by_check = lost_failures_by_check(repo, TolerantNotes(notes), verdict, branch)
 
     def with_remark(row: LedgerRow) -> LedgerRow:
