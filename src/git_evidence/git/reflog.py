@@ -4,7 +4,6 @@ import os
 from typing import NamedTuple
 
 from git_evidence.git.repository import Repository
-from git_evidence.git.unfinished import worktree_git_dirs
 from git_evidence.model.digest import sha256_of
 
 LOG_OPTIONS = ("--walk-reflogs", "--date=unix", "--no-show-signature", "--encoding=UTF-8")
@@ -32,7 +31,9 @@ def first_head(repo: Repository) -> str | None:
 
 def head_moves_by_worktree(repo: Repository) -> list[list[HeadMove]]:
     """Return each worktree's entries, oldest first."""
-    return [_head_moves(repo, str(git_dir))[::-1] for git_dir in worktree_git_dirs(repo)]
+    from git_evidence.git.unfinished import worktree_git_dirs  # spares an agent's hook `pathlib`
+
+    return [_head_moves(repo, git_dir)[::-1] for git_dir in worktree_git_dirs(repo)]
 
 
 def _head_moves(repo: Repository, git_dir: str, *options: str) -> list[HeadMove]:
