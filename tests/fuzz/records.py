@@ -12,7 +12,7 @@ from git_evidence.gate.decision import Verdict
 from git_evidence.git.objects import Commit
 from git_evidence.ledger import ledger_text as ledger
 from git_evidence.ledger.replies import Ledger
-from git_evidence.ledger.rows import rows_of
+from git_evidence.ledger.rows import TreeRuns, claims_in, row_of, unclaimed_rows
 from git_evidence.model.note import parse_note, split_lines
 from git_evidence.model.paths import escapes_folder
 from git_evidence.model.policy import Check, Policy
@@ -103,7 +103,9 @@ def _judge(commit, policy, note):
         allowed_claims(verdict.receipts_of(one), TRUST_ANYONE, lambda _: []) for one in checks
     ]
     replies = [record for record in note.records if record.kind == "reply"]
-    rows = Ledger(verdict, rows_of(replies, checks, note.receipts), None)
+    runs = TreeRuns(checks, note.receipts, TRUST_ANYONE)
+    claimed = [row_of(claim, runs, reply) for reply in replies for claim in claims_in(reply)]
+    rows = Ledger(verdict, claimed or unclaimed_rows(replies, note.receipts))
     shown = [
         *status_text.verdict_lines(explained, claims),
         *ledger.lines(rows),
