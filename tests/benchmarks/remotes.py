@@ -71,6 +71,8 @@ def over_ssh(folder, clone, remote):
         call(folder, "ssh-keygen", "-qt", "ed25519", "-N", "", "-f", name)
     with ssh_server(folder, folder / "host", folder / "user") as sshd:
         protect_key(sshd, folder / "user", folder)
+        # The tests choose a quick key exchange, and a user has ssh's default.
+        sshd.config.write_text(sshd.config.read_text().replace("KexAlg", "# KexAlg"))
         sshd.relay.connect_seconds = CONNECT_SECONDS
         ssh = shlex.join(["ssh", "-F", str(sshd.config)])
         call(clone, "git", "config", "core.sshCommand", ssh)
