@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from git_evidence.doctor.diagnosis import Finding, Fine, Problem, Remark
 from git_evidence.git.history import commits_among
-from git_evidence.git.refs import refs_below
+from git_evidence.git.refs import fetched_branches
 from git_evidence.git.remote import ASK_TIMEOUT, default_push_remote, push_urls
 from git_evidence.git.repository import Repository
 from git_evidence.git.settings import KNOWN_UNPUBLISHED, known_unpublished, publishing_enabled
@@ -56,12 +56,10 @@ def _count_unpublished(repo: Repository, name: str, url: str) -> tuple[int, str 
 
     Tracking refs can outlive the remote's branches and notes, so the remote's own answer wins.
     """
-    transport, prefix = Transport(repo, name, url), f"refs/remotes/{name}/"
+    transport = Transport(repo, name, url)
     exchange = NotesExchange(transport, repo.objects)
     last_seen = exchange.tip
-    tracked = refs_below(repo, prefix).items()
-    remembered = {f"refs/heads/{ref.removeprefix(prefix)}": tip for ref, tip in tracked}
-    remembered.pop("refs/heads/HEAD", None)
+    remembered = fetched_branches(repo, name)
     remembered_tips = {*remembered.values(), *shallow_roots_from(repo, name)}
     count = _count_lacking(repo, exchange.remote_notes(last_seen), remembered_tips)
     if not (count or last_seen):

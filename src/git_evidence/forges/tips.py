@@ -8,7 +8,7 @@ from git_evidence.forges.statuses import CONTEXT, Status
 from git_evidence.gate.default_branch import default_branch_at
 from git_evidence.git.history import commits_among
 from git_evidence.git.objects import Commit, read_commit
-from git_evidence.git.refs import head_branch, refs_below
+from git_evidence.git.refs import fetched_branches, head_branch
 from git_evidence.git.repository import Repository
 from git_evidence.git.settings import hides_identity
 from git_evidence.model.policy_file import PolicyError
@@ -68,10 +68,7 @@ def tips_for_sync(repo: Repository, remote: str, named: Sequence[Commit]) -> lis
 
     Those are the branches with the newest records, and any whose tip has ever failed.
     """
-    prefix, current = f"refs/remotes/{remote}/", head_branch(repo)
-    tracked = refs_below(repo, prefix).items()
-    branches = {f"refs/heads/{ref.removeprefix(prefix)}": commit for ref, commit in tracked}
-    branches.pop("refs/heads/HEAD", None)
+    branches, current = fetched_branches(repo, remote), head_branch(repo)
     tips = [Tip(commit.id) for commit in named]
     if current and (head := repo.head()):
         tips.append(Tip(head.id, current))  # a clone of one branch tracks no other

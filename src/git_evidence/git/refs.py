@@ -170,6 +170,13 @@ def refs_below(repo: Repository, *prefixes: str) -> dict[str, str]:
     return dict(line.partition(" ")[::2] for line in listing.split("\n") if line)
 
 
+def fetched_branches(repo: Repository, remote: str) -> dict[str, str]:
+    """Map each of the remote's branches, by its full name there, to its tip as last fetched."""
+    prefix = f"refs/remotes/{remote}/"
+    tips = {ref.removeprefix(prefix): tip for ref, tip in refs_below(repo, prefix).items()}
+    return {f"refs/heads/{name}": tip for name, tip in tips.items() if name != "HEAD"}
+
+
 def try_to_set_ref(repo: Repository, ref: str, new: str | None) -> None:
     """Set the ref whatever it holds, or delete it if `new` is None. A failure is ignored."""
     repo.git.text_or_none("update-ref", *([ref, new] if new else ["-d", ref]))

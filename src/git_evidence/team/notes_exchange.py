@@ -34,7 +34,6 @@ class NotesExchange(RefExchange):
 
     def __init__(self, transport: Transport, objects: ObjectStore) -> None:
         super().__init__(transport, objects, NOTES_REF, join_notes)
-        self._has_tried_inbox = False
 
     @cached_property
     def _inbox(self) -> Inbox:
@@ -87,14 +86,12 @@ class NotesExchange(RefExchange):
         writer that could not fetch the notes in time. `public_tips` are as in `push_tree`.
         """
         too_large: OversizedNotes = {}
-        is_in_inbox = False
+        is_in_inbox: bool | None = None  # until the inbox is tried, which happens once at most
 
         def use_inbox() -> bool:
             nonlocal is_in_inbox
-            is_in_inbox = not self._has_tried_inbox and self._push_to_inbox(
-                lines, too_large, public_tips
-            )
-            self._has_tried_inbox = True
+            if is_in_inbox is None:
+                is_in_inbox = self._push_to_inbox(lines, too_large, public_tips)
             return is_in_inbox
 
         if not (inbox_first and use_inbox()):
